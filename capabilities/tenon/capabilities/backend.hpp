@@ -1,0 +1,113 @@
+// A capability table, filled from rules at compile time.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+
+#include "tenon/capabilities/rule.hpp"
+
+namespace tenon {
+
+class Backend {
+ public:
+  /// A later rule replaces an earlier one where both apply. A storage dtype that no rule names goes
+  /// through a copy in its `arithmetic_dtype`, where that has a kernel. The rest is unsupported.
+  constexpr Backend(std::string_view name, std::initializer_list<Rule> rules) : name_(name) {
+    for (const OpInfo& operation : op_infos) {
+      for (const DTypeInfo& type : dtype_infos) {
+        rows_[index(operation.op, type.dtype)] = unsupported(operation.op, type.dtype);
+      }
+    }
+    for (const Rule& rule : rules) apply(rule);
+    for (Capability& row : rows_) {
+      if (row.engine != Engine::None || row.dtype == arithmetic_dtype(row.dtype)) continue;
+      const DType via = arithmetic_dtype(row.dtype);
+      row = copied(rows_[index(row.op, via)], row.dtype);
+      if (row.engine != Engine::None && row.output == via) row.output = row.dtype;
+    }
+  }
+
+  constexpr std::string_view name() const { return name_; }
+  constexpr std::span<const Capability> rows() const { return rows_; }
+  constexpr const Capability& row(Op op, DType dtype) const { return rows_[index(op, dtype)]; }
+
+  /// Kernels promote arithmetic operands tile by tile, so two such dtypes are as native as the one
+  /// that they meet in. The row keeps `first` as its dtype.
+  constexpr Capability row(Op op, DType first, DType second) const {
+    if (op == Op::Convert) return conversion(first, second);
+    const std::optional<DType> common = promote_types(first, second);
+    if (!common) return unsupported(op, first);
+    Capability mixed = row(op, *common);
+    if (op == Op::DotGeneral && is_byte_integer(first) && is_byte_integer(second) &&
+        first != second) {
+      mixed = row(op, DType::I8);  // i8 with u8 is exact in i32, as i8 with i8 is
+    }
+    const bool is_stored = first != arithmetic_dtype(first) || second != arithmetic_dtype(second);
+    if (is_stored && first != second) return copied(mixed, first);
+    mixed.dtype = first;
+    return mixed;
+  }
+
+ private:
+  static constexpr std::size_t index(Op op, DType dtype) {
+    return (static_cast<std::size_t>(op) * dtype_count) + static_cast<std::size_t>(dtype);
+  }
+
+  static constexpr bool is_byte_integer(DType dtype) {
+    return is_integer(dtype) && itemsize(dtype) == 1;
+  }
+
+  constexpr Capability unsupported(Op op, DType dtype) const {
+    return {.backend = name_, .op = op, .dtype = dtype, .output = dtype};
+  }
+
+  /// `kernel` as it is reached from `dtype`, through a copy.
+  constexpr Capability copied(Capability kernel, DType dtype) const {
+    if (kernel.engine == Engine::None) return unsupported(kernel.op, dtype);
+    kernel.via = kernel.dtype;
+    kernel.dtype = dtype;
+    kernel.result = kernel.read_inputs = kernel.write_output = kernel.strided_output =
+        kernel.accumulation = Support::FallbackCopy;
+    return kernel;
+  }
+
+  /// Reading is as good as the source's row, and writing as the target's.
+  constexpr Capability conversion(DType source, DType target) const {
+    const Capability& reading = row(Op::Convert, source);
+    Capability both = row(Op::Convert, target);
+    if (reading.engine == Engine::None) return reading;
+    both.dtype = source;
+    if (reading.accumulation < both.accumulation) both.accumulation = reading.accumulation;
+    return both;
+  }
+
+  constexpr void apply(const Rule& rule) {
+    const auto level = [&](Mode mode) {
+      return rule.native.contains(mode) ? Support::Native : Support::FallbackCopy;
+    };
+    Capability row{.backend = name_,
+                   .engine = rule.engine,
+                   .result = level(Mode::Result),
+                   .read_inputs = level(Mode::ReadInputs),
+                   .write_output = level(Mode::WriteOutput),
+                   .strided_output = level(Mode::StridedOutput),
+                   .accumulation = level(Mode::Accumulation)};
+    for (const DTypeInfo& type : dtype_infos) {
+      if (!rule.dtypes.contains(type.dtype)) continue;
+      row.dtype = type.dtype;
+      row.output = rule.output.value_or(type.dtype);
+      for (const Op op : rule.ops) {
+        row.op = op;
+        rows_[index(op, type.dtype)] = row;
+      }
+    }
+  }
+
+  std::string_view name_;
+  std::array<Capability, op_count * dtype_count> rows_{};
+};
+
+}  // namespace tenon

@@ -1,0 +1,74 @@
+// The language that capability tables are written in: rules over sets of dtypes.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+
+#include "tenon/capabilities/row.hpp"
+
+namespace tenon {
+
+/// A set of the values of a small enum.
+template <class Enum>
+class EnumSet {
+ public:
+  constexpr EnumSet() = default;
+  constexpr EnumSet(std::initializer_list<Enum> members) {
+    for (const Enum member : members) bits_ |= bit(member);
+  }
+
+  constexpr bool contains(Enum member) const { return (bits_ & bit(member)) != 0; }
+
+  friend constexpr EnumSet operator|(EnumSet left, EnumSet right) {
+    left.bits_ |= right.bits_;
+    return left;
+  }
+  friend constexpr bool operator==(EnumSet, EnumSet) = default;
+
+ private:
+  static constexpr std::uint64_t bit(Enum member) {
+    return std::uint64_t{1} << static_cast<int>(member);
+  }
+
+  std::uint64_t bits_ = 0;
+};
+
+using DTypeSet = EnumSet<DType>;
+using ModeSet = EnumSet<Mode>;
+
+namespace dtypes {
+inline constexpr DTypeSet bools{DType::Bool};
+inline constexpr DTypeSet signed_integers{DType::I8, DType::I16, DType::I32, DType::I64};
+inline constexpr DTypeSet unsigned_integers{DType::U8, DType::U16, DType::U32, DType::U64};
+inline constexpr DTypeSet integers = signed_integers | unsigned_integers;
+inline constexpr DTypeSet halves{DType::F16, DType::BF16};
+inline constexpr DTypeSet floats = halves | DTypeSet{DType::F32, DType::F64};
+inline constexpr DTypeSet complexes{DType::C64, DType::C128};
+inline constexpr DTypeSet reals = integers | floats;
+inline constexpr DTypeSet ordered = bools | reals;
+inline constexpr DTypeSet numbers = reals | complexes;
+inline constexpr DTypeSet arithmetic = bools | numbers;
+inline constexpr DTypeSet unpacked_storage{DType::Bool32, DType::F8E4M3FN,   DType::F8E4M3FNUZ,
+                                           DType::F8E5M2, DType::F8E5M2FNUZ, DType::F8E8M0};
+inline constexpr DTypeSet packed{DType::F4E2M1, DType::I4, DType::U4, DType::I2, DType::U2};
+}  // namespace dtypes
+
+namespace modes {
+inline constexpr ModeSet overwriting{Mode::Result, Mode::ReadInputs, Mode::WriteOutput,
+                                     Mode::StridedOutput};
+inline constexpr ModeSet all = overwriting | ModeSet{Mode::Accumulation};
+}  // namespace modes
+
+/// "These operations have a kernel for these dtypes."
+struct Rule {
+  std::initializer_list<Op> ops;
+  DTypeSet dtypes;
+  /// The other modes take a fallback copy.
+  ModeSet native = modes::all;
+  Engine engine = Engine::Simd;
+  /// If not set, the input's dtype.
+  std::optional<DType> output = {};
+};
+
+}  // namespace tenon

@@ -1,0 +1,28 @@
+# The toolchain and dependencies of the library and its tests. tools/dev creates it.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - gxx=14
+  - clangxx=22
+  - clang-tools=22
+  - meson=1.12
+  - ninja=1.13
+  - ccache=4
+  - pkg-config=0.29
+  # Libraries
+  - libhwy=1.4
+  - blis=2.0
+  - fmt=12
+  - nlohmann_json=3.12
+  - cli11=2
+  - catch2=3
+  # Tests of the program, the official ONNX cases, and Python linters
+  - python=3.11
+  - onnx=1.22
+  - numpy=2.4
+  - ml_dtypes=0.5
+  - pytest=9
+  - ruff=0.16
+  - mypy=2.3

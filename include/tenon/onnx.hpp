@@ -1,0 +1,8 @@
+// The ONNX executor. It is the library tenon-onnx.
+#pragma once
+
+#include "tenon/onnx/check.hpp"
+#include "tenon/onnx/model.hpp"
+#include "tenon/onnx/session.hpp"
+#include "tenon/onnx/value.hpp"
+#include "tenon/tenon.hpp"

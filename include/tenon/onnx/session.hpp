@@ -1,0 +1,74 @@
+// Running a model.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tenon/copy_guard.hpp"
+#include "tenon/onnx/model.hpp"
+#include "tenon/onnx/value.hpp"
+
+namespace tenon::onnx {
+
+struct SessionOptions {
+  /// The caller's included; 0 means one for each CPU that the process may run on.
+  int threads = 0;
+  /// If forbidden, a model that needs a fallback copy is refused when the session is made.
+  Fallback fallback = Fallback::Allow;
+  /// Whether to fold constants and pack weights. It changes results by rounding at most.
+  bool optimize = true;
+};
+
+/// The outputs of a run, in graph order. They are contiguous, alias nothing and outlive the
+/// session.
+class Outputs {
+ public:
+  explicit Outputs(std::vector<NamedValue> values) : values_(std::move(values)) {}
+
+  std::size_t size() const { return values_.size(); }
+  /// Throws if there is no such output.
+  const Value& at(std::string_view name) const;
+  const Value& at(std::size_t index) const;
+  const Value& operator[](std::size_t index) const { return at(index); }
+  auto begin() const { return values_.begin(); }
+  auto end() const { return values_.end(); }
+
+ private:
+  std::vector<NamedValue> values_;
+};
+
+/// The time that one node took in a run.
+struct NodeTime {
+  std::string name;
+  std::string op;
+  /// From the start of the run.
+  std::chrono::nanoseconds start;
+  std::chrono::nanoseconds duration;
+};
+
+/// A model that is ready to run. Copies share their weights and threads.
+class Session {
+ public:
+  /// Throws if `check` would report a blocker, naming them.
+  explicit Session(const Model& model, const SessionOptions& options = {});
+
+  const std::vector<ValueInfo>& inputs() const;
+  const std::vector<ValueInfo>& outputs() const;
+
+  /// Never writes to an input. Many threads may call it at once.
+  Outputs run(const std::vector<NamedValue>& inputs) const;
+
+  /// Runs the model, and gives the time of each node that had work to do.
+  std::vector<NodeTime> profile(const std::vector<NamedValue>& inputs) const;
+
+ private:
+  class State;
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace tenon::onnx

@@ -1,0 +1,103 @@
+// Shapes, strides and axes: short lists of integers.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tenon {
+
+/// The greatest number of axes that a tensor can have.
+inline constexpr std::int64_t max_rank = 64;
+
+/// A list of integers that needs no allocation while it is short.
+class IntList {
+ public:
+  using value_type = std::int64_t;
+
+  IntList() = default;
+  IntList(std::span<const std::int64_t> values) {
+    for (const std::int64_t value : values) push_back(value);
+  }
+  IntList(std::initializer_list<std::int64_t> values) : IntList(std::span(values)) {}
+  IntList(const std::vector<std::int64_t>& values) : IntList(std::span(values)) {}
+
+  std::size_t size() const { return spilled_.empty() ? size_ : spilled_.size(); }
+  bool empty() const { return size() == 0; }
+  std::int64_t* data() { return spilled_.empty() ? inline_.data() : spilled_.data(); }
+  const std::int64_t* data() const { return spilled_.empty() ? inline_.data() : spilled_.data(); }
+  std::int64_t* begin() { return data(); }
+  std::int64_t* end() { return data() + size(); }
+  const std::int64_t* begin() const { return data(); }
+  const std::int64_t* end() const { return data() + size(); }
+  std::int64_t& operator[](std::size_t index) { return data()[index]; }
+  std::int64_t operator[](std::size_t index) const { return data()[index]; }
+  std::int64_t& back() { return data()[size() - 1]; }
+  std::int64_t back() const { return data()[size() - 1]; }
+
+  void push_back(std::int64_t value) {
+    if (spilled_.empty() && size_ < inline_.size()) {
+      inline_[size_++] = value;
+    } else {
+      insert(size(), value);
+    }
+  }
+  /// Puts `value` before the entry at `index`.
+  void insert(std::size_t index, std::int64_t value);
+  void erase(std::size_t index);
+
+  friend bool operator==(const IntList& left, const IntList& right);
+
+ private:
+  // The entries are in `inline_` unless `spilled_` holds any; then `size_` is 0.
+  std::array<std::int64_t, 6> inline_{};
+  std::size_t size_ = 0;
+  std::vector<std::int64_t> spilled_;
+};
+
+/// The size of each axis. `Shape{}` is the shape of a scalar.
+class Shape : public IntList {
+ public:
+  using IntList::IntList;
+
+  /// The number of elements. Throws for a negative size, or a product that overflows.
+  std::int64_t numel() const;
+};
+
+/// For each axis, the signed distance in elements between neighbours.
+class Strides : public IntList {
+ public:
+  using IntList::IntList;
+};
+
+/// A choice of axes; negative ones count from the end. `{}` chooses all of them, like NumPy's
+/// `None`, while an empty vector or span chooses none.
+class Axes {
+ public:
+  Axes() = default;
+  Axes(std::int64_t axis) : Axes(IntList{axis}) {}
+  Axes(std::initializer_list<std::int64_t> axes) : Axes(IntList(axes)) {}
+  Axes(const std::vector<std::int64_t>& axes) : Axes(IntList(axes)) {}
+  Axes(std::span<const std::int64_t> axes) : Axes(IntList(axes)) {}
+  Axes(IntList axes) : list_(std::move(axes)), all_(false) {}
+
+  bool is_all() const { return all_; }
+  /// The axes as given; empty if `is_all()`.
+  const IntList& list() const { return list_; }
+
+ private:
+  IntList list_;
+  bool all_ = true;
+};
+
+/// "[2, 3]"
+std::string to_string(const IntList& list);
+
+/// The shape that two shapes broadcast to, by NumPy's rule. Throws if there is none.
+Shape broadcast_shapes(const Shape& first, const Shape& second);
+
+}  // namespace tenon

@@ -1,0 +1,184 @@
+// The tensor: a shared handle to storage, seen through a shape and strides.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "tenon/dtype.hpp"
+#include "tenon/shape.hpp"
+
+namespace tenon {
+
+namespace detail {
+class Storage;
+struct TensorAccess;
+}  // namespace detail
+
+/// Part of an axis, as Python's `start:stop:step`: ends are clamped, and negative ones count back.
+struct Slice {
+  std::optional<std::int64_t> start = {};
+  std::optional<std::int64_t> stop = {};
+  std::int64_t step = 1;
+};
+
+/// Copying a Tensor copies the handle. Views alias the storage, as in NumPy.
+class Tensor {
+ public:
+  /// Called once, when the last tensor that sees borrowed memory is gone.
+  using Deleter = std::function<void(void*)>;
+
+  /// An f32 tensor of shape [0].
+  Tensor() = default;
+
+  /// Copies `values`, in row-major order, into a new tensor.
+  template <Element T>
+  static Tensor from(std::span<const T> values, const Shape& shape) {
+    return from_elements(values.data(), values.size(), dtype_of<T>, shape);
+  }
+  template <Element T>
+  static Tensor from(std::initializer_list<T> values, const Shape& shape) {
+    return from_elements(values.begin(), values.size(), dtype_of<T>, shape);
+  }
+  template <Element T>
+  static Tensor from(const std::vector<T>& values, const Shape& shape) {
+    if constexpr (std::is_same_v<T, bool>) {
+      const std::vector<std::uint8_t> bytes(values.begin(), values.end());
+      return from_elements(bytes.data(), bytes.size(), DType::Bool, shape);
+    } else {
+      return from_elements(values.data(), values.size(), dtype_of<T>, shape);
+    }
+  }
+
+  /// Copies `values` into a new tensor of one axis.
+  template <Element T>
+  static Tensor from(std::span<const T> values) {
+    return from<T>(values, {static_cast<std::int64_t>(values.size())});
+  }
+  template <Element T>
+  static Tensor from(std::initializer_list<T> values) {
+    return from<T>(values, {static_cast<std::int64_t>(values.size())});
+  }
+  template <Element T>
+  static Tensor from(const std::vector<T>& values) {
+    return from<T>(values, {static_cast<std::int64_t>(values.size())});
+  }
+
+  /// Views the caller's memory, which must stay valid until `deleter` is called. `data` is the
+  /// first element; no strides means row-major. A pointer to const gives a read-only tensor. If
+  /// this throws, the memory stays with the caller.
+  template <class T>
+    requires Element<std::remove_const_t<T>>
+  static Tensor borrow(T* data, const Shape& shape, const Strides& strides = {},
+                       std::type_identity_t<std::function<void(T*)>> deleter = {}) {
+    Deleter untyped;
+    if (deleter) untyped = [deleter](void* pointer) { deleter(static_cast<T*>(pointer)); };
+    return borrow(dtype_of<std::remove_const_t<T>>, data, shape, strides, std::move(untyped));
+  }
+  /// The same, for a dtype that is known at run time.
+  static Tensor borrow(DType dtype, void* data, const Shape& shape, const Strides& strides = {},
+                       Deleter deleter = {});
+  static Tensor borrow(DType dtype, const void* data, const Shape& shape,
+                       const Strides& strides = {}, Deleter deleter = {});
+
+  DType dtype() const { return dtype_; }
+  const Shape& shape() const { return shape_; }
+  const Strides& strides() const { return strides_; }
+  /// Elements from the start of the storage to the first element.
+  std::int64_t offset() const;
+  std::int64_t rank() const { return static_cast<std::int64_t>(shape_.size()); }
+  /// The size of one axis; a negative axis counts from the end.
+  std::int64_t size(std::int64_t axis) const;
+  /// The number of elements.
+  std::int64_t numel() const { return shape_.numel(); }
+  /// The bytes that the elements take when they are contiguous.
+  std::size_t nbytes() const;
+  /// True if the elements lie in row-major order, without gaps.
+  bool is_contiguous() const;
+  /// False for const, mapped and broadcast tensors.
+  bool is_writable() const { return writable_; }
+
+  /// The first element; reach the others through `strides()`. `T` must match the dtype, and be
+  /// const if the tensor is read-only.
+  template <class T>
+    requires Element<std::remove_const_t<T>>
+  T* data() const {
+    return static_cast<T*>(typed_data(dtype_of<std::remove_const_t<T>>, !std::is_const_v<T>));
+  }
+  /// The first element, of any dtype.
+  const void* raw_data() const { return typed_data(dtype_, false); }
+  /// The same, for writing. Throws if the tensor is read-only.
+  void* mutable_raw_data() const { return typed_data(dtype_, true); }
+
+  /// The only element, converted to `T`.
+  template <Element T>
+  T item() const {
+    T value{};
+    read_elements(&value, 1, dtype_of<T>);
+    return value;
+  }
+  /// The elements in row-major order, converted to `T`.
+  template <Element T>
+  std::vector<T> to_vector() const {
+    constexpr bool is_bits = std::is_same_v<T, bool>;
+    std::vector<std::conditional_t<is_bits, std::uint8_t, T>> values(
+        static_cast<std::size_t>(numel()));
+    read_elements(values.data(), numel(), dtype_of<T>);
+    if constexpr (is_bits) {
+      return {values.begin(), values.end()};
+    } else {
+      return values;
+    }
+  }
+
+  /// This tensor if it has that dtype, or else a converted copy.
+  Tensor to(DType dtype) const;
+  /// This tensor if it is contiguous, or else a copy that is.
+  Tensor contiguous() const;
+  /// A contiguous, writable copy.
+  Tensor clone() const;
+
+  /// The same elements in another shape, one size of which may be -1. Copies only if no view
+  /// exists.
+  Tensor reshape(const Shape& shape) const;
+  /// A view with the axes in reverse order.
+  Tensor transpose() const;
+  /// A view with two axes swapped.
+  Tensor transpose(std::int64_t first, std::int64_t second) const;
+  /// A view whose axis `i` is this tensor's axis `order[i]`.
+  Tensor permute(const Axes& order) const;
+  /// A view of part of one axis.
+  Tensor slice(std::int64_t axis, const Slice& part) const;
+  /// A view of one position along an axis, without that axis.
+  Tensor select(std::int64_t axis, std::int64_t index) const;
+  /// A view that runs backwards along the axes.
+  Tensor flip(const Axes& axes = {}) const;
+  /// A view that repeats axes of size 1. It is read-only if it repeats any.
+  Tensor broadcast_to(const Shape& shape) const;
+  /// A view without the given axes of size 1, or without all such axes.
+  Tensor squeeze(const Axes& axes = {}) const;
+  /// A view with new axes of size 1, at these positions of the result.
+  Tensor unsqueeze(const Axes& axes) const;
+
+ private:
+  friend struct detail::TensorAccess;
+
+  static Tensor from_elements(const void* values, std::size_t count, DType dtype,
+                              const Shape& shape);
+  void* typed_data(DType dtype, bool for_writing) const;
+  void read_elements(void* destination, std::int64_t count, DType dtype) const;
+
+  std::shared_ptr<detail::Storage> storage_;
+  std::byte* data_ = nullptr;
+  Shape shape_{0};
+  Strides strides_{1};
+  DType dtype_ = DType::F32;
+  bool writable_ = true;
+};
+
+}  // namespace tenon

@@ -1,0 +1,57 @@
+project(
+  'tenon',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.3',
+  default_options: [
+    'buildtype=release',
+    'cpp_std=c++20',
+    'default_library=static',
+    'warning_level=2',
+    'werror=false',
+  ],
+)
+
+cpp = meson.get_compiler('cpp')
+is_top_level = not meson.is_subproject()
+
+# A parent's cpp_std overrides the default above, and an exported -std flag would override the
+# parent's, so each of our targets sets the standard for itself.
+own_options = ['cpp_std=c++20', 'b_ndebug=if-release']
+
+# Both folders hold only tenon/..., so nothing in a parent can shadow them or be shadowed.
+public_includes = include_directories('include', 'capabilities')
+private_includes = include_directories('src')
+
+fmt_dep = dependency('fmt', version: '>=10', include_type: 'system')
+hwy_dep = dependency('libhwy', version: '>=1.2', include_type: 'system')
+threads_dep = dependency('threads')
+blis_dep = dependency('blis', version: '>=0.9', include_type: 'system', required: false)
+if not blis_dep.found()
+  # Debian's BLIS has no pkg-config file.
+  blis_dep = cpp.find_library('blis', has_headers: ['blis.h'])
+endif
+
+subdir('src')
+
+if get_option('program').disable_auto_if(not is_top_level).allowed()
+  # Both are declared here so that they land at the top of the build folder.
+  subdir('tools/cli')
+  executable(
+    'tenon',
+    cli_sources,
+    cpp_args: '-DTENON_VERSION="@0@"'.format(meson.project_version()),
+    dependencies: cli_deps,
+    override_options: own_options + ['optimization=1'],
+    install: true,
+  )
+  executable(
+    'classify-digit',
+    'examples/digits/classify.cpp',
+    dependencies: tenon_onnx_dep,
+    override_options: own_options,
+  )
+endif
+if get_option('tests').disable_auto_if(not is_top_level).allowed()
+  subdir('tests')
+endif

@@ -1,0 +1,31 @@
+// Checking the axes that callers name.
+#pragma once
+
+#include <bitset>
+#include <cstddef>
+#include <string_view>
+
+#include "tenon/shape.hpp"
+
+namespace tenon::detail {
+
+using AxisSet = std::bitset<max_rank>;
+
+/// Counts a negative axis from the end. `caller` begins the message if it is out of range.
+std::size_t resolve_axis(std::string_view caller, std::int64_t axis, std::size_t rank);
+
+/// The chosen axes in the order given, each in range and named once.
+IntList resolve_axes(std::string_view caller, const Axes& axes, std::size_t rank);
+
+AxisSet axis_set(const IntList& resolved);
+
+/// The axes below `rank` that are in the set, in order.
+IntList axes_in(const AxisSet& set, std::size_t rank);
+
+/// The axes from `first` up to, but not including, `end`.
+IntList axis_range(std::size_t first, std::size_t end);
+
+/// Broadcasts `shape` with `other` in place; false if their sizes conflict.
+bool broadcast_with(Shape& shape, const Shape& other);
+
+}  // namespace tenon::detail

@@ -1,0 +1,16 @@
+tenon_sources += files(
+  'allocator.cpp',
+  'axes.cpp',
+  'context.cpp',
+  'copy_counter.cpp',
+  'fail.cpp',
+  'half.cpp',
+  'integer_math.cpp',
+  'layout.cpp',
+  'sequence.cpp',
+  'shape.cpp',
+  'table.cpp',
+  'tensor.cpp',
+  'thread_pool.cpp',
+  'tile_scope.cpp',
+)

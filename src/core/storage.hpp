@@ -1,0 +1,38 @@
+// The memory behind tensors.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <utility>
+
+#include "core/allocator.hpp"
+
+namespace tenon::detail {
+
+class Storage {
+ public:
+  /// The slot of storage that is the same in every run of a session, or is outside any run.
+  static constexpr int no_slot = -1;
+
+  explicit Storage(Buffer buffer) : buffer_(std::move(buffer)), base_(buffer_.data()) {}
+  /// Memory that something else owns, and that `release` gives back.
+  Storage(std::byte* base, std::function<void()> release, int slot = no_slot)
+      : base_(base), release_(std::move(release)), slot_(slot) {}
+  ~Storage() {
+    if (release_) release_();
+  }
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+
+  std::byte* base() const { return base_; }
+  /// Which of a session run's changing buffers this is.
+  int slot() const { return slot_; }
+
+ private:
+  Buffer buffer_;
+  std::byte* base_;
+  std::function<void()> release_;
+  int slot_ = no_slot;
+};
+
+}  // namespace tenon::detail

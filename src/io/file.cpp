@@ -1,0 +1,100 @@
+#include "io/file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#include "core/fail.hpp"
+#include "core/tensor_access.hpp"
+
+namespace tenon::detail {
+namespace {
+
+[[noreturn]] void fail_io(std::string_view action, const std::filesystem::path& path, int code) {
+  fail(ErrorCode::Io, "cannot {} {}: {}", action, quoted_path(path),
+       std::generic_category().message(code));
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+bool write_all(int descriptor, std::span<const std::string_view> pieces) {
+  for (std::string_view piece : pieces) {
+    while (!piece.empty()) {
+      const ssize_t written = write(descriptor, piece.data(), piece.size());
+      if (written < 0 && errno != EINTR) return false;
+      if (written > 0) piece.remove_prefix(written);
+    }
+  }
+  return fsync(descriptor) == 0;
+}
+
+}  // namespace
+
+std::string quoted_path(const std::filesystem::path& path) {
+  return detail::quoted(path.native());
+}
+
+SharedBytes map_file(const std::filesystem::path& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (file.get() < 0 || fstat(file.get(), &status) != 0) fail_io("open", path, errno);
+  if (!S_ISREG(status.st_mode)) {
+    fail(ErrorCode::Io, "cannot read {}: it is {}", quoted_path(path),
+         S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+  }
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size == 0) return {};
+  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (start == MAP_FAILED) fail_io("map", path, errno);
+  return {.view = {static_cast<const char*>(start), size},
+          .owner = std::shared_ptr<void>(start, [size](void* mapped) { munmap(mapped, size); })};
+}
+
+Tensor tensor_on(const SharedBytes& bytes, Layout layout) {
+  auto* start = reinterpret_cast<std::byte*>(const_cast<char*>(bytes.view.data()));
+  auto storage = std::make_shared<Storage>(start, [owner = bytes.owner] {});
+  return TensorAccess::read_only(TensorAccess::make(std::move(storage), std::move(layout)));
+}
+
+Tensor aligned(const Tensor& tensor) {
+  const auto address = reinterpret_cast<std::uintptr_t>(TensorAccess::data(tensor));
+  if (address % itemsize(real_dtype(tensor.dtype())) == 0) return tensor;
+  return TensorAccess::read_only(tensor.clone());
+}
+
+std::string_view bytes_of(const Tensor& tensor) {
+  return {static_cast<const char*>(tensor.raw_data()), tensor.nbytes()};
+}
+
+void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces) {
+  const std::filesystem::path temporary =
+      path.parent_path() / fmt::format(".tenon-{:08x}.tmp", std::random_device()());
+  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (file.get() < 0) fail_io("write", path, errno);
+  if (!write_all(file.get(), pieces) || rename(temporary.c_str(), path.c_str()) != 0) {
+    const int code = errno;
+    unlink(temporary.c_str());
+    fail_io("write", path, code);
+  }
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,50 @@
+// Reading files by mapping them, and writing them atomically.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/fail.hpp"
+#include "core/layout.hpp"
+#include "tenon/tensor.hpp"
+
+namespace tenon::detail {
+
+/// Read-only bytes, and what keeps them alive.
+struct SharedBytes {
+  std::string_view view;
+  std::shared_ptr<const void> owner;
+
+  SharedBytes part(std::string_view inner) const { return {inner, owner}; }
+};
+
+SharedBytes map_file(const std::filesystem::path& path);
+
+/// A read-only tensor on the bytes, which the layout must fill. It may not be aligned, and then
+/// only `aligned` and kernels that move bytes may read it.
+Tensor tensor_on(const SharedBytes& bytes, Layout layout);
+
+/// The tensor if it is aligned to its element, or else a read-only copy that is.
+Tensor aligned(const Tensor& tensor);
+
+/// The bytes of a contiguous tensor.
+std::string_view bytes_of(const Tensor& tensor);
+
+/// Writes the pieces to a new file, and renames that over `path`.
+void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces);
+
+/// The path, quoted for a message.
+std::string quoted_path(const std::filesystem::path& path);
+
+/// Calls `parse` on the mapped file, and names the file in its errors.
+template <class Parse>
+auto parse_file(const std::filesystem::path& path, const Parse& parse) {
+  const SharedBytes bytes = map_file(path);
+  return explained([&] { return quoted_path(path); }, [&] { return parse(bytes); });
+}
+
+}  // namespace tenon::detail

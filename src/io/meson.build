@@ -1,0 +1,5 @@
+tenon_sources += files(
+  'file.cpp',
+  'npy.cpp',
+  'print.cpp',
+)

@@ -1,0 +1,181 @@
+// Strided copies, by element size.
+#include <array>
+#include <cstring>
+
+#include "kernels/access/transfer.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/access/block_copy_simd.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd/lanes_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::kernels::HWY_NAMESPACE {
+namespace {
+
+// Memory is read and written as bytes throughout, since weights in a file are seldom aligned.
+using Bytes = hn::ScalableTag<std::uint8_t>;
+using Bytes16 = hn::Full128<std::uint8_t>;
+constexpr int64_t vector_bytes = hn::MaxLanes(Bytes());
+
+template <class D>
+HWY_INLINE auto load_bytes(D d, const std::byte* source) {
+  return hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(source));
+}
+
+template <class V>
+HWY_INLINE void store_bytes(V bytes, std::byte* destination) {
+  hn::StoreU(bytes, hn::DFromV<V>(), reinterpret_cast<std::uint8_t*>(destination));
+}
+
+template <int64_t size>
+void copy_elements(ConstBlock source, Block destination, int64_t rows, int64_t columns) {
+  if (columns < 8 && rows > columns) {
+    source = source.transposed();
+    destination = destination.transposed();
+    std::swap(rows, columns);
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    const std::byte* from = source.row(row);
+    std::byte* to = destination.row(row);
+    HWY_UNROLL(4)
+    for (int64_t column = 0; column < columns; ++column) {
+      std::memcpy(to + (column * destination.column_pitch), from + (column * source.column_pitch),
+                  size);
+    }
+  }
+}
+
+/// Each row has a vector at least; the last vector overlaps the one before.
+void copy_rows(ConstBlock source, Block destination, int64_t rows, int64_t bytes) {
+  constexpr int64_t library_is_faster = 2048;
+  const int64_t last = bytes - vector_bytes;
+  for (int64_t row = 0; row < rows; ++row) {
+    const std::byte* from = source.row(row);
+    std::byte* to = destination.row(row);
+    if (bytes >= library_is_faster) {
+      std::memmove(to, from, bytes);
+      continue;
+    }
+    for (int64_t at = 0; at < last; at += vector_bytes) {
+      store_bytes(load_bytes(Bytes(), from + at), to + at);
+    }
+    store_bytes(load_bytes(Bytes(), from + last), to + last);
+  }
+}
+
+template <int64_t size>
+HWY_INLINE auto repeat_element(const std::byte* element) {
+  if constexpr (size == 16) {
+    return hn::LoadDup128(Bytes(), reinterpret_cast<const std::uint8_t*>(element));
+  } else {
+    hwy::UnsignedFromSize<size> bits = 0;
+    std::memcpy(&bits, element, size);
+    return hn::BitCast(Bytes(), hn::Set(hn::ScalableTag<decltype(bits)>(), bits));
+  }
+}
+
+template <int64_t size>
+void fill_rows(ConstBlock source, Block destination, int64_t rows, int64_t bytes) {
+  const int64_t last = bytes - vector_bytes;
+  for (int64_t row = 0; row < rows; ++row) {
+    const auto repeated = repeat_element<size>(source.row(row));
+    std::byte* to = destination.row(row);
+    for (int64_t at = 0; at < last; at += vector_bytes) store_bytes(repeated, to + at);
+    store_bytes(repeated, to + last);
+  }
+}
+
+/// Transposes a square of 16-byte lines: interleaving the halves log2(side) times does it.
+template <int64_t size>
+HWY_INLINE void transpose_square(ConstBlock source, Block destination) {
+  constexpr int64_t side = 16 / size;
+  const hn::Full128<hwy::UnsignedFromSize<size>> d;
+  using Lines = std::array<hn::Vec<decltype(d)>, side>;
+  Lines lines;
+  for (int64_t line = 0; line < side; ++line) {
+    lines[line] = hn::BitCast(d, load_bytes(Bytes16(), source.from(0, line).data));
+  }
+  for (int64_t round = 1; round < side; round *= 2) {
+    const Lines before = lines;
+    for (int64_t line = 0; line < side / 2; ++line) {
+      lines[2 * line] = hn::InterleaveLower(d, before[line], before[line + (side / 2)]);
+      lines[(2 * line) + 1] = hn::InterleaveUpper(d, before[line], before[line + (side / 2)]);
+    }
+  }
+  for (int64_t line = 0; line < side; ++line) {
+    store_bytes(hn::BitCast(Bytes16(), lines[line]), destination.row(line));
+  }
+}
+
+/// The source is contiguous down its columns, and the destination along its rows.
+template <int64_t size>
+void transpose(ConstBlock source, Block destination, int64_t rows, int64_t columns) {
+  constexpr int64_t side = 16 / size;
+  // A band reads whole cache lines of the source before it moves on.
+  constexpr int64_t band = 64 / size;
+  const int64_t whole_rows = rows / side * side;
+  const int64_t whole_columns = columns / side * side;
+  for (int64_t top = 0; top < whole_rows; top += band) {
+    const int64_t bottom = std::min(top + band, whole_rows);
+    for (int64_t column = 0; column < whole_columns; column += side) {
+      for (int64_t row = top; row < bottom; row += side) {
+        transpose_square<size>(source.from(row, column), destination.from(row, column));
+      }
+    }
+  }
+  if (whole_columns < columns) {
+    copy_elements<size>(source.from(0, whole_columns), destination.from(0, whole_columns),
+                        whole_rows, columns - whole_columns);
+  }
+  if (whole_rows < rows) {
+    copy_elements<size>(source.from(whole_rows, 0), destination.from(whole_rows, 0),
+                        rows - whole_rows, columns);
+  }
+}
+
+template <int64_t size>
+void copy_block(const ConstBlock& source, const Block& destination, int64_t rows, int64_t columns) {
+  const bool writes_rows = destination.column_pitch == size && columns > 1;
+  if (!writes_rows && destination.row_pitch == size && rows > 1) {
+    copy_block<size>(source.transposed(), destination.transposed(), columns, rows);
+    return;
+  }
+  const bool fills_vectors = writes_rows && columns * size >= vector_bytes;
+  if (fills_vectors && source.column_pitch == size) {
+    copy_rows(source, destination, rows, columns * size);
+  } else if (fills_vectors && source.column_pitch == 0) {
+    fill_rows<size>(source, destination, rows, columns * size);
+  } else if (size < 16 && writes_rows && source.row_pitch == size) {
+    if constexpr (size < 16) transpose<size>(source, destination, rows, columns);
+  } else {
+    copy_elements<size>(source, destination, rows, columns);
+  }
+}
+
+BlockCopy find_block_copy(std::size_t element_size) {
+  switch (element_size) {
+    case 1: return copy_block<1>;
+    case 2: return copy_block<2>;
+    case 4: return copy_block<4>;
+    case 8: return copy_block<8>;
+    default: return copy_block<16>;
+  }
+}
+
+}  // namespace
+}  // namespace tenon::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::kernels {
+
+HWY_EXPORT(find_block_copy);
+
+BlockCopy block_copy(std::size_t element_size) {
+  return HWY_DYNAMIC_DISPATCH(find_block_copy)(element_size);
+}
+
+}  // namespace tenon::kernels
+#endif

@@ -1,0 +1,194 @@
+// The direct conversions.
+#include "kernels/access/conversion.hpp"
+#include "kernels/instantiate.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/access/conversion_simd.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd/lanes_inl.hpp"
+#include "kernels/simd/minifloat_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::kernels::HWY_NAMESPACE {
+namespace {
+
+template <class To, class V>
+HWY_INLINE auto integer_to_float(V value) {
+  using From = hn::TFromV<V>;
+  const Like<To, V> to;
+  if constexpr (sizeof(From) < 4) {
+    return integer_to_float<To>(resize_lanes<std::int32_t>(value));
+  } else if constexpr (sizeof(From) == sizeof(To)) {
+    return hn::ConvertTo(to, value);
+  } else if constexpr (sizeof(From) < sizeof(To)) {
+    return hn::PromoteTo(to, value);
+  } else {
+    return hn::DemoteTo(to, value);
+  }
+}
+
+/// Truncates and saturates. NaN must have been cleared.
+template <class To, class V>
+HWY_INLINE auto float_to_integer(V value) {
+  using From = hn::TFromV<V>;
+  const Like<To, V> to;
+  if constexpr (sizeof(To) < 4) {
+    return hn::DemoteTo(to, float_to_integer<std::int32_t>(value));
+  } else if constexpr (sizeof(From) == sizeof(To)) {
+    return hn::ConvertTo(to, value);
+  } else if constexpr (sizeof(From) < sizeof(To)) {
+    return hn::PromoteTo(to, value);
+  } else {
+    return hn::DemoteTo(to, value);
+  }
+}
+
+template <class To>
+struct Cast {
+  template <class V>
+  static HWY_INLINE auto apply(V value) {
+    using From = hn::TFromV<V>;
+    if constexpr (std::is_same_v<To, bool>) {
+      return to_bools<V>(hn::Not(value == splat<V>(0)));
+    } else if constexpr (is_complex_element<To>) {
+      return Complex<V>{.real = value, .imag = splat<V>(0)};
+    } else if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
+      return resize_lanes<To>(value);
+    } else if constexpr (std::is_integral_v<From>) {
+      return integer_to_float<To>(value);
+    } else if constexpr (std::is_integral_v<To>) {
+      return float_to_integer<To>(hn::IfThenZeroElse(hn::IsNaN(value), value));
+    } else if constexpr (sizeof(From) < sizeof(To)) {
+      return hn::PromoteTo(Like<To, V>(), value);
+    } else {
+      return hn::DemoteTo(Like<To, V>(), value);
+    }
+  }
+
+  template <class V>
+  static HWY_INLINE auto apply(Complex<V> value) {
+    if constexpr (std::is_same_v<To, bool>) {
+      return apply(value.real) | apply(value.imag);
+    } else if constexpr (is_complex_element<To>) {
+      const auto real = Cast<Lane<To>>::apply(value.real);
+      using Part = std::remove_const_t<decltype(real)>;
+      return Complex<Part>{.real = real, .imag = Cast<Lane<To>>::apply(value.imag)};
+    } else {
+      return value.real;
+    }
+  }
+};
+
+struct RoundToOdd {
+  template <class V>
+  static HWY_INLINE auto apply(V value) {
+    if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+      // Overflow and subnormals make f32's last place vary, so this rounds and then looks back.
+      const Like<std::int32_t, V> words;
+      const auto nearest = hn::DemoteTo(Like<float, V>(), value);
+      const V back = hn::PromoteTo(hn::DFromV<V>(), nearest);
+      const auto went_up = resize_lanes<std::int32_t>(to_bools<V>(hn::Abs(back) > hn::Abs(value)));
+      const auto is_inexact = resize_lanes<std::int32_t>(to_bools<V>(hn::Not(back == value)));
+      return hn::BitCast(Like<float, V>(), (hn::BitCast(words, nearest) - went_up) | is_inexact);
+    } else {
+      // Below 2^53 every integer is exact. From there on, the low 11 bits fold into the 12th.
+      const V low_bits = splat<V>(0x7ff);
+      const V folded = hn::AndNot(low_bits, value | ((value & low_bits) + low_bits));
+      const V high_bits = hn::ShiftRight<53>(value);
+      auto is_exact = high_bits == splat<V>(0);
+      if constexpr (hwy::IsSigned<hn::TFromV<V>>()) {
+        is_exact = hn::Or(is_exact, high_bits == splat<V>(-1));
+      }
+      return hn::ConvertTo(Like<double, V>(), hn::IfThenElse(is_exact, value, folded));
+    }
+  }
+};
+
+constexpr bool is_half(DType dtype) {
+  return dtype != widened(dtype);
+}
+
+template <DType from, DType to>
+constexpr RowKernel cast_kernel() {
+  static_assert(capability(Op::Convert, from, to).engine == Engine::Simd);
+  constexpr bool has_part_of_same_size = real_dtype(from) == real_dtype(to);
+  constexpr bool is_direct =
+      is_complex(from) == is_complex(to) || has_part_of_same_size || to == DType::Bool;
+  if constexpr (from == to || is_half(from) || is_half(to) || !is_direct) {
+    return nullptr;
+  } else {
+    // Where the bits do not depend on a sign, one kernel serves both.
+    constexpr bool wraps = !is_float(from) && is_integer(to);
+    constexpr bool narrows = to == DType::Bool || (wraps && itemsize(to) <= itemsize(from));
+    using From = ElementOf<narrows ? unsigned_of(from) : from>;
+    using To = ElementOf<wraps ? unsigned_of(to) : to>;
+    return VectorRow<Cast<To>, To, From>::run;
+  }
+}
+
+template <class Format>
+RowKernel codec(bool decodes) {
+  using Code = typename Format::Code;
+  if (decodes) return VectorRow<typename Format::Decode, float, Code>::run;
+  return VectorRow<typename Format::Encode, Code, float>::run;
+}
+
+RowKernel narrow_float_codec(DType narrow, bool decodes) {
+  using enum Specials;
+  switch (narrow) {
+    case DType::F16: return codec<HalfFloat>(decodes);
+    case DType::BF16: return codec<BrainFloat>(decodes);
+    case DType::F8E4M3FN: return codec<Minifloat<8, 3, 7, TopCodeIsNan>>(decodes);
+    case DType::F8E4M3FNUZ: return codec<Minifloat<8, 3, 8, NegativeZeroIsNan>>(decodes);
+    case DType::F8E5M2: return codec<Minifloat<8, 2, 15, Ieee>>(decodes);
+    case DType::F8E5M2FNUZ: return codec<Minifloat<8, 2, 16, NegativeZeroIsNan>>(decodes);
+    case DType::F8E8M0: return codec<PowerOfTwo>(decodes);
+    case DType::F4E2M1: return codec<Minifloat<4, 1, 1, None>>(decodes);
+    default: return nullptr;
+  }
+}
+
+template <std::size_t... pair>
+constexpr auto cast_kernels(std::index_sequence<pair...> /*pairs*/) {
+  return std::array{cast_kernel<static_cast<DType>(pair / arithmetic_count),
+                                static_cast<DType>(pair % arithmetic_count)>()...};
+}
+
+RowKernel find_direct(DType from, DType to) {
+  static constexpr auto casts =
+      cast_kernels(std::make_index_sequence<arithmetic_count * arithmetic_count>());
+  if (from == DType::F32 || to == DType::F32) {
+    const bool decodes = to == DType::F32;
+    if (const RowKernel kernel = narrow_float_codec(decodes ? from : to, decodes)) return kernel;
+  }
+  if (std::max(from, to) > DType::C128) return nullptr;
+  return casts[(static_cast<std::size_t>(from) * arithmetic_count) + static_cast<std::size_t>(to)];
+}
+
+RowKernel find_round_to_odd(DType from) {
+  if (from == DType::I64) return VectorRow<RoundToOdd, double, std::int64_t>::run;
+  if (from == DType::U64) return VectorRow<RoundToOdd, double, std::uint64_t>::run;
+  return VectorRow<RoundToOdd, float, double>::run;
+}
+
+}  // namespace
+}  // namespace tenon::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::kernels {
+
+HWY_EXPORT(find_direct);
+HWY_EXPORT(find_round_to_odd);
+
+RowKernel direct_conversion(DType from, DType to) {
+  return HWY_DYNAMIC_DISPATCH(find_direct)(from, to);
+}
+
+RowKernel round_to_odd(DType from) {
+  return HWY_DYNAMIC_DISPATCH(find_round_to_odd)(from);
+}
+
+}  // namespace tenon::kernels
+#endif

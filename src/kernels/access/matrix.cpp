@@ -1,0 +1,35 @@
+#include "kernels/access/matrix.hpp"
+
+namespace tenon::kernels {
+
+Matrix::Matrix(DType stored, AxisGroup rows, AxisGroup columns, DType computed, Transfer transfer)
+    : rows_(std::move(rows)),
+      columns_(std::move(columns)),
+      transfer_(transfer),
+      element_pitch_(pitch_of(computed)),
+      is_direct_(transfer.is_copy() &&
+                 (columns_.size() == 1 || columns_.pitch() == pitch_of(stored))) {}
+
+void Matrix::move(Direction direction, std::byte* base, const Region& region,
+                  const Block& tile) const {
+  const auto& [rows, columns] = region;
+  for (int64_t row = 0; row < rows.count;) {
+    const Run row_run = rows_.run({.first = rows.first + row, .count = rows.count - row});
+    for (int64_t column = 0; column < columns.count;) {
+      const Run column_run =
+          columns_.run({.first = columns.first + column, .count = columns.count - column});
+      const Block stored{.data = base + row_run.offset + column_run.offset,
+                         .row_pitch = rows_.pitch(),
+                         .column_pitch = columns_.pitch()};
+      if (direction == Direction::Load) {
+        transfer_(stored, tile.from(row, column), row_run.count, column_run.count);
+      } else {
+        transfer_(tile.from(row, column), stored, row_run.count, column_run.count);
+      }
+      column += column_run.count;
+    }
+    row += row_run.count;
+  }
+}
+
+}  // namespace tenon::kernels

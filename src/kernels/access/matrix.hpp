@@ -1,0 +1,92 @@
+// A tensor of any layout and dtype, seen as a matrix of the dtype that a kernel computes in. This
+// is how kernels are native on views, halves and mixed dtypes: they only ever meet unit-stride
+// blocks.
+#pragma once
+
+#include "kernels/access/axis_group.hpp"
+#include "kernels/access/transfer.hpp"
+
+namespace tenon::kernels {
+
+/// A rectangle of a matrix.
+struct Region {
+  Range rows;
+  Range columns;
+};
+
+class Matrix {
+ public:
+  const AxisGroup& rows() const { return rows_; }
+  const AxisGroup& columns() const { return columns_; }
+  /// Whether its memory can serve as a block, wherever a region is within one run of each group.
+  bool is_direct() const { return is_direct_; }
+
+ protected:
+  Matrix(DType stored, AxisGroup rows, AxisGroup columns, DType computed, Transfer transfer);
+
+  /// The region in place, if it can serve as a block; otherwise its `data` is null.
+  Block in_place(const std::byte* base, const Region& region) const {
+    if (!is_direct_) return {};
+    const Run row_run = rows_.run(region.rows);
+    const Run column_run = columns_.run(region.columns);
+    if (row_run.count < region.rows.count || column_run.count < region.columns.count) return {};
+    return {.data = const_cast<std::byte*>(base) + row_run.offset + column_run.offset,
+            .row_pitch = rows_.pitch(),
+            .column_pitch = element_pitch_};
+  }
+
+  enum class Direction : std::uint8_t { Load, Store };
+  void move(Direction direction, std::byte* base, const Region& region, const Block& tile) const;
+
+ private:
+  AxisGroup rows_;
+  AxisGroup columns_;
+  Transfer transfer_;
+  std::ptrdiff_t element_pitch_;
+  bool is_direct_;
+};
+
+class MatrixReader : public Matrix {
+ public:
+  MatrixReader(DType stored, AxisGroup rows, AxisGroup columns, DType computed)
+      : Matrix(stored, std::move(rows), std::move(columns), computed, {stored, computed}) {}
+  MatrixReader(const Layout& layout, const IntList& rows, const IntList& columns, DType computed)
+      : MatrixReader(layout.dtype, {layout, rows}, {layout, columns}, computed) {}
+
+  /// Copies the region into `tile`.
+  void load(const std::byte* base, const Region& region, const Block& tile) const {
+    move(Direction::Load, const_cast<std::byte*>(base), region, tile);
+  }
+
+  /// The region in place if it can be, or else loaded into `tile`.
+  ConstBlock read(const std::byte* base, const Region& region, const Block& tile) const {
+    const Block direct = in_place(base, region);
+    if (direct.data != nullptr) return direct;
+    load(base, region, tile);
+    return tile;
+  }
+};
+
+class MatrixWriter : public Matrix {
+ public:
+  MatrixWriter(DType stored, AxisGroup rows, AxisGroup columns, DType computed)
+      : Matrix(stored, std::move(rows), std::move(columns), computed, {computed, stored}) {}
+  MatrixWriter(const Layout& layout, const IntList& rows, const IntList& columns, DType computed)
+      : MatrixWriter(layout.dtype, {layout, rows}, {layout, columns}, computed) {}
+
+  /// Copies `tile` into the region.
+  void store(const ConstBlock& tile, std::byte* base, const Region& region) const {
+    move(Direction::Store, base, region,
+         {const_cast<std::byte*>(tile.data), tile.row_pitch, tile.column_pitch});
+  }
+
+  /// Has `compute(block)` fill the region: in place if it can, or else through `tile`.
+  template <class Compute>
+  void write(std::byte* base, const Region& region, const Block& tile, Compute compute) const {
+    const Block direct = in_place(base, region);
+    compute(direct.data != nullptr ? direct : tile);
+    if (direct.data == nullptr) store(tile, base, region);
+  }
+};
+
+}  // namespace tenon::kernels

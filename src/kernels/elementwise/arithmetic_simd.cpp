@@ -1,0 +1,288 @@
+// The formulas of arithmetic.
+#include <cmath>
+#include <complex>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/elementwise/arithmetic_simd.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/elementwise/formula_inl.hpp"
+#include "kernels/simd/math_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::kernels::HWY_NAMESPACE {
+namespace {
+
+using Number = std::complex<double>;
+
+/// `divisor`, with 1 for the zeros that pad a tail and for -1, whose quotient can overflow.
+template <class V>
+HWY_INLINE V safe_divisor(V divisor) {
+  auto is_unsafe = divisor == splat<V>(0);
+  if constexpr (hwy::IsSigned<hn::TFromV<V>>()) {
+    is_unsafe = hn::Or(is_unsafe, divisor == splat<V>(-1));
+  }
+  return hn::IfThenElse(is_unsafe, splat<V>(1), divisor);
+}
+
+/// Highway divides through floats at some length, so one copy serves every formula.
+template <class V>
+HWY_NOINLINE V truncated_quotient(V a, V b) {
+  const V quotient = hn::Div(a, safe_divisor(b));
+  if constexpr (hwy::IsSigned<hn::TFromV<V>>()) {
+    return hn::IfThenElse(b == splat<V>(-1), hn::Neg(a), quotient);
+  } else {
+    return quotient;
+  }
+}
+
+struct Division : Takes<2> {
+  static constexpr std::string_view undefined_message = "integer division by zero";
+
+  struct Undefined {
+    template <class V>
+    static HWY_INLINE auto apply(V /*dividend*/, V divisor) {
+      return to_bools<V>(divisor == splat<V>(0));
+    }
+  };
+};
+
+/// Squares and multiplies, until the exponents of all lanes are used up.
+template <class V>
+HWY_INLINE V integer_power(V base, V exponent) {
+  const V zero = splat<V>(0);
+  const V one = splat<V>(1);
+  V result = one;
+  if constexpr (hwy::IsSigned<hn::TFromV<V>>()) {
+    // Under a negative exponent only 1 and -1 do not truncate to 0, and only its parity matters.
+    const auto is_negative = exponent < zero;
+    result = hn::IfThenZeroElse(hn::AndNot(hn::Abs(base) == one, is_negative), one);
+    exponent = hn::IfThenElse(is_negative, exponent & one, exponent);
+  }
+  while (!hn::AllTrue(hn::DFromV<V>(), exponent == zero)) {
+    result = hn::IfThenElse((exponent & one) == one, result * base, result);
+    base = base * base;
+    exponent = hn::ShiftRight<1>(exponent);
+  }
+  return result;
+}
+
+/// `|base| ^ exponent`. Through f64 it is exact to the last place of an f32.
+struct MagnitudePower {
+  template <class V>
+  static HWY_INLINE V apply(V base, V exponent) {
+    return exp(exponent * log(hn::Abs(base)));
+  }
+};
+
+template <class V>
+HWY_INLINE V single_power(V base, V exponent) {
+  const hn::DFromV<V> d;
+  const V one = splat<V>(1);
+  const V half = exponent * splat<V>(0.5);
+  const auto is_whole = hn::Trunc(exponent) == exponent;
+  const auto is_odd = hn::AndNot(hn::Trunc(half) == half, is_whole);
+  V result = in_double<MagnitudePower>(base, exponent);
+  result = hn::IfThenElse(hn::And(hn::Abs(base) == one, is_whole), one, result);
+  result = hn::IfThenElse(is_odd, hn::CopySign(result, base), result);
+  const auto is_finite_negative = hn::And(base < hn::Zero(d), hn::IsFinite(base));
+  result = hn::IfThenElse(hn::AndNot(is_whole, is_finite_negative), hn::NaN(d), result);
+  return hn::IfThenElse(hn::Or(base == one, exponent == hn::Zero(d)), one, result);
+}
+
+/// Small whole exponents multiply out, which keeps exact what can be: i squared is -1.
+Number complex_power(Number base, Number exponent) {
+  const double count = std::abs(exponent.real());
+  if (exponent.imag() != 0 || count > 64 || count != std::trunc(count)) {
+    return base == 0.0 && exponent.real() > 0 ? Number(0) : std::pow(base, exponent);
+  }
+  Number result = 1;
+  for (auto rest = static_cast<unsigned>(count); rest != 0; rest /= 2, base *= base) {
+    if (rest % 2 != 0) result *= base;
+  }
+  return exponent.real() < 0 ? 1.0 / result : result;
+}
+
+struct Hypotenuse {
+  template <class V>
+  static HWY_INLINE V apply(V real, V imag) {
+    const auto is_infinite = hn::Or(hn::IsInf(real), hn::IsInf(imag));
+    return hn::IfThenElse(is_infinite, hn::Inf(hn::DFromV<V>()),
+                          hn::Sqrt(hn::MulAdd(real, real, imag * imag)));
+  }
+};
+
+}  // namespace
+
+template <class T>
+struct Formula<Op::Add, T> : Takes<2, Sign::Ignored> {
+  template <class V>
+  static HWY_INLINE V apply(V a, V b) {
+    return std::is_same_v<T, bool> ? a | b : a + b;
+  }
+  template <class V>
+  static HWY_INLINE Complex<V> apply(Complex<V> a, Complex<V> b) {
+    return {a.real + b.real, a.imag + b.imag};
+  }
+};
+
+template <class T>
+struct Formula<Op::Sub, T> : Takes<2, Sign::Ignored> {
+  template <class V>
+  static HWY_INLINE V apply(V a, V b) {
+    return a - b;
+  }
+  template <class V>
+  static HWY_INLINE Complex<V> apply(Complex<V> a, Complex<V> b) {
+    return {a.real - b.real, a.imag - b.imag};
+  }
+};
+
+template <class T>
+struct Formula<Op::Mul, T> : Takes<2, Sign::Ignored> {
+  template <class V>
+  static HWY_INLINE V apply(V a, V b) {
+    return std::is_same_v<T, bool> ? a & b : a * b;
+  }
+  template <class V>
+  static HWY_INLINE Complex<V> apply(Complex<V> a, Complex<V> b) {
+    return {(a.real * b.real) - (a.imag * b.imag), (a.real * b.imag) + (a.imag * b.real)};
+  }
+};
+
+template <class T>
+struct Formula<Op::Div, T> : Division {
+  template <class V>
+  static HWY_INLINE V apply(V a, V b) {
+    if constexpr (std::is_integral_v<T>) {
+      return truncated_quotient(a, b);
+    } else {
+      return a / b;
+    }
+  }
+  static Number scalar(Number a, Number b) { return a / b; }
+};
+
+template <class T>
+struct Formula<Op::Rem, T> : Division {
+  template <class V>
+  static HWY_INLINE V apply(V a, V b) {
+    return a - (truncated_quotient(a, b) * b);
+  }
+  static T scalar(T a, T b) { return std::fmod(a, b); }
+};
+
+template <class T>
+struct Formula<Op::Mod, T> : Division {
+  template <class V>
+  static HWY_INLINE V apply(V a, V b) {
+    const V zero = splat<V>(0);
+    const V rest = Formula<Op::Rem, T>::apply(a, b);
+    return hn::IfThenElse(hn::AndNot(rest == zero, (rest ^ b) < zero), rest + b, rest);
+  }
+  static T scalar(T a, T b) {
+    const T rest = std::fmod(a, b);
+    if (rest == 0) return std::copysign(T(0), b);
+    return (rest < 0) == (b < 0) ? rest : rest + b;
+  }
+};
+
+template <class T>
+struct Formula<Op::Pow, T> : Takes<2> {
+  static constexpr std::string_view undefined_message = "integer 0 raised to a negative power";
+
+  struct Undefined {
+    template <class V>
+    static HWY_INLINE auto apply(V base, V exponent) {
+      return to_bools<V>(hn::And(base == splat<V>(0), exponent < splat<V>(0)));
+    }
+  };
+
+  template <class V>
+  static HWY_INLINE V apply(V base, V exponent) {
+    if constexpr (std::is_integral_v<T>) {
+      return integer_power(base, exponent);
+    } else {
+      return single_power(base, exponent);
+    }
+  }
+  static double scalar(double base, double exponent) { return std::pow(base, exponent); }
+  static Number scalar(Number base, Number exponent) { return complex_power(base, exponent); }
+};
+
+template <class T>
+struct Formula<Op::Neg, T> : Takes<1, Sign::Ignored> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    if constexpr (std::is_integral_v<T>) {
+      return splat<V>(0) - x;
+    } else {
+      return hn::Neg(x);
+    }
+  }
+  template <class V>
+  static HWY_INLINE Complex<V> apply(Complex<V> x) {
+    return {hn::Neg(x.real), hn::Neg(x.imag)};
+  }
+};
+
+template <class T>
+struct Formula<Op::Conj, T> : Takes<1, Sign::Ignored> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return x;
+  }
+  template <class V>
+  static HWY_INLINE Complex<V> apply(Complex<V> x) {
+    return {x.real, hn::Neg(x.imag)};
+  }
+};
+
+template <class T>
+struct Formula<Op::Abs, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    if constexpr (std::is_unsigned_v<T>) {
+      return x;
+    } else {
+      return hn::Abs(x);
+    }
+  }
+  template <class V>
+  static HWY_INLINE V apply(Complex<V> x) {
+    return in_double<Hypotenuse>(x.real, x.imag);
+  }
+  static double scalar(Number x) { return std::abs(x); }
+};
+
+template <class T>
+struct Formula<Op::Sign, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    const V zero = splat<V>(0);
+    return hn::IfThenElse(x > zero, splat<V>(1), hn::IfThenElse(x < zero, splat<V>(-1), x));
+  }
+  static Number scalar(Number x) { return x == 0.0 ? x : x / std::abs(x); }
+};
+
+namespace {
+
+RowKernels find_kernels(Op op, DType dtype) {
+  return kernel_for<RowKernels, FromFormula, family::arithmetic>(op, dtype);
+}
+
+}  // namespace
+}  // namespace tenon::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::kernels {
+
+HWY_EXPORT(find_kernels);
+
+RowKernels arithmetic_kernels(Op op, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_kernels)(op, dtype);
+}
+
+}  // namespace tenon::kernels
+#endif

@@ -1,0 +1,13 @@
+#include "kernels/elementwise/formulas.hpp"
+
+#include "kernels/families.hpp"
+
+namespace tenon::kernels {
+
+RowKernels row_kernels(Op op, DType dtype) {
+  if (family::arithmetic.contains(op)) return arithmetic_kernels(op, dtype);
+  if (family::order.contains(op)) return order_kernels(op, dtype);
+  return math_kernels(op, dtype);
+}
+
+}  // namespace tenon::kernels

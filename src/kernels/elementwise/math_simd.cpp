@@ -1,0 +1,151 @@
+// The formulas of the math functions.
+#include <cmath>
+#include <complex>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/elementwise/math_simd.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/elementwise/formula_inl.hpp"
+#include "kernels/simd/math_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::kernels::HWY_NAMESPACE {
+namespace {
+
+using Number = std::complex<double>;
+
+Number complex_expm1(Number z) {
+  if (!(std::abs(z.real()) < 1) || !std::isfinite(z.imag())) return std::exp(z) - 1.0;
+  const double half_sine = std::sin(z.imag() / 2);
+  return {(std::expm1(z.real()) * std::cos(z.imag())) - (2 * half_sine * half_sine),
+          std::exp(z.real()) * std::sin(z.imag())};
+}
+
+Number complex_log1p(Number z) {
+  if (!(std::abs(z) < 0.5)) return std::log(1.0 + z);
+  const double norm_less_one = (z.real() * (2 + z.real())) + (z.imag() * z.imag());
+  return {std::log1p(norm_less_one) / 2, std::atan2(z.imag(), 1 + z.real())};
+}
+
+}  // namespace
+
+template <class T>
+struct Formula<Op::Exp, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return exp(x);
+  }
+  static Number scalar(Number x) { return std::exp(x); }
+};
+
+template <class T>
+struct Formula<Op::Expm1, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return expm1(x);
+  }
+  static Number scalar(Number x) { return complex_expm1(x); }
+};
+
+template <class T>
+struct Formula<Op::Log, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return log(x);
+  }
+  static Number scalar(Number x) { return std::log(x); }
+};
+
+template <class T>
+struct Formula<Op::Log1p, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return log1p(x);
+  }
+  static Number scalar(Number x) { return complex_log1p(x); }
+};
+
+template <class T>
+struct Formula<Op::Sin, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return sin(x);
+  }
+  static Number scalar(Number x) { return std::sin(x); }
+};
+
+template <class T>
+struct Formula<Op::Cos, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return cos(x);
+  }
+  static Number scalar(Number x) { return std::cos(x); }
+};
+
+template <class T>
+struct Formula<Op::Tanh, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return tanh(x);
+  }
+  static Number scalar(Number x) { return std::tanh(x); }
+};
+
+template <class T>
+struct Formula<Op::Sqrt, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return hn::Sqrt(x);
+  }
+  static Number scalar(Number x) { return std::sqrt(x); }
+};
+
+template <class T>
+struct Formula<Op::Rsqrt, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return splat<V>(1) / hn::Sqrt(x);
+  }
+  static Number scalar(Number x) { return 1.0 / std::sqrt(x); }
+};
+
+template <class T>
+struct Formula<Op::Erf, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return erf(x);
+  }
+  static double scalar(double x) { return std::erf(x); }
+};
+
+template <class T>
+struct Formula<Op::Sigmoid, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return sigmoid(x);
+  }
+};
+
+namespace {
+
+RowKernels find_kernels(Op op, DType dtype) {
+  return kernel_for<RowKernels, FromFormula, family::math>(op, dtype);
+}
+
+}  // namespace
+}  // namespace tenon::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::kernels {
+
+HWY_EXPORT(find_kernels);
+
+RowKernels math_kernels(Op op, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_kernels)(op, dtype);
+}
+
+}  // namespace tenon::kernels
+#endif

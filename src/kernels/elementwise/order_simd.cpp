@@ -1,0 +1,130 @@
+// The formulas that compare and choose.
+#include <complex>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/elementwise/order_simd.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/elementwise/formula_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::kernels::HWY_NAMESPACE {
+
+template <class T>
+struct Formula<Op::Maximum, T> : Takes<2> {
+  template <class V>
+  static HWY_INLINE V apply(V a, V b) {
+    return maximum(a, b);
+  }
+};
+
+template <class T>
+struct Formula<Op::Minimum, T> : Takes<2> {
+  template <class V>
+  static HWY_INLINE V apply(V a, V b) {
+    return minimum(a, b);
+  }
+};
+
+template <class T>
+struct Formula<Op::Clamp, T> : Takes<3> {
+  template <class V>
+  static HWY_INLINE V apply(V x, V low, V high) {
+    return minimum(maximum(x, low), high);
+  }
+};
+
+template <class T>
+struct Formula<Op::Relu, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return hn::IfThenZeroElse(x <= splat<V>(0), x);
+  }
+};
+
+template <class T>
+struct Formula<Op::Compare, T> : Takes<2, Sign::Ignored> {
+  template <class V>
+  static HWY_INLINE auto apply(V a, V b) {
+    return to_bools<V>(a == b);
+  }
+  template <class V>
+  static HWY_INLINE auto apply(Complex<V> a, Complex<V> b) {
+    return to_bools<V>(hn::And(a.real == b.real, a.imag == b.imag));
+  }
+
+  struct Variant {
+    template <class V>
+    static HWY_INLINE auto apply(V a, V b) {
+      const auto is_equal = Formula::apply(a, b);
+      return is_equal ^ splat<decltype(Formula::apply(a, b))>(1);
+    }
+  };
+};
+
+template <class T>
+struct Formula<Op::CompareOrder, T> : Takes<2> {
+  template <class V>
+  static HWY_INLINE auto apply(V a, V b) {
+    return to_bools<V>(a < b);
+  }
+
+  struct Variant {
+    template <class V>
+    static HWY_INLINE auto apply(V a, V b) {
+      return to_bools<V>(a <= b);
+    }
+  };
+};
+
+namespace {
+
+struct Choose {
+  template <class Bools, class V>
+  static HWY_INLINE V apply(Bools condition, V a, V b) {
+    return hn::IfThenElse(resize_lanes<hn::TFromV<V>>(condition) == splat<V>(0), b, a);
+  }
+  template <class Bools, class V>
+  static HWY_INLINE Complex<V> apply(Bools condition, Complex<V> a, Complex<V> b) {
+    const auto is_false =
+        resize_lanes<std::uint64_t>(condition) == hn::Zero(Like<std::uint64_t, V>());
+    const auto mask = hn::RebindMask(hn::DFromV<V>(), is_false);
+    return {hn::IfThenElse(mask, b.real, a.real), hn::IfThenElse(mask, b.imag, a.imag)};
+  }
+};
+
+struct OrderMaker {
+  template <Op op, DType dtype>
+  static constexpr RowKernels make() {
+    if constexpr (op != Op::Select) {
+      return FromFormula::make<op, dtype>();
+    } else if constexpr (dtype == DType::C128) {
+      using T = std::complex<double>;
+      return {.apply = VectorRow<Choose, T, bool, T, T>::run};
+    } else {
+      // Select moves bits, so it goes by size and does not widen halves.
+      using T = hwy::UnsignedFromSize<itemsize(dtype)>;
+      return {.apply = VectorRow<Choose, T, bool, T, T>::run};
+    }
+  }
+};
+
+RowKernels find_kernels(Op op, DType dtype) {
+  return kernel_for<RowKernels, OrderMaker, family::order>(op, dtype);
+}
+
+}  // namespace
+}  // namespace tenon::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::kernels {
+
+HWY_EXPORT(find_kernels);
+
+RowKernels order_kernels(Op op, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_kernels)(op, dtype);
+}
+
+}  // namespace tenon::kernels
+#endif

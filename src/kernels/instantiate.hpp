@@ -1,0 +1,45 @@
+// Instantiates kernels from the capability table, so that a row without a kernel does not build.
+#pragma once
+
+#include <array>
+#include <complex>
+#include <cstdint>
+#include <tuple>
+#include <utility>
+
+#include "kernels/block.hpp"
+#include "kernels/families.hpp"
+#include "tenon/capability.hpp"
+
+namespace tenon::kernels {
+
+/// The C++ type of an arithmetic dtype.
+template <DType dtype>
+using ElementOf = std::tuple_element_t<
+    static_cast<std::size_t>(dtype),
+    std::tuple<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
+               std::uint16_t, std::uint32_t, std::uint64_t, Float16, BFloat16, float, double,
+               std::complex<float>, std::complex<double>>>;
+
+inline constexpr std::size_t arithmetic_count = static_cast<std::size_t>(DType::C128) + 1;
+
+template <class Kernel, class Maker, Op op, DType dtype>
+constexpr Kernel kernel_if_supported() {
+  if constexpr (capability(op, dtype).engine == Engine::None) {
+    return {};
+  } else {
+    return Maker::template make<op, dtype>();
+  }
+}
+
+/// `Maker::make<op, dtype>()`, which is instantiated for each supported row of the family.
+template <class Kernel, class Maker, const Family& members>
+Kernel kernel_for(Op op, DType dtype) {
+  static constexpr auto kernels = []<std::size_t... index>(std::index_sequence<index...>) {
+    return std::array{kernel_if_supported<Kernel, Maker, members[index / arithmetic_count],
+                                          static_cast<DType>(index % arithmetic_count)>()...};
+  }(std::make_index_sequence<members.size() * arithmetic_count>());
+  return kernels[(members.index(op) * arithmetic_count) + static_cast<std::size_t>(dtype)];
+}
+
+}  // namespace tenon::kernels

@@ -1,0 +1,112 @@
+#include "kernels/movement/copy.hpp"
+
+#include "core/axes.hpp"
+#include "core/integer_math.hpp"
+#include "core/tile_scope.hpp"
+#include "kernels/access/matrix.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+/// Gives each element a byte; signed integers keep their sign.
+template <int bits, class Byte>
+void unpack(const std::byte* packed, std::byte* elements, int64_t bytes) {
+  constexpr int per_byte = 8 / bits;
+  for (int64_t index = 0; index < bytes; ++index) {
+    for (int place = 0; place < per_byte; ++place) {
+      const auto on_top = static_cast<Byte>(packed[index] << (8 - (bits * (place + 1))));
+      elements[(index * per_byte) + place] = static_cast<std::byte>(on_top >> (8 - bits));
+    }
+  }
+}
+
+template <int bits>
+void pack(const std::byte* elements, std::byte* packed, int64_t bytes) {
+  constexpr int per_byte = 8 / bits;
+  for (int64_t index = 0; index < bytes; ++index) {
+    std::byte together{};
+    for (int place = 0; place < per_byte; ++place) {
+      together |= (elements[(index * per_byte) + place] & std::byte{(1 << bits) - 1})
+                  << (bits * place);
+    }
+    packed[index] = together;
+  }
+}
+
+auto unpacker(DType dtype) {
+  if (info(dtype).bits == 2) {
+    return is_signed_integer(dtype) ? unpack<2, std::int8_t> : unpack<2, std::uint8_t>;
+  }
+  return is_signed_integer(dtype) ? unpack<4, std::int8_t> : unpack<4, std::uint8_t>;
+}
+
+/// A copy with a packed side. It goes in row-major chunks, through one byte for each element.
+class PackedCopy : public Step {
+ public:
+  PackedCopy(const Layout& source, const Layout& destination)
+      : from_(source.dtype),
+        to_(destination.dtype),
+        count_(destination.shape.numel()),
+        between_(from_, to_) {
+    const IntList axes = axis_range(0, destination.rank());
+    if (!is_packed(from_))
+      reader_.emplace(source.broadcast_to(destination.shape), IntList{}, axes, to_);
+    if (!is_packed(to_)) writer_.emplace(destination, IntList{}, axes, from_);
+  }
+
+  void run(const Frame& frame) const override {
+    frame.threads.run(divide_up(count_, chunk), [&](int64_t task) {
+      copy(frame, {.rows = {.count = 1}, .columns = piece(task * chunk, chunk, count_)});
+    });
+  }
+
+ private:
+  static constexpr int64_t chunk = 16384;
+
+  void copy(const Frame& frame, const Region& region) const {
+    const Range& elements = region.columns;
+    const auto bytes = [](int64_t count, DType dtype) {
+      return divide_up(count * info(dtype).bits, 8);
+    };
+    TileScope scope;
+    Block codes = dense_block(scope.take(chunk), DType::U8, chunk);
+    if (reader_) {
+      reader_->load(frame.inputs[0], region, codes);
+    } else {
+      unpacker(from_)(frame.inputs[0] + bytes(elements.first, from_), codes.data,
+                      bytes(elements.count, from_));
+    }
+    if (writer_) {
+      writer_->store(codes, frame.outputs[0], region);
+      return;
+    }
+    if (!reader_) {
+      const Block converted = dense_block(scope.take(chunk), DType::U8, chunk);
+      between_(codes, converted, 1, elements.count);
+      codes = converted;
+    }
+    std::fill(codes.data + elements.count, codes.data + round_up(elements.count, 4), std::byte{});
+    const auto packer = info(to_).bits == 2 ? pack<2> : pack<4>;
+    packer(codes.data, frame.outputs[0] + bytes(elements.first, to_), bytes(elements.count, to_));
+  }
+
+  DType from_;
+  DType to_;
+  int64_t count_;
+  Transfer between_;
+  std::optional<MatrixReader> reader_;
+  std::optional<MatrixWriter> writer_;
+};
+
+}  // namespace
+
+StepPointer prepare_copy(const Layout& source, const Layout& destination, Write write) {
+  if (is_packed(source.dtype) || is_packed(destination.dtype)) {
+    return std::make_unique<PackedCopy>(source, destination);
+  }
+  Program program;
+  program.load(0, write == Write::Accumulate ? widened(destination.dtype) : destination.dtype);
+  return prepare_elementwise(std::move(program), {&source, 1}, destination, write);
+}
+
+}  // namespace tenon::kernels

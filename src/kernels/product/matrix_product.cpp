@@ -1,0 +1,52 @@
+#include "core/integer_math.hpp"
+#include "kernels/product/blis_product.hpp"
+#include "kernels/product/tile_product.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+/// With a side shorter than this, what BLIS spends on packing and locking does not pay.
+constexpr int64_t least_blis_side = 256;
+
+class MatrixRows : public LeftOperand {
+ public:
+  MatrixRows(const MatrixStack& matrix, DType dtype)
+      : batch_(matrix.batch), reader_(matrix.reader(dtype)), dtype_(dtype) {}
+
+  int64_t depth() const override { return reader_.columns().size(); }
+
+  Range depth_block(int64_t first, int64_t limit) const override {
+    return piece(first, even_block(depth(), limit, least_segment_depth), depth());
+  }
+
+  LeftRows gather(const std::byte* base, int64_t batch, const Region& region,
+                  const LeftScratch& scratch) const override {
+    const ConstBlock block = reader_.read(base + batch_.offset(batch), region,
+                                          dense_block(scratch.tile, dtype_, region.columns.count));
+    for (int64_t row = 0; row < region.rows.count; ++row) scratch.pointers[row] = block.row(row);
+    return {.pointers = scratch.pointers,
+            .rows = region.rows.count,
+            .segments = 1,
+            .segment_depth = region.columns.count};
+  }
+
+ private:
+  AxisGroup batch_;
+  MatrixReader reader_;
+  DType dtype_;
+};
+
+}  // namespace
+
+StepPointer prepare_matrix_product(const MatrixStack& left, const Product& product) {
+  const int64_t shortest_side =
+      std::min({left.rows.size(), left.columns.size(), product.output.columns.size()});
+  if (product.row.engine == Engine::Blis && !product.packed &&
+      (is_complex(product.row.dtype) || shortest_side >= least_blis_side)) {
+    return prepare_blis_product(left, product);
+  }
+  return prepare_tile_product(std::make_unique<MatrixRows>(left, accumulator_dtype(product.row)),
+                              product);
+}
+
+}  // namespace tenon::kernels

@@ -1,0 +1,46 @@
+// The register tile that multiplies rows of the left operand by one panel of the right.
+#pragma once
+
+#include "kernels/block.hpp"
+#include "tenon/capabilities/row.hpp"
+
+namespace tenon::kernels {
+
+/// The dtype in which the products of a row are summed. Integers wrap, so they need no sign.
+constexpr DType accumulator_dtype(const Capability& row) {
+  if (is_float(row.output) || is_complex(row.output)) return widened(row.output);
+  return itemsize(row.output) == 8 ? DType::U64 : DType::U32;
+}
+
+/// The rows of the left operand, read where they lie. Each is made of `segments` contiguous pieces,
+/// which lets a convolution point at its input in place of copying windows out.
+struct LeftRows {
+  /// `pointers[segment * rows + row]`
+  const std::byte* const* pointers;
+  int64_t rows;
+  int64_t segments;
+  int64_t segment_depth;
+};
+
+/// `out = addend + left * panel`, where the blocks are one panel wide.
+struct Strip {
+  LeftRows left;
+  ConstBlock panel;
+  /// Null `data` for none. It may be `out`.
+  ConstBlock addend;
+  Block out;
+  /// The panel that comes next, to fetch into the cache meanwhile.
+  const std::byte* upcoming;
+};
+
+struct TileKernel {
+  static constexpr int64_t rows = 6;
+  /// The width of a panel.
+  int64_t columns = 0;
+  void (*multiply)(const Strip& strip) = nullptr;
+};
+
+/// For a real row of the product family.
+TileKernel tile_kernel(Op op, DType dtype);
+
+}  // namespace tenon::kernels

@@ -1,0 +1,231 @@
+// A task owns one region of one output matrix. For each block of depth it keeps a panel of the
+// right operand in the L1 cache, and passes all of its left rows by it. Every sum runs over the
+// same blocks of depth however the regions are cut, so the cut may follow the thread count.
+#include "kernels/product/tile_product.hpp"
+
+#include <cstring>
+
+#include "core/integer_math.hpp"
+#include "core/tile_scope.hpp"
+#include "kernels/elementwise/formulas.hpp"
+#include "kernels/product/packed_weights.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+constexpr int64_t most_rows = 192;
+constexpr int64_t most_columns = 256;
+constexpr int64_t most_depth = 256;
+/// The least multiplications that are worth handing to another thread.
+constexpr int64_t task_work = 1 << 17;
+
+bool is_one(const Scalar& value) {
+  return value.to<double>() == 1;
+}
+
+/// Multiplies the rows of a block by a number.
+class Scaling {
+ public:
+  Scaling(const Scalar& factor, DType dtype)
+      : factor_(factor),
+        dtype_(dtype),
+        spread_(factor.dtype(), dtype),
+        multiply_(row_kernels(Op::Mul, dtype).apply) {}
+
+  void operator()(const Block& block, int64_t rows, int64_t columns) const {
+    TileScope scope;
+    const Block factors = dense_block(scope.take(columns * itemsize(dtype_)), dtype_, columns);
+    spread_({.data = static_cast<const std::byte*>(factor_.data())}, factors, 1, columns);
+    for (int64_t row = 0; row < rows; ++row) {
+      const std::array<const void*, 2> operands{block.row(row), factors.data};
+      multiply_(operands.data(), block.row(row), columns);
+    }
+  }
+
+ private:
+  Scalar factor_;
+  DType dtype_;
+  Transfer spread_;
+  RowKernel multiply_;
+};
+
+class TileProduct : public Step {
+ public:
+  TileProduct(std::unique_ptr<LeftOperand> left, const Product& product)
+      : product_(product),
+        dtype_(accumulator_dtype(product.row)),
+        kernel_(product.packed ? product.packed->kernel()
+                               : tile_kernel(product.row.op, product.row.dtype)),
+        left_(std::move(left)),
+        output_(product.output.writer(dtype_)) {
+    if (!product.packed) right_ = product.right.reader(dtype_);
+    if (product.addend) addend_ = product.addend->reader(dtype_);
+    if (!is_one(product.alpha)) alpha_.emplace(product.alpha, dtype_);
+    if (addend_ && !is_one(product.beta)) beta_.emplace(product.beta, dtype_);
+  }
+
+  void run(const Frame& frame) const override {
+    const int64_t rows = output_.rows().size();
+    const int64_t columns = output_.columns().size();
+    const auto [height, width] = cut(frame.threads.size());
+    const int64_t down = divide_up(rows, height);
+    const int64_t across = divide_up(columns, width);
+    const int64_t work = height * width * std::max<int64_t>(left_->depth(), 1);
+    // Neighbouring tasks share the larger operand, so each thread reads only its part of that.
+    const bool columns_lead = columns > rows;
+    const auto run_tasks = [&](int64_t first, int64_t end) {
+      for (int64_t task = first; task < end; ++task) {
+        const int64_t row = columns_lead ? task % down : task / across % down;
+        const int64_t column = columns_lead ? task / down % across : task % across;
+        compute(frame, task / (down * across),
+                {piece(row * height, height, rows), piece(column * width, width, columns)});
+      }
+    };
+    frame.threads.run_ranges(product_.output.batch.size() * down * across, task_work / work,
+                             run_tasks);
+  }
+
+ private:
+  struct Cut {
+    int64_t height;
+    int64_t width;
+  };
+
+  Cut cut(int threads) const {
+    const int64_t rows = output_.rows().size();
+    const int64_t columns = output_.columns().size();
+    Cut cut{.height = even_block(rows, most_rows, TileKernel::rows),
+            .width = even_block(columns, most_columns, kernel_.columns)};
+    const auto tasks = [&] {
+      return product_.output.batch.size() * divide_up(rows, cut.height) *
+             divide_up(columns, cut.width);
+    };
+    while (threads > 1 && tasks() < 6 * int64_t{threads}) {
+      if (cut.width > 2 * kernel_.columns && (cut.width * 2 > cut.height || cut.height <= 48)) {
+        cut.width = even_block(columns, round_up(cut.width / 2, kernel_.columns), kernel_.columns);
+      } else if (cut.height > 48) {
+        cut.height = even_block(rows, cut.height / 2, TileKernel::rows);
+      } else {
+        break;
+      }
+    }
+    return cut;
+  }
+
+  Block take_tile(TileScope& scope, const Region& region) const {
+    const int64_t columns = round_up(region.columns.count, kernel_.columns);
+    return dense_block(scope.take(region.rows.count * columns * itemsize(dtype_)), dtype_, columns);
+  }
+
+  void compute(const Frame& frame, int64_t batch, const Region& region) const {
+    TileScope scope;
+    const Block tile = take_tile(scope, region);
+    std::byte* output = frame.outputs[0] + product_.output.batch.offset(batch);
+    // The kernel reads and writes whole panels, so only those can be in place.
+    const bool has_whole_panels = region.columns.count % kernel_.columns == 0;
+    if (!has_whole_panels) std::memset(tile.data, 0, region.rows.count * tile.row_pitch);
+    const auto fill = [&](const Block& sums) {
+      ConstBlock addend;
+      if (addend_)
+        addend = read_addend(frame, batch, region, alpha_ ? take_tile(scope, region) : tile);
+      accumulate(frame, batch, region, alpha_ ? ConstBlock{} : addend, sums);
+      if (alpha_) scale_and_add(sums, addend, region);
+    };
+    if (has_whole_panels && !alpha_) {
+      output_.write(output, region, tile, fill);
+    } else {
+      fill(tile);
+      output_.store(tile, output, region);
+    }
+  }
+
+  /// The addend times beta, in whole panels.
+  ConstBlock read_addend(const Frame& frame, int64_t batch, const Region& region,
+                         const Block& tile) const {
+    const std::byte* base = product_.addend_is_output ? frame.outputs[0] : frame.inputs.back();
+    base += product_.addend->batch.offset(batch);
+    if (!beta_ && region.columns.count % kernel_.columns == 0) {
+      return addend_->read(base, region, tile);
+    }
+    addend_->load(base, region, tile);
+    if (beta_) (*beta_)(tile, region.rows.count, region.columns.count);
+    return tile;
+  }
+
+  void scale_and_add(const Block& sums, const ConstBlock& addend, const Region& region) const {
+    (*alpha_)(sums, region.rows.count, region.columns.count);
+    for (int64_t row = 0; addend_ && row < region.rows.count; ++row) {
+      const std::array<const void*, 2> terms{sums.row(row), addend.row(row)};
+      add_(terms.data(), sums.row(row), region.columns.count);
+    }
+  }
+
+  void accumulate(const Frame& frame, int64_t batch, const Region& region, ConstBlock addend,
+                  const Block& sums) const {
+    TileScope scope;
+    const int64_t rows = region.rows.count;
+    const LeftScratch scratch{
+        .pointers = scope.take_array<const std::byte*>(rows * (most_depth / least_segment_depth)),
+        .tile = scope.take(rows * most_depth * itemsize(dtype_))};
+    const Block panel_tile = take_tile(scope, {{.count = most_depth}, {.count = kernel_.columns}});
+    int64_t done = 0;
+    do {
+      const Range depth = left_->depth() == 0 ? Range{} : left_->depth_block(done, most_depth);
+      Strip strip{};
+      strip.left =
+          depth.count == 0
+              ? LeftRows{.pointers = nullptr, .rows = rows, .segments = 0, .segment_depth = 0}
+              : left_->gather(frame.inputs[0], batch, {region.rows, depth}, scratch);
+      for (int64_t column = 0; column < region.columns.count; column += kernel_.columns) {
+        const Range columns =
+            piece(region.columns.first + column, kernel_.columns, region.columns.end());
+        if (right_) {
+          strip.panel = read_panel(frame, batch, {depth, columns}, rows, panel_tile);
+          strip.upcoming = panel_tile.data;
+        } else {
+          strip.panel = product_.packed->panel(batch, columns.first, depth.first);
+          strip.upcoming =
+              columns.end() < region.columns.end()
+                  ? product_.packed->panel(batch, columns.end(), depth.first).data
+                  : product_.packed->panel(batch, region.columns.first, depth.end()).data;
+        }
+        strip.addend = addend.from(0, column);
+        strip.out = sums.from(0, column);
+        kernel_.multiply(strip);
+      }
+      addend = sums;
+      done = depth.end();
+    } while (done < left_->depth());
+  }
+
+  /// Packing pays once enough rows pass by the panel.
+  ConstBlock read_panel(const Frame& frame, int64_t batch, const Region& region, int64_t left_rows,
+                        const Block& tile) const {
+    if (region.rows.count == 0) return tile;
+    const std::byte* base = frame.inputs[1] + product_.right.batch.offset(batch);
+    if (region.columns.count == kernel_.columns && left_rows <= 2 * TileKernel::rows) {
+      return right_->read(base, region, tile);
+    }
+    pack_panel(*right_, base, region, tile);
+    return tile;
+  }
+
+  Product product_;
+  DType dtype_;
+  TileKernel kernel_;
+  std::unique_ptr<LeftOperand> left_;
+  std::optional<MatrixReader> right_;
+  std::optional<MatrixReader> addend_;
+  MatrixWriter output_;
+  std::optional<Scaling> alpha_;
+  std::optional<Scaling> beta_;
+  RowKernel add_ = row_kernels(Op::Add, dtype_).apply;
+};
+
+}  // namespace
+
+StepPointer prepare_tile_product(std::unique_ptr<LeftOperand> left, const Product& product) {
+  return std::make_unique<TileProduct>(std::move(left), product);
+}
+
+}  // namespace tenon::kernels

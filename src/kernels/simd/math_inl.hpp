@@ -1,0 +1,152 @@
+// Math functions on f32 and f64 vectors over their whole range, with the C standard's special
+// values. Highway's own are right only inside their documented ranges. Compiled once per target.
+#if defined(TENON_MATH_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TENON_MATH_INL
+#undef TENON_MATH_INL
+#else
+#define TENON_MATH_INL
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "kernels/simd/lanes_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::kernels::HWY_NAMESPACE {
+
+template <class V>
+inline constexpr bool is_single = sizeof(hn::TFromV<V>) == 4;
+
+/// Horner's rule; the constant term comes first.
+template <class V, class... Higher>
+HWY_INLINE V polynomial(V x, double constant, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return splat<V>(constant);
+  } else {
+    return hn::MulAdd(polynomial(x, higher...), x, splat<V>(constant));
+  }
+}
+
+/// Replaces the lanes of `result` that `mask` picks with `exact(x)`, for inputs too rare to be
+/// worth a vector formula.
+template <class V, class T = hn::TFromV<V>>
+HWY_INLINE V patched(V result, hn::Mask<hn::DFromV<V>> mask, V x, T (*exact)(T)) {
+  const hn::DFromV<V> d;
+  if (HWY_LIKELY(hn::AllFalse(d, mask))) return result;
+  std::array<T, hn::MaxLanes(d)> lanes;
+  hn::StoreU(x, d, lanes.data());
+  for (T& lane : lanes) lane = exact(lane);
+  return hn::IfThenElse(mask, hn::LoadU(d, lanes.data()), result);
+}
+
+/// Applies `Function::apply` to f32 vectors in f64, and rounds once.
+template <class Function, class V, class... Others>
+HWY_INLINE V in_double(V first, Others... others) {
+  const hn::DFromV<V> d;
+  const hn::RepartitionToWide<decltype(d)> wide;
+  const hn::Half<decltype(d)> half;
+  const auto lower =
+      Function::apply(hn::PromoteLowerTo(wide, first), hn::PromoteLowerTo(wide, others)...);
+  const auto upper =
+      Function::apply(hn::PromoteUpperTo(wide, first), hn::PromoteUpperTo(wide, others)...);
+  return hn::Combine(d, hn::DemoteTo(half, upper), hn::DemoteTo(half, lower));
+}
+
+/// Holds `x` to where its exponential has just overflowed, or underflowed to zero.
+template <class V>
+HWY_INLINE V exponent_in_range(V x) {
+  return hn::Clamp(x, splat<V>(is_single<V> ? -105 : -746), splat<V>(is_single<V> ? 89 : 710));
+}
+
+template <class V>
+HWY_INLINE V exp(V x) {
+  return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(hn::DFromV<V>(), exponent_in_range(x)));
+}
+
+template <class V>
+HWY_INLINE V expm1(V x) {
+  const V result = hn::Expm1(hn::DFromV<V>(), exponent_in_range(x));
+  return hn::IfThenElse(hn::Abs(x) > splat<V>(0), result, x);
+}
+
+/// `result` where `argument` is positive and finite; elsewhere, the logarithm's special value.
+template <class V>
+HWY_INLINE V logarithm_or_special(V argument, V result) {
+  const hn::DFromV<V> d;
+  const V zero = hn::Zero(d);
+  const V special = hn::IfThenElse(argument == zero, hn::Neg(hn::Inf(d)),
+                                   hn::IfThenElse(argument < zero, hn::NaN(d), argument));
+  return hn::IfThenElse(hn::And(argument > zero, argument < hn::Inf(d)), result, special);
+}
+
+template <class V>
+HWY_INLINE V log(V x) {
+  return logarithm_or_special(x, hn::Log(hn::DFromV<V>(), x));
+}
+
+template <class V>
+HWY_INLINE V log1p(V x) {
+  const V one = splat<V>(1);
+  const V sum = x + one;
+  // The quotient restores, to first order, what rounding the sum lost.
+  const V result = hn::Log(hn::DFromV<V>(), sum) + ((x - (sum - one)) / sum);
+  return logarithm_or_special(sum, hn::IfThenElse(sum == one, x, result));
+}
+
+/// Where reducing the angle loses accuracy: far out, and close to a zero of the function.
+template <class V>
+HWY_INLINE auto is_hard_angle(V x, V result) {
+  const V magnitude = hn::Abs(x);
+  const auto is_near_zero =
+      hn::Abs(result) < magnitude * splat<V>(is_single<V> ? 0x1p-19 : 0x1p-30);
+  return hn::Or(is_near_zero, hn::Not(magnitude < splat<V>(is_single<V> ? 8000 : 39000)));
+}
+
+template <class V>
+HWY_INLINE V sin(V x) {
+  const V result = hn::Sin(hn::DFromV<V>(), x);
+  return patched<V, hn::TFromV<V>>(result, is_hard_angle(x, result), x, std::sin);
+}
+
+template <class V>
+HWY_INLINE V cos(V x) {
+  const V result = hn::Cos(hn::DFromV<V>(), x);
+  return patched<V, hn::TFromV<V>>(result, is_hard_angle(x, result), x, std::cos);
+}
+
+template <class V>
+HWY_INLINE V tanh(V x) {
+  return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(hn::DFromV<V>(), x));
+}
+
+/// For f32. The polynomials are minimax fits of `erf(x) / x - 1` in `x * x` below 1, and of
+/// `log(erfc(x))` in `x - 1` up to 4, where erf rounds to 1.
+template <class V>
+HWY_INLINE V erf(V x) {
+  static_assert(is_single<V>);
+  const V one = splat<V>(1);
+  const V magnitude = hn::Abs(x);
+  const V excess = polynomial(x * x, 0.128379166, -0.376126271, 0.112836002, -0.0268544446,
+                              0.00518953534, -0.000802084128, 7.88911953e-05);
+  const V log_complement =
+      polynomial(hn::Min(magnitude, splat<V>(4)) - one, -1.84960561, -2.63895853, -0.84322697,
+                 -0.0410259191, 0.00902601427, -0.00115042412);
+  const V large = hn::CopySignToAbs(one - hn::Exp(hn::DFromV<V>(), log_complement), x);
+  return hn::IfThenElse(magnitude >= one, large, hn::MulAdd(excess, x, x));
+}
+
+template <class V>
+HWY_INLINE V sigmoid(V x) {
+  const V one = splat<V>(1);
+  const V decay = exp(hn::Neg(hn::Abs(x)));
+  return hn::IfThenElse(x < splat<V>(0), decay, one) / (one + decay);
+}
+
+}  // namespace tenon::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

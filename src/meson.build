@@ -1,0 +1,74 @@
+# Highway compiles each *_simd.cpp once for each target. On x86 those are SSE2, AVX2 and AVX-512.
+# The kernels keep vectors in arrays, which rules out the targets whose vectors have no fixed size.
+unused_targets = [
+  'SSSE3',
+  'SSE4',
+  'AVX3_DL',
+  'AVX3_ZEN4',
+  'AVX3_SPR',
+  'AVX10_2',
+  'SVE',
+  'SVE2',
+  'SVE_256',
+  'SVE2_128',
+  'RVV',
+]
+disabled_targets = []
+foreach target : unused_targets
+  if cpp.has_define('HWY_' + target, prefix: '#include <hwy/detect_targets.h>', dependencies: hwy_dep)
+    disabled_targets += 'HWY_' + target
+  endif
+endforeach
+simd_args = ['-DHWY_DISABLED_TARGETS=(@0@)'.format('|'.join(disabled_targets))]
+if get_option('simd') == 'host'
+  simd_args += ['-march=native', '-DHWY_COMPILE_ONLY_STATIC']
+endif
+
+library_options = {
+  'include_directories': [public_includes, private_includes],
+  'implicit_include_directories': false,
+  'override_options': own_options,
+  # Only an explicit MulAdd fuses, so that results do not depend on the compiler's choices.
+  'cpp_args': simd_args + cpp.get_supported_arguments('-ffp-contract=off', '-fno-math-errno', '-Wno-psabi'),
+  # A plugin that links tenon statically must not export it.
+  'cpp_static_args': ['-fvisibility=hidden'],
+  'cpp_shared_args': ['-fvisibility-inlines-hidden', '-fno-semantic-interposition'],
+  'version': meson.project_version(),
+  'install': is_top_level or get_option('default_library') != 'static',
+  'build_by_default': is_top_level,
+}
+
+tenon_sources = []
+foreach layer : ['core', 'kernels', 'ops', 'io']
+  subdir(layer)
+endforeach
+tenon_lib = library(
+  'tenon',
+  tenon_sources,
+  dependencies: [fmt_dep, hwy_dep, blis_dep, threads_dep],
+  kwargs: library_options,
+)
+tenon_dep = declare_dependency(
+  include_directories: public_includes,
+  link_with: tenon_lib,
+  dependencies: fmt_dep,
+)
+meson.override_dependency('tenon', tenon_dep)
+
+subdir('onnx')
+tenon_onnx_lib = library(
+  'tenon-onnx',
+  onnx_sources,
+  dependencies: tenon_dep,
+  kwargs: library_options,
+)
+tenon_onnx_dep = declare_dependency(link_with: tenon_onnx_lib, dependencies: tenon_dep)
+meson.override_dependency('tenon-onnx', tenon_onnx_dep)
+
+if is_top_level
+  install_subdir('../include/tenon', install_dir: get_option('includedir'))
+  install_subdir('../capabilities/tenon', install_dir: get_option('includedir'))
+  pkgconfig = import('pkgconfig')
+  pkgconfig.generate(tenon_lib, description: 'Tensors with run-time dtypes', requires: 'fmt')
+  pkgconfig.generate(tenon_onnx_lib, description: 'The ONNX executor of tenon', requires: tenon_lib)
+endif

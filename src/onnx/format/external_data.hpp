@@ -1,0 +1,38 @@
+// The files beside a model that hold its large tensors.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "io/file.hpp"
+
+namespace tenon::onnx {
+
+struct ExternalReference {
+  std::string location;
+  std::uint64_t offset = 0;
+  std::optional<std::uint64_t> length;
+
+  /// Takes one entry of `TensorProto.external_data`.
+  void set(std::string_view key, std::string_view value);
+};
+
+/// Maps each file once, when it is first read.
+class ExternalData {
+ public:
+  /// A model that came from memory has no folder.
+  explicit ExternalData(std::optional<std::filesystem::path> folder) : folder_(std::move(folder)) {}
+
+  /// Without a length in the reference, `size` bytes.
+  detail::SharedBytes read(const ExternalReference& reference, std::size_t size);
+
+ private:
+  std::optional<std::filesystem::path> folder_;
+  std::mutex mutex_;
+  std::map<std::string, detail::SharedBytes> files_;
+};
+
+}  // namespace tenon::onnx

@@ -1,0 +1,27 @@
+// Lists that older opsets give as an attribute, and newer ones as an input.
+#pragma once
+
+#include "onnx/operators/operator.hpp"
+
+namespace tenon::onnx {
+
+class ListArgument {
+ public:
+  ListArgument(const NodePlan& node, std::string_view attribute, std::size_t input)
+      : fixed_(node.integers(attribute)), input_(input) {}
+
+  /// Nothing if the node has it in neither form.
+  std::optional<std::vector<std::int64_t>> find(const Inputs& inputs) const {
+    return inputs.has(input_) ? std::optional(inputs.integers(input_)) : fixed_;
+  }
+  /// Empty if the node has it in neither form.
+  std::vector<std::int64_t> operator()(const Inputs& inputs) const {
+    return find(inputs).value_or(std::vector<std::int64_t>());
+  }
+
+ private:
+  std::optional<std::vector<std::int64_t>> fixed_;
+  std::size_t input_;
+};
+
+}  // namespace tenon::onnx

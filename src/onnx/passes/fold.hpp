@@ -1,0 +1,10 @@
+#pragma once
+
+#include "onnx/runtime/plan.hpp"
+
+namespace tenon::onnx {
+
+/// Marks the nodes whose inputs are all constant, to be run once when the session is made.
+void mark_constant_nodes(const Graph& graph, Plan& plan);
+
+}  // namespace tenon::onnx

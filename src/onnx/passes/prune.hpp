@@ -1,0 +1,10 @@
+#pragma once
+
+#include "onnx/runtime/plan.hpp"
+
+namespace tenon::onnx {
+
+/// Drops the nodes that no output depends on.
+void prune_dead_nodes(const Graph& graph, Plan& plan);
+
+}  // namespace tenon::onnx

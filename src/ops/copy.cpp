@@ -1,0 +1,87 @@
+// Copies and conversions: the Convert rows of the table.
+#include "kernels/movement/copy.hpp"
+
+#include "core/context.hpp"
+#include "core/fail.hpp"
+#include "ops/dispatch.hpp"
+#include "ops/promotion.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/movement.hpp"
+
+namespace tenon {
+namespace {
+
+using namespace detail;
+
+struct Target {
+  DType dtype;
+  Shape shape;
+  IntList order = {};
+};
+
+Tensor convert(Tensor source, const Target& target, const Output& out) {
+  if (is_packed(source.dtype())) source = source.broadcast_to(target.shape);
+  return dispatch({.name = "copy",
+                   .row = table_row(Op::Convert, source.dtype(), target.dtype),
+                   .inputs = {&source, 1},
+                   .shape = target.shape,
+                   .order = target.order,
+                   .works_in_place = true},
+                  out, [](const Signature& signature) {
+                    return kernels::prepare_copy(signature.inputs[0], signature.output,
+                                                 signature.write);
+                  });
+}
+
+}  // namespace
+
+Tensor copy(const Operand& source, const Output& out) {
+  const Tensor tensor = to_tensor("copy", source, source.scalar().dtype());
+  const Tensor& like = out.tensor() != nullptr ? *out.tensor() : tensor;
+  check_broadcasts_to("copy", "the source", tensor, like.shape());
+  return convert(tensor, {like.dtype(), like.shape()}, out);
+}
+
+Tensor Tensor::to(DType dtype) const {
+  if (dtype == dtype_) return *this;
+  return convert(*this, {dtype, shape_, inherited_order({this, 1}, shape_)}, {});
+}
+
+Tensor Tensor::contiguous() const {
+  return is_contiguous() ? *this : clone();
+}
+
+Tensor Tensor::clone() const {
+  return convert(*this, {dtype_, shape_}, {});
+}
+
+void Tensor::read_elements(void* destination, std::int64_t count, DType dtype) const {
+  if (count != numel()) reject("item: the tensor {} is not a single element", describe(*this));
+  Context& context = Context::current();
+  context.depend_on(*this);
+  run_step(*kernels::prepare_copy(layout_of(*this), Layout::contiguous(dtype, shape_)), {this, 1},
+           std::array{borrow(dtype, destination, shape_)}, nullptr, context.threads());
+}
+
+Tensor empty(const Shape& shape, DType dtype) {
+  return Context::current().allocate(Layout::contiguous(dtype, shape), {});
+}
+
+Tensor zeros(const Shape& shape, DType dtype) {
+  return full(shape, 0, dtype);
+}
+
+Tensor ones(const Shape& shape, DType dtype) {
+  return full(shape, 1, dtype);
+}
+
+Tensor full(const Shape& shape, const Scalar& value) {
+  return full(shape, value, value.dtype());
+}
+
+Tensor full(const Shape& shape, const Scalar& value, DType dtype) {
+  const DType exact = is_packed(dtype) ? value.dtype() : dtype;
+  return convert(scalar_tensor(value, exact), {dtype, shape}, {});
+}
+
+}  // namespace tenon

@@ -1,0 +1,80 @@
+#include "ops/dispatch.hpp"
+
+#include <vector>
+
+#include "core/context.hpp"
+#include "core/fail.hpp"
+#include "ops/fallback.hpp"
+#include "ops/promotion.hpp"
+
+namespace tenon::detail {
+namespace {
+
+void check_output(const Request& request, const Tensor& output) {
+  if (output.shape() != request.shape) {
+    reject("{}: the result has shape {}, but the output has {}", request.name, request.shape,
+           output.shape());
+  }
+  if (!output.is_writable()) reject("{}: the output is read-only", request.name);
+  if (kind_rank(output.dtype()) < kind_rank(request.row.output)) {
+    reject("{}: an output of {} cannot hold a result of {}; convert it with copy()", request.name,
+           output.dtype(), request.row.output);
+  }
+}
+
+Layout result_layout(const Request& request, const Context& context) {
+  const DType dtype = request.row.output;
+  if (request.order.empty() || !context.allows_any_layout() || is_packed(dtype)) {
+    return Layout::contiguous(dtype, request.shape);
+  }
+  return Layout::dense(dtype, request.shape, request.order);
+}
+
+/// Goes by the bytes between the first and last elements, so interleaved views count as
+/// overlapping.
+bool may_overlap(const Tensor& first, const Tensor& second) {
+  const Extent one = layout_of(first).extent();
+  const Extent other = layout_of(second).extent();
+  const auto distance =
+      static_cast<std::ptrdiff_t>(reinterpret_cast<std::uintptr_t>(TensorAccess::data(second)) -
+                                  reinterpret_cast<std::uintptr_t>(TensorAccess::data(first)));
+  return one.begin < distance + other.end && distance + other.begin < one.end && one.end != 0;
+}
+
+bool clobbers_an_input(const Request& request, const Tensor& output) {
+  return std::ranges::any_of(request.inputs, [&](const Tensor& input) {
+    const bool is_same_view = TensorAccess::data(input) == TensorAccess::data(output) &&
+                              layout_of(input) == layout_of(output);
+    return !(is_same_view && request.works_in_place) && may_overlap(input, output);
+  });
+}
+
+}  // namespace
+
+Tensor dispatch(const Request& request, const Output& out, Prepare prepare) {
+  Context& context = Context::current();
+  const Tensor* given = out.tensor();
+  if (given != nullptr) check_output(request, *given);
+  Tensor output =
+      given != nullptr ? *given : context.allocate(result_layout(request, context), request.inputs);
+  if (output.numel() == 0) return output;
+
+  std::vector<Layout> inputs;
+  inputs.reserve(request.inputs.size());
+  for (const Tensor& input : request.inputs) inputs.push_back(layout_of(input));
+  const Destination destination{
+      .layout = layout_of(output),
+      .is_given = given != nullptr,
+      .write = out.accumulates() ? kernels::Write::Accumulate : kernels::Write::Overwrite,
+      .is_read = request.reads_output,
+      .overlaps_input = given != nullptr && clobbers_an_input(request, output)};
+  explained([&] { return request.name; },
+            [&] {
+              context.execute(
+                  prepare_with_fallback(request.row, std::move(inputs), destination, prepare),
+                  request.inputs, {&output, 1});
+            });
+  return output;
+}
+
+}  // namespace tenon::detail

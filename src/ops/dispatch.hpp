@@ -1,0 +1,47 @@
+// The one path from a tensor function to its kernel. It consults the table, settles where the
+// result goes, and wraps the kernel in whatever fallback copies the table asks for.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "core/function_ref.hpp"
+#include "core/step.hpp"
+#include "core/table.hpp"
+#include "core/tensor_access.hpp"
+#include "kernels/elementwise/program.hpp"
+#include "tenon/operand.hpp"
+
+namespace tenon::detail {
+
+/// A call whose arguments have been checked.
+struct Request {
+  /// Begins every error message.
+  std::string_view name;
+  /// From `supported_row`.
+  const Capability& row;
+  std::span<const Tensor> inputs;
+  /// Of the result.
+  Shape shape;
+  /// How the kernel would like the result's axes in memory, outermost first. Empty for row-major.
+  IntList order = {};
+  /// Whether the kernel can write over an input that has the very layout of the output.
+  bool works_in_place = false;
+  /// Whether the kernel reads what the output holds.
+  bool reads_output = false;
+};
+
+/// What a kernel is prepared for: only dtypes, layouts and modes that are native in its row.
+struct Signature {
+  const Capability& row;
+  std::span<const Layout> inputs;
+  const Layout& output;
+  kernels::Write write;
+};
+
+using Prepare = FunctionRef<StepPointer(const Signature&)>;
+
+/// Prepares and runs the call. `prepare` is not called if the result is empty.
+Tensor dispatch(const Request& request, const Output& out, Prepare prepare);
+
+}  // namespace tenon::detail

@@ -1,0 +1,15 @@
+tenon_sources += files(
+  'contraction.cpp',
+  'convolution.cpp',
+  'copy.cpp',
+  'dispatch.cpp',
+  'elementwise.cpp',
+  'fallback.cpp',
+  'movement.cpp',
+  'normalisation.cpp',
+  'pooling.cpp',
+  'promotion.cpp',
+  'reduction.cpp',
+  'view.cpp',
+  'window.cpp',
+)

@@ -1,0 +1,47 @@
+#include "kernels/window/pool.hpp"
+#include "ops/dispatch.hpp"
+#include "ops/promotion.hpp"
+#include "ops/window.hpp"
+#include "tenon/ops/network.hpp"
+
+namespace tenon {
+namespace {
+
+using namespace detail;
+
+Tensor pool(Op op, const Tensor& x, const IntList& kernel, const PoolOptions& options,
+            const Output& out) {
+  const std::string_view name = to_string(op);
+  const Capability& row = supported_row(name, op, x.dtype());
+  const kernels::Window window =
+      make_window(name, x.shape(),
+                  {.kernel = kernel,
+                   .stride = options.stride.empty() ? kernel : options.stride,
+                   .padding = options.padding,
+                   .dilation = options.dilation,
+                   .ceil_mode = options.ceil_mode});
+  return dispatch({.name = name,
+                   .row = row,
+                   .inputs = {&x, 1},
+                   .shape = windowed_shape(x.size(0), x.size(1), window),
+                   .order = inherited_order({&x, 1}, x.shape())},
+                  out, [&](const Signature& signature) {
+                    return kernels::prepare_pool(
+                        signature.row, {signature.inputs[0], window, options.count_include_pad},
+                        signature.output);
+                  });
+}
+
+}  // namespace
+
+Tensor max_pool(const Tensor& x, const IntList& kernel, const PoolOptions& options,
+                const Output& out) {
+  return pool(Op::MaxPool, x, kernel, options, out);
+}
+
+Tensor average_pool(const Tensor& x, const IntList& kernel, const PoolOptions& options,
+                    const Output& out) {
+  return pool(Op::AveragePool, x, kernel, options, out);
+}
+
+}  // namespace tenon

@@ -1,0 +1,15 @@
+// Making a view, by the View rows of the table.
+#pragma once
+
+#include <string_view>
+
+#include "core/tensor_access.hpp"
+
+namespace tenon::detail {
+
+/// The elements of `tensor` through `layout`, from `offset` elements past its first. A packed
+/// tensor stays contiguous, so it takes a fallback copy unless only its shape changes.
+Tensor make_view(std::string_view caller, const Tensor& tensor, Layout layout,
+                 std::int64_t offset = 0);
+
+}  // namespace tenon::detail

@@ -1,0 +1,18 @@
+# The peers, and the tools that export and train models. The library and its tests need none of it.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - numpy=2.4
+  - onnx=1.22
+  - pytorch-cpu=2.13
+  - timm=1.0
+  - huggingface_hub=1
+  - tokenizers=0.23
+  - scikit-learn=1.9
+  - pillow=12
+  - pip
+  - pip:
+      # The makers' own build: it is newer than conda-forge's.
+      - onnxruntime==1.32.0

@@ -1,0 +1,146 @@
+// tenon caps
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "commands.hpp"
+#include "tenon/capability.hpp"
+#include "text.hpp"
+
+namespace tenon::cli {
+namespace {
+
+using Rows = std::vector<Capability>;
+
+/// The entry of `op_infos` or `dtype_infos` was not found.
+template <class Infos>
+[[noreturn]] void refuse_name(std::string_view kind, const std::string& name, const Infos& infos) {
+  std::vector<std::string_view> names;
+  names.reserve(infos.size());
+  for (const auto& entry : infos) names.push_back(entry.name);
+  refuse("unknown {} {:?}; choose from {}", kind, name, fmt::join(names, ", "));
+}
+
+Rows chosen_rows(const Arguments& arguments) {
+  const std::optional<Op> op = parse_op(arguments.op);
+  const std::optional<DType> dtype = parse_dtype(arguments.dtype);
+  if (!op && !arguments.op.empty()) refuse_name("operation", arguments.op, op_infos);
+  if (!dtype && !arguments.dtype.empty()) refuse_name("dtype", arguments.dtype, dtype_infos);
+  Rows rows;
+  std::ranges::copy_if(capabilities(), std::back_inserter(rows), [&](const Capability& row) {
+    return row.op == op.value_or(row.op) && row.dtype == dtype.value_or(row.dtype);
+  });
+  return rows;
+}
+
+Json row_json(const Capability& row) {
+  Json json = {
+      {"backend", row.backend},          {"op", to_string(row.op)},
+      {"dtype", to_string(row.dtype)},   {"output", to_string(row.output)},
+      {"engine", to_string(row.engine)}, {"via", row.via ? Json(to_string(*row.via)) : Json()}};
+  for (const Mode mode : all_modes) json[std::string(to_string(mode))] = to_string(row[mode]);
+  return json;
+}
+
+void print_in_full(const Capability& row) {
+  const Json json = row_json(row);
+  Table lines;
+  for (const auto& [key, value] : json.items()) {
+    lines.push_back({key, value.is_null() ? "-" : value.get<std::string>()});
+  }
+  print_table(lines);
+}
+
+char grid_mark(const Capability& row) {
+  if (row.result == Support::Unsupported) return '.';
+  if (row.result == Support::FallbackCopy) return 'c';
+  const auto is_native = [&](Mode mode) { return row[mode] == Support::Native; };
+  return std::ranges::all_of(all_modes, is_native) ? 'N' : 'n';
+}
+
+void print_grid(const Rows& rows) {
+  Table lines{{""}};
+  for (const Capability& row : rows) {
+    if (row.op == rows[0].op) lines[0].emplace_back(to_string(row.dtype));
+    if (row.dtype == rows[0].dtype) lines.push_back({std::string(to_string(row.op))});
+    lines.back().emplace_back(1, grid_mark(row));
+  }
+  print_table(lines);
+  fmt::print(
+      "\nN native in every mode    n native, but some mode takes a copy    c fallback copy    "
+      ". unsupported\nGive both --op and --dtype to see a row in full.\n");
+}
+
+/// What a row says, in words that are the same for all the dtypes that behave alike.
+std::string markdown_cells(const Capability& row) {
+  std::string cells =
+      fmt::format("{} | {} | {}", row.output == row.dtype ? "same" : to_string(row.output),
+                  to_string(row.engine), row.via ? "yes" : "");
+  for (const Mode mode : all_modes) cells += row[mode] == Support::Native ? " | native" : " | copy";
+  return cells;
+}
+
+std::string dtype_list(DTypeSet set) {
+  constexpr auto groups = std::to_array<std::pair<std::string_view, DTypeSet>>(
+      {{"integers", dtypes::integers},
+       {"floats", dtypes::floats},
+       {"complex", dtypes::complexes},
+       {"8-bit floats",
+        {DType::F8E4M3FN, DType::F8E4M3FNUZ, DType::F8E5M2, DType::F8E5M2FNUZ, DType::F8E8M0}},
+       {"packed integers", {DType::I4, DType::U4, DType::I2, DType::U2}}});
+  std::vector<std::string_view> names;
+  for (const DTypeInfo& type : dtype_infos) {
+    if (!set.contains(type.dtype)) continue;
+    const auto* group = std::ranges::find_if(groups, [&](const auto& candidate) {
+      return candidate.second.contains(type.dtype) && (set | candidate.second) == set;
+    });
+    const std::string_view name = group == groups.end() ? type.name : group->first;
+    if (names.empty() || names.back() != name) names.push_back(name);
+  }
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+void print_markdown(const Rows& rows) {
+  fmt::print(
+      "# Capabilities of the CPU backend\n\n"
+      "`tools/dev docs` generates this page from the table; [table.md](table.md) explains the "
+      "columns. A dtype that is not listed for an operation is unsupported. Where *via* says yes, "
+      "floats go through f32, integers through i8 or u8, and bool32 through bool.\n\n"
+      "| Operation | Dtypes | Output | Engine | Via | Result | Read inputs | Write output | "
+      "Strided output | Accumulation |\n|---|---|---|---|---|---|---|---|---|---|\n");
+  for (const OpInfo& operation : op_infos) {
+    std::vector<std::pair<std::string, DTypeSet>> kinds;
+    for (const Capability& row : rows) {
+      if (row.op != operation.op || row.result == Support::Unsupported) continue;
+      const std::string cells = markdown_cells(row);
+      auto kind = std::ranges::find(kinds, cells, [](const auto& entry) { return entry.first; });
+      if (kind == kinds.end()) kind = kinds.insert(kind, {cells, {}});
+      kind->second = kind->second | DTypeSet{row.dtype};
+    }
+    std::string name = fmt::format("`{}`", operation.name);
+    for (const auto& [cells, set] : kinds) {
+      fmt::print("| {} | {} | {} |\n", std::exchange(name, ""), dtype_list(set), cells);
+    }
+  }
+}
+
+}  // namespace
+
+Status caps(const Arguments& arguments) {
+  const Rows rows = chosen_rows(arguments);
+  if (arguments.json) {
+    Json list = Json::array();
+    for (const Capability& row : rows) list.push_back(row_json(row));
+    fmt::print("{}", json_text({{"version", 1}, {"capabilities", list}}));
+  } else if (arguments.markdown) {
+    print_markdown(rows);
+  } else if (rows.size() == 1) {
+    print_in_full(rows[0]);
+  } else {
+    print_grid(rows);
+  }
+  return Done;
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,95 @@
+// tenon check
+#include "tenon/onnx/check.hpp"
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "commands.hpp"
+#include "text.hpp"
+
+namespace tenon::cli {
+namespace {
+
+Json dtype_json(std::optional<DType> dtype) {
+  return dtype ? Json(to_string(*dtype)) : Json();
+}
+
+Json values_json(const std::vector<onnx::ValueInfo>& values) {
+  Json list = Json::array();
+  for (const onnx::ValueInfo& value : values) {
+    Json shape = value.shape ? Json::array() : Json();
+    for (const auto& [size, name] : value.shape.value_or(std::vector<onnx::Dimension>())) {
+      const Json open = name.empty() ? Json() : Json(name);
+      shape.push_back(size ? Json(*size) : open);
+    }
+    list.push_back({{"name", value.name}, {"dtype", dtype_json(value.dtype)}, {"shape", shape}});
+  }
+  return list;
+}
+
+Json report_json(const onnx::Report& report) {
+  Json nodes = Json::array();
+  for (const onnx::NodeReport& node : report.nodes) {
+    nodes.push_back({{"name", node.name},
+                     {"op", node.op},
+                     {"dtype", dtype_json(node.dtype)},
+                     {"support", to_string(node.support)},
+                     {"via", dtype_json(node.via)},
+                     {"reason", node.reason}});
+  }
+  Json totals = {{"nodes", report.nodes.size()}};
+  for (const Support level : {Support::Native, Support::FallbackCopy, Support::Unsupported}) {
+    totals[std::string(to_string(level))] = report.count(level);
+  }
+  return {{"version", 1},
+          {"runnable", report.is_runnable()},
+          {"inputs", values_json(report.inputs)},
+          {"outputs", values_json(report.outputs)},
+          {"nodes", nodes},
+          {"blockers", report.blockers},
+          {"totals", totals}};
+}
+
+void print_values(std::string_view title, const std::vector<onnx::ValueInfo>& values) {
+  Table rows;
+  for (const onnx::ValueInfo& value : values)
+    rows.push_back({printable(value.name), to_string(value)});
+  fmt::print("{}\n", title);
+  print_table(rows, "  ");
+}
+
+void print_report(const onnx::Report& report) {
+  print_values("inputs", report.inputs);
+  print_values("outputs", report.outputs);
+  std::map<std::vector<std::string>, int> kinds;
+  for (const onnx::NodeReport& node : report.nodes) {
+    ++kinds[{printable(node.op), std::string(node.dtype ? to_string(*node.dtype) : "?"),
+             std::string(to_string(node.support)), node.via ? node.reason : ""}];
+  }
+  Table rows;
+  for (const auto& [kind, count] : kinds) {
+    rows.push_back(kind);
+    rows.back().insert(rows.back().begin(), fmt::format("{:>4}", count));
+  }
+  fmt::print("nodes\n");
+  print_table(rows, "  ");
+  if (!report.is_runnable()) fmt::print("blockers\n");
+  for (const std::string& blocker : report.blockers) fmt::print("  {}\n", blocker);
+  fmt::print("{} native, {} with a fallback copy, {} unsupported: the model {}\n",
+             report.count(Support::Native), report.count(Support::FallbackCopy),
+             report.count(Support::Unsupported), report.is_runnable() ? "runs" : "does not run");
+}
+
+}  // namespace
+
+Status check(const Arguments& arguments) {
+  const onnx::Report report = onnx::check(onnx::Model::load(arguments.model), arguments.session);
+  if (arguments.json) {
+    fmt::print("{}", json_text(report_json(report)));
+  } else {
+    print_report(report);
+  }
+  return report.is_runnable() ? Done : Unsupported;
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,25 @@
+// Reading the tensors that the command line names.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tenon/onnx/model.hpp"
+#include "tenon/onnx/value.hpp"
+
+namespace tenon::cli {
+
+/// `folder/stem_0.pb`, `folder/stem_1.pb`, and so on while they exist.
+std::vector<Tensor> read_numbered(const std::filesystem::path& folder, std::string_view stem);
+
+/// A folder of `input_0.pb`, ... in the order of `inputs`.
+std::vector<onnx::NamedValue> read_input_folder(const std::filesystem::path& folder,
+                                                const std::vector<onnx::ValueInfo>& inputs);
+
+/// All the values of `--input`.
+std::vector<onnx::NamedValue> read_inputs(const std::vector<std::string>& arguments,
+                                          const std::vector<onnx::ValueInfo>& inputs);
+
+}  // namespace tenon::cli

@@ -1,0 +1,145 @@
+// Reads the command line, and turns errors into exit statuses.
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <iostream>
+
+#include "commands.hpp"
+
+namespace tenon::cli {
+namespace {
+
+class Parser {
+ public:
+  Parser() : app_("Runs ONNX models, and says beforehand what is native.", "tenon") {
+    app_.require_subcommand(1);
+    app_.set_version_flag("--version", "tenon " TENON_VERSION);
+    app_.footer(
+        "Exit status: 0 done, 1 results differ, 2 bad usage or input, 3 valid but unsupported.");
+    add_run();
+    add_check();
+    add_caps();
+    add_bench();
+    add_verify();
+  }
+
+  int execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? Done : BadInput;
+    }
+    arguments_.session.fallback = fallback_ == "forbid" ? Fallback::Forbid : Fallback::Allow;
+    arguments_.session.optimize = !skips_passes_;
+    return chosen_(arguments_);
+  }
+
+ private:
+  using Command = Status (*)(const Arguments&);
+
+  CLI::App& add_command(const std::string& name, const std::string& summary, Command command) {
+    return *app_.add_subcommand(name, summary)->callback([this, command] { chosen_ = command; });
+  }
+
+  void add_model(CLI::App& command) {
+    command.add_option("model", arguments_.model, "An .onnx file")->required();
+  }
+
+  void add_inputs(CLI::App& command) {
+    command
+        .add_option("--input", arguments_.inputs,
+                    "NAME=FILE, a lone FILE for a model with one input, or a folder of input_0.pb, "
+                    "...; files are .npy or .pb. It may repeat")
+        ->allow_extra_args(false);
+  }
+
+  void add_planning(CLI::App& command) {
+    command.add_option("--fallback", fallback_, "Whether fallback copies may be made")
+        ->check(CLI::IsMember({"allow", "forbid"}));
+    command.add_flag("--no-optimize", skips_passes_, "Neither fold constants nor pack weights");
+  }
+
+  void add_running(CLI::App& command) {
+    command.add_option("--threads", arguments_.session.threads, "By default, one for each CPU")
+        ->check(CLI::Range(0, 1024));
+    add_planning(command);
+  }
+
+  CLI::Option* add_json(CLI::App& command) {
+    return command.add_flag("--json", arguments_.json, "Print JSON");
+  }
+
+  void add_run() {
+    CLI::App& command = add_command("run", "Run a model, and print a summary of each output", run);
+    add_model(command);
+    add_inputs(command);
+    command.add_option("--output", arguments_.output, "Write the outputs into this folder");
+    command.add_option("--format", arguments_.format, "npy names files by output; pb numbers them")
+        ->check(CLI::IsMember({"npy", "pb"}));
+    add_running(command);
+  }
+
+  void add_check() {
+    CLI::App& command = add_command("check", "Say what is native, copied or unsupported", check);
+    add_model(command);
+    add_json(command);
+    add_planning(command);
+  }
+
+  void add_caps() {
+    CLI::App& command = add_command("caps", "Print the capability table", caps);
+    command.add_option("--op", arguments_.op, "Only this operation, such as dot_general");
+    command.add_option("--dtype", arguments_.dtype, "Only this dtype, such as bf16");
+    command.add_flag("--markdown", arguments_.markdown, "Print a Markdown page")
+        ->excludes(add_json(command));
+  }
+
+  void add_bench() {
+    CLI::App& command =
+        add_command("bench", "Time a model, making up inputs that are not given", bench);
+    add_model(command);
+    add_inputs(command);
+    command.add_option("--dim", arguments_.dimensions, "NAME=SIZE for an open size; by default 1")
+        ->allow_extra_args(false);
+    command.add_option("--runs", arguments_.runs, "Timed runs after the first")
+        ->check(CLI::Range(1, 100'000'000));
+    command.add_option("--profile", arguments_.profile,
+                       "Write a Chrome trace of one run to this file");
+    add_json(command);
+    add_running(command);
+  }
+
+  void add_verify() {
+    CLI::App& command =
+        add_command("verify", "Run ONNX test folders, and compare the outputs", verify);
+    command.add_option("folders", arguments_.folders, "Searched for model.onnx, recursively")
+        ->required();
+    command.add_option("--rtol", arguments_.rtol, "Relative tolerance")
+        ->check(CLI::NonNegativeNumber);
+    command.add_option("--atol", arguments_.atol, "Absolute tolerance")
+        ->check(CLI::NonNegativeNumber);
+    add_running(command);
+  }
+
+  CLI::App app_;
+  Arguments arguments_;
+  std::string fallback_ = "allow";
+  bool skips_passes_ = false;
+  Command chosen_ = nullptr;
+};
+
+}  // namespace
+}  // namespace tenon::cli
+
+int main(int argc, char** argv) {
+  try {
+    const int status = tenon::cli::Parser().execute(argc, argv);
+    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
+    return status;
+  } catch (const tenon::Error& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return tenon::cli::status_of(error);
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return tenon::cli::BadInput;
+  }
+}

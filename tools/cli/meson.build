@@ -1,0 +1,16 @@
+cli_sources = files(
+  'bench.cpp',
+  'caps.cpp',
+  'check.cpp',
+  'compare.cpp',
+  'inputs.cpp',
+  'main.cpp',
+  'run.cpp',
+  'text.cpp',
+  'verify.cpp',
+)
+cli_deps = [
+  tenon_onnx_dep,
+  dependency('CLI11', include_type: 'system'),
+  dependency('nlohmann_json', include_type: 'system'),
+]

@@ -1,0 +1,86 @@
+// tenon run
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "commands.hpp"
+#include "inputs.hpp"
+#include "tenon/files.hpp"
+#include "tenon/ops/reduction.hpp"
+#include "text.hpp"
+
+namespace tenon::cli {
+namespace {
+
+constexpr std::int64_t most_shown_in_full = 64;
+
+void print_summary(const onnx::NamedValue& output) {
+  const Tensor& tensor = output.value.tensor();
+  fmt::print("{}: {}\n", printable(output.name), type_text(tensor));
+  if (tensor.numel() <= most_shown_in_full) {
+    fmt::print("{}\n", tensor);
+    return;
+  }
+  const Tensor values = tensor.to(arithmetic_dtype(tensor.dtype())).reshape({-1});
+  if (!is_complex(values.dtype())) fmt::print("  min {}, max {},", min(values), max(values));
+  fmt::print(" mean {}\n  first values {}\n", mean(values), values.slice(0, {.stop = 6}));
+}
+
+/// Makes file names that stay inside their folder and differ from each other, whatever the case.
+class FileNames {
+ public:
+  std::string stem_for(std::string name) {
+    name.resize(std::min<std::size_t>(name.size(), 200));
+    std::ranges::replace_if(
+        name,
+        [](unsigned char letter) {
+          return std::isalnum(letter) == 0 && letter != '-' && letter != '.';
+        },
+        '_');
+    if (name.empty() || name[0] == '.' || name[0] == '-') name.insert(name.begin(), '_');
+    std::string stem = name;
+    for (int copy = 2; !claim(stem); ++copy) stem = fmt::format("{}_{}", name, copy);
+    return stem;
+  }
+
+ private:
+  bool claim(std::string stem) {
+    std::ranges::transform(stem, stem.begin(),
+                           [](unsigned char letter) { return std::tolower(letter); });
+    return taken_.insert(stem).second;
+  }
+
+  std::set<std::string> taken_;
+};
+
+void write_outputs(const onnx::Outputs& outputs, const Arguments& arguments) {
+  const std::filesystem::path folder = arguments.output;
+  std::error_code failure;
+  std::filesystem::create_directories(folder, failure);
+  if (failure) refuse("cannot make the folder {:?}: {}", arguments.output, failure.message());
+  FileNames names;
+  std::size_t number = 0;
+  for (const onnx::NamedValue& output : outputs) {
+    const bool is_numbered = arguments.format == "pb";
+    const auto path = folder / (is_numbered ? fmt::format("output_{}.pb", number++)
+                                            : names.stem_for(output.name) + ".npy");
+    try {
+      is_numbered ? onnx::save_tensor(path, output) : save_npy(path, output.value);
+    } catch (const Error& error) {
+      throw Error(error.code(), fmt::format("output {:?}: {}", output.name, error.what()));
+    }
+    fmt::print("wrote {} to {}\n", printable(output.name), printable(path.native()));
+  }
+}
+
+}  // namespace
+
+Status run(const Arguments& arguments) {
+  const onnx::Session session(onnx::Model::load(arguments.model), arguments.session);
+  const onnx::Outputs outputs = session.run(read_inputs(arguments.inputs, session.inputs()));
+  for (const onnx::NamedValue& output : outputs) print_summary(output);
+  if (!arguments.output.empty()) write_outputs(outputs, arguments);
+  return Done;
+}
+
+}  // namespace tenon::cli

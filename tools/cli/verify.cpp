@@ -1,0 +1,112 @@
+// tenon verify
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "commands.hpp"
+#include "compare.hpp"
+#include "inputs.hpp"
+#include "text.hpp"
+
+namespace tenon::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::set<fs::path> find_cases(const std::vector<std::string>& folders) {
+  std::set<fs::path> cases;
+  for (const std::string& folder : folders) {
+    if (!fs::is_directory(folder)) refuse("{:?} is not a folder", folder);
+    bool has_case = false;
+    for (const fs::path& path : fs::recursive_directory_iterator(
+             folder, fs::directory_options::follow_directory_symlink)) {
+      if (path.filename() != "model.onnx") continue;
+      cases.insert(path.parent_path());
+      has_case = true;
+    }
+    if (!has_case) refuse("there is no model.onnx in or under {:?}", folder);
+  }
+  return cases;
+}
+
+std::set<fs::path> find_data_sets(const fs::path& folder) {
+  std::set<fs::path> sets;
+  for (const fs::path& path : fs::directory_iterator(folder)) {
+    if (path.filename().native().starts_with("test_data_set_") && fs::is_directory(path))
+      sets.insert(path);
+  }
+  if (sets.empty()) refuse("it has no test_data_set_* folder");
+  return sets;
+}
+
+/// The command line comes before the folder's data.json.
+Tolerance tolerance_for(const fs::path& folder, const Arguments& arguments) {
+  Tolerance tolerance{arguments.rtol, arguments.atol};
+  std::ifstream file(folder / "data.json");
+  if (!file) return tolerance;
+  try {
+    const Json data = Json::parse(file);
+    if (!tolerance.relative && data.contains("rtol"))
+      tolerance.relative = data["rtol"].get<double>();
+    if (!tolerance.absolute && data.contains("atol"))
+      tolerance.absolute = data["atol"].get<double>();
+  } catch (const Json::exception& error) {
+    refuse("data.json: {}", printable(error.what()));
+  }
+  return tolerance;
+}
+
+/// The first difference in any data set.
+std::optional<std::string> run_case(const fs::path& folder, const Arguments& arguments) {
+  const onnx::Session session(onnx::Model::load(folder / "model.onnx"), arguments.session);
+  const Tolerance tolerance = tolerance_for(folder, arguments);
+  for (const fs::path& set : find_data_sets(folder)) {
+    const std::string set_name = printable(set.filename().native());
+    const onnx::Outputs outputs = session.run(read_input_folder(set, session.inputs()));
+    const std::vector<Tensor> expected = read_numbered(set, "output");
+    if (expected.size() != outputs.size()) {
+      refuse("{} holds {} outputs, but the model gives {}", set_name, expected.size(),
+             outputs.size());
+    }
+    auto wanted = expected.begin();
+    for (const auto& [name, value] : outputs) {
+      if (const auto found = difference(value, *wanted++, tolerance)) {
+        return fmt::format("{}, output {:?}: {}", set_name, name, *found);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Status verify(const Arguments& arguments) {
+  constexpr std::array labels{"pass", "FAIL", "ERROR", "UNSUPPORTED"};
+  std::array<int, labels.size()> counts{};
+  for (const fs::path& folder : find_cases(arguments.folders)) {
+    Status status = Done;
+    std::optional<std::string> problem;
+    try {
+      problem = run_case(folder, arguments);
+      if (problem) status = ResultsDiffer;
+    } catch (const Error& error) {
+      status = status_of(error);
+      problem = error.what();
+      std::ranges::replace(*problem, '\n', ' ');
+    }
+    ++counts[status];
+    const std::string line = fmt::format("{} {}{}\n", labels[status], printable(folder.native()),
+                                         problem ? ": " + *problem : "");
+    fmt::print(status == BadInput ? stderr : stdout, "{}", line);
+  }
+  fmt::print("{} passed, {} failed, {} could not be read or run, {} unsupported\n", counts[Done],
+             counts[ResultsDiffer], counts[BadInput], counts[Unsupported]);
+  for (const Status status : {ResultsDiffer, BadInput, Unsupported}) {
+    if (counts[status] != 0) return status;
+  }
+  return Done;
+}
+
+}  // namespace tenon::cli
