@@ -1,0 +1,156 @@
+"""Builds examples/consumer with the checkout as its subproject.
+
+This is the only build of the library beside the main one. The flags that a parent gets by default
+are read from the configured folder; it is then built for one SIMD target without optimisation,
+which is much quicker and leaves every inline function visible to the tests of symbols.
+"""
+
+import ctypes
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from checkout import ROOT
+
+DIGITS = ROOT / "examples" / "digits"
+
+
+def output_of(*command, cwd=None):
+    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def symbols(file, *options):
+    """The kind of each defined symbol, by its demangled name."""
+    listing = output_of("nm", "--defined-only", "--demangle", *options, file)
+    rows = (line.split(maxsplit=2) for line in listing.splitlines())
+    return {row[2]: row[1] for row in rows if len(row) == 3}
+
+
+def functions_of(library):
+    """Those that the library alone defines, unlike inline functions and templates."""
+    names = {name for name, kind in symbols(library).items() if kind == "T"}
+    assert names
+    return names
+
+
+@dataclass
+class Consumer:
+    build: Path
+    own_flags: list[list[str]]
+    tenon_flags: list[list[str]]
+
+    def make(self, target):
+        output_of("ninja", "-j", str(os.cpu_count()), target, cwd=self.build)
+        return self.build / target
+
+
+@pytest.fixture(scope="module")
+def consumer(tmp_path_factory):
+    # The link is made in a copy: inside the checkout it would be a loop.
+    source = tmp_path_factory.mktemp("project") / "consumer"
+    shutil.copytree(
+        ROOT / "examples" / "consumer", source, ignore=shutil.ignore_patterns("tenon", "build*")
+    )
+    (source / "subprojects" / "tenon").symlink_to(ROOT)
+    build = source / "build"
+    output_of("meson", "setup", build, source, "--force-fallback-for=tenon,tenon-onnx")
+
+    own_flags, tenon_flags = [], []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        group = tenon_flags if "subprojects/tenon/" in entry["file"] else own_flags
+        group.append(shlex.split(entry["command"]))
+    assert own_flags and tenon_flags
+
+    output_of("meson", "configure", build, "-Dtenon:simd=host", "-Dtenon:optimization=0")
+    return Consumer(build, own_flags, tenon_flags)
+
+
+def with_prefix(flags, prefix):
+    return [flag for flag in flags if flag.startswith(prefix)]
+
+
+def test_each_project_keeps_its_standard(consumer):
+    for flags in consumer.own_flags:
+        assert with_prefix(flags, "-std=") == ["-std=c++23"]
+    for flags in consumer.tenon_flags:
+        assert with_prefix(flags, "-std=") == ["-std=c++20"]
+
+
+def test_a_debug_parent_gets_a_release_library(consumer):
+    for flags in consumer.own_flags:
+        assert with_prefix(flags, "-O") == ["-O0"]
+        assert "-DNDEBUG" not in flags
+    for flags in consumer.tenon_flags:
+        assert with_prefix(flags, "-O") == ["-O3"]
+        assert "-DNDEBUG" in flags
+
+
+def test_the_parents_werror_stays_with_the_parent(consumer):
+    assert all("-Werror" in flags for flags in consumer.own_flags)
+    assert not any("-Werror" in flags for flags in consumer.tenon_flags)
+
+
+def test_dependencies_are_system_headers(consumer):
+    for flags in consumer.tenon_flags:
+        for flag in with_prefix(flags, "-I"):
+            assert "subprojects/tenon" in flag
+
+
+def test_the_parent_sees_only_folders_that_hold_tenon(consumer):
+    for flags in consumer.own_flags:
+        folders = [consumer.build / flag[2:] for flag in with_prefix(flags, "-I../subprojects")]
+        assert sorted(folder.name for folder in folders) == ["capabilities", "include"]
+        for folder in folders:
+            assert os.listdir(folder) == ["tenon"]
+        assert not with_prefix(flags, ("-DHWY", "-march", "-fconstexpr", "-fvisibility"))
+
+
+def test_a_subproject_has_no_program_or_tests(consumer):
+    targets = json.loads(output_of("meson", "introspect", "--targets", consumer.build))
+    ours = {target["name"]: target for target in targets if target["subproject"] == "tenon"}
+    assert sorted(ours) == ["tenon", "tenon-onnx"]
+    for target in ours.values():
+        assert target["type"] == "static library"
+        assert not target["build_by_default"]
+        assert not target["installed"]
+
+
+def test_a_tensor_user_builds_no_onnx_code(consumer):
+    commands = output_of("ninja", "-t", "commands", "multiply", cwd=consumer.build)
+    assert "/src/core/" in commands
+    assert "/src/onnx/" not in commands
+
+
+def test_the_tensor_program_runs(consumer):
+    assert output_of(consumer.make("multiply")) == "f32 [2, 2] sums to 155\n"
+
+
+def test_the_onnx_program_reads_the_digit(consumer):
+    files = [DIGITS / "digits.onnx", DIGITS / "digit.npy"]
+    assert output_of(consumer.make("predict"), *files) == "7\n"
+
+
+def test_a_plugin_runs_and_does_not_export_the_library(consumer):
+    plugin = consumer.make("libplugin.so")
+    function = ctypes.CDLL(plugin).sum_of_squares
+    function.argtypes = [ctypes.c_double, ctypes.c_double]
+    function.restype = ctypes.c_double
+    assert function(3, 4) == 25
+
+    library = functions_of(consumer.make("subprojects/tenon/src/libtenon.a"))
+    assert library & symbols(plugin).keys()
+    assert not library & symbols(plugin, "--dynamic").keys()
+
+
+@pytest.mark.parametrize("name", ["libtenon.a", "libtenon-onnx.a"])
+def test_no_public_function_takes_a_type_of_fmt(consumer, name):
+    functions = functions_of(consumer.make(f"subprojects/tenon/src/{name}"))
+    public = [name for name in functions if not name.startswith("tenon::detail::")]
+    assert [name for name in public if "fmt::" in name] == []

@@ -1,0 +1,88 @@
+"""Includes point one way, and the build knows every source file."""
+
+import json
+import re
+from pathlib import Path
+
+from checkout import BUILD, ROOT
+
+# From the lowest layer up. A file belongs to the layer that has the longest prefix of its path.
+LAYERS = {
+    "dtype": ["include/tenon/dtype.hpp"],
+    "capabilities": ["capabilities/"],
+    "core": ["src/core/", "include/tenon/"],
+    "kernels": ["src/kernels/"],
+    "ops": ["src/ops/", "include/tenon/ops/"],
+    "io": ["src/io/", "include/tenon/files.hpp", "include/tenon/tenon.hpp"],
+    "onnx": ["src/onnx/", "include/tenon/onnx/", "include/tenon/onnx.hpp"],
+    "cli": ["tools/cli/"],
+}
+INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.+?)[">]', re.MULTILINE)
+
+
+def files_in(*folders, pattern="*.[ch]pp"):
+    return sorted(file for folder in folders for file in (ROOT / folder).rglob(pattern))
+
+
+def name_of(file):
+    return file.relative_to(ROOT).as_posix()
+
+
+def height_of(file):
+    matches = [
+        (len(prefix), height)
+        for height, prefixes in enumerate(LAYERS.values())
+        for prefix in prefixes
+        if name_of(file).startswith(prefix)
+    ]
+    assert matches, f"{name_of(file)} is in no layer"
+    return max(matches)[1]
+
+
+def included_by(file):
+    folders = [file.parent, ROOT / "include", ROOT / "capabilities", ROOT / "src", ROOT]
+    paths = (folder / name for name in INCLUDE.findall(file.read_text()) for folder in folders)
+    return {path.resolve() for path in paths if path.is_file()}
+
+
+def reachable_from(files):
+    found = set(files)
+    pending = list(files)
+    while pending:
+        added = included_by(pending.pop()) - found
+        found |= added
+        pending += added
+    return found
+
+
+def test_includes_point_down():
+    edges = [
+        (file, header)
+        for file in files_in("include", "capabilities", "src", "tools/cli")
+        for header in included_by(file)
+    ]
+    assert edges
+    upward = [(name_of(a), name_of(b)) for a, b in edges if height_of(a) < height_of(b)]
+    assert upward == []
+
+
+def test_kernels_know_no_tensor():
+    code = {file: re.sub("//.*", "", file.read_text()) for file in files_in("src/kernels")}
+    assert code
+    assert [name_of(file) for file in code if re.search(r"\bTensor\b", code[file])] == []
+
+
+def test_every_source_is_built():
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    built = {Path(entry["directory"], entry["file"]).resolve() for entry in entries}
+    sources = files_in("src", "tools", "tests", "examples", pattern="*.cpp")
+    consumer = ROOT / "examples" / "consumer"
+    missing = [file for file in sources if file not in built and consumer not in file.parents]
+    listing = (consumer / "meson.build").read_text()
+    missing += [file for file in consumer.glob("*.cpp") if f"'{file.name}'" not in listing]
+    assert missing == []
+
+
+def test_every_private_header_is_used():
+    used = reachable_from(files_in("src", "tools", pattern="*.cpp"))
+    assert set(files_in("src", "tools", pattern="*.hpp")) - used == set()
