@@ -2,7 +2,7 @@
 
 This is the only build of the library beside the main one. The flags that a parent gets by default
 are read from the configured folder; it is then built for one SIMD target without optimisation,
-which is much quicker and leaves every inline function visible to the tests of symbols.
+which costs less and also proves the option `simd=host`.
 """
 
 import ctypes
@@ -152,5 +152,5 @@ def test_a_plugin_runs_and_does_not_export_the_library(consumer):
 @pytest.mark.parametrize("name", ["libtenon.a", "libtenon-onnx.a"])
 def test_no_public_function_takes_a_type_of_fmt(consumer, name):
     functions = functions_of(consumer.make(f"subprojects/tenon/src/{name}"))
-    public = [name for name in functions if not name.startswith("tenon::detail::")]
-    assert [name for name in public if "fmt::" in name] == []
+    public = [function for function in functions if not function.startswith("tenon::detail::")]
+    assert [function for function in public if "fmt::" in function] == []
