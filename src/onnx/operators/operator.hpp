@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/fail.hpp"
@@ -47,8 +48,9 @@ using Kernel = std::function<void(const Inputs&, std::span<Tensor>)>;
 /// The kernel of a node with one output.
 template <class Compute>
 Kernel single(Compute compute) {
-  return
-      [compute](const Inputs& inputs, std::span<Tensor> outputs) { outputs[0] = compute(inputs); };
+  return [compute = std::move(compute)](const Inputs& inputs, std::span<Tensor> outputs) {
+    outputs[0] = compute(inputs);
+  };
 }
 
 /// What planning learns of a node, besides its kernel.
