@@ -1,4 +1,5 @@
 // Draws a digit, runs a small CNN on it, and prints the answer.
+#include <stdexcept>
 #include <string_view>
 #include <tenon/onnx.hpp>
 
@@ -21,6 +22,7 @@ int main(int argc, char** argv) try {
   }
   const tenon::onnx::Session session(tenon::onnx::Model::load(argv[1]));
   const tenon::Tensor image = tenon::load_npy(argv[2]);
+  if (image.numel() != 64) throw std::runtime_error("give one image of 8 x 8 pixels");
   const tenon::Tensor logits = session.run({{"image", image}}).at("logits");
   draw(image);
   fmt::print("The digit is {} (probability {:.3f}).\n", tenon::argmax(logits).item<int>(),

@@ -17,6 +17,8 @@ constexpr std::int64_t edge = 3;
 
 /// The fewest digits that read back as the same value of the dtype.
 std::string real_text(double value, DType dtype) {
+  // The sign of a NaN means nothing, and depends on the CPU that made it.
+  if (std::isnan(value)) return "nan";
   if (dtype == DType::F64) return fmt::format("{}", value);
   for (int digits = 1; itemsize(dtype) == 2 && std::isfinite(value); ++digits) {
     const std::string text = fmt::format("{:.{}g}", value, digits);
@@ -46,8 +48,9 @@ std::vector<std::string> element_texts(const Tensor& tensor) {
       return texts_as<double>(tensor, [&](double value) { return real_text(value, part); });
     default:
       return texts_as<std::complex<double>>(tensor, [&](std::complex<double> value) {
+        const std::string imaginary = real_text(value.imag(), part);
         return fmt::format("{}{}{}j", real_text(value.real(), part),
-                           std::signbit(value.imag()) ? "" : "+", real_text(value.imag(), part));
+                           imaginary.starts_with('-') ? "" : "+", imaginary);
       });
   }
 }

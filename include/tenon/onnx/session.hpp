@@ -23,6 +23,9 @@ struct SessionOptions {
   bool optimize = true;
 };
 
+/// Whether a run takes the value for that input: its dtype, rank and fixed sizes are as declared.
+bool accepts(const ValueInfo& input, const Value& value);
+
 /// The outputs of a run, in graph order. They are contiguous, alias nothing and outlive the
 /// session.
 class Outputs {

@@ -70,7 +70,7 @@ TensorProto parse_tensor_proto(const SharedBytes& message,
   TensorProto proto;
   std::vector<std::int64_t> sizes;
   std::optional<std::string_view> raw;
-  ExternalReference reference;
+  std::vector<std::string_view> external_entries;
   bool is_external = false;
   for (const Field& entry : Message(message.view)) {
     switch (entry.number()) {
@@ -78,7 +78,7 @@ TensorProto parse_tensor_proto(const SharedBytes& message,
       case field::data_type: proto.element_type = entry.integer(); break;
       case field::name: proto.name = entry.text(); break;
       case field::raw_data: raw = entry.bytes(); break;
-      case field::external_data: read_external_entry(entry.bytes(), reference); break;
+      case field::external_data: external_entries.push_back(entry.bytes()); break;
       case field::data_location: is_external = entry.integer() == 1; break;
       default: break;
     }
@@ -89,7 +89,9 @@ TensorProto parse_tensor_proto(const SharedBytes& message,
   if (!proto.tensor.dtype) return proto;
 
   const auto context = [name = proto.name] { return "tensor " + detail::quoted(name); };
+  ExternalReference reference;
   const Layout layout = explained(context, [&] {
+    for (const std::string_view entry : external_entries) read_external_entry(entry, reference);
     Layout dense = Layout::contiguous(*proto.tensor.dtype, proto.tensor.shape);
     if (raw && !is_external) check_size(raw->size(), dense);
     return dense;

@@ -118,8 +118,14 @@ Kernel plan_cast_to(NodePlan& node, DType target) {
   if (!limit) return single([target](const Inputs& inputs) { return inputs[0].to(target); });
   const DType wide = node.dtype(0) == DType::F64 ? DType::F64 : DType::F32;
   node.uses(Op::Clamp, wide);
+  // Before opset 24, saturating leaves an infinity to become NaN in the FNUZ dtypes.
+  const bool keeps_infinity =
+      node.opset() < 24 && (target == DType::F8E4M3FNUZ || target == DType::F8E5M2FNUZ);
   return single([=, bound = *limit](const Inputs& inputs) {
-    return clamp(inputs[0].to(wide), -bound, bound).to(target);
+    const Tensor x = inputs[0].to(wide);
+    const Tensor clamped = clamp(x, -bound, bound);
+    if (!keeps_infinity) return clamped.to(target);
+    return where(equal(abs(x), std::numeric_limits<double>::infinity()), x, clamped).to(target);
   });
 }
 

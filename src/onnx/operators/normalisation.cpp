@@ -46,8 +46,10 @@ Kernel plan_layer_norm(NodePlan& node) {
 }
 
 Kernel plan_batch_norm(NodePlan& node) {
-  if (node.integer("training_mode", 0) != 0 || node.output_count() > 1 ||
-      node.integer("spatial", 1) == 0) {
+  bool trains = node.integer("training_mode", 0) != 0;
+  for (std::size_t index = 1; index < node.output_count(); ++index)
+    trains |= node.has_output(index);
+  if (trains || node.integer("spatial", 1) == 0) {
     detail::fail(ErrorCode::Unsupported,
                  "only inference, with statistics by channel, is supported");
   }

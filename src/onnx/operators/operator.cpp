@@ -56,7 +56,12 @@ const Operator& find_operator(const Node& node) {
 }
 
 std::vector<std::int64_t> Inputs::integers(std::size_t index) const {
-  return (*this)[index].to_vector<std::int64_t>();
+  const Tensor& list = (*this)[index];
+  if (list.rank() > 1 || list.numel() > max_rank) {
+    detail::reject("its input {} must list at most {} integers, but has the shape {}", index,
+                   max_rank, list.shape());
+  }
+  return list.to_vector<std::int64_t>();
 }
 
 bool NodePlan::has_input(std::size_t index) const {

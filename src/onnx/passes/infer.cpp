@@ -63,12 +63,16 @@ class Inference {
     try {
       plan_node(node, inputs, report);
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::Unsupported && !rests_on_guess) {
+      if (error.code() == ErrorCode::Unsupported) {
+        report.support = Support::Unsupported;
+        report.reason =
+            rests_on_guess ? fmt::format("{} ({})", error.what(), report.reason) : error.what();
+      } else if (rests_on_guess) {
+        // The guess is likelier to be wrong than the model, which has its blocker already.
+        report.reason = "not checked, since it follows an unsupported node";
+      } else {
         fail(error.code(), "{}: {}", graph_.describe(node), error.what());
       }
-      report.support = Support::Unsupported;
-      report.reason =
-          rests_on_guess ? fmt::format("{} ({})", error.what(), report.reason) : error.what();
     }
     if (report.support == Support::Unsupported || rests_on_guess) guess_outputs(node, report);
     if (report.support == Support::Unsupported) {

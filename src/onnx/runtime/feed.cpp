@@ -6,21 +6,20 @@
 
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
+#include "tenon/onnx/session.hpp"
 
 namespace tenon::onnx {
-namespace {
 
 using detail::reject;
 
-bool conforms(const Tensor& tensor, const ValueInfo& declared) {
+bool accepts(const ValueInfo& input, const Value& value) {
+  const Tensor& tensor = value.tensor();
   const auto allows = [](const Dimension& dimension, std::int64_t size) {
     return dimension.size.value_or(size) == size;
   };
-  return tensor.dtype() == declared.dtype &&
-         (!declared.shape || std::ranges::equal(*declared.shape, tensor.shape(), allows));
+  return tensor.dtype() == input.dtype &&
+         (!input.shape || std::ranges::equal(*input.shape, tensor.shape(), allows));
 }
-
-}  // namespace
 
 std::vector<Tensor> match_inputs(const std::vector<ValueInfo>& expected,
                                  const std::vector<NamedValue>& given) {
@@ -36,7 +35,7 @@ std::vector<Tensor> match_inputs(const std::vector<ValueInfo>& expected,
     if (std::exchange(found[declared - expected.begin()], &value.tensor()) != nullptr) {
       reject("input {} is given twice", detail::quoted(name));
     }
-    if (!conforms(value.tensor(), *declared)) {
+    if (!accepts(*declared, value)) {
       reject("input {}: the model takes {}, but was given {}", detail::quoted(name),
              to_string(*declared), detail::describe(value.tensor()));
     }

@@ -50,6 +50,7 @@ Program::Program(const Graph& graph, Plan plan, const SessionOptions& options)
     if (!planned.is_folded) instructions_.push_back(std::move(instruction));
   }
   for (const ValueId output : outputs_) {
+    output_names_.push_back(graph.name_of(output));
     if (const Tensor* tensor = constant(graph, output))
       constants_[output] = detail::aligned(*tensor);
   }
@@ -124,9 +125,14 @@ std::vector<Tensor> Program::run(std::span<const Tensor> inputs,
     before(index);
     execute(instructions_[index], values);
   }
+  before(instructions_.size());
   std::vector<Tensor> outputs;
   outputs.reserve(outputs_.size());
-  for (const ValueId output : outputs_) outputs.push_back(*find(output, values));
+  for (std::size_t index = 0; index < outputs_.size(); ++index) {
+    outputs.push_back(
+        detail::explained([&] { return "output " + detail::quoted(output_names_[index]); },
+                          [&] { return find(outputs_[index], values)->contiguous(); }));
+  }
   return outputs;
 }
 

@@ -33,7 +33,8 @@ class Program {
 
   const std::vector<Instruction>& instructions() const { return instructions_; }
 
-  /// Runs each kernel in the current context, calling `before` with its number first.
+  /// Runs each kernel in the current context, calling `before` with its number first. Making the
+  /// outputs contiguous comes last, under the number `instructions().size()`.
   std::vector<Tensor> run(std::span<const Tensor> inputs,
                           detail::FunctionRef<void(std::size_t)> before) const;
 
@@ -51,6 +52,7 @@ class Program {
 
   std::vector<ValueId> inputs_;
   std::vector<ValueId> outputs_;
+  std::vector<std::string> output_names_;
   Values constants_;
   std::vector<Instruction> instructions_;
 };

@@ -31,12 +31,11 @@ class Recorder : public Context {
       auto storage = std::make_shared<Storage>(TensorAccess::data(input), nullptr, inputs.size());
       inputs.push_back(TensorAccess::read_only(TensorAccess::make(storage, layout_of(input))));
     }
-    std::vector<Tensor> outputs = program.run(inputs, [&](std::size_t instruction) {
+    const std::vector<Tensor> outputs = program.run(inputs, [&](std::size_t instruction) {
       instruction_ = instruction;
       before(instruction);
     });
-    for (Tensor& output : outputs) {
-      output = output.contiguous();
+    for (const Tensor& output : outputs) {
       trace_.results.push_back(
           {Layout::contiguous(output.dtype(), output.shape()), address_of(output)});
     }

@@ -110,17 +110,18 @@ std::vector<NodeTime> Session::profile(const std::vector<NamedValue>& inputs) co
   using Clock = std::chrono::steady_clock;
   const std::vector<Instruction>& instructions = state_->program().instructions();
   std::vector<std::pair<std::size_t, Clock::time_point>> starts;
-  starts.reserve(instructions.size());
+  starts.reserve(instructions.size() + 1);
   const Clock::time_point origin = Clock::now();
   state_->run(inputs, [&](std::size_t instruction) {
     if (starts.empty() || starts.back().first != instruction)
       starts.emplace_back(instruction, Clock::now());
   });
-  const Clock::time_point finish = Clock::now();
   std::vector<NodeTime> times;
-  for (std::size_t index = 0; index < starts.size(); ++index) {
+  for (std::size_t index = 0; index + 1 < starts.size(); ++index) {
     const auto& [instruction, start] = starts[index];
-    const Clock::time_point end = index + 1 < starts.size() ? starts[index + 1].second : finish;
+    // Handing over the outputs is the work of no node.
+    if (instruction == instructions.size()) continue;
+    const Clock::time_point end = starts[index + 1].second;
     times.push_back({instructions[instruction].name, instructions[instruction].op, start - origin,
                      end - start});
   }
