@@ -22,14 +22,15 @@ double milliseconds(Clock::duration duration) {
   return std::chrono::duration<double, std::milli>(duration).count();
 }
 
+bool names_a_size(const std::vector<onnx::ValueInfo>& inputs, const std::string& name) {
+  return !name.empty() && std::ranges::any_of(inputs, [&](const onnx::ValueInfo& input) {
+    return input.shape && std::ranges::count(*input.shape, name, &onnx::Dimension::name) != 0;
+  });
+}
+
 Sizes parse_sizes(const std::vector<std::string>& arguments,
                   const std::vector<onnx::ValueInfo>& inputs) {
   Sizes sizes;
-  for (const onnx::ValueInfo& input : inputs) {
-    for (const auto& dimension : input.shape.value_or(std::vector<onnx::Dimension>())) {
-      sizes[dimension.name] = 1;
-    }
-  }
   for (const std::string& argument : arguments) {
     const std::size_t separator = argument.rfind('=');
     const char* end = argument.data() + argument.size();
@@ -38,40 +39,88 @@ Sizes parse_sizes(const std::vector<std::string>& arguments,
         std::from_chars(argument.data() + separator + 1, end, size).ptr != end || size < 0) {
       refuse("--dim takes NAME=SIZE, not {:?}", argument);
     }
-    const auto known = sizes.find(argument.substr(0, separator));
-    if (known == sizes.end()) {
-      refuse("--dim: no input has a size named {:?}; tenon check shows them",
-             argument.substr(0, separator));
+    const std::string name = argument.substr(0, separator);
+    if (!names_a_size(inputs, name)) {
+      refuse("--dim: no input has a size named {:?}; tenon check shows them", name);
     }
-    known->second = size;
+    sizes[name] = size;
+  }
+  return sizes;
+}
+
+/// The sizes of `--dim` and of the given inputs, so that a made-up mask fits the given tokens.
+Sizes known_sizes(const Sizes& chosen, const std::vector<onnx::NamedValue>& given,
+                  const std::vector<onnx::ValueInfo>& inputs) {
+  Sizes sizes = chosen;
+  for (const onnx::ValueInfo& input : inputs) {
+    const auto found = std::ranges::find(given, input.name, &onnx::NamedValue::name);
+    if (found == given.end() || !input.shape) continue;
+    for (std::size_t axis = 0; axis < input.shape->size(); ++axis) {
+      const std::string& name = (*input.shape)[axis].name;
+      const std::int64_t size = found->value.tensor().shape()[axis];
+      if (chosen.contains(name) && chosen.at(name) != size) {
+        refuse("--dim sets {:?} to {}, but it is {} in the given input {:?}", name, chosen.at(name),
+               size, input.name);
+      }
+      if (!name.empty()) sizes.emplace(name, size);
+    }
   }
   return sizes;
 }
 
 /// Floats are random. Other dtypes get ones, which are valid as token ids, masks and lengths.
-Tensor made_up(const onnx::ValueInfo& input, const Sizes& sizes) {
+Tensor made_up(const onnx::ValueInfo& input, const Sizes& sizes, std::minstd_rand& generator) {
   if (!input.shape || !input.dtype) {
     refuse("input {:?} has no declared shape, so give it with --input", input.name);
   }
   Shape shape;
-  for (const auto& [size, name] : *input.shape) shape.push_back(size.value_or(sizes.at(name)));
+  for (const auto& [size, name] : *input.shape) {
+    shape.push_back(size.value_or(sizes.contains(name) ? sizes.at(name) : 1));
+  }
   if (!is_float(real_dtype(*input.dtype))) return ones(shape, *input.dtype);
   const Tensor values = empty(shape, DType::F32);
-  std::minstd_rand generator;  // NOLINT(bugprone-random-generator-seed): runs should be alike
   std::generate_n(values.data<float>(), values.numel(),
                   [&] { return std::uniform_real_distribution<float>(-1, 1)(generator); });
   return values.to(*input.dtype);
 }
 
-std::vector<onnx::NamedValue> complete_inputs(const Arguments& arguments,
-                                              const std::vector<onnx::ValueInfo>& inputs) {
-  std::vector<onnx::NamedValue> feed = read_inputs(arguments.inputs, inputs);
-  const Sizes sizes = parse_sizes(arguments.dimensions, inputs);
+/// The inputs of the timed runs.
+struct Feed {
+  std::vector<onnx::NamedValue> values;
+  /// Those from here on are made up.
+  std::size_t given_count;
+};
+
+Feed complete_inputs(const Arguments& arguments, const std::vector<onnx::ValueInfo>& inputs) {
+  const std::vector<onnx::NamedValue> given = read_inputs(arguments.inputs, inputs);
+  const Sizes sizes = known_sizes(parse_sizes(arguments.dimensions, inputs), given, inputs);
+  std::minstd_rand generator;  // NOLINT(bugprone-random-generator-seed): runs should be alike
+  Feed feed{.values = given, .given_count = given.size()};
   for (const onnx::ValueInfo& input : inputs) {
-    if (std::ranges::count(feed, input.name, &onnx::NamedValue::name) != 0) continue;
-    feed.push_back({input.name, made_up(input, sizes)});
+    if (std::ranges::count(given, input.name, &onnx::NamedValue::name) != 0) continue;
+    feed.values.push_back({input.name, made_up(input, sizes, generator)});
   }
   return feed;
+}
+
+Json feed_json(const Feed& feed) {
+  Json list = Json::array();
+  for (const auto& [name, value] : feed.values) {
+    const Shape& shape = value.tensor().shape();
+    list.push_back({{"name", name},
+                    {"dtype", to_string(value.tensor().dtype())},
+                    {"shape", std::vector(shape.begin(), shape.end())},
+                    {"made_up", list.size() >= feed.given_count}});
+  }
+  return list;
+}
+
+void print_feed(const Feed& feed) {
+  for (std::size_t index = 0; index < feed.values.size(); ++index) {
+    const auto& [name, value] = feed.values[index];
+    fmt::print("{}: {}{}\n", printable(name), type_text(value),
+               index < feed.given_count ? "" : ", made up");
+  }
 }
 
 /// getrusage would count the memory of the process that started this one.
@@ -120,10 +169,10 @@ Status bench(const Arguments& arguments) {
   const Clock::time_point opened = Clock::now();
   const onnx::Session session(onnx::Model::load(arguments.model), arguments.session);
   const double load = milliseconds(Clock::now() - opened);
-  const std::vector<onnx::NamedValue> feed = complete_inputs(arguments, session.inputs());
+  const Feed feed = complete_inputs(arguments, session.inputs());
   const auto time_one_run = [&] {
     const Clock::time_point start = Clock::now();
-    session.run(feed);
+    session.run(feed.values);
     return milliseconds(Clock::now() - start);
   };
   const double first = time_one_run();
@@ -133,10 +182,11 @@ Status bench(const Arguments& arguments) {
   const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   const std::int64_t peak = peak_resident_bytes();
 
-  const std::vector<onnx::NodeTime> profile = session.profile(feed);
+  const std::vector<onnx::NodeTime> profile = session.profile(feed.values);
   if (!arguments.profile.empty()) write_trace(profile, arguments.profile);
   if (arguments.json) {
     fmt::print("{}", json_text({{"version", 1},
+                                {"inputs", feed_json(feed)},
                                 {"runs", arguments.runs},
                                 {"load_ms", load},
                                 {"first_ms", first},
@@ -145,7 +195,7 @@ Status bench(const Arguments& arguments) {
                                 {"peak_rss_bytes", peak}}));
     return Done;
   }
-  for (const auto& [name, value] : feed) fmt::print("{}: {}\n", printable(name), type_text(value));
+  print_feed(feed);
   fmt::print("load {:.3f} ms, first run {:.3f} ms, peak memory {:.1f} MiB\n", load, first,
              static_cast<double>(peak) / (1 << 20));
   fmt::print("{} runs: median {:.3f} ms, fastest {:.3f} ms\n", arguments.runs, median, times[0]);

@@ -1,6 +1,7 @@
 // The commands of the tenon program. Each returns its exit status, or throws.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -11,12 +12,7 @@
 
 namespace tenon::cli {
 
-enum Status : int {
-  Done = 0,
-  ResultsDiffer = 1,
-  BadInput = 2,
-  Unsupported = 3
-};  // NOLINT(performance-enum-size)
+enum Status : std::uint8_t { Done = 0, ResultsDiffer = 1, BadInput = 2, Unsupported = 3 };
 
 inline Status status_of(const Error& error) {
   const bool is_valid =

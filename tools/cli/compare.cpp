@@ -50,8 +50,8 @@ std::optional<std::string> difference(const Tensor& actual, const Tensor& expect
   const double absolute = tolerance.absolute.value_or(1e-7);
   return find_difference<Number>(actual, expected, [&](Number ours, Number theirs) {
     if (ours == theirs || (is_nan(ours) && is_nan(theirs))) return true;
-    const double bound = absolute + (relative * std::abs(theirs));
-    return std::isfinite(bound) && std::abs(ours - theirs) <= bound;
+    const double distance = std::abs(ours - theirs);
+    return std::isfinite(distance) && distance <= absolute + (relative * std::abs(theirs));
   });
 }
 

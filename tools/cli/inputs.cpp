@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tenon/files.hpp"
+#include "tenon/onnx/session.hpp"
 #include "text.hpp"
 
 namespace tenon::cli {
@@ -18,14 +19,32 @@ onnx::NamedValue read_tensor(const fs::path& path) {
   return {"", load_npy(path)};
 }
 
+/// A session would refuse the same values, but cannot name their files.
+onnx::NamedValue checked(onnx::NamedValue named, const fs::path& path,
+                         const std::vector<onnx::ValueInfo>& inputs) {
+  const auto input = std::ranges::find(inputs, named.name, &onnx::ValueInfo::name);
+  if (input != inputs.end() && !onnx::accepts(*input, named.value)) {
+    refuse("input {:?}: the model takes {}, {} holds {}", named.name, to_string(*input),
+           printable(path.native()), type_text(named.value));
+  }
+  return named;
+}
+
+fs::path numbered_path(const fs::path& folder, std::string_view stem, std::size_t number) {
+  return folder / fmt::format("{}_{}.pb", stem, number);
+}
+
 /// Where the name ends in `NAME=FILE`. Both may hold an equals sign, so the model's names come
 /// first.
 std::size_t find_separator(const std::string& argument,
                            const std::vector<onnx::ValueInfo>& inputs) {
+  std::size_t longest = 0;
   for (const onnx::ValueInfo& input : inputs) {
-    if (argument.starts_with(input.name + "=")) return input.name.size();
+    if (argument.starts_with(input.name + "=")) longest = std::max(longest, input.name.size());
   }
-  return fs::exists(argument) ? std::string::npos : argument.find('=');
+  if (longest != 0) return longest;
+  std::error_code ignored;
+  return fs::exists(argument, ignored) ? std::string::npos : argument.find('=');
 }
 
 onnx::NamedValue read_lone_file(const fs::path& path, const std::vector<onnx::ValueInfo>& inputs) {
@@ -43,7 +62,7 @@ onnx::NamedValue read_lone_file(const fs::path& path, const std::vector<onnx::Va
 std::vector<Tensor> read_numbered(const fs::path& folder, std::string_view stem) {
   std::vector<Tensor> tensors;
   while (true) {
-    const fs::path path = folder / fmt::format("{}_{}.pb", stem, tensors.size());
+    const fs::path path = numbered_path(folder, stem, tensors.size());
     if (!fs::exists(path)) return tensors;
     tensors.push_back(onnx::load_tensor(path).value);
   }
@@ -58,7 +77,10 @@ std::vector<onnx::NamedValue> read_input_folder(const fs::path& folder,
   }
   std::vector<onnx::NamedValue> named;
   named.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) named.push_back({inputs[named.size()].name, tensor});
+  for (std::size_t index = 0; index < tensors.size(); ++index) {
+    named.push_back(checked({inputs[index].name, tensors[index]},
+                            numbered_path(folder, "input", index), inputs));
+  }
   return named;
 }
 
@@ -68,12 +90,15 @@ std::vector<onnx::NamedValue> read_inputs(const std::vector<std::string>& argume
   for (const std::string& argument : arguments) {
     const std::size_t separator = find_separator(argument, inputs);
     if (separator != std::string::npos) {
+      const fs::path path = argument.substr(separator + 1);
       named.push_back(
-          {argument.substr(0, separator), read_tensor(argument.substr(separator + 1)).value});
+          checked({argument.substr(0, separator), read_tensor(path).value}, path, inputs));
     } else if (fs::is_directory(argument)) {
-      std::ranges::move(read_input_folder(argument, inputs), std::back_inserter(named));
+      const std::vector<onnx::NamedValue> found = read_input_folder(argument, inputs);
+      if (found.empty() && !inputs.empty()) refuse("the folder {:?} has no input_0.pb", argument);
+      named.insert(named.end(), found.begin(), found.end());
     } else {
-      named.push_back(read_lone_file(argument, inputs));
+      named.push_back(checked(read_lone_file(argument, inputs), argument, inputs));
     }
   }
   return named;

@@ -4,6 +4,8 @@
 #include <iostream>
 
 #include "commands.hpp"
+#include "tenon/threads.hpp"
+#include "text.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -30,6 +32,8 @@ class Parser {
     }
     arguments_.session.fallback = fallback_ == "forbid" ? Fallback::Forbid : Fallback::Allow;
     arguments_.session.optimize = !skips_passes_;
+    // Reading inputs and summing up outputs use the tensor API, which has threads of its own.
+    set_threads(arguments_.session.threads);
     return chosen_(arguments_);
   }
 
@@ -72,9 +76,11 @@ class Parser {
     CLI::App& command = add_command("run", "Run a model, and print a summary of each output", run);
     add_model(command);
     add_inputs(command);
-    command.add_option("--output", arguments_.output, "Write the outputs into this folder");
+    CLI::Option* output =
+        command.add_option("--output", arguments_.output, "Write the outputs into this folder");
     command.add_option("--format", arguments_.format, "npy names files by output; pb numbers them")
-        ->check(CLI::IsMember({"npy", "pb"}));
+        ->check(CLI::IsMember({"npy", "pb"}))
+        ->needs(output);
     add_running(command);
   }
 
@@ -133,13 +139,14 @@ class Parser {
 int main(int argc, char** argv) {
   try {
     const int status = tenon::cli::Parser().execute(argc, argv);
-    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw std::runtime_error("cannot write to standard output");
     return status;
   } catch (const tenon::Error& error) {
     std::cerr << "error: " << error.what() << '\n';
     return tenon::cli::status_of(error);
   } catch (const std::exception& error) {
-    std::cerr << "error: " << error.what() << '\n';
+    std::cerr << "error: " << tenon::cli::printable(error.what()) << '\n';
     return tenon::cli::BadInput;
   }
 }

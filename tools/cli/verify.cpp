@@ -20,8 +20,14 @@ std::set<fs::path> find_cases(const std::vector<std::string>& folders) {
   for (const std::string& folder : folders) {
     if (!fs::is_directory(folder)) refuse("{:?} is not a folder", folder);
     bool has_case = false;
-    for (const fs::path& path : fs::recursive_directory_iterator(
-             folder, fs::directory_options::follow_directory_symlink)) {
+    // Links are followed, so one folder may be met again, even inside itself.
+    std::set<fs::path> visited{fs::canonical(folder)};
+    fs::recursive_directory_iterator walk(folder, fs::directory_options::follow_directory_symlink);
+    for (; walk != fs::end(walk); ++walk) {
+      const fs::path& path = walk->path();
+      if (walk->is_directory() && !visited.insert(fs::canonical(path)).second) {
+        walk.disable_recursion_pending();
+      }
       if (path.filename() != "model.onnx") continue;
       cases.insert(path.parent_path());
       has_case = true;
@@ -95,6 +101,9 @@ Status verify(const Arguments& arguments) {
       status = status_of(error);
       problem = error.what();
       std::ranges::replace(*problem, '\n', ' ');
+    } catch (const std::exception& error) {
+      status = BadInput;
+      problem = printable(error.what());
     }
     ++counts[status];
     const std::string line = fmt::format("{} {}{}\n", labels[status], printable(folder.native()),
