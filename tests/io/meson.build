@@ -1,2 +1,3 @@
 test_sources += files(
+  'io_test.cpp',
 )

@@ -1,2 +1,4 @@
 test_sources += files(
+  'model_builder.cpp',
+  'session_test.cpp',
 )

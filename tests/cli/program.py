@@ -1,0 +1,41 @@
+"""Runs the tenon program."""
+
+import json
+import subprocess
+
+from checkout import PROGRAM
+
+
+def tenon(*arguments, status=0):
+    """Checks the exit status, unless that is None."""
+    result = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True)
+    assert status in (None, result.returncode), result.stdout + result.stderr
+    return result
+
+
+def tenon_json(*arguments, status=0):
+    return json.loads(tenon(*arguments, "--json", status=status).stdout)
+
+
+def refusal(*arguments, status=2):
+    """The message of a command that must fail."""
+    message = tenon(*arguments, status=status).stderr
+    assert message
+    return message
+
+
+def verdicts(*arguments):
+    """For each folder that `verify` finds, its label and its whole line."""
+    result = tenon("verify", *arguments, status=None)
+    assert 0 <= result.returncode <= 3, result.stderr
+    lines = result.stdout.splitlines()[:-1] + result.stderr.splitlines()
+    return {line.split(" ", 1)[1].split(": ")[0]: (line.split()[0], line) for line in lines}
+
+
+def assert_all_pass(folder):
+    """With passes on and off."""
+    for flags in ([], ["--no-optimize"]):
+        found = verdicts(folder, *flags)
+        assert found
+        problems = [line for label, line in found.values() if label != "pass"]
+        assert not problems, "\n".join([*flags, *problems])

@@ -1,0 +1,130 @@
+"""Damaged models, and external data."""
+
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from cli.models import f32, i64, make_model, node, save_model, write_data_set
+from cli.program import refusal, tenon, verdicts
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("x.npy", f32([1, 2]))
+
+
+def verdicts_on(variants):
+    data = Path("data")
+    write_data_set(data, [f32([[[1, 2, 3]]])], [f32([[3], [5]])])
+    for number, content in enumerate(variants):
+        case = Path("cases", str(number))
+        case.mkdir(parents=True)
+        (case / "model.onnx").write_bytes(content)
+        (case / "test_data_set_0").symlink_to(data.resolve())
+    found = verdicts("cases")
+    return [found[f"cases/{number}"][0] for number in range(len(variants))]
+
+
+def sound_bytes():
+    nodes = [
+        node("Conv", "x,w", "a", strides=[1], pads=[0, 0]),
+        node("Reshape", "a,shape", "b"),
+        node("Gemm", "b,one", alpha=1.0),
+    ]
+    constants = {"w": f32([[[1, 1]]]), "shape": i64([-1, 1]), "one": f32([[1]])}
+    return make_model(nodes, ["x"], constants=constants).SerializeToString()
+
+
+def test_a_model_cut_off_anywhere_is_an_error():
+    whole = sound_bytes()
+    labels = verdicts_on([whole[:size] for size in range(len(whole) + 1)])
+    assert labels == ["ERROR"] * len(whole) + ["pass"]
+
+
+def test_changed_bytes_never_crash():
+    generator = random.Random(1)
+    variants = [bytearray(sound_bytes()) for _ in range(1500)]
+    for variant in variants:
+        for _ in range(generator.randint(1, 2)):
+            variant[generator.randrange(len(variant))] ^= 1 << generator.randrange(8)
+    assert set(verdicts_on(variants)) == {"pass", "FAIL", "ERROR", "UNSUPPORTED"}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "empty"),
+        (b"<!DOCTYPE html>", "not ONNX"),
+        (b"version https://git-lfs", "git lfs pull"),
+    ],
+)
+def test_a_file_that_is_no_model(content, message):
+    Path("model.onnx").write_bytes(content)
+    error = refusal("check", "model.onnx")
+    assert error.startswith('error: "model.onnx": ') and message in error
+
+
+def test_a_path_that_is_no_file():
+    assert 'cannot open "absent.onnx"' in refusal("check", "absent.onnx")
+    assert "it is a folder" in refusal("check", ".")
+
+
+def external_model(**entries):
+    """Adds [10, 20], which lies unaligned in a file beside the model."""
+    Path("model").mkdir()
+    Path("model/weights").write_bytes(b"..." + f32([10, 20]).tobytes())
+    model = make_model([node("Add", "x,w")], ["x"])
+    tensor = model.graph.initializer.add(name="w", dims=[2], data_type=onnx.TensorProto.FLOAT)
+    tensor.data_location = onnx.TensorProto.EXTERNAL
+    for key, value in ({"location": "weights", "offset": "3"} | entries).items():
+        tensor.external_data.add(key=key, value=value)
+    return save_model(model, "model/model.onnx")
+
+
+def test_external_data_is_found_beside_the_model():
+    assert "[11, 22]" in tenon("run", external_model(), "--input", "x.npy").stdout
+
+
+def test_external_data_may_be_a_link_as_in_a_hub_cache():
+    model = external_model()
+    Path("model/weights").symlink_to(Path(shutil.move("model/weights", "blob")).resolve())
+    assert "[11, 22]" in tenon("run", model, "--input", "x.npy").stdout
+
+
+@pytest.mark.parametrize("one_file", [True, False])
+def test_external_data_as_onnx_writes_it(one_file):
+    constants = {"w": f32([10, 20]), "v": f32([2])}
+    model = make_model([node("Add", "x,w", "t"), node("Mul", "t,v")], ["x"], constants=constants)
+    options = {"size_threshold": 0, "all_tensors_to_one_file": one_file}
+    onnx.save(model, "model.onnx", save_as_external_data=True, **options)
+    assert "[22, 44]" in tenon("run", "model.onnx", "--input", "x.npy").stdout
+
+
+@pytest.mark.parametrize(
+    ("entries", "message"),
+    [
+        ({"location": "absent"}, "cannot open"),
+        ({"location": "../x.npy"}, "not inside the model's folder"),
+        ({"location": "inner/../../x.npy"}, "not inside the model's folder"),
+        ({"offset": "4"}, "cut off"),
+        ({"offset": str(2**64 - 1)}, "cut off"),
+        ({"offset": "-1"}, "not a count of bytes"),
+        ({"length": "4"}, "takes 8 bytes"),
+    ],
+)
+def test_faulty_external_data(entries, message):
+    error = refusal("run", external_model(**entries), "--input", "x.npy")
+    assert message in error and 'tensor "w"' in error
+
+
+def test_external_data_may_not_have_an_absolute_path():
+    model = external_model(location=str(Path("x.npy").resolve()))
+    assert "not inside the model's folder" in refusal("check", model)
+
+
+def test_check_reads_no_weights():
+    assert "the model runs" in tenon("check", external_model(location="absent")).stdout
