@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <cmath>
+
 #include "core/fail.hpp"
 #include "core/sequence.hpp"
 #include "kernels/elementwise/formulas.hpp"
@@ -75,16 +77,17 @@ Tensor binary(Op op, const Operand& a, const Operand& b, const Output& out) {
 }
 
 Tensor compare(const Function& function, const Operand& a, const Operand& b, const Output& out) {
-  DType dtype = common_dtype(function.name, std::array{a, b});
-  // A number outside the tensor's range can still be compared with it.
-  for (const Operand* operand : {&a, &b}) {
-    if (operand->tensor() == nullptr && !fits(operand->scalar(), dtype)) {
-      dtype = common_dtype(function.name, dtype, DType::I64);
-    }
-  }
-  return evaluate(
-      function, dtype,
-      std::array{to_tensor(function.name, a, dtype), to_tensor(function.name, b, dtype)}, out);
+  const DType dtype = common_dtype(function.name, std::array{a, b});
+  // An integer outside the range of the dtype compares with its values as an infinity does.
+  const auto is_outside = [&](const Operand& x) {
+    return x.tensor() == nullptr && !fits(x.scalar(), dtype);
+  };
+  const auto tensor = [&](const Operand& x) {
+    if (!is_outside(x)) return to_tensor(function.name, x, dtype);
+    return scalar_tensor(std::copysign(HUGE_VAL, x.scalar().to<double>()), DType::F32);
+  };
+  return evaluate(function, is_outside(a) || is_outside(b) ? DType::F32 : dtype,
+                  std::array{tensor(a), tensor(b)}, out);
 }
 
 constexpr auto variant = &kernels::RowKernels::variant;

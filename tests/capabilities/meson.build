@@ -1,2 +1,3 @@
 test_sources += files(
+  'table_test.cpp',
 )

@@ -1,2 +1,4 @@
 test_sources += files(
+  'tensor_test.cpp',
+  'thread_pool_test.cpp',
 )

@@ -1,2 +1,4 @@
 test_sources += files(
+  'numerics_test.cpp',
+  'properties_test.cpp',
 )

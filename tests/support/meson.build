@@ -1,2 +1,16 @@
-test_sources += files(
+# The references spend their time here, so this alone is optimised.
+test_support = static_library(
+  'test-support',
+  'array.cpp',
+  'elementwise.cpp',
+  'expected.cpp',
+  'lanes.cpp',
+  'number.cpp',
+  'probe.cpp',
+  'random.cpp',
+  'targets.cpp',
+  include_directories: test_includes,
+  cpp_args: simd_args,
+  dependencies: [tenon_dep, hwy_dep],
+  override_options: own_options + ['optimization=1'],
 )

@@ -90,17 +90,19 @@ HWY_INLINE V single_power(V base, V exponent) {
   return hn::IfThenElse(hn::Or(base == one, exponent == hn::Zero(d)), one, result);
 }
 
-/// Small whole exponents multiply out, which keeps exact what can be: i squared is -1.
-Number complex_power(Number base, Number exponent) {
-  const double count = std::abs(exponent.real());
+/// Small whole exponents multiply out, which keeps exact what can be: i squared is -1. The exponent
+/// magnifies every rounding, so the work is done in more precision than c128 has.
+std::complex<long double> complex_power(std::complex<long double> base,
+                                        std::complex<long double> exponent) {
+  const long double count = std::abs(exponent.real());
   if (exponent.imag() != 0 || count > 64 || count != std::trunc(count)) {
-    return base == 0.0 && exponent.real() > 0 ? Number(0) : std::pow(base, exponent);
+    return base == 0.0L && exponent.real() > 0 ? 0 : std::pow(base, exponent);
   }
-  Number result = 1;
+  std::complex<long double> result = 1;
   for (auto rest = static_cast<unsigned>(count); rest != 0; rest /= 2, base *= base) {
     if (rest % 2 != 0) result *= base;
   }
-  return exponent.real() < 0 ? 1.0 / result : result;
+  return exponent.real() < 0 ? 1.0L / result : result;
 }
 
 struct Hypotenuse {
@@ -207,7 +209,9 @@ struct Formula<Op::Pow, T> : Takes<2> {
     }
   }
   static double scalar(double base, double exponent) { return std::pow(base, exponent); }
-  static Number scalar(Number base, Number exponent) { return complex_power(base, exponent); }
+  static Number scalar(Number base, Number exponent) {
+    return Number(complex_power(base, exponent));
+  }
 };
 
 template <class T>

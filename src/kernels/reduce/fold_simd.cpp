@@ -112,8 +112,8 @@ int64_t search(const std::byte* elements, int64_t count) {
   int64_t index = 0;
   for (; index + lanes <= count; index += lanes) {
     const auto values = hn::LoadU(d, row + index);
-    // NOLINTNEXTLINE(misc-redundant-expression): finds NaN, and compiles for integers too
-    const auto found = hn::Or(values == hn::Set(d, extreme), values != values);
+    // NOLINTNEXTLINE(misc-redundant-expression): finds NaN, which Highway's != does not
+    const auto found = hn::Or(values == hn::Set(d, extreme), hn::Not(values == values));
     if (!hn::AllFalse(d, found)) return index + hn::FindKnownFirstTrue(d, found);
   }
   while (row[index] != extreme && !std::isnan(row[index])) ++index;

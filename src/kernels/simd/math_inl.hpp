@@ -108,7 +108,7 @@ HWY_INLINE auto is_hard_angle(V x, V result) {
 
 template <class V>
 HWY_INLINE V sin(V x) {
-  const V result = hn::Sin(hn::DFromV<V>(), x);
+  const V result = hn::IfThenElse(x == splat<V>(0), x, hn::Sin(hn::DFromV<V>(), x));
   return patched<V, hn::TFromV<V>>(result, is_hard_angle(x, result), x, std::sin);
 }
 

@@ -1,0 +1,213 @@
+// The proof that the table does not lie: every row and mode, on every SIMD target.
+#include <algorithm>
+#include <catch2/catch_test_macros.hpp>
+
+#include "core/allocator.hpp"
+#include "support/elementwise.hpp"
+#include "support/failure.hpp"
+#include "support/targets.hpp"
+#include "tenon/capability.hpp"
+#include "tenon/copy_guard.hpp"
+#include "tenon/format.hpp"
+#include "tenon/ops/contraction.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/movement.hpp"
+
+namespace tenon::test {
+namespace {
+
+/// Numbers that a call turns into tensors.
+constexpr std::size_t scalar_bytes = 64;
+
+/// The operands of a trial, laid out for one mode.
+struct Call {
+  Tensors inputs;
+  Array held;
+  Output output;
+
+  Call(const Trial& trial, const Shape& shape, DType dtype, Mode mode, Random& random)
+      : held(random.array(dtype, shape)) {
+    for (const Array& input : trial.inputs) {
+      inputs.push_back(mode == Mode::ReadInputs ? random.view_of(input) : input.tensor());
+    }
+    if (mode == Mode::WriteOutput) output = into(held.tensor());
+    if (mode == Mode::StridedOutput) output = into(random.view_of(held));
+    if (mode == Mode::Accumulation) output = accumulate_into(held.tensor());
+  }
+};
+
+void prove_refusal(const Capability& row, Mode mode, const Trial& trial, Random& random) {
+  const Call call(trial, {2}, row.output, mode, random);
+  const Failure failure = failure_of([&] { trial.call(call.inputs, call.output); });
+  INFO(failure.message);
+  CHECK(failure.code == ErrorCode::Unsupported);
+  CHECK(failure.says(to_string(row.op)));
+  CHECK(failure.says("supported dtypes"));
+}
+
+void prove_support(const Capability& row, Mode mode, const Trial& trial, const Expected& expected,
+                   Random& random) {
+  const Call call(trial, expected.exact.shape, row.output, mode, random);
+  const Tensor* given = call.output.tensor();
+  if (row[mode] == Support::FallbackCopy) {
+    const CopyGuard guard(Fallback::Forbid);
+    CHECK(failure_of([&] { trial.call(call.inputs, call.output); }).code ==
+          ErrorCode::CopyForbidden);
+    if (given != nullptr) CHECK(Expected{call.held}.mismatch(*given).empty());
+  }
+
+  const CopyGuard guard;
+  const std::size_t before = detail::bytes_allocated();
+  const Tensor result = trial.call(call.inputs, call.output);
+  const std::size_t allocated = detail::bytes_allocated() - before;
+  const std::size_t result_bytes = given == nullptr ? result.nbytes() : 0;
+  if (row[mode] == Support::Native) {
+    CHECK(guard.copies() == 0);
+    CHECK(allocated <= result_bytes + trial.workspace_bytes + scalar_bytes);
+  } else {
+    CHECK(guard.copies() > 0);
+    CHECK(allocated >= result_bytes + guard.bytes());
+  }
+  CHECK(result.dtype() == row.output);
+  if (given != nullptr) CHECK(result.raw_data() == given->raw_data());
+  CHECK((mode == Mode::Accumulation ? expected.mismatch_after_adding(call.held, result)
+                                    : expected.mismatch(result)) == "");
+}
+
+void prove(const Capability& row, const Trial& trial, Random& random) {
+  std::optional<Expected> expected;
+  for (const Mode mode : all_modes) {
+    CAPTURE(to_string(mode));
+    if (row[mode] == Support::Unsupported) {
+      prove_refusal(row, mode, trial, random);
+      continue;
+    }
+    if (!expected) expected = trial.reference(trial.inputs);
+    prove_support(row, mode, trial, *expected, random);
+  }
+}
+
+/// The first call on a thread reserves its tile arena.
+void warm_up() {
+  ones({2});
+}
+
+TEST_CASE("every operation that has a supported row has a probe") {
+  for (const Capability& row : capabilities()) {
+    CAPTURE(to_string(row.op));
+    CHECK((row.result == Support::Unsupported ||
+           std::ranges::count(probes(), row.op, &Probe::op) != 0));
+  }
+}
+
+TEST_CASE("every row and mode does what the table says") {
+  warm_up();
+  std::uint64_t round = 0;
+  for_each_target([&](const std::string& target) {
+    ++round;
+    for (const Probe& probe : chosen_probes()) {
+      for (const DTypeInfo& type : dtype_infos) {
+        CAPTURE(target, probe.name, type.name);
+        Random random((round * dtype_count) + static_cast<std::size_t>(type.dtype));
+        prove(capability(probe.op, type.dtype), probe.make(type.dtype, random), random);
+      }
+    }
+  });
+}
+
+/// Calls `action` with every pair of different dtypes.
+void for_each_pair(const std::function<void(DType, DType, Random&)>& action) {
+  warm_up();
+  Random random(7, 20);
+  for (const DTypeInfo& first : dtype_infos) {
+    for (const DTypeInfo& second : dtype_infos) {
+      CAPTURE(first.name, second.name);
+      if (first.dtype != second.dtype) action(first.dtype, second.dtype, random);
+    }
+  }
+}
+
+/// Small whole numbers, which any two dtypes can meet in without rounding.
+Array small_numbers(DType dtype, const Shape& shape, Random& random) {
+  Array array = random.array(DType::U8, shape, {.low = 1, .high = 2});
+  for (Number& value : array.values)
+    value = converted(value, DType::U8, dtype == DType::I2 ? DType::Bool : dtype);
+  return {dtype, shape, array.values};
+}
+
+TEST_CASE("rows for two dtypes hold for elementwise operations") {
+  for (const Elementwise& entry : chosen_elementwise()) {
+    if (entry.function.arity != 2) continue;
+    CAPTURE(entry.name);
+    for_each_pair([&](DType first, DType second, Random& random) {
+      const Capability row = capability(entry.op, first, second);
+      const Arrays inputs{small_numbers(first, {3, 5}, random), small_numbers(second, {5}, random)};
+      const std::optional<DType> common = promote_types(first, second);
+      if (row.result == Support::Unsupported || !common) {
+        CHECK(row.result == Support::Unsupported);
+        CHECK_THROWS_AS(entry.function.call(tensors_of(inputs), {}), Error);
+        return;
+      }
+      const Mode mode = all_modes[random.integer(0, all_modes.size() - 1)];
+      CAPTURE(to_string(mode));
+      prove_support(row, mode, {inputs, entry.function.call, {}}, entry.reference(inputs, *common),
+                    random);
+    });
+  }
+}
+
+TEST_CASE("rows for two dtypes hold for products") {
+  for_each_pair([](DType first, DType second, Random& random) {
+    const Trial trial{{small_numbers(first, {3, 2}, random), small_numbers(second, {2, 5}, random)},
+                      [](const Tensors& x, const Output& out) { return matmul(x[0], x[1], out); },
+                      [=](const Arrays& x) {
+                        return Expected{Array::generate(first, {3, 5}, [&](const Index& at) {
+                          return (x[0].at({at[0], 0}) * x[1].at({0, at[1]})) +
+                                 (x[0].at({at[0], 1}) * x[1].at({1, at[1]}));
+                        })};
+                      }};
+    const Capability row = capability(Op::DotGeneral, first, second);
+    if (row.result == Support::Unsupported) {
+      CHECK_THROWS_AS(trial.call(tensors_of(trial.inputs), {}), Error);
+    } else {
+      prove(row, trial, random);
+    }
+  });
+}
+
+TEST_CASE("rows for two dtypes hold for conversions") {
+  for_each_pair([](DType first, DType second, Random& random) {
+    const auto call = [=](const Tensors& x, const Output& out) {
+      return out.tensor() == nullptr ? x[0].to(second) : copy(x[0], out);
+    };
+    const auto reference = [=](const Arrays& x) {
+      return Expected{Array::generate(second, x[0].shape, [&](const Index& at) {
+        return converted(x[0].at(at), first, second);
+      })};
+    };
+    prove(capability(Op::Convert, first, second), {{random.array(first, {9, 11})}, call, reference},
+          random);
+  });
+}
+
+TEST_CASE("require throws for exactly the unsupported modes") {
+  for (const Capability& row : capabilities()) {
+    for (const Mode mode : all_modes) {
+      const Failure failure = failure_of([&] { require(row.op, row.dtype, mode); });
+      CHECK(failure.code.has_value() == (row[mode] == Support::Unsupported));
+    }
+  }
+  CHECK(MESSAGE_OF(require(Op::Maximum, DType::C64, Mode::Accumulation)) ==
+        "maximum: c64 has no order; supported dtypes: bool, integers, floats (mode: accumulation)");
+}
+
+TEST_CASE("an operation that has a result has every other mode") {
+  for (const Capability& row : capabilities()) {
+    for (const Mode mode : all_modes) {
+      CHECK((row[mode] == Support::Unsupported) == (row.result == Support::Unsupported));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tenon::test

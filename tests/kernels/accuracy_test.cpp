@@ -1,0 +1,123 @@
+// Unary functions over their whole range, against the C library in long double.
+#include <array>
+#include <bit>
+#include <catch2/catch_test_macros.hpp>
+#include <cmath>
+#include <numbers>
+
+#include "core/table.hpp"
+#include "support/elementwise.hpp"
+#include "support/targets.hpp"
+#include "tenon/format.hpp"
+
+namespace tenon::test {
+namespace {
+
+Array every_value(DType dtype) {
+  return Array::generate(dtype, {65536},
+                         [&](const Index& code) { return read_element(code.data(), 0, dtype); });
+}
+
+/// Special values, every binade, the range where functions bend, and the zeros of sin and cos.
+Array sweep(DType dtype) {
+  Random random(11);
+  const int top = dtype == DType::F32 ? 127 : 1023;
+  std::vector<Real> values{0, HUGE_VALL, std::nanl(""), 0.5, 1, 1.5, 2, 2.5, 88.72283, 709.78271};
+  const auto fraction = [&] {
+    return std::ldexp(static_cast<Real>(random.integer(0, int64_t{1} << 60)), -60);
+  };
+  for (int exponent = -top - 53; exponent <= top; ++exponent) {
+    values.push_back(std::ldexp(1.0L, exponent));
+    for (int count = std::abs(exponent) < 20 ? 400 : 2; count > 0; --count) {
+      values.push_back(std::ldexp(1 + fraction(), exponent));
+    }
+  }
+  for (int count = 0; count < 2000; ++count) {
+    values.push_back(1 + std::ldexp(fraction() - 0.5L, -count % 50));
+    values.push_back(static_cast<Real>(count * (1 + (count % 13))) * std::numbers::pi_v<Real> / 2);
+    values.push_back(fraction() * 1.2L * std::numbers::ln2_v<Real> * top);
+  }
+  Array array{dtype, {2 * std::ssize(values)}, {}};
+  for (const Real value : values) {
+    array.values.insert(array.values.end(), {rounded(value, dtype), rounded(-value, dtype)});
+  }
+  return array;
+}
+
+void check_unary_functions(const Array& inputs) {
+  const Tensors tensors{inputs.tensor()};
+  for (const Elementwise& entry : chosen_elementwise()) {
+    const Capability& row = detail::table_row(entry.op, inputs.dtype);
+    if (entry.function.arity != 1 || row.result == Support::Unsupported) continue;
+    const Expected expected = entry.reference({inputs}, inputs.dtype);
+    for_each_target([&](const std::string& target) {
+      const Array actual = Array::of(entry.function.call(tensors, {}));
+      std::vector<std::string> misses;
+      for (std::size_t index = 0; index < inputs.values.size(); ++index) {
+        const Real ours = actual.values[index].real();
+        const Real exact = expected.exact.values[index].real();
+        if (is_float(row.output) ? is_accurate(ours, exact, row.output, expected.accuracy)
+                                 : ours == exact)
+          continue;
+        misses.push_back(fmt::format("{:.17} gives {:.17}, not {:.17}", inputs.values[index].real(),
+                                     ours, exact));
+      }
+      CAPTURE(target, entry.name, inputs.dtype, misses.size());
+      misses.resize(std::min<std::size_t>(misses.size(), 3));
+      CHECK(misses == std::vector<std::string>());
+    });
+  }
+}
+
+TEST_CASE("unary functions round every f16 from an accurate f32") {
+  check_unary_functions(every_value(DType::F16));
+}
+TEST_CASE("unary functions round every bf16 from an accurate f32") {
+  check_unary_functions(every_value(DType::BF16));
+}
+TEST_CASE("unary functions are within 4 ULP in f32") {
+  check_unary_functions(sweep(DType::F32));
+}
+TEST_CASE("unary functions are within 4 ULP in f64") {
+  check_unary_functions(sweep(DType::F64));
+}
+
+TEST_CASE("binary functions are right for every pair of special values") {
+  constexpr std::array magnitudes{0.0L, 1e-42L, 1e-30L,      0.3L,  0.5L,  1.0L,     2.0L,
+                                  3.0L, 7.5L,   16777215.0L, 1e30L, 3e38L, HUGE_VALL};
+  for (const DType dtype : {DType::BF16, DType::F32, DType::F64}) {
+    std::vector<Number> values{std::nanl("")};
+    for (const Real magnitude : magnitudes)
+      values.insert(values.end(), {rounded(magnitude, dtype), rounded(-magnitude, dtype)});
+    const Arrays inputs{{dtype, {std::ssize(values), 1}, values},
+                        {dtype, {std::ssize(values)}, values}};
+    for (const Elementwise& entry : chosen_elementwise()) {
+      if (entry.function.arity != 2 || detail::table_row(entry.op, dtype).engine == Engine::None)
+        continue;
+      const Expected expected = entry.reference(inputs, dtype);
+      for_each_target([&](const std::string& target) {
+        CAPTURE(target, entry.name, dtype);
+        CHECK(expected.mismatch(entry.function.call(tensors_of(inputs), {})) == "");
+      });
+    }
+  }
+}
+
+TEST_CASE("an elementwise result does not depend on its position") {
+  for (const Elementwise& entry : chosen_elementwise()) {
+    if (detail::table_row(entry.op, DType::F32).engine == Engine::None) continue;
+    Random random(3);
+    Tensors inputs;
+    Tensors tails;
+    while (inputs.size() < entry.function.arity) {
+      inputs.push_back(random.array(DType::F32, {67}).tensor());
+      tails.push_back(inputs.back().slice(0, {.start = 54}));
+    }
+    CAPTURE(entry.name);
+    CHECK(same_bits(entry.function.call(inputs, {}).slice(0, {.start = 54}),
+                    entry.function.call(tails, {})));
+  }
+}
+
+}  // namespace
+}  // namespace tenon::test

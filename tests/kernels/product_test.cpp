@@ -1,0 +1,136 @@
+// Products that are large enough to be cut into blocks, or to go to BLIS.
+#include <catch2/catch_test_macros.hpp>
+
+#include "ops/weights.hpp"
+#include "support/expected.hpp"
+#include "support/failure.hpp"
+#include "support/random.hpp"
+#include "support/targets.hpp"
+#include "tenon/copy_guard.hpp"
+#include "tenon/format.hpp"
+#include "tenon/ops/contraction.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/elementwise.hpp"
+#include "tenon/ops/reduction.hpp"
+#include "tenon/threads.hpp"
+
+namespace tenon::test {
+namespace {
+
+/// Whole numbers, whose products and sums are exact in any order.
+Tensor whole_numbers(DType dtype, const Shape& shape, Random& random) {
+  std::vector<std::complex<float>> values(shape.numel());
+  for (auto& value : values)
+    value = {static_cast<float>(random.integer(-3, 3)), static_cast<float>(random.integer(-3, 3))};
+  return Tensor::from(values, shape).to(dtype);
+}
+
+/// The product by elementwise kernels, which share no code with the product kernels.
+Tensor product_by_sums(const Tensor& left, const Tensor& right) {
+  return sum(mul(left.unsqueeze(2), right.unsqueeze(0)), 1);
+}
+
+bool all_equal(const Tensor& first, const Tensor& second) {
+  return first.shape() == second.shape() && min(equal(first, second)).item<bool>();
+}
+
+TEST_CASE("large products are exact in every layout, with copies forbidden") {
+  Random random(1);
+  for (const DType dtype : {DType::I32, DType::F32, DType::F64, DType::C64, DType::C128}) {
+    for (const Shape& sides :
+         {Shape{260, 270, 257}, Shape{200, 530, 70}, Shape{1, 600, 515}, Shape{515, 9, 1}}) {
+      const Tensor left = whole_numbers(dtype, {sides[0], sides[1]}, random);
+      const Tensor right = whole_numbers(dtype, {sides[1], sides[2]}, random);
+      const Tensor exact = product_by_sums(left, right);
+      const auto layouts = [](const Tensor& matrix) {
+        return std::array{matrix.clone(), matrix.transpose().clone().transpose(),
+                          matrix.flip().clone().flip()};
+      };
+      for (int turn = 0; turn < 4; ++turn) {
+        CAPTURE(dtype, sides, turn);
+        const Tensor out = layouts(exact)[turn % 3];
+        const CopyGuard guard(Fallback::Forbid);
+        dot_general(layouts(left)[turn % 3], layouts(right)[turn / 2 * 2 % 3], {1, 0},
+                    {.alpha = 3, .beta = -1}, into(out));
+        CHECK(all_equal(out, mul(exact, 2)));
+      }
+    }
+  }
+}
+
+TEST_CASE("BLIS gives the same bits on any number of threads") {
+  Random random(2);
+  const Tensor left = random.array(DType::F32, {600, 300}).tensor();
+  set_threads(1);
+  const Tensor alone = matmul(left, left.transpose());
+  set_threads(3);
+  CHECK(same_bits(matmul(left, left.transpose()), alone));
+}
+
+TEST_CASE("packed weights give the bits that plain ones do") {
+  for_each_target([](const std::string& target) {
+    Random random(3);
+    for (const DType dtype : {DType::F16, DType::F32, DType::F64}) {
+      CAPTURE(target, dtype);
+      const Tensor rows = random.array(dtype, {2, 7, 300}).tensor();
+      const Tensor matrix = random.array(dtype, {300, 70}).tensor();
+      CHECK(same_bits(detail::linear(rows, detail::pack_matrix(matrix).value()),
+                      matmul(rows, matrix)));
+
+      const Tensor image = random.array(dtype, {1, 6, 5, 80}).tensor().permute({0, 3, 1, 2});
+      const Tensor filter = random.array(dtype, {70, 40, 3, 3}).tensor();
+      const ConvOptions options{.padding = {1}, .groups = 2};
+      CHECK(same_bits(detail::convolve(image, detail::pack_filter(filter, 2).value(), options),
+                      conv(image, filter, options)));
+    }
+  });
+}
+
+TEST_CASE("deep convolutions are exact whether or not channels come last") {
+  Random random(4);
+  const Tensor image = whole_numbers(DType::F32, {1, 300, 3, 3}, random);
+  const Tensor filter = whole_numbers(DType::F32, {70, 300, 3, 3}, random);
+  const Tensor exact = sum(mul(image, filter), {1, 2, 3});
+  const Tensor channels_last = image.permute({0, 2, 3, 1}).clone().permute({0, 3, 1, 2});
+  for (const Tensor& x : {image, channels_last}) {
+    CHECK(all_equal(conv(x, filter, {.padding = {1}}).select(3, 1).select(2, 1).squeeze(), exact));
+  }
+}
+
+TEST_CASE("a beta of 0 never reads the output") {
+  for (const DType dtype : {DType::F16, DType::F32, DType::C64}) {
+    for (const int64_t side : {3, 256}) {
+      const Tensor out = full({side, side}, std::nan(""), dtype);
+      dot_general(ones({side, side}, dtype), ones({side, side}, dtype), {1, 0}, {}, into(out));
+      CHECK(all_equal(out, full({side, side}, side, dtype)));
+    }
+  }
+}
+
+TEST_CASE("8-bit products are exact in i32") {
+  for_each_target([](const std::string&) {
+    const Tensor product = matmul(full({1000}, 255, DType::U8), full({1000}, -128, DType::I8));
+    CHECK(product.dtype() == DType::I32);
+    CHECK(product.item<int>() == -32'640'000);
+  });
+}
+
+TEST_CASE("a product over nothing is zero") {
+  for (const DType dtype : {DType::I8, DType::F32, DType::C128}) {
+    CHECK(matmul(empty({2, 0}, dtype), empty({0, 3}, dtype)).to_vector<int>() ==
+          std::vector<int>(6));
+    CHECK(matmul(empty({0, 4}, dtype), ones({4, 3}, dtype)).shape() == Shape{0, 3});
+  }
+}
+
+TEST_CASE("products name the sizes that do not fit") {
+  CHECK(MESSAGE_OF(matmul(ones({2, 3}), ones({4, 5}))) ==
+        "matmul: inner sizes differ: [2, 3] x [4, 5]");
+  CHECK(MESSAGE_OF(matmul(ones({2, 1, 3}), ones({3, 3, 1}))) ==
+        "matmul: batch sizes do not broadcast: [2, 1, 3] x [3, 3, 1]");
+  CHECK(MESSAGE_OF(dot_general(ones({2, 3}), ones({4, 5}), {1, 0})) ==
+        "dot_general: contracting sizes differ: axes [1] of f32[2, 3], axes [0] of f32[4, 5]");
+}
+
+}  // namespace
+}  // namespace tenon::test

@@ -1,0 +1,78 @@
+// Scalar references for operations that move elements.
+#include "tenon/ops/movement.hpp"
+
+#include "support/probe.hpp"
+
+namespace tenon::test {
+namespace {
+
+constexpr Domain any{.has_extremes = true};
+
+Trial copy_trial(DType dtype, Random& random) {
+  return {{random.array(dtype, random.shape(), any)},
+          [](const Tensors& x, const Output& out) { return copy(x[0], out); },
+          [](const Arrays& x) { return Expected{x[0]}; }};
+}
+
+Trial flip_trial(DType dtype, Random& random) {
+  return {{random.array(dtype, random.shape(), any)},
+          [](const Tensors& x, const Output& out) {
+            return out.tensor() == nullptr ? x[0].flip() : copy(x[0].flip(), out);
+          },
+          [](const Arrays& x) {
+            return Expected{{x[0].dtype, x[0].shape, {x[0].values.rbegin(), x[0].values.rend()}}};
+          }};
+}
+
+Trial concat_trial(DType dtype, Random& random) {
+  Shape shape = random.shape();
+  const int64_t axis = random.integer(0, std::ssize(shape) - 1);
+  Arrays parts{random.array(dtype, shape, any)};
+  for (int64_t more = random.integer(0, 3); more > 0; --more) {
+    Shape own = shape;
+    own[axis] = random.integer(0, 3);
+    shape[axis] += own[axis];
+    parts.push_back(random.array(dtype, own, any));
+  }
+  return {parts, [=](const Tensors& x, const Output& out) { return concat(x, axis, out); },
+          [=](const Arrays& x) {
+            return Expected{Array::generate(dtype, shape, [&](Index index) {
+              auto part = x.begin();
+              for (; index[axis] >= part->shape[axis]; ++part) index[axis] -= part->shape[axis];
+              return part->at(index);
+            })};
+          }};
+}
+
+Trial take_trial(DType dtype, Random& random) {
+  const Shape shape = random.shape();
+  const int64_t axis = random.integer(0, std::ssize(shape) - 1);
+  const int64_t size = shape[axis];
+  const Array indices =
+      random.array(random.coin() ? DType::I64 : DType::I32, {2, random.integer(1, size)},
+                   {.low = Real(-size), .high = Real(size - 1)});
+  Shape taken = shape;
+  taken[axis] = indices.shape[1];
+  taken.insert(axis, 2);
+  return {{random.array(dtype, shape, any), indices},
+          [=](const Tensors& x, const Output& out) { return take(x[0], x[1], axis, out); },
+          [=](const Arrays& x) {
+            return Expected{Array::generate(dtype, taken, [&](Index index) {
+              const auto picked =
+                  static_cast<int64_t>(x[1].at({index[axis], index[axis + 1]}).real());
+              index.erase(index.begin() + axis);
+              index[axis] = (picked + size) % size;
+              return x[0].at(index);
+            })};
+          }};
+}
+
+const ProbeList list({
+    {Op::Convert, "copy", copy_trial},
+    {Op::View, "flip", flip_trial},
+    {Op::Concat, "concat", concat_trial},
+    {Op::Take, "take", take_trial},
+});
+
+}  // namespace
+}  // namespace tenon::test
