@@ -148,7 +148,6 @@ def test_nan_propagates(expect, tmp_path):
     assert_all_pass(tmp_path)
 
 
-@pytest.mark.xfail(strict=True, reason="the vector loop of the search kernel misses a NaN")
 def test_a_search_finds_the_first_nan(expect, tmp_path):
     for op, dtype, position in itertools.product(["ArgMax", "ArgMin"], FLOATS, [0, 36]):
         x = np.ones(37, dtype)
