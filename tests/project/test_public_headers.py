@@ -54,7 +54,7 @@ def test_the_whole_table_can_be_read_within_default_constexpr_limits(compiler, t
 
 
 @pytest.mark.parametrize("header", ["tenon/tenon.hpp", "tenon/onnx.hpp", "tenon/capability.hpp"])
-def test_an_error_below_cpp20_says_what_to_do(header, tmp_path):
-    result = compile_text(CLANG, f"#include <{header}>\n", tmp_path, "-std=c++17", "-E")
+def test_the_first_error_below_cpp20_says_what_to_do(header, tmp_path):
+    result = compile_text(CLANG, f"#include <{header}>\n", tmp_path, "-std=c++17", "-Wfatal-errors")
     assert result.returncode != 0
     assert "tenon needs C++20 or later" in result.stderr

@@ -7,6 +7,9 @@
 #include <optional>
 #include <string_view>
 
+// Its check of the language standard must come before any code that needs C++20.
+#include "tenon/dtype.hpp"
+
 namespace tenon {
 
 /// A new operation joins its family, so the numbers change between releases: store the names.
