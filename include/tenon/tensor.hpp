@@ -77,7 +77,9 @@ class Tensor {
   static Tensor borrow(T* data, const Shape& shape, const Strides& strides = {},
                        std::type_identity_t<std::function<void(T*)>> deleter = {}) {
     Deleter untyped;
-    if (deleter) untyped = [deleter](void* pointer) { deleter(static_cast<T*>(pointer)); };
+    if (deleter) {
+      untyped = [typed = std::move(deleter)](void* pointer) { typed(static_cast<T*>(pointer)); };
+    }
     return borrow(dtype_of<std::remove_const_t<T>>, data, shape, strides, std::move(untyped));
   }
   /// The same, for a dtype that is known at run time.
