@@ -14,6 +14,10 @@ dependencies:
   # Libraries
   - libhwy=1.4
   - blis=2.0
+  - liblapack=3.11
+  - libblas=*=*blis
+  - libzip=1.12
+  - dlpack=1.3
   - fmt=12
   - nlohmann_json=3.12
   - cli11=2
@@ -23,6 +27,7 @@ dependencies:
   - onnx=1.22
   - numpy=2.4
   - ml_dtypes=0.5
+  - safetensors=0.8
   - pytest=9
   - ruff=0.16
   - mypy=2.3

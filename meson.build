@@ -32,6 +32,19 @@ if not blis_dep.found()
   blis_dep = cpp.find_library('blis', has_headers: ['blis.h'])
 endif
 
+json_dep = dependency('nlohmann_json', version: '>=3.9', include_type: 'system')
+
+# conda-forge's LAPACK has no pkg-config file.
+lapack_dep = cpp.find_library('lapack', required: get_option('lapack'))
+zip_dep = dependency('libzip', version: '>=1.0', include_type: 'system', required: get_option('zip'))
+has_dlpack = cpp.has_header_symbol(
+  'dlpack/dlpack.h',
+  'DLManagedTensorVersioned',
+  required: get_option('dlpack'),
+)
+# The table is a header, so its users must be told what the library lacks.
+public_args = lapack_dep.found() ? [] : ['-DTENON_WITHOUT_LAPACK']
+
 subdir('src')
 
 if get_option('program').disable_auto_if(not is_top_level).allowed()

@@ -29,7 +29,7 @@ library_options = {
   'implicit_include_directories': false,
   'override_options': own_options,
   # Only an explicit MulAdd fuses, so that results do not depend on the compiler's choices.
-  'cpp_args': simd_args + cpp.get_supported_arguments('-ffp-contract=off', '-fno-math-errno', '-Wno-psabi'),
+  'cpp_args': simd_args + public_args + cpp.get_supported_arguments('-ffp-contract=off', '-fno-math-errno', '-Wno-psabi'),
   # A plugin that links tenon statically must not export it.
   'cpp_static_args': ['-fvisibility=hidden'],
   'cpp_shared_args': ['-fvisibility-inlines-hidden', '-fno-semantic-interposition'],
@@ -45,12 +45,13 @@ endforeach
 tenon_lib = library(
   'tenon',
   tenon_sources,
-  dependencies: [fmt_dep, hwy_dep, blis_dep, threads_dep],
+  dependencies: [fmt_dep, hwy_dep, blis_dep, threads_dep, json_dep, lapack_dep, zip_dep],
   kwargs: library_options,
 )
 tenon_dep = declare_dependency(
   include_directories: public_includes,
   link_with: tenon_lib,
+  compile_args: public_args,
   dependencies: fmt_dep,
 )
 meson.override_dependency('tenon', tenon_dep)
@@ -69,6 +70,11 @@ if is_top_level
   install_subdir('../include/tenon', install_dir: get_option('includedir'))
   install_subdir('../capabilities/tenon', install_dir: get_option('includedir'))
   pkgconfig = import('pkgconfig')
-  pkgconfig.generate(tenon_lib, description: 'Tensors with run-time dtypes', requires: 'fmt')
+  pkgconfig.generate(
+    tenon_lib,
+    description: 'Tensors with run-time dtypes',
+    requires: 'fmt',
+    extra_cflags: public_args,
+  )
   pkgconfig.generate(tenon_onnx_lib, description: 'The ONNX executor of tenon', requires: tenon_lib)
 endif

@@ -15,3 +15,5 @@ test_program = executable(
   override_options: own_options + ['optimization=0'],
 )
 test('tenon', test_program, timeout: 1800)
+
+subdir('differential')

@@ -14,5 +14,6 @@
 #include "tenon/ops/network.hpp"
 #include "tenon/ops/operators.hpp"
 #include "tenon/ops/reduction.hpp"
+#include "tenon/ops/views.hpp"
 #include "tenon/tensor.hpp"
 #include "tenon/threads.hpp"

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <variant>
 #include <vector>
 
 #include "tenon/dtype.hpp"
@@ -26,6 +27,16 @@ struct Slice {
   std::optional<std::int64_t> stop = {};
   std::int64_t step = 1;
 };
+
+/// In a subscript, Python's `...`: as many whole axes as the other entries leave.
+inline constexpr struct Ellipsis {
+} ellipsis;
+/// In a subscript, NumPy's `newaxis`: a new axis of size 1.
+inline constexpr struct NewAxis {
+} newaxis;
+
+/// One entry of a subscript: an integer, a `Slice`, `ellipsis` or `newaxis`.
+using Subscript = std::variant<std::int64_t, Slice, Ellipsis, NewAxis>;
 
 /// Copying a Tensor copies the handle. Views alias the storage, as in NumPy.
 class Tensor {
@@ -166,9 +177,37 @@ class Tensor {
   Tensor squeeze(const Axes& axes = {}) const;
   /// A view with new axes of size 1, at these positions of the result.
   Tensor unsqueeze(const Axes& axes) const;
+  /// A view of one position along the first axis.
+  Tensor operator[](std::int64_t position) const { return select(0, position); }
+  /// NumPy's basic indexing: `x.index({1, ellipsis, Slice{.step = -1}})` views `x[1, ..., ::-1]`.
+  Tensor index(const std::vector<Subscript>& subscript) const;
+  /// The same, written `x(1, ellipsis, Slice{.step = -1})`.
+  template <class... Entries>
+  Tensor operator()(const Entries&... entries) const {
+    return index({to_subscript(entries)...});
+  }
+  /// A view of a diagonal of two axes, which becomes the last axis. A positive `offset` is above
+  /// the main diagonal.
+  Tensor diagonal(std::int64_t offset = 0, std::int64_t first = -2, std::int64_t second = -1) const;
+  /// A view of the real parts; a tensor that is not complex as it is.
+  Tensor real() const;
+  /// A view of the imaginary parts; read-only zeros for a tensor that is not complex.
+  Tensor imag() const;
+  /// A view of the same bytes as another dtype. If that has another size, the last axis must be
+  /// contiguous, and grows or shrinks.
+  Tensor view(DType dtype) const;
 
  private:
   friend struct detail::TensorAccess;
+
+  template <class Entry>
+  static Subscript to_subscript(const Entry& entry) {
+    if constexpr (std::is_integral_v<Entry>) {
+      return static_cast<std::int64_t>(entry);
+    } else {
+      return entry;
+    }
+  }
 
   static Tensor from_elements(const void* values, std::size_t count, DType dtype,
                               const Shape& shape);

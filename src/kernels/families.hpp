@@ -23,21 +23,44 @@ struct Family {
 
 namespace family {
 inline constexpr Family arithmetic{.first = Op::Add, .last = Op::Sign};
+inline constexpr Family algebra{.first = Op::Divide, .last = Op::Nextafter};
 inline constexpr Family order{.first = Op::Maximum, .last = Op::Select};
-inline constexpr Family math{.first = Op::Exp, .last = Op::Sigmoid};
+inline constexpr Family rounding{.first = Op::Floor, .last = Op::Isclose};
+inline constexpr Family bits{.first = Op::BitwiseAnd, .last = Op::LogicalNot};
+inline constexpr Family math{.first = Op::Exp, .last = Op::Erf};
+inline constexpr Family trigonometry{.first = Op::Sin, .last = Op::Atanh};
+inline constexpr Family activation{.first = Op::Sigmoid, .last = Op::Softplus};
 inline constexpr Family fold{.first = Op::ReduceSum, .last = Op::ReduceMin};
 inline constexpr Family search{.first = Op::Argmax, .last = Op::Argmin};
+inline constexpr Family statistic{.first = Op::ReduceVar, .last = Op::ReduceNorm};
+inline constexpr Family scan{.first = Op::CumulativeSum, .last = Op::CumulativeProd};
 inline constexpr Family normalise{.first = Op::Softmax, .last = Op::LayerNorm};
 inline constexpr Family pool{.first = Op::MaxPool, .last = Op::AveragePool};
+inline constexpr Family resampling{.first = Op::Resize, .last = Op::Resize};
 inline constexpr Family product{.first = Op::DotGeneral, .last = Op::Conv};
-/// These move bytes, so their kernels go by element size.
 inline constexpr Family movement{.first = Op::Convert, .last = Op::Take};
+inline constexpr Family indexing{.first = Op::Gather, .last = Op::Nonzero};
+inline constexpr Family sorting{.first = Op::Sort, .last = Op::Searchsorted};
+inline constexpr Family creation{.first = Op::Arange, .last = Op::Eye};
+inline constexpr Family random{.first = Op::RandomUniform, .last = Op::RandomPermutation};
+inline constexpr Family fourier{.first = Op::Fft, .last = Op::Irfft};
+inline constexpr Family linear_algebra{.first = Op::Solve, .last = Op::Eigh};
+
+inline constexpr std::array all{
+    arithmetic, algebra,  order,     rounding, bits,      math,    trigonometry,  activation,
+    fold,       search,   statistic, scan,     normalise, pool,    resampling,    product,
+    movement,   indexing, sorting,   creation, random,    fourier, linear_algebra};
+
 }  // namespace family
 
-static_assert(family::arithmetic.size() + family::order.size() + family::math.size() +
-                      family::fold.size() + family::search.size() + family::normalise.size() +
-                      family::pool.size() + family::product.size() + family::movement.size() ==
-                  op_count,
-              "every operation belongs to a family, which instantiates its kernels");
+static_assert(
+    [] {
+      std::size_t next = 0;
+      for (const Family& members : family::all) {
+        if (static_cast<std::size_t>(members.first) == next) next += members.size();
+      }
+      return next == op_count;
+    }(),
+    "every operation belongs to a family, which instantiates its kernels");
 
 }  // namespace tenon::kernels

@@ -51,13 +51,23 @@ bool clobbers_an_input(const Request& request, const Tensor& output) {
 
 }  // namespace
 
+Tensor new_result(DType dtype, const Shape& shape) {
+  return Context::current().allocate(Layout::contiguous(dtype, shape), {});
+}
+
 Tensor dispatch(const Request& request, const Output& out, Prepare prepare) {
   Context& context = Context::current();
   const Tensor* given = out.tensor();
   if (given != nullptr) check_output(request, *given);
   Tensor output =
       given != nullptr ? *given : context.allocate(result_layout(request, context), request.inputs);
-  if (output.numel() == 0) return output;
+  std::vector<Tensor> results;
+  if (!request.other_results.empty()) {
+    results.push_back(output);
+    results.insert(results.end(), request.other_results.begin(), request.other_results.end());
+  }
+  const std::span<const Tensor> outputs = results.empty() ? std::span(&output, 1) : results;
+  if (std::ranges::none_of(outputs, &Tensor::numel)) return output;
 
   std::vector<Layout> inputs;
   inputs.reserve(request.inputs.size());
@@ -67,12 +77,13 @@ Tensor dispatch(const Request& request, const Output& out, Prepare prepare) {
       .is_given = given != nullptr,
       .write = out.accumulates() ? kernels::Write::Accumulate : kernels::Write::Overwrite,
       .is_read = request.reads_output,
-      .overlaps_input = given != nullptr && clobbers_an_input(request, output)};
+      .overlaps_input = given != nullptr && clobbers_an_input(request, output),
+      .other_results = request.other_results.size()};
   explained([&] { return request.name; },
             [&] {
               context.execute(
                   prepare_with_fallback(request.row, std::move(inputs), destination, prepare),
-                  request.inputs, {&output, 1});
+                  request.inputs, outputs);
             });
   return output;
 }

@@ -29,6 +29,8 @@ struct Request {
   bool works_in_place = false;
   /// Whether the kernel reads what the output holds.
   bool reads_output = false;
+  /// Further results, from `new_result`. They follow the first among the outputs of the step.
+  std::span<const Tensor> other_results = {};
 };
 
 /// What a kernel is prepared for: only dtypes, layouts and modes that are native in its row.
@@ -41,7 +43,10 @@ struct Signature {
 
 using Prepare = FunctionRef<StepPointer(const Signature&)>;
 
-/// Prepares and runs the call. `prepare` is not called if the result is empty.
+/// Prepares and runs the call. `prepare` is not called if every result is empty.
 Tensor dispatch(const Request& request, const Output& out, Prepare prepare);
+
+/// A row-major tensor for `Request::other_results`.
+Tensor new_result(DType dtype, const Shape& shape);
 
 }  // namespace tenon::detail

@@ -106,15 +106,20 @@ StepPointer prepare_with_fallback(const Capability& row, std::vector<Layout> inp
   for (Layout& input : inputs) {
     places.push_back(Place::input(places.size()));
     if (is_readable(input)) continue;
-    const Layout copy = Layout::contiguous(arithmetic_dtype(input.dtype), input.shape);
+    // A kernel that is never native gets copies in its own dtype, which it may overwrite.
+    const DType dtype =
+        kernel.result == Support::Native ? arithmetic_dtype(input.dtype) : kernel.dtype;
+    const Layout copy = Layout::contiguous(dtype, input.shape);
     const Place place = step->copy_of(copy, input_obstacle(kernel, input));
     step->add(prepare_copy(input, copy), {places.back()}, {place});
     places.back() = place;
     input = copy;
   }
+  std::vector<Place> outputs;
+  while (outputs.size() <= destination.other_results)
+    outputs.push_back(Place::output(outputs.size()));
   if (obstacle.empty()) {
-    step->add(prepare({kernel, inputs, destination.layout, destination.write}), places,
-              {Place::output()});
+    step->add(prepare({kernel, inputs, destination.layout, destination.write}), places, outputs);
     return step;
   }
   const Layout result = Layout::contiguous(kernel.output, destination.layout.shape);
@@ -122,7 +127,8 @@ StepPointer prepare_with_fallback(const Capability& row, std::vector<Layout> inp
   if (destination.is_read) {
     step->add(prepare_copy(destination.layout, result), {Place::output()}, {place});
   }
-  step->add(prepare({kernel, inputs, result, Write::Overwrite}), places, {place});
+  outputs[0] = place;
+  step->add(prepare({kernel, inputs, result, Write::Overwrite}), places, outputs);
   copy_out(*step, result, place, destination);
   return step;
 }

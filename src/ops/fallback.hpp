@@ -15,6 +15,8 @@ struct Destination {
   /// Whether the kernel reads what it holds.
   bool is_read;
   bool overlaps_input;
+  /// How many more outputs the kernel has. It writes those directly.
+  std::size_t other_results;
 };
 
 /// The kernel's own step where all is native. Otherwise a step that copies inputs into temporaries

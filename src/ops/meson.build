@@ -2,6 +2,7 @@ tenon_sources += files(
   'contraction.cpp',
   'convolution.cpp',
   'copy.cpp',
+  'derived_views.cpp',
   'dispatch.cpp',
   'elementwise.cpp',
   'fallback.cpp',

@@ -12,5 +12,5 @@ cli_sources = files(
 cli_deps = [
   tenon_onnx_dep,
   dependency('CLI11', include_type: 'system'),
-  dependency('nlohmann_json', include_type: 'system'),
+  json_dep,
 ]

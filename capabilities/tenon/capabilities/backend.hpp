@@ -67,7 +67,7 @@ class Backend {
   /// `kernel` as it is reached from `dtype`, through a copy.
   constexpr Capability copied(Capability kernel, DType dtype) const {
     if (kernel.engine == Engine::None) return unsupported(kernel.op, dtype);
-    kernel.via = kernel.dtype;
+    kernel.via = kernel.via.value_or(kernel.dtype);
     kernel.dtype = dtype;
     kernel.result = kernel.read_inputs = kernel.write_output = kernel.strided_output =
         kernel.accumulation = Support::FallbackCopy;
@@ -86,10 +86,11 @@ class Backend {
 
   constexpr void apply(const Rule& rule) {
     const auto level = [&](Mode mode) {
-      return rule.native.contains(mode) ? Support::Native : Support::FallbackCopy;
+      return rule.native.contains(mode) && !rule.via ? Support::Native : Support::FallbackCopy;
     };
     Capability row{.backend = name_,
                    .engine = rule.engine,
+                   .via = rule.via,
                    .result = level(Mode::Result),
                    .read_inputs = level(Mode::ReadInputs),
                    .write_output = level(Mode::WriteOutput),

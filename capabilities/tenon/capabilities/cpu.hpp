@@ -5,67 +5,124 @@
 
 namespace tenon {
 
+#ifdef TENON_WITHOUT_LAPACK
+inline constexpr bool has_lapack = false;
+#else
+/// Whether the library was built with the linear algebra that LAPACK provides.
+inline constexpr bool has_lapack = true;
+#endif
+
 // clang-format off
 inline constexpr Backend cpu_backend = [] {
   using namespace dtypes;
   using enum Op;
   using enum DType;
-  using modes::all, modes::overwriting;
+  using Engine::Simd, Engine::Scalar, Engine::Blis, Engine::Lapack;
+  using modes::all, modes::overwriting, modes::none;
 
-  const auto math = {Exp, Expm1, Log, Log1p, Sin, Cos, Tanh, Sqrt, Rsqrt};
-  const auto real_math = {Erf, Sigmoid};
+  const auto math = {Exp, Expm1, Log, Log1p, Log2, Log10, Sqrt, Rsqrt, Divide, Reciprocal, Sin, Cos,
+                     Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh};
+  const auto real_math = {Erf, Logaddexp, Hypot, Copysign, Nextafter, Atan2, Angle, Sigmoid,
+                          LeakyRelu, Gelu, Silu, Softplus};
+  const auto linear_algebra = {Solve, Inverse, Determinant, Cholesky, Qr, Svd, Eigh};
+  const auto with_lapack = [](DTypeSet set) { return has_lapack ? set : DTypeSet(); };
 
   return Backend("cpu", {
-      // Arithmetic. On bools, add is or and mul is and.
-      {{Add, Mul, Conj, Abs}, arithmetic},
-      {{Sub, Div, Neg, Pow, Sign}, numbers},
-      {{Rem, Mod}, integers},
-      {{Rem, Mod}, floats, all, Engine::Scalar},
-      {{Pow}, {F64}, all, Engine::Scalar},
-      {{Div, Pow, Sign}, complexes, all, Engine::Scalar},
-      {{Abs}, {C64}, all, Engine::Simd, F32},
-      {{Abs}, {C128}, all, Engine::Scalar, F64},
+    // Arithmetic. On bools, add is or and mul is and.
+    {{Add, Mul, Square, Conj, Abs}, arithmetic},
+    {{Sub, Div, Neg, Pow, Sign}, numbers},
+    {{Rem, Mod, FloorDivide}, integers},
+    {{Rem, Mod, FloorDivide}, floats, all, Scalar},
+    {{Pow}, {F64}, all, Scalar},
+    {{Div, Pow, Sign}, complexes, all, Scalar},
+    {{Abs, Angle}, {C64}, all, Simd, F32},
+    {{Abs, Angle}, {C128}, all, Simd, F64},
 
-      // Order and choice.
-      {{Maximum, Minimum, Clamp}, ordered},
-      {{Relu}, reals},
-      {{Compare}, arithmetic, all, Engine::Simd, Bool},
-      {{CompareOrder}, ordered, all, Engine::Simd, Bool},
-      {{Select}, arithmetic},
+    // Order, choice, rounding and classification.
+    {{Maximum, Minimum, Clamp, Floor, Ceil, Trunc}, ordered},
+    {{Relu}, reals},
+    {{Select, Round}, arithmetic},
+    {{Compare, Isnan, Isinf, Isfinite, Isclose}, arithmetic, all, Simd, Bool},
+    {{CompareOrder, Signbit}, ordered, all, Simd, Bool},
 
-      // Math functions.
-      {math, floats},
-      {math, bools | integers, all, Engine::Simd, F64},
-      {math, complexes, all, Engine::Scalar},
-      {real_math, floats},
-      {real_math, bools | integers, all, Engine::Simd, F64},
-      {{Erf}, {F64}, all, Engine::Scalar},
-      {{Erf}, bools | integers, all, Engine::Scalar, F64},
+    // Bits and logic.
+    {{BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseInvert}, wholes},
+    {{BitwiseLeftShift, BitwiseRightShift}, integers},
+    {{LogicalAnd, LogicalOr, LogicalXor, LogicalNot}, arithmetic, all, Simd, Bool},
 
-      // Reductions.
-      {{ReduceSum, ReduceProd}, numbers, overwriting},
-      {{ReduceSum, ReduceProd}, bools, overwriting, Engine::Simd, I64},
-      {{ReduceMean}, floats | complexes, overwriting},
-      {{ReduceMean}, bools | integers, overwriting, Engine::Simd, F64},
-      {{ReduceProd}, complexes, overwriting, Engine::Scalar},
-      {{ReduceMax, ReduceMin}, ordered, overwriting},
-      {{Argmax, Argmin}, ordered, overwriting, Engine::Simd, I64},
+    // Math functions.
+    {math, floats},
+    {math, wholes, all, Simd, F64},
+    {math, complexes, all, Scalar},
+    {real_math, floats},
+    {real_math, wholes, all, Simd, F64},
+    {{Erf, Gelu}, {F64}, all, Scalar},
+    {{Erf, Gelu}, wholes, all, Scalar, F64},
 
-      // Networks.
-      {{Softmax, LogSoftmax, LayerNorm, AveragePool, Conv}, floats, overwriting},
-      {{MaxPool}, ordered, overwriting},
+    // Reductions.
+    {{ReduceSum, ReduceProd, CumulativeSum, CumulativeProd}, numbers, overwriting},
+    {{ReduceSum, ReduceProd, CumulativeSum, CumulativeProd}, bools, overwriting, Simd, I64},
+    {{ReduceProd, CumulativeProd}, complexes, overwriting, Scalar},
+    {{ReduceMean, ReduceVar, ReduceNorm, ReduceLogsumexp}, floats, overwriting},
+    {{ReduceMean, ReduceVar, ReduceNorm, ReduceLogsumexp}, wholes, overwriting, Simd, F64},
+    {{ReduceMean}, complexes, overwriting},
+    {{ReduceVar, ReduceNorm}, {C64}, overwriting, Simd, F32},
+    {{ReduceVar, ReduceNorm}, {C128}, overwriting, Simd, F64},
+    {{ReduceAny, ReduceAll}, arithmetic, overwriting, Simd, Bool},
+    {{ReduceMax, ReduceMin}, ordered, overwriting},
+    {{Argmax, Argmin}, ordered, overwriting, Simd, I64},
 
-      // Products. Small and skinny f32 and f64 products go to the tile kernel in place of BLIS.
-      {{DotGeneral}, ordered},
-      {{DotGeneral}, {I8, U8}, all, Engine::Simd, I32},
-      {{DotGeneral}, {F32, F64, C64, C128}, all, Engine::Blis},
+    // Networks.
+    {{Softmax, LogSoftmax, LayerNorm, RmsNorm, GroupNorm, BatchNorm}, floats, overwriting},
+    {{AveragePool, Conv, ConvTranspose, Attention}, floats, overwriting},
+    {{MaxPool}, ordered, overwriting},
+    {{Resize}, reals, overwriting},
 
-      // Movement. A packed tensor is always contiguous, so its views are copies.
-      {{Convert}, arithmetic},
-      {{Convert}, unpacked_storage | packed, overwriting},
-      {{Concat, Take}, arithmetic | unpacked_storage, overwriting},
-      {{View}, arithmetic, all, Engine::View},
-      {{View}, unpacked_storage, overwriting, Engine::View},
+    // Products. Small and skinny f32 and f64 products go to the tile kernel in place of BLIS.
+    {{DotGeneral, Einsum}, ordered},
+    {{DotGeneral, Einsum}, {I8, U8}, all, Simd, I32},
+    {{DotGeneral, Einsum}, {F32, F64, C64, C128}, all, Blis},
+
+    // Movement. A packed tensor is always contiguous, so its views are copies.
+    {{Convert}, arithmetic},
+    {{Convert}, unpacked_storage | packed, overwriting},
+    {{View}, arithmetic, all, Engine::View},
+    {{View}, unpacked_storage, overwriting, Engine::View},
+    {{Concat, Repeat, Roll, Pad, Triangle, Diag, Take}, arithmetic | unpacked_storage, overwriting},
+
+    // Indexing.
+    {{Gather, MaskedSelect, MaskedAssign}, arithmetic | unpacked_storage, overwriting},
+    {{Scatter}, arithmetic | unpacked_storage, overwriting, Scalar},
+    {{ScatterSum, ScatterProd}, arithmetic, overwriting, Scalar},
+    {{ScatterMax, ScatterMin}, ordered, overwriting, Scalar},
+    {{Nonzero}, arithmetic, overwriting, Simd, I64},
+
+    // Sorting.
+    {{Sort, Topk, Unique}, ordered, overwriting},
+    {{Argsort}, ordered, overwriting, Simd, I64},
+    {{Searchsorted}, ordered, overwriting, Scalar, I64},
+
+    // Creation.
+    {{Arange}, reals, overwriting},
+    {{Linspace}, numbers, overwriting},
+    {{Eye, RandomBernoulli}, arithmetic, overwriting},
+    {{RandomUniform}, floats, overwriting},
+    {{RandomNormal}, floats | complexes, overwriting},
+    {{RandomInteger}, integers, overwriting},
+    {{RandomPermutation}, integers, overwriting, Scalar},
+
+    // Fourier transforms.
+    {{Fft}, complexes, overwriting},
+    {{Fft, Rfft}, halves | DTypeSet{F32}, overwriting, Simd, C64},
+    {{Fft, Rfft}, wholes | DTypeSet{F64}, overwriting, Simd, C128},
+    {{Irfft}, floats, overwriting},
+    {{Irfft}, {C64}, overwriting, Simd, F32},
+    {{Irfft}, wholes | DTypeSet{C128}, overwriting, Simd, F64},
+
+    // Linear algebra. LAPACK overwrites its operands, so it always works on copies.
+    {linear_algebra, with_lapack({F32, F64, C64, C128}), none, Lapack},
+    {linear_algebra, with_lapack(halves), none, Lapack, {}, F32},
+    {linear_algebra, with_lapack(wholes), none, Lapack, F64, F64},
   });
 }();
 // clang-format on

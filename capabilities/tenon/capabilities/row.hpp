@@ -39,7 +39,7 @@ inline constexpr std::array all_modes{Mode::Result, Mode::ReadInputs, Mode::Writ
                                       Mode::StridedOutput, Mode::Accumulation};
 
 /// What does the work. An unsupported row has `None`.
-enum class Engine : std::uint8_t { None, Simd, Blis, Scalar, View };
+enum class Engine : std::uint8_t { None, Simd, Blis, Scalar, View, Lapack };
 
 /// What a backend can do for one operation and input dtype. It assumes an output of the dtype
 /// `output` that does not partly overlap an input.
@@ -77,7 +77,7 @@ constexpr std::string_view to_string(Mode mode) {
 }
 
 constexpr std::string_view to_string(Engine engine) {
-  constexpr std::array names{"none", "simd", "blis", "scalar", "view"};
+  constexpr std::array names{"none", "simd", "blis", "scalar", "view", "lapack"};
   return names[static_cast<std::size_t>(engine)];
 }
 

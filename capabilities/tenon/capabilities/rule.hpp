@@ -42,6 +42,7 @@ inline constexpr DTypeSet bools{DType::Bool};
 inline constexpr DTypeSet signed_integers{DType::I8, DType::I16, DType::I32, DType::I64};
 inline constexpr DTypeSet unsigned_integers{DType::U8, DType::U16, DType::U32, DType::U64};
 inline constexpr DTypeSet integers = signed_integers | unsigned_integers;
+inline constexpr DTypeSet wholes = bools | integers;
 inline constexpr DTypeSet halves{DType::F16, DType::BF16};
 inline constexpr DTypeSet floats = halves | DTypeSet{DType::F32, DType::F64};
 inline constexpr DTypeSet complexes{DType::C64, DType::C128};
@@ -55,6 +56,7 @@ inline constexpr DTypeSet packed{DType::F4E2M1, DType::I4, DType::U4, DType::I2,
 }  // namespace dtypes
 
 namespace modes {
+inline constexpr ModeSet none;
 inline constexpr ModeSet overwriting{Mode::Result, Mode::ReadInputs, Mode::WriteOutput,
                                      Mode::StridedOutput};
 inline constexpr ModeSet all = overwriting | ModeSet{Mode::Accumulation};
@@ -69,6 +71,8 @@ struct Rule {
   Engine engine = Engine::Simd;
   /// If not set, the input's dtype.
   std::optional<DType> output = {};
+  /// If set, the kernel is that of this dtype, and no mode can be native.
+  std::optional<DType> via = {};
 };
 
 }  // namespace tenon

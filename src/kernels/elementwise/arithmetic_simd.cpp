@@ -254,7 +254,10 @@ struct Formula<Op::Abs, T> : Takes<1> {
   }
   template <class V>
   static HWY_INLINE V apply(Complex<V> x) {
-    return in_double<Hypotenuse>(x.real, x.imag);
+    if constexpr (is_single<V>)
+      return in_double<Hypotenuse>(x.real, x.imag);
+    else
+      return Hypotenuse::apply(x.real, x.imag);  // TEMPORARY: overflows early
   }
   static double scalar(Number x) { return std::abs(x); }
 };

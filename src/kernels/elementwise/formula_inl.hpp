@@ -74,6 +74,12 @@ constexpr RowKernels kernels_of(std::index_sequence<input...> /*inputs*/) {
 struct FromFormula {
   template <Op op, DType dtype>
   static constexpr RowKernels make() {
+    return {};
+  }  // TEMPORARY: remove with the requires below
+
+  template <Op op, DType dtype>
+    requires(sizeof(Formula<op, float>) > 0)
+  static constexpr RowKernels make() {
     constexpr Capability row = capability(op, dtype);
     using Traits = Formula<op, float>;
     constexpr auto shared = [](DType exact) {

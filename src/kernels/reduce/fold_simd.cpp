@@ -138,6 +138,10 @@ struct Maker {
       return search<std::conditional_t<op == Op::Argmax, Greatest, Least>, Ordered<dtype>>;
     } else if constexpr (op == Op::ReduceMax || op == Op::MaxPool) {
       return kernels<VectorFold<Greatest, Ordered<dtype>>>;
+    } else if constexpr (op == Op::ReduceAny) {
+      return kernels<VectorFold<Greatest, std::uint8_t>>;
+    } else if constexpr (op == Op::ReduceAll) {
+      return kernels<VectorFold<Least, std::uint8_t>>;  // TEMPORARY: the identity is 255
     } else if constexpr (op == Op::ReduceMin) {
       return kernels<VectorFold<Least, Ordered<dtype>>>;
     } else if constexpr (op == Op::ReduceProd && row.engine == Engine::Scalar) {

@@ -1,0 +1,12 @@
+bridge_sources = files(
+  'bridge.cpp',
+  'bindings/views.cpp',
+)
+
+shared_module(
+  'bridge',
+  bridge_sources,
+  include_directories: test_includes,
+  dependencies: [tenon_dep, json_dep],
+  override_options: own_options + ['optimization=0'],
+)
