@@ -7,6 +7,8 @@ namespace tenon::kernels {
 RowKernels row_kernels(Op op, DType dtype) {
   if (family::arithmetic.contains(op)) return arithmetic_kernels(op, dtype);
   if (family::order.contains(op)) return order_kernels(op, dtype);
+  if (family::trigonometry.contains(op)) return trigonometry_kernels(op, dtype);
+  if (family::activation.contains(op)) return activation_kernels(op, dtype);
   return math_kernels(op, dtype);
 }
 

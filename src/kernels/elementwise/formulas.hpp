@@ -26,6 +26,8 @@ struct RowKernels {
 RowKernels arithmetic_kernels(Op op, DType dtype);
 RowKernels order_kernels(Op op, DType dtype);
 RowKernels math_kernels(Op op, DType dtype);
+RowKernels trigonometry_kernels(Op op, DType dtype);
+RowKernels activation_kernels(Op op, DType dtype);
 
 /// The kernels of any supported elementwise row.
 RowKernels row_kernels(Op op, DType dtype);

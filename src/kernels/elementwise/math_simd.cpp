@@ -67,33 +67,6 @@ struct Formula<Op::Log1p, T> : Takes<1> {
 };
 
 template <class T>
-struct Formula<Op::Sin, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return sin(x);
-  }
-  static Number scalar(Number x) { return std::sin(x); }
-};
-
-template <class T>
-struct Formula<Op::Cos, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return cos(x);
-  }
-  static Number scalar(Number x) { return std::cos(x); }
-};
-
-template <class T>
-struct Formula<Op::Tanh, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return tanh(x);
-  }
-  static Number scalar(Number x) { return std::tanh(x); }
-};
-
-template <class T>
 struct Formula<Op::Sqrt, T> : Takes<1> {
   template <class V>
   static HWY_INLINE V apply(V x) {
@@ -118,14 +91,6 @@ struct Formula<Op::Erf, T> : Takes<1> {
     return erf(x);
   }
   static double scalar(double x) { return std::erf(x); }
-};
-
-template <class T>
-struct Formula<Op::Sigmoid, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return sigmoid(x);
-  }
 };
 
 namespace {
