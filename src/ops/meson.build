@@ -1,4 +1,8 @@
 tenon_sources += files(
+  'activation.cpp',
+  'arithmetic.cpp',
+  'bitwise.cpp',
+  'comparison.cpp',
   'contraction.cpp',
   'convolution.cpp',
   'copy.cpp',
@@ -6,6 +10,7 @@ tenon_sources += files(
   'dispatch.cpp',
   'elementwise.cpp',
   'fallback.cpp',
+  'math.cpp',
   'movement.cpp',
   'normalisation.cpp',
   'pooling.cpp',

@@ -1,5 +1,6 @@
 bridge_sources = files(
   'bridge.cpp',
+  'bindings/elementwise.cpp',
   'bindings/views.cpp',
 )
 

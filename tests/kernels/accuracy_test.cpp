@@ -1,4 +1,4 @@
-// Unary functions over their whole range, against the C library in long double.
+// Elementwise functions over their whole range, against the C library in long double.
 #include <array>
 #include <bit>
 #include <catch2/catch_test_macros.hpp>
@@ -22,7 +22,8 @@ Array every_value(DType dtype) {
 Array sweep(DType dtype) {
   Random random(11);
   const int top = dtype == DType::F32 ? 127 : 1023;
-  std::vector<Real> values{0, HUGE_VALL, std::nanl(""), 0.5, 1, 1.5, 2, 2.5, 88.72283, 709.78271};
+  std::vector<Real> values{0, HUGE_VALL, std::nanl(""), 0.5,      1,         1.5,
+                           2, 2.5,       88.72283,      89.41598, 709.78271, 710.47586};
   const auto fraction = [&] {
     return std::ldexp(static_cast<Real>(random.integer(0, int64_t{1} << 60)), -60);
   };
@@ -82,6 +83,20 @@ TEST_CASE("unary functions are within 4 ULP in f64") {
   check_unary_functions(sweep(DType::F64));
 }
 
+void check_binary_functions(const Arrays& inputs) {
+  const DType dtype = inputs[0].dtype;
+  const Tensors tensors = tensors_of(inputs);
+  for (const Elementwise& entry : chosen_elementwise()) {
+    if (entry.function.arity != 2 || detail::table_row(entry.op, dtype).engine == Engine::None)
+      continue;
+    const Expected expected = entry.reference(inputs, dtype);
+    for_each_target([&](const std::string& target) {
+      CAPTURE(target, entry.name, dtype);
+      CHECK(expected.mismatch(entry.function.call(tensors, {})) == "");
+    });
+  }
+}
+
 TEST_CASE("binary functions are right for every pair of special values") {
   constexpr std::array magnitudes{0.0L, 1e-42L, 1e-30L,      0.3L,  0.5L,  1.0L,     2.0L,
                                   3.0L, 7.5L,   16777215.0L, 1e30L, 3e38L, HUGE_VALL};
@@ -91,13 +106,49 @@ TEST_CASE("binary functions are right for every pair of special values") {
       values.insert(values.end(), {rounded(magnitude, dtype), rounded(-magnitude, dtype)});
     const Arrays inputs{{dtype, {std::ssize(values), 1}, values},
                         {dtype, {std::ssize(values)}, values}};
-    for (const Elementwise& entry : chosen_elementwise()) {
-      if (entry.function.arity != 2 || detail::table_row(entry.op, dtype).engine == Engine::None)
-        continue;
-      const Expected expected = entry.reference(inputs, dtype);
+    check_binary_functions(inputs);
+  }
+}
+
+TEST_CASE("binary functions are accurate in every binade") {
+  for (const DType dtype : {DType::F32, DType::F64}) {
+    const Array all = sweep(dtype);
+    Random random(5);
+    const auto any = [&](const Index&) { return all.values[random.integer(0, all.shape[0] - 1)]; };
+    const Array first = Array::generate(dtype, {3000}, any);
+    const Array factors = random.array(dtype, first.shape);
+    const auto nearby = [&](const Index& index) {
+      return rounded(first.at(index).real() * factors.at(index).real(), dtype);
+    };
+    check_binary_functions({first, Array::generate(dtype, first.shape, any)});
+    check_binary_functions({first, Array::generate(dtype, first.shape, nearby)});
+  }
+}
+
+/// The bounds that the header states, less the last rounding.
+Accuracy gelu_accuracy(const std::string& name, DType dtype, Real x) {
+  if (!(x < 0)) return math_accuracy;
+  if (name == "gelu") return {.ulps = dtype == DType::F32 ? 7.5L : 15.5L};
+  return {.ulps = 3.5L - (8 * x) - (x * x * x / 2)};
+}
+
+TEST_CASE("both forms of gelu keep their relative accuracy far into the tail") {
+  for (const Elementwise& entry : chosen_elementwise()) {
+    if (entry.op != Op::Gelu) continue;
+    for (const DType dtype : {DType::F32, DType::F64}) {
+      const Array inputs = sweep(dtype);
       for_each_target([&](const std::string& target) {
+        const Array actual = Array::of(entry.function.call({inputs.tensor()}, {}));
+        std::vector<Real> misses;
+        for (std::size_t index = 0; index < inputs.values.size(); ++index) {
+          const Real x = inputs.values[index].real();
+          if (std::abs(x) < 40 && !is_accurate(actual.values[index].real(), entry.real({x}), dtype,
+                                               gelu_accuracy(entry.name, dtype, x))) {
+            misses.push_back(x);
+          }
+        }
         CAPTURE(target, entry.name, dtype);
-        CHECK(expected.mismatch(entry.function.call(tensors_of(inputs), {})) == "");
+        CHECK(misses == std::vector<Real>());
       });
     }
   }

@@ -1,9 +1,12 @@
 test_sources += files(
+  'activation.cpp',
   'arithmetic.cpp',
+  'bits.cpp',
   'contraction.cpp',
   'math.cpp',
   'movement.cpp',
   'normalisation.cpp',
   'reduction.cpp',
+  'rounding.cpp',
   'window.cpp',
 )

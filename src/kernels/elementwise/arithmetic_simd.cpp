@@ -6,7 +6,9 @@
 #define HWY_TARGET_INCLUDE "kernels/elementwise/arithmetic_simd.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/elementwise/division_inl.hpp"
 #include "kernels/elementwise/formula_inl.hpp"
+#include "kernels/simd/hypot_inl.hpp"
 #include "kernels/simd/math_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -14,38 +16,6 @@ namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
 
 using Number = std::complex<double>;
-
-/// `divisor`, with 1 for the zeros that pad a tail and for -1, whose quotient can overflow.
-template <class V>
-HWY_INLINE V safe_divisor(V divisor) {
-  auto is_unsafe = divisor == splat<V>(0);
-  if constexpr (hwy::IsSigned<hn::TFromV<V>>()) {
-    is_unsafe = hn::Or(is_unsafe, divisor == splat<V>(-1));
-  }
-  return hn::IfThenElse(is_unsafe, splat<V>(1), divisor);
-}
-
-/// Highway divides through floats at some length, so one copy serves every formula.
-template <class V>
-HWY_NOINLINE V truncated_quotient(V a, V b) {
-  const V quotient = hn::Div(a, safe_divisor(b));
-  if constexpr (hwy::IsSigned<hn::TFromV<V>>()) {
-    return hn::IfThenElse(b == splat<V>(-1), hn::Neg(a), quotient);
-  } else {
-    return quotient;
-  }
-}
-
-struct Division : Takes<2> {
-  static constexpr std::string_view undefined_message = "integer division by zero";
-
-  struct Undefined {
-    template <class V>
-    static HWY_INLINE auto apply(V /*dividend*/, V divisor) {
-      return to_bools<V>(divisor == splat<V>(0));
-    }
-  };
-};
 
 /// Squares and multiplies, until the exponents of all lanes are used up.
 template <class V>
@@ -105,14 +75,14 @@ std::complex<long double> complex_power(std::complex<long double> base,
   return exponent.real() < 0 ? 1.0L / result : result;
 }
 
-struct Hypotenuse {
-  template <class V>
-  static HWY_INLINE V apply(V real, V imag) {
-    const auto is_infinite = hn::Or(hn::IsInf(real), hn::IsInf(imag));
-    return hn::IfThenElse(is_infinite, hn::Inf(hn::DFromV<V>()),
-                          hn::Sqrt(hn::MulAdd(real, real, imag * imag)));
-  }
-};
+/// An infinite part outweighs a finite one. Scaling keeps the magnitude in the normal range.
+Number complex_sign(Number x) {
+  if (x == 0.0) return x;
+  if (std::isinf(x.real()) && !std::isinf(x.imag())) return std::copysign(1.0, x.real());
+  if (std::isinf(x.imag()) && !std::isinf(x.real())) return {0, std::copysign(1.0, x.imag())};
+  const Number scaled = x / std::max(std::abs(x.real()), std::abs(x.imag()));
+  return scaled / std::abs(scaled);
+}
 
 }  // namespace
 
@@ -178,9 +148,8 @@ template <class T>
 struct Formula<Op::Mod, T> : Division {
   template <class V>
   static HWY_INLINE V apply(V a, V b) {
-    const V zero = splat<V>(0);
     const V rest = Formula<Op::Rem, T>::apply(a, b);
-    return hn::IfThenElse(hn::AndNot(rest == zero, (rest ^ b) < zero), rest + b, rest);
+    return hn::IfThenElse(was_rounded_up(rest, b), rest + b, rest);
   }
   static T scalar(T a, T b) {
     const T rest = std::fmod(a, b);
@@ -228,6 +197,8 @@ struct Formula<Op::Neg, T> : Takes<1, Sign::Ignored> {
   static HWY_INLINE Complex<V> apply(Complex<V> x) {
     return {hn::Neg(x.real), hn::Neg(x.imag)};
   }
+
+  using Variant = Unchanged;
 };
 
 template <class T>
@@ -254,12 +225,8 @@ struct Formula<Op::Abs, T> : Takes<1> {
   }
   template <class V>
   static HWY_INLINE V apply(Complex<V> x) {
-    if constexpr (is_single<V>)
-      return in_double<Hypotenuse>(x.real, x.imag);
-    else
-      return Hypotenuse::apply(x.real, x.imag);  // TEMPORARY: overflows early
+    return hypot(x.real, x.imag);
   }
-  static double scalar(Number x) { return std::abs(x); }
 };
 
 template <class T>
@@ -269,7 +236,7 @@ struct Formula<Op::Sign, T> : Takes<1> {
     const V zero = splat<V>(0);
     return hn::IfThenElse(x > zero, splat<V>(1), hn::IfThenElse(x < zero, splat<V>(-1), x));
   }
-  static Number scalar(Number x) { return x == 0.0 ? x : x / std::abs(x); }
+  static Number scalar(Number x) { return complex_sign(x); }
 };
 
 namespace {

@@ -34,6 +34,14 @@ struct Takes {
   static constexpr Sign sign = signedness;
 };
 
+/// The formula that gives its operand back.
+struct Unchanged {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return x;
+  }
+};
+
 template <class T, std::size_t>
 using Repeated = T;
 
@@ -56,7 +64,8 @@ void checking_row(const void* const* inputs, void* output, std::size_t count) {
 template <class Function, Engine engine, class Out, class In, std::size_t... input>
 constexpr RowKernels kernels_of(std::index_sequence<input...> /*inputs*/) {
   RowKernels kernels;
-  if constexpr (engine == Engine::Scalar) {
+  if constexpr (engine == Engine::Scalar &&
+                requires { Function::scalar((void(input), In())...); }) {
     kernels.apply = scalar_row<Function, Out, In, input...>;
   } else {
     kernels.apply = VectorRow<Function, Out, Repeated<In, input>...>::run;
@@ -74,12 +83,6 @@ constexpr RowKernels kernels_of(std::index_sequence<input...> /*inputs*/) {
 struct FromFormula {
   template <Op op, DType dtype>
   static constexpr RowKernels make() {
-    return {};
-  }  // TEMPORARY: remove with the requires below
-
-  template <Op op, DType dtype>
-    requires(sizeof(Formula<op, float>) > 0)
-  static constexpr RowKernels make() {
     constexpr Capability row = capability(op, dtype);
     using Traits = Formula<op, float>;
     constexpr auto shared = [](DType exact) {
@@ -87,8 +90,11 @@ struct FromFormula {
     };
     using In = ElementOf<shared(operand_dtype(row))>;
     using Out = ElementOf<shared(widened(row.output))>;
-    return kernels_of<Formula<op, In>, row.engine, Out, In>(
-        std::make_index_sequence<Traits::arity>());
+    RowKernels kernels =
+        kernels_of<Formula<op, In>, row.engine, Out, In>(std::make_index_sequence<Traits::arity>());
+    kernels.operands.fill(operand_dtype(row));
+    kernels.result = widened(row.output);
+    return kernels;
   }
 };
 

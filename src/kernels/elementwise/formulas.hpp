@@ -1,14 +1,15 @@
 // The row kernels of the elementwise operations.
 #pragma once
 
-#include <cstdint>
+#include <array>
 
 #include "kernels/block.hpp"
+#include "kernels/simd/tail.hpp"
 #include "tenon/capabilities/row.hpp"
 
 namespace tenon::kernels {
 
-/// The dtype that the kernel of a row takes. It gives `widened(row.output)`.
+/// The dtype that a row computes in, unless it works on bits.
 constexpr DType operand_dtype(const Capability& row) {
   const bool becomes_float = is_float(row.output) && info(row.dtype).kind < DTypeKind::Float;
   return widened(becomes_float ? row.output : row.dtype);
@@ -21,10 +22,16 @@ struct RowKernels {
   RowKernel variant = nullptr;
   /// If set, throws for operands that have no result. It uses its output as scratch.
   RowKernel check = nullptr;
+  /// What they take, and what `apply` and `variant` give.
+  std::array<DType, max_arity> operands = {};
+  DType result = {};
 };
 
 RowKernels arithmetic_kernels(Op op, DType dtype);
+RowKernels algebra_kernels(Op op, DType dtype);
 RowKernels order_kernels(Op op, DType dtype);
+RowKernels rounding_kernels(Op op, DType dtype);
+RowKernels bits_kernels(Op op, DType dtype);
 RowKernels math_kernels(Op op, DType dtype);
 RowKernels trigonometry_kernels(Op op, DType dtype);
 RowKernels activation_kernels(Op op, DType dtype);

@@ -1,12 +1,15 @@
 // The formulas of the math functions.
 #include <cmath>
 #include <complex>
+#include <numbers>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/elementwise/math_simd.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/elementwise/formula_inl.hpp"
+#include "kernels/simd/gaussian_inl.hpp"
+#include "kernels/simd/logarithm_inl.hpp"
 #include "kernels/simd/math_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -67,6 +70,32 @@ struct Formula<Op::Log1p, T> : Takes<1> {
 };
 
 template <class T>
+struct Formula<Op::Log2, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return log2(x);
+  }
+  static Number scalar(Number x) { return std::log(x) / std::numbers::ln2; }
+};
+
+template <class T>
+struct Formula<Op::Log10, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return log10(x);
+  }
+  static Number scalar(Number x) { return std::log10(x); }
+};
+
+template <class T>
+struct Formula<Op::Logaddexp, T> : Takes<2> {
+  template <class V>
+  static HWY_INLINE V apply(V a, V b) {
+    return logaddexp(a, b);
+  }
+};
+
+template <class T>
 struct Formula<Op::Sqrt, T> : Takes<1> {
   template <class V>
   static HWY_INLINE V apply(V x) {
@@ -88,9 +117,12 @@ template <class T>
 struct Formula<Op::Erf, T> : Takes<1> {
   template <class V>
   static HWY_INLINE V apply(V x) {
-    return erf(x);
+    if constexpr (is_single<V>) {
+      return erf(x);
+    } else {
+      return double_erf(x);
+    }
   }
-  static double scalar(double x) { return std::erf(x); }
 };
 
 namespace {

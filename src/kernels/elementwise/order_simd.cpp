@@ -98,13 +98,13 @@ struct OrderMaker {
   static constexpr RowKernels make() {
     if constexpr (op != Op::Select) {
       return FromFormula::make<op, dtype>();
-    } else if constexpr (dtype == DType::C128) {
-      using T = std::complex<double>;
-      return {.apply = VectorRow<Choose, T, bool, T, T>::run};
     } else {
       // Select moves bits, so it goes by size and does not widen halves.
-      using T = hwy::UnsignedFromSize<itemsize(dtype)>;
-      return {.apply = VectorRow<Choose, T, bool, T, T>::run};
+      using Bits = hwy::UnsignedFromSize<std::min<std::size_t>(itemsize(dtype), 8)>;
+      using T = std::conditional_t<dtype == DType::C128, std::complex<double>, Bits>;
+      return {.apply = VectorRow<Choose, T, bool, T, T>::run,
+              .operands = {DType::Bool, dtype, dtype},
+              .result = dtype};
     }
   }
 };

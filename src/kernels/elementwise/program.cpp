@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
+#include "kernels/access/conversion.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/elementwise/formulas.hpp"
 
@@ -257,8 +258,12 @@ StepPointer prepare_elementwise(Program program, std::span<const Layout> inputs,
   std::vector<Layout> operands = broadcast_all(inputs, output.shape);
   operands.push_back(output);
   if (write == Write::Accumulate) {
-    const DType dtype = program.instructions().back().dtype;
-    const auto result = static_cast<Program::Value>(program.instructions().size() - 1);
+    const DType given = program.instructions().back().dtype;
+    const DType dtype = widened(given);
+    auto result = static_cast<Program::Value>(program.instructions().size() - 1);
+    if (dtype != given) {
+      result = program.apply(direct_conversion(given, dtype), std::array{result}, dtype);
+    }
     const std::array terms{program.load(inputs.size(), dtype), result};
     program.apply(row_kernels(Op::Add, dtype).apply, terms, dtype);
   }

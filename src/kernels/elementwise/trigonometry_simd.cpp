@@ -1,6 +1,7 @@
 // The formulas of the trigonometric and hyperbolic functions.
 #include <cmath>
 #include <complex>
+#include <numbers>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/elementwise/trigonometry_simd.cpp"
@@ -8,6 +9,7 @@
 
 #include "kernels/elementwise/formula_inl.hpp"
 #include "kernels/simd/math_inl.hpp"
+#include "kernels/simd/trigonometry_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -33,12 +35,114 @@ struct Formula<Op::Cos, T> : Takes<1> {
 };
 
 template <class T>
+struct Formula<Op::Tan, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return tan(x);
+  }
+  static Number scalar(Number x) { return std::tan(x); }
+};
+
+template <class T>
+struct Formula<Op::Asin, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return hn::Asin(hn::DFromV<V>(), x);
+  }
+  static Number scalar(Number x) { return std::asin(x); }
+};
+
+template <class T>
+struct Formula<Op::Acos, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return hn::Acos(hn::DFromV<V>(), x);
+  }
+  static Number scalar(Number x) { return std::acos(x); }
+};
+
+template <class T>
+struct Formula<Op::Atan, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return atan2(x, splat<V>(1));
+  }
+  static Number scalar(Number x) { return std::atan(x); }
+};
+
+template <class T>
+struct Formula<Op::Atan2, T> : Takes<2> {
+  template <class V>
+  static HWY_INLINE V apply(V y, V x) {
+    return atan2(y, x);
+  }
+};
+
+template <class T>
+struct Formula<Op::Angle, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return hn::IfThenElse(hn::IsNaN(x), x,
+                          hn::IfThenElseZero(hn::IsNegative(x), splat<V>(std::numbers::pi)));
+  }
+  template <class V>
+  static HWY_INLINE V apply(Complex<V> x) {
+    return atan2(x.imag, x.real);
+  }
+};
+
+template <class T>
+struct Formula<Op::Sinh, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return sinh(x);
+  }
+  static Number scalar(Number x) { return std::sinh(x); }
+};
+
+template <class T>
+struct Formula<Op::Cosh, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return cosh(x);
+  }
+  static Number scalar(Number x) { return std::cosh(x); }
+};
+
+template <class T>
 struct Formula<Op::Tanh, T> : Takes<1> {
   template <class V>
   static HWY_INLINE V apply(V x) {
     return tanh(x);
   }
   static Number scalar(Number x) { return std::tanh(x); }
+};
+
+template <class T>
+struct Formula<Op::Asinh, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return asinh(x);
+  }
+  static Number scalar(Number x) { return std::asinh(x); }
+};
+
+template <class T>
+struct Formula<Op::Acosh, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return acosh(x);
+  }
+  static Number scalar(Number x) { return std::acosh(x); }
+};
+
+template <class T>
+struct Formula<Op::Atanh, T> : Takes<1> {
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return atanh(x);
+  }
+  static Number scalar(Number x) { return std::atanh(x); }
 };
 
 namespace {

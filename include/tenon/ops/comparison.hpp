@@ -1,0 +1,81 @@
+// Comparing, classifying and choosing elements.
+#pragma once
+
+#include <concepts>
+#include <optional>
+
+#include "tenon/operand.hpp"
+
+namespace tenon {
+
+// Comparisons give bools. NaN is unequal to everything, and complex numbers have no order.
+
+/// `a == b`
+Tensor equal(const Operand& a, const Operand& b, const Output& out = {});
+/// `a != b`
+Tensor not_equal(const Operand& a, const Operand& b, const Output& out = {});
+/// `a < b`
+Tensor less(const Operand& a, const Operand& b, const Output& out = {});
+/// `a <= b`
+Tensor less_equal(const Operand& a, const Operand& b, const Output& out = {});
+/// `a > b`
+Tensor greater(const Operand& a, const Operand& b, const Output& out = {});
+/// `a >= b`
+Tensor greater_equal(const Operand& a, const Operand& b, const Output& out = {});
+
+/// How far apart `isclose` and `allclose` let two numbers be.
+struct CloseOptions {
+  /// The tolerance relative to the second operand.
+  double rtol = 1e-5;
+  /// The absolute tolerance.
+  double atol = 1e-8;
+  /// Whether NaN is close to NaN.
+  bool equal_nan = false;
+};
+
+/// Whether `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself. A tolerance
+/// that is negative or NaN is an error.
+Tensor isclose(const Operand& a, const Operand& b, const CloseOptions& options = {},
+               const Output& out = {});
+/// The same, with the default options.
+Tensor isclose(const Operand& a, const Operand& b, std::same_as<Output> auto const& out) {
+  return isclose(a, b, {}, out);
+}
+/// Whether `isclose` holds everywhere; true for empty tensors.
+bool allclose(const Operand& a, const Operand& b, const CloseOptions& options = {});
+
+// Classification gives bools.
+
+/// Whether the number, or either part of it, is NaN.
+Tensor isnan(const Tensor& x, const Output& out = {});
+/// Whether the number, or either part of it, is infinite.
+Tensor isinf(const Tensor& x, const Output& out = {});
+/// Whether the number, in both parts, is neither infinite nor NaN.
+Tensor isfinite(const Tensor& x, const Output& out = {});
+/// Whether the sign bit is set, as it is in -0.0.
+Tensor signbit(const Tensor& x, const Output& out = {});
+
+// Order and choice. NaN propagates.
+
+/// The greater of each pair.
+Tensor maximum(const Operand& a, const Operand& b, const Output& out = {});
+/// The lesser of each pair.
+Tensor minimum(const Operand& a, const Operand& b, const Output& out = {});
+/// `minimum(maximum(x, low), high)`
+Tensor clamp(const Operand& x, const Operand& low, const Operand& high, const Output& out = {});
+/// `clamp`, under the name of the array API standard.
+Tensor clip(const Operand& x, const Operand& low, const Operand& high, const Output& out = {});
+
+/// The bounds of `clip`, either of which may be left out. Like an `Operand`, they must not outlive
+/// their tensors.
+struct ClipOptions {
+  std::optional<Operand> min = {};
+  std::optional<Operand> max = {};
+};
+
+/// The same, with the bounds that are given: `clip(x, {.max = 6})`.
+Tensor clip(const Tensor& x, const ClipOptions& bounds = {}, const Output& out = {});
+/// `a` where the bool `condition` holds and `b` elsewhere, bit for bit. Its row is `Op::Select`.
+Tensor where(const Tensor& condition, const Operand& a, const Operand& b, const Output& out = {});
+
+}  // namespace tenon

@@ -1,0 +1,130 @@
+#include "tenon/ops/comparison.hpp"
+
+#include <array>
+#include <cmath>
+#include <complex>
+
+#include "core/fail.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/promotion.hpp"
+#include "tenon/ops/reduction.hpp"
+
+namespace tenon {
+namespace {
+
+using namespace detail;
+
+bool is_outside(const Operand& x, DType dtype) {
+  return x.tensor() == nullptr && !fits(x.scalar(), dtype);
+}
+
+Tensor compare(const ElementwiseFunction& function, const Operand& a, const Operand& b,
+               const Output& out) {
+  const DType dtype = common_dtype(function.name, std::array{a, b});
+  // An integer outside the range of the dtype compares with its values as an infinity does.
+  const auto tensor = [&](const Operand& x) {
+    if (!is_outside(x, dtype)) return to_tensor(function.name, x, dtype);
+    return scalar_tensor(std::copysign(HUGE_VAL, x.scalar().to<double>()), DType::F32);
+  };
+  return evaluate(function, is_outside(a, dtype) || is_outside(b, dtype) ? DType::F32 : dtype,
+                  std::array{tensor(a), tensor(b)}, out);
+}
+
+Tensor closeness(std::string_view name, const std::array<Operand, 2>& operands,
+                 const CloseOptions& options, const Output& out) {
+  if (!(options.rtol >= 0) || !(options.atol >= 0)) {
+    reject("{}: tolerances must be 0 or more, but rtol is {} and atol is {}", name, options.rtol,
+           options.atol);
+  }
+  DType dtype = common_dtype(name, operands);
+  if (is_outside(operands[0], dtype) || is_outside(operands[1], dtype)) dtype = DType::F64;
+  // A kernel has three operands at most, so the tolerances travel as one complex number.
+  const std::complex<double> tolerances(options.rtol, options.atol);
+  return evaluate(
+      {name, Op::Isclose, options.equal_nan ? Form::Variant : Form::Plain}, dtype,
+      std::array{to_tensor(name, operands[0], dtype), to_tensor(name, operands[1], dtype),
+                 scalar_tensor(tolerances, DType::C128)},
+      out);
+}
+
+Tensor bounded(std::string_view name, const std::array<Operand, 3>& operands, const Output& out) {
+  const DType dtype = common_dtype(name, operands);
+  const auto& [x, low, high] = operands;
+  return evaluate({name, Op::Clamp}, dtype,
+                  std::array{to_tensor(name, x, dtype), to_tensor(name, low, dtype),
+                             to_tensor(name, high, dtype)},
+                  out);
+}
+
+}  // namespace
+
+Tensor equal(const Operand& a, const Operand& b, const Output& out) {
+  return compare({"equal", Op::Compare}, a, b, out);
+}
+Tensor not_equal(const Operand& a, const Operand& b, const Output& out) {
+  return compare({"not_equal", Op::Compare, Form::Variant}, a, b, out);
+}
+Tensor less(const Operand& a, const Operand& b, const Output& out) {
+  return compare({"less", Op::CompareOrder}, a, b, out);
+}
+Tensor less_equal(const Operand& a, const Operand& b, const Output& out) {
+  return compare({"less_equal", Op::CompareOrder, Form::Variant}, a, b, out);
+}
+Tensor greater(const Operand& a, const Operand& b, const Output& out) {
+  return compare({"greater", Op::CompareOrder}, b, a, out);
+}
+Tensor greater_equal(const Operand& a, const Operand& b, const Output& out) {
+  return compare({"greater_equal", Op::CompareOrder, Form::Variant}, b, a, out);
+}
+
+Tensor isclose(const Operand& a, const Operand& b, const CloseOptions& options, const Output& out) {
+  return closeness("isclose", {a, b}, options, out);
+}
+
+bool allclose(const Operand& a, const Operand& b, const CloseOptions& options) {
+  const Tensor is_close = closeness("allclose", {a, b}, options, {});
+  return is_close.numel() == 0 || min(is_close).item<bool>();
+}
+
+Tensor isnan(const Tensor& x, const Output& out) {
+  return unary(Op::Isnan, x, out);
+}
+Tensor isinf(const Tensor& x, const Output& out) {
+  return unary(Op::Isinf, x, out);
+}
+Tensor isfinite(const Tensor& x, const Output& out) {
+  return unary(Op::Isfinite, x, out);
+}
+Tensor signbit(const Tensor& x, const Output& out) {
+  return unary(Op::Signbit, x, out);
+}
+
+Tensor maximum(const Operand& a, const Operand& b, const Output& out) {
+  return binary(Op::Maximum, a, b, out);
+}
+Tensor minimum(const Operand& a, const Operand& b, const Output& out) {
+  return binary(Op::Minimum, a, b, out);
+}
+Tensor clamp(const Operand& x, const Operand& low, const Operand& high, const Output& out) {
+  return bounded("clamp", {x, low, high}, out);
+}
+Tensor clip(const Operand& x, const Operand& low, const Operand& high, const Output& out) {
+  return bounded("clip", {x, low, high}, out);
+}
+Tensor clip(const Tensor& x, const ClipOptions& bounds, const Output& out) {
+  if (bounds.min && bounds.max) return clip(x, *bounds.min, *bounds.max, out);
+  if (bounds.max) return binary({"clip", Op::Minimum}, x, *bounds.max, out);
+  return binary({"clip", Op::Maximum}, x, bounds.min.value_or(x), out);
+}
+
+Tensor where(const Tensor& condition, const Operand& a, const Operand& b, const Output& out) {
+  if (!is_bool(condition.dtype())) {
+    reject("where: the condition must be bool, not {}", condition.dtype());
+  }
+  const DType dtype = common_dtype("where", std::array{a, b});
+  return evaluate({"where", Op::Select}, dtype,
+                  std::array{condition, to_tensor("where", a, dtype), to_tensor("where", b, dtype)},
+                  out);
+}
+
+}  // namespace tenon
