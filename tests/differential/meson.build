@@ -1,6 +1,7 @@
 bridge_sources = files(
   'bridge.cpp',
   'bindings/elementwise.cpp',
+  'bindings/algebra.cpp',
   'bindings/views.cpp',
 )
 

@@ -107,6 +107,39 @@ TEST_CASE("a beta of 0 never reads the output") {
   }
 }
 
+TEST_CASE("alpha and beta keep their values in every kind of product") {
+  for (const int64_t columns : {1, 2}) {
+    const auto product = [&](const Tensor& element, const DotOptions& options, const Tensor& held) {
+      const Tensor out = held.broadcast_to({1, columns}).clone();
+      dot_general(element.broadcast_to({1, 1}), ones({1, columns}, element.dtype()), {1, 0},
+                  options, into(out));
+      return out(0, 0).item<std::complex<double>>();
+    };
+    CAPTURE(columns);
+    CHECK(product(full({}, 3), {.alpha = -2.0, .beta = -1.0F}, full({}, 5)) == -11.0);
+    CHECK(product(full({}, true), {.alpha = -1, .beta = 1}, full({}, true)) == 1.0);
+    CHECK(product(full({}, true), {.alpha = int64_t{1} << 32}, full({}, false)) == 1.0);
+    CHECK(product(full({}, 3), {.beta = 1}, full({}, 0.5)) == 3.5);
+    CHECK(product(full({}, 3.0), {.beta = 2}, full({}, std::complex(0.0, 1.0))) ==
+          std::complex(3.0, 2.0));
+    CHECK(product(full({}, std::nan("")), {.alpha = 0, .beta = 2}, full({}, 4.0)) == 8.0);
+    const std::complex i(0.0, 1.0);
+    CHECK(product(full({}, i), {.conjugate_left = true, .alpha = i, .beta = i},
+                  full({}, 2.0 * i)) == -1.0);
+    CHECK(MESSAGE_OF(product(full({}, 3), {.alpha = 0.5}, full({}, 0))) ==
+          "dot_general: alpha and beta must be of the kind of i32");
+  }
+}
+
+TEST_CASE("a long inner product is accurate, and the same on any number of threads") {
+  const Tensor tenths = full({}, 0.1F).broadcast_to({20'000'001});
+  set_threads(1);
+  const Tensor alone = vecdot(tenths, tenths);
+  CHECK(std::abs((alone.item<double>() / 200'000.01) - 1) < 1e-5);
+  set_threads(3);
+  CHECK(same_bits(vecdot(tenths, tenths), alone));
+}
+
 TEST_CASE("8-bit products are exact in i32") {
   for_each_target([](const std::string&) {
     const Tensor product = matmul(full({1000}, 255, DType::U8), full({1000}, -128, DType::I8));
@@ -130,6 +163,10 @@ TEST_CASE("products name the sizes that do not fit") {
         "matmul: batch sizes do not broadcast: [2, 1, 3] x [3, 3, 1]");
   CHECK(MESSAGE_OF(dot_general(ones({2, 3}), ones({4, 5}), {1, 0})) ==
         "dot_general: contracting sizes differ: axes [1] of f32[2, 3], axes [0] of f32[4, 5]");
+  CHECK(MESSAGE_OF(tensordot(ones({2}), ones({2, 2}))) ==
+        "tensordot: cannot sum over 2 axes of f32[2] and f32[2, 2]");
+  CHECK(MESSAGE_OF(vecdot(ones({2, 1}), ones({3}))) ==
+        "vecdot: the sizes of axis -1 differ: [2, 1] and [3]");
 }
 
 }  // namespace

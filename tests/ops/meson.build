@@ -1,5 +1,7 @@
 test_sources += files(
   'elementwise_test.cpp',
+  'einsum_test.cpp',
+  'linear_algebra_test.cpp',
   'numerics_test.cpp',
   'properties_test.cpp',
 )

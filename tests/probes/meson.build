@@ -3,6 +3,8 @@ test_sources += files(
   'arithmetic.cpp',
   'bits.cpp',
   'contraction.cpp',
+  'einsum.cpp',
+  'linear_algebra.cpp',
   'math.cpp',
   'movement.cpp',
   'normalisation.cpp',

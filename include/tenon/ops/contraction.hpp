@@ -1,6 +1,9 @@
 // Sums of products. f16 and bf16 accumulate in f32; 8-bit integers give exact i32.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 #include "tenon/operand.hpp"
 
 namespace tenon {
@@ -18,8 +21,9 @@ struct DotAxes {
 struct DotOptions {
   bool conjugate_left = false;
   bool conjugate_right = false;
-  /// The output becomes `alpha * dot + beta * output`. It is not read if `beta` is 0, and any
-  /// other `beta` needs `into(...)`.
+  /// The output becomes `alpha * dot + beta * output`. The operands are not read if `alpha` is 0,
+  /// nor the output if `beta` is. Any other `beta` needs `into(...)`, whose dtype then takes part
+  /// in promotion. For integers both are whole numbers; for bools, any but 0 is true.
   Scalar alpha = 1;
   Scalar beta = 0;
 };
@@ -31,5 +35,35 @@ Tensor dot_general(const Tensor& left, const Tensor& right, const DotAxes& axes,
 
 /// NumPy's matrix product: leading axes broadcast, and a vector stands for one row or column.
 Tensor matmul(const Tensor& left, const Tensor& right, const Output& out = {});
+
+/// Sums over the last `count` axes of `left` and the first `count` of `right`.
+Tensor tensordot(const Tensor& left, const Tensor& right, std::int64_t count = 2,
+                 const Output& out = {});
+/// Sums over the given pairs of axes. `{}` names no axis here.
+Tensor tensordot(const Tensor& left, const Tensor& right, const Axes& left_axes,
+                 const Axes& right_axes, const Output& out = {});
+
+/// Sums `conj(left) * right` along `axis`, which is counted in each operand. The others broadcast.
+Tensor vecdot(const Tensor& left, const Tensor& right, std::int64_t axis = -1,
+              const Output& out = {});
+
+/// The matrix of each element of `left` times each of `right`, both taken in row-major order.
+Tensor outer(const Tensor& left, const Tensor& right, const Output& out = {});
+
+/// NumPy's `dot`: sums over the last axis of `left` and the last but one, or the only, axis of
+/// `right`. An operand without axes scales the other. Nothing is conjugated.
+Tensor dot(const Tensor& left, const Tensor& right, const Output& out = {});
+
+struct TraceOptions {
+  /// A positive offset is above the main diagonal.
+  std::int64_t offset = 0;
+  /// The two axes of the matrices.
+  Axes axes = {-2, -1};
+  /// Converts the elements to this dtype as they are read, and sums in it.
+  std::optional<DType> dtype = {};
+};
+
+/// The sum of a diagonal, in the dtype that `sum` gives.
+Tensor trace(const Tensor& x, const TraceOptions& options = {}, const Output& out = {});
 
 }  // namespace tenon

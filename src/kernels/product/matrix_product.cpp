@@ -1,5 +1,6 @@
 #include "core/integer_math.hpp"
 #include "kernels/product/blis_product.hpp"
+#include "kernels/product/inner_product.hpp"
 #include "kernels/product/tile_product.hpp"
 
 namespace tenon::kernels {
@@ -36,9 +37,10 @@ class MatrixRows : public LeftOperand {
   DType dtype_;
 };
 
-}  // namespace
-
-StepPointer prepare_matrix_product(const MatrixStack& left, const Product& product) {
+StepPointer choose_kernel(const MatrixStack& left, const Product& product) {
+  if (!product.packed && product.output.columns.size() == 1) {
+    return prepare_inner_products(left, product);
+  }
   const int64_t shortest_side =
       std::min({left.rows.size(), left.columns.size(), product.output.columns.size()});
   if (product.row.engine == Engine::Blis && !product.packed &&
@@ -47,6 +49,12 @@ StepPointer prepare_matrix_product(const MatrixStack& left, const Product& produ
   }
   return prepare_tile_product(std::make_unique<MatrixRows>(left, accumulator_dtype(product.row)),
                               product);
+}
+
+}  // namespace
+
+StepPointer prepare_matrix_product(const MatrixStack& left, const Product& product) {
+  return choose_kernel(left, with_room_to_count(product, left.columns.size()));
 }
 
 }  // namespace tenon::kernels

@@ -1,0 +1,18 @@
+// Products with one column, which would leave the register tile all but empty.
+#pragma once
+
+#include "kernels/product/product.hpp"
+
+namespace tenon::kernels {
+
+/// Bools are counted in u32, and a count that wrapped would read as false: so deep a product of
+/// them is counted in u64.
+Product with_room_to_count(Product product, int64_t depth);
+
+/// For a product whose output has one column, and whose right operand is not packed.
+StepPointer prepare_inner_products(const MatrixStack& left, const Product& product);
+
+/// The same with a column of ones for the right operand, which is not an input of the step.
+StepPointer prepare_row_sums(const MatrixStack& left, const Product& product);
+
+}  // namespace tenon::kernels
