@@ -21,6 +21,7 @@ tenon_sources += files(
   'product_row.cpp',
   'promotion.cpp',
   'reduction.cpp',
+  'scan.cpp',
   'view.cpp',
   'window.cpp',
 )

@@ -1,44 +1,111 @@
-// Softmax and layer norm.
+// Softmax and the normalisation layers.
+#include "tenon/ops/normalisation.hpp"
+
 #include <vector>
 
+#include "core/fail.hpp"
+#include "kernels/reduce/batch_norm.hpp"
 #include "kernels/reduce/normalise.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
-#include "tenon/ops/network.hpp"
 
 namespace tenon {
 namespace {
 
 using namespace detail;
 
+/// The inputs of a layer: `x`, then the parameters that are given.
+class Layer {
+ public:
+  Layer(Op op, const Tensor& x) : op_(op), dtype_(x.dtype()), inputs_{x} {}
+
+  std::string_view name() const { return to_string(op_); }
+
+  std::int64_t channels() const {
+    if (x().rank() < 2) {
+      reject("{}: the input must be [batch, channels, spatial...], not {}", name(), describe(x()));
+    }
+    return x().size(1);
+  }
+
+  void add_broadcast(std::string_view role, const std::optional<Tensor>& parameter) {
+    if (!parameter) return;
+    check_broadcasts_to(name(), role, *parameter, x().shape());
+    add(*parameter);
+  }
+
+  void add_per_channel(std::string_view role, const std::optional<Tensor>& parameter) {
+    if (!parameter) return;
+    if (parameter->shape() != Shape{channels()}) {
+      reject("{}: {} must have the shape [{}] for the channels of {}, not {}", name(), role,
+             channels(), describe(x()), parameter->shape());
+    }
+    add(*parameter);
+  }
+
+  Tensor run(const Output& out, Prepare prepare) const {
+    return dispatch({.name = name(),
+                     .row = supported_row(name(), op_, dtype_),
+                     .inputs = inputs_,
+                     .shape = x().shape(),
+                     .order = inherited_order({&x(), 1}, x().shape()),
+                     .works_in_place = true},
+                    out, prepare);
+  }
+
+ private:
+  const Tensor& x() const { return inputs_[0]; }
+
+  void add(const Tensor& parameter) {
+    dtype_ = common_dtype(name(), dtype_, parameter.dtype());
+    inputs_.push_back(parameter);
+  }
+
+  Op op_;
+  DType dtype_;
+  std::vector<Tensor> inputs_;
+};
+
+/// The weight and the bias are the last of the inputs, where they are set.
+kernels::Normalisation operands_of(std::span<const Layout> inputs, const AxisSet& axes,
+                                   const NormOptions& options) {
+  kernels::Normalisation operands{.x = inputs[0], .axes = axes, .epsilon = options.epsilon};
+  if (options.weight) operands.weight = inputs[inputs.size() - (options.bias ? 2 : 1)];
+  if (options.bias) operands.bias = inputs.back();
+  return operands;
+}
+
+/// The inputs, with each parameter broadcast from the channels to the shape of the images.
+std::vector<Layout> spread_over_images(std::span<const Layout> inputs) {
+  std::vector<Layout> layouts(inputs.begin(), inputs.end());
+  for (Layout& parameter : std::span(layouts).subspan(1)) {
+    while (parameter.rank() + 1 < inputs[0].rank()) {
+      parameter.shape.push_back(1);
+      parameter.strides.push_back(0);
+    }
+    parameter = parameter.broadcast_to(inputs[0].shape);
+  }
+  return layouts;
+}
+
+/// [batch, groups, channels of a group, spatial...]
+Layout in_groups(Layout images, std::int64_t groups) {
+  images.shape[1] /= groups;
+  images.strides.insert(1, images.strides[1] * images.shape[1]);
+  images.shape.insert(1, groups);
+  return images;
+}
+
 Tensor normalise(Op op, const Tensor& x, const Axes& axes, const NormOptions& options,
                  const Output& out) {
-  const std::string_view name = to_string(op);
-  const AxisSet chosen = axis_set(resolve_axes(name, axes, x.shape().size()));
-  DType dtype = x.dtype();
-  std::vector<Tensor> inputs{x};
-  const auto take_part = [&](std::string_view role, const std::optional<Tensor>& tensor) {
-    if (!tensor) return;
-    check_broadcasts_to(name, role, *tensor, x.shape());
-    dtype = common_dtype(name, dtype, tensor->dtype());
-    inputs.push_back(*tensor);
-  };
-  take_part("the weight", options.weight);
-  take_part("the bias", options.bias);
-  const auto prepare = [&](const Signature& signature) {
-    kernels::Normalisation operands{
-        .x = signature.inputs[0], .axes = chosen, .epsilon = options.epsilon};
-    if (options.weight) operands.weight = signature.inputs[1];
-    if (options.bias) operands.bias = signature.inputs.back();
-    return kernels::prepare_normalisation(signature.row, operands, signature.output);
-  };
-  return dispatch({.name = name,
-                   .row = supported_row(name, op, dtype),
-                   .inputs = inputs,
-                   .shape = x.shape(),
-                   .order = inherited_order({&x, 1}, x.shape()),
-                   .works_in_place = true},
-                  out, prepare);
+  Layer layer(op, x);
+  const AxisSet chosen = axis_set(resolve_axes(layer.name(), axes, x.shape().size()));
+  layer.add_broadcast("the weight", options.weight);
+  layer.add_broadcast("the bias", options.bias);
+  return layer.run(out, [&](const Signature& signature) {
+    return kernels::prepare_normalisation(
+        signature.row, operands_of(signature.inputs, chosen, options), signature.output);
+  });
 }
 
 }  // namespace
@@ -54,6 +121,48 @@ Tensor log_softmax(const Tensor& x, const Axes& axes, const Output& out) {
 Tensor layer_norm(const Tensor& x, const Axes& axes, const NormOptions& options,
                   const Output& out) {
   return normalise(Op::LayerNorm, x, axes, options, out);
+}
+
+Tensor rms_norm(const Tensor& x, const Axes& axes, const NormOptions& options, const Output& out) {
+  return normalise(Op::RmsNorm, x, axes, options, out);
+}
+
+Tensor group_norm(const Tensor& x, std::int64_t groups, const NormOptions& options,
+                  const Output& out) {
+  Layer layer(Op::GroupNorm, x);
+  const std::int64_t channels = layer.channels();
+  if (groups < 1 || channels % groups != 0) {
+    reject("group_norm: cannot cut the {} channels of {} into {} groups", channels, describe(x),
+           groups);
+  }
+  // The groups take an axis of their own.
+  AxisSet within_group = axis_set(resolve_axes(layer.name(), {}, x.shape().size() + 1));
+  within_group.reset(0).reset(1);
+  layer.add_per_channel("the weight", options.weight);
+  layer.add_per_channel("the bias", options.bias);
+  return layer.run(out, [&](const Signature& signature) {
+    std::vector<Layout> inputs = spread_over_images(signature.inputs);
+    for (Layout& input : inputs) input = in_groups(input, groups);
+    return kernels::prepare_normalisation(signature.row, operands_of(inputs, within_group, options),
+                                          in_groups(signature.output, groups));
+  });
+}
+
+Tensor batch_norm(const Tensor& x, const Tensor& mean, const Tensor& variance,
+                  const NormOptions& options, const Output& out) {
+  Layer layer(Op::BatchNorm, x);
+  layer.add_per_channel("the mean", mean);
+  layer.add_per_channel("the variance", variance);
+  layer.add_per_channel("the weight", options.weight);
+  layer.add_per_channel("the bias", options.bias);
+  AxisSet all_but_channels;
+  all_but_channels.set().reset(1);
+  return layer.run(out, [&](const Signature& signature) {
+    const std::vector<Layout> inputs = spread_over_images(signature.inputs);
+    return kernels::prepare_batch_norm(
+        signature.row, operands_of(inputs, all_but_channels, options),
+        {.mean = inputs[1], .variance = inputs[2]}, signature.output);
+  });
 }
 
 }  // namespace tenon

@@ -2,6 +2,7 @@ bridge_sources = files(
   'bridge.cpp',
   'bindings/elementwise.cpp',
   'bindings/algebra.cpp',
+  'bindings/reduction.cpp',
   'bindings/views.cpp',
 )
 

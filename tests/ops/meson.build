@@ -4,4 +4,5 @@ test_sources += files(
   'linear_algebra_test.cpp',
   'numerics_test.cpp',
   'properties_test.cpp',
+  'statistics_test.cpp',
 )

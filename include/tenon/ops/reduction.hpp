@@ -38,6 +38,61 @@ Tensor argmax(const Tensor& x, const Axes& axes = {}, const ReduceOptions& optio
 Tensor argmin(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {},
               const Output& out = {});
 
+struct TruthOptions {
+  /// Keeps each reduced axis, with size 1.
+  bool keepdims = false;
+};
+
+/// Whether some element is not zero; NaN is not. False for no elements.
+Tensor any(const Tensor& x, const Axes& axes = {}, const TruthOptions& options = {},
+           const Output& out = {});
+/// Whether no element is zero. True for no elements.
+Tensor all(const Tensor& x, const Axes& axes = {}, const TruthOptions& options = {},
+           const Output& out = {});
+/// The number of elements that are not zero, as i64.
+Tensor count_nonzero(const Tensor& x, const Axes& axes = {}, const TruthOptions& options = {},
+                     const Output& out = {});
+
+struct VarianceOptions {
+  /// The divisor is the number of elements less this, or 0 if that is negative: NumPy's `ddof`.
+  double correction = 0;
+  /// Keeps each reduced axis, with size 1.
+  bool keepdims = false;
+  /// Converts the elements to this float dtype as they are read, and reduces in it.
+  std::optional<DType> dtype = {};
+};
+
+/// The mean of `abs(x - mean(x))` squared. Bools and integers give f64, and complex numbers the
+/// dtype of their parts. An empty variance is NaN.
+Tensor var(const Tensor& x, const Axes& axes = {}, const VarianceOptions& options = {},
+           const Output& out = {});
+/// The standard deviation: the square root of `var`.
+Tensor stddev(const Tensor& x, const Axes& axes = {}, const VarianceOptions& options = {},
+              const Output& out = {});
+/// NumPy's name for `stddev`. Call it as `tenon::std`, to tell it from the namespace.
+Tensor std(const Tensor& x, const Axes& axes = {}, const VarianceOptions& options = {},
+           const Output& out = {});
+
+/// `log(sum(exp(x)))`, without overflow. Bools and integers give f64. No elements give -inf.
+Tensor logsumexp(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {},
+                 const Output& out = {});
+
+struct VectorNormOptions {
+  /// Any number but NaN. 0 counts the elements that are not zero; infinity gives the greatest
+  /// magnitude, and minus infinity the least.
+  double order = 2;
+  /// Keeps each reduced axis, with size 1.
+  bool keepdims = false;
+};
+
+/// `sum(abs(x)^order)^(1 / order)`, without early overflow or underflow. The dtype is that of
+/// `var`. No elements give 0, or infinity for a negative order.
+Tensor vector_norm(const Tensor& x, const Axes& axes = {}, const VectorNormOptions& options = {},
+                   const Output& out = {});
+/// The same as `vector_norm`, also over two axes: order 2 is then the Frobenius norm.
+Tensor norm(const Tensor& x, const Axes& axes = {}, const VectorNormOptions& options = {},
+            const Output& out = {});
+
 // The same without options: `sum(x, {1}, into(y))`.
 
 Tensor sum(const Tensor& x, const Axes& axes, std::same_as<Output> auto const& out) {
@@ -60,6 +115,33 @@ Tensor argmax(const Tensor& x, const Axes& axes, std::same_as<Output> auto const
 }
 Tensor argmin(const Tensor& x, const Axes& axes, std::same_as<Output> auto const& out) {
   return argmin(x, axes, {}, out);
+}
+Tensor any(const Tensor& x, const Axes& axes, std::same_as<Output> auto const& out) {
+  return any(x, axes, {}, out);
+}
+Tensor all(const Tensor& x, const Axes& axes, std::same_as<Output> auto const& out) {
+  return all(x, axes, {}, out);
+}
+Tensor count_nonzero(const Tensor& x, const Axes& axes, std::same_as<Output> auto const& out) {
+  return count_nonzero(x, axes, {}, out);
+}
+Tensor var(const Tensor& x, const Axes& axes, std::same_as<Output> auto const& out) {
+  return var(x, axes, {}, out);
+}
+Tensor stddev(const Tensor& x, const Axes& axes, std::same_as<Output> auto const& out) {
+  return stddev(x, axes, {}, out);
+}
+Tensor std(const Tensor& x, const Axes& axes, std::same_as<Output> auto const& out) {
+  return stddev(x, axes, {}, out);
+}
+Tensor logsumexp(const Tensor& x, const Axes& axes, std::same_as<Output> auto const& out) {
+  return logsumexp(x, axes, {}, out);
+}
+Tensor vector_norm(const Tensor& x, const Axes& axes, std::same_as<Output> auto const& out) {
+  return vector_norm(x, axes, {}, out);
+}
+Tensor norm(const Tensor& x, const Axes& axes, std::same_as<Output> auto const& out) {
+  return norm(x, axes, {}, out);
 }
 
 }  // namespace tenon

@@ -14,6 +14,22 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
 
+// Any byte but 0 is true, and these give 1 for it.
+
+struct AnyTrue {
+  template <class T>
+  static constexpr T identity = 0;
+  template <class V>
+  static HWY_INLINE V combine(V a, V b) {
+    return hn::Min(hn::Or(a, b), splat<V>(1));
+  }
+};
+
+struct AllTrue : Least {
+  template <class T>
+  static constexpr T identity = 1;
+};
+
 template <class Fold>
 struct CombineTwo {
   template <class V>
@@ -139,9 +155,9 @@ struct Maker {
     } else if constexpr (op == Op::ReduceMax || op == Op::MaxPool) {
       return kernels<VectorFold<Greatest, Ordered<dtype>>>;
     } else if constexpr (op == Op::ReduceAny) {
-      return kernels<VectorFold<Greatest, std::uint8_t>>;
+      return kernels<VectorFold<AnyTrue, std::uint8_t>>;
     } else if constexpr (op == Op::ReduceAll) {
-      return kernels<VectorFold<Least, std::uint8_t>>;  // TEMPORARY: the identity is 255
+      return kernels<VectorFold<AllTrue, std::uint8_t>>;
     } else if constexpr (op == Op::ReduceMin) {
       return kernels<VectorFold<Least, Ordered<dtype>>>;
     } else if constexpr (op == Op::ReduceProd && row.engine == Engine::Scalar) {

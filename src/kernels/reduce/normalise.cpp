@@ -10,6 +10,8 @@ namespace {
 
 constexpr int64_t longest_part = 4096;
 constexpr int64_t task_elements = 4096;
+/// With this many bands of rows, threads have enough to share.
+constexpr int64_t many_bands = 16;
 
 class NormalisationStep : public Step {
  public:
@@ -31,35 +33,74 @@ class NormalisationStep : public Step {
     bias_ = reader(operands.bias);
   }
 
+  std::size_t workspace_bytes() const override {
+    return can_split() ? x_.rows().size() * parts() * sizeof(Summary) : 0;
+  }
+
   void run(const Frame& frame) const override {
+    if (can_split() && frame.threads.size() > 1) {
+      run_split(frame);
+      return;
+    }
     frame.threads.run_ranges(x_.rows().size(), height_, [&](int64_t first, int64_t end) {
       const Range rows{.first = first, .count = end - first};
       TileScope scope;
-      const int64_t columns = x_.columns().size();
-      const Summary* summaries = columns > width_ ? summarise(frame, rows, scope) : nullptr;
-      for (int64_t column = 0; column < columns; column += width_) {
-        write(frame, {rows, piece(column, width_, columns)}, summaries);
-      }
+      const Summary* summaries = parts() > 1 ? summarise(frame, rows, scope) : nullptr;
+      for (int64_t index = 0; index < parts(); ++index)
+        write(frame, {rows, part(index)}, summaries);
     });
   }
 
  private:
+  int64_t bands() const { return divide_up(x_.rows().size(), height_); }
+  int64_t parts() const { return divide_up(x_.columns().size(), width_); }
+  Range band(int64_t index) const { return piece(index * height_, height_, x_.rows().size()); }
+  Range part(int64_t index) const { return piece(index * width_, width_, x_.columns().size()); }
+  bool can_split() const { return bands() < many_bands && parts() > 4 * bands(); }
+
   Block take_tile(TileScope& scope) const {
     return dense_block(scope.take(height_ * width_ * itemsize(dtype_)), dtype_, width_);
   }
 
-  const Summary* summarise(const Frame& frame, const Range& rows, TileScope& scope) const {
-    auto* summaries = scope.take_array<Summary>(rows.count);
-    const Block tile = take_tile(scope);
-    for (int64_t column = 0; column < x_.columns().size(); column += width_) {
-      const Range columns = piece(column, width_, x_.columns().size());
-      const ConstBlock x = x_.read(frame.inputs[0], {rows, columns}, tile);
-      for (int64_t row = 0; row < rows.count; ++row) {
-        const Summary part = kernels_.summarise(x.row(row), columns.count);
-        summaries[row] = column == 0 ? part : kernels_.merge(summaries[row], part);
-      }
+  void summarise_part(const Frame& frame, const Region& region, Summary* summaries) const {
+    TileScope scope;
+    const ConstBlock x = x_.read(frame.inputs[0], region, take_tile(scope));
+    for (int64_t row = 0; row < region.rows.count; ++row) {
+      summaries[row] = kernels_.summarise(x.row(row), region.columns.count);
     }
-    return summaries;
+  }
+
+  void merge(Summary* totals, const Summary* next, int64_t rows) const {
+    for (int64_t row = 0; row < rows; ++row) totals[row] = kernels_.merge(totals[row], next[row]);
+  }
+
+  const Summary* summarise(const Frame& frame, const Range& rows, TileScope& scope) const {
+    auto* totals = scope.take_array<Summary>(rows.count);
+    auto* next = scope.take_array<Summary>(rows.count);
+    summarise_part(frame, {rows, part(0)}, totals);
+    for (int64_t index = 1; index < parts(); ++index) {
+      summarise_part(frame, {rows, part(index)}, next);
+      merge(totals, next, rows.count);
+    }
+    return totals;
+  }
+
+  /// Shares a few long rows between threads. The parts merge in the same order as on one thread.
+  void run_split(const Frame& frame) const {
+    const int64_t rows = x_.rows().size();
+    auto* summaries = reinterpret_cast<Summary*>(frame.workspace);
+    frame.threads.run(parts() * bands(), [&](int64_t task) {
+      const int64_t index = task / bands();
+      const Region region{band(task % bands()), part(index)};
+      summarise_part(frame, region, summaries + (index * rows) + region.rows.first);
+    });
+    for (int64_t index = 1; index < parts(); ++index) {
+      merge(summaries, summaries + (index * rows), rows);
+    }
+    frame.threads.run(parts() * bands(), [&](int64_t task) {
+      const Region region{band(task % bands()), part(task / bands())};
+      write(frame, region, summaries + region.rows.first);
+    });
   }
 
   /// Without `summaries`, the region holds whole rows.

@@ -1,4 +1,5 @@
-// Operations that rescale each row by statistics of that row: softmax and layer norm.
+// Operations that rescale each row by statistics of that row: softmax, and layer, RMS and group
+// norm.
 #pragma once
 
 #include <optional>
@@ -14,7 +15,7 @@ namespace tenon::kernels {
 /// The statistics of part of a row.
 struct Summary {
   double count = 0;
-  /// For softmax the maximum; for layer norm the mean.
+  /// For softmax the maximum; for layer and group norm the mean; for RMS norm 0.
   double centre = 0;
   /// The sum of `exp(x - centre)`, or of `(x - centre)^2`.
   double spread = 0;
@@ -39,7 +40,7 @@ struct NormKernels {
   void (*finish)(const NormRow& row, const Summary& summary);
 };
 
-/// They take and give `widened(dtype)`.
+/// They take and give `widened(dtype)`. Batch norm has kernels of its own.
 NormKernels norm_kernels(Op op, DType dtype);
 
 /// The inputs of the step are `x`, then `weight` and `bias` where they are set.

@@ -1,7 +1,8 @@
-// The row kernels of softmax and layer norm.
+// The row kernels of softmax and of the normalisations.
 #include <cmath>
 
 #include "kernels/instantiate.hpp"
+#include "kernels/reduce/batch_norm.hpp"
 #include "kernels/reduce/normalise.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -96,6 +97,13 @@ struct Softmax {
   }
 };
 
+template <class V, class At>
+HWY_INLINE void store_with_weight_and_bias(V value, const NormRow& row, At at) {
+  if (row.weight != nullptr) value = value * at.load(row.weight);
+  if (row.bias != nullptr) value = value + at.load(row.bias);
+  at.store(value, row.out);
+}
+
 template <class T>
 struct LayerNorm {
   using V = hn::Vec<hn::ScalableTag<T>>;
@@ -131,32 +139,121 @@ struct LayerNorm {
     const V mean_rest = splat<V>(summary.centre - leading);
     const V scale = splat<V>(1 / std::sqrt((summary.spread / summary.count) + row.epsilon));
     for_each_vector<T>(row.count, [&, row](auto at) HWY_ATTR {
-      V value = (at.load(row.x) - mean - mean_rest) * scale;
-      if (row.weight != nullptr) value = value * at.load(row.weight);
-      if (row.bias != nullptr) value = value + at.load(row.bias);
-      at.store(value, row.out);
+      store_with_weight_and_bias((at.load(row.x) - mean - mean_rest) * scale, row, at);
     });
   }
 
   static void whole(const NormRow& row) { finish(row, summarise(row.x, row.count)); }
 };
 
+template <class T>
+struct RmsNorm {
+  using V = hn::Vec<hn::ScalableTag<T>>;
+
+  /// Two chains take turns, which hides the latency.
+  static Summary summarise(const std::byte* x, int64_t count) {
+    V squares = splat<V>(0);
+    V other_squares = splat<V>(0);
+    for_each_vector<T>(count, [&](auto at) HWY_ATTR {
+      const V value = at.load(x);
+      const V sum = hn::MulAdd(value, value, squares);
+      squares = other_squares;
+      other_squares = sum;
+    });
+    return {.count = static_cast<double>(count),
+            .spread = hn::GetLane(fold_lanes<Sum>(squares + other_squares))};
+  }
+
+  static Summary merge(const Summary& first, const Summary& second) {
+    return {.count = first.count + second.count, .spread = first.spread + second.spread};
+  }
+
+  static void finish(const NormRow& row, const Summary& summary) {
+    const V scale = splat<V>(1 / std::sqrt((summary.spread / summary.count) + row.epsilon));
+    for_each_vector<T>(row.count, [&, row](auto at) HWY_ATTR {
+      store_with_weight_and_bias(at.load(row.x) * scale, row, at);
+    });
+  }
+
+  static void whole(const NormRow& row) { finish(row, summarise(row.x, row.count)); }
+};
+
+template <class T>
+struct BatchNorm {
+  using V = hn::Vec<hn::ScalableTag<T>>;
+
+  static void make_scales(const ScaleRow& row) {
+    for_each_vector<T>(row.count, [row](auto at) HWY_ATTR {
+      const V weight = row.weight != nullptr ? at.load(row.weight) : splat<V>(1);
+      at.store(weight / hn::Sqrt(at.load(row.variance) + splat<V>(row.epsilon)), row.scale);
+    });
+  }
+
+  static void by_row(const BatchNormTile& tile) {
+    for (int64_t row = 0; row < tile.rows; ++row) {
+      const V mean = splat<V>(reinterpret_cast<const T*>(tile.mean)[row]);
+      const V scale = splat<V>(reinterpret_cast<const T*>(tile.scale)[row]);
+      const V bias =
+          splat<V>(tile.bias != nullptr ? reinterpret_cast<const T*>(tile.bias)[row] : 0);
+      const std::byte* x = tile.x.row(row);
+      std::byte* out = tile.out.row(row);
+      for_each_vector<T>(tile.columns, [&](auto at) HWY_ATTR {
+        at.store(hn::MulAdd(at.load(x) - mean, scale, bias), out);
+      });
+    }
+  }
+
+  static void by_column(const BatchNormTile& given) {
+    // Stores of bytes could alias the caller's copy, which would then be read for every vector.
+    const BatchNormTile tile = given;
+    for (int64_t row = 0; row < tile.rows; ++row) {
+      for_each_vector<T>(tile.columns, [&](auto at) HWY_ATTR {
+        const V bias = tile.bias != nullptr ? at.load(tile.bias) : splat<V>(0);
+        const V deviation = at.load(tile.x.row(row)) - at.load(tile.mean);
+        at.store(hn::MulAdd(deviation, at.load(tile.scale), bias), tile.out.row(row));
+      });
+    }
+  }
+};
+
+/// A row has one kind or the other.
+struct LayerKernels {
+  NormKernels by_own_statistics = {};
+  BatchNormKernels by_given_statistics = {};
+};
+
 struct Maker {
+  template <class Kernels>
+  static constexpr LayerKernels kernels{.by_own_statistics = {.whole = Kernels::whole,
+                                                              .summarise = Kernels::summarise,
+                                                              .merge = Kernels::merge,
+                                                              .finish = Kernels::finish}};
+
   template <Op op, DType dtype>
-  static constexpr NormKernels make() {
-    // TEMPORARY: RmsNorm, GroupNorm and BatchNorm have no kernels yet; static_assert the ops here.
+  static constexpr LayerKernels make() {
     using T = ElementOf<widened(dtype)>;
-    using Kernels =
-        std::conditional_t<op == Op::LayerNorm, LayerNorm<T>, Softmax<T, op == Op::LogSoftmax>>;
-    return {.whole = Kernels::whole,
-            .summarise = Kernels::summarise,
-            .merge = Kernels::merge,
-            .finish = Kernels::finish};
+    if constexpr (op == Op::BatchNorm) {
+      return {.by_given_statistics = {.make_scales = BatchNorm<T>::make_scales,
+                                      .by_row = BatchNorm<T>::by_row,
+                                      .by_column = BatchNorm<T>::by_column}};
+    } else if constexpr (op == Op::LayerNorm || op == Op::GroupNorm) {
+      return kernels<LayerNorm<T>>;
+    } else if constexpr (op == Op::RmsNorm) {
+      return kernels<RmsNorm<T>>;
+    } else {
+      static_assert(op == Op::Softmax || op == Op::LogSoftmax);
+      return kernels<Softmax<T, op == Op::LogSoftmax>>;
+    }
   }
 };
 
 NormKernels find_kernels(Op op, DType dtype) {
-  return kernel_for<NormKernels, Maker, family::normalise>(op, dtype);
+  return kernel_for<LayerKernels, Maker, family::normalise>(op, dtype).by_own_statistics;
+}
+
+BatchNormKernels find_batch_norm(DType dtype) {
+  return kernel_for<LayerKernels, Maker, family::normalise>(Op::BatchNorm, dtype)
+      .by_given_statistics;
 }
 
 }  // namespace
@@ -167,9 +264,14 @@ HWY_AFTER_NAMESPACE();
 namespace tenon::kernels {
 
 HWY_EXPORT(find_kernels);
+HWY_EXPORT(find_batch_norm);
 
 NormKernels norm_kernels(Op op, DType dtype) {
   return HWY_DYNAMIC_DISPATCH(find_kernels)(op, dtype);
+}
+
+BatchNormKernels batch_norm_kernels(DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_batch_norm)(dtype);
 }
 
 }  // namespace tenon::kernels

@@ -24,11 +24,7 @@ struct Source {
   AxisGroup kept;
   AxisGroup reduced;
 
-  /// Whether vectors should run along the reduced axes, or else across the kept ones.
-  bool folds_rows() const {
-    if (kept.size() < 8) return true;
-    return reduced.size() >= 16 && std::abs(reduced.pitch()) <= std::abs(kept.pitch());
-  }
+  bool folds_rows() const { return vectors_run_along(kept, reduced); }
   int64_t chunk() const { return folds_rows() ? row_chunk : column_chunk; }
   int64_t chunks() const { return std::max<int64_t>(divide_up(reduced.size(), chunk()), 1); }
 };
@@ -105,8 +101,13 @@ AxisSplit split_axes(const Layout& layout, const AxisSet& chosen) {
   return split;
 }
 
-StepPointer prepare_fold(const Capability& row, const Layout& input, const AxisSet& axes,
-                         const Layout& output) {
+bool vectors_run_along(const AxisGroup& kept, const AxisGroup& reduced) {
+  if (kept.size() < 8) return true;
+  return reduced.size() >= 16 && std::abs(reduced.pitch()) <= std::abs(kept.pitch());
+}
+
+StepPointer prepare_fold(const Capability& row, const ReductionOperands& operands) {
+  const auto& [input, axes, output] = operands;
   const FoldKernels kernels = fold_kernels(row.op, row.dtype);
   const DType dtype = widened(row.output);
   const AxisSplit split = split_axes(input, axes);

@@ -4,7 +4,7 @@
 #include "core/axes.hpp"
 #include "core/layout.hpp"
 #include "core/step.hpp"
-#include "kernels/block.hpp"
+#include "kernels/access/axis_group.hpp"
 #include "tenon/capabilities/row.hpp"
 
 namespace tenon::kernels {
@@ -17,14 +17,20 @@ struct AxisSplit {
 
 AxisSplit split_axes(const Layout& layout, const AxisSet& chosen);
 
-// In both, `output` has the rank of `input`, with size 1 along the reduced axes.
+/// Whether vectors should run along the reduced axes, or else across the kept ones.
+bool vectors_run_along(const AxisGroup& kept, const AxisGroup& reduced);
 
-/// A sum, product, mean, maximum or minimum. Reducing no elements gives the identity.
-StepPointer prepare_fold(const Capability& row, const Layout& input, const AxisSet& axes,
-                         const Layout& output);
+struct ReductionOperands {
+  const Layout& input;
+  AxisSet axes;
+  /// Has the rank of the input, with size 1 along the reduced axes.
+  const Layout& output;
+};
+
+/// A sum, product, mean, any, all, maximum or minimum. Reducing no elements gives the identity.
+StepPointer prepare_fold(const Capability& row, const ReductionOperands& operands);
 
 /// An argmax or argmin, over one element or more.
-StepPointer prepare_search(const Capability& row, const Layout& input, const AxisSet& axes,
-                           const Layout& output);
+StepPointer prepare_search(const Capability& row, const ReductionOperands& operands);
 
 }  // namespace tenon::kernels

@@ -96,8 +96,8 @@ class SearchStep : public Step {
 
 }  // namespace
 
-StepPointer prepare_search(const Capability& row, const Layout& input, const AxisSet& axes,
-                           const Layout& output) {
+StepPointer prepare_search(const Capability& row, const ReductionOperands& operands) {
+  const auto& [input, axes, output] = operands;
   const DType dtype = widened(row.dtype);
   const IntList kept = split_axes(input, axes).others;
   return std::make_unique<SearchStep>(search_kernel(row.op, row.dtype), dtype,

@@ -1,0 +1,194 @@
+// A task takes a band of scans from start to end, tile by tile. A few long scans are shared between
+// threads by finding the carry into each tile first, which gives the same bits.
+#include "kernels/reduce/scan.hpp"
+
+#include "core/integer_math.hpp"
+#include "core/tile_scope.hpp"
+#include "kernels/access/matrix.hpp"
+#include "kernels/reduce/reduction.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+constexpr int64_t tile_elements = 16384;
+constexpr int64_t widest_band = 2048;
+/// With this many bands, threads have enough to share.
+constexpr int64_t many_bands = 16;
+
+/// A tensor as the axes that tell scans apart, and the axes that they run along.
+struct Scans {
+  Scans(const Layout& layout, const IntList& others, const IntList& scanned, bool is_reversed)
+      : dtype(layout.dtype), across(layout, others) {
+    for (const int64_t axis : scanned) {
+      const std::ptrdiff_t pitch = layout.byte_stride(axis);
+      along.append(layout.shape[axis], is_reversed ? -pitch : pitch);
+      if (is_reversed && layout.shape[axis] > 0) start += (layout.shape[axis] - 1) * pitch;
+    }
+  }
+
+  template <class Access>
+  Access matrix(bool runs_along, DType computed) const {
+    return {dtype, runs_along ? across : along, runs_along ? along : across, computed};
+  }
+
+  DType dtype;
+  AxisGroup across;
+  AxisGroup along;
+  /// The bytes from the tensor's first element to that of the first scan.
+  std::ptrdiff_t start = 0;
+};
+
+class ScanStep : public Step {
+ public:
+  ScanStep(const Capability& row, const Scans& input, const Scans& output, bool has_initial)
+      : kernels_(scan_kernels(row.op, row.dtype)),
+        dtype_(widened(row.output)),
+        runs_along_(vectors_run_along(input.across, input.along)),
+        reader_(input.matrix<MatrixReader>(runs_along_, dtype_)),
+        writer_(output.matrix<MatrixWriter>(runs_along_, dtype_)),
+        input_start_(input.start),
+        output_start_(output.start),
+        scans_(input.across.size()),
+        shift_(has_initial ? 1 : 0),
+        length_(output.along.size() - shift_),
+        identity_(row.op == Op::CumulativeProd),
+        spread_(DType::Bool, dtype_) {
+    if (runs_along_) {
+      // Gathering several rows at once lets a transposing copy use whole cache lines.
+      const int64_t longest = reader_.is_direct() ? tile_elements : tile_elements / 8;
+      tile_ = std::clamp<int64_t>(length_, 1, longest);
+      band_ = even_block(scans_, std::min(tile_elements / tile_, widest_band));
+    } else {
+      const int64_t narrowest = std::max<int64_t>(tile_elements / (length_ + 1), 256);
+      band_ = even_block(scans_, std::min(std::max(scans_ / 8, narrowest), widest_band), 16);
+      tile_ = tile_elements / band_;
+    }
+  }
+
+  std::size_t workspace_bytes() const override {
+    return can_split() ? tiles() * bands() * band_ * carry_bytes : 0;
+  }
+
+  void run(const Frame& frame) const override {
+    if (can_split() && frame.threads.size() > bands()) {
+      run_split(frame);
+    } else {
+      frame.threads.run(bands(), [&](int64_t index) { scan_band(frame, band(index)); });
+    }
+  }
+
+ private:
+  int64_t bands() const { return divide_up(scans_, band_); }
+  int64_t tiles() const { return divide_up(length_, tile_); }
+  Range band(int64_t index) const { return piece(index * band_, band_, scans_); }
+  Range tile(int64_t index) const { return piece(index * tile_, tile_, length_); }
+
+  bool can_split() const {
+    return runs_along_ && kernels_.chain != nullptr && bands() < many_bands && tiles() > 2;
+  }
+
+  Region region(const Range& scans, const Range& steps) const {
+    return runs_along_ ? Region{scans, steps} : Region{steps, scans};
+  }
+
+  Block take_tile(TileScope& scope, const Region& region) const {
+    const int64_t elements = region.rows.count * region.columns.count;
+    return dense_block(scope.take(elements * itemsize(dtype_)), dtype_, region.columns.count);
+  }
+
+  void write_initial(const Frame& frame, const Range& scans) const {
+    if (shift_ == 0) return;
+    const Region first = region(scans, {.count = 1});
+    TileScope scope;
+    const Block tile = take_tile(scope, first);
+    spread_({.data = reinterpret_cast<const std::byte*>(&identity_)},
+            dense_block(tile.data, dtype_, scans.count), 1, scans.count);
+    writer_.store(tile, frame.outputs[0] + output_start_, first);
+  }
+
+  void scan_tile(const Frame& frame, const Range& scans, const Range& steps,
+                 std::byte* carries) const {
+    const Region source = region(scans, steps);
+    const Region target = region(scans, {.first = steps.first + shift_, .count = steps.count});
+    TileScope scope;
+    const Block tile = take_tile(scope, source);
+    const ConstBlock x = reader_.read(frame.inputs[0] + input_start_, source, tile);
+    writer_.write(frame.outputs[0] + output_start_, target, tile, [&](const Block& out) {
+      const auto kernel = runs_along_ ? kernels_.along_rows : kernels_.down_columns;
+      kernel({x, out, source.rows.count, source.columns.count, carries});
+    });
+  }
+
+  void scan_band(const Frame& frame, const Range& scans) const {
+    TileScope scope;
+    std::byte* carries = scope.take(scans.count * carry_bytes);
+    kernels_.start(carries, scans.count);
+    write_initial(frame, scans);
+    for (int64_t index = 0; index < tiles(); ++index) scan_tile(frame, scans, tile(index), carries);
+  }
+
+  /// Tasks count the tiles of the first band, then those of the second, and so on.
+  std::byte* carries_into(const Frame& frame, int64_t task) const {
+    return frame.workspace + (task * band_ * carry_bytes);
+  }
+
+  /// Leaves as the carries into a tile the totals of the tile before it.
+  void total_previous_tile(const Frame& frame, int64_t task) const {
+    const Range scans = band(task / tiles());
+    std::byte* carries = carries_into(frame, task);
+    kernels_.start(carries, scans.count);
+    if (task % tiles() == 0) {
+      write_initial(frame, scans);
+      return;
+    }
+    const Region source{scans, tile((task % tiles()) - 1)};
+    TileScope scope;
+    const ConstBlock x =
+        reader_.read(frame.inputs[0] + input_start_, source, take_tile(scope, source));
+    kernels_.along_rows({x, {}, source.rows.count, source.columns.count, carries});
+  }
+
+  void run_split(const Frame& frame) const {
+    const int64_t tasks = bands() * tiles();
+    frame.threads.run(tasks, [&](int64_t task) { total_previous_tile(frame, task); });
+    for (int64_t task = 0; task < tasks; ++task) {
+      if (task % tiles() == 0) continue;
+      kernels_.chain(carries_into(frame, task - 1), carries_into(frame, task),
+                     band(task / tiles()).count);
+    }
+    frame.threads.run(tasks, [&](int64_t task) {
+      scan_tile(frame, band(task / tiles()), tile(task % tiles()), carries_into(frame, task));
+    });
+  }
+
+  ScanKernels kernels_;
+  DType dtype_;
+  bool runs_along_;
+  MatrixReader reader_;
+  MatrixWriter writer_;
+  std::ptrdiff_t input_start_;
+  std::ptrdiff_t output_start_;
+  int64_t scans_;
+  /// The results before the first that depends on the input.
+  int64_t shift_;
+  /// The elements that each scan reads.
+  int64_t length_;
+  /// 0 or 1.
+  bool identity_;
+  Transfer spread_;
+  /// The scans of a task, and the steps of each that make a tile.
+  int64_t band_ = 1;
+  int64_t tile_ = 1;
+};
+
+}  // namespace
+
+StepPointer prepare_scan(const Capability& row, const Scan& scan, const Layout& output) {
+  const IntList others = split_axes(scan.input, axis_set(scan.axes)).others;
+  const IntList output_axis{scan.axes.empty() ? 0 : scan.axes[0]};
+  return std::make_unique<ScanStep>(row, Scans(scan.input, others, scan.axes, scan.is_reversed),
+                                    Scans(output, others, output_axis, scan.is_reversed),
+                                    scan.starts_with_identity);
+}
+
+}  // namespace tenon::kernels
