@@ -1,3 +1,4 @@
+// Joining tensors, and cutting them apart.
 #include "tenon/ops/movement.hpp"
 
 #include "core/axes.hpp"
@@ -5,9 +6,9 @@
 #include "core/integer_math.hpp"
 #include "core/sequence.hpp"
 #include "kernels/movement/copy.hpp"
-#include "kernels/movement/take.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
+#include "tenon/ops/rearrange.hpp"
 
 namespace tenon {
 
@@ -30,11 +31,14 @@ StepPointer prepare_concat(const Signature& signature, std::size_t axis) {
   return copies;
 }
 
-}  // namespace
+void check_has_parts(std::string_view name, const std::vector<Tensor>& parts) {
+  if (parts.empty()) reject("{}: there are no tensors to join", name);
+}
 
-Tensor concat(const std::vector<Tensor>& parts, std::int64_t axis, const Output& out) {
-  if (parts.empty()) reject("concat: there are no tensors to join");
-  const std::size_t along = resolve_axis("concat", axis, parts[0].shape().size());
+Tensor join(std::string_view name, const std::vector<Tensor>& parts, std::int64_t axis,
+            const Output& out) {
+  check_has_parts(name, parts);
+  const std::size_t along = resolve_axis(name, axis, parts[0].shape().size());
   DType dtype = parts[0].dtype();
   Shape shape = parts[0].shape();
   shape[along] = 0;
@@ -42,13 +46,14 @@ Tensor concat(const std::vector<Tensor>& parts, std::int64_t axis, const Output&
     Shape aligned = part.shape();
     if (aligned.size() == shape.size()) aligned[along] = shape[along];
     if (aligned != shape) {
-      reject("concat: {} and {} differ outside axis {}", describe(parts[0]), describe(part), axis);
+      reject("{}: {} and {} differ outside axis {}", name, describe(parts[0]), describe(part),
+             axis);
     }
     shape[along] = checked_add(shape[along], part.shape()[along]);
-    dtype = common_dtype("concat", dtype, part.dtype());
+    dtype = common_dtype(name, dtype, part.dtype());
   }
-  return dispatch({.name = "concat",
-                   .row = supported_row("concat", Op::Concat, dtype),
+  return dispatch({.name = name,
+                   .row = supported_row(name, Op::Concat, dtype),
                    .inputs = parts,
                    .shape = shape,
                    .order = inherited_order(parts, parts[0].shape())},
@@ -56,23 +61,81 @@ Tensor concat(const std::vector<Tensor>& parts, std::int64_t axis, const Output&
                   [&](const Signature& signature) { return prepare_concat(signature, along); });
 }
 
-Tensor take(const Tensor& x, const Tensor& indices, std::int64_t axis, const Output& out) {
-  if (!is_integer(indices.dtype()))
-    reject("take: indices must be integers, not {}", indices.dtype());
-  const std::size_t along = resolve_axis("take", axis, x.shape().size());
-  Shape shape = x.shape();
-  shape.erase(along);
-  for (std::size_t index = 0; index < indices.shape().size(); ++index) {
-    shape.insert(along + index, indices.shape()[index]);
+/// The parts, with leading axes of size 1 where they have fewer than `rank`.
+std::vector<Tensor> with_least_rank(std::vector<Tensor> parts, std::int64_t rank) {
+  for (Tensor& part : parts) {
+    while (part.rank() < rank) part = part.unsqueeze(0);
   }
-  return dispatch({.name = "take",
-                   .row = supported_row("take", Op::Take, x.dtype()),
-                   .inputs = std::array{x, indices},
-                   .shape = shape},
-                  out, [&](const Signature& signature) {
-                    return kernels::prepare_take(signature.inputs[0], signature.inputs[1], along,
-                                                 signature.output);
-                  });
+  return parts;
+}
+
+/// The size of the axis that is to be cut into that many sections.
+std::int64_t size_to_cut(std::string_view name, const Tensor& x, std::int64_t sections,
+                         std::int64_t axis) {
+  if (sections <= 0) reject("{}: the number of sections must be positive, not {}", name, sections);
+  return x.shape()[resolve_axis(name, axis, x.shape().size())];
+}
+
+}  // namespace
+
+Tensor concat(const std::vector<Tensor>& parts, std::int64_t axis, const Output& out) {
+  return join("concat", parts, axis, out);
+}
+
+Tensor stack(const std::vector<Tensor>& parts, std::int64_t axis, const Output& out) {
+  check_has_parts("stack", parts);
+  resolve_axis("stack", axis, parts[0].shape().size() + 1);
+  std::vector<Tensor> layers;
+  layers.reserve(parts.size());
+  for (const Tensor& part : parts) {
+    if (part.shape() != parts[0].shape()) {
+      reject("stack: {} and {} differ in shape", describe(parts[0]), describe(part));
+    }
+    layers.push_back(part.unsqueeze(axis));
+  }
+  return join("stack", layers, axis, out);
+}
+
+Tensor hstack(const std::vector<Tensor>& parts, const Output& out) {
+  check_has_parts("hstack", parts);
+  return join("hstack", with_least_rank(parts, 1), parts[0].rank() <= 1 ? 0 : 1, out);
+}
+
+Tensor vstack(const std::vector<Tensor>& parts, const Output& out) {
+  return join("vstack", with_least_rank(parts, 2), 0, out);
+}
+
+std::vector<Tensor> split(const Tensor& x, std::int64_t sections, std::int64_t axis) {
+  if (size_to_cut("split", x, sections, axis) % sections != 0) {
+    reject("split: axis {} of {} has no {} equal sections; array_split allows unequal ones", axis,
+           describe(x), sections);
+  }
+  return array_split(x, sections, axis);
+}
+
+std::vector<Tensor> split(const Tensor& x, const IntList& cuts, std::int64_t axis) {
+  resolve_axis("split", axis, x.shape().size());
+  std::vector<Tensor> parts;
+  parts.reserve(cuts.size() + 1);
+  std::int64_t start = 0;
+  for (const std::int64_t cut : cuts) {
+    parts.push_back(x.slice(axis, {.start = start, .stop = cut}));
+    start = cut;
+  }
+  parts.push_back(x.slice(axis, {.start = start}));
+  return parts;
+}
+
+std::vector<Tensor> array_split(const Tensor& x, std::int64_t sections, std::int64_t axis) {
+  const std::int64_t size = size_to_cut("array_split", x, sections, axis);
+  if (static_cast<std::size_t>(sections) > std::vector<Tensor>().max_size()) {
+    fail(ErrorCode::LimitExceeded, "array_split: {} sections are too many", sections);
+  }
+  std::vector<std::int64_t> cuts(sections - 1);
+  for (std::int64_t section = 1; section < sections; ++section) {
+    cuts[section - 1] = (section * (size / sections)) + std::min(section, size % sections);
+  }
+  return split(x, cuts, axis);
 }
 
 }  // namespace tenon

@@ -3,6 +3,7 @@ bridge_sources = files(
   'bindings/elementwise.cpp',
   'bindings/algebra.cpp',
   'bindings/reduction.cpp',
+  'bindings/movement.cpp',
   'bindings/views.cpp',
 )
 

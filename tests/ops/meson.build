@@ -2,6 +2,7 @@ test_sources += files(
   'elementwise_test.cpp',
   'einsum_test.cpp',
   'linear_algebra_test.cpp',
+  'indexing_test.cpp',
   'numerics_test.cpp',
   'properties_test.cpp',
   'statistics_test.cpp',

@@ -2,6 +2,7 @@
 #include "tenon/ops/movement.hpp"
 
 #include "support/probe.hpp"
+#include "tenon/ops/rearrange.hpp"
 
 namespace tenon::test {
 namespace {
@@ -44,6 +45,36 @@ Trial concat_trial(DType dtype, Random& random) {
           }};
 }
 
+Trial stack_trial(DType dtype, Random& random) {
+  Shape shape = random.shape();
+  const Arrays parts{random.array(dtype, shape, any), random.array(dtype, shape, any)};
+  const int64_t axis = random.integer(0, std::ssize(shape));
+  shape.insert(axis, 2);
+  return {parts, [=](const Tensors& x, const Output& out) { return stack(x, axis, out); },
+          [=](const Arrays& x) {
+            return Expected{Array::generate(dtype, shape, [&](Index index) {
+              const Array& part = x[index[axis]];
+              index.erase(index.begin() + axis);
+              return part.at(index);
+            })};
+          }};
+}
+
+/// `hstack` of two vectors and `vstack` of them give the same elements in the same order.
+template <bool is_vertical>
+Trial vectors_trial(DType dtype, Random& random) {
+  const Shape shape = random.shape(1);
+  return {{random.array(dtype, shape, any), random.array(dtype, shape, any)},
+          [](const Tensors& x, const Output& out) {
+            return is_vertical ? vstack(x, out) : hstack(x, out);
+          },
+          [=](const Arrays& x) {
+            Array both{dtype, is_vertical ? Shape{2, shape[0]} : Shape{2 * shape[0]}, x[0].values};
+            both.values.insert(both.values.end(), x[1].values.begin(), x[1].values.end());
+            return Expected{both};
+          }};
+}
+
 Trial take_trial(DType dtype, Random& random) {
   const Shape shape = random.shape();
   const int64_t axis = random.integer(0, std::ssize(shape) - 1);
@@ -71,6 +102,9 @@ const ProbeList list({
     {Op::Convert, "copy", copy_trial},
     {Op::View, "flip", flip_trial},
     {Op::Concat, "concat", concat_trial},
+    {Op::Concat, "stack", stack_trial},
+    {Op::Concat, "hstack", vectors_trial<false>},
+    {Op::Concat, "vstack", vectors_trial<true>},
     {Op::Take, "take", take_trial},
 });
 

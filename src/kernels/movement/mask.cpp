@@ -1,0 +1,239 @@
+#include "kernels/movement/mask.hpp"
+
+#include <array>
+#include <numeric>
+
+#include "core/axes.hpp"
+#include "core/fail.hpp"
+#include "core/integer_math.hpp"
+#include "core/tile_scope.hpp"
+#include "kernels/movement/index_rows.hpp"
+#include "kernels/movement/slices.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+/// Walks a mask in row-major order. Threads take segments of it, and learn where their results
+/// belong by counting the segments first.
+class MaskWalk {
+ public:
+  /// Gets the offsets of some true elements, and their numbers among all that are true.
+  using Visit = FunctionRef<void(std::span<int64_t> offsets, const Range& numbers)>;
+
+  /// `weight` is the number of elements that move for one of the mask.
+  explicit MaskWalk(const Layout& mask, int64_t weight = 1)
+      : mask_(mask, {}, axis_range(0, mask.rank()), DType::Bool),
+        size_(mask_.columns().size()),
+        segment_length_(
+            std::max(divide_up(4 * moves_per_task, weight), divide_up(size_, most_segments))) {}
+
+  int64_t count(const std::byte* mask, ThreadPool& threads) const {
+    return count_segments(mask, threads)[segments()];
+  }
+
+  /// `places` gives the offset that each element of the mask stands for.
+  void for_each_true(const std::byte* mask, const AxisGroup& places, ThreadPool& threads,
+                     Visit visit) const {
+    if (segments() == 1 || threads.size() == 1) {
+      walk(mask, places, {.elements = {.count = size_}, .trues_before = 0}, visit);
+      return;
+    }
+    const Totals before = count_segments(mask, threads);
+    threads.run(segments(), [&](int64_t index) {
+      walk(mask, places, {.elements = segment(index), .trues_before = before[index]}, visit);
+    });
+  }
+
+ private:
+  static constexpr int64_t most_segments = 256;
+  static constexpr int64_t tile_length = 2 * most_offsets;
+  using Totals = std::array<int64_t, most_segments + 1>;
+
+  struct Stretch {
+    Range elements;
+    int64_t trues_before;
+  };
+
+  int64_t segments() const { return divide_up(size_, segment_length_); }
+  Range segment(int64_t index) const {
+    return piece(index * segment_length_, segment_length_, size_);
+  }
+
+  std::span<const std::uint8_t> read(const std::byte* mask, const Range& range,
+                                     TileScope& scope) const {
+    const Block tile = dense_block(scope.take(range.count), DType::Bool, range.count);
+    return {mask_.read(mask, {{.count = 1}, range}, tile).row_as<const std::uint8_t>(0),
+            static_cast<std::size_t>(range.count)};
+  }
+
+  /// How many elements are true before each segment, and before the end.
+  Totals count_segments(const std::byte* mask, ThreadPool& threads) const {
+    Totals totals{};
+    threads.run(segments(), [&](int64_t index) {
+      const Range range = segment(index);
+      int64_t count = 0;
+      for (int64_t first = range.first; first < range.end(); first += moves_per_task) {
+        TileScope scope;
+        count += kernels_.count_true(read(mask, piece(first, moves_per_task, range.end()), scope));
+      }
+      totals[index + 1] = count;
+    });
+    std::partial_sum(totals.begin(), totals.begin() + segments() + 1, totals.begin());
+    return totals;
+  }
+
+  void walk(const std::byte* mask, const AxisGroup& places, const Stretch& stretch,
+            Visit visit) const {
+    Range numbers{.first = stretch.trues_before};
+    const int64_t end = stretch.elements.end();
+    for (int64_t first = stretch.elements.first; first < end; first += tile_length) {
+      TileScope scope;
+      const Range range = piece(first, tile_length, end);
+      const std::span<const std::uint8_t> bytes = read(mask, range, scope);
+      auto* offsets = scope.take_array<int64_t>(range.count);
+      numbers = {.first = numbers.end()};
+      for (int64_t done = 0; done < range.count;) {
+        const Run run = places.run({.first = first + done, .count = range.count - done});
+        numbers.count += kernels_.compress_ramp(
+            bytes.subspan(done, run.count), {run.offset, places.pitch()}, offsets + numbers.count);
+        done += run.count;
+      }
+      if (numbers.count != 0) visit(std::span(offsets, numbers.count), numbers);
+    }
+  }
+
+  IndexRows kernels_ = index_rows();
+  MatrixReader mask_;
+  int64_t size_;
+  int64_t segment_length_;
+};
+
+class CountStep : public Step {
+ public:
+  explicit CountStep(const Layout& mask) : mask_(mask) {}
+
+  void run(const Frame& frame) const override {
+    *reinterpret_cast<int64_t*>(frame.outputs[0]) = mask_.count(frame.inputs[0], frame.threads);
+  }
+
+ private:
+  MaskWalk mask_;
+};
+
+class CountCheck : public Step {
+ public:
+  CountCheck(const Layout& mask, int64_t expected) : mask_(mask), expected_(expected) {}
+
+  void run(const Frame& frame) const override {
+    const int64_t count = mask_.count(frame.inputs[0], frame.threads);
+    if (count != expected_) {
+      reject("the mask has {} true elements, but there are values for {}", count, expected_);
+    }
+  }
+
+ private:
+  MaskWalk mask_;
+  int64_t expected_;
+};
+
+/// Leaves the quotients in `numbers`. They ascend, so most share the division of the one before.
+void divide_ascending(std::span<int64_t> numbers, int64_t divisor, int64_t* remainders) {
+  int64_t quotient = 0;
+  for (int64_t& number : numbers) {
+    if (number - (quotient * divisor) >= divisor) quotient = number / divisor;
+    *remainders++ = number - (quotient * divisor);
+    number = quotient;
+  }
+}
+
+class NonzeroStep : public Step {
+ public:
+  NonzeroStep(const Layout& mask, const Layout& output)
+      : mask_(mask), shape_(mask.shape), output_(output, {0}, {1}, DType::I64) {}
+
+  void run(const Frame& frame) const override {
+    const int64_t rank = std::ssize(shape_);
+    const auto write = [&](std::span<int64_t> places, const Range& numbers) {
+      TileScope scope;
+      const Block tile =
+          dense_block(scope.take(rank * places.size_bytes()), DType::I64, numbers.count);
+      output_.write(frame.outputs[0], {{.count = rank}, numbers}, tile, [&](const Block& block) {
+        for (int64_t axis = rank - 1; axis > 0; --axis) {
+          divide_ascending(places, shape_[axis], block.row_as<int64_t>(axis));
+        }
+        std::ranges::copy(places, block.row_as<int64_t>(0));
+      });
+    };
+    mask_.for_each_true(frame.inputs[0], {shape_.numel(), 1}, frame.threads, write);
+  }
+
+ private:
+  MaskWalk mask_;
+  Shape shape_;
+  MatrixWriter output_;
+};
+
+class SelectStep : public Step {
+ public:
+  SelectStep(const Layout& x, const Layout& mask, const Layout& output)
+      : gatherer_(x, mask.rank(), output),
+        mask_(mask, gatherer_.columns()),
+        places_(x, axis_range(0, mask.rank())) {}
+
+  void run(const Frame& frame) const override {
+    const auto gather = [&](std::span<int64_t> offsets, const Range& rows) {
+      gatherer_(frame.inputs[0], offsets, frame.outputs[0], {rows, {.count = gatherer_.columns()}});
+    };
+    mask_.for_each_true(frame.inputs[1], places_, frame.threads, gather);
+  }
+
+ private:
+  SliceGatherer gatherer_;
+  MaskWalk mask_;
+  AxisGroup places_;
+};
+
+class AssignStep : public Step {
+ public:
+  AssignStep(const Layout& mask, const Layout& values, const Layout& output)
+      : scatterer_(overwriting_kernel(output.dtype), output, mask.rank(), values),
+        mask_(mask, scatterer_.columns()),
+        places_(output, axis_range(0, mask.rank())) {}
+
+  void run(const Frame& frame) const override {
+    const Range columns{.count = scatterer_.columns()};
+    const auto scatter = [&](std::span<int64_t> offsets, const Range& rows) {
+      scatterer_(frame.outputs[0], offsets, frame.inputs[1], {rows, columns});
+    };
+    mask_.for_each_true(frame.inputs[0], places_, frame.threads, scatter);
+  }
+
+ private:
+  SliceScatterer scatterer_;
+  MaskWalk mask_;
+  AxisGroup places_;
+};
+
+}  // namespace
+
+StepPointer prepare_true_count(const Layout& mask) {
+  return std::make_unique<CountStep>(mask);
+}
+
+StepPointer prepare_true_count_check(const Layout& mask, int64_t expected) {
+  return std::make_unique<CountCheck>(mask, expected);
+}
+
+StepPointer prepare_nonzero(const Layout& mask, const Layout& output) {
+  return std::make_unique<NonzeroStep>(mask, output);
+}
+
+StepPointer prepare_masked_select(const Layout& x, const Layout& mask, const Layout& output) {
+  return std::make_unique<SelectStep>(x, mask, output);
+}
+
+StepPointer prepare_masked_assign(const Layout& mask, const Layout& values, const Layout& output) {
+  return std::make_unique<AssignStep>(mask, values, output);
+}
+
+}  // namespace tenon::kernels

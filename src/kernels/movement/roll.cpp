@@ -1,0 +1,85 @@
+#include "kernels/movement/roll.hpp"
+
+#include "core/axes.hpp"
+#include "core/tile_scope.hpp"
+#include "kernels/movement/slices.hpp"
+#include "kernels/movement/strided_copies.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+struct Part {
+  CopyEnd source;
+  CopyEnd destination;
+  std::vector<CopyAxis> axes;
+};
+
+/// Cuts the part in two along each shifted axis from `axis` on.
+void add_rolled(StridedCopies& copies, Part part, const IntList& shifts, std::size_t axis) {
+  while (axis < shifts.size() && shifts[axis] == 0) ++axis;
+  if (axis == shifts.size()) {
+    copies.copy(part.source, part.destination, part.axes);
+    return;
+  }
+  const auto [size, source_stride, destination_stride] = part.axes[axis];
+  const int64_t shift = shifts[axis];
+  Part wrapped = part;
+  wrapped.source = part.source.after((size - shift) * source_stride);
+  if (size == 2) {
+    // A flip does it in one piece. Cutting many such axes would give each element its own copy.
+    wrapped.axes[axis].source_stride = -source_stride;
+  } else {
+    wrapped.axes[axis].size = shift;
+    part.axes[axis].size = size - shift;
+    part.destination = part.destination.after(shift * destination_stride);
+    add_rolled(copies, std::move(part), shifts, axis + 1);
+  }
+  add_rolled(copies, std::move(wrapped), shifts, axis + 1);
+}
+
+class FlatRoll : public Step {
+ public:
+  FlatRoll(const Layout& x, int64_t shift, const Layout& output)
+      : dtype_(x.dtype),
+        shift_(shift),
+        x_(x, {}, axis_range(0, x.rank()), dtype_),
+        output_(output, {}, axis_range(0, x.rank()), dtype_) {}
+
+  void run(const Frame& frame) const override {
+    const int64_t size = x_.columns().size();
+    frame.threads.run_ranges(size, moves_per_task, [&](int64_t first, int64_t end) {
+      const int64_t count = end - first;
+      const Range head = piece(first - shift_ + (first < shift_ ? size : 0), count, size);
+      const auto fill = [&](const Block& block) {
+        x_.load(frame.inputs[0], {{.count = 1}, head}, block);
+        x_.load(frame.inputs[0], {{.count = 1}, {.count = count - head.count}},
+                block.from(0, head.count));
+      };
+      TileScope scope;
+      output_.write(frame.outputs[0], {{.count = 1}, {first, count}},
+                    dense_block(scope.take(count * itemsize(dtype_)), dtype_, count), fill);
+    });
+  }
+
+ private:
+  DType dtype_;
+  int64_t shift_;
+  MatrixReader x_;
+  MatrixWriter output_;
+};
+
+}  // namespace
+
+StepPointer prepare_roll(const Layout& x, const IntList& shifts, const Layout& output) {
+  auto copies = std::make_unique<StridedCopies>();
+  add_rolled(*copies,
+             {{x.dtype, Place::input(0)}, {x.dtype, Place::output()}, copy_axes(x, output)}, shifts,
+             0);
+  return copies;
+}
+
+StepPointer prepare_flat_roll(const Layout& x, int64_t shift, const Layout& output) {
+  return std::make_unique<FlatRoll>(x, shift, output);
+}
+
+}  // namespace tenon::kernels

@@ -1,0 +1,56 @@
+// What a tensor of indices picks from another, and where that lies in memory.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/step.hpp"
+#include "kernels/access/matrix.hpp"
+#include "kernels/movement/index_rows.hpp"
+
+namespace tenon::kernels {
+
+/// Picks one slice of a tensor at each of some positions. It holds for any strides.
+struct Selection {
+  static constexpr int64_t no_axis = -1;
+
+  /// The indices broadcast to this shape.
+  Shape positions;
+  /// For each axis of `positions`, the axis of the tensor that moves with it, or `no_axis`.
+  IntList followed;
+  /// For each coordinate of an index, the axes of the tensor that it counts through.
+  std::vector<IntList> indexed;
+  /// Whether the last axis of the indices holds the coordinates; otherwise there is one.
+  bool has_coordinate_axis = false;
+  /// A slice is the axes of the tensor from this one on.
+  std::size_t slice_axis = 0;
+
+  /// The positions, and then the axes of a slice.
+  Shape picked_shape(const Shape& tensor) const;
+};
+
+/// Throws if an index is out of range. The step's one input is the indices, and it has no output.
+StepPointer prepare_index_check(const Selection& selection, const Layout& x, const Layout& indices);
+
+/// Turns checked indices into byte offsets. There must be a position at least.
+class IndexLocator {
+ public:
+  IndexLocator(const Selection& selection, const Layout& x, const Layout& indices);
+
+  /// The offset in `x` of the slice at each position from `first` on.
+  void operator()(const std::byte* indices, int64_t first, std::span<int64_t> offsets) const;
+
+ private:
+  void locate(const std::byte* indices, const Region& region, int64_t* offsets) const;
+  void follow(const Region& region, int64_t* offsets) const;
+
+  IndexRows kernels_ = index_rows();
+  std::vector<AxisGroup> indexed_;
+  std::ptrdiff_t coordinate_pitch_;
+  // The positions are a matrix, so that short rows of them are still handled many at a time.
+  MatrixReader indices_;
+  AxisGroup followed_rows_;
+  AxisGroup followed_columns_;
+};
+
+}  // namespace tenon::kernels
