@@ -36,14 +36,16 @@ json_dep = dependency('nlohmann_json', version: '>=3.9', include_type: 'system')
 
 # conda-forge's LAPACK has no pkg-config file.
 lapack_dep = cpp.find_library('lapack', required: get_option('lapack'))
-zip_dep = dependency('libzip', version: '>=1.0', include_type: 'system', required: get_option('zip'))
+zip_dep = dependency('libzip', version: '>=1.4', include_type: 'system', required: get_option('zip'))
 has_dlpack = cpp.has_header_symbol(
   'dlpack/dlpack.h',
-  'DLManagedTensorVersioned',
+  'kDLFloat4_e2m1fn',
   required: get_option('dlpack'),
 )
 # The table is a header, so its users must be told what the library lacks.
 public_args = lapack_dep.found() ? [] : ['-DTENON_WITHOUT_LAPACK']
+private_args = zip_dep.found() ? [] : ['-DTENON_WITHOUT_ZIP']
+private_args += has_dlpack ? [] : ['-DTENON_WITHOUT_DLPACK']
 
 subdir('src')
 

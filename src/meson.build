@@ -29,7 +29,7 @@ library_options = {
   'implicit_include_directories': false,
   'override_options': own_options,
   # Only an explicit MulAdd fuses, so that results do not depend on the compiler's choices.
-  'cpp_args': simd_args + public_args + cpp.get_supported_arguments('-ffp-contract=off', '-fno-math-errno', '-Wno-psabi'),
+  'cpp_args': simd_args + public_args + private_args + cpp.get_supported_arguments('-ffp-contract=off', '-fno-math-errno', '-Wno-psabi'),
   # A plugin that links tenon statically must not export it.
   'cpp_static_args': ['-fvisibility=hidden'],
   'cpp_shared_args': ['-fvisibility-inlines-hidden', '-fno-semantic-interposition'],

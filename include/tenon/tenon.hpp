@@ -1,8 +1,11 @@
 // The whole tensor library. The ONNX executor is in <tenon/onnx.hpp>.
 #pragma once
 
+#include "tenon/archives.hpp"
 #include "tenon/capability.hpp"
 #include "tenon/copy_guard.hpp"
+#include "tenon/cpu_info.hpp"
+#include "tenon/dlpack.hpp"
 #include "tenon/dtype.hpp"
 #include "tenon/error.hpp"
 #include "tenon/files.hpp"

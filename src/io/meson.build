@@ -1,5 +1,8 @@
 tenon_sources += files(
+  'dlpack.cpp',
   'file.cpp',
   'npy.cpp',
+  'npz.cpp',
   'print.cpp',
+  'safetensors.cpp',
 )

@@ -7,6 +7,7 @@ tenon_sources += files(
   'access/transfer.cpp',
   'elementwise/activation_simd.cpp',
   'elementwise/algebra_simd.cpp',
+  'cpu_info.cpp',
   'elementwise/arithmetic_simd.cpp',
   'elementwise/bits_simd.cpp',
   'elementwise/formulas.cpp',

@@ -1,3 +1,4 @@
 test_sources += files(
   'table_test.cpp',
+  'usage_test.cpp',
 )

@@ -4,6 +4,7 @@ bridge_sources = files(
   'bindings/algebra.cpp',
   'bindings/reduction.cpp',
   'bindings/movement.cpp',
+  'bindings/files.cpp',
   'bindings/views.cpp',
 )
 

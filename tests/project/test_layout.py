@@ -13,7 +13,13 @@ LAYERS = {
     "core": ["src/core/", "include/tenon/"],
     "kernels": ["src/kernels/"],
     "ops": ["src/ops/", "include/tenon/ops/"],
-    "io": ["src/io/", "include/tenon/files.hpp", "include/tenon/tenon.hpp"],
+    "io": [
+        "src/io/",
+        "include/tenon/archives.hpp",
+        "include/tenon/dlpack.hpp",
+        "include/tenon/files.hpp",
+        "include/tenon/tenon.hpp",
+    ],
     "onnx": ["src/onnx/", "include/tenon/onnx/", "include/tenon/onnx.hpp"],
     "cli": ["tools/cli/"],
 }

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "tenon/capability.hpp"
+#include "tenon/cpu_info.hpp"
 #include "text.hpp"
 
 namespace tenon::cli {
@@ -106,7 +107,9 @@ void print_markdown(const Rows& rows) {
       "# Capabilities of the CPU backend\n\n"
       "`tools/dev docs` generates this page from the table; [table.md](table.md) explains the "
       "columns. A dtype that is not listed for an operation is unsupported. Where *via* says yes, "
-      "floats go through f32, integers through i8 or u8, and bool32 through bool.\n\n"
+      "floats go through f32, integers through i8 or u8, and bool32 through bool; for linear "
+      "algebra, "
+      "integers and bools go through f64.\n\n"
       "| Operation | Dtypes | Output | Engine | Via | Result | Read inputs | Write output | "
       "Strided output | Accumulation |\n|---|---|---|---|---|---|---|---|---|---|\n");
   for (const OpInfo& operation : op_infos) {
@@ -139,6 +142,9 @@ Status caps(const Arguments& arguments) {
     print_in_full(rows[0]);
   } else {
     print_grid(rows);
+    const CpuInfo cpu = cpu_info();
+    fmt::print("On this CPU: SIMD target {}, BLIS configuration {}\n", cpu.simd_target,
+               cpu.blis_configuration);
   }
   return Done;
 }

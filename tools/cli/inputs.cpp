@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tenon/archives.hpp"
 #include "tenon/files.hpp"
 #include "tenon/onnx/session.hpp"
 #include "text.hpp"
@@ -11,12 +12,29 @@ namespace {
 
 namespace fs = std::filesystem;
 
-onnx::NamedValue read_tensor(const fs::path& path) {
+std::string lower_extension(const fs::path& path) {
   std::string extension = path.extension().native();
   std::ranges::transform(extension, extension.begin(),
                          [](unsigned char letter) { return std::tolower(letter); });
-  if (extension == ".pb") return onnx::load_tensor(path);
-  return {"", load_npy(path)};
+  return extension;
+}
+
+/// Nothing if the file is of a kind that holds one tensor.
+std::optional<TensorMap> read_archive(const fs::path& path) {
+  if (lower_extension(path) == ".npz") return load_npz(path);
+  if (lower_extension(path) == ".safetensors") return load_safetensors(path).tensors;
+  return std::nullopt;
+}
+
+/// From an archive, its only tensor or else the one of that name.
+onnx::NamedValue read_tensor(const fs::path& path, const std::string& name = "") {
+  const std::optional<TensorMap> archive = read_archive(path);
+  if (!archive)
+    return lower_extension(path) == ".pb" ? onnx::load_tensor(path)
+                                          : onnx::NamedValue{"", load_npy(path)};
+  const auto found = archive->size() == 1 ? archive->begin() : archive->find(name);
+  if (found == archive->end()) refuse("{:?} holds no tensor named {:?}", path.native(), name);
+  return {name, found->second};
 }
 
 /// A session would refuse the same values, but cannot name their files.
@@ -90,13 +108,18 @@ std::vector<onnx::NamedValue> read_inputs(const std::vector<std::string>& argume
   for (const std::string& argument : arguments) {
     const std::size_t separator = find_separator(argument, inputs);
     if (separator != std::string::npos) {
+      const std::string name = argument.substr(0, separator);
       const fs::path path = argument.substr(separator + 1);
-      named.push_back(
-          checked({argument.substr(0, separator), read_tensor(path).value}, path, inputs));
+      named.push_back(checked({name, read_tensor(path, name).value}, path, inputs));
     } else if (fs::is_directory(argument)) {
       const std::vector<onnx::NamedValue> found = read_input_folder(argument, inputs);
       if (found.empty() && !inputs.empty()) refuse("the folder {:?} has no input_0.pb", argument);
       named.insert(named.end(), found.begin(), found.end());
+    } else if (const std::optional<TensorMap> archive = read_archive(argument)) {
+      const bool is_lone = archive->size() == 1 && inputs.size() == 1;
+      for (const auto& [name, tensor] : *archive) {
+        named.push_back(checked({is_lone ? inputs[0].name : name, tensor}, argument, inputs));
+      }
     } else {
       named.push_back(checked(read_lone_file(argument, inputs), argument, inputs));
     }

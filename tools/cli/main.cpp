@@ -50,9 +50,10 @@ class Parser {
 
   void add_inputs(CLI::App& command) {
     command
-        .add_option("--input", arguments_.inputs,
-                    "NAME=FILE, a lone FILE for a model with one input, or a folder of input_0.pb, "
-                    "...; files are .npy or .pb. It may repeat")
+        .add_option(
+            "--input", arguments_.inputs,
+            "NAME=FILE, a lone FILE for a model with one input, or a folder of input_0.pb, "
+            "...; files are .npy, .pb, or .npz or .safetensors keyed by input name. It may repeat")
         ->allow_extra_args(false);
   }
 
@@ -78,8 +79,10 @@ class Parser {
     add_inputs(command);
     CLI::Option* output =
         command.add_option("--output", arguments_.output, "Write the outputs into this folder");
-    command.add_option("--format", arguments_.format, "npy names files by output; pb numbers them")
-        ->check(CLI::IsMember({"npy", "pb"}))
+    command
+        .add_option("--format", arguments_.format,
+                    "npy names files by output, pb numbers them, and safetensors is one file")
+        ->check(CLI::IsMember({"npy", "pb", "safetensors"}))
         ->needs(output);
     add_running(command);
   }

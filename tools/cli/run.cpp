@@ -5,6 +5,7 @@
 
 #include "commands.hpp"
 #include "inputs.hpp"
+#include "tenon/archives.hpp"
 #include "tenon/files.hpp"
 #include "tenon/ops/reduction.hpp"
 #include "text.hpp"
@@ -53,11 +54,22 @@ class FileNames {
   std::set<std::string> taken_;
 };
 
+void write_together(const onnx::Outputs& outputs, const std::filesystem::path& path) {
+  Safetensors contents;
+  for (const auto& [name, value] : outputs) contents.tensors[name] = value;
+  save_safetensors(path, contents);
+  fmt::print("wrote {}\n", printable(path.native()));
+}
+
 void write_outputs(const onnx::Outputs& outputs, const Arguments& arguments) {
   const std::filesystem::path folder = arguments.output;
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);
   if (failure) refuse("cannot make the folder {:?}: {}", arguments.output, failure.message());
+  if (arguments.format == "safetensors") {
+    write_together(outputs, folder / "outputs.safetensors");
+    return;
+  }
   FileNames names;
   std::size_t number = 0;
   for (const onnx::NamedValue& output : outputs) {

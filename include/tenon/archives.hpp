@@ -1,0 +1,39 @@
+// Files of several named tensors. A write replaces its target atomically.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "tenon/tensor.hpp"
+
+namespace tenon {
+
+using TensorMap = std::map<std::string, Tensor>;
+
+/// Reads a NumPy `.npz` file, compressed or not, into read-only tensors.
+TensorMap load_npz(const std::filesystem::path& path);
+
+struct NpzOptions {
+  /// As `numpy.savez_compressed`.
+  bool compress = false;
+};
+
+/// Writes a NumPy `.npz` file. Throws for a dtype that NumPy lacks, such as bf16.
+void save_npz(const std::filesystem::path& path, const TensorMap& tensors,
+              const NpzOptions& options = {});
+
+/// What a safetensors file holds.
+struct Safetensors {
+  TensorMap tensors = {};
+  std::map<std::string, std::string> metadata = {};
+};
+
+/// Reads a safetensors file. The tensors are read-only, and map the file where they are aligned.
+Safetensors load_safetensors(const std::filesystem::path& path);
+
+/// Writes a safetensors file. Throws for a dtype that the format lacks: c128, bool32, or a packed
+/// integer.
+void save_safetensors(const std::filesystem::path& path, const Safetensors& contents);
+
+}  // namespace tenon

@@ -1,0 +1,155 @@
+// The safetensors format: the length of a JSON header, the header, and the elements.
+#include <algorithm>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "io/file.hpp"
+#include "tenon/archives.hpp"
+
+namespace tenon {
+namespace {
+
+using namespace detail;
+using Json = nlohmann::json;
+
+constexpr std::uint64_t longest_header = 100'000'000;
+constexpr std::string_view metadata_key = "__metadata__";
+
+struct TypeName {
+  DType dtype;
+  std::string_view name;
+};
+
+using enum DType;
+// clang-format off
+constexpr auto type_names = std::to_array<TypeName>({
+    {Bool, "BOOL"}, {I8, "I8"}, {I16, "I16"}, {I32, "I32"}, {I64, "I64"},
+    {U8, "U8"}, {U16, "U16"}, {U32, "U32"}, {U64, "U64"},
+    {F16, "F16"}, {BF16, "BF16"}, {F32, "F32"}, {F64, "F64"}, {C64, "C64"},
+    {F8E4M3FN, "F8_E4M3"}, {F8E4M3FNUZ, "F8_E4M3FNUZ"}, {F8E5M2, "F8_E5M2"},
+    {F8E5M2FNUZ, "F8_E5M2FNUZ"}, {F8E8M0, "F8_E8M0"}, {F4E2M1, "F4"},
+});
+// clang-format on
+
+/// Puts the errors of the JSON library under one of our codes.
+template <class Action>
+auto with_json_errors(ErrorCode code, const Action& action) {
+  try {
+    return action();
+  } catch (const Json::exception& error) {
+    fail(code, "the header is not valid: {}", escaped(error.what()));
+  }
+}
+
+std::vector<std::int64_t> counts_in(const Json& entry, const char* key) {
+  const Json& list = entry.at(key);
+  const auto is_count = [](const Json& item) {
+    return item.is_number_unsigned() && item.get<std::int64_t>() >= 0;
+  };
+  if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_count))
+    malformed("its {} is not a list of counts", key);
+  return list;
+}
+
+Tensor parse_entry(const Json& entry, const SharedBytes& data) {
+  const std::string name = entry.at("dtype");
+  const auto* type = std::ranges::find(type_names, name, &TypeName::name);
+  if (type == type_names.end())
+    fail(ErrorCode::Unsupported, "tenon has no dtype for {}", detail::quoted(name));
+  const Layout layout = Layout::contiguous(type->dtype, counts_in(entry, "shape"));
+  const std::size_t size = dense_bytes(layout.dtype, layout.shape);
+  const std::vector<std::int64_t> ends = counts_in(entry, "data_offsets");
+  if (ends.size() != 2 || ends[1] - ends[0] != static_cast<std::int64_t>(size)) {
+    malformed("{} takes {} bytes, but its offsets are {}", describe(layout.dtype, layout.shape),
+              size, IntList(ends));
+  }
+  if (ends[1] > std::ssize(data.view)) {
+    malformed("the file is cut off: the data ends at byte {} of {}", ends[1], data.view.size());
+  }
+  return aligned(tensor_on(data.part(data.view.substr(ends[0], size)), layout));
+}
+
+Safetensors parse_safetensors(const SharedBytes& bytes) {
+  std::uint64_t length = 0;
+  if (bytes.view.starts_with("version https://git-lfs")) {
+    malformed("it is a Git LFS pointer, not the tensors themselves: fetch those with git lfs pull");
+  }
+  if (bytes.view.size() <= sizeof length || bytes.view[sizeof length] != '{')
+    malformed("it is not a safetensors file");
+  std::memcpy(&length, bytes.view.data(), sizeof length);
+  const std::string_view rest = bytes.view.substr(sizeof length);
+  if (length > longest_header) {
+    fail(ErrorCode::LimitExceeded, "its header has {} bytes, past the limit of {}", length,
+         longest_header);
+  }
+  if (length > rest.size()) malformed("it is cut off inside its header");
+
+  const Json header =
+      with_json_errors(ErrorCode::InvalidFile, [&] { return Json::parse(rest.substr(0, length)); });
+  Safetensors contents;
+  for (const auto& item : header.items()) {
+    const auto read = [&] {
+      if (item.key() != metadata_key) {
+        contents.tensors[item.key()] = parse_entry(item.value(), bytes.part(rest.substr(length)));
+      } else if (!item.value().is_null()) {
+        item.value().get_to(contents.metadata);
+      }
+    };
+    explained([&] { return "entry " + detail::quoted(item.key()); },
+              [&] { with_json_errors(ErrorCode::InvalidFile, read); });
+  }
+  return contents;
+}
+
+Json entry_for(const std::string& name, const Tensor& tensor, std::size_t offset) {
+  const auto* type = std::ranges::find(type_names, tensor.dtype(), &TypeName::dtype);
+  if (type == type_names.end()) {
+    fail(ErrorCode::Unsupported, "tensor {}: safetensors has no dtype for {}", detail::quoted(name),
+         tensor.dtype());
+  }
+  if (name == metadata_key)
+    reject("tensor {}: safetensors reserves that name", detail::quoted(name));
+  if (is_packed(tensor.dtype()) && tensor.numel() % 2 != 0) {
+    reject("tensor {}: in safetensors, {} must fill whole bytes", detail::quoted(name),
+           tensor.dtype());
+  }
+  return {{"dtype", type->name},
+          {"shape", std::vector(tensor.shape().begin(), tensor.shape().end())},
+          {"data_offsets", {offset, offset + tensor.nbytes()}}};
+}
+
+}  // namespace
+
+Safetensors load_safetensors(const std::filesystem::path& path) {
+  return parse_file(path, parse_safetensors);
+}
+
+void save_safetensors(const std::filesystem::path& path, const Safetensors& contents) {
+  // The format allows no gaps, so it is the widest elements coming first that aligns them all.
+  std::vector<std::pair<std::string, Tensor>> ordered(contents.tensors.begin(),
+                                                      contents.tensors.end());
+  std::ranges::stable_sort(ordered, std::greater(),
+                           [](const auto& entry) { return itemsize(entry.second.dtype()); });
+
+  Json header = Json::object();
+  if (!contents.metadata.empty()) header[metadata_key] = contents.metadata;
+  std::vector<std::string_view> pieces(2);
+  std::size_t offset = 0;
+  for (auto& [name, tensor] : ordered) {
+    header[name] = entry_for(name, tensor, offset);
+    tensor = tensor.contiguous();
+    pieces.push_back(bytes_of(tensor));
+    offset += tensor.nbytes();
+  }
+  std::string text = with_json_errors(ErrorCode::InvalidArgument, [&] { return header.dump(); });
+  text.append((8 - (text.size() % 8)) % 8, ' ');
+  const std::uint64_t length = text.size();
+  if (length > longest_header)
+    fail(ErrorCode::LimitExceeded, "a header of {} bytes is past the limit of {}", length,
+         longest_header);
+  pieces[0] = {reinterpret_cast<const char*>(&length), sizeof length};
+  pieces[1] = text;
+  write_file(path, pieces);
+}
+
+}  // namespace tenon

@@ -1,0 +1,44 @@
+#include <catch2/catch_test_macros.hpp>
+
+#include "support/targets.hpp"
+#include "tenon/cpu_info.hpp"
+
+namespace tenon::test {
+namespace {
+
+static_assert(dtype_usage(DType::BF16) == UsageSet{Usage::Storage, Usage::Arithmetic});
+static_assert(dtype_usage(DType::I4) == UsageSet{Usage::Storage});
+
+TEST_CASE("the query of the CPU names the target that kernels dispatch to") {
+  for_each_target([](const std::string& target) { CHECK(cpu_info().simd_target == target); });
+  CHECK(!cpu_info().blis_configuration.empty());
+  for (const DTypeInfo& type : dtype_infos) {
+    const UsageSet usage = cpu_info().usage(type.dtype);
+    CHECK(usage.contains(Usage::Storage));
+    CHECK(usage.contains(Usage::Arithmetic) == (type.dtype == arithmetic_dtype(type.dtype)));
+  }
+}
+
+TEST_CASE("the core operations are native in every overwriting mode") {
+  for (const char* name :
+       {"add",        "sub",         "mul",        "div",        "rem",         "pow",
+        "neg",        "conj",        "abs",        "sign",       "maximum",     "minimum",
+        "compare",    "select",      "clamp",      "exp",        "expm1",       "log",
+        "log1p",      "sin",         "cos",        "tanh",       "sqrt",        "rsqrt",
+        "reduce_sum", "reduce_prod", "reduce_max", "reduce_min", "dot_general", "convert"}) {
+    const Op op = parse_op(name).value();
+    for (const DTypeInfo& type : dtype_infos) {
+      const Capability& row = cpu_backend.row(op, type.dtype);
+      if (!dtypes::arithmetic.contains(type.dtype)) continue;
+      CAPTURE(name, type.name);
+      if (dtypes::reals.contains(type.dtype)) CHECK(row.result == Support::Native);
+      CHECK(row.result != Support::FallbackCopy);
+      for (const Mode mode : all_modes) {
+        if (mode != Mode::Accumulation || op == Op::DotGeneral) CHECK(row[mode] == row.result);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tenon::test

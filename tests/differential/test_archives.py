@@ -1,0 +1,136 @@
+""".npz and safetensors files, to and from the libraries that define them."""
+
+import json
+import struct
+import zipfile
+
+import numpy as np
+import pytest
+import safetensors
+import safetensors.numpy
+
+from differential.arrays import assert_matches, sample
+from differential.bridge import ARITHMETIC, TenonError, tenon
+
+
+def arrays_without(missing, random):
+    arrays = {dtype: sample(random, dtype, (3, 5)) for dtype in ARITHMETIC if dtype != missing}
+    return arrays | {"0-d": np.array(1.5), "empty": np.zeros((2, 0), "int8"), 'é/"\n': np.arange(3)}
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_npz_is_read_as_numpy_writes_it(random, tmp_path, save):
+    arrays = arrays_without("bfloat16", random)
+    arrays["fortran"] = np.asfortranarray(sample(random, "float32", (2, 3, 4)))
+    arrays["big"] = np.arange(4).astype(">c16")
+    save(tmp_path / "a.npz", **arrays)
+    for name, array in arrays.items():
+        actual = tenon.load_npz(str(tmp_path / "a.npz"), name)
+        assert_matches(actual, array, array.dtype.newbyteorder("="), ulps=0)
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_numpy_reads_npz(random, tmp_path, compress):
+    path = tmp_path / "a.npz"
+    for arrays in [arrays_without("bfloat16", random), {}]:
+        tenon.save_npz(str(path), list(arrays), list(arrays.values()), compress)
+        with np.load(path) as loaded:
+            assert sorted(loaded) == sorted(arrays)
+            for name, array in arrays.items():
+                assert_matches(loaded[name], array, ulps=0)
+            method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+            assert all(member.compress_type == method for member in loaded.zip.infolist())
+
+
+def test_a_bad_npz_names_its_fault(tmp_path):
+    path = tmp_path / "a.npz"
+    np.savez(path, x=np.array([{}], object))
+    with pytest.raises(TenonError, match=r'array "x": .*pickled'):
+        tenon.load_npz(str(path), "x")
+    np.savez(path, x=np.full(100, 7, np.uint8))
+    whole = path.read_bytes()
+    for content, cause in [
+        (whole[:-30], "cut off"),
+        (whole.replace(b"\7\7", b"\7\6", 1), "damaged"),
+        (b"", "empty"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(TenonError, match=cause):
+            tenon.load_npz(str(path), "x")
+
+
+def test_safetensors_go_both_ways(random, tmp_path):
+    arrays = {name: array.copy() for name, array in arrays_without("complex128", random).items()}
+    metadata = {"format": "np", "note": 'ü"\n'}
+    theirs, ours = tmp_path / "theirs", tmp_path / "ours"
+    safetensors.numpy.save_file(arrays, theirs, metadata)
+    for name, array in arrays.items():
+        assert_matches(tenon.load_safetensors(str(theirs), name), array, ulps=0)
+
+    tenon.copy_safetensors(str(theirs), str(ours))
+    assert dict(safetensors.deserialize(ours.read_bytes())) == dict(
+        safetensors.deserialize(theirs.read_bytes())
+    )
+    assert safetensors.safe_open(ours, "np").metadata() == metadata
+
+    view = sample(random, "int16", (4, 3)).T
+    tenon.save_safetensors(str(ours), ["view"], [view])
+    assert_matches(safetensors.numpy.load_file(ours)["view"], view)
+
+
+def safetensors_bytes(entry, data):
+    header = json.dumps({"__metadata__": None, "x": entry}).encode()
+    header += b" " * (1 - len(header) % 2)
+    return struct.pack("<Q", len(header)) + header + data
+
+
+def test_safetensors_need_no_alignment_and_may_be_narrow(tmp_path):
+    path = tmp_path / "a"
+    for name, dtype in [
+        ("F64", "float64"),
+        ("F8_E4M3", "float8_e4m3fn"),
+        ("F8_E8M0", "float8_e8m0fnu"),
+    ]:
+        array = np.array([0.5, 2], dtype)
+        entry = {"dtype": name, "shape": [2], "data_offsets": [0, array.nbytes]}
+        path.write_bytes(safetensors_bytes(entry, array.tobytes()))
+        assert_matches(tenon.load_safetensors(str(path), "x"), array, ulps=0)
+
+
+GOOD = {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (safetensors_bytes(GOOD, bytes(7)), 'entry "x": the file is cut off'),
+        (safetensors_bytes(GOOD, bytes(8))[:20], "cut off inside its header"),
+        (safetensors_bytes(GOOD | {"shape": [3]}, bytes(12)), "takes 12 bytes"),
+        (safetensors_bytes(GOOD | {"shape": [-2]}, bytes(8)), "not a list of counts"),
+        (safetensors_bytes(GOOD | {"shape": [2**40, 2**40]}, bytes(8)), "more than 2"),
+        (safetensors_bytes(GOOD | {"data_offsets": [8, 0]}, bytes(8)), "offsets"),
+        (safetensors_bytes(GOOD | {"dtype": "F6_E2M3"}, bytes(8)), "no dtype"),
+        (safetensors_bytes({"shape": [2]}, bytes(8)), "header is not valid"),
+        (struct.pack("<Q", 2**62) + b"{}", "past the limit"),
+        (b"PK\3\4 a pickled checkpoint", "not a safetensors file"),
+        (b"version https://git-lfs.example/spec/v1", "Git LFS"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_safetensors_file_names_its_fault(tmp_path, content, cause):
+    (tmp_path / "a").write_bytes(content)
+    with pytest.raises(TenonError, match=cause):
+        tenon.load_safetensors(str(tmp_path / "a"), "x")
+
+
+@pytest.mark.parametrize(
+    ("save", "lacking"), [("save_npz", "bfloat16"), ("save_safetensors", "complex128")]
+)
+def test_a_failed_write_leaves_the_old_file(tmp_path, save, lacking):
+    path = tmp_path / "a"
+    path.write_text("old")
+    with pytest.raises(TenonError, match=r'"y": .*no dtype'):
+        getattr(tenon, save)(str(path), ["x", "y"], [np.zeros(2), np.zeros(2, lacking)], False)
+    with pytest.raises(TenonError, match="cannot write"):
+        getattr(tenon, save)(str(tmp_path / "missing" / "a"), ["x"], [np.zeros(2)], False)
+    assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
