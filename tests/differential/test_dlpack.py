@@ -9,7 +9,9 @@ import pytest
 from differential.arrays import assert_matches, sample
 from differential.bridge import ARITHMETIC, tenon
 
-VERSIONED, OLD, USED = b"dltensor_versioned", b"dltensor", b"used_dltensor"
+VERSIONED, OLD = b"dltensor_versioned", b"dltensor"
+# A capsule keeps a pointer to its name.
+USED = {name: b"used_" + name for name in (VERSIONED, OLD)}
 
 
 def python_function(name, result, *parameters):
@@ -23,7 +25,7 @@ def consume(capsule, name):
     )
     address = get(capsule, name)
     python_function("PyCapsule_SetName", ctypes.c_int, ctypes.py_object, ctypes.c_char_p)(
-        capsule, USED
+        capsule, USED[name]
     )
     return address
 
