@@ -103,7 +103,7 @@ const Capability& row_that_holds(std::string_view name, const Capability& row, c
     reject("{}: a beta other than 0 needs into(output)", name);
   }
   const DType common = common_dtype(name, row.output, out.tensor()->dtype());
-  return common == row.output ? row : supported_row(name, row.op, common);
+  return supported_row(name, row.op, common == row.output ? row.dtype : common);
 }
 
 Tensor contract(std::string_view name, const std::array<Tensor, 2>& operands,

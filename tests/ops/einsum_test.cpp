@@ -37,8 +37,8 @@ TEST_CASE("a permuted rank-6 c128 contraction runs with copies forbidden") {
   dot_general(operands[0], operands[1], {{1, 3, 5}, {4, 2, 0}}, {.conjugate_left = true},
               into(paired));
   CHECK(detail::bytes_allocated() == before);
-  CHECK(expected.mismatch(out) == "");
-  CHECK(expected.mismatch(paired.permute({3, 0, 5, 2, 4, 1})) == "");
+  CHECK(expected.mismatch(out).empty());
+  CHECK(expected.mismatch(paired.permute({3, 0, 5, 2, 4, 1})).empty());
 }
 
 TEST_CASE("a plan finds the cheapest order, and serves any dtype") {

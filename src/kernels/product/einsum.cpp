@@ -55,7 +55,7 @@ struct Value {
 };
 
 const Value& larger(const Value& first, const Value& second) {
-  return first.elements >= second.elements ? first : second;
+  return std::ranges::max(first, second, {}, &Value::elements);
 }
 
 /// Where one side has no axis to itself, the product is a batch of inner products.
