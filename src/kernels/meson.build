@@ -43,6 +43,7 @@ tenon_sources += files(
   'reduce/batch_norm.cpp',
   'reduce/divider.cpp',
   'reduce/fold_simd.cpp',
+  'reduce/group_norm.cpp',
   'reduce/normalise.cpp',
   'reduce/normalise_simd.cpp',
   'reduce/reduction.cpp',

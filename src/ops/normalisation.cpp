@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "kernels/reduce/batch_norm.hpp"
+#include "kernels/reduce/group_norm.hpp"
 #include "kernels/reduce/normalise.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
@@ -88,12 +89,8 @@ std::vector<Layout> spread_over_images(std::span<const Layout> inputs) {
   return layouts;
 }
 
-/// [batch, groups, channels of a group, spatial...]
-Layout in_groups(Layout images, std::int64_t groups) {
-  images.shape[1] /= groups;
-  images.strides.insert(1, images.strides[1] * images.shape[1]);
-  images.shape.insert(1, groups);
-  return images;
+AxisSet all_but_channels() {
+  return AxisSet().set().reset(1);
 }
 
 Tensor normalise(Op op, const Tensor& x, const Axes& axes, const NormOptions& options,
@@ -135,16 +132,15 @@ Tensor group_norm(const Tensor& x, std::int64_t groups, const NormOptions& optio
     reject("group_norm: cannot cut the {} channels of {} into {} groups", channels, describe(x),
            groups);
   }
-  // The groups take an axis of their own.
-  AxisSet within_group = axis_set(resolve_axes(layer.name(), {}, x.shape().size() + 1));
-  within_group.reset(0).reset(1);
+  if (x.rank() == max_rank) {
+    fail(ErrorCode::LimitExceeded, "group_norm: rank {} leaves no axis for the groups", max_rank);
+  }
   layer.add_per_channel("the weight", options.weight);
   layer.add_per_channel("the bias", options.bias);
   return layer.run(out, [&](const Signature& signature) {
-    std::vector<Layout> inputs = spread_over_images(signature.inputs);
-    for (Layout& input : inputs) input = in_groups(input, groups);
-    return kernels::prepare_normalisation(signature.row, operands_of(inputs, within_group, options),
-                                          in_groups(signature.output, groups));
+    const std::vector<Layout> inputs = spread_over_images(signature.inputs);
+    return kernels::prepare_group_norm(
+        signature.row, operands_of(inputs, all_but_channels(), options), groups, signature.output);
   });
 }
 
@@ -155,12 +151,10 @@ Tensor batch_norm(const Tensor& x, const Tensor& mean, const Tensor& variance,
   layer.add_per_channel("the variance", variance);
   layer.add_per_channel("the weight", options.weight);
   layer.add_per_channel("the bias", options.bias);
-  AxisSet all_but_channels;
-  all_but_channels.set().reset(1);
   return layer.run(out, [&](const Signature& signature) {
     const std::vector<Layout> inputs = spread_over_images(signature.inputs);
     return kernels::prepare_batch_norm(
-        signature.row, operands_of(inputs, all_but_channels, options),
+        signature.row, operands_of(inputs, all_but_channels(), options),
         {.mean = inputs[1], .variance = inputs[2]}, signature.output);
   });
 }

@@ -170,13 +170,13 @@ def standardised(x, axes):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("shape", [(2, 6, 5, 7), (1, 6, 90, 100), (0, 6, 2, 2), (2, 6, 3, 0)])
+@pytest.mark.parametrize("shape", [(2, 18, 5, 7), (1, 18, 70, 60), (0, 18, 2, 2), (2, 18, 3, 0)])
 @pytest.mark.parametrize("layout", [(0, 1, 2, 3), (0, 2, 3, 1)])
 def test_layers_match_their_formulas(random, dtype, shape, layout):
     given = sample(random, dtype, shape).transpose(layout).copy().transpose(np.argsort(layout))
-    parameters = [sample(random, dtype, (6,), low) for low in (-4, 1, -4, -4)]
-    mean, variance, weight, bias = (wide(vector).reshape(6, 1, 1) for vector in parameters)
-    broadcast = [vector.reshape(6, 1, 1) for vector in parameters[2:]]
+    parameters = [sample(random, dtype, (18,), low) for low in (-4, 1, -4, -4)]
+    mean, variance, weight, bias = (wide(vector).reshape(-1, 1, 1) for vector in parameters)
+    broadcast = [vector.reshape(-1, 1, 1) for vector in parameters[2:]]
     # NumPy sums pairwise only along the axis that is innermost in memory.
     x = np.ascontiguousarray(wide(given))
 
@@ -190,8 +190,8 @@ def test_layers_match_their_formulas(random, dtype, shape, layout):
         check(tenon.layer_norm(given, axes, *broadcast), standardised(x, axes) * weight + bias)
         root = np.sqrt((x * x).mean(axes, keepdims=True) + 1e-5)
         check(tenon.rms_norm(given, axes, *broadcast), x / root * weight + bias)
-    for groups in (1, 2, 6):
-        grouped = x.reshape(shape[0], groups, 6 // groups, *shape[2:])
+    for groups in (1, 3, 18):
+        grouped = x.reshape(shape[0], groups, 18 // groups, *shape[2:])
         plain = standardised(grouped, (2, 3, 4)).reshape(shape)
         check(tenon.group_norm(given, groups, *parameters[2:]), plain * weight + bias)
     expected = (x - mean) / np.sqrt(variance + 1e-5) * weight + bias

@@ -141,6 +141,19 @@ TEST_CASE("long rows have the same bits on any number of threads") {
   CHECK(std::ranges::equal(results(1), results(5), same_bits));
 }
 
+TEST_CASE("group norm with the channels last is accurate far from zero, and works in place") {
+  // The mean lies halfway between two floats.
+  const Tensor pair = Tensor::from<float>({1e6F, 1e6F + 0.0625F});
+  const Tensor signs = Tensor::from<float>({-1, 1}).broadcast_to({3, 9000, 6, 2});
+  for (const int threads : {1, 2, 5}) {
+    set_threads(threads);
+    const Tensor pixels = pair.broadcast_to(signs.shape()).contiguous().reshape({3, 9000, 12});
+    const Tensor images = pixels.permute({0, 2, 1});
+    group_norm(images, 3, {.epsilon = 0}, into(images));
+    CHECK(same_bits(pixels.reshape(signs.shape()), signs));
+  }
+}
+
 TEST_CASE("statistics, scans and layers name what is wrong") {
   const Tensor x = zeros({2, 6, 3});
   CHECK(MESSAGE_OF(norm(x, {}, {.order = NAN})) == "norm: the order is NaN");

@@ -113,7 +113,9 @@ Trial group_norm_trial(DType dtype, Random& random) {
             const Array grouped{dtype, {rows, shape.numel() / rows}, x[0].values};
             const Array plain{dtype, shape, Lanes(grouped, {1}).map(standardised).values};
             return affine.applied(plain, per_channel(x[1], shape), per_channel(x[2], shape));
-          }};
+          },
+          // With the channels last, four f64 for each channel of each image, in whole cache lines.
+          static_cast<std::size_t>(shape[0] * 4 * ((8 * shape[1]) + 64))};
 }
 
 Trial batch_norm_trial(DType dtype, Random& random) {

@@ -170,8 +170,13 @@ class StatisticStep : public Step {
   void finish(const Frame& frame, const Summaries& totals, const Range& kept) const {
     if (parts_ == 2) kernels_.join_parts(totals, kept.count);
     kernels_.finish(totals, kept.count, static_cast<double>(cuts_.reduced), statistic_);
-    writer_.store(dense_block(reinterpret_cast<std::byte*>(totals.spreads), DType::F64, kept.count),
-                  frame.outputs[0], {.rows = {.count = 1}, .columns = kept});
+    store(totals.spreads, frame.outputs[0], kept);
+    if (statistic_.gives_means) store(totals.centres, frame.outputs[1], kept);
+  }
+
+  void store(double* results, std::byte* output, const Range& kept) const {
+    writer_.store(dense_block(reinterpret_cast<std::byte*>(results), DType::F64, kept.count),
+                  output, {.rows = {.count = 1}, .columns = kept});
   }
 
   Statistic statistic_;

@@ -13,6 +13,8 @@ struct Statistic {
   double correction = 0;
   /// Makes a variance a standard deviation.
   bool takes_root = false;
+  /// Gives a real variance a second output, laid out as the first, for the means.
+  bool gives_means = false;
 };
 
 /// For the rows of variance, logsumexp and norm, and that of nonzero, which it counts.
