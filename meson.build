@@ -25,6 +25,7 @@ private_includes = include_directories('src')
 
 fmt_dep = dependency('fmt', version: '>=10', include_type: 'system')
 hwy_dep = dependency('libhwy', version: '>=1.2', include_type: 'system')
+hwy_sort_dep = dependency('libhwy-contrib', version: '>=1.2', include_type: 'system')
 threads_dep = dependency('threads')
 blis_dep = dependency('blis', version: '>=0.9', include_type: 'system', required: false)
 if not blis_dep.found()

@@ -45,7 +45,7 @@ endforeach
 tenon_lib = library(
   'tenon',
   tenon_sources,
-  dependencies: [fmt_dep, hwy_dep, blis_dep, threads_dep, json_dep, lapack_dep, zip_dep],
+  dependencies: [fmt_dep, hwy_dep, hwy_sort_dep, blis_dep, threads_dep, json_dep, lapack_dep, zip_dep],
   kwargs: library_options,
 )
 tenon_dep = declare_dependency(

@@ -5,6 +5,8 @@ bridge_sources = files(
   'bindings/reduction.cpp',
   'bindings/movement.cpp',
   'bindings/files.cpp',
+  'bindings/creation.cpp',
+  'bindings/sorting.cpp',
   'bindings/views.cpp',
 )
 

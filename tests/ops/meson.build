@@ -6,4 +6,7 @@ test_sources += files(
   'numerics_test.cpp',
   'properties_test.cpp',
   'statistics_test.cpp',
+  'random_test.cpp',
+  'ranges_test.cpp',
+  'sorting_test.cpp',
 )

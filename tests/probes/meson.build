@@ -11,7 +11,13 @@ test_sources += files(
   'movement.cpp',
   'normalisation.cpp',
   'rearrange.cpp',
+  'creation.cpp',
+  'math.cpp',
+  'movement.cpp',
+  'normalisation.cpp',
+  'random.cpp',
   'reduction.cpp',
   'rounding.cpp',
+  'sorting.cpp',
   'window.cpp',
 )

@@ -1,0 +1,107 @@
+// Sorting, and searching what is sorted. Everywhere here NaN is the greatest value, the two zeros
+// are equal, equal elements keep their order in both directions, and values keep every bit.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+
+#include "tenon/operand.hpp"
+
+namespace tenon {
+
+struct SortOptions {
+  bool descending = false;
+};
+
+/// Sorts along an axis. A tensor of no axes is sorted as it is.
+Tensor sort(const Tensor& x, std::int64_t axis = -1, const SortOptions& options = {},
+            const Output& out = {});
+/// The i64 positions along an axis that `sort` takes its elements from.
+Tensor argsort(const Tensor& x, std::int64_t axis = -1, const SortOptions& options = {},
+               const Output& out = {});
+
+// The same without options: `sort(x, 0, into(y))`.
+
+Tensor sort(const Tensor& x, std::int64_t axis, std::same_as<Output> auto const& out) {
+  return sort(x, axis, {}, out);
+}
+Tensor argsort(const Tensor& x, std::int64_t axis, std::same_as<Output> auto const& out) {
+  return argsort(x, axis, {}, out);
+}
+
+struct TopkOptions {
+  std::int64_t axis = -1;
+  /// If false, the least elements are taken, in ascending order.
+  bool largest = true;
+};
+
+struct TopkResult {
+  Tensor values;
+  /// The i64 position of each value along the axis.
+  Tensor indices;
+};
+
+/// The `k` greatest elements along an axis, in descending order. `k` may not pass the size of the
+/// axis. A tensor of no axes counts as a vector of one element. `out` takes the values.
+TopkResult topk(const Tensor& x, std::int64_t k, const TopkOptions& options = {},
+                const Output& out = {});
+
+struct UniqueOptions {
+  /// If set, whole slices along this axis are compared, and ordered by their elements in row-major
+  /// order. Otherwise the tensor counts as flat.
+  std::optional<std::int64_t> axis = {};
+  /// If false, the values come in the order of their first appearance.
+  bool sorted = true;
+  /// Whether NaN equals NaN. If not set, it does in `unique` alone, as in NumPy.
+  std::optional<bool> equal_nan = {};
+};
+
+struct UniqueCountsResult {
+  Tensor values;
+  Tensor counts;
+};
+
+struct UniqueInverseResult {
+  Tensor values;
+  Tensor inverse_indices;
+};
+
+/// All but `values` are i64.
+struct UniqueAllResult {
+  Tensor values;
+  /// Where each value first appears.
+  Tensor indices;
+  /// Which of the values each element or slice is. Without an axis, it has the input's shape.
+  Tensor inverse_indices;
+  /// How often each value appears.
+  Tensor counts;
+};
+
+/// The first of each set of equal elements, in ascending order. All NaNs count as one.
+Tensor unique(const Tensor& x, const UniqueOptions& options = {}, const Output& out = {});
+/// As `unique`, but by default each NaN is a value of its own.
+Tensor unique_values(const Tensor& x, const UniqueOptions& options = {}, const Output& out = {});
+/// `unique_values`, which `out` takes, and how often each appears.
+UniqueCountsResult unique_counts(const Tensor& x, const UniqueOptions& options = {},
+                                 const Output& out = {});
+/// `unique_values`, which `out` takes, and the indices into them that rebuild `x`.
+UniqueInverseResult unique_inverse(const Tensor& x, const UniqueOptions& options = {},
+                                   const Output& out = {});
+/// `unique_values`, which `out` takes, with their first positions, inverse and counts.
+UniqueAllResult unique_all(const Tensor& x, const UniqueOptions& options = {},
+                           const Output& out = {});
+
+struct SearchsortedOptions {
+  /// Whether a value goes after the elements that equal it, as with NumPy's `side="right"`.
+  bool right = false;
+  /// The indices that put the vector in ascending order, if it is not.
+  std::optional<Tensor> sorter = {};
+};
+
+/// For each of `values`, the i64 position at which inserting it keeps the ascending vector `sorted`
+/// in order. The two are compared in their common dtype.
+Tensor searchsorted(const Tensor& sorted, const Operand& values,
+                    const SearchsortedOptions& options = {}, const Output& out = {});
+
+}  // namespace tenon

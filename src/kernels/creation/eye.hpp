@@ -1,0 +1,13 @@
+// A matrix with ones on a diagonal.
+#pragma once
+
+#include "core/layout.hpp"
+#include "core/step.hpp"
+#include "kernels/block.hpp"
+
+namespace tenon::kernels {
+
+/// A positive `offset` is above the main diagonal.
+StepPointer prepare_eye(int64_t offset, const Layout& output);
+
+}  // namespace tenon::kernels

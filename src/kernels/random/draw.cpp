@@ -1,0 +1,136 @@
+#include "kernels/random/draw.hpp"
+
+#include "core/fail.hpp"
+#include "core/integer_math.hpp"
+#include "core/tile_scope.hpp"
+#include "kernels/access/fill_step.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+constexpr int64_t draw_cost = 4;
+constexpr int64_t checked_in_a_task = 16384;
+
+DType computed_dtype(const Draw& draw) {
+  return sampled_dtype(draw.row.op, draw.row.dtype);
+}
+
+int64_t elements_in_a_block(const Draw& draw) {
+  if (draw.row.op == Op::RandomBernoulli) return 2;
+  return draw.distribution.is_wide() ? 1 : philox_block_bytes / pitch_of(computed_dtype(draw));
+}
+
+class Sampler {
+ public:
+  explicit Sampler(const Draw& draw)
+      : philox_(philox_kernel()),
+        sample_(sample_kernel(draw.row.op, draw.row.dtype)),
+        distribution_(draw.distribution),
+        state_(draw.state),
+        block_elements_(elements_in_a_block(draw)) {}
+
+  /// The range is a chunk, and so starts with a block.
+  void operator()(const Range& range, void* out, const double* probabilities = nullptr) const {
+    PhiloxState state = state_;
+    state.position += range.first / block_elements_;
+    const int64_t blocks = divide_up(range.count, block_elements_);
+    TileScope scope;
+    std::byte* bits = scope.take((blocks * philox_block_bytes) + philox_slack_bytes);
+    philox_(state, blocks, bits);
+    sample_(distribution_, {bits, probabilities, range, out});
+  }
+
+ private:
+  PhiloxKernel philox_;
+  SampleKernel sample_;
+  Distribution distribution_;
+  PhiloxState state_;
+  int64_t block_elements_;
+};
+
+class DrawStep : public FillStep {
+ public:
+  DrawStep(const Draw& draw, const Layout& output)
+      : FillStep(output, computed_dtype(draw), draw_cost), sampler_(draw) {}
+
+ private:
+  void fill(const Frame& /*frame*/, const Range& range, std::byte* out) const override {
+    sampler_(range, out);
+  }
+
+  Sampler sampler_;
+};
+
+class BernoulliStep : public FillStep {
+ public:
+  BernoulliStep(const Draw& draw, const Layout& probabilities, const Layout& output)
+      : FillStep(output, computed_dtype(draw), draw_cost),
+        sampler_(draw),
+        given_(probabilities, DType::F64),
+        broadcast_(probabilities.broadcast_to(output.shape), DType::F64) {}
+
+  void run(const Frame& frame) const override {
+    frame.threads.run_ranges(given_.size(), checked_in_a_task, [&](int64_t first, int64_t end) {
+      check(frame, {.first = first, .count = end - first});
+    });
+    FillStep::run(frame);
+  }
+
+ private:
+  void check(const Frame& frame, const Range& range) const {
+    TileScope scope;
+    const double* values =
+        given_.read(frame.inputs[0], range, scope.take_array<double>(range.count));
+    for (const double value : std::span(values, range.count)) {
+      if (!(value >= 0 && value <= 1)) reject("the probability {} is not from 0 to 1", value);
+    }
+  }
+
+  void fill(const Frame& frame, const Range& range, std::byte* out) const override {
+    TileScope scope;
+    sampler_(range, out,
+             broadcast_.read(frame.inputs[0], range, scope.take_array<double>(range.count)));
+  }
+
+  Sampler sampler_;
+  FlatReader given_;
+  FlatReader broadcast_;
+};
+
+/// Any swap may reach any earlier element, so one thread works on all of them in i64.
+class PermutationStep : public Step {
+ public:
+  PermutationStep(const Draw& draw, const Layout& output)
+      : sampler_(draw), writer_(output, computed_dtype(draw)) {}
+
+  std::size_t workspace_bytes() const override { return writer_.tile_bytes(writer_.size()); }
+
+  void run(const Frame& frame) const override {
+    const int64_t count = writer_.size();
+    writer_.write(frame.outputs[0], {.count = count}, frame.workspace, [&](std::byte* numbers) {
+      for (int64_t first = 0; first < count; first += FillStep::chunk) {
+        sampler_(piece(first, FillStep::chunk, count), numbers + (first * sizeof(int64_t)));
+      }
+    });
+  }
+
+ private:
+  Sampler sampler_;
+  FlatWriter writer_;
+};
+
+}  // namespace
+
+int64_t Draw::blocks(int64_t count) const {
+  return divide_up(count, elements_in_a_block(*this));
+}
+
+StepPointer prepare_draw(const Draw& draw, std::span<const Layout> inputs, const Layout& output) {
+  switch (draw.row.op) {
+    case Op::RandomBernoulli: return std::make_unique<BernoulliStep>(draw, inputs[0], output);
+    case Op::RandomPermutation: return std::make_unique<PermutationStep>(draw, output);
+    default: return std::make_unique<DrawStep>(draw, output);
+  }
+}
+
+}  // namespace tenon::kernels

@@ -1,0 +1,170 @@
+#include "kernels/sort/sort.hpp"
+
+#include "core/allocator.hpp"
+#include "core/axes.hpp"
+#include "core/integer_math.hpp"
+#include "core/tile_scope.hpp"
+#include "kernels/access/matrix.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+constexpr int64_t task_elements = 8192;
+/// Gathering several rows at once lets a transposing copy use whole cache lines.
+constexpr int64_t gathered_rows = 16;
+constexpr int64_t most_gathered_elements = 1 << 20;
+/// A band that needs more memory than this has it in a slot of the workspace.
+constexpr std::size_t most_arena_bytes = tile_arena_bytes / 2;
+constexpr int64_t most_slots = 16;
+
+/// Takes whole rows, a band of them at a time, and gives their memory to a sorter.
+class BandStep : public Step {
+ public:
+  BandStep(const Capability& row, const Sorting& sorting, const Layout& output,
+           std::size_t scratch_bytes)
+      : BandStep(row, sorting, output, axes_in(~axis_set(sorting.axis), output.rank())) {
+    band_bytes_ = scratch_offset_ + aligned_size(scratch_bytes);
+  }
+
+  std::size_t workspace_bytes() const override {
+    return band_bytes_ <= most_arena_bytes ? 0 : std::min(bands_, most_slots) * band_bytes_;
+  }
+
+  void run(const Frame& frame) const override {
+    const bool shares_rows = count_ >= shortest_shared_row && bands_ < frame.threads.size();
+    int64_t tasks = shares_rows ? 1 : bands_;
+    const bool is_in_arena = workspace_bytes() == 0;
+    if (!is_in_arena) tasks = std::min({tasks, most_slots, int64_t{frame.threads.size()}});
+    frame.threads.run(tasks, [&](int64_t task) {
+      TileScope scope;
+      std::byte* memory =
+          is_in_arena ? scope.take(band_bytes_) : frame.workspace + (task * band_bytes_);
+      for (int64_t band = task; band < bands_; band += tasks) {
+        run_band(frame, piece(band * height_, height_, x_.rows().size()), memory,
+                 shares_rows ? &frame.threads : nullptr);
+      }
+    });
+  }
+
+ protected:
+  struct Band {
+    int64_t rows;
+    ConstBlock x;
+    Block result;
+    /// Only for top-k.
+    Block positions;
+    std::byte* scratch;
+    ThreadPool* threads;
+  };
+
+  int64_t length() const { return x_.columns().size(); }
+  /// The length of a row of the result.
+  int64_t count() const { return count_; }
+
+ private:
+  BandStep(const Capability& row, const Sorting& sorting, const Layout& output,
+           const IntList& others)
+      : row_(row),
+        x_(sorting.x, others, sorting.axis, row.dtype),
+        result_(output, others, sorting.axis, row.output),
+        positions_(Layout::contiguous(DType::I64, output.shape), others, sorting.axis, DType::I64),
+        count_(result_.columns().size()),
+        height_(band_height()),
+        bands_(divide_up(x_.rows().size(), height_)),
+        result_offset_(tile_bytes(x_, row.dtype)),
+        positions_offset_(result_offset_ + tile_bytes(result_, row.output)),
+        scratch_offset_(positions_offset_ +
+                        (row.op == Op::Topk ? tile_bytes(positions_, DType::I64) : 0)) {}
+
+  virtual void order(const Band& band) const = 0;
+
+  int64_t band_height() const {
+    const bool is_direct = x_.is_direct() && result_.is_direct();
+    const int64_t gathered = std::min(gathered_rows, most_gathered_elements / length());
+    const int64_t wanted = std::max(task_elements / length(), is_direct ? 1 : gathered);
+    return std::clamp<int64_t>(wanted, 1, x_.rows().size());
+  }
+
+  std::size_t tile_bytes(const Matrix& matrix, DType dtype) const {
+    if (matrix.is_direct() && (height_ == 1 || matrix.rows().is_linear())) return 0;
+    return aligned_size(dense_bytes(dtype, {height_, matrix.columns().size()}));
+  }
+
+  void run_band(const Frame& frame, const Range& rows, std::byte* memory,
+                ThreadPool* threads) const {
+    const ConstBlock x = x_.read(frame.inputs[0], {rows, {.count = length()}},
+                                 dense_block(memory, row_.dtype, length()));
+    const Region region{rows, {.count = count_}};
+    const Block result_tile = dense_block(memory + result_offset_, row_.output, count_);
+    const Block positions_tile = dense_block(memory + positions_offset_, DType::I64, count_);
+    result_.write(frame.outputs[0], region, result_tile, [&](const Block& result) {
+      const auto compute = [&](const Block& positions) {
+        order({rows.count, x, result, positions, memory + scratch_offset_, threads});
+      };
+      if (row_.op == Op::Topk) {
+        positions_.write(frame.outputs[1], region, positions_tile, compute);
+      } else {
+        compute({});
+      }
+    });
+  }
+
+  Capability row_;
+  MatrixReader x_;
+  MatrixWriter result_;
+  MatrixWriter positions_;
+  int64_t count_;
+  int64_t height_;
+  int64_t bands_;
+  // The memory of a band holds the tile of `x_`, and then these.
+  std::size_t result_offset_;
+  std::size_t positions_offset_;
+  std::size_t scratch_offset_;
+  std::size_t band_bytes_ = 0;
+};
+
+template <class Key>
+class SortStep : public BandStep {
+ public:
+  SortStep(const Capability& row, const Sorting& sorting, const Layout& output)
+      : BandStep(row, sorting, output, scratch_bytes(row.op, sorting, output)),
+        op_(row.op),
+        sorter_(row, sorting.direction) {}
+
+ private:
+  static std::size_t scratch_bytes(Op op, const Sorting& sorting, const Layout& output) {
+    const int64_t length = AxisGroup(sorting.x, sorting.axis).size();
+    if (op != Op::Topk) return op == Op::Argsort ? length * sizeof(Key) : 0;
+    return Sorter<Key>::select_scratch_bytes(length, AxisGroup(output, sorting.axis).size());
+  }
+
+  void order(const Band& band) const override {
+    for (int64_t row = 0; row < band.rows; ++row) {
+      const std::span x(band.x.row_as<const Key>(row), length());
+      if (op_ == Op::Sort) {
+        sorter_.sort(x, band.result.row_as<Key>(row), band.threads);
+      } else if (op_ == Op::Argsort) {
+        const std::span keys(reinterpret_cast<Key*>(band.scratch), x.size());
+        sorter_.encode(x, keys.data());
+        sorter_.order(keys, band.result.row_as<int64_t>(row), band.threads);
+      } else {
+        const std::span values(band.result.row_as<Key>(row), count());
+        sorter_.select(x, {values, band.positions.row_as<int64_t>(row)}, band.scratch,
+                       band.threads);
+      }
+    }
+  }
+
+  Op op_;
+  Sorter<Key> sorter_;
+};
+
+}  // namespace
+
+StepPointer prepare_sort(const Capability& row, const Sorting& sorting, const Layout& output) {
+  return with_key_type(row.dtype, [&]<class Key>(Key) -> StepPointer {
+    return std::make_unique<SortStep<Key>>(row, sorting, output);
+  });
+}
+
+}  // namespace tenon::kernels

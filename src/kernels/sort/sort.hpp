@@ -1,0 +1,21 @@
+// Sort, argsort and top-k along an axis.
+#pragma once
+
+#include "core/layout.hpp"
+#include "core/step.hpp"
+#include "kernels/sort/sorter.hpp"
+
+namespace tenon::kernels {
+
+struct Sorting {
+  const Layout& x;
+  /// One axis, or none if `x` has none.
+  IntList axis;
+  SortDirection direction;
+};
+
+/// For `Op::Topk`, the output's size along the axis is k, and a second, row-major output of the
+/// step takes the positions.
+StepPointer prepare_sort(const Capability& row, const Sorting& sorting, const Layout& output);
+
+}  // namespace tenon::kernels

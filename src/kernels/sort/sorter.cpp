@@ -1,0 +1,176 @@
+#include "kernels/sort/sorter.hpp"
+
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <array>
+#include <numeric>
+
+namespace tenon::kernels {
+namespace {
+
+std::uint64_t infinity_bits(DType dtype) {
+  switch (dtype) {
+    case DType::F16: return 0x7C00;
+    case DType::BF16: return 0x7F80;
+    case DType::F32: return 0x7F80'0000;
+    case DType::F64: return 0x7FF0'0000'0000'0000;
+    default: return 0;
+  }
+}
+
+KeyCode key_code(DType dtype, SortDirection direction) {
+  const bool has_sign = is_signed_integer(dtype) || is_float(dtype);
+  const std::uint64_t sign = has_sign ? std::uint64_t{1} << (info(dtype).bits - 1) : 0;
+  return {.flip = direction == SortDirection::Descending ? ~sign : sign,
+          .infinity = infinity_bits(dtype)};
+}
+
+/// Splits the keys at medians until there is a part for each thread.
+template <class Key>
+void sort_keys(std::span<Key> keys, ThreadPool* threads) {
+  const int64_t count = std::ssize(keys);
+  if (threads == nullptr) {
+    hwy::VQSort(keys.data(), count, hwy::SortAscending());
+    return;
+  }
+  const auto part = [&](int64_t index, int64_t parts) {
+    const int64_t first = count * index / parts;
+    return keys.subspan(first, (count * (index + 1) / parts) - first);
+  };
+  int64_t parts = 1;
+  for (; parts < threads->size() && count / parts >= shortest_shared_row; parts *= 2) {
+    threads->run(parts, [&](int64_t index) {
+      const std::span<Key> whole = part(index, parts);
+      hwy::VQSelect(whole.data(), whole.size(), part(2 * index, 2 * parts).size(),
+                    hwy::SortAscending());
+    });
+  }
+  threads->run(parts, [&](int64_t index) { sort_keys(part(index, parts), nullptr); });
+}
+
+/// VQSort takes no bytes: a few are widened, and many are counted.
+void sort_keys(std::span<std::uint8_t> keys, ThreadPool* /*threads*/) {
+  std::array<std::uint16_t, 512> widened;
+  if (keys.size() <= widened.size()) {
+    std::ranges::copy(keys, widened.begin());
+    sort_keys(std::span(widened.data(), keys.size()), nullptr);
+    std::copy_n(widened.begin(), keys.size(), keys.begin());
+    return;
+  }
+  std::array<int64_t, 256> counts{};
+  for (const std::uint8_t key : keys) ++counts[key];
+  std::uint8_t* next = keys.data();
+  for (std::size_t key = 0; key < counts.size(); ++key) {
+    next = std::fill_n(next, counts[key], static_cast<std::uint8_t>(key));
+  }
+}
+
+/// Orders each run of sorted entries that tie, by the bits of their keys that were left out.
+template <class Key>
+void break_ties(const Key* keys, std::span<std::uint64_t> entries, const Packing& packing) {
+  if (packing.shift == 0) return;
+  Packing finer = packing;
+  finer.shift = std::max(packing.shift - (64 - packing.position_bits), 0);
+  const auto ties = [&](std::uint64_t first, std::uint64_t second) {
+    return (first ^ second) >> packing.position_bits == 0;
+  };
+  auto next = entries.begin();
+  while ((next = std::adjacent_find(next, entries.end(), ties)) != entries.end()) {
+    const auto first = next;
+    next = std::find_if(first, entries.end(), [&](auto entry) { return !ties(*first, entry); });
+    const std::span run(first, next);
+    for (std::uint64_t& entry : run) {
+      const std::uint64_t position = packing.position(entry);
+      entry = finer.entry(keys[position], position);
+    }
+    if (!std::ranges::is_sorted(run)) sort_keys(run, nullptr);
+    break_ties(keys, run, finer);
+  }
+}
+
+/// How many candidates gather before the best `count` of them set a new bound.
+int64_t candidate_limit(int64_t length, int64_t count) {
+  const int64_t limit = std::max<int64_t>(3 * count, 32);
+  return length <= 2 * limit ? length : limit;
+}
+
+}  // namespace
+
+template <class Key>
+Sorter<Key>::Sorter(const Capability& row, SortDirection direction)
+    : kernels_(key_kernels(row.op, row.dtype)), code_(key_code(row.dtype, direction)) {}
+
+template <class Key>
+void Sorter<Key>::sort(std::span<const Key> x, Key* sorted, ThreadPool* threads) const {
+  const std::span keys(sorted, x.size());
+  const bool has_lost_bits = kernels_.encode(code_, x.data(), std::ssize(x), sorted);
+  sort_keys(keys, threads);
+  if (has_lost_bits) {
+    decode_with_ties(x, keys);
+  } else {
+    kernels_.decode(code_, sorted, std::ssize(x));
+  }
+}
+
+/// Zeros and NaNs are copied from `x`, in the order that they have there.
+template <class Key>
+void Sorter<Key>::decode_with_ties(std::span<const Key> x, std::span<Key> keys) const {
+  auto next_zero = std::ranges::lower_bound(keys, static_cast<Key>(code_.flip));
+  auto next_nan = std::ranges::lower_bound(keys, nan_key());
+  kernels_.decode(code_, keys.data(), std::ssize(keys));
+  const std::uint64_t infinity = code_.infinity;
+  for (const Key bits : x) {
+    const Key magnitude = bits & magnitude_mask;
+    if (magnitude == 0) *next_zero++ = bits;
+    if (magnitude > infinity) *next_nan++ = bits;
+  }
+}
+
+template <class Key>
+void Sorter<Key>::order(std::span<const Key> keys, int64_t* positions, ThreadPool* threads) const {
+  const std::span entries(reinterpret_cast<std::uint64_t*>(positions), keys.size());
+  const Packing packing = kernels_.pack(keys.data(), std::ssize(keys), entries.data());
+  sort_keys(entries, threads);
+  break_ties(keys.data(), entries, packing);
+  for (std::uint64_t& entry : entries) entry = packing.position(entry);
+}
+
+template <class Key>
+std::size_t Sorter<Key>::select_scratch_bytes(int64_t length, int64_t count) {
+  const int64_t capacity = candidate_limit(length, count) + Candidates::slack;
+  return capacity * ((2 * sizeof(int64_t)) + sizeof(Key));
+}
+
+template <class Key>
+void Sorter<Key>::select(std::span<const Key> x, const Selected& selected, std::byte* scratch,
+                         ThreadPool* threads) const {
+  const int64_t length = std::ssize(x);
+  const int64_t count = std::ssize(selected.values);
+  const int64_t limit = candidate_limit(length, count);
+  auto* ranking = reinterpret_cast<int64_t*>(scratch);
+  int64_t* positions = ranking + limit + Candidates::slack;
+  auto* keys = reinterpret_cast<Key*>(positions + limit + Candidates::slack);
+  Candidates candidates{.keys = keys, .positions = positions, .count = limit, .limit = limit};
+  encode(x.first(limit), keys);
+  std::iota(positions, positions + limit, int64_t{0});
+  for (int64_t next = limit;;) {
+    order(std::span(keys, candidates.count), ranking, threads);
+    for (int64_t rank = 0; rank < count; ++rank) {
+      selected.positions[rank] = positions[ranking[rank]];
+      selected.values[rank] = x[selected.positions[rank]];
+    }
+    if (next == length) return;
+    encode(selected.values, keys);
+    std::copy_n(selected.positions, count, positions);
+    candidates.count = count;
+    // A later element that only equals the last one kept loses the tie.
+    next = kernels_.collect(code_, x.data(), {next, length - next}, keys[count - 1], candidates);
+  }
+}
+
+template class Sorter<std::uint8_t>;
+template class Sorter<std::uint16_t>;
+template class Sorter<std::uint32_t>;
+template class Sorter<std::uint64_t>;
+
+}  // namespace tenon::kernels

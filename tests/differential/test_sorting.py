@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+from differential.arrays import assert_matches, is_inexact, sample, wide
+from differential.bridge import ORDERED, tenon
+
+
+def with_ties(random, dtype, shape):
+    x = sample(random, dtype, shape, low=-100, high=100)
+    if is_inexact(dtype):
+        is_special = random.random(shape) < 0.1
+        specials = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0]
+        x[is_special] = random.choice(specials, is_special.sum())
+    return x
+
+
+def stable_order(x, axis, descending):
+    if not descending:
+        return np.argsort(wide(x), axis, stable=True)
+    backwards = np.argsort(np.flip(wide(x), axis), axis, stable=True)
+    return x.shape[axis] - 1 - np.flip(backwards, axis)
+
+
+def assert_takes(actual, x, order, axis):
+    expected = np.take_along_axis(x, order, axis)
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    assert actual.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("dtype", ORDERED)
+@pytest.mark.parametrize("descending", [False, True])
+def test_sorting_matches(random, dtype, descending):
+    for shape, axis in [((3, 5, 7), 1), ((1500, 3), 0), ((2, 4001), -1)]:
+        x = with_ties(random, dtype, shape)
+        order = stable_order(x, axis, descending)
+        assert_matches(tenon.argsort(x, axis, descending), order)
+        assert_takes(tenon.sort(x, axis, descending), x, order, axis)
+        for k in [1, 5, shape[axis] // 8, shape[axis]]:
+            values, indices = tenon.topk(x, k, axis, descending)
+            assert_matches(indices, order.take(range(k), axis))
+            assert_takes(values, x, indices, axis)
+
+
+def test_keys_that_differ_only_in_their_low_bits_are_ordered(random):
+    x = random.choice([-(2**63), 0, 2**62], 5000) + random.integers(0, 3000, 5000)
+    for descending in [False, True]:
+        order = stable_order(x, 0, descending)
+        assert_matches(tenon.argsort(x, 0, descending), order)
+        assert_matches(tenon.topk(x, 50, 0, descending)[1], order[:50])
+
+
+def test_topk_finds_the_end_of_a_rising_row():
+    assert_matches(tenon.topk(np.arange(9001.0), 3, 0, True)[1], [9000, 8999, 8998])
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32", "float64"])
+@pytest.mark.parametrize("rows", [1, 3])
+def test_long_rows_are_sorted_on_any_number_of_threads(random, dtype, rows):
+    x = with_ties(random, dtype, (rows, 270_001))
+    order = stable_order(x, -1, False)
+    for threads in [2, 5]:
+        values, positions = tenon.sort_on_threads(x, threads)
+        assert_matches(positions, order)
+        assert_takes(values, x, order, -1)
+
+
+def assert_groups_match(actual, expected, dtype):
+    assert_matches(actual[0], expected[0], dtype, ulps=0)
+    for ours, theirs in zip(actual[1:], expected[1:], strict=True):
+        assert_matches(ours, theirs)
+
+
+@pytest.mark.parametrize("dtype", ORDERED)
+@pytest.mark.parametrize("shape", [(0, 2), (1,), (20, 30)])
+def test_unique_matches(random, dtype, shape):
+    x = with_ties(random, dtype, shape)
+    values, indices, inverse, counts = np.unique_all(wide(x))
+    assert_matches(tenon.unique(x), np.unique(wide(x)), dtype, ulps=0)
+    assert_matches(tenon.unique_values(x), values, dtype, ulps=0)
+    assert_groups_match(tenon.unique_counts(x), [values, counts], dtype)
+    assert_groups_match(tenon.unique_inverse(x), [values, inverse], dtype)
+    assert_groups_match(tenon.unique_all(x, None, True), [values, indices, inverse, counts], dtype)
+
+
+@pytest.mark.parametrize("dtype", ORDERED)
+def test_unique_slices_match(random, dtype):
+    for shape, axis in [((2, 60, 2), 1), ((3, 40), -1), ((30,), 0), ((3, 0), 0), ((0, 3), 0)]:
+        x = random.integers(0, 2, shape).astype(dtype)
+        values, indices, inverse, counts = np.unique(wide(x), True, True, True, axis)
+        assert_matches(tenon.unique(x, axis), values, dtype, ulps=0)
+        expected = [values, indices, inverse, counts]
+        assert_groups_match(tenon.unique_all(x, axis, True), expected, dtype)
+        met = np.argsort(indices)
+        expected = [values.take(met, axis), indices[met], np.argsort(met)[inverse], counts[met]]
+        assert_groups_match(tenon.unique_all(x, axis, False), expected, dtype)
+
+
+@pytest.mark.parametrize("dtype", ORDERED)
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_searchsorted_matches(random, dtype, side):
+    x = with_ties(random, dtype, (333,))
+    sorter = stable_order(x, 0, False)
+    for values in [with_ties(random, dtype, (40, 30)), with_ties(random, "float64", (50,)), 0.5]:
+        expected = np.searchsorted(wide(x), wide(np.asarray(values)), side, sorter)
+        assert_matches(tenon.searchsorted(x[sorter], values, side == "right"), expected)
+        assert_matches(tenon.searchsorted(x, values, side == "right", sorter), expected)

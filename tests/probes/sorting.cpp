@@ -1,0 +1,138 @@
+// Scalar references for sorting and searching.
+#include "tenon/ops/sorting.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "support/lanes.hpp"
+#include "support/probe.hpp"
+
+namespace tenon::test {
+namespace {
+
+constexpr Domain any{.low = -100, .high = 100, .has_extremes = true};
+
+bool is_less(Number first, Number second) {
+  return std::isnan(second.real()) ? !std::isnan(first.real()) : first.real() < second.real();
+}
+
+/// The sorted lane, or for `Op::Argsort` the positions that sort it.
+Lane sorted(const Lane& lane, Op op, bool descending = false) {
+  Index order(lane.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](int64_t first, int64_t second) {
+    return descending ? is_less(lane[second], lane[first]) : is_less(lane[first], lane[second]);
+  });
+  Lane result;
+  for (const int64_t position : order) {
+    result.push_back(op == Op::Argsort ? Number(position) : lane[position]);
+  }
+  return result;
+}
+
+Array sorted(const Array& x, int64_t axis, Op op, bool descending) {
+  return Lanes(x, {axis}).map([&](const Lane& lane) { return sorted(lane, op, descending); });
+}
+
+template <Op op>
+Trial sort_trial(DType dtype, Random& random) {
+  const Shape shape = random.shape();
+  const int64_t axis = random.integer(0, std::ssize(shape) - 1);
+  const SortOptions options{.descending = random.coin()};
+  return {{random.array(dtype, shape, any)},
+          [=](const Tensors& x, const Output& out) {
+            return op == Op::Sort ? sort(x[0], axis, options, out)
+                                  : argsort(x[0], axis, options, out);
+          },
+          [=](const Arrays& x) { return Expected{sorted(x[0], axis, op, options.descending)}; }};
+}
+
+Trial topk_trial(DType dtype, Random& random) {
+  const Shape shape = random.shape();
+  const int64_t axis = random.integer(0, std::ssize(shape) - 1);
+  const TopkOptions options{.axis = axis, .largest = random.coin()};
+  Shape kept = shape;
+  kept[axis] = random.integer(1, random.coin() ? shape[axis] : std::min<int64_t>(shape[axis], 5));
+  return {{random.array(dtype, shape, any)},
+          [=](const Tensors& x, const Output& out) {
+            return topk(x[0], kept[axis], options, out).values;
+          },
+          [=](const Arrays& x) {
+            const Array all = sorted(x[0], axis, Op::Sort, options.largest);
+            return Expected{
+                Array::generate(dtype, kept, [&](const Index& index) { return all.at(index); })};
+          },
+          // The indices.
+          kept.numel() * sizeof(int64_t)};
+}
+
+using UniqueFunction = Tensor (*)(const Tensor&, const UniqueOptions&, const Output&);
+
+template <auto function>
+Tensor values_of(const Tensor& x, const UniqueOptions& options, const Output& out) {
+  return function(x, options, out).values;
+}
+
+Lane distinct(const Lane& lane, bool equal_nan, bool is_sorted) {
+  Index firsts;
+  for (const Number position : sorted(lane, Op::Argsort)) {
+    const auto index = static_cast<int64_t>(position.real());
+    const bool is_lone_nan = !equal_nan && std::isnan(lane[index].real());
+    if (firsts.empty() || is_lone_nan || is_less(lane[firsts.back()], lane[index])) {
+      firsts.push_back(index);
+    }
+  }
+  if (!is_sorted) std::ranges::sort(firsts);
+  Lane values;
+  for (const int64_t first : firsts) values.push_back(lane[first]);
+  return values;
+}
+
+template <UniqueFunction function, bool equal_nan = false>
+Trial unique_trial(DType dtype, Random& random) {
+  const Shape shape = random.shape();
+  const UniqueOptions options{.sorted = random.coin()};
+  return {{random.array(dtype, shape, any)},
+          [=](const Tensors& x, const Output& out) { return function(x[0], options, out); },
+          [=](const Arrays& x) {
+            const Lane values = distinct(x[0].values, equal_nan, options.sorted);
+            return Expected{{dtype, {std::ssize(values)}, values}};
+          },
+          // Three arrays of elements and four of positions, and two more that are returned.
+          (shape.numel() * ((3 * itemsize(dtype)) + (6 * sizeof(int64_t)))) + 128};
+}
+
+Trial searchsorted_trial(DType dtype, Random& random) {
+  Array vector = random.array(dtype, {random.integer(1, 70)}, any);
+  vector.values = sorted(vector.values, Op::Sort);
+  const bool right = random.coin();
+  return {{vector, random.array(dtype, random.shape(), any)},
+          [=](const Tensors& x, const Output& out) {
+            return searchsorted(x[0], x[1], {.right = right}, out);
+          },
+          [=](const Arrays& x) {
+            Array found = x[1];
+            for (Number& value : found.values) {
+              value = std::ranges::count_if(x[0].values, [&](Number element) {
+                return right ? !is_less(value, element) : is_less(element, value);
+              });
+            }
+            return Expected{found};
+          }};
+}
+
+const ProbeList list({
+    {Op::Sort, "sort", sort_trial<Op::Sort>},
+    {Op::Argsort, "argsort", sort_trial<Op::Argsort>},
+    {Op::Topk, "topk", topk_trial},
+    {Op::Unique, "unique", unique_trial<unique, true>},
+    {Op::Unique, "unique_values", unique_trial<unique_values>},
+    {Op::Unique, "unique_counts", unique_trial<values_of<unique_counts>>},
+    {Op::Unique, "unique_inverse", unique_trial<values_of<unique_inverse>>},
+    {Op::Unique, "unique_all", unique_trial<values_of<unique_all>>},
+    {Op::Searchsorted, "searchsorted", searchsorted_trial},
+});
+
+}  // namespace
+}  // namespace tenon::test
