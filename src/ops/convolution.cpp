@@ -2,11 +2,15 @@
 
 #include "core/context.hpp"
 #include "core/fail.hpp"
+#include "core/integer_math.hpp"
+#include "core/sequence.hpp"
 #include "kernels/product/packed_weights.hpp"
+#include "kernels/window/phases.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
 #include "ops/weights.hpp"
 #include "ops/window.hpp"
+#include "tenon/ops/conv_transpose.hpp"
 
 namespace tenon {
 namespace {
@@ -33,6 +37,12 @@ bool is_filter(const Shape& shape, std::int64_t groups) {
   return shape.size() >= 3 && groups >= 1 && shape[0] % groups == 0;
 }
 
+void check_bias(std::string_view caller, const std::optional<Tensor>& bias, std::int64_t channels) {
+  if (bias && bias->shape() != Shape{channels}) {
+    reject("{}: the bias {} does not match {} output channels", caller, bias->shape(), channels);
+  }
+}
+
 void check_operands(const Tensor& x, const Shape& filter, const ConvOptions& options) {
   const std::int64_t groups = options.groups;
   if (!is_filter(filter, groups) || filter.size() != x.shape().size() || x.size(1) % groups != 0 ||
@@ -42,12 +52,76 @@ void check_operands(const Tensor& x, const Shape& filter, const ConvOptions& opt
         "[out channels, channels / groups, kernel...] with groups = {}",
         x.shape(), filter, groups);
   }
-  if (options.bias && options.bias->shape() != Shape{filter[0]}) {
-    reject("conv: the bias {} does not match {} output channels", options.bias->shape(), filter[0]);
+  check_bias("conv", options.bias, filter[0]);
+}
+
+/// The filter of a transposed convolution has its groups along the input channels.
+MatrixStack transposed_filter_matrices(Layout filter, std::int64_t groups) {
+  filter.shape[0] /= groups;
+  IntList taps_then_channels = kernels::pixel_axes(filter.rank());
+  taps_then_channels.erase(0);
+  taps_then_channels.push_back(0);
+  return {.dtype = filter.dtype,
+          .batch = {groups, filter.shape[0] * filter.byte_stride(0)},
+          .rows = {filter, taps_then_channels},
+          .columns = {filter, {1}}};
+}
+
+/// All but the filter. The bias is the last input.
+kernels::Product product_into(const Layout& output, const Signature& signature, std::int64_t groups,
+                              bool has_bias) {
+  const AxisGroup pixels(output, kernels::pixel_axes(output.rank()));
+  kernels::Product product{.row = signature.row, .output = by_group(output, 1, groups, pixels)};
+  if (has_bias) product.addend = by_group(signature.inputs.back(), 0, groups, {pixels.size(), 0});
+  return product;
+}
+
+StepPointer prepare_phases(const kernels::Window& window, std::int64_t groups,
+                           const Signature& signature) {
+  const bool has_bias = signature.inputs.size() == 3;
+  auto sequence = std::make_unique<Sequence>();
+  for (const kernels::Phase& phase : phases_of(window, signature.inputs[1], signature.output)) {
+    kernels::Product product = product_into(phase.output.layout, signature, groups, has_bias);
+    product.right = transposed_filter_matrices(phase.filter.layout, groups);
+    std::vector<Place> inputs{Place::input(0), Place::input(1, phase.filter.offset)};
+    if (has_bias) inputs.push_back(Place::input(2));
+    sequence->add(kernels::prepare_convolution(signature.inputs[0], phase.window, product), inputs,
+                  {Place::output(0, phase.output.offset)});
   }
+  return sequence;
 }
 
 }  // namespace
+
+Tensor conv_transpose(const Tensor& x, const Tensor& weight, const ConvTransposeOptions& options,
+                      const Output& out) {
+  constexpr std::string_view name = "conv_transpose";
+  const Shape& filter = weight.shape();
+  if (!is_filter(filter, options.groups) || weight.rank() != x.rank() || x.size(1) != filter[0]) {
+    reject(
+        "{}: the input {} and the weight {} are not [batch, channels, spatial...] and "
+        "[channels, out channels / groups, kernel...] with groups = {}",
+        name, x.shape(), filter, options.groups);
+  }
+  const std::int64_t channels = checked_multiply(filter[1], options.groups);
+  check_bias(name, options.bias, channels);
+  std::vector<Tensor> inputs{x, weight};
+  if (options.bias) inputs.push_back(*options.bias);
+  DType dtype = x.dtype();
+  for (const Tensor& input : inputs) dtype = common_dtype(name, dtype, input.dtype());
+  const kernels::Window window = make_transposed_window(
+      name, x.shape(),
+      {std::span(filter).subspan(2), options.stride, options.padding, options.dilation},
+      options.output_padding);
+  return dispatch({.name = name,
+                   .row = supported_row(name, Op::ConvTranspose, dtype),
+                   .inputs = inputs,
+                   .shape = windowed_shape(x.size(0), channels, window),
+                   .order = channels_last(filter.size())},
+                  out, [&](const Signature& signature) {
+                    return prepare_phases(window, options.groups, signature);
+                  });
+}
 
 Tensor conv(const Tensor& x, const Tensor& weight, const ConvOptions& options, const Output& out) {
   return convolve(x, Weights::of(weight), options, out);
@@ -69,14 +143,10 @@ Tensor detail::convolve(const Tensor& x, const Weights& weight, const ConvOption
                                               .padding = options.padding,
                                               .dilation = options.dilation});
   const auto prepare = [&](const Signature& signature) {
-    const AxisGroup pixels(signature.output, kernels::pixel_axes(signature.output.rank()));
-    kernels::Product product{.row = signature.row,
-                             .output = by_group(signature.output, 1, options.groups, pixels),
-                             .packed = weight.packed};
+    kernels::Product product =
+        product_into(signature.output, signature, options.groups, options.bias.has_value());
+    product.packed = weight.packed;
     if (!weight.packed) product.right = filter_matrices(signature.inputs[1], options.groups);
-    if (options.bias) {
-      product.addend = by_group(signature.inputs.back(), 0, options.groups, {pixels.size(), 0});
-    }
     return kernels::prepare_convolution(signature.inputs[0], window, product);
   };
   return dispatch({.name = "conv",

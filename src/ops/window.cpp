@@ -9,34 +9,55 @@ namespace {
 /// Keeps every product of two window parameters inside 64 bits.
 constexpr std::int64_t greatest_parameter = (std::int64_t{1} << 31) - 1;
 
-}  // namespace
+/// A list of options, and what it may hold.
+struct Parameter {
+  std::string_view name;
+  const IntList& list;
+  std::int64_t least = 1;
+  bool may_have_both_ends = false;
+};
 
-kernels::Window make_window(std::string_view caller, const Shape& image,
-                            const WindowOptions& options) {
+std::int64_t entry_of(std::string_view caller, const Parameter& parameter, std::size_t rank,
+                      std::size_t index) {
+  const auto& [name, list, least, may_have_both_ends] = parameter;
+  if (list.size() != 1 && list.size() != rank && !(may_have_both_ends && list.size() == 2 * rank)) {
+    reject("{}: the {} {} does not suit {} spatial axes", caller, name, list, rank);
+  }
+  const std::int64_t value = list[index % list.size()];
+  if (value < least || value > greatest_parameter) {
+    reject("{}: the {} {} must be from {} to 2^31 - 1", caller, name, list, least);
+  }
+  return value;
+}
+
+/// All but the size of the output.
+kernels::Window read_options(std::string_view caller, const Shape& image,
+                             const WindowOptions& options) {
   if (image.size() < 3) {
     reject("{}: the input must be [batch, channels, spatial...], not {}", caller, image);
   }
   const std::size_t rank = image.size() - 2;
-  const auto entry = [&](std::string_view name, const IntList& list, std::size_t index) {
-    const bool is_padding = &list == &options.padding;
-    if (list.size() != 1 && list.size() != rank && !(is_padding && list.size() == 2 * rank)) {
-      reject("{}: the {} {} does not suit {} spatial axes", caller, name, list, rank);
-    }
-    const std::int64_t value = list[index % list.size()];
-    if (value < (is_padding ? 0 : 1) || value > greatest_parameter) {
-      reject("{}: the {} {} must be from {} to 2^31 - 1", caller, name, list, is_padding ? 0 : 1);
-    }
-    return value;
-  };
+  const Parameter padding{"padding", options.padding, 0, true};
   kernels::Window window;
   for (std::size_t index = 0; index < rank; ++index) {
-    kernels::WindowAxis axis{.input = image[index + 2],
-                             .output = 0,
-                             .kernel = entry("kernel", options.kernel, index),
-                             .stride = entry("stride", options.stride, index),
-                             .dilation = entry("dilation", options.dilation, index),
-                             .pad_before = entry("padding", options.padding, index),
-                             .pad_after = entry("padding", options.padding, rank + index)};
+    window.push_back({.input = image[index + 2],
+                      .output = 0,
+                      .kernel = entry_of(caller, {"kernel", options.kernel}, rank, index),
+                      .stride = entry_of(caller, {"stride", options.stride}, rank, index),
+                      .dilation = entry_of(caller, {"dilation", options.dilation}, rank, index),
+                      .pad_before = entry_of(caller, padding, rank, index),
+                      .pad_after = entry_of(caller, padding, rank, rank + index)});
+  }
+  return window;
+}
+
+}  // namespace
+
+kernels::Window make_window(std::string_view caller, const Shape& image,
+                            const WindowOptions& options) {
+  kernels::Window window = read_options(caller, image, options);
+  for (std::size_t index = 0; index < window.size(); ++index) {
+    kernels::WindowAxis& axis = window[index];
     const std::int64_t padded = axis.pad_before + axis.input + axis.pad_after;
     const std::int64_t extent = ((axis.kernel - 1) * axis.dilation) + 1;
     const std::int64_t room = padded - extent + (options.ceil_mode ? axis.stride - 1 : 0);
@@ -46,7 +67,26 @@ kernels::Window make_window(std::string_view caller, const Shape& image,
     }
     axis.output = (room / axis.stride) + 1;
     if (options.ceil_mode && axis.position(axis.output - 1, 0) >= axis.input) --axis.output;
-    window.push_back(axis);
+  }
+  return window;
+}
+
+kernels::Window make_transposed_window(std::string_view caller, const Shape& image,
+                                       const WindowOptions& options,
+                                       const IntList& output_padding) {
+  kernels::Window window = read_options(caller, image, options);
+  for (std::size_t index = 0; index < window.size(); ++index) {
+    kernels::WindowAxis& axis = window[index];
+    const std::int64_t rest =
+        axis.position(0, axis.kernel - 1) + 1 - axis.pad_after +
+        entry_of(caller, {"output padding", output_padding, 0}, window.size(), index);
+    axis.output =
+        explained([&] { return caller; },
+                  [&] { return checked_add(checked_multiply(axis.input - 1, axis.stride), rest); });
+    if (axis.output < 0) {
+      reject("{}: with the padding {}, axis {} of {} would get the size {}", caller,
+             options.padding, index + 2, image, axis.output);
+    }
   }
   return window;
 }

@@ -20,6 +20,10 @@ struct WindowOptions {
 kernels::Window make_window(std::string_view caller, const Shape& image,
                             const WindowOptions& options);
 
+/// The same for a transposed convolution, whose padding is cut from the output.
+kernels::Window make_transposed_window(std::string_view caller, const Shape& image,
+                                       const WindowOptions& options, const IntList& output_padding);
+
 Shape windowed_shape(std::int64_t batch, std::int64_t channels, const kernels::Window& window);
 
 /// The memory order that puts the channels of a pixel together.

@@ -7,6 +7,8 @@ bridge_sources = files(
   'bindings/files.cpp',
   'bindings/creation.cpp',
   'bindings/sorting.cpp',
+  'bindings/fourier.cpp',
+  'bindings/layers.cpp',
   'bindings/views.cpp',
 )
 

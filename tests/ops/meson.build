@@ -3,6 +3,7 @@ test_sources += files(
   'einsum_test.cpp',
   'linear_algebra_test.cpp',
   'indexing_test.cpp',
+  'layers_test.cpp',
   'numerics_test.cpp',
   'properties_test.cpp',
   'statistics_test.cpp',

@@ -7,6 +7,9 @@ test_sources += files(
   'linear_algebra.cpp',
   'indexing.cpp',
   'masking.cpp',
+  'attention.cpp',
+  'contraction.cpp',
+  'fourier.cpp',
   'math.cpp',
   'movement.cpp',
   'normalisation.cpp',
@@ -19,5 +22,6 @@ test_sources += files(
   'reduction.cpp',
   'rounding.cpp',
   'sorting.cpp',
+  'resize.cpp',
   'window.cpp',
 )

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "support/probe.hpp"
+#include "tenon/ops/conv_transpose.hpp"
 #include "tenon/ops/network.hpp"
 
 namespace tenon::test {
@@ -121,10 +122,71 @@ Trial conv_trial(DType dtype, Random& random) {
           reference};
 }
 
+/// Each input adds its products to the outputs that `conv` would have read it from.
+Array scattered(const Arrays& x, const Window& window, int64_t groups, Array result) {
+  const int64_t inputs = x[1].shape[0] / groups;
+  const int64_t outputs = x[1].shape[1];
+  const std::vector<Index> taps = indices_of(window.kernel);
+  for (const Index& index : indices_of(x[0].shape)) {
+    for (const Index& tap : taps) {
+      std::optional<Index> target = window.source(index, tap);
+      Index weight = tap;
+      weight.insert(weight.begin(), {index[1], 0});
+      for (; target && weight[1] < outputs; ++weight[1]) {
+        (*target)[1] = (index[1] / inputs * outputs) + weight[1];
+        int64_t place = 0;
+        for (std::size_t axis = 0; axis < target->size(); ++axis) {
+          place = (place * result.shape[axis]) + (*target)[axis];
+        }
+        result.values[place] += x[0].at(index) * x[1].at(weight);
+      }
+    }
+  }
+  return result;
+}
+
+Trial conv_transpose_trial(DType dtype, Random& random) {
+  const int64_t groups = random.integer(1, 2);
+  const int64_t inputs = random.coin() ? random.integer(1, 3) : 9;
+  const int64_t outputs = random.integer(1, 3);
+  const Window window(random, groups * outputs, false);
+  Shape shape = window.output;
+  shape[1] = groups * inputs;
+  Shape filter = window.kernel;
+  filter.insert(0, outputs);
+  filter.insert(0, groups * inputs);
+  ConvTransposeOptions options{{}, window.stride, window.padding, {}, window.dilation, groups};
+  const std::size_t rank = window.kernel.size();
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    const int64_t padded =
+        window.padding[axis] + window.image[axis + 2] + window.padding[rank + axis];
+    const int64_t reach = (window.kernel[axis] - 1) * window.dilation[axis];
+    options.output_padding.push_back((padded - reach - 1) % window.stride[axis]);
+  }
+  const bool has_bias = random.coin();
+
+  const auto call = [=](const Tensors& x, const Output& out) {
+    ConvTransposeOptions biased = options;
+    if (has_bias) biased.bias = x[2];
+    return conv_transpose(x[0], x[1], biased, out);
+  };
+  const auto reference = [=](const Arrays& x) -> Expected {
+    const Array bias = Array::generate(dtype, window.image, [&](const Index& index) {
+      return has_bias ? x[2].values[index[1]] : 0;
+    });
+    return {scattered(x, window, groups, bias), {4, 16.0L * inputs * window.kernel.numel()}};
+  };
+  return {{random.array(dtype, shape), random.array(dtype, filter),
+           random.array(dtype, {groups * outputs})},
+          call,
+          reference};
+}
+
 const ProbeList list({
     {Op::MaxPool, "max_pool", pool_trial<true>},
     {Op::AveragePool, "average_pool", pool_trial<false>},
     {Op::Conv, "conv", conv_trial},
+    {Op::ConvTranspose, "conv_transpose", conv_transpose_trial},
 });
 
 }  // namespace

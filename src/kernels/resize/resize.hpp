@@ -1,0 +1,25 @@
+// Resampling along any axes.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/layout.hpp"
+#include "core/step.hpp"
+#include "kernels/resize/sampling.hpp"
+#include "tenon/scalar.hpp"
+
+namespace tenon::kernels {
+
+struct Resizing {
+  /// One for each axis. An axis without one stays as it is.
+  std::vector<std::optional<Sampling>> axes;
+  Scalar fill;
+  /// Integers saturate to its range. It is narrower than the output where that is a fallback copy.
+  DType result;
+};
+
+/// The input and the output have one dtype. If every output has one tap, its bits are kept.
+StepPointer prepare_resize(Resizing resizing, const Layout& input, const Layout& output);
+
+}  // namespace tenon::kernels
