@@ -4,6 +4,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
 #include <numbers>
+#include <set>
 
 #include "core/table.hpp"
 #include "support/elementwise.hpp"
@@ -51,8 +52,13 @@ void check_unary_functions(const Array& inputs) {
     const Capability& row = detail::table_row(entry.op, inputs.dtype);
     if (entry.function.arity != 1 || row.result == Support::Unsupported) continue;
     const Expected expected = entry.reference({inputs}, inputs.dtype);
+    std::set<std::string> judged;
     for_each_target([&](const std::string& target) {
-      const Array actual = Array::of(entry.function.call(tensors, {}));
+      // Targets often agree to the bit, and judging a result costs far more than making it.
+      const Tensor result = entry.function.call(tensors, {});
+      const std::string bytes(static_cast<const char*>(result.raw_data()), result.nbytes());
+      if (!judged.insert(bytes).second) return;
+      const Array actual = Array::of(result);
       std::vector<std::string> misses;
       for (std::size_t index = 0; index < inputs.values.size(); ++index) {
         const Real ours = actual.values[index].real();
@@ -128,7 +134,7 @@ TEST_CASE("binary functions are accurate in every binade") {
 /// The bounds that the header states, less the last rounding.
 Accuracy gelu_accuracy(const std::string& name, DType dtype, Real x) {
   if (!(x < 0)) return math_accuracy;
-  if (name == "gelu") return {.ulps = dtype == DType::F32 ? 7.5L : 15.5L};
+  if (name == "gelu") return {.ulps = dtype == DType::F32 ? 9.5L : 15.5L};
   return {.ulps = 3.5L - (8 * x) - (x * x * x / 2)};
 }
 

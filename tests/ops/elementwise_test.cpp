@@ -81,6 +81,38 @@ TEST_CASE("logarithms of powers of their base are exact") {
   });
 }
 
+TEST_CASE("a power that f64 holds is exact") {
+  Doubles bases;
+  Doubles exponents;
+  Doubles powers;
+  for (int base = 2; base < 300; ++base) {
+    double power = 1;
+    for (int exponent = 0; power < 0x1p53; ++exponent, power *= base) {
+      bases.push_back(base);
+      exponents.push_back(exponent);
+      powers.push_back(power);
+    }
+  }
+  const Tensor x = Tensor::from(bases);
+  const Tensor ends = Tensor::from<double>({-1074, 1023, 1024});
+  for_each_target([&](const std::string& target) {
+    CAPTURE(target);
+    CHECK(pow(x, Tensor::from(exponents)).to_vector<double>() == powers);
+    CHECK(pow(x * x, 0.5).to_vector<double>() == bases);
+    CHECK(pow(2, ends).to_vector<double>() == Doubles{0x1p-1074, 0x1p1023, HUGE_VAL});
+  });
+}
+
+TEST_CASE("a quotient that rounds up to a whole number is floored below it") {
+  const Tensor one = Tensor::from<double>({1});
+  for_each_target([&](const std::string& target) {
+    CAPTURE(target);
+    CHECK(floor_divide(one, 0.1).item<double>() == 9);
+    CHECK(floor_divide(one, -0.1).item<double>() == -10);
+    CHECK(rem(one, 0.1).item<double>() == std::fmod(1, 0.1));
+  });
+}
+
 TEST_CASE("isclose tells large integers apart, and refuses bad tolerances") {
   const Tensor x = Tensor::from<std::int64_t>({std::int64_t{1} << 62});
   CHECK(!allclose(x, x + 1, {.rtol = 0, .atol = 0.5}));

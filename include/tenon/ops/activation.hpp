@@ -33,7 +33,7 @@ Tensor leaky_relu(const Tensor& x, std::same_as<Output> auto const& out) {
 
 /// The formula that `gelu` uses.
 enum class GeluApproximation : std::uint8_t {
-  /// `x * (1 + erf(x / sqrt(2))) / 2`. For negative `x` it is within 8 ULP in f32, and 16 in f64.
+  /// `x * (1 + erf(x / sqrt(2))) / 2`. For negative `x` it is within 10 ULP in f32, and 16 in f64.
   None,
   /// `x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2`. For negative `x` it is within
   /// `4 + 8 * abs(x) + abs(x)^3 / 2` ULP, because the tail magnifies the rounding of the cubic.

@@ -28,11 +28,20 @@ template <class T>
 struct Formula<Op::FloorDivide, T> : Division {
   template <class V>
   static HWY_INLINE V apply(V a, V b) {
-    const V quotient = truncated_quotient(a, b);
-    return hn::IfThenElse(was_rounded_up(a - (quotient * b), b), quotient - splat<V>(1), quotient);
+    if constexpr (std::is_integral_v<T>) {
+      const V quotient = truncated_quotient(a, b);
+      return hn::IfThenElse(was_rounded_up(a - (quotient * b), b), quotient - splat<V>(1),
+                            quotient);
+    } else {
+      return from_float_division<Formula>(a, b);
+    }
+  }
+  template <class V>
+  static HWY_INLINE V from_parts(FloatDivision<V> parts, V a, V b) {
+    return hn::CopySign(parts.count + hn::IfThenElseZero(parts.floors_outward, splat<V>(1)), a ^ b);
   }
   /// Goes by the exact remainder, since `a / b` can round up to a whole number.
-  static double scalar(double a, double b) {
+  static double exact(double a, double b) {
     if (b == 0) return a / b;
     const double rest = std::fmod(a, b);
     const double truncated = std::round((a - rest) / b);

@@ -9,7 +9,7 @@
 #include "kernels/elementwise/division_inl.hpp"
 #include "kernels/elementwise/formula_inl.hpp"
 #include "kernels/simd/hypot_inl.hpp"
-#include "kernels/simd/math_inl.hpp"
+#include "kernels/simd/power_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -35,29 +35,6 @@ HWY_INLINE V integer_power(V base, V exponent) {
     exponent = hn::ShiftRight<1>(exponent);
   }
   return result;
-}
-
-/// `|base| ^ exponent`. Through f64 it is exact to the last place of an f32.
-struct MagnitudePower {
-  template <class V>
-  static HWY_INLINE V apply(V base, V exponent) {
-    return exp(exponent * log(hn::Abs(base)));
-  }
-};
-
-template <class V>
-HWY_INLINE V single_power(V base, V exponent) {
-  const hn::DFromV<V> d;
-  const V one = splat<V>(1);
-  const V half = exponent * splat<V>(0.5);
-  const auto is_whole = hn::Trunc(exponent) == exponent;
-  const auto is_odd = hn::AndNot(hn::Trunc(half) == half, is_whole);
-  V result = in_double<MagnitudePower>(base, exponent);
-  result = hn::IfThenElse(hn::And(hn::Abs(base) == one, is_whole), one, result);
-  result = hn::IfThenElse(is_odd, hn::CopySign(result, base), result);
-  const auto is_finite_negative = hn::And(base < hn::Zero(d), hn::IsFinite(base));
-  result = hn::IfThenElse(hn::AndNot(is_whole, is_finite_negative), hn::NaN(d), result);
-  return hn::IfThenElse(hn::Or(base == one, exponent == hn::Zero(d)), one, result);
 }
 
 /// Small whole exponents multiply out, which keeps exact what can be: i squared is -1. The exponent
@@ -139,19 +116,36 @@ template <class T>
 struct Formula<Op::Rem, T> : Division {
   template <class V>
   static HWY_INLINE V apply(V a, V b) {
-    return a - (truncated_quotient(a, b) * b);
+    if constexpr (std::is_integral_v<T>) {
+      return a - (truncated_quotient(a, b) * b);
+    } else {
+      return from_float_division<Formula>(a, b);
+    }
   }
-  static T scalar(T a, T b) { return std::fmod(a, b); }
+  template <class V>
+  static HWY_INLINE V from_parts(FloatDivision<V> parts, V a, V /*b*/) {
+    return hn::CopySign(parts.rest, a);
+  }
+  static T exact(T a, T b) { return std::fmod(a, b); }
 };
 
 template <class T>
 struct Formula<Op::Mod, T> : Division {
   template <class V>
   static HWY_INLINE V apply(V a, V b) {
-    const V rest = Formula<Op::Rem, T>::apply(a, b);
-    return hn::IfThenElse(was_rounded_up(rest, b), rest + b, rest);
+    if constexpr (std::is_integral_v<T>) {
+      const V rest = Formula<Op::Rem, T>::apply(a, b);
+      return hn::IfThenElse(was_rounded_up(rest, b), rest + b, rest);
+    } else {
+      return from_float_division<Formula>(a, b);
+    }
   }
-  static T scalar(T a, T b) {
+  template <class V>
+  static HWY_INLINE V from_parts(FloatDivision<V> parts, V /*a*/, V b) {
+    return hn::CopySign(hn::IfThenElse(parts.floors_outward, hn::Abs(b) - parts.rest, parts.rest),
+                        b);
+  }
+  static T exact(T a, T b) {
     const T rest = std::fmod(a, b);
     if (rest == 0) return std::copysign(T(0), b);
     return (rest < 0) == (b < 0) ? rest : rest + b;
@@ -174,10 +168,9 @@ struct Formula<Op::Pow, T> : Takes<2> {
     if constexpr (std::is_integral_v<T>) {
       return integer_power(base, exponent);
     } else {
-      return single_power(base, exponent);
+      return pow(base, exponent);
     }
   }
-  static double scalar(double base, double exponent) { return std::pow(base, exponent); }
   static Number scalar(Number base, Number exponent) {
     return Number(complex_power(base, exponent));
   }

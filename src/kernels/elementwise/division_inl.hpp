@@ -1,4 +1,4 @@
-// What the formulas that divide integers share. Compiled once per target.
+// What the formulas of whole quotients and remainders share. Compiled once per target.
 #if defined(TENON_DIVISION_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TENON_DIVISION_INL
 #undef TENON_DIVISION_INL
@@ -6,6 +6,8 @@
 #define TENON_DIVISION_INL
 #endif
 
+#include <array>
+#include <limits>
 #include <string_view>
 
 #include "kernels/elementwise/formula_inl.hpp"
@@ -50,6 +52,49 @@ template <class V>
 HWY_INLINE auto was_rounded_up(V rest, V divisor) {
   const V zero = splat<V>(0);
   return hn::AndNot(rest == zero, (rest ^ divisor) < zero);
+}
+
+/// How often the magnitude of one float holds that of another, and exactly what is left.
+template <class V>
+struct FloatDivision {
+  V count;
+  V rest;
+  /// Whether the quotient is negative and not whole, so that flooring differs from truncating.
+  hn::Mask<hn::DFromV<V>> floors_outward;
+};
+
+template <class V>
+HWY_INLINE FloatDivision<V> divide_floats(V a, V b) {
+  const V zero = splat<V>(0);
+  const V dividend = hn::Abs(a);
+  const V divisor = hn::Abs(b);
+  const V count = hn::Floor(dividend / divisor);
+  // A count of 0 must not meet an infinite divisor.
+  const V rest = hn::IfThenElse(count == zero, dividend, hn::NegMulAdd(count, divisor, dividend));
+  const auto is_one_too_many = rest < zero;
+  return {.count = count - hn::IfThenElseZero(is_one_too_many, splat<V>(1)),
+          .rest = rest + hn::IfThenElseZero(is_one_too_many, divisor),
+          .floors_outward = hn::AndNot(rest == zero, hn::IsNegative(a ^ b))};
+}
+
+/// `Function::from_parts`, or `Function::exact` where the count is too large to leave an exact
+/// rest. Without a fused multiply-add, that is any count above 1.
+template <class Function, class V, class T = hn::TFromV<V>>
+HWY_INLINE V from_float_division(V a, V b) {
+  const hn::DFromV<V> d;
+  const FloatDivision<V> parts = divide_floats(a, b);
+  const V result = Function::from_parts(parts, a, b);
+  const T limit = HWY_NATIVE_FMA ? 1 / std::numeric_limits<T>::epsilon() : 2;
+  const auto is_hard = hn::Abs(a / b) >= splat<V>(limit);
+  if (hn::AllFalse(d, is_hard)) return result;
+  std::array<T, hn::MaxLanes(d)> lanes;
+  std::array<T, hn::MaxLanes(d)> divisors;
+  hn::StoreU(a, d, lanes.data());
+  hn::StoreU(b, d, divisors.data());
+  for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+    lanes[lane] = static_cast<T>(Function::exact(lanes[lane], divisors[lane]));
+  }
+  return hn::IfThenElse(is_hard, hn::LoadU(d, lanes.data()), result);
 }
 
 }  // namespace tenon::kernels::HWY_NAMESPACE

@@ -19,7 +19,7 @@ namespace tenon::kernels::HWY_NAMESPACE {
 
 /// An operation on elements of type `T`. A specialisation derives from `Takes`, and has
 /// - `apply`, on vectors, for its `Simd` rows;
-/// - `scalar`, on elements, for its `Scalar` rows;
+/// - `scalar`, on complex elements, for its `Scalar` rows;
 /// - if some operands have no result, `Undefined`, a formula for those, and `undefined_message`;
 /// - if two functions share its row, `Variant`, the formula of the second.
 template <Op op, class T>
@@ -48,7 +48,7 @@ using Repeated = T;
 template <class Function, class Out, class In, std::size_t... input>
 void scalar_row(const void* const* inputs, void* output, std::size_t count) {
   // In c128, the intermediate values of a c64 function neither overflow nor lose accuracy.
-  using Wide = std::conditional_t<is_complex_element<In>, std::complex<double>, In>;
+  using Wide = std::complex<double>;
   for (std::size_t index = 0; index < count; ++index) {
     static_cast<Out*>(output)[index] =
         static_cast<Out>(Function::scalar(Wide(static_cast<const In*>(inputs[input])[index])...));
@@ -64,8 +64,7 @@ void checking_row(const void* const* inputs, void* output, std::size_t count) {
 template <class Function, Engine engine, class Out, class In, std::size_t... input>
 constexpr RowKernels kernels_of(std::index_sequence<input...> /*inputs*/) {
   RowKernels kernels;
-  if constexpr (engine == Engine::Scalar &&
-                requires { Function::scalar((void(input), In())...); }) {
+  if constexpr (engine == Engine::Scalar && is_complex_element<In>) {
     kernels.apply = scalar_row<Function, Out, In, input...>;
   } else {
     kernels.apply = VectorRow<Function, Out, Repeated<In, input>...>::run;

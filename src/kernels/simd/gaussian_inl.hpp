@@ -8,6 +8,7 @@
 
 #include <numbers>
 
+#include "kernels/simd/extended_inl.hpp"
 #include "kernels/simd/math_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -35,30 +36,16 @@ HWY_INLINE V scaled_normal_tail(V x) {
   }
 }
 
-/// What `square`, which is `x * x`, lost in rounding.
-template <class V>
-HWY_INLINE V rounding_of_square(V x, V square) {
-  if constexpr (HWY_NATIVE_FMA) {
-    return hn::MulSub(x, x, square);
-  } else {
-    // The upper half of the digits has an exact square.
-    const V spread = x * splat<V>(is_single<V> ? 0x1p12 + 1 : 0x1p27 + 1);
-    const V high = spread - (spread - x);
-    return ((high * high) - square) + ((x - high) * (x + high));
-  }
-}
-
 /// `x` times the probability that a standard normal is below it.
 template <class V>
 HWY_INLINE V gelu(V x) {
   const V minus_half = splat<V>(-0.5);
   const V magnitude = hn::Min(hn::Abs(x), splat<V>(normal_tail_end<V>));
-  const V square = magnitude * magnitude;
+  const Extended<V> square = exact_product(magnitude, magnitude);
   const V factor = magnitude * scaled_normal_tail(magnitude);
   // The exponential magnifies the rounding of its argument, so that is made up for.
-  const V corrected =
-      hn::MulAdd(factor, rounding_of_square(magnitude, square) * minus_half, factor);
-  const V decay = hn::Exp(hn::DFromV<V>(), square * minus_half);
+  const V corrected = hn::MulAdd(factor, square.low * minus_half, factor);
+  const V decay = hn::Exp(hn::DFromV<V>(), square.high * minus_half);
   return hn::CopySign(hn::NegMulAdd(corrected, decay, hn::IfThenZeroElse(x < splat<V>(0), x)), x);
 }
 
