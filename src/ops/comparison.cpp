@@ -82,8 +82,7 @@ Tensor isclose(const Operand& a, const Operand& b, const CloseOptions& options, 
 }
 
 bool allclose(const Operand& a, const Operand& b, const CloseOptions& options) {
-  const Tensor is_close = closeness("allclose", {a, b}, options, {});
-  return is_close.numel() == 0 || min(is_close).item<bool>();
+  return all(closeness("allclose", {a, b}, options, {})).item<bool>();
 }
 
 Tensor isnan(const Tensor& x, const Output& out) {

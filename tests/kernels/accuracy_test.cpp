@@ -71,7 +71,8 @@ void check_unary_functions(const Array& inputs) {
       }
       CAPTURE(target, entry.name, inputs.dtype, misses.size());
       misses.resize(std::min<std::size_t>(misses.size(), 3));
-      CHECK(misses == std::vector<std::string>());
+      CAPTURE(misses);
+      CHECK(misses.empty());
     });
   }
 }
@@ -97,8 +98,9 @@ void check_binary_functions(const Arrays& inputs) {
       continue;
     const Expected expected = entry.reference(inputs, dtype);
     for_each_target([&](const std::string& target) {
-      CAPTURE(target, entry.name, dtype);
-      CHECK(expected.mismatch(entry.function.call(tensors, {})) == "");
+      const std::string mismatch = expected.mismatch(entry.function.call(tensors, {}));
+      CAPTURE(target, entry.name, dtype, mismatch);
+      CHECK(mismatch.empty());
     });
   }
 }
@@ -153,8 +155,8 @@ TEST_CASE("both forms of gelu keep their relative accuracy far into the tail") {
             misses.push_back(x);
           }
         }
-        CAPTURE(target, entry.name, dtype);
-        CHECK(misses == std::vector<Real>());
+        CAPTURE(target, entry.name, dtype, misses);
+        CHECK(misses.empty());
       });
     }
   }

@@ -8,9 +8,9 @@ namespace tenon::test {
 namespace {
 
 /// For a formula that serves real numbers as the complex numbers that they are.
-Elementwise predicate(Op op, const std::string& name, const Callee& function,
-                      const Formula<Number>& formula) {
-  const auto real = [formula](Real a, Real b) { return formula({a, b}).real(); };
+template <class Function>
+Elementwise predicate(Op op, const std::string& name, const Callee& function, Function formula) {
+  const auto real = [formula](Real a, Real b) { return Formula<Number>(formula)({a, b}).real(); };
   return {op, name, function, real, {}, formula};
 }
 
