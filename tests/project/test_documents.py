@@ -7,6 +7,7 @@ before, so a block may use the names of earlier blocks or declare them again.
 
 import re
 import subprocess
+import sys
 
 import pytest
 from checkout import PROGRAM, ROOT
@@ -47,3 +48,8 @@ def test_a_wrong_sample_is_reported_at_its_line(tmp_path):
 def test_the_capability_page_is_current():
     generated = subprocess.check_output([PROGRAM, "caps", "--markdown"], text=True)
     assert (ROOT / "docs" / "capabilities.md").read_text() == generated, "run tools/dev docs"
+
+
+def test_the_reference_is_current():
+    generated = subprocess.check_output([sys.executable, ROOT / "tools/reference.py"], text=True)
+    assert (ROOT / "docs" / "reference.md").read_text() == generated, "run tools/dev docs"
