@@ -18,6 +18,7 @@ dependencies:
   - libblas=*=*blis
   - libzip=1.12
   - dlpack=1.3
+  - re2=2025
   - fmt=12
   - nlohmann_json=3.12
   - cli11=2

@@ -14,7 +14,9 @@ those of `tenon/onnx` in `tenon::onnx`. `<tenon/tenon.hpp>` and `<tenon/onnx.hpp
 
 SCAFFOLDING = re.compile(r"#|namespace [\w:]+ \{$|\}  // namespace|// (clang-format|NOLINT)")
 # The brace that opens the body of a function or the value of a constant, and what leads up to it.
-BODY = re.compile(r"(?<=[)\]])( const)?( noexcept)?\s*(\s:\s[^;]*?[)}]\s*)?\{| = std::to_array<\w+>\(\{")
+BODY = re.compile(
+    r"(?<=[)\]])( const)?( noexcept)?\s*(\s:\s[^;]*?[)}]\s*)?\{| = std::to_array<\w+>\(\{"
+)
 
 
 def skip_braces(text: str, start: int) -> int:

@@ -5,6 +5,7 @@
 
 #include "tenon/capabilities/backend.hpp"
 #include "tenon/capabilities/cpu.hpp"
+#include "tenon/capabilities/usage.hpp"
 #include "tenon/error.hpp"
 
 namespace tenon {

@@ -42,9 +42,10 @@ std::string supported_dtypes(const Backend& backend, Op op, Mode mode) {
 }
 
 std::string refusal_by(const Backend& backend, Op op, DType dtype, Mode mode) {
-  constexpr std::array ordering{Op::Maximum,      Op::Minimum,   Op::Clamp,     Op::Relu,
-                                Op::CompareOrder, Op::ReduceMax, Op::ReduceMin, Op::Argmax,
-                                Op::Argmin,       Op::MaxPool};
+  constexpr std::array ordering{
+      Op::Maximum,   Op::Minimum, Op::Clamp,  Op::Relu,    Op::CompareOrder, Op::ReduceMax,
+      Op::ReduceMin, Op::Argmax,  Op::Argmin, Op::MaxPool, Op::ScatterMax,   Op::ScatterMin,
+      Op::Sort,      Op::Argsort, Op::Topk,   Op::Unique,  Op::Searchsorted};
   const bool needs_order = is_complex(dtype) && std::ranges::count(ordering, op) != 0;
   return fmt::format("{} {}; supported dtypes: {} (mode: {})", dtype,
                      needs_order ? "has no order" : "is not supported",

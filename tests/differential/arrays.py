@@ -2,7 +2,6 @@
 
 import ml_dtypes
 import numpy as np
-
 from differential.bridge import COMPLEXES, FLOATS
 
 
@@ -33,7 +32,7 @@ def wide(array):
 
 
 def assert_matches(actual, expected, dtype=None, ulps=4, scale=0):
-    """`actual` has `dtype` (by default NumPy's), and is within `ulps` of the value, or of `scale`."""
+    """`actual` has `dtype`, by default NumPy's, and is within `ulps` of the value or `scale`."""
     expected = np.asarray(expected)
     assert (actual.dtype, actual.shape) == (np.dtype(dtype or expected.dtype), expected.shape)
     with np.errstate(all="ignore"):

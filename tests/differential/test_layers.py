@@ -4,11 +4,10 @@ import itertools
 
 import numpy as np
 import pytest
-from onnx import helper
-from onnx.reference import ReferenceEvaluator
-
 from differential.arrays import assert_matches, sample, wide
 from differential.bridge import FLOATS, tenon
+from onnx import helper
+from onnx.reference import ReferenceEvaluator
 
 # In the order of tenon's enums. ONNX no longer has the fourth convention.
 MODES = ["nearest", "linear", "cubic"]

@@ -31,9 +31,7 @@ inline constexpr Backend cpu_backend = [] {
     // Arithmetic. On bools, add is or and mul is and.
     {{Add, Mul, Square, Conj, Abs}, arithmetic},
     {{Sub, Div, Neg, Pow, Sign}, numbers},
-    {{Rem, Mod, FloorDivide}, integers},
-    {{Rem, Mod, FloorDivide}, floats, all, Scalar},
-    {{Pow}, {F64}, all, Scalar},
+    {{Rem, Mod, FloorDivide}, reals},
     {{Div, Pow, Sign}, complexes, all, Scalar},
     {{Abs, Angle}, {C64}, all, Simd, F32},
     {{Abs, Angle}, {C128}, all, Simd, F64},
@@ -56,8 +54,6 @@ inline constexpr Backend cpu_backend = [] {
     {math, complexes, all, Scalar},
     {real_math, floats},
     {real_math, wholes, all, Simd, F64},
-    {{Erf, Gelu}, {F64}, all, Scalar},
-    {{Erf, Gelu}, wholes, all, Scalar, F64},
 
     // Reductions.
     {{ReduceSum, ReduceProd, CumulativeSum, CumulativeProd}, numbers, overwriting},
@@ -123,6 +119,8 @@ inline constexpr Backend cpu_backend = [] {
     {linear_algebra, with_lapack({F32, F64, C64, C128}), none, Lapack},
     {linear_algebra, with_lapack(halves), none, Lapack, {}, F32},
     {linear_algebra, with_lapack(wholes), none, Lapack, F64, F64},
+    {{Eigh}, with_lapack({C64}), none, Lapack, F32},
+    {{Eigh}, with_lapack({C128}), none, Lapack, F64},
   });
 }();
 // clang-format on

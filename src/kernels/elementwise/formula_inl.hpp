@@ -64,7 +64,7 @@ void checking_row(const void* const* inputs, void* output, std::size_t count) {
 template <class Function, Engine engine, class Out, class In, std::size_t... input>
 constexpr RowKernels kernels_of(std::index_sequence<input...> /*inputs*/) {
   RowKernels kernels;
-  if constexpr (engine == Engine::Scalar && is_complex_element<In>) {
+  if constexpr (engine == Engine::Scalar) {
     kernels.apply = scalar_row<Function, Out, In, input...>;
   } else {
     kernels.apply = VectorRow<Function, Out, Repeated<In, input>...>::run;
