@@ -8,8 +8,8 @@ FOLDERS = [ROOT / "include", ROOT / "capabilities"]
 
 INTRODUCTION = """# API reference
 
-`tools/dev docs` generates this page from the public headers. Names are in the namespace `tenon`, and
-those of `tenon/onnx` in `tenon::onnx`. `<tenon/tenon.hpp>` and `<tenon/onnx.hpp>` include them all.
+`tools/dev docs` generates this page from the public headers. Names are in the namespace `tenon`,
+and those of `tenon/onnx` in `tenon::onnx`. `<tenon/tenon.hpp>` and `<tenon/onnx.hpp>` include all.
 """
 
 SCAFFOLDING = re.compile(r"#|namespace [\w:]+ \{$|\}  // namespace|// (clang-format|NOLINT)")

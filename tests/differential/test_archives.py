@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
+
 from differential.arrays import assert_matches, sample
 from differential.bridge import ARITHMETIC, TenonError, tenon
 

@@ -5,6 +5,7 @@ import weakref
 
 import numpy as np
 import pytest
+
 from differential.arrays import assert_matches, sample
 from differential.bridge import ARITHMETIC, tenon
 

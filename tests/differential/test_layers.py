@@ -4,10 +4,11 @@ import itertools
 
 import numpy as np
 import pytest
-from differential.arrays import assert_matches, sample, wide
-from differential.bridge import FLOATS, tenon
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
+
+from differential.arrays import assert_matches, sample, wide
+from differential.bridge import FLOATS, tenon
 
 # In the order of tenon's enums. ONNX no longer has the fourth convention.
 MODES = ["nearest", "linear", "cubic"]

@@ -1,6 +1,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
+
 from differential.arrays import assert_matches, is_inexact, sample
 from differential.bridge import ARITHMETIC, tenon
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from differential.arrays import assert_matches, sample, wide
 from differential.bridge import ARITHMETIC, COMPLEXES, INTEGERS, tenon
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from differential.arrays import assert_matches, is_inexact, sample, wide
 from differential.bridge import ARITHMETIC, FLOATS, ORDERED, TenonError, tenon
 

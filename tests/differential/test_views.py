@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
 from differential.arrays import assert_matches, sample
 from differential.bridge import ARITHMETIC, TenonError, tenon
-from numpy.lib.stride_tricks import sliding_window_view
 
 CALLS = [
     ("broadcast_to", (2, 4, 3, 5)),

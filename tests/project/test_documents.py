@@ -53,3 +53,11 @@ def test_the_capability_page_is_current():
 def test_the_reference_is_current():
     generated = subprocess.check_output([sys.executable, ROOT / "tools/reference.py"], text=True)
     assert (ROOT / "docs" / "reference.md").read_text() == generated, "run tools/dev docs"
+
+
+def test_the_numpy_page_names_only_what_exists():
+    listed = (ROOT / "docs/numpy.md").read_text().split("## The same name")[1].split("##")[0]
+    reference = (ROOT / "docs/reference.md").read_text()
+    names = re.findall(r"`([a-z]\w+)`", listed)
+    assert names
+    assert [name for name in names if not re.search(rf"\b{name}\(", reference)] == []
