@@ -3,6 +3,8 @@
 
 #include "tenon/onnx/check.hpp"
 #include "tenon/onnx/model.hpp"
+#include "tenon/onnx/operators.hpp"
+#include "tenon/onnx/proto.hpp"
 #include "tenon/onnx/session.hpp"
 #include "tenon/onnx/value.hpp"
 #include "tenon/tenon.hpp"

@@ -1,38 +1,42 @@
 #include "tenon/onnx/model.hpp"
 
 #include "onnx/format/model_proto.hpp"
+#include "onnx/passes/inline.hpp"
 #include "onnx/passes/order.hpp"
 
 namespace tenon::onnx {
-namespace {
 
-std::shared_ptr<const Graph> read_graph(const detail::SharedBytes& bytes,
-                                        std::optional<std::filesystem::path> folder) {
-  auto graph = std::make_shared<Graph>(parse_model_proto(bytes, std::move(folder)));
+Model::Model(proto::Model definition)
+    : definition_(std::make_shared<const proto::Model>(std::move(definition))) {
+  auto graph = std::make_shared<Graph>(inline_model(*definition_));
   order_nodes(*graph);
-  return graph;
+  graph_ = std::move(graph);
 }
 
-}  // namespace
-
 Model Model::load(const std::filesystem::path& path) {
-  return Model(detail::parse_file(path, [&](const detail::SharedBytes& bytes) {
-    return read_graph(bytes, std::filesystem::absolute(path).parent_path());
-  }));
+  return detail::parse_file(path, [&](const detail::SharedBytes& bytes) {
+    return Model(parse_model_proto(bytes, std::filesystem::absolute(path).parent_path()));
+  });
 }
 
 Model Model::from_bytes(std::span<const std::byte> bytes) {
   const auto copy = std::make_shared<const std::string>(reinterpret_cast<const char*>(bytes.data()),
                                                         bytes.size());
-  return Model(read_graph({*copy, copy}, std::nullopt));
+  return Model(parse_model_proto({*copy, copy}, std::nullopt));
+}
+
+void Model::save(const std::filesystem::path& path, const SaveOptions& options) const {
+  save_model_proto(*definition_, path, options);
 }
 
 std::vector<ValueInfo> Model::inputs() const {
-  return graph_->declarations(graph_->inputs);
+  return graph_->declarations(graph_->main.inputs);
 }
-
+std::vector<ValueInfo> Model::optional_inputs() const {
+  return graph_->declarations(graph_->optional_inputs);
+}
 std::vector<ValueInfo> Model::outputs() const {
-  return graph_->declarations(graph_->outputs);
+  return graph_->declarations(graph_->main.outputs);
 }
 
 const Graph& graph_of(const Model& model) {

@@ -1,4 +1,4 @@
-// Writes small ONNX models, in opset 21. Field numbers are those of onnx.proto.
+// Builds small ONNX models, in opset 21.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,7 @@ class ModelBuilder {
   onnx::Model build() const;
 
  private:
-  std::string graph_;
+  onnx::proto::Graph graph_;
 };
 
 }  // namespace tenon::test

@@ -1,84 +1,153 @@
-"""The official cases that ship in the onnx package."""
+"""The official cases that ship in the onnx package.
 
-import re
+TENON_OPERATORS=Pad,Tile limits them to the cases that use one of those operators.
+"""
+
+import fnmatch
+import os
 import shutil
 from pathlib import Path
 
 import onnx
 import pytest
-from checkout import ROOT
-from cli.program import assert_all_pass, tenon, verdicts
+from cli.program import assert_all_pass, tenon_json
 
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 SUITES = [DATA / name for name in ("node", "pytorch-converted", "pytorch-operator", "simple")]
+CHOSEN = set(os.environ.get("TENON_OPERATORS", "").split(",")) - {""}
+LINES = Path(__file__).with_name("exceptions.txt").read_text().splitlines()
+EXCEPTIONS = [line.split()[0] for line in LINES if not line.startswith("#")]
 
 
-def labelled(found, *labels):
-    return {Path(folder) for folder, (label, _) in found.items() if label in labels}
+def operators_in(graph):
+    bodies = (attribute.g for node in graph.node for attribute in node.attribute)
+    return {node.op_type for node in graph.node}.union(*map(operators_in, bodies))
 
 
-def implemented_operators():
-    """Each operator's first opset."""
-    text = "".join(path.read_text() for path in (ROOT / "src/onnx/operators").glob("*.cpp"))
-    return dict(re.findall(r'^    \{"(\w+)", (\d+), ', text, re.MULTILINE))
+def is_excepted(folder):
+    return any(fnmatch.fnmatch(folder.name, pattern) for pattern in EXCEPTIONS)
+
+
+def outcomes(folders, *flags):
+    cases = tenon_json("verify", *folders, *flags, status=None)["cases"]
+    return {Path(case["folder"]): case for case in cases}
 
 
 @pytest.fixture(scope="module")
-def official():
-    return verdicts(*SUITES)
+def models():
+    found = {
+        path.parent: onnx.load(path) for suite in SUITES for path in suite.glob("*/model.onnx")
+    }
+    return {
+        folder: model
+        for folder, model in found.items()
+        if not CHOSEN or CHOSEN & operators_in(model.graph)
+    }
+
+
+@pytest.fixture(scope="module")
+def official(models):
+    return outcomes(models)
 
 
 @pytest.fixture(scope="module")
 def passing(official):
-    return labelled(official, "pass")
+    return sorted(folder for folder, case in official.items() if case["status"] == "passed")
 
 
-def test_every_case_passes_or_is_unsupported(official, passing):
-    assert [line for label, line in official.values() if label in ("FAIL", "ERROR")] == []
-    assert len(passing) >= 949
+@pytest.mark.parametrize("flags", [[], ["--no-optimize"]], ids=["optimized", "plain"])
+def test_every_case_passes_but_the_exceptions(models, flags):
+    wrong = [
+        f"{folder.name}: {case['status']} {case['problem']}"
+        for folder, case in outcomes(models, *flags).items()
+        if (case["status"] == "passed") == is_excepted(folder)
+    ]
+    assert not wrong, "\n".join(wrong)
 
 
-def test_the_same_cases_pass_without_passes(passing):
-    assert labelled(verdicts(*SUITES, "--no-optimize"), "pass") == passing
+def test_no_exception_is_stale():
+    names = [folder.name for suite in SUITES for folder in suite.iterdir()]
+    assert [pattern for pattern in EXCEPTIONS if not fnmatch.filter(names, pattern)] == []
 
 
-def test_check_predicts_what_is_refused(official, passing):
-    forbidding = verdicts(*passing, "--fallback", "forbid")
-    copying = labelled(forbidding, "UNSUPPORTED")
-    assert labelled(forbidding, "pass") == passing - copying
-    for folder in map(Path, official):
-        model = folder / "model.onnx"
-        report = tenon("check", model, status=0 if folder in passing else 3).stdout
-        if folder in passing:
-            assert (" 0 with a fallback copy" not in report) == (folder in copying), folder
+def test_the_light_models_run():
+    for model in sorted((DATA / "light").glob("*.onnx")):
+        assert tenon_json("bench", model, "--runs", "1")["runs"] == 1
 
 
-def test_every_operator_has_a_passing_case(passing):
-    graphs = (onnx.load(folder / "model.onnx").graph for folder in passing)
-    assert {node.op_type for graph in graphs for node in graph.node} == set(implemented_operators())
+def test_check_predicts_refusals_and_copies(official):
+    wrong = []
+    for folder, case in official.items():
+        report = tenon_json("check", folder / "model.onnx", status=None)
+        if report["runnable"] != (case["status"] != "unsupported"):
+            wrong.append(f"{folder.name}: the run is {case['status']}")
+        elif report["runnable"] and bool(report["totals"]["fallback_copy"]) != bool(case["copies"]):
+            wrong.append(f"{folder.name}: the run made {case['copies']} copies")
+    assert not wrong, "\n".join(wrong)
 
 
-def test_the_manual_lists_the_operators():
-    section = (ROOT / "docs/onnx.md").read_text().split("## Operators")[1].split("\n## ")[0]
-    rows = "".join(line for line in section.splitlines() if line.startswith("|"))
-    listed = {name: since or "1" for name, since in re.findall(r"`(\w+)`(?: \((\d+)\))?", rows)}
-    assert listed == implemented_operators()
+def write_variant(folder, model, case, given):
+    """The first `given` inputs stay inputs, and the other tensors become initializers."""
+    variant = onnx.ModelProto()
+    variant.CopyFrom(model)
+    initialized = {tensor.name for tensor in model.graph.initializer}
+    inputs = [value for value in model.graph.input if value.name not in initialized]
+    data = shutil.copytree(folder / "test_data_set_0", case / "test_data_set_0")
+    (case / "test_data_set_1").symlink_to(data)
+    if (folder / "data.json").exists():
+        shutil.copy(folder / "data.json", case)
+    for index in reversed(range(len(inputs) if given is None else given, len(inputs))):
+        if not inputs[index].type.HasField("tensor_type"):
+            break
+        tensor = onnx.load_tensor(data / f"input_{index}.pb")
+        tensor.name = inputs[index].name
+        variant.graph.initializer.append(tensor)
+        (data / f"input_{index}.pb").unlink()
+    onnx.save(variant, case / "model.onnx")
 
 
 @pytest.mark.parametrize("given", [None, 1, 0], ids=["replayed", "packed", "folded"])
-def test_cases_pass_twice_with_constant_inputs(passing, given, tmp_path):
-    """The first `given` inputs stay inputs, and the others become initializers."""
+def test_cases_pass_twice_with_constant_inputs(models, passing, given, tmp_path):
     for folder in passing:
-        model = onnx.load(folder / "model.onnx")
-        initialized = {tensor.name for tensor in model.graph.initializer}
-        names = [value.name for value in model.graph.input if value.name not in initialized]
-        case = tmp_path / folder.parent.name / folder.name
-        data = shutil.copytree(folder / "test_data_set_0", case / "test_data_set_0")
-        (case / "test_data_set_1").symlink_to(data)
-        for index in range(len(names) if given is None else given, len(names)):
-            tensor = onnx.load_tensor(data / f"input_{index}.pb")
-            tensor.name = names[index]
-            model.graph.initializer.append(tensor)
-            (data / f"input_{index}.pb").unlink()
-        onnx.save(model, case / "model.onnx")
+        write_variant(folder, models[folder], tmp_path / folder.parent.name / folder.name, given)
     assert_all_pass(tmp_path)
+
+
+# The shapes of their outputs depend on values that planning does not read.
+OPEN_ENDED = {
+    "Compress",
+    "Loop",
+    "NonMaxSuppression",
+    "NonZero",
+    "StringNormalizer",
+    "StringSplit",
+    "Unique",
+    "If",
+    "SequenceAt",
+    "ConcatFromSequence",
+    "OptionalGetElement",
+}
+
+
+def test_shapes_are_inferred_from_shapes_and_small_constants(models, passing, tmp_path):
+    wrong = []
+    for folder in passing:
+        case = tmp_path / folder.parent.name / folder.name
+        write_variant(folder, models[folder], case, 0)
+        report = tenon_json("check", case / "model.onnx")
+        inferred = {value["name"]: value for node in report["nodes"] for value in node["outputs"]}
+        wrong += [f"{folder.name}: {warning}" for warning in report["warnings"]]
+        for index, output in enumerate(models[folder].graph.output):
+            if output.name not in inferred or not output.type.HasField("tensor_type"):
+                continue
+            actual = list(onnx.load_tensor(case / "test_data_set_0" / f"output_{index}.pb").dims)
+            shape = inferred[output.name]["shape"]
+            if OPEN_ENDED & operators_in(models[folder].graph):
+                known = actual if shape is None else shape
+                shape = [
+                    theirs if ours is None else ours
+                    for ours, theirs in zip(known, actual, strict=True)
+                ]
+            if shape != actual:
+                wrong.append(f"{folder.name}: {output.name} is {actual}, not {shape}")
+    assert not wrong, "\n".join(wrong)

@@ -54,7 +54,7 @@ Sizes known_sizes(const Sizes& chosen, const std::vector<onnx::NamedValue>& give
   Sizes sizes = chosen;
   for (const onnx::ValueInfo& input : inputs) {
     const auto found = std::ranges::find(given, input.name, &onnx::NamedValue::name);
-    if (found == given.end() || !input.shape) continue;
+    if (found == given.end() || !input.shape || !input.dtype) continue;
     for (std::size_t axis = 0; axis < input.shape->size(); ++axis) {
       const std::string& name = (*input.shape)[axis].name;
       const std::int64_t size = found->value.tensor().shape()[axis];
@@ -71,7 +71,8 @@ Sizes known_sizes(const Sizes& chosen, const std::vector<onnx::NamedValue>& give
 /// Floats are random. Other dtypes get ones, which are valid as token ids, masks and lengths.
 Tensor made_up(const onnx::ValueInfo& input, const Sizes& sizes, std::minstd_rand& generator) {
   if (!input.shape || !input.dtype) {
-    refuse("input {:?} has no declared shape, so give it with --input", input.name);
+    refuse("input {:?} is not a tensor of numbers with a declared shape, so give it with --input",
+           input.name);
   }
   Shape shape;
   for (const auto& [size, name] : *input.shape) {
@@ -106,6 +107,10 @@ Feed complete_inputs(const Arguments& arguments, const std::vector<onnx::ValueIn
 Json feed_json(const Feed& feed) {
   Json list = Json::array();
   for (const auto& [name, value] : feed.values) {
+    if (value.kind() != onnx::ValueKind::Tensor) {
+      list.push_back({{"name", name}, {"made_up", false}});
+      continue;
+    }
     const Shape& shape = value.tensor().shape();
     list.push_back({{"name", name},
                     {"dtype", to_string(value.tensor().dtype())},

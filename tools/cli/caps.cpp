@@ -82,26 +82,6 @@ std::string markdown_cells(const Capability& row) {
   return cells;
 }
 
-std::string dtype_list(DTypeSet set) {
-  constexpr auto groups = std::to_array<std::pair<std::string_view, DTypeSet>>(
-      {{"integers", dtypes::integers},
-       {"floats", dtypes::floats},
-       {"complex", dtypes::complexes},
-       {"8-bit floats",
-        {DType::F8E4M3FN, DType::F8E4M3FNUZ, DType::F8E5M2, DType::F8E5M2FNUZ, DType::F8E8M0}},
-       {"packed integers", {DType::I4, DType::U4, DType::I2, DType::U2}}});
-  std::vector<std::string_view> names;
-  for (const DTypeInfo& type : dtype_infos) {
-    if (!set.contains(type.dtype)) continue;
-    const auto* group = std::ranges::find_if(groups, [&](const auto& candidate) {
-      return candidate.second.contains(type.dtype) && (set | candidate.second) == set;
-    });
-    const std::string_view name = group == groups.end() ? type.name : group->first;
-    if (names.empty() || names.back() != name) names.push_back(name);
-  }
-  return fmt::to_string(fmt::join(names, ", "));
-}
-
 void print_markdown(const Rows& rows) {
   fmt::print(
       "# Capabilities of the CPU backend\n\n"
@@ -131,6 +111,7 @@ void print_markdown(const Rows& rows) {
 }  // namespace
 
 Status caps(const Arguments& arguments) {
+  if (arguments.onnx) return onnx_caps(arguments);
   const Rows rows = chosen_rows(arguments);
   if (arguments.json) {
     Json list = Json::array();

@@ -22,7 +22,10 @@ Json values_json(const std::vector<onnx::ValueInfo>& values) {
       const Json open = name.empty() ? Json() : Json(name);
       shape.push_back(size ? Json(*size) : open);
     }
-    list.push_back({{"name", value.name}, {"dtype", dtype_json(value.dtype)}, {"shape", shape}});
+    list.push_back({{"name", value.name},
+                    {"dtype", dtype_json(value.dtype)},
+                    {"shape", shape},
+                    {"type", to_string(value)}});
   }
   return list;
 }
@@ -35,7 +38,9 @@ Json report_json(const onnx::Report& report) {
                      {"dtype", dtype_json(node.dtype)},
                      {"support", to_string(node.support)},
                      {"via", dtype_json(node.via)},
-                     {"reason", node.reason}});
+                     {"bytes", node.bytes ? Json(*node.bytes) : Json()},
+                     {"reason", node.reason},
+                     {"outputs", values_json(node.outputs)}});
   }
   Json totals = {{"nodes", report.nodes.size()}};
   for (const Support level : {Support::Native, Support::FallbackCopy, Support::Unsupported}) {
@@ -47,6 +52,7 @@ Json report_json(const onnx::Report& report) {
           {"outputs", values_json(report.outputs)},
           {"nodes", nodes},
           {"blockers", report.blockers},
+          {"warnings", report.warnings},
           {"totals", totals}};
 }
 
@@ -58,13 +64,24 @@ void print_values(std::string_view title, const std::vector<onnx::ValueInfo>& va
   print_table(rows, "  ");
 }
 
+void print_copies(const onnx::Report& report) {
+  Table rows;
+  for (const onnx::NodeReport& node : report.nodes) {
+    if (node.support != Support::FallbackCopy) continue;
+    rows.push_back({printable(node.name), node.reason,
+                    node.bytes ? fmt::format("{} bytes", *node.bytes) : ""});
+  }
+  if (!rows.empty()) fmt::print("fallback copies\n");
+  print_table(rows, "  ");
+}
+
 void print_report(const onnx::Report& report) {
   print_values("inputs", report.inputs);
   print_values("outputs", report.outputs);
   std::map<std::vector<std::string>, int> kinds;
   for (const onnx::NodeReport& node : report.nodes) {
     ++kinds[{printable(node.op), std::string(node.dtype ? to_string(*node.dtype) : "?"),
-             std::string(to_string(node.support)), node.via ? node.reason : ""}];
+             std::string(to_string(node.support))}];
   }
   Table rows;
   for (const auto& [kind, count] : kinds) {
@@ -73,6 +90,9 @@ void print_report(const onnx::Report& report) {
   }
   fmt::print("nodes\n");
   print_table(rows, "  ");
+  print_copies(report);
+  if (!report.warnings.empty()) fmt::print("shapes that do not fit\n");
+  for (const std::string& warning : report.warnings) fmt::print("  {}\n", warning);
   if (!report.is_runnable()) fmt::print("blockers\n");
   for (const std::string& blocker : report.blockers) fmt::print("  {}\n", blocker);
   fmt::print("{} native, {} with a fallback copy, {} unsupported: the model {}\n",

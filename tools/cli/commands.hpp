@@ -24,7 +24,7 @@ inline Status status_of(const Error& error) {
 struct Arguments {
   std::string model;
   std::vector<std::string> inputs;
-  onnx::SessionOptions session;
+  tenon::onnx::SessionOptions session;
   bool json = false;
   // run
   std::string output;
@@ -33,6 +33,7 @@ struct Arguments {
   std::string op;
   std::string dtype;
   bool markdown = false;
+  bool onnx = false;
   // bench
   int runs = 20;
   std::vector<std::string> dimensions;
@@ -46,6 +47,8 @@ struct Arguments {
 Status run(const Arguments& arguments);
 Status check(const Arguments& arguments);
 Status caps(const Arguments& arguments);
+/// `caps --onnx`
+Status onnx_caps(const Arguments& arguments);
 Status bench(const Arguments& arguments);
 Status verify(const Arguments& arguments);
 

@@ -1,8 +1,11 @@
 #include "compare.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 
+#include "tenon/ops/elementwise.hpp"
+#include "tenon/ops/reduction.hpp"
 #include "text.hpp"
 
 namespace tenon::cli {
@@ -36,23 +39,65 @@ std::optional<std::string> find_difference(const Tensor& actual, const Tensor& e
                      ours.size(), first, element(actual), element(expected));
 }
 
-}  // namespace
+double default_absolute(const Tensor& expected, const Tolerance& tolerance) {
+  if (!tolerance.is_spectrum || expected.numel() == 0) return 1e-7;
+  const double largest = max(abs(expected)).item<double>();
+  return 1e-7 + (std::isfinite(largest) ? largest * default_relative(expected.dtype()) / 1024 : 0);
+}
 
-std::optional<std::string> difference(const Tensor& actual, const Tensor& expected,
-                                      const Tolerance& tolerance) {
-  if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape()) {
-    return fmt::format("it is {} and should be {}", type_text(actual), type_text(expected));
-  }
+std::optional<std::string> tensor_difference(const Tensor& actual, const Tensor& expected,
+                                             const Tolerance& tolerance) {
   if (!is_float(real_dtype(actual.dtype()))) {
     return find_difference<std::int64_t>(actual, expected, std::equal_to());
   }
   const double relative = tolerance.relative.value_or(default_relative(actual.dtype()));
-  const double absolute = tolerance.absolute.value_or(1e-7);
+  const double absolute = tolerance.absolute.value_or(default_absolute(expected, tolerance));
   return find_difference<Number>(actual, expected, [&](Number ours, Number theirs) {
     if (ours == theirs || (is_nan(ours) && is_nan(theirs))) return true;
     const double distance = std::abs(ours - theirs);
     return std::isfinite(distance) && distance <= absolute + (relative * std::abs(theirs));
   });
+}
+
+std::optional<std::string> strings_difference(const onnx::Strings& actual,
+                                              const onnx::Strings& expected) {
+  const auto [ours, theirs] = std::ranges::mismatch(actual.values, expected.values);
+  if (ours == actual.values.end()) return std::nullopt;
+  return fmt::format("the string at {} is {:?} and should be {:?}", ours - actual.values.begin(),
+                     *ours, *theirs);
+}
+
+std::optional<std::string> items_difference(const std::vector<onnx::Value>& actual,
+                                            const std::vector<onnx::Value>& expected,
+                                            const Tolerance& tolerance) {
+  if (actual.size() != expected.size())
+    return fmt::format("it has {} items and should have {}", actual.size(), expected.size());
+  for (std::size_t index = 0; index < actual.size(); ++index) {
+    if (const auto found = difference(actual[index], expected[index], tolerance))
+      return fmt::format("item {}: {}", index, *found);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> difference(const onnx::Value& actual, const onnx::Value& expected,
+                                      const Tolerance& tolerance) {
+  using enum onnx::ValueKind;
+  const onnx::ValueKind kind = actual.kind();
+  if (kind != expected.kind() ||
+      ((kind == Tensor || kind == Strings) && type_text(actual) != type_text(expected))) {
+    return fmt::format("it is {} and should be {}", type_text(actual), type_text(expected));
+  }
+  switch (kind) {
+    case Tensor: return tensor_difference(actual, expected, tolerance);
+    case Strings: return strings_difference(actual.strings(), expected.strings());
+    case Sequence: return items_difference(actual.items(), expected.items(), tolerance);
+    case Map:
+      return items_difference({actual.keys(), actual.values()},
+                              {expected.keys(), expected.values()}, tolerance);
+    default: return std::nullopt;
+  }
 }
 
 }  // namespace tenon::cli

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "tenon/tensor.hpp"
+#include "tenon/onnx/value.hpp"
 
 namespace tenon::cli {
 
@@ -12,10 +12,12 @@ namespace tenon::cli {
 struct Tolerance {
   std::optional<double> relative;
   std::optional<double> absolute;
+  /// In a Fourier transform, every output has the rounding error of the largest.
+  bool is_spectrum = false;
 };
 
 /// How they differ; nothing if they agree. Integers compare exactly, and NaN equals NaN.
-std::optional<std::string> difference(const Tensor& actual, const Tensor& expected,
+std::optional<std::string> difference(const onnx::Value& actual, const onnx::Value& expected,
                                       const Tolerance& tolerance);
 
 }  // namespace tenon::cli

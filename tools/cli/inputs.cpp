@@ -27,11 +27,13 @@ std::optional<TensorMap> read_archive(const fs::path& path) {
 }
 
 /// From an archive, its only tensor or else the one of that name.
-onnx::NamedValue read_tensor(const fs::path& path, const std::string& name = "") {
+onnx::NamedValue read_value(const fs::path& path, const std::string& name,
+                            const std::vector<onnx::ValueInfo>& inputs) {
+  const auto input = std::ranges::find(inputs, name, &onnx::ValueInfo::name);
+  if (lower_extension(path) == ".pb")
+    return onnx::load_value(path, input != inputs.end() ? input->kind : onnx::ValueKind::Tensor);
   const std::optional<TensorMap> archive = read_archive(path);
-  if (!archive)
-    return lower_extension(path) == ".pb" ? onnx::load_tensor(path)
-                                          : onnx::NamedValue{"", load_npy(path)};
+  if (!archive) return {"", load_npy(path)};
   const auto found = archive->size() == 1 ? archive->begin() : archive->find(name);
   if (found == archive->end()) refuse("{:?} holds no tensor named {:?}", path.native(), name);
   return {name, found->second};
@@ -66,7 +68,7 @@ std::size_t find_separator(const std::string& argument,
 }
 
 onnx::NamedValue read_lone_file(const fs::path& path, const std::vector<onnx::ValueInfo>& inputs) {
-  onnx::NamedValue named = read_tensor(path);
+  onnx::NamedValue named = read_value(path, inputs.size() == 1 ? inputs[0].name : "", inputs);
   if (inputs.size() == 1) return {inputs[0].name, named.value};
   if (std::ranges::count(inputs, named.name, &onnx::ValueInfo::name) == 0) {
     refuse("the model has {} inputs, so say which one {:?} is: --input NAME=FILE", inputs.size(),
@@ -77,18 +79,22 @@ onnx::NamedValue read_lone_file(const fs::path& path, const std::vector<onnx::Va
 
 }  // namespace
 
-std::vector<Tensor> read_numbered(const fs::path& folder, std::string_view stem) {
-  std::vector<Tensor> tensors;
+std::vector<onnx::Value> read_numbered(const fs::path& folder, std::string_view stem,
+                                       const std::vector<onnx::ValueInfo>& declared) {
+  std::vector<onnx::Value> values;
   while (true) {
-    const fs::path path = numbered_path(folder, stem, tensors.size());
-    if (!fs::exists(path)) return tensors;
-    tensors.push_back(onnx::load_tensor(path).value);
+    const fs::path path = numbered_path(folder, stem, values.size());
+    if (!fs::exists(path)) return values;
+    const bool is_declared = values.size() < declared.size();
+    values.push_back(
+        onnx::load_value(path, is_declared ? declared[values.size()].kind : onnx::ValueKind::Tensor)
+            .value);
   }
 }
 
 std::vector<onnx::NamedValue> read_input_folder(const fs::path& folder,
                                                 const std::vector<onnx::ValueInfo>& inputs) {
-  const std::vector<Tensor> tensors = read_numbered(folder, "input");
+  const std::vector<onnx::Value> tensors = read_numbered(folder, "input", inputs);
   if (tensors.size() > inputs.size()) {
     refuse("{:?} holds {} inputs, but the model takes {}", folder.native(), tensors.size(),
            inputs.size());
@@ -110,7 +116,7 @@ std::vector<onnx::NamedValue> read_inputs(const std::vector<std::string>& argume
     if (separator != std::string::npos) {
       const std::string name = argument.substr(0, separator);
       const fs::path path = argument.substr(separator + 1);
-      named.push_back(checked({name, read_tensor(path, name).value}, path, inputs));
+      named.push_back(checked({name, read_value(path, name, inputs).value}, path, inputs));
     } else if (fs::is_directory(argument)) {
       const std::vector<onnx::NamedValue> found = read_input_folder(argument, inputs);
       if (found.empty() && !inputs.empty()) refuse("the folder {:?} has no input_0.pb", argument);

@@ -98,6 +98,7 @@ class Parser {
     CLI::App& command = add_command("caps", "Print the capability table", caps);
     command.add_option("--op", arguments_.op, "Only this operation, such as dot_general");
     command.add_option("--dtype", arguments_.dtype, "Only this dtype, such as bf16");
+    command.add_flag("--onnx", arguments_.onnx, "List the ONNX operators and their dtypes instead");
     command.add_flag("--markdown", arguments_.markdown, "Print a Markdown page")
         ->excludes(add_json(command));
   }
@@ -126,6 +127,7 @@ class Parser {
         ->check(CLI::NonNegativeNumber);
     command.add_option("--atol", arguments_.atol, "Absolute tolerance")
         ->check(CLI::NonNegativeNumber);
+    add_json(command);
     add_running(command);
   }
 

@@ -5,6 +5,7 @@ cli_sources = files(
   'compare.cpp',
   'inputs.cpp',
   'main.cpp',
+  'onnx_caps.cpp',
   'run.cpp',
   'text.cpp',
   'verify.cpp',

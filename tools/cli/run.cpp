@@ -15,9 +15,41 @@ namespace {
 
 constexpr std::int64_t most_shown_in_full = 64;
 
+constexpr std::size_t most_items = 8;
+
+/// The first items of a list, and how many more there are.
+template <class Item, class Text>
+std::string listed(const std::vector<Item>& items, const Text& text) {
+  std::string line;
+  for (std::size_t index = 0; index < std::min(items.size(), most_items); ++index)
+    line += (index == 0 ? "" : ", ") + text(items[index]);
+  return items.size() > most_items
+             ? fmt::format("[{}, and {} more]", line, items.size() - most_items)
+             : "[" + line + "]";
+}
+
+std::string value_text(const onnx::Value& value) {
+  switch (value.kind()) {
+    case onnx::ValueKind::Tensor:
+      return value.tensor().numel() <= most_shown_in_full ? to_string(value.tensor())
+                                                          : type_text(value);
+    case onnx::ValueKind::Strings:
+      return listed(value.strings().values,
+                    [](const std::string& text) { return fmt::format("{:?}", text); });
+    case onnx::ValueKind::Sequence: return listed(value.items(), value_text);
+    case onnx::ValueKind::Map:
+      return fmt::format("{{{}: {}}}", value_text(value.keys()), value_text(value.values()));
+    default: return "none";
+  }
+}
+
 void print_summary(const onnx::NamedValue& output) {
+  fmt::print("{}: {}\n", printable(output.name), type_text(output.value));
+  if (output.value.kind() != onnx::ValueKind::Tensor) {
+    fmt::print("{}\n", value_text(output.value));
+    return;
+  }
   const Tensor& tensor = output.value.tensor();
-  fmt::print("{}: {}\n", printable(output.name), type_text(tensor));
   if (tensor.numel() <= most_shown_in_full) {
     fmt::print("{}\n", tensor);
     return;
@@ -61,7 +93,12 @@ void write_together(const onnx::Outputs& outputs, const std::filesystem::path& p
   fmt::print("wrote {}\n", printable(path.native()));
 }
 
-void write_outputs(const onnx::Outputs& outputs, const Arguments& arguments) {
+void write_outputs(const onnx::Outputs& outputs, const std::vector<onnx::ValueInfo>& types,
+                   const Arguments& arguments) {
+  for (const auto& [name, value] : outputs) {
+    if (arguments.format == "pb" || value.kind() == onnx::ValueKind::Tensor) continue;
+    refuse("output {:?} is {}, which only --format pb can hold", name, type_text(value));
+  }
   const std::filesystem::path folder = arguments.output;
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);
@@ -77,7 +114,8 @@ void write_outputs(const onnx::Outputs& outputs, const Arguments& arguments) {
     const auto path = folder / (is_numbered ? fmt::format("output_{}.pb", number++)
                                             : names.stem_for(output.name) + ".npy");
     try {
-      is_numbered ? onnx::save_tensor(path, output) : save_npy(path, output.value);
+      is_numbered ? onnx::save_value(path, output, types[number - 1])
+                  : save_npy(path, output.value);
     } catch (const Error& error) {
       throw Error(error.code(), fmt::format("output {:?}: {}", output.name, error.what()));
     }
@@ -91,7 +129,7 @@ Status run(const Arguments& arguments) {
   const onnx::Session session(onnx::Model::load(arguments.model), arguments.session);
   const onnx::Outputs outputs = session.run(read_inputs(arguments.inputs, session.inputs()));
   for (const onnx::NamedValue& output : outputs) print_summary(output);
-  if (!arguments.output.empty()) write_outputs(outputs, arguments);
+  if (!arguments.output.empty()) write_outputs(outputs, session.outputs(), arguments);
   return Done;
 }
 

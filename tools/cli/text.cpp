@@ -1,5 +1,7 @@
 #include "text.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -10,8 +12,28 @@ std::string printable(std::string_view text) {
   return in_quotes.substr(1, in_quotes.size() - 2);
 }
 
-std::string type_text(const Tensor& tensor) {
-  return fmt::format("{}{}", tensor.dtype(), tensor.shape());
+std::string type_text(const onnx::Value& value) {
+  return to_string(info_of(value));
+}
+
+std::string dtype_list(DTypeSet set) {
+  constexpr auto groups = std::to_array<std::pair<std::string_view, DTypeSet>>(
+      {{"integers", dtypes::integers},
+       {"floats", dtypes::floats},
+       {"complex", dtypes::complexes},
+       {"8-bit floats",
+        {DType::F8E4M3FN, DType::F8E4M3FNUZ, DType::F8E5M2, DType::F8E5M2FNUZ, DType::F8E8M0}},
+       {"packed integers", {DType::I4, DType::U4, DType::I2, DType::U2}}});
+  std::vector<std::string_view> names;
+  for (const DTypeInfo& type : dtype_infos) {
+    if (!set.contains(type.dtype)) continue;
+    const auto* group = std::ranges::find_if(groups, [&](const auto& candidate) {
+      return candidate.second.contains(type.dtype) && (set | candidate.second) == set;
+    });
+    const std::string_view name = group == groups.end() ? type.name : group->first;
+    if (names.empty() || names.back() != name) names.push_back(name);
+  }
+  return fmt::to_string(fmt::join(names, ", "));
 }
 
 std::string json_text(const Json& json) {

@@ -6,8 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "tenon/capabilities/rule.hpp"
 #include "tenon/error.hpp"
 #include "tenon/format.hpp"
+#include "tenon/onnx/value.hpp"
 
 namespace tenon::cli {
 
@@ -18,7 +20,10 @@ using Table = std::vector<std::vector<std::string>>;
 std::string printable(std::string_view text);
 
 /// "f32[2, 3]"
-std::string type_text(const Tensor& tensor);
+std::string type_text(const onnx::Value& value);
+
+/// "bool, integers, f32": whole groups go by their names.
+std::string dtype_list(DTypeSet set);
 
 /// Invalid UTF-8 in a string becomes the replacement character.
 std::string json_text(const Json& json);

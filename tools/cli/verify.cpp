@@ -66,12 +66,17 @@ Tolerance tolerance_for(const fs::path& folder, const Arguments& arguments) {
 
 /// The first difference in any data set.
 std::optional<std::string> run_case(const fs::path& folder, const Arguments& arguments) {
-  const onnx::Session session(onnx::Model::load(folder / "model.onnx"), arguments.session);
-  const Tolerance tolerance = tolerance_for(folder, arguments);
+  const onnx::Model model = onnx::Model::load(folder / "model.onnx");
+  const onnx::Session session(model, arguments.session);
+  Tolerance tolerance = tolerance_for(folder, arguments);
+  tolerance.is_spectrum =
+      std::ranges::any_of(model.definition().graph.nodes, [](const onnx::proto::Node& node) {
+        return node.op_type == "DFT" || node.op_type == "STFT";
+      });
   for (const fs::path& set : find_data_sets(folder)) {
     const std::string set_name = printable(set.filename().native());
     const onnx::Outputs outputs = session.run(read_input_folder(set, session.inputs()));
-    const std::vector<Tensor> expected = read_numbered(set, "output");
+    const std::vector<onnx::Value> expected = read_numbered(set, "output", session.outputs());
     if (expected.size() != outputs.size()) {
       refuse("{} holds {} outputs, but the model gives {}", set_name, expected.size(),
              outputs.size());
@@ -90,10 +95,13 @@ std::optional<std::string> run_case(const fs::path& folder, const Arguments& arg
 
 Status verify(const Arguments& arguments) {
   constexpr std::array labels{"pass", "FAIL", "ERROR", "UNSUPPORTED"};
+  constexpr std::array statuses{"passed", "failed", "error", "unsupported"};
   std::array<int, labels.size()> counts{};
+  Json cases = Json::array();
   for (const fs::path& folder : find_cases(arguments.folders)) {
     Status status = Done;
     std::optional<std::string> problem;
+    const CopyGuard counter;
     try {
       problem = run_case(folder, arguments);
       if (problem) status = ResultsDiffer;
@@ -106,12 +114,23 @@ Status verify(const Arguments& arguments) {
       problem = printable(error.what());
     }
     ++counts[status];
+    if (arguments.json) {
+      cases.push_back({{"folder", folder.native()},
+                       {"status", statuses[status]},
+                       {"problem", problem.value_or("")},
+                       {"copies", counter.copies()}});
+      continue;
+    }
     const std::string line = fmt::format("{} {}{}\n", labels[status], printable(folder.native()),
                                          problem ? ": " + *problem : "");
     fmt::print(status == BadInput ? stderr : stdout, "{}", line);
   }
-  fmt::print("{} passed, {} failed, {} could not be read or run, {} unsupported\n", counts[Done],
-             counts[ResultsDiffer], counts[BadInput], counts[Unsupported]);
+  if (arguments.json) {
+    fmt::print("{}", json_text({{"version", 1}, {"cases", cases}}));
+  } else {
+    fmt::print("{} passed, {} failed, {} could not be read or run, {} unsupported\n", counts[Done],
+               counts[ResultsDiffer], counts[BadInput], counts[Unsupported]);
+  }
   for (const Status status : {ResultsDiffer, BadInput, Unsupported}) {
     if (counts[status] != 0) return status;
   }

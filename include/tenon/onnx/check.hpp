@@ -24,23 +24,30 @@ struct NodeReport {
   std::optional<DType> via = {};
   /// Why it is not native, or what had to be assumed.
   std::string reason = {};
+  /// The size in `via` of the operands that are copied, if their shapes are known.
+  std::optional<std::int64_t> bytes = {};
+  /// What is inferred of each output that is not omitted.
+  std::vector<ValueInfo> outputs = {};
 };
 
 struct Report {
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
-  /// Every node, in the order of running.
+  /// Every node, in the order of running. Calls of functions give way to their bodies, and the
+  /// nodes of a subgraph come before the node that holds it.
   std::vector<NodeReport> nodes;
   /// One message for each thing that makes a session refuse the model.
   std::vector<std::string> blockers;
+  /// One message for each node whose shapes do not fit, so that a run fails if it gets there.
+  std::vector<std::string> warnings;
 
   bool is_runnable() const { return blockers.empty(); }
   /// The number of nodes at that level.
   std::size_t count(Support support) const;
 };
 
-/// Plans the model as a session would, without reading its weights. What is unsupported goes in the
-/// report; a model that is not valid throws.
+/// Plans the model as a session would, without reading large weights. What is unsupported goes in
+/// the report; a model that is not valid throws.
 Report check(const Model& model, const SessionOptions& options = {});
 
 }  // namespace tenon::onnx

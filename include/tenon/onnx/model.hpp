@@ -1,39 +1,22 @@
-// A parsed ONNX model.
+// An ONNX model whose graph is well formed.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "tenon/dtype.hpp"
+#include "tenon/onnx/proto.hpp"
 
 namespace tenon::onnx {
 
-struct Dimension {
-  /// Not set if the model leaves it open.
-  std::optional<std::int64_t> size = {};
-  /// The model's name for an open size, such as "batch". It may be empty.
-  std::string name = {};
-};
-
-/// What a model declares of an input or output.
-struct ValueInfo {
-  std::string name = {};
-  /// Not set if it is undeclared, or the value is not a tensor of one of tenon's dtypes.
-  std::optional<DType> dtype = {};
-  /// Not set if even the rank is open.
-  std::optional<std::vector<Dimension>> shape = {};
-};
-
-/// The dtype and shape: "i64[batch, 16]".
-std::string to_string(const ValueInfo& value);
-
 struct Graph;
+
+struct SaveOptions {
+  /// Puts large tensors in a second file beside the model, as is always done past 2 GB.
+  bool external_data = false;
+};
 
 /// Immutable, and cheap to copy.
 class Model {
@@ -42,16 +25,26 @@ class Model {
   static Model load(const std::filesystem::path& path);
   /// Copies the bytes of a model that has no external data.
   static Model from_bytes(std::span<const std::byte> bytes);
+  /// Throws for a value that nothing produces or that two things do, for a cycle, and for a
+  /// function that calls itself.
+  explicit Model(proto::Model definition);
 
   /// The inputs that a run must give: those without an initializer, in graph order.
   std::vector<ValueInfo> inputs() const;
+  /// The inputs that a run may give in place of their initializers.
+  std::vector<ValueInfo> optional_inputs() const;
   std::vector<ValueInfo> outputs() const;
+
+  /// To edit the model, copy this, change it and make a new Model. Weights are shared, not copied.
+  const proto::Model& definition() const { return *definition_; }
+
+  /// Replaces any earlier file atomically.
+  void save(const std::filesystem::path& path, const SaveOptions& options = {}) const;
 
  private:
   friend const Graph& graph_of(const Model& model);
 
-  explicit Model(std::shared_ptr<const Graph> graph) : graph_(std::move(graph)) {}
-
+  std::shared_ptr<const proto::Model> definition_;
   std::shared_ptr<const Graph> graph_;
 };
 

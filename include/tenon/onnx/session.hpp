@@ -23,7 +23,8 @@ struct SessionOptions {
   bool optimize = true;
 };
 
-/// Whether a run takes the value for that input: its dtype, rank and fixed sizes are as declared.
+/// Whether a run takes the value for that input: its kind, dtype, rank and fixed sizes are as
+/// declared.
 bool accepts(const ValueInfo& input, const Value& value);
 
 /// The outputs of a run, in graph order. They are contiguous, alias nothing and outlive the
@@ -62,7 +63,8 @@ class Session {
   const std::vector<ValueInfo>& inputs() const;
   const std::vector<ValueInfo>& outputs() const;
 
-  /// Never writes to an input. Many threads may call it at once.
+  /// Never writes to an input. Many threads may call it at once. The first run that overrides a new
+  /// set of initializers prepares the model again.
   Outputs run(const std::vector<NamedValue>& inputs) const;
 
   /// Runs the model, and gives the time of each node that had work to do.

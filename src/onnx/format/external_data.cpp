@@ -1,6 +1,9 @@
 #include "onnx/format/external_data.hpp"
 
+#include <array>
 #include <charconv>
+
+#include "core/allocator.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -45,6 +48,30 @@ detail::SharedBytes ExternalData::read(const ExternalReference& reference, std::
               detail::quoted(reference.location), file.view.size(), length, reference.offset);
   }
   return file.part(file.view.substr(reference.offset, length));
+}
+
+ExternalDataWriter::ExternalDataWriter(const std::filesystem::path& model)
+    : path_(model.native() + ".data") {
+  std::error_code ignored;
+  for (int copy = 2; std::filesystem::exists(path_, ignored); ++copy)
+    path_ = fmt::format("{}.{}.data", model.native(), copy);
+}
+
+std::map<std::string, std::string> ExternalDataWriter::add(detail::SharedBytes bytes) {
+  static constexpr std::array<char, detail::buffer_alignment> zeros{};
+  const std::size_t offset = detail::aligned_size(size_);
+  pieces_.push_back({{zeros.data(), offset - size_}, nullptr});
+  size_ = offset + bytes.view.size();
+  pieces_.push_back(std::move(bytes));
+  return {{"location", path_.filename()},
+          {"offset", std::to_string(offset)},
+          {"length", std::to_string(size_ - offset)}};
+}
+
+void ExternalDataWriter::save() const {
+  std::vector<std::string_view> views;
+  for (const detail::SharedBytes& piece : pieces_) views.push_back(piece.view);
+  if (!views.empty()) detail::write_file(path_, views);
 }
 
 }  // namespace tenon::onnx

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "io/file.hpp"
 
@@ -33,6 +34,25 @@ class ExternalData {
   std::optional<std::filesystem::path> folder_;
   std::mutex mutex_;
   std::map<std::string, detail::SharedBytes> files_;
+};
+
+/// Gathers the large tensors of a model that is being saved.
+class ExternalDataWriter {
+ public:
+  static constexpr std::size_t least_bytes = 1024;
+
+  /// Takes a name beside `model` that no file has yet, so that the model which is being replaced
+  /// stays whole until its own file is.
+  explicit ExternalDataWriter(const std::filesystem::path& model);
+
+  /// The entries of `TensorProto.external_data` that lead to the bytes.
+  std::map<std::string, std::string> add(detail::SharedBytes bytes);
+  void save() const;
+
+ private:
+  std::filesystem::path path_;
+  std::vector<detail::SharedBytes> pieces_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace tenon::onnx

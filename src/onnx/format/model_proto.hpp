@@ -5,12 +5,19 @@
 #include <optional>
 
 #include "io/file.hpp"
-#include "onnx/graph/graph.hpp"
+#include "tenon/onnx/model.hpp"
 
 namespace tenon::onnx {
 
-/// The nodes are in the order of the file. `folder` is where external data is looked for.
-Graph parse_model_proto(const detail::SharedBytes& bytes,
-                        std::optional<std::filesystem::path> folder);
+/// `AttributeProto.type` for each kind of `proto::Attribute::Content`.
+inline constexpr std::array attribute_types{0, 2, 1, 3, 4, 5, 13, 7, 6, 8, 9, 10, 14};
+static_assert(attribute_types.size() == std::variant_size_v<proto::Attribute::Content>);
+
+/// `folder` is where external data is looked for.
+proto::Model parse_model_proto(const detail::SharedBytes& bytes,
+                               std::optional<std::filesystem::path> folder);
+
+void save_model_proto(const proto::Model& model, const std::filesystem::path& path,
+                      const SaveOptions& options);
 
 }  // namespace tenon::onnx

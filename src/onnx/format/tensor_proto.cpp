@@ -1,11 +1,13 @@
 #include "onnx/format/tensor_proto.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "core/tensor_access.hpp"
 #include "onnx/format/wire.hpp"
 #include "onnx/graph/element_type.hpp"
-#include "tenon/onnx/value.hpp"
+#include "tenon/ops/creation.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -17,6 +19,7 @@ constexpr std::uint64_t dims = 1;
 constexpr std::uint64_t data_type = 2;
 constexpr std::uint64_t float_data = 4;
 constexpr std::uint64_t int32_data = 5;
+constexpr std::uint64_t string_data = 6;
 constexpr std::uint64_t int64_data = 7;
 constexpr std::uint64_t name = 8;
 constexpr std::uint64_t raw_data = 9;
@@ -63,11 +66,68 @@ void read_external_entry(std::string_view message, ExternalReference& reference)
   reference.set(key_and_value[0], key_and_value[1]);
 }
 
+Strings decode_strings(std::string_view message, const Shape& shape) {
+  Strings strings{shape, {}};
+  for (const Field& entry : Message(message)) {
+    if (entry.number() == field::string_data) strings.values.push_back(entry.text());
+  }
+  return strings;
+}
+
+std::vector<Dimension> dimensions_of(const Shape& shape) {
+  shape.numel();  // refuses negative and overflowing sizes
+  std::vector<Dimension> dimensions;
+  for (const std::int64_t size : shape) dimensions.push_back({.size = size});
+  return dimensions;
+}
+
+/// An index is a position in row-major order, or a row of coordinates.
+std::vector<std::int64_t> sparse_positions(const Tensor& indices, std::int64_t count,
+                                           const Shape& shape) {
+  const Shape bounds = indices.rank() == 1 ? Shape{shape.numel()} : shape;
+  if (!is_integer(indices.dtype()) || indices.numel() != count * std::ssize(bounds)) {
+    malformed("{} cannot index {} values in the shape {}", describe(indices), count, shape);
+  }
+  const std::vector<std::int64_t> coordinates = indices.to_vector<std::int64_t>();
+  std::vector<std::int64_t> positions(count);
+  for (std::size_t entry = 0; entry < coordinates.size(); ++entry) {
+    const std::int64_t bound = bounds[entry % bounds.size()];
+    if (coordinates[entry] < 0 || coordinates[entry] >= bound) {
+      malformed("the index {} is out of range for a size of {}", coordinates[entry], bound);
+    }
+    std::int64_t& position = positions[entry / bounds.size()];
+    position = (position * bound) + coordinates[entry];
+  }
+  return positions;
+}
+
+Value densified(const Value& values, const Tensor& indices, const Shape& shape) {
+  const std::vector<std::int64_t> positions =
+      sparse_positions(indices, values.shape().numel(), shape);
+  if (values.kind() == ValueKind::Strings) {
+    Strings dense{shape, std::vector<std::string>(shape.numel())};
+    for (std::size_t entry = 0; entry < positions.size(); ++entry)
+      dense.values[positions[entry]] = values.strings().values[entry];
+    return dense;
+  }
+  const DType dtype = values.tensor().dtype();
+  const Tensor listed = values.tensor().to(is_packed(dtype) ? arithmetic_dtype(dtype) : dtype);
+  const std::size_t size = itemsize(listed.dtype());
+  const Tensor dense = heap_tensor(Layout::contiguous(listed.dtype(), shape));
+  std::fill_n(TensorAccess::data(dense), dense.nbytes(), std::byte{});
+  for (std::size_t entry = 0; entry < positions.size(); ++entry) {
+    std::memcpy(TensorAccess::data(dense) + (positions[entry] * size),
+                TensorAccess::data(listed) + (entry * size), size);
+  }
+  return dense.to(dtype);
+}
+
 }  // namespace
 
-TensorProto parse_tensor_proto(const SharedBytes& message,
-                               const std::shared_ptr<ExternalData>& external) {
-  TensorProto proto;
+proto::Initializer parse_tensor_proto(const SharedBytes& message,
+                                      const std::shared_ptr<ExternalData>& external) {
+  std::string name;
+  std::int64_t code = 0;
   std::vector<std::int64_t> sizes;
   std::optional<std::string_view> raw;
   std::vector<std::string_view> external_entries;
@@ -75,63 +135,92 @@ TensorProto parse_tensor_proto(const SharedBytes& message,
   for (const Field& entry : Message(message.view)) {
     switch (entry.number()) {
       case field::dims: entry.append_integers(sizes); break;
-      case field::data_type: proto.element_type = entry.integer(); break;
-      case field::name: proto.name = entry.text(); break;
+      case field::data_type: code = entry.integer(); break;
+      case field::name: name = entry.text(); break;
       case field::raw_data: raw = entry.bytes(); break;
       case field::external_data: external_entries.push_back(entry.bytes()); break;
       case field::data_location: is_external = entry.integer() == 1; break;
       default: break;
     }
   }
-  if (proto.element_type == 0) malformed("a tensor has no element type");
-  proto.tensor.dtype = dtype_from_code(proto.element_type);
-  proto.tensor.shape = sizes;
-  if (!proto.tensor.dtype) return proto;
-
-  const auto context = [name = proto.name] { return "tensor " + detail::quoted(name); };
+  if (code == 0) malformed("a tensor has no element type");
+  const auto context = [name] { return "tensor " + detail::quoted(name); };
+  const Shape shape = sizes;
+  ValueInfo info;
   ExternalReference reference;
-  const Layout layout = explained(context, [&] {
+  explained(context, [&] {
+    set_element_type(info, code);
+    info.shape = dimensions_of(shape);
     for (const std::string_view entry : external_entries) read_external_entry(entry, reference);
-    Layout dense = Layout::contiguous(*proto.tensor.dtype, proto.tensor.shape);
-    if (raw && !is_external) check_size(raw->size(), dense);
-    return dense;
+    if (info.dtype && raw && !is_external)
+      check_size(raw->size(), Layout::contiguous(*info.dtype, shape));
   });
-  proto.tensor.read = [=] {
-    return explained(context, [&] {
-      SharedBytes bytes = message.part(raw.value_or(""));
-      if (is_external) {
-        bytes = external->read(reference, dense_bytes(layout.dtype, layout.shape));
-      } else if (!raw) {
-        bytes = decode_listed(message.view, layout.dtype);
-      }
-      check_size(bytes.view.size(), layout);
-      return tensor_on(bytes, layout);
-    });
-  };
-  return proto;
-}
-
-NamedValue load_tensor(const std::filesystem::path& path) {
-  return parse_file(path, [&](const SharedBytes& bytes) -> NamedValue {
-    const TensorProto proto =
-        parse_tensor_proto(bytes, std::make_shared<ExternalData>(path.parent_path()));
-    if (!proto.tensor.dtype) {
-      fail(ErrorCode::Unsupported, "it holds {}, which tenon does not support",
-           foreign_tensor_type(proto.element_type));
+  const auto read = [=]() -> Value {
+    const ElementType element = element_type_of(code);
+    if (element.is_string) return decode_strings(message.view, shape);
+    const Layout layout = Layout::contiguous(element.dtype, shape);
+    SharedBytes bytes = message.part(raw.value_or(""));
+    if (is_external) {
+      bytes = external->read(reference, dense_bytes(layout.dtype, shape));
+    } else if (!raw) {
+      bytes = decode_listed(message.view, layout.dtype);
     }
-    return {proto.name, aligned(proto.tensor.read())};
-  });
+    check_size(bytes.view.size(), layout);
+    return tensor_on(bytes, layout);
+  };
+  return {name, {info, [=] { return explained(context, read); }}};
 }
 
-void save_tensor(const std::filesystem::path& path, const NamedValue& named) {
-  const Tensor tensor = named.value.tensor().contiguous();
-  std::string header;
-  for (const std::int64_t size : tensor.shape()) write_integer(header, field::dims, size);
-  write_integer(header, field::data_type, code_of(tensor.dtype()));
-  begin_bytes(header, field::name, named.name.size());
-  header += named.name;
-  begin_bytes(header, field::raw_data, tensor.nbytes());
-  write_file(path, std::array<std::string_view, 2>{header, bytes_of(tensor)});
+proto::Initializer parse_sparse_tensor_proto(const SharedBytes& message,
+                                             const std::shared_ptr<ExternalData>& external) {
+  const proto::Initializer values =
+      parse_tensor_proto(message.part(find_field(message.view, 1)), external);
+  const std::string_view indices = find_field(message.view, 2);
+  std::vector<std::int64_t> sizes;
+  for (const Field& entry : Message(message.view)) {
+    if (entry.number() == 3) entry.append_integers(sizes);  // dims
+  }
+  ValueInfo info = values.constant.info();
+  info.shape = dimensions_of(sizes);
+  const auto read = [=] {
+    const Tensor listed =
+        indices.empty()
+            ? empty({0}, DType::I64)
+            : parse_tensor_proto(message.part(indices), external).constant.value().tensor();
+    return densified(values.constant.value(), listed, sizes);
+  };
+  return {values.name, {info, [=] {
+                          return explained(
+                              [&] { return "sparse tensor " + detail::quoted(values.name); }, read);
+                        }}};
+}
+
+MessageWriter write_tensor_proto(std::string_view name, const Value& value,
+                                 ExternalDataWriter* external) {
+  MessageWriter message;
+  for (const std::int64_t size : value.shape()) message.integer(field::dims, size);
+  const bool holds_strings = value.kind() == ValueKind::Strings;
+  message.integer(field::data_type,
+                  code_of(holds_strings ? ElementType::string() : value.tensor().dtype()));
+  message.text(field::name, name);
+  if (holds_strings) {
+    for (const std::string& text : value.strings().values) message.bytes(field::string_data, text);
+    return message;
+  }
+  const auto elements = std::make_shared<Tensor>(value.tensor().contiguous());
+  const SharedBytes bytes{bytes_of(*elements), elements};
+  if (external == nullptr || bytes.view.size() < ExternalDataWriter::least_bytes) {
+    message.shared(field::raw_data, bytes);
+    return message;
+  }
+  for (const auto& [key, text] : external->add(bytes)) {
+    MessageWriter entry;
+    entry.bytes(1, key);
+    entry.bytes(2, text);
+    message.message(field::external_data, std::move(entry));
+  }
+  message.integer(field::data_location, 1);
+  return message;
 }
 
 }  // namespace tenon::onnx

@@ -1,22 +1,21 @@
-// TensorProto.
+// TensorProto and SparseTensorProto.
 #pragma once
 
-#include <memory>
-#include <string>
-
-#include "io/file.hpp"
 #include "onnx/format/external_data.hpp"
-#include "onnx/graph/graph.hpp"
+#include "onnx/format/wire.hpp"
+#include "tenon/onnx/proto.hpp"
 
 namespace tenon::onnx {
 
-struct TensorProto {
-  std::string name;
-  std::int64_t element_type = 0;
-  StoredTensor tensor;
-};
+proto::Initializer parse_tensor_proto(const detail::SharedBytes& message,
+                                      const std::shared_ptr<ExternalData>& external);
 
-TensorProto parse_tensor_proto(const detail::SharedBytes& message,
-                               const std::shared_ptr<ExternalData>& external);
+/// The constant is dense.
+proto::Initializer parse_sparse_tensor_proto(const detail::SharedBytes& message,
+                                             const std::shared_ptr<ExternalData>& external);
+
+/// `value` is a tensor of numbers or strings. With `external`, a large one goes there.
+MessageWriter write_tensor_proto(std::string_view name, const Value& value,
+                                 ExternalDataWriter* external = nullptr);
 
 }  // namespace tenon::onnx

@@ -21,15 +21,6 @@ std::uint64_t take_varint(std::string_view& bytes) {
   malformed("the data is not ONNX: a number runs past 64 bits");
 }
 
-void write_varint(std::string& message, std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7) message += static_cast<char>(value | 0x80);
-  message += static_cast<char>(value);
-}
-
-void write_tag(std::string& message, std::uint64_t number, WireType type) {
-  write_varint(message, (number << 3) | static_cast<std::uint64_t>(type));
-}
-
 }  // namespace
 
 void Field::expect(WireType type) const {
@@ -82,6 +73,7 @@ std::string_view Message::take(std::uint64_t size) {
 Message& Message::operator++() {
   is_done_ = rest_.empty();
   if (is_done_) return *this;
+  const char* start = rest_.data();
   const std::uint64_t tag = take_varint(rest_);
   field_.number_ = tag >> 3;
   field_.type_ = static_cast<WireType>(tag & 7);
@@ -93,17 +85,75 @@ Message& Message::operator++() {
     case WireType::Fixed32: field_.payload_ = take(4); break;
     default: malformed("the data is not ONNX: it has a field of wire type {}", tag & 7);
   }
+  field_.encoded_ = {start, rest_.data()};
   return *this;
 }
 
-void write_integer(std::string& message, std::uint64_t number, std::int64_t value) {
-  write_tag(message, number, WireType::Varint);
-  write_varint(message, static_cast<std::uint64_t>(value));
+std::string_view find_field(std::string_view message, std::uint64_t number) {
+  std::string_view found;
+  for (const Field& field : Message(message)) {
+    if (field.number() == number) found = field.bytes();
+  }
+  return found;
 }
 
-void begin_bytes(std::string& message, std::uint64_t number, std::size_t size) {
-  write_tag(message, number, WireType::Bytes);
-  write_varint(message, size);
+void MessageWriter::encoded(std::string_view fields) {
+  pieces_.back().head += fields;
+  size_ += fields.size();
+}
+
+void MessageWriter::varint(std::uint64_t value) {
+  std::string digits;
+  for (; value >= 0x80; value >>= 7) digits += static_cast<char>(value | 0x80);
+  encoded(digits + static_cast<char>(value));
+}
+
+void MessageWriter::append(detail::SharedBytes value) {
+  if (value.view.empty()) return;
+  size_ += value.view.size();
+  pieces_.back().tail = std::move(value);
+  pieces_.emplace_back();
+}
+
+void MessageWriter::integer(std::uint64_t number, std::int64_t value) {
+  begin(number, WireType::Varint);
+  varint(static_cast<std::uint64_t>(value));
+}
+
+void MessageWriter::real(std::uint64_t number, float value) {
+  begin(number, WireType::Fixed32);
+  encoded({reinterpret_cast<const char*>(&value), sizeof value});
+}
+
+void MessageWriter::bytes(std::uint64_t number, std::string_view value) {
+  begin(number, WireType::Bytes);
+  varint(value.size());
+  encoded(value);
+}
+
+void MessageWriter::text(std::uint64_t number, std::string_view value) {
+  if (!value.empty()) bytes(number, value);
+}
+
+void MessageWriter::shared(std::uint64_t number, detail::SharedBytes value) {
+  begin(number, WireType::Bytes);
+  varint(value.view.size());
+  append(std::move(value));
+}
+
+void MessageWriter::message(std::uint64_t number, MessageWriter inner) {
+  begin(number, WireType::Bytes);
+  varint(inner.size());
+  for (Piece& piece : inner.pieces_) {
+    encoded(piece.head);
+    append(std::move(piece.tail));
+  }
+}
+
+void MessageWriter::save(const std::filesystem::path& path) const {
+  std::vector<std::string_view> views;
+  for (const Piece& piece : pieces_) views.insert(views.end(), {piece.head, piece.tail.view});
+  detail::write_file(path, views);
 }
 
 }  // namespace tenon::onnx

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/file.hpp"
+
 namespace tenon::onnx {
 
 enum class WireType : std::uint8_t { Varint = 0, Fixed64 = 1, Bytes = 2, Fixed32 = 5 };
@@ -25,6 +27,9 @@ class Field {
   /// The little-endian bytes of a repeated float or double, whether or not it is packed.
   std::string_view fixed_bytes(std::size_t element_size) const;
 
+  /// The whole field, as it is encoded.
+  std::string_view encoded() const { return encoded_; }
+
  private:
   friend class Message;
 
@@ -34,6 +39,7 @@ class Field {
   WireType type_ = WireType::Varint;
   std::uint64_t varint_ = 0;
   std::string_view payload_;
+  std::string_view encoded_;
 };
 
 /// `for (const Field& field : Message(bytes))`
@@ -55,8 +61,39 @@ class Message {
   bool is_done_ = false;
 };
 
-void write_integer(std::string& message, std::uint64_t number, std::int64_t value);
-/// Writes all of a bytes field but the `size` bytes themselves.
-void begin_bytes(std::string& message, std::uint64_t number, std::size_t size);
+/// The last occurrence of a string or message field; empty if there is none.
+std::string_view find_field(std::string_view message, std::uint64_t number);
+
+/// Builds a message in pieces, so that weights are never copied on their way to a file.
+class MessageWriter {
+ public:
+  void integer(std::uint64_t number, std::int64_t value);
+  void real(std::uint64_t number, float value);
+  void bytes(std::uint64_t number, std::string_view value);
+  /// Writes nothing for an empty value.
+  void text(std::uint64_t number, std::string_view value);
+  void shared(std::uint64_t number, detail::SharedBytes value);
+  void message(std::uint64_t number, MessageWriter inner);
+  void encoded(std::string_view fields);
+
+  std::size_t size() const { return size_; }
+  void save(const std::filesystem::path& path) const;
+
+ private:
+  struct Piece {
+    std::string head;
+    detail::SharedBytes tail;
+  };
+
+  void varint(std::uint64_t value);
+  void begin(std::uint64_t number, WireType type) {
+    varint((number << 3) | static_cast<std::uint64_t>(type));
+  }
+  void append(detail::SharedBytes value);
+
+  /// The last has no tail.
+  std::vector<Piece> pieces_{1};
+  std::size_t size_ = 0;
+};
 
 }  // namespace tenon::onnx

@@ -20,19 +20,35 @@ constexpr auto dtypes_by_code = std::to_array<std::optional<DType>>(
 
 }  // namespace
 
-std::optional<DType> dtype_from_code(std::int64_t code) {
-  return code >= 0 && code < std::ssize(dtypes_by_code) ? dtypes_by_code[code] : std::nullopt;
+std::optional<ElementType> find_element_type(std::int64_t code) {
+  if (code == string_code) return ElementType::string();
+  if (code <= 0 || code >= std::ssize(dtypes_by_code)) return std::nullopt;
+  return dtypes_by_code[code];
 }
 
-std::int64_t code_of(DType dtype) {
-  const auto* found = std::find(dtypes_by_code.begin(), dtypes_by_code.end(), dtype);
-  if (found == dtypes_by_code.end()) detail::fail(ErrorCode::Unsupported, "ONNX has no {}", dtype);
+ElementType element_type_of(std::int64_t code) {
+  if (const std::optional<ElementType> element = find_element_type(code)) return *element;
+  detail::fail(ErrorCode::Unsupported, "element type {} is not supported", code);
+}
+
+DType dtype_of_code(std::int64_t code) {
+  if (code == string_code) detail::malformed("the element type cannot be string");
+  return element_type_of(code).dtype;
+}
+
+std::int64_t code_of(ElementType element) {
+  if (element.is_string) return string_code;
+  const auto* found = std::find(dtypes_by_code.begin(), dtypes_by_code.end(), element.dtype);
+  if (found == dtypes_by_code.end())
+    detail::fail(ErrorCode::Unsupported, "ONNX has no {}", element.dtype);
   return found - dtypes_by_code.begin();
 }
 
-std::string foreign_tensor_type(std::int64_t code) {
-  return code == string_code ? "a tensor of strings"
-                             : fmt::format("a tensor of element type {}", code);
+void set_element_type(ValueInfo& info, std::int64_t code) {
+  const std::optional<ElementType> element = find_element_type(code);
+  if (!element && code != 0) info.kind = ValueKind::Foreign;
+  if (element && element->is_string) info.kind = ValueKind::Strings;
+  if (element && !element->is_string) info.dtype = element->dtype;
 }
 
 }  // namespace tenon::onnx

@@ -1,20 +1,21 @@
 // ONNX's numbers for element types.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-
-#include "tenon/dtype.hpp"
+#include "onnx/graph/type.hpp"
 
 namespace tenon::onnx {
 
-std::optional<DType> dtype_from_code(std::int64_t code);
+/// Nothing for a number that tenon does not know.
+std::optional<ElementType> find_element_type(std::int64_t code);
+/// Throws `ErrorCode::Unsupported` for such a number.
+ElementType element_type_of(std::int64_t code);
+/// The same, where strings are not allowed.
+DType dtype_of_code(std::int64_t code);
 
 /// Throws for a dtype that ONNX lacks.
-std::int64_t code_of(DType dtype);
+std::int64_t code_of(ElementType element);
 
-/// Names a type that has no dtype: "a tensor of strings".
-std::string foreign_tensor_type(std::int64_t code);
+/// Sets the kind and dtype of a tensor.
+void set_element_type(ValueInfo& info, std::int64_t code);
 
 }  // namespace tenon::onnx

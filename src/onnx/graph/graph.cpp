@@ -1,7 +1,5 @@
 #include "onnx/graph/graph.hpp"
 
-#include <fmt/ranges.h>
-
 #include "core/fail.hpp"
 
 namespace tenon::onnx {
@@ -25,17 +23,6 @@ std::string Graph::describe(const Node& node) const {
 
 std::string qualified_type(const Node& node) {
   return node.domain.empty() ? node.op_type : node.domain + "." + node.op_type;
-}
-
-std::string to_string(const ValueInfo& value) {
-  const std::string_view dtype = value.dtype ? to_string(*value.dtype) : "?";
-  if (!value.shape) return fmt::format("{}[...]", dtype);
-  std::vector<std::string> sizes;
-  for (const Dimension& dimension : *value.shape) {
-    const std::string name = dimension.name.empty() ? "?" : detail::escaped(dimension.name);
-    sizes.push_back(dimension.size ? std::to_string(*dimension.size) : name);
-  }
-  return fmt::format("{}[{}]", dtype, fmt::join(sizes, ", "));
 }
 
 }  // namespace tenon::onnx

@@ -1,41 +1,31 @@
-// The one representation of a model's graph, from the reader to the planner.
+// The one representation that passes work on: functions are inlined, and names are numbers.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <functional>
 #include <limits>
-#include <optional>
-#include <string>
-#include <variant>
-#include <vector>
 
 #include "tenon/onnx/model.hpp"
-#include "tenon/tensor.hpp"
 
 namespace tenon::onnx {
 
-/// A position in `Graph::values`.
+/// A position in `Graph::values`. Subgraphs share that list, and read outer values directly.
 using ValueId = std::size_t;
+
 /// An optional input or output that is left out, and keeps its position.
 inline constexpr ValueId omitted = std::numeric_limits<ValueId>::max();
 
-/// A tensor in a model file, whose elements are not read until they are needed.
-struct StoredTensor {
-  /// Not set if tenon has no such dtype.
-  std::optional<DType> dtype;
-  Shape shape;
-  /// Read-only, and perhaps not aligned.
-  std::function<Tensor()> read;
-};
+/// How deep subgraphs, calls of functions and types may nest.
+inline constexpr int greatest_depth = 100;
 
-struct Attribute {
-  /// `std::monostate` stands for the kinds that no operator here reads, such as graphs.
-  using Content = std::variant<std::monostate, std::int64_t, float, std::string, StoredTensor,
-                               std::vector<std::int64_t>, std::vector<float>>;
+struct Node;
 
+/// The main graph, or a subgraph.
+struct Block {
+  /// Of the attribute that holds it.
   std::string name;
-  Content content;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  /// Each comes after those that it reads from.
+  std::vector<Node> nodes;
 };
 
 struct Node {
@@ -43,26 +33,28 @@ struct Node {
   std::string op_type;
   /// Empty for the default domain.
   std::string domain;
-  /// The version of the domain that the model imports; 0 if it imports none.
+  /// The version of the domain that the model or function imports; 0 if it imports none.
   std::int64_t opset = 0;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
-  std::vector<Attribute> attributes;
+  /// They point into the model's definition, at their values: no reference is left.
+  std::vector<std::pair<std::string_view, const proto::Attribute::Content*>> attributes;
+  std::vector<Block> bodies;
+  /// The values from outside that its bodies read.
+  std::vector<ValueId> captures;
 };
 
 struct GraphValue {
   ValueInfo declared;
-  /// What it is, if it is declared as something that tenon lacks: "a sequence".
-  std::string foreign_type = {};
-  std::optional<StoredTensor> initializer = {};
+  const proto::Constant* initializer = nullptr;
 };
 
 struct Graph {
   std::vector<GraphValue> values;
-  std::vector<Node> nodes;
-  /// Without those that have an initializer.
-  std::vector<ValueId> inputs;
-  std::vector<ValueId> outputs;
+  /// Its inputs are those without an initializer.
+  Block main;
+  /// The inputs with an initializer.
+  std::vector<ValueId> optional_inputs;
 
   const std::string& name_of(ValueId value) const { return values[value].declared.name; }
   /// Its own name, or else that of its first output.
@@ -75,6 +67,16 @@ struct Graph {
 /// "Conv", or "com.example.Blur".
 std::string qualified_type(const Node& node);
 
+/// Empty for both names of the default domain.
+inline std::string_view canonical_domain(std::string_view domain) {
+  return domain == "ai.onnx" ? "" : domain;
+}
+
 const Graph& graph_of(const Model& model);
+
+namespace proto {
+/// A tensor may lie unaligned in its file. Then only kernels that move bytes may read it.
+Value unaligned_value(const Constant& constant);
+}  // namespace proto
 
 }  // namespace tenon::onnx

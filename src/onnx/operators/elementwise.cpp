@@ -130,10 +130,7 @@ Kernel plan_cast_to(NodePlan& node, DType target) {
 }
 
 Kernel plan_cast(NodePlan& node) {
-  const auto code = node.required<std::int64_t>("to");
-  const std::optional<DType> target = dtype_from_code(code);
-  if (!target) detail::fail(ErrorCode::Unsupported, "cannot cast to {}", foreign_tensor_type(code));
-  return plan_cast_to(node, *target);
+  return plan_cast_to(node, dtype_of_code(node.required<std::int64_t>("to")));
 }
 
 Kernel plan_cast_like(NodePlan& node) {
@@ -142,48 +139,48 @@ Kernel plan_cast_like(NodePlan& node) {
 
 constexpr Operator::Count any_number{1, Operator::unbounded};
 
-constexpr auto operators = std::to_array<Operator>({
-    {"Abs", 1, {1}, plan_unary<Op::Abs, abs>},
-    {"Add", 7, {2}, plan_chain<Op::Add, add>},
-    {"And", 7, {2}, plan_logic<Op::Mul, mul>},
-    {"Cast", 6, {1}, plan_cast},
-    {"CastLike", 15, {2}, plan_cast_like},
-    {"Clip", 1, {1, 3}, plan_clip},
-    {"Cos", 7, {1}, plan_unary<Op::Cos, cos>},
-    {"Div", 7, {2}, plan_chain<Op::Div, div>},
-    {"Equal", 7, {2}, plan_chain<Op::Compare, equal>},
-    {"Erf", 9, {1}, plan_unary<Op::Erf, erf>},
-    {"Exp", 1, {1}, plan_unary<Op::Exp, exp>},
-    {"Greater", 7, {2}, plan_chain<Op::CompareOrder, greater>},
-    {"GreaterOrEqual", 12, {2}, plan_chain<Op::CompareOrder, greater_equal>},
-    {"Less", 7, {2}, plan_chain<Op::CompareOrder, less>},
-    {"LessOrEqual", 12, {2}, plan_chain<Op::CompareOrder, less_equal>},
-    {"Log", 1, {1}, plan_unary<Op::Log, log>},
-    {"Max", 1, any_number, plan_chain<Op::Maximum, maximum>},
-    {"Min", 1, any_number, plan_chain<Op::Minimum, minimum>},
-    {"Mod", 10, {2}, plan_mod},
-    {"Mul", 7, {2}, plan_chain<Op::Mul, mul>},
-    {"Neg", 1, {1}, plan_unary<Op::Neg, neg>},
-    {"Not", 1, {1}, plan_not},
-    {"Or", 7, {2}, plan_logic<Op::Add, add>},
-    {"Pow", 7, {2}, plan_pow},
-    {"Reciprocal", 1, {1}, plan_reciprocal},
-    {"Relu", 1, {1}, plan_unary<Op::Relu, relu>},
-    {"Sigmoid", 1, {1}, plan_unary<Op::Sigmoid, sigmoid>},
-    {"Sign", 9, {1}, plan_unary<Op::Sign, sign>},
-    {"Sin", 7, {1}, plan_unary<Op::Sin, sin>},
-    {"Sqrt", 1, {1}, plan_unary<Op::Sqrt, sqrt>},
-    {"Sub", 7, {2}, plan_chain<Op::Sub, sub>},
-    {"Sum", 1, any_number, plan_chain<Op::Add, add>},
-    {"Tanh", 1, {1}, plan_unary<Op::Tanh, tanh>},
-    {"Where", 9, {3}, plan_where},
-    {"Xor", 7, {2}, plan_logic<Op::Compare, not_equal>},
+constexpr auto family = std::to_array<Operator>({
+    {"Abs", 1, {1}, takes::any_dtype, plan_unary<Op::Abs, abs>},
+    {"Add", 7, {2}, takes::any_dtype, plan_chain<Op::Add, add>},
+    {"And", 7, {2}, takes::any_dtype, plan_logic<Op::Mul, mul>},
+    {"Cast", 6, {1}, takes::any_dtype, plan_cast},
+    {"CastLike", 15, {2}, takes::any_dtype, plan_cast_like},
+    {"Clip", 1, {1, 3}, takes::any_dtype, plan_clip},
+    {"Cos", 7, {1}, takes::any_dtype, plan_unary<Op::Cos, cos>},
+    {"Div", 7, {2}, takes::any_dtype, plan_chain<Op::Div, div>},
+    {"Equal", 7, {2}, takes::any_dtype, plan_chain<Op::Compare, equal>},
+    {"Erf", 9, {1}, takes::any_dtype, plan_unary<Op::Erf, erf>},
+    {"Exp", 1, {1}, takes::any_dtype, plan_unary<Op::Exp, exp>},
+    {"Greater", 7, {2}, takes::any_dtype, plan_chain<Op::CompareOrder, greater>},
+    {"GreaterOrEqual", 12, {2}, takes::any_dtype, plan_chain<Op::CompareOrder, greater_equal>},
+    {"Less", 7, {2}, takes::any_dtype, plan_chain<Op::CompareOrder, less>},
+    {"LessOrEqual", 12, {2}, takes::any_dtype, plan_chain<Op::CompareOrder, less_equal>},
+    {"Log", 1, {1}, takes::any_dtype, plan_unary<Op::Log, log>},
+    {"Max", 1, any_number, takes::any_dtype, plan_chain<Op::Maximum, maximum>},
+    {"Min", 1, any_number, takes::any_dtype, plan_chain<Op::Minimum, minimum>},
+    {"Mod", 10, {2}, takes::any_dtype, plan_mod},
+    {"Mul", 7, {2}, takes::any_dtype, plan_chain<Op::Mul, mul>},
+    {"Neg", 1, {1}, takes::any_dtype, plan_unary<Op::Neg, neg>},
+    {"Not", 1, {1}, takes::any_dtype, plan_not},
+    {"Or", 7, {2}, takes::any_dtype, plan_logic<Op::Add, add>},
+    {"Pow", 7, {2}, takes::any_dtype, plan_pow},
+    {"Reciprocal", 1, {1}, takes::any_dtype, plan_reciprocal},
+    {"Relu", 1, {1}, takes::any_dtype, plan_unary<Op::Relu, relu>},
+    {"Sigmoid", 1, {1}, takes::any_dtype, plan_unary<Op::Sigmoid, sigmoid>},
+    {"Sign", 9, {1}, takes::any_dtype, plan_unary<Op::Sign, sign>},
+    {"Sin", 7, {1}, takes::any_dtype, plan_unary<Op::Sin, sin>},
+    {"Sqrt", 1, {1}, takes::any_dtype, plan_unary<Op::Sqrt, sqrt>},
+    {"Sub", 7, {2}, takes::any_dtype, plan_chain<Op::Sub, sub>},
+    {"Sum", 1, any_number, takes::any_dtype, plan_chain<Op::Add, add>},
+    {"Tanh", 1, {1}, takes::any_dtype, plan_unary<Op::Tanh, tanh>},
+    {"Where", 9, {3}, takes::any_dtype, plan_where},
+    {"Xor", 7, {2}, takes::any_dtype, plan_logic<Op::Compare, not_equal>},
 });
 
 }  // namespace
 
 std::span<const Operator> elementwise_operators() {
-  return operators;
+  return family;
 }
 
 }  // namespace tenon::onnx

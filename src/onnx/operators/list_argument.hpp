@@ -19,6 +19,13 @@ class ListArgument {
     return find(inputs).value_or(std::vector<std::int64_t>());
   }
 
+  /// The same for a shape rule.
+  std::optional<Sizes> find(const NodePlan& node) const {
+    if (node.has_input(input_)) return node.values(input_);
+    return fixed_ ? std::optional(Sizes(fixed_->begin(), fixed_->end())) : std::nullopt;
+  }
+  Sizes operator()(const NodePlan& node) const { return find(node).value_or(Sizes()); }
+
  private:
   std::optional<std::vector<std::int64_t>> fixed_;
   std::size_t input_;

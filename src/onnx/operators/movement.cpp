@@ -24,15 +24,15 @@ Kernel plan_gather(NodePlan& node) {
   });
 }
 
-constexpr auto operators = std::to_array<Operator>({
-    {"Concat", 4, {1, Operator::unbounded}, plan_concat},
-    {"Gather", 1, {2}, plan_gather},
+constexpr auto family = std::to_array<Operator>({
+    {"Concat", 4, {1, Operator::unbounded}, takes::any_dtype, plan_concat},
+    {"Gather", 1, {2}, takes::any_dtype, plan_gather},
 });
 
 }  // namespace
 
 std::span<const Operator> movement_operators() {
-  return operators;
+  return family;
 }
 
 }  // namespace tenon::onnx

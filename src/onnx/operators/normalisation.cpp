@@ -31,7 +31,7 @@ Kernel plan_layer_norm(NodePlan& node) {
   const std::int64_t axis = node.integer("axis", -1);
   const double epsilon = node.real("epsilon", 1e-5F);
   const bool gives_statistics = node.has_output(1) || node.has_output(2);
-  return [=](const Inputs& inputs, std::span<Tensor> outputs) {
+  return [=](const Inputs& inputs, std::span<Value> outputs) {
     const Axes axes = axes_from(axis, inputs[0]);
     outputs[0] = layer_norm(inputs[0], axes,
                             {.weight = inputs[1], .bias = inputs.optional(2), .epsilon = epsilon});
@@ -69,17 +69,17 @@ Kernel plan_batch_norm(NodePlan& node) {
   });
 }
 
-constexpr auto operators = std::to_array<Operator>({
-    {"BatchNormalization", 7, {5}, plan_batch_norm},
-    {"LayerNormalization", 17, {2, 3}, plan_layer_norm},
-    {"LogSoftmax", 1, {1}, plan_softmax<Op::LogSoftmax, log_softmax>},
-    {"Softmax", 1, {1}, plan_softmax<Op::Softmax, softmax>},
+constexpr auto family = std::to_array<Operator>({
+    {"BatchNormalization", 7, {5}, takes::any_dtype, plan_batch_norm},
+    {"LayerNormalization", 17, {2, 3}, takes::any_dtype, plan_layer_norm},
+    {"LogSoftmax", 1, {1}, takes::any_dtype, plan_softmax<Op::LogSoftmax, log_softmax>},
+    {"Softmax", 1, {1}, takes::any_dtype, plan_softmax<Op::Softmax, softmax>},
 });
 
 }  // namespace
 
 std::span<const Operator> normalisation_operators() {
-  return operators;
+  return family;
 }
 
 }  // namespace tenon::onnx

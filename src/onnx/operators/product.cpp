@@ -50,15 +50,15 @@ Kernel plan_gemm(NodePlan& node) {
   });
 }
 
-constexpr auto operators = std::to_array<Operator>({
-    {"Gemm", 1, {2, 3}, plan_gemm},
-    {"MatMul", 1, {2}, plan_matmul},
+constexpr auto family = std::to_array<Operator>({
+    {"Gemm", 1, {2, 3}, takes::any_dtype, plan_gemm},
+    {"MatMul", 1, {2}, takes::any_dtype, plan_matmul},
 });
 
 }  // namespace
 
 std::span<const Operator> product_operators() {
-  return operators;
+  return family;
 }
 
 }  // namespace tenon::onnx

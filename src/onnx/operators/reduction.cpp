@@ -55,22 +55,22 @@ Kernel plan_global_pool(NodePlan& node) {
   });
 }
 
-constexpr auto operators = std::to_array<Operator>({
-    {"ArgMax", 1, {1}, plan_search<Op::Argmax>},
-    {"ArgMin", 1, {1}, plan_search<Op::Argmin>},
-    {"GlobalAveragePool", 1, {1}, plan_global_pool<Op::ReduceMean>},
-    {"GlobalMaxPool", 1, {1}, plan_global_pool<Op::ReduceMax>},
-    {"ReduceMax", 1, {1, 2}, plan_reduce<Op::ReduceMax>},
-    {"ReduceMean", 1, {1, 2}, plan_reduce<Op::ReduceMean>},
-    {"ReduceMin", 1, {1, 2}, plan_reduce<Op::ReduceMin>},
-    {"ReduceProd", 1, {1, 2}, plan_reduce<Op::ReduceProd>},
-    {"ReduceSum", 1, {1, 2}, plan_reduce<Op::ReduceSum>},
+constexpr auto family = std::to_array<Operator>({
+    {"ArgMax", 1, {1}, takes::any_dtype, plan_search<Op::Argmax>},
+    {"ArgMin", 1, {1}, takes::any_dtype, plan_search<Op::Argmin>},
+    {"GlobalAveragePool", 1, {1}, takes::any_dtype, plan_global_pool<Op::ReduceMean>},
+    {"GlobalMaxPool", 1, {1}, takes::any_dtype, plan_global_pool<Op::ReduceMax>},
+    {"ReduceMax", 1, {1, 2}, takes::any_dtype, plan_reduce<Op::ReduceMax>},
+    {"ReduceMean", 1, {1, 2}, takes::any_dtype, plan_reduce<Op::ReduceMean>},
+    {"ReduceMin", 1, {1, 2}, takes::any_dtype, plan_reduce<Op::ReduceMin>},
+    {"ReduceProd", 1, {1, 2}, takes::any_dtype, plan_reduce<Op::ReduceProd>},
+    {"ReduceSum", 1, {1, 2}, takes::any_dtype, plan_reduce<Op::ReduceSum>},
 });
 
 }  // namespace
 
 std::span<const Operator> reduction_operators() {
-  return operators;
+  return family;
 }
 
 }  // namespace tenon::onnx

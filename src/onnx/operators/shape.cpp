@@ -117,23 +117,23 @@ Kernel plan_slice(NodePlan& node) {
   });
 }
 
-constexpr auto operators = std::to_array<Operator>({
-    {"Expand", 8, {2}, plan_expand},
-    {"Flatten", 1, {1}, plan_flatten},
-    {"Identity", 1, {1}, plan_identity},
-    {"Reshape", 5, {2}, plan_reshape},
-    {"Shape", 1, {1}, plan_shape},
-    {"Size", 1, {1}, plan_size},
-    {"Slice", 1, {1, 5}, plan_slice},
-    {"Squeeze", 1, {1, 2}, plan_squeeze},
-    {"Transpose", 1, {1}, plan_transpose},
-    {"Unsqueeze", 1, {1, 2}, plan_unsqueeze},
+constexpr auto family = std::to_array<Operator>({
+    {"Expand", 8, {2}, takes::any_dtype, plan_expand},
+    {"Flatten", 1, {1}, takes::any_dtype, plan_flatten},
+    {"Identity", 1, {1}, takes::any_dtype, plan_identity},
+    {"Reshape", 5, {2}, takes::any_dtype, plan_reshape},
+    {"Shape", 1, {1}, takes::any_dtype, plan_shape},
+    {"Size", 1, {1}, takes::any_dtype, plan_size},
+    {"Slice", 1, {1, 5}, takes::any_dtype, plan_slice},
+    {"Squeeze", 1, {1, 2}, takes::any_dtype, plan_squeeze},
+    {"Transpose", 1, {1}, takes::any_dtype, plan_transpose},
+    {"Unsqueeze", 1, {1, 2}, takes::any_dtype, plan_unsqueeze},
 });
 
 }  // namespace
 
 std::span<const Operator> shape_operators() {
-  return operators;
+  return family;
 }
 
 }  // namespace tenon::onnx

@@ -97,16 +97,16 @@ Kernel plan_pool(NodePlan& node) {
   });
 }
 
-constexpr auto operators = std::to_array<Operator>({
-    {"AveragePool", 1, {1}, plan_pool<Op::AveragePool, average_pool>},
-    {"Conv", 1, {2, 3}, plan_conv},
-    {"MaxPool", 1, {1}, plan_pool<Op::MaxPool, max_pool>},
+constexpr auto family = std::to_array<Operator>({
+    {"AveragePool", 1, {1}, takes::any_dtype, plan_pool<Op::AveragePool, average_pool>},
+    {"Conv", 1, {2, 3}, takes::any_dtype, plan_conv},
+    {"MaxPool", 1, {1}, takes::any_dtype, plan_pool<Op::MaxPool, max_pool>},
 });
 
 }  // namespace
 
 std::span<const Operator> window_operators() {
-  return operators;
+  return family;
 }
 
 }  // namespace tenon::onnx

@@ -3,19 +3,26 @@
 #include <algorithm>
 
 namespace tenon::onnx {
+namespace {
 
-void mark_constant_nodes(const Graph& graph, Plan& plan) {
-  std::vector<bool> is_constant;
-  is_constant.reserve(graph.values.size());
-  for (const GraphValue& value : graph.values) is_constant.push_back(value.initializer.has_value());
-  for (PlannedNode& planned : plan.nodes) {
-    planned.is_folded = std::ranges::all_of(planned.node->inputs, [&](ValueId input) {
-      return input == omitted || is_constant[input];
-    });
+void mark(PlannedBlock& block, std::vector<bool>& is_constant) {
+  for (PlannedNode& planned : block.nodes) {
+    for (PlannedBlock& body : planned.bodies) mark(body, is_constant);
+    planned.is_folded = planned.bodies.empty() && !planned.facts.is_random &&
+                        std::ranges::all_of(planned.node->inputs, [&](ValueId input) {
+                          return input == omitted || is_constant[input];
+                        });
     for (const ValueId output : planned.node->outputs) {
       if (output != omitted) is_constant[output] = planned.is_folded;
     }
   }
+}
+
+}  // namespace
+
+void mark_constant_nodes(Plan& plan) {
+  std::vector<bool> is_constant = plan.is_initialized;
+  mark(plan.main, is_constant);
 }
 
 }  // namespace tenon::onnx

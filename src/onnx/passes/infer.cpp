@@ -1,6 +1,8 @@
 #include "onnx/passes/infer.hpp"
 
-#include <algorithm>
+#include "core/layout.hpp"
+#include "onnx/operators/operator.hpp"
+#include "onnx/passes/small_constants.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -8,133 +10,228 @@ namespace {
 using detail::fail;
 using detail::malformed;
 
+/// Where the model leaves something open that was inferred, the inference fills it in.
+void refine(ValueInfo& declared, const ValueInfo& inferred) {
+  if (declared.kind == ValueKind::Tensor && !declared.dtype) {
+    declared.kind = inferred.kind;
+    declared.dtype = inferred.dtype;
+    declared.parts = inferred.parts;
+  }
+  if (!declared.shape) declared.shape = inferred.shape;
+  if (!inferred.shape || declared.shape->size() != inferred.shape->size()) return;
+  for (std::size_t axis = 0; axis < inferred.shape->size(); ++axis) {
+    Dimension& dimension = (*declared.shape)[axis];
+    if (!dimension.size && dimension.name.empty()) dimension = (*inferred.shape)[axis];
+  }
+}
+
 class Inference {
  public:
-  Inference(const Graph& graph, Fallback fallback) : graph_(graph), fallback_(fallback) {
-    for (const GraphValue& value : graph.values) dtypes_.push_back(value.declared.dtype);
-    is_guess_.resize(dtypes_.size());
-  }
+  Inference(const Graph& graph, Fallback fallback)
+      : graph_(graph), fallback_(fallback), standing_(graph.values.size()) {}
 
-  Plan run() {
-    for (const ValueId input : graph_.inputs) {
-      check_is_tensor("input", input);
-      if (dtypes_[input] || !graph_.values[input].foreign_type.empty()) continue;
-      malformed("input {} has no type", detail::quoted(graph_.name_of(input)));
+  Plan run(const std::vector<ValueId>& overridden) {
+    plan_.types.resize(graph_.values.size());
+    for (const GraphValue& value : graph_.values)
+      plan_.is_initialized.push_back(value.initializer != nullptr);
+    std::vector<ValueId> inputs = graph_.main.inputs;
+    for (const ValueId id : overridden) {
+      plan_.is_initialized[id] = false;
+      inputs.push_back(id);
     }
-    for (const Node& node : graph_.nodes) visit(node);
-    plan_.report.inputs = graph_.declarations(graph_.inputs);
-    plan_.report.outputs = graph_.declarations(graph_.outputs);
-    for (std::size_t index = 0; index < graph_.outputs.size(); ++index) {
-      check_output(graph_.outputs[index], plan_.report.outputs[index]);
+    for (ValueId id = 0; id < graph_.values.size(); ++id) {
+      if (plan_.is_initialized[id]) set_type(id, type_of_constant(*graph_.values[id].initializer));
     }
+    for (const ValueId input : inputs) take_input(input);
+
+    plan_.main = plan_block(graph_.main);
+    plan_.main.inputs = inputs;
+    plan_.report.inputs = graph_.declarations(inputs);
+    for (const ValueId output : graph_.main.outputs)
+      plan_.report.outputs.push_back(checked_output(output));
     return std::move(plan_);
   }
 
  private:
-  void check_is_tensor(std::string_view role, ValueId id) {
-    const std::string& type = graph_.values[id].foreign_type;
-    if (type.empty()) return;
-    plan_.report.blockers.push_back(fmt::format("{} {} is {}, which is not supported", role,
-                                                detail::quoted(graph_.name_of(id)), type));
+  enum class Standing : std::uint8_t {
+    Known,
+    /// It follows an unsupported node.
+    Guessed,
+    Foreign,
+  };
+
+  void set_type(ValueId id, std::optional<Type> type) {
+    if (type) plan_.types[id] = std::move(*type);
+    standing_[id] = type ? Standing::Known : Standing::Foreign;
   }
 
-  void check_output(ValueId id, ValueInfo& output) {
-    check_is_tensor("output", id);
-    if (is_guess_[id]) return;
-    if (output.dtype && output.dtype != dtypes_[id]) {
+  void block_if_foreign(std::string_view role, ValueId id) {
+    if (standing_[id] != Standing::Foreign) return;
+    plan_.report.blockers.push_back(fmt::format("{} {} has a type that is not supported", role,
+                                                detail::quoted(graph_.name_of(id))));
+  }
+
+  void take_input(ValueId id) {
+    const ValueInfo& declared = graph_.values[id].declared;
+    if (declared.kind == ValueKind::Tensor && !declared.dtype)
+      malformed("input {} has no type", detail::quoted(declared.name));
+    set_type(id, Type::of(declared));
+    block_if_foreign("input", id);
+  }
+
+  ValueInfo checked_output(ValueId id) {
+    ValueInfo output = graph_.values[id].declared;
+    block_if_foreign("output", id);
+    if (standing_[id] != Standing::Known) return output;
+    const Type& inferred = plan_.types[id];
+    const std::optional<Type> declared = Type::of(output);
+    if (declared && !are_alike(*declared, inferred)) {
       malformed("output {} is declared as {}, but the graph gives {}", detail::quoted(output.name),
-                *output.dtype, dtypes_[id].value_or(*output.dtype));
+                to_string(output), to_string(inferred.info()));
     }
-    output.dtype = dtypes_[id];
+    if (!declared && output.kind != ValueKind::Tensor) output = {.name = output.name};
+    refine(output, inferred.info());
+    return output;
   }
 
-  void visit(const Node& node) {
-    NodeReport report{.name = graph_.name_of(node), .op = qualified_type(node)};
-    std::vector<std::optional<DType>> inputs;
-    for (const ValueId input : node.inputs) {
-      inputs.push_back(input == omitted ? std::nullopt : dtypes_[input]);
-      if (input != omitted && is_guess_[input] && report.reason.empty()) {
-        report.reason = fmt::format("assuming a dtype for {}, which follows an unsupported node",
-                                    detail::quoted(graph_.name_of(input)));
-      }
+  PlannedBlock plan_block(const Block& block) {
+    PlannedBlock planned{block.inputs, block.outputs, {}};
+    planned.nodes.reserve(block.nodes.size());
+    for (const Node& node : block.nodes) visit(node, planned);
+    return planned;
+  }
+
+  Body plan_body(const Block& block, std::vector<Type> arguments, PlannedNode& owner,
+                 NodeReport& report) {
+    if (arguments.size() != block.inputs.size()) {
+      malformed("its subgraph {} must take {} inputs, not {}", detail::escaped(block.name),
+                arguments.size(), block.inputs.size());
     }
-    const bool rests_on_guess = !report.reason.empty();
-    if (!inputs.empty()) report.dtype = inputs[0];
+    for (std::size_t index = 0; index < arguments.size(); ++index) {
+      set_type(block.inputs[index], std::move(arguments[index]));
+      if (!report.reason.empty()) standing_[block.inputs[index]] = Standing::Guessed;
+    }
+    owner.bodies.push_back(plan_block(block));
+    Body body{owner.bodies.size() - 1, {}};
+    for (const ValueId output : block.outputs) {
+      note_guess(output, report);
+      block_if_foreign("output", output);
+      body.outputs.push_back(plan_.types[output]);
+    }
+    return body;
+  }
+
+  void note_guess(ValueId id, NodeReport& report) const {
+    if (id == omitted || standing_[id] != Standing::Guessed || !report.reason.empty()) return;
+    report.reason = fmt::format("assuming a dtype for {}, which follows an unsupported node",
+                                detail::quoted(graph_.name_of(id)));
+  }
+
+  void visit(const Node& node, PlannedBlock& block) {
+    NodeReport report{.name = graph_.name_of(node), .op = qualified_type(node)};
+    for (const ValueId input : node.inputs) note_guess(input, report);
+    const bool has_input = !node.inputs.empty() && node.inputs[0] != omitted;
+    const Type guess = has_input ? plan_.types[node.inputs[0]].loosened() : Type();
+    if (has_input && !guess.element().is_string) report.dtype = guess.element().dtype;
     try {
-      plan_node(node, inputs, report);
+      block.nodes.push_back(plan_node(node, report));
+      if (!report.reason.empty()) guess_outputs(node, std::nullopt);
+      report_facts(block.nodes.back(), report);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::Unsupported) {
         report.support = Support::Unsupported;
-        report.reason =
-            rests_on_guess ? fmt::format("{} ({})", error.what(), report.reason) : error.what();
-      } else if (rests_on_guess) {
+        report.reason = report.reason.empty() ? error.what()
+                                              : fmt::format("{} ({})", error.what(), report.reason);
+        plan_.report.blockers.push_back(
+            fmt::format("{}: {}", graph_.describe(node), report.reason));
+      } else if (report.reason.empty()) {
+        fail(error.code(), "{}: {}", graph_.describe(node), error.what());
+      } else {
         // The guess is likelier to be wrong than the model, which has its blocker already.
         report.reason = "not checked, since it follows an unsupported node";
-      } else {
-        fail(error.code(), "{}: {}", graph_.describe(node), error.what());
       }
-    }
-    if (report.support == Support::Unsupported || rests_on_guess) guess_outputs(node, report);
-    if (report.support == Support::Unsupported) {
-      plan_.report.blockers.push_back(fmt::format("{}: {}", graph_.describe(node), report.reason));
-    } else if (report.support == Support::FallbackCopy && fallback_ == Fallback::Forbid) {
-      plan_.report.blockers.push_back(fmt::format("{}: {}, and fallback copies are forbidden",
-                                                  graph_.describe(node), report.reason));
+      guess_outputs(node, guess);
     }
     plan_.report.nodes.push_back(std::move(report));
   }
 
-  void plan_node(const Node& node, std::span<const std::optional<DType>> inputs,
-                 NodeReport& report) {
-    const Operator& entry = find_operator(node);
+  PlannedNode plan_node(const Node& node, NodeReport& report) {
     for (const ValueId input : node.inputs) {
-      if (input == omitted || graph_.values[input].foreign_type.empty()) continue;
-      fail(ErrorCode::Unsupported, "its input {} is {}, which is not supported",
-           detail::quoted(graph_.name_of(input)), graph_.values[input].foreign_type);
+      if (input == omitted || standing_[input] != Standing::Foreign) continue;
+      fail(ErrorCode::Unsupported, "its input {} has a type that is not supported",
+           detail::quoted(graph_.name_of(input)));
     }
-    NodePlan planner(node, inputs);
-    Kernel kernel = entry.plan(planner);
-    const NodeFacts& facts = planner.facts();
+    PlannedNode planned{.node = &node, .kernel = {}, .facts = {}, .bodies = {}};
+    const auto bodies = [&](const Block& block, std::vector<Type> arguments) {
+      return plan_body(block, std::move(arguments), planned, report);
+    };
+    NodePlan planner(node, plan_.types, bodies);
+    planned.kernel = plan_operator(node, planner);
+    planned.facts = std::move(planner.facts());
+    work_out_constants(planned, plan_.types);
     for (std::size_t index = 0; index < node.outputs.size(); ++index) {
-      if (node.outputs[index] == omitted) continue;
-      if (index >= facts.output_dtypes.size()) {
-        malformed("it has {} outputs, and gives {} at most", node.outputs.size(),
-                  facts.output_dtypes.size());
-      }
-      dtypes_[node.outputs[index]] = facts.output_dtypes[index];
+      if (node.outputs[index] != omitted)
+        set_type(node.outputs[index], planned.facts.outputs[index]);
     }
-    report.dtype = facts.row ? facts.row->dtype : report.dtype.value_or(facts.output_dtypes[0]);
-    if (facts.row && facts.row->via) {
-      report.support = Support::FallbackCopy;
-      report.via = facts.row->via;
-      report.reason = fmt::format("{} on {} takes a copy in {}", to_string(facts.row->op),
-                                  facts.row->dtype, *facts.row->via);
-    }
-    plan_.nodes.push_back({.node = &node, .kernel = std::move(kernel), .facts = facts});
+    return planned;
   }
 
-  /// Where the model does not declare an output's dtype, that of the first input stands in.
-  void guess_outputs(const Node& node, const NodeReport& report) {
+  void report_facts(const PlannedNode& planned, NodeReport& report) {
+    const Node& node = *planned.node;
+    const NodeFacts& facts = planned.facts;
     for (const ValueId output : node.outputs) {
       if (output == omitted) continue;
-      const std::optional<DType> declared = graph_.values[output].declared.dtype;
-      is_guess_[output] = !declared;
-      dtypes_[output] =
-          declared.value_or(dtypes_[output].value_or(report.dtype.value_or(DType::F32)));
+      report.outputs.push_back(plan_.types[output].info());
+      report.outputs.back().name = graph_.name_of(output);
+    }
+    if (facts.dtype) report.dtype = facts.dtype;
+    if (!report.dtype && !report.outputs.empty()) report.dtype = report.outputs[0].dtype;
+    if (!facts.conflict.empty() && report.reason.empty()) {
+      plan_.report.warnings.push_back(fmt::format("{}: {}", graph_.describe(node), facts.conflict));
+    }
+    if (!facts.copy) return;
+    report.support = Support::FallbackCopy;
+    report.via = facts.copy->via;
+    report.reason = facts.copy->reason;
+    report.bytes = copied_bytes(node, *facts.copy);
+    if (fallback_ == Fallback::Allow) return;
+    plan_.report.blockers.push_back(fmt::format("{}: {}, and fallback copies are forbidden",
+                                                graph_.describe(node), report.reason));
+  }
+
+  std::optional<std::int64_t> copied_bytes(const Node& node, const NodeFacts::Copy& copy) const {
+    Size total = 0;
+    for (const auto* ids : {&node.inputs, &node.outputs}) {
+      for (const ValueId id : *ids) {
+        if (id == omitted || plan_.types[id].element() != copy.dtype) continue;
+        const std::optional<Sizes>& shape = plan_.types[id].shape;
+        total = total + (shape ? product(*shape) : Size());
+      }
+    }
+    total = total * static_cast<std::int64_t>(itemsize(copy.via));
+    return total.dimension().size;
+  }
+
+  /// Where the model does not declare an output's type, `guess` stands in, or what was inferred.
+  void guess_outputs(const Node& node, const std::optional<Type>& guess) {
+    for (const ValueId output : node.outputs) {
+      if (output == omitted) continue;
+      const std::optional<Type> declared = Type::of(graph_.values[output].declared);
+      set_type(output, declared.value_or(guess.value_or(plan_.types[output].loosened())));
+      if (!declared) standing_[output] = Standing::Guessed;
     }
   }
 
   const Graph& graph_;
   Fallback fallback_;
-  std::vector<std::optional<DType>> dtypes_;
-  std::vector<bool> is_guess_;
+  std::vector<Standing> standing_;
   Plan plan_;
 };
 
 }  // namespace
 
-Plan infer(const Graph& graph, Fallback fallback) {
-  return Inference(graph, fallback).run();
+Plan infer(const Graph& graph, Fallback fallback, const std::vector<ValueId>& overridden) {
+  return Inference(graph, fallback).run(overridden);
 }
 
 }  // namespace tenon::onnx

@@ -2,80 +2,76 @@
 
 #include <algorithm>
 #include <queue>
-#include <utility>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "core/fail.hpp"
 
 namespace tenon::onnx {
 namespace {
 
-using detail::malformed;
+/// For each value that a node of the block defines, the nodes that read it.
+using Readers = std::unordered_map<ValueId, std::vector<std::size_t>>;
 
-enum class Source : std::uint8_t { Nothing, Graph, Node };
-
-std::vector<Source> find_sources(const Graph& graph) {
-  std::vector<Source> sources;
-  sources.reserve(graph.values.size());
-  for (const GraphValue& value : graph.values) {
-    sources.push_back(value.initializer ? Source::Graph : Source::Nothing);
+std::vector<Node> in_order(const Graph& graph, std::vector<Node>& nodes, const Readers& readers) {
+  std::vector<std::size_t> awaited(nodes.size());
+  for (const auto& [value, indices] : readers) {
+    for (const std::size_t reader : indices) ++awaited[reader];
   }
-  for (const ValueId input : graph.inputs) {
-    if (std::exchange(sources[input], Source::Graph) != Source::Nothing) {
-      malformed("two inputs are named {}", detail::quoted(graph.name_of(input)));
-    }
-  }
-  for (const Node& node : graph.nodes) {
-    for (const ValueId output : node.outputs) {
-      if (output == omitted || std::exchange(sources[output], Source::Node) == Source::Nothing)
-        continue;
-      malformed("{}: its output {} is already defined", graph.describe(node),
-                detail::quoted(graph.name_of(output)));
-    }
-  }
-  for (const ValueId output : graph.outputs) {
-    if (sources[output] != Source::Nothing) continue;
-    malformed("output {}: nothing produces it", detail::quoted(graph.name_of(output)));
-  }
-  return sources;
-}
-
-}  // namespace
-
-void order_nodes(Graph& graph) {
-  const std::vector<Source> sources = find_sources(graph);
-  std::vector<std::vector<std::size_t>> readers(graph.values.size());
-  std::vector<std::size_t> awaited(graph.nodes.size());
   std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
-  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
-    for (const ValueId input : graph.nodes[index].inputs) {
-      if (input == omitted || sources[input] == Source::Graph) continue;
-      if (sources[input] == Source::Nothing) {
-        malformed("{}: nothing produces its input {}", graph.describe(graph.nodes[index]),
-                  detail::quoted(graph.name_of(input)));
-      }
-      readers[input].push_back(index);
-      ++awaited[index];
-    }
+  for (std::size_t index = 0; index < nodes.size(); ++index) {
     if (awaited[index] == 0) ready.push(index);
   }
-
   std::vector<Node> ordered;
-  ordered.reserve(graph.nodes.size());
+  ordered.reserve(nodes.size());
   while (!ready.empty()) {
-    ordered.push_back(std::move(graph.nodes[ready.top()]));
+    ordered.push_back(std::move(nodes[ready.top()]));
     ready.pop();
     for (const ValueId output : ordered.back().outputs) {
       if (output == omitted) continue;
-      for (const std::size_t reader : readers[output]) {
+      for (const std::size_t reader : readers.at(output)) {
         if (--awaited[reader] == 0) ready.push(reader);
       }
     }
   }
   const auto stuck = std::ranges::find_if(awaited, [](std::size_t count) { return count != 0; });
-  if (stuck != awaited.end()) {
-    malformed("{}: it depends on a cycle", graph.describe(graph.nodes[stuck - awaited.begin()]));
+  if (stuck != awaited.end())
+    detail::malformed("{}: it depends on a cycle", graph.describe(nodes[stuck - awaited.begin()]));
+  return ordered;
+}
+
+/// Adds the values that the block reads but does not define to `outside`.
+void order_block(const Graph& graph, Block& block, std::unordered_set<ValueId>& outside) {
+  Readers readers;
+  for (Node& node : block.nodes) {
+    for (const ValueId output : node.outputs) {
+      if (output != omitted) readers[output];
+    }
+    std::unordered_set<ValueId> captured;
+    for (Block& body : node.bodies) order_block(graph, body, captured);
+    node.captures.assign(captured.begin(), captured.end());
   }
-  graph.nodes = std::move(ordered);
+  for (std::size_t index = 0; index < block.nodes.size(); ++index) {
+    for (const auto* ids : {&block.nodes[index].inputs, &block.nodes[index].captures}) {
+      for (const ValueId id : *ids) {
+        const auto found = readers.find(id);
+        if (found != readers.end()) found->second.push_back(index);
+        if (found == readers.end() && id != omitted) outside.insert(id);
+      }
+    }
+  }
+  for (const ValueId output : block.outputs) {
+    if (!readers.contains(output)) outside.insert(output);
+  }
+  for (const ValueId input : block.inputs) outside.erase(input);
+  block.nodes = in_order(graph, block.nodes, readers);
+}
+
+}  // namespace
+
+void order_nodes(Graph& graph) {
+  std::unordered_set<ValueId> initializers;
+  order_block(graph, graph.main, initializers);
 }
 
 }  // namespace tenon::onnx

@@ -5,6 +5,6 @@
 namespace tenon::onnx {
 
 /// Drops the nodes that no output depends on.
-void prune_dead_nodes(const Graph& graph, Plan& plan);
+void prune_dead_nodes(Plan& plan);
 
 }  // namespace tenon::onnx

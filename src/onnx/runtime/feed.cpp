@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "core/tensor_access.hpp"
+#include "onnx/graph/type.hpp"
 #include "tenon/onnx/session.hpp"
 
 namespace tenon::onnx {
@@ -13,17 +13,33 @@ namespace tenon::onnx {
 using detail::reject;
 
 bool accepts(const ValueInfo& input, const Value& value) {
-  const Tensor& tensor = value.tensor();
+  if (input.kind == ValueKind::Optional)
+    return !value.has_value() || (!input.parts.empty() && accepts(input.parts[0], value));
+  if (value.kind() != input.kind) return false;
+  if (input.kind == ValueKind::Sequence) {
+    // Exporters declare the shape of one item, which the others need not have.
+    const std::optional<Type> item = Type::of(input.parts.empty() ? ValueInfo() : input.parts[0]);
+    const ValueInfo any_shape = item ? item->loosened().info() : ValueInfo();
+    return std::ranges::all_of(value.items(),
+                               [&](const Value& each) { return accepts(any_shape, each); });
+  }
+  if (input.kind == ValueKind::Map) {
+    const auto holds = [&](std::size_t part, const Value& column) {
+      return part < input.parts.size() &&
+             accepts({.dtype = input.parts[part].dtype, .kind = input.parts[part].kind}, column);
+    };
+    return holds(0, value.keys()) && (value.keys().shape()[0] == 0 || holds(1, value.values()));
+  }
   const auto allows = [](const Dimension& dimension, std::int64_t size) {
     return dimension.size.value_or(size) == size;
   };
-  return tensor.dtype() == input.dtype &&
-         (!input.shape || std::ranges::equal(*input.shape, tensor.shape(), allows));
+  return (input.kind == ValueKind::Strings || value.tensor().dtype() == input.dtype) &&
+         (!input.shape || std::ranges::equal(*input.shape, value.shape(), allows));
 }
 
-std::vector<Tensor> match_inputs(const std::vector<ValueInfo>& expected,
-                                 const std::vector<NamedValue>& given) {
-  std::vector<const Tensor*> found(expected.size());
+std::vector<Value> match_inputs(const std::vector<ValueInfo>& expected,
+                                const std::vector<NamedValue>& given) {
+  std::vector<const Value*> found(expected.size());
   for (const auto& [name, value] : given) {
     const auto declared = std::ranges::find(expected, name, &ValueInfo::name);
     if (declared == expected.end()) {
@@ -32,24 +48,24 @@ std::vector<Tensor> match_inputs(const std::vector<ValueInfo>& expected,
       reject("input {}: the model has no such input; it takes [{}]", detail::quoted(name),
              fmt::to_string(fmt::join(names, ", ")));
     }
-    if (std::exchange(found[declared - expected.begin()], &value.tensor()) != nullptr) {
+    if (std::exchange(found[declared - expected.begin()], &value) != nullptr) {
       reject("input {} is given twice", detail::quoted(name));
     }
     if (!accepts(*declared, value)) {
       reject("input {}: the model takes {}, but was given {}", detail::quoted(name),
-             to_string(*declared), detail::describe(value.tensor()));
+             to_string(*declared), to_string(info_of(value)));
     }
   }
-  std::vector<Tensor> tensors;
-  tensors.reserve(expected.size());
+  std::vector<Value> values;
+  values.reserve(expected.size());
   for (std::size_t index = 0; index < expected.size(); ++index) {
-    if (found[index] == nullptr) {
+    if (found[index] == nullptr && expected[index].kind != ValueKind::Optional) {
       reject("input {} is missing: the model takes {}", detail::quoted(expected[index].name),
              to_string(expected[index]));
     }
-    tensors.push_back(*found[index]);
+    values.push_back(found[index] != nullptr ? *found[index] : Value());
   }
-  return tensors;
+  return values;
 }
 
 }  // namespace tenon::onnx

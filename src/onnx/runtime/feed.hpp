@@ -8,9 +8,9 @@
 
 namespace tenon::onnx {
 
-/// The tensors in the order of `expected`. Throws for a name that is unknown, repeated or missing,
+/// The values in the order of `expected`. Throws for a name that is unknown, repeated or missing,
 /// and for a dtype or shape other than the declared one.
-std::vector<Tensor> match_inputs(const std::vector<ValueInfo>& expected,
-                                 const std::vector<NamedValue>& given);
+std::vector<Value> match_inputs(const std::vector<ValueInfo>& expected,
+                                const std::vector<NamedValue>& given);
 
 }  // namespace tenon::onnx

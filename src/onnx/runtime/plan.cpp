@@ -8,12 +8,13 @@
 
 namespace tenon::onnx {
 
-Plan make_plan(const Graph& graph, const SessionOptions& options) {
-  Plan plan = infer(graph, options.fallback);
+Plan make_plan(const Graph& graph, const SessionOptions& options,
+               const std::vector<ValueId>& overridden) {
+  Plan plan = infer(graph, options.fallback, overridden);
   if (!plan.report.is_runnable()) return plan;
   if (options.optimize) {
-    prune_dead_nodes(graph, plan);
-    mark_constant_nodes(graph, plan);
+    prune_dead_nodes(plan);
+    mark_constant_nodes(plan);
   }
   return plan;
 }

@@ -3,26 +3,40 @@
 
 #include <vector>
 
-#include "onnx/graph/graph.hpp"
-#include "onnx/operators/operator.hpp"
+#include "onnx/operators/node_plan.hpp"
 #include "tenon/onnx/check.hpp"
 
 namespace tenon::onnx {
+
+struct PlannedNode;
+
+struct PlannedBlock {
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  std::vector<PlannedNode> nodes;
+};
 
 struct PlannedNode {
   const Node* node;
   Kernel kernel;
   NodeFacts facts;
+  std::vector<PlannedBlock> bodies;
   /// Whether it runs once, when the session is made.
   bool is_folded = false;
 };
 
 /// It points into its graph. Its nodes can be run only if its report has no blocker.
 struct Plan {
-  std::vector<PlannedNode> nodes;
+  PlannedBlock main;
+  /// Of each value.
+  std::vector<Type> types;
+  /// For each value, whether its initializer holds: it has one, and runs do not override it.
+  std::vector<bool> is_initialized;
   Report report;
 };
 
-Plan make_plan(const Graph& graph, const SessionOptions& options);
+/// The values in `overridden` follow the model's inputs, as inputs too.
+Plan make_plan(const Graph& graph, const SessionOptions& options,
+               const std::vector<ValueId>& overridden = {});
 
 }  // namespace tenon::onnx

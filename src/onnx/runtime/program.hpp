@@ -1,15 +1,22 @@
-// The second half of making a session: constants are read and folded, and weights are packed.
+// A model whose constants are read and folded, and whose weights are packed.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
 #include "core/function_ref.hpp"
+#include "onnx/graph/string_pool.hpp"
 #include "onnx/runtime/plan.hpp"
 
 namespace tenon::onnx {
+
+struct Instruction;
+
+/// The main graph, or a subgraph.
+struct Routine {
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  std::vector<Instruction> instructions;
+  /// Its own values that are still held when it ends.
+  std::vector<ValueId> released;
+};
 
 /// A node that is ready to run.
 struct Instruction {
@@ -21,40 +28,37 @@ struct Instruction {
   /// A packed input is `omitted` here.
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
-  std::optional<detail::Weights> packed;
+  std::vector<std::optional<detail::Weights>> packed = {};
+  std::vector<Routine> bodies = {};
+  /// The values from outside that its bodies read.
+  std::vector<ValueId> captures = {};
   /// The values that nothing reads afterwards.
-  std::vector<ValueId> released;
+  std::vector<ValueId> released = {};
 };
 
+/// Called with the number of an instruction of the main graph when work on it starts.
+using Observer = detail::FunctionRef<void(std::size_t)>;
+
 /// It needs neither its graph nor its plan.
-class Program {
- public:
-  Program(const Graph& graph, Plan plan, const SessionOptions& options);
+struct Program {
+  using Values = std::vector<std::optional<Value>>;
 
-  const std::vector<Instruction>& instructions() const { return instructions_; }
+  /// Runs each kernel in the current context. Making output tensors contiguous comes last, under
+  /// the number `main.instructions.size()`. `pool` extends `strings`.
+  std::vector<Value> run(std::vector<Value> inputs, StringPool& pool, Observer before) const;
 
-  /// Runs each kernel in the current context, calling `before` with its number first. Making the
-  /// outputs contiguous comes last, under the number `instructions().size()`.
-  std::vector<Tensor> run(std::span<const Tensor> inputs,
-                          detail::FunctionRef<void(std::size_t)> before) const;
+  /// Runs one instruction, on the constants and `values`.
+  void execute(const Instruction& instruction, Values& values, StringPool& pool) const;
 
- private:
-  using Values = std::vector<std::optional<Tensor>>;
-
-  /// Null if the value is omitted.
-  const Tensor* find(ValueId id, const Values& values) const;
-  void execute(const Instruction& instruction, Values& values) const;
-  void read_constants(const Graph& graph, const PlannedNode& planned, Instruction& instruction,
-                      bool may_pack);
-  /// Null if the value is not constant.
-  const Tensor* constant(const Graph& graph, ValueId id);
-  void schedule_releases();
-
-  std::vector<ValueId> inputs_;
-  std::vector<ValueId> outputs_;
-  std::vector<std::string> output_names_;
-  Values constants_;
-  std::vector<Instruction> instructions_;
+  Routine main;
+  std::vector<std::string> output_names;
+  std::vector<Type> output_types;
+  Values constants;
+  StringPool strings;
+  /// Whether its inputs and outputs are all tensors of numbers, and no value holds strings.
+  bool is_numeric = true;
+  /// Whether the same inputs always give the same steps.
+  bool is_repeatable = true;
 };
 
 }  // namespace tenon::onnx

@@ -14,6 +14,8 @@ using namespace detail;
 
 constexpr std::size_t largest_constant = 65536;
 constexpr std::ptrdiff_t largest_guard = 1024;
+/// Loops are unrolled, so a trace could otherwise grow without bound.
+constexpr std::size_t most_entries = 200'000;
 
 bool varies(const Tensor& tensor) {
   const auto& storage = TensorAccess::storage(tensor);
@@ -26,16 +28,20 @@ class Recorder : public Context {
 
   Trace record(const Program& program, Observer before) {
     const Scope scope(*this);
-    std::vector<Tensor> inputs;
+    trace_.is_complete = program.is_repeatable;
+    std::vector<Value> inputs;
     for (const Tensor& input : memory_.inputs) {
       auto storage = std::make_shared<Storage>(TensorAccess::data(input), nullptr, inputs.size());
-      inputs.push_back(TensorAccess::read_only(TensorAccess::make(storage, layout_of(input))));
+      inputs.emplace_back(TensorAccess::read_only(TensorAccess::make(storage, layout_of(input))));
     }
-    const std::vector<Tensor> outputs = program.run(inputs, [&](std::size_t instruction) {
-      instruction_ = instruction;
-      before(instruction);
-    });
-    for (const Tensor& output : outputs) {
+    StringPool strings(&program.strings);
+    const std::vector<Value> outputs =
+        program.run(std::move(inputs), strings, [&](std::size_t instruction) {
+          instruction_ = instruction;
+          before(instruction);
+        });
+    for (const Value& value : outputs) {
+      const Tensor& output = value.tensor();
       trace_.results.push_back(
           {Layout::contiguous(output.dtype(), output.shape()), address_of(output)});
     }
@@ -66,7 +72,9 @@ class Recorder : public Context {
     unwritten_constants_.clear();
     if (is_constant) return;
     // Any other write to memory with no slot changes what earlier entries took to be constant.
-    if (!std::ranges::all_of(outputs, varies)) trace_.is_complete = false;
+    if (!std::ranges::all_of(outputs, varies) || trace_.entries.size() >= most_entries)
+      trace_.is_complete = false;
+    if (!trace_.is_complete) return;
     Trace::Entry entry{.instruction = instruction_,
                        .step = std::move(step),
                        .operands = {},
@@ -79,9 +87,9 @@ class Recorder : public Context {
   }
 
   void depend_on(const Tensor& tensor) override {
-    if (!varies(tensor) || tensor.numel() == 0) return;
+    if (!trace_.is_complete || !varies(tensor) || tensor.numel() == 0) return;
     const auto [begin, end] = layout_of(tensor).extent();
-    if (end - begin > largest_guard) {
+    if (end - begin > largest_guard || trace_.entries.size() >= most_entries) {
       trace_.is_complete = false;
       return;
     }

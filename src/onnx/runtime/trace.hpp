@@ -11,6 +11,7 @@
 #include "core/step.hpp"
 #include "core/tensor_access.hpp"
 #include "onnx/runtime/memory.hpp"
+#include "onnx/runtime/program.hpp"
 
 namespace tenon::onnx {
 
@@ -33,9 +34,6 @@ struct RunMemory {
   }
   std::byte* resolve(const Address& address) const;
 };
-
-/// Called with the number of an instruction when work on it starts.
-using Observer = detail::FunctionRef<void(std::size_t)>;
 
 struct Trace {
   struct Entry {

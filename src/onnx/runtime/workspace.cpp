@@ -35,7 +35,7 @@ std::vector<Tensor> Workspace::run(const Program& program, std::span<const Tenso
     try {
       if (known.trace->replay(memory, threads, before)) {
         known.failures = 0;
-        before(program.instructions().size());
+        before(program.main.instructions.size());
         return known.trace->collect(memory);
       }
       ++known.failures;

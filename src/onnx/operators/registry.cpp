@@ -1,0 +1,136 @@
+// Finding the operator of a node.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "onnx/operators/operator.hpp"
+#include "tenon/onnx/operators.hpp"
+
+namespace tenon::onnx {
+
+std::span<const Operator> constant_operators();
+std::span<const Operator> elementwise_operators();
+std::span<const Operator> movement_operators();
+std::span<const Operator> normalisation_operators();
+std::span<const Operator> product_operators();
+std::span<const Operator> reduction_operators();
+std::span<const Operator> shape_operators();
+std::span<const Operator> window_operators();
+
+namespace {
+
+using detail::fail;
+using detail::malformed;
+
+// clang-format off
+constexpr std::array families{
+    constant_operators,
+    elementwise_operators,
+    movement_operators,
+    normalisation_operators,
+    product_operators,
+    reduction_operators,
+    shape_operators,
+    window_operators,
+};
+// clang-format on
+
+std::int64_t newest_opset(std::string_view domain) {
+  if (domain.empty()) return 27;
+  return domain == "ai.onnx.ml" ? 5 : 1;
+}
+
+/// A domain and a name.
+using Key = std::pair<std::string_view, std::string_view>;
+
+const std::map<Key, const Operator*>& registry() {
+  static const auto all = [] {
+    std::map<Key, const Operator*> entries;
+    for (const auto family : families) {
+      for (const Operator& entry : family()) {
+        const std::size_t name = entry.type.rfind('.') + 1;
+        entries.emplace(
+            Key(entry.type.substr(0, name == 0 ? 0 : name - 1), entry.type.substr(name)), &entry);
+      }
+    }
+    return entries;
+  }();
+  return all;
+}
+
+const Operator& find_operator(const Node& node) {
+  const auto found = registry().find({node.domain, node.op_type});
+  if (found == registry().end())
+    fail(ErrorCode::Unsupported, "unknown operator {}", detail::escaped(qualified_type(node)));
+  const Operator& entry = *found->second;
+  if (node.opset <= 0)
+    malformed("the model does not import {}",
+              node.domain.empty() ? "the default opset" : node.domain);
+  if (node.opset < entry.since || node.opset > newest_opset(node.domain)) {
+    fail(ErrorCode::Unsupported, "opset {} is not supported; {} runs in opsets {} to {}",
+         node.opset, entry.type, entry.since, newest_opset(node.domain));
+  }
+  return entry;
+}
+
+void check_counts(const Node& node, const Operator::Count& inputs) {
+  if (node.inputs.size() > inputs.most)
+    malformed("it has {} inputs, and takes {} at most", node.inputs.size(), inputs.most);
+  for (std::size_t index = 0;
+       index < std::max(inputs.least, inputs.most == Operator::unbounded ? node.inputs.size() : 0);
+       ++index) {
+    // The leading inputs of a loop may be omitted, and those of any other list may not.
+    const bool may_be_omitted = !node.bodies.empty() && index < node.inputs.size();
+    if (!may_be_omitted && (index >= node.inputs.size() || node.inputs[index] == omitted))
+      malformed("its input {} is missing", index);
+  }
+  if (node.outputs.empty()) malformed("it has no output");
+}
+
+void check_element(const Takes& takes, const ElementType& element) {
+  if (element.is_string ? takes.strings : takes.dtypes.contains(element.dtype)) return;
+  std::vector<std::string_view> names;
+  for (const DTypeInfo& type : dtype_infos) {
+    if (takes.dtypes.contains(type.dtype)) names.push_back(type.name);
+  }
+  if (takes.strings) names.emplace_back("string");
+  fail(ErrorCode::Unsupported, "{} is not supported; supported dtypes: {}", to_string(element),
+       fmt::to_string(fmt::join(names, ", ")));
+}
+
+OperatorInfo info_for(const Key& key, const Operator& entry) {
+  return {key.first,          key.second,         entry.since, newest_opset(key.first),
+          entry.takes.dtypes, entry.takes.strings};
+}
+
+}  // namespace
+
+Kernel plan_operator(const Node& node, NodePlan& plan) {
+  const Operator& entry = find_operator(node);
+  check_counts(node, entry.inputs);
+  const bool has_input = plan.has_input(entry.takes.input);
+  if (has_input) check_element(entry.takes, plan.type(entry.takes.input).element());
+  Kernel kernel = entry.plan(plan);
+  const std::vector<Type>& outputs = plan.facts().outputs;
+  for (std::size_t index = outputs.size(); index < node.outputs.size(); ++index) {
+    if (node.outputs[index] != omitted)
+      malformed("it has {} outputs, and gives {} at most", node.outputs.size(), outputs.size());
+  }
+  if (!has_input && !outputs.empty()) check_element(entry.takes, outputs[0].element());
+  return kernel;
+}
+
+std::vector<OperatorInfo> operators() {
+  std::vector<OperatorInfo> all;
+  for (const auto& [key, entry] : registry()) all.push_back(info_for(key, *entry));
+  return all;
+}
+
+std::optional<OperatorInfo> operator_info(std::string_view op_type, std::string_view domain) {
+  const auto found = registry().find({canonical_domain(domain), op_type});
+  return found == registry().end() ? std::nullopt
+                                   : std::optional(info_for(found->first, *found->second));
+}
+
+}  // namespace tenon::onnx

@@ -1,0 +1,102 @@
+#include "onnx/runtime/executor.hpp"
+
+#include <fmt/ranges.h>
+
+#include "core/context.hpp"
+#include "onnx/runtime/feed.hpp"
+#include "onnx/runtime/materialise.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+/// The heap, with the session's threads.
+class HeapContext : public detail::Context {
+ public:
+  explicit HeapContext(detail::ThreadPool& threads) : threads_(threads) {}
+  detail::ThreadPool& threads() override { return threads_; }
+
+ private:
+  detail::ThreadPool& threads_;
+  Scope scope_{*this};
+};
+
+void refuse_blockers(const Report& report, Fallback fallback) {
+  const std::span blockers(report.blockers);
+  if (blockers.empty()) return;
+  const std::size_t shown = std::min<std::size_t>(blockers.size(), 10);
+  std::string message = fmt::to_string(fmt::join(blockers.first(shown), "\n"));
+  if (shown < blockers.size())
+    message += fmt::format("\nand {} more, which check lists", blockers.size() - shown);
+  const bool are_all_copies =
+      fallback == Fallback::Forbid && blockers.size() == report.count(Support::FallbackCopy);
+  throw Error(are_all_copies ? ErrorCode::CopyForbidden : ErrorCode::Unsupported, message);
+}
+
+/// The value as the caller gets it: with real strings, and tensors that nothing else can see.
+Value handed_over(const Value& value, const Type& declared, const StringPool& strings) {
+  const Type& type = declared.unwrapped();
+  if (!value.has_value()) return value;
+  switch (type.kind) {
+    case ValueKind::Strings: return strings.read(value.tensor());
+    case ValueKind::Map:
+      return Value::map(handed_over(value.keys(), type.parts[0], strings),
+                        handed_over(value.values(), type.parts[1], strings));
+    case ValueKind::Sequence: {
+      std::vector<Value> items;
+      for (const Value& item : value.items())
+        items.push_back(handed_over(item, type.parts[0], strings));
+      return Value::sequence(std::move(items));
+    }
+    default: return value.tensor().clone();
+  }
+}
+
+}  // namespace
+
+Executor::Executor(const Model& model, const SessionOptions& options,
+                   const std::vector<ValueId>& overridden, detail::ThreadPool& threads)
+    : threads_(threads), fallback_(options.fallback) {
+  HeapContext context(threads);
+  Plan plan = make_plan(graph_of(model), options, overridden);
+  refuse_blockers(plan.report, fallback_);
+  inputs_ = std::move(plan.report.inputs);
+  outputs_ = std::move(plan.report.outputs);
+  plan.report = {};
+  program_ = materialise(graph_of(model), std::move(plan), options);
+}
+
+std::vector<Value> Executor::run(const std::vector<NamedValue>& given, Observer before) {
+  std::vector<Value> inputs = match_inputs(inputs_, given);
+  const CopyGuard guard(fallback_);
+  return program_->is_numeric ? run_in_workspace(inputs, before)
+                              : run_on_heap(std::move(inputs), before);
+}
+
+std::vector<Value> Executor::run_in_workspace(const std::vector<Value>& inputs, Observer before) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(inputs.size());
+  for (const Value& input : inputs) tensors.push_back(input.tensor());
+  // A run that fails takes its workspace with it.
+  std::list<Workspace> held;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) idle_.emplace_front();
+    held.splice(held.begin(), idle_, idle_.begin());
+  }
+  const std::vector<Tensor> results = held.front().run(*program_, tensors, threads_, before);
+  const std::scoped_lock lock(mutex_);
+  idle_.splice(idle_.begin(), held);
+  return {results.begin(), results.end()};
+}
+
+std::vector<Value> Executor::run_on_heap(std::vector<Value> inputs, Observer before) const {
+  HeapContext context(threads_);
+  StringPool strings(&program_->strings);
+  for (Value& input : inputs) input = strings.intern(input);
+  std::vector<Value> outputs = program_->run(std::move(inputs), strings, before);
+  for (std::size_t index = 0; index < outputs.size(); ++index)
+    outputs[index] = handed_over(outputs[index], program_->output_types[index], strings);
+  return outputs;
+}
+
+}  // namespace tenon::onnx

@@ -1,0 +1,38 @@
+// A program, and the memory in which it runs.
+#pragma once
+
+#include <list>
+#include <mutex>
+
+#include "onnx/runtime/workspace.hpp"
+
+namespace tenon::onnx {
+
+class Executor {
+ public:
+  /// Plans and materialises the model, in which runs give the values in `overridden`. Throws for a
+  /// blocker.
+  Executor(const Model& model, const SessionOptions& options,
+           const std::vector<ValueId>& overridden, detail::ThreadPool& threads);
+
+  const std::vector<ValueInfo>& inputs() const { return inputs_; }
+  const std::vector<ValueInfo>& outputs() const { return outputs_; }
+  const std::vector<Instruction>& instructions() const { return program_->main.instructions; }
+
+  /// Many threads may call it at once.
+  std::vector<Value> run(const std::vector<NamedValue>& given, Observer before);
+
+ private:
+  std::vector<Value> run_in_workspace(const std::vector<Value>& inputs, Observer before);
+  std::vector<Value> run_on_heap(std::vector<Value> inputs, Observer before) const;
+
+  detail::ThreadPool& threads_;
+  Fallback fallback_;
+  std::vector<ValueInfo> inputs_;
+  std::vector<ValueInfo> outputs_;
+  std::unique_ptr<const Program> program_;
+  std::mutex mutex_;
+  std::list<Workspace> idle_;
+};
+
+}  // namespace tenon::onnx
