@@ -14,6 +14,7 @@ onnx_sources = files(
   'model.cpp',
   'operators/constant.cpp',
   'operators/elementwise.cpp',
+  'operators/geometry.cpp',
   'operators/kernel.cpp',
   'operators/movement.cpp',
   'operators/node_plan.cpp',
