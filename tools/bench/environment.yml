@@ -16,3 +16,8 @@ dependencies:
   - pip:
       # The makers' own build: it is newer than conda-forge's.
       - onnxruntime==1.32.0
+      - onnxscript==0.7.2
+      - silero-vad==6.3
+      - skl2onnx==1.20.0
+      # Later releases need huggingface_hub 2.
+      - transformers==5.24.1
