@@ -5,6 +5,7 @@ bridge_sources = files(
   'bindings/reduction.cpp',
   'bindings/movement.cpp',
   'bindings/files.cpp',
+  'bindings/models.cpp',
   'bindings/creation.cpp',
   'bindings/sorting.cpp',
   'bindings/fourier.cpp',
@@ -16,6 +17,6 @@ shared_module(
   'bridge',
   bridge_sources,
   include_directories: test_includes,
-  dependencies: [tenon_dep, json_dep],
+  dependencies: [tenon_onnx_dep, json_dep],
   override_options: own_options + ['optimization=0'],
 )

@@ -1,4 +1,5 @@
 test_sources += files(
   'model_builder.cpp',
+  'proto_test.cpp',
   'session_test.cpp',
 )

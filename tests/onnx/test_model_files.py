@@ -128,3 +128,41 @@ def test_external_data_may_not_have_an_absolute_path():
 
 def test_check_reads_no_weights():
     assert "the model runs" in tenon("check", external_model(location="absent")).stdout
+
+
+def test_a_tensor_over_2_gb_is_mapped():
+    rows = 2**28 + 1
+    with open("table", "wb") as file:
+        file.seek((rows - 1) * 16)
+        file.write(f32([1, 2, 3, 4]).tobytes())
+    model = make_model([node("Gather", "w,last")], [], constants={"last": i64(-1)})
+    tensor = model.graph.initializer.add(name="w", dims=[rows, 4], data_type=onnx.TensorProto.FLOAT)
+    tensor.data_location = onnx.TensorProto.EXTERNAL
+    tensor.external_data.add(key="location", value="table")
+    assert "[1, 2, 3, 4]" in tenon("run", save_model(model)).stdout
+
+
+def test_a_model_and_its_data_may_both_be_links_into_a_hub_cache():
+    external_model()
+    Path("blobs").mkdir()
+    for number, file in enumerate(sorted(Path("model").iterdir())):
+        file.rename(f"blobs/{number}")
+        file.symlink_to(f"../blobs/{number}")
+    assert "[11, 22]" in tenon("run", "model/model.onnx", "--input", "x.npy").stdout
+
+
+@pytest.mark.parametrize(
+    ("values", "indices", "expected"),
+    [
+        (f32([5, 7]), [0, 2], "[5, 0, 7]"),
+        (np.array(["a"], object), [[1]], '["", "a", ""]'),
+        (f32([5]), [3], 'sparse tensor "w": the index 3 is out of range'),
+        (f32([5]), [0, 1], "cannot index 1 values"),
+    ],
+)
+def test_sparse_initializers(values, indices, expected):
+    model = make_model([node("Identity", "w")], [])
+    parts = [onnx.numpy_helper.from_array(array, "w") for array in (values, i64(indices))]
+    model.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(*parts, [3]))
+    result = tenon("run", save_model(model), status=0 if expected.startswith("[") else 2)
+    assert expected in result.stdout + result.stderr

@@ -1,6 +1,7 @@
 """Runs a workload on the tenon program and on ONNX Runtime."""
 
 import argparse
+import functools
 import json
 import subprocess
 import tempfile
@@ -52,20 +53,25 @@ def tenon_median_ms(program: Path, workload: Workload, threads: int, runs: int) 
     return float(json.loads(report)["median_ms"])
 
 
-def peer_session(workload: Workload, threads: int) -> Any:
+def peer_session(model: Path, threads: int) -> Any:
     """ONNX Runtime with its default options, which turn on every graph optimisation."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    return onnxruntime.InferenceSession(workload.model, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+@functools.lru_cache(maxsize=1)
+def kept_session(model: Path) -> Any:
+    return peer_session(model, 1)
 
 
 def peer_outputs(workload: Workload) -> list[NDArray[Any]]:
-    return list(peer_session(workload, 1).run(None, workload.feed))
+    return list(kept_session(workload.model).run(None, workload.feed))
 
 
 def peer_median_ms(workload: Workload, threads: int, runs: int) -> float:
     """As `tenon bench` does it: a new session, one run that is not counted, then the others."""
-    session = peer_session(workload, threads)
+    session = peer_session(workload.model, threads)
     times = []
     for _ in range(runs + 1):
         start = time.perf_counter()

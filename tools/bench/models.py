@@ -1,10 +1,10 @@
 """Fetches or exports the real models, and makes real inputs for them."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import exports
 import numpy as np
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Feed = dict[str, NDArray[Any]]
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
-RESNET = "timm/resnet18.a1_in1k"
+
 
 SENTENCES = [
     "A tenon is the tongue that fits into a mortise.",
@@ -55,35 +55,14 @@ def minilm(batch: int, tokens: int) -> Workload:
     return Workload(f"MiniLM-L6 {batch}x{tokens}", model, feed)
 
 
-def export_resnet() -> Path:
-    """Exports ResNet-18 with a dynamic batch size, once."""
-    path = Path(os.environ["TENON_CACHE"]) / "models" / "resnet18.onnx"
-    if not path.exists():
-        import timm
-        import torch
-
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        torch.onnx.export(
-            timm.create_model(f"hf-hub:{RESNET}", pretrained=True).eval(),
-            (torch.zeros(1, 3, 224, 224),),
-            partial,
-            input_names=["image"],
-            output_names=["logits"],
-            dynamic_axes={"image": {0: "batch"}, "logits": {0: "batch"}},
-            opset_version=17,
-            dynamo=False,
-        )
-        partial.rename(path)
-    return path
-
-
-def resnet(batch: int) -> Workload:
-    """ResNet-18 on crops of the two photographs that come with scikit-learn."""
+def resnet(batch: int, depth: int = 18, exporter: str = "script") -> Workload:
+    """ResNet on crops of the two photographs that come with scikit-learn."""
     from sklearn.datasets import load_sample_images
 
     photos = load_sample_images().images
     crops = [photos[row % 2][100:324, 200 + 16 * row : 424 + 16 * row] for row in range(batch)]
     pixels = (np.stack(crops) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     image = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32)
-    return Workload(f"ResNet-18 {batch}x224x224", export_resnet(), {"image": image})
+    return Workload(
+        f"ResNet-{depth} {batch}x224x224", exports.resnet(depth, exporter), {"image": image}
+    )
