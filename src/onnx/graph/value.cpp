@@ -7,11 +7,30 @@
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
 #include "io/file.hpp"
+#include "onnx/graph/sequence_items.hpp"
 #include "tenon/onnx/proto.hpp"
 
 namespace tenon::onnx {
 
 using detail::reject;
+
+namespace {
+
+/// The parts of every sequence and map, which can count the values that hold them.
+struct Items : std::vector<Value>, std::enable_shared_from_this<Items> {
+  explicit Items(std::vector<Value> values) : std::vector<Value>(std::move(values)) {}
+};
+
+}  // namespace
+
+bool is_shared(const Value& sequence) {
+  return static_cast<const Items&>(sequence.items()).weak_from_this().use_count() > 1;
+}
+
+std::vector<Value> take_items(const Value& sequence) {
+  if (is_shared(sequence)) return sequence.items();
+  return std::exchange(const_cast<std::vector<Value>&>(sequence.items()), {});
+}
 
 Value::Value(Strings strings) : kind_(ValueKind::Strings) {
   if (strings.shape.numel() != std::ssize(strings.values)) {
@@ -24,7 +43,7 @@ Value::Value(Strings strings) : kind_(ValueKind::Strings) {
 Value Value::sequence(std::vector<Value> items) {
   Value value;
   value.kind_ = ValueKind::Sequence;
-  value.parts_ = std::make_shared<const std::vector<Value>>(std::move(items));
+  value.parts_ = std::make_shared<Items>(std::move(items));
   return value;
 }
 

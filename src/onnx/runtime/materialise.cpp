@@ -12,6 +12,17 @@ bool holds_strings(const Type& type) {
   return type.kind == ValueKind::Strings || std::ranges::any_of(type.parts, holds_strings);
 }
 
+/// Work that fails in a branch is left for the run that takes the branch, if one ever does.
+bool attempt(bool may_never_run, detail::FunctionRef<void()> work) {
+  try {
+    work();
+    return true;
+  } catch (const Error&) {
+    if (!may_never_run) throw;
+    return false;
+  }
+}
+
 class Materialiser {
  public:
   Materialiser(const Graph& graph, Plan plan, bool packs)
@@ -21,6 +32,7 @@ class Materialiser {
     program_->constants.resize(graph_.values.size());
     count_readers(plan_.main);
     program_->main = routine_of(plan_.main, false);
+    schedule_releases(program_->main, {});
     for (const ValueId output : plan_.main.outputs) {
       program_->output_names.push_back(graph_.name_of(output));
       program_->output_types.push_back(plan_.types[output]);
@@ -73,6 +85,8 @@ class Materialiser {
       program_->is_repeatable &= !planned.facts.is_random;
       detail::explained([&] { return instruction.description; },
                         [&] {
+                          if (packs_ && !planned.is_folded)
+                            pack_constants(planned, instruction, may_never_run);
                           read_constants(planned, instruction);
                           for (PlannedBlock& body : planned.bodies)
                             instruction.bodies.push_back(routine_of(body, true));
@@ -88,43 +102,40 @@ class Materialiser {
       if (!is_folded) routine.instructions.push_back(std::move(instruction));
     }
     for (const ValueId output : block.outputs) align(output);
-    schedule_releases(routine);
     return routine;
   }
 
-  void read_constants(const PlannedNode& planned, Instruction& instruction) {
-    for (const auto& [index, pack] : planned.facts.packings) {
-      const Value* value = packs_ && !planned.is_folded && index < instruction.inputs.size()
-                               ? constant(instruction.inputs[index])
-                               : nullptr;
+  void pack_constants(const PlannedNode& planned, Instruction& instruction, bool may_never_run) {
+    for (const NodeFacts::Packing& packing : planned.facts.packings) {
+      const std::size_t index = packing.input;
+      const Value* value =
+          index < instruction.inputs.size() ? constant(instruction.inputs[index]) : nullptr;
       if (value == nullptr) continue;
       instruction.packed.resize(instruction.inputs.size());
-      instruction.packed[index] = pack(value->tensor());
+      attempt(may_never_run, [&] { instruction.packed[index] = packing.pack(value->tensor()); });
       if (instruction.packed[index]) instruction.inputs[index] = omitted;
     }
+  }
+
+  void read_constants(const PlannedNode& planned, const Instruction& instruction) {
     for (std::size_t index = 0; index < instruction.inputs.size(); ++index) {
       constant(instruction.inputs[index]);
       if (planned.facts.unaligned_input != index) align(instruction.inputs[index]);
     }
   }
 
-  /// A node that fails in a branch is left for the run that takes the branch, if one ever does.
   bool fold(const Instruction& instruction, bool may_never_run) {
     if (!std::ranges::all_of(instruction.inputs,
                              [&](ValueId id) { return id == omitted || constant(id) != nullptr; }))
       return false;
-    try {
-      program_->execute(instruction, program_->constants, program_->strings);
-      return true;
-    } catch (const Error&) {
-      if (!may_never_run) throw;
-      return false;
-    }
+    return attempt(may_never_run,
+                   [&] { program_->execute(instruction, program_->constants, program_->strings); });
   }
 
-  /// A routine releases only the values that it defines.
-  static void schedule_releases(Routine& routine) {
+  /// A routine releases the values that it defines, and the outer ones in `inherited`.
+  static void schedule_releases(Routine& routine, const std::vector<ValueId>& inherited) {
     std::unordered_set<ValueId> held(routine.inputs.begin(), routine.inputs.end());
+    held.insert(inherited.begin(), inherited.end());
     for (const Instruction& instruction : routine.instructions)
       held.insert(instruction.outputs.begin(), instruction.outputs.end());
     held.erase(omitted);
@@ -138,6 +149,10 @@ class Materialiser {
          instruction != routine.instructions.rend(); ++instruction) {
       for (const auto* ids : {&instruction->outputs, &instruction->inputs, &instruction->captures})
         release(*ids, instruction->released);
+      // A branch runs once at most, so it may release what nothing reads after its node.
+      const bool runs_once = instruction->op == "If";
+      for (Routine& body : instruction->bodies)
+        schedule_releases(body, runs_once ? instruction->released : std::vector<ValueId>());
     }
     release(routine.inputs, routine.released);
   }

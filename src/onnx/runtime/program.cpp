@@ -1,5 +1,7 @@
 #include "onnx/runtime/program.hpp"
 
+#include <algorithm>
+
 namespace tenon::onnx {
 namespace {
 
@@ -10,6 +12,13 @@ const Value* find(const Program& program, ValueId id, const Values& values) {
   if (id == omitted) return nullptr;
   const std::optional<Value>& value = program.constants[id] ? program.constants[id] : values[id];
   return &value.value();
+}
+
+/// Whether nothing sees the value of an input but the kernel, through that input.
+bool is_only_use(const Instruction& instruction, ValueId id) {
+  return std::ranges::count(instruction.released, id) != 0 &&
+         std::ranges::count(instruction.inputs, id) == 1 &&
+         std::ranges::count(instruction.captures, id) == 0;
 }
 
 std::vector<Value> call(const Program& program, const Routine& routine,
@@ -33,7 +42,13 @@ std::vector<Value> call(const Program& program, const Routine& routine,
 void Program::execute(const Instruction& instruction, Values& values, StringPool& pool) const {
   std::vector<const Value*> inputs;
   inputs.reserve(instruction.inputs.size());
-  for (const ValueId id : instruction.inputs) inputs.push_back(find(*this, id, values));
+  // A kernel may take the items of a sequence that is not shared.
+  std::vector<Value> shared;
+  for (const ValueId id : instruction.inputs) {
+    const Value* input = inputs.emplace_back(find(*this, id, values));
+    if (input != nullptr && input->kind() == ValueKind::Sequence && !is_only_use(instruction, id))
+      shared.push_back(*input);
+  }
   const auto run_body = [&](std::size_t body, std::vector<Value> arguments) {
     return call(*this, instruction.bodies[body], std::move(arguments), values, pool,
                 [](std::size_t) {});
