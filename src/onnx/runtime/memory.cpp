@@ -1,6 +1,7 @@
 #include "onnx/runtime/memory.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace tenon::onnx {
 namespace {
@@ -10,34 +11,53 @@ constexpr std::size_t greatest_ratio = 4;
 
 }  // namespace
 
+BufferPool::FreeSlots::iterator BufferPool::best_for(std::size_t bytes) {
+  // The least waste, then the least growth, then a slot that has no memory.
+  const auto larger = free_.lower_bound(bytes);
+  if (larger != free_.end() && larger->first / greatest_ratio <= bytes) return larger;
+  if (larger != free_.begin()) {
+    const auto smaller = std::prev(larger);
+    if (smaller->first >= bytes / greatest_ratio) return smaller;
+    if (free_.begin()->first == 0) return free_.begin();
+  }
+  Slot& added = slots_.emplace_back();
+  added.place = free_.emplace(0, static_cast<int>(slots_.size() - 1));
+  return added.place;
+}
+
 int BufferPool::acquire(std::size_t bytes) {
   bytes = std::max(bytes, least_buffer);
-  // Lower is better: the least waste, then the least growth, then a slot that has no memory.
-  const auto cost = [&](int slot) -> std::size_t {
-    const std::size_t held = size(slot);
-    if (held >= bytes) return held / greatest_ratio <= bytes ? held - bytes : SIZE_MAX;
-    if (held == 0) return SIZE_MAX - 1;
-    return held >= bytes / greatest_ratio ? SIZE_MAX - 2 - held : SIZE_MAX;
-  };
-  auto best = std::min_element(free_.rbegin(), free_.rend(),
-                               [&](int left, int right) { return cost(left) < cost(right); });
-  if (best == free_.rend() || cost(*best) == SIZE_MAX) {
-    // With room for every slot, `release` never allocates.
-    free_.reserve(2 * (buffers_.size() + 1));
-    buffers_.emplace_back();
-    free_.push_back(static_cast<int>(buffers_.size() - 1));
-    best = free_.rbegin();
-  }
-  const int slot = *best;
+  const auto best = best_for(bytes);
+  const int slot = best->second;
+  slots_[slot].entry = free_.extract(best);
   reserve(slot, bytes);
-  free_.erase(std::next(best).base());
   return slot;
+}
+
+void BufferPool::release(int slot) noexcept {
+  Slot& freed = slots_[slot];
+  freed.entry.key() = size(slot);
+  freed.place = free_.insert(free_.lower_bound(size(slot)), std::move(freed.entry));
 }
 
 void BufferPool::reserve(int slot, std::size_t bytes) {
   if (size(slot) >= bytes) return;
-  buffers_[slot] = {};
-  buffers_[slot] = detail::Buffer(bytes);
+  detach(slot);
+  exchange(slot, detail::Buffer(bytes));
+}
+
+detail::Buffer BufferPool::detach(int slot) {
+  return exchange(slot, {});
+}
+
+detail::Buffer BufferPool::exchange(int slot, detail::Buffer buffer) {
+  Slot& changed = slots_[slot];
+  std::swap(changed.buffer, buffer);
+  if (changed.entry.empty()) {
+    changed.entry = free_.extract(changed.place);
+    release(slot);
+  }
+  return buffer;
 }
 
 }  // namespace tenon::onnx

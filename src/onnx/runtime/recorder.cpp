@@ -16,6 +16,9 @@ constexpr std::size_t largest_constant = 65536;
 constexpr std::ptrdiff_t largest_guard = 1024;
 /// Loops are unrolled, so a trace could otherwise grow without bound.
 constexpr std::size_t most_entries = 200'000;
+/// A trace keeps its constants. Past this many bytes of them, larger results are computed in each
+/// run.
+constexpr std::size_t most_constant_bytes = std::size_t{64} << 20;
 
 bool varies(const Tensor& tensor) {
   const auto& storage = TensorAccess::storage(tensor);
@@ -53,11 +56,15 @@ class Recorder : public Context {
 
   Tensor allocate(Layout layout, std::span<const Tensor> sources) override {
     const std::size_t bytes = dense_bytes(layout.dtype, layout.shape);
-    if (sources.empty() || bytes > largest_constant || std::ranges::any_of(sources, varies)) {
+    const std::size_t largest =
+        constant_bytes_ < most_constant_bytes ? largest_constant : largest_guard;
+    if (sources.empty() || bytes > largest || std::ranges::any_of(sources, varies)) {
       return TensorAccess::make(pooled(bytes), std::move(layout));
     }
     Tensor constant = heap_tensor(std::move(layout));
-    unwritten_constants_.push_back(TensorAccess::storage(constant));
+    constant_bytes_ += bytes;
+    // No step runs for a result that is empty.
+    if (bytes != 0) unwritten_constants_.push_back(TensorAccess::storage(constant));
     return constant;
   }
 
@@ -72,8 +79,7 @@ class Recorder : public Context {
     unwritten_constants_.clear();
     if (is_constant) return;
     // Any other write to memory with no slot changes what earlier entries took to be constant.
-    if (!std::ranges::all_of(outputs, varies) || trace_.entries.size() >= most_entries)
-      trace_.is_complete = false;
+    if (!std::ranges::all_of(outputs, varies) || trace_.entries.size() >= most_entries) abandon();
     if (!trace_.is_complete) return;
     Trace::Entry entry{.instruction = instruction_,
                        .step = std::move(step),
@@ -90,7 +96,7 @@ class Recorder : public Context {
     if (!trace_.is_complete || !varies(tensor) || tensor.numel() == 0) return;
     const auto [begin, end] = layout_of(tensor).extent();
     if (end - begin > largest_guard || trace_.entries.size() >= most_entries) {
-      trace_.is_complete = false;
+      abandon();
       return;
     }
     Address address = address_of(tensor);
@@ -103,10 +109,17 @@ class Recorder : public Context {
   }
 
   void expose(const Tensor& tensor) override {
-    if (varies(tensor)) trace_.is_complete = false;
+    if (varies(tensor)) abandon();
   }
 
  private:
+  /// Gives up on replaying the run, and frees what only a replay would need.
+  void abandon() {
+    trace_.is_complete = false;
+    trace_.entries.clear();
+    trace_.constants.clear();
+  }
+
   std::shared_ptr<Storage> pooled(std::size_t bytes) {
     BufferPool& pool = memory_.pool;
     const int slot = pool.acquire(bytes);
@@ -129,6 +142,7 @@ class Recorder : public Context {
   ThreadPool& threads_;
   Trace trace_;
   std::size_t instruction_ = 0;
+  std::size_t constant_bytes_ = 0;
   std::vector<std::shared_ptr<Storage>> unwritten_constants_;
 };
 
