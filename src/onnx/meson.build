@@ -25,6 +25,7 @@ onnx_sources = files(
   'operators/shape.cpp',
   'operators/window.cpp',
   'passes/fold.cpp',
+  'passes/functions.cpp',
   'passes/infer.cpp',
   'passes/inline.cpp',
   'passes/order.cpp',

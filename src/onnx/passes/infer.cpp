@@ -1,5 +1,7 @@
 #include "onnx/passes/infer.hpp"
 
+#include <unordered_set>
+
 #include "core/layout.hpp"
 #include "onnx/operators/operator.hpp"
 #include "onnx/passes/small_constants.hpp"
@@ -60,6 +62,14 @@ class Inference {
     Foreign,
   };
 
+  /// The subgraph that a node planned last, and how long the report was before that.
+  struct Attempt {
+    const Block* block = nullptr;
+    std::size_t nodes = 0;
+    std::size_t blockers = 0;
+    std::size_t warnings = 0;
+  };
+
   void set_type(ValueId id, std::optional<Type> type) {
     if (type) plan_.types[id] = std::move(*type);
     standing_[id] = type ? Standing::Known : Standing::Foreign;
@@ -97,8 +107,30 @@ class Inference {
   PlannedBlock plan_block(const Block& block) {
     PlannedBlock planned{block.inputs, block.outputs, {}};
     planned.nodes.reserve(block.nodes.size());
+    planned_blocks_.insert(&block);
     for (const Node& node : block.nodes) visit(node, planned);
     return planned;
+  }
+
+  /// A loop plans its body again until the types settle, and only the last plan counts.
+  void begin_attempt(const Block& block, Attempt& last, PlannedNode& owner) {
+    Report& report = plan_.report;
+    if (last.block == &block) {
+      owner.bodies.pop_back();
+      report.nodes.resize(last.nodes);
+      report.blockers.resize(last.blockers);
+      report.warnings.resize(last.warnings);
+    }
+    last = {&block, report.nodes.size(), report.blockers.size(), report.warnings.size()};
+  }
+
+  /// Finds the blockers in the subgraphs that a node failed before planning.
+  void survey_bodies(const Node& node) {
+    for (const Block& body : node.bodies) {
+      if (planned_blocks_.contains(&body)) continue;
+      for (const ValueId input : body.inputs) guess_type(input, Type());
+      plan_block(body);
+    }
   }
 
   Body plan_body(const Block& block, std::vector<Type> arguments, PlannedNode& owner,
@@ -115,7 +147,11 @@ class Inference {
     Body body{owner.bodies.size() - 1, {}};
     for (const ValueId output : block.outputs) {
       note_guess(output, report);
-      block_if_foreign("output", output);
+      if (standing_[output] == Standing::Foreign) {
+        fail(ErrorCode::Unsupported,
+             "the output {} of its subgraph has a type that is not supported",
+             detail::quoted(graph_.name_of(output)));
+      }
       body.outputs.push_back(plan_.types[output]);
     }
     return body;
@@ -133,6 +169,7 @@ class Inference {
     const bool has_input = !node.inputs.empty() && node.inputs[0] != omitted;
     const Type guess = has_input ? plan_.types[node.inputs[0]].loosened() : Type();
     if (has_input && !guess.element().is_string) report.dtype = guess.element().dtype;
+    for (const Block& body : node.bodies) planned_blocks_.erase(&body);
     try {
       block.nodes.push_back(plan_node(node, report));
       if (!report.reason.empty()) guess_outputs(node, std::nullopt);
@@ -150,6 +187,7 @@ class Inference {
         // The guess is likelier to be wrong than the model, which has its blocker already.
         report.reason = "not checked, since it follows an unsupported node";
       }
+      survey_bodies(node);
       guess_outputs(node, guess);
     }
     plan_.report.nodes.push_back(std::move(report));
@@ -162,7 +200,9 @@ class Inference {
            detail::quoted(graph_.name_of(input)));
     }
     PlannedNode planned{.node = &node, .kernel = {}, .facts = {}, .bodies = {}};
+    Attempt last;
     const auto bodies = [&](const Block& block, std::vector<Type> arguments) {
+      begin_attempt(block, last, planned);
       return plan_body(block, std::move(arguments), planned, report);
     };
     NodePlan planner(node, plan_.types, bodies);
@@ -215,16 +255,20 @@ class Inference {
   /// Where the model does not declare an output's type, `guess` stands in, or what was inferred.
   void guess_outputs(const Node& node, const std::optional<Type>& guess) {
     for (const ValueId output : node.outputs) {
-      if (output == omitted) continue;
-      const std::optional<Type> declared = Type::of(graph_.values[output].declared);
-      set_type(output, declared.value_or(guess.value_or(plan_.types[output].loosened())));
-      if (!declared) standing_[output] = Standing::Guessed;
+      if (output != omitted) guess_type(output, guess.value_or(plan_.types[output].loosened()));
     }
+  }
+
+  void guess_type(ValueId id, const Type& guess) {
+    const std::optional<Type> declared = Type::of(graph_.values[id].declared);
+    set_type(id, declared.value_or(guess));
+    if (!declared) standing_[id] = Standing::Guessed;
   }
 
   const Graph& graph_;
   Fallback fallback_;
   std::vector<Standing> standing_;
+  std::unordered_set<const Block*> planned_blocks_;
   Plan plan_;
 };
 

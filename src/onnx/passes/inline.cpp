@@ -1,120 +1,32 @@
 #include "onnx/passes/inline.hpp"
 
 #include <algorithm>
-#include <tuple>
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "onnx/passes/functions.hpp"
 
 namespace tenon::onnx {
 namespace {
 
-using detail::fail;
 using detail::malformed;
-using Content = proto::Attribute::Content;
 
-constexpr std::int64_t most_nodes = 10'000'000;
+/// Deep calls would otherwise repeat long names in every node.
+constexpr std::size_t longest_prefix = 256;
 
-struct Scope;
-
-/// The value of an attribute, and the scope whose names a graph in it reads.
-struct Bound {
-  const Content* content;
-  const Scope* scope;
-};
-
-/// The main graph, or one call of a function.
-struct Frame {
-  const proto::Opsets& opsets;
-  std::unordered_map<std::string_view, Bound> attributes = {};
-  /// Begins the names of its nodes and values.
-  std::string prefix = {};
-};
-
-struct Scope {
-  const Frame& frame;
-  const Scope* outer = nullptr;
-  std::unordered_map<std::string_view, ValueId> names = {};
-
-  std::optional<ValueId> find(std::string_view name) const {
-    const auto found = names.find(name);
-    if (found != names.end()) return found->second;
-    return outer != nullptr ? outer->find(name) : std::nullopt;
-  }
-
-  /// Nothing for a reference to an attribute that the call does not have.
-  std::optional<Bound> bind(const proto::Attribute& attribute) const {
-    if (attribute.reference.empty()) return Bound{&attribute.content, this};
-    const auto found = frame.attributes.find(attribute.reference);
-    return found == frame.attributes.end() ? std::nullopt : std::optional(found->second);
-  }
-};
-
-class Functions {
- public:
-  explicit Functions(const std::vector<proto::Function>& functions) {
-    for (const proto::Function& function : functions) {
-      if (by_name_
-              .try_emplace({canonical_domain(function.domain), function.name, function.overload},
-                           &function)
-              .second)
-        continue;
-      malformed("two functions are named {}", detail::quoted(function.name));
-    }
-  }
-
-  /// Null unless the node calls a function.
-  const proto::Function* callee(const proto::Node& node) const {
-    const auto found = by_name_.find({canonical_domain(node.domain), node.op_type, node.overload});
-    return found == by_name_.end() ? nullptr : found->second;
-  }
-
-  /// How many nodes these become. A few small functions can call each other into billions.
-  std::int64_t expanded_count(const std::vector<proto::Node>& nodes, int depth = 0) {
-    check_limits(0, depth);
-    std::int64_t count = 0;
-    for (const proto::Node& node : nodes) {
-      const proto::Function* function = callee(node);
-      count += 1 + (function != nullptr ? expanded_count(*function, depth) : 0);
-      for (const proto::Attribute& attribute : node.attributes) {
-        if (const auto* body = std::get_if<proto::Subgraph>(&attribute.content))
-          count += expanded_count(body->graph().nodes, depth + 1);
-      }
-      check_limits(count, depth);
-    }
-    return count;
-  }
-
-  static void check_limits(std::int64_t count, int depth) {
-    if (depth > greatest_depth)
-      fail(ErrorCode::LimitExceeded, "subgraphs and functions nest deeper than {}", greatest_depth);
-    if (count > most_nodes)
-      fail(ErrorCode::LimitExceeded, "with its functions inlined, the model has over {} nodes",
-           most_nodes);
-  }
-
- private:
-  std::int64_t expanded_count(const proto::Function& function, int depth) {
-    const auto [entry, is_new] = counts_.try_emplace(&function);
-    if (is_new) entry->second = expanded_count(function.nodes, depth + 1);
-    if (!entry->second) malformed("the function {} calls itself", detail::quoted(function.name));
-    return *entry->second;
-  }
-
-  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const proto::Function*>
-      by_name_;
-  /// Not set while the function is being counted.
-  std::map<const proto::Function*, std::optional<std::int64_t>> counts_;
-};
+std::string prefix_for(const std::string& call) {
+  if (call.size() <= longest_prefix) return call + "/";
+  const std::size_t cut = call.find('/', call.size() - longest_prefix);
+  return "..." + call.substr(std::min(cut, call.size())) + "/";
+}
 
 class Inliner {
  public:
-  explicit Inliner(const proto::Model& model) : model_(model), functions_(model.functions) {}
+  explicit Inliner(const proto::Model& model) : model_(model), functions_(model) {}
 
   Graph run() {
-    functions_.expanded_count(model_.graph.nodes);
-    const Frame frame{model_.opsets};
-    graph_.main = block_of(model_.graph, {frame}, 0);
+    const CallFrame frame{model_.opsets};
+    graph_.main = block_of(model_.graph, {frame});
     std::erase_if(graph_.main.inputs, [&](ValueId id) {
       if (graph_.values[id].initializer != nullptr) graph_.optional_inputs.push_back(id);
       return graph_.values[id].initializer != nullptr;
@@ -125,7 +37,21 @@ class Inliner {
  private:
   ValueId add_value(const Scope& scope, std::string_view name) {
     graph_.values.push_back({.declared = {.name = scope.frame.prefix + std::string(name)}});
+    is_awaited_.push_back(false);
     return graph_.values.size() - 1;
+  }
+
+  /// The innermost value of that name that is defined by now. Failing that, since nodes may come in
+  /// any order, the innermost one that a later node defines.
+  std::optional<ValueId> find(std::string_view name, const Scope& innermost) const {
+    std::optional<ValueId> later;
+    for (const Scope* scope = &innermost; scope != nullptr; scope = scope->outer) {
+      const auto found = scope->names.find(name);
+      if (found == scope->names.end()) continue;
+      if (found->second == omitted || !is_awaited_[found->second]) return found->second;
+      if (!later) later = found->second;
+    }
+    return later;
   }
 
   /// A value that is declared twice, as an input that is also an output, keeps the first type.
@@ -137,7 +63,7 @@ class Inliner {
     declared.name = std::move(name);
   }
 
-  Block block_of(const proto::Graph& graph, Scope scope, int depth) {
+  Block block_of(const proto::Graph& graph, Scope scope) {
     Block block;
     for (const ValueInfo& input : graph.inputs) {
       block.inputs.push_back(add_value(scope, input.name));
@@ -155,9 +81,9 @@ class Inliner {
       declare(entry->second, constant.info());
     }
     define_outputs(graph.nodes, scope);
-    add_nodes(graph.nodes, scope, block, depth);
+    add_nodes(graph.nodes, scope, block);
     for (const ValueInfo& output : graph.outputs) {
-      const ValueId id = scope.find(output.name).value_or(omitted);
+      const ValueId id = find(output.name, scope).value_or(omitted);
       if (id == omitted) malformed("output {}: nothing produces it", detail::quoted(output.name));
       if (scope.names.contains(output.name)) declare(id, output);
       block.outputs.push_back(id);
@@ -175,6 +101,7 @@ class Inliner {
       for (const std::string& name : node.outputs) {
         if (name.empty()) continue;
         const ValueId id = chosen.contains(name) ? chosen.at(name) : add_value(scope, name);
+        is_awaited_[id] = true;
         if (scope.names.emplace(name, id).second) continue;
         malformed("{}: its output {} is already defined", describe(node, scope),
                   detail::quoted(name));
@@ -182,7 +109,7 @@ class Inliner {
     }
   }
 
-  std::int64_t opset_of(std::string_view domain, const Frame& frame) const {
+  std::int64_t opset_of(std::string_view domain, const CallFrame& frame) const {
     for (const proto::Opsets* opsets : {&frame.opsets, &model_.opsets}) {
       for (const auto& [name, version] : *opsets) {
         if (canonical_domain(name) == domain) return version;
@@ -206,13 +133,11 @@ class Inliner {
     return graph_.describe(outline(node, scope));
   }
 
-  void add_nodes(const std::vector<proto::Node>& nodes, const Scope& scope, Block& block,
-                 int depth) {
+  void add_nodes(const std::vector<proto::Node>& nodes, const Scope& scope, Block& block) {
     for (const proto::Node& source : nodes) {
-      Functions::check_limits(++node_count_, depth);
       Node node = outline(source, scope);
       for (const std::string& name : source.inputs) {
-        const std::optional<ValueId> id = name.empty() ? omitted : scope.find(name);
+        const std::optional<ValueId> id = name.empty() ? omitted : find(name, scope);
         if (!id)
           malformed("{}: nothing produces its input {}", graph_.describe(node),
                     detail::quoted(name));
@@ -221,22 +146,27 @@ class Inliner {
       for (const std::string& name : source.outputs)
         node.outputs.push_back(name.empty() ? omitted : scope.names.at(name));
       if (const proto::Function* function = functions_.callee(source)) {
-        add_call(*function, frame_of(*function, source, scope, node.name), node, block, depth + 1);
-        continue;
+        Call call(*function, source, scope);
+        call.frame.prefix = prefix_for(node.name);
+        add_call(call.scope, node, block);
+      } else {
+        add_attributes(source, scope, node);
+        block.nodes.push_back(std::move(node));
       }
-      add_attributes(source, scope, node, depth);
-      block.nodes.push_back(std::move(node));
+      for (const std::string& name : source.outputs) {
+        if (!name.empty()) is_awaited_[scope.names.at(name)] = false;
+      }
     }
   }
 
-  void add_attributes(const proto::Node& source, const Scope& scope, Node& node, int depth) {
+  void add_attributes(const proto::Node& source, const Scope& scope, Node& node) {
     for (const proto::Attribute& attribute : source.attributes) {
       const std::optional<Bound> bound = scope.bind(attribute);
       if (!bound) continue;
       node.attributes.emplace_back(attribute.name, bound->content);
       if (const auto* body = std::get_if<proto::Subgraph>(bound->content)) {
-        const Scope& outer = bound->scope != nullptr ? *bound->scope : scope;
-        node.bodies.push_back(block_of(body->graph(), {outer.frame, &outer}, depth + 1));
+        const Scope& outer = *bound->scope;
+        node.bodies.push_back(block_of(body->graph(), {outer.frame, &outer}));
         node.bodies.back().name = attribute.name;
         // Old writers list the initializers of a subgraph among its inputs.
         std::erase_if(node.bodies.back().inputs,
@@ -245,28 +175,13 @@ class Inliner {
     }
   }
 
-  static Frame frame_of(const proto::Function& function, const proto::Node& call,
-                        const Scope& scope, const std::string& name) {
-    Frame frame{.opsets = function.opsets, .prefix = name + "/"};
-    for (const proto::Attribute& attribute : call.attributes) {
-      if (const std::optional<Bound> bound = scope.bind(attribute))
-        frame.attributes.emplace(attribute.name, *bound);
-    }
-    for (const proto::Attribute& fallback : function.attributes) {
-      if (!std::holds_alternative<std::monostate>(fallback.content))
-        frame.attributes.emplace(fallback.name, Bound{&fallback.content, nullptr});
-    }
-    return frame;
-  }
-
-  void add_call(const proto::Function& function, const Frame& frame, const Node& call, Block& block,
-                int depth) {
+  void add_call(Scope& scope, const Node& call, Block& block) {
+    const proto::Function& function = *scope.frame.function;
     if (call.inputs.size() > function.inputs.size() ||
         call.outputs.size() > function.outputs.size()) {
       malformed("{}: the function takes {} inputs and gives {} outputs at most",
                 graph_.describe(call), function.inputs.size(), function.outputs.size());
     }
-    Scope scope{frame};
     for (std::size_t index = 0; index < function.inputs.size(); ++index) {
       scope.names[function.inputs[index]] =
           index < call.inputs.size() ? call.inputs[index] : omitted;
@@ -277,12 +192,12 @@ class Inliner {
         results.emplace(function.outputs[index], call.outputs[index]);
     }
     define_outputs(function.nodes, scope, results);
-    add_nodes(function.nodes, scope, block, depth);
+    add_nodes(function.nodes, scope, block);
 
     // An input that is returned, or a value that is returned twice, needs a node to define the
     // output.
     for (std::size_t index = 0; index < call.outputs.size(); ++index) {
-      const ValueId result = scope.find(function.outputs[index]).value_or(omitted);
+      const ValueId result = find(function.outputs[index], scope).value_or(omitted);
       if (call.outputs[index] == omitted || call.outputs[index] == result) continue;
       if (result == omitted)
         malformed("{}: nothing produces its output {}", graph_.describe(call),
@@ -298,7 +213,8 @@ class Inliner {
   const proto::Model& model_;
   Functions functions_;
   Graph graph_;
-  std::int64_t node_count_ = 0;
+  /// For each value, whether it is the output of a node that is still to be added.
+  std::vector<bool> is_awaited_;
 };
 
 }  // namespace
