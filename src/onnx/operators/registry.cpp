@@ -10,11 +10,15 @@
 namespace tenon::onnx {
 
 std::span<const Operator> constant_operators();
+std::span<const Operator> control_flow_operators();
 std::span<const Operator> elementwise_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> normalisation_operators();
+std::span<const Operator> optional_operators();
 std::span<const Operator> product_operators();
 std::span<const Operator> reduction_operators();
+std::span<const Operator> scan_operators();
+std::span<const Operator> sequence_operators();
 std::span<const Operator> shape_operators();
 std::span<const Operator> window_operators();
 
@@ -26,11 +30,15 @@ using detail::malformed;
 // clang-format off
 constexpr std::array families{
     constant_operators,
+    control_flow_operators,
     elementwise_operators,
     movement_operators,
     normalisation_operators,
+    optional_operators,
     product_operators,
     reduction_operators,
+    scan_operators,
+    sequence_operators,
     shape_operators,
     window_operators,
 };
