@@ -9,6 +9,7 @@
 
 namespace tenon::onnx {
 
+std::span<const Operator> attention_operators();
 std::span<const Operator> constant_operators();
 std::span<const Operator> control_flow_operators();
 std::span<const Operator> elementwise_operators();
@@ -16,10 +17,13 @@ std::span<const Operator> movement_operators();
 std::span<const Operator> normalisation_operators();
 std::span<const Operator> optional_operators();
 std::span<const Operator> product_operators();
+std::span<const Operator> recurrent_operators();
 std::span<const Operator> reduction_operators();
 std::span<const Operator> scan_operators();
 std::span<const Operator> sequence_operators();
+std::span<const Operator> rotary_embedding_operators();
 std::span<const Operator> shape_operators();
+std::span<const Operator> state_space_operators();
 std::span<const Operator> window_operators();
 
 namespace {
@@ -29,6 +33,7 @@ using detail::malformed;
 
 // clang-format off
 constexpr std::array families{
+    attention_operators,
     constant_operators,
     control_flow_operators,
     elementwise_operators,
@@ -36,10 +41,13 @@ constexpr std::array families{
     normalisation_operators,
     optional_operators,
     product_operators,
+    recurrent_operators,
     reduction_operators,
     scan_operators,
     sequence_operators,
+    rotary_embedding_operators,
     shape_operators,
+    state_space_operators,
     window_operators,
 };
 // clang-format on
