@@ -10,20 +10,25 @@
 namespace tenon::onnx {
 
 std::span<const Operator> attention_operators();
+std::span<const Operator> block_operators();
 std::span<const Operator> constant_operators();
 std::span<const Operator> control_flow_operators();
 std::span<const Operator> elementwise_operators();
+std::span<const Operator> indexing_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> normalisation_operators();
 std::span<const Operator> optional_operators();
 std::span<const Operator> product_operators();
 std::span<const Operator> recurrent_operators();
+std::span<const Operator> range_operators();
 std::span<const Operator> reduction_operators();
 std::span<const Operator> scan_operators();
 std::span<const Operator> sequence_operators();
 std::span<const Operator> rotary_embedding_operators();
 std::span<const Operator> shape_operators();
 std::span<const Operator> state_space_operators();
+std::span<const Operator> slicing_operators();
+std::span<const Operator> sorting_operators();
 std::span<const Operator> window_operators();
 
 namespace {
@@ -34,20 +39,25 @@ using detail::malformed;
 // clang-format off
 constexpr std::array families{
     attention_operators,
+    block_operators,
     constant_operators,
     control_flow_operators,
     elementwise_operators,
+    indexing_operators,
     movement_operators,
     normalisation_operators,
     optional_operators,
     product_operators,
     recurrent_operators,
+    range_operators,
     reduction_operators,
     scan_operators,
     sequence_operators,
     rotary_embedding_operators,
     shape_operators,
     state_space_operators,
+    slicing_operators,
+    sorting_operators,
     window_operators,
 };
 // clang-format on
