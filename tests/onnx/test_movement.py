@@ -155,7 +155,9 @@ def test_col2im_adds_blocks_wide(expect_runs, expect, tmp_path):
     generator = np.random.default_rng(1)
     attributes = {"strides": [2, 3], "dilations": [2, 1], "pads": [3, 4, 0, 1]}
     batches = f32(generator.integers(-9, 9, (3, 2, 12, 12)))
-    runs = [([x, i64([6, 7]), i64([3, 2])], [fold(x, (6, 7), (3, 2), **attributes)]) for x in batches]
+    runs = [
+        ([x, i64([6, 7]), i64([3, 2])], [fold(x, (6, 7), (3, 2), **attributes)]) for x in batches
+    ]
     expect_runs("Col2Im", runs, **attributes)
     ones = np.ones((1, 300, 300), ml_dtypes.bfloat16)
     total = np.full((1, 1, 1), 300, ones.dtype)
@@ -205,7 +207,12 @@ def test_a_session_follows_new_values_of_the_same_shapes(expect_runs, tmp_path):
     check("Range", lambda x: [draw(()), i64(5), draw((), 1)], np.arange)
     check("Tile", lambda x: [x[0, 0], draw(1)], np.tile)
     check("Trilu", lambda x: [x, draw((), 0, 2)], np.triu)
-    check("Split", lambda x: [x, generator.permuted([1, 3])], lambda x, n: np.split(x, n[:1], 2), axis=2)
+    check(
+        "Split",
+        lambda x: [x, generator.permuted([1, 3])],
+        lambda x, n: np.split(x, n[:1], 2),
+        axis=2,
+    )
     check(
         "Pad",
         lambda x: [x[0, 0], draw(2, 1), f32(draw(()))],
