@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t most_specialisations = 8;
 /// A model that its data steers differently each time would waste part of a replay in every run.
 constexpr int most_failures = 3;
+/// Its data may settle, so a replay is tried again once in this many runs.
+constexpr int runs_between_tries = 32;
 
 }  // namespace
 
@@ -46,6 +48,8 @@ std::vector<Tensor> Workspace::run(const Program& program, std::span<const Tenso
   }
   Trace trace = record_run(program, memory, threads, before);
   std::vector<Tensor> outputs = trace.collect(memory);
+  if (known.failures >= most_failures && ++known.failures >= runs_between_tries)
+    known.failures = most_failures - 1;
   if (trace.is_complete && known.failures < most_failures) known.trace = std::move(trace);
   return outputs;
 }

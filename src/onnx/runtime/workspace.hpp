@@ -19,7 +19,7 @@ class Workspace {
   struct Specialisation {
     std::vector<detail::Layout> inputs;
     std::optional<Trace> trace = {};
-    /// Replays that a guard stopped, since the last that ran through.
+    /// Replays that a guard stopped or that were not tried, since the last that ran through.
     int failures = 0;
   };
 
