@@ -15,6 +15,7 @@ tenon_sources += files(
   'einsum/order.cpp',
   'einsum/subscripts.cpp',
   'elementwise.cpp',
+  'expression.cpp',
   'fallback.cpp',
   'math.cpp',
   'linear_algebra.cpp',

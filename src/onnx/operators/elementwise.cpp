@@ -1,186 +1,82 @@
-// Elementwise operators.
-#include "tenon/ops/elementwise.hpp"
-#include "onnx/graph/element_type.hpp"
-#include "onnx/operators/operator.hpp"
+#include "onnx/operators/elementwise.hpp"
+
+#include "core/axes.hpp"
 
 namespace tenon::onnx {
-namespace {
 
-using Unary = Tensor (*)(const Tensor&, const Output&);
-using Binary = Tensor (*)(const Operand&, const Operand&, const Output&);
-
-template <Op op, Unary function>
-Kernel plan_unary(NodePlan& node) {
-  const DType dtype = node.dtype(0);
-  // Where the tensor API gives a float for an integer, ONNX keeps the integer's dtype.
-  const DType result = node.uses(op, dtype);
-  const DType output = is_complex(dtype) ? result : dtype;
-  node.gives(output);
-  return single([output](const Inputs& inputs) { return function(inputs[0], {}).to(output); });
+Alignment::Alignment(const NodePlan& node) {
+  if (node.opset() < 7 && node.integer("broadcast", 0) != 0) {
+    axis_ = node.attribute<std::int64_t>("axis");
+  }
 }
 
-/// Two inputs, or any number, combined from the left.
-template <Op op, Binary function>
-Kernel plan_chain(NodePlan& node) {
-  node.gives(node.uses(op, node.shared_dtype()));
-  return single([](const Inputs& inputs) {
-    Tensor result = inputs[0];
-    for (std::size_t index = 1; index < inputs.size(); ++index) {
-      result = function(result, inputs[index], {});
+std::int64_t Alignment::added_axes(std::int64_t first_rank, std::int64_t second_rank) const {
+  if (!axis_ || second_rank == 0) return 0;
+  const auto start =
+      static_cast<std::int64_t>(detail::resolve_axis("its first input", *axis_, first_rank));
+  if (start + second_rank > first_rank) {
+    detail::reject("its second input has {} axes, but the first has {} from axis {} on",
+                   second_rank, first_rank - start, *axis_);
+  }
+  return first_rank - start - second_rank;
+}
+
+Tensor Alignment::second(const Inputs& inputs) const {
+  Tensor aligned = inputs[1];
+  if (aligned.numel() == 1 && aligned.rank() <= inputs[0].rank()) return aligned;
+  for (std::int64_t left = added_axes(inputs[0].rank(), aligned.rank()); left > 0; --left) {
+    aligned = aligned.unsqueeze(-1);
+  }
+  return aligned;
+}
+
+Sizes Alignment::shape(const NodePlan& node) const {
+  return axis_ ? node.shape(0) : node.broadcast_shape();
+}
+
+Kernel plan_unary_row(NodePlan& node, Op op) {
+  node.gives_like(node.uses(op, node.dtype(0)), 0);
+  return single([op](const Inputs& inputs) { return detail::unary(op, inputs[0], {}); });
+}
+
+Kernel plan_binary_row(NodePlan& node, Op op, BinaryFunction function, sizes::Binary on_sizes) {
+  const Alignment alignment(node);
+  node.gives(node.uses(op, node.shared_element().dtype), [&] { return alignment.shape(node); });
+  if (on_sizes != nullptr && !node.has_attribute("axis")) gives_combined_values(node, on_sizes);
+  return single([function, alignment](const Inputs& inputs) {
+    return function(inputs[0], alignment.second(inputs), {});
+  });
+}
+
+void gives_combined_values(NodePlan& node, sizes::Binary combine) {
+  const DType dtype = node.facts().outputs.back().dtype;
+  node.gives_values([&] {
+    Sizes result = sizes::spread(node, 0);
+    for (std::size_t input = 1; input < node.input_count(); ++input) {
+      const Sizes next = sizes::spread(node, input);
+      for (std::size_t index = 0; index < result.size(); ++index) {
+        result[index] = sizes::convert(combine(result[index], next[index]), dtype);
+      }
     }
     return result;
   });
 }
 
-template <Op op, Binary function>
-Kernel plan_logic(NodePlan& node) {
-  if (node.shared_dtype() != DType::Bool) detail::malformed("its inputs must be bool");
-  return plan_chain<op, function>(node);
-}
-
-Kernel plan_not(NodePlan& node) {
-  if (node.dtype(0) != DType::Bool) detail::malformed("its input must be bool");
-  node.gives(node.uses(Op::Compare, DType::Bool));
-  return single([](const Inputs& inputs) { return equal(inputs[0], false); });
-}
-
-Kernel plan_mod(NodePlan& node) {
-  return node.integer("fmod", 0) != 0 ? plan_chain<Op::Rem, rem>(node)
-                                      : plan_chain<Op::Mod, mod>(node);
-}
-
-Kernel plan_reciprocal(NodePlan& node) {
-  node.gives(node.uses(Op::Div, node.dtype(0)));
-  return single([](const Inputs& inputs) { return tenon::div(1, inputs[0]); });
-}
-
-/// The exponent may have any dtype; the result has that of the base.
-Kernel plan_pow(NodePlan& node) {
-  const DType base = node.dtype(0);
-  const DType exponent = node.dtype(1);
-  // An integer must not be rounded on its way to a narrow float: its parity decides the sign.
-  DType common = DType::F64;
-  if (is_integer(base) == is_integer(exponent))
-    common = promote_types(base, exponent).value_or(base);
-  node.uses(Op::Pow, common);
-  node.gives(base);
-  return single([=](const Inputs& inputs) {
-    const Tensor& x = inputs[0];
-    const bool is_square = inputs[1].numel() == 1 && inputs[1].rank() <= x.rank() &&
-                           common == arithmetic_dtype(base) &&
-                           inputs[1].item<std::complex<double>>() == 2.0;
-    return is_square ? mul(x, x) : pow(x.to(common), inputs[1].to(common)).to(base);
+void gives_mapped_values(NodePlan& node, detail::FunctionRef<Size(const Size&)> map) {
+  const DType dtype = node.facts().outputs.back().dtype;
+  node.gives_values([&] {
+    Sizes result = node.values(0);
+    for (Size& size : result) size = sizes::convert(map(size), dtype);
+    return result;
   });
 }
 
-Kernel plan_clip(NodePlan& node) {
-  const DType dtype = node.shared_dtype();
-  node.gives(node.uses(Op::Clamp, dtype));
-  const auto attribute = [&](std::string_view name) -> std::optional<Tensor> {
-    const std::optional<float> bound = node.attribute<float>(name);
-    return bound ? std::optional(Tensor::from({*bound}, {}).to(dtype)) : std::nullopt;
-  };
-  return single(
-      [fixed_low = attribute("min"), fixed_high = attribute("max")](const Inputs& inputs) {
-        const std::optional<Tensor> low = fixed_low ? fixed_low : inputs.optional(1);
-        const std::optional<Tensor> high = fixed_high ? fixed_high : inputs.optional(2);
-        if (low && high) return clamp(inputs[0], *low, *high);
-        if (low) return maximum(inputs[0], *low);
-        return high ? minimum(inputs[0], *high) : inputs[0];
-      });
-}
-
-Kernel plan_where(NodePlan& node) {
-  if (node.dtype(0) != DType::Bool) detail::malformed("its condition must be bool");
-  node.gives(node.uses(Op::Select, node.shared_dtype(1)));
-  return single([](const Inputs& inputs) { return where(inputs[0], inputs[1], inputs[2]); });
-}
-
-/// The greatest finite value of the 8-bit floats to which a cast may saturate.
-std::optional<double> saturation_limit(DType dtype) {
-  switch (dtype) {
-    case DType::F8E4M3FN: return 448;
-    case DType::F8E4M3FNUZ: return 240;
-    case DType::F8E5M2:
-    case DType::F8E5M2FNUZ: return 57344;
-    default: return std::nullopt;
-  }
-}
-
-Kernel plan_cast_to(NodePlan& node, DType target) {
-  if (target == DType::F8E8M0) {
-    detail::fail(ErrorCode::Unsupported,
-                 "the rounding modes of a cast to f8e8m0 are not supported");
-  }
-  node.uses(Op::Convert, node.dtype(0));
-  node.gives(target);
-  const auto limit = node.integer("saturate", 1) != 0 ? saturation_limit(target) : std::nullopt;
-  if (!limit) return single([target](const Inputs& inputs) { return inputs[0].to(target); });
-  const DType wide = node.dtype(0) == DType::F64 ? DType::F64 : DType::F32;
-  node.uses(Op::Clamp, wide);
-  // Before opset 24, saturating leaves an infinity to become NaN in the FNUZ dtypes.
-  const bool keeps_infinity =
-      node.opset() < 24 && (target == DType::F8E4M3FNUZ || target == DType::F8E5M2FNUZ);
-  return single([=, bound = *limit](const Inputs& inputs) {
-    const Tensor x = inputs[0].to(wide);
-    const Tensor clamped = clamp(x, -bound, bound);
-    if (!keeps_infinity) return clamped.to(target);
-    return where(equal(abs(x), std::numeric_limits<double>::infinity()), x, clamped).to(target);
+Kernel plan_formula(NodePlan& node, Formula formula, std::optional<DType> result) {
+  const DType dtype = result.value_or(node.dtype(0));
+  node.gives_like(dtype, 0);
+  return single([dtype, formula = std::move(formula)](const Inputs& inputs) {
+    return formula(Expression(inputs[0])).evaluate(dtype);
   });
-}
-
-Kernel plan_cast(NodePlan& node) {
-  return plan_cast_to(node, dtype_of_code(node.required<std::int64_t>("to")));
-}
-
-Kernel plan_cast_like(NodePlan& node) {
-  return plan_cast_to(node, node.dtype(1));
-}
-
-constexpr Operator::Count any_number{1, Operator::unbounded};
-
-constexpr auto family = std::to_array<Operator>({
-    {"Abs", 1, {1}, takes::any_dtype, plan_unary<Op::Abs, abs>},
-    {"Add", 7, {2}, takes::any_dtype, plan_chain<Op::Add, add>},
-    {"And", 7, {2}, takes::any_dtype, plan_logic<Op::Mul, mul>},
-    {"Cast", 6, {1}, takes::any_dtype, plan_cast},
-    {"CastLike", 15, {2}, takes::any_dtype, plan_cast_like},
-    {"Clip", 1, {1, 3}, takes::any_dtype, plan_clip},
-    {"Cos", 7, {1}, takes::any_dtype, plan_unary<Op::Cos, cos>},
-    {"Div", 7, {2}, takes::any_dtype, plan_chain<Op::Div, div>},
-    {"Equal", 7, {2}, takes::any_dtype, plan_chain<Op::Compare, equal>},
-    {"Erf", 9, {1}, takes::any_dtype, plan_unary<Op::Erf, erf>},
-    {"Exp", 1, {1}, takes::any_dtype, plan_unary<Op::Exp, exp>},
-    {"Greater", 7, {2}, takes::any_dtype, plan_chain<Op::CompareOrder, greater>},
-    {"GreaterOrEqual", 12, {2}, takes::any_dtype, plan_chain<Op::CompareOrder, greater_equal>},
-    {"Less", 7, {2}, takes::any_dtype, plan_chain<Op::CompareOrder, less>},
-    {"LessOrEqual", 12, {2}, takes::any_dtype, plan_chain<Op::CompareOrder, less_equal>},
-    {"Log", 1, {1}, takes::any_dtype, plan_unary<Op::Log, log>},
-    {"Max", 1, any_number, takes::any_dtype, plan_chain<Op::Maximum, maximum>},
-    {"Min", 1, any_number, takes::any_dtype, plan_chain<Op::Minimum, minimum>},
-    {"Mod", 10, {2}, takes::any_dtype, plan_mod},
-    {"Mul", 7, {2}, takes::any_dtype, plan_chain<Op::Mul, mul>},
-    {"Neg", 1, {1}, takes::any_dtype, plan_unary<Op::Neg, neg>},
-    {"Not", 1, {1}, takes::any_dtype, plan_not},
-    {"Or", 7, {2}, takes::any_dtype, plan_logic<Op::Add, add>},
-    {"Pow", 7, {2}, takes::any_dtype, plan_pow},
-    {"Reciprocal", 1, {1}, takes::any_dtype, plan_reciprocal},
-    {"Relu", 1, {1}, takes::any_dtype, plan_unary<Op::Relu, relu>},
-    {"Sigmoid", 1, {1}, takes::any_dtype, plan_unary<Op::Sigmoid, sigmoid>},
-    {"Sign", 9, {1}, takes::any_dtype, plan_unary<Op::Sign, sign>},
-    {"Sin", 7, {1}, takes::any_dtype, plan_unary<Op::Sin, sin>},
-    {"Sqrt", 1, {1}, takes::any_dtype, plan_unary<Op::Sqrt, sqrt>},
-    {"Sub", 7, {2}, takes::any_dtype, plan_chain<Op::Sub, sub>},
-    {"Sum", 1, any_number, takes::any_dtype, plan_chain<Op::Add, add>},
-    {"Tanh", 1, {1}, takes::any_dtype, plan_unary<Op::Tanh, tanh>},
-    {"Where", 9, {3}, takes::any_dtype, plan_where},
-    {"Xor", 7, {2}, takes::any_dtype, plan_logic<Op::Compare, not_equal>},
-});
-
-}  // namespace
-
-std::span<const Operator> elementwise_operators() {
-  return family;
 }
 
 }  // namespace tenon::onnx

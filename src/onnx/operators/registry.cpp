@@ -15,6 +15,11 @@ std::span<const Operator> constant_operators();
 std::span<const Operator> control_flow_operators();
 std::span<const Operator> elementwise_operators();
 std::span<const Operator> indexing_operators();
+std::span<const Operator> activation_operators();
+std::span<const Operator> arithmetic_operators();
+std::span<const Operator> cast_operators();
+std::span<const Operator> logic_operators();
+std::span<const Operator> quantization_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> normalisation_operators();
 std::span<const Operator> optional_operators();
@@ -44,6 +49,11 @@ constexpr std::array families{
     control_flow_operators,
     elementwise_operators,
     indexing_operators,
+    activation_operators,
+    arithmetic_operators,
+    cast_operators,
+    logic_operators,
+    quantization_operators,
     movement_operators,
     normalisation_operators,
     optional_operators,

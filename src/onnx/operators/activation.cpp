@@ -1,0 +1,139 @@
+// The elementwise activations of neural networks.
+#include "tenon/ops/activation.hpp"
+
+#include <cmath>
+
+#include "onnx/operators/elementwise.hpp"
+#include "ops/promotion.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+Kernel plan_leaky_relu(NodePlan& node) {
+  node.gives_like(node.uses(Op::LeakyRelu, node.dtype(0)), 0);
+  return single([slope = node.real("alpha", 0.01F)](const Inputs& inputs) {
+    return leaky_relu(inputs[0], {.negative_slope = slope});
+  });
+}
+
+/// Before opset 7, a list of slopes has one for each channel.
+Tensor by_channel(const Tensor& slope, const Tensor& x) {
+  if (slope.numel() == 1) return slope.reshape({});
+  if (slope.rank() != 1 || x.rank() < 2 || slope.size(0) != x.size(1)) return slope;
+  Tensor aligned = slope;
+  while (aligned.rank() < x.rank() - 1) aligned = aligned.unsqueeze(-1);
+  return aligned;
+}
+
+Kernel plan_prelu(NodePlan& node) {
+  const DType dtype = node.shared_dtype();
+  node.gives_like(dtype, 0);
+  return single([dtype, is_legacy = node.opset() < 7](const Inputs& inputs) {
+    const Tensor slopes = is_legacy ? by_channel(inputs[1], inputs[0]) : inputs[1];
+    detail::check_broadcasts_to("prelu", "the slope", slopes, inputs[0].shape());
+    const Expression x(inputs[0]);
+    const Expression slope(slopes);
+    if (is_float(dtype)) return Expression::of(Op::LeakyRelu, {x, slope}).evaluate(dtype);
+    return where(x < 0, x * slope, x).evaluate(dtype);
+  });
+}
+
+Kernel plan_thresholded_relu(NodePlan& node) {
+  const float alpha = node.real("alpha", 1);
+  return plan_formula(node, [=](const Expression& x) { return where(x > alpha, x, 0); });
+}
+
+Kernel plan_elu(NodePlan& node) {
+  const float alpha = node.real("alpha", 1);
+  return plan_formula(node, [=](const Expression& x) { return where(x < 0, alpha * expm1(x), x); });
+}
+
+Kernel plan_celu(NodePlan& node) {
+  const float alpha = node.real("alpha", 1);
+  return plan_formula(
+      node, [=](const Expression& x) { return where(x < 0, alpha * expm1(x / alpha), x); });
+}
+
+Kernel plan_selu(NodePlan& node) {
+  const bool is_legacy = node.opset() < 6;
+  const float alpha = node.real("alpha", is_legacy ? 1.6732F : 1.67326319F);
+  const float gamma = node.real("gamma", is_legacy ? 1.0507F : 1.05070102F);
+  return plan_formula(
+      node, [=](const Expression& x) { return gamma * where(x < 0, alpha * expm1(x), x); });
+}
+
+Kernel plan_gelu(NodePlan& node) {
+  node.gives_like(node.uses(Op::Gelu, node.dtype(0)), 0);
+  const bool is_exact = node.choice("approximate", {"none", "tanh"}) == 0;
+  const GeluOptions options{is_exact ? GeluApproximation::None : GeluApproximation::Tanh};
+  return single([options](const Inputs& inputs) { return gelu(inputs[0], options); });
+}
+
+Kernel plan_hard_sigmoid(NodePlan& node) {
+  const float alpha = node.real("alpha", 0.2F);
+  const float beta = node.real("beta", 0.5F);
+  return plan_formula(node, [=](const Expression& x) { return clamp((alpha * x) + beta, 0, 1); });
+}
+
+Kernel plan_hard_swish(NodePlan& node) {
+  return plan_formula(node, [](const Expression& x) { return clamp(x + 3, 0, 6) * (1.0 / 6) * x; });
+}
+
+Kernel plan_swish(NodePlan& node) {
+  const float alpha = node.real("alpha", 1);
+  if (alpha == 1) return plan_unary<Op::Silu>(node);
+  return plan_formula(node, [=](const Expression& x) { return x * sigmoid(alpha * x); });
+}
+
+Kernel plan_mish(NodePlan& node) {
+  return plan_formula(node, [](const Expression& x) { return x * tanh(softplus(x)); });
+}
+
+Kernel plan_softsign(NodePlan& node) {
+  return plan_formula(node, [](const Expression& x) { return x / (1 + abs(x)); });
+}
+
+/// `x - amount`. For an integer it is truncated, and exact however great `x` is.
+Expression lowered(const Expression& x, double amount) {
+  if (is_float(x.dtype())) return x - amount;
+  const double whole = std::floor(amount);
+  const Expression difference = x - Scalar(whole).to<std::int64_t>();
+  if (whole == amount) return difference;
+  return difference - (x.to(DType::F64) > amount).to(x.dtype());
+}
+
+Kernel plan_shrink(NodePlan& node) {
+  const float bias = node.real("bias", 0);
+  const float limit = node.real("lambd", 0.5F);
+  return plan_formula(node, [=](const Expression& x) {
+    const Expression real = is_float(x.dtype()) ? x : x.to(DType::F64);
+    return where(real < -limit, lowered(x, -bias), where(real > limit, lowered(x, bias), 0));
+  });
+}
+
+constexpr auto family = std::to_array<Operator>({
+    {"Celu", 12, {1}, takes::floats, plan_celu},
+    {"Elu", 1, {1}, takes::floats, plan_elu},
+    {"Gelu", 20, {1}, takes::floats, plan_gelu},
+    {"HardSigmoid", 1, {1}, takes::floats, plan_hard_sigmoid},
+    {"HardSwish", 14, {1}, takes::floats, plan_hard_swish},
+    {"LeakyRelu", 1, {1}, takes::floats, plan_leaky_relu},
+    {"Mish", 18, {1}, takes::floats, plan_mish},
+    {"PRelu", 1, {2}, takes::reals, plan_prelu},
+    {"Relu", 1, {1}, {dtypes::reals | byte_floats}, plan_unary<Op::Relu>},
+    {"Selu", 1, {1}, takes::floats, plan_selu},
+    {"Shrink", 9, {1}, takes::reals, plan_shrink},
+    {"Sigmoid", 1, {1}, takes::floats, plan_unary<Op::Sigmoid>},
+    {"Softplus", 1, {1}, takes::floats, plan_unary<Op::Softplus>},
+    {"Softsign", 1, {1}, takes::floats, plan_softsign},
+    {"Swish", 24, {1}, takes::floats, plan_swish},
+    {"ThresholdedRelu", 10, {1}, takes::floats, plan_thresholded_relu},
+});
+
+}  // namespace
+
+std::span<const Operator> activation_operators() {
+  return family;
+}
+
+}  // namespace tenon::onnx

@@ -1,0 +1,198 @@
+#include "ops/expression.hpp"
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <map>
+#include <variant>
+#include <vector>
+
+#include "core/context.hpp"
+#include "core/table.hpp"
+#include "core/tensor_access.hpp"
+#include "kernels/access/conversion.hpp"
+#include "kernels/elementwise/formulas.hpp"
+#include "kernels/elementwise/program.hpp"
+#include "ops/promotion.hpp"
+
+namespace tenon::detail {
+namespace {
+
+using kernels::Program;
+
+DType computed_dtype(DType stored) {
+  return kernels::widened(arithmetic_dtype(stored));
+}
+
+/// An operation on the row of `dtype`.
+struct Call {
+  ElementwiseFunction function;
+  DType dtype;
+};
+
+struct Conversion {
+  DType target;
+};
+
+struct View {};
+
+template <std::size_t size>
+void copy_row(const void* const* inputs, void* output, std::size_t count) {
+  std::memmove(output, inputs[0], count * size);
+}
+
+kernels::RowKernel copy_kernel(DType dtype) {
+  constexpr std::array copies{copy_row<1>, copy_row<2>, copy_row<4>, copy_row<8>, copy_row<16>};
+  return copies[std::countr_zero(itemsize(dtype))];
+}
+
+}  // namespace
+
+struct Expression::Term {
+  std::variant<Tensor, Scalar, Call, Conversion, View> content;
+  DType dtype;
+  std::vector<Expression> operands = {};
+};
+
+/// Turns a formula into a program, in which a term that is used twice is computed once.
+class Expression::Compiler {
+ public:
+  Compiler(const Expression& formula, DType result) {
+    // Storing converts, so a last conversion to the result's dtype needs no step.
+    const Term* last = formula.term_.get();
+    const auto* conversion = std::get_if<Conversion>(&last->content);
+    if (conversion != nullptr && conversion->target == result) last = last->operands[0].term_.get();
+    value_of(*last, last->dtype);
+  }
+
+  Shape shape() const { return common_shape(name_, inputs_); }
+
+  Tensor allocate(DType dtype) const {
+    Context& context = Context::current();
+    const Shape common = shape();
+    const IntList order = context.allows_any_layout() ? inherited_order(inputs_, common) : IntList();
+    return context.allocate(
+        order.empty() ? Layout::contiguous(dtype, common) : Layout::dense(dtype, common, order),
+        inputs_);
+  }
+
+  void run(const Tensor& output) const {
+    if (output.numel() == 0) return;
+    std::vector<Layout> layouts;
+    layouts.reserve(inputs_.size());
+    for (const Tensor& input : inputs_) layouts.push_back(layout_of(input));
+    Context::current().execute(kernels::prepare_elementwise(program_, layouts, layout_of(output)),
+                               inputs_, {&output, 1});
+  }
+
+ private:
+  using Value = Program::Value;
+
+  Value value_of(const Term& term, DType dtype) {
+    const std::pair key(&term, dtype);
+    if (const auto known = values_.find(key); known != values_.end()) return known->second;
+    const Value value = compute(term, dtype);
+    values_.emplace(key, value);
+    return value;
+  }
+
+  Value compute(const Term& term, DType dtype) {
+    if (const auto* tensor = std::get_if<Tensor>(&term.content)) return load(*tensor, dtype);
+    if (const auto* number = std::get_if<Scalar>(&term.content)) {
+      return load(scalar_tensor(*number, dtype), dtype);
+    }
+    if (dtype != term.dtype) return convert(value_of(term, term.dtype), term.dtype, dtype);
+    if (const auto* call = std::get_if<Call>(&term.content)) return apply(*call, term.operands);
+    const Term& source = *term.operands[0].term_;
+    if (const auto* conversion = std::get_if<Conversion>(&term.content)) {
+      return convert(value_of(source, conversion->target), conversion->target, dtype);
+    }
+    return program_.apply(copy_kernel(dtype), std::array{value_of(source, source.dtype)}, dtype);
+  }
+
+  Value load(const Tensor& tensor, DType dtype) {
+    inputs_.push_back(tensor);
+    return program_.load(inputs_.size() - 1, dtype);
+  }
+
+  Value convert(Value value, DType from, DType to) {
+    if (from == to) return value;
+    if (const kernels::RowKernel direct = kernels::direct_conversion(from, to)) {
+      return program_.apply(direct, std::array{value}, to);
+    }
+    // What is left is a narrow float, which is reached from f32 with one rounding.
+    if (itemsize(from) > 2) {
+      value = convert(value, from, DType::F64);
+      value = program_.apply(kernels::round_to_odd(DType::F64), std::array{value}, DType::F32);
+    } else {
+      value = convert(value, from, DType::F32);
+    }
+    return convert(value, DType::F32, to);
+  }
+
+  Value apply(const Call& call, const std::vector<Expression>& operands) {
+    const kernels::RowKernels found = kernels::row_kernels(call.function.op, call.dtype);
+    std::vector<Value> sources;
+    sources.reserve(operands.size());
+    for (const Expression& operand : operands) {
+      sources.push_back(value_of(*operand.term_, found.operands[sources.size()]));
+    }
+    name_ = call.function.name;
+    if (found.check != nullptr) program_.apply(found.check, sources, DType::Bool);
+    return program_.apply(call.function.form == Form::Plain ? found.apply : found.variant, sources,
+                          found.result);
+  }
+
+  Program program_;
+  std::vector<Tensor> inputs_;
+  std::map<std::pair<const Term*, DType>, Value> values_;
+  /// Of the last operation, for errors.
+  std::string_view name_ = "copy";
+};
+
+Expression::Expression(Term term) : term_(std::make_shared<const Term>(std::move(term))) {}
+
+Expression::Expression(const Tensor& tensor)
+    : Expression(Term{.content = tensor, .dtype = computed_dtype(tensor.dtype())}) {}
+
+Expression::Expression(const Scalar& number)
+    : Expression(Term{.content = number, .dtype = computed_dtype(number.dtype())}) {}
+
+Expression Expression::of(const ElementwiseFunction& function,
+                          std::initializer_list<Expression> operands) {
+  std::optional<DType> common;
+  for (const Expression& operand : std::span(operands).subspan(function.op == Op::Select ? 1 : 0)) {
+    if (std::holds_alternative<Scalar>(operand.term_->content)) continue;
+    common = common_dtype(function.name, common.value_or(operand.dtype()), operand.dtype());
+  }
+  const DType dtype = common.value_or(std::rbegin(operands)->dtype());
+  return Expression(Term{.content = Call{function, dtype},
+                         .dtype = supported_row(function.name, function.op, dtype).output,
+                         .operands = operands});
+}
+
+DType Expression::dtype() const {
+  return term_->dtype;
+}
+
+Expression Expression::to(DType dtype) const {
+  return Expression(
+      Term{.content = Conversion{dtype}, .dtype = computed_dtype(dtype), .operands = {*this}});
+}
+
+Expression Expression::view(DType dtype) const {
+  return Expression(Term{.content = View(), .dtype = dtype, .operands = {*this}});
+}
+
+Tensor Expression::evaluate(DType dtype) const {
+  const Compiler compiled(*this, dtype);
+  Tensor output = compiled.allocate(dtype);
+  compiled.run(output);
+  return output;
+}
+
+void Expression::evaluate_into(const Tensor& output) const {
+  Compiler(*this, output.dtype()).run(output);
+}
+
+}  // namespace tenon::detail
