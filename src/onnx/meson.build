@@ -28,6 +28,7 @@ onnx_sources = files(
   'operators/cast.cpp',
   'operators/logic.cpp',
   'operators/quantization.cpp',
+  'operators/quantized_product.cpp',
   'operators/narrowing.cpp',
   'operators/number_text.cpp',
   'operators/size_arithmetic.cpp',

@@ -70,7 +70,8 @@ class Expression::Compiler {
   Tensor allocate(DType dtype) const {
     Context& context = Context::current();
     const Shape common = shape();
-    const IntList order = context.allows_any_layout() ? inherited_order(inputs_, common) : IntList();
+    const IntList order =
+        context.allows_any_layout() ? inherited_order(inputs_, common) : IntList();
     return context.allocate(
         order.empty() ? Layout::contiguous(dtype, common) : Layout::dense(dtype, common, order),
         inputs_);

@@ -136,13 +136,14 @@ class Bound {
 
 Kernel plan_clip(NodePlan& node) {
   node.gives_like(node.uses(Op::Clamp, node.shared_dtype()), 0);
-  return single([lower = Bound(node, "min", 1), upper = Bound(node, "max", 2)](const Inputs& inputs) {
-    const std::optional<Tensor> low = lower(inputs);
-    const std::optional<Tensor> high = upper(inputs);
-    if (low && high) return clamp(inputs[0], *low, *high);
-    if (low) return maximum(inputs[0], *low);
-    return high ? minimum(inputs[0], *high) : inputs[0];
-  });
+  return single(
+      [lower = Bound(node, "min", 1), upper = Bound(node, "max", 2)](const Inputs& inputs) {
+        const std::optional<Tensor> low = lower(inputs);
+        const std::optional<Tensor> high = upper(inputs);
+        if (low && high) return clamp(inputs[0], *low, *high);
+        if (low) return maximum(inputs[0], *low);
+        return high ? minimum(inputs[0], *high) : inputs[0];
+      });
 }
 
 constexpr Operator::Count any_number{1, Operator::unbounded};

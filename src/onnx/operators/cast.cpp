@@ -30,7 +30,8 @@ class Conversion {
       return power_of_two(x.to(DType::F64)).evaluate(target_);
     }
     // No packed value is out of the range of an 8-bit float.
-    if (!saturates_ || !byte_floats.contains(target_) || is_packed(dtype)) return source.to(target_);
+    if (!saturates_ || !byte_floats.contains(target_) || is_packed(dtype))
+      return source.to(target_);
     const Expression x =
         Expression(source).to(real_dtype(dtype) == DType::F64 ? DType::F64 : DType::F32);
     const Expression bounded = saturated(x, target_);

@@ -41,7 +41,10 @@ Kernel plan_unary_row(NodePlan& node, Op op) {
 
 Kernel plan_binary_row(NodePlan& node, Op op, BinaryFunction function, sizes::Binary on_sizes) {
   const Alignment alignment(node);
-  node.gives(node.uses(op, node.shared_element().dtype), [&] { return alignment.shape(node); });
+  const ElementType element = node.shared_element();
+  // Strings are only ever compared.
+  const DType result = element.is_string ? DType::Bool : node.uses(op, element.dtype);
+  node.gives(result, [&] { return alignment.shape(node); });
   if (on_sizes != nullptr && !node.has_attribute("axis")) gives_combined_values(node, on_sizes);
   return single([function, alignment](const Inputs& inputs) {
     return function(inputs[0], alignment.second(inputs), {});

@@ -18,6 +18,11 @@ constexpr DTypeSet quantized_dtypes =
     byte_floats | dtypes::packed | DTypeSet{DType::I8, DType::U8, DType::I16, DType::U16};
 constexpr DTypeSet scale_dtypes = dtypes::floats | DTypeSet{DType::I32, DType::F8E8M0};
 
+/// A dtype with the same values, in which each element has bytes of its own.
+DType unpacked(DType dtype) {
+  return is_packed(dtype) ? arithmetic_dtype(dtype) : dtype;
+}
+
 /// The scale and zero point of a node, which have one shape.
 struct Parameters {
   static Parameters of(const Inputs& inputs) {
@@ -29,10 +34,7 @@ struct Parameters {
       reject("its scale has the shape {}, but its zero point has {}", given.scale.shape(),
              zero_point.shape());
     }
-    given.zero_point =
-        zero_point.to(is_packed(zero_point.dtype()) ? arithmetic_dtype(zero_point.dtype())
-                                                    : zero_point.dtype())
-            .reshape(given.scale.shape());
+    given.zero_point = zero_point.to(unpacked(zero_point.dtype())).reshape(given.scale.shape());
     return given;
   }
 
@@ -44,7 +46,8 @@ struct Parameters {
   std::optional<Tensor> zero_point;
 };
 
-/// Which elements share their parameters: all, those at one position of an axis, or blocks along it.
+/// Which elements share their parameters: all, those at one position of an axis, or blocks along
+/// it.
 class Granularity {
  public:
   /// Of some of the elements, and parameters that broadcast to them.
@@ -160,10 +163,9 @@ Kernel plan_quantize(NodePlan& node) {
   const DType target = quantized_dtype(node);
   const DType precision = division_dtype(node);
   const bool saturates = node.integer("saturate", 1) != 0 || !byte_floats.contains(target);
-  // Elements are packed from a tensor in which each has its own bytes.
-  const DType unpacked = is_packed(target) ? arithmetic_dtype(target) : target;
+  const DType via = unpacked(target);
   node.uses(Op::Div, node.dtype(0));
-  node.widens(target, unpacked);
+  node.widens(target, via);
   node.gives_like(target, 0);
   const auto map = [=](const Expression& x, const Parameters& parameters) {
     const Expression steps =
@@ -173,11 +175,11 @@ Kernel plan_quantize(NodePlan& node) {
     return zero_point ? steps + *zero_point : steps;
   };
   return single([=, granularity = Granularity(node)](const Inputs& inputs) {
-    if (unpacked != target) {
-      detail::count_copies(1, inputs[0].numel() * itemsize(unpacked),
-                           fmt::format("{} takes a copy in {}", target, unpacked));
+    if (via != target) {
+      detail::count_copies(1, inputs[0].numel() * itemsize(via),
+                           fmt::format("{} takes a copy in {}", target, via));
     }
-    return granularity.apply(map, inputs[0], Parameters::of(inputs), unpacked).to(target);
+    return granularity.apply(map, inputs[0], Parameters::of(inputs), via).to(target);
   });
 }
 
@@ -202,10 +204,10 @@ Kernel plan_dequantize(NodePlan& node) {
   return single([result, granularity = Granularity(node)](const Inputs& inputs) {
     const Tensor& x = inputs[0];
     const Parameters parameters = Parameters::of(inputs);
-    if (!is_packed(x.dtype())) return granularity.apply(dequantized, x, parameters, result);
+    if (!is_packed(x.dtype())) return granularity.apply(&dequantized, x, parameters, result);
     // Every float holds a packed value exactly, so the result is where they are unpacked.
     Tensor output = copy(x, into(empty(x.shape(), result)));
-    granularity.apply_into(dequantized, output, parameters, output);
+    granularity.apply_into(&dequantized, output, parameters, output);
     return output;
   });
 }
@@ -220,8 +222,8 @@ void quantize_dynamically(const Inputs& inputs, std::span<Value> outputs) {
   const Tensor zero_point = round((0 - low) / Expression(scale)).evaluate(DType::U8);
   outputs[0] = quantized(Expression(x) / Expression(scale), Expression(zero_point), DType::U8)
                    .evaluate(DType::U8);
-  outputs[1] = scale;
-  outputs[2] = zero_point;
+  if (outputs.size() > 1) outputs[1] = scale;
+  if (outputs.size() > 2) outputs[2] = zero_point;
 }
 
 Kernel plan_dynamic_quantize(NodePlan& node) {

@@ -13,13 +13,13 @@ std::span<const Operator> attention_operators();
 std::span<const Operator> block_operators();
 std::span<const Operator> constant_operators();
 std::span<const Operator> control_flow_operators();
-std::span<const Operator> elementwise_operators();
 std::span<const Operator> indexing_operators();
 std::span<const Operator> activation_operators();
 std::span<const Operator> arithmetic_operators();
 std::span<const Operator> cast_operators();
 std::span<const Operator> logic_operators();
 std::span<const Operator> quantization_operators();
+std::span<const Operator> quantized_product_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> normalisation_operators();
 std::span<const Operator> optional_operators();
@@ -47,13 +47,13 @@ constexpr std::array families{
     block_operators,
     constant_operators,
     control_flow_operators,
-    elementwise_operators,
     indexing_operators,
     activation_operators,
     arithmetic_operators,
     cast_operators,
     logic_operators,
     quantization_operators,
+    quantized_product_operators,
     movement_operators,
     normalisation_operators,
     optional_operators,
