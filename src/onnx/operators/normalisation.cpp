@@ -1,79 +1,317 @@
 // Softmax and normalisation.
+#include "tenon/ops/normalisation.hpp"
+
+#include <algorithm>
+
 #include "core/axes.hpp"
+#include "onnx/graph/element_type.hpp"
 #include "onnx/operators/operator.hpp"
-#include "tenon/ops/elementwise.hpp"
-#include "tenon/ops/network.hpp"
+#include "ops/promotion.hpp"
+#include "tenon/ops/arithmetic.hpp"
+#include "tenon/ops/comparison.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/math.hpp"
+#include "tenon/ops/ranges.hpp"
+#include "tenon/ops/rearrange.hpp"
 #include "tenon/ops/reduction.hpp"
+#include "tenon/ops/views.hpp"
 
 namespace tenon::onnx {
 namespace {
 
-Axes axes_from(std::int64_t axis, const Tensor& x) {
-  const std::size_t rank = x.shape().size();
-  return detail::axis_range(detail::resolve_axis("the input", axis, rank), rank);
+using detail::malformed;
+using detail::reject;
+
+/// The axis that an attribute names, alone or with all that follow it.
+struct NormalisedAxes {
+  std::int64_t first;
+  bool takes_the_rest = true;
+
+  /// Before opset 13, Softmax and its kin flatten the axes from `axis` on.
+  static NormalisedAxes of_softmax(const NodePlan& node) {
+    const bool flattens = node.opset() < 13;
+    return {node.integer("axis", flattens ? 1 : -1), flattens};
+  }
+
+  IntList of(const Tensor& x) const {
+    const std::size_t axis = detail::resolve_axis("its input", first, x.shape().size());
+    return detail::axis_range(axis, takes_the_rest ? x.shape().size() : axis + 1);
+  }
+
+  /// Gives an output with the shape of the input, which must have the axis.
+  void gives(NodePlan& node, DType dtype) const {
+    node.gives(dtype, [&] {
+      node.axis(0, first);
+      return node.shape(0);
+    });
+  }
+};
+
+/// A layer whose inputs may have different float dtypes. It computes in the one that holds them
+/// all, so a result in any other takes a copy.
+class MixedLayer {
+ public:
+  MixedLayer(NodePlan& node, Op op, DType result, std::size_t input_count)
+      : result_(result), common_(result) {
+    for (std::size_t input = 0; input < input_count; ++input) {
+      common_ = detail::common_dtype(to_string(op), common_, node.dtype(input));
+    }
+    node.widens(result_, common_);
+    node.uses(op, common_);
+  }
+
+  Output output_for(const Tensor& x) const {
+    return result_ == common_ ? Output() : into(empty(x.shape(), result_));
+  }
+
+ private:
+  DType result_;
+  DType common_;
+};
+
+void expect_floats(const NodePlan& node) {
+  for (std::size_t input = 0; input < node.input_count(); ++input) {
+    if (dtypes::floats.contains(node.dtype(input))) continue;
+    malformed("its input {} must hold floats, not {}", input, node.dtype(input));
+  }
 }
 
-/// Before opset 13 it runs over every axis from `axis` on, as if they were flattened.
+double epsilon_of(const NodePlan& node) {
+  return node.real("epsilon", 1e-5F);
+}
+
+struct Moments {
+  Tensor mean;
+  Tensor variance;
+};
+
+/// In f32 at least, and with the axes kept.
+Moments moments_of(const Tensor& x, const Axes& axes) {
+  const DType wide = x.dtype() == DType::F64 ? DType::F64 : DType::F32;
+  return {mean(x, axes, {.keepdims = true, .dtype = wide}),
+          var(x, axes, {.keepdims = true, .dtype = wide})};
+}
+
 template <Op op, Tensor (*function)(const Tensor&, const Axes&, const Output&)>
 Kernel plan_softmax(NodePlan& node) {
-  node.gives(node.uses(op, node.dtype(0)));
-  const bool flattens = node.opset() < 13;
-  return single([flattens, axis = node.integer("axis", flattens ? 1 : -1)](const Inputs& inputs) {
-    return function(inputs[0], flattens ? axes_from(axis, inputs[0]) : Axes(axis), {});
-  });
+  const NormalisedAxes axes = NormalisedAxes::of_softmax(node);
+  axes.gives(node, node.uses(op, node.dtype(0)));
+  return single(
+      [axes](const Inputs& inputs) { return function(inputs[0], axes.of(inputs[0]), {}); });
+}
+
+/// 1 at the first greatest element over the axes, and 0 elsewhere.
+Tensor hardmax(const Tensor& x, const Axes& axes) {
+  if (x.numel() == 0) return x;
+  Shape searched = std::vector<std::int64_t>(x.rank(), 1);
+  for (const std::int64_t axis : axes.list()) searched[axis] = x.size(axis);
+  const Tensor positions = arange(searched.numel()).reshape(searched);
+  return equal(positions, argmax(x, axes, {.keepdims = true})).to(x.dtype());
+}
+
+Kernel plan_hardmax(NodePlan& node) {
+  const NormalisedAxes axes = NormalisedAxes::of_softmax(node);
+  node.uses(Op::Argmax, node.dtype(0));
+  axes.gives(node, node.dtype(0));
+  return single([axes](const Inputs& inputs) { return hardmax(inputs[0], axes.of(inputs[0])); });
 }
 
 Kernel plan_layer_norm(NodePlan& node) {
-  const DType dtype = node.uses(Op::LayerNorm, node.shared_dtype());
-  const DType wide = dtype == DType::F64 ? dtype : DType::F32;
-  const DType stash = node.integer("stash_type", 1) == 16 ? DType::BF16 : DType::F32;
-  for (const DType output : {dtype, stash, stash}) node.gives(output);
-  const std::int64_t axis = node.integer("axis", -1);
-  const double epsilon = node.real("epsilon", 1e-5F);
+  const NormalisedAxes normalised{node.integer("axis", -1)};
+  normalised.gives(node, node.uses(Op::LayerNorm, node.shared_dtype()));
+  const DType stash = dtype_of_code(node.integer("stash_type", 1));
+  if (!dtypes::floats.contains(stash)) malformed("stash_type must be a float, not {}", stash);
+  const auto statistics_shape = [&] {
+    Sizes shape = node.shape(0);
+    shape.resize(node.axis(0, normalised.first));
+    shape.resize(node.rank(0), 1);
+    return shape;
+  };
+  node.gives(stash, statistics_shape);
+  node.gives(stash, statistics_shape);
+  const double epsilon = epsilon_of(node);
   const bool gives_statistics = node.has_output(1) || node.has_output(2);
   return [=](const Inputs& inputs, std::span<Value> outputs) {
-    const Axes axes = axes_from(axis, inputs[0]);
-    outputs[0] = layer_norm(inputs[0], axes,
-                            {.weight = inputs[1], .bias = inputs.optional(2), .epsilon = epsilon});
+    const Axes axes = normalised.of(inputs[0]);
+    outputs[0] = layer_norm(inputs[0], axes, {inputs[1], inputs.optional(2), epsilon});
     if (!gives_statistics) return;
-    const Tensor x = inputs[0].to(wide);
-    const Tensor centre = mean(x, axes, {.keepdims = true});
-    const Tensor deviation = sub(x, centre);
-    const Tensor variance = mean(mul(deviation, deviation), axes, {.keepdims = true});
-    outputs[1] = centre.to(stash);
-    outputs[2] = rsqrt(add(variance, epsilon)).to(stash);
+    const Moments moments = moments_of(inputs[0], axes);
+    outputs[1] = moments.mean.to(stash);
+    outputs[2] = rsqrt(add(moments.variance, epsilon)).to(stash);
+  };
+}
+
+/// Its result has the dtype of its scale.
+Kernel plan_rms_norm(NodePlan& node) {
+  expect_floats(node);
+  const MixedLayer layer(node, Op::RmsNorm, node.dtype(1), 2);
+  const NormalisedAxes axes{node.integer("axis", -1)};
+  axes.gives(node, node.dtype(1));
+  return single([=, epsilon = epsilon_of(node)](const Inputs& inputs) {
+    const Tensor& x = inputs[0];
+    return rms_norm(x, axes.of(x), {.weight = inputs[1], .epsilon = epsilon}, layer.output_for(x));
+  });
+}
+
+Kernel plan_group_norm(NodePlan& node) {
+  node.gives_like(node.uses(Op::GroupNorm, node.shared_dtype()), 0);
+  const auto groups = node.required<std::int64_t>("num_groups");
+  if (groups < 1) malformed("num_groups must be positive, not {}", groups);
+  const bool scales_groups = node.opset() < 21;
+  return single([=, epsilon = epsilon_of(node)](const Inputs& inputs) {
+    const auto by_channel = [&](const Tensor& parameter) {
+      if (!scales_groups) return parameter;
+      if (parameter.shape() != Shape{groups}) {
+        reject("its scale and bias must have the shape [{}], not {}", groups, parameter.shape());
+      }
+      return repeat(parameter, inputs[0].size(1) / groups);
+    };
+    return group_norm(inputs[0], groups, {by_channel(inputs[1]), by_channel(inputs[2]), epsilon});
+  });
+}
+
+Kernel plan_instance_norm(NodePlan& node) {
+  node.gives_like(node.uses(Op::GroupNorm, node.shared_dtype()), 0);
+  return single([epsilon = epsilon_of(node)](const Inputs& inputs) {
+    const std::int64_t groups = std::max<std::int64_t>(inputs[0].size(1), 1);
+    return group_norm(inputs[0], groups, {inputs[1], inputs[2], epsilon});
+  });
+}
+
+/// The inputs of BatchNormalization as images, and vectors with an entry for each channel.
+struct Batch {
+  /// Unless it is spatial, each activation may have parameters of its own, and is then a channel.
+  Batch(const Inputs& inputs, bool is_spatial) : x(inputs[0]) {
+    if (x.rank() == 1) x = x.unsqueeze(1);
+    if (!is_spatial && inputs[1].numel() != x.size(1)) {
+      x = x.reshape({x.size(0), Shape(std::span(x.shape()).subspan(1)).numel()});
+    }
+    const auto parameter = [&](std::size_t input) {
+      const Tensor vector = is_spatial ? inputs[input] : ravel(inputs[input]);
+      if (vector.shape() == Shape{x.size(1)}) return vector;
+      reject("its input {} must have the shape [{}], not {}", input, x.size(1), vector.shape());
+    };
+    scale = parameter(1);
+    bias = parameter(2);
+    given = {parameter(3), parameter(4)};
+  }
+
+  Tensor x;
+  Tensor scale;
+  Tensor bias;
+  Moments given;
+};
+
+bool batch_norm_trains(const NodePlan& node) {
+  if (node.opset() >= 14) return node.integer("training_mode", 0) != 0;
+  if (node.opset() < 7) return node.integer("is_test", 0) == 0;
+  return node.has_output(1) || node.has_output(2) || node.has_output(3) || node.has_output(4);
+}
+
+/// The outputs after the first are the running mean and variance, and before opset 14 also those of
+/// the batch.
+Kernel plan_batch_norm_training(NodePlan& node, bool is_spatial) {
+  const MixedLayer layer(node, Op::LayerNorm, node.dtype(0), 3);
+  for (std::size_t pair = 0; pair < (node.opset() < 14 ? 2 : 1); ++pair) {
+    for (const std::size_t input : {3, 4}) node.gives_like(node.dtype(input), input);
+  }
+  const double momentum = node.real("momentum", 0.9F);
+  return [=, epsilon = epsilon_of(node)](const Inputs& inputs, std::span<Value> outputs) {
+    const Batch batch(inputs, is_spatial);
+    IntList axes = detail::axis_range(0, batch.x.rank());
+    axes.erase(1);
+    const NormOptions options{batch.scale.unsqueeze(axes), batch.bias.unsqueeze(axes), epsilon};
+    outputs[0] =
+        layer_norm(batch.x, axes, options, layer.output_for(batch.x)).reshape(inputs[0].shape());
+    const auto update = [&](std::size_t output, const Tensor& statistic) {
+      const Tensor& running = inputs[output + 2];
+      const Tensor current = statistic.reshape(running.shape());
+      const Tensor kept = mul(running.to(DType::F64), momentum);
+      outputs[output] = add(kept, mul(current, 1 - momentum)).to(running.dtype());
+      if (output + 2 < outputs.size()) outputs[output + 2] = current.to(running.dtype());
+    };
+    const Moments moments = moments_of(batch.x, axes);
+    update(1, moments.mean);
+    update(2, moments.variance);
   };
 }
 
 Kernel plan_batch_norm(NodePlan& node) {
-  bool trains = node.integer("training_mode", 0) != 0;
-  for (std::size_t index = 1; index < node.output_count(); ++index)
-    trains |= node.has_output(index);
-  if (trains || node.integer("spatial", 1) == 0) {
-    detail::fail(ErrorCode::Unsupported,
-                 "only inference, with statistics by channel, is supported");
-  }
+  expect_floats(node);
+  node.gives_like(node.dtype(0), 0);
+  const bool is_spatial = node.integer("spatial", 1) != 0;
+  if (batch_norm_trains(node)) return plan_batch_norm_training(node, is_spatial);
+  const MixedLayer layer(node, Op::BatchNorm, node.dtype(0), 5);
+  return single([=, epsilon = epsilon_of(node)](const Inputs& inputs) {
+    const auto [x, scale, bias, given] = Batch(inputs, is_spatial);
+    return batch_norm(x, given.mean, given.variance, {scale, bias, epsilon}, layer.output_for(x))
+        .reshape(inputs[0].shape());
+  });
+}
+
+/// The kernel of a formula of several steps, between which halves must not be rounded.
+template <class Formula>
+Kernel widened(NodePlan& node, Formula formula) {
   const DType dtype = node.dtype(0);
-  const DType wide = dtype == DType::F64 ? dtype : DType::F32;
-  node.uses(Op::Convert, dtype);
-  node.uses(Op::Mul, wide);
-  node.gives(dtype);
-  return single([=, epsilon = node.real("epsilon", 1e-5F)](const Inputs& inputs) {
-    Shape by_channel{inputs[0].rank() > 1 ? inputs[0].size(1) : 1};
-    while (std::ssize(by_channel) + 1 < inputs[0].rank()) by_channel.push_back(1);
-    const auto parameter = [&](std::size_t index) {
-      return inputs[index].to(wide).reshape(by_channel);
-    };
-    const Tensor scale = mul(parameter(1), rsqrt(add(parameter(4), epsilon)));
-    return add(mul(sub(inputs[0].to(wide), parameter(3)), scale), parameter(2)).to(dtype);
+  node.gives_like(dtype, 0);
+  return single([=, wide = node.widens(dtype)](const Inputs& inputs) {
+    return formula(widen(inputs[0], wide)).to(dtype);
+  });
+}
+
+/// For each element, the sum over the `size` channels around it.
+Tensor sum_of_neighbours(const Tensor& x, std::int64_t size) {
+  const std::int64_t farthest = x.size(1) - 1;
+  if (x.numel() == 0) return x;
+  std::vector<PadWidth> widths(x.rank());
+  widths[1] = {std::min((size - 1) / 2, farthest), std::min(size / 2, farthest)};
+  return sum(sliding_window_view(pad(x, widths), {widths[1].before + 1 + widths[1].after}, 1), -1);
+}
+
+Kernel plan_local_response_norm(NodePlan& node) {
+  const auto size = node.required<std::int64_t>("size");
+  if (size < 1) malformed("size must be positive, not {}", size);
+  const double scale = node.real("alpha", 1e-4F) / static_cast<double>(size);
+  const double beta = node.real("beta", 0.75F);
+  const double bias = node.real("bias", 1);
+  return widened(node, [=](const Tensor& x) {
+    const Tensor energy = add(mul(sum_of_neighbours(square(x), size), scale), bias);
+    return tenon::div(x, tenon::pow(energy, beta));
+  });
+}
+
+Kernel plan_lp_norm(NodePlan& node) {
+  const std::int64_t order = node.integer("p", 2);
+  if (order != 1 && order != 2) malformed("p must be 1 or 2, not {}", order);
+  const VectorNormOptions options{.order = static_cast<double>(order), .keepdims = true};
+  return widened(node, [options, axis = node.integer("axis", -1)](const Tensor& x) {
+    const Tensor length = vector_norm(x, axis, options);
+    return tenon::div(x, where(equal(length, 0), 1, length));
+  });
+}
+
+Kernel plan_mean_variance_norm(NodePlan& node) {
+  const auto listed = node.integers("axes").value_or(std::vector<std::int64_t>{0, 2, 3});
+  return widened(node, [axes = listed.empty() ? Axes() : Axes(listed)](const Tensor& x) {
+    // The operator's definition adds this to the deviation, and not to the variance.
+    constexpr double epsilon = 1e-9;
+    const Moments moments = moments_of(x, axes);
+    return tenon::div(sub(x, moments.mean), add(tenon::sqrt(moments.variance), epsilon));
   });
 }
 
 constexpr auto family = std::to_array<Operator>({
-    {"BatchNormalization", 7, {5}, takes::any_dtype, plan_batch_norm},
-    {"LayerNormalization", 17, {2, 3}, takes::any_dtype, plan_layer_norm},
-    {"LogSoftmax", 1, {1}, takes::any_dtype, plan_softmax<Op::LogSoftmax, log_softmax>},
-    {"Softmax", 1, {1}, takes::any_dtype, plan_softmax<Op::Softmax, softmax>},
+    {"BatchNormalization", 1, {5}, takes::floats, plan_batch_norm},
+    {"GroupNormalization", 18, {3}, takes::floats, plan_group_norm},
+    {"Hardmax", 1, {1}, takes::ordered, plan_hardmax},
+    {"InstanceNormalization", 1, {3}, takes::floats, plan_instance_norm},
+    {"LRN", 1, {1}, takes::floats, plan_local_response_norm},
+    {"LayerNormalization", 17, {2, 3}, takes::floats, plan_layer_norm},
+    {"LogSoftmax", 1, {1}, takes::floats, plan_softmax<Op::LogSoftmax, log_softmax>},
+    {"LpNormalization", 1, {1}, takes::floats, plan_lp_norm},
+    {"MeanVarianceNormalization", 9, {1}, takes::floats, plan_mean_variance_norm},
+    {"RMSNormalization", 23, {2}, takes::floats, plan_rms_norm},
+    {"Softmax", 1, {1}, takes::floats, plan_softmax<Op::Softmax, softmax>},
 });
 
 }  // namespace

@@ -20,12 +20,14 @@ std::span<const Operator> cast_operators();
 std::span<const Operator> logic_operators();
 std::span<const Operator> quantization_operators();
 std::span<const Operator> quantized_product_operators();
+std::span<const Operator> loss_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> normalisation_operators();
 std::span<const Operator> optional_operators();
 std::span<const Operator> product_operators();
 std::span<const Operator> recurrent_operators();
 std::span<const Operator> range_operators();
+std::span<const Operator> random_operators();
 std::span<const Operator> reduction_operators();
 std::span<const Operator> scan_operators();
 std::span<const Operator> sequence_operators();
@@ -34,6 +36,7 @@ std::span<const Operator> shape_operators();
 std::span<const Operator> state_space_operators();
 std::span<const Operator> slicing_operators();
 std::span<const Operator> sorting_operators();
+std::span<const Operator> signal_operators();
 std::span<const Operator> window_operators();
 
 namespace {
@@ -54,12 +57,14 @@ constexpr std::array families{
     logic_operators,
     quantization_operators,
     quantized_product_operators,
+    loss_operators,
     movement_operators,
     normalisation_operators,
     optional_operators,
     product_operators,
     recurrent_operators,
     range_operators,
+    random_operators,
     reduction_operators,
     scan_operators,
     sequence_operators,
@@ -68,6 +73,7 @@ constexpr std::array families{
     state_space_operators,
     slicing_operators,
     sorting_operators,
+    signal_operators,
     window_operators,
 };
 // clang-format on
