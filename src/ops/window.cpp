@@ -32,12 +32,12 @@ std::int64_t entry_of(std::string_view caller, const Parameter& parameter, std::
 
 /// All but the size of the output.
 kernels::Window read_options(std::string_view caller, const Shape& image,
-                             const WindowOptions& options) {
+                             const WindowOptions& options, std::int64_t least_padding) {
   if (image.size() < 3) {
     reject("{}: the input must be [batch, channels, spatial...], not {}", caller, image);
   }
   const std::size_t rank = image.size() - 2;
-  const Parameter padding{"padding", options.padding, 0, true};
+  const Parameter padding{"padding", options.padding, least_padding, true};
   kernels::Window window;
   for (std::size_t index = 0; index < rank; ++index) {
     window.push_back({.input = image[index + 2],
@@ -55,7 +55,7 @@ kernels::Window read_options(std::string_view caller, const Shape& image,
 
 kernels::Window make_window(std::string_view caller, const Shape& image,
                             const WindowOptions& options) {
-  kernels::Window window = read_options(caller, image, options);
+  kernels::Window window = read_options(caller, image, options, 0);
   for (std::size_t index = 0; index < window.size(); ++index) {
     kernels::WindowAxis& axis = window[index];
     const std::int64_t padded = axis.pad_before + axis.input + axis.pad_after;
@@ -74,7 +74,7 @@ kernels::Window make_window(std::string_view caller, const Shape& image,
 kernels::Window make_transposed_window(std::string_view caller, const Shape& image,
                                        const WindowOptions& options,
                                        const IntList& output_padding) {
-  kernels::Window window = read_options(caller, image, options);
+  kernels::Window window = read_options(caller, image, options, -greatest_parameter);
   for (std::size_t index = 0; index < window.size(); ++index) {
     kernels::WindowAxis& axis = window[index];
     const std::int64_t rest =

@@ -113,7 +113,6 @@ def test_an_output_of_another_dtype_than_declared():
         (node("Neg"), 999, "opset 999 is not supported"),
         (node("Softmax", "index"), 21, "i64"),
         (node("Cast", to=TensorProto.STRING), 21, "strings"),
-        (node("MaxPool", "cube", "y,z", kernel_shape=[1]), 21, "Indices"),
     ],
 )
 def test_an_unsupported_node(culprit, opset, message):

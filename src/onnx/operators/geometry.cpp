@@ -13,16 +13,6 @@ using detail::reject;
 /// As for the windows of the tensor functions.
 constexpr std::int64_t greatest_entry = (std::int64_t{1} << 31) - 1;
 
-IntList read_list(const NodePlan& node, std::string_view name, std::int64_t least,
-                  const IntList& otherwise) {
-  const IntList list = node.integers(name).value_or(std::vector<std::int64_t>());
-  for (const std::int64_t value : list) {
-    if (value < least || value > greatest_entry)
-      malformed("{} must be from {} to 2^31 - 1, not {}", name, least, list);
-  }
-  return list.empty() ? otherwise : list;
-}
-
 Geometry::AutoPad read_auto_pad(const NodePlan& node) {
   if (node.text("auto_pad", "").empty()) return Geometry::AutoPad::NotSet;
   return static_cast<Geometry::AutoPad>(
@@ -40,6 +30,16 @@ Geometry::Geometry(const NodePlan& node)
       groups(node.integer("group", 1)),
       ceil_mode(auto_pad == AutoPad::NotSet && node.integer("ceil_mode", 0) != 0) {
   if (groups < 1) malformed("group must be positive, not {}", groups);
+}
+
+IntList Geometry::read_list(const NodePlan& node, std::string_view name, std::int64_t least,
+                  const IntList& otherwise) {
+  const IntList list = node.integers(name).value_or(std::vector<std::int64_t>());
+  for (const std::int64_t value : list) {
+    if (value < least || value > greatest_entry)
+      malformed("{} must be from {} to 2^31 - 1, not {}", name, least, list);
+  }
+  return list.empty() ? otherwise : list;
 }
 
 std::int64_t Geometry::leading_share(std::int64_t total) const {

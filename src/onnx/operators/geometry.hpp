@@ -35,6 +35,9 @@ class Geometry {
   /// The part of a total padding that goes before an axis.
   std::int64_t leading_share(std::int64_t total) const;
 
+  /// An attribute with entries from `least` to 2^31 - 1.
+  static IntList read_list(const NodePlan& node, std::string_view name, std::int64_t least,
+                           const IntList& otherwise);
   /// A list with one entry stands for all axes.
   static std::int64_t entry(const IntList& list, std::size_t axis) {
     return list[axis % list.size()];

@@ -24,6 +24,12 @@ std::span<const Operator> loss_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> normalisation_operators();
 std::span<const Operator> optional_operators();
+std::span<const Operator> detection_operators();
+std::span<const Operator> elementwise_operators();
+std::span<const Operator> grid_operators();
+std::span<const Operator> movement_operators();
+std::span<const Operator> normalisation_operators();
+std::span<const Operator> pooling_operators();
 std::span<const Operator> product_operators();
 std::span<const Operator> recurrent_operators();
 std::span<const Operator> range_operators();
@@ -32,6 +38,7 @@ std::span<const Operator> reduction_operators();
 std::span<const Operator> scan_operators();
 std::span<const Operator> sequence_operators();
 std::span<const Operator> rotary_embedding_operators();
+std::span<const Operator> resize_operators();
 std::span<const Operator> shape_operators();
 std::span<const Operator> state_space_operators();
 std::span<const Operator> slicing_operators();
@@ -61,6 +68,12 @@ constexpr std::array families{
     movement_operators,
     normalisation_operators,
     optional_operators,
+    detection_operators,
+    elementwise_operators,
+    grid_operators,
+    movement_operators,
+    normalisation_operators,
+    pooling_operators,
     product_operators,
     recurrent_operators,
     range_operators,
@@ -69,6 +82,7 @@ constexpr std::array families{
     scan_operators,
     sequence_operators,
     rotary_embedding_operators,
+    resize_operators,
     shape_operators,
     state_space_operators,
     slicing_operators,

@@ -1,0 +1,114 @@
+#include "kernels/sampling/sampling_step.hpp"
+
+#include <cmath>
+#include <cstring>
+
+#include "core/integer_math.hpp"
+#include "core/tile_scope.hpp"
+#include "kernels/window/window.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+constexpr int64_t tile_elements = 8192;
+
+DType computed_dtype(DType stored, TapFold fold) {
+  if (fold == TapFold::Pick) return stored;
+  return widened(stored) == DType::F32 ? DType::F32 : DType::F64;
+}
+
+}  // namespace
+
+TapSource::TapSource(const Layout& image, TapFold fold)
+    : fold(fold),
+      dtype(computed_dtype(image.dtype, fold)),
+      transfer(image.dtype, dtype),
+      kernel(fold == TapFold::Pick ? nullptr : tap_kernel(fold, dtype)),
+      channel_pitch(image.byte_stride(1)) {}
+
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): taps are written before they are read
+TapTile::TapTile(const TapSource& source, const std::byte* image, const Region& region,
+                 Block totals)
+    : source_(source), image_(image), channels_(region.columns.count), totals_(totals) {
+  const int64_t count = region.rows.count * channels_;
+  if (source.fold != TapFold::Max) {
+    std::memset(totals.data, 0, count * itemsize(source.dtype));
+  } else if (source.dtype == DType::F32) {
+    std::fill_n(totals.row_as<float>(0), count, -HUGE_VALF);
+  } else {
+    std::fill_n(totals.row_as<double>(0), count, -HUGE_VAL);
+  }
+}
+
+void TapTile::finish() {
+  flush(pixel_);
+  if (source_.fold != TapFold::Max) return;
+  static constexpr std::array<double, most_channels> zeros{};
+  for (int64_t pixel = 0; pixel < pixel_; ++pixel) {
+    if (has_zero_[pixel]) fold_row(reinterpret_cast<const std::byte*>(zeros.data()), 1, pixel);
+  }
+}
+
+/// Folds in the waiting taps, which belong to pixels before `end`.
+void TapTile::flush(int64_t end) {
+  const auto counts = std::span(counts_).subspan(waiting_, end - waiting_);
+  if (source_.kernel != nullptr && source_.transfer.is_copy()) {
+    source_.kernel({image_, source_.channel_pitch, channels_, taps_.data(), counts,
+                    totals_.from(waiting_, 0)});
+  } else {
+    const Tap* tap = taps_.data();
+    for (int64_t pixel = waiting_; pixel < end; ++pixel) {
+      for (int index = 0; index < counts_[pixel]; ++index) fold_converted(*tap++, pixel);
+    }
+  }
+  std::ranges::fill(counts, 0);
+  waiting_ = pixel_;
+  used_ = 0;
+}
+
+void TapTile::fold_converted(const Tap& tap, int64_t pixel) const {
+  const ConstBlock source{image_ + tap.offset, 0, source_.channel_pitch};
+  if (source_.fold == TapFold::Pick) {
+    source_.transfer(source, totals_.from(pixel, 0), 1, channels_);
+    return;
+  }
+  alignas(double) std::array<std::byte, most_channels * sizeof(double)> row;
+  source_.transfer(source, dense_block(row.data(), source_.dtype, channels_), 1, channels_);
+  fold_row(row.data(), tap.weight, pixel);
+}
+
+void TapTile::fold_row(const std::byte* row, double weight, int64_t pixel) const {
+  const Tap tap{0, weight};
+  const int count = 1;
+  source_.kernel(
+      {row, pitch_of(source_.dtype), channels_, &tap, {&count, 1}, totals_.from(pixel, 0)});
+}
+
+SamplingStep::SamplingStep(const Layout& image, const Layout& output, TapFold fold, int64_t groups)
+    : source_(image, fold),
+      output_(output, pixel_axes(output.rank()), {1}, source_.dtype),
+      groups_(groups) {}
+
+void SamplingStep::run(const Frame& frame) const {
+  const int64_t pixels = output_.rows().size();
+  const int64_t channels = output_.columns().size() / groups_;
+  const int64_t width = even_block(channels, TapTile::most_channels, 16);
+  const int64_t height = even_block(pixels, std::min(tile_elements / width, TapTile::most_pixels));
+  const int64_t across = divide_up(channels, width);
+  frame.threads.run(divide_up(pixels, height) * groups_ * across, [&](int64_t task) {
+    const int64_t group = task / across % groups_;
+    Region region{.rows = piece(task / across / groups_ * height, height, pixels),
+                  .columns = piece(task % across * width, width, channels)};
+    region.columns.first += group * channels;
+    TileScope scope;
+    const Block totals = dense_block(scope.take(height * width * itemsize(source_.dtype)),
+                                     source_.dtype, region.columns.count);
+    TapTile tile(source_, frame.inputs[0] + (region.columns.first * source_.channel_pitch), region,
+                 totals);
+    add_taps(frame, region.rows, group, tile);
+    tile.finish();
+    output_.store(totals, frame.outputs[0], region);
+  });
+}
+
+}  // namespace tenon::kernels

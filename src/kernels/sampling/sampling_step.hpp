@@ -1,0 +1,86 @@
+// Steps whose output pixels are made of input pixels that other tensors point at. The taps of a
+// pixel are worked out once, for all its channels.
+#pragma once
+
+#include <array>
+
+#include "core/step.hpp"
+#include "kernels/access/matrix.hpp"
+#include "kernels/sampling/tap_fold.hpp"
+
+namespace tenon::kernels {
+
+/// How the pixels of an image reach a tile.
+struct TapSource {
+  TapSource(const Layout& image, TapFold fold);
+
+  TapFold fold;
+  /// Of the tile.
+  DType dtype;
+  Transfer transfer;
+  TapKernel kernel;
+  std::ptrdiff_t channel_pitch;
+};
+
+/// Takes the taps of the pixels of a tile, one pixel after another.
+class TapTile {
+ public:
+  static constexpr int64_t most_pixels = 256;
+  static constexpr int64_t most_channels = 256;
+
+  /// `image` is at the first channel of the region, and `totals` is dense.
+  TapTile(const TapSource& source, const std::byte* image, const Region& region, Block totals);
+
+  /// A tap of weight 0 stands for the number 0, and is not read.
+  void add(std::ptrdiff_t offset, double weight) {
+    if (weight == 0) {
+      has_zero_[pixel_] = true;
+      return;
+    }
+    if (used_ == std::ssize(taps_)) flush(pixel_ + 1);
+    taps_[used_++] = {offset, weight};
+    ++counts_[pixel_];
+  }
+  void next_pixel() { ++pixel_; }
+  /// Completes the totals.
+  void finish();
+
+ private:
+  void flush(int64_t end);
+  void fold_converted(const Tap& tap, int64_t pixel) const;
+  void fold_row(const std::byte* row, double weight, int64_t pixel) const;
+
+  const TapSource& source_;
+  const std::byte* image_;
+  int64_t channels_;
+  Block totals_;
+  int64_t pixel_ = 0;
+  /// The first pixel that may have taps waiting.
+  int64_t waiting_ = 0;
+  int64_t used_ = 0;
+  std::array<Tap, 1024> taps_;
+  std::array<int, most_pixels> counts_{};
+  std::array<bool, most_pixels> has_zero_{};
+};
+
+/// The image is the first input. It and the output are [batch, channels, spatial...], with the same
+/// channels. Integers are weighed in f64.
+class SamplingStep : public Step {
+ public:
+  void run(const Frame& frame) const final;
+
+ protected:
+  /// The channels are in `groups` equal parts, each with taps of its own.
+  SamplingStep(const Layout& image, const Layout& output, TapFold fold, int64_t groups = 1);
+
+  /// Pixels are numbered in row-major order over the output's batch and spatial axes.
+  virtual void add_taps(const Frame& frame, const Range& pixels, int64_t group,
+                        TapTile& tile) const = 0;
+
+ private:
+  TapSource source_;
+  MatrixWriter output_;
+  int64_t groups_;
+};
+
+}  // namespace tenon::kernels
