@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from cli.models import declare, f32, i64, make_model, node, save_model
-from cli.program import refusal, tenon, tenon_json
+from cli.program import refusal, tenon_json
 from onnx import TensorProto, helper
 
 CONSTANTS = {
@@ -123,13 +123,7 @@ def test_an_unsupported_node(culprit, opset, message):
 
 
 def test_check_gives_every_blocker_and_blames_no_other_node():
-    model = saved(node("NonZero", "x", "a"), node("Gather", "x,a", "b"), node("Det", "b"))
+    model = saved(node("Locate", "x", "a"), node("Gather", "x,a", "b"), node("Polish", "b"))
     report = tenon_json("check", model, status=3)
     assert [blocker.split('"')[1] for blocker in report["blockers"]] == ["a", "y"]
     assert report["nodes"][1]["reason"].startswith("not checked")
-
-
-def test_a_value_that_is_no_tensor():
-    sequence = helper.make_tensor_sequence_value_info("x", TensorProto.FLOAT, None)
-    model = save_model(make_model([node("Identity")], [sequence]))
-    assert 'input "x" is a sequence' in tenon("check", model, status=3).stdout

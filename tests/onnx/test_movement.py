@@ -131,6 +131,11 @@ def test_strings_and_complex_numbers(expect, tmp_path):
     expect("NonZero", [words], i64([[0, 2, 3, 4, 5]]))
     expect("Pad", [words[:1], i64([1, 0])], text(["", "pear"]))
     expect("Trilu", [rows], text([["b", "a"], ["", "z"], ["", ""]]))
+    updates = text(["b", "z", "c"])
+    for reduction, merged in (("add", "pearbz"), ("max", "z"), ("min", "b")):
+        expected = text([merged, "" if reduction == "min" else "c"])
+        for op, at in (("ScatterElements", [0, -2, 1]), ("ScatterND", [[0], [-2], [1]])):
+            expect(op, [words[:2], i64(at), updates], expected, reduction=reduction)
     spread = text([[["pear", "", "", "", "émile"]]])
     expect("Col2Im", [words[None, None, :3], i64([5]), i64([1])], spread, strides=[2])
     numbers = np.complex64([[2 + 1j, 1 + 5j, 2 + 1j], [2 - 1j, 1 + 5j, 2 - 1j]])
@@ -260,6 +265,15 @@ def test_check_knows_which_views_of_a_packed_dtype_are_copies(expect, dtype):
         (True, "Slice", [x, i64([0]), i64([HIGHEST])], x, {}),
         (True, "Pad", [x, i64([0] * 6)], x, {}),
         (True, "Pad", [x[0, 0], i64([-1, 1]), x[0, 0, :1]], np.roll(x[0, 0], -1), {}),
+        (True, "Split", [x], [x[:, :2], x[:, 2:]], {"axis": 1, "num_outputs": 2}),
+        (True, "Tile", [x, i64([2, 1, 1])], np.tile(x, (2, 1, 1)), {}),
+        (True, "Trilu", [x], np.triu(x), {}),
+        (True, "NonZero", [x], i64(np.nonzero(x)), {}),
+        (True, "Compress", [x, np.array([False, True])], x[0, 0, 1:2], {}),
+        (True, "OneHot", [i64(0), i64(2), x[0, 0, :2]], x[0, 0, 1::-1], {}),
+        (True, "EyeLike", [x[0]], np.eye(3).astype(dtype), {}),
+        (True, "ScatterND", [x, i64([0]), x[0].T], x.swapaxes(1, 2), {}),
+        (True, "ReverseSequence", [x, i64([1, 1, 0])], x, {}),
     ]:
         folder = expect(op, inputs, expected, **attributes)
         [case] = tenon_json("verify", folder)["cases"]
@@ -388,7 +402,7 @@ def test_identity_takes_any_kind_of_value(tmp_path):
         ("Compress", [LINE, np.ones(6, bool)], {}, "out of range"),
         ("ScatterElements", [LINE, i64([0, 1]), f32([1])], {}, "shape [2]"),
         ("ScatterND", [GRID, i64([[0]]), GRID[0]], {}, "shape [1, 3, 4]"),
-        ("ScatterND", [text(["a"]), i64([0]), text("b")], {"reduction": "add"}, "no reduction"),
+        ("ScatterND", [text(["a"]), i64([0]), text("b")], {"reduction": "mul"}, "no product"),
         ("TensorScatter", [GRID, GRID[:, :2], i64([0, 2])], {}, "from 0 to 1"),
         ("TensorScatter", [GRID, GRID[:, :2], i64([0, -1])], {}, "from 0 to 1"),
         ("TensorScatter", [GRID[0], GRID[0]], {}, "that of the batch"),

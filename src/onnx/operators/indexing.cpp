@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/axes.hpp"
+#include "onnx/graph/string_pool.hpp"
 #include "onnx/operators/rearranging.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
@@ -72,8 +73,14 @@ void check_updates(const Tensor& updates, const Shape& shape) {
     reject("its updates must have the shape {}, not {}", shape, updates.shape());
 }
 
+struct Scattering {
+  ScatterOptions options;
+  /// Whether strings meet in a reduction, which their numbers cannot serve.
+  bool needs_texts;
+};
+
 /// For a node whose inputs are the data, the indices and the updates.
-ScatterOptions plan_scattering(NodePlan& node) {
+Scattering plan_scattering(NodePlan& node) {
   using enum ScatterReduction;
   constexpr std::array reductions{None, Sum, Prod, Max, Min};
   constexpr std::array ops{Op::Scatter, Op::ScatterSum, Op::ScatterProd, Op::ScatterMax,
@@ -82,31 +89,59 @@ ScatterOptions plan_scattering(NodePlan& node) {
   if (!dtypes::integers.contains(node.dtype(1)))
     malformed("its input 1 must hold integers, not {}", node.dtype(1));
   expect_updates_like_data(node, 2);
-  if (node.element(0).is_string && reductions[chosen] != None)
-    detail::fail(ErrorCode::Unsupported, "strings can be replaced, but have no reduction");
+  if (node.element(0).is_string && reductions[chosen] == Prod) malformed("strings have no product");
   node.gives_like(node.moves(ops[chosen], node.element(0)), 0);
-  return {reductions[chosen]};
+  return {{reductions[chosen]}, node.element(0).is_string && reductions[chosen] != None};
+}
+
+/// The row-major position of each element.
+Tensor positions_in(const Tensor& x) {
+  return arange(x.numel()).reshape(x.shape());
+}
+
+/// `targets` has the position in the data of each update. Adding strings joins them.
+Tensor scatter_texts(const Inputs& inputs, const Tensor& targets, ScatterReduction reduction) {
+  Strings result = inputs.strings().read(inputs[0]);
+  const std::vector<std::string> updates = inputs.strings().read(inputs[2]).values;
+  const std::vector<int64_t> positions = targets.to_vector<int64_t>();
+  for (std::size_t index = 0; index < positions.size(); ++index) {
+    std::string& text = result.values[positions[index]];
+    const std::string& update = updates[index];
+    if (reduction == ScatterReduction::Sum) {
+      text += update;
+    } else if (reduction == ScatterReduction::Max ? update > text : update < text) {
+      text = update;
+    }
+  }
+  return inputs.strings().intern(result);
 }
 
 Kernel plan_scatter_elements(NodePlan& node) {
-  const ScatterOptions options = plan_scattering(node);
-  return single([options, axis = node.integer("axis", 0)](const Inputs& inputs) {
+  return single([how = plan_scattering(node),
+                 axis = node.integer("axis", 0)](const Inputs& inputs) {
+    const Tensor& x = inputs[0];
     check_updates(inputs[2], inputs[1].shape());
-    return scatter(inputs[0], inputs[1], inputs[2], axis, options);
+    if (!how.needs_texts) return scatter(x, inputs[1], inputs[2], axis, how.options);
+    return scatter_texts(inputs, gather(positions_in(x), inputs[1], axis), how.options.reduction);
   });
 }
 
+/// The shape of the slices of `x` at coordinates of this shape.
+Shape picked_shape(const Shape& x, const Shape& indices) {
+  if (indices.empty() || indices.back() > std::ssize(x))
+    reject("indices of shape {} are no coordinates in {}", indices, x);
+  Shape picked = indices;
+  picked.erase(indices.size() - 1);
+  for (const int64_t size : std::span(x).subspan(indices.back())) picked.push_back(size);
+  return picked;
+}
+
 Kernel plan_scatter_nd(NodePlan& node) {
-  return single([options = plan_scattering(node)](const Inputs& inputs) {
+  return single([how = plan_scattering(node)](const Inputs& inputs) {
     const Tensor& x = inputs[0];
-    const Tensor& indices = inputs[1];
-    if (indices.rank() > 0 && indices.size(-1) <= x.rank()) {
-      Shape picked = std::span(indices.shape()).first(indices.rank() - 1);
-      for (const int64_t size : std::span(x.shape()).subspan(indices.size(-1)))
-        picked.push_back(size);
-      check_updates(inputs[2], picked);
-    }
-    return scatter_nd(x, indices, inputs[2], options);
+    check_updates(inputs[2], picked_shape(x.shape(), inputs[1].shape()));
+    if (!how.needs_texts) return scatter_nd(x, inputs[1], inputs[2], how.options);
+    return scatter_texts(inputs, gather_nd(positions_in(x), inputs[1]), how.options.reduction);
   });
 }
 
