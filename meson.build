@@ -38,6 +38,7 @@ json_dep = dependency('nlohmann_json', version: '>=3.9', include_type: 'system')
 # conda-forge's LAPACK has no pkg-config file.
 lapack_dep = cpp.find_library('lapack', required: get_option('lapack'))
 zip_dep = dependency('libzip', version: '>=1.4', include_type: 'system', required: get_option('zip'))
+re2_dep = dependency('re2', include_type: 'system', required: get_option('re2'))
 has_dlpack = cpp.has_header_symbol(
   'dlpack/dlpack.h',
   'kDLFloat4_e2m1fn',

@@ -57,10 +57,23 @@ tenon_dep = declare_dependency(
 meson.override_dependency('tenon', tenon_dep)
 
 subdir('onnx')
+# A library of its own keeps the flags of RE2 and Abseil from every other file.
+regex_lib = static_library(
+  'tenon-regex',
+  'onnx/operators/regex.cpp',
+  cpp_args: re2_dep.found() ? [] : ['-DTENON_WITHOUT_RE2'],
+  dependencies: [tenon_dep.partial_dependency(compile_args: true, includes: true), re2_dep],
+  include_directories: private_includes,
+  implicit_include_directories: false,
+  gnu_symbol_visibility: 'hidden',
+  override_options: own_options,
+  build_by_default: false,
+)
 tenon_onnx_lib = library(
   'tenon-onnx',
   onnx_sources,
-  dependencies: tenon_dep,
+  link_whole: regex_lib,
+  dependencies: [tenon_dep, re2_dep.partial_dependency(link_args: true)],
   kwargs: library_options,
 )
 tenon_onnx_dep = declare_dependency(link_with: tenon_onnx_lib, dependencies: tenon_dep)

@@ -21,7 +21,12 @@ std::span<const Operator> logic_operators();
 std::span<const Operator> quantization_operators();
 std::span<const Operator> quantized_product_operators();
 std::span<const Operator> loss_operators();
+std::span<const Operator> elementwise_operators();
+std::span<const Operator> encoding_operators();
+std::span<const Operator> linear_model_operators();
+std::span<const Operator> map_operators();
 std::span<const Operator> movement_operators();
+std::span<const Operator> ngram_operators();
 std::span<const Operator> normalisation_operators();
 std::span<const Operator> optional_operators();
 std::span<const Operator> detection_operators();
@@ -30,6 +35,7 @@ std::span<const Operator> grid_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> normalisation_operators();
 std::span<const Operator> pooling_operators();
+std::span<const Operator> preprocessing_operators();
 std::span<const Operator> product_operators();
 std::span<const Operator> recurrent_operators();
 std::span<const Operator> range_operators();
@@ -44,6 +50,11 @@ std::span<const Operator> state_space_operators();
 std::span<const Operator> slicing_operators();
 std::span<const Operator> sorting_operators();
 std::span<const Operator> signal_operators();
+std::span<const Operator> regex_operators();
+std::span<const Operator> shape_operators();
+std::span<const Operator> svm_operators();
+std::span<const Operator> text_operators();
+std::span<const Operator> tree_operators();
 std::span<const Operator> window_operators();
 
 namespace {
@@ -65,7 +76,12 @@ constexpr std::array families{
     quantization_operators,
     quantized_product_operators,
     loss_operators,
+    elementwise_operators,
+    encoding_operators,
+    linear_model_operators,
+    map_operators,
     movement_operators,
+    ngram_operators,
     normalisation_operators,
     optional_operators,
     detection_operators,
@@ -74,6 +90,7 @@ constexpr std::array families{
     movement_operators,
     normalisation_operators,
     pooling_operators,
+    preprocessing_operators,
     product_operators,
     recurrent_operators,
     range_operators,
@@ -88,6 +105,11 @@ constexpr std::array families{
     slicing_operators,
     sorting_operators,
     signal_operators,
+    regex_operators,
+    shape_operators,
+    svm_operators,
+    text_operators,
+    tree_operators,
     window_operators,
 };
 // clang-format on

@@ -1,0 +1,90 @@
+// Operators that look each element up in a list.
+#include "onnx/operators/entries.hpp"
+#include "onnx/operators/ml/features.hpp"
+#include "tenon/ops/comparison.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/ranges.hpp"
+#include "tenon/ops/reduction.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+Entries default_for(const NodePlan& node, const ElementType& element) {
+  if (const auto tensor = node.attribute<proto::Constant>("default_tensor")) {
+    Entries given(tensor->value());
+    if (given.size() != 1) detail::malformed("default_tensor must have one element");
+    return given;
+  }
+  if (element.is_string) return Entries(std::vector{node.text("default_string", "_Unused")});
+  return Entries(is_float(element.dtype) ? full({}, node.real("default_float", -0.0F))
+                                         : full({}, node.integer("default_int64", -1)));
+}
+
+Kernel plan_mapping(NodePlan& node, const Entries& keys, const Entries& values) {
+  if (keys.size() != values.size())
+    detail::malformed("it has {} keys and {} values", keys.size(), values.size());
+  const Vocabulary vocabulary(keys);
+  vocabulary.expect(node.moves(Op::Take, node.element(0)));
+  node.gives_like(values.element(), 0);
+  const Entries results = values.followed_by(default_for(node, values.element()));
+  return single([=](const Inputs& inputs) {
+    return results.at(vocabulary.find(inputs[0], inputs.strings()), inputs.strings());
+  });
+}
+
+/// The input decides the direction.
+Kernel plan_two_way(NodePlan& node, const Entries& strings, const Entries& integers) {
+  return node.element(0).is_string ? plan_mapping(node, strings, integers)
+                                   : plan_mapping(node, integers, strings);
+}
+
+Kernel plan_category_mapper(NodePlan& node) {
+  return plan_two_way(node, Entries(node, {.strings = "cats_strings"}),
+                      Entries(node, {.integers = "cats_int64s"}));
+}
+
+Kernel plan_label_encoder(NodePlan& node) {
+  if (node.opset() == 1) {
+    const Entries classes(node, {.strings = "classes_strings"});
+    return plan_two_way(node, classes, Entries(arange(classes.size())));
+  }
+  return plan_mapping(
+      node, Entries(node, {"keys_int64s", "keys_strings", "keys_floats", "keys_tensor"}),
+      Entries(node, {"values_int64s", "values_strings", "values_floats", "values_tensor"}));
+}
+
+Kernel plan_one_hot_encoder(NodePlan& node) {
+  const Vocabulary categories(Entries(node, {"cats_int64s", "cats_strings"}));
+  const ElementType element = node.moves(Op::Convert, node.element(0));
+  categories.expect(element.is_string ? element : DType::I64);
+  node.gives(DType::F32, [&] {
+    Sizes shape = node.shape(0);
+    shape.emplace_back(categories.size());
+    return shape;
+  });
+  const bool allows_unknown = node.integer("zeros", 1) != 0;
+  return single([=, columns = arange(categories.size())](const Inputs& inputs) {
+    const Tensor& x = inputs[0];
+    Tensor positions = categories.find(x.to(DType::I64), inputs.strings());
+    if (is_float(x.dtype())) positions = where(isnan(x), categories.size(), positions);
+    if (!allows_unknown && any(equal(positions, categories.size())).item<bool>())
+      detail::reject("its input holds an unknown category, and zeros is 0");
+    return equal(positions.unsqueeze(-1), columns).to(DType::F32);
+  });
+}
+
+constexpr Takes labels{takes::features.dtypes | DTypeSet{DType::I16}, true};
+
+constexpr auto family = std::to_array<Operator>({
+    {"ai.onnx.ml.CategoryMapper", 1, {1}, {{DType::I64}, true}, plan_category_mapper},
+    {"ai.onnx.ml.LabelEncoder", 1, {1}, labels, plan_label_encoder},
+    {"ai.onnx.ml.OneHotEncoder", 1, {1}, labels, plan_one_hot_encoder},
+});
+
+}  // namespace
+
+std::span<const Operator> encoding_operators() {
+  return family;
+}
+
+}  // namespace tenon::onnx
