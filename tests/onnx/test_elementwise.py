@@ -1,4 +1,4 @@
-"""Elementwise operators and casts: old opsets, exactness, special values and inferred sizes."""
+"""Elementwise operators, casts and quantization: old opsets, exactness, sizes and errors."""
 
 import itertools
 
@@ -112,6 +112,80 @@ def test_rounding_to_powers_of_two(expect, tmp_path):
     assert_all_pass(tmp_path)
 
 
+def integers(shape, dtype):
+    limits = ml_dtypes.iinfo(dtype)
+    drawn = np.random.default_rng(len(shape)).integers(limits.min, limits.max + 1, shape)
+    return drawn.astype(dtype)
+
+
+def test_blocks_of_every_dtype_with_a_short_last_one(expect, tmp_path):
+    for dtype, axis in ((np.int8, 0), (np.uint16, 1), (ml_dtypes.int4, -1), (ml_dtypes.uint2, 1)):
+        codes = integers((5, 7, 9), dtype)
+
+        def spread(parameter, axis=axis, size=codes.shape[axis]):
+            return f32(parameter).repeat(4, axis).take(range(size), axis)
+
+        zero_point = np.flip(codes.take(range(0, codes.shape[axis], 4), axis))
+        scale = f32(2.0 ** (np.arange(zero_point.size) % 5 - 2)).reshape(zero_point.shape)
+        real = (f32(codes) - spread(zero_point)) * spread(scale)
+        expect("DequantizeLinear", [codes, scale, zero_point], real, axis=axis, block_size=4)
+        expect("QuantizeLinear", [real, scale, zero_point], codes, axis=axis, block_size=4)
+    assert_all_pass(tmp_path)
+
+
+def test_quantizing_rounds_and_then_saturates(expect, tmp_path):
+    x = f32([0.5, 1.5, -np.inf, 1e30])
+    expect("QuantizeLinear", [x, f32(1), np.int8(1)], np.int8([1, 3, -128, 127]), 10)
+    expect("QuantizeLinear", [x, f32(1)], np.array([0, 1, -2, 1], ml_dtypes.int2), output_dtype=26)
+    expect("QuantizeLinear", [f32([4, 4]), f32([1, 2])], np.uint8([4, 2]))
+    # The quotient is 2050.67, where f16 has only even numbers.
+    halves = [np.float16([6152]), np.float16(3), np.int16(0)]
+    expect("QuantizeLinear", halves, np.int16([2050]))
+    expect("QuantizeLinear", halves, np.int16([2051]), precision=TensorProto.FLOAT)
+    expect("DequantizeLinear", [np.int32([2**30 + 1]), f32(2), np.int32(2**30)], f32([2]))
+    expect("DynamicQuantizeLinear", [f32([0, 0])], np.uint8([0, 0]))
+    expect("DynamicQuantizeLinear", [f32([])], np.uint8([]))
+    assert_all_pass(tmp_path)
+
+
+def test_integer_products_are_exact(expect, tmp_path):
+    for left, right in itertools.product((np.int8, np.uint8), repeat=2):
+        a, b = integers((2, 3, 700), left), integers((700, 3), right)
+        rows, columns = a[..., :1], b[0]
+        wide_a, wide_b = a.astype(np.int32), b.astype(np.int32)
+        expect("MatMulInteger", [a, b, rows, columns], (wide_a - rows) @ (wide_b - columns))
+        expect("MatMulInteger", [a[0], b, rows[0, :, 0]], (wide_a - rows)[0] @ wide_b)
+        expect("MatMulInteger", [a, b[:, 0], a[0, 0, 0]], (wide_a - a[0, 0, 0]) @ wide_b[:, 0])
+    depth = 40_001
+    full = np.full((1, depth, 1), 255, np.uint8)
+    expect("ConvInteger", [full, full], i64([[[255 * 255 * depth]]]).astype(np.int32))
+    assert_all_pass(tmp_path)
+
+
+def test_quantized_products_with_parameters_for_each_line(expect, tmp_path):
+    def requantized(real):
+        return np.clip(np.rint(real / 64) + 3, -128, 127).astype(np.int8)
+
+    result = [f32(64), np.int8(3)]
+    scales, zeros = f32([0.5, 0.25]), np.int8([-7, 9])
+    a, b = integers((2, 5), np.int8), integers((3, 5, 2), np.int8)
+    real = ((f32(a) - zeros[:, None]) * scales[:, None]) @ ((f32(b) - zeros) * scales)
+    expect("QLinearMatMul", [a, scales, zeros, b, scales, zeros, *result], requantized(real))
+
+    x, w, bias = integers((1, 2, 6), np.uint8), integers((2, 1, 3), np.int8), np.int32([900, -50])
+    padded = np.pad(f32(x[0]) - 100, ((0, 0), (1, 1)))
+    sums = [np.correlate(padded[at], f32(w[at, 0]) - zeros[at]) + bias[at] for at in range(2)]
+    inputs = [x, f32(0.5), np.uint8(100), w, scales, zeros, *result, bias]
+    expected = requantized(np.array([sums]) * 0.5 * scales[:, None])
+    expect("QLinearConv", inputs, expected, group=2, pads=[1, 1])
+
+    f8 = ml_dtypes.float8_e4m3fn
+    unit = [f32(1), np.array(0, f8)]
+    factors = [np.array([[1.5, 2], [448, 448]], f8), *unit, np.array([[0.5], [1]], f8), *unit]
+    expect("QLinearMatMul", [*factors, *unit], np.array([[2.75], [448]], f8))
+    assert_all_pass(tmp_path)
+
+
 def test_sizes_are_followed_through_arithmetic(tmp_path):
     nodes = [
         node("Shape", "x", "shape"),
@@ -156,6 +230,10 @@ def test_bad_attributes_are_refused(tmp_path, op, attributes, message):
         (node("Add", "a,b", broadcast=1, axis=2), [GRID, GRID[0]], 6, "has 1 from axis 2 on"),
         (node("PRelu", "a,b"), [GRID[0], GRID], 21, "cannot broadcast the slope"),
         (node("Clip", "a,b"), [GRID, GRID], 21, "a bound must be one number"),
+        (node("QuantizeLinear", "a,b"), [GRID, f32([1, 2])], 21, "shape [] or [3] for axis 1"),
+        (node("QuantizeLinear", "a,b", block_size=2), [GRID, GRID], 21, "the shape [2, 2, 4]"),
+        (node("MatMulInteger", "a,a,b"), [np.int8([[1]]), np.int8([1, 2])], 21, "zero point"),
+        (node("ConvInteger", "a,a,,b"), [np.int8([[[1]]]), np.int8([1, 2])], 21, "each filter"),
         (node("Pow", "a,b"), [np.int32([0]), i64([-1])], 21, "0 raised to a negative power"),
     ],
 )

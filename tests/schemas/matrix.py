@@ -17,6 +17,7 @@ from cli.models import write_data_set
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from schemas import samples
+from schemas.corrections import CORRECTIONS
 from schemas.elements import (
     allowed_elements,
     code_of,
@@ -230,9 +231,11 @@ def expected_outputs(schema, call, element):
         and call.model.graph.node[0].input[3]
     ):
         inputs[3] = inputs[3].astype(np.float64)
-    return [
-        narrowed(result, code) for result, code in zip(evaluated(call, inputs), codes, strict=True)
-    ]
+    if correction := CORRECTIONS.get(schema.name):
+        results = correction(call.model.graph.node[0], inputs, lambda given: evaluated(call, given))
+    else:
+        results = evaluated(call, inputs)
+    return [narrowed(result, code) for result, code in zip(results, codes, strict=True)]
 
 
 def candidates(schema, calls, variable, element):
