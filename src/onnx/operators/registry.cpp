@@ -21,7 +21,6 @@ std::span<const Operator> logic_operators();
 std::span<const Operator> quantization_operators();
 std::span<const Operator> quantized_product_operators();
 std::span<const Operator> loss_operators();
-std::span<const Operator> elementwise_operators();
 std::span<const Operator> encoding_operators();
 std::span<const Operator> linear_model_operators();
 std::span<const Operator> map_operators();
@@ -30,10 +29,7 @@ std::span<const Operator> ngram_operators();
 std::span<const Operator> normalisation_operators();
 std::span<const Operator> optional_operators();
 std::span<const Operator> detection_operators();
-std::span<const Operator> elementwise_operators();
 std::span<const Operator> grid_operators();
-std::span<const Operator> movement_operators();
-std::span<const Operator> normalisation_operators();
 std::span<const Operator> pooling_operators();
 std::span<const Operator> preprocessing_operators();
 std::span<const Operator> product_operators();
@@ -51,7 +47,6 @@ std::span<const Operator> slicing_operators();
 std::span<const Operator> sorting_operators();
 std::span<const Operator> signal_operators();
 std::span<const Operator> regex_operators();
-std::span<const Operator> shape_operators();
 std::span<const Operator> svm_operators();
 std::span<const Operator> text_operators();
 std::span<const Operator> tree_operators();
@@ -76,7 +71,6 @@ constexpr std::array families{
     quantization_operators,
     quantized_product_operators,
     loss_operators,
-    elementwise_operators,
     encoding_operators,
     linear_model_operators,
     map_operators,
@@ -85,10 +79,7 @@ constexpr std::array families{
     normalisation_operators,
     optional_operators,
     detection_operators,
-    elementwise_operators,
     grid_operators,
-    movement_operators,
-    normalisation_operators,
     pooling_operators,
     preprocessing_operators,
     product_operators,
@@ -106,7 +97,6 @@ constexpr std::array families{
     sorting_operators,
     signal_operators,
     regex_operators,
-    shape_operators,
     svm_operators,
     text_operators,
     tree_operators,
