@@ -2,9 +2,8 @@
 
 import onnx
 import onnx.parser
-from onnx import numpy_helper
-
 from cli.program import assert_all_pass, refusal, tenon_json
+from onnx import numpy_helper
 
 
 class TextModel:

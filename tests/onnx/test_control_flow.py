@@ -87,6 +87,15 @@ def test_a_branch_fails_only_if_it_is_taken(model, failing):
     assert 'node "y" (If, opset 21): node "' in model(text).run_refusal(YES, X)
 
 
+@pytest.mark.parametrize(("truth", "warnings", "result"), [(0, 0, "f32[2]"), (1, 1, "f32[...]")])
+def test_check_follows_a_constant_condition(model, truth, warnings, result):
+    case = model(f"""g (float[2] x, float[3] w) => (y) <bool p = {{{truth}}}> {{
+        y = If(p) <then_branch = t () => (r) {{ r = Add(x, w) }}, else_branch = e () => (x) {{}}>
+    }}""")
+    assert len(case.report()["warnings"]) == warnings
+    assert case.inferred()["y"] == result
+
+
 def test_a_weight_is_packed_in_one_place_and_read_in_another(model):
     weights = f32([[1, 2], [3, 4]])
     model("""g (bool p, float[1, 2] x) => (y) <float[2, 2] w = {1, 2, 3, 4}> {

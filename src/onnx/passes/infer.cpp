@@ -27,6 +27,12 @@ void refine(ValueInfo& declared, const ValueInfo& inferred) {
   }
 }
 
+/// Whether it is a branch that a known condition rules out.
+bool is_never_run(const Node& owner, const Block& block, std::span<const Type> types) {
+  if (owner.op_type != "If") return false;
+  return types[owner.inputs[0]].values == Sizes{block.name == "then_branch" ? 0 : 1};
+}
+
 class Inference {
  public:
   Inference(const Graph& graph, Fallback fallback)
@@ -143,7 +149,9 @@ class Inference {
       set_type(block.inputs[index], std::move(arguments[index]));
       if (!report.reason.empty()) standing_[block.inputs[index]] = Standing::Guessed;
     }
+    const std::size_t warnings = plan_.report.warnings.size();
     owner.bodies.push_back(plan_block(block));
+    if (is_never_run(*owner.node, block, plan_.types)) plan_.report.warnings.resize(warnings);
     Body body{owner.bodies.size() - 1, {}};
     for (const ValueId output : block.outputs) {
       note_guess(output, report);
