@@ -224,6 +224,18 @@ def expected_outputs(schema, call, element):
             inputs[position].shape
         )
         return [elements[evaluated(call, inputs)[0].astype(int)]]
+    if schema.name == "Resize" and inputs[0].dtype.kind == "c":
+        # onnx.reference drops the imaginary parts. The extrapolation value is real.
+        real, imaginary, fill = (
+            evaluated(call, [part, *inputs[1:]])[0]
+            for part in (inputs[0].real, inputs[0].imag, np.zeros(inputs[0].shape))
+        )
+        return [narrowed(real + 1j * (imaginary - fill), codes[0])]
+    if schema.name == "GridSample" and is_integer(inputs[0].dtype):
+        # onnx.reference rounds its weights to the type of the image.
+        limits = np.iinfo(inputs[0].dtype)
+        [result] = evaluated(call, [inputs[0].astype(np.float64), inputs[1]])
+        return [narrowed(result.clip(limits.min, limits.max), codes[0])]
     if (
         schema.name == "Attention"
         and len(inputs) > 3
