@@ -141,7 +141,9 @@ def test_grid_sample_across_tiles(expect, tmp_path):
     for mode in ["linear", "nearest"]:
         expected = reference("GridSample", [x, grid], mode=mode) * gains
         for channels_last in [False, True]:
-            expect("GridSample", [x * gains, grid], expected, mode=mode, channels_last=channels_last)
+            expect(
+                "GridSample", [x * gains, grid], expected, mode=mode, channels_last=channels_last
+            )
     assert_all_pass(tmp_path)
 
 
@@ -149,12 +151,18 @@ def test_grid_sample_at_the_extremes(expect, tmp_path):
     wild = f32([np.nan, np.inf, -np.inf, 2.0**100]).reshape(1, 4, 1)
     for mode in ["bilinear", "nearest", "bicubic"]:
         expect("GridSample", [LINE, wild], f32([[[0, 0, 0, 0]]]), 16, mode=mode)
-        expect("GridSample", [LINE, wild], f32([[[0, 3, 1, 3]]]), 16, mode=mode, padding_mode="border")
+        expect(
+            "GridSample", [LINE, wild], f32([[[0, 3, 1, 3]]]), 16, mode=mode, padding_mode="border"
+        )
         reflected = {"mode": mode, "padding_mode": "reflection", "align_corners": 1}
         expect("GridSample", [LINE[..., :1], f32([[[9]]])], f32([[[1]]]), 16, **reflected)
     large = i64([[[2**62 + 1, 5]]])
     expect("GridSample", [large, f32([[[-0.5], [4]]])], i64([[[2**62 + 1, 0]]]), mode="nearest")
     expect("GridSample", [np.int8([[[-1, -4]]]), f32([[[0]]])], np.int8([[[-2]]]))
+    flat = np.full((1, 1, 13, 13), 255, np.uint8)
+    for mode in ["linear", "cubic"]:
+        inputs = [flat, noise(1, 13, 13, 2, low=-1, high=1)]
+        expect("GridSample", inputs, flat, mode=mode, padding_mode="border")
     expect("GridSample", [LINE, wild[:, :0]], LINE[..., :0])
     assert_all_pass(tmp_path)
 
@@ -186,7 +194,12 @@ def test_roi_align(expect, tmp_path):
     for mode, ratio, opset in itertools.product(["avg", "max"], [0, 2], [10, 16]):
         x = noise(2, 2, 14, 16) * (-1 if mode == "max" else 1)
         inputs = [x, regions, i64([0, 1, 1, 0, 1])]
-        attributes = {"mode": mode, "sampling_ratio": ratio, "spatial_scale": 0.5, "output_width": 2}
+        attributes = {
+            "mode": mode,
+            "sampling_ratio": ratio,
+            "spatial_scale": 0.5,
+            "output_width": 2,
+        }
         coordinates = "half_pixel" if opset == 16 else "output_half_pixel"
         expected = reference(
             "RoiAlign", inputs, coordinate_transformation_mode=coordinates, **attributes

@@ -56,8 +56,8 @@ class GridSampleStep : public SamplingStep {
       return ((coordinate * (sampling_.align_corners ? length - 1 : length)) + (length - 1)) / 2;
     }
     const double shifted = grid_.rounded(coordinate + 1);
-    const double doubled = sampling_.align_corners ? shifted * (length - 1)
-                                                   : grid_.rounded(shifted * length) - 1;
+    const double doubled =
+        sampling_.align_corners ? shifted * (length - 1) : grid_.rounded(shifted * length) - 1;
     return std::nearbyint(grid_.rounded(doubled) / 2);
   }
 

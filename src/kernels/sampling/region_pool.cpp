@@ -118,7 +118,8 @@ class RegionAlignStep : public RegionStep {
     const double shift = alignment_.is_half_pixel ? 0.5 : 0;
     const double start = rounded(region.start - shift);
     const double length = rounded(rounded(region.end - shift) - start);
-    const double width = bin_length(alignment_.is_half_pixel ? length : std::max(length, 1.0), axis);
+    const double width =
+        bin_length(alignment_.is_half_pixel ? length : std::max(length, 1.0), axis);
     const double total = alignment_.sampling_ratio > 0
                              ? static_cast<double>(alignment_.sampling_ratio)
                              : std::ceil(width);
@@ -128,7 +129,8 @@ class RegionAlignStep : public RegionStep {
     double count = total;
     if (total > greatest_sampling_ratio) {
       // The spacing is nearly 1, and a region may be vastly larger than the image.
-      const double skipped = std::clamp(std::floor((-1 - samples.start) / samples.spacing), 0.0, total);
+      const double skipped =
+          std::clamp(std::floor((-1 - samples.start) / samples.spacing), 0.0, total);
       samples.start += skipped * samples.spacing;
       count = std::min(total - skipped, 2 * static_cast<double>(image().shape[axis] + 2));
     }

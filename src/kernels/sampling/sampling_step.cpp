@@ -17,6 +17,14 @@ DType computed_dtype(DType stored, TapFold fold) {
   return widened(stored) == DType::F32 ? DType::F32 : DType::F64;
 }
 
+/// Weights add up to 1 only within rounding, and truncation must not turn a flat 255 into 254.
+void snap_to_whole(double* values, int64_t count) {
+  for (double& value : std::span(values, count)) {
+    const double whole = std::nearbyint(value);
+    if (std::abs(value - whole) <= std::abs(value) * 0x1p-44) value = whole;
+  }
+}
+
 }  // namespace
 
 TapSource::TapSource(const Layout& image, TapFold fold)
@@ -24,7 +32,8 @@ TapSource::TapSource(const Layout& image, TapFold fold)
       dtype(computed_dtype(image.dtype, fold)),
       transfer(image.dtype, dtype),
       kernel(fold == TapFold::Pick ? nullptr : tap_kernel(fold, dtype)),
-      channel_pitch(image.byte_stride(1)) {}
+      channel_pitch(image.byte_stride(1)),
+      weighs_integers(fold == TapFold::Sum && is_integer(image.dtype)) {}
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): taps are written before they are read
 TapTile::TapTile(const TapSource& source, const std::byte* image, const Region& region,
@@ -42,6 +51,7 @@ TapTile::TapTile(const TapSource& source, const std::byte* image, const Region& 
 
 void TapTile::finish() {
   flush(pixel_);
+  if (source_.weighs_integers) snap_to_whole(totals_.row_as<double>(0), pixel_ * channels_);
   if (source_.fold != TapFold::Max) return;
   static constexpr std::array<double, most_channels> zeros{};
   for (int64_t pixel = 0; pixel < pixel_; ++pixel) {

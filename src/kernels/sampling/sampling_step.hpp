@@ -20,6 +20,7 @@ struct TapSource {
   Transfer transfer;
   TapKernel kernel;
   std::ptrdiff_t channel_pitch;
+  bool weighs_integers;
 };
 
 /// Takes the taps of the pixels of a tile, one pixel after another.
@@ -64,7 +65,7 @@ class TapTile {
 };
 
 /// The image is the first input. It and the output are [batch, channels, spatial...], with the same
-/// channels. Integers are weighed in f64.
+/// channels. Integers are weighed in f64, and truncated.
 class SamplingStep : public Step {
  public:
   void run(const Frame& frame) const final;

@@ -34,8 +34,10 @@ class Bins {
     const Tensor& x = inputs[0];
     const Tensor& regions = inputs[1];
     if (x.rank() != 4 || regions.rank() != 2 || regions.size(1) != columns) {
-      reject("the input {} and the regions {} are not [batch, channels, height, width] and [count, {}]",
-             x.shape(), regions.shape(), columns);
+      reject(
+          "the input {} and the regions {} are not [batch, channels, height, width] and [count, "
+          "{}]",
+          x.shape(), regions.shape(), columns);
     }
     return image_layout(x.dtype(), {regions.size(0), x.size(1), sizes_[0], sizes_[1]}, x);
   }

@@ -33,7 +33,7 @@ Geometry::Geometry(const NodePlan& node)
 }
 
 IntList Geometry::read_list(const NodePlan& node, std::string_view name, std::int64_t least,
-                  const IntList& otherwise) {
+                            const IntList& otherwise) {
   const IntList list = node.integers(name).value_or(std::vector<std::int64_t>());
   for (const std::int64_t value : list) {
     if (value < least || value > greatest_entry)

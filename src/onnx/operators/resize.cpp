@@ -120,9 +120,8 @@ Sizes resized_shape(const NodePlan& node, const Axes& chosen, ResizeFit fit) {
 /// Before opset 11, `nearest` rounds down along an axis that grows, and up along one that shrinks.
 Tensor resize_asymmetrically(Tensor x, ResizeOptions options) {
   options.axes = detail::axis_range(0, x.shape().size());
-  if (options.mode == ResizeMode::Nearest && std::ranges::any_of(options.scales, [](double scale) {
-        return scale < 1;
-      })) {
+  if (options.mode == ResizeMode::Nearest &&
+      std::ranges::any_of(options.scales, [](double scale) { return scale < 1; })) {
     ResizeOptions shrinking = options;
     shrinking.rounding = ResizeRounding::Ceil;
     for (double& scale : shrinking.scales) scale = std::min(scale, 1.0);

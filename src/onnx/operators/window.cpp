@@ -125,8 +125,8 @@ Tensor deformed_windows(const Inputs& inputs, const kernels::Window& window, std
     expect_shape("mask", inputs[4], detail::windowed_shape(x.size(0), taps, window));
     sources.push_back(inputs[4]);
   }
-  const auto result =
-      detail::Layout::dense(kernels::widened(x.dtype()), shape, detail::channels_last(shape.size()));
+  const auto result = detail::Layout::dense(kernels::widened(x.dtype()), shape,
+                                            detail::channels_last(shape.size()));
   return run_image_step(sources, result, [&](Layouts layouts) {
     return kernels::prepare_deformation(window, groups, layouts, result);
   });
