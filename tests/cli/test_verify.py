@@ -80,7 +80,7 @@ def test_the_status_is_that_of_the_worst_case():
     case(one, one, "all/deep/passes")
     Path("all/deep/loop").symlink_to("..")
     assert tenon("verify", "all").stdout.startswith("pass all/deep/passes\n1 passed")
-    case(one, one, "all/unsupported", op="Det")
+    case(one, one, "all/unsupported", op="ImageDecoder")
     tenon("verify", "all", status=3)
     Path(case(one, one, "all/incomplete"), "test_data_set_0/output_0.pb").unlink()
     assert "holds 0 outputs, but the model gives 1" in refusal("verify", "all")

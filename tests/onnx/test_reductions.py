@@ -51,7 +51,7 @@ class Cases:
 
 @pytest.fixture
 def cases(tmp_path):
-    return Cases(tmp_path)
+    return Cases(tmp_path / "cases")
 
 
 def test_reductions(cases):
@@ -60,12 +60,21 @@ def test_reductions(cases):
         cases.add(f"Reduce{op}", [x], expected, noop_with_empty_axes=1)
         cases.add(f"Reduce{op}", [f16(x[0, 1])], f16(expected[0, 1]))
     cases.add("ReduceL1", [i64([2**60, -1])], i64([2**60 + 1]), 1, axes=[0])
-    cases.add("ReduceL2", [i32([[3, 4], [-119_000, 120_000]])], i32([5, 169_000]), 11, axes=[1], keepdims=0)
+    cases.add(
+        "ReduceL2",
+        [i32([[3, 4], [-119_000, 120_000]])],
+        i32([5, 169_000]),
+        11,
+        axes=[1],
+        keepdims=0,
+    )
     cases.add("ReduceSumSquare", [i64([2**31, 1])], i64([2**62 + 1]))
     cases.add("ReduceSumSquare", [f16(np.full((4096, 2), 2**-13)), i64([0])], f16([[2**-14] * 2]))
     cases.add("ReduceSumSquare", [f16(np.ones((0, 2))), i64([0])], f16([[0, 0]]))
     cases.add("ReduceLogSum", [f16([60000, 60000])], f16([np.log(120000)]))
     cases.add("ReduceLogSumExp", [f32([1000, 1000])], f32([1000 + np.log(2)]))
+    cases.add("ReduceMax", [np.ones(0, bool)], np.array([False]))
+    cases.add("ReduceLogSum", [np.ones(0, np.uint64)], np.uint64([0]))
     for opset, p in [(1, 1.5), (2, 3)]:
         norms = (abs(IMAGES) ** p).sum(2, keepdims=True) ** (1 / p)
         cases.add("GlobalLpPool", [IMAGES], norms, opset, p=p)
@@ -80,13 +89,17 @@ def test_normalisation(cases):
     cases.add("Hardmax", [ties[:, :0]], ties[:, :0], axis=1)
     scale = f32([2, 3])
     grouped = standardised(IMAGES.reshape(3, 2, 10), 2) * scale[:, None] + scale[:, None]
-    cases.add("GroupNormalization", [IMAGES, scale, scale], grouped.reshape(3, 4, 5), 18, num_groups=2)
+    cases.add(
+        "GroupNormalization", [IMAGES, scale, scale], grouped.reshape(3, 4, 5), 18, num_groups=2
+    )
     for size in (1, 2, 3, 2**62):
         near = [IMAGES[:, max(c - (size - 1) // 2, 0) : c + size // 2 + 1] for c in range(4)]
         energy = np.stack([(part**2).sum(1) for part in near], 1)
         cases.add("LRN", [IMAGES], IMAGES / (1 + energy) ** 0.75, size=size, alpha=float(size))
     cases.add("LpNormalization", [f16([[0, 0], [45000, 60000]])], f16([[0, 0], [0.6, 0.8]]))
-    cases.add("MeanVarianceNormalization", [f32([[5, 5], [1, 3]])], f32([[0, 0], [-1, 1]]), axes=[1])
+    cases.add(
+        "MeanVarianceNormalization", [f32([[5, 5], [1, 3]])], f32([[0, 0], [-1, 1]]), axes=[1]
+    )
     cases.add("RMSNormalization", [f16([300, -300]), scale], f32([2, -3]))
     cases.add("RMSNormalization", [f32([300, -300]), f16(scale)], f16([2, -3]))
     cases.verify()
@@ -114,13 +127,17 @@ def test_products(cases):
     big, one = i64([[2**60 + 1]]), i64([[1]])
     cases.add("Gemm", [big, one, one], big * 2 - 3, alpha=2.0, beta=-3.0)
     cases.add("Gemm", [big, one], big, beta=0.5)
-    cases.add("Gemm", [i32([[3], [-8]]), i32([[1]]), i32([1])], i32([[2], [-3]]), alpha=0.5, beta=0.5)
+    cases.add(
+        "Gemm", [i32([[3], [-8]]), i32([[1]]), i32([1])], i32([[2], [-3]]), alpha=0.5, beta=0.5
+    )
     cases.add("Einsum", [np.int8([100, 100]), np.int8([2, 1])], np.int8(44), equation="i,i")
     cases.verify()
 
 
 def test_a_determinant_that_is_not_finite_spares_its_batch(cases):
-    if not tenon_json("check", save_model(make_model([node("Det")], ["x"])), status=None)["runnable"]:
+    if not tenon_json("check", save_model(make_model([node("Det")], ["x"])), status=None)[
+        "runnable"
+    ]:
         pytest.skip("this build lacks LAPACK")
     cases.add("Det", [f32([[[1, 2], [3, 4]], [[np.nan, 0], [0, 1]]])], f32([-2, np.nan]))
     cases.add("Det", [f32(np.ones((0, 0)))], f32(1))
@@ -143,13 +160,17 @@ def test_signals(cases):
     numbers = signal[..., 0] + 1j * signal[..., 1]
     cases.add("DFT", [signal, i32(7)], parts(np.fft.fft(numbers, 7, 0)), 17, axis=-3)
     cases.add("DFT", [signal, None, i64(0)], parts(np.fft.ifft(numbers, axis=0)), inverse=1)
-    cases.add("DFT", [signal, i64(5)], f32(np.fft.irfft(numbers, 5))[..., None], inverse=1, onesided=1)
+    cases.add(
+        "DFT", [signal, i64(5)], f32(np.fft.irfft(numbers, 5))[..., None], inverse=1, onesided=1
+    )
     window = f32([1, 2, 3])
     frames = np.stack([numbers[:, :3], numbers[:, 1:]], 1)
     cases.add("STFT", [signal, i64(1), window], parts(np.fft.fft(frames * window)), onesided=0)
     cases.add("STFT", [f32(numbers.real), i64(9)], parts(np.fft.rfft(numbers.real[:, None])))
     cases.add("HannWindow", [i64(0)], f32([]))
-    cases.add("BlackmanWindow", [i32(3)], i32([0, 1, 0]), periodic=0, output_datatype=TensorProto.INT32)
+    cases.add(
+        "BlackmanWindow", [i32(3)], i32([0, 1, 0]), periodic=0, output_datatype=TensorProto.INT32
+    )
     cases.verify()
 
 

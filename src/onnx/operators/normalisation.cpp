@@ -251,7 +251,7 @@ Kernel plan_batch_norm(NodePlan& node) {
 
 /// The kernel of a formula of several steps, between which halves must not be rounded.
 template <class Formula>
-Kernel widened(NodePlan& node, Formula formula) {
+Kernel widened(NodePlan& node, const Formula& formula) {
   const DType dtype = node.dtype(0);
   node.gives_like(dtype, 0);
   return single([=, wide = node.widens(dtype)](const Inputs& inputs) {

@@ -50,7 +50,8 @@ struct Gemm {
   Sizes result_shape(const NodePlan& node) const {
     const auto matrix = [&](std::size_t input, bool is_transposed) {
       Sizes shape = node.type(input).shape.value_or(Sizes(2));
-      if (shape.size() != 2) reject("its input {} must be a matrix, not {}", input, to_string(shape));
+      if (shape.size() != 2)
+        reject("its input {} must be a matrix, not {}", input, to_string(shape));
       if (is_transposed) std::swap(shape[0], shape[1]);
       return shape;
     };
@@ -138,7 +139,8 @@ std::vector<Term> read_terms(std::string_view equation, std::size_t operands) {
   return terms;
 }
 
-Sizes einsum_shape(const NodePlan& node, std::string_view equation, const std::vector<Term>& terms) {
+Sizes einsum_shape(const NodePlan& node, std::string_view equation,
+                   const std::vector<Term>& terms) {
   std::vector<Sizes> shapes;
   std::vector<Shape> units;
   for (std::size_t input = 0; input < terms.size(); ++input) {

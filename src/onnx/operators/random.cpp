@@ -65,7 +65,8 @@ class Sample {
  public:
   /// Gives the output.
   Sample(NodePlan& node, Op op)
-      : dtype_(drawn_dtype(node, node.has_input(0) ? node.element(0) : DType::F32, dtypes::floats)) {
+      : dtype_(
+            drawn_dtype(node, node.has_input(0) ? node.element(0) : DType::F32, dtypes::floats)) {
     node.uses(op, dtype_);
     if (node.has_input(0)) {
       node.gives_like(dtype_, 0);
@@ -100,14 +101,16 @@ Kernel plan_normal(NodePlan& node) {
 Kernel plan_uniform(NodePlan& node) {
   const Sample sample(node, Op::RandomUniform);
   const UniformOptions options{node.real("low", 0), node.real("high", 1), sample.dtype()};
-  const auto ends = Tensor::from({options.low, options.high}).to(sample.dtype()).to_vector<double>();
+  const auto ends =
+      Tensor::from({options.low, options.high}).to(sample.dtype()).to_vector<double>();
   if (!std::isfinite(ends[1] - ends[0]) || options.low > options.high) {
     malformed("it cannot draw {} from {} to {}", sample.dtype(), options.low, options.high);
   }
-  return single([=, is_point = ends[0] == ends[1], streams = Streams::of(node)](const Inputs& inputs) {
-    if (is_point) return full(sample.shape(inputs), options.low, sample.dtype());
-    return streams.next().uniform(sample.shape(inputs), options);
-  });
+  return single(
+      [=, is_point = ends[0] == ends[1], streams = Streams::of(node)](const Inputs& inputs) {
+        if (is_point) return full(sample.shape(inputs), options.low, sample.dtype());
+        return streams.next().uniform(sample.shape(inputs), options);
+      });
 }
 
 Kernel plan_bernoulli(NodePlan& node) {
@@ -150,7 +153,8 @@ Kernel plan_multinomial(NodePlan& node) {
 bool dropout_can_train(const NodePlan& node) {
   if (node.opset() < 7) return node.integer("is_test", 0) == 0;
   if (!node.has_input(2)) return false;
-  if (node.dtype(2) != DType::Bool) malformed("training_mode must be a bool, not {}", node.dtype(2));
+  if (node.dtype(2) != DType::Bool)
+    malformed("training_mode must be a bool, not {}", node.dtype(2));
   const std::optional<Tensor>& mode = node.type(2).constant;
   return !mode || mode->numel() != 1 || mode->item<bool>();
 }
@@ -169,8 +173,7 @@ Kernel plan_dropout(NodePlan& node) {
   if (node.has_input(1) && !is_float(node.dtype(1))) malformed("its ratio must be a float");
   node.gives_like(dtype, 0);
   node.gives_like(mask_dtype, 0);
-  const auto keep_all = [one = ones({}, mask_dtype)](const Inputs& inputs,
-                                                     std::span<Value> outputs) {
+  auto keep_all = [one = ones({}, mask_dtype)](const Inputs& inputs, std::span<Value> outputs) {
     outputs[0] = inputs[0];
     outputs[1] = one.broadcast_to(inputs[0].shape());
   };

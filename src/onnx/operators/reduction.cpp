@@ -131,7 +131,8 @@ Kernel plan_sum(NodePlan& node) {
 
 Kernel plan_product(NodePlan& node) {
   Kernel kernel = plan_reduce<Op::ReduceProd>(node);
-  if (node.dtype(0) == DType::I64) node.gives_values([&] { return Sizes{product(node.values(0))}; });
+  if (node.dtype(0) == DType::I64)
+    node.gives_values([&] { return Sizes{product(node.values(0))}; });
   return kernel;
 }
 

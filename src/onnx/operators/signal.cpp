@@ -39,7 +39,9 @@ std::int64_t integer_from(const Inputs& inputs, std::size_t input, std::int64_t 
 Tensor from_parts(const Tensor& parts) {
   if (parts.size(-1) == 1) return parts.squeeze(-1);
   if (parts.size(-1) != 2) reject("the last axis of {} must have 1 or 2 parts", parts.shape());
-  return parts.contiguous().view(parts.dtype() == DType::F64 ? DType::C128 : DType::C64).squeeze(-1);
+  return parts.contiguous()
+      .view(parts.dtype() == DType::F64 ? DType::C128 : DType::C64)
+      .squeeze(-1);
 }
 
 Tensor to_parts(const Tensor& numbers, DType dtype) {
@@ -101,7 +103,8 @@ Sizes stft_shape(const NodePlan& node, const Transform& transform) {
   const Sizes signal = node.type(0).shape.value_or(Sizes(3));
   Size length = signal.at(1);
   if (node.has_input(2)) length = node.type(2).shape.value_or(Sizes(1)).at(0);
-  if (node.has_input(3)) length = unify(planned_integer(node, 3), node.has_input(2) ? length : Size());
+  if (node.has_input(3))
+    length = unify(planned_integer(node, 3), node.has_input(2) ? length : Size());
   const Size frames = ((signal[1] - length) / planned_integer(node, 1)) + 1;
   return {signal[0], frames, transform.terms_of(length), 2};
 }
