@@ -128,10 +128,16 @@ def test_grid_sample_in_every_mode(expect, tmp_path):
     for mode, padding, corners, spatial in itertools.product(
         ["linear", "nearest", "cubic"], ["zeros", "border", "reflection"], [0, 1], [[5], [2, 3, 2]]
     ):
+        if (mode, padding) == ("cubic", "border"):
+            continue
         points = [3, 2, 1] if len(spatial) == 3 else [16]
         inputs = [noise(2, 1, *spatial), noise(2, *points, len(spatial), low=-3.5, high=3.5)]
         attributes = {"mode": mode, "padding_mode": padding, "align_corners": corners}
         expect("GridSample", inputs, reference("GridSample", inputs, **attributes), **attributes)
+    # The border pads the taps, as in PyTorch. onnx.reference moves the position instead.
+    attributes = {"mode": "cubic", "padding_mode": "border", "align_corners": 1}
+    inputs = [LINE, f32([[[-2.5], [-1.5], [0], [1.5]]])]
+    expect("GridSample", inputs, f32([[[1, 0.90625, 2, 3.09375]]]), **attributes)
     assert_all_pass(tmp_path)
 
 

@@ -91,13 +91,8 @@ class GridSampleStep : public SamplingStep {
   /// A position with the same value that an integer can hold, or NaN.
   double brought_near(double position, int64_t size) const {
     const auto last = static_cast<double>(size - 1);
-    const double margin = sampling_.align_corners ? 0 : 0.5;
-    if (position >= -margin && position <= last + margin) return position;
-    switch (sampling_.padding) {
-      case Padding::Zeros: return std::clamp(position, -3.0, last + 3);
-      case Padding::Border: return std::clamp(position, 0.0, last);
-      case Padding::Reflection: break;
-    }
+    if (position >= 0 && position <= last) return position;
+    if (sampling_.padding != Padding::Reflection) return std::clamp(position, -2.0, last + 2);
     return std::fmod(position, static_cast<double>(period(size)));
   }
 
