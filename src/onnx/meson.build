@@ -72,7 +72,6 @@ onnx_sources = files(
   'operators/sorting.cpp',
   'operators/signal.cpp',
   'operators/row_step.cpp',
-  'operators/shape.cpp',
   'operators/text.cpp',
   'operators/window.cpp',
   'passes/fold.cpp',

@@ -58,11 +58,11 @@ def test_a_sum_of_halves_is_rounded_once(expect, tmp_path):
 
 
 def test_powers_of_mixed_dtypes_lose_no_digit(expect, tmp_path):
-    expect(
-        "Pow", [f32([-1, -1, -2, 0]), i64([2**60 + 1, 2**60, -3, 0])], f32([-1, 1, -0.125, 1])
-    )
+    expect("Pow", [f32([-1, -1, -2, 0]), i64([2**60 + 1, 2**60, -3, 0])], f32([-1, 1, -0.125, 1]))
     expect("Pow", [np.float16([-1]), np.int16([2049])], np.float16([-1]))
-    expect("Pow", [i64([3, 2**60 + 1, 10, 2]), f32([39, 1, 0.5, -1])], i64([3**39, 2**60 + 1, 3, 0]))
+    expect(
+        "Pow", [i64([3, 2**60 + 1, 10, 2]), f32([39, 1, 0.5, -1])], i64([3**39, 2**60 + 1, 3, 0])
+    )
     expect("Pow", [i64([-1, -3]), np.uint64([2**63 + 1, 39])], i64([-1, -(3**39)]))
     expect("Pow", [GRID, i64(3)], GRID**3)
     expect("Pow", [f32([1, 2]), f32([[2]])], f32([[1, 4]]))
@@ -103,7 +103,11 @@ def test_casts_to_and_from_strings(expect, tmp_path):
 
 def test_rounding_to_powers_of_two(expect, tmp_path):
     x = np.array([1, 1 + 2.0**-40, 1.49, 1.5, 1.25 * 2.0**-127, 0, 2.0**-130, 1e39, np.inf, np.nan])
-    exponents = {"up": [0, 1, 1, 1, -126], "down": [0, 0, 0, 0, -127], "nearest": [0, 0, 0, 1, -127]}
+    exponents = {
+        "up": [0, 1, 1, 1, -126],
+        "down": [0, 0, 0, 0, -127],
+        "nearest": [0, 0, 0, 1, -127],
+    }
     for mode, inside in exponents.items():
         for saturate, outside in ((1, [0, 0, 254, 254, 255]), (0, [255] * 5)):
             codes = np.uint8([exponent + 127 for exponent in inside] + outside)

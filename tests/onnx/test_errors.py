@@ -109,10 +109,9 @@ def test_an_output_of_another_dtype_than_declared():
     [
         (node("Frobnicate"), 21, "(Frobnicate, opset 21): unknown operator Frobnicate"),
         (node("Neg", domain="com.example"), 21, "unknown operator com.example.Neg"),
-        (node("Add", "x,x"), 6, "opset 6 is not supported"),
+        (node("Cos"), 6, "opset 6 is not supported"),
         (node("Neg"), 999, "opset 999 is not supported"),
         (node("Softmax", "index"), 21, "i64"),
-        (node("Cast", to=TensorProto.STRING), 21, "strings"),
     ],
 )
 def test_an_unsupported_node(culprit, opset, message):

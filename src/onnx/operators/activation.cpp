@@ -97,7 +97,7 @@ Kernel plan_softsign(NodePlan& node) {
 Expression lowered(const Expression& x, double amount) {
   if (is_float(x.dtype())) return x - amount;
   const double whole = std::floor(amount);
-  const Expression difference = x - Scalar(whole).to<std::int64_t>();
+  Expression difference = x - Scalar(whole).to<std::int64_t>();
   if (whole == amount) return difference;
   return difference - (x.to(DType::F64) > amount).to(x.dtype());
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "onnx/operators/matmul_shape.hpp"
 #include "onnx/operators/operator.hpp"
 #include "ops/einsum/subscripts.hpp"
 #include "tenon/ops/arithmetic.hpp"
@@ -16,23 +17,10 @@ namespace {
 using detail::reject;
 using detail::Weights;
 
-Sizes batch_of(const Sizes& shape) {
-  return {shape.begin(), shape.end() - std::min<std::ptrdiff_t>(std::ssize(shape), 2)};
-}
-
-Sizes matmul_shape(const NodePlan& node) {
-  const bool has_columns = node.rank(1) > 1;
-  unify(node.size(0, -1), node.size(1, has_columns ? -2 : -1));
-  Sizes shape = broadcast(batch_of(node.shape(0)), batch_of(node.shape(1)));
-  if (node.rank(0) > 1) shape.push_back(node.size(0, -2));
-  if (has_columns) shape.push_back(node.size(1, -1));
-  return shape;
-}
-
 Kernel plan_matmul(NodePlan& node) {
   const DType dtype = node.shared_dtype();
   node.uses(Op::DotGeneral, dtype);
-  node.gives(dtype, [&] { return matmul_shape(node); });
+  node.gives(dtype, [&] { return matmul_shape(node, 0, 1); });
   node.packs({1, detail::pack_matrix});
   return single([dtype](const Inputs& inputs) {
     return detail::linear(inputs[0], inputs.weights(1)).to(dtype);

@@ -2,6 +2,7 @@
 #include "core/copy_counter.hpp"
 #include "onnx/operators/elementwise.hpp"
 #include "onnx/operators/geometry.hpp"
+#include "onnx/operators/matmul_shape.hpp"
 #include "onnx/operators/narrowing.hpp"
 #include "ops/promotion.hpp"
 #include "tenon/ops/contraction.hpp"
@@ -154,24 +155,9 @@ class Matrices {
   bool has_columns_;
 };
 
-Sizes matmul_shape(const NodePlan& node, const Wiring& wiring) {
-  const Sizes& left = node.shape(wiring.left.values);
-  const Sizes& right = node.shape(wiring.right.values);
-  unify(node.size(wiring.left.values, -1),
-        node.size(wiring.right.values, right.size() > 1 ? -2 : -1));
-  const auto batch = [](const Sizes& shape) {
-    return shape.size() > 2 ? Sizes(shape.begin(), shape.end() - 2) : Sizes();
-  };
-  Sizes result = broadcast(batch(left), batch(right));
-  if (left.size() > 1) result.push_back(left[left.size() - 2]);
-  if (right.size() > 1) result.push_back(right.back());
-  return result;
-}
-
 Kernel plan_matmul_integer(NodePlan& node) {
   check_factors(node, integer_wiring, byte_integers);
-  node.gives(node.uses(Op::DotGeneral, node.dtype(0)),
-             [&] { return matmul_shape(node, integer_wiring); });
+  node.gives(node.uses(Op::DotGeneral, node.dtype(0)), [&] { return matmul_shape(node, 0, 1); });
   return single([](const Inputs& inputs) {
     if (!inputs.has(2) && !inputs.has(3)) return matmul(inputs[0], inputs[1]);
     const Matrices matrices(inputs, integer_wiring);
@@ -181,7 +167,7 @@ Kernel plan_matmul_integer(NodePlan& node) {
 
 Kernel plan_qlinear_matmul(NodePlan& node) {
   node.gives(linear_dtype(node, byte_integers | byte_floats),
-             [&] { return matmul_shape(node, linear_wiring); });
+             [&] { return matmul_shape(node, 0, linear_wiring.right.values); });
   const bool are_integers = is_integer(node.dtype(linear_wiring.left.values)) &&
                             is_integer(node.dtype(linear_wiring.right.values));
   if (!are_integers) node.widens(node.dtype(0), DType::F32);
