@@ -187,7 +187,8 @@ def test_maps(expect, tmp_path):
         expect("DictVectorizer", [record], vector, string_vocabulary=["a", "c", "b"])
         expect("DictVectorizer", [(i64([]), vector[0, :0])], vector * 0, int64_vocabulary=[1, 2, 3])
     x = f32(GRID)
-    expect("ZipMap", [x], [(i64([5, 1, 3]), row) for row in x], classlabels_int64s=[5, 1, 3])
+    maps = [(i64([1, 3, 5]), np.roll(row, -1)) for row in x]
+    expect("ZipMap", [x], maps, classlabels_int64s=[5, 1, 3])
     expect("ZipMap", [x[0]], [(words(["a", "b"]), x[0, 1:])], classlabels_strings=["b", "a", "b"])
     expect("ZipMap", [x[:0]], [], classlabels_int64s=[5, 1, 3])
     assert_all_pass(tmp_path)

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <numeric>
 
 #include "tenon/ops/elementwise.hpp"
+#include "tenon/ops/movement.hpp"
 #include "tenon/ops/reduction.hpp"
 #include "text.hpp"
 
@@ -79,6 +81,30 @@ std::optional<std::string> items_difference(const std::vector<onnx::Value>& actu
   return std::nullopt;
 }
 
+onnx::Value reordered(const onnx::Value& list, const std::vector<std::int64_t>& order) {
+  if (list.kind() == onnx::ValueKind::Tensor) return take(list, Tensor::from(order), 0);
+  onnx::Strings strings{list.shape(), {}};
+  for (const std::int64_t index : order) strings.values.push_back(list.strings().values[index]);
+  return strings;
+}
+
+template <class Key>
+std::vector<std::int64_t> ascending_order(const std::vector<Key>& keys) {
+  std::vector<std::int64_t> order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::int64_t index) -> auto& { return keys[index]; });
+  return order;
+}
+
+/// The keys and the values, sorted by key: a map has no order of its own.
+std::vector<onnx::Value> sorted_entries(const onnx::Value& map) {
+  const onnx::Value& keys = map.keys();
+  const auto order = keys.kind() == onnx::ValueKind::Strings
+                         ? ascending_order(keys.strings().values)
+                         : ascending_order(keys.tensor().to_vector<std::int64_t>());
+  return {reordered(keys, order), reordered(map.values(), order)};
+}
+
 }  // namespace
 
 std::optional<std::string> difference(const onnx::Value& actual, const onnx::Value& expected,
@@ -93,9 +119,7 @@ std::optional<std::string> difference(const onnx::Value& actual, const onnx::Val
     case Tensor: return tensor_difference(actual, expected, tolerance);
     case Strings: return strings_difference(actual.strings(), expected.strings());
     case Sequence: return items_difference(actual.items(), expected.items(), tolerance);
-    case Map:
-      return items_difference({actual.keys(), actual.values()},
-                              {expected.keys(), expected.values()}, tolerance);
+    case Map: return items_difference(sorted_entries(actual), sorted_entries(expected), tolerance);
     default: return std::nullopt;
   }
 }
