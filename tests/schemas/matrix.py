@@ -144,6 +144,10 @@ def settle_attributes(node, schema, variable, element):
         set_attribute(node, "stash_type", code_of(element))
     if schema.name == "DequantizeLinear" and element == "float8e8m0":
         set_attribute(node, "output_dtype", code_of("float"))
+    if schema.name == "TfIdfVectorizer" and element == "string":
+        pool = np.array(helper.get_node_attr_value(node, "pool_int64s"))
+        set_attribute(node, "pool_strings", retyped(pool, element).tolist())
+        set_attribute(node, "pool_int64s", None)
 
 
 def retyped_call(schema, call, variable, element):
