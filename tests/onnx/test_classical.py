@@ -320,6 +320,28 @@ def test_trees_keep_precision_and_read_wide_rows(expect, tmp_path):
     assert_all_pass(tmp_path)
 
 
+def test_trees_read_views(expect, tmp_path):
+    x = f32(GRID)
+    tree = REGRESSOR | {"nodes_featureids": [2, 0, 0]}
+    path = expect("TreeEnsembleRegressor", [x], f32(x.T[:, 2:3] <= 0), **tree) / "model.onnx"
+    model = onnx.load(path)
+    model.graph.node[0].input[0] = "view"
+    model.graph.node.insert(0, node("Transpose", "a", "view"))
+    save_model(model, path)
+    assert_pass_without_copies(tmp_path)
+
+
+def test_lists_may_be_empty(expect, tmp_path):
+    nothing = message_of(i64([]))
+    expect("LabelEncoder", [i64([0])], i64([-1]), keys_tensor=nothing, values_tensor=nothing)
+    machine = {"support_vectors": [1.0], "coefficients": [2.0], "rho": [0.0]}
+    machine |= {"vectors_per_class": [0, 1], "classlabels_ints": [5, 7]}
+    expect("SVMClassifier", [SIGNS], i64([7, 5]), f32([[2, -2], [-2, 2]]), **machine)
+    machine |= {"prob_a": [-1.0], "prob_b": [0.0]}
+    expect("SVMClassifier", [SIGNS[:0]], i64([]), f32(np.zeros((0, 2))), **machine)
+    assert_all_pass(tmp_path)
+
+
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
 def test_forests_aggregate_their_votes(expect, tmp_path, dtype):
     """Each tree is a chain of two tests, and no leaf votes for the last target."""

@@ -189,6 +189,7 @@ def write_case(case: Case, folder: Path) -> None:
 def main() -> int:
     arguments = engines.argument_parser(__doc__).parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
+    warnings.filterwarnings("ignore", ".*`probability", FutureWarning)
     np.random.seed(0)
     with tempfile.TemporaryDirectory() as folder:
         for case in [*preprocessed_cases(), *svm_cases(), *tree_cases()]:
