@@ -61,3 +61,8 @@ def test_the_numpy_page_names_only_what_exists():
     names = re.findall(r"`([a-z]\w+)`", listed)
     assert names
     assert [name for name in names if not re.search(rf"\b{name}\(", reference)] == []
+
+
+def test_the_operator_page_is_current():
+    generated = subprocess.check_output([PROGRAM, "caps", "--onnx", "--markdown"], text=True)
+    assert (ROOT / "docs" / "operators.md").read_text() == generated, "run tools/dev docs"

@@ -61,7 +61,7 @@ def generate_text(exporter: str, engine: Engine) -> Arrays:
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(hf_hub_download("distilbert/distilgpt2", "tokenizer.json"))
-    tokens = np.array([tokenizer.encode(models.SENTENCES[1]).ids])
+    tokens = np.array([tokenizer.encode("The ferry leaves at dawn, and the captain").ids])
     past = np.zeros((exports.GPT_LAYERS, 2, 1, 12, 0, 64), np.float32)
     results = []
     for _ in range(32):
@@ -89,10 +89,11 @@ def whisper_encoder(exporter: str | None) -> Workload:
 def transcribe(engine: Engine) -> Arrays:
     """The decoder is one If, between a first step and a step with a cache."""
     decoder = Path(hf_hub_download(WHISPER, "onnx/decoder_model_merged.onnx"))
-    names = [
+    outputs = [
         output.name.replace("present", "past_key_values")
-        for output in onnx.load(decoder).graph.output[1:]
+        for output in onnx.load(decoder).graph.output
     ]
+    names = [name for name in outputs if name.startswith("past_key_values")]
     results = engine(whisper_encoder(None))
     feed = dict.fromkeys(names, np.zeros((1, 6, 0, 64), np.float32)) | {
         "encoder_hidden_states": results[0]
@@ -100,12 +101,11 @@ def transcribe(engine: Engine) -> Arrays:
     tokens = np.array([WHISPER_PROMPT])
     for step in range(20):
         feed |= {"input_ids": tokens, "use_cache_branch": np.array([step > 0])}
-        logits, *cache = engine(Workload("whisper-tiny decoder", decoder, feed))
-        feed |= {
-            name: part
-            for name, part in zip(names, cache, strict=True)
-            if step == 0 or "decoder" in name
-        }
+        given = dict(
+            zip(outputs, engine(Workload("whisper-tiny decoder", decoder, feed)), strict=True)
+        )
+        feed |= {name: given[name] for name in names if step == 0 or "decoder" in name}
+        logits = given["logits"]
         tokens = logits[:, -1:].argmax(-1)
         results += [logits, tokens]
         if tokens.item() == WHISPER_END:
