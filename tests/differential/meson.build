@@ -1,16 +1,16 @@
 bridge_sources = files(
-  'bridge.cpp',
-  'bindings/elementwise.cpp',
   'bindings/algebra.cpp',
-  'bindings/reduction.cpp',
-  'bindings/movement.cpp',
-  'bindings/files.cpp',
-  'bindings/models.cpp',
   'bindings/creation.cpp',
-  'bindings/sorting.cpp',
+  'bindings/elementwise.cpp',
+  'bindings/files.cpp',
   'bindings/fourier.cpp',
   'bindings/layers.cpp',
+  'bindings/models.cpp',
+  'bindings/movement.cpp',
+  'bindings/reduction.cpp',
+  'bindings/sorting.cpp',
   'bindings/views.cpp',
+  'bridge.cpp',
 )
 
 shared_module(

@@ -1,4 +1,4 @@
-"""The specification's results, where onnx.reference converts or quantizes differently.
+"""The specification's results, where onnx.reference departs from it.
 
 Each function takes the node, its inputs, and a function that runs onnx.reference on inputs.
 """
@@ -48,9 +48,37 @@ def qlinear_matmul(_node, inputs, reference):
     return reference([x.astype(np.float32) if at in scales else x for at, x in enumerate(inputs)])
 
 
+def attention(_node, inputs, reference):
+    """A query that sees no key gives zeros, not NaN."""
+    return [np.where(np.isnan(result), 0, result) for result in reference(inputs)]
+
+
+def optional(_node, inputs, _reference):
+    """What is put into an optional comes out as it was, without a new axis."""
+    return inputs
+
+
+def reduce_max(_node, inputs, reference):
+    """The greatest of no bools is false."""
+    [y] = reference(inputs)
+    return [np.zeros_like(y) if inputs[0].dtype == bool and inputs[0].size == 0 else y]
+
+
+def reduce_log(_node, inputs, reference):
+    """For no elements it is -infinity, which saturates in an integer."""
+    [y] = reference(inputs)
+    is_saturated = inputs[0].size == 0 and inputs[0].dtype.kind in "iu"
+    return [np.full(y.shape, np.iinfo(inputs[0].dtype).min, inputs[0].dtype) if is_saturated else y]
+
+
 CORRECTIONS = {
+    "Attention": attention,
     "Cast": cast,
     "CastLike": cast,
+    "Optional": optional,
     "QLinearMatMul": qlinear_matmul,
     "QuantizeLinear": quantize_linear,
+    "ReduceLogSum": reduce_log,
+    "ReduceLogSumExp": reduce_log,
+    "ReduceMax": reduce_max,
 }

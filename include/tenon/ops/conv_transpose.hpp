@@ -15,6 +15,7 @@ struct ConvTransposeOptions {
   IntList stride = {1};
   /// Is cut from both ends of the result. It may also have two entries for each axis: all the
   /// leading pads, then all the trailing ones.
+  /// Trims the output, or extends it where it is negative.
   IntList padding = {0};
   /// Lengthens the result at its trailing end.
   IntList output_padding = {0};

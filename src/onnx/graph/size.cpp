@@ -43,6 +43,11 @@ Size::Terms Size::all_terms() const {
   return terms;
 }
 
+bool Size::is_natural() const {
+  return !is_unknown_ &&
+         std::ranges::all_of(all_terms(), [](const auto& term) { return term.second >= 0; });
+}
+
 std::int64_t Size::number() const {
   if (!is_number()) throw Undetermined();
   return constant_;

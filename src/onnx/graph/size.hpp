@@ -24,6 +24,8 @@ class Size {
 
   bool is_unknown() const { return is_unknown_; }
   bool is_number() const { return !is_unknown_ && !terms_; }
+  /// Whether it is certainly 0 or more, as named sizes are.
+  bool is_natural() const;
   /// Throws `Undetermined` unless it is a number.
   std::int64_t number() const;
   Dimension dimension() const;

@@ -110,7 +110,7 @@ class NodePlan {
 
   /// The subgraph in an attribute, for a look at its inputs and outputs.
   const Block& block(std::string_view name) const;
-  /// Plans it, once, for arguments of these types.
+  /// Plans it for arguments of these types. If it is planned again at once, the last plan counts.
   Body body(std::string_view name, std::vector<Type> arguments) {
     return bodies_(block(name), std::move(arguments));
   }
@@ -128,9 +128,6 @@ class NodePlan {
   /// Gives the type of the next output.
   void gives(Type type) { facts_.outputs.push_back(std::move(type)); }
   void gives(ElementType element, Rule shape) { gives(Type::tensor(element, infer(shape))); }
-  void gives(DType dtype) {
-    gives(Type::tensor(dtype));
-  }  // TEMPORARY: every output needs a shape rule
   /// With the shape of an input.
   void gives_like(ElementType element, std::size_t input) {
     gives(Type::tensor(element, type(input).shape));

@@ -9,44 +9,44 @@
 
 namespace tenon::onnx {
 
-std::span<const Operator> attention_operators();
-std::span<const Operator> block_operators();
-std::span<const Operator> constant_operators();
-std::span<const Operator> control_flow_operators();
-std::span<const Operator> indexing_operators();
 std::span<const Operator> activation_operators();
 std::span<const Operator> arithmetic_operators();
+std::span<const Operator> attention_operators();
+std::span<const Operator> block_operators();
 std::span<const Operator> cast_operators();
-std::span<const Operator> logic_operators();
-std::span<const Operator> quantization_operators();
-std::span<const Operator> quantized_product_operators();
-std::span<const Operator> loss_operators();
+std::span<const Operator> constant_operators();
+std::span<const Operator> control_flow_operators();
+std::span<const Operator> detection_operators();
 std::span<const Operator> encoding_operators();
+std::span<const Operator> grid_operators();
+std::span<const Operator> indexing_operators();
 std::span<const Operator> linear_model_operators();
+std::span<const Operator> logic_operators();
+std::span<const Operator> loss_operators();
 std::span<const Operator> map_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> ngram_operators();
 std::span<const Operator> normalisation_operators();
 std::span<const Operator> optional_operators();
-std::span<const Operator> detection_operators();
-std::span<const Operator> grid_operators();
 std::span<const Operator> pooling_operators();
 std::span<const Operator> preprocessing_operators();
 std::span<const Operator> product_operators();
-std::span<const Operator> recurrent_operators();
-std::span<const Operator> range_operators();
+std::span<const Operator> quantization_operators();
+std::span<const Operator> quantized_product_operators();
 std::span<const Operator> random_operators();
+std::span<const Operator> range_operators();
+std::span<const Operator> recurrent_operators();
 std::span<const Operator> reduction_operators();
+std::span<const Operator> regex_operators();
+std::span<const Operator> resize_operators();
+std::span<const Operator> rotary_embedding_operators();
 std::span<const Operator> scan_operators();
 std::span<const Operator> sequence_operators();
-std::span<const Operator> rotary_embedding_operators();
-std::span<const Operator> resize_operators();
 std::span<const Operator> shape_operators();
-std::span<const Operator> state_space_operators();
+std::span<const Operator> signal_operators();
 std::span<const Operator> slicing_operators();
 std::span<const Operator> sorting_operators();
-std::span<const Operator> signal_operators();
-std::span<const Operator> regex_operators();
+std::span<const Operator> state_space_operators();
 std::span<const Operator> svm_operators();
 std::span<const Operator> text_operators();
 std::span<const Operator> tree_operators();
@@ -59,44 +59,44 @@ using detail::malformed;
 
 // clang-format off
 constexpr std::array families{
-    attention_operators,
-    block_operators,
-    constant_operators,
-    control_flow_operators,
-    indexing_operators,
     activation_operators,
     arithmetic_operators,
+    attention_operators,
+    block_operators,
     cast_operators,
-    logic_operators,
-    quantization_operators,
-    quantized_product_operators,
-    loss_operators,
+    constant_operators,
+    control_flow_operators,
+    detection_operators,
     encoding_operators,
+    grid_operators,
+    indexing_operators,
     linear_model_operators,
+    logic_operators,
+    loss_operators,
     map_operators,
     movement_operators,
     ngram_operators,
     normalisation_operators,
     optional_operators,
-    detection_operators,
-    grid_operators,
     pooling_operators,
     preprocessing_operators,
     product_operators,
-    recurrent_operators,
-    range_operators,
+    quantization_operators,
+    quantized_product_operators,
     random_operators,
+    range_operators,
+    recurrent_operators,
     reduction_operators,
+    regex_operators,
+    resize_operators,
+    rotary_embedding_operators,
     scan_operators,
     sequence_operators,
-    rotary_embedding_operators,
-    resize_operators,
     shape_operators,
-    state_space_operators,
+    signal_operators,
     slicing_operators,
     sorting_operators,
-    signal_operators,
-    regex_operators,
+    state_space_operators,
     svm_operators,
     text_operators,
     tree_operators,

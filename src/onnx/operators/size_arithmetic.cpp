@@ -3,15 +3,6 @@
 #include "ops/promotion.hpp"
 
 namespace tenon::onnx::sizes {
-namespace {
-
-/// Whether it is certainly 0 or more. Named sizes are, and so is a polynomial with no minus in it.
-bool is_natural(const Size& size) {
-  if (size.is_number()) return size.number() >= 0;
-  return !size.is_unknown() && size.dimension().name.find('-') == std::string::npos;
-}
-
-}  // namespace
 
 Size add(const Size& a, const Size& b) {
   return a + b;
@@ -26,24 +17,24 @@ Size multiply(const Size& a, const Size& b) {
 }
 
 Size divide(const Size& a, const Size& b) {
-  if (b.is_number() && b.number() < 0) return 0 - divide(a, is_natural(0 - b) ? 0 - b : Size());
-  if (is_natural(0 - a)) return 0 - ((0 - a) / b);
+  if (b.is_number() && b.number() < 0) return 0 - divide(a, (0 - b).is_natural() ? 0 - b : Size());
+  if ((0 - a).is_natural()) return 0 - ((0 - a) / b);
   const Size floored = a / b;
-  return is_natural(a) || floored * b == a ? floored : Size();
+  return a.is_natural() || floored * b == a ? floored : Size();
 }
 
 Size remainder(const Size& a, const Size& b) {
-  return is_natural(a) && is_natural(b) ? a - (a / b * b) : Size();
+  return a.is_natural() && b.is_natural() ? a - (a / b * b) : Size();
 }
 
 Size maximum(const Size& a, const Size& b) {
-  if (is_natural(a - b)) return a;
-  return is_natural(b - a) ? b : Size();
+  if ((a - b).is_natural()) return a;
+  return (b - a).is_natural() ? b : Size();
 }
 
 Size minimum(const Size& a, const Size& b) {
-  if (is_natural(a - b)) return b;
-  return is_natural(b - a) ? a : Size();
+  if ((a - b).is_natural()) return b;
+  return (b - a).is_natural() ? a : Size();
 }
 
 Size equal(const Size& a, const Size& b) {
@@ -52,8 +43,8 @@ Size equal(const Size& a, const Size& b) {
 }
 
 Size less(const Size& a, const Size& b) {
-  if (is_natural(b - a - 1)) return 1;
-  return is_natural(a - b) ? 0 : Size();
+  if ((b - a - 1).is_natural()) return 1;
+  return (a - b).is_natural() ? 0 : Size();
 }
 
 Size less_equal(const Size& a, const Size& b) {
@@ -76,7 +67,7 @@ Size choose(const Size& condition, const Size& a, const Size& b) {
 Size convert(const Size& size, DType dtype) {
   if (is_bool(dtype)) return 1 - equal(size, 0);
   if (size.is_number()) return detail::fits(size.number(), dtype) ? size : Size();
-  return itemsize(dtype) >= 4 && (is_signed_integer(dtype) || is_natural(size)) ? size : Size();
+  return itemsize(dtype) >= 4 && (is_signed_integer(dtype) || size.is_natural()) ? size : Size();
 }
 
 Sizes spread(const NodePlan& node, std::size_t input) {

@@ -69,18 +69,13 @@ class SliceArguments {
   ListArgument steps_;
 };
 
-/// Whether a formula in named sizes subtracts nothing, and so is not negative.
-bool only_adds(const Size& size) {
-  return !size.is_unknown() && size.dimension().name.find('-') == std::string::npos;
-}
-
 /// Where a bound lies on an axis, if either is open. It is taken to lie within the axis, unless it
 /// is one of the huge numbers that stand for the ends: those give `lowest` and `highest`.
 Size position_of(const Size& bound, const Size& size, const Size& lowest, const Size& highest) {
   constexpr int64_t huge = std::numeric_limits<std::int32_t>::max();
   if (!bound.is_number()) {
-    if (only_adds(bound + 1)) return bound;
-    return only_adds(0 - bound) ? size + bound : Size();
+    if ((bound + 1).is_natural()) return bound;
+    return (0 - bound).is_natural() ? size + bound : Size();
   }
   const int64_t reach = size.is_number() ? size.number() : huge - 1;
   if (bound.number() >= reach) return highest;
