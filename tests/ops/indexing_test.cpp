@@ -59,6 +59,7 @@ TEST_CASE("writing into the tensor itself copies nothing") {
   const Tensor x = list(Integers(1000, 1)).reshape({500, 2}).transpose();
   const Tensor coordinates = list({1, 2, 1, 2}).reshape({2, 2});
   const Tensor mask = Tensor::from<bool>({true, false});
+  ones({2});  // the first step on a thread reserves its tile arena
   const CopyGuard guard(Fallback::Forbid);
   const std::size_t before = detail::bytes_allocated();
   scatter_nd(x, coordinates, 3, summing, into(x));

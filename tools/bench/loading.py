@@ -58,9 +58,8 @@ def main() -> None:
     print("| Graph | 10,000 nodes, ms | 100,000 nodes, ms | Ratio |\n|---|---|---|---|")
     for make in [chain, reversed_chain, fan]:
         small, large = (load_ms(program, make, count) for count in [10_000, 100_000])
-        print(
-            f"| {make.__name__.replace('_', ' ')} | {small:.0f} | {large:.0f} | {large / small:.1f} |"
-        )
+        name = make.__name__.replace("_", " ")
+        print(f"| {name} | {small:.0f} | {large:.0f} | {large / small:.1f} |")
 
 
 if __name__ == "__main__":
