@@ -21,15 +21,17 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 def test_check_as_json():
     masking = {"name": "masking", "op": "Mul", "dtype": "f32", "support": "native"}
+    outputs = [{"name": "y", "dtype": "f32", "shape": ["batch", 3], "type": "f32[batch, 3]"}]
     assert tenon_json("check", "model.onnx") == {
         "version": 1,
         "runnable": True,
         "inputs": [
-            {"name": "x", "dtype": "f32", "shape": ["batch", 3]},
-            {"name": "mask", "dtype": "f32", "shape": ["batch", None]},
+            {"name": "x", "dtype": "f32", "shape": ["batch", 3], "type": "f32[batch, 3]"},
+            {"name": "mask", "dtype": "f32", "shape": ["batch", None], "type": "f32[batch, ?]"},
         ],
-        "outputs": [{"name": "y", "dtype": "f32", "shape": None}],
-        "nodes": [masking | {"via": None, "reason": ""}],
+        "outputs": outputs,
+        "nodes": [masking | {"via": None, "bytes": None, "reason": "", "outputs": outputs}],
+        "warnings": [],
         "blockers": [],
         "totals": {"nodes": 1, "native": 1, "fallback_copy": 0, "unsupported": 0},
     }
@@ -37,7 +39,9 @@ def test_check_as_json():
 
 def test_check_as_text():
     text = " ".join(tenon("check", "model.onnx").stdout.split())
-    assert "x f32[batch, 3] mask f32[batch, ?] outputs y f32[...] nodes 1 Mul f32 native" in text
+    assert (
+        "x f32[batch, 3] mask f32[batch, ?] outputs y f32[batch, 3] nodes 1 Mul f32 native" in text
+    )
 
 
 def test_caps_as_json():
@@ -110,4 +114,4 @@ def test_bench_refuses_what_it_would_have_to_ignore(flags, message):
 
 def test_bench_cannot_make_up_a_rank():
     model = save_model(make_model([node("Neg")], ["x"]))
-    assert 'input "x" has no declared shape' in refusal("bench", model)
+    assert 'input "x" is not a tensor of numbers with a declared shape' in refusal("bench", model)

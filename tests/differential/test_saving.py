@@ -35,7 +35,7 @@ def saved_again(source, folder, external_data=False):
 
 
 def test_official_models_are_saved_as_they_were(tmp_path):
-    paths = sorted(DATA.rglob("*.onnx"))[::4]
+    paths = sorted(DATA.rglob("*.onnx"))
     assert paths
     assert [
         path

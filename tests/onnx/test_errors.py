@@ -101,7 +101,9 @@ def test_a_value_too_large_for_memory():
 
 def test_an_output_of_another_dtype_than_declared():
     model = saved(node("Neg"), outputs=[declare("y", np.int32)])
-    assert 'output "y" is declared as i32, but the graph gives f32' in refusal("check", model)
+    assert 'output "y" is declared as i32[...], but the graph gives f32[...]' in refusal(
+        "check", model
+    )
 
 
 @pytest.mark.parametrize(

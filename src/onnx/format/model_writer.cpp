@@ -164,7 +164,7 @@ class ModelWriter {
     } else if constexpr (std::is_same_v<T, std::string>) {
       message.bytes(is_listed ? 9 : 4, value);
     } else if constexpr (std::is_same_v<T, proto::Constant>) {
-      message.message(is_listed ? 10 : 5, write("", value));
+      message.message(is_listed ? 10 : 5, write(value.info().name, value));
     } else if constexpr (std::is_same_v<T, proto::Subgraph>) {
       message.message(is_listed ? 11 : 6, write(value.graph()));
     } else if constexpr (std::is_same_v<T, ValueInfo>) {

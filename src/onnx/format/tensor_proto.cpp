@@ -146,8 +146,8 @@ proto::Initializer parse_tensor_proto(const SharedBytes& message,
   if (code == 0) malformed("a tensor has no element type");
   const auto context = [name] { return "tensor " + detail::quoted(name); };
   const Shape shape = sizes;
-  ValueInfo info;
-  ExternalReference reference;
+  ValueInfo info{.name = name};
+ ExternalReference reference;
   explained(context, [&] {
     set_element_type(info, code);
     info.shape = dimensions_of(shape);
