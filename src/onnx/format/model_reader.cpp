@@ -38,6 +38,7 @@ ValueInfo parse_tensor_type(std::string_view message) {
     for (const Field& dimension : Message(field.bytes())) {
       if (dimension.number() == 1) info.shape->push_back(parse_dimension(dimension.bytes()));
     }
+    check_declared_rank(info.shape->size());
   }
   return info;
 }
@@ -68,8 +69,10 @@ ValueInfo parse_type(std::string_view message, int depth = 0) {
 }
 
 ValueInfo parse_value_info(std::string_view message) {
-  ValueInfo info = parse_type(find_field(message, 2));
-  info.name = find_field(message, 1);
+  const std::string_view name = find_field(message, 1);
+  ValueInfo info = detail::explained([&] { return "value " + detail::quoted(name); },
+                                     [&] { return parse_type(find_field(message, 2)); });
+  info.name = name;
   return info;
 }
 

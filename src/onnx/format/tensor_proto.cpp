@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "core/tensor_access.hpp"
 #include "onnx/format/wire.hpp"
+#include "onnx/graph/blame.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "tenon/ops/creation.hpp"
 
@@ -75,6 +77,7 @@ Strings decode_strings(std::string_view message, const Shape& shape) {
 }
 
 std::vector<Dimension> dimensions_of(const Shape& shape) {
+  check_declared_rank(shape.size());
   shape.numel();  // refuses negative and overflowing sizes
   std::vector<Dimension> dimensions;
   for (const std::int64_t size : shape) dimensions.push_back({.size = size});
@@ -124,6 +127,11 @@ Value densified(const Value& values, const Tensor& indices, const Shape& shape) 
 
 }  // namespace
 
+void check_declared_rank(std::size_t rank) {
+  if (std::cmp_greater(rank, max_rank))
+    fail(ErrorCode::LimitExceeded, "rank {} is past the limit of {}", rank, max_rank);
+}
+
 proto::Initializer parse_tensor_proto(const SharedBytes& message,
                                       const std::shared_ptr<ExternalData>& external) {
   std::string name;
@@ -147,7 +155,7 @@ proto::Initializer parse_tensor_proto(const SharedBytes& message,
   const auto context = [name] { return "tensor " + detail::quoted(name); };
   const Shape shape = sizes;
   ValueInfo info{.name = name};
- ExternalReference reference;
+  ExternalReference reference;
   explained(context, [&] {
     set_element_type(info, code);
     info.shape = dimensions_of(shape);
@@ -168,7 +176,7 @@ proto::Initializer parse_tensor_proto(const SharedBytes& message,
     check_size(bytes.view.size(), layout);
     return tensor_on(bytes, layout);
   };
-  return {name, {info, [=] { return explained(context, read); }}};
+  return {name, {info, [=] { return blaming(context, read); }}};
 }
 
 proto::Initializer parse_sparse_tensor_proto(const SharedBytes& message,
@@ -181,7 +189,8 @@ proto::Initializer parse_sparse_tensor_proto(const SharedBytes& message,
     if (entry.number() == 3) entry.append_integers(sizes);  // dims
   }
   ValueInfo info = values.constant.info();
-  info.shape = dimensions_of(sizes);
+  const auto context = [name = values.name] { return "sparse tensor " + detail::quoted(name); };
+  info.shape = explained(context, [&] { return dimensions_of(sizes); });
   const auto read = [=] {
     const Tensor listed =
         indices.empty()
@@ -189,10 +198,7 @@ proto::Initializer parse_sparse_tensor_proto(const SharedBytes& message,
             : parse_tensor_proto(message.part(indices), external).constant.value().tensor();
     return densified(values.constant.value(), listed, sizes);
   };
-  return {values.name, {info, [=] {
-                          return explained(
-                              [&] { return "sparse tensor " + detail::quoted(values.name); }, read);
-                        }}};
+  return {values.name, {info, [=] { return blaming(context, read); }}};
 }
 
 MessageWriter write_tensor_proto(std::string_view name, const Value& value,

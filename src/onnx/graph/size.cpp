@@ -13,6 +13,8 @@ namespace {
 /// Longer formulas tell a reader nothing, and would make planning slower than linear.
 constexpr std::size_t most_terms = 6;
 constexpr std::size_t highest_degree = 6;
+/// Every value that has a size repeats its name.
+constexpr std::size_t longest_name = 256;
 
 std::int64_t floor_quotient(std::int64_t dividend, std::int64_t divisor) {
   return (dividend / divisor) - (dividend % divisor < 0 ? 1 : 0);
@@ -23,7 +25,7 @@ std::int64_t floor_quotient(std::int64_t dividend, std::int64_t divisor) {
 Size::Size(const Dimension& dimension) {
   if (dimension.size) {
     *this = *dimension.size;
-  } else if (!dimension.name.empty()) {
+  } else if (!dimension.name.empty() && dimension.name.size() <= longest_name) {
     *this = of({{{dimension.name}, 1}});
   }
 }

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "core/layout.hpp"
+#include "onnx/graph/blame.hpp"
 #include "onnx/operators/operator.hpp"
 #include "onnx/passes/small_constants.hpp"
 
@@ -179,7 +180,7 @@ class Inference {
     if (has_input && !guess.element().is_string) report.dtype = guess.element().dtype;
     for (const Block& body : node.bodies) planned_blocks_.erase(&body);
     try {
-      block.nodes.push_back(plan_node(node, report));
+      block.nodes.push_back(within_memory([&] { return plan_node(node, report); }));
       if (!report.reason.empty()) guess_outputs(node, std::nullopt);
       report_facts(block.nodes.back(), report);
     } catch (const Error& error) {

@@ -109,11 +109,11 @@ class Inliner {
     }
   }
 
-  std::int64_t opset_of(std::string_view domain, const CallFrame& frame) const {
+  std::int64_t opset_of(const std::string& domain, const CallFrame& frame) const {
     for (const proto::Opsets* opsets : {&frame.opsets, &model_.opsets}) {
-      for (const auto& [name, version] : *opsets) {
-        if (canonical_domain(name) == domain) return version;
-      }
+      auto found = opsets->find(domain);
+      if (found == opsets->end() && domain.empty()) found = opsets->find("ai.onnx");
+      if (found != opsets->end()) return found->second;
     }
     return 0;
   }
@@ -198,7 +198,12 @@ class Inliner {
     // output.
     for (std::size_t index = 0; index < call.outputs.size(); ++index) {
       const ValueId result = find(function.outputs[index], scope).value_or(omitted);
-      if (call.outputs[index] == omitted || call.outputs[index] == result) continue;
+      if (call.outputs[index] == omitted) continue;
+      if (call.outputs[index] == result) {
+        // No node of the function defines it if it came in as an input.
+        if (is_awaited_[result]) malformed("{}: it depends on a cycle", graph_.describe(call));
+        continue;
+      }
       if (result == omitted)
         malformed("{}: nothing produces its output {}", graph_.describe(call),
                   detail::quoted(function.outputs[index]));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "onnx/graph/blame.hpp"
 #include "onnx/graph/string_pool.hpp"
 
 namespace tenon::onnx {
@@ -57,7 +58,7 @@ void work_out_constants(PlannedNode& planned, std::span<const Type> types) {
     if (facts.is_random || facts.copy || !planned.bodies.empty() ||
         !std::ranges::all_of(facts.outputs, is_small))
       return;
-    run_on_constants(planned, types);
+    within_memory([&] { run_on_constants(planned, types); });
   } catch (const Error& error) {
     facts.conflict = error.what();
   }

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "core/context.hpp"
+#include "onnx/graph/blame.hpp"
 #include "onnx/runtime/feed.hpp"
 #include "onnx/runtime/materialise.hpp"
 
@@ -94,8 +95,11 @@ std::vector<Value> Executor::run_on_heap(std::vector<Value> inputs, Observer bef
   StringPool strings(&program_->strings);
   for (Value& input : inputs) input = strings.intern(input);
   std::vector<Value> outputs = program_->run(std::move(inputs), strings, before);
-  for (std::size_t index = 0; index < outputs.size(); ++index)
-    outputs[index] = handed_over(outputs[index], program_->output_types[index], strings);
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    outputs[index] = blaming(
+        [&] { return "output " + detail::quoted(outputs_[index].name); },
+        [&] { return handed_over(outputs[index], program_->output_types[index], strings); });
+  }
   return outputs;
 }
 

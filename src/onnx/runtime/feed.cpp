@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/fail.hpp"
 #include "onnx/graph/type.hpp"
@@ -11,6 +12,31 @@
 namespace tenon::onnx {
 
 using detail::reject;
+
+namespace {
+
+/// Finds inputs by name. Most callers give them in order, and then no table is built.
+class InputFinder {
+ public:
+  explicit InputFinder(std::span<const ValueInfo> inputs) : inputs_(inputs) {}
+
+  /// Null if there is none of that name.
+  const ValueInfo* find(std::string_view name) {
+    if (next_ < inputs_.size() && inputs_[next_].name == name) return &inputs_[next_++];
+    if (by_name_.empty()) {
+      for (const ValueInfo& input : inputs_) by_name_.emplace(input.name, &input);
+    }
+    const auto found = by_name_.find(name);
+    return found == by_name_.end() ? nullptr : found->second;
+  }
+
+ private:
+  std::span<const ValueInfo> inputs_;
+  std::size_t next_ = 0;
+  std::unordered_map<std::string_view, const ValueInfo*> by_name_;
+};
+
+}  // namespace
 
 bool accepts(const ValueInfo& input, const Value& value) {
   if (input.kind == ValueKind::Optional)
@@ -40,15 +66,16 @@ bool accepts(const ValueInfo& input, const Value& value) {
 std::vector<Value> match_inputs(const std::vector<ValueInfo>& expected,
                                 const std::vector<NamedValue>& given) {
   std::vector<const Value*> found(expected.size());
+  InputFinder finder(expected);
   for (const auto& [name, value] : given) {
-    const auto declared = std::ranges::find(expected, name, &ValueInfo::name);
-    if (declared == expected.end()) {
+    const ValueInfo* declared = finder.find(name);
+    if (declared == nullptr) {
       std::vector<std::string> names;
       for (const ValueInfo& input : expected) names.push_back(detail::quoted(input.name));
       reject("input {}: the model has no such input; it takes [{}]", detail::quoted(name),
              fmt::to_string(fmt::join(names, ", ")));
     }
-    if (std::exchange(found[declared - expected.begin()], &value) != nullptr) {
+    if (std::exchange(found[declared - expected.data()], &value) != nullptr) {
       reject("input {} is given twice", detail::quoted(name));
     }
     if (!accepts(*declared, value)) {

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "io/file.hpp"
+#include "onnx/graph/blame.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -15,7 +16,7 @@ bool holds_strings(const Type& type) {
 /// Work that fails in a branch is left for the run that takes the branch, if one ever does.
 bool attempt(bool may_never_run, detail::FunctionRef<void()> work) {
   try {
-    work();
+    within_memory(work);
     return true;
   } catch (const Error&) {
     if (!may_never_run) throw;
@@ -83,14 +84,14 @@ class Materialiser {
                               .captures = node.captures};
       instruction.outputs.resize(planned.facts.outputs.size(), omitted);
       program_->is_repeatable &= !planned.facts.is_random;
-      detail::explained([&] { return instruction.description; },
-                        [&] {
-                          if (packs_ && !planned.is_folded)
-                            pack_constants(planned, instruction, may_never_run);
-                          read_constants(planned, instruction);
-                          for (PlannedBlock& body : planned.bodies)
-                            instruction.bodies.push_back(routine_of(body, true));
-                        });
+      blaming([&] { return instruction.description; },
+              [&] {
+                if (packs_ && !planned.is_folded)
+                  pack_constants(planned, instruction, may_never_run);
+                read_constants(planned, instruction);
+                for (PlannedBlock& body : planned.bodies)
+                  instruction.bodies.push_back(routine_of(body, true));
+              });
       const bool is_folded = planned.is_folded && fold(instruction, may_never_run);
       // A constant goes once all its readers have folded or packed it.
       for (std::size_t index = 0; index < node.inputs.size(); ++index) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "onnx/graph/blame.hpp"
+
 namespace tenon::onnx {
 namespace {
 
@@ -54,9 +56,8 @@ void Program::execute(const Instruction& instruction, Values& values, StringPool
                 [](std::size_t) {});
   };
   std::vector<Value> outputs(instruction.outputs.size());
-  detail::explained(
-      [&] { return instruction.description; },
-      [&] { instruction.kernel({inputs, instruction.packed, pool, run_body}, outputs); });
+  blaming([&] { return instruction.description; },
+          [&] { instruction.kernel({inputs, instruction.packed, pool, run_body}, outputs); });
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const ValueId id = instruction.outputs[index];
     if (id != omitted) values[id] = std::move(outputs[index]);
@@ -71,9 +72,8 @@ std::vector<Value> Program::run(std::vector<Value> inputs, StringPool& pool,
   before(main.instructions.size());
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     if (outputs[index].kind() != ValueKind::Tensor) continue;
-    outputs[index] =
-        detail::explained([&] { return "output " + detail::quoted(output_names[index]); },
-                          [&] { return outputs[index].tensor().contiguous(); });
+    outputs[index] = blaming([&] { return "output " + detail::quoted(output_names[index]); },
+                             [&] { return outputs[index].tensor().contiguous(); });
   }
   return outputs;
 }

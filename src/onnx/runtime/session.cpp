@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "onnx/runtime/executor.hpp"
 
@@ -13,7 +14,9 @@ class Session::State {
  public:
   State(const Model& model, const SessionOptions& options)
       : options_(options), threads_(options.threads), usual_(model, options, {}, threads_) {
-    if (!graph_of(model).optional_inputs.empty()) model_ = model;
+    const Graph& graph = graph_of(model);
+    for (const ValueId id : graph.optional_inputs) overridable_.emplace(graph.name_of(id), id);
+    if (!overridable_.empty()) model_ = model;
   }
 
   const Executor& usual() const { return usual_; }
@@ -21,13 +24,14 @@ class Session::State {
   /// Initializers are folded and packed, so each set that runs override needs a program of its own.
   Executor& executor_for(const std::vector<NamedValue>& given) {
     if (!model_) return usual_;
-    const Graph& graph = graph_of(*model_);
     std::vector<ValueId> overridden;
-    for (const ValueId id : graph.optional_inputs) {
-      if (std::ranges::count(given, graph.name_of(id), &NamedValue::name) != 0)
-        overridden.push_back(id);
+    for (const NamedValue& input : given) {
+      const auto found = overridable_.find(input.name);
+      if (found != overridable_.end()) overridden.push_back(found->second);
     }
     if (overridden.empty()) return usual_;
+    std::ranges::sort(overridden);
+    overridden.erase(std::ranges::unique(overridden).begin(), overridden.end());
     const std::scoped_lock lock(mutex_);
     return overriding_.try_emplace(overridden, *model_, options_, overridden, threads_)
         .first->second;
@@ -39,6 +43,7 @@ class Session::State {
   Executor usual_;
   /// Kept only if it has initializers that can be overridden.
   std::optional<Model> model_;
+  std::unordered_map<std::string, ValueId> overridable_;
   std::mutex mutex_;
   std::map<std::vector<ValueId>, Executor> overriding_;
 };

@@ -1,0 +1,30 @@
+// Naming the node or value at fault.
+#pragma once
+
+#include <new>
+#include <stdexcept>
+
+#include "core/fail.hpp"
+
+namespace tenon::onnx {
+
+/// Calls `action`. A model can ask for any number of strings and lists, which live in standard
+/// containers, so their failures to allocate become an Error too.
+template <class Action>
+decltype(auto) within_memory(const Action& action) {
+  try {
+    return action();
+  } catch (const std::bad_alloc&) {
+    detail::fail(ErrorCode::OutOfMemory, "out of memory");
+  } catch (const std::length_error&) {
+    detail::fail(ErrorCode::OutOfMemory, "out of memory");
+  }
+}
+
+/// `detail::explained`, for work whose size a model chooses.
+template <class Context, class Action>
+decltype(auto) blaming(const Context& context, const Action& action) {
+  return detail::explained(context, [&]() -> decltype(auto) { return within_memory(action); });
+}
+
+}  // namespace tenon::onnx
