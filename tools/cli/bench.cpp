@@ -6,6 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <random>
+#include <set>
 
 #include "commands.hpp"
 #include "inputs.hpp"
@@ -52,12 +53,14 @@ Sizes parse_sizes(const std::vector<std::string>& arguments,
 Sizes known_sizes(const Sizes& chosen, const std::vector<onnx::NamedValue>& given,
                   const std::vector<onnx::ValueInfo>& inputs) {
   Sizes sizes = chosen;
+  std::map<std::string_view, const onnx::Value*> values;
+  for (const auto& [name, value] : given) values.emplace(name, &value);
   for (const onnx::ValueInfo& input : inputs) {
-    const auto found = std::ranges::find(given, input.name, &onnx::NamedValue::name);
-    if (found == given.end() || !input.shape || !input.dtype) continue;
+    const auto found = values.find(input.name);
+    if (found == values.end() || !input.shape || !input.dtype) continue;
     for (std::size_t axis = 0; axis < input.shape->size(); ++axis) {
       const std::string& name = (*input.shape)[axis].name;
-      const std::int64_t size = found->value.tensor().shape()[axis];
+      const std::int64_t size = found->second->tensor().shape()[axis];
       if (chosen.contains(name) && chosen.at(name) != size) {
         refuse("--dim sets {:?} to {}, but it is {} in the given input {:?}", name, chosen.at(name),
                size, input.name);
@@ -69,20 +72,17 @@ Sizes known_sizes(const Sizes& chosen, const std::vector<onnx::NamedValue>& give
 }
 
 /// Floats are random. Other dtypes get ones, which are valid as token ids, masks and lengths.
-Tensor made_up(const onnx::ValueInfo& input, const Sizes& sizes, std::minstd_rand& generator) {
-  if (!input.shape || !input.dtype) {
-    refuse("input {:?} is not a tensor of numbers with a declared shape, so give it with --input",
-           input.name);
-  }
+Tensor made_up(DType dtype, const std::vector<onnx::Dimension>& dimensions, const Sizes& sizes,
+               std::minstd_rand& generator) {
   Shape shape;
-  for (const auto& [size, name] : *input.shape) {
+  for (const auto& [size, name] : dimensions) {
     shape.push_back(size.value_or(sizes.contains(name) ? sizes.at(name) : 1));
   }
-  if (!is_float(real_dtype(*input.dtype))) return ones(shape, *input.dtype);
+  if (!is_float(real_dtype(dtype))) return ones(shape, dtype);
   const Tensor values = empty(shape, DType::F32);
   std::generate_n(values.data<float>(), values.numel(),
                   [&] { return std::uniform_real_distribution<float>(-1, 1)(generator); });
-  return values.to(*input.dtype);
+  return values.to(dtype);
 }
 
 /// The inputs of the timed runs.
@@ -97,9 +97,19 @@ Feed complete_inputs(const Arguments& arguments, const std::vector<onnx::ValueIn
   const Sizes sizes = known_sizes(parse_sizes(arguments.dimensions, inputs), given, inputs);
   std::minstd_rand generator;  // NOLINT(bugprone-random-generator-seed): runs should be alike
   Feed feed{.values = given, .given_count = given.size()};
+  std::set<std::string_view> names;
+  for (const onnx::NamedValue& named : given) names.insert(named.name);
   for (const onnx::ValueInfo& input : inputs) {
-    if (std::ranges::count(given, input.name, &onnx::NamedValue::name) != 0) continue;
-    feed.values.push_back({input.name, made_up(input, sizes, generator)});
+    if (names.contains(input.name)) continue;
+    if (!input.shape || !input.dtype) {
+      refuse("input {:?} is not a tensor of numbers with a declared shape, so give it with --input",
+             input.name);
+    }
+    try {
+      feed.values.push_back({input.name, made_up(*input.dtype, *input.shape, sizes, generator)});
+    } catch (const Error& error) {
+      throw Error(error.code(), fmt::format("input {:?}: {}", input.name, error.what()));
+    }
   }
   return feed;
 }

@@ -1,6 +1,7 @@
 #include "inputs.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "tenon/archives.hpp"
 #include "tenon/files.hpp"
@@ -40,15 +41,24 @@ onnx::NamedValue read_value(const fs::path& path, const std::string& name,
 }
 
 /// A session would refuse the same values, but cannot name their files.
-onnx::NamedValue checked(onnx::NamedValue named, const fs::path& path,
-                         const std::vector<onnx::ValueInfo>& inputs) {
-  const auto input = std::ranges::find(inputs, named.name, &onnx::ValueInfo::name);
-  if (input != inputs.end() && !onnx::accepts(*input, named.value)) {
-    refuse("input {:?}: the model takes {}, {} holds {}", named.name, to_string(*input),
-           printable(path.native()), type_text(named.value));
+class Checker {
+ public:
+  explicit Checker(const std::vector<onnx::ValueInfo>& inputs) {
+    for (const onnx::ValueInfo& input : inputs) inputs_.emplace(input.name, &input);
   }
-  return named;
-}
+
+  onnx::NamedValue operator()(onnx::NamedValue named, const fs::path& path) const {
+    const auto found = inputs_.find(named.name);
+    if (found != inputs_.end() && !onnx::accepts(*found->second, named.value)) {
+      refuse("input {:?}: the model takes {}, {} holds {}", named.name, to_string(*found->second),
+             printable(path.native()), type_text(named.value));
+    }
+    return named;
+  }
+
+ private:
+  std::unordered_map<std::string_view, const onnx::ValueInfo*> inputs_;
+};
 
 fs::path numbered_path(const fs::path& folder, std::string_view stem, std::size_t number) {
   return folder / fmt::format("{}_{}.pb", stem, number);
@@ -79,44 +89,45 @@ onnx::NamedValue read_lone_file(const fs::path& path, const std::vector<onnx::Va
 
 }  // namespace
 
-std::vector<onnx::Value> read_numbered(const fs::path& folder, std::string_view stem,
-                                       const std::vector<onnx::ValueInfo>& declared) {
-  std::vector<onnx::Value> values;
+std::vector<onnx::NamedValue> read_numbered(const fs::path& folder, std::string_view stem,
+                                            const std::vector<onnx::ValueInfo>& declared) {
+  std::vector<onnx::NamedValue> values;
   while (true) {
     const fs::path path = numbered_path(folder, stem, values.size());
     if (!fs::exists(path)) return values;
     const bool is_declared = values.size() < declared.size();
-    values.push_back(
-        onnx::load_value(path, is_declared ? declared[values.size()].kind : onnx::ValueKind::Tensor)
-            .value);
+    values.push_back(onnx::load_value(
+        path, is_declared ? declared[values.size()].kind : onnx::ValueKind::Tensor));
   }
 }
 
 std::vector<onnx::NamedValue> read_input_folder(const fs::path& folder,
                                                 const std::vector<onnx::ValueInfo>& inputs) {
-  const std::vector<onnx::Value> tensors = read_numbered(folder, "input", inputs);
-  if (tensors.size() > inputs.size()) {
-    refuse("{:?} holds {} inputs, but the model takes {}", folder.native(), tensors.size(),
+  std::vector<onnx::NamedValue> named = read_numbered(folder, "input", inputs);
+  // Further files override initializers, and then only their names say which is which.
+  const bool goes_by_name = named.size() > inputs.size();
+  if (goes_by_name && std::ranges::count(named, "", &onnx::NamedValue::name) != 0) {
+    refuse("{:?} holds {} inputs, but the model takes {}", folder.native(), named.size(),
            inputs.size());
   }
-  std::vector<onnx::NamedValue> named;
-  named.reserve(tensors.size());
-  for (std::size_t index = 0; index < tensors.size(); ++index) {
-    named.push_back(checked({inputs[index].name, tensors[index]},
-                            numbered_path(folder, "input", index), inputs));
+  const Checker checked(inputs);
+  for (std::size_t index = 0; index < named.size(); ++index) {
+    if (!goes_by_name) named[index].name = inputs[index].name;
+    checked(named[index], numbered_path(folder, "input", index));
   }
   return named;
 }
 
 std::vector<onnx::NamedValue> read_inputs(const std::vector<std::string>& arguments,
                                           const std::vector<onnx::ValueInfo>& inputs) {
+  const Checker checked(inputs);
   std::vector<onnx::NamedValue> named;
   for (const std::string& argument : arguments) {
     const std::size_t separator = find_separator(argument, inputs);
     if (separator != std::string::npos) {
       const std::string name = argument.substr(0, separator);
       const fs::path path = argument.substr(separator + 1);
-      named.push_back(checked({name, read_value(path, name, inputs).value}, path, inputs));
+      named.push_back(checked({name, read_value(path, name, inputs).value}, path));
     } else if (fs::is_directory(argument)) {
       const std::vector<onnx::NamedValue> found = read_input_folder(argument, inputs);
       if (found.empty() && !inputs.empty()) refuse("the folder {:?} has no input_0.pb", argument);
@@ -124,10 +135,10 @@ std::vector<onnx::NamedValue> read_inputs(const std::vector<std::string>& argume
     } else if (const std::optional<TensorMap> archive = read_archive(argument)) {
       const bool is_lone = archive->size() == 1 && inputs.size() == 1;
       for (const auto& [name, tensor] : *archive) {
-        named.push_back(checked({is_lone ? inputs[0].name : name, tensor}, argument, inputs));
+        named.push_back(checked({is_lone ? inputs[0].name : name, tensor}, argument));
       }
     } else {
-      named.push_back(checked(read_lone_file(argument, inputs), argument, inputs));
+      named.push_back(checked(read_lone_file(argument, inputs), argument));
     }
   }
   return named;

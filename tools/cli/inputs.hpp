@@ -12,8 +12,9 @@
 namespace tenon::cli {
 
 /// `folder/stem_0.pb`, `folder/stem_1.pb`, and so on while they exist, each of the kind declared.
-std::vector<onnx::Value> read_numbered(const std::filesystem::path& folder, std::string_view stem,
-                                       const std::vector<onnx::ValueInfo>& declared);
+std::vector<onnx::NamedValue> read_numbered(const std::filesystem::path& folder,
+                                            std::string_view stem,
+                                            const std::vector<onnx::ValueInfo>& declared);
 
 /// A folder of `input_0.pb`, ... in the order of `inputs`.
 std::vector<onnx::NamedValue> read_input_folder(const std::filesystem::path& folder,

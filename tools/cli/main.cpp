@@ -150,6 +150,9 @@ int main(int argc, char** argv) {
   } catch (const tenon::Error& error) {
     std::cerr << "error: " << error.what() << '\n';
     return tenon::cli::status_of(error);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "error: out of memory\n";
+    return tenon::cli::BadInput;
   } catch (const std::exception& error) {
     std::cerr << "error: " << tenon::cli::printable(error.what()) << '\n';
     return tenon::cli::BadInput;

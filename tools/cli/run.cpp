@@ -1,7 +1,7 @@
 // tenon run
 #include <algorithm>
 #include <cctype>
-#include <set>
+#include <map>
 
 #include "commands.hpp"
 #include "inputs.hpp"
@@ -72,18 +72,20 @@ class FileNames {
         '_');
     if (name.empty() || name[0] == '.' || name[0] == '-') name.insert(name.begin(), '_');
     std::string stem = name;
-    for (int copy = 2; !claim(stem); ++copy) stem = fmt::format("{}_{}", name, copy);
+    while (!copies_.emplace(lower_case(stem), 1).second)
+      stem = fmt::format("{}_{}", name, ++copies_[lower_case(name)]);
     return stem;
   }
 
  private:
-  bool claim(std::string stem) {
+  static std::string lower_case(std::string stem) {
     std::ranges::transform(stem, stem.begin(),
                            [](unsigned char letter) { return std::tolower(letter); });
-    return taken_.insert(stem).second;
+    return stem;
   }
 
-  std::set<std::string> taken_;
+  /// For each stem that is taken, the last number that was put after it.
+  std::map<std::string, int> copies_;
 };
 
 void write_together(const onnx::Outputs& outputs, const std::filesystem::path& path) {

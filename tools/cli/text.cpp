@@ -41,11 +41,14 @@ std::string json_text(const Json& json) {
 }
 
 void print_table(const Table& rows, std::string_view indent) {
+  // A longer cell sticks out, so that one long name does not pad every row.
+  constexpr std::size_t widest = 120;
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], row[column].size());
+      if (row[column].size() <= widest)
+        widths[column] = std::max(widths[column], row[column].size());
     }
   }
   for (const auto& row : rows) {

@@ -76,14 +76,14 @@ std::optional<std::string> run_case(const fs::path& folder, const Arguments& arg
   for (const fs::path& set : find_data_sets(folder)) {
     const std::string set_name = printable(set.filename().native());
     const onnx::Outputs outputs = session.run(read_input_folder(set, session.inputs()));
-    const std::vector<onnx::Value> expected = read_numbered(set, "output", session.outputs());
+    const std::vector<onnx::NamedValue> expected = read_numbered(set, "output", session.outputs());
     if (expected.size() != outputs.size()) {
       refuse("{} holds {} outputs, but the model gives {}", set_name, expected.size(),
              outputs.size());
     }
     auto wanted = expected.begin();
     for (const auto& [name, value] : outputs) {
-      if (const auto found = difference(value, *wanted++, tolerance)) {
+      if (const auto found = difference(value, (wanted++)->value, tolerance)) {
         return fmt::format("{}, output {:?}: {}", set_name, name, *found);
       }
     }
@@ -109,6 +109,9 @@ Status verify(const Arguments& arguments) {
       status = status_of(error);
       problem = error.what();
       std::ranges::replace(*problem, '\n', ' ');
+    } catch (const std::bad_alloc&) {
+      status = BadInput;
+      problem = "out of memory";
     } catch (const std::exception& error) {
       status = BadInput;
       problem = printable(error.what());
