@@ -1,5 +1,6 @@
 // Strided copies, by element size.
 #include <array>
+#include <cstdlib>
 #include <cstring>
 
 #include "kernels/access/transfer.hpp"
@@ -87,6 +88,30 @@ void fill_rows(ConstBlock source, Block destination, int64_t rows, int64_t bytes
   }
 }
 
+template <int64_t size>
+HWY_INLINE auto reverse_elements(hn::Vec<Bytes> bytes) {
+  if constexpr (size == 16) {
+    return hn::ReverseBlocks(Bytes(), bytes);
+  } else {
+    const hn::ScalableTag<hwy::UnsignedFromSize<size>> d;
+    return hn::BitCast(Bytes(), hn::Reverse(d, hn::BitCast(d, bytes)));
+  }
+}
+
+/// As `copy_rows`, from a source whose rows run backwards through memory.
+template <int64_t size>
+void reverse_rows(ConstBlock source, Block destination, int64_t rows, int64_t bytes) {
+  const int64_t last = bytes - vector_bytes;
+  for (int64_t row = 0; row < rows; ++row) {
+    const std::byte* from = source.row(row) + size - vector_bytes;
+    std::byte* to = destination.row(row);
+    for (int64_t at = 0; at < last; at += vector_bytes) {
+      store_bytes(reverse_elements<size>(load_bytes(Bytes(), from - at)), to + at);
+    }
+    store_bytes(reverse_elements<size>(load_bytes(Bytes(), from - last)), to + last);
+  }
+}
+
 /// Transposes a square of 16-byte lines: interleaving the halves log2(side) times does it.
 template <int64_t size>
 HWY_INLINE void transpose_square(ConstBlock source, Block destination) {
@@ -135,20 +160,43 @@ void transpose(ConstBlock source, Block destination, int64_t rows, int64_t colum
   }
 }
 
+/// The same elements, with the last row first.
+template <class Byte>
+BasicBlock<Byte> upside_down(const BasicBlock<Byte>& block, int64_t rows) {
+  return {block.row(rows - 1), -block.row_pitch, block.column_pitch};
+}
+
+/// The destination is contiguous along its rows.
 template <int64_t size>
-void copy_block(const ConstBlock& source, const Block& destination, int64_t rows, int64_t columns) {
-  const bool writes_rows = destination.column_pitch == size && columns > 1;
-  if (!writes_rows && destination.row_pitch == size && rows > 1) {
-    copy_block<size>(source.transposed(), destination.transposed(), columns, rows);
-    return;
-  }
-  const bool fills_vectors = writes_rows && columns * size >= vector_bytes;
+void write_rows(const ConstBlock& source, const Block& destination, int64_t rows, int64_t columns) {
+  const bool fills_vectors = columns * size >= vector_bytes;
   if (fills_vectors && source.column_pitch == size) {
     copy_rows(source, destination, rows, columns * size);
+  } else if (fills_vectors && source.column_pitch == -size) {
+    reverse_rows<size>(source, destination, rows, columns * size);
   } else if (fills_vectors && source.column_pitch == 0) {
     fill_rows<size>(source, destination, rows, columns * size);
-  } else if (size < 16 && writes_rows && source.row_pitch == size) {
-    if constexpr (size < 16) transpose<size>(source, destination, rows, columns);
+  } else if (size == 16 || std::abs(source.row_pitch) != size) {
+    copy_elements<size>(source, destination, rows, columns);
+  } else if constexpr (size < 16) {
+    if (source.row_pitch > 0) {
+      transpose<size>(source, destination, rows, columns);
+    } else {
+      transpose<size>(upside_down(source, rows), upside_down(destination, rows), rows, columns);
+    }
+  }
+}
+
+/// Turning or mirroring both blocks alike leaves the copy the same, and can line up the writes.
+template <int64_t size>
+void copy_block(const ConstBlock& source, const Block& destination, int64_t rows, int64_t columns) {
+  if (columns > 1 && destination.column_pitch == size) {
+    write_rows<size>(source, destination, rows, columns);
+  } else if (columns > 1 && destination.column_pitch == -size) {
+    write_rows<size>(upside_down(source.transposed(), columns).transposed(),
+                     upside_down(destination.transposed(), columns).transposed(), rows, columns);
+  } else if (rows > 1 && std::abs(destination.row_pitch) == size) {
+    copy_block<size>(source.transposed(), destination.transposed(), columns, rows);
   } else {
     copy_elements<size>(source, destination, rows, columns);
   }
