@@ -20,6 +20,13 @@ namespace {
        std::generic_category().message(code));
 }
 
+void check_regular(std::string_view action, const std::filesystem::path& path,
+                   const struct stat& status) {
+  if (S_ISREG(status.st_mode)) return;
+  fail(ErrorCode::Io, "cannot {} {}: it is {}", action, quoted_path(path),
+       S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+}
+
 class Descriptor {
  public:
   explicit Descriptor(int number) : number_(number) {}
@@ -57,10 +64,7 @@ SharedBytes map_file(const std::filesystem::path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
   if (file.get() < 0 || fstat(file.get(), &status) != 0) fail_io("open", path, errno);
-  if (!S_ISREG(status.st_mode)) {
-    fail(ErrorCode::Io, "cannot read {}: it is {}", quoted_path(path),
-         S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
-  }
+  check_regular("read", path, status);
   const auto size = static_cast<std::size_t>(status.st_size);
   if (size == 0) return {};
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
@@ -85,11 +89,22 @@ std::string_view bytes_of(const Tensor& tensor) {
   return {static_cast<const char*>(tensor.raw_data()), tensor.nbytes()};
 }
 
+void check_replaceable(const std::filesystem::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) == 0) check_regular("write", path, status);
+}
+
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces) {
+  check_replaceable(path);
   const std::filesystem::path temporary =
       path.parent_path() / fmt::format(".tenon-{:08x}.tmp", std::random_device()());
-  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  struct stat old{};
+  const bool replaces = stat(path.c_str(), &old) == 0;
+  const mode_t mode = replaces ? old.st_mode & 0777 : 0666;
+  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (file.get() < 0) fail_io("write", path, errno);
+  // This gives back what the umask took. A file system without permissions may refuse.
+  if (replaces) fchmod(file.get(), mode);
   if (!write_all(file.get(), pieces) || rename(temporary.c_str(), path.c_str()) != 0) {
     const int code = errno;
     unlink(temporary.c_str());

@@ -34,7 +34,10 @@ Tensor aligned(const Tensor& tensor);
 /// The bytes of a contiguous tensor.
 std::string_view bytes_of(const Tensor& tensor);
 
-/// Writes the pieces to a new file, and renames that over `path`.
+/// Throws if something other than a regular file is at `path`, since a rename would destroy it.
+void check_replaceable(const std::filesystem::path& path);
+
+/// Writes the pieces to a new file, and renames that over `path`, whose permissions it keeps.
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces);
 
 /// The path, quoted for a message.

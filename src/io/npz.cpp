@@ -135,6 +135,7 @@ void save_npz(const std::filesystem::path& path, const TensorMap& tensors,
   const auto refuse = [&](std::string_view reason) {
     fail(ErrorCode::Io, "cannot write {}: {}", quoted_path(path), reason);
   };
+  check_replaceable(path);
   int code = 0;
   Archive archive(zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, &code), zip_discard);
   if (!archive) refuse(error_text(code));

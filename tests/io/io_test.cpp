@@ -1,3 +1,6 @@
+#include <sys/stat.h>
+
+#include <array>
 #include <catch2/catch_test_macros.hpp>
 #include <complex>
 #include <filesystem>
@@ -6,6 +9,7 @@
 #include <random>
 #include <sstream>
 
+#include "tenon/archives.hpp"
 #include "tenon/error.hpp"
 #include "tenon/files.hpp"
 #include "tenon/format.hpp"
@@ -103,6 +107,39 @@ TEST_CASE("save_npy replaces a file whole or not at all") {
   CHECK_THROWS_AS(save_npy(folder.path / "absent" / "x.npy", mapped), Error);
   CHECK(to_string(load_npy(path)) == "[2, 1, 0]");
   CHECK(folder.file_count() == 2);
+}
+
+constexpr std::array savers{
+    +[](const fs::path& path) { save_npy(path, counting({3})); },
+    +[](const fs::path& path) { save_npz(path, {{"x", counting({3})}}); },
+    +[](const fs::path& path) { save_safetensors(path, {{{"x", counting({3})}}}); },
+};
+
+TEST_CASE("saving over a file keeps its permissions") {
+  const ScratchFolder folder;
+  const fs::path path = folder.path / "x";
+  for (const auto save : savers) {
+    save(path);
+    for (const fs::perms permissions : {fs::perms{0600}, fs::perms{0666}}) {
+      fs::permissions(path, permissions);
+      save(path);
+      CHECK(fs::status(path).permissions() == permissions);
+    }
+  }
+}
+
+TEST_CASE("saving leaves alone a pipe, and the file behind a link") {
+  const ScratchFolder folder;
+  REQUIRE(mkfifo((folder.path / "pipe").c_str(), 0600) == 0);
+  save_npy(folder.path / "shared", counting({2}));
+  for (const auto save : savers) {
+    CHECK_THROWS_AS(save(folder.path / "pipe"), Error);
+    CHECK(fs::is_fifo(folder.path / "pipe"));
+    fs::create_symlink("shared", folder.path / "link");
+    save(folder.path / "link");
+    CHECK(to_string(load_npy(folder.path / "shared")) == "[0, 1]");
+    fs::remove(folder.path / "link");
+  }
 }
 
 }  // namespace
