@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <complex>
+#include <cstdint>
 
 #include "core/fail.hpp"
 #include "ops/elementwise.hpp"
@@ -47,12 +48,22 @@ Tensor closeness(std::string_view name, const std::array<Operand, 2>& operands,
       out);
 }
 
+/// A bound that lies past the dtype's range on its own side holds nothing back, and so the end of
+/// the range stands in for it. `side` is the infinity of that side.
+Operand within_range(const Operand& bound, DType dtype, double side) {
+  if (!is_outside(bound, dtype) || (bound.scalar().to<double>() < 0) != (side < 0)) return bound;
+  const int spare_bits = 64 - info(dtype).bits;
+  if (is_unsigned_integer(dtype)) return side < 0 ? 0 : UINT64_MAX >> spare_bits;
+  return (side < 0 ? INT64_MIN : INT64_MAX) >> spare_bits;
+}
+
 Tensor bounded(std::string_view name, const std::array<Operand, 3>& operands, const Output& out) {
   const DType dtype = common_dtype(name, operands);
   const auto& [x, low, high] = operands;
   return evaluate({name, Op::Clamp}, dtype,
-                  std::array{to_tensor(name, x, dtype), to_tensor(name, low, dtype),
-                             to_tensor(name, high, dtype)},
+                  std::array{to_tensor(name, x, dtype),
+                             to_tensor(name, within_range(low, dtype, -HUGE_VAL), dtype),
+                             to_tensor(name, within_range(high, dtype, HUGE_VAL), dtype)},
                   out);
 }
 
@@ -112,8 +123,10 @@ Tensor clip(const Operand& x, const Operand& low, const Operand& high, const Out
 }
 Tensor clip(const Tensor& x, const ClipOptions& bounds, const Output& out) {
   if (bounds.min && bounds.max) return clip(x, *bounds.min, *bounds.max, out);
-  if (bounds.max) return binary({"clip", Op::Minimum}, x, *bounds.max, out);
-  return binary({"clip", Op::Maximum}, x, bounds.min.value_or(x), out);
+  if (bounds.max)
+    return binary({"clip", Op::Minimum}, x, within_range(*bounds.max, x.dtype(), HUGE_VAL), out);
+  return binary({"clip", Op::Maximum}, x,
+                within_range(bounds.min.value_or(x), x.dtype(), -HUGE_VAL), out);
 }
 
 Tensor where(const Tensor& condition, const Operand& a, const Operand& b, const Output& out) {

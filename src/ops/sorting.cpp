@@ -1,5 +1,7 @@
 #include "tenon/ops/sorting.hpp"
 
+#include <cmath>
+
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "kernels/sort/bisection.hpp"
@@ -75,6 +77,11 @@ Tensor searchsorted(const Tensor& sorted, const Operand& values, const Searchsor
                     const Output& out) {
   constexpr std::string_view name = "searchsorted";
   const DType dtype = common_dtype(name, std::array<Operand, 2>{sorted, values});
+  if (values.tensor() == nullptr && !fits(values.scalar(), dtype)) {
+    // An integer outside the range of the dtype goes where an infinity would.
+    return searchsorted(sorted, std::copysign(HUGE_VAL, values.scalar().to<double>()), options,
+                        out);
+  }
   const Capability& row = supported_row(name, Op::Searchsorted, dtype);
   const std::array inputs{in_order(sorted, options.sorter), to_tensor(name, values, dtype)};
   return dispatch({.name = name, .row = row, .inputs = inputs, .shape = inputs[1].shape()}, out,

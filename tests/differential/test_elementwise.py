@@ -185,3 +185,15 @@ def test_closeness_matches(random, dtype):
             expected = np.isclose(wide(first), wide(second), *options)
             assert_matches(tenon.isclose(first, second, *options), expected)
         assert tenon.allclose(first, second) == np.allclose(wide(first), wide(second))
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_clip_takes_bounds_that_hold_nothing_back(dtype):
+    limits = np.iinfo(dtype)
+    x = np.array([limits.min, 1, 9, limits.max], dtype)
+    low, high = -(2**63), 2**63 - 1
+    for bounds in [(low, high), (low, 5), (5, high), (low, None), (None, high)]:
+        assert_matches(tenon.clip(x, *bounds), np.clip(x, *bounds))
+    if dtype != "int64":
+        with pytest.raises(TenonError, match="does not fit"):
+            tenon.clip(x, None, low)

@@ -104,3 +104,12 @@ def test_searchsorted_matches(random, dtype, side):
         expected = np.searchsorted(wide(x), wide(np.asarray(values)), side, sorter)
         assert_matches(tenon.searchsorted(x[sorter], values, side == "right"), expected)
         assert_matches(tenon.searchsorted(x, values, side == "right", sorter), expected)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "uint64"])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_searchsorted_takes_numbers_outside_the_dtype(dtype, side):
+    x = np.array([np.iinfo(dtype).min, 3, np.iinfo(dtype).max], dtype)
+    for value in [-1, -70000, 70000]:
+        expected = np.searchsorted(x, value, side)
+        assert_matches(tenon.searchsorted(x, value, side == "right"), expected)
