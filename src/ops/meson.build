@@ -18,6 +18,7 @@ tenon_sources += files(
   'expression.cpp',
   'fallback.cpp',
   'fft.cpp',
+  'frequencies.cpp',
   'indexing.cpp',
   'like.cpp',
   'linear_algebra.cpp',

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from differential.arrays import assert_matches, is_inexact, sample, wide
-from differential.bridge import ARITHMETIC, tenon
+from differential.bridge import ARITHMETIC, TenonError, tenon
 
 ALONG_AXIS = ["fft", "ifft", "rfft", "irfft"]
 
@@ -59,3 +59,21 @@ def test_a_nan_stays_in_its_lane(random):
     for name in ALONG_AXIS:
         spoiled = np.isnan(getattr(tenon, name)(x)).any(axis=1)
         assert np.flatnonzero(spoiled).tolist() == [4]
+
+
+@pytest.mark.parametrize("name", ["fftshift", "ifftshift"])
+def test_shifts_match(random, name):
+    x = sample(random, "complex64", (5, 6, 1))
+    for array, axes in [(x, None), (x, 0), (x, (-2, 0)), (x[:0], None)]:
+        expected = getattr(np.fft, name)(array, axes)
+        assert_matches(getattr(tenon, name)(array, axes), expected, ulps=0)
+    assert_matches(getattr(tenon, name)(x[0, 0, 0]), x[0, 0, 0], ulps=0)
+
+
+@pytest.mark.parametrize("name", ["fftfreq", "rfftfreq"])
+def test_frequencies_match(name):
+    for n, spacing in [(1, 1.0), (2, 0.1), (7, -3.0), (100, 1 / 44100)]:
+        assert_matches(getattr(tenon, name)(n, spacing), getattr(np.fft, name)(n, spacing), ulps=0)
+    for n, spacing in [(0, 1.0), (-(2**63), 1.0), (2**63 - 1, 1.0), (4, 0.0), (4, np.nan)]:
+        with pytest.raises(TenonError, match=f"^{name}: "):
+            getattr(tenon, name)(n, spacing)

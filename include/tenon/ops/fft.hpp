@@ -54,4 +54,14 @@ Tensor rfft2(const Tensor& x, const FftnOptions& options = {}, const Output& out
 /// `irfftn`, by default over the last two axes.
 Tensor irfft2(const Tensor& x, const FftnOptions& options = {}, const Output& out = {});
 
+/// Rolls the axes so that the term of frequency 0 is in the middle.
+Tensor fftshift(const Tensor& x, const Axes& axes = {}, const Output& out = {});
+/// The inverse of `fftshift`.
+Tensor ifftshift(const Tensor& x, const Axes& axes = {}, const Output& out = {});
+
+/// The f64 frequency of each term that `fft` gives for `n` samples, `spacing` apart.
+Tensor fftfreq(std::int64_t n, double spacing = 1, const Output& out = {});
+/// The same, for `rfft`.
+Tensor rfftfreq(std::int64_t n, double spacing = 1, const Output& out = {});
+
 }  // namespace tenon

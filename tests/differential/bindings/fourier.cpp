@@ -34,6 +34,10 @@ const Bindings bindings({
     {"ifft2", along_axes<ifft2>},
     {"rfft2", along_axes<rfft2>},
     {"irfft2", along_axes<irfft2>},
+    {"fftshift", fftshift},
+    {"ifftshift", ifftshift},
+    {"fftfreq", fftfreq},
+    {"rfftfreq", rfftfreq},
 });
 
 }  // namespace
