@@ -51,3 +51,13 @@ def test_like_forms_match(random, dtype, asked):
     assert_matches(tenon.full_like(x, 2.5, asked), np.full_like(x, 2.5, asked), ulps=0)
     blank = tenon.empty_like(x, asked)
     assert (blank.shape, blank.dtype) == (x.shape, np.dtype(asked or dtype))
+
+
+@pytest.mark.parametrize("dtype", ARITHMETIC)
+@pytest.mark.parametrize("shape", [(), (0,), (3, 0, 2), (5, 67)])
+def test_filled_tensors_match(shape, dtype):
+    assert_matches(tenon.zeros(shape, dtype), np.zeros(shape, dtype), ulps=0)
+    assert_matches(tenon.ones(shape, dtype), np.ones(shape, dtype), ulps=0)
+    assert_matches(tenon.full(shape, 2.7, dtype), np.full(shape, 2.7, dtype), ulps=0)
+    blank = tenon.empty(shape, dtype)
+    assert (blank.shape, blank.dtype) == (shape, np.dtype(dtype))

@@ -163,3 +163,16 @@ def test_tensors_of_many_tiles_match(random, shape):
         expected = x.copy()
         np.add.at(expected, rows, x)
         assert_same(tenon.scatter_nd(x, rows[:, None], x, 1), expected)
+
+
+@pytest.mark.parametrize("dtype", ARITHMETIC)
+def test_copy_and_concat_match(random, dtype):
+    x, y = sample(random, dtype, (3, 70)), sample(random, dtype, (70,))
+    assert_matches(tenon.copy(x), np.copy(x), ulps=0)
+    assert_matches(
+        tenon.concat([x, y[None], x[:0]], -2), np.concat([x, y[None], x[:0]], -2), ulps=0
+    )
+    expected = x.copy()
+    np.copyto(expected[1:], y)
+    tenon.copy(y, x[1:])
+    assert_matches(x, expected, ulps=0)

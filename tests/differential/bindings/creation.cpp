@@ -1,3 +1,4 @@
+#include "tenon/ops/creation.hpp"
 #include "differential/bridge.hpp"
 #include "tenon/ops/like.hpp"
 #include "tenon/ops/ranges.hpp"
@@ -15,6 +16,11 @@ const Bindings bindings({
     {"eye", +[](std::int64_t rows, std::optional<std::int64_t> columns, std::int64_t offset,
                 Asked dtype) { return eye(rows, {columns, offset, dtype}); }},
     {"identity", identity},
+    {"empty", +[](const Shape& shape, DType dtype) { return empty(shape, dtype); }},
+    {"zeros", zeros},
+    {"ones", ones},
+    {"full", +[](const Shape& shape, const Scalar& value,
+                 DType dtype) { return full(shape, value, dtype); }},
     {"empty_like", empty_like},
     {"zeros_like", zeros_like},
     {"ones_like", ones_like},
