@@ -136,7 +136,25 @@ int64_t search(const std::byte* elements, int64_t count) {
   return index;
 }
 
-/// Bools order as the bytes that they are.
+/// The first of the bools that is `wanted`, or 0 if none is. True bytes tie, whatever their value.
+template <bool wanted>
+int64_t search_truth(const std::byte* elements, int64_t count) {
+  const hn::ScalableTag<std::uint8_t> d;
+  constexpr int64_t lanes = hn::MaxLanes(d);
+  const auto* row = reinterpret_cast<const std::uint8_t*>(elements);
+  int64_t index = 0;
+  for (; index + lanes <= count; index += lanes) {
+    const auto is_false = hn::LoadU(d, row + index) == hn::Zero(d);
+    const auto found = wanted ? hn::Not(is_false) : is_false;
+    if (!hn::AllFalse(d, found)) return index + hn::FindKnownFirstTrue(d, found);
+  }
+  for (; index < count; ++index) {
+    if ((row[index] != 0) == wanted) return index;
+  }
+  return 0;
+}
+
+/// The greatest or least of some bools is that of their bytes.
 template <DType dtype>
 using Ordered = Lane<ElementOf<widened(dtype)>>;
 
@@ -150,7 +168,10 @@ struct Maker {
   static constexpr auto make() {
     constexpr Capability row = capability(op, dtype);
     using Total = ElementOf<unsigned_of(widened(row.output))>;
-    if constexpr (op == Op::Argmax || op == Op::Argmin) {
+    constexpr bool is_search = op == Op::Argmax || op == Op::Argmin;
+    if constexpr (is_search && dtype == DType::Bool) {
+      return search_truth<op == Op::Argmax>;
+    } else if constexpr (is_search) {
       return search<std::conditional_t<op == Op::Argmax, Greatest, Least>, Ordered<dtype>>;
     } else if constexpr (op == Op::ReduceMax || op == Op::MaxPool) {
       return kernels<VectorFold<Greatest, Ordered<dtype>>>;
