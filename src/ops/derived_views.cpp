@@ -136,9 +136,11 @@ std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& tensors) {
 }
 
 std::vector<Tensor> unstack(const Tensor& x, std::int64_t axis) {
-  std::vector<Tensor> slices(x.shape()[resolve_axis("unstack", axis, x.shape().size())]);
-  std::int64_t position = 0;
-  for (Tensor& slice : slices) slice = x.select(axis, position++);
+  const std::int64_t size = x.shape()[resolve_axis("unstack", axis, x.shape().size())];
+  std::vector<Tensor> slices = room_for_views("unstack", size);
+  for (std::int64_t position = 0; position < size; ++position) {
+    slices.push_back(x.select(axis, position));
+  }
   return slices;
 }
 

@@ -1,5 +1,6 @@
 #include "ops/dispatch.hpp"
 
+#include <cstdlib>
 #include <vector>
 
 #include "core/context.hpp"
@@ -10,12 +11,55 @@
 namespace tenon::detail {
 namespace {
 
+/// Whether each axis steps past all that the axes inside it span, which keeps elements apart.
+bool is_nested(const Layout& layout) {
+  const IntList order = layout.memory_order();
+  std::int64_t span = 0;
+  for (std::size_t place = order.size(); place-- > 0;) {
+    const std::int64_t steps = layout.shape[order[place]] - 1;
+    if (steps == 0) continue;
+    const std::int64_t stride = std::abs(layout.strides[order[place]]);
+    if (stride <= span) return false;
+    span += steps * stride;
+  }
+  return true;
+}
+
+/// Borrowed strides can lead two positions to one element. Axes that interleave need not, so those
+/// are settled by marking every element, one axis after another.
+bool aliases_itself(const Layout& layout) {
+  if (layout.is_contiguous() || is_nested(layout)) return false;
+  const Extent extent = layout.extent();
+  std::vector<bool> is_taken((extent.end - extent.begin) / itemsize(layout.dtype));
+  is_taken[0] = true;
+  std::int64_t span = 0;
+  for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
+    const std::int64_t steps = layout.shape[axis] - 1;
+    if (steps == 0) continue;
+    const std::int64_t stride = std::abs(layout.strides[axis]);
+    // Going downwards, the marks that this axis makes are never taken for starting points.
+    for (std::int64_t start = span; start >= 0; --start) {
+      if (!is_taken[start]) continue;
+      for (std::int64_t step = 1; step <= steps; ++step) {
+        if (is_taken[start + (step * stride)]) return true;
+        is_taken[start + (step * stride)] = true;
+      }
+    }
+    span += steps * stride;
+  }
+  return false;
+}
+
 void check_output(const Request& request, const Tensor& output) {
   if (output.shape() != request.shape) {
     reject("{}: the result has shape {}, but the output has {}", request.name, request.shape,
            output.shape());
   }
   if (!output.is_writable()) reject("{}: the output is read-only", request.name);
+  if (aliases_itself(layout_of(output))) {
+    reject("{}: with the strides {}, elements of the output {} share memory", request.name,
+           output.strides(), describe(output));
+  }
   if (kind_rank(output.dtype()) < kind_rank(request.row.output)) {
     reject("{}: an output of {} cannot hold a result of {}; convert it with copy()", request.name,
            output.dtype(), request.row.output);

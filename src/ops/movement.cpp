@@ -8,6 +8,7 @@
 #include "kernels/movement/copy.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
+#include "ops/view.hpp"
 #include "tenon/ops/rearrange.hpp"
 
 namespace tenon {
@@ -128,14 +129,14 @@ std::vector<Tensor> split(const Tensor& x, const IntList& cuts, std::int64_t axi
 
 std::vector<Tensor> array_split(const Tensor& x, std::int64_t sections, std::int64_t axis) {
   const std::int64_t size = size_to_cut("array_split", x, sections, axis);
-  if (static_cast<std::size_t>(sections) > std::vector<Tensor>().max_size()) {
-    fail(ErrorCode::LimitExceeded, "array_split: {} sections are too many", sections);
+  const auto start = [&](std::int64_t section) {
+    return (section * (size / sections)) + std::min(section, size % sections);
+  };
+  std::vector<Tensor> parts = room_for_views("array_split", sections);
+  for (std::int64_t section = 0; section < sections; ++section) {
+    parts.push_back(x.slice(axis, {.start = start(section), .stop = start(section + 1)}));
   }
-  std::vector<std::int64_t> cuts(sections - 1);
-  for (std::int64_t section = 1; section < sections; ++section) {
-    cuts[section - 1] = (section * (size / sections)) + std::min(section, size % sections);
-  }
-  return split(x, cuts, axis);
+  return parts;
 }
 
 }  // namespace tenon

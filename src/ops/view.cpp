@@ -1,6 +1,7 @@
 #include "ops/view.hpp"
 
 #include <algorithm>
+#include <new>
 #include <optional>
 
 #include "core/axes.hpp"
@@ -26,6 +27,19 @@ Tensor detail::make_view(std::string_view caller, const Tensor& tensor, Layout l
   // Read-only, so that a write meant for the original is refused and not lost.
   return TensorAccess::read_only(
       make_view(caller, tensor.to(*via), std::move(layout), offset).to(tensor.dtype()));
+}
+
+std::vector<Tensor> detail::room_for_views(std::string_view caller, std::int64_t count) {
+  std::vector<Tensor> views;
+  if (static_cast<std::size_t>(count) > views.max_size()) {
+    fail(ErrorCode::LimitExceeded, "{}: {} parts are too many", caller, count);
+  }
+  try {
+    views.reserve(count);
+  } catch (const std::bad_alloc&) {
+    fail(ErrorCode::OutOfMemory, "{}: out of memory for {} parts", caller, count);
+  }
+  return views;
 }
 
 namespace {
@@ -121,7 +135,8 @@ Tensor Tensor::slice(std::int64_t axis, const Slice& part) const {
   Layout layout = layout_of(*this);
   layout.shape[along] =
       std::max<std::int64_t>((stop - start + step + (forwards ? -1 : 1)) / step, 0);
-  layout.strides[along] *= step;
+  // A stride that is never taken must not grow, or slicing again and again would overflow it.
+  if (layout.shape[along] > 1) layout.strides[along] *= step;
   return make_view("slice", *this, std::move(layout), start * strides_[along]);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "core/tensor_access.hpp"
 
@@ -11,5 +12,9 @@ namespace tenon::detail {
 /// tensor stays contiguous, so it takes a fallback copy unless only its shape changes.
 Tensor make_view(std::string_view caller, const Tensor& tensor, Layout layout,
                  std::int64_t offset = 0);
+
+/// An empty list with room for `count` views. The count is an argument or the size of an axis, and
+/// so may be more than memory holds.
+std::vector<Tensor> room_for_views(std::string_view caller, std::int64_t count);
 
 }  // namespace tenon::detail

@@ -10,4 +10,5 @@ test_sources += files(
   'ranges_test.cpp',
   'sorting_test.cpp',
   'statistics_test.cpp',
+  'views_test.cpp',
 )

@@ -1,7 +1,9 @@
 // What holds for every probe, over random shapes and layouts.
+#include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 
 #include "core/table.hpp"
+#include "support/failure.hpp"
 #include "support/probe.hpp"
 #include "support/targets.hpp"
 #include "tenon/format.hpp"
@@ -95,6 +97,45 @@ TEST_CASE("an output that overlaps an input gets the right answer") {
                        Tensor::borrow(output, start + random.integer(-1, 1), expected.exact.shape);
                    if (random.integer(0, 2) == 0) out = out.flip();
                    CHECK(expected.mismatch(trial.call(inputs, into(out))) == "");
+                 });
+}
+
+/// Makes each true element of a new bool tensor some byte from 1 to 255.
+void scramble_truths(const Tensor& tensor, Random& random) {
+  for (std::uint8_t& byte :
+       std::span(tensor.view(DType::U8).data<std::uint8_t>(), tensor.numel())) {
+    if (byte != 0) byte = static_cast<std::uint8_t>(random.integer(1, 255));
+  }
+}
+
+TEST_CASE("every byte but 0 is the same true") {
+  for_each_trial({DType::Bool, DType::F32}, {6, 70, 70, 5000},
+                 [](const Trial& trial, DType output, Random& random) {
+                   if (std::ranges::count(trial.inputs, DType::Bool, &Array::dtype) == 0) return;
+                   const Tensors inputs = tensors_of(trial.inputs);
+                   for (const Tensor& input : inputs) {
+                     if (input.dtype() == DType::Bool) scramble_truths(input, random);
+                   }
+                   Tensor result = trial.call(inputs, {});
+                   if (output == DType::Bool) result = result.view(DType::U8).to(DType::Bool);
+                   CHECK(trial.reference(trial.inputs).mismatch(result) == "");
+                 });
+}
+
+TEST_CASE("an output whose elements share memory is refused, and left untouched") {
+  for_each_trial({DType::I32, DType::F32}, {60},
+                 [](const Trial& trial, DType output, Random& random) {
+                   const Shape shape = trial.reference(trial.inputs).exact.shape;
+                   if (std::ranges::count_if(shape, [](int64_t size) { return size > 1; }) < 2)
+                     return;
+                   const Array before = random.array(output, shape);
+                   const Tensor memory = before.tensor();
+                   const Tensor out = Tensor::borrow(output, memory.mutable_raw_data(), shape,
+                                                     std::vector<int64_t>(shape.size(), 1));
+                   CHECK(failure_of([&] {
+                           trial.call(tensors_of(trial.inputs), into(out));
+                         }).says("share memory"));
+                   CHECK(same_bits(memory, before.tensor()));
                  });
 }
 
