@@ -90,3 +90,8 @@ def test_many_inputs_and_one_long_name(model):
     path = model(f"g ({inputs}) => (y) {{ y = Sum({', '.join(names)}) }}").path
     limited("check", path)
     limited("bench", path, "--runs", "1")
+
+
+def test_an_output_that_cannot_be_copied_is_named(model):
+    text = "g () => (y) <int64 a = {0}, int64 n = {75000000}, int64 s = {1}> { y = Range(a, n, s) }"
+    assert 'output "y": out of memory' in limited("run", model(text).path, status=2)

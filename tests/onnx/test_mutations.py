@@ -9,7 +9,7 @@ import pytest
 from checkout import PROGRAM
 from cli.mutations import cases_by_operator, write_mutation
 
-SEEDS = range(16)
+SEEDS = range(24)
 # A huge count is valid for these, and only makes them run that long.
 UNBOUNDED = {"Loop", "Scan"}
 BARE_EXCEPTION = re.compile(r"bad[_ ](alloc|optional|variant|array)|std::|_M_|vector::|\x1b")

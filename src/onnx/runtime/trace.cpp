@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/fail.hpp"
 #include "core/tile_scope.hpp"
 
 namespace tenon::onnx {
@@ -37,7 +38,8 @@ bool Trace::replay(const RunMemory& memory, detail::ThreadPool& threads, Observe
   return true;
 }
 
-std::vector<Tensor> Trace::collect(const RunMemory& memory) const {
+std::vector<Tensor> Trace::collect(const RunMemory& memory,
+                                   std::span<const std::string> names) const {
   // Below this, copying costs less than giving the pool a new buffer.
   constexpr std::size_t least_to_take = 65536;
   std::vector<Tensor> tensors;
@@ -54,7 +56,9 @@ std::vector<Tensor> Trace::collect(const RunMemory& memory) const {
           TensorAccess::make(std::make_shared<detail::Storage>(memory.pool.detach(slot)), layout));
       continue;
     }
-    tensors.push_back(detail::heap_tensor(layout));
+    tensors.push_back(
+        detail::explained([&] { return "output " + detail::quoted(names[tensors.size()]); },
+                          [&] { return detail::heap_tensor(layout); }));
     if (bytes != 0) std::memcpy(TensorAccess::data(tensors.back()), memory.resolve(address), bytes);
   }
   return tensors;

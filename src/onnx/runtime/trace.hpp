@@ -64,7 +64,7 @@ struct Trace {
   /// Runs the entries. Stops and returns false at a guard that fails.
   bool replay(const RunMemory& memory, detail::ThreadPool& threads, Observer before) const;
   /// After a run, takes or copies its results out of its memory.
-  std::vector<Tensor> collect(const RunMemory& memory) const;
+  std::vector<Tensor> collect(const RunMemory& memory, std::span<const std::string> names) const;
 };
 
 }  // namespace tenon::onnx

@@ -38,7 +38,7 @@ std::vector<Tensor> Workspace::run(const Program& program, std::span<const Tenso
       if (known.trace->replay(memory, threads, before)) {
         known.failures = 0;
         before(program.main.instructions.size());
-        return known.trace->collect(memory);
+        return known.trace->collect(memory, program.output_names);
       }
       ++known.failures;
       known.trace.reset();
@@ -47,7 +47,7 @@ std::vector<Tensor> Workspace::run(const Program& program, std::span<const Tenso
     }
   }
   Trace trace = record_run(program, memory, threads, before);
-  std::vector<Tensor> outputs = trace.collect(memory);
+  std::vector<Tensor> outputs = trace.collect(memory, program.output_names);
   if (known.failures >= most_failures && ++known.failures >= runs_between_tries)
     known.failures = most_failures - 1;
   if (trace.is_complete && known.failures < most_failures) known.trace = std::move(trace);
