@@ -31,6 +31,9 @@ Tensor tensor_on(const SharedBytes& bytes, Layout layout);
 /// The tensor if it is aligned to its element, or else a read-only copy that is.
 Tensor aligned(const Tensor& tensor);
 
+/// If the tensor lies in a mapped file, lets the system take back its pages until it is read again.
+void release_pages(const Tensor& tensor);
+
 /// The bytes of a contiguous tensor.
 std::string_view bytes_of(const Tensor& tensor);
 

@@ -1,4 +1,4 @@
-#include "tenon/ops/attention.hpp"
+#include "ops/attention.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -63,7 +63,7 @@ kernels::MatrixStack by_key_head(const Layout& layout, Shape shape, std::int64_t
   return stack;
 }
 
-StepPointer prepare(const Heads& heads, const AttentionOptions& options,
+StepPointer prepare(const Heads& heads, const AttentionOptions& options, bool blind_gives_nan,
                     const Signature& signature) {
   const std::span<const Layout> inputs = signature.inputs;
   const std::int64_t queries = inputs[0].shape[inputs[0].rank() - 2];
@@ -89,13 +89,13 @@ StepPointer prepare(const Heads& heads, const AttentionOptions& options,
                 .softcap = options.softcap,
                 .mask_selects = options.mask && is_bool(options.mask->dtype())},
        .queries = queries,
-       .first_visible = options.causal ? std::min(options.causal_offset, keys) + 1 : keys});
+       .first_visible = options.causal ? std::min(options.causal_offset, keys) + 1 : keys,
+       .blind_gives_nan = blind_gives_nan});
 }
 
-}  // namespace
-
-Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
-                 const AttentionOptions& options, const Output& out) {
+Tensor attend(const std::array<Tensor, 3>& operands, const AttentionOptions& options,
+              bool blind_gives_nan, const Output& out) {
+  const auto& [query, key, value] = operands;
   const DType dtype =
       common_dtype(name, common_dtype(name, query.dtype(), key.dtype()), value.dtype());
   const Capability& row = supported_row(name, Op::Attention, dtype);
@@ -122,9 +122,24 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
   return dispatch({.name = name,
                    .row = row,
                    .inputs = inputs,
-                   .shape = with_matrix(heads->leading, query.size(-2), value.size(-1))},
-                  out,
-                  [&](const Signature& signature) { return prepare(*heads, options, signature); });
+                   .shape = with_matrix(heads->leading, query.size(-2), value.size(-1)),
+                   // The heads of a token are joined next.
+                   .order = heads->leading.size() == 2 ? IntList{0, 2, 1, 3} : IntList{}},
+                  out, [&](const Signature& signature) {
+                    return prepare(*heads, options, blind_gives_nan, signature);
+                  });
+}
+
+}  // namespace
+
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                 const AttentionOptions& options, const Output& out) {
+  return attend({query, key, value}, options, false, out);
+}
+
+Tensor detail::plain_attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                               const AttentionOptions& options) {
+  return attend({query, key, value}, options, true, {});
 }
 
 }  // namespace tenon

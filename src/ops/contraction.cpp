@@ -223,6 +223,8 @@ StepPointer prepare_linear(const Signature& signature, const MatmulShapes& shape
   }
   product.output = roles.of(as_result(signature.output));
   if (options.addend) product.addend = roles.of(as_result(signature.inputs.back()));
+  if (!options.epilogue.terms.empty()) product.residual = roles.of(as_result(signature.inputs[1]));
+  product.bounds = options.epilogue.bounds;
   if (signature.write == kernels::Write::Accumulate) add_to_output(product);
   const Layout left = signature.inputs[0].broadcast_to(shapes.stacked(shapes.rows, shapes.depth));
   return kernels::prepare_matrix_product(roles.of(left), product);
@@ -314,14 +316,20 @@ Tensor detail::linear(const Tensor& left, const Weights& right, const LinearOpti
   const MatmulShapes shapes(left.shape(), right.shape);
   std::vector<Tensor> inputs{left};
   if (right.tensor) inputs.push_back(*right.tensor);
-  if (options.addend) {
-    check_broadcasts_to("matmul", "the addend", *options.addend, shapes.result());
-    inputs.push_back(*options.addend);
+  if (options.addend) check_broadcasts_to("matmul", "the addend", *options.addend, shapes.result());
+  Epilogue rest = options.epilogue;
+  LinearOptions fused{options.addend, options.alpha, options.addend ? options.beta : 1};
+  if (!fused.addend) fused.addend = rest.take_term(shapes.result());
+  if (right.packed && options.alpha.to<double>() == 1) {
+    if (const std::optional<Tensor> term = rest.take_term(shapes.result()))
+      fused.epilogue.terms = {*term};
+    fused.epilogue.bounds = rest.take_bounds();
   }
-  return dispatch({.name = "matmul", .row = row, .inputs = inputs, .shape = shapes.result()}, out,
-                  [&](const Signature& signature) {
-                    return prepare_linear(signature, shapes, right, options);
-                  });
+  inputs.insert(inputs.end(), fused.epilogue.terms.begin(), fused.epilogue.terms.end());
+  if (fused.addend) inputs.push_back(*fused.addend);
+  return rest.apply(dispatch(
+      {.name = "matmul", .row = row, .inputs = inputs, .shape = shapes.result()}, out,
+      [&](const Signature& signature) { return prepare_linear(signature, shapes, right, fused); }));
 }
 
 std::optional<Weights> detail::pack_matrix(const Tensor& matrix) {

@@ -7,6 +7,7 @@
 #include "kernels/product/packed_weights.hpp"
 #include "kernels/window/phases.hpp"
 #include "ops/dispatch.hpp"
+#include "ops/filter.hpp"
 #include "ops/promotion.hpp"
 #include "ops/weights.hpp"
 #include "ops/window.hpp"
@@ -124,37 +125,51 @@ Tensor conv_transpose(const Tensor& x, const Tensor& weight, const ConvTranspose
 }
 
 Tensor conv(const Tensor& x, const Tensor& weight, const ConvOptions& options, const Output& out) {
-  return convolve(x, Weights::of(weight), options, out);
+  return convolve(x, Weights::of(weight), options, {}, out);
 }
 
 Tensor detail::convolve(const Tensor& x, const Weights& weight, const ConvOptions& options,
-                        const Output& out) {
+                        Epilogue epilogue, const Output& out) {
   check_operands(x, weight.shape, options);
-  DType dtype = common_dtype("conv", x.dtype(), weight.dtype);
-  std::vector<Tensor> inputs{x};
-  if (weight.tensor) inputs.push_back(*weight.tensor);
-  if (options.bias) {
-    dtype = common_dtype("conv", dtype, options.bias->dtype());
-    inputs.push_back(*options.bias);
-  }
   const kernels::Window window = make_window("conv", x.shape(),
                                              {.kernel = std::span(weight.shape).subspan(2),
                                               .stride = options.stride,
                                               .padding = options.padding,
                                               .dilation = options.dilation});
+  const Shape shape = windowed_shape(x.size(0), weight.shape[0], window);
+  const std::optional<Tensor> residual = weight.tensor ? std::nullopt : epilogue.take_term(shape);
+  const std::optional<kernels::Bounds> bounds =
+      weight.tensor ? std::nullopt : epilogue.take_bounds();
+  if (weight.filter)
+    return epilogue.apply(
+        run_filter(*weight.filter, {x, residual, options.bias}, {window, shape, bounds}));
+
+  DType dtype = common_dtype("conv", x.dtype(), weight.dtype);
+  std::vector<Tensor> inputs{x};
+  if (weight.tensor) inputs.push_back(*weight.tensor);
+  if (residual) inputs.push_back(*residual);
+  if (options.bias) {
+    dtype = common_dtype("conv", dtype, options.bias->dtype());
+    inputs.push_back(*options.bias);
+  }
   const auto prepare = [&](const Signature& signature) {
     kernels::Product product =
         product_into(signature.output, signature, options.groups, options.bias.has_value());
     product.packed = weight.packed;
     if (!weight.packed) product.right = filter_matrices(signature.inputs[1], options.groups);
+    if (residual)
+      product.residual =
+          product_into(signature.inputs[1].broadcast_to(shape), signature, options.groups, false)
+              .output;
+    product.bounds = bounds;
     return kernels::prepare_convolution(signature.inputs[0], window, product);
   };
-  return dispatch({.name = "conv",
-                   .row = supported_row("conv", Op::Conv, dtype),
-                   .inputs = inputs,
-                   .shape = windowed_shape(x.size(0), weight.shape[0], window),
-                   .order = channels_last(x.shape().size())},
-                  out, prepare);
+  return epilogue.apply(dispatch({.name = "conv",
+                                  .row = supported_row("conv", Op::Conv, dtype),
+                                  .inputs = inputs,
+                                  .shape = shape,
+                                  .order = channels_last(shape.size())},
+                                 out, prepare));
 }
 
 std::optional<Weights> detail::pack_filter(const Tensor& filter, std::int64_t groups) {

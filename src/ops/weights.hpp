@@ -5,9 +5,11 @@
 #include <optional>
 
 #include "core/layout.hpp"
+#include "ops/epilogue.hpp"
 #include "tenon/ops/network.hpp"
 
 namespace tenon::kernels {
+class Filter;
 class PackedWeights;
 }  // namespace tenon::kernels
 
@@ -21,9 +23,10 @@ struct Weights {
 
   DType dtype;
   Shape shape;
-  /// One of these two is set.
+  /// One of these three is set.
   std::optional<Tensor> tensor = {};
   std::shared_ptr<const kernels::PackedWeights> packed = {};
+  std::shared_ptr<const kernels::Filter> filter = {};
 };
 
 // Packing takes tensors that are not aligned. It gives nothing where the tile kernel does not serve
@@ -34,11 +37,24 @@ std::optional<Weights> pack_matrix(const Tensor& matrix);
 /// Packs the weight of `convolve`.
 std::optional<Weights> pack_filter(const Tensor& filter, std::int64_t groups);
 
+/// How a filter will be used.
+struct FilterUse {
+  std::int64_t groups;
+  /// Whether every stride and dilation is 1.
+  bool is_dense;
+  /// Of one output image, if that is known. It only guides the choice of an algorithm.
+  std::optional<std::int64_t> pixels;
+};
+
+/// Packs it for the fastest way to convolve, which may round differently than `conv` does.
+std::optional<Weights> choose_filter(const Tensor& filter, const FilterUse& use);
+
 struct LinearOptions {
   /// Broadcasts to the result.
   std::optional<Tensor> addend = {};
   Scalar alpha = 1;
   Scalar beta = 1;
+  Epilogue epilogue = {};
 };
 
 /// `alpha * matmul(left, right) + beta * addend`
@@ -47,6 +63,6 @@ Tensor linear(const Tensor& left, const Weights& right, const LinearOptions& opt
 
 /// `conv`
 Tensor convolve(const Tensor& x, const Weights& weight, const ConvOptions& options,
-                const Output& out = {});
+                Epilogue epilogue = {}, const Output& out = {});
 
 }  // namespace tenon::detail

@@ -1,5 +1,6 @@
 test_sources += files(
   'accuracy_test.cpp',
   'conversion_test.cpp',
+  'filter_test.cpp',
   'product_test.cpp',
 )

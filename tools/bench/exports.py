@@ -69,6 +69,20 @@ def resnet(depth: int, exporter: str) -> Path:
     return exported(f"resnet{depth}", exporter, make)
 
 
+def mobilenet() -> Path:
+    """With seeded random weights, which take as long as trained ones."""
+
+    def make() -> Export:
+        import timm
+        import torch
+
+        torch.manual_seed(0)
+        model = timm.create_model("mobilenetv3_large_100")
+        return Export(model, {"image": torch.zeros(1, 3, 224, 224)}, ["logits"], {})
+
+    return exported("mobilenetv3-large", "script", make)
+
+
 def distilgpt2(exporter: str) -> Path:
     """Its cache is one tensor: [layers, keys and values, batch, heads, tokens, 64]."""
 

@@ -66,3 +66,15 @@ def resnet(batch: int, depth: int = 18, exporter: str = "script") -> Workload:
     return Workload(
         f"ResNet-{depth} {batch}x224x224", exports.resnet(depth, exporter), {"image": image}
     )
+
+
+def mobilenet() -> Workload:
+    return Workload("MobileNetV3-Large 1x224x224", exports.mobilenet(), resnet(1).feed)
+
+
+def distilgpt2(new: int, old: int) -> Workload:
+    """`new` tokens, after `old` ones in the cache."""
+    random = np.random.default_rng(0)
+    past = random.standard_normal((exports.GPT_LAYERS, 2, 1, 12, old, 64), np.float32)
+    feed: Feed = {"tokens": random.integers(0, 50257, (1, new)), "past": past}
+    return Workload(f"distilgpt2 {new} after {old}", exports.distilgpt2("script"), feed)

@@ -30,6 +30,7 @@ WHISPER = "Xenova/whisper-tiny"
 # Start of transcript, English, transcribe, no timestamps.
 WHISPER_PROMPT = [50258, 50259, 50359, 50363]
 WHISPER_END = 50257
+SILENT_STATE = np.zeros((2, 1, 128), np.float32)
 
 
 def once(make: Callable[..., Workload], *arguments: Any) -> Scenario:
@@ -113,17 +114,22 @@ def transcribe(engine: Engine) -> Arrays:
     return results
 
 
-def detect_voice(engine: Engine) -> Arrays:
+def silero(chunk: NDArray[np.float32], state: NDArray[np.float32] = SILENT_STATE) -> Workload:
     package = importlib.util.find_spec("silero_vad")
     assert package and package.origin
     model = Path(package.origin).parent / "data" / "silero_vad.onnx"
+    return Workload(
+        "Silero VAD", model, {"input": chunk[None], "state": state, "sr": np.array(16000)}
+    )
+
+
+def detect_voice(engine: Engine) -> Arrays:
     audio = np.pad(speech(), 4000)
-    state = np.zeros((2, 1, 128), np.float32)
+    state = SILENT_STATE
     probabilities = []
     # Each chunk of 512 samples comes with the 64 before it.
     for start in range(0, len(audio) - 576, 512):
-        feed = {"input": audio[None, start : start + 576], "state": state, "sr": np.array(16000)}
-        probability, state = engine(Workload("Silero VAD", model, feed))
+        probability, state = engine(silero(audio[start : start + 576], state))
         probabilities.append(probability)
     return [np.concatenate(probabilities), state]
 
@@ -134,6 +140,7 @@ def all_scenarios() -> dict[str, Scenario]:
         f"MiniLM-L6 {batch}x{tokens}": once(models.minilm, batch, tokens) for batch, tokens in sizes
     }
     scenarios |= {f"ResNet-18 batch {batch}": once(models.resnet, batch) for batch in [1, 3]}
+    scenarios["MobileNetV3-Large"] = once(models.mobilenet)
     for exporter in exports.EXPORTERS:
         scenarios[f"ResNet-50, {exporter}"] = once(models.resnet, 2, 50, exporter)
         scenarios[f"distilgpt2 32 tokens, {exporter}"] = functools.partial(generate_text, exporter)

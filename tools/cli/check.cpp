@@ -64,6 +64,19 @@ void print_values(std::string_view title, const std::vector<onnx::ValueInfo>& va
   print_table(rows, "  ");
 }
 
+Json steps_json(const onnx::Report& report) {
+  Json steps = Json::array();
+  for (const auto& [name, op] : report.steps) steps.push_back({{"name", name}, {"op", op}});
+  return steps;
+}
+
+void print_steps(const onnx::Report& report) {
+  Table rows;
+  for (const auto& [name, op] : report.steps) rows.push_back({printable(op), printable(name)});
+  fmt::print("steps\n");
+  print_table(rows, "  ");
+}
+
 void print_copies(const onnx::Report& report) {
   Table rows;
   for (const onnx::NodeReport& node : report.nodes) {
@@ -105,8 +118,11 @@ void print_report(const onnx::Report& report) {
 Status check(const Arguments& arguments) {
   const onnx::Report report = onnx::check(onnx::Model::load(arguments.model), arguments.session);
   if (arguments.json) {
-    fmt::print("{}", json_text(report_json(report)));
+    Json json = report_json(report);
+    if (arguments.plan) json["steps"] = steps_json(report);
+    fmt::print("{}", json_text(json));
   } else {
+    if (arguments.plan) print_steps(report);
     print_report(report);
   }
   return report.is_runnable() ? Done : Unsupported;

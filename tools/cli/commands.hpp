@@ -29,6 +29,8 @@ struct Arguments {
   // run
   std::string output;
   std::string format = "npy";
+  // check
+  bool plan = false;
   // caps
   std::string op;
   std::string dtype;

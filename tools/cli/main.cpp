@@ -60,7 +60,7 @@ class Parser {
   void add_planning(CLI::App& command) {
     command.add_option("--fallback", fallback_, "Whether fallback copies may be made")
         ->check(CLI::IsMember({"allow", "forbid"}));
-    command.add_flag("--no-optimize", skips_passes_, "Neither fold constants nor pack weights");
+    command.add_flag("--no-optimize", skips_passes_, "Do not fold, fuse or pack");
   }
 
   void add_running(CLI::App& command) {
@@ -90,6 +90,8 @@ class Parser {
   void add_check() {
     CLI::App& command = add_command("check", "Say what is native, copied or unsupported", check);
     add_model(command);
+    command.add_flag("--plan", arguments_.plan,
+                     "List the steps that are left to run after the passes");
     add_json(command);
     add_planning(command);
   }

@@ -30,6 +30,14 @@ struct NodeReport {
   std::vector<ValueInfo> outputs = {};
 };
 
+/// A node that is left to run after the passes.
+struct StepReport {
+  /// For several nodes that were fused, their names with "+" between.
+  std::string name;
+  /// What it does: "Gelu", "Conv+Add+Relu".
+  std::string op;
+};
+
 struct Report {
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
@@ -40,6 +48,8 @@ struct Report {
   std::vector<std::string> blockers;
   /// One message for each node whose shapes do not fit, so that a run fails if it gets there.
   std::vector<std::string> warnings;
+  /// Empty unless the model runs.
+  std::vector<StepReport> steps;
 
   bool is_runnable() const { return blockers.empty(); }
   /// The number of nodes at that level.

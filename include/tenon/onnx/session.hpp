@@ -19,7 +19,8 @@ struct SessionOptions {
   int threads = 0;
   /// If forbidden, a model that needs a fallback copy is refused when the session is made.
   Fallback fallback = Fallback::Allow;
-  /// Whether to fold constants and pack weights. It changes results by rounding at most.
+  /// Whether to fold constants, fuse nodes and pack weights. It changes results by rounding at
+  /// most.
   bool optimize = true;
 };
 

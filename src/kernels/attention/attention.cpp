@@ -3,6 +3,7 @@
 #include "kernels/attention/attention.hpp"
 
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <memory>
 
@@ -118,7 +119,10 @@ class AttentionStep : public Step {
       weigh(task, keys);
       add_values(task, keys);
     }
-    for (int64_t row = 0; row < rows; ++row) kernels_.finish(task.tallies[row]);
+    for (Tally& tally : std::span(task.tallies, rows)) {
+      if (tally.total_weight == 0 && attention_.blind_gives_nan) tally.total_weight = std::nan("");
+      kernels_.finish(tally);
+    }
     output_.store(task.sums, frame.outputs[0] + attention_.output.batch.offset(batch), region);
   }
 

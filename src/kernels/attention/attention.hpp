@@ -21,6 +21,8 @@ struct Attention {
   int64_t queries;
   /// The keys that a head's first query sees, which may be negative. Each next one sees one more.
   int64_t first_visible;
+  /// What a query that sees no key gets: NaN, as from a softmax, or else zeros.
+  bool blind_gives_nan = false;
 };
 
 StepPointer prepare_attention(const Capability& row, const Attention& attention);

@@ -6,6 +6,7 @@
 
 #include "core/step.hpp"
 #include "kernels/access/matrix.hpp"
+#include "kernels/product/bounds.hpp"
 #include "kernels/window/window.hpp"
 #include "tenon/capabilities/row.hpp"
 #include "tenon/scalar.hpp"
@@ -39,6 +40,10 @@ struct Product {
   Scalar beta = 1;
   bool conjugate_left = false;
   bool conjugate_right = false;
+  /// For packed f32 weights and an alpha of 1: a further term, which is the second input, and a
+  /// clamp.
+  std::optional<MatrixStack> residual = {};
+  std::optional<Bounds> bounds = {};
 };
 
 /// Chooses between BLIS and the tile kernel, by the row's engine and the shape.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/block.hpp"
+#include "kernels/product/bounds.hpp"
 #include "tenon/capabilities/row.hpp"
 
 namespace tenon::kernels {
@@ -31,6 +32,9 @@ struct Strip {
   Block out;
   /// The panel that comes next, to fetch into the cache meanwhile.
   const std::byte* upcoming;
+  /// For f32 alone: added after the addend unless its `data` is null, and then the bounds apply.
+  ConstBlock residual = {};
+  const Bounds* bounds = nullptr;
 };
 
 struct TileKernel {

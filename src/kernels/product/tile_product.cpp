@@ -60,6 +60,7 @@ class TileProduct : public Step {
         output_(product.output.writer(dtype_)) {
     if (!product.packed) right_ = product.right.reader(dtype_);
     if (product.addend) addend_ = product.addend->reader(dtype_);
+    if (product.residual) residual_ = product.residual->reader(dtype_);
     if (!is_one(product.alpha)) alpha_.emplace(product.alpha, dtype_);
     if (addend_ && !is_one(product.beta)) beta_.emplace(product.beta, dtype_);
   }
@@ -152,6 +153,17 @@ class TileProduct : public Step {
     return tile;
   }
 
+  /// In whole panels.
+  ConstBlock read_residual(const Frame& frame, int64_t batch, const Region& region,
+                           TileScope& scope) const {
+    const std::byte* base = frame.inputs[1] + product_.residual->batch.offset(batch);
+    const Block tile = take_tile(scope, region);
+    if (region.columns.count % kernel_.columns == 0) return residual_->read(base, region, tile);
+    std::memset(tile.data, 0, region.rows.count * tile.row_pitch);
+    residual_->load(base, region, tile);
+    return tile;
+  }
+
   void scale_and_add(const Block& sums, const ConstBlock& addend, const Region& region) const {
     (*alpha_)(sums, region.rows.count, region.columns.count);
     for (int64_t row = 0; addend_ && row < region.rows.count; ++row) {
@@ -168,6 +180,8 @@ class TileProduct : public Step {
         .pointers = scope.take_array<const std::byte*>(rows * (most_depth / least_segment_depth)),
         .tile = scope.take(rows * most_depth * itemsize(dtype_))};
     const Block panel_tile = take_tile(scope, {{.count = most_depth}, {.count = kernel_.columns}});
+    const ConstBlock residual =
+        residual_ ? read_residual(frame, batch, region, scope) : ConstBlock{};
     int64_t done = 0;
     do {
       const Range depth = left_->depth() == 0 ? Range{} : left_->depth_block(done, most_depth);
@@ -191,6 +205,10 @@ class TileProduct : public Step {
         }
         strip.addend = addend.from(0, column);
         strip.out = sums.from(0, column);
+        if (depth.end() == left_->depth()) {
+          strip.residual = residual.from(0, column);
+          strip.bounds = product_.bounds ? &*product_.bounds : nullptr;
+        }
         kernel_.multiply(strip);
       }
       addend = sums;
@@ -216,6 +234,7 @@ class TileProduct : public Step {
   std::unique_ptr<LeftOperand> left_;
   std::optional<MatrixReader> right_;
   std::optional<MatrixReader> addend_;
+  std::optional<MatrixReader> residual_;
   MatrixWriter output_;
   std::optional<Scaling> alpha_;
   std::optional<Scaling> beta_;

@@ -57,7 +57,7 @@ class Tile {
       HWY_UNROLL(1)
       for (; index < depth; ++index, panel += pitch) add_products(sums, left, index, panel);
     }
-    finish(sums, strip.addend.from(first, 0), strip.out.from(first, 0));
+    finish(sums, strip, first);
   }
 
  private:
@@ -81,19 +81,38 @@ class Tile {
     }
   }
 
-  /// Adding the addend last makes the sum a blocked one.
-  static HWY_INLINE void finish(const Sums& sums, ConstBlock addend, Block out) {
+  template <class Change>
+  static HWY_INLINE void for_each_sum(Sums& sums, const Change& change) {
     HWY_UNROLL(6)
     for (int64_t row = 0; row < rows; ++row) {
       HWY_UNROLL(4)
-      for (int64_t vector = 0; vector < vectors; ++vector) {
-        V total = sums[row][vector];
-        if (addend.data != nullptr) {
-          total = total + hn::LoadU(D(), addend.row_as<const T>(row) + (vector * lanes));
-        }
-        hn::StoreU(total, D(), out.row_as<T>(row) + (vector * lanes));
+      for (int64_t vector = 0; vector < vectors; ++vector)
+        change(sums[row][vector], row, vector * lanes);
+    }
+  }
+
+  static HWY_INLINE void add(Sums& sums, ConstBlock terms, int64_t first) {
+    if (terms.data == nullptr) return;
+    for_each_sum(sums, [&](V& sum, int64_t row, int64_t column) HWY_ATTR {
+      sum = sum + hn::LoadU(D(), terms.row_as<const T>(first + row) + column);
+    });
+  }
+
+  /// Adding the addend last makes the sum a blocked one.
+  static HWY_INLINE void finish(Sums& sums, const Strip& strip, int64_t first) {
+    add(sums, strip.addend, first);
+    if constexpr (std::is_same_v<T, float>) {
+      add(sums, strip.residual, first);
+      if (strip.bounds != nullptr) {
+        const V low = hn::Set(D(), strip.bounds->low);
+        const V high = hn::Set(D(), strip.bounds->high);
+        for_each_sum(sums, [&](V& sum, int64_t, int64_t)
+                               HWY_ATTR { sum = minimum(maximum(sum, low), high); });
       }
     }
+    const Block out = strip.out.from(first, 0);
+    for_each_sum(sums, [&](V& sum, int64_t row, int64_t column)
+                           HWY_ATTR { hn::StoreU(sum, D(), out.row_as<T>(row) + column); });
   }
 };
 

@@ -33,6 +33,10 @@ class Inputs {
   std::optional<Tensor> optional(std::size_t index) const {
     return has(index) ? std::optional((*this)[index]) : std::nullopt;
   }
+  /// Only the first `count`.
+  Inputs leading(std::size_t count) const {
+    return {values_.first(count), packed_, strings_, bodies_};
+  }
   /// Those from `first` on, none of which is omitted.
   std::vector<Tensor> tensors(std::size_t first = 0) const;
 
@@ -60,6 +64,9 @@ class Inputs {
 /// Sets a value for each output that planning gave and the node does not omit. It never writes to
 /// an input, and may be called from many threads at once.
 using Kernel = std::function<void(const Inputs&, std::span<Value>)>;
+
+/// The kernel of a product, which can do the work of the nodes after it too.
+using ProductKernel = std::function<Tensor(const Inputs&, detail::Epilogue)>;
 
 /// The kernel of a node with one output.
 template <class Compute>

@@ -169,6 +169,11 @@ std::optional<Sizes> NodePlan::infer(Rule rule) {
   return std::nullopt;
 }
 
+Kernel NodePlan::product_kernel(ProductKernel kernel) {
+  facts_.product = kernel;
+  return single([kernel = std::move(kernel)](const Inputs& inputs) { return kernel(inputs, {}); });
+}
+
 void NodePlan::gives_values(Rule values) {
   Type& output = facts_.outputs.back();
   if (output.kind != ValueKind::Tensor || is_float(real_dtype(output.dtype)) || !output.shape)

@@ -32,6 +32,7 @@ struct NodeFacts {
   /// An input that is only moved as bytes.
   std::optional<std::size_t> unaligned_input;
   bool is_random = false;
+  ProductKernel product;
 };
 
 /// A subgraph that has been planned.
@@ -143,6 +144,9 @@ class NodePlan {
   void only_moves(std::size_t input) { facts_.unaligned_input = input; }
   /// Says that the same inputs may give other outputs, so the node is neither folded nor replayed.
   void is_random() { facts_.is_random = true; }
+
+  /// Gives the kernel of a product, and lets passes join what follows it.
+  Kernel product_kernel(ProductKernel kernel);
 
   NodeFacts& facts() { return facts_; }
 

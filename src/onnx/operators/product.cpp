@@ -22,8 +22,9 @@ Kernel plan_matmul(NodePlan& node) {
   node.uses(Op::DotGeneral, dtype);
   node.gives(dtype, [&] { return matmul_shape(node, 0, 1); });
   node.packs({1, detail::pack_matrix});
-  return single([dtype](const Inputs& inputs) {
-    return detail::linear(inputs[0], inputs.weights(1)).to(dtype);
+  return node.product_kernel([dtype](const Inputs& inputs, detail::Epilogue epilogue) {
+    return detail::linear(inputs[0], inputs.weights(1), {.epilogue = std::move(epilogue)})
+        .to(dtype);
   });
 }
 
@@ -49,7 +50,7 @@ struct Gemm {
     return {left[0], right[1]};
   }
 
-  Tensor operator()(const Inputs& inputs) const {
+  Tensor operator()(const Inputs& inputs, detail::Epilogue epilogue) const {
     Weights right = inputs.weights(1);
     if (inputs[0].rank() != 2 || right.shape.size() != 2) {
       reject("its operands must be matrices, not {} and {}", inputs[0].shape(), right.shape);
@@ -57,7 +58,8 @@ struct Gemm {
     if (right.tensor && transposes_right) right = Weights::of(right.tensor->transpose());
     const Tensor left = transposes_left ? inputs[0].transpose() : inputs[0];
     const std::optional<Tensor> addend = beta == 0 ? std::nullopt : inputs.optional(2);
-    return combine(left, right, addend).to(left.dtype());
+    if (is_integer(left.dtype())) return combine_integers(left, right, addend).to(left.dtype());
+    return detail::linear(left, right, {addend, alpha, beta, std::move(epilogue)});
   }
 
  private:
@@ -65,9 +67,8 @@ struct Gemm {
     return factor == std::trunc(factor) && std::abs(factor) < 0x1p63;
   }
 
-  Tensor combine(const Tensor& left, const Weights& right,
-                 const std::optional<Tensor>& addend) const {
-    if (!is_integer(left.dtype())) return detail::linear(left, right, {addend, alpha, beta});
+  Tensor combine_integers(const Tensor& left, const Weights& right,
+                          const std::optional<Tensor>& addend) const {
     if (is_whole(alpha) && is_whole(beta)) {
       return detail::linear(
           left, right, {addend, static_cast<std::int64_t>(alpha), static_cast<std::int64_t>(beta)});
@@ -89,7 +90,7 @@ Kernel plan_gemm(NodePlan& node) {
   node.packs({1, [gemm](const Tensor& matrix) {
                 return detail::pack_matrix(gemm.transposes_right ? matrix.transpose() : matrix);
               }});
-  return single(gemm);
+  return node.product_kernel(gemm);
 }
 
 /// What an equation says of the rank of an operand.

@@ -1,4 +1,6 @@
 // Convolutions.
+#include <algorithm>
+
 #include "core/integer_math.hpp"
 #include "kernels/sampling/deformation.hpp"
 #include "onnx/operators/geometry.hpp"
@@ -15,16 +17,28 @@ void pack_filter(NodePlan& node, std::int64_t groups) {
   node.packs({1, [groups](const Tensor& filter) { return detail::pack_filter(filter, groups); }});
 }
 
+detail::FilterUse use_of(const Geometry& geometry, const Type& output) {
+  const auto are_ones = [](const IntList& list) {
+    return std::ranges::count(list, 1) == std::ssize(list);
+  };
+  detail::FilterUse use{
+      geometry.groups, are_ones(geometry.stride) && are_ones(geometry.dilation), {}};
+  if (output.shape && output.shape->size() > 2)
+    use.pixels = product({output.shape->begin() + 2, output.shape->end()}).dimension().size;
+  return use;
+}
+
 Kernel plan_conv(NodePlan& node) {
   const Geometry geometry(node);
   node.gives(node.uses(Op::Conv, node.shared_dtype()),
              [&] { return geometry.convolved_shape(node.shape(0), node.shape(1)); });
-  pack_filter(node, geometry.groups);
-  return single([geometry](const Inputs& inputs) {
+  const detail::FilterUse use = use_of(geometry, node.facts().outputs[0]);
+  node.packs({1, [use](const Tensor& filter) { return detail::choose_filter(filter, use); }});
+  return node.product_kernel([geometry](const Inputs& inputs, detail::Epilogue epilogue) {
     const detail::Weights filter = inputs.weights(1);
     ConvOptions options = geometry.conv_options(inputs[0].shape(), filter.shape);
     options.bias = inputs.optional(2);
-    return detail::convolve(inputs[0], filter, options);
+    return detail::convolve(inputs[0], filter, options, std::move(epilogue));
   });
 }
 

@@ -114,7 +114,9 @@ class Materialiser {
       if (value == nullptr) continue;
       instruction.packed.resize(instruction.inputs.size());
       attempt(may_never_run, [&] { instruction.packed[index] = packing.pack(value->tensor()); });
-      if (instruction.packed[index]) instruction.inputs[index] = omitted;
+      if (!instruction.packed[index]) continue;
+      detail::release_pages(value->tensor());
+      instruction.inputs[index] = omitted;
     }
   }
 

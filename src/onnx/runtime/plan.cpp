@@ -3,10 +3,22 @@
 #include <algorithm>
 
 #include "onnx/passes/fold.hpp"
+#include "onnx/passes/fuse.hpp"
 #include "onnx/passes/infer.hpp"
 #include "onnx/passes/prune.hpp"
 
 namespace tenon::onnx {
+
+namespace {
+
+void list_steps(const PlannedBlock& block, std::vector<StepReport>& steps) {
+  for (const PlannedNode& planned : block.nodes) {
+    for (const PlannedBlock& body : planned.bodies) list_steps(body, steps);
+    if (!planned.is_folded) steps.push_back({planned.node->name, qualified_type(*planned.node)});
+  }
+}
+
+}  // namespace
 
 Plan make_plan(const Graph& graph, const SessionOptions& options,
                const std::vector<ValueId>& overridden) {
@@ -15,12 +27,15 @@ Plan make_plan(const Graph& graph, const SessionOptions& options,
   if (options.optimize) {
     prune_dead_nodes(plan);
     mark_constant_nodes(plan);
+    fuse_nodes(plan);
   }
   return plan;
 }
 
 Report check(const Model& model, const SessionOptions& options) {
-  return make_plan(graph_of(model), options).report;
+  Plan plan = make_plan(graph_of(model), options);
+  if (plan.report.is_runnable()) list_steps(plan.main, plan.report.steps);
+  return std::move(plan.report);
 }
 
 std::size_t Report::count(Support support) const {

@@ -1,6 +1,7 @@
 // The first half of making a session: all that can be decided without reading large weights.
 #pragma once
 
+#include <list>
 #include <vector>
 
 #include "onnx/operators/node_plan.hpp"
@@ -33,6 +34,8 @@ struct Plan {
   /// For each value, whether its initializer holds: it has one, and runs do not override it.
   std::vector<bool> is_initialized;
   Report report;
+  /// The nodes that passes made.
+  std::list<Node> fused;
 };
 
 /// The values in `overridden` follow the model's inputs, as inputs too.

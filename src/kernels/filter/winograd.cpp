@@ -1,0 +1,184 @@
+// A task transforms the patches of some squares. For each panel of output channels it then
+// multiplies them by the transformed filter, position by position, and transforms the sums back. No
+// sum is ever cut, so the tasks may follow the thread count.
+#include "kernels/filter/winograd.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/integer_math.hpp"
+#include "core/tile_scope.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+/// What the transformed patches of a task may take, so that they stay in the L2 cache.
+constexpr int64_t patch_bytes = 420'000;
+constexpr int64_t most_squares = 54;
+/// Keeps the positions from all falling in the same sets of the cache.
+constexpr int64_t skew = 16;
+
+struct Transformed {
+  int64_t side;
+  int64_t inputs;
+  int64_t outputs;
+  TileKernel tile;
+  WinogradKernels kernels;
+  /// [panels, positions, inputs, columns of a panel]
+  Buffer weights = {};
+
+  int64_t positions() const { return (side + 2) * (side + 2); }
+  int64_t panels() const { return divide_up(outputs, tile.columns); }
+  Block panel(int64_t index, int64_t position) const {
+    return dense_block(weights.data(), DType::F32, tile.columns)
+        .from(((index * positions()) + position) * inputs, 0);
+  }
+};
+
+class WinogradStep : public Step {
+ public:
+  WinogradStep(FilterCall call, const Transformed& filter)
+      : call_(std::move(call)),
+        filter_(filter),
+        down_(divide_up(call_.window[0].output, filter.side)),
+        across_(divide_up(call_.window[1].output, filter.side)) {}
+
+  void run(const Frame& frame) const override {
+    const int64_t squares = call_.image.shape[0] * down_ * across_;
+    const int64_t fitting = patch_bytes / (filter_.positions() * filter_.inputs * 4);
+    const int64_t height =
+        even_block(squares, std::clamp(fitting, 3 * TileKernel::rows, most_squares));
+    const int64_t blocks = divide_up(squares, height);
+    // Threads that share a block each transform its patches, but read only part of the filter.
+    const int64_t threads = frame.threads.size();
+    const int64_t shares =
+        blocks >= 3 * threads || blocks % threads == 0 ? 1 : std::min(threads, filter_.panels());
+    const int64_t width = divide_up(filter_.panels(), shares);
+    frame.threads.run(blocks * divide_up(filter_.panels(), width), [&](int64_t task) {
+      convolve(frame, piece(task % blocks * height, height, squares),
+               piece(task / blocks * width, width, filter_.panels()));
+    });
+  }
+
+ private:
+  /// The first output of a square.
+  struct Corner {
+    int64_t image;
+    int64_t row;
+    int64_t column;
+  };
+
+  Corner corner_of(int64_t square) const {
+    return {square / (down_ * across_), square / across_ % down_ * filter_.side,
+            square % across_ * filter_.side};
+  }
+
+  Positions<float> take_positions(TileScope& scope, int64_t squares, int64_t channels) const {
+    const int64_t pitch = (squares * channels) + skew;
+    return {scope.take_array<float>(filter_.positions() * pitch), pitch};
+  }
+
+  void convolve(const Frame& frame, const Range& squares, const Range& panels) const {
+    TileScope scope;
+    const int64_t columns = filter_.tile.columns;
+    const Positions<float> patches = take_positions(scope, squares.count, filter_.inputs);
+    const Positions<float> sums = take_positions(scope, squares.count, columns);
+    for (int64_t index = 0; index < squares.count; ++index) {
+      transform_patch(frame, corner_of(squares.first + index),
+                      {patches.first + (index * filter_.inputs), patches.pitch});
+    }
+    for (int64_t panel = panels.first; panel < panels.end(); ++panel) {
+      multiply(patches, squares.count, panel, sums);
+      for (int64_t index = 0; index < squares.count; ++index) {
+        filter_.kernels.output({sums.first + (index * columns), sums.pitch},
+                               square_at(frame, corner_of(squares.first + index)),
+                               piece(panel * columns, columns, filter_.outputs));
+      }
+    }
+  }
+
+  void transform_patch(const Frame& frame, const Corner& corner, Positions<float> out) const {
+    alignas(64) static constexpr std::array<float, winograd_most_channels> zeros{};
+    const WindowAxis& rows = call_.window[0];
+    const WindowAxis& columns = call_.window[1];
+    const auto* image = reinterpret_cast<const float*>(frame.inputs[0]);
+    std::array<const float*, 36> patch{};
+    const float** next = patch.data();
+    for (int64_t row = rows.position(corner.row, 0);
+         row < rows.position(corner.row, filter_.side + 2); ++row) {
+      for (int64_t tap = 0; tap < filter_.side + 2; ++tap) {
+        const int64_t column = columns.position(corner.column, tap);
+        const bool is_inside =
+            row >= 0 && row < rows.input && column >= 0 && column < columns.input;
+        const int64_t pixel = (((corner.image * rows.input) + row) * columns.input) + column;
+        *next++ = is_inside ? image + (pixel * filter_.inputs) : zeros.data();
+      }
+    }
+    filter_.kernels.input(patch.data(), out, filter_.inputs);
+  }
+
+  void multiply(Positions<float> patches, int64_t squares, int64_t panel,
+                Positions<float> sums) const {
+    std::array<const std::byte*, most_squares> rows{};
+    for (int64_t position = 0; position < filter_.positions(); ++position) {
+      for (int64_t square = 0; square < squares; ++square) {
+        rows[square] =
+            reinterpret_cast<const std::byte*>(patches[position] + (square * filter_.inputs));
+      }
+      filter_.tile.multiply({.left = {rows.data(), squares, 1, filter_.inputs},
+                             .panel = filter_.panel(panel, position),
+                             .addend = {},
+                             .out = dense_block(reinterpret_cast<std::byte*>(sums[position]),
+                                                DType::F32, filter_.tile.columns),
+                             .upcoming = filter_.panel(panel, position + 1).data});
+    }
+  }
+
+  Square square_at(const Frame& frame, const Corner& corner) const {
+    const int64_t rows = call_.window[0].output;
+    const int64_t columns = call_.window[1].output;
+    const int64_t pixel = (((corner.image * rows) + corner.row) * columns) + corner.column;
+    return {.finish = Finish::of(call_, frame).after(pixel * filter_.outputs),
+            .rows = rows - corner.row,
+            .columns = columns - corner.column,
+            .row_pitch = columns * filter_.outputs,
+            .column_pitch = filter_.outputs};
+  }
+
+  FilterCall call_;
+  const Transformed& filter_;
+  int64_t down_;
+  int64_t across_;
+};
+
+class WinogradFilter : public Filter {
+ public:
+  WinogradFilter(const PackedWeights& weights, const Shape& shape, int side, ThreadPool& threads)
+      : filter_{side, shape[1], shape[0], weights.kernel(), winograd_kernels(side)} {
+    const int64_t columns = filter_.tile.columns;
+    filter_.weights = Buffer(
+        dense_bytes(DType::F32, {filter_.panels(), filter_.positions(), filter_.inputs, columns}));
+    // A panel of the packed filter is [taps, inputs, columns].
+    const int64_t pitch = filter_.inputs * columns;
+    threads.run(filter_.panels(), [&](int64_t panel) {
+      filter_.kernels.filter({weights.panel(0, panel * columns, 0).row_as<const float>(0), pitch},
+                             {filter_.panel(panel, 0).row_as<float>(0), pitch}, pitch);
+    });
+  }
+
+  StepPointer prepare(FilterCall call) const override {
+    return std::make_unique<WinogradStep>(std::move(call), filter_);
+  }
+
+ private:
+  Transformed filter_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Filter> winograd_filter(const PackedWeights& weights, const Shape& shape,
+                                              int side, ThreadPool& threads) {
+  return std::make_shared<WinogradFilter>(weights, shape, side, threads);
+}
+
+}  // namespace tenon::kernels

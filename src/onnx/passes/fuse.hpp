@@ -1,0 +1,11 @@
+#pragma once
+
+#include "onnx/runtime/plan.hpp"
+
+namespace tenon::onnx {
+
+/// Replaces groups of f32 nodes with one each, where nothing else reads the values between them. It
+/// comes after `mark_constant_nodes`.
+void fuse_nodes(Plan& plan);
+
+}  // namespace tenon::onnx

@@ -1,0 +1,73 @@
+#include "ops/filter.hpp"
+
+#include "core/context.hpp"
+#include "core/tensor_access.hpp"
+#include "ops/weights.hpp"
+#include "ops/window.hpp"
+
+namespace tenon::detail {
+namespace {
+
+constexpr std::int64_t most_depthwise_taps = 1024;
+
+bool is_depthwise(const Shape& filter, std::int64_t groups) {
+  return filter.size() >= 3 && filter[0] == groups && filter[1] == 1 && groups > 1 &&
+         filter.numel() != 0 && filter.numel() / groups <= most_depthwise_taps;
+}
+
+/// The side of Winograd's squares, or 0 where they do not pay. Larger squares save more work, but
+/// their filter is larger too, and has to be read for fewer of them.
+int winograd_side(const Shape& filter, const FilterUse& use) {
+  const auto fits = [](std::int64_t channels) {
+    return channels > 0 && channels % kernels::winograd_granule == 0;
+  };
+  if (use.groups != 1 || !use.is_dense || filter.size() != 4 || filter[2] != 3 || filter[3] != 3 ||
+      !fits(filter[0]) || !fits(filter[1]) || filter[1] > kernels::winograd_most_channels) {
+    return 0;
+  }
+  // Networks halve the sides of an image as they double its channels.
+  const std::int64_t pixels =
+      use.pixels.value_or((std::int64_t{224} * 224 * 256) / (filter[0] * filter[1]));
+  if (pixels >= 24 * 24) return 4;
+  return pixels >= 12 * 12 ? 2 : 0;
+}
+
+}  // namespace
+
+std::optional<Weights> choose_filter(const Tensor& filter, const FilterUse& use) {
+  const Shape& shape = filter.shape();
+  if (filter.dtype() != DType::F32) return pack_filter(filter, use.groups);
+  if (is_depthwise(shape, use.groups)) {
+    return Weights{
+        .dtype = DType::F32,
+        .shape = shape,
+        .filter = kernels::depthwise_filter(layout_of(filter), TensorAccess::data(filter))};
+  }
+  std::optional<Weights> weights = pack_filter(filter, use.groups);
+  if (const int side = weights ? winograd_side(shape, use) : 0) {
+    weights->filter =
+        kernels::winograd_filter(*weights->packed, shape, side, Context::current().threads());
+    weights->packed.reset();
+  }
+  return weights;
+}
+
+Tensor run_filter(const kernels::Filter& filter, const FilterInputs& inputs, FilterResult result) {
+  const IntList order = channels_last(result.shape.size());
+  std::vector<Tensor> operands{inputs.image.permute(order).contiguous()};
+  if (inputs.residual)
+    operands.push_back(inputs.residual->broadcast_to(result.shape).permute(order).contiguous());
+  if (inputs.bias) operands.push_back(inputs.bias->contiguous());
+  Context& context = Context::current();
+  const Tensor output = context.allocate(Layout::dense(DType::F32, result.shape, order), operands);
+  if (output.numel() == 0) return output;
+  context.execute(filter.prepare({.image = Layout::dense(DType::F32, inputs.image.shape(), order),
+                                  .window = std::move(result.window),
+                                  .has_residual = inputs.residual.has_value(),
+                                  .has_bias = inputs.bias.has_value(),
+                                  .bounds = result.bounds}),
+                  operands, {&output, 1});
+  return output;
+}
+
+}  // namespace tenon::detail

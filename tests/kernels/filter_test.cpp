@@ -1,0 +1,106 @@
+// The ways of convolving that only packed filters have, against the plain one in f64.
+#include <catch2/catch_test_macros.hpp>
+
+#include "ops/weights.hpp"
+#include "support/random.hpp"
+#include "support/targets.hpp"
+#include "tenon/format.hpp"
+#include "tenon/ops/elementwise.hpp"
+#include "tenon/ops/reduction.hpp"
+#include "tenon/threads.hpp"
+
+namespace tenon::test {
+namespace {
+
+struct Layer {
+  Shape image;
+  Shape filter;
+  ConvOptions options;
+  /// What the choice of an algorithm is told.
+  std::optional<int64_t> pixels = {};
+};
+
+/// As a share of the largest sum.
+double error_of(const Layer& layer, bool has_own_kernel, Random& random) {
+  const Tensor image = random.view_of(random.array(DType::F32, layer.image));
+  const Tensor filter = random.array(DType::F32, layer.filter).tensor();
+  ConvOptions options = layer.options;
+  if (random.coin()) options.bias = random.array(DType::F32, {layer.filter[0]}).tensor();
+  Tensor exact = conv(image.to(DType::F64), filter, options);
+  const auto largest = max(abs(exact)).item<double>();
+  detail::Epilogue epilogue;
+  for (int64_t terms = random.integer(0, 2); terms > 0; --terms) {
+    const Shape shape = random.coin() ? exact.shape() : random.broadcastable_to(exact.shape());
+    epilogue.terms.push_back(random.view_of(random.array(DType::F32, shape)));
+    exact = add(exact, epilogue.terms.back());
+  }
+  if (random.coin()) {
+    epilogue.bounds = {-3, 50};
+    exact = clamp(exact, -3, 50);
+  }
+  const bool is_dense = options.stride == IntList{1} && options.dilation == IntList{1};
+  const detail::Weights weights =
+      detail::choose_filter(filter, {options.groups, is_dense, layer.pixels}).value();
+  CHECK((weights.filter != nullptr) == has_own_kernel);
+  set_threads(1);
+  const Tensor result = detail::convolve(image, weights, options, epilogue);
+  set_threads(3);
+  CHECK(same_bits(detail::convolve(image, weights, options, epilogue), result));
+  return max(abs(sub(result, exact))).item<double>() / largest;
+}
+
+void check_layers(const std::function<Layer(Random&)>& make, bool has_own_kernel, double bound) {
+  Random random(1);
+  for_each_target([&](const std::string& target) {
+    for (int round = 0; round < 12; ++round) {
+      const Layer layer = make(random);
+      CAPTURE(target, layer.image, layer.filter, layer.options.padding, layer.pixels.value_or(0));
+      CHECK(error_of(layer, has_own_kernel, random) < bound);
+    }
+  });
+}
+
+TEST_CASE("Winograd's convolution stays within 2e-5 of the largest sum") {
+  const auto make = [](Random& random) -> Layer {
+    const int64_t inputs = 16 * random.integer(1, 3);
+    const IntList padding{random.integer(0, 2), random.integer(0, 1), random.integer(0, 1),
+                          random.integer(0, 3)};
+    return {{random.integer(1, 2), inputs, random.integer(3, 19), random.integer(3, 19)},
+            {16 * random.integer(1, 6), inputs, 3, 3},
+            {.padding = padding},
+            random.coin() ? 200 : 1000};
+  };
+  check_layers(make, true, 2e-5);
+}
+
+TEST_CASE("depthwise convolutions are right for any channels and window") {
+  const auto make = [](Random& random) {
+    const int64_t channels = random.integer(2, 70);
+    Layer layer{{random.integer(1, 2), channels},
+                {channels, 1},
+                {.stride = {random.integer(1, 2)},
+                 .padding = {random.integer(0, 2)},
+                 .dilation = {random.integer(1, 2)},
+                 .groups = channels}};
+    for (int64_t axes = random.integer(1, 2); axes > 0; --axes) {
+      layer.image.push_back(random.integer(9, 20));
+      layer.filter.push_back(random.integer(1, 5));
+    }
+    return layer;
+  };
+  check_layers(make, true, 1e-6);
+}
+
+TEST_CASE("the tile kernel adds and clamps as it stores") {
+  const auto make = [](Random& random) -> Layer {
+    const int64_t groups = random.integer(1, 2);
+    const int64_t outputs = random.coin() ? 64 : random.integer(2, 70);
+    return {{1, groups * 40, 5, random.integer(3, 9)},
+            {groups * outputs, 40, 3, 3},
+            {.padding = {1}, .groups = groups}};
+  };
+  check_layers(make, false, 2e-6);
+}
+
+}  // namespace
+}  // namespace tenon::test
