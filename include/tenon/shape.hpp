@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace tenon {
@@ -80,6 +81,10 @@ class Axes {
  public:
   Axes() = default;
   Axes(std::int64_t axis) : Axes(IntList{axis}) {}
+  /// Keeps `max(x, 0.5)` and `sum(x, true)` from compiling as reductions along an axis.
+  template <class T>
+    requires std::is_floating_point_v<T> || std::is_same_v<T, bool>
+  Axes(T) = delete;
   Axes(std::initializer_list<std::int64_t> axes) : Axes(IntList(axes)) {}
   Axes(const std::vector<std::int64_t>& axes) : Axes(IntList(axes)) {}
   Axes(std::span<const std::int64_t> axes) : Axes(IntList(axes)) {}

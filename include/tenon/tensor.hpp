@@ -1,6 +1,7 @@
 // The tensor: a shared handle to storage, seen through a shape and strides.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -46,6 +47,13 @@ class Tensor {
 
   /// An f32 tensor of shape [0].
   Tensor() = default;
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) = default;
+  ~Tensor() = default;
+  /// Assignment rebinds a handle, so `x[0] = y` would write nothing, and does not compile. Write
+  /// `copy(y, into(x[0]))`.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & = default;
 
   /// Copies `values`, in row-major order, into a new tensor.
   template <Element T>
@@ -178,7 +186,9 @@ class Tensor {
   /// A view with new axes of size 1, at these positions of the result.
   Tensor unsqueeze(const Axes& axes) const;
   /// A view of one position along the first axis.
-  Tensor operator[](std::int64_t position) const { return select(0, position); }
+  Tensor operator[](std::integral auto position) const {
+    return select(0, static_cast<std::int64_t>(position));
+  }
   /// NumPy's basic indexing: `x.index({1, ellipsis, Slice{.step = -1}})` views `x[1, ..., ::-1]`.
   Tensor index(const std::vector<Subscript>& subscript) const;
   /// The same, written `x(1, ellipsis, Slice{.step = -1})`.

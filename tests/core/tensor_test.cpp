@@ -17,6 +17,15 @@ Tensor two_by_three() {
   return Tensor::from<int>({0, 1, 2, 3, 4, 5}, {2, 3});
 }
 
+static_assert(!std::is_assignable_v<Tensor, Tensor>, "x[0] = y would write nothing");
+static_assert(std::is_nothrow_move_assignable_v<Tensor> && std::is_copy_assignable_v<Tensor>);
+static_assert(!std::is_convertible_v<double, Axes> && !std::is_convertible_v<bool, Axes>);
+
+TEST_CASE("empty makes a tensor where std::empty is visible too") {
+  using std::empty, tenon::empty;
+  CHECK(empty({2, 3}).shape() == Shape{2, 3});
+}
+
 TEST_CASE("views show the elements that NumPy's do, and alias their tensor") {
   const Tensor x = two_by_three();
   CHECK(x.transpose().to_vector<int>() == Ints{0, 3, 1, 4, 2, 5});
