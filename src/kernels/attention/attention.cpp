@@ -202,7 +202,12 @@ class AttentionStep : public Step {
         pack_panel(value_, task.value, region, tile);
       }
       const Block sums = task.sums.from(0, column);
-      tile_.multiply({weights.left(), panel, sums, sums, tile.data});
+      tile_.multiply({.left = weights.left(),
+                      .panel = panel,
+                      .addend = sums,
+                      .out = sums,
+                      .upcoming = tile.data,
+                      .columns = region.columns.count});
     }
   }
 

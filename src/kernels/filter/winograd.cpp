@@ -130,7 +130,8 @@ class WinogradStep : public Step {
                              .addend = {},
                              .out = dense_block(reinterpret_cast<std::byte*>(sums[position]),
                                                 DType::F32, filter_.tile.columns),
-                             .upcoming = filter_.panel(panel, position + 1).data});
+                             .upcoming = filter_.panel(panel, position + 1).data,
+                             .columns = filter_.outputs - (panel * filter_.tile.columns)});
     }
   }
 

@@ -35,12 +35,16 @@ struct Strip {
   /// For f32 alone: added after the addend unless its `data` is null, and then the bounds apply.
   ConstBlock residual = {};
   const Bounds* bounds = nullptr;
+  /// If not 0, only this many columns matter, and only their granules are touched.
+  int64_t columns = 0;
 };
 
 struct TileKernel {
   static constexpr int64_t rows = 6;
   /// The width of a panel.
   int64_t columns = 0;
+  /// The narrowest strip.
+  int64_t granule = 0;
   void (*multiply)(const Strip& strip) = nullptr;
 };
 

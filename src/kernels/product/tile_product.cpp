@@ -122,9 +122,9 @@ class TileProduct : public Step {
     TileScope scope;
     const Block tile = take_tile(scope, region);
     std::byte* output = frame.outputs[0] + product_.output.batch.offset(batch);
-    // The kernel reads and writes whole panels, so only those can be in place.
-    const bool has_whole_panels = region.columns.count % kernel_.columns == 0;
-    if (!has_whole_panels) std::memset(tile.data, 0, region.rows.count * tile.row_pitch);
+    // The kernel reads and writes whole granules, so only those can be in place.
+    const bool has_whole_granules = region.columns.count % kernel_.granule == 0;
+    if (!has_whole_granules) std::memset(tile.data, 0, region.rows.count * tile.row_pitch);
     const auto fill = [&](const Block& sums) {
       ConstBlock addend;
       if (addend_)
@@ -132,7 +132,7 @@ class TileProduct : public Step {
       accumulate(frame, batch, region, alpha_ ? ConstBlock{} : addend, sums);
       if (alpha_) scale_and_add(sums, addend, region);
     };
-    if (has_whole_panels && !alpha_) {
+    if (has_whole_granules && !alpha_) {
       output_.write(output, region, tile, fill);
     } else {
       fill(tile);
@@ -140,12 +140,12 @@ class TileProduct : public Step {
     }
   }
 
-  /// The addend times beta, in whole panels.
+  /// The addend times beta, in whole granules.
   ConstBlock read_addend(const Frame& frame, int64_t batch, const Region& region,
                          const Block& tile) const {
     const std::byte* base = product_.addend_is_output ? frame.outputs[0] : frame.inputs.back();
     base += product_.addend->batch.offset(batch);
-    if (!beta_ && region.columns.count % kernel_.columns == 0) {
+    if (!beta_ && region.columns.count % kernel_.granule == 0) {
       return addend_->read(base, region, tile);
     }
     addend_->load(base, region, tile);
@@ -153,12 +153,12 @@ class TileProduct : public Step {
     return tile;
   }
 
-  /// In whole panels.
+  /// In whole granules.
   ConstBlock read_residual(const Frame& frame, int64_t batch, const Region& region,
                            TileScope& scope) const {
     const std::byte* base = frame.inputs[1] + product_.residual->batch.offset(batch);
     const Block tile = take_tile(scope, region);
-    if (region.columns.count % kernel_.columns == 0) return residual_->read(base, region, tile);
+    if (region.columns.count % kernel_.granule == 0) return residual_->read(base, region, tile);
     std::memset(tile.data, 0, region.rows.count * tile.row_pitch);
     residual_->load(base, region, tile);
     return tile;
@@ -205,6 +205,7 @@ class TileProduct : public Step {
         }
         strip.addend = addend.from(0, column);
         strip.out = sums.from(0, column);
+        strip.columns = columns.count;
         if (depth.end() == left_->depth()) {
           strip.residual = residual.from(0, column);
           strip.bounds = product_.bounds ? &*product_.bounds : nullptr;

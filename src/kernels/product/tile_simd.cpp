@@ -15,18 +15,18 @@ namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
 
 /// Six rows of sums, a row of the panel and a broadcast must fit the registers: 16 or 32.
-constexpr int64_t vectors = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 2 : 4;
+constexpr int64_t panel_vectors = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 2 : 4;
 constexpr int64_t cache_line = 64;
 /// The depth of one turn of the inner loop, which prefetches one row of the next panel.
 constexpr int64_t turn = 4;
 
-template <class T, int64_t rows>
+template <class T, int64_t vectors, int64_t rows>
 class Tile {
  public:
   using D = hn::ScalableTag<T>;
   using V = hn::Vec<D>;
   static constexpr int64_t lanes = hn::MaxLanes(D());
-  static constexpr int64_t panel_row_bytes = vectors * lanes * sizeof(T);
+  static constexpr int64_t panel_row_bytes = panel_vectors * lanes * sizeof(T);
 
   static HWY_NOINLINE void multiply(const Strip& strip, int64_t first, const std::byte* upcoming) {
     Sums sums;
@@ -116,14 +116,14 @@ class Tile {
   }
 };
 
-template <class T>
-void multiply_strip(const Strip& strip) {
-  static constexpr std::array tiles{Tile<T, 1>::multiply, Tile<T, 2>::multiply,
-                                    Tile<T, 3>::multiply, Tile<T, 4>::multiply,
-                                    Tile<T, 5>::multiply, Tile<T, 6>::multiply};
+template <class T, int64_t vectors>
+void multiply_vectors(const Strip& strip) {
+  static constexpr std::array tiles{Tile<T, vectors, 1>::multiply, Tile<T, vectors, 2>::multiply,
+                                    Tile<T, vectors, 3>::multiply, Tile<T, vectors, 4>::multiply,
+                                    Tile<T, vectors, 5>::multiply, Tile<T, vectors, 6>::multiply};
   static_assert(tiles.size() == TileKernel::rows);
   const int64_t share =
-      strip.left.segments * strip.left.segment_depth / turn * Tile<T, 1>::panel_row_bytes;
+      strip.left.segments * strip.left.segment_depth / turn * Tile<T, vectors, 1>::panel_row_bytes;
   for (int64_t first = 0, tile = 0; first < strip.left.rows; ++tile) {
     // Under four rows there are too few sums to hide the latency, so the last two tiles share.
     const int64_t rest = strip.left.rows - first;
@@ -135,6 +135,21 @@ void multiply_strip(const Strip& strip) {
   }
 }
 
+/// Only f32 is worth the code of narrower tiles.
+template <class T>
+constexpr int64_t fewest_vectors = std::is_same_v<T, float> ? 1 : panel_vectors;
+
+template <class T, int64_t vectors = fewest_vectors<T>>
+void multiply_strip(const Strip& strip) {
+  if constexpr (vectors < panel_vectors) {
+    if (strip.columns == 0 || strip.columns > vectors * Tile<T, 1, 1>::lanes) {
+      multiply_strip<T, vectors + 1>(strip);
+      return;
+    }
+  }
+  multiply_vectors<T, vectors>(strip);
+}
+
 struct Maker {
   template <Op op, DType dtype>
   static constexpr TileKernel make() {
@@ -144,7 +159,10 @@ struct Maker {
       return {};
     } else {
       using T = ElementOf<accumulator_dtype(row)>;
-      return {.columns = vectors * Tile<T, 1>::lanes, .multiply = multiply_strip<T>};
+      constexpr int64_t lanes = Tile<T, 1, 1>::lanes;
+      return {.columns = panel_vectors * lanes,
+              .granule = fewest_vectors<T> * lanes,
+              .multiply = multiply_strip<T>};
     }
   }
 };
