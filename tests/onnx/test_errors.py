@@ -79,7 +79,7 @@ def test_an_invalid_graph(nodes, message):
         node("Conv", "cube,cube", group=0),
         node("Conv", "cube,three"),
         node("Conv", "cube,cube,three"),
-        node("MaxPool", "cube", kernel_shape=[3]),
+        node("MaxPool", "cube", kernel_shape=[4]),
         node("MaxPool", "cube", kernel_shape=[1], strides=[0], auto_pad="SAME_UPPER"),
     ],
     ids=lambda culprit: f"{culprit.op_type}({','.join(culprit.input)})",

@@ -80,6 +80,43 @@ detail::WindowOptions Geometry::window_options(const Shape& image, const IntList
   return {kernel, stride, padding(image, kernel), dilation, ceil_mode};
 }
 
+std::optional<Shape> Geometry::windowless_pooling(const Shape& image) const {
+  return windowless(image, kernel_shape);
+}
+
+std::optional<Shape> Geometry::windowless_convolution(const Shape& image,
+                                                      const Shape& filter) const {
+  std::optional<Shape> shape = windowless(image, kernel_of(filter));
+  if (!shape || image[1] != detail::checked_multiply(filter[1], groups)) return std::nullopt;
+  (*shape)[1] = filter[0];
+  return shape;
+}
+
+/// Nothing for operands that are wrong, which the tensor functions then explain.
+std::optional<Shape> Geometry::windowless(const Shape& image, const IntList& kernel) const {
+  const std::size_t rank = kernel.size();
+  if (image.size() != rank + 2) return std::nullopt;
+  Shape shape = image;
+  bool lacks_room = false;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    if (kernel[axis] < 1 || kernel[axis] > greatest_entry) return std::nullopt;
+    const std::int64_t step = entry(stride, axis);
+    const std::int64_t reach = (kernel[axis] - 1) * entry(dilation, axis);
+    // Windows start at every `step` of this many positions.
+    std::int64_t starts = image[axis + 2];
+    if (!is_same()) {
+      const std::int64_t overhang = entry(pads, rank + axis) - reach;
+      starts = detail::checked_add(
+          starts, entry(pads, axis) +
+                      (ceil_mode ? std::min<std::int64_t>(overhang + step - 1, 0) : overhang));
+    }
+    if (starts <= -step) return std::nullopt;
+    lacks_room |= starts <= 0;
+    shape[axis + 2] = starts <= 0 ? 0 : ((starts - 1) / step) + 1;
+  }
+  return lacks_room ? std::optional(shape) : std::nullopt;
+}
+
 Sizes Geometry::kernel_of(const Sizes& filter) const {
   if (filter.size() < 3) reject("the weight {} has no spatial axis", to_string(filter));
   Sizes kernel(filter.begin() + 2, filter.end());

@@ -20,6 +20,10 @@ class Geometry {
   /// All but the bias.
   ConvOptions conv_options(const Shape& image, const Shape& filter) const;
   detail::WindowOptions window_options(const Shape& image, const IntList& kernel) const;
+  /// The shape of the result, if an axis has no room for a window. The tensor functions refuse
+  /// such an image, but the formula of ONNX gives the axis the size 0.
+  std::optional<Shape> windowless_pooling(const Shape& image) const;
+  std::optional<Shape> windowless_convolution(const Shape& image, const Shape& filter) const;
 
   // Shape rules.
   Sizes convolved_shape(const Sizes& image, const Sizes& filter) const;
@@ -54,6 +58,7 @@ class Geometry {
   bool ceil_mode;
 
  private:
+  std::optional<Shape> windowless(const Shape& image, const IntList& kernel) const;
   Sizes windowed_shape(const Sizes& image, const Size& channels, const Sizes& kernel) const;
 };
 

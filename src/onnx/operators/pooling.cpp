@@ -45,6 +45,8 @@ Kernel plan_average_pool(NodePlan& node) {
              [&] { return geometry.pooled_shape(node.shape(0)); });
   const bool counts_padding = node.integer("count_include_pad", 0) != 0;
   return single([=](const Inputs& inputs) {
+    if (const auto none = geometry.windowless_pooling(inputs[0].shape()))
+      return empty(*none, inputs[0].dtype());
     PoolOptions options = pool_options(geometry, inputs[0]);
     options.count_include_pad = counts_padding;
     return average_pool(inputs[0], geometry.kernel_shape, options);
@@ -67,6 +69,11 @@ Kernel plan_max_pool(NodePlan& node) {
   const bool is_column_major = node.integer("storage_order", 0) != 0;
   return [=](const Inputs& inputs, std::span<Value> outputs) {
     const Tensor& x = inputs[0];
+    if (const auto none = geometry.windowless_pooling(x.shape())) {
+      outputs[0] = empty(*none, x.dtype());
+      if (has_indices) outputs[1] = empty(*none, DType::I64);
+      return;
+    }
     const Tensor maxima = max_pool(x, geometry.kernel_shape, pool_options(geometry, x));
     outputs[0] = maxima;
     if (!has_indices) return;
@@ -105,6 +112,7 @@ Kernel plan_lp_pool(NodePlan& node) {
   node.gives(dtype, [&] { return geometry.pooled_shape(node.shape(0)); });
   return single([=](const Inputs& inputs) {
     const Tensor x = widen(inputs[0], wide);
+    if (const auto none = geometry.windowless_pooling(x.shape())) return empty(*none, dtype);
     if (order == 1) return window_sums(abs(x), geometry).to(dtype);
     if (order == 2) return sqrt(window_sums(square(x), geometry)).to(dtype);
     return pow(window_sums(pow(abs(x), order), geometry), 1 / order).to(dtype);

@@ -6,6 +6,7 @@
 #include "onnx/operators/narrowing.hpp"
 #include "ops/promotion.hpp"
 #include "tenon/ops/contraction.hpp"
+#include "tenon/ops/creation.hpp"
 #include "tenon/ops/reduction.hpp"
 
 namespace tenon::onnx {
@@ -200,8 +201,11 @@ struct Convolution {
 
   /// Convolution has kernels only for floats. f64 holds a sum of 2^37 products of bytes exactly.
   Expression sums(const Geometry& geometry) const {
-    const ConvOptions options = geometry.conv_options(image.values.shape(), filter.values.shape());
-    return Expression(conv(image.centred(DType::F64), filter.centred(DType::F64), options));
+    const Tensor x = image.centred(DType::F64);
+    const Tensor weights = filter.centred(DType::F64);
+    if (const auto none = geometry.windowless_convolution(x.shape(), weights.shape()))
+      return Expression(empty(*none, DType::F64));
+    return Expression(conv(x, weights, geometry.conv_options(x.shape(), weights.shape())));
   }
 
   Factor image;

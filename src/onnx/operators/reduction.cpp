@@ -136,6 +136,13 @@ Kernel plan_product(NodePlan& node) {
   return kernel;
 }
 
+/// An empty axis has no extreme, but none is asked for if another axis is empty too.
+Tensor searchable(const Tensor& x, std::int64_t axis) {
+  Shape shape = x.shape();
+  shape[detail::resolve_axis("its input", axis, shape.size())] = 1;
+  return shape.numel() == 0 ? x.reshape(shape) : x;
+}
+
 template <Op op>
 Kernel plan_search(NodePlan& node) {
   const std::int64_t axis = node.integer("axis", 0);
@@ -143,7 +150,8 @@ Kernel plan_search(NodePlan& node) {
   node.gives(node.uses(op, node.dtype(0)),
              [&] { return reduced_shape(node.shape(0), axis, options.keepdims); });
   return single([=, takes_last = node.integer("select_last_index", 0) != 0](const Inputs& inputs) {
-    const Tensor x = takes_last ? inputs[0].flip(axis) : inputs[0];
+    Tensor x = takes_last ? inputs[0].flip(axis) : inputs[0];
+    if (x.size(axis) == 0) x = searchable(x, axis);
     const Tensor found = op == Op::Argmax ? argmax(x, axis, options) : argmin(x, axis, options);
     return takes_last ? sub(x.size(axis) - 1, found) : found;
   });

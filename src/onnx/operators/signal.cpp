@@ -8,6 +8,7 @@
 #include "onnx/operators/operator.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
+#include "tenon/ops/creation.hpp"
 #include "tenon/ops/fft.hpp"
 #include "tenon/ops/math.hpp"
 #include "tenon/ops/ranges.hpp"
@@ -58,6 +59,8 @@ struct Transform {
   }
 
   Tensor operator()(const Tensor& x, const FftOptions& options) const {
+    if (!is_one_sided && !options.n && x.size(options.axis) == 0)
+      return x.to(real_dtype(x.dtype()) == DType::F64 ? DType::C128 : DType::C64);
     if (is_inverse) return is_one_sided ? irfft(x, options) : ifft(x, options);
     if (is_one_sided && !is_complex(x.dtype())) return rfft(x, options);
     const Tensor spectrum = fft(x, options);
@@ -116,11 +119,13 @@ Tensor frames_of(const Tensor& signal, const Inputs& inputs) {
   if (inputs.has(2) && inputs[2].shape() != Shape{length}) {
     reject("its window must have the shape [{}], not {}", length, inputs[2].shape());
   }
+  const std::int64_t step = integer_from(inputs, 1, 1);
   if (length > signal.size(1)) {
+    // The formula for the number of frames gives 0 up to here, and then less.
+    if (length - signal.size(1) <= step) return empty({signal.size(0), 0, length}, signal.dtype());
     reject("a frame of {} samples is longer than the signal of {}", length, signal.size(1));
   }
-  const Tensor frames =
-      sliding_window_view(signal, {length}, 1).slice(1, {.step = integer_from(inputs, 1, 1)});
+  const Tensor frames = sliding_window_view(signal, {length}, 1).slice(1, {.step = step});
   return inputs.has(2) ? mul(frames, inputs[2]) : frames;
 }
 

@@ -6,6 +6,7 @@
 #include "onnx/operators/geometry.hpp"
 #include "onnx/operators/image_step.hpp"
 #include "tenon/ops/conv_transpose.hpp"
+#include "tenon/ops/creation.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -36,6 +37,8 @@ Kernel plan_conv(NodePlan& node) {
   node.packs({1, [use](const Tensor& filter) { return detail::choose_filter(filter, use); }});
   return node.product_kernel([geometry](const Inputs& inputs, detail::Epilogue epilogue) {
     const detail::Weights filter = inputs.weights(1);
+    if (const auto none = geometry.windowless_convolution(inputs[0].shape(), filter.shape))
+      return empty(*none, inputs[0].dtype());
     ConvOptions options = geometry.conv_options(inputs[0].shape(), filter.shape);
     options.bias = inputs.optional(2);
     return detail::convolve(inputs[0], filter, options, std::move(epilogue));
@@ -157,6 +160,8 @@ Kernel plan_deform_conv(NodePlan& node) {
   return single([=](const Inputs& inputs) {
     const detail::Weights filter = inputs.weights(1);
     const Shape& image = inputs[0].shape();
+    if (const auto none = geometry.windowless_convolution(image, filter.shape))
+      return empty(*none, dtype);
     const IntList kernel = geometry.kernel_of(filter.shape);
     if (filter.shape.size() != image.size())
       reject("the weight {} does not suit the input {}", filter.shape, image);
