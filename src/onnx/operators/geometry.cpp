@@ -94,27 +94,19 @@ std::optional<Shape> Geometry::windowless_convolution(const Shape& image,
 
 /// Nothing for operands that are wrong, which the tensor functions then explain.
 std::optional<Shape> Geometry::windowless(const Shape& image, const IntList& kernel) const {
-  const std::size_t rank = kernel.size();
-  if (image.size() != rank + 2) return std::nullopt;
-  Shape shape = image;
-  bool lacks_room = false;
-  for (std::size_t axis = 0; axis < rank; ++axis) {
+  if (image.size() != kernel.size() + 2) return std::nullopt;
+  bool is_cramped = false;
+  for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
     if (kernel[axis] < 1 || kernel[axis] > greatest_entry) return std::nullopt;
-    const std::int64_t step = entry(stride, axis);
-    const std::int64_t reach = (kernel[axis] - 1) * entry(dilation, axis);
-    // Windows start at every `step` of this many positions.
-    std::int64_t starts = image[axis + 2];
-    if (!is_same()) {
-      const std::int64_t overhang = entry(pads, rank + axis) - reach;
-      starts = detail::checked_add(
-          starts, entry(pads, axis) +
-                      (ceil_mode ? std::min<std::int64_t>(overhang + step - 1, 0) : overhang));
-    }
-    if (starts <= -step) return std::nullopt;
-    lacks_room |= starts <= 0;
-    shape[axis + 2] = starts <= 0 ? 0 : ((starts - 1) / step) + 1;
+    is_cramped |= image[axis + 2] <= (kernel[axis] - 1) * entry(dilation, axis);
   }
-  return lacks_room ? std::optional(shape) : std::nullopt;
+  if (!is_cramped) return std::nullopt;
+  const Sizes sizes = windowed_shape(Sizes(image.begin(), image.end()), image[1],
+                                     Sizes(kernel.begin(), kernel.end()));
+  if (!std::ranges::all_of(sizes, &Size::is_number)) return std::nullopt;
+  const auto counts = numbers(sizes);
+  if (std::ranges::min(std::span(counts).subspan(2)) != 0) return std::nullopt;
+  return Shape(counts);
 }
 
 Sizes Geometry::kernel_of(const Sizes& filter) const {
