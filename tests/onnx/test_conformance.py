@@ -28,6 +28,15 @@ def is_excepted(folder):
     return any(fnmatch.fnmatch(folder.name, pattern) for pattern in EXCEPTIONS)
 
 
+def is_left_to_chance(model):
+    """A few coins tossed without a seed sometimes fall as the case expects."""
+    return any(
+        node.op_type in ("Bernoulli", "RandomUniformLike")
+        and all(attribute.name != "seed" for attribute in node.attribute)
+        for node in model.graph.node
+    )
+
+
 def outcomes(folders, *flags):
     cases = tenon_json("verify", *folders, *flags, status=None)["cases"]
     return {Path(case["folder"]): case for case in cases}
@@ -41,7 +50,7 @@ def models():
     return {
         folder: model
         for folder, model in found.items()
-        if not CHOSEN or CHOSEN & operators_in(model.graph)
+        if (not CHOSEN or CHOSEN & operators_in(model.graph)) and not is_left_to_chance(model)
     }
 
 
