@@ -6,8 +6,8 @@ import re
 import numpy as np
 import onnx
 import pytest
-from cli.models import declare, f32, make_model, save_model, write_data_set
-from cli.program import assert_all_pass, tenon_json
+from cli.models import declare, f32, make_model, node, save_model, write_data_set
+from cli.program import assert_all_pass, tenon, tenon_json
 from onnx.reference import ReferenceEvaluator
 
 NUMBERS = {
@@ -117,3 +117,14 @@ def test_a_pattern_fuses_and_its_near_misses_stay_right(text, fused, tmp_path):
     write(tmp_path / "nan", text, poison=("x", np.nan))
     write(tmp_path / "blind", text, poison=("mask", -np.inf))
     assert_all_pass(tmp_path)
+
+
+@pytest.mark.parametrize("form", ["none", "tanh"])
+def test_gelu_gives_no_subnormal_numbers(form, tmp_path):
+    x = f32(np.linspace(-20, -8, 1000))
+    np.save(tmp_path / "x.npy", x)
+    model = save_model(make_model([node("Gelu", approximate=form)], ["x"]), tmp_path / "model.onnx")
+    tenon("run", model, "--input", tmp_path / "x.npy", "--output", tmp_path)
+    y = np.load(tmp_path / "y.npy")
+    assert (y[x < -9] == 0).all()
+    assert (y[x >= -9] < -np.finfo(np.float32).tiny).all()

@@ -14,7 +14,7 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t most_queries = 96;
+constexpr int64_t most_queries = 192;
 constexpr int64_t most_keys = 256;
 constexpr int64_t most_depth = 256;
 constexpr int64_t most_value_features = 1024;

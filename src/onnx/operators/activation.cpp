@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "onnx/operators/elementwise.hpp"
+#include "onnx/operators/gelu.hpp"
 #include "ops/promotion.hpp"
 
 namespace tenon::onnx {
@@ -65,8 +66,8 @@ Kernel plan_selu(NodePlan& node) {
 Kernel plan_gelu(NodePlan& node) {
   node.gives_like(node.uses(Op::Gelu, node.dtype(0)), 0);
   const bool is_exact = node.choice("approximate", {"none", "tanh"}) == 0;
-  const GeluOptions options{is_exact ? GeluApproximation::None : GeluApproximation::Tanh};
-  return single([options](const Inputs& inputs) { return gelu(inputs[0], options); });
+  const auto form = is_exact ? GeluApproximation::None : GeluApproximation::Tanh;
+  return single([form](const Inputs& inputs) { return model_gelu(inputs[0], form); });
 }
 
 Kernel plan_hard_sigmoid(NodePlan& node) {

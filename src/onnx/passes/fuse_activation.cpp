@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "onnx/operators/gelu.hpp"
 #include "onnx/passes/wiring.hpp"
 #include "tenon/ops/elementwise.hpp"
 
@@ -83,9 +84,9 @@ std::optional<Fusion> match_gelu(const Wiring& wiring, const std::array<ValueId,
   if ((is_exact ? matcher.exact_curve(curve) : matcher.tanh_curve(curve)) != x) return std::nullopt;
   std::ranges::reverse(matcher.parts);
   matcher.parts.push_back(inner);
-  const GeluOptions options{is_exact ? GeluApproximation::None : GeluApproximation::Tanh};
-  return Fusion{"Gelu", matcher.parts, {x}, single([options](const Inputs& inputs) {
-                  return gelu(inputs[0], options);
+  const auto form = is_exact ? GeluApproximation::None : GeluApproximation::Tanh;
+  return Fusion{"Gelu", matcher.parts, {x}, single([form](const Inputs& inputs) {
+                  return model_gelu(inputs[0], form);
                 })};
 }
 
