@@ -115,7 +115,7 @@ def test_the_parent_sees_only_folders_that_hold_tenon(consumer):
 def test_a_subproject_has_no_program_or_tests(consumer):
     targets = json.loads(output_of("meson", "introspect", "--targets", consumer.build))
     ours = {target["name"]: target for target in targets if target["subproject"] == "tenon"}
-    assert sorted(ours) == ["tenon", "tenon-onnx"]
+    assert sorted(ours) == ["tenon", "tenon-onnx", "tenon-regex"]
     for target in ours.values():
         assert target["type"] == "static library"
         assert not target["build_by_default"]
