@@ -14,10 +14,6 @@ namespace {
 using detail::malformed;
 using detail::reject;
 
-void pack_filter(NodePlan& node, std::int64_t groups) {
-  node.packs({1, [groups](const Tensor& filter) { return detail::pack_filter(filter, groups); }});
-}
-
 detail::FilterUse use_of(const Geometry& geometry, const Type& output) {
   const auto are_ones = [](const IntList& list) {
     return std::ranges::count(list, 1) == std::ssize(list);
@@ -156,7 +152,11 @@ Kernel plan_deform_conv(NodePlan& node) {
   const DType dtype = node.uses(Op::Conv, node.shared_dtype());
   node.gives(dtype, [&] { return geometry.convolved_shape(node.shape(0), node.shape(1)); });
   // Packed weights need the dtype of the windows.
-  if (kernels::widened(dtype) == dtype) pack_filter(node, geometry.groups);
+  if (kernels::widened(dtype) == dtype) {
+    node.packs({1, [groups = geometry.groups](const Tensor& filter) {
+                  return detail::pack_filter(filter, groups);
+                }});
+  }
   return single([=](const Inputs& inputs) {
     const detail::Weights filter = inputs.weights(1);
     const Shape& image = inputs[0].shape();
