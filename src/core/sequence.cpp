@@ -33,6 +33,12 @@ void Sequence::add(StepPointer step, std::vector<Place> inputs, const std::vecto
       {.step = std::move(step), .operands = std::move(inputs), .input_count = input_count});
 }
 
+double Sequence::operations() const {
+  double total = 0;
+  for (const Part& part : parts_) total += part.step->operations();
+  return total;
+}
+
 void Sequence::run(const Frame& frame) const {
   for (const Part& part : parts_) {
     TileScope scope;

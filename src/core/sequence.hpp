@@ -33,6 +33,7 @@ class Sequence : public Step {
   void add(StepPointer step, std::vector<Place> inputs, const std::vector<Place>& outputs);
 
   std::size_t workspace_bytes() const override { return temporary_bytes_ + part_workspace_bytes_; }
+  double operations() const override;
   void run(const Frame& frame) const override;
 
  private:

@@ -27,6 +27,9 @@ class Step {
   virtual ~Step() = default;
 
   virtual std::size_t workspace_bytes() const { return 0; }
+  /// The multiplications and additions that define a product, however it is computed. Other steps
+  /// count none.
+  virtual double operations() const { return 0; }
   virtual void run(const Frame& frame) const = 0;
 };
 

@@ -21,6 +21,7 @@ tenon_sources += files(
   'elementwise/algebra_simd.cpp',
   'elementwise/arithmetic_simd.cpp',
   'elementwise/bits_simd.cpp',
+  'elementwise/curves_simd.cpp',
   'elementwise/formulas.cpp',
   'elementwise/math_simd.cpp',
   'elementwise/order_simd.cpp',

@@ -24,7 +24,6 @@ onnx_sources = files(
   'operators/entries.cpp',
   'operators/gate_activation.cpp',
   'operators/gate_weights.cpp',
-  'operators/gelu.cpp',
   'operators/geometry.cpp',
   'operators/grid.cpp',
   'operators/heads.cpp',

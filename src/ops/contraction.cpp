@@ -224,7 +224,7 @@ StepPointer prepare_linear(const Signature& signature, const MatmulShapes& shape
   product.output = roles.of(as_result(signature.output));
   if (options.addend) product.addend = roles.of(as_result(signature.inputs.back()));
   if (!options.epilogue.terms.empty()) product.residual = roles.of(as_result(signature.inputs[1]));
-  product.bounds = options.epilogue.bounds;
+  product.activation = options.epilogue.activation;
   if (signature.write == kernels::Write::Accumulate) add_to_output(product);
   const Layout left = signature.inputs[0].broadcast_to(shapes.stacked(shapes.rows, shapes.depth));
   return kernels::prepare_matrix_product(roles.of(left), product);
@@ -323,7 +323,7 @@ Tensor detail::linear(const Tensor& left, const Weights& right, const LinearOpti
   if (right.packed && options.alpha.to<double>() == 1) {
     if (const std::optional<Tensor> term = rest.take_term(shapes.result()))
       fused.epilogue.terms = {*term};
-    fused.epilogue.bounds = rest.take_bounds();
+    fused.epilogue.activation = rest.take_activation();
   }
   inputs.insert(inputs.end(), fused.epilogue.terms.begin(), fused.epilogue.terms.end());
   if (fused.addend) inputs.push_back(*fused.addend);

@@ -138,11 +138,11 @@ Tensor detail::convolve(const Tensor& x, const Weights& weight, const ConvOption
                                               .dilation = options.dilation});
   const Shape shape = windowed_shape(x.size(0), weight.shape[0], window);
   const std::optional<Tensor> residual = weight.tensor ? std::nullopt : epilogue.take_term(shape);
-  const std::optional<kernels::Bounds> bounds =
-      weight.tensor ? std::nullopt : epilogue.take_bounds();
+  const std::optional<kernels::Activation> activation =
+      weight.tensor ? std::nullopt : epilogue.take_activation();
   if (weight.filter)
     return epilogue.apply(
-        run_filter(*weight.filter, {x, residual, options.bias}, {window, shape, bounds}));
+        run_filter(*weight.filter, {x, residual, options.bias}, {window, shape, activation}));
 
   DType dtype = common_dtype("conv", x.dtype(), weight.dtype);
   std::vector<Tensor> inputs{x};
@@ -161,7 +161,7 @@ Tensor detail::convolve(const Tensor& x, const Weights& weight, const ConvOption
       product.residual =
           product_into(signature.inputs[1].broadcast_to(shape), signature, options.groups, false)
               .output;
-    product.bounds = bounds;
+    product.activation = activation;
     return kernels::prepare_convolution(signature.inputs[0], window, product);
   };
   return epilogue.apply(dispatch({.name = "conv",

@@ -3,7 +3,8 @@
 #include <utility>
 
 #include "core/axes.hpp"
-#include "tenon/ops/elementwise.hpp"
+#include "ops/expression.hpp"
+#include "tenon/ops/arithmetic.hpp"
 
 namespace tenon::detail {
 
@@ -16,13 +17,13 @@ std::optional<Tensor> Epilogue::take_term(const Shape& shape) {
   return term;
 }
 
-std::optional<kernels::Bounds> Epilogue::take_bounds() {
-  return terms.empty() ? std::exchange(bounds, std::nullopt) : std::nullopt;
+std::optional<kernels::Activation> Epilogue::take_activation() {
+  return terms.empty() ? std::exchange(activation, std::nullopt) : std::nullopt;
 }
 
 Tensor Epilogue::apply(Tensor product) const {
   for (const Tensor& term : terms) product = add(product, term);
-  return bounds ? clamp(product, bounds->low, bounds->high) : product;
+  return activation ? activate(Expression(product), *activation).evaluate(DType::F32) : product;
 }
 
 }  // namespace tenon::detail

@@ -1,10 +1,10 @@
-// What follows a product, and is done as its results leave the registers where the kernel can.
+// What follows a product, and is done while its results are in the cache where the kernel can.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "kernels/product/bounds.hpp"
+#include "kernels/product/activation.hpp"
 #include "tenon/tensor.hpp"
 
 namespace tenon::detail {
@@ -13,12 +13,12 @@ namespace tenon::detail {
 struct Epilogue {
   /// Added in turn. They broadcast as in `add`.
   std::vector<Tensor> terms = {};
-  std::optional<kernels::Bounds> bounds = {};
+  std::optional<kernels::Activation> activation = {};
 
   /// Takes the next term away, if it broadcasts to `shape`.
   std::optional<Tensor> take_term(const Shape& shape);
-  /// Takes the bounds away, unless a term is left that comes before them.
-  std::optional<kernels::Bounds> take_bounds();
+  /// Takes the activation away, unless a term is left that comes before it.
+  std::optional<kernels::Activation> take_activation();
   /// Does what has not been taken, step by step.
   Tensor apply(Tensor product) const;
 };

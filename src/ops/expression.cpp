@@ -49,7 +49,7 @@ kernels::RowKernel copy_kernel(DType dtype) {
 }  // namespace
 
 struct Expression::Term {
-  std::variant<Tensor, Scalar, Call, Conversion, View> content;
+  std::variant<Tensor, Scalar, Call, kernels::Curve, Conversion, View> content;
   DType dtype;
   std::vector<Expression> operands = {};
 };
@@ -105,6 +105,9 @@ class Expression::Compiler {
     if (dtype != term.dtype) return convert(value_of(term, term.dtype), term.dtype, dtype);
     if (const auto* call = std::get_if<Call>(&term.content)) return apply(*call, term.operands);
     const Term& source = *term.operands[0].term_;
+    if (const auto* curve = std::get_if<kernels::Curve>(&term.content))
+      return program_.apply(kernels::curve_kernel(*curve), std::array{value_of(source, dtype)},
+                            dtype);
     if (const auto* conversion = std::get_if<Conversion>(&term.content)) {
       return convert(value_of(source, conversion->target), conversion->target, dtype);
     }
@@ -170,6 +173,16 @@ Expression Expression::of(const ElementwiseFunction& function,
   return Expression(Term{.content = Call{function, dtype},
                          .dtype = supported_row(function.name, function.op, dtype).output,
                          .operands = operands});
+}
+
+Expression activate(const Expression& x, const kernels::Activation& activation) {
+  if (const auto* curve = std::get_if<kernels::Curve>(&activation))
+    return Expression(Expression::Term{.content = *curve, .dtype = DType::F32, .operands = {x}});
+  const auto& [low, high, slope] = std::get<kernels::Rectifier>(activation);
+  Expression sloped = slope == 1 ? x : Expression::of(Op::LeakyRelu, {x, slope});
+  if (high != kernels::Rectifier().high) return clamp(sloped, low, high);
+  if (low == 0) return Expression::of(Op::Relu, {sloped});
+  return low == kernels::Rectifier().low ? sloped : maximum(sloped, low);
 }
 
 DType Expression::dtype() const {

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <memory>
 
+#include "kernels/product/activation.hpp"
 #include "ops/elementwise.hpp"
 
 namespace tenon::detail {
@@ -59,6 +60,9 @@ class Expression {
   friend Expression tanh(Ref x) { return of(Op::Tanh, {x}); }
   friend Expression sigmoid(Ref x) { return of(Op::Sigmoid, {x}); }
   friend Expression softplus(Ref x) { return of(Op::Softplus, {x}); }
+
+  /// For f32.
+  friend Expression activate(Ref x, const kernels::Activation& activation);
 
  private:
   struct Term;

@@ -65,7 +65,7 @@ Tensor run_filter(const kernels::Filter& filter, const FilterInputs& inputs, Fil
                                   .window = std::move(result.window),
                                   .has_residual = inputs.residual.has_value(),
                                   .has_bias = inputs.bias.has_value(),
-                                  .bounds = result.bounds}),
+                                  .activator = kernels::Activator(result.activation)}),
                   operands, {&output, 1});
   return output;
 }

@@ -15,7 +15,7 @@ struct FilterInputs {
 struct FilterResult {
   kernels::Window window;
   Shape shape;
-  std::optional<kernels::Bounds> bounds;
+  std::optional<kernels::Activation> activation;
 };
 
 /// Brings the operands' channels last, where the operations before have not left them so.

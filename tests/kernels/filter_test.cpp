@@ -35,8 +35,11 @@ double error_of(const Layer& layer, bool has_own_kernel, Random& random) {
     exact = add(exact, epilogue.terms.back());
   }
   if (random.coin()) {
-    epilogue.bounds = {-3, 50};
-    exact = clamp(exact, -3, 50);
+    epilogue.activation = kernels::Rectifier{.low = -3, .high = 50, .negative_slope = 0.5};
+    exact = clamp(leaky_relu(exact, {0.5}), -3, 50);
+  } else if (random.coin()) {
+    epilogue.activation = kernels::Curve::Silu;
+    exact = silu(exact);
   }
   const bool is_dense = options.stride == IntList{1} && options.dilation == IntList{1};
   const detail::Weights weights =

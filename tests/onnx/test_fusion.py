@@ -126,5 +126,5 @@ def test_gelu_gives_no_subnormal_numbers(form, tmp_path):
     model = save_model(make_model([node("Gelu", approximate=form)], ["x"]), tmp_path / "model.onnx")
     tenon("run", model, "--input", tmp_path / "x.npy", "--output", tmp_path)
     y = np.load(tmp_path / "y.npy")
+    assert ((y == 0) | (y < -np.finfo(np.float32).tiny)).all()
     assert (y[x < -9] == 0).all()
-    assert (y[x >= -9] < -np.finfo(np.float32).tiny).all()

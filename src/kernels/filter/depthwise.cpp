@@ -47,8 +47,11 @@ class DepthwiseStep : public Step {
       for (int64_t pixel = 0, count = run.pixels.count; pixel < count; ++pixel)
         pointers[pixel] = line.row_as<const float>(pixel);
     });
-    kernel_({inputs, weights_, pixels.count, taps, channels_,
-             Finish::of(call_, frame).after(pixels.first * channels_)});
+    const Finish finish = Finish::of(call_, frame).after(pixels.first * channels_);
+    kernel_({inputs, weights_, pixels.count, taps, channels_, finish});
+    call_.activator.finish(
+        dense_block(reinterpret_cast<std::byte*>(finish.out), DType::F32, channels_), pixels.count,
+        channels_);
   }
 
   FilterCall call_;

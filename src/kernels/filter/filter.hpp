@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "core/step.hpp"
-#include "kernels/product/bounds.hpp"
+#include "kernels/product/activator.hpp"
 #include "kernels/product/packed_weights.hpp"
 #include "kernels/window/window.hpp"
 
@@ -19,7 +19,7 @@ struct FilterCall {
   Window window;
   bool has_residual;
   bool has_bias;
-  std::optional<Bounds> bounds;
+  Activator activator;
 };
 
 /// What is done to the sums of neighbouring pixels. Each pointer is at channel 0 of the first
@@ -27,18 +27,18 @@ struct FilterCall {
 struct Finish {
   const float* bias;
   const float* residual;
-  const Bounds* bounds;
+  const Rectifier* rectifier;
   float* out;
 
   static Finish of(const FilterCall& call, const Frame& frame) {
     return {call.has_bias ? reinterpret_cast<const float*>(frame.inputs.back()) : nullptr,
             call.has_residual ? reinterpret_cast<const float*>(frame.inputs[1]) : nullptr,
-            call.bounds ? &*call.bounds : nullptr, reinterpret_cast<float*>(frame.outputs[0])};
+            call.activator.rectifier(), reinterpret_cast<float*>(frame.outputs[0])};
   }
 
   /// The same, that many elements further on in the output.
   Finish after(int64_t elements) const {
-    return {bias, residual != nullptr ? residual + elements : nullptr, bounds, out + elements};
+    return {bias, residual != nullptr ? residual + elements : nullptr, rectifier, out + elements};
   }
 };
 

@@ -7,7 +7,7 @@
 #endif
 
 #include "kernels/filter/filter.hpp"
-#include "kernels/simd/lanes_inl.hpp"
+#include "kernels/product/rectify_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -30,9 +30,7 @@ struct Channels {
   HWY_INLINE void finish(FloatVector sum, const Finish& to) const {
     if (to.bias != nullptr) sum = sum + load(to.bias);
     if (to.residual != nullptr) sum = sum + load(to.residual);
-    if (to.bounds != nullptr)
-      sum = minimum(maximum(sum, hn::Set(Floats(), to.bounds->low)),
-                    hn::Set(Floats(), to.bounds->high));
+    rectify<FloatVector>(to.rectifier, [&](const auto& change) HWY_ATTR { change(sum); });
     is_partial ? hn::StoreN(sum, Floats(), to.out + first, count)
                : hn::StoreU(sum, Floats(), to.out + first);
   }

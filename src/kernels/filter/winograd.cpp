@@ -95,6 +95,19 @@ class WinogradStep : public Step {
                                piece(panel * columns, columns, filter_.outputs));
       }
     }
+    const int64_t first = panels.first * columns;
+    for (int64_t square = squares.first; square < squares.end(); ++square)
+      activate(square_at(frame, corner_of(square)),
+               piece(first, panels.count * columns, filter_.outputs));
+  }
+
+  void activate(const Square& square, const Range& channels) const {
+    for (int64_t row = 0; row < std::min(square.rows, filter_.side); ++row) {
+      float* first = square.finish.out + (row * square.row_pitch) + channels.first;
+      call_.activator.finish(
+          dense_block(reinterpret_cast<std::byte*>(first), DType::F32, filter_.outputs),
+          std::min(square.columns, filter_.side), channels.count);
+    }
   }
 
   void transform_patch(const Frame& frame, const Corner& corner, Positions<float> out) const {

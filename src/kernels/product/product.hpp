@@ -6,7 +6,7 @@
 
 #include "core/step.hpp"
 #include "kernels/access/matrix.hpp"
-#include "kernels/product/bounds.hpp"
+#include "kernels/product/activation.hpp"
 #include "kernels/window/window.hpp"
 #include "tenon/capabilities/row.hpp"
 #include "tenon/scalar.hpp"
@@ -22,6 +22,7 @@ struct MatrixStack {
   AxisGroup rows;
   AxisGroup columns;
 
+  int64_t size() const { return batch.size() * rows.size() * columns.size(); }
   MatrixReader reader(DType computed) const { return {dtype, rows, columns, computed}; }
   MatrixWriter writer(DType computed) const { return {dtype, rows, columns, computed}; }
 };
@@ -40,10 +41,10 @@ struct Product {
   Scalar beta = 1;
   bool conjugate_left = false;
   bool conjugate_right = false;
-  /// For packed f32 weights and an alpha of 1: a further term, which is the second input, and a
-  /// clamp.
+  /// For packed f32 weights and an alpha of 1: a further term, which is the second input, and an
+  /// activation.
   std::optional<MatrixStack> residual = {};
-  std::optional<Bounds> bounds = {};
+  std::optional<Activation> activation = {};
 };
 
 /// Chooses between BLIS and the tile kernel, by the row's engine and the shape.

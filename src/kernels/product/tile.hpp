@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/block.hpp"
-#include "kernels/product/bounds.hpp"
+#include "kernels/product/activation.hpp"
 #include "tenon/capabilities/row.hpp"
 
 namespace tenon::kernels {
@@ -32,9 +32,10 @@ struct Strip {
   Block out;
   /// The panel that comes next, to fetch into the cache meanwhile.
   const std::byte* upcoming;
-  /// For f32 alone: added after the addend unless its `data` is null, and then the bounds apply.
+  /// For f32 alone: added after the addend unless its `data` is null, and then the rectifier
+  /// applies.
   ConstBlock residual = {};
-  const Bounds* bounds = nullptr;
+  const Rectifier* rectifier = nullptr;
   /// If not 0, only this many columns matter, and only their granules are touched.
   int64_t columns = 0;
 };

@@ -8,6 +8,7 @@
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/elementwise/formulas.hpp"
+#include "kernels/product/activator.hpp"
 #include "kernels/product/packed_weights.hpp"
 
 namespace tenon::kernels {
@@ -63,6 +64,10 @@ class TileProduct : public Step {
     if (product.residual) residual_ = product.residual->reader(dtype_);
     if (!is_one(product.alpha)) alpha_.emplace(product.alpha, dtype_);
     if (addend_ && !is_one(product.beta)) beta_.emplace(product.beta, dtype_);
+  }
+
+  double operations() const override {
+    return 2.0 * static_cast<double>(product_.output.size()) * static_cast<double>(left_->depth());
   }
 
   void run(const Frame& frame) const override {
@@ -131,6 +136,7 @@ class TileProduct : public Step {
         addend = read_addend(frame, batch, region, alpha_ ? take_tile(scope, region) : tile);
       accumulate(frame, batch, region, alpha_ ? ConstBlock{} : addend, sums);
       if (alpha_) scale_and_add(sums, addend, region);
+      activator_.finish(sums, region.rows.count, region.columns.count);
     };
     if (has_whole_granules && !alpha_) {
       output_.write(output, region, tile, fill);
@@ -208,7 +214,7 @@ class TileProduct : public Step {
         strip.columns = columns.count;
         if (depth.end() == left_->depth()) {
           strip.residual = residual.from(0, column);
-          strip.bounds = product_.bounds ? &*product_.bounds : nullptr;
+          strip.rectifier = activator_.rectifier();
         }
         kernel_.multiply(strip);
       }
@@ -239,6 +245,7 @@ class TileProduct : public Step {
   MatrixWriter output_;
   std::optional<Scaling> alpha_;
   std::optional<Scaling> beta_;
+  Activator activator_{product_.activation};
   RowKernel add_ = row_kernels(Op::Add, dtype_).apply;
 };
 

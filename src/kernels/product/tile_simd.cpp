@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/product/tile_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/lanes_inl.hpp"
+#include "kernels/product/rectify_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -103,12 +103,9 @@ class Tile {
     add(sums, strip.addend, first);
     if constexpr (std::is_same_v<T, float>) {
       add(sums, strip.residual, first);
-      if (strip.bounds != nullptr) {
-        const V low = hn::Set(D(), strip.bounds->low);
-        const V high = hn::Set(D(), strip.bounds->high);
-        for_each_sum(sums, [&](V& sum, int64_t, int64_t)
-                               HWY_ATTR { sum = minimum(maximum(sum, low), high); });
-      }
+      rectify<V>(strip.rectifier, [&](const auto& change) HWY_ATTR {
+        for_each_sum(sums, [&](V& sum, int64_t, int64_t) HWY_ATTR { change(sum); });
+      });
     }
     const Block out = strip.out.from(first, 0);
     for_each_sum(sums, [&](V& sum, int64_t row, int64_t column)

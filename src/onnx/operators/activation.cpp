@@ -4,17 +4,30 @@
 #include <cmath>
 
 #include "onnx/operators/elementwise.hpp"
-#include "onnx/operators/gelu.hpp"
+
 #include "ops/promotion.hpp"
 
 namespace tenon::onnx {
 namespace {
 
+using kernels::Curve;
+using kernels::Rectifier;
+
+Kernel plan_relu(NodePlan& node) {
+  return plan_activation(node, Rectifier{.low = 0}, plan_unary<Op::Relu>(node));
+}
+
 Kernel plan_leaky_relu(NodePlan& node) {
   node.gives_like(node.uses(Op::LeakyRelu, node.dtype(0)), 0);
-  return single([slope = node.real("alpha", 0.01F)](const Inputs& inputs) {
-    return leaky_relu(inputs[0], {.negative_slope = slope});
-  });
+  const float slope = node.real("alpha", 0.01F);
+  return plan_activation(node, Rectifier{.negative_slope = slope},
+                         single([slope](const Inputs& inputs) {
+                           return leaky_relu(inputs[0], {.negative_slope = slope});
+                         }));
+}
+
+Kernel plan_sigmoid(NodePlan& node) {
+  return plan_activation(node, Curve::Sigmoid, plan_unary<Op::Sigmoid>(node));
 }
 
 /// Before opset 7, a list of slopes has one for each channel.
@@ -67,7 +80,8 @@ Kernel plan_gelu(NodePlan& node) {
   node.gives_like(node.uses(Op::Gelu, node.dtype(0)), 0);
   const bool is_exact = node.choice("approximate", {"none", "tanh"}) == 0;
   const auto form = is_exact ? GeluApproximation::None : GeluApproximation::Tanh;
-  return single([form](const Inputs& inputs) { return model_gelu(inputs[0], form); });
+  return plan_activation(node, is_exact ? Curve::Gelu : Curve::TanhGelu,
+                         single([form](const Inputs& inputs) { return gelu(inputs[0], {form}); }));
 }
 
 Kernel plan_hard_sigmoid(NodePlan& node) {
@@ -77,12 +91,13 @@ Kernel plan_hard_sigmoid(NodePlan& node) {
 }
 
 Kernel plan_hard_swish(NodePlan& node) {
-  return plan_formula(node, [](const Expression& x) { return clamp(x + 3, 0, 6) * (1.0 / 6) * x; });
+  const auto formula = [](const Expression& x) { return clamp(x + 3, 0, 6) * (1.0 / 6) * x; };
+  return plan_activation(node, Curve::HardSwish, plan_formula(node, formula));
 }
 
 Kernel plan_swish(NodePlan& node) {
   const float alpha = node.real("alpha", 1);
-  if (alpha == 1) return plan_unary<Op::Silu>(node);
+  if (alpha == 1) return plan_activation(node, Curve::Silu, plan_unary<Op::Silu>(node));
   return plan_formula(node, [=](const Expression& x) { return x * sigmoid(alpha * x); });
 }
 
@@ -121,10 +136,10 @@ constexpr auto family = std::to_array<Operator>({
     {"LeakyRelu", 1, {1}, takes::floats, plan_leaky_relu},
     {"Mish", 18, {1}, takes::floats, plan_mish},
     {"PRelu", 1, {2}, takes::reals, plan_prelu},
-    {"Relu", 1, {1}, {dtypes::reals | byte_floats}, plan_unary<Op::Relu>},
+    {"Relu", 1, {1}, {dtypes::reals | byte_floats}, plan_relu},
     {"Selu", 1, {1}, takes::floats, plan_selu},
     {"Shrink", 9, {1}, takes::reals, plan_shrink},
-    {"Sigmoid", 1, {1}, takes::floats, plan_unary<Op::Sigmoid>},
+    {"Sigmoid", 1, {1}, takes::floats, plan_sigmoid},
     {"Softplus", 1, {1}, takes::floats, plan_unary<Op::Softplus>},
     {"Softsign", 1, {1}, takes::floats, plan_softsign},
     {"Swish", 24, {1}, takes::floats, plan_swish},

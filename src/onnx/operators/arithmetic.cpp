@@ -20,6 +20,10 @@ Kernel plan_mod(NodePlan& node) {
                                       : plan_binary<Op::Mod, mod, sizes::remainder>(node);
 }
 
+Kernel plan_tanh(NodePlan& node) {
+  return plan_activation(node, kernels::Curve::Tanh, plan_unary<Op::Tanh>(node));
+}
+
 /// Opset 9 allows integers, which keep their dtype.
 Kernel plan_erf(NodePlan& node) {
   return plan_formula(node, [](const Expression& x) { return Expression::of(Op::Erf, {x}); });
@@ -184,7 +188,7 @@ constexpr auto family = std::to_array<Operator>({
     {"Sub", 1, {2}, any_numbers, plan_binary<Op::Sub, sub, sizes::subtract>},
     {"Sum", 1, any_number, takes::numbers, plan_variadic<Op::Add, sizes::add>},
     {"Tan", 7, {1}, takes::inexact, plan_unary<Op::Tan>},
-    {"Tanh", 1, {1}, takes::inexact, plan_unary<Op::Tanh>},
+    {"Tanh", 1, {1}, takes::inexact, plan_tanh},
 });
 
 }  // namespace

@@ -82,4 +82,16 @@ Kernel plan_formula(NodePlan& node, Formula formula, std::optional<DType> result
   });
 }
 
+Kernel plan_activation(NodePlan& node, const kernels::Activation& activation, Kernel general) {
+  if (node.dtype(0) != DType::F32) return general;
+  node.facts().activation = activation;
+  return activation_kernel(activation);
+}
+
+Kernel activation_kernel(const kernels::Activation& activation) {
+  return single([activation](const Inputs& inputs) {
+    return activate(Expression(inputs[0]), activation).evaluate(DType::F32);
+  });
+}
+
 }  // namespace tenon::onnx

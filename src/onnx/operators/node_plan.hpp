@@ -7,7 +7,14 @@
 #include "onnx/operators/kernel.hpp"
 #include "tenon/capabilities/op.hpp"
 
+namespace tenon::detail {
+class Expression;
+}  // namespace tenon::detail
+
 namespace tenon::onnx {
+
+/// The result of an elementwise node, from all its inputs.
+using ChainFormula = std::function<detail::Expression(std::span<const detail::Expression>)>;
 
 /// What planning learns of a node, besides its kernel.
 struct NodeFacts {
@@ -33,6 +40,10 @@ struct NodeFacts {
   std::optional<std::size_t> unaligned_input;
   bool is_random = false;
   ProductKernel product;
+  /// Set if the node, given f32, is this function of its first input.
+  std::optional<kernels::Activation> activation;
+  /// Set if the node can join others in one pass over their elements.
+  ChainFormula formula;
 };
 
 /// A subgraph that has been planned.

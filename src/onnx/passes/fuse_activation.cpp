@@ -2,9 +2,8 @@
 #include <algorithm>
 #include <numbers>
 
-#include "onnx/operators/gelu.hpp"
+#include "onnx/operators/elementwise.hpp"
 #include "onnx/passes/wiring.hpp"
-#include "tenon/ops/elementwise.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -62,13 +61,21 @@ class Matcher {
   const Wiring& wiring_;
 };
 
+Fusion fusion_of(std::string op_type, std::vector<PlannedNode*> parts, ValueId x,
+                 kernels::Curve curve) {
+  return {.op_type = std::move(op_type),
+          .parts = std::move(parts),
+          .inputs = {x},
+          .kernel = activation_kernel(curve),
+          .activation = curve};
+}
+
 std::optional<Fusion> match_silu(const Wiring& wiring, const PlannedNode& last) {
   for (const std::size_t side : {0, 1}) {
     Matcher matcher(wiring);
     const ValueId x = input_of(last, 1 - side);
     if (matcher.function_of(input_of(last, side), "Sigmoid") != x) continue;
-    return Fusion{
-        "Silu", matcher.parts, {x}, single([](const Inputs& inputs) { return silu(inputs[0]); })};
+    return fusion_of("Silu", matcher.parts, x, kernels::Curve::Silu);
   }
   return std::nullopt;
 }
@@ -84,10 +91,8 @@ std::optional<Fusion> match_gelu(const Wiring& wiring, const std::array<ValueId,
   if ((is_exact ? matcher.exact_curve(curve) : matcher.tanh_curve(curve)) != x) return std::nullopt;
   std::ranges::reverse(matcher.parts);
   matcher.parts.push_back(inner);
-  const auto form = is_exact ? GeluApproximation::None : GeluApproximation::Tanh;
-  return Fusion{"Gelu", matcher.parts, {x}, single([form](const Inputs& inputs) {
-                  return model_gelu(inputs[0], form);
-                })};
+  return fusion_of("Gelu", matcher.parts, x,
+                   is_exact ? kernels::Curve::Gelu : kernels::Curve::TanhGelu);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Sums and clamps after a product. A product takes in one node at a time.
+// Sums and activations after a product. A product takes in one node at a time.
 #include "onnx/passes/wiring.hpp"
 
 namespace tenon::onnx {
@@ -7,9 +7,8 @@ namespace {
 /// A bias and a residual are all that a kernel takes, so a longer chain is not worth joining.
 constexpr std::size_t most_inputs = 4;
 
-std::optional<kernels::Bounds> bounds_of(const Wiring& wiring, const PlannedNode& last) {
-  if (is_operator(last, "Relu")) return kernels::Bounds{.low = 0};
-  if (!is_operator(last, "Clip")) return std::nullopt;
+std::optional<kernels::Activation> activation_of(const Wiring& wiring, const PlannedNode& last) {
+  if (!is_operator(last, "Clip")) return last.facts.activation;
   const auto bound = [&](std::size_t input, std::string_view name) -> std::optional<double> {
     if (last.node->opset >= 11) return wiring.scalar(input_of(last, input), input_of(last, 0));
     return attribute_of<float>(last, name);
@@ -17,7 +16,7 @@ std::optional<kernels::Bounds> bounds_of(const Wiring& wiring, const PlannedNode
   const std::optional<double> low = bound(1, "min");
   const std::optional<double> high = bound(2, "max");
   if (!low || !high || !(*low <= *high)) return std::nullopt;
-  return kernels::Bounds{static_cast<float>(*low), static_cast<float>(*high)};
+  return kernels::Rectifier{static_cast<float>(*low), static_cast<float>(*high)};
 }
 
 PlannedNode* product_behind(const Wiring& wiring, ValueId value) {
@@ -38,12 +37,12 @@ Fusion extend(PlannedNode& product, const PlannedNode& last, const ProductKernel
 
 std::optional<Fusion> match_epilogue(const Wiring& wiring, const PlannedNode& last) {
   if (PlannedNode* product = product_behind(wiring, input_of(last, 0))) {
-    if (const std::optional<kernels::Bounds> bounds = bounds_of(wiring, last)) {
-      return extend(
-          *product, last,
-          [inner = product->facts.product, bounds](const Inputs& inputs, const detail::Epilogue&) {
-            return inner(inputs, {.bounds = bounds});
-          });
+    if (const std::optional<kernels::Activation> activation = activation_of(wiring, last)) {
+      return extend(*product, last,
+                    [inner = product->facts.product, activation](const Inputs& inputs,
+                                                                 const detail::Epilogue&) {
+                      return inner(inputs, {.activation = activation});
+                    });
     }
   }
   for (std::size_t side = 0; side < 2 && is_operator(last, "Add"); ++side) {

@@ -74,6 +74,7 @@ void Wiring::replace(PlannedNode& last, Fusion fusion) {
   last.kernel = std::move(fusion.kernel);
   last.facts.packings = std::move(fusion.packings);
   last.facts.product = std::move(fusion.product);
+  last.facts.activation = fusion.activation;
 }
 
 PlannedNode* Wiring::maker(ValueId value, std::size_t readers) const {

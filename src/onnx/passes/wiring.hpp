@@ -16,6 +16,7 @@ struct Fusion {
   Kernel kernel;
   std::vector<NodeFacts::Packing> packings = {};
   ProductKernel product = {};
+  std::optional<kernels::Activation> activation = {};
 };
 
 /// A match works back from the last node of its group.
