@@ -1,6 +1,7 @@
 // The ONNX executor. It is the library tenon-onnx.
 #pragma once
 
+#include "tenon/onnx/binding.hpp"
 #include "tenon/onnx/check.hpp"
 #include "tenon/onnx/model.hpp"
 #include "tenon/onnx/operators.hpp"

@@ -49,6 +49,14 @@ void Context::execute(StepPointer step, std::span<const Tensor> inputs,
   run_step(*step, inputs, outputs, workspace.data(), threads());
 }
 
+const std::byte* Context::depend_on(const Tensor& tensor) {
+  return TensorAccess::data(tensor);
+}
+
+std::byte* Context::expose(const Tensor& tensor) {
+  return TensorAccess::data(tensor);
+}
+
 void run_step(const Step& step, std::span<const Tensor> inputs, std::span<const Tensor> outputs,
               std::byte* workspace, ThreadPool& threads) {
   TileScope scope;

@@ -37,14 +37,20 @@ class Context {
   virtual ThreadPool& threads();
   /// Whether a new result may order its axes in memory as suits the operation, or is row-major.
   virtual bool allows_any_layout() const { return false; }
+  /// Whether a step may take a lock when it runs, as BLIS does.
+  virtual bool allows_locks() const { return true; }
   /// A dense tensor for the result of one step on `sources`; with none, for any later writes.
   virtual Tensor allocate(Layout layout, std::span<const Tensor> sources);
   virtual void execute(StepPointer step, std::span<const Tensor> inputs,
                        std::span<const Tensor> outputs);
-  /// Says that what happens next depends on the values of `tensor`.
-  virtual void depend_on(const Tensor& /*tensor*/) {}
+
+  // A session puts steps off, and gives their results memory only when they run. So outside a step,
+  // the first element of a tensor is where these two say, and `TensorAccess::data` may be nowhere.
+
+  /// Says that what happens next depends on the values of `tensor`, which must be read at once.
+  virtual const std::byte* depend_on(const Tensor& tensor);
   /// Says that the elements of `tensor` may be read or written outside any step.
-  virtual void expose(const Tensor& /*tensor*/) {}
+  virtual std::byte* expose(const Tensor& tensor);
 };
 
 /// Runs a step on the memory of tensors.

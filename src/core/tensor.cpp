@@ -108,8 +108,7 @@ void* Tensor::typed_data(DType dtype, bool for_writing) const {
   if (for_writing && !writable_) {
     reject("data: the tensor is read-only; ask for const elements, or clone it");
   }
-  detail::Context::current().expose(*this);
-  return data_;
+  return detail::Context::current().expose(*this);
 }
 
 }  // namespace tenon

@@ -58,12 +58,13 @@ Tensor Tensor::clone() const {
 void Tensor::read_elements(void* destination, std::int64_t count, DType dtype) const {
   if (count != numel()) reject("item: the tensor {} is not a single element", describe(*this));
   Context& context = Context::current();
-  context.depend_on(*this);
+  const std::array inputs{context.depend_on(*this)};
+  const std::array outputs{static_cast<std::byte*>(destination)};
   Layout source = layout_of(*this);
   // A tensor's bool may be any byte, but one of C++ must be 0 or 1.
   if (dtype_ == DType::Bool && dtype == DType::Bool) source.dtype = DType::U8;
-  run_step(*kernels::prepare_copy(source, Layout::contiguous(dtype, shape_)), {this, 1},
-           std::array{borrow(dtype, destination, shape_)}, nullptr, context.threads());
+  kernels::prepare_copy(source, Layout::contiguous(dtype, shape_))
+      ->run({inputs, outputs, nullptr, context.threads()});
 }
 
 Tensor empty(const Shape& shape, DType dtype) {

@@ -3,12 +3,15 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tenon/copy_guard.hpp"
+#include "tenon/onnx/binding.hpp"
 #include "tenon/onnx/model.hpp"
 #include "tenon/onnx/value.hpp"
 
@@ -22,14 +25,25 @@ struct SessionOptions {
   /// Whether to fold constants, fuse nodes and pack weights. It changes results by rounding at
   /// most.
   bool optimize = true;
+  /// Fixes sizes that the model's inputs leave open, by their names.
+  std::map<std::string, std::int64_t> dimensions = {};
+  /// Inputs that are the same in every run. They are copied, and folded and packed as weights are.
+  /// Runs do not take them.
+  std::vector<NamedValue> constants = {};
+};
+
+struct RunOptions {
+  /// The names of inputs that the caller gives up. The run may write to their memory, and an output
+  /// may lie in it. One that is read-only, has gaps or overlaps another input is left alone.
+  std::vector<std::string> donated = {};
 };
 
 /// Whether a run takes the value for that input: its kind, dtype, rank and fixed sizes are as
 /// declared.
 bool accepts(const ValueInfo& input, const Value& value);
 
-/// The outputs of a run, in graph order. They are contiguous, alias nothing and outlive the
-/// session.
+/// The outputs of a run, in graph order. They are contiguous, alias nothing but a donated input,
+/// and outlive the session.
 class Outputs {
  public:
   explicit Outputs(std::vector<NamedValue> values) : values_(std::move(values)) {}
@@ -53,6 +67,8 @@ struct NodeTime {
   /// From the start of the run.
   std::chrono::nanoseconds start;
   std::chrono::nanoseconds duration;
+  /// The multiplications and additions that define its products, however they are computed.
+  double operations = 0;
 };
 
 /// A model that is ready to run. Copies share their weights and threads.
@@ -64,11 +80,16 @@ class Session {
   const std::vector<ValueInfo>& inputs() const;
   const std::vector<ValueInfo>& outputs() const;
 
-  /// Never writes to an input. Many threads may call it at once. The first run that overrides a new
-  /// set of initializers prepares the model again.
-  Outputs run(const std::vector<NamedValue>& inputs) const;
+  /// Never writes to an input that is not donated. Many threads may call it at once. The first run
+  /// that overrides a new set of initializers prepares the model again.
+  Outputs run(const std::vector<NamedValue>& inputs, const RunOptions& options = {}) const;
 
-  /// Runs the model, and gives the time of each node that had work to do.
+  /// Ties tensors of any strides to the model's inputs and outputs, which must all be tensors of
+  /// numbers. Outputs that are left out are dropped. An output may share memory with inputs, as a
+  /// state that is fed back does, but not with another output.
+  Binding bind(const std::vector<NamedValue>& inputs, const std::vector<NamedValue>& outputs) const;
+
+  /// Runs the model, and gives the time of each node that had work to do, in subgraphs too.
   std::vector<NodeTime> profile(const std::vector<NamedValue>& inputs) const;
 
  private:

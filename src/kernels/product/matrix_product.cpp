@@ -1,3 +1,4 @@
+#include "core/context.hpp"
 #include "core/integer_math.hpp"
 #include "kernels/product/blis_product.hpp"
 #include "kernels/product/inner_product.hpp"
@@ -43,8 +44,9 @@ StepPointer choose_kernel(const MatrixStack& left, const Product& product) {
   }
   const int64_t shortest_side =
       std::min({left.rows.size(), left.columns.size(), product.output.columns.size()});
+  const bool suits_blis = shortest_side >= least_blis_side && Context::current().allows_locks();
   if (product.row.engine == Engine::Blis && !product.packed &&
-      (is_complex(product.row.dtype) || shortest_side >= least_blis_side)) {
+      (is_complex(product.row.dtype) || suits_blis)) {
     return prepare_blis_product(left, product);
   }
   return prepare_tile_product(std::make_unique<MatrixRows>(left, accumulator_dtype(product.row)),

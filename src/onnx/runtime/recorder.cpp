@@ -92,7 +92,12 @@ class Recorder : public Context {
     trace_.entries.push_back(std::move(entry));
   }
 
-  void depend_on(const Tensor& tensor) override {
+  const std::byte* depend_on(const Tensor& tensor) override {
+    add_guard(tensor);
+    return TensorAccess::data(tensor);
+  }
+
+  void add_guard(const Tensor& tensor) {
     if (!trace_.is_complete || !varies(tensor) || tensor.numel() == 0) return;
     const auto [begin, end] = layout_of(tensor).extent();
     if (end - begin > largest_guard || trace_.entries.size() >= most_entries) {
@@ -108,8 +113,9 @@ class Recorder : public Context {
                               .expected = std::string(bytes + begin, bytes + end)});
   }
 
-  void expose(const Tensor& tensor) override {
+  std::byte* expose(const Tensor& tensor) override {
     if (varies(tensor)) abandon();
+    return TensorAccess::data(tensor);
   }
 
  private:

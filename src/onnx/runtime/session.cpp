@@ -58,7 +58,7 @@ const std::vector<ValueInfo>& Session::outputs() const {
   return state_->usual().outputs();
 }
 
-Outputs Session::run(const std::vector<NamedValue>& inputs) const {
+Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& /*options*/) const {
   std::vector<NamedValue> named;
   named.reserve(outputs().size());
   for (Value& value : state_->executor_for(inputs).run(inputs, [](std::size_t) {})) {
