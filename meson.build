@@ -68,6 +68,14 @@ if get_option('program').disable_auto_if(not is_top_level).allowed()
     dependencies: tenon_onnx_dep,
     override_options: own_options,
   )
+  executable(
+    'tenon-peak',
+    'tools/bench/peak.cpp',
+    cpp_args: simd_args,
+    dependencies: [hwy_dep, threads_dep],
+    override_options: own_options + ['optimization=3'],
+    build_by_default: false,
+  )
 endif
 if get_option('tests').disable_auto_if(not is_top_level).allowed()
   subdir('tests')

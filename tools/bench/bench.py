@@ -1,51 +1,120 @@
-"""Times tenon beside ONNX Runtime, in alternating rounds, and prints a Markdown table."""
+"""Times tenon beside its peers, in alternating rounds, and prints Markdown tables.
 
+The exit status is 1 if a peer's outputs differ from tenon's.
+"""
+
+import argparse
+import signal
+import sys
+import time
 from collections.abc import Iterator
-from statistics import geometric_mean, median
+from dataclasses import replace
+from pathlib import Path
 
 import engines
-import models
-import onnxruntime
-import scenarios
+import machine
+import rounds
+import suites
+import synthetic
+import tables
+from figures import Figures
+from peers import PEERS
+from rounds import Settings
+from suites import Case, Suite
+
+MEASURES = ["warm", "cold", "chain"]
 
 
-def workloads() -> Iterator[models.Workload]:
-    yield from (models.resnet(1, depth) for depth in [18, 50])
-    yield models.mobilenet()
-    yield from (models.minilm(*size) for size in [(1, 16), (1, 128), (8, 64)])
-    yield from (models.distilgpt2(*size) for size in [(64, 0), (1, 64)])
-    yield scenarios.whisper_encoder("script")
-    yield scenarios.silero(scenarios.speech()[8000:8576])
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be 1 or more, not {text}")
+    return int(text)
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = engines.argument_parser(__doc__)
-    parser.add_argument("--rounds", type=int, default=5, help="turns that each engine takes")
-    parser.add_argument("--seconds", type=float, default=0.4, help="about how long a turn is timed")
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--only", default="", help="only the models with this in their names")
+    add = parser.add_argument
+    add("--peak", type=Path, help="the program that measures the machine's peak")
+    add("--further", action="store_true", help="time the further models, and not the main ones")
+    add("--only", nargs="+", default=[""], help="only the models with one of these in their names")
+    add("--measures", nargs="+", choices=MEASURES, default=MEASURES, help="cold includes memory")
+    add("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    add("--threads", type=count, nargs="+", default=[1, 2])
+    add("--rounds", type=count, default=7, help="warm turns that each engine takes")
+    add("--cold-rounds", type=count, help="fresh starts of each; by default half of --rounds")
+    add("--seconds", type=float, default=0.1, help="about how long a warm turn is timed")
+    add("--save", type=Path, metavar="FILE", help="write the figures as JSON")
+    add("--load", type=Path, metavar="FILE", help="show saved figures, and measure nothing")
+    add("--chart", type=Path, metavar="FILE", help="draw the figures as .svg or .png")
     arguments = parser.parse_args()
+    for file in [arguments.save, arguments.chart]:
+        if file and not file.parent.is_dir():
+            parser.error(f"there is no folder for {file}")
+    if arguments.chart and arguments.chart.suffix not in [".svg", ".png"]:
+        parser.error(f"--chart takes an .svg or a .png file, not {arguments.chart}")
+    if arguments.load and not arguments.load.is_file():
+        parser.error(f"there is no file {arguments.load}")
+    return arguments
 
-    peer = f"ONNX Runtime {onnxruntime.__version__}"
-    print(f"| Model | Threads | tenon, ms | {peer}, ms | Speed | Over the rounds |")
-    print("|---|---|---|---|---|---|")
-    speeds = []
-    for workload in workloads():
-        if arguments.only not in workload.name:
-            continue
-        runs = max(3, round(arguments.seconds * 1000 / engines.peer_median_ms(workload, 1, 1)))
-        for threads in arguments.threads:
-            ours, theirs = [], []
-            for _ in range(arguments.rounds):
-                ours.append(engines.tenon_median_ms(arguments.tenon, workload, threads, runs))
-                theirs.append(engines.peer_median_ms(workload, threads, runs))
-            speeds.append(median(theirs) / median(ours))
-            ratios = [other / own for own, other in zip(ours, theirs, strict=True)]
-            times = f"{median(ours):.3g} | {median(theirs):.3g}"
-            speed = f"{speeds[-1]:.2f}x | {min(ratios):.2f} to {max(ratios):.2f}"
-            print(f"| {workload.name} | {threads} | {times} | {speed} |", flush=True)
-    print(f"\nGeometric mean: {geometric_mean(speeds):.2f}x")
+
+def chosen_suites(arguments: argparse.Namespace) -> Iterator[tuple[Suite, Settings]]:
+    cold_rounds = arguments.cold_rounds or max(1, arguments.rounds // 2)
+    settings = Settings(
+        program=arguments.tenon.resolve(),
+        peers=[name for name in PEERS if name in arguments.peers],
+        threads=arguments.threads,
+        warm_rounds=arguments.rounds if "warm" in arguments.measures else 0,
+        cold_rounds=cold_rounds if "cold" in arguments.measures else 0,
+        turn_seconds=arguments.seconds,
+    )
+    if settings.warm_rounds or settings.cold_rounds:
+        yield suites.FURTHER if arguments.further else suites.MAIN, settings
+    if "chain" in arguments.measures:
+        yield suites.CHAIN, replace(settings, warm_rounds=arguments.rounds, cold_rounds=0)
+
+
+def chosen_cases(arguments: argparse.Namespace) -> list[tuple[Suite, Case, Settings]]:
+    offered = [
+        (suite, case, settings)
+        for suite, settings in chosen_suites(arguments)
+        for case in suite.cases
+    ]
+    words = [word.lower() for word in arguments.only]
+    chosen = [entry for entry in offered if any(word in entry[1].name.lower() for word in words)]
+    if not chosen:
+        sys.exit(f"--only matches none of: {'; '.join(case.name for _, case, _ in offered)}")
+    return chosen
+
+
+def measure(arguments: argparse.Namespace) -> Figures:
+    cases = chosen_cases(arguments)
+    if any(suite is suites.CHAIN for suite, _, _ in cases):
+        synthetic.check_chain_is_unfused(arguments.tenon.resolve())
+    figures = Figures(machine.processor(), {name: PEERS[name].title for name in arguments.peers})
+    wants_peak = arguments.peak and any(settings.warm_rounds for _, _, settings in cases)
+    before = [machine.peak(arguments.peak, threads) for threads in arguments.threads if wants_peak]
+    for suite, case, settings in cases:
+        started = time.monotonic()
+        rounds.measure(suite, case, settings, figures)
+        print(f"{case.name}: measured in {time.monotonic() - started:.0f} s", file=sys.stderr)
+    figures.peaks = [machine.peak(arguments.peak, peak.threads, peak) for peak in before]
+    return figures
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    # A peer that waits for its turn is stopped, so it cannot end unless this process unwinds.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    figures = Figures.load(arguments.load) if arguments.load else measure(arguments)
+    print(tables.markdown(figures))
+    if arguments.save:
+        figures.save(arguments.save)
+    if arguments.chart:
+        import chart
+
+        chart.draw(figures, arguments.chart)
+    return 1 if any(row.disagreeing for row in figures.rows) else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -8,15 +8,18 @@ dependencies:
   - onnx=1.22
   - pytorch-cpu=2.13
   - timm=1.0
+  - torchvision=0.28
   - huggingface_hub=1
   - tokenizers=0.23
   - scikit-learn=1.9
   - pillow=12
+  - matplotlib-base=3.11
   - pip
   - pip:
       # The makers' own build: it is newer than conda-forge's.
       - onnxruntime==1.32.0
       - onnxscript==0.7.2
+      - openvino==2026.5.1
       - silero-vad==6.3
       - skl2onnx==1.20.0
       # Later releases need huggingface_hub 2.

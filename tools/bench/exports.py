@@ -9,6 +9,7 @@ from typing import Any
 
 EXPORTERS = ["script", "dynamo"]
 GPT_LAYERS = 6
+T5 = "google-t5/t5-small"
 
 
 @dataclass(frozen=True)
@@ -129,3 +130,32 @@ def whisper_encoder(exporter: str) -> Path:
         )
 
     return exported("whisper-encoder", exporter, make)
+
+
+def wav2vec2(samples: int) -> Path:
+    def make() -> Export:
+        import torch
+        from transformers import Wav2Vec2ForCTC
+
+        model = Wav2Vec2ForCTC.from_pretrained("facebook/wav2vec2-base-960h")
+        module = wrapped(model, lambda audio: model(audio).logits)
+        return Export(module, {"audio": torch.zeros(1, samples)}, ["logits"], {})
+
+    return exported(f"wav2vec2-base-{samples}", "script", make)
+
+
+def t5_encoder(count: int) -> Path:
+    def make() -> Export:
+        import torch
+        from transformers import T5EncoderModel
+
+        model = T5EncoderModel.from_pretrained(T5, attn_implementation="eager")
+
+        def forward(tokens: Any, mask: Any) -> Any:
+            bias = (1.0 - mask[:, None, None].float()) * torch.finfo(torch.float32).min
+            return model(tokens, attention_mask=bias).last_hidden_state
+
+        example = {name: torch.ones(1, count, dtype=torch.int64) for name in ["tokens", "mask"]}
+        return Export(wrapped(model, forward), example, ["hidden"], {})
+
+    return exported(f"t5-small-encoder-{count}", "script", make)

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import exports
 import numpy as np
+import untrained
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
-
-Feed = dict[str, NDArray[Any]]
+from peers import Feed
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 
@@ -55,21 +54,28 @@ def minilm(batch: int, tokens: int) -> Workload:
     return Workload(f"MiniLM-L6 {batch}x{tokens}", model, feed)
 
 
-def resnet(batch: int, depth: int = 18, exporter: str = "script") -> Workload:
-    """ResNet on crops of the two photographs that come with scikit-learn."""
+def photographs(batch: int, side: int = 224) -> NDArray[np.float32]:
+    """Square crops of the two photographs that come with scikit-learn, scaled as for ImageNet."""
     from sklearn.datasets import load_sample_images
 
     photos = load_sample_images().images
-    crops = [photos[row % 2][100:324, 200 + 16 * row : 424 + 16 * row] for row in range(batch)]
+    crops = [photos[row % 2][100:, 200 + 16 * row :][:side, :side] for row in range(batch)]
     pixels = (np.stack(crops) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-    image = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32)
-    return Workload(
-        f"ResNet-{depth} {batch}x224x224", exports.resnet(depth, exporter), {"image": image}
-    )
+    return np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32)
+
+
+def resnet(batch: int, depth: int = 18, exporter: str = "script") -> Workload:
+    feed = {"image": photographs(batch)}
+    return Workload(f"ResNet-{depth} {batch}x224x224", exports.resnet(depth, exporter), feed)
+
+
+def classifier(architecture: str) -> Workload:
+    image = photographs(1)
+    return Workload(architecture, untrained.classifier(architecture, image), {"image": image})
 
 
 def mobilenet() -> Workload:
-    return Workload("MobileNetV3-Large 1x224x224", exports.mobilenet(), resnet(1).feed)
+    return Workload("MobileNetV3-Large 1x224x224", exports.mobilenet(), {"image": photographs(1)})
 
 
 def distilgpt2(new: int, old: int) -> Workload:

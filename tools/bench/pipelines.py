@@ -14,6 +14,7 @@ import engines
 import numpy as np
 import onnx
 from numpy.typing import NDArray
+from peers import OnnxRuntime
 from skl2onnx import to_onnx
 from skl2onnx.common import data_types
 from sklearn import datasets, ensemble, linear_model, preprocessing, svm
@@ -171,7 +172,7 @@ def write_case(case: Case, folder: Path) -> None:
     model = convert(case)
     folder.mkdir(parents=True)
     onnx.save(model, folder / "model.onnx")
-    session = engines.peer_session(folder / "model.onnx", 1)
+    session = OnnxRuntime().session(folder / "model.onnx", 1)
     unseen = case.data.features[1::2]
     # The second batch has the shape of the first, so it is replayed.
     feeds = list(unseen[:3]) if unseen.ndim == 1 else [unseen, unseen[::-1].copy(), unseen[:1]]

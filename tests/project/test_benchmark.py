@@ -1,0 +1,48 @@
+"""The benchmark's ratios and means, on figures whose answers are known."""
+
+import importlib
+
+import pytest
+from checkout import ROOT
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tools" / "bench")
+    module = importlib.import_module("figures")
+    times = {
+        "small": {"tenon": [1, 2, 1], "peer": [8, 16, 4]},
+        "large": {"tenon": [10], "peer": [5]},
+    }
+    rows = [
+        module.Row("Set", model, 1, 10**8, samples={"warm_ms": samples, "memory_mib": samples})
+        for model, samples in times.items()
+    ]
+    rows.append(module.Row("Set", "odd", 1, samples={"warm_ms": {"tenon": [1]}}))
+    rows[-1].differences["peer"] = 0.5
+    rows[-1].disagreeing.append("peer")
+    return module.Figures("a CPU", {"peer": "Peer"}, [module.Peak(1, 200, 10)], rows)
+
+
+def markdown(figures):
+    return importlib.import_module("tables").markdown(figures)
+
+
+def test_a_row_has_its_ratio_spread_and_share_of_the_peak(figures):
+    assert "| small | 1 | 1 | 8 | 8.00 (6.00 to 8.00) | 50% |" in markdown(figures)
+
+
+def test_the_worst_row_is_the_slowest_or_the_largest(figures):
+    text = markdown(figures)
+    assert "| Warm latency | Peer | 2 | 2.00 | 0.50 without small | 0.50: large, 1 thread |" in text
+    assert "| Peak memory | Peer | 2 | 0.50 | 2.00 without small | 2.00: large, 1 thread |" in text
+
+
+def test_a_disagreement_is_shown(figures):
+    assert "| odd | 1 | 1 | differs |" in markdown(figures)
+    assert "Peer DIFFERS on odd, 1 thread, by 5.0e-01" in markdown(figures)
+
+
+def test_saved_figures_come_back(figures, tmp_path):
+    figures.save(tmp_path / "figures.json")
+    assert figures.load(tmp_path / "figures.json") == figures

@@ -1,0 +1,134 @@
+"""Drives each engine, in a process of its own, through the same few measurements."""
+
+import functools
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import engines
+import numpy as np
+import peers
+import synthetic
+from figures import TENON
+from models import Workload
+from scenarios import Arrays
+
+# What a fresh process says of loading a model and running it twice, as `tenon bench --json` does.
+Report = dict[str, Any]
+
+
+class PeerError(Exception):
+    """A peer cannot run a model."""
+
+
+def tenon_report(program: Path, arguments: list[str], runs: int) -> Report:
+    command = [str(program), "bench", *arguments, "--runs", str(runs), "--json"]
+    return dict(json.loads(subprocess.check_output(command)))
+
+
+class Tenon:
+    """Each turn is one `tenon bench`, which leaves its loading out of the time."""
+
+    name = TENON
+
+    def __init__(self, program: Path, arguments: list[str]) -> None:
+        self.program = program
+        self.arguments = arguments
+        self.report = self.fresh_report()
+
+    def median_ms(self, runs: int) -> float:
+        return float(tenon_report(self.program, self.arguments, runs)["median_ms"])
+
+    def fresh_report(self) -> Report:
+        return tenon_report(self.program, self.arguments, 1)
+
+
+class Peer:
+    """Keeps its model between turns, but is stopped, so that its threads cannot spin meanwhile."""
+
+    def __init__(self, name: str, folder: Path, arguments: list[str]) -> None:
+        self.name = name
+        self.folder = folder
+        self.arguments = arguments
+        # NumPy's BLAS is not used, and would start threads that spin.
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        self.process = subprocess.Popen(
+            [sys.executable, peers.__file__, name, *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment,
+            text=True,
+        )
+        try:
+            self.report = self.receive()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        with self.process:
+            self.process.kill()
+
+    def receive(self) -> dict[str, Any]:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        if not line:
+            raise PeerError(f"it ended with status {self.process.wait()}")
+        answer: dict[str, Any] = json.loads(line)
+        if "error" in answer:
+            raise PeerError(answer["error"])
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        return answer
+
+    def ask(self, **request: object) -> dict[str, Any]:
+        self.process.send_signal(signal.SIGCONT)
+        print(json.dumps(request), file=self.process.stdin, flush=True)
+        return self.receive()
+
+    def outputs(self) -> Arrays:
+        file = self.folder / "outputs.npz"
+        self.ask(save=str(file))
+        with np.load(file) as arrays:
+            return list(arrays.values())
+
+    def median_ms(self, runs: int) -> float:
+        return float(self.ask(runs=runs)["median_ms"])
+
+    def fresh_report(self) -> Report:
+        fresh = Peer(self.name, self.folder, self.arguments)
+        fresh.close()
+        return fresh.report
+
+
+Contender = Tenon | Peer
+
+
+@contextmanager
+def tenon_on(program: Path, workload: Workload, threads: int) -> Iterator[Tenon]:
+    with engines.saved_inputs(workload) as (_, arguments):
+        yield Tenon(program, [*arguments, "--threads", str(threads)])
+
+
+@contextmanager
+def peer_on(name: str, workload: Workload, threads: int) -> Iterator[Peer]:
+    with engines.saved_inputs(workload) as (folder, arguments):
+        peer = Peer(name, folder, [*arguments, "--threads", str(threads)])
+        try:
+            yield peer
+        finally:
+            peer.close()
+
+
+@functools.cache
+def one_node_bytes(program: Path, name: str) -> int:
+    """An engine's peak memory on a model of one node."""
+    workload = synthetic.one_node()
+    with tenon_on(program, workload, 1) if name == TENON else peer_on(name, workload, 1) as engine:
+        return int(engine.report["peak_rss_bytes"])

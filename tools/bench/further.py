@@ -1,0 +1,40 @@
+"""Models of other families than the main set's, which show whether speed there is general."""
+
+import exports
+import models
+import numpy as np
+import scenarios
+import untrained
+from huggingface_hub import hf_hub_download
+from models import Workload
+
+
+def segmenter() -> Workload:
+    image = models.photographs(1, 320)
+    return Workload("Segmenter", untrained.network("segmenter", image), {"image": image})
+
+
+def text_reader() -> Workload:
+    line = models.photographs(1, 256)[:, :1, 100:132].copy()
+    return Workload("CRNN", untrained.network("text_reader", line), {"line": line})
+
+
+def frame_tagger() -> Workload:
+    frames = np.random.default_rng(0).standard_normal((1, 100, 80), np.float32)
+    return Workload("GRU", untrained.network("frame_tagger", frames), {"frames": frames})
+
+
+def wav2vec2() -> Workload:
+    """On two seconds of speech."""
+    audio = np.resize(scenarios.speech(), (1, 32000))
+    normalised = (audio - audio.mean()) / audio.std()
+    return Workload("wav2vec2-base", exports.wav2vec2(audio.size), {"audio": normalised})
+
+
+def t5_encoder(count: int) -> Workload:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(hf_hub_download(exports.T5, "tokenizer.json"))
+    tokens = np.array([tokenizer.encode(" ".join(models.SENTENCES)).ids[:count]], np.int64)
+    feed = {"tokens": tokens, "mask": np.ones_like(tokens)}
+    return Workload("T5-small encoder", exports.t5_encoder(count), feed)
