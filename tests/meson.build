@@ -1,5 +1,6 @@
 # One Catch2 program. Each folder lists its own files; pytest runs it and the Python tests.
 test_sources = []
+catch2_dep = dependency('catch2-with-main', include_type: 'system')
 test_includes = [private_includes, include_directories('.')]
 foreach folder : ['support', 'probes', 'capabilities', 'core', 'kernels', 'ops', 'io', 'onnx']
   subdir(folder)
@@ -11,9 +12,20 @@ test_program = executable(
   include_directories: test_includes,
   link_with: test_support,
   cpp_args: simd_args,
-  dependencies: [tenon_onnx_dep, hwy_dep, dependency('catch2-with-main', include_type: 'system')],
+  dependencies: [tenon_onnx_dep, hwy_dep, catch2_dep],
   override_options: own_options + ['optimization=0'],
 )
 test('tenon', test_program, timeout: 1800)
+
+# These replace malloc, so they have a program to themselves.
+real_time_program = executable(
+  'tenon-real-time-tests',
+  real_time_sources,
+  include_directories: test_includes,
+  cpp_args: get_option('b_sanitize') == 'none' ? [] : ['-DTENON_SANITIZED'],
+  dependencies: [tenon_onnx_dep, catch2_dep, dependency('dl')],
+  override_options: own_options + ['optimization=0'],
+)
+test('real time', real_time_program)
 
 subdir('differential')

@@ -18,6 +18,21 @@ ModelBuilder& ModelBuilder::node(const std::string& op, const std::vector<std::s
   return *this;
 }
 
+ModelBuilder& ModelBuilder::branch(const std::string& condition, onnx::proto::Node then,
+                                   onnx::proto::Node otherwise, const std::string& output) {
+  const auto body = [&](onnx::proto::Node node, const std::string& name) {
+    node.outputs = {output + "/" + name};
+    return onnx::proto::Attribute{
+        name, onnx::proto::Graph{.outputs = {{.name = node.outputs[0]}}, .nodes = {node}}};
+  };
+  graph_.nodes.push_back(
+      {"If",
+       {condition},
+       {output},
+       {body(std::move(then), "then_branch"), body(std::move(otherwise), "else_branch")}});
+  return *this;
+}
+
 ModelBuilder& ModelBuilder::output(const std::string& name) {
   graph_.outputs.push_back({name});
   return *this;

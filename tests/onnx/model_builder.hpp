@@ -18,6 +18,9 @@ class ModelBuilder {
   /// The node goes by the name of its output.
   ModelBuilder& node(const std::string& op, const std::vector<std::string>& inputs,
                      const std::string& output);
+  /// An If whose branches are one node each. Those need no outputs.
+  ModelBuilder& branch(const std::string& condition, onnx::proto::Node then,
+                       onnx::proto::Node otherwise, const std::string& output);
   ModelBuilder& output(const std::string& name);
 
   onnx::Model build() const;

@@ -132,7 +132,7 @@ TEST_CASE("a run follows the input values that steer it") {
   }
 }
 
-TEST_CASE("a long chain of nodes takes a few buffers, and a warm run only its output") {
+TEST_CASE("a long chain of nodes works in the memory of its output") {
   ModelBuilder builder;
   builder.input("0").output("100");
   for (int link = 0; link < 100; ++link) {
@@ -149,13 +149,12 @@ TEST_CASE("a long chain of nodes takes a few buffers, and a warm run only its ou
       CHECK(is_right);
       return (detail::bytes_allocated() - before) / x.nbytes();
     };
-    CHECK(buffers_of_a_run() <= 3);
+    CHECK(buffers_of_a_run() == 1);
     CHECK(buffers_of_a_run() == 1);
   }
 }
 
 TEST_CASE("a run never writes to an input, and its outputs alias nothing") {
-  // Small outputs are copied out of the session's memory, and large ones are taken from it.
   for (const std::int64_t size : {4, 1 << 16}) {
     const Tensor x = Tensor::from(Floats(size, 1));
     std::vector<onnx::Outputs> runs;
@@ -275,6 +274,21 @@ TEST_CASE("a profile lists nodes, and not the copying of outputs") {
     REQUIRE(times.size() == 1);
     CHECK(times[0].name == "y");
     CHECK(times[0].op == "Exp");
+  }
+}
+
+TEST_CASE("a profile looks inside branches") {
+  const Session session(ModelBuilder()
+                            .input("x")
+                            .input("is_first", DType::Bool)
+                            .branch("is_first", {"Exp", {"x"}}, {"Neg", {"x"}}, "y")
+                            .output("y")
+                            .build());
+  for (const bool is_first : {true, false, true}) {
+    const std::vector<onnx::NodeTime> times =
+        session.profile({{"x", noise({4}, 1)}, {"is_first", Tensor::from({is_first})}});
+    REQUIRE(times.size() == 1);
+    CHECK(times[0].op == (is_first ? "Exp" : "Neg"));
   }
 }
 

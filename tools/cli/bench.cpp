@@ -158,7 +158,8 @@ void write_trace(const std::vector<onnx::NodeTime>& times, const std::string& pa
                       {"ts", milliseconds(time.start) * 1000},
                       {"dur", milliseconds(time.duration) * 1000},
                       {"pid", 0},
-                      {"tid", 0}});
+                      {"tid", 0},
+                      {"args", {{"operations", time.operations}}}});
   }
   std::ofstream file(path);
   if (!(file << json_text({{"version", 1}, {"traceEvents", events}}) << std::flush)) {
@@ -166,14 +167,45 @@ void write_trace(const std::vector<onnx::NodeTime>& times, const std::string& pa
   }
 }
 
+/// What some nodes took together.
+struct Total {
+  double milliseconds = 0;
+  double operations = 0;
+  std::size_t count = 0;
+
+  void add(const onnx::NodeTime& time) {
+    milliseconds += cli::milliseconds(time.duration);
+    operations += time.operations;
+    ++count;
+  }
+};
+
+Total total_of(const std::vector<onnx::NodeTime>& times) {
+  Total total;
+  for (const onnx::NodeTime& time : times) total.add(time);
+  return total;
+}
+
+std::vector<std::string> row_of(std::string_view name, const Total& part, const Total& whole) {
+  const double share = whole.milliseconds > 0 ? part.milliseconds / whole.milliseconds : 0;
+  std::vector<std::string> row{printable(name), fmt::format("{:5} x", part.count),
+                               fmt::format("{:9.3f} ms", part.milliseconds),
+                               fmt::format("{:5.1f}%", 100 * share)};
+  if (part.operations > 0 && part.milliseconds > 0)
+    row.push_back(fmt::format("{:6.1f} GFLOP/s", part.operations / part.milliseconds / 1e6));
+  return row;
+}
+
 void print_by_operator(const std::vector<onnx::NodeTime>& times) {
-  std::map<std::string, double> totals;
-  for (const onnx::NodeTime& time : times) totals[time.op] += milliseconds(time.duration);
-  std::vector<std::pair<std::string, double>> ranked(totals.begin(), totals.end());
-  std::ranges::sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+  std::map<std::string, Total> totals;
+  for (const onnx::NodeTime& time : times) totals[time.op].add(time);
+  std::vector<std::pair<std::string, Total>> ranked(totals.begin(), totals.end());
+  std::ranges::sort(ranked, std::greater(),
+                    [](const auto& entry) { return entry.second.milliseconds; });
+  const Total whole = total_of(times);
   Table rows;
-  for (const auto& [op, total] : ranked)
-    rows.push_back({printable(op), fmt::format("{:9.3f} ms", total)});
+  for (const auto& [op, total] : ranked) rows.push_back(row_of(op, total, whole));
+  rows.push_back(row_of("all", whole, whole));
   fmt::print("one more run, by operator\n");
   print_table(rows, "  ");
 }
@@ -207,7 +239,8 @@ Status bench(const Arguments& arguments) {
                                 {"first_ms", first},
                                 {"median_ms", median},
                                 {"min_ms", times[0]},
-                                {"peak_rss_bytes", peak}}));
+                                {"peak_rss_bytes", peak},
+                                {"operations", total_of(profile).operations}}));
     return Done;
   }
   print_feed(feed);

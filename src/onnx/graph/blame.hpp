@@ -8,6 +8,11 @@
 
 namespace tenon::onnx {
 
+/// For messages: `node "/encoder/Add_3" (Add, opset 17)`.
+inline std::string describe_node(std::string_view name, std::string_view type, std::int64_t opset) {
+  return fmt::format("node {} ({}, opset {})", detail::quoted(name), detail::escaped(type), opset);
+}
+
 /// Calls `action`. A model can ask for any number of strings and lists, which live in standard
 /// containers, so their failures to allocate become an Error too.
 template <class Action>

@@ -1,6 +1,6 @@
 #include "onnx/graph/graph.hpp"
 
-#include "core/fail.hpp"
+#include "onnx/graph/blame.hpp"
 
 namespace tenon::onnx {
 
@@ -17,8 +17,7 @@ std::vector<ValueInfo> Graph::declarations(const std::vector<ValueId>& ids) cons
 }
 
 std::string Graph::describe(const Node& node) const {
-  return fmt::format("node {} ({}, opset {})", detail::quoted(name_of(node)),
-                     detail::escaped(qualified_type(node)), node.opset);
+  return describe_node(name_of(node), qualified_type(node), node.opset);
 }
 
 std::string qualified_type(const Node& node) {

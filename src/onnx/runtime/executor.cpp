@@ -6,6 +6,7 @@
 #include "onnx/graph/blame.hpp"
 #include "onnx/runtime/feed.hpp"
 #include "onnx/runtime/materialise.hpp"
+#include "onnx/runtime/overlap.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -13,11 +14,19 @@ namespace {
 /// The heap, with the session's threads.
 class HeapContext : public detail::Context {
  public:
-  explicit HeapContext(detail::ThreadPool& threads) : threads_(threads) {}
+  explicit HeapContext(detail::ThreadPool& threads, Profiler* profiler = nullptr)
+      : threads_(threads), profiler_(profiler) {}
+
   detail::ThreadPool& threads() override { return threads_; }
+  void execute(detail::StepPointer step, std::span<const Tensor> inputs,
+               std::span<const Tensor> outputs) override {
+    if (profiler_ != nullptr) profiler_->count(step->operations());
+    Context::execute(std::move(step), inputs, outputs);
+  }
 
  private:
   detail::ThreadPool& threads_;
+  Profiler* profiler_;
   Scope scope_{*this};
 };
 
@@ -66,35 +75,64 @@ Executor::Executor(const Model& model, const SessionOptions& options,
   program_ = materialise(graph_of(model), std::move(plan), options);
 }
 
-std::vector<Value> Executor::run(const std::vector<NamedValue>& given, Observer before) {
+std::vector<Value> Executor::run(const std::vector<NamedValue>& given, const RunOptions& options,
+                                 Profiler* profiler) {
   std::vector<Value> inputs = match_inputs(inputs_, given);
+  std::vector<std::size_t> donated = input_positions(inputs_, options.donated);
   const CopyGuard guard(fallback_);
-  return program_->is_numeric ? run_in_workspace(inputs, before)
-                              : run_on_heap(std::move(inputs), before);
+  if (!program_->is_numeric) return run_on_heap(std::move(inputs), profiler);
+  std::vector<Tensor> tensors(inputs.begin(), inputs.end());
+  std::erase_if(donated, [&](std::size_t input) {
+    return !can_hold_results(tensors[input]) || count_overlapping(tensors[input], tensors) != 1;
+  });
+  return run_in_workspace({.program = *program_,
+                           .threads = threads_,
+                           .inputs = std::move(tensors),
+                           .donated = std::move(donated),
+                           .outputs = std::vector<std::optional<Tensor>>(outputs_.size()),
+                           .profiler = profiler});
 }
 
-std::vector<Value> Executor::run_in_workspace(const std::vector<Value>& inputs, Observer before) {
-  std::vector<Tensor> tensors;
-  tensors.reserve(inputs.size());
-  for (const Value& input : inputs) tensors.push_back(input.tensor());
+Invocation Executor::bound_call(const std::vector<NamedValue>& inputs,
+                                const std::vector<NamedValue>& outputs) const {
+  if (!program_->is_numeric) {
+    detail::fail(
+        ErrorCode::Unsupported,
+        "bind: the model has strings, or an input or output that is not a tensor; use run");
+  }
+  const std::vector<Value> values = match_inputs(inputs_, inputs);
+  return {.program = *program_,
+          .threads = threads_,
+          .inputs = {values.begin(), values.end()},
+          .outputs = match_outputs(outputs_, outputs),
+          .is_bound = true};
+}
+
+std::vector<Value> Executor::run_in_workspace(Invocation call) {
   // A run that fails takes its workspace with it.
   std::list<Workspace> held;
   {
     const std::scoped_lock lock(mutex_);
-    if (idle_.empty()) idle_.emplace_front();
+    if (idle_.empty()) idle_.emplace_front(*program_);
     held.splice(held.begin(), idle_, idle_.begin());
   }
-  const std::vector<Tensor> results = held.front().run(*program_, tensors, threads_, before);
+  held.front().run(call);
+  std::vector<Value> results;
+  results.reserve(call.outputs.size());
+  for (std::optional<Tensor>& output : call.outputs) results.emplace_back(std::move(*output));
   const std::scoped_lock lock(mutex_);
   idle_.splice(idle_.begin(), held);
-  return {results.begin(), results.end()};
+  return results;
 }
 
-std::vector<Value> Executor::run_on_heap(std::vector<Value> inputs, Observer before) const {
-  HeapContext context(threads_);
+std::vector<Value> Executor::run_on_heap(std::vector<Value> inputs, Profiler* profiler) const {
+  HeapContext context(threads_, profiler);
   StringPool strings(&program_->strings);
   for (Value& input : inputs) input = strings.intern(input);
-  std::vector<Value> outputs = program_->run(std::move(inputs), strings, before);
+  std::vector<Value> outputs =
+      program_->run(std::move(inputs), strings, [&](const Instruction* instruction) {
+        if (profiler != nullptr) profiler->turn_to(instruction);
+      });
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     outputs[index] = blaming(
         [&] { return "output " + detail::quoted(outputs_[index].name); },

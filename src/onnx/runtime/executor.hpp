@@ -17,14 +17,17 @@ class Executor {
 
   const std::vector<ValueInfo>& inputs() const { return inputs_; }
   const std::vector<ValueInfo>& outputs() const { return outputs_; }
-  const std::vector<Instruction>& instructions() const { return program_->main.instructions; }
 
   /// Many threads may call it at once.
-  std::vector<Value> run(const std::vector<NamedValue>& given, Observer before);
+  std::vector<Value> run(const std::vector<NamedValue>& given, const RunOptions& options,
+                         Profiler* profiler);
+  /// The call of a binding. Throws for what `Session::bind` does not take.
+  Invocation bound_call(const std::vector<NamedValue>& inputs,
+                        const std::vector<NamedValue>& outputs) const;
 
  private:
-  std::vector<Value> run_in_workspace(const std::vector<Value>& inputs, Observer before);
-  std::vector<Value> run_on_heap(std::vector<Value> inputs, Observer before) const;
+  std::vector<Value> run_in_workspace(Invocation call);
+  std::vector<Value> run_on_heap(std::vector<Value> inputs, Profiler* profiler) const;
 
   detail::ThreadPool& threads_;
   Fallback fallback_;

@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "onnx/graph/type.hpp"
+#include "onnx/runtime/overlap.hpp"
 #include "tenon/onnx/session.hpp"
 
 namespace tenon::onnx {
@@ -15,26 +16,75 @@ using detail::reject;
 
 namespace {
 
-/// Finds inputs by name. Most callers give them in order, and then no table is built.
-class InputFinder {
- public:
-  explicit InputFinder(std::span<const ValueInfo> inputs) : inputs_(inputs) {}
+/// How messages speak of one side of a model.
+struct Side {
+  std::string_view noun;
+  std::string_view verb;
+};
 
-  /// Null if there is none of that name.
-  const ValueInfo* find(std::string_view name) {
-    if (next_ < inputs_.size() && inputs_[next_].name == name) return &inputs_[next_++];
+constexpr Side input_side{"input", "takes"};
+constexpr Side output_side{"output", "gives"};
+
+/// Finds values by name. Most callers give them in order, and then no table is built.
+class Finder {
+ public:
+  Finder(std::span<const ValueInfo> values, Side side) : values_(values), side_(side) {}
+
+  /// Throws if there is none of that name.
+  std::size_t position(std::string_view name) {
+    if (next_ < values_.size() && values_[next_].name == name) return next_++;
     if (by_name_.empty()) {
-      for (const ValueInfo& input : inputs_) by_name_.emplace(input.name, &input);
+      for (std::size_t index = 0; index < values_.size(); ++index)
+        by_name_.emplace(values_[index].name, index);
     }
-    const auto found = by_name_.find(name);
-    return found == by_name_.end() ? nullptr : found->second;
+    if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
+    std::vector<std::string> names;
+    for (const ValueInfo& value : values_) names.push_back(detail::quoted(value.name));
+    reject("{0} {1}: the model has no such {0}; it {2} [{3}]", side_.noun, detail::quoted(name),
+           side_.verb, fmt::to_string(fmt::join(names, ", ")));
+  }
+
+  /// Null for those that are not given.
+  std::vector<const Value*> in_order(const std::vector<NamedValue>& given) {
+    std::vector<const Value*> found(values_.size());
+    for (const auto& [name, value] : given) {
+      if (std::exchange(found[position(name)], &value) != nullptr)
+        reject("{} {} is given twice", side_.noun, detail::quoted(name));
+    }
+    return found;
   }
 
  private:
-  std::span<const ValueInfo> inputs_;
+  std::span<const ValueInfo> values_;
+  Side side_;
   std::size_t next_ = 0;
-  std::unordered_map<std::string_view, const ValueInfo*> by_name_;
+  std::unordered_map<std::string_view, std::size_t> by_name_;
 };
+
+/// Declared shapes of outputs are not to be trusted, so the shape is left for the run to check.
+void check_output(const ValueInfo& declared, const Value& value) {
+  if (!accepts({.dtype = declared.dtype}, value)) {
+    reject("output {}: the model gives {}, but it is bound to {}", detail::quoted(declared.name),
+           to_string(declared), to_string(info_of(value)));
+  }
+  const Tensor& tensor = value.tensor();
+  if (!tensor.is_writable())
+    reject("output {}: it is bound to a read-only tensor", detail::quoted(declared.name));
+  if (share_bytes({&tensor, 1})) {
+    reject("output {}: with the strides {}, its elements share memory",
+           detail::quoted(declared.name), tensor.strides());
+  }
+}
+
+void check_apart(const std::vector<NamedValue>& outputs) {
+  std::vector<Tensor> earlier;
+  for (const auto& [name, value] : outputs) {
+    const bool may_overlap = count_overlapping(value.tensor(), earlier) != 0;
+    earlier.push_back(value.tensor());
+    if (may_overlap && share_bytes(earlier))
+      reject("output {}: it shares memory with another output", detail::quoted(name));
+  }
+}
 
 }  // namespace
 
@@ -63,26 +113,20 @@ bool accepts(const ValueInfo& input, const Value& value) {
          (!input.shape || std::ranges::equal(*input.shape, value.shape(), allows));
 }
 
+std::vector<const Value*> find_inputs(const std::vector<ValueInfo>& expected,
+                                      const std::vector<NamedValue>& given) {
+  std::vector<const Value*> found = Finder(expected, input_side).in_order(given);
+  for (std::size_t index = 0; index < expected.size(); ++index) {
+    if (found[index] == nullptr || accepts(expected[index], *found[index])) continue;
+    reject("input {}: the model takes {}, but was given {}", detail::quoted(expected[index].name),
+           to_string(expected[index]), to_string(info_of(*found[index])));
+  }
+  return found;
+}
+
 std::vector<Value> match_inputs(const std::vector<ValueInfo>& expected,
                                 const std::vector<NamedValue>& given) {
-  std::vector<const Value*> found(expected.size());
-  InputFinder finder(expected);
-  for (const auto& [name, value] : given) {
-    const ValueInfo* declared = finder.find(name);
-    if (declared == nullptr) {
-      std::vector<std::string> names;
-      for (const ValueInfo& input : expected) names.push_back(detail::quoted(input.name));
-      reject("input {}: the model has no such input; it takes [{}]", detail::quoted(name),
-             fmt::to_string(fmt::join(names, ", ")));
-    }
-    if (std::exchange(found[declared - expected.data()], &value) != nullptr) {
-      reject("input {} is given twice", detail::quoted(name));
-    }
-    if (!accepts(*declared, value)) {
-      reject("input {}: the model takes {}, but was given {}", detail::quoted(name),
-             to_string(*declared), to_string(info_of(value)));
-    }
-  }
+  const std::vector<const Value*> found = find_inputs(expected, given);
   std::vector<Value> values;
   values.reserve(expected.size());
   for (std::size_t index = 0; index < expected.size(); ++index) {
@@ -93,6 +137,29 @@ std::vector<Value> match_inputs(const std::vector<ValueInfo>& expected,
     values.push_back(found[index] != nullptr ? *found[index] : Value());
   }
   return values;
+}
+
+std::vector<std::optional<Tensor>> match_outputs(const std::vector<ValueInfo>& expected,
+                                                 const std::vector<NamedValue>& given) {
+  const std::vector<const Value*> found = Finder(expected, output_side).in_order(given);
+  std::vector<std::optional<Tensor>> tensors(expected.size());
+  for (std::size_t index = 0; index < expected.size(); ++index) {
+    if (found[index] == nullptr) continue;
+    check_output(expected[index], *found[index]);
+    tensors[index] = found[index]->tensor();
+  }
+  check_apart(given);
+  return tensors;
+}
+
+std::vector<std::size_t> input_positions(const std::vector<ValueInfo>& expected,
+                                         const std::vector<std::string>& names) {
+  Finder finder(expected, input_side);
+  std::vector<std::size_t> positions;
+  positions.reserve(names.size());
+  for (const std::string& name : names) positions.push_back(finder.position(name));
+  std::ranges::sort(positions);
+  return positions;
 }
 
 }  // namespace tenon::onnx

@@ -77,14 +77,14 @@ class Materialiser {
       const Node& node = *planned.node;
       Instruction instruction{.name = graph_.name_of(node),
                               .op = qualified_type(node),
-                              .description = graph_.describe(node),
+                              .opset = node.opset,
                               .kernel = std::move(planned.kernel),
                               .inputs = node.inputs,
                               .outputs = node.outputs,
                               .captures = node.captures};
       instruction.outputs.resize(planned.facts.outputs.size(), omitted);
       program_->is_repeatable &= !planned.facts.is_random;
-      blaming([&] { return instruction.description; },
+      blaming([&] { return instruction.describe(); },
               [&] {
                 if (packs_ && !planned.is_folded)
                   pack_constants(planned, instruction, may_never_run);
@@ -131,8 +131,10 @@ class Materialiser {
     if (!std::ranges::all_of(instruction.inputs,
                              [&](ValueId id) { return id == omitted || constant(id) != nullptr; }))
       return false;
-    return attempt(may_never_run,
-                   [&] { program_->execute(instruction, program_->constants, program_->strings); });
+    return attempt(may_never_run, [&] {
+      program_->execute(instruction, program_->constants, program_->strings,
+                        [](const Instruction*) {});
+    });
   }
 
   /// A routine releases the values that it defines, and the outer ones in `inherited`.

@@ -1,63 +1,29 @@
 #include "onnx/runtime/memory.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace tenon::onnx {
-namespace {
 
-constexpr std::size_t least_buffer = 256;
-constexpr std::size_t greatest_ratio = 4;
-
-}  // namespace
-
-BufferPool::FreeSlots::iterator BufferPool::best_for(std::size_t bytes) {
-  // The least waste, then the least growth, then a slot that has no memory.
-  const auto larger = free_.lower_bound(bytes);
-  if (larger != free_.end() && larger->first / greatest_ratio <= bytes) return larger;
-  if (larger != free_.begin()) {
-    const auto smaller = std::prev(larger);
-    if (smaller->first >= bytes / greatest_ratio) return smaller;
-    if (free_.begin()->first == 0) return free_.begin();
-  }
-  Slot& added = slots_.emplace_back();
-  added.place = free_.emplace(0, static_cast<int>(slots_.size() - 1));
-  return added.place;
+void RunMemory::set_base(std::size_t region, std::byte* base) {
+  if (std::exchange(bases_[region], base) != base) ++version_;
 }
 
-int BufferPool::acquire(std::size_t bytes) {
-  bytes = std::max(bytes, least_buffer);
-  const auto best = best_for(bytes);
-  const int slot = best->second;
-  slots_[slot].entry = free_.extract(best);
-  reserve(slot, bytes);
-  return slot;
+void RunMemory::reserve(const Needs& needs) {
+  if (buffers_[Scratch].size() < needs.scratch) grow(Scratch, needs.scratch, 0);
+  if (buffers_[Pool].size() < needs.pool) grow(Pool, needs.pool, needs.carried);
 }
 
-void BufferPool::release(int slot) noexcept {
-  Slot& freed = slots_[slot];
-  freed.entry.key() = size(slot);
-  freed.place = free_.insert(free_.lower_bound(size(slot)), std::move(freed.entry));
-}
-
-void BufferPool::reserve(int slot, std::size_t bytes) {
-  if (size(slot) >= bytes) return;
-  detach(slot);
-  exchange(slot, detail::Buffer(bytes));
-}
-
-detail::Buffer BufferPool::detach(int slot) {
-  return exchange(slot, {});
-}
-
-detail::Buffer BufferPool::exchange(int slot, detail::Buffer buffer) {
-  Slot& changed = slots_[slot];
-  std::swap(changed.buffer, buffer);
-  if (changed.entry.empty()) {
-    changed.entry = free_.extract(changed.place);
-    release(slot);
-  }
-  return buffer;
+void RunMemory::grow(Region region, std::size_t bytes, std::size_t kept) {
+  detail::Buffer& buffer = buffers_[region];
+  // Shapes that grow a little in every run would otherwise touch fresh pages in every run.
+  const std::size_t size = std::max(bytes, buffer.size() + (buffer.size() / 2));
+  if (kept == 0) buffer = {};
+  detail::Buffer larger(size);
+  if (kept != 0) std::memcpy(larger.data(), buffer.data(), kept);
+  buffer = std::move(larger);
+  set_base(region, buffer.data());
 }
 
 }  // namespace tenon::onnx

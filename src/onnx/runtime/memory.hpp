@@ -1,48 +1,57 @@
-// The buffers that the values of a run take turns in.
+// The memory that the steps of a run work in.
 #pragma once
 
+#include <array>
 #include <cstddef>
-#include <map>
+#include <cstdint>
 #include <vector>
 
 #include "core/allocator.hpp"
 
 namespace tenon::onnx {
 
-/// A slot is a numbered buffer that may grow between uses. Sizes are kept apart by a factor at
-/// most, so that shapes that keep changing leave the pool the same size.
-class BufferPool {
- public:
-  /// The free slot that fits best, grown or made if none fits.
-  int acquire(std::size_t bytes);
-  void release(int slot) noexcept;
+/// A run has these two regions of its own. One for each input follows, and one for each output.
+enum Region : std::uint8_t {
+  /// Large values that do not outlive their segment, laid out by their lifetimes.
+  Scratch,
+  /// The other values.
+  Pool,
+  FirstInput,
+};
 
-  std::byte* data(int slot) const { return slots_[slot].buffer.data(); }
-  std::size_t size(int slot) const { return slots_[slot].buffer.size(); }
-  /// Grows a slot, losing what it holds.
-  void reserve(int slot, std::size_t bytes);
-  /// Takes the memory away, leaving the slot empty.
-  detail::Buffer detach(int slot);
+/// Where something lies in any run.
+struct Address {
+  std::size_t region = Scratch;
+  std::ptrdiff_t offset = 0;
+};
+
+/// What a segment asks of a run's own regions, in bytes.
+struct Needs {
+  std::size_t scratch = 0;
+  std::size_t pool = 0;
+  /// The start of the pool, in which earlier segments may have left values.
+  std::size_t carried = 0;
+};
+
+class RunMemory {
+ public:
+  explicit RunMemory(std::size_t caller_regions) : bases_(FirstInput + caller_regions) {}
+
+  std::byte* resolve(const Address& address) const {
+    return bases_[address.region] + address.offset;
+  }
+  /// Changes whenever a region moves, and is never 0.
+  std::uint64_t version() const { return version_; }
+
+  void set_base(std::size_t region, std::byte* base);
+  void reserve(const Needs& needs);
 
  private:
-  /// Slots by their size. Among equals the latest to be released comes first, since it is the
-  /// likeliest to be in the cache.
-  using FreeSlots = std::multimap<std::size_t, int>;
+  void grow(Region region, std::size_t bytes, std::size_t kept);
 
-  struct Slot {
-    detail::Buffer buffer = {};
-    /// Its entry while it is in use, kept so that `release` never allocates.
-    FreeSlots::node_type entry = {};
-    /// Its entry while it is free.
-    FreeSlots::iterator place = {};
-  };
-
-  FreeSlots::iterator best_for(std::size_t bytes);
-  /// Returns what the slot held.
-  detail::Buffer exchange(int slot, detail::Buffer buffer);
-
-  std::vector<Slot> slots_;
-  FreeSlots free_;
+  std::vector<std::byte*> bases_;
+  std::array<detail::Buffer, FirstInput> buffers_;
+  std::uint64_t version_ = 1;
 };
 
 }  // namespace tenon::onnx

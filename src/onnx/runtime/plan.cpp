@@ -6,6 +6,7 @@
 #include "onnx/passes/fuse.hpp"
 #include "onnx/passes/infer.hpp"
 #include "onnx/passes/prune.hpp"
+#include "onnx/runtime/specialise.hpp"
 
 namespace tenon::onnx {
 
@@ -33,7 +34,8 @@ Plan make_plan(const Graph& graph, const SessionOptions& options,
 }
 
 Report check(const Model& model, const SessionOptions& options) {
-  Plan plan = make_plan(graph_of(model), options);
+  const Model fixed = specialised(model, options);
+  Plan plan = make_plan(graph_of(fixed), options);
   if (plan.report.is_runnable()) list_steps(plan.main, plan.report.steps);
   return std::move(plan.report);
 }

@@ -28,10 +28,8 @@ std::vector<Value> call(const Program& program, const Routine& routine,
                         Observer before) {
   for (std::size_t index = 0; index < arguments.size(); ++index)
     values[routine.inputs.at(index)] = std::move(arguments[index]);
-  for (std::size_t index = 0; index < routine.instructions.size(); ++index) {
-    before(index);
-    program.execute(routine.instructions[index], values, pool);
-  }
+  for (const Instruction& instruction : routine.instructions)
+    program.execute(instruction, values, pool, before);
   std::vector<Value> results;
   results.reserve(routine.outputs.size());
   for (const ValueId id : routine.outputs) results.push_back(*find(program, id, values));
@@ -41,7 +39,13 @@ std::vector<Value> call(const Program& program, const Routine& routine,
 
 }  // namespace
 
-void Program::execute(const Instruction& instruction, Values& values, StringPool& pool) const {
+std::string Instruction::describe() const {
+  return describe_node(name, op, opset);
+}
+
+void Program::execute(const Instruction& instruction, Values& values, StringPool& pool,
+                      Observer before) const {
+  before(&instruction);
   std::vector<const Value*> inputs;
   inputs.reserve(instruction.inputs.size());
   // A kernel may take the items of a sequence that is not shared.
@@ -52,11 +56,13 @@ void Program::execute(const Instruction& instruction, Values& values, StringPool
       shared.push_back(*input);
   }
   const auto run_body = [&](std::size_t body, std::vector<Value> arguments) {
-    return call(*this, instruction.bodies[body], std::move(arguments), values, pool,
-                [](std::size_t) {});
+    std::vector<Value> results =
+        call(*this, instruction.bodies[body], std::move(arguments), values, pool, before);
+    before(&instruction);
+    return results;
   };
   std::vector<Value> outputs(instruction.outputs.size());
-  blaming([&] { return instruction.description; },
+  blaming([&] { return instruction.describe(); },
           [&] { instruction.kernel({inputs, instruction.packed, pool, run_body}, outputs); });
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const ValueId id = instruction.outputs[index];
@@ -69,12 +75,7 @@ std::vector<Value> Program::run(std::vector<Value> inputs, StringPool& pool,
                                 Observer before) const {
   Values values(constants.size());
   std::vector<Value> outputs = call(*this, main, std::move(inputs), values, pool, before);
-  before(main.instructions.size());
-  for (std::size_t index = 0; index < outputs.size(); ++index) {
-    if (outputs[index].kind() != ValueKind::Tensor) continue;
-    outputs[index] = blaming([&] { return "output " + detail::quoted(output_names[index]); },
-                             [&] { return outputs[index].tensor().contiguous(); });
-  }
+  before(nullptr);
   return outputs;
 }
 

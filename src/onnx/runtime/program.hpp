@@ -20,10 +20,12 @@ struct Routine {
 
 /// A node that is ready to run.
 struct Instruction {
+  /// Begins its error messages.
+  std::string describe() const;
+
   std::string name;
   std::string op;
-  /// Begins its error messages.
-  std::string description;
+  std::int64_t opset;
   Kernel kernel;
   /// A packed input is `omitted` here.
   std::vector<ValueId> inputs;
@@ -36,19 +38,19 @@ struct Instruction {
   std::vector<ValueId> released = {};
 };
 
-/// Called with the number of an instruction of the main graph when work on it starts.
-using Observer = detail::FunctionRef<void(std::size_t)>;
+/// Called when work on an instruction starts or goes on after a body, and with null at the end.
+using Observer = detail::FunctionRef<void(const Instruction*)>;
 
 /// It needs neither its graph nor its plan.
 struct Program {
   using Values = std::vector<std::optional<Value>>;
 
-  /// Runs each kernel in the current context. Making output tensors contiguous comes last, under
-  /// the number `main.instructions.size()`. `pool` extends `strings`.
+  /// Runs each kernel in the current context. `pool` extends `strings`.
   std::vector<Value> run(std::vector<Value> inputs, StringPool& pool, Observer before) const;
 
   /// Runs one instruction, on the constants and `values`.
-  void execute(const Instruction& instruction, Values& values, StringPool& pool) const;
+  void execute(const Instruction& instruction, Values& values, StringPool& pool,
+               Observer before) const;
 
   Routine main;
   std::vector<std::string> output_names;

@@ -1,11 +1,13 @@
-// Memory that depends on the values of the inputs has a slot. A small result of steps on memory
-// with no slot has none either, and its step is left out of the trace: so shape arithmetic runs
-// only once for each shape. Where a kernel reads values that have a slot, the trace gets a guard.
+// Memory that depends on the values of the inputs has a slot. Steps on it are put off until a
+// kernel reads such values or the program ends, so that their memory can be laid out with their
+// lifetimes known. A small result of steps on memory with no slot has none either, and its step
+// runs at once and is not kept: so shape arithmetic runs only once for each shape.
 #include "onnx/runtime/recorder.hpp"
 
 #include <algorithm>
 
 #include "core/context.hpp"
+#include "onnx/runtime/results.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -14,55 +16,40 @@ using namespace detail;
 
 constexpr std::size_t largest_constant = 65536;
 constexpr std::ptrdiff_t largest_guard = 1024;
-/// Loops are unrolled, so a trace could otherwise grow without bound.
+/// Loops are unrolled, so the steps and guards of a run could otherwise grow without bound.
 constexpr std::size_t most_entries = 200'000;
-/// A trace keeps its constants. Past this many bytes of them, larger results are computed in each
+/// Segments keep their constants. Past this many bytes of them, larger results are computed in each
 /// run.
 constexpr std::size_t most_constant_bytes = std::size_t{64} << 20;
 
-bool varies(const Tensor& tensor) {
-  const auto& storage = TensorAccess::storage(tensor);
-  return storage && storage->slot() != Storage::no_slot;
-}
-
 class Recorder : public Context {
  public:
-  Recorder(const RunMemory& memory, ThreadPool& threads) : memory_(memory), threads_(threads) {}
+  Recorder(Invocation& call, RunMemory& memory, std::span<const std::string> outcomes)
+      : call_(call), memory_(memory), outcomes_(outcomes) {}
 
-  Trace record(const Program& program, Observer before) {
+  std::vector<Segment> record(bool is_recording) {
     const Scope scope(*this);
-    trace_.is_complete = program.is_repeatable;
-    std::vector<Value> inputs;
-    for (const Tensor& input : memory_.inputs) {
-      auto storage = std::make_shared<Storage>(TensorAccess::data(input), nullptr, inputs.size());
-      inputs.emplace_back(TensorAccess::read_only(TensorAccess::make(storage, layout_of(input))));
-    }
-    StringPool strings(&program.strings);
-    const std::vector<Value> outputs =
-        program.run(std::move(inputs), strings, [&](std::size_t instruction) {
-          instruction_ = instruction;
-          before(instruction);
-        });
-    for (const Value& value : outputs) {
-      const Tensor& output = value.tensor();
-      trace_.results.push_back(
-          {Layout::contiguous(output.dtype(), output.shape()), address_of(output)});
-    }
-    return std::move(trace_);
+    is_recording_ = is_recording;
+    deliver(run_kernels(), call_, builder_);
+    end_segment();
+    if (!is_recording_) path_.clear();
+    return std::move(path_);
   }
 
-  ThreadPool& threads() override { return threads_; }
+  ThreadPool& threads() override { return call_.threads; }
   bool allows_any_layout() const override { return true; }
+  bool allows_locks() const override { return !call_.is_bound; }
 
   Tensor allocate(Layout layout, std::span<const Tensor> sources) override {
+    if (!is_recording_) return heap_tensor(std::move(layout));
     const std::size_t bytes = dense_bytes(layout.dtype, layout.shape);
     const std::size_t largest =
         constant_bytes_ < most_constant_bytes ? largest_constant : largest_guard;
-    if (sources.empty() || bytes > largest || std::ranges::any_of(sources, varies)) {
-      return TensorAccess::make(pooled(bytes), std::move(layout));
-    }
+    if (sources.empty() || bytes > largest || std::ranges::any_of(sources, varies))
+      return builder_.new_value(std::move(layout));
     Tensor constant = heap_tensor(std::move(layout));
     constant_bytes_ += bytes;
+    builder_.segment().constant_bytes += bytes;
     // No step runs for a result that is empty.
     if (bytes != 0) unwritten_constants_.push_back(TensorAccess::storage(constant));
     return constant;
@@ -70,93 +57,115 @@ class Recorder : public Context {
 
   void execute(StepPointer step, std::span<const Tensor> inputs,
                std::span<const Tensor> outputs) override {
-    const std::size_t workspace_bytes = step->workspace_bytes();
-    const auto workspace = workspace_bytes == 0 ? nullptr : pooled(workspace_bytes);
-    run_step(*step, inputs, outputs, workspace ? workspace->base() : nullptr, threads_);
-    const bool is_constant = std::ranges::all_of(outputs, [&](const Tensor& output) {
-      return std::ranges::count(unwritten_constants_, TensorAccess::storage(output)) != 0;
-    });
-    unwritten_constants_.clear();
-    if (is_constant) return;
-    // Any other write to memory with no slot changes what earlier entries took to be constant.
-    if (!std::ranges::all_of(outputs, varies) || trace_.entries.size() >= most_entries) abandon();
-    if (!trace_.is_complete) return;
-    Trace::Entry entry{.instruction = instruction_,
-                       .step = std::move(step),
-                       .operands = {},
-                       .input_count = inputs.size()};
-    entry.operands.reserve(inputs.size() + outputs.size() + 1);
-    for (const Tensor& input : inputs) entry.operands.push_back(address_of(input));
-    for (const Tensor& output : outputs) entry.operands.push_back(address_of(output));
-    entry.operands.push_back(workspace ? Address{.slot = workspace->slot()} : Address{});
-    trace_.entries.push_back(std::move(entry));
+    if (is_recording_ && !makes_constants(inputs, outputs)) {
+      // Any other write to memory with no slot changes what earlier steps took to be constant.
+      if (std::ranges::all_of(outputs, varies) && ++entries_ <= most_entries) {
+        builder_.add(std::move(step), instruction_, inputs, outputs);
+        return;
+      }
+      abandon();
+    }
+    run_now(*step, inputs, outputs);
   }
 
   const std::byte* depend_on(const Tensor& tensor) override {
-    add_guard(tensor);
-    return TensorAccess::data(tensor);
-  }
-
-  void add_guard(const Tensor& tensor) {
-    if (!trace_.is_complete || !varies(tensor) || tensor.numel() == 0) return;
+    if (!is_recording_ || !varies(tensor) || tensor.numel() == 0) return first_element(tensor);
     const auto [begin, end] = layout_of(tensor).extent();
-    if (end - begin > largest_guard || trace_.entries.size() >= most_entries) {
-      abandon();
-      return;
-    }
-    Address address = address_of(tensor);
-    address.offset += begin;
-    const auto* bytes = reinterpret_cast<const char*>(TensorAccess::data(tensor));
-    trace_.entries.push_back({.instruction = instruction_,
-                              .step = nullptr,
-                              .operands = {address},
-                              .expected = std::string(bytes + begin, bytes + end)});
+    if (end - begin > largest_guard || ++entries_ > most_entries) return expose(tensor);
+    builder_.add_guard(tensor);
+    end_segment();
+    std::string& seen = builder_.segment().premise;
+    const std::size_t guard = path_.size() - 1;
+    seen = guard < outcomes_.size() ? outcomes_[guard] : path_.back().guarded();
+    return reinterpret_cast<const std::byte*>(seen.data()) - begin;
   }
 
   std::byte* expose(const Tensor& tensor) override {
-    if (varies(tensor)) abandon();
-    return TensorAccess::data(tensor);
+    if (is_recording_ && varies(tensor)) abandon();
+    return first_element(tensor);
   }
 
  private:
-  /// Gives up on replaying the run, and frees what only a replay would need.
+  std::vector<Tensor> run_kernels() {
+    std::vector<Value> inputs;
+    inputs.reserve(call_.inputs.size());
+    for (std::size_t input = 0; input < call_.inputs.size(); ++input) {
+      const bool is_donated = std::ranges::binary_search(call_.donated, input);
+      inputs.emplace_back(TensorAccess::read_only(
+          builder_.in_region(FirstInput + input, layout_of(call_.inputs[input]), is_donated)));
+    }
+    StringPool strings(&call_.program.strings);
+    const std::vector<Value> outputs =
+        call_.program.run(std::move(inputs), strings, [&](const Instruction* instruction) {
+          instruction_ = instruction;
+          if (call_.profiler != nullptr && !is_recording_) call_.profiler->turn_to(instruction);
+        });
+    return {outputs.begin(), outputs.end()};
+  }
+
+  bool makes_constants(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+    const bool are_unwritten = std::ranges::all_of(outputs, [&](const Tensor& output) {
+      return std::ranges::count(unwritten_constants_, TensorAccess::storage(output)) != 0;
+    });
+    unwritten_constants_.clear();
+    return are_unwritten && std::ranges::none_of(inputs, varies);
+  }
+
+  /// The slot of a tensor with elements must be placed.
+  std::byte* first_element(const Tensor& tensor) const {
+    if (!varies(tensor) || tensor.numel() == 0) return TensorAccess::data(tensor);
+    return memory_.resolve(builder_.address_of(tensor));
+  }
+
+  void run_now(const Step& step, std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+    pointers_.clear();
+    for (const Tensor& input : inputs) pointers_.push_back(first_element(input));
+    for (const Tensor& output : outputs) pointers_.push_back(first_element(output));
+    const Buffer workspace(step.workspace_bytes());
+    if (call_.profiler != nullptr) call_.profiler->count(step.operations());
+    step.run({.inputs = std::span(pointers_).first(inputs.size()),
+              .outputs = std::span(pointers_).last(outputs.size()),
+              .workspace = workspace.data(),
+              .threads = call_.threads});
+  }
+
+  void end_segment() {
+    path_.push_back(builder_.finish());
+    if (path_.size() > outcomes_.size()) path_.back().run(memory_, call_);
+  }
+
+  /// Gives up on replaying the run: catches up on the steps that were put off, and frees them.
   void abandon() {
-    trace_.is_complete = false;
-    trace_.entries.clear();
-    trace_.constants.clear();
+    builder_.place_everything();
+    end_segment();
+    is_recording_ = false;
+    path_.clear();
+    outcomes_ = {};
+    if (call_.profiler != nullptr) call_.profiler->turn_to(instruction_);
   }
 
-  std::shared_ptr<Storage> pooled(std::size_t bytes) {
-    BufferPool& pool = memory_.pool;
-    const int slot = pool.acquire(bytes);
-    trace_.slot_bytes.resize(std::max<std::size_t>(trace_.slot_bytes.size(), slot + 1));
-    trace_.slot_bytes[slot] = std::max(trace_.slot_bytes[slot], bytes);
-    return std::make_shared<Storage>(
-        pool.data(slot), [&pool, slot] { pool.release(slot); }, slot + memory_.inputs.size());
-  }
-
-  Address address_of(const Tensor& tensor) {
-    const std::shared_ptr<Storage>& storage = TensorAccess::storage(tensor);
-    if (!storage) return {};
-    if (!varies(tensor)) trace_.constants.push_back(storage);
-    return {.slot = storage->slot(),
-            .base = storage->base(),
-            .offset = TensorAccess::data(tensor) - storage->base()};
-  }
-
-  const RunMemory& memory_;
-  ThreadPool& threads_;
-  Trace trace_;
-  std::size_t instruction_ = 0;
+  Invocation& call_;
+  RunMemory& memory_;
+  std::span<const std::string> outcomes_;
+  SegmentBuilder builder_;
+  std::vector<Segment> path_;
+  bool is_recording_ = true;
+  const Instruction* instruction_ = nullptr;
+  std::size_t entries_ = 0;
   std::size_t constant_bytes_ = 0;
   std::vector<std::shared_ptr<Storage>> unwritten_constants_;
+  std::vector<std::byte*> pointers_;
 };
 
 }  // namespace
 
-Trace record_run(const Program& program, const RunMemory& memory, ThreadPool& threads,
-                 Observer before) {
-  return Recorder(memory, threads).record(program, before);
+std::vector<Segment> record_run(Invocation& call, RunMemory& memory,
+                                std::span<const std::string> outcomes) {
+  return Recorder(call, memory, outcomes).record(call.program.is_repeatable);
+}
+
+void run_step_by_step(Invocation& call, RunMemory& memory) {
+  Recorder(call, memory, {}).record(false);
 }
 
 }  // namespace tenon::onnx

@@ -1,13 +1,16 @@
 // Runs a program's kernels, and records their steps.
 #pragma once
 
-#include "onnx/runtime/program.hpp"
-#include "onnx/runtime/trace.hpp"
+#include "onnx/runtime/segment.hpp"
 
 namespace tenon::onnx {
 
-/// Afterwards `memory` holds the results, as after a replay of the trace.
-Trace record_run(const Program& program, const RunMemory& memory, detail::ThreadPool& threads,
-                 Observer before);
+/// Completes a call, and returns its segments: none if they do not capture all that it did. The
+/// segments before the guards that saw `outcomes` have run already, and do not run again.
+std::vector<Segment> record_run(Invocation& call, RunMemory& memory,
+                                std::span<const std::string> outcomes);
+
+/// Makes a call in which each step runs as soon as it is prepared, on memory of its own.
+void run_step_by_step(Invocation& call, RunMemory& memory);
 
 }  // namespace tenon::onnx

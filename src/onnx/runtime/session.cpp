@@ -6,7 +6,9 @@
 #include <map>
 #include <unordered_map>
 
+#include "onnx/runtime/binding.hpp"
 #include "onnx/runtime/executor.hpp"
+#include "onnx/runtime/specialise.hpp"
 
 namespace tenon::onnx {
 
@@ -20,6 +22,7 @@ class Session::State {
   }
 
   const Executor& usual() const { return usual_; }
+  Fallback fallback() const { return options_.fallback; }
 
   /// Initializers are folded and packed, so each set that runs override needs a program of its own.
   Executor& executor_for(const std::vector<NamedValue>& given) {
@@ -49,7 +52,7 @@ class Session::State {
 };
 
 Session::Session(const Model& model, const SessionOptions& options)
-    : state_(std::make_shared<State>(model, options)) {}
+    : state_(std::make_shared<State>(specialised(model, options), options)) {}
 
 const std::vector<ValueInfo>& Session::inputs() const {
   return state_->usual().inputs();
@@ -58,36 +61,28 @@ const std::vector<ValueInfo>& Session::outputs() const {
   return state_->usual().outputs();
 }
 
-Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& /*options*/) const {
+Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& options) const {
   std::vector<NamedValue> named;
   named.reserve(outputs().size());
-  for (Value& value : state_->executor_for(inputs).run(inputs, [](std::size_t) {})) {
+  for (Value& value : state_->executor_for(inputs).run(inputs, options, nullptr)) {
     named.push_back({outputs()[named.size()].name, std::move(value)});
   }
   return Outputs(std::move(named));
 }
 
+Binding Session::bind(const std::vector<NamedValue>& inputs,
+                      const std::vector<NamedValue>& outputs) const {
+  return Binding(std::make_unique<Binding::State>(
+      Binding::State{.session = *this,
+                     .fallback = state_->fallback(),
+                     .call = state_->executor_for(inputs).bound_call(inputs, outputs)}));
+}
+
 std::vector<NodeTime> Session::profile(const std::vector<NamedValue>& inputs) const {
-  using Clock = std::chrono::steady_clock;
   Executor& executor = state_->executor_for(inputs);
-  const std::vector<Instruction>& instructions = executor.instructions();
-  std::vector<std::pair<std::size_t, Clock::time_point>> starts;
-  starts.reserve(instructions.size() + 1);
-  const Clock::time_point origin = Clock::now();
-  executor.run(inputs, [&](std::size_t instruction) {
-    if (starts.empty() || starts.back().first != instruction)
-      starts.emplace_back(instruction, Clock::now());
-  });
-  std::vector<NodeTime> times;
-  for (std::size_t index = 0; index + 1 < starts.size(); ++index) {
-    const auto& [instruction, start] = starts[index];
-    // Handing over the outputs is the work of no node.
-    if (instruction == instructions.size()) continue;
-    const Clock::time_point end = starts[index + 1].second;
-    times.push_back({instructions[instruction].name, instructions[instruction].op, start - origin,
-                     end - start});
-  }
-  return times;
+  Profiler profiler;
+  executor.run(inputs, {}, &profiler);
+  return profiler.times();
 }
 
 const Value& Outputs::at(std::string_view name) const {

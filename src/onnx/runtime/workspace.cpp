@@ -8,50 +8,52 @@ namespace tenon::onnx {
 namespace {
 
 constexpr std::size_t most_specialisations = 8;
-/// A model that its data steers differently each time would waste part of a replay in every run.
-constexpr int most_failures = 3;
-/// Its data may settle, so a replay is tried again once in this many runs.
-constexpr int runs_between_tries = 32;
+
+bool describes(const detail::Layout& layout, const Tensor& tensor) {
+  return layout.dtype == tensor.dtype() && layout.shape == tensor.shape() &&
+         layout.strides == tensor.strides();
+}
 
 }  // namespace
 
-Workspace::Specialisation& Workspace::specialisation_for(std::span<const Tensor> inputs) {
-  const auto found = std::ranges::find_if(specialisations_, [&](const Specialisation& candidate) {
-    return std::ranges::equal(candidate.inputs, inputs, {}, {}, detail::layout_of);
+Trace& Workspace::trace_for(const Invocation& call) {
+  const auto found = std::ranges::find_if(specialisations_, [&](const Specialisation& known) {
+    return known.donated == call.donated &&
+           std::ranges::equal(known.inputs, call.inputs, describes);
   });
   if (found != specialisations_.end()) {
     specialisations_.splice(specialisations_.begin(), specialisations_, found);
-    return *found;
+    return found->trace;
   }
-  std::vector<detail::Layout> layouts;
-  for (const Tensor& input : inputs) layouts.push_back(detail::layout_of(input));
+  Specialisation added{.inputs = {}, .donated = call.donated};
+  for (const Tensor& input : call.inputs) added.inputs.push_back(detail::layout_of(input));
   if (specialisations_.size() == most_specialisations) specialisations_.pop_back();
-  return specialisations_.emplace_front(Specialisation{.inputs = std::move(layouts)});
+  return specialisations_.emplace_front(std::move(added)).trace;
 }
 
-std::vector<Tensor> Workspace::run(const Program& program, std::span<const Tensor> inputs,
-                                   detail::ThreadPool& threads, Observer before) {
-  const RunMemory memory{inputs, pool_};
-  Specialisation& known = specialisation_for(inputs);
-  if (known.trace) {
+bool Workspace::replay_or_record(Invocation& call) {
+  Trace& trace = trace_for(call);
+  if (trace.replay(memory_, call)) return true;
+  std::vector<Segment> path = record_run(call, memory_, trace.outcomes());
+  if (!path.empty()) trace.add(std::move(path));
+  return false;
+}
+
+bool Workspace::run(Invocation& call) {
+  for (std::size_t input = 0; input < call.inputs.size(); ++input)
+    memory_.set_base(FirstInput + input, detail::TensorAccess::data(call.inputs[input]));
+  try {
     try {
-      if (known.trace->replay(memory, threads, before)) {
-        known.failures = 0;
-        before(program.main.instructions.size());
-        return known.trace->collect(memory, program.output_names);
-      }
-      ++known.failures;
-      known.trace.reset();
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-      // Running the kernels meets the same error again, and names its node and operation.
+      return replay_or_record(call);
+    } catch (const SegmentFailure&) {
+      if (!call.donated.empty()) throw;
     }
+    // This meets the same error inside the kernels, which name the operation and the outer nodes.
+    run_step_by_step(call, memory_);
+    return false;
+  } catch (const SegmentFailure& failure) {
+    throw Error(failure.code, failure.what());
   }
-  Trace trace = record_run(program, memory, threads, before);
-  std::vector<Tensor> outputs = trace.collect(memory, program.output_names);
-  if (known.failures >= most_failures && ++known.failures >= runs_between_tries)
-    known.failures = most_failures - 1;
-  if (trace.is_complete && known.failures < most_failures) known.trace = std::move(trace);
-  return outputs;
 }
 
 }  // namespace tenon::onnx

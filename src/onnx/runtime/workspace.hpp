@@ -1,31 +1,32 @@
-// What one run at a time uses of a session: a pool of memory, and the traces that were made in it.
+// What one run at a time uses of a session: its memory, and the traces that were made for it.
 #pragma once
 
 #include <list>
-#include <optional>
 
-#include "onnx/runtime/program.hpp"
 #include "onnx/runtime/trace.hpp"
 
 namespace tenon::onnx {
 
 class Workspace {
  public:
-  /// Replays a trace for the layouts of these inputs if it has one, and records one if not.
-  std::vector<Tensor> run(const Program& program, std::span<const Tensor> inputs,
-                          detail::ThreadPool& threads, Observer before);
+  explicit Workspace(const Program& program)
+      : memory_(program.main.inputs.size() + program.main.outputs.size()) {}
+
+  /// Replays what it has for the layouts of the inputs, and records the rest. Returns whether there
+  /// was no rest. A workspace that serves a bound call serves no other.
+  bool run(Invocation& call);
 
  private:
   struct Specialisation {
     std::vector<detail::Layout> inputs;
-    std::optional<Trace> trace = {};
-    /// Replays that a guard stopped or that were not tried, since the last that ran through.
-    int failures = 0;
+    std::vector<std::size_t> donated;
+    Trace trace = {};
   };
 
-  Specialisation& specialisation_for(std::span<const Tensor> inputs);
+  Trace& trace_for(const Invocation& call);
+  bool replay_or_record(Invocation& call);
 
-  BufferPool pool_;
+  RunMemory memory_;
   /// The latest to be used comes first.
   std::list<Specialisation> specialisations_;
 };

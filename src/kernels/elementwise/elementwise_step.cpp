@@ -1,0 +1,63 @@
+#include "kernels/elementwise/elementwise_step.hpp"
+
+#include "core/allocator.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+bool lie_alike(const Layout& first, const Layout& second) {
+  for (std::size_t axis = 0; axis < first.rank(); ++axis) {
+    if (first.shape[axis] != 1 && first.strides[axis] != second.strides[axis]) return false;
+  }
+  return first.dtype == second.dtype;
+}
+
+}  // namespace
+
+ElementwiseStep::ElementwiseStep(Program program, std::span<const Layout> operands)
+    : program_(std::move(program)) {
+  for (const Program::Instruction& instruction : program_.instructions())
+    widest_element_ = std::max<std::size_t>(widest_element_, itemsize(instruction.dtype));
+  for (std::size_t input = 0; input < std::min(operands.size() - 1, max_instructions); ++input)
+    lies_as_output_[input] = lie_alike(operands[input], operands.back());
+  number_tiles();
+}
+
+void ElementwiseStep::number_tiles() {
+  const auto& instructions = program_.instructions();
+  std::array<std::uint8_t, max_instructions> last_reader{};
+  for (std::size_t value = 0; value < instructions.size(); ++value) {
+    const Program::Instruction& instruction = instructions[value];
+    last_reader[value] = instruction.kernel == nullptr ? max_instructions : value;
+    if (instruction.kernel == nullptr) continue;
+    for (const Program::Value source : std::span(instruction.sources).first(instruction.arity))
+      last_reader[source] = std::max<std::size_t>(last_reader[source], value);
+  }
+  // For each tile, the last instruction that needs what it holds.
+  std::array<std::uint8_t, max_instructions> held_until{};
+  for (std::size_t value = 0; value < instructions.size(); ++value) {
+    std::uint8_t tile = instructions[value].kernel == nullptr ? tile_count_ : 0;
+    while (tile < tile_count_ && held_until[tile] >= value) ++tile;
+    if (tile == tile_count_) ++tile_count_;
+    tile_numbers_[value] = tile;
+    held_until[tile] = last_reader[value];
+  }
+}
+
+ElementwiseStep::Tiles ElementwiseStep::take_tiles(TileScope& scope, int64_t elements) const {
+  const std::size_t pitch = aligned_size(elements * widest_element_);
+  return {.first = scope.take(pitch * tile_count_), .pitch = pitch};
+}
+
+void ElementwiseStep::share_tiles(const Frame& frame, int64_t count, int64_t least,
+                                  FunctionRef<void(int64_t, int64_t)> work) {
+  constexpr int64_t ranges_per_thread = 8;
+  const int64_t threads = frame.threads.size();
+  if (threads > 1 && count > least) {
+    frame.threads.run_ranges(count, std::max(least, count / (threads * ranges_per_thread)), work);
+  } else if (count != 0) {
+    work(0, count);
+  }
+}
+
+}  // namespace tenon::kernels

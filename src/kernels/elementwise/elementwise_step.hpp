@@ -1,0 +1,69 @@
+// What the two steps that run elementwise programs share.
+#pragma once
+
+#include <bitset>
+
+#include "core/in_place_step.hpp"
+#include "core/tile_scope.hpp"
+#include "kernels/elementwise/program.hpp"
+
+namespace tenon::kernels {
+
+inline constexpr std::size_t max_instructions = 32;
+/// The least work that is worth handing to another thread, in bytes of the widest value.
+inline constexpr int64_t task_bytes = 32768;
+
+// `operands` are the inputs and then the output, all of one shape. Loading the number of the output
+// reads what it holds.
+
+/// Null unless nothing is converted, the output is dense, and each input either lies as the output
+/// does or repeats along its outer axes.
+StepPointer prepare_flat(Program& program, std::span<const Layout> operands);
+/// Without `writes`, the last operand is not an output.
+StepPointer prepare_tiled(Program program, std::span<const Layout> operands, bool writes);
+
+class ElementwiseStep : public InPlaceStep {
+ public:
+  bool may_overwrite(std::size_t input) const override {
+    return input < max_instructions && lies_as_output_[input];
+  }
+
+ protected:
+  struct Tiles {
+    std::byte* first;
+    std::size_t pitch;
+  };
+
+  ElementwiseStep(Program program, std::span<const Layout> operands);
+
+  const Program& program() const { return program_; }
+  /// In bytes, among the values of the program.
+  int64_t widest_element() const { return widest_element_; }
+
+  Tiles take_tiles(TileScope& scope, int64_t elements) const;
+  /// A load has a tile to itself. Other values take turns, so that a long program stays in the L1
+  /// cache.
+  std::byte* tile_of(std::size_t value, const Tiles& tiles) const {
+    return tiles.first + (tile_numbers_[value] * tiles.pitch);
+  }
+
+  static const std::byte* operand(const Frame& frame, const Program::Instruction& load) {
+    return load.sources[0] < frame.inputs.size() ? frame.inputs[load.sources[0]] : frame.outputs[0];
+  }
+
+  /// Calls `work(first, end)` on ranges of tiles. Each range fills the tiles of operands that
+  /// repeat anew, so there are only enough to keep the threads level.
+  static void share_tiles(const Frame& frame, int64_t count, int64_t least,
+                          FunctionRef<void(int64_t, int64_t)> work);
+
+ private:
+  void number_tiles();
+
+  Program program_;
+  std::array<std::uint8_t, max_instructions> tile_numbers_{};
+  std::uint8_t tile_count_ = 0;
+  std::uint8_t widest_element_ = 1;
+  std::bitset<max_instructions> lies_as_output_;
+};
+
+}  // namespace tenon::kernels

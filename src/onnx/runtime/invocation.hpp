@@ -1,0 +1,31 @@
+// One run of a program whose inputs and outputs are tensors of numbers.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/thread_pool.hpp"
+#include "onnx/runtime/memory.hpp"
+#include "onnx/runtime/profiler.hpp"
+
+namespace tenon::onnx {
+
+struct Invocation {
+  const Program& program;
+  detail::ThreadPool& threads;
+  std::vector<Tensor> inputs;
+  /// The inputs that the run may write to, in order.
+  std::vector<std::size_t> donated = {};
+  /// One for each output. The run makes them, unless the call is bound; then it drops those that
+  /// are not set.
+  std::vector<std::optional<Tensor>> outputs = {};
+  bool is_bound = false;
+  Profiler* profiler = nullptr;
+
+  std::size_t output_region(std::size_t output) const {
+    return FirstInput + inputs.size() + output;
+  }
+};
+
+}  // namespace tenon::onnx

@@ -1,0 +1,19 @@
+// Whether the caller's tensors share memory.
+#pragma once
+
+#include <span>
+
+#include "tenon/tensor.hpp"
+
+namespace tenon::onnx {
+
+/// Goes by the bytes between the first and last elements, so views that interleave count too.
+std::size_t count_overlapping(const Tensor& tensor, std::span<const Tensor> others);
+
+/// Whether a byte belongs to two elements, of one tensor or of two.
+bool share_bytes(std::span<const Tensor> tensors);
+
+/// Whether its memory is as that of a new result: writable, contiguous and aligned to a vector.
+bool can_hold_results(const Tensor& tensor);
+
+}  // namespace tenon::onnx

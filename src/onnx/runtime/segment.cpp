@@ -1,0 +1,60 @@
+#include "onnx/runtime/segment.hpp"
+
+#include "core/fail.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::TensorAccess;
+
+Tensor new_output(const Segment::Result& result, const Invocation& call, std::size_t output) {
+  if (result.donor) return TensorAccess::view(call.inputs[*result.donor], result.layout);
+  return detail::explained(
+      [&] { return "output " + detail::quoted(call.program.output_names[output]); },
+      [&] { return detail::heap_tensor(result.layout); });
+}
+
+void set_outputs(std::span<const Segment::Result> results, RunMemory& memory, Invocation& call) {
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    std::optional<Tensor>& output = call.outputs[index];
+    if (!call.is_bound) output = new_output(results[index], call, index);
+    if (output) memory.set_base(call.output_region(index), TensorAccess::data(*output));
+  }
+}
+
+}  // namespace
+
+void Segment::run(RunMemory& memory, Invocation& call) {
+  const Instruction* current = nullptr;
+  try {
+    memory.reserve(needs);
+    set_outputs(results, memory, call);
+    if (version != memory.version()) {
+      for (const Patch& patch : patches) pointers[patch.pointer] = memory.resolve(patch.address);
+      version = memory.version();
+    }
+    std::byte** next = pointers.data();
+    for (const Entry& entry : entries) {
+      current = entry.instruction;
+      if (call.profiler != nullptr) {
+        call.profiler->turn_to(current);
+        call.profiler->count(entry.step->operations());
+      }
+      const std::span inputs(next, entry.input_count);
+      const std::span outputs(next + entry.input_count, entry.output_count);
+      next += inputs.size() + outputs.size();
+      entry.step->run({inputs, outputs, *next++, call.threads});
+    }
+  } catch (const Error& error) {
+    throw SegmentFailure(error.code(),
+                         (current != nullptr ? current->describe() + ": " : "") + error.what());
+  }
+  if (call.profiler != nullptr) call.profiler->turn_to(nullptr);
+}
+
+std::size_t Segment::footprint() const {
+  constexpr std::size_t typical_step = 1024;
+  return ((entries.size() + 1) * typical_step) + constant_bytes;
+}
+
+}  // namespace tenon::onnx
