@@ -7,10 +7,12 @@ tenon_sources += files(
   'half.cpp',
   'integer_math.cpp',
   'layout.cpp',
+  'mapped_pages.cpp',
   'sequence.cpp',
   'shape.cpp',
   'table.cpp',
   'tensor.cpp',
   'thread_pool.cpp',
   'tile_scope.cpp',
+  'weight_memory.cpp',
 )

@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <map>
-#include <mutex>
+
 #include <random>
 #include <system_error>
 
 #include "core/fail.hpp"
+#include "core/mapped_pages.hpp"
 #include "core/tensor_access.hpp"
 
 namespace tenon::detail {
@@ -44,36 +44,6 @@ class Descriptor {
   int number_;
 };
 
-/// The files that are mapped. Only there can pages be dropped without losing what they hold.
-class Mappings {
- public:
-  /// Never destroyed, since tensors in other statics may still be mapped.
-  static Mappings& all() {
-    static auto* const mappings = new Mappings;
-    return *mappings;
-  }
-
-  void add(const void* start, std::size_t size) {
-    const std::scoped_lock lock(mutex_);
-    sizes_[reinterpret_cast<std::uintptr_t>(start)] = size;
-  }
-
-  void remove(const void* start) {
-    const std::scoped_lock lock(mutex_);
-    sizes_.erase(reinterpret_cast<std::uintptr_t>(start));
-  }
-
-  bool hold(std::uintptr_t address) {
-    const std::scoped_lock lock(mutex_);
-    const auto found = sizes_.lower_bound(address);
-    return found != sizes_.end() && address - found->first < found->second;
-  }
-
- private:
-  std::mutex mutex_;
-  std::map<std::uintptr_t, std::size_t, std::greater<>> sizes_;
-};
-
 bool write_all(int descriptor, std::span<const std::string_view> pieces) {
   for (std::string_view piece : pieces) {
     while (!piece.empty()) {
@@ -101,10 +71,10 @@ SharedBytes map_file(const std::filesystem::path& path) {
   if (size == 0) return {};
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (start == MAP_FAILED) fail_io("map", path, errno);
-  Mappings::all().add(start, size);
+  add_mapping(start, size);
   return {.view = {static_cast<const char*>(start), size},
           .owner = std::shared_ptr<void>(start, [size](void* mapped) {
-            Mappings::all().remove(mapped);
+            remove_mapping(mapped);
             munmap(mapped, size);
           })};
 }
@@ -124,13 +94,8 @@ Tensor aligned(const Tensor& tensor) {
 }
 
 void release_pages(const Tensor& tensor) {
-  static const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
   const Extent extent = layout_of(tensor).extent();
-  const auto first = reinterpret_cast<std::uintptr_t>(TensorAccess::data(tensor) + extent.begin);
-  const std::size_t size = extent.end - extent.begin;
-  if (size < page || !Mappings::all().hold(first)) return;
-  madvise(TensorAccess::data(tensor) + extent.begin - (first % page), size + (first % page),
-          MADV_DONTNEED);
+  release_pages(TensorAccess::data(tensor) + extent.begin, extent.end - extent.begin);
 }
 
 std::string_view bytes_of(const Tensor& tensor) {

@@ -11,6 +11,7 @@ tenon_sources += files(
   'cpu_info.cpp',
   'filter/depthwise.cpp',
   'filter/depthwise_simd.cpp',
+  'filter/transposed.cpp',
   'filter/winograd.cpp',
   'filter/winograd_simd.cpp',
   'creation/eye.cpp',

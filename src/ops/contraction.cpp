@@ -224,7 +224,7 @@ StepPointer prepare_linear(const Signature& signature, const MatmulShapes& shape
   product.output = roles.of(as_result(signature.output));
   if (options.addend) product.addend = roles.of(as_result(signature.inputs.back()));
   if (!options.epilogue.terms.empty()) product.residual = roles.of(as_result(signature.inputs[1]));
-  product.activation = options.epilogue.activation;
+  product.activator = kernels::Activator(options.epilogue.activation);
   if (signature.write == kernels::Write::Accumulate) add_to_output(product);
   const Layout left = signature.inputs[0].broadcast_to(shapes.stacked(shapes.rows, shapes.depth));
   return kernels::prepare_matrix_product(roles.of(left), product);

@@ -4,35 +4,20 @@
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 #include "core/sequence.hpp"
+#include "kernels/product/convolution.hpp"
 #include "kernels/product/packed_weights.hpp"
 #include "kernels/window/phases.hpp"
+#include "ops/conv_transpose.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/filter.hpp"
 #include "ops/promotion.hpp"
 #include "ops/weights.hpp"
 #include "ops/window.hpp"
-#include "tenon/ops/conv_transpose.hpp"
 
 namespace tenon {
 namespace {
 
 using namespace detail;
-using kernels::AxisGroup;
-using kernels::MatrixStack;
-
-/// A matrix for each group, whose columns are that group's part of `channel_axis`.
-MatrixStack by_group(const Layout& layout, std::size_t channel_axis, std::int64_t groups,
-                     AxisGroup rows) {
-  const std::int64_t channels = layout.shape[channel_axis] / groups;
-  const std::ptrdiff_t pitch = layout.byte_stride(channel_axis);
-  return {layout.dtype, {groups, channels * pitch}, std::move(rows), {channels, pitch}};
-}
-
-MatrixStack filter_matrices(const Layout& filter, std::int64_t groups) {
-  IntList taps_then_channels = channels_last(filter.rank());
-  taps_then_channels.erase(0);
-  return by_group(filter, 0, groups, {filter, taps_then_channels});
-}
 
 bool is_filter(const Shape& shape, std::int64_t groups) {
   return shape.size() >= 3 && groups >= 1 && shape[0] % groups == 0;
@@ -56,24 +41,13 @@ void check_operands(const Tensor& x, const Shape& filter, const ConvOptions& opt
   check_bias("conv", options.bias, filter[0]);
 }
 
-/// The filter of a transposed convolution has its groups along the input channels.
-MatrixStack transposed_filter_matrices(Layout filter, std::int64_t groups) {
-  filter.shape[0] /= groups;
-  IntList taps_then_channels = kernels::pixel_axes(filter.rank());
-  taps_then_channels.erase(0);
-  taps_then_channels.push_back(0);
-  return {.dtype = filter.dtype,
-          .batch = {groups, filter.shape[0] * filter.byte_stride(0)},
-          .rows = {filter, taps_then_channels},
-          .columns = {filter, {1}}};
-}
-
 /// All but the filter. The bias is the last input.
 kernels::Product product_into(const Layout& output, const Signature& signature, std::int64_t groups,
                               bool has_bias) {
-  const AxisGroup pixels(output, kernels::pixel_axes(output.rank()));
-  kernels::Product product{.row = signature.row, .output = by_group(output, 1, groups, pixels)};
-  if (has_bias) product.addend = by_group(signature.inputs.back(), 0, groups, {pixels.size(), 0});
+  kernels::Product product{.row = signature.row, .output = kernels::image_matrices(output, groups)};
+  if (has_bias)
+    product.addend =
+        kernels::bias_matrices(signature.inputs.back(), groups, product.output.rows.size());
   return product;
 }
 
@@ -83,7 +57,7 @@ StepPointer prepare_phases(const kernels::Window& window, std::int64_t groups,
   auto sequence = std::make_unique<Sequence>();
   for (const kernels::Phase& phase : phases_of(window, signature.inputs[1], signature.output)) {
     kernels::Product product = product_into(phase.output.layout, signature, groups, has_bias);
-    product.right = transposed_filter_matrices(phase.filter.layout, groups);
+    product.right = kernels::transposed_filter_matrices(phase.filter.layout, groups);
     std::vector<Place> inputs{Place::input(0), Place::input(1, phase.filter.offset)};
     if (has_bias) inputs.push_back(Place::input(2));
     sequence->add(kernels::prepare_convolution(signature.inputs[0], phase.window, product), inputs,
@@ -96,9 +70,16 @@ StepPointer prepare_phases(const kernels::Window& window, std::int64_t groups,
 
 Tensor conv_transpose(const Tensor& x, const Tensor& weight, const ConvTransposeOptions& options,
                       const Output& out) {
+  return convolve_transposed(x, Weights::of(weight), options, {}, out);
+}
+
+Tensor detail::convolve_transposed(const Tensor& x, const Weights& weight,
+                                   const ConvTransposeOptions& options, Epilogue epilogue,
+                                   const Output& out) {
   constexpr std::string_view name = "conv_transpose";
-  const Shape& filter = weight.shape();
-  if (!is_filter(filter, options.groups) || weight.rank() != x.rank() || x.size(1) != filter[0]) {
+  const Shape& filter = weight.shape;
+  if (!is_filter(filter, options.groups) || filter.size() != x.shape().size() ||
+      x.size(1) != filter[0]) {
     reject(
         "{}: the input {} and the weight {} are not [batch, channels, spatial...] and "
         "[channels, out channels / groups, kernel...] with groups = {}",
@@ -106,22 +87,25 @@ Tensor conv_transpose(const Tensor& x, const Tensor& weight, const ConvTranspose
   }
   const std::int64_t channels = checked_multiply(filter[1], options.groups);
   check_bias(name, options.bias, channels);
-  std::vector<Tensor> inputs{x, weight};
-  if (options.bias) inputs.push_back(*options.bias);
-  DType dtype = x.dtype();
-  for (const Tensor& input : inputs) dtype = common_dtype(name, dtype, input.dtype());
   const kernels::Window window = make_transposed_window(
       name, x.shape(),
       {std::span(filter).subspan(2), options.stride, options.padding, options.dilation},
       options.output_padding);
-  return dispatch({.name = name,
-                   .row = supported_row(name, Op::ConvTranspose, dtype),
-                   .inputs = inputs,
-                   .shape = windowed_shape(x.size(0), channels, window),
-                   .order = channels_last(filter.size())},
-                  out, [&](const Signature& signature) {
-                    return prepare_phases(window, options.groups, signature);
-                  });
+  const Shape shape = windowed_shape(x.size(0), channels, window);
+  if (weight.filter)
+    return run_filter(*weight.filter, {x, options.bias, std::move(epilogue)}, window, shape);
+  std::vector<Tensor> inputs{x, weight.tensor.value()};
+  if (options.bias) inputs.push_back(*options.bias);
+  DType dtype = x.dtype();
+  for (const Tensor& input : inputs) dtype = common_dtype(name, dtype, input.dtype());
+  return epilogue.apply(dispatch({.name = name,
+                                  .row = supported_row(name, Op::ConvTranspose, dtype),
+                                  .inputs = inputs,
+                                  .shape = shape,
+                                  .order = channels_last(filter.size())},
+                                 out, [&](const Signature& signature) {
+                                   return prepare_phases(window, options.groups, signature);
+                                 }));
 }
 
 Tensor conv(const Tensor& x, const Tensor& weight, const ConvOptions& options, const Output& out) {
@@ -137,13 +121,11 @@ Tensor detail::convolve(const Tensor& x, const Weights& weight, const ConvOption
                                               .padding = options.padding,
                                               .dilation = options.dilation});
   const Shape shape = windowed_shape(x.size(0), weight.shape[0], window);
+  if (weight.filter)
+    return run_filter(*weight.filter, {x, options.bias, std::move(epilogue)}, window, shape);
   const std::optional<Tensor> residual = weight.tensor ? std::nullopt : epilogue.take_term(shape);
   const std::optional<kernels::Activation> activation =
       weight.tensor ? std::nullopt : epilogue.take_activation();
-  if (weight.filter)
-    return epilogue.apply(
-        run_filter(*weight.filter, {x, residual, options.bias}, {window, shape, activation}));
-
   DType dtype = common_dtype("conv", x.dtype(), weight.dtype);
   std::vector<Tensor> inputs{x};
   if (weight.tensor) inputs.push_back(*weight.tensor);
@@ -156,12 +138,12 @@ Tensor detail::convolve(const Tensor& x, const Weights& weight, const ConvOption
     kernels::Product product =
         product_into(signature.output, signature, options.groups, options.bias.has_value());
     product.packed = weight.packed;
-    if (!weight.packed) product.right = filter_matrices(signature.inputs[1], options.groups);
+    if (!weight.packed)
+      product.right = kernels::filter_matrices(signature.inputs[1], options.groups);
     if (residual)
       product.residual =
-          product_into(signature.inputs[1].broadcast_to(shape), signature, options.groups, false)
-              .output;
-    product.activation = activation;
+          kernels::image_matrices(signature.inputs[1].broadcast_to(shape), options.groups);
+    product.activator = kernels::Activator(activation);
     return kernels::prepare_convolution(signature.inputs[0], window, product);
   };
   return epilogue.apply(dispatch({.name = "conv",
@@ -178,8 +160,26 @@ std::optional<Weights> detail::pack_filter(const Tensor& filter, std::int64_t gr
   return Weights{.dtype = filter.dtype(),
                  .shape = filter.shape(),
                  .packed = std::make_shared<kernels::PackedWeights>(
-                     row, filter_matrices(layout_of(filter), groups), TensorAccess::data(filter),
-                     Context::current().threads())};
+                     row, kernels::filter_matrices(layout_of(filter), groups),
+                     TensorAccess::data(filter), Context::current().threads())};
+}
+
+std::optional<Weights> detail::pack_transposed_filter(const Tensor& filter,
+                                                      const ConvTransposeOptions& options) {
+  const Shape& shape = filter.shape();
+  if (filter.dtype() != DType::F32 || !is_filter(shape, options.groups) || shape.numel() == 0)
+    return {};
+  // Which taps a phase has depends on neither the image nor its padding.
+  Shape image = shape;
+  std::ranges::fill(image, 1);
+  const kernels::Window window = make_transposed_window(
+      "conv_transpose", image, {std::span(shape).subspan(2), options.stride, {0}, options.dilation},
+      {0});
+  return Weights{.dtype = DType::F32,
+                 .shape = shape,
+                 .filter = kernels::transposed_filter({layout_of(filter), options.groups, window},
+                                                      TensorAccess::data(filter),
+                                                      Context::current().threads())};
 }
 
 }  // namespace tenon

@@ -11,8 +11,8 @@ namespace {
 constexpr std::int64_t most_depthwise_taps = 1024;
 
 bool is_depthwise(const Shape& filter, std::int64_t groups) {
-  return filter.size() >= 3 && filter[0] == groups && filter[1] == 1 && groups > 1 &&
-         filter.numel() != 0 && filter.numel() / groups <= most_depthwise_taps;
+  return filter.size() >= 3 && groups > 1 && filter.numel() != 0 && filter[0] % groups == 0 &&
+         filter[0] / groups == filter[1] && filter.numel() / filter[0] <= most_depthwise_taps;
 }
 
 /// The side of Winograd's squares, or 0 where they do not pay. Larger squares save more work, but
@@ -37,37 +37,37 @@ int winograd_side(const Shape& filter, const FilterUse& use) {
 std::optional<Weights> choose_filter(const Tensor& filter, const FilterUse& use) {
   const Shape& shape = filter.shape();
   if (filter.dtype() != DType::F32) return pack_filter(filter, use.groups);
+  std::shared_ptr<const kernels::Filter> own;
   if (is_depthwise(shape, use.groups)) {
-    return Weights{
-        .dtype = DType::F32,
-        .shape = shape,
-        .filter = kernels::depthwise_filter(layout_of(filter), TensorAccess::data(filter))};
+    own = kernels::depthwise_filter(layout_of(filter), TensorAccess::data(filter));
+  } else if (const int side = winograd_side(shape, use)) {
+    own = kernels::winograd_filter(layout_of(filter), TensorAccess::data(filter), side,
+                                   Context::current().threads());
   }
-  std::optional<Weights> weights = pack_filter(filter, use.groups);
-  if (const int side = weights ? winograd_side(shape, use) : 0) {
-    weights->filter =
-        kernels::winograd_filter(*weights->packed, shape, side, Context::current().threads());
-    weights->packed.reset();
-  }
-  return weights;
+  if (!own) return pack_filter(filter, use.groups);
+  return Weights{.dtype = DType::F32, .shape = shape, .filter = std::move(own)};
 }
 
-Tensor run_filter(const kernels::Filter& filter, const FilterInputs& inputs, FilterResult result) {
-  const IntList order = channels_last(result.shape.size());
+Tensor run_filter(const kernels::Filter& filter, FilterInputs inputs, const kernels::Window& window,
+                  const Shape& shape) {
+  const IntList order = channels_last(shape.size());
+  const std::optional<Tensor> residual = inputs.epilogue.take_term(shape);
+  const kernels::Activator activator(inputs.epilogue.take_activation());
   std::vector<Tensor> operands{inputs.image.permute(order).contiguous()};
-  if (inputs.residual)
-    operands.push_back(inputs.residual->broadcast_to(result.shape).permute(order).contiguous());
+  if (residual) operands.push_back(residual->broadcast_to(shape).permute(order).contiguous());
   if (inputs.bias) operands.push_back(inputs.bias->contiguous());
   Context& context = Context::current();
-  const Tensor output = context.allocate(Layout::dense(DType::F32, result.shape, order), operands);
-  if (output.numel() == 0) return output;
-  context.execute(filter.prepare({.image = Layout::dense(DType::F32, inputs.image.shape(), order),
-                                  .window = std::move(result.window),
-                                  .has_residual = inputs.residual.has_value(),
-                                  .has_bias = inputs.bias.has_value(),
-                                  .activator = kernels::Activator(result.activation)}),
-                  operands, {&output, 1});
-  return output;
+  const Tensor output = context.allocate(Layout::dense(DType::F32, shape, order), operands);
+  if (output.numel() != 0) {
+    context.execute(filter.prepare({.image = Layout::dense(DType::F32, inputs.image.shape(), order),
+                                    .output = layout_of(output),
+                                    .window = window,
+                                    .has_residual = residual.has_value(),
+                                    .has_bias = inputs.bias.has_value(),
+                                    .activator = activator}),
+                    operands, {&output, 1});
+  }
+  return inputs.epilogue.apply(output);
 }
 
 }  // namespace tenon::detail

@@ -1,24 +1,19 @@
-// Convolving with a filter that `choose_filter` gave a kernel of its own.
+// Convolving with a filter that has a kernel of its own.
 #pragma once
 
 #include "kernels/filter/filter.hpp"
-#include "tenon/tensor.hpp"
+#include "ops/epilogue.hpp"
 
 namespace tenon::detail {
 
 struct FilterInputs {
   Tensor image;
-  std::optional<Tensor> residual;
   std::optional<Tensor> bias;
-};
-
-struct FilterResult {
-  kernels::Window window;
-  Shape shape;
-  std::optional<kernels::Activation> activation;
+  Epilogue epilogue;
 };
 
 /// Brings the operands' channels last, where the operations before have not left them so.
-Tensor run_filter(const kernels::Filter& filter, const FilterInputs& inputs, FilterResult result);
+Tensor run_filter(const kernels::Filter& filter, FilterInputs inputs, const kernels::Window& window,
+                  const Shape& shape);
 
 }  // namespace tenon::detail

@@ -1,7 +1,7 @@
 // The ways of convolving that only packed filters have, against the plain one in f64.
 #include <catch2/catch_test_macros.hpp>
 
-#include "ops/weights.hpp"
+#include "ops/conv_transpose.hpp"
 #include "support/random.hpp"
 #include "support/targets.hpp"
 #include "tenon/format.hpp"
@@ -21,7 +21,7 @@ struct Layer {
 };
 
 /// As a share of the largest sum.
-double error_of(const Layer& layer, bool has_own_kernel, Random& random) {
+double error_of(const Layer& layer, std::optional<bool> has_own_kernel, Random& random) {
   const Tensor image = random.view_of(random.array(DType::F32, layer.image));
   const Tensor filter = random.array(DType::F32, layer.filter).tensor();
   ConvOptions options = layer.options;
@@ -44,7 +44,7 @@ double error_of(const Layer& layer, bool has_own_kernel, Random& random) {
   const bool is_dense = options.stride == IntList{1} && options.dilation == IntList{1};
   const detail::Weights weights =
       detail::choose_filter(filter, {options.groups, is_dense, layer.pixels}).value();
-  CHECK((weights.filter != nullptr) == has_own_kernel);
+  if (has_own_kernel) CHECK((weights.filter != nullptr) == *has_own_kernel);
   set_threads(1);
   const Tensor result = detail::convolve(image, weights, options, epilogue);
   set_threads(3);
@@ -52,7 +52,8 @@ double error_of(const Layer& layer, bool has_own_kernel, Random& random) {
   return max(abs(sub(result, exact))).item<double>() / largest;
 }
 
-void check_layers(const std::function<Layer(Random&)>& make, bool has_own_kernel, double bound) {
+void check_layers(const std::function<Layer(Random&)>& make, std::optional<bool> has_own_kernel,
+                  double bound) {
   Random random(1);
   for_each_target([&](const std::string& target) {
     for (int round = 0; round < 12; ++round) {
@@ -92,6 +93,65 @@ TEST_CASE("depthwise convolutions are right for any channels and window") {
     return layer;
   };
   check_layers(make, true, 1e-6);
+}
+
+TEST_CASE("depthwise convolutions with the usual kernels are right at every border") {
+  const auto make = [](Random& random) -> Layer {
+    const int64_t channels = random.integer(2, 40);
+    const IntList padding{random.integer(1, 4), random.integer(3, 9), random.integer(1, 4),
+                          random.integer(3, 9)};
+    return {{random.integer(1, 2), channels, random.integer(1, 5), random.integer(1, 130)},
+            {channels, 1, random.integer(1, 3), (2 * random.integer(1, 3)) + 1},
+            {.stride = {random.integer(1, 2)}, .padding = padding, .groups = channels}};
+  };
+  check_layers(make, true, 1e-6);
+}
+
+TEST_CASE("small groups share a vector") {
+  const auto make = [](Random& random) -> Layer {
+    const int64_t members = 1 << random.integer(1, 3);
+    const int64_t groups = random.integer(2, 13);
+    return {{1, groups * members, 6, random.integer(3, 9)},
+            {groups * members, members, 3, 3},
+            {.stride = {random.integer(1, 2)}, .padding = {1}, .groups = groups}};
+  };
+  check_layers(make, std::nullopt, 1e-6);
+}
+
+TEST_CASE("the lines of an image with few channels are gathered once") {
+  const auto make = [](Random& random) -> Layer {
+    const int64_t channels = random.integer(1, 4);
+    return {{random.integer(1, 2), channels, random.integer(7, 12), random.integer(9, 70)},
+            {random.integer(1, 70), channels, random.integer(1, 7), random.integer(3, 9)},
+            {.stride = {random.integer(1, 3)}, .padding = {random.integer(0, 10)}}};
+  };
+  check_layers(make, false, 2e-6);
+}
+
+TEST_CASE("a packed transposed filter gives what the plain one does") {
+  Random random(2);
+  for (int round = 0; round < 60; ++round) {
+    const int64_t groups = random.integer(1, 2);
+    const int64_t inputs = groups * random.integer(1, 20);
+    const Tensor image =
+        random.view_of(random.array(DType::F32, {2, inputs, random.integer(3, 5), 7}));
+    const Tensor filter =
+        random.array(DType::F32, {inputs, random.integer(1, 20), random.integer(1, 5), 3}).tensor();
+    const ConvTransposeOptions options{
+        .bias = random.array(DType::F32, {groups * filter.size(1)}).tensor(),
+        .stride = {random.integer(1, 4), random.integer(1, 4)},
+        .padding = {random.integer(0, 1)},
+        .dilation = {random.integer(1, 2)},
+        .groups = groups};
+    const Tensor plain = conv_transpose(image, filter, options);
+    const Tensor residual = random.array(DType::F32, plain.shape()).tensor();
+    const Tensor packed =
+        detail::convolve_transposed(image, detail::pack_transposed_filter(filter, options).value(),
+                                    options, {{residual}, kernels::Rectifier{.low = 0}});
+    CAPTURE(image.shape(), filter.shape(), options.stride, options.dilation);
+    CHECK(max(abs(sub(packed, relu(add(plain, residual))))).item<double>() <=
+          1e-6 * max(abs(plain)).item<double>());
+  }
 }
 
 TEST_CASE("the tile kernel adds and clamps as it stores") {

@@ -1,6 +1,7 @@
 test_sources += files(
   'accuracy_test.cpp',
   'conversion_test.cpp',
+  'curves_test.cpp',
   'filter_test.cpp',
   'product_test.cpp',
 )

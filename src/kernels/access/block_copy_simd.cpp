@@ -112,15 +112,29 @@ void reverse_rows(ConstBlock source, Block destination, int64_t rows, int64_t by
   }
 }
 
-/// Transposes a square of 16-byte lines: interleaving the halves log2(side) times does it.
-template <int64_t size>
-HWY_INLINE void transpose_square(ConstBlock source, Block destination) {
+/// A vector of 16-byte lines that are `pitch` apart.
+template <class D>
+HWY_INLINE hn::Vec<D> load_lines(D d, const std::byte* first, std::ptrdiff_t pitch) {
+  if constexpr (hn::MaxLanes(D()) == 16) {
+    return load_bytes(d, first);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_lines(half, first + (hn::MaxLanes(half) / 16 * pitch), pitch),
+                       load_lines(half, first, pitch));
+  }
+}
+
+/// Transposes as many squares of 16-byte lines as fit side by side in `D`. Interleaving the halves
+/// log2(side) times does it.
+template <int64_t size, class D>
+HWY_INLINE void transpose_squares(D bytes, ConstBlock source, Block destination) {
   constexpr int64_t side = 16 / size;
-  const hn::Full128<hwy::UnsignedFromSize<size>> d;
+  const hn::Repartition<hwy::UnsignedFromSize<size>, D> d;
   using Lines = std::array<hn::Vec<decltype(d)>, side>;
   Lines lines;
   for (int64_t line = 0; line < side; ++line) {
-    lines[line] = hn::BitCast(d, load_bytes(Bytes16(), source.from(0, line).data));
+    lines[line] =
+        hn::BitCast(d, load_lines(bytes, source.from(0, line).data, side * source.column_pitch));
   }
   for (int64_t round = 1; round < side; round *= 2) {
     const Lines before = lines;
@@ -130,13 +144,35 @@ HWY_INLINE void transpose_square(ConstBlock source, Block destination) {
     }
   }
   for (int64_t line = 0; line < side; ++line) {
-    store_bytes(hn::BitCast(Bytes16(), lines[line]), destination.row(line));
+    store_bytes(hn::BitCast(bytes, lines[line]), destination.row(line));
   }
+}
+
+/// Transposes two or three long columns into rows without gaps. Returns false for other blocks.
+template <int64_t size>
+bool interleave(ConstBlock source, Block destination, int64_t rows, int64_t columns) {
+  using Element = hwy::UnsignedFromSize<size>;
+  const hn::ScalableTag<Element> d;
+  constexpr int64_t lanes = vector_bytes / size;
+  if (columns > 3 || destination.row_pitch != columns * size || rows < lanes) return false;
+  for (int64_t next = 0; next < rows; next += lanes) {
+    const int64_t row = std::min(next, rows - lanes);
+    const auto column = [&](int64_t index) HWY_ATTR {
+      return hn::BitCast(d, load_bytes(Bytes(), source.from(row, index).data));
+    };
+    if (columns == 2) {
+      hn::StoreInterleaved2(column(0), column(1), d, destination.row_as<Element>(row));
+    } else {
+      hn::StoreInterleaved3(column(0), column(1), column(2), d, destination.row_as<Element>(row));
+    }
+  }
+  return true;
 }
 
 /// The source is contiguous down its columns, and the destination along its rows.
 template <int64_t size>
 void transpose(ConstBlock source, Block destination, int64_t rows, int64_t columns) {
+  if (interleave<size>(source, destination, rows, columns)) return;
   constexpr int64_t side = 16 / size;
   // A band reads whole cache lines of the source before it moves on.
   constexpr int64_t band = 64 / size;
@@ -144,11 +180,16 @@ void transpose(ConstBlock source, Block destination, int64_t rows, int64_t colum
   const int64_t whole_columns = columns / side * side;
   for (int64_t top = 0; top < whole_rows; top += band) {
     const int64_t bottom = std::min(top + band, whole_rows);
-    for (int64_t column = 0; column < whole_columns; column += side) {
-      for (int64_t row = top; row < bottom; row += side) {
-        transpose_square<size>(source.from(row, column), destination.from(row, column));
+    int64_t column = 0;
+    const auto sweep = [&](auto bytes) HWY_ATTR {
+      constexpr int64_t width = hn::MaxLanes(decltype(bytes)()) / size;
+      for (; column + width <= columns; column += width) {
+        for (int64_t row = top; row < bottom; row += side)
+          transpose_squares<size>(bytes, source.from(row, column), destination.from(row, column));
       }
-    }
+    };
+    sweep(Bytes());
+    sweep(Bytes16());
   }
   if (whole_columns < columns) {
     copy_elements<size>(source.from(0, whole_columns), destination.from(0, whole_columns),

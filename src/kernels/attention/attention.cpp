@@ -14,7 +14,7 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t most_queries = 192;
+constexpr int64_t most_queries = 288;
 constexpr int64_t most_keys = 256;
 constexpr int64_t most_depth = 256;
 constexpr int64_t most_value_features = 1024;
@@ -34,6 +34,8 @@ struct Task {
   Block scores;
   Block sums;
   Tally* tallies;
+  /// How many keys each query sees.
+  int64_t* visible;
 };
 
 /// The rows of a block, as the tile kernel takes them.
@@ -66,6 +68,12 @@ class AttentionStep : public Step {
     if (attention.mask) mask_ = attention.mask->reader(dtype_);
   }
 
+  double operations() const override {
+    const int64_t features = query_.columns().size() + output_.columns().size();
+    return 2 * static_cast<double>(attention_.output.batch.size() * output_.rows().size()) *
+           static_cast<double>(key_.rows().size() * features);
+  }
+
   void run(const Frame& frame) const override {
     const int64_t rows = output_.rows().size();
     const int64_t columns = output_.columns().size();
@@ -90,11 +98,6 @@ class AttentionStep : public Step {
     return dense_block(scope.take(rows * padded * itemsize(dtype_)), dtype_, padded);
   }
 
-  int64_t visible_keys(int64_t row) const {
-    return std::clamp<int64_t>(attention_.first_visible + (row % attention_.queries), 0,
-                               key_.rows().size());
-  }
-
   void attend(const Frame& frame, int64_t batch, const Region& region) const {
     const int64_t rows = region.rows.count;
     TileScope scope;
@@ -106,12 +109,16 @@ class AttentionStep : public Step {
         .region = region,
         .scores = take_tile(scope, rows, std::min(most_keys, key_.rows().size())),
         .sums = take_tile(scope, rows, region.columns.count),
-        .tallies = scope.take_array<Tally>(rows)};
+        .tallies = scope.take_array<Tally>(rows),
+        .visible = scope.take_array<int64_t>(rows)};
     std::memset(task.sums.data, 0, rows * task.sums.row_pitch);
     int64_t seen = 0;
-    for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t row = 0, query = region.rows.first % attention_.queries; row < rows; ++row) {
       std::construct_at(task.tallies + row, Tally{task.sums.row(row), region.columns.count});
-      seen = std::max(seen, visible_keys(region.rows.first + row));
+      task.visible[row] =
+          std::clamp<int64_t>(attention_.first_visible + query, 0, key_.rows().size());
+      seen = std::max(seen, task.visible[row]);
+      if (++query == attention_.queries) query = 0;
     }
     for (int64_t first = 0; first < seen; first += most_keys) {
       const Range keys = piece(first, most_keys, seen);
@@ -164,8 +171,11 @@ class AttentionStep : public Step {
       const Range columns = piece(keys.first + column, tile_.columns, keys.end());
       pack_panel(transposed_key_, task.key, {depth, columns}, panel);
       const Block products = task.scores.from(0, column);
-      tile_.multiply(
-          {rows.left(), panel, depth.first == 0 ? Block() : products, products, panel.data});
+      tile_.multiply({.left = rows.left(),
+                      .panel = panel,
+                      .addend = depth.first == 0 ? Block() : products,
+                      .out = products,
+                      .columns = round_up(columns.count, tile_.lanes)});
     }
   }
 
@@ -179,35 +189,33 @@ class AttentionStep : public Step {
       mask = mask_->read(task.mask, region, take_tile(scope, region.rows.count, keys.count));
       if (is_shared) mask.row_pitch = 0;
     }
-    for (int64_t row = 0; row < rows.count; ++row) {
-      const int64_t visible =
-          std::clamp<int64_t>(visible_keys(rows.first + row) - keys.first, 0, keys.count);
-      kernels_.weigh({task.scores.row(row), keys.count, visible, mask.row(row)}, attention_.rule,
-                     task.tallies[row]);
-    }
+    auto* visible = scope.take_array<int64_t>(rows.count);
+    for (int64_t row = 0; row < rows.count; ++row)
+      visible[row] = std::clamp<int64_t>(task.visible[row] - keys.first, 0, keys.count);
+    kernels_.weigh(
+        {task.scores, {task.tallies, task.tallies + rows.count}, keys.count, visible, mask},
+        attention_.rule);
   }
 
   void add_values(const Task& task, const Range& keys) const {
     const auto& [rows, features] = task.region;
     TileScope scope;
     const BlockRows weights(task.scores, rows.count, keys.count);
-    const Block tile = take_tile(scope, keys.count, tile_.columns);
+    std::byte* scratch = take_tile(scope, keys.count, tile_.columns).data;
     for (int64_t column = 0; column < features.count; column += tile_.columns) {
       const Region region{keys, piece(features.first + column, tile_.columns, features.end())};
+      const int64_t width = round_up(region.columns.count, tile_.lanes);
+      const Block tile = dense_block(scratch, dtype_, width);
       ConstBlock panel = tile;
       // Packing pays once enough rows pass by the panel.
-      if (region.columns.count == tile_.columns && rows.count <= 2 * TileKernel::rows) {
+      if (region.columns.count == width && rows.count <= 2 * TileKernel::rows) {
         panel = value_.read(task.value, region, tile);
       } else {
         pack_panel(value_, task.value, region, tile);
       }
       const Block sums = task.sums.from(0, column);
-      tile_.multiply({.left = weights.left(),
-                      .panel = panel,
-                      .addend = sums,
-                      .out = sums,
-                      .upcoming = tile.data,
-                      .columns = region.columns.count});
+      tile_.multiply(
+          {.left = weights.left(), .panel = panel, .addend = sums, .out = sums, .columns = width});
     }
   }
 

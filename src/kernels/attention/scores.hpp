@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <span>
 
 #include "kernels/block.hpp"
 
@@ -21,19 +22,20 @@ struct Tally {
   /// The values times their weights.
   std::byte* sums;
   int64_t width;
-  /// The greatest score, which has the weight 1.
+  /// The greatest score, which has the weight 1. A scale may be left out of it.
   double peak = -std::numeric_limits<double>::infinity();
   double total_weight = 0;
 };
 
-/// The dot products of one query with a block of keys, in scratch.
-struct ScoreRow {
-  std::byte* products;
-  int64_t count;
-  /// The keys after these are hidden.
-  int64_t visible;
-  /// Null for none.
-  const std::byte* mask;
+/// The dot products of some queries with a block of keys, in scratch.
+struct ScoreBlock {
+  Block products;
+  std::span<Tally> tallies;
+  int64_t keys;
+  /// For each query; the keys after those are hidden.
+  const int64_t* visible;
+  /// Null `data` for none.
+  ConstBlock mask;
 };
 
 /// One query and some keys, each with `depth` contiguous features.
@@ -47,8 +49,8 @@ struct DotRow {
 struct ScoreKernels {
   /// Adds to `products`.
   void (*add_dots)(const DotRow& row, std::byte* products) = nullptr;
-  /// Turns the products into weights, and brings the tally to their peak.
-  void (*weigh)(const ScoreRow& row, const ScoreRule& rule, Tally& tally) = nullptr;
+  /// Turns the products into weights, and brings the tallies to their peaks.
+  void (*weigh)(const ScoreBlock& block, const ScoreRule& rule) = nullptr;
   /// Divides the sums by the total weight.
   void (*finish)(const Tally& tally) = nullptr;
 };

@@ -1,6 +1,8 @@
 // The row kernels of attention.
+#include <array>
 #include <cmath>
 #include <cstring>
+#include <numbers>
 
 #include "kernels/attention/scores.hpp"
 #include "kernels/instantiate.hpp"
@@ -9,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "kernels/attention/scores_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/math_inl.hpp"
+#include "kernels/simd/power_of_two_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -37,32 +39,53 @@ struct Scores {
     }
   }
 
-  /// Turns the visible products into scores, and returns the greatest.
-  static T score(ScoreRow row, ScoreRule rule) {
-    T* scores = reinterpret_cast<T*>(row.products);
-    const bool is_capped = rule.softcap != 0;
-    const V scale = splat<V>(is_capped ? rule.scale / rule.softcap : rule.scale);
-    V peak = splat<V>(hidden);
-    for (int64_t at = 0; at < row.visible; at += lanes) {
-      const int64_t count = std::min(lanes, row.visible - at);
-      V value = hn::LoadU(D(), scores + at) * scale;
-      if (is_capped) value = tanh(value) * splat<V>(rule.softcap);
-      if (row.mask != nullptr) {
-        const V mask = hn::LoadN(D(), reinterpret_cast<const T*>(row.mask) + at, count);
-        value = rule.mask_selects ? hn::IfThenElse(mask == hn::Zero(D()), splat<V>(hidden), value)
-                                  : value + mask;
+  /// Turns the visible products into scores.
+  static void score(T* scores, int64_t visible, const T* mask, ScoreRule rule) {
+    const V scale = splat<V>(rule.softcap != 0 ? rule.scale / rule.softcap : rule.scale);
+    const auto scaled = [&](int64_t at) HWY_ATTR { return hn::LoadU(D(), scores + at) * scale; };
+    int64_t at = 0;
+    if (rule.softcap == 0 && mask != nullptr && !rule.mask_selects) {
+      for (; at + lanes <= visible; at += lanes)
+        store(scaled(at) + hn::LoadU(D(), mask + at), scores + at);
+    }
+    for (; at < visible; at += lanes) {
+      V value = scaled(at);
+      if (rule.softcap != 0) value = tanh(value) * splat<V>(rule.softcap);
+      if (mask != nullptr) {
+        const V given = hn::LoadN(D(), mask + at, visible - at);
+        value = rule.mask_selects ? hn::IfThenElse(given == hn::Zero(D()), splat<V>(hidden), value)
+                                  : value + given;
       }
-      if (count < lanes) value = hn::IfThenElse(hn::FirstN(D(), count), value, splat<V>(hidden));
-      peak = hn::Max(peak, value);
       store(value, scores + at);
     }
-    return hn::ReduceMax(D(), peak);
   }
 
-  /// Weights that would be subnormal are zero, since those would slow the product with the values.
-  static HWY_INLINE V weight_of(V exponent) {
-    const auto is_negligible = exponent < splat<V>(is_single<V> ? -87 : -708);
-    return hn::IfThenZeroElse(is_negligible, exp(hn::IfThenZeroElse(is_negligible, exponent)));
+  /// Hides the scores that share a vector with the last visible one.
+  static T greatest(T* scores, int64_t visible) {
+    std::array<V, 2> peaks{splat<V>(hidden), splat<V>(hidden)};
+    int64_t at = 0;
+    for (; at + (2 * lanes) <= visible; at += 2 * lanes) {
+      peaks[0] = hn::Max(peaks[0], hn::LoadU(D(), scores + at));
+      peaks[1] = hn::Max(peaks[1], hn::LoadU(D(), scores + at + lanes));
+    }
+    for (; at < visible; at += lanes) {
+      const V value = hn::IfThenElse(hn::FirstN(D(), visible - at), hn::LoadU(D(), scores + at),
+                                     splat<V>(hidden));
+      peaks[0] = hn::Max(peaks[0], value);
+      store(value, scores + at);
+    }
+    return hn::ReduceMax(D(), hn::Max(peaks[0], peaks[1]));
+  }
+
+  /// `exp(difference * scale)`. A weight that might make a product subnormal, and slow, is zero.
+  static HWY_INLINE V weight_of(V difference, double scale) {
+    if constexpr (is_single<V>) {
+      const V exponent = difference * splat<V>(scale * std::numbers::log2e);
+      return hn::IfThenZeroElse(exponent < splat<V>(-100), power_of_two(exponent));
+    } else {
+      const V exponent = difference * splat<V>(scale);
+      return hn::IfThenZeroElse(exponent < splat<V>(-650), exp(exponent));
+    }
   }
 
   static void scale_sums(const Tally& tally, double factor) {
@@ -73,25 +96,52 @@ struct Scores {
     }
   }
 
-  static void weigh(const ScoreRow& row, const ScoreRule& rule, Tally& tally) {
-    const double peak = score(row, rule);
-    if (peak > tally.peak) {
-      const double decay = tally.total_weight == 0 ? 1 : std::exp(tally.peak - peak);
-      if (decay != 1) scale_sums(tally, decay);
+  static void raise_peak(Tally& tally, double peak, double scale) {
+    if (tally.total_weight != 0) {
+      const double decay = std::exp((tally.peak - peak) * scale);
+      scale_sums(tally, decay);
       tally.total_weight *= decay;
-      tally.peak = peak;
     }
-    T* scores = reinterpret_cast<T*>(row.products);
+    tally.peak = peak;
+  }
+
+  static void exponentiate(const ScoreBlock& block, int64_t row, double scale) {
+    Tally& tally = block.tallies[row];
+    T* scores = block.products.row_as<T>(row);
     const V shift = splat<V>(tally.peak == hidden ? 0 : tally.peak);
     V total = hn::Zero(D());
     int64_t at = 0;
-    for (const int64_t end = row.visible; at < end; at += lanes) {
-      const V weight = weight_of(hn::LoadU(D(), scores + at) - shift);
+    HWY_UNROLL(2)
+    for (const int64_t end = block.visible[row]; at < end; at += lanes) {
+      const V weight = weight_of(hn::LoadU(D(), scores + at) - shift, scale);
       total = total + weight;
       store(weight, scores + at);
     }
-    if (at < row.count) std::fill(scores + at, scores + row.count, T{0});
+    if (at < block.keys) std::fill(scores + at, scores + block.keys, T{0});
     tally.total_weight += hn::ReduceSum(D(), total);
+  }
+
+  /// Each stage takes several rows, so that one row's wait for a result is filled by the next.
+  static void weigh(const ScoreBlock& block, const ScoreRule& rule) {
+    constexpr int64_t together = 8;
+    // A modest positive scale keeps the order of the products, so it can wait for the exponential.
+    const bool is_plain =
+        block.mask.data == nullptr && rule.softcap == 0 && rule.scale > 0x1p-30 && rule.scale <= 1;
+    const double scale = is_plain ? rule.scale : 1;
+    for (int64_t first = 0; first < std::ssize(block.tallies); first += together) {
+      const int64_t end = std::min(first + together, std::ssize(block.tallies));
+      std::array<T, together> peaks{};
+      for (int64_t row = first; row < end; ++row) {
+        T* scores = block.products.row_as<T>(row);
+        if (!is_plain) score(scores, block.visible[row], block.mask.row_as<const T>(row), rule);
+        peaks[row - first] = greatest(scores, block.visible[row]);
+      }
+      for (int64_t row = first; row < end; ++row) {
+        if (peaks[row - first] > block.tallies[row].peak)
+          raise_peak(block.tallies[row], peaks[row - first], scale);
+      }
+      for (int64_t row = first; row < end; ++row) exponentiate(block, row, scale);
+    }
   }
 
   static void finish(const Tally& tally) {

@@ -1,4 +1,5 @@
 // A task points at the input of each of its pixels at each tap, or at zeros where that is padding.
+// With one of the usual kernels, it points only at the lines of the input.
 #include "kernels/filter/depthwise.hpp"
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 #include "core/axes.hpp"
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
+#include "kernels/window/line_walk.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -13,33 +15,57 @@ namespace {
 constexpr int64_t task_products = 1 << 16;
 constexpr int64_t most_pointers = 4096;
 
+struct DepthwiseWeights {
+  int64_t taps;
+  int64_t members;
+  int64_t channels;
+  DepthwiseKernel kernel;
+  /// As the kernels take them, and then a pixel of zeros.
+  WeightMemory memory = {};
+
+  const float* data() const { return reinterpret_cast<const float*>(memory.data()); }
+  const float* zeros() const { return data() + (taps * members * channels); }
+};
+
 class DepthwiseStep : public Step {
  public:
-  /// `weights` is followed by a pixel of zeros.
-  DepthwiseStep(FilterCall call, const float* weights)
+  DepthwiseStep(FilterCall call, const DepthwiseWeights& weights)
       : call_(std::move(call)),
-        walk_(call_.window, call_.image),
         weights_(weights),
-        channels_(call_.image.shape[1]),
+        sliding_(weights.members == 1 ? sliding_kernel(call_.window.back()) : nullptr),
+        walk_(sliding_ != nullptr ? line_walk(call_.window, call_.image)
+                                  : WindowWalk(call_.window, call_.image)),
         pixels_(call_.image.shape[0]) {
     for (const WindowAxis& axis : call_.window) pixels_ *= axis.output;
-    const int64_t limit = std::min(task_products / channels_, most_pointers) / walk_.taps();
-    height_ = even_block(pixels_, std::max(limit, 2 * depthwise_group), depthwise_group);
+    const int64_t limit = std::min(task_products / weights.channels, most_pointers) / weights.taps;
+    const int64_t granule =
+        sliding_ != nullptr ? std::min<int64_t>(call_.window.back().output, 56) : depthwise_group;
+    height_ = even_block(pixels_, std::max(limit, granule), granule);
+  }
+
+  double operations() const override {
+    return call_.operations(weights_.members, weights_.channels);
   }
 
   void run(const Frame& frame) const override {
     frame.threads.run(divide_up(pixels_, height_), [&](int64_t task) {
-      convolve(frame, piece(task * height_, height_, pixels_));
+      const Range pixels = piece(task * height_, height_, pixels_);
+      const Finish finish = Finish::of(call_, frame).after(pixels.first * weights_.channels);
+      sliding_ != nullptr ? convolve_lines(frame, pixels, finish)
+                          : convolve_pixels(frame, pixels, finish);
+      call_.activator.finish(
+          dense_block(reinterpret_cast<std::byte*>(finish.out), DType::F32, weights_.channels),
+          pixels.count, weights_.channels);
     });
   }
 
  private:
-  void convolve(const Frame& frame, const Range& pixels) const {
-    const int64_t taps = walk_.taps();
+  void convolve_pixels(const Frame& frame, const Range& pixels, const Finish& finish) const {
+    const int64_t taps = weights_.taps;
     const int64_t pitch = round_up(pixels.count, depthwise_group);
     TileScope scope;
     auto* inputs = scope.take_array<const float*>(taps * pitch);
-    std::fill_n(inputs, taps * pitch, weights_ + (taps * channels_));
+    std::fill_n(inputs, taps * pitch, weights_.zeros());
     const std::ptrdiff_t pixel_pitch = walk_.pixel_pitch();
     walk_.for_each_run(pixels, {.count = taps}, [&](const WindowRun& run) {
       const ConstBlock line{frame.inputs[0] + run.offset, pixel_pitch};
@@ -47,47 +73,64 @@ class DepthwiseStep : public Step {
       for (int64_t pixel = 0, count = run.pixels.count; pixel < count; ++pixel)
         pointers[pixel] = line.row_as<const float>(pixel);
     });
-    const Finish finish = Finish::of(call_, frame).after(pixels.first * channels_);
-    kernel_({inputs, weights_, pixels.count, taps, channels_, finish});
-    call_.activator.finish(
-        dense_block(reinterpret_cast<std::byte*>(finish.out), DType::F32, channels_), pixels.count,
-        channels_);
+    weights_.kernel(
+        {inputs, weights_.data(), pixels.count, taps, weights_.channels, weights_.members, finish});
+  }
+
+  void convolve_lines(const Frame& frame, const Range& pixels, const Finish& finish) const {
+    const WindowAxis& axis = call_.window.back();
+    TileScope scope;
+    auto* inputs = scope.take_array<const float*>(walk_.taps());
+    for (int64_t done = 0; done < pixels.count;) {
+      const Range outputs =
+          piece((pixels.first + done) % axis.output, pixels.count - done, axis.output);
+      std::fill_n(inputs, walk_.taps(), nullptr);
+      walk_.for_each_run(
+          {pixels.first + done, 1}, {.count = walk_.taps()}, [&](const WindowRun& run) {
+            inputs[run.tap] = reinterpret_cast<const float*>(frame.inputs[0] + run.offset);
+          });
+      sliding_({inputs, weights_.data(), walk_.taps(), weights_.channels, axis, outputs,
+                finish.after(done * weights_.channels)});
+      done += outputs.count;
+    }
   }
 
   FilterCall call_;
+  const DepthwiseWeights& weights_;
+  SlidingKernel sliding_;
   WindowWalk walk_;
-  DepthwiseKernel kernel_ = depthwise_kernel();
-  const float* weights_;
-  int64_t channels_;
   int64_t pixels_;
   int64_t height_ = 1;
 };
 
 class DepthwiseFilter : public Filter {
  public:
-  DepthwiseFilter(const Layout& weights, const std::byte* data) {
-    const MatrixReader by_tap(weights, axis_range(1, weights.rank()), {0}, DType::F32);
-    const int64_t taps = by_tap.rows().size();
-    const int64_t channels = by_tap.columns().size();
-    buffer_ = Buffer(dense_bytes(DType::F32, {taps + 1, channels}));
-    const Block rows = dense_block(buffer_.data(), DType::F32, channels);
-    by_tap.load(data, {{.count = taps}, {.count = channels}}, rows);
-    std::fill_n(rows.row_as<float>(taps), channels, 0.0F);
+  DepthwiseFilter(const Layout& layout, const std::byte* data, DepthwiseKernel kernel) {
+    IntList taps_then_members = axis_range(2, layout.rank());
+    taps_then_members.push_back(1);
+    const MatrixReader reader(layout, taps_then_members, {0}, DType::F32);
+    const int64_t rows = reader.rows().size();
+    const int64_t channels = layout.shape[0];
+    weights_ = {rows / layout.shape[1], layout.shape[1], channels, kernel,
+                WeightMemory(dense_bytes(DType::F32, {rows + 1, channels}))};
+    const Block block = dense_block(weights_.memory.data(), DType::F32, channels);
+    reader.load(data, {{.count = rows}, {.count = channels}}, block);
+    std::fill_n(block.row_as<float>(rows), channels, 0.0F);
   }
 
   StepPointer prepare(FilterCall call) const override {
-    return std::make_unique<DepthwiseStep>(std::move(call),
-                                           reinterpret_cast<const float*>(buffer_.data()));
+    return std::make_unique<DepthwiseStep>(std::move(call), weights_);
   }
 
  private:
-  Buffer buffer_;
+  DepthwiseWeights weights_{};
 };
 
 }  // namespace
 
 std::shared_ptr<const Filter> depthwise_filter(const Layout& weights, const std::byte* data) {
-  return std::make_shared<DepthwiseFilter>(weights, data);
+  const DepthwiseKernel kernel = depthwise_kernel(weights.shape[1]);
+  return kernel != nullptr ? std::make_shared<DepthwiseFilter>(weights, data, kernel) : nullptr;
 }
 
 }  // namespace tenon::kernels

@@ -1,4 +1,4 @@
-// The inner loop of a depthwise convolution.
+// The inner loops of depthwise convolutions.
 #pragma once
 
 #include "kernels/filter/filter.hpp"
@@ -11,16 +11,38 @@ inline constexpr int64_t depthwise_group = 6;
 struct DepthwisePixels {
   /// `inputs[tap * round_up(count, depthwise_group) + pixel]`, all of which can be read.
   const float* const* inputs;
-  /// `weights[tap * channels + channel]`
+  /// `weights[(tap * members + member) * channels + channel]`
   const float* weights;
   int64_t count;
   int64_t taps;
   int64_t channels;
+  /// The channels of a group.
+  int64_t members;
   Finish finish;
 };
 
 using DepthwiseKernel = void (*)(const DepthwisePixels& pixels);
 
-DepthwiseKernel depthwise_kernel();
+/// Null unless whole groups fill a vector.
+DepthwiseKernel depthwise_kernel(int64_t members);
+
+/// One line of outputs, for one channel in each group.
+struct DepthwiseLine {
+  /// The input line for each line of taps, or null where that is padding.
+  const float* const* inputs;
+  const float* weights;
+  int64_t tap_lines;
+  int64_t channels;
+  const WindowAxis& axis;
+  /// Along the axis.
+  Range outputs;
+  Finish finish;
+};
+
+/// It loads each input once for all the windows that share it.
+using SlidingKernel = void (*)(const DepthwiseLine& line);
+
+/// Null unless the axis has one of the usual kernels and strides.
+SlidingKernel sliding_kernel(const WindowAxis& axis);
 
 }  // namespace tenon::kernels

@@ -1,5 +1,5 @@
-// Constant f32 filters that have a faster way than the tile kernel, on images whose channels come
-// last.
+// Constant f32 filters that have a faster way than one packed product, on images whose channels
+// come last.
 #pragma once
 
 #include <memory>
@@ -16,10 +16,18 @@ namespace tenon::kernels {
 /// the bias are dense with their channels last, as is the output.
 struct FilterCall {
   Layout image;
+  Layout output;
   Window window;
   bool has_residual;
   bool has_bias;
   Activator activator;
+
+  /// For `Step::operations`, where each output channel reads that many of the input.
+  double operations(int64_t inputs, int64_t outputs) const {
+    auto count = static_cast<double>(2 * image.shape[0] * inputs * outputs);
+    for (const WindowAxis& axis : window) count *= static_cast<double>(axis.output * axis.kernel);
+    return count;
+  }
 };
 
 /// What is done to the sums of neighbouring pixels. Each pointer is at channel 0 of the first
@@ -53,14 +61,26 @@ class Filter {
   virtual StepPointer prepare(FilterCall call) const = 0;
 };
 
-/// For one input and one output channel in each group. `data` need not be aligned.
+/// For groups with as many output channels as input ones. Null unless that is one, or so few that
+/// several groups share a vector. `data` need not be aligned.
 std::shared_ptr<const Filter> depthwise_filter(const Layout& weights, const std::byte* data);
 
 /// Winograd's minimal filtering, for a 3x3 filter of one group at stride and dilation 1. It
 /// computes squares of `side` outputs, 2 or 4, with 2.25 or 4 times fewer multiplications. Both
 /// counts of channels are multiples of `winograd_granule`.
-std::shared_ptr<const Filter> winograd_filter(const PackedWeights& weights, const Shape& shape,
+std::shared_ptr<const Filter> winograd_filter(const Layout& weights, const std::byte* data,
                                               int side, ThreadPool& threads);
+
+struct TransposedFilterUse {
+  Layout weights;
+  int64_t groups;
+  /// Over an image of one pixel, without padding.
+  Window window;
+};
+
+/// The filter of a transposed convolution, packed phase by phase.
+std::shared_ptr<const Filter> transposed_filter(const TransposedFilterUse& use,
+                                                const std::byte* data, ThreadPool& threads);
 
 /// The lanes of the widest vector.
 inline constexpr int64_t winograd_granule = 16;

@@ -6,6 +6,8 @@
 #define TENON_FINISH_INL
 #endif
 
+#include <array>
+
 #include "kernels/filter/filter.hpp"
 #include "kernels/product/rectify_inl.hpp"
 
@@ -15,6 +17,13 @@ namespace tenon::kernels::HWY_NAMESPACE {
 using Floats = hn::ScalableTag<float>;
 using FloatVector = hn::Vec<Floats>;
 inline constexpr int64_t float_lanes = hn::MaxLanes(Floats());
+
+/// Neighbouring pixels of the output.
+struct PixelLine {
+  int64_t count;
+  /// In elements.
+  int64_t pitch;
+};
 
 /// One vector of the channels of a pixel. Only the last may be partial.
 template <bool is_partial>
@@ -27,12 +36,30 @@ struct Channels {
                       : hn::LoadU(Floats(), pixel + first);
   }
 
-  HWY_INLINE void finish(FloatVector sum, const Finish& to) const {
-    if (to.bias != nullptr) sum = sum + load(to.bias);
-    if (to.residual != nullptr) sum = sum + load(to.residual);
-    rectify<FloatVector>(to.rectifier, [&](const auto& change) HWY_ATTR { change(sum); });
-    is_partial ? hn::StoreN(sum, Floats(), to.out + first, count)
-               : hn::StoreU(sum, Floats(), to.out + first);
+  /// Stores as many of the sums as the line has pixels.
+  template <std::size_t size>
+  HWY_INLINE void finish_line(std::array<FloatVector, size> sums, PixelLine line,
+                              const Finish& to) const {
+    const auto for_each = [&](const auto& change) HWY_ATTR {
+      HWY_UNROLL(7)
+      for (FloatVector& sum : sums) change(sum);
+    };
+    const auto for_each_pixel = [&](const auto& change) HWY_ATTR {
+      HWY_UNROLL(7)
+      for (int64_t pixel = 0; pixel < int64_t{size}; ++pixel) {
+        if (HWY_LIKELY(pixel < line.count)) change(sums[pixel], pixel * line.pitch);
+      }
+    };
+    if (to.bias != nullptr)
+      for_each([bias = load(to.bias)](FloatVector& sum) HWY_ATTR { sum = sum + bias; });
+    if (to.residual != nullptr)
+      for_each_pixel([&](FloatVector& sum, int64_t at)
+                         HWY_ATTR { sum = sum + load(to.residual + at); });
+    rectify<FloatVector>(to.rectifier, for_each);
+    for_each_pixel([&](FloatVector sum, int64_t at) HWY_ATTR {
+      is_partial ? hn::StoreN(sum, Floats(), to.out + at + first, count)
+                 : hn::StoreU(sum, Floats(), to.out + at + first);
+    });
   }
 };
 

@@ -25,13 +25,17 @@ struct Transformed {
   TileKernel tile;
   WinogradKernels kernels;
   /// [panels, positions, inputs, columns of a panel]
-  Buffer weights = {};
+  WeightMemory weights = {};
 
   int64_t positions() const { return (side + 2) * (side + 2); }
+  int64_t width(int64_t panel) const {
+    return std::min(tile.columns, outputs - (panel * tile.columns));
+  }
   int64_t panels() const { return divide_up(outputs, tile.columns); }
   Block panel(int64_t index, int64_t position) const {
-    return dense_block(weights.data(), DType::F32, tile.columns)
-        .from(((index * positions()) + position) * inputs, 0);
+    std::byte* first =
+        weights.data() + (index * tile.columns * positions() * inputs * sizeof(float));
+    return dense_block(first, DType::F32, width(index)).from(position * inputs, 0);
   }
 };
 
@@ -42,6 +46,8 @@ class WinogradStep : public Step {
         filter_(filter),
         down_(divide_up(call_.window[0].output, filter.side)),
         across_(divide_up(call_.window[1].output, filter.side)) {}
+
+  double operations() const override { return call_.operations(filter_.inputs, filter_.outputs); }
 
   void run(const Frame& frame) const override {
     const int64_t squares = call_.image.shape[0] * down_ * across_;
@@ -138,13 +144,15 @@ class WinogradStep : public Step {
         rows[square] =
             reinterpret_cast<const std::byte*>(patches[position] + (square * filter_.inputs));
       }
-      filter_.tile.multiply({.left = {rows.data(), squares, 1, filter_.inputs},
-                             .panel = filter_.panel(panel, position),
-                             .addend = {},
-                             .out = dense_block(reinterpret_cast<std::byte*>(sums[position]),
-                                                DType::F32, filter_.tile.columns),
-                             .upcoming = filter_.panel(panel, position + 1).data,
-                             .columns = filter_.outputs - (panel * filter_.tile.columns)});
+      const Block weights = filter_.panel(panel, position);
+      filter_.tile.multiply(
+          {.left = {rows.data(), squares, 1, filter_.inputs},
+           .panel = weights,
+           .addend = {},
+           .out = dense_block(reinterpret_cast<std::byte*>(sums[position]), DType::F32,
+                              filter_.tile.columns),
+           .upcoming = {weights.row(filter_.inputs), filter_.inputs * weights.row_pitch},
+           .columns = filter_.width(panel)});
     }
   }
 
@@ -167,16 +175,27 @@ class WinogradStep : public Step {
 
 class WinogradFilter : public Filter {
  public:
-  WinogradFilter(const PackedWeights& weights, const Shape& shape, int side, ThreadPool& threads)
-      : filter_{side, shape[1], shape[0], weights.kernel(), winograd_kernels(side)} {
-    const int64_t columns = filter_.tile.columns;
-    filter_.weights = Buffer(
-        dense_bytes(DType::F32, {filter_.panels(), filter_.positions(), filter_.inputs, columns}));
-    // A panel of the packed filter is [taps, inputs, columns].
-    const int64_t pitch = filter_.inputs * columns;
+  WinogradFilter(const Layout& weights, const std::byte* data, int side, ThreadPool& threads)
+      : filter_{side, weights.shape[1], weights.shape[0], tile_kernel(Op::Conv, DType::F32),
+                winograd_kernels(side)} {
+    filter_.weights = WeightMemory(
+        dense_bytes(DType::F32, {filter_.positions(), filter_.inputs, filter_.outputs}));
+    const MatrixReader reader(weights, {1, 2, 3}, {0}, DType::F32);
     threads.run(filter_.panels(), [&](int64_t panel) {
-      filter_.kernels.filter({weights.panel(0, panel * columns, 0).row_as<const float>(0), pitch},
-                             {filter_.panel(panel, 0).row_as<float>(0), pitch}, pitch);
+      const Range outputs{panel * filter_.tile.columns, filter_.width(panel)};
+      TileScope scope;
+      const Block taps =
+          dense_block(scope.take(9 * winograd_granule * outputs.count * sizeof(float)), DType::F32,
+                      outputs.count);
+      for (int64_t first = 0; first < filter_.inputs; first += winograd_granule) {
+        reader.load(data, {{9 * first, 9 * winograd_granule}, outputs}, taps);
+        for (int64_t input = 0; input < winograd_granule; ++input) {
+          filter_.kernels.filter({taps.row_as<const float>(9 * input), outputs.count},
+                                 {filter_.panel(panel, 0).row_as<float>(first + input),
+                                  filter_.inputs * outputs.count},
+                                 outputs.count);
+        }
+      }
     });
   }
 
@@ -190,9 +209,9 @@ class WinogradFilter : public Filter {
 
 }  // namespace
 
-std::shared_ptr<const Filter> winograd_filter(const PackedWeights& weights, const Shape& shape,
+std::shared_ptr<const Filter> winograd_filter(const Layout& weights, const std::byte* data,
                                               int side, ThreadPool& threads) {
-  return std::make_shared<WinogradFilter>(weights, shape, side, threads);
+  return std::make_shared<WinogradFilter>(weights, data, side, threads);
 }
 
 }  // namespace tenon::kernels

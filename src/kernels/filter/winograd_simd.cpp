@@ -91,9 +91,7 @@ HWY_INLINE void transform_square(const Load& load, const Store& store) {
   for (std::size_t column = 0; column < to; ++column) {
     HWY_UNROLL(6)
     for (std::size_t row = 0; row < from; ++row) line[row] = rows[row][column];
-    const Line<to> result = transform(line);
-    HWY_UNROLL(6)
-    for (std::size_t row = 0; row < to; ++row) store(result[row], row, column);
+    store(transform(line), column);
   }
 }
 
@@ -106,8 +104,11 @@ struct Transforms {
     for (int64_t at = 0; at < channels; at += float_lanes) {
       transform_square<from, patch, transform>(
           [&](int64_t position) HWY_ATTR { return hn::LoadU(Floats(), source[position] + at); },
-          [&](V value, int64_t row, int64_t column)
-              HWY_ATTR { hn::StoreU(value, Floats(), out[(row * patch) + column] + at); });
+          [&](const Line<patch>& values, int64_t column) HWY_ATTR {
+            HWY_UNROLL(6)
+            for (std::size_t row = 0; row < patch; ++row)
+              hn::StoreU(values[row], Floats(), out[(row * patch) + column] + at);
+          });
     }
   }
 
@@ -118,10 +119,10 @@ struct Transforms {
       const Channels<false> vector{channels.first + at};
       transform_square<patch, Squares::side, Squares::output>(
           [&](int64_t position) HWY_ATTR { return hn::LoadU(Floats(), sums[position] + at); },
-          [&](V value, int64_t row, int64_t column) HWY_ATTR {
-            if (row >= square.rows || column >= square.columns) return;
-            vector.finish(value, square.finish.after((row * square.row_pitch) +
-                                                     (column * square.column_pitch)));
+          [&](const Line<Squares::side>& values, int64_t column) HWY_ATTR {
+            if (column >= square.columns) return;
+            vector.finish_line(values, {square.rows, square.row_pitch},
+                               square.finish.after(column * square.column_pitch));
           });
     }
   }

@@ -9,6 +9,7 @@ namespace tenon::kernels {
 
 class Activator {
  public:
+  Activator() = default;
   explicit Activator(const std::optional<Activation>& activation) {
     if (!activation) return;
     if (const auto* curve = std::get_if<Curve>(&*activation)) {

@@ -109,6 +109,8 @@ class BlisProduct : public Step {
     if (product.addend) addend_ = product.addend->reader(dtype_);
   }
 
+  double operations() const override { return product_.operations(depth_); }
+
   void run(const Frame& frame) const override {
     const int64_t rows = output_.rows().size();
     const int64_t columns = output_.columns().size();

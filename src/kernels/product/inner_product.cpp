@@ -72,6 +72,8 @@ class InnerProducts : public Step {
     width_ = even_block(sums, elements / chunk_, along_sums_ ? 1 : 16);
   }
 
+  double operations() const override { return product_.operations(depth_); }
+
   void run(const Frame& frame) const override {
     const int64_t sums = output_.columns().size();
     const int64_t across = divide_up(sums, width_);

@@ -1,10 +1,18 @@
 #include "kernels/product/packed_weights.hpp"
 
+#include <cstdlib>
 #include <cstring>
 
-#include "core/integer_math.hpp"
+#include "core/mapped_pages.hpp"
 
 namespace tenon::kernels {
+namespace {
+
+/// The pages of a mapped matrix are let go after each slab of about this many elements.
+constexpr int64_t slab_elements = 1 << 20;
+constexpr int64_t task_elements = 1 << 15;
+
+}  // namespace
 
 void pack_panel(const MatrixReader& right, const std::byte* base, const Region& region,
                 const Block& panel) {
@@ -19,19 +27,33 @@ PackedWeights::PackedWeights(const Capability& row, const MatrixStack& weights,
     : kernel_(tile_kernel(row.op, row.dtype)),
       dtype_(accumulator_dtype(row)),
       depth_(weights.rows.size()),
-      panels_(divide_up(weights.columns.size(), kernel_.columns)),
-      buffer_(dense_bytes(dtype_, {weights.batch.size(), panels_, depth_, kernel_.columns})) {
-  if (depth_ == 0) return;
+      width_(round_up(weights.columns.size(), kernel_.lanes)),
+      memory_(dense_bytes(dtype_, {weights.batch.size(), depth_, width_})) {
+  if (depth_ == 0 || width_ == 0) return;
   const MatrixReader reader = weights.reader(dtype_);
-  threads.run_ranges(weights.batch.size() * panels_, 8, [&](int64_t first, int64_t end) {
-    for (int64_t index = first; index < end; ++index) {
-      const int64_t batch = index / panels_;
-      const Range columns =
-          piece(index % panels_ * kernel_.columns, kernel_.columns, weights.columns.size());
-      pack_panel(reader, data + weights.batch.offset(batch), {{.count = depth_}, columns},
-                 panel(batch, columns.first, 0));
-    }
-  });
+  // The source is read in the order of its memory: by bands of rows, or by bands of panels.
+  const bool by_rows = std::abs(weights.columns.pitch()) < std::abs(weights.rows.pitch());
+  const AxisGroup& outer = by_rows ? weights.rows : weights.columns;
+  const int64_t inner = by_rows ? width_ : depth_;
+  const int64_t band = round_up(divide_up(task_elements, inner), by_rows ? 16 : kernel_.columns);
+  const int64_t slab = band * std::max<int64_t>(slab_elements / (band * inner), threads.size());
+  for (int64_t first = 0; first < outer.size(); first += slab) {
+    const Range lines = piece(first, slab, outer.size());
+    const int64_t bands = divide_up(lines.count, band);
+    threads.run(weights.batch.size() * bands, [&](int64_t task) {
+      const int64_t batch = task / bands;
+      const Range part = piece(first + (task % bands * band), band, lines.end());
+      const Range rows = by_rows ? part : Range{0, depth_};
+      const Range columns = by_rows ? Range{0, weights.columns.size()} : part;
+      for (int64_t column = columns.first; column < columns.end(); column += kernel_.columns) {
+        pack_panel(reader, data + weights.batch.offset(batch),
+                   {rows, piece(column, kernel_.columns, columns.end())},
+                   panel(batch, column, rows.first));
+      }
+    });
+    if (outer.is_linear() && outer.pitch() > 0 && lines.end() < outer.size())
+      release_pages(data, lines.end() * outer.pitch());
+  }
 }
 
 }  // namespace tenon::kernels

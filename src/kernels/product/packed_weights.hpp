@@ -1,8 +1,9 @@
 // A right operand laid out once for the tile kernel.
 #pragma once
 
-#include "core/allocator.hpp"
+#include "core/integer_math.hpp"
 #include "core/thread_pool.hpp"
+#include "core/weight_memory.hpp"
 #include "kernels/product/product.hpp"
 #include "kernels/product/tile.hpp"
 
@@ -12,7 +13,8 @@ namespace tenon::kernels {
 void pack_panel(const MatrixReader& right, const std::byte* base, const Region& region,
                 const Block& panel);
 
-/// Each matrix is cut into panels of the kernel's width, and each panel is contiguous.
+/// Each matrix is cut into panels of the kernel's width, and each panel is contiguous. The
+/// last is only as wide as the kernel needs it.
 class PackedWeights {
  public:
   /// `data` need not be aligned.
@@ -24,16 +26,24 @@ class PackedWeights {
 
   /// The panel that starts at `column`, from its row `depth` on.
   Block panel(int64_t batch, int64_t column, int64_t depth) const {
-    const int64_t index = (batch * panels_) + (column / kernel_.columns);
-    return dense_block(buffer_.data(), dtype_, kernel_.columns).from((index * depth_) + depth, 0);
+    std::byte* first = memory_.data() + (((batch * width_) + column) * depth_ * pitch_of(dtype_));
+    return dense_block(first, dtype_, std::min(kernel_.columns, width_ - column)).from(depth, 0);
+  }
+
+  /// Some rows of a panel. Past the last column there are none.
+  Upcoming upcoming(int64_t batch, int64_t column, const Range& depth) const {
+    if (column >= width_) return {};
+    const Block rows = panel(batch, column, depth.first);
+    return {rows.data, std::min(depth.count, depth_ - depth.first) * rows.row_pitch};
   }
 
  private:
   TileKernel kernel_;
   DType dtype_;
   int64_t depth_;
-  int64_t panels_;
-  Buffer buffer_;
+  /// Of all the panels of a matrix.
+  int64_t width_;
+  WeightMemory memory_;
 };
 
 }  // namespace tenon::kernels

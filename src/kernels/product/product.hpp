@@ -6,8 +6,8 @@
 
 #include "core/step.hpp"
 #include "kernels/access/matrix.hpp"
-#include "kernels/product/activation.hpp"
-#include "kernels/window/window.hpp"
+#include "kernels/product/activator.hpp"
+
 #include "tenon/capabilities/row.hpp"
 #include "tenon/scalar.hpp"
 
@@ -22,7 +22,6 @@ struct MatrixStack {
   AxisGroup rows;
   AxisGroup columns;
 
-  int64_t size() const { return batch.size() * rows.size() * columns.size(); }
   MatrixReader reader(DType computed) const { return {dtype, rows, columns, computed}; }
   MatrixWriter writer(DType computed) const { return {dtype, rows, columns, computed}; }
 };
@@ -44,14 +43,16 @@ struct Product {
   /// For packed f32 weights and an alpha of 1: a further term, which is the second input, and an
   /// activation.
   std::optional<MatrixStack> residual = {};
-  std::optional<Activation> activation = {};
+  Activator activator = {};
+
+  /// For `Step::operations`.
+  double operations(int64_t depth) const {
+    const int64_t sums = output.batch.size() * output.rows.size() * output.columns.size();
+    return 2 * static_cast<double>(sums) * static_cast<double>(depth);
+  }
 };
 
 /// Chooses between BLIS and the tile kernel, by the row's engine and the shape.
 StepPointer prepare_matrix_product(const MatrixStack& left, const Product& product);
-
-/// The left operand is the windows of `image`. The batch is the groups, the rows are the output
-/// pixels, and the depth runs over the taps and, within each, over a group's channels.
-StepPointer prepare_convolution(const Layout& image, const Window& window, const Product& product);
 
 }  // namespace tenon::kernels

@@ -23,6 +23,12 @@ struct LeftRows {
   int64_t segment_depth;
 };
 
+/// Memory to fetch into the cache meanwhile.
+struct Upcoming {
+  const std::byte* data = nullptr;
+  int64_t bytes = 0;
+};
+
 /// `out = addend + left * panel`, where the blocks are one panel wide.
 struct Strip {
   LeftRows left;
@@ -30,21 +36,25 @@ struct Strip {
   /// Null `data` for none. It may be `out`.
   ConstBlock addend;
   Block out;
-  /// The panel that comes next, to fetch into the cache meanwhile.
-  const std::byte* upcoming;
+  /// The panel that comes next.
+  Upcoming upcoming = {};
   /// For f32 alone: added after the addend unless its `data` is null, and then the rectifier
   /// applies.
   ConstBlock residual = {};
   const Rectifier* rectifier = nullptr;
   /// If not 0, only this many columns matter, and only their granules are touched.
   int64_t columns = 0;
+  /// Whether the output and the residual are likely to be outside the cache.
+  bool is_output_far = false;
 };
 
 struct TileKernel {
   static constexpr int64_t rows = 6;
   /// The width of a panel.
   int64_t columns = 0;
-  /// The narrowest strip.
+  /// A strip reads the columns of its panel in multiples of this.
+  int64_t lanes = 0;
+  /// It reads and writes those of its other blocks in multiples of this.
   int64_t granule = 0;
   void (*multiply)(const Strip& strip) = nullptr;
 };

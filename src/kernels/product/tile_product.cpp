@@ -8,7 +8,7 @@
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/elementwise/formulas.hpp"
-#include "kernels/product/activator.hpp"
+
 #include "kernels/product/packed_weights.hpp"
 
 namespace tenon::kernels {
@@ -16,7 +16,7 @@ namespace {
 
 constexpr int64_t most_rows = 192;
 constexpr int64_t most_columns = 256;
-constexpr int64_t most_depth = 256;
+
 /// The least multiplications that are worth handing to another thread.
 constexpr int64_t task_work = 1 << 17;
 
@@ -66,9 +66,7 @@ class TileProduct : public Step {
     if (addend_ && !is_one(product.beta)) beta_.emplace(product.beta, dtype_);
   }
 
-  double operations() const override {
-    return 2.0 * static_cast<double>(product_.output.size()) * static_cast<double>(left_->depth());
-  }
+  double operations() const override { return product_.operations(left_->depth()); }
 
   void run(const Frame& frame) const override {
     const int64_t rows = output_.rows().size();
@@ -136,7 +134,7 @@ class TileProduct : public Step {
         addend = read_addend(frame, batch, region, alpha_ ? take_tile(scope, region) : tile);
       accumulate(frame, batch, region, alpha_ ? ConstBlock{} : addend, sums);
       if (alpha_) scale_and_add(sums, addend, region);
-      activator_.finish(sums, region.rows.count, region.columns.count);
+      product_.activator.finish(sums, region.rows.count, region.columns.count);
     };
     if (has_whole_granules && !alpha_) {
       output_.write(output, region, tile, fill);
@@ -184,7 +182,7 @@ class TileProduct : public Step {
     const int64_t rows = region.rows.count;
     const LeftScratch scratch{
         .pointers = scope.take_array<const std::byte*>(rows * (most_depth / least_segment_depth)),
-        .tile = scope.take(rows * most_depth * itemsize(dtype_))};
+        .tile = scope.take((rows + 1) * most_depth * itemsize(dtype_))};
     const Block panel_tile = take_tile(scope, {{.count = most_depth}, {.count = kernel_.columns}});
     const ConstBlock residual =
         residual_ ? read_residual(frame, batch, region, scope) : ConstBlock{};
@@ -201,26 +199,35 @@ class TileProduct : public Step {
             piece(region.columns.first + column, kernel_.columns, region.columns.end());
         if (right_) {
           strip.panel = read_panel(frame, batch, {depth, columns}, rows, panel_tile);
-          strip.upcoming = panel_tile.data;
+
         } else {
           strip.panel = product_.packed->panel(batch, columns.first, depth.first);
-          strip.upcoming =
-              columns.end() < region.columns.end()
-                  ? product_.packed->panel(batch, columns.end(), depth.first).data
-                  : product_.packed->panel(batch, region.columns.first, depth.end()).data;
+          strip.upcoming = upcoming(batch, region.columns, {depth, columns});
         }
         strip.addend = addend.from(0, column);
         strip.out = sums.from(0, column);
         strip.columns = columns.count;
+        strip.is_output_far = depth.first == 0 || (residual_ && depth.end() == left_->depth());
         if (depth.end() == left_->depth()) {
           strip.residual = residual.from(0, column);
-          strip.rectifier = activator_.rectifier();
+          strip.rectifier = product_.activator.rectifier();
         }
         kernel_.multiply(strip);
       }
       addend = sums;
       done = depth.end();
     } while (done < left_->depth());
+  }
+
+  /// The packed weights that are likely to be read after `current`, in a task that has `columns`.
+  Upcoming upcoming(int64_t batch, const Range& columns, const Region& current) const {
+    const Range& depth = current.rows;
+    const PackedWeights& packed = *product_.packed;
+    if (current.columns.end() < columns.end())
+      return packed.upcoming(batch, current.columns.end(), depth);
+    if (depth.end() < left_->depth())
+      return packed.upcoming(batch, columns.first, {depth.end(), depth.count});
+    return packed.upcoming(batch, round_up(columns.end(), kernel_.columns), {0, depth.count});
   }
 
   /// Packing pays once enough rows pass by the panel.
@@ -245,7 +252,7 @@ class TileProduct : public Step {
   MatrixWriter output_;
   std::optional<Scaling> alpha_;
   std::optional<Scaling> beta_;
-  Activator activator_{product_.activation};
+
   RowKernel add_ = row_kernels(Op::Add, dtype_).apply;
 };
 

@@ -8,13 +8,15 @@
 
 namespace tenon::kernels {
 
+/// Of a block.
+inline constexpr int64_t most_depth = 384;
 /// Segments are at least this deep, unless there is only one.
 inline constexpr int64_t least_segment_depth = 8;
 
 /// Scratch for `LeftOperand::gather`.
 struct LeftScratch {
   const std::byte** pointers;
-  /// Room for the whole region, in the accumulator's dtype.
+  /// Room for the whole region and one more row, in the accumulator's dtype.
   std::byte* tile;
 };
 

@@ -5,7 +5,7 @@
 #include "kernels/sampling/deformation.hpp"
 #include "onnx/operators/geometry.hpp"
 #include "onnx/operators/image_step.hpp"
-#include "tenon/ops/conv_transpose.hpp"
+#include "ops/conv_transpose.hpp"
 #include "tenon/ops/creation.hpp"
 
 namespace tenon::onnx {
@@ -62,14 +62,22 @@ class ConvTranspose {
     return result;
   }
 
-  Tensor operator()(const Inputs& inputs) const {
-    return conv_transpose(inputs[0], inputs[1],
-                          {.bias = inputs.optional(2),
-                           .stride = geometry_.stride,
-                           .padding = padding(inputs[0].shape(), inputs[1].shape()),
-                           .output_padding = output_padding_,
-                           .dilation = geometry_.dilation,
-                           .groups = geometry_.groups});
+  std::optional<detail::Weights> pack(const Tensor& filter) const {
+    return detail::pack_transposed_filter(
+        filter,
+        {.stride = geometry_.stride, .dilation = geometry_.dilation, .groups = geometry_.groups});
+  }
+
+  Tensor operator()(const Inputs& inputs, detail::Epilogue epilogue) const {
+    const detail::Weights filter = inputs.weights(1);
+    return detail::convolve_transposed(inputs[0], filter,
+                                       {.bias = inputs.optional(2),
+                                        .stride = geometry_.stride,
+                                        .padding = padding(inputs[0].shape(), filter.shape),
+                                        .output_padding = output_padding_,
+                                        .dilation = geometry_.dilation,
+                                        .groups = geometry_.groups},
+                                       std::move(epilogue));
   }
 
  private:
@@ -117,7 +125,8 @@ Kernel plan_conv_transpose(NodePlan& node) {
   const ConvTranspose transposed(node);
   node.gives(node.uses(Op::ConvTranspose, node.shared_dtype()),
              [&] { return transposed.shape(node.shape(0), node.shape(1)); });
-  return single(transposed);
+  node.packs({1, [transposed](const Tensor& filter) { return transposed.pack(filter); }});
+  return node.product_kernel(transposed);
 }
 
 /// The displaced windows of a DeformConv, side by side, in the dtype that it computes in.
