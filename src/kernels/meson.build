@@ -64,6 +64,8 @@ tenon_sources += files(
   'random/distribution_simd.cpp',
   'random/draw.cpp',
   'random/philox_simd.cpp',
+  'recurrent/gates_simd.cpp',
+  'recurrent/recurrence.cpp',
   'reduce/batch_norm.cpp',
   'reduce/divider.cpp',
   'reduce/fold_simd.cpp',

@@ -114,4 +114,13 @@ std::vector<GateActivation> read_activations(const NodePlan& node,
   return activations;
 }
 
+bool are_named(std::span<const GateActivation> activations,
+               std::span<const std::string_view> names) {
+  for (std::size_t index = 0; index < activations.size(); ++index) {
+    if (activations[index].formula != definition_of(names[index % names.size()]).formula)
+      return false;
+  }
+  return true;
+}
+
 }  // namespace tenon::onnx

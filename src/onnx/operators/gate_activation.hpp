@@ -22,4 +22,8 @@ std::vector<GateActivation> read_activations(const NodePlan& node,
                                              std::span<const std::string_view> defaults,
                                              std::size_t directions);
 
+/// Whether each direction has the activations of those names, which take no parameters.
+bool are_named(std::span<const GateActivation> activations,
+               std::span<const std::string_view> names);
+
 }  // namespace tenon::onnx

@@ -1,6 +1,8 @@
 // RNN, GRU and LSTM: their operands, and the walk through time.
 #include <algorithm>
 
+#include "core/context.hpp"
+#include "kernels/recurrent/recurrence.hpp"
 #include "onnx/operators/gate_weights.hpp"
 #include "onnx/operators/layer_operands.hpp"
 #include "onnx/operators/operator.hpp"
@@ -25,6 +27,7 @@ constexpr std::size_t peepholes_input = 7;
 
 /// What sets the three operators apart.
 struct Design {
+  kernels::CellKind kind;
   CellStep* step;
   std::int64_t gates;
   std::vector<std::string_view> activations;
@@ -41,6 +44,14 @@ struct Extents {
   std::int64_t hidden;
 };
 
+/// In the dtype that the layer computes in.
+struct Results {
+  /// [steps, directions, batch, hidden]
+  Tensor history;
+  /// [directions, batch, hidden]
+  CellState last;
+};
+
 /// The length of each sequence of a batch.
 class Lengths {
  public:
@@ -48,10 +59,8 @@ class Lengths {
       : shortest_(steps), longest_(steps) {
     if (!given || given->numel() == 0) return;
     const auto [least, most] = std::ranges::minmax(given->to_vector<std::int64_t>());
-    if (least < 0 || most > steps) {
-      detail::reject("sequence_lens must lie between 0 and {}, but holds {}", steps,
-                     least < 0 ? least : most);
-    }
+    kernels::check_sequence_length(least, steps);
+    kernels::check_sequence_length(most, steps);
     shortest_ = least;
     longest_ = most;
     column_ = given->unsqueeze(1);
@@ -101,24 +110,18 @@ class Layer {
     expect_rank("X", inputs[x_input].shape(), 3);
     const Tensor x = swap_layout(inputs[x_input]);
     const Extents extents = checked_extents(inputs, x);
-    const Lengths lengths(inputs.optional(lengths_input), extents.steps);
-    const Tensor history =
-        empty({extents.steps, directions(), extents.batch, extents.hidden}, working_dtype(dtype_));
-    const Shape state_shape{directions(), extents.batch, extents.hidden};
-    const CellState last{empty(state_shape, dtype_),
-                         design_.has_memory ? empty(state_shape, dtype_) : Tensor()};
-    for (std::int64_t index = 0; index < directions() && last.hidden.numel() != 0; ++index) {
-      const CellState state = walk(inputs, index, lengths, history.select(1, index));
-      store_last(state.hidden, lengths, last.hidden[index]);
-      if (design_.has_memory) store_last(state.memory, lengths, last.memory[index]);
-    }
+    const auto [history, last] = is_usual(inputs, extents) ? walk_in_one_step(inputs, extents)
+                                                           : walk_generally(inputs, extents);
     outputs[0] = (is_batch_first_ ? history.permute({2, 0, 1, 3}) : history).to(dtype_);
-    outputs[1] = swap_layout(last.hidden);
-    if (design_.has_memory) outputs[2] = swap_layout(last.memory);
+    outputs[1] = swap_layout(last.hidden).to(dtype_);
+    if (design_.has_memory) outputs[2] = swap_layout(last.memory).to(dtype_);
   }
 
  private:
   std::int64_t directions() const { return direction_ == Direction::Both ? 2 : 1; }
+  bool is_reversed(std::int64_t direction) const {
+    return direction_ == Direction::Reverse || direction == 1;
+  }
 
   /// Between the node's layout and the one that has the batch second.
   Tensor swap_layout(const Tensor& x) const { return is_batch_first_ ? x.transpose(0, 1) : x; }
@@ -189,6 +192,63 @@ class Layer {
                    weights_.matrices(inputs, direction)[0], addend);
   }
 
+  Results make_results(const Extents& extents) const {
+    const DType dtype = working_dtype(dtype_);
+    const Shape state{directions(), extents.batch, extents.hidden};
+    return {empty({extents.steps, directions(), extents.batch, extents.hidden}, dtype),
+            {empty(state, dtype), design_.has_memory ? empty(state, dtype) : Tensor()}};
+  }
+
+  /// Whether the kernel for whole sequences serves the call.
+  bool is_usual(const Inputs& inputs, const Extents& extents) const {
+    const bool is_packed = !inputs.has(recurrence_input);
+    return is_packed && working_dtype(dtype_) == DType::F32 && extents.steps != 0 &&
+           extents.batch != 0 && !clip_ && !couples_input_and_forget_ &&
+           !inputs.has(peepholes_input) && are_named(activations_, design_.activations);
+  }
+
+  Results walk_in_one_step(const Inputs& inputs, const Extents& extents) const {
+    kernels::Recurrence layer{.kind = design_.kind,
+                              .directions = {},
+                              .steps = extents.steps,
+                              .batch = extents.batch,
+                              .gates = design_.gates,
+                              .hidden = extents.hidden};
+    std::vector<Tensor> operands;
+    for (std::int64_t index = 0; index < directions(); ++index) {
+      operands.push_back(feed(inputs, index, extents.steps));
+      layer.directions.push_back({.matrices = {}, .is_reversed = is_reversed(index)});
+      for (const detail::Weights& matrix : recurrence_.matrices(inputs, index))
+        layer.directions.back().matrices.push_back(matrix.packed);
+    }
+    const auto place = [&](const Tensor& operand, DType dtype = DType::F32) {
+      operands.push_back(operand.to(dtype).contiguous());
+      return operands.size() - 1;
+    };
+    if (design_.keeps_biases_apart && inputs.has(bias_input))
+      layer.bias = place(inputs[bias_input]);
+    if (inputs.has(lengths_input)) layer.lengths = place(inputs[lengths_input], DType::I64);
+    if (inputs.has(hidden_input)) layer.initial_hidden = place(swap_layout(inputs[hidden_input]));
+    if (inputs.has(memory_input)) layer.initial_memory = place(swap_layout(inputs[memory_input]));
+    Results results = make_results(extents);
+    const std::array written{results.history, results.last.hidden, results.last.memory};
+    detail::Context::current().execute(kernels::prepare_recurrence(std::move(layer)), operands,
+                                       std::span(written).first(design_.has_memory ? 3 : 2));
+    return results;
+  }
+
+  Results walk_generally(const Inputs& inputs, const Extents& extents) const {
+    const Lengths lengths(inputs.optional(lengths_input), extents.steps);
+    Results results = make_results(extents);
+    const CellState& last = results.last;
+    for (std::int64_t index = 0; index < directions() && last.hidden.numel() != 0; ++index) {
+      const CellState state = walk(inputs, index, lengths, results.history.select(1, index));
+      store_last(state.hidden, lengths, last.hidden[index]);
+      if (design_.has_memory) store_last(state.memory, lengths, last.memory[index]);
+    }
+    return results;
+  }
+
   Cell make_cell(const Inputs& inputs, std::int64_t direction, std::int64_t steps) const {
     const std::size_t count = design_.activations.size();
     Cell cell{.recurrence = recurrence_.matrices(inputs, direction),
@@ -217,9 +277,8 @@ class Layer {
     const std::int64_t steps = lengths.longest();
     const Tensor fed = feed(inputs, direction, steps);
     const Cell cell = make_cell(inputs, direction, steps);
-    const bool is_reversed = direction_ == Direction::Reverse || direction == 1;
     for (std::int64_t count = 0; count < steps; ++count) {
-      const std::int64_t time = is_reversed ? steps - 1 - count : count;
+      const std::int64_t time = is_reversed(direction) ? steps - 1 - count : count;
       if (time < lengths.shortest()) {
         state = design_.step(cell, fed[time], state, into(history[time]));
         continue;
@@ -256,12 +315,18 @@ class Layer {
 };
 
 Kernel plan_rnn(NodePlan& node) {
-  return Layer(node, {.step = step_rnn, .gates = 1, .activations = {"Tanh"}});
+  return Layer(
+      node,
+      {.kind = kernels::CellKind::Rnn, .step = step_rnn, .gates = 1, .activations = {"Tanh"}});
 }
 
 Kernel plan_gru(NodePlan& node) {
-  Design design{.step = step_gru, .gates = 3, .activations = {"Sigmoid", "Tanh"}};
+  Design design{.kind = kernels::CellKind::Gru,
+                .step = step_gru,
+                .gates = 3,
+                .activations = {"Sigmoid", "Tanh"}};
   if (node.integer("linear_before_reset", 0) != 0) {
+    design.kind = kernels::CellKind::GruResettingLast;
     design.step = step_gru_resetting_last;
     design.keeps_biases_apart = true;
   } else {
@@ -271,7 +336,8 @@ Kernel plan_gru(NodePlan& node) {
 }
 
 Kernel plan_lstm(NodePlan& node) {
-  return Layer(node, {.step = step_lstm,
+  return Layer(node, {.kind = kernels::CellKind::Lstm,
+                      .step = step_lstm,
                       .gates = 4,
                       .activations = {"Sigmoid", "Tanh", "Tanh"},
                       .has_memory = true});

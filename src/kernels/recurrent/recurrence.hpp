@@ -1,0 +1,48 @@
+// The walk of a recurrent layer through a whole sequence, in f32.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/step.hpp"
+#include "kernels/recurrent/gates.hpp"
+
+namespace tenon::kernels {
+
+class PackedWeights;
+
+struct RecurrentDirection {
+  /// One for each stage of a step: [hidden, the gates of that stage].
+  std::vector<std::shared_ptr<const PackedWeights>> matrices;
+  bool is_reversed;
+};
+
+/// All operands are contiguous, and all but the lengths are f32. The inputs of the step are what
+/// the layer's input adds to the gates, as [steps, batch, gates * hidden] for each direction, and
+/// then those below that have a place. Its outputs are the history, which is [steps, directions,
+/// batch, hidden], the last hidden state and, for an LSTM, the last memory.
+struct Recurrence {
+  /// The place of an input that is not given.
+  static constexpr std::size_t absent = 0;
+
+  CellKind kind;
+  std::vector<RecurrentDirection> directions;
+  int64_t steps;
+  int64_t batch;
+  int64_t gates;
+  int64_t hidden;
+  /// [directions, 2, gates * hidden], of which `GruResettingLast` reads the second halves.
+  std::size_t bias = absent;
+  /// [batch], as i64. A sequence gives zeros past its length, and with no step a last state of 0.
+  std::size_t lengths = absent;
+  // Like the last states, these are [directions, batch, hidden].
+  std::size_t initial_hidden = absent;
+  std::size_t initial_memory = absent;
+};
+
+StepPointer prepare_recurrence(Recurrence recurrence);
+
+/// Throws unless a sequence of a batch with so many steps can have that length.
+void check_sequence_length(int64_t length, int64_t steps);
+
+}  // namespace tenon::kernels
