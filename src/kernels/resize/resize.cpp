@@ -8,6 +8,7 @@
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
+#include "kernels/resize/direct_resize.hpp"
 #include "kernels/resize/segments.hpp"
 
 namespace tenon::kernels {
@@ -28,17 +29,9 @@ struct OuterAxis {
   std::optional<Sampling> sampling;
 };
 
-/// The axes by their part in the work.
-struct Roles {
-  IntList outer;
-  /// One axis, or none.
-  IntList line;
-  IntList channels;
-};
-
-Roles assign_roles(const Resizing& resizing, const Layout& input) {
+ResizeRoles assign_roles(const Resizing& resizing, const Layout& input) {
   IntList order = input.memory_order();
-  Roles roles;
+  ResizeRoles roles;
   while (!order.empty() && !resizing.axes[order.back()]) {
     roles.channels.insert(0, order.back());
     order.erase(order.size() - 1);
@@ -49,11 +42,6 @@ Roles assign_roles(const Resizing& resizing, const Layout& input) {
   }
   roles.outer = order;
   return roles;
-}
-
-bool only_picks(const Resizing& resizing) {
-  return std::ranges::all_of(resizing.axes,
-                             [](const auto& axis) { return !axis || axis->taps == 1; });
 }
 
 DType bits_of(DType dtype) {
@@ -69,8 +57,8 @@ ValueRange range_of(DType integer) {
 
 class ResizeStep : public Step {
  public:
-  ResizeStep(Resizing resizing, const Roles& roles, const Layout& input, const Layout& output)
-      : picks_(only_picks(resizing)),
+  ResizeStep(Resizing resizing, const ResizeRoles& roles, const Layout& input, const Layout& output)
+      : picks_(resizing.only_picks()),
         kernels_(picks_ ? resize_kernels(input.dtype).picking
                         : resize_kernels(input.dtype).weighing),
         input_(picks_ ? bits_of(input.dtype) : input.dtype, {input, roles.line},
@@ -250,7 +238,8 @@ class ResizeStep : public Step {
 }  // namespace
 
 StepPointer prepare_resize(Resizing resizing, const Layout& input, const Layout& output) {
-  const Roles roles = assign_roles(resizing, input);
+  const ResizeRoles roles = assign_roles(resizing, input);
+  if (StepPointer direct = prepare_direct_resize(resizing, roles, input, output)) return direct;
   return std::make_unique<ResizeStep>(std::move(resizing), roles, input, output);
 }
 

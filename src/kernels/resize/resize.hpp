@@ -17,6 +17,18 @@ struct Resizing {
   Scalar fill;
   /// Integers saturate to its range. It is narrower than the output where that is a fallback copy.
   DType result;
+
+  bool only_picks() const {
+    return std::ranges::all_of(axes, [](const auto& axis) { return !axis || axis->taps == 1; });
+  }
+};
+
+/// The axes by their part in the work.
+struct ResizeRoles {
+  IntList outer;
+  /// One axis, or none.
+  IntList line;
+  IntList channels;
 };
 
 /// The input and the output have one dtype. If every output has one tap, its bits are kept.

@@ -8,6 +8,7 @@
 #include "core/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/reduce/fold.hpp"
+#include "kernels/window/direct_pool.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -89,17 +90,11 @@ class PoolStep : public Step {
     kernels_.into(input, rows, columns, totals);
   }
 
-  /// The elements that a pixel's average counts. What overhangs the padding never counts.
+  /// The elements that a pixel's average counts.
   double window_size(int64_t pixel) const {
     double size = 1;
     for (auto axis = walk_.window().rbegin(); axis != walk_.window().rend(); ++axis) {
-      const int64_t start = axis->position(pixel % axis->output, 0);
-      const auto taps_before = [&](int64_t bound) {
-        return std::min(divide_up(std::max<int64_t>(bound - start, 0), axis->dilation),
-                        axis->kernel);
-      };
-      size *= static_cast<double>(counts_padding_ ? taps_before(axis->input + axis->pad_after)
-                                                  : taps_before(axis->input) - taps_before(0));
+      size *= static_cast<double>(counted_taps(*axis, pixel % axis->output, counts_padding_));
       pixel /= axis->output;
     }
     return size;
@@ -119,7 +114,18 @@ class PoolStep : public Step {
 
 }  // namespace
 
+int64_t taps_before(const WindowAxis& axis, int64_t output, int64_t bound) {
+  const int64_t distance = std::max<int64_t>(bound - axis.position(output, 0), 0);
+  return std::min(divide_up(distance, axis.dilation), axis.kernel);
+}
+
+int64_t counted_taps(const WindowAxis& axis, int64_t output, bool counts_padding) {
+  if (counts_padding) return taps_before(axis, output, axis.input + axis.pad_after);
+  return taps_before(axis, output, axis.input) - taps_before(axis, output, 0);
+}
+
 StepPointer prepare_pool(const Capability& row, const Pooling& pooling, const Layout& output) {
+  if (StepPointer direct = prepare_direct_pool(row.op, pooling, output)) return direct;
   return std::make_unique<PoolStep>(row, pooling, output);
 }
 
