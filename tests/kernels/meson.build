@@ -3,5 +3,6 @@ test_sources += files(
   'conversion_test.cpp',
   'curves_test.cpp',
   'filter_test.cpp',
+  'layer_test.cpp',
   'product_test.cpp',
 )

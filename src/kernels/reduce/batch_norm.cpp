@@ -2,6 +2,7 @@
 // runs across the channels.
 #include "kernels/reduce/batch_norm.hpp"
 
+#include "core/in_place_step.hpp"
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
@@ -37,13 +38,14 @@ struct Walk {
   bool is_by_row;
 };
 
-class BatchNormStep : public Step {
+class BatchNormStep : public InPlaceStep {
  public:
   BatchNormStep(const Capability& row, const Normalisation& operands,
                 const GivenStatistics& statistics, const Layout& output, const Walk& walk)
       : kernels_(batch_norm_kernels(row.dtype)),
         dtype_(widened(row.dtype)),
         epsilon_(operands.epsilon),
+        keeps_layout_(operands.x == output),
         is_by_row_(walk.is_by_row),
         x_(operands.x, walk.rows, walk.columns, dtype_),
         mean_(parameter(statistics.mean, walk)),
@@ -54,6 +56,8 @@ class BatchNormStep : public Step {
     if (operands.weight) weight_ = parameter(*operands.weight, walk);
     if (operands.bias) bias_ = parameter(*operands.bias, walk);
   }
+
+  bool may_overwrite(std::size_t input) const override { return input == 0 && keeps_layout_; }
 
   void run(const Frame& frame) const override {
     const int64_t rows = x_.rows().size();
@@ -101,6 +105,7 @@ class BatchNormStep : public Step {
   BatchNormKernels kernels_;
   DType dtype_;
   double epsilon_;
+  bool keeps_layout_;
   bool is_by_row_;
   MatrixReader x_;
   MatrixReader mean_;

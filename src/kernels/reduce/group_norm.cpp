@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/allocator.hpp"
+#include "core/in_place_step.hpp"
 #include "core/table.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/reduce/batch_norm.hpp"
@@ -41,11 +42,12 @@ struct Channels {
   }
 };
 
-class ChannelsLastStep : public Step {
+class ChannelsLastStep : public InPlaceStep {
  public:
   ChannelsLastStep(const Capability& row, const Normalisation& operands, int64_t groups,
                    const Layout& output)
       : is_single_(widened(row.dtype) == DType::F32),
+        keeps_layout_(operands.x == output),
         epsilon_(operands.epsilon),
         channels_(output.shape[1]),
         group_size_(channels_ / groups),
@@ -66,6 +68,8 @@ class ChannelsLastStep : public Step {
   }
 
   std::size_t workspace_bytes() const override { return images_.size() * image_bytes(); }
+
+  bool may_overwrite(std::size_t input) const override { return input == 0 && keeps_layout_; }
 
   void run(const Frame& frame) const override {
     if (images_.size() >= frame.threads.size()) {
@@ -130,6 +134,7 @@ class ChannelsLastStep : public Step {
   }
 
   bool is_single_;
+  bool keeps_layout_;
   double epsilon_;
   int64_t channels_;
   int64_t group_size_;

@@ -1,17 +1,22 @@
 #include "kernels/reduce/normalise.hpp"
 
+#include "core/in_place_step.hpp"
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
+#include "kernels/reduce/column_norm.hpp"
 #include "kernels/reduce/reduction.hpp"
 
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t longest_part = 4096;
 constexpr int64_t task_elements = 4096;
 /// With this many bands of rows, threads have enough to share.
 constexpr int64_t many_bands = 16;
+/// A row up to this length stays in the cache between its passes, and is not worth sharing.
+constexpr int64_t longest_lone_row = 1 << 16;
+/// The kernels keep a copy of a whole row in the arena of their thread.
+constexpr int64_t longest_whole_row = 1 << 18;
 
 class NormalisationStep : public Step {
  public:
@@ -22,7 +27,7 @@ class NormalisationStep : public Step {
         epsilon_(operands.epsilon),
         x_(operands.x, axes.others, axes.chosen, dtype_),
         output_(output, axes.others, axes.chosen, dtype_),
-        width_(std::clamp<int64_t>(x_.columns().size(), 1, longest_part)),
+        width_(std::clamp<int64_t>(x_.columns().size(), 1, longest_norm_part)),
         // Gathering several rows at once lets a transposing copy use whole cache lines.
         height_(std::max<int64_t>(task_elements / width_, x_.is_direct() ? 1 : 16)) {
     const auto reader = [&](const std::optional<Layout>& layout) -> std::optional<MatrixReader> {
@@ -113,15 +118,8 @@ class NormalisationStep : public Step {
     const ConstBlock bias =
         bias_ ? bias_->read(frame.inputs.back(), region, take_tile(scope)) : ConstBlock{};
     output_.write(frame.outputs[0], region, tile, [&](const Block& out) {
-      for (int64_t row = 0; row < region.rows.count; ++row) {
-        const NormRow part{.x = x.row(row),
-                           .weight = weight.row(row),
-                           .bias = bias.row(row),
-                           .out = out.row(row),
-                           .count = region.columns.count,
-                           .epsilon = epsilon_};
-        summaries == nullptr ? kernels_.whole(part) : kernels_.finish(part, summaries[row]);
-      }
+      const NormTile rows{x, weight, bias, out, region.rows.count, region.columns.count, epsilon_};
+      summaries == nullptr ? kernels_.whole(rows) : kernels_.finish(rows, summaries);
     });
   }
 
@@ -136,12 +134,109 @@ class NormalisationStep : public Step {
   int64_t height_;
 };
 
+/// An operand as rows and columns.
+struct Rows {
+  Rows(const Layout& layout, const Shape& shape, const AxisSplit& axes)
+      : dtype(layout.dtype),
+        rows(layout.broadcast_to(shape), axes.others),
+        columns(layout.broadcast_to(shape), axes.chosen) {}
+
+  /// How many neighbours in a row are the same element.
+  int64_t stretch() const { return columns.pitch() == 0 ? columns.period() : 1; }
+
+  /// Whether a row is contiguous elements of `wanted`, each of which it shows `repeats` times.
+  bool is_direct(DType wanted, int64_t repeats) const {
+    if (dtype != wanted || stretch() != repeats) return false;
+    if (repeats == 1)
+      return columns.size() == 1 || (columns.is_linear() && columns.pitch() == pitch_of(dtype));
+    for (int64_t index = 1; index < columns.size() / repeats; ++index) {
+      if (columns.offset(index * repeats) != index * pitch_of(dtype)) return false;
+    }
+    return true;
+  }
+
+  /// The rows from the first of `range`, which is cut to those that lie evenly.
+  template <class Byte>
+  BasicBlock<Byte> block(Byte* base, Range& range) const {
+    const Run run = rows.run(range);
+    range.count = run.count;
+    return {base + run.offset, rows.pitch(), pitch_of(dtype)};
+  }
+
+  DType dtype;
+  AxisGroup rows;
+  AxisGroup columns;
+};
+
+/// Hands the kernel whole rows where they lie.
+class DirectNormalisation : public InPlaceStep {
+ public:
+  DirectNormalisation(const Capability& row, const Normalisation& operands, const Layout& output,
+                      const AxisSplit& axes)
+      : kernel_(norm_kernels(row.op, row.dtype).whole),
+        epsilon_(operands.epsilon),
+        keeps_layout_(operands.x == output),
+        x_(operands.x, output.shape, axes),
+        output_(output, output.shape, axes),
+        height_(divide_up(2 * task_elements, std::max<int64_t>(x_.columns.size(), 1))) {
+    if (operands.weight) weight_.emplace(*operands.weight, output.shape, axes);
+    if (operands.bias) bias_.emplace(*operands.bias, output.shape, axes);
+    if (bias_) stretch_ = bias_->stretch();
+    if (weight_) stretch_ = weight_->stretch();
+  }
+
+  /// Whether it can run, with kernels that compute in that dtype.
+  bool serves(DType dtype) const {
+    const int64_t longest = x_.rows.size() < many_bands ? longest_lone_row : longest_whole_row;
+    return x_.columns.size() <= longest && x_.is_direct(dtype, 1) && output_.is_direct(dtype, 1) &&
+           (!weight_ || weight_->is_direct(dtype, stretch_)) &&
+           (!bias_ || bias_->is_direct(dtype, stretch_));
+  }
+
+  bool may_overwrite(std::size_t input) const override { return input == 0 && keeps_layout_; }
+
+  void run(const Frame& frame) const override {
+    if (x_.rows.size() <= height_) {
+      normalise(frame, 0, x_.rows.size());
+      return;
+    }
+    frame.threads.run_ranges(x_.rows.size(), height_,
+                             [&](int64_t first, int64_t end) { normalise(frame, first, end); });
+  }
+
+ private:
+  void normalise(const Frame& frame, int64_t first, int64_t end) const {
+    while (first < end) {
+      Range rows{.first = first, .count = end - first};
+      const ConstBlock x = x_.block(frame.inputs[0], rows);
+      const ConstBlock weight = weight_ ? weight_->block(frame.inputs[1], rows) : ConstBlock{};
+      const ConstBlock bias = bias_ ? bias_->block(frame.inputs.back(), rows) : ConstBlock{};
+      const Block out = output_.block(frame.outputs[0], rows);
+      kernel_({x, weight, bias, out, rows.count, x_.columns.size(), epsilon_, stretch_});
+      first = rows.end();
+    }
+  }
+
+  void (*kernel_)(const NormTile& tile);
+  double epsilon_;
+  bool keeps_layout_;
+  Rows x_;
+  Rows output_;
+  std::optional<Rows> weight_;
+  std::optional<Rows> bias_;
+  int64_t stretch_ = 1;
+  int64_t height_;
+};
+
 }  // namespace
 
 StepPointer prepare_normalisation(const Capability& row, const Normalisation& operands,
                                   const Layout& output) {
-  return std::make_unique<NormalisationStep>(row, operands, output,
-                                             split_axes(operands.x, operands.axes));
+  const AxisSplit axes = split_axes(operands.x, operands.axes);
+  if (StepPointer columns = prepare_column_norm(row, operands, output, axes)) return columns;
+  auto direct = std::make_unique<DirectNormalisation>(row, operands, output, axes);
+  if (direct->serves(widened(row.dtype))) return direct;
+  return std::make_unique<NormalisationStep>(row, operands, output, axes);
 }
 
 }  // namespace tenon::kernels

@@ -21,23 +21,30 @@ struct Summary {
   double spread = 0;
 };
 
-/// Part of a row. `weight` and `bias` may be null, and `out` may be `x`.
-struct NormRow {
-  const std::byte* x;
-  const std::byte* weight;
-  const std::byte* bias;
-  std::byte* out;
-  int64_t count;
+/// Rows, or the same part of each. The `data` of `weight` and `bias` may be null, and `out` may be
+/// `x`.
+struct NormTile {
+  ConstBlock x;
+  ConstBlock weight;
+  ConstBlock bias;
+  Block out;
+  int64_t rows;
+  int64_t columns;
   double epsilon;
+  /// How many neighbours in a row share an element of the weight and of the bias.
+  int64_t stretch = 1;
 };
 
+/// The most elements of one block of a sum.
+inline constexpr int64_t longest_norm_part = 4096;
+
 struct NormKernels {
-  /// For a row that fits a tile.
-  void (*whole)(const NormRow& row);
-  // For a longer row, part by part.
+  /// For whole rows.
+  void (*whole)(const NormTile& tile);
+  // For rows that come part by part.
   Summary (*summarise)(const std::byte* x, int64_t count);
   Summary (*merge)(const Summary& first, const Summary& second);
-  void (*finish)(const NormRow& row, const Summary& summary);
+  void (*finish)(const NormTile& tile, const Summary* summaries);
 };
 
 /// They take and give `widened(dtype)`. Batch norm has kernels of its own.
