@@ -181,7 +181,6 @@ class RecurrenceStep : public Step {
       for (int64_t turn = 0; turn <= last - first; ++turn) {
         const int64_t column = column_at(turn);
         strip.panel = matrix.panel(0, column, 0);
-        strip.upcoming = matrix.panel(0, column_at(std::min(turn + 1, last - first)), 0).data;
         strip.out = live.recalled.from(0, columns.first + column);
         strip.columns = std::min(tile_.columns, columns.count - column);
         tile_.multiply(strip);
