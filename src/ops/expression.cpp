@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/axes.hpp"
 #include "core/context.hpp"
 #include "core/table.hpp"
 #include "core/tensor_access.hpp"
@@ -19,6 +20,9 @@ namespace tenon::detail {
 namespace {
 
 using kernels::Program;
+
+/// What one program holds.
+constexpr std::size_t most_steps = 32;
 
 DType computed_dtype(DType stored) {
   return kernels::widened(arithmetic_dtype(stored));
@@ -52,17 +56,39 @@ struct Expression::Term {
   std::variant<Tensor, Scalar, Call, kernels::Curve, Conversion, View> content;
   DType dtype;
   std::vector<Expression> operands = {};
+  std::optional<Shape> shape = {};
+
+  /// Sets the shape, from the content and the operands.
+  Term&& shaped() && {
+    const auto* tensor = std::get_if<Tensor>(&content);
+    shape = tensor != nullptr ? tensor->shape() : Shape();
+    for (const Expression& operand : operands) {
+      if (shape && !(operand.shape() && broadcast_with(*shape, *operand.shape()))) shape.reset();
+    }
+    return std::move(*this);
+  }
 };
 
 /// Turns a formula into a program, in which a term that is used twice is computed once.
 class Expression::Compiler {
  public:
-  Compiler(const Expression& formula, DType result) {
-    // Storing converts, so a last conversion to the result's dtype needs no step.
-    const Term* last = formula.term_.get();
-    const auto* conversion = std::get_if<Conversion>(&last->content);
-    if (conversion != nullptr && conversion->target == result) last = last->operands[0].term_.get();
-    value_of(*last, last->dtype);
+  /// The terms that earlier passes have computed.
+  using Settled = std::map<const Term*, Tensor>;
+
+  /// While the formula is too long for one program, computes the longest part of it that is not.
+  static Compiler of(const Term& formula, DType result, Settled& settled) {
+    while (true) {
+      Compiler compiled(formula, result, settled);
+      if (compiled.steps_ <= most_steps) return compiled;
+      const Term& part = *compiled.longest_part_;
+      settled.emplace(&part, of(part, part.dtype, settled).evaluate(part.dtype));
+    }
+  }
+
+  Tensor evaluate(DType dtype) const {
+    Tensor output = allocate(dtype);
+    run(output);
+    return output;
   }
 
   Shape shape() const { return common_shape(name_, inputs_); }
@@ -89,10 +115,32 @@ class Expression::Compiler {
  private:
   using Value = Program::Value;
 
+  Compiler(const Term& formula, DType result, const Settled& settled) : settled_(settled) {
+    // Storing converts, so a last conversion to the result's dtype needs no step.
+    const Term* last = &formula;
+    const auto* conversion = std::get_if<Conversion>(&last->content);
+    if (conversion != nullptr && conversion->target == result) last = last->operands[0].term_.get();
+    value_of(*last, last->dtype);
+  }
+
+  /// Steps past the limit are only counted.
+  Value emit(kernels::RowKernel kernel, std::span<const Value> sources, DType dtype) {
+    return ++steps_ <= most_steps ? program_.apply(kernel, sources, dtype) : 0;
+  }
+
   Value value_of(const Term& term, DType dtype) {
     const std::pair key(&term, dtype);
     if (const auto known = values_.find(key); known != values_.end()) return known->second;
-    const Value value = compute(term, dtype);
+    const auto settled = settled_.find(&term);
+    const std::size_t before = steps_;
+    const Value value =
+        settled != settled_.end() ? load(settled->second, dtype) : compute(term, dtype);
+    const std::size_t length = steps_ - before;
+    if (settled == settled_.end() && !term.operands.empty() && length <= most_steps &&
+        length > longest_length_) {
+      longest_part_ = &term;
+      longest_length_ = length;
+    }
     values_.emplace(key, value);
     return value;
   }
@@ -106,28 +154,27 @@ class Expression::Compiler {
     if (const auto* call = std::get_if<Call>(&term.content)) return apply(*call, term.operands);
     const Term& source = *term.operands[0].term_;
     if (const auto* curve = std::get_if<kernels::Curve>(&term.content))
-      return program_.apply(kernels::curve_kernel(*curve), std::array{value_of(source, dtype)},
-                            dtype);
+      return emit(kernels::curve_kernel(*curve), std::array{value_of(source, dtype)}, dtype);
     if (const auto* conversion = std::get_if<Conversion>(&term.content)) {
       return convert(value_of(source, conversion->target), conversion->target, dtype);
     }
-    return program_.apply(copy_kernel(dtype), std::array{value_of(source, source.dtype)}, dtype);
+    return emit(copy_kernel(dtype), std::array{value_of(source, source.dtype)}, dtype);
   }
 
   Value load(const Tensor& tensor, DType dtype) {
     inputs_.push_back(tensor);
-    return program_.load(inputs_.size() - 1, dtype);
+    return ++steps_ <= most_steps ? program_.load(inputs_.size() - 1, dtype) : 0;
   }
 
   Value convert(Value value, DType from, DType to) {
     if (from == to) return value;
     if (const kernels::RowKernel direct = kernels::direct_conversion(from, to)) {
-      return program_.apply(direct, std::array{value}, to);
+      return emit(direct, std::array{value}, to);
     }
     // What is left is a narrow float, which is reached from f32 with one rounding.
     if (itemsize(from) > 2) {
       value = convert(value, from, DType::F64);
-      value = program_.apply(kernels::round_to_odd(DType::F64), std::array{value}, DType::F32);
+      value = emit(kernels::round_to_odd(DType::F64), std::array{value}, DType::F32);
     } else {
       value = convert(value, from, DType::F32);
     }
@@ -142,19 +189,24 @@ class Expression::Compiler {
       sources.push_back(value_of(*operand.term_, found.operands[sources.size()]));
     }
     name_ = call.function.name;
-    if (found.check != nullptr) program_.apply(found.check, sources, DType::Bool);
-    return program_.apply(call.function.form == Form::Plain ? found.apply : found.variant, sources,
-                          found.result);
+    if (found.check != nullptr) emit(found.check, sources, DType::Bool);
+    return emit(call.function.form == Form::Plain ? found.apply : found.variant, sources,
+                found.result);
   }
 
+  const Settled& settled_;
   Program program_;
+  std::size_t steps_ = 0;
+  /// Of the terms that fit in one program.
+  const Term* longest_part_ = nullptr;
+  std::size_t longest_length_ = 0;
   std::vector<Tensor> inputs_;
   std::map<std::pair<const Term*, DType>, Value> values_;
   /// Of the last operation, for errors.
   std::string_view name_ = "copy";
 };
 
-Expression::Expression(Term term) : term_(std::make_shared<const Term>(std::move(term))) {}
+Expression::Expression(Term term) : term_(std::make_shared<const Term>(std::move(term).shaped())) {}
 
 Expression::Expression(const Tensor& tensor)
     : Expression(Term{.content = tensor, .dtype = computed_dtype(tensor.dtype())}) {}
@@ -189,6 +241,10 @@ DType Expression::dtype() const {
   return term_->dtype;
 }
 
+const std::optional<Shape>& Expression::shape() const {
+  return term_->shape;
+}
+
 Expression Expression::to(DType dtype) const {
   return Expression(
       Term{.content = Conversion{dtype}, .dtype = computed_dtype(dtype), .operands = {*this}});
@@ -199,14 +255,13 @@ Expression Expression::view(DType dtype) const {
 }
 
 Tensor Expression::evaluate(DType dtype) const {
-  const Compiler compiled(*this, dtype);
-  Tensor output = compiled.allocate(dtype);
-  compiled.run(output);
-  return output;
+  Compiler::Settled settled;
+  return Compiler::of(*term_, dtype, settled).evaluate(dtype);
 }
 
 void Expression::evaluate_into(const Tensor& output) const {
-  Compiler(*this, output.dtype()).run(output);
+  Compiler::Settled settled;
+  Compiler::of(*term_, output.dtype(), settled).run(output);
 }
 
 }  // namespace tenon::detail

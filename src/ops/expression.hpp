@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 #include <memory>
+#include <optional>
 
 #include "kernels/product/activation.hpp"
 #include "ops/elementwise.hpp"
@@ -10,8 +11,8 @@
 namespace tenon::detail {
 
 /// A formula over tensors, which broadcast and promote as in the tensor API. Floats narrower than
-/// f32 are computed in f32, and are rounded only by `to` and `evaluate`. No tensor may be packed,
-/// and a formula has at most 32 operands and steps.
+/// f32 are computed in f32, and are rounded only by `to` and `evaluate`. No tensor may be packed.
+/// A formula of over 32 operands and steps takes several passes, and so has whole temporaries.
 class Expression {
  public:
   explicit Expression(const Tensor& tensor);
@@ -26,6 +27,8 @@ class Expression {
 
   /// What it is computed in.
   DType dtype() const;
+  /// Nothing if its tensors do not broadcast.
+  const std::optional<Shape>& shape() const;
   /// Converted to a real dtype that is not packed.
   Expression to(DType dtype) const;
   /// The same bits as another dtype of the size of `dtype()`.
