@@ -2,6 +2,7 @@
 
 import numpy as np
 from cli.models import f32, i64, make_model, node, save_model, write_data_set
+from cli.patterns import write
 from cli.program import assert_all_pass
 
 SIZE = 4
@@ -68,4 +69,39 @@ def write_random_case(folder, generator):
 def test_random_graphs_agree_with_numpy_in_first_and_warm_runs(tmp_path):
     for seed in range(300):
         write_random_case(tmp_path / str(seed), np.random.default_rng(seed))
+    assert_all_pass(tmp_path)
+
+
+# Each takes two images, {a} and {b}, and gives a third, {y}. Its other values begin with that name.
+LAYERS = [
+    "{y} = Conv({a}, filter)",
+    "{y}p = Pad({a}, margin) {y} = Conv<group = 4>({y}p, depthwise, beta)",
+    "{y} = BatchNormalization({a}, gamma, beta, centre, spread)",
+    "{y} = MatMul({a}, w)",
+    "{y}r = Reshape({a}, as_rows) {y}g = Gemm({y}r, w, bias) {y} = Reshape({y}g, as_image)",
+    "{y} = Mul({a}, plane)",
+    "{y} = Sub(gain, {a})",
+    "{y} = Div({a}, two)",
+    "{y} = Add({a}, {b})",
+    "{y} = Relu({a})",
+    "{y} = Identity({a})",
+    "{y} = Transpose<perm = [0, 1, 3, 2]>({a})",
+    "{y}s = Sigmoid({a}) {y} = Mul({a}, {y}s)",
+    "{y}s = MatMul({a}, {b}) {y}m = Add({y}s, mask) {y}p = Softmax({y}m) {y} = MatMul({y}p, {b})",
+    "{y}s = Mul({a}, {a}) {y}m = ReduceMean<axes = [-1]>({y}s) {y}e = Add({y}m, half) "
+    "{y}r = Sqrt({y}e) {y} = Div({a}, {y}r)",
+]
+
+
+def test_random_networks_agree_with_the_reference_however_their_layers_fuse(tmp_path):
+    for seed in range(150):
+        random = np.random.default_rng(seed)
+        names, text = ["z", "x"], ""
+        for number in range(7):
+            first = names[-1] if random.random() < 0.85 else random.choice(names)
+            text += random.choice(LAYERS).format(a=first, b=random.choice(names), y=f"n{number}")
+            text += " "
+            names.append(f"n{number}")
+        outputs = sorted({names[-1], random.choice(names[2:])})
+        write(tmp_path / str(seed), text, outputs, is_open=seed % 2 == 0)
     assert_all_pass(tmp_path)

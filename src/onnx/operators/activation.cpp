@@ -5,8 +5,6 @@
 
 #include "onnx/operators/elementwise.hpp"
 
-#include "ops/promotion.hpp"
-
 namespace tenon::onnx {
 namespace {
 
@@ -39,16 +37,23 @@ Tensor by_channel(const Tensor& slope, const Tensor& x) {
   return aligned;
 }
 
+Expression prelu(Arguments operands) {
+  const Expression& x = operands[0];
+  const Expression& slope = operands[1];
+  const Expression result =
+      is_float(x.dtype()) ? Expression::of(Op::LeakyRelu, {x, slope}) : where(x < 0, x * slope, x);
+  if (result.shape() != x.shape())
+    detail::reject("prelu: cannot broadcast the slope {} to {}", *slope.shape(), *x.shape());
+  return result;
+}
+
 Kernel plan_prelu(NodePlan& node) {
   const DType dtype = node.shared_dtype();
   node.gives_like(dtype, 0);
+  joins_chains(node, prelu);
   return single([dtype, is_legacy = node.opset() < 7](const Inputs& inputs) {
     const Tensor slopes = is_legacy ? by_channel(inputs[1], inputs[0]) : inputs[1];
-    detail::check_broadcasts_to("prelu", "the slope", slopes, inputs[0].shape());
-    const Expression x(inputs[0]);
-    const Expression slope(slopes);
-    if (is_float(dtype)) return Expression::of(Op::LeakyRelu, {x, slope}).evaluate(dtype);
-    return where(x < 0, x * slope, x).evaluate(dtype);
+    return prelu(std::array{Expression(inputs[0]), Expression(slopes)}).evaluate(dtype);
   });
 }
 

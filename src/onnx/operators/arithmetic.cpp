@@ -29,15 +29,26 @@ Kernel plan_erf(NodePlan& node) {
   return plan_formula(node, [](const Expression& x) { return Expression::of(Op::Erf, {x}); });
 }
 
-/// All the inputs, combined from the left.
-Expression combined(const Inputs& inputs, Op op) {
-  constexpr std::size_t inputs_per_pass = 14;
-  Expression result(inputs[0]);
-  for (std::size_t index = 1; index < inputs.size(); ++index) {
+/// A formula holds all its terms, and is as deep as it is long.
+constexpr std::size_t inputs_per_pass = 14;
+
+Expression combined(Arguments terms, Op op) {
+  Expression result = terms[0];
+  for (std::size_t index = 1; index < terms.size(); ++index) {
     if (index % inputs_per_pass == 0) result = Expression(result.evaluate(result.dtype()));
-    result = Expression::of(op, {result, Expression(inputs[index])});
+    result = Expression::of(op, {result, terms[index]});
   }
   return result;
+}
+
+/// The kernel of a formula of any number of inputs.
+Kernel variadic_kernel(NodePlan& node, DType dtype, ChainFormula formula) {
+  if (node.input_count() <= inputs_per_pass) joins_chains(node, formula);
+  return single([dtype, formula = std::move(formula)](const Inputs& inputs) {
+    if (inputs.size() == 1) return inputs[0];
+    const std::vector<Tensor> tensors = inputs.tensors();
+    return formula(std::vector<Expression>(tensors.begin(), tensors.end())).evaluate(dtype);
+  });
 }
 
 DType gives_broadcast(NodePlan& node, Op op) {
@@ -50,14 +61,12 @@ template <Op op, sizes::Binary on_sizes>
 Kernel plan_variadic(NodePlan& node) {
   const DType dtype = gives_broadcast(node, op);
   gives_combined_values(node, on_sizes);
-  return single([dtype](const Inputs& inputs) {
-    return inputs.size() == 1 ? inputs[0] : combined(inputs, op).evaluate(dtype);
-  });
+  return variadic_kernel(node, dtype, [](Arguments terms) { return combined(terms, op); });
 }
 
 Kernel plan_mean(NodePlan& node) {
-  return single([dtype = gives_broadcast(node, Op::Add)](const Inputs& inputs) {
-    return (combined(inputs, Op::Add) / std::ssize(inputs)).evaluate(dtype);
+  return variadic_kernel(node, gives_broadcast(node, Op::Add), [](Arguments terms) {
+    return combined(terms, Op::Add) / std::ssize(terms);
   });
 }
 
@@ -106,12 +115,16 @@ Kernel plan_pow(NodePlan& node) {
   const Alignment alignment(node);
   node.gives(dtype, [&] { return alignment.shape(node); });
   const int factors = is_float(dtype) ? small_exponent(node) : 0;
+  const auto formula = [factors](Arguments operands) {
+    const Expression& x = operands[0];
+    if (factors == 0 || operands[1].shape()->size() > x.shape()->size())
+      return power_of(x, operands[1]);
+    return factors == 2 ? x * x : x * x * x;
+  };
+  joins_chains(node, formula);
   return single([=](const Inputs& inputs) {
-    const Expression x(inputs[0]);
-    if (factors != 0 && inputs[1].rank() <= inputs[0].rank()) {
-      return (factors == 2 ? x * x : x * x * x).evaluate(dtype);
-    }
-    return power_of(x, Expression(alignment.second(inputs))).evaluate(dtype);
+    const std::array operands{Expression(inputs[0]), Expression(alignment.second(inputs))};
+    return formula(operands).evaluate(dtype);
   });
 }
 
@@ -124,6 +137,16 @@ class Bound {
       value = input == 1 ? std::numeric_limits<float>::lowest() : std::numeric_limits<float>::max();
     }
     if (value) fixed_ = Tensor::from({*value}, {}).to(node.dtype(0));
+    is_input_ = node.has_input(input);
+    can_join_ = !is_input_ || (node.type(input).shape && node.type(input).shape->empty());
+  }
+
+  /// Whether it is certainly a scalar, and so adds no axis in a chain.
+  bool can_join() const { return can_join_; }
+
+  std::optional<Expression> operator()(Arguments arguments) const {
+    if (is_input_) return arguments[input_];
+    return fixed_ ? std::optional(Expression(*fixed_)) : std::nullopt;
   }
 
   std::optional<Tensor> operator()(const Inputs& inputs) const {
@@ -136,18 +159,27 @@ class Bound {
  private:
   std::size_t input_;
   std::optional<Tensor> fixed_;
+  bool is_input_;
+  bool can_join_;
 };
+
+/// For tensors and for formulas.
+template <class Operand, class Source>
+Operand clipped(const Source& inputs, const Bound& lower, const Bound& upper) {
+  const std::optional<Operand> low = lower(inputs);
+  const std::optional<Operand> high = upper(inputs);
+  if (low && high) return clamp(inputs[0], *low, *high);
+  if (low) return maximum(inputs[0], *low);
+  return high ? minimum(inputs[0], *high) : inputs[0];
+}
 
 Kernel plan_clip(NodePlan& node) {
   node.gives_like(node.uses(Op::Clamp, node.shared_dtype()), 0);
-  return single(
-      [lower = Bound(node, "min", 1), upper = Bound(node, "max", 2)](const Inputs& inputs) {
-        const std::optional<Tensor> low = lower(inputs);
-        const std::optional<Tensor> high = upper(inputs);
-        if (low && high) return clamp(inputs[0], *low, *high);
-        if (low) return maximum(inputs[0], *low);
-        return high ? minimum(inputs[0], *high) : inputs[0];
-      });
+  const Bound lower(node, "min", 1);
+  const Bound upper(node, "max", 2);
+  if (lower.can_join() && upper.can_join())
+    joins_chains(node, [=](Arguments x) { return clipped<Expression>(x, lower, upper); });
+  return single([=](const Inputs& inputs) { return clipped<Tensor>(inputs, lower, upper); });
 }
 
 constexpr Operator::Count any_number{1, Operator::unbounded};

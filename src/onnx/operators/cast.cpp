@@ -79,6 +79,10 @@ Kernel plan_cast_to(NodePlan& node, ElementType target) {
   }
   if (convert.unpacks(source.dtype)) node.widens(source.dtype, DType::F32);
   gives_mapped_values(node, [](const Size& size) { return size; });
+  // A formula would round a 64-bit integer twice on its way to bf16.
+  const bool rounds_twice = target.dtype == DType::BF16 && itemsize(source.dtype) == 8;
+  if (node.input_count() == 1 && !rounds_twice)
+    joins_chains(node, [](Arguments x) { return x[0]; });
   return single([convert](const Inputs& inputs) { return convert(inputs[0]); });
 }
 

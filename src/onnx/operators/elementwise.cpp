@@ -34,8 +34,14 @@ Sizes Alignment::shape(const NodePlan& node) const {
   return axis_ ? node.shape(0) : node.broadcast_shape();
 }
 
+void joins_chains(NodePlan& node, ChainFormula formula) {
+  // Before opset 7, a second input may line up with the first in other ways.
+  if (node.opset() >= 7 || node.input_count() == 1) node.facts().formula = std::move(formula);
+}
+
 Kernel plan_unary_row(NodePlan& node, Op op) {
   node.gives_like(node.uses(op, node.dtype(0)), 0);
+  joins_chains(node, [op](Arguments x) { return Expression::of(op, {x[0]}); });
   return single([op](const Inputs& inputs) { return detail::unary(op, inputs[0], {}); });
 }
 
@@ -46,6 +52,7 @@ Kernel plan_binary_row(NodePlan& node, Op op, BinaryFunction function, sizes::Bi
   const DType result = element.is_string ? DType::Bool : node.uses(op, element.dtype);
   node.gives(result, [&] { return alignment.shape(node); });
   if (on_sizes != nullptr && !node.has_attribute("axis")) gives_combined_values(node, on_sizes);
+  joins_chains(node, [op](Arguments x) { return Expression::of(op, {x[0], x[1]}); });
   return single([function, alignment](const Inputs& inputs) {
     return function(inputs[0], alignment.second(inputs), {});
   });
@@ -77,6 +84,7 @@ void gives_mapped_values(NodePlan& node, detail::FunctionRef<Size(const Size&)> 
 Kernel plan_formula(NodePlan& node, Formula formula, std::optional<DType> result) {
   const DType dtype = result.value_or(node.dtype(0));
   node.gives_like(dtype, 0);
+  joins_chains(node, [formula](Arguments x) { return formula(x[0]); });
   return single([dtype, formula = std::move(formula)](const Inputs& inputs) {
     return formula(Expression(inputs[0])).evaluate(dtype);
   });
@@ -84,8 +92,13 @@ Kernel plan_formula(NodePlan& node, Formula formula, std::optional<DType> result
 
 Kernel plan_activation(NodePlan& node, const kernels::Activation& activation, Kernel general) {
   if (node.dtype(0) != DType::F32) return general;
-  node.facts().activation = activation;
+  note_activation(node.facts(), activation);
   return activation_kernel(activation);
+}
+
+void note_activation(NodeFacts& facts, const kernels::Activation& activation) {
+  facts.activation = activation;
+  facts.formula = [activation](Arguments x) { return activate(x[0], activation); };
 }
 
 Kernel activation_kernel(const kernels::Activation& activation) {

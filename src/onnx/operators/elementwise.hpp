@@ -30,6 +30,12 @@ class Alignment {
   std::optional<std::int64_t> axis_;
 };
 
+/// The inputs of a node in a chain. One that is omitted holds a number that means nothing.
+using Arguments = std::span<const Expression>;
+
+/// Lets a node whose inputs broadcast join chains, which convert the formula to its output's dtype.
+void joins_chains(NodePlan& node, ChainFormula formula);
+
 /// One row of the table on the only input.
 Kernel plan_unary_row(NodePlan& node, Op op);
 
@@ -60,6 +66,8 @@ Kernel plan_formula(NodePlan& node, Formula formula, std::optional<DType> result
 
 /// In f32 it is `activation`, which a product before it can apply. `general` runs other dtypes.
 Kernel plan_activation(NodePlan& node, const kernels::Activation& activation, Kernel general);
+/// Tells the passes that an f32 node is that function of its first input.
+void note_activation(NodeFacts& facts, const kernels::Activation& activation);
 /// The kernel of an f32 node that is that function of its first input.
 Kernel activation_kernel(const kernels::Activation& activation);
 

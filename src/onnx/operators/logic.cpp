@@ -6,6 +6,8 @@
 namespace tenon::onnx {
 namespace {
 
+using detail::Form;
+
 Kernel plan_not(NodePlan& node) {
   Kernel kernel = plan_unary<Op::LogicalNot>(node);
   gives_mapped_values(node, [](const Size& truth) { return 1 - truth; });
@@ -49,11 +51,25 @@ Kernel plan_where(NodePlan& node) {
   node.gives(node.moves(Op::Select, node.shared_element(1)),
              [&] { return node.broadcast_shape(); });
   node.gives_values([&] { return chosen_values(node); });
+  joins_chains(node, [](Arguments x) { return where(x[0], x[1], x[2]); });
   return single([](const Inputs& inputs) { return where(inputs[0], inputs[1], inputs[2]); });
 }
 
-template <BinaryFunction function, sizes::Binary on_sizes>
-constexpr auto plan_order = plan_binary<Op::CompareOrder, function, on_sizes>;
+/// The row tests whether its first operand is less, or in its variant also equal.
+template <BinaryFunction function, sizes::Binary on_sizes, std::size_t lesser, Form form>
+Kernel plan_order(NodePlan& node) {
+  Kernel kernel = plan_binary<Op::CompareOrder, function, on_sizes>(node);
+  joins_chains(node, [](Arguments x) {
+    return Expression::of({"compare", Op::CompareOrder, form}, {x[lesser], x[1 - lesser]});
+  });
+  return kernel;
+}
+
+constexpr auto plan_less = plan_order<less, sizes::less, 0, Form::Plain>;
+constexpr auto plan_less_equal = plan_order<less_equal, sizes::less_equal, 0, Form::Variant>;
+constexpr auto plan_greater = plan_order<greater, sizes::greater, 1, Form::Plain>;
+constexpr auto plan_greater_equal =
+    plan_order<greater_equal, sizes::greater_equal, 1, Form::Variant>;
 
 constexpr Takes comparable{dtypes::arithmetic, true};
 constexpr Takes any_floats{dtypes::floats | byte_floats};
@@ -66,12 +82,12 @@ constexpr auto family = std::to_array<Operator>({
     {"BitwiseOr", 18, {2}, takes::wholes, plan_binary<Op::BitwiseOr, bitwise_or>},
     {"BitwiseXor", 18, {2}, takes::wholes, plan_binary<Op::BitwiseXor, bitwise_xor>},
     {"Equal", 1, {2}, comparable, plan_binary<Op::Compare, equal, sizes::equal>},
-    {"Greater", 1, {2}, takes::ordered, plan_order<greater, sizes::greater>},
-    {"GreaterOrEqual", 12, {2}, takes::ordered, plan_order<greater_equal, sizes::greater_equal>},
+    {"Greater", 1, {2}, takes::ordered, plan_greater},
+    {"GreaterOrEqual", 12, {2}, takes::ordered, plan_greater_equal},
     {"IsInf", 10, {1}, any_floats, plan_is_inf},
     {"IsNaN", 9, {1}, any_floats, plan_is_nan},
-    {"Less", 1, {2}, takes::ordered, plan_order<less, sizes::less>},
-    {"LessOrEqual", 12, {2}, takes::ordered, plan_order<less_equal, sizes::less_equal>},
+    {"Less", 1, {2}, takes::ordered, plan_less},
+    {"LessOrEqual", 12, {2}, takes::ordered, plan_less_equal},
     {"Not", 1, {1}, takes::bools, plan_not},
     {"Or", 1, {2}, takes::bools, plan_binary<Op::LogicalOr, logical_or, sizes::maximum>},
     {"Where", 9, {3}, comparable.at(1), plan_where},

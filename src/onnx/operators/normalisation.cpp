@@ -5,7 +5,7 @@
 
 #include "core/axes.hpp"
 #include "onnx/graph/element_type.hpp"
-#include "onnx/operators/operator.hpp"
+#include "onnx/operators/elementwise.hpp"
 #include "ops/promotion.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
@@ -236,13 +236,34 @@ Kernel plan_batch_norm_training(NodePlan& node, bool is_spatial) {
   };
 }
 
+/// A batch norm of f32 as a product and a sum, whose small operands are worked out first.
+Expression scaled_and_shifted(Arguments inputs, double epsilon) {
+  const Shape& image = *inputs[0].shape();
+  if (image.empty()) reject("its input must have an axis");
+  Shape channels = std::vector<std::int64_t>(std::max<std::size_t>(image.size() - 1, 1), 1);
+  if (image.size() > 1) channels[0] = image[1];
+  for (std::size_t input = 1; input < inputs.size(); ++input) {
+    const Shape& shape = *inputs[input].shape();
+    if (shape != Shape{channels[0]})
+      reject("its input {} must have the shape [{}], not {}", input, channels[0], shape);
+  }
+  const Expression root = Expression::of(Op::Sqrt, {inputs[4] + epsilon});
+  const Tensor scale = (inputs[1] / root).evaluate(DType::F32);
+  const Tensor shift = (inputs[2] - (inputs[3] * Expression(scale))).evaluate(DType::F32);
+  return (inputs[0] * Expression(scale.reshape(channels))) + Expression(shift.reshape(channels));
+}
+
 Kernel plan_batch_norm(NodePlan& node) {
   expect_floats(node);
   node.gives_like(node.dtype(0), 0);
   const bool is_spatial = node.integer("spatial", 1) != 0;
   if (batch_norm_trains(node)) return plan_batch_norm_training(node, is_spatial);
   const MixedLayer layer(node, Op::BatchNorm, node.dtype(0), 5);
-  return single([=, epsilon = epsilon_of(node)](const Inputs& inputs) {
+  const double epsilon = epsilon_of(node);
+  const auto is_f32 = [&](std::size_t input) { return node.dtype(input) == DType::F32; };
+  if (is_spatial && std::ranges::all_of(std::array{0, 1, 2, 3, 4}, is_f32))
+    joins_chains(node, [=](Arguments inputs) { return scaled_and_shifted(inputs, epsilon); });
+  return single([=](const Inputs& inputs) {
     const auto [x, scale, bias, given] = Batch(inputs, is_spatial);
     return batch_norm(x, given.mean, given.variance, {scale, bias, epsilon}, layer.output_for(x))
         .reshape(inputs[0].shape());

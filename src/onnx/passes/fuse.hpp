@@ -4,8 +4,8 @@
 
 namespace tenon::onnx {
 
-/// Replaces groups of f32 nodes with one each, where nothing else reads the values between them. It
+/// Replaces groups of nodes with one each, where nothing else reads the values between them. It
 /// comes after `mark_constant_nodes`.
-void fuse_nodes(Plan& plan);
+void fuse_nodes(const Graph& graph, Plan& plan);
 
 }  // namespace tenon::onnx

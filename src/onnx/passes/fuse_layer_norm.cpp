@@ -1,72 +1,182 @@
-// Layer norm over the last axis, as exporters wrote it before it was an operator.
-#include "onnx/passes/wiring.hpp"
-#include "tenon/ops/elementwise.hpp"
+// Layer norm and RMS norm, as exporters write them out.
+#include <algorithm>
+
+#include "onnx/passes/affine_tail.hpp"
+#include "onnx/passes/group.hpp"
+#include "tenon/ops/normalisation.hpp"
 
 namespace tenon::onnx {
 namespace {
 
-/// The node that makes the value, if it is the mean of its input's last axis and keeps that axis.
-PlannedNode* row_mean(const Wiring& wiring, ValueId value) {
-  PlannedNode* mean = wiring.maker(value, "ReduceMean");
-  if (mean == nullptr || attribute_of<std::int64_t>(*mean, "keepdims") == 0) return nullptr;
-  using List = std::vector<std::int64_t>;
-  const std::optional<List> axes = input_of(*mean, 1) != omitted
-                                       ? wiring.integers(input_of(*mean, 1))
-                                       : attribute_of<List>(*mean, "axes");
-  const std::optional<Sizes>& shape = wiring.type(input_of(*mean, 0)).shape;
-  return axes == List{-1} || (shape && axes == List{std::ssize(*shape) - 1}) ? mean : nullptr;
-}
+using List = std::vector<std::int64_t>;
 
-struct Standardised {
-  std::vector<PlannedNode*> parts;
-  ValueId x;
-  double epsilon;
+struct Norm {
+  ValueId x = omitted;
+  /// `omitted` in an RMS norm.
+  ValueId mean = omitted;
+  List axes;
+  double epsilon = 0;
+  AffineTail tail;
+
+  std::optional<Tensor> operator()(const Operands& operands) const {
+    const Tensor& input = operands[x];
+    const NormOptions options{operands.optional(tail.gain), operands.optional(tail.bias), epsilon};
+    for (const std::optional<Tensor>& parameter : {options.weight, options.bias}) {
+      if (parameter && !broadcasts_to(parameter->shape(), input.shape())) return std::nullopt;
+    }
+    if (input.rank() == 0 || input.numel() == 0) return std::nullopt;
+    return mean == omitted ? rms_norm(input, axes, options) : layer_norm(input, axes, options);
+  }
 };
 
-/// `deviation / sqrt(mean(deviation ^ 2) + epsilon)`, where `deviation` is `x - mean(x)`.
-std::optional<Standardised> match_standardised(const Wiring& wiring, ValueId value) {
-  PlannedNode* quotient = wiring.maker(value, "Div");
-  if (quotient == nullptr) return std::nullopt;
-  const ValueId deviation = input_of(*quotient, 0);
-  PlannedNode* difference = wiring.maker(deviation, "Sub", 2);
-  PlannedNode* root = wiring.maker(input_of(*quotient, 1), "Sqrt");
-  PlannedNode* sum = root != nullptr ? wiring.maker(input_of(*root, 0), "Add") : nullptr;
-  if (difference == nullptr || sum == nullptr) return std::nullopt;
-  const ValueId x = input_of(*difference, 0);
-  const std::optional<double> epsilon = wiring.scalar(input_of(*sum, 1), x);
-  PlannedNode* mean = row_mean(wiring, input_of(*difference, 1));
-  PlannedNode* variance = row_mean(wiring, input_of(*sum, 0));
-  PlannedNode* square = variance != nullptr ? wiring.maker(input_of(*variance, 0), "Pow") : nullptr;
-  if (!epsilon || mean == nullptr || square == nullptr || input_of(*mean, 0) != x ||
-      input_of(*square, 0) != deviation || wiring.scalar(input_of(*square, 1), x) != 2) {
-    return std::nullopt;
-  }
-  return Standardised{{mean, difference, square, variance, sum, root, quotient}, x, *epsilon};
-}
+/// Its functions give the operand of their formula, or `omitted`, and take its nodes as parts.
+class Matcher {
+ public:
+  Matcher(const Wiring& wiring, PlannedNode& scaling) : wiring_(wiring), scaling_(scaling) {}
 
-Tensor normalise(const Inputs& inputs, double epsilon) {
-  const Tensor& x = inputs[0];
-  const Shape row{x.size(-1)};
-  if (inputs[1].shape() == row && inputs[2].shape() == row)
-    return layer_norm(x, -1, {inputs[1], inputs[2], epsilon});
-  return add(mul(layer_norm(x, -1, {.epsilon = epsilon}), inputs[1]), inputs[2]);
+  /// `deviation / root` or `deviation * (1 / root)`, with the root at that input.
+  bool match_direct(std::size_t side) {
+    const ValueId operand = input_of(scaling_, side);
+    const ValueId deviation =
+        deviation_under(is_operator(scaling_, "Div") ? root_of(operand) : inverse_root_of(operand));
+    if (deviation == omitted || deviation != input_of(scaling_, 1 - side)) return false;
+    if (!match_centring(deviation)) norm.x = deviation;
+    parts.push_back(&scaling_);
+    norm.tail = AffineTail::after(wiring_, parts);
+    return true;
+  }
+
+  /// TensorFlow's `x * factor + (bias - mean * factor)`, where `factor` is `gain * (1 / root)` and
+  /// is at that input.
+  bool match_distributed(std::size_t side) {
+    const ValueId factor = input_of(scaling_, side);
+    PlannedNode* sum = wiring_.reader(output_of(scaling_));
+    if (sum == nullptr || !is_operator(*sum, "Add")) return false;
+    const PlannedNode* shift = take(other_input(*sum, output_of(scaling_)), "Sub");
+    const PlannedNode* offset = shift != nullptr ? take(input_of(*shift, 1), "Mul") : nullptr;
+    if (offset == nullptr) return false;
+    const ValueId deviation = deviation_under(inverse_root_of(without_gain(factor)));
+    if (deviation == omitted || !match_centring(deviation)) return false;
+    norm.tail.bias = input_of(*shift, 0);
+    parts.insert(parts.end(), {&scaling_, sum});
+    const std::vector<ValueId> outside = inputs_of(parts);
+    return norm.x == input_of(scaling_, 1 - side) && other_input(*offset, factor) == norm.mean &&
+           std::ranges::count(outside, norm.tail.bias) == 1;
+  }
+
+  Parts parts;
+  Norm norm;
+
+ private:
+  const PlannedNode* take(ValueId value, std::string_view op_type) {
+    PlannedNode* node = wiring_.maker(value, op_type);
+    if (node != nullptr) parts.push_back(node);
+    return node;
+  }
+
+  ValueId function_of(ValueId value, std::string_view op_type) {
+    const PlannedNode* node = take(value, op_type);
+    return node != nullptr ? input_of(*node, 0) : omitted;
+  }
+
+  ValueId power_of(ValueId value, double exponent) {
+    const PlannedNode* node = take(value, "Pow");
+    if (node == nullptr) return omitted;
+    const ValueId base = input_of(*node, 0);
+    return wiring_.scalar(input_of(*node, 1), base) == exponent ? base : omitted;
+  }
+
+  ValueId square_of(ValueId value) {
+    const PlannedNode* node = take(value, "Mul");
+    if (node == nullptr) return power_of(value, 2);
+    return input_of(*node, 0) == input_of(*node, 1) ? input_of(*node, 0) : omitted;
+  }
+
+  ValueId root_of(ValueId value) {
+    const ValueId operand = function_of(value, "Sqrt");
+    return operand != omitted ? operand : power_of(value, 0.5);
+  }
+
+  ValueId inverse_root_of(ValueId value) {
+    if (const PlannedNode* quotient = take(value, "Div")) {
+      const ValueId root = input_of(*quotient, 1);
+      return wiring_.scalar(input_of(*quotient, 0), root) == 1 ? root_of(root) : omitted;
+    }
+    const ValueId root = function_of(value, "Reciprocal");
+    return root != omitted ? root_of(root) : power_of(value, -0.5);
+  }
+
+  ValueId without_gain(ValueId factor) {
+    const PlannedNode* node = take(factor, "Mul");
+    if (node == nullptr) return factor;
+    const std::size_t side = wiring_.is_constant(input_of(*node, 0)) ? 0 : 1;
+    norm.tail.gain = input_of(*node, side);
+    return wiring_.is_constant(norm.tail.gain) ? input_of(*node, 1 - side) : omitted;
+  }
+
+  /// Those of a mean that keeps them, counted from the end if the rank is known. Otherwise none.
+  List axes_of(const PlannedNode& mean) const {
+    if (attribute_of<std::int64_t>(mean, "keepdims") == 0) return {};
+    const std::optional<List> listed = input_of(mean, 1) != omitted
+                                           ? wiring_.integers(input_of(mean, 1))
+                                           : attribute_of<List>(mean, "axes");
+    List axes = listed.value_or(List());
+    const std::int64_t rank = wiring_.rank(input_of(mean, 0)).value_or(0);
+    for (std::int64_t& axis : axes) axis -= axis >= 0 && axis < rank ? rank : 0;
+    std::ranges::sort(axes);
+    return std::ranges::adjacent_find(axes) == axes.end() ? axes : List();
+  }
+
+  /// `mean(deviation ^ 2) + epsilon`
+  ValueId deviation_under(ValueId value) {
+    const PlannedNode* sum = take(value, "Add");
+    if (sum == nullptr) return omitted;
+    const std::size_t side = wiring_.is_constant(input_of(*sum, 0)) ? 1 : 0;
+    const PlannedNode* mean = take(input_of(*sum, side), "ReduceMean");
+    const auto epsilon = wiring_.scalar(input_of(*sum, 1 - side), input_of(*sum, side));
+    if (mean == nullptr || !epsilon) return omitted;
+    norm.epsilon = *epsilon;
+    norm.axes = axes_of(*mean);
+    return norm.axes.empty() ? omitted : square_of(input_of(*mean, 0));
+  }
+
+  /// `x - mean(x)`. It takes nothing unless it matches.
+  bool match_centring(ValueId deviation) {
+    PlannedNode* difference = wiring_.maker(deviation, "Sub");
+    if (difference == nullptr) return false;
+    PlannedNode* mean = wiring_.maker(input_of(*difference, 1), "ReduceMean");
+    if (mean == nullptr || input_of(*mean, 0) != input_of(*difference, 0) ||
+        axes_of(*mean) != norm.axes)
+      return false;
+    norm.x = input_of(*mean, 0);
+    norm.mean = output_of(*mean);
+    parts.insert(parts.end(), {mean, difference});
+    return true;
+  }
+
+  const Wiring& wiring_;
+  PlannedNode& scaling_;
+};
+
+Fusion fusion_of(const Wiring& wiring, const Matcher& matcher) {
+  const bool centres = matcher.norm.mean != omitted;
+  return fusion_with(wiring, centres ? "LayerNormalization" : "RMSNormalization", matcher.parts,
+                     matcher.norm);
 }
 
 }  // namespace
 
-std::optional<Fusion> match_layer_norm(const Wiring& wiring, const PlannedNode& last) {
-  PlannedNode* scaled = is_operator(last, "Add") ? wiring.maker(input_of(last, 0), "Mul") : nullptr;
-  if (scaled == nullptr) return std::nullopt;
-  for (const std::size_t side : {0, 1}) {
-    std::optional<Standardised> found = match_standardised(wiring, input_of(*scaled, side));
-    if (!found) continue;
-    found->parts.push_back(scaled);
-    return Fusion{"LayerNormalization",
-                  found->parts,
-                  {found->x, input_of(*scaled, 1 - side), input_of(last, 1)},
-                  single([epsilon = found->epsilon](const Inputs& inputs) {
-                    return normalise(inputs, epsilon);
-                  })};
+std::optional<Fusion> match_layer_norm(const Wiring& wiring, PlannedNode& scaling) {
+  if (is_operator(scaling, "Div")) {
+    Matcher matcher(wiring, scaling);
+    if (matcher.match_direct(1)) return fusion_of(wiring, matcher);
+  }
+  if (!is_operator(scaling, "Mul")) return std::nullopt;
+  for (const auto match : {&Matcher::match_direct, &Matcher::match_distributed}) {
+    for (const std::size_t side : {0, 1}) {
+      Matcher matcher(wiring, scaling);
+      if ((matcher.*match)(side)) return fusion_of(wiring, matcher);
+    }
   }
   return std::nullopt;
 }

@@ -1,103 +1,226 @@
 #include "onnx/passes/wiring.hpp"
 
+#include <algorithm>
 #include <cmath>
 
-#include "onnx/passes/fuse.hpp"
-
 namespace tenon::onnx {
+namespace {
+
+constexpr std::size_t reads_of_an_output = std::size_t{1} << 24;
+
+}  // namespace
+
+Parts in_order(Parts parts) {
+  std::ranges::sort(parts);
+  parts.erase(std::ranges::unique(parts).begin(), parts.end());
+  return parts;
+}
 
 bool is_operator(const PlannedNode& planned, std::string_view op_type) {
   return planned.node->op_type == op_type && planned.node->domain.empty() &&
          planned.node->opset >= 7;
 }
 
-Wiring::Wiring(Plan& plan)
-    : plan_(plan), readers_(plan.types.size()), is_constant_(plan.is_initialized) {
+bool is_reshape(const PlannedNode& planned) {
+  return is_operator(planned, "Reshape") || is_operator(planned, "Flatten") ||
+         is_operator(planned, "Squeeze") || is_operator(planned, "Unsqueeze");
+}
+
+bool is_near(double found, double number) {
+  return std::abs(found - number) <= std::abs(number) * 0x1p-21;
+}
+
+std::optional<kernels::Rectifier> bounds_of(const Wiring& wiring, const PlannedNode& clip) {
+  const auto bound = [&](std::size_t input, std::string_view name,
+                         float otherwise) -> std::optional<double> {
+    if (clip.node->opset < 11) return attribute_of<float>(clip, name);
+    if (input_of(clip, input) == omitted)
+      return attribute_of<float>(clip, name).value_or(otherwise);
+    return wiring.scalar(input_of(clip, input), input_of(clip, 0));
+  };
+  const std::optional<double> low = bound(1, "min", kernels::Rectifier().low);
+  const std::optional<double> high = bound(2, "max", kernels::Rectifier().high);
+  if (!low || !high || !(*low <= *high)) return std::nullopt;
+  return kernels::Rectifier{static_cast<float>(*low), static_cast<float>(*high)};
+}
+
+Wiring::Wiring(const Graph& graph, Plan& plan)
+    : graph_(graph),
+      plan_(plan),
+      reads_(plan.types.size()),
+      is_constant_(plan.is_initialized),
+      is_steady_(plan.is_initialized),
+      makers_(plan.types.size()),
+      readers_(plan.types.size()) {
   survey(plan.main);
 }
 
 void Wiring::count_reads(const Node& node, int change) {
   for (const ValueId input : node.inputs) {
-    if (input != omitted) readers_[input] += change;
+    if (input != omitted) reads_[input] += change;
   }
 }
 
 void Wiring::survey(const PlannedBlock& block) {
-  // An output can be inside no group, however many readers that expects.
-  for (const ValueId output : block.outputs) readers_[output] += plan_.types.size();
+  for (const ValueId output : block.outputs) reads_[output] += reads_of_an_output;
   for (const PlannedNode& planned : block.nodes) {
-    count_reads(*planned.node, 1);
-    for (const ValueId output : planned.node->outputs) {
-      if (output != omitted) is_constant_[output] = planned.is_folded;
+    const Node& node = *planned.node;
+    count_reads(node, 1);
+    const bool keeps_steady =
+        planned.bodies.empty() && !planned.facts.is_random &&
+        std::ranges::all_of(node.inputs, [&](ValueId input) { return is_steady(input); });
+    for (const ValueId output : node.outputs) {
+      if (output == omitted) continue;
+      is_constant_[output] = planned.is_folded;
+      is_steady_[output] = keeps_steady || node.op_type == "Shape" || node.op_type == "Size";
     }
     for (const PlannedBlock& body : planned.bodies) survey(body);
   }
 }
 
-void Wiring::rewrite(detail::FunctionRef<std::optional<Fusion>(const PlannedNode&)> match) {
-  rewrite(plan_.main, match);
+void Wiring::rewrite(Order order, Match match) {
+  rewrite(plan_.main, order, match);
 }
 
-void Wiring::rewrite(PlannedBlock& block,
-                     detail::FunctionRef<std::optional<Fusion>(const PlannedNode&)> match) {
+void Wiring::rewrite(PlannedBlock& block, Order order, Match match) {
   for (PlannedNode& planned : block.nodes) {
-    for (PlannedBlock& body : planned.bodies) rewrite(body, match);
+    for (PlannedBlock& body : planned.bodies) rewrite(body, order, match);
   }
-  makers_ = {};
-  for (PlannedNode& planned : block.nodes) {
-    const std::vector<ValueId>& outputs = planned.node->outputs;
-    if (planned.is_folded || outputs.size() != 1 || outputs[0] == omitted) continue;
-    if (type(outputs[0]).kind != ValueKind::Tensor || type(outputs[0]).dtype != DType::F32)
-      continue;
-    makers_[outputs[0]] = &planned;
-    if (std::optional<Fusion> fusion = match(planned)) replace(planned, std::move(*fusion));
+  nodes_ = block.nodes;
+  for (std::size_t position = 0; position < nodes_.size(); ++position) locate(position);
+  for (std::size_t count = 0; count < nodes_.size(); ++count) {
+    PlannedNode* planned = known_node(order == Order::Forward ? count : nodes_.size() - 1 - count);
+    if (planned == nullptr) continue;
+    std::optional<Fusion> fusion = match(*planned);
+    if (!fusion) continue;
+    fusion->parts = in_order(std::move(fusion->parts));
+    if (is_closed(fusion->parts)) replace(std::move(*fusion));
   }
-  std::erase_if(block.nodes, [](const PlannedNode& planned) { return planned.node == nullptr; });
+  close_gaps(block);
 }
 
-void Wiring::replace(PlannedNode& last, Fusion fusion) {
+void Wiring::locate(std::size_t position) {
+  const Node& node = *nodes_[position].node;
+  for (const ValueId input : node.inputs) {
+    if (input != omitted) readers_[input] = position;
+  }
+  if (known_node(position) != nullptr) makers_[node.outputs[0]] = position;
+}
+
+PlannedNode* Wiring::known_node(std::size_t position) const {
+  if (position >= nodes_.size()) return nullptr;
+  PlannedNode& planned = nodes_[position];
+  if (planned.node == nullptr || planned.is_folded || planned.node->outputs.size() != 1)
+    return nullptr;
+  const ValueId output = output_of(planned);
+  return output != omitted && type(output).kind == ValueKind::Tensor ? &planned : nullptr;
+}
+
+bool Wiring::is_closed(const Parts& parts) const {
+  return std::all_of(parts.begin(), parts.end() - 1, [&](const PlannedNode* part) {
+    const ValueId value = output_of(*part);
+    std::size_t inner_reads = 0;
+    for (const PlannedNode* other : parts)
+      inner_reads += std::ranges::count(other->node->inputs, value);
+    return inner_reads == reads_[value];
+  });
+}
+
+void Wiring::replace(Fusion fusion) {
+  PlannedNode& last = *fusion.parts.back();
   Node node;
-  for (PlannedNode* part : fusion.parts) {
-    node.name += part->node->name + "+";
-    count_reads(*part->node, -1);
-    makers_.erase(part->node->outputs[0]);
-    part->node = nullptr;
-  }
-  count_reads(*last.node, -1);
-  node.name += last.node->name;
   node.op_type = std::move(fusion.op_type);
   node.opset = last.node->opset;
   node.inputs = std::move(fusion.inputs);
   node.outputs = last.node->outputs;
+  node.attributes = std::move(fusion.attributes);
+  for (PlannedNode* part : fusion.parts) {
+    node.name += graph_.name_of(*part->node) + (part == &last ? "" : "+");
+    count_reads(*part->node, -1);
+    part->node = nullptr;
+  }
   count_reads(node, 1);
+  const std::size_t position = &last - nodes_.data();
+  if (fusion.folding) foldings_.emplace(position, folded_node(std::move(*fusion.folding), node));
+  fusion.facts.outputs = {type(node.outputs[0])};
   last.node = &plan_.fused.emplace_back(std::move(node));
   last.kernel = std::move(fusion.kernel);
-  last.facts.packings = std::move(fusion.packings);
-  last.facts.product = std::move(fusion.product);
-  last.facts.activation = fusion.activation;
+  last.facts = std::move(fusion.facts);
+  locate(position);
 }
 
-PlannedNode* Wiring::maker(ValueId value, std::size_t readers) const {
-  const auto found = makers_.find(value);
-  return found != makers_.end() && readers_[value] == readers ? found->second : nullptr;
+PlannedNode Wiring::folded_node(Fusion::Folding folding, const Node& reader) {
+  Node& node = plan_.fused.emplace_back();
+  node.name = reader.name;
+  node.op_type = reader.op_type;
+  node.opset = reader.opset;
+  node.inputs = std::move(folding.inputs);
+  node.outputs = {folding.output};
+  count_reads(node, 1);
+  plan_.types[folding.output] = folding.type;
+  is_constant_[folding.output] = true;
+  is_steady_[folding.output] = true;
+  PlannedNode planned{
+      .node = &node, .kernel = std::move(folding.kernel), .facts = {}, .bodies = {}};
+  planned.facts.outputs = {std::move(folding.type)};
+  planned.is_folded = true;
+  return planned;
 }
 
-PlannedNode* Wiring::maker(ValueId value, std::string_view op_type, std::size_t readers) const {
-  PlannedNode* found = maker(value, readers);
+void Wiring::close_gaps(PlannedBlock& block) {
+  nodes_ = {};
+  if (!foldings_.empty()) {
+    std::vector<PlannedNode> nodes;
+    nodes.reserve(block.nodes.size() + foldings_.size());
+    for (std::size_t position = 0; position < block.nodes.size(); ++position) {
+      if (auto folding = foldings_.extract(position)) nodes.push_back(std::move(folding.mapped()));
+      nodes.push_back(std::move(block.nodes[position]));
+    }
+    block.nodes = std::move(nodes);
+  }
+  std::erase_if(block.nodes, [](const PlannedNode& planned) { return planned.node == nullptr; });
+}
+
+PlannedNode* Wiring::maker(ValueId value) const {
+  PlannedNode* found = value != omitted ? known_node(makers_[value]) : nullptr;
+  return found != nullptr && output_of(*found) == value ? found : nullptr;
+}
+
+PlannedNode* Wiring::maker(ValueId value, std::string_view op_type) const {
+  PlannedNode* found = maker(value);
   return found != nullptr && is_operator(*found, op_type) ? found : nullptr;
 }
 
+PlannedNode* Wiring::private_maker(ValueId value, std::string_view op_type) const {
+  return value != omitted && reads_[value] == 1 ? maker(value, op_type) : nullptr;
+}
+
+PlannedNode* Wiring::reader(ValueId value) const {
+  PlannedNode* found = reads_[value] == 1 ? known_node(readers_[value]) : nullptr;
+  return found != nullptr && std::ranges::count(found->node->inputs, value) == 1 ? found : nullptr;
+}
+
+std::optional<std::int64_t> Wiring::rank(ValueId value) const {
+  const std::optional<Sizes>& shape = type(value).shape;
+  return shape ? std::optional(std::ssize(*shape)) : std::nullopt;
+}
+
+std::optional<Shape> Wiring::fixed_shape(ValueId value) const {
+  const std::optional<Sizes>& shape = type(value).shape;
+  if (!shape || !std::ranges::all_of(*shape, &Size::is_number)) return std::nullopt;
+  return Shape(numbers(*shape));
+}
+
 std::optional<double> Wiring::scalar(ValueId value, ValueId other) const {
-  if (value == omitted || !is_constant_[value]) return std::nullopt;
+  if (!is_constant(value)) return std::nullopt;
   const std::optional<Tensor>& constant = type(value).constant;
-  const std::optional<Sizes>& shape = type(other).shape;
-  if (!constant || constant->numel() != 1 || constant->rank() > (shape ? std::ssize(*shape) : 0))
+  if (!constant || constant->numel() != 1 || constant->rank() > rank(other).value_or(0))
     return std::nullopt;
   return constant->item<double>();
 }
 
 std::optional<std::vector<std::int64_t>> Wiring::integers(ValueId value) const {
-  if (value == omitted || !is_constant_[value] || !type(value).constant) return std::nullopt;
+  if (!is_constant(value) || !type(value).constant) return std::nullopt;
   return type(value).constant->to_vector<std::int64_t>();
 }
 
@@ -105,17 +228,9 @@ ValueId Wiring::beside(const PlannedNode& node, double number) const {
   for (const std::size_t index : {0, 1}) {
     const ValueId other = input_of(node, 1 - index);
     const std::optional<double> found = scalar(input_of(node, index), other);
-    if (found && std::abs(*found - number) <= std::abs(number) * 0x1p-23) return other;
+    if (found && is_near(*found, number)) return other;
   }
   return omitted;
-}
-
-void fuse_nodes(Plan& plan) {
-  Wiring wiring(plan);
-  // Epilogues come last, since they would take the sums that the others end or begin with.
-  for (const auto match : {match_activation, match_layer_norm, match_attention, match_epilogue}) {
-    wiring.rewrite([&](const PlannedNode& last) { return match(wiring, last); });
-  }
 }
 
 }  // namespace tenon::onnx

@@ -5,6 +5,7 @@
 #include "onnx/passes/fold.hpp"
 #include "onnx/passes/fuse.hpp"
 #include "onnx/passes/infer.hpp"
+#include "onnx/passes/merge.hpp"
 #include "onnx/passes/prune.hpp"
 #include "onnx/runtime/specialise.hpp"
 
@@ -26,9 +27,10 @@ Plan make_plan(const Graph& graph, const SessionOptions& options,
   Plan plan = infer(graph, options.fallback, overridden);
   if (!plan.report.is_runnable()) return plan;
   if (options.optimize) {
+    merge_equal_values(plan);
     prune_dead_nodes(plan);
     mark_constant_nodes(plan);
-    fuse_nodes(plan);
+    fuse_nodes(graph, plan);
   }
   return plan;
 }
