@@ -1,6 +1,7 @@
 """tenon check, caps and bench."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +83,18 @@ def test_bench_as_json_and_as_a_trace():
     assert report["peak_rss_bytes"] > 2**20
     [event] = json.loads(Path("trace.json").read_text())["traceEvents"]
     assert (event["name"], event["cat"], event["ph"]) == ("masking", "Mul", "X")
+    assert report["operations"] == event["args"]["operations"] == 0
+
+
+def test_bench_counts_the_operations_of_products():
+    weights = {"w": np.ones((5, 7), np.float32)}
+    model = save_model(
+        make_model([node("MatMul", "x,w")], [declare("x", shape=[3, 5])], "y", weights)
+    )
+    assert tenon_json("bench", model, "--profile", "trace.json")["operations"] == 2 * 3 * 5 * 7
+    [event] = json.loads(Path("trace.json").read_text())["traceEvents"]
+    assert event["args"]["operations"] == 2 * 3 * 5 * 7
+    assert re.search(r"MatMul +1 x .* ms +100.0% .* GFLOP/s", tenon("bench", model).stdout)
 
 
 @pytest.mark.parametrize(

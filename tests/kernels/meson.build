@@ -1,5 +1,6 @@
 test_sources += files(
   'accuracy_test.cpp',
+  'broadcast_test.cpp',
   'conversion_test.cpp',
   'curves_test.cpp',
   'filter_test.cpp',

@@ -161,7 +161,9 @@ TEST_CASE("a shape that grows in every run seldom takes new memory") {
                             .input("x")
                             .node("Softmax", {"x"}, "shares")
                             .node("ReduceMax", {"shares"}, "y")
+                            .node("Neg", {"x"}, "negated")
                             .output("y")
+                            .output("negated")
                             .build(),
                         {.threads = 1});
   const Tensor all = zeros({200, 1024}, DType::F32);
@@ -170,7 +172,24 @@ TEST_CASE("a shape that grows in every run seldom takes new memory") {
     const auto run = [&] { session.run({{"x", all.slice(0, {.stop = rows})}}); };
     if (bytes_taken_by(run) > all.nbytes() / 4) ++growths;
   }
-  CHECK(growths <= 3);
+  // To double takes the scratch memory two steps, and the output four.
+  CHECK(growths <= 7);
+}
+
+TEST_CASE("nodes that multiply by one constant share its packed form") {
+  const Tensor weight = eye(32).flip(1).clone();
+  const auto bytes_to_load = [&](int count) {
+    ModelBuilder builder;
+    builder.input("0").constant("weight", weight).output(std::to_string(count));
+    for (int link = 0; link < count; ++link)
+      builder.node("MatMul", {std::to_string(link), "weight"}, std::to_string(link + 1));
+    std::optional<Session> session;
+    const std::size_t bytes = bytes_taken_by([&] { session.emplace(builder.build()); });
+    CHECK(are_equal(session->run({{"0", eye(32)}})[0], weight));
+    return bytes;
+  };
+  const std::size_t once = bytes_to_load(1);
+  CHECK(bytes_to_load(21) < once + weight.nbytes());
 }
 
 TEST_CASE("a model that its data steers anew in every run stays right") {

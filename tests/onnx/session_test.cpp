@@ -132,7 +132,7 @@ TEST_CASE("a run follows the input values that steer it") {
   }
 }
 
-TEST_CASE("a long chain of nodes works in the memory of its output") {
+TEST_CASE("a long chain of nodes works in the memory of its output, which the next run reuses") {
   ModelBuilder builder;
   builder.input("0").output("100");
   for (int link = 0; link < 100; ++link) {
@@ -150,7 +150,7 @@ TEST_CASE("a long chain of nodes works in the memory of its output") {
       return (detail::bytes_allocated() - before) / x.nbytes();
     };
     CHECK(buffers_of_a_run() == 1);
-    CHECK(buffers_of_a_run() == 1);
+    CHECK(buffers_of_a_run() == 0);
   }
 }
 

@@ -19,6 +19,12 @@ void check_depth(int depth) {
     detail::fail(ErrorCode::LimitExceeded, "graphs or types nest deeper than {}", greatest_depth);
 }
 
+std::size_t count_fields(std::string_view message, std::uint64_t number) {
+  std::size_t count = 0;
+  for (const Field& field : Message(message)) count += field.number() == number ? 1 : 0;
+  return count;
+}
+
 Dimension parse_dimension(std::string_view message) {
   Dimension dimension;
   for (const Field& field : Message(message)) {
@@ -155,6 +161,7 @@ class ModelReader {
   proto::Graph read_graph(std::string_view message, int depth) const {
     check_depth(depth);
     proto::Graph graph{.name = {}};
+    graph.nodes.reserve(count_fields(message, 1));
     for (const Field& field : Message(message)) {
       switch (field.number()) {
         case 1: graph.nodes.push_back(read_node(field.bytes(), depth)); break;

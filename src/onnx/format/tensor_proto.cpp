@@ -80,6 +80,7 @@ std::vector<Dimension> dimensions_of(const Shape& shape) {
   check_declared_rank(shape.size());
   shape.numel();  // refuses negative and overflowing sizes
   std::vector<Dimension> dimensions;
+  dimensions.reserve(shape.size());
   for (const std::int64_t size : shape) dimensions.push_back({.size = size});
   return dimensions;
 }
@@ -176,7 +177,7 @@ proto::Initializer parse_tensor_proto(const SharedBytes& message,
     check_size(bytes.view.size(), layout);
     return tensor_on(bytes, layout);
   };
-  return {name, {info, [=] { return blaming(context, read); }}};
+  return {std::move(name), {std::move(info), [=] { return blaming(context, read); }}};
 }
 
 proto::Initializer parse_sparse_tensor_proto(const SharedBytes& message,

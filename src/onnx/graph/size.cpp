@@ -46,6 +46,7 @@ Size::Terms Size::all_terms() const {
 }
 
 bool Size::is_natural() const {
+  if (is_number()) return constant_ >= 0;
   return !is_unknown_ &&
          std::ranges::all_of(all_terms(), [](const auto& term) { return term.second >= 0; });
 }
@@ -62,7 +63,8 @@ Dimension Size::dimension() const {
   for (const auto& [names, coefficient] : *terms_) {
     if (!text.empty()) text += " + ";
     if (coefficient != 1) text += fmt::format("{}*", coefficient);
-    text += fmt::to_string(fmt::join(names, "*"));
+    for (const std::string& name : names)
+      text.append(&name == names.data() ? "" : "*").append(name);
   }
   if (constant_ != 0)
     text += fmt::format(" {} {}", constant_ < 0 ? '-' : '+',
@@ -78,6 +80,10 @@ bool operator==(const Size& left, const Size& right) {
 
 Size operator+(const Size& left, const Size& right) {
   if (left.is_unknown_ || right.is_unknown_) return {};
+  if (left.is_number() || right.is_number()) {
+    Size sum = left.is_number() ? right : left;
+    return __builtin_add_overflow(left.constant_, right.constant_, &sum.constant_) ? Size() : sum;
+  }
   Size::Terms terms = left.all_terms();
   for (const auto& [names, coefficient] : right.all_terms()) {
     std::int64_t& sum = terms[names];
@@ -93,22 +99,30 @@ Size operator-(const Size& left, const Size& right) {
 Size operator*(const Size& left, const Size& right) {
   if (left == 0 || right == 0) return 0;
   if (left.is_unknown_ || right.is_unknown_) return {};
-  Size total = 0;
+  if (left == 1 || right == 1) return left == 1 ? right : left;
+  std::int64_t factor = 0;
+  if (left.is_number() && right.is_number())
+    return __builtin_mul_overflow(left.constant_, right.constant_, &factor) ? Size() : factor;
+  const Size::Terms right_terms = right.all_terms();
+  Size::Terms terms;
   for (const auto& [left_names, left_factor] : left.all_terms()) {
-    for (const auto& [right_names, right_factor] : right.all_terms()) {
+    for (const auto& [right_names, right_factor] : right_terms) {
       std::vector<std::string> names;
       std::ranges::merge(left_names, right_names, std::back_inserter(names));
-      std::int64_t factor = 0;
-      if (__builtin_mul_overflow(left_factor, right_factor, &factor)) return {};
-      total = total + Size::of({{names, factor}});
+      std::int64_t& sum = terms[std::move(names)];
+      if (__builtin_mul_overflow(left_factor, right_factor, &factor) ||
+          __builtin_add_overflow(sum, factor, &sum))
+        return {};
     }
   }
-  return total;
+  return Size::of(std::move(terms));
 }
 
 Size operator/(const Size& left, const Size& right) {
   if (left.is_unknown_ || right.is_unknown_ || right == 0) return {};
   if (left == right) return 1;
+  if (left.is_number() && right.is_number() && right.constant_ > 0)
+    return floor_quotient(left.constant_, right.constant_);
   const Size::Terms divisor = right.all_terms();
   const auto& [divisor_names, factor] = *divisor.begin();
   if (divisor.size() != 1 || factor < 0) return {};
@@ -132,6 +146,7 @@ Size product(const Sizes& sizes) {
 
 std::vector<std::int64_t> numbers(const Sizes& sizes) {
   std::vector<std::int64_t> all;
+  all.reserve(sizes.size());
   for (const Size& size : sizes) all.push_back(size.number());
   return all;
 }

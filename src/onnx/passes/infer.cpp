@@ -53,6 +53,8 @@ class Inference {
     }
     for (const ValueId input : inputs) take_input(input);
 
+    // There are seldom more nodes than values.
+    plan_.report.nodes.reserve(graph_.values.size());
     plan_.main = plan_block(graph_.main);
     plan_.main.inputs = inputs;
     plan_.report.inputs = graph_.declarations(inputs);
@@ -176,8 +178,9 @@ class Inference {
     NodeReport report{.name = graph_.name_of(node), .op = qualified_type(node)};
     for (const ValueId input : node.inputs) note_guess(input, report);
     const bool has_input = !node.inputs.empty() && node.inputs[0] != omitted;
-    const Type guess = has_input ? plan_.types[node.inputs[0]].loosened() : Type();
-    if (has_input && !guess.element().is_string) report.dtype = guess.element().dtype;
+    const Type unknown;
+    const Type& first = has_input ? plan_.types[node.inputs[0]] : unknown;
+    if (has_input && !first.element().is_string) report.dtype = first.element().dtype;
     for (const Block& body : node.bodies) planned_blocks_.erase(&body);
     try {
       block.nodes.push_back(within_memory([&] { return plan_node(node, report); }));
@@ -197,7 +200,7 @@ class Inference {
         report.reason = "not checked, since it follows an unsupported node";
       }
       survey_bodies(node);
-      guess_outputs(node, guess);
+      guess_outputs(node, first.loosened());
     }
     plan_.report.nodes.push_back(std::move(report));
   }

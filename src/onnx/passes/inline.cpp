@@ -26,7 +26,9 @@ class Inliner {
 
   Graph run() {
     const CallFrame frame{model_.opsets};
-    graph_.main = block_of(model_.graph, {frame});
+    const proto::Graph& main = model_.graph;
+    graph_.values.reserve(main.inputs.size() + main.initializers.size() + main.nodes.size());
+    graph_.main = block_of(main, {frame});
     std::erase_if(graph_.main.inputs, [&](ValueId id) {
       if (graph_.values[id].initializer != nullptr) graph_.optional_inputs.push_back(id);
       return graph_.values[id].initializer != nullptr;
@@ -65,6 +67,8 @@ class Inliner {
 
   Block block_of(const proto::Graph& graph, Scope scope) {
     Block block;
+    block.nodes.reserve(graph.nodes.size());
+    scope.names.reserve(graph.inputs.size() + graph.initializers.size() + graph.nodes.size());
     for (const ValueInfo& input : graph.inputs) {
       block.inputs.push_back(add_value(scope, input.name));
       if (!scope.names.emplace(input.name, block.inputs.back()).second)
@@ -89,7 +93,8 @@ class Inliner {
       block.outputs.push_back(id);
     }
     for (const ValueInfo& info : graph.value_info) {
-      if (scope.names.contains(info.name)) declare(scope.names[info.name], info);
+      const auto found = scope.names.find(info.name);
+      if (found != scope.names.end()) declare(found->second, info);
     }
     return block;
   }
@@ -136,6 +141,7 @@ class Inliner {
   void add_nodes(const std::vector<proto::Node>& nodes, const Scope& scope, Block& block) {
     for (const proto::Node& source : nodes) {
       Node node = outline(source, scope);
+      node.inputs.reserve(source.inputs.size());
       for (const std::string& name : source.inputs) {
         const std::optional<ValueId> id = name.empty() ? omitted : find(name, scope);
         if (!id)

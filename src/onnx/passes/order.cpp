@@ -2,22 +2,22 @@
 
 #include <algorithm>
 #include <queue>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "core/fail.hpp"
 
 namespace tenon::onnx {
 namespace {
 
-/// For each value that a node of the block defines, the nodes that read it.
-using Readers = std::unordered_map<ValueId, std::vector<std::size_t>>;
+/// Two nodes of one block, by their positions.
+struct Edge {
+  std::size_t writer;
+  std::size_t reader;
+};
 
-std::vector<Node> in_order(const Graph& graph, std::vector<Node>& nodes, const Readers& readers) {
+std::vector<Node> in_order(const Graph& graph, std::vector<Node>& nodes, std::vector<Edge> edges) {
+  std::ranges::sort(edges, {}, &Edge::writer);
   std::vector<std::size_t> awaited(nodes.size());
-  for (const auto& [value, indices] : readers) {
-    for (const std::size_t reader : indices) ++awaited[reader];
-  }
+  for (const Edge& edge : edges) ++awaited[edge.reader];
   std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
   for (std::size_t index = 0; index < nodes.size(); ++index) {
     if (awaited[index] == 0) ready.push(index);
@@ -25,13 +25,11 @@ std::vector<Node> in_order(const Graph& graph, std::vector<Node>& nodes, const R
   std::vector<Node> ordered;
   ordered.reserve(nodes.size());
   while (!ready.empty()) {
-    ordered.push_back(std::move(nodes[ready.top()]));
+    const std::size_t next = ready.top();
     ready.pop();
-    for (const ValueId output : ordered.back().outputs) {
-      if (output == omitted) continue;
-      for (const std::size_t reader : readers.at(output)) {
-        if (--awaited[reader] == 0) ready.push(reader);
-      }
+    ordered.push_back(std::move(nodes[next]));
+    for (const Edge& edge : std::ranges::equal_range(edges, next, {}, &Edge::writer)) {
+      if (--awaited[edge.reader] == 0) ready.push(edge.reader);
     }
   }
   const auto stuck = std::ranges::find_if(awaited, [](std::size_t count) { return count != 0; });
@@ -40,38 +38,61 @@ std::vector<Node> in_order(const Graph& graph, std::vector<Node>& nodes, const R
   return ordered;
 }
 
-/// Adds the values that the block reads but does not define to `outside`.
-void order_block(const Graph& graph, Block& block, std::unordered_set<ValueId>& outside) {
-  Readers readers;
-  for (Node& node : block.nodes) {
-    for (const ValueId output : node.outputs) {
-      if (output != omitted) readers[output];
-    }
-    std::unordered_set<ValueId> captured;
-    for (Block& body : node.bodies) order_block(graph, body, captured);
-    node.captures.assign(captured.begin(), captured.end());
-  }
-  for (std::size_t index = 0; index < block.nodes.size(); ++index) {
-    for (const auto* ids : {&block.nodes[index].inputs, &block.nodes[index].captures}) {
-      for (const ValueId id : *ids) {
-        const auto found = readers.find(id);
-        if (found != readers.end()) found->second.push_back(index);
-        if (found == readers.end() && id != omitted) outside.insert(id);
+class Orderer {
+ public:
+  explicit Orderer(const Graph& graph) : graph_(graph), origins_(graph.values.size()) {}
+
+  /// Adds the values that the block reads but does not define to `outside`.
+  void order(Block& block, std::vector<ValueId>& outside) {
+    for (const ValueId input : block.inputs) origins_[input].block = &block;
+    for (std::size_t index = 0; index < block.nodes.size(); ++index) {
+      for (const ValueId output : block.nodes[index].outputs) {
+        if (output != omitted) origins_[output] = {&block, index};
       }
+      order_bodies(block.nodes[index]);
     }
+    std::vector<Edge> edges;
+    const auto read = [&](const std::vector<ValueId>& ids, std::optional<std::size_t> reader) {
+      for (const ValueId id : ids) {
+        if (id == omitted) continue;
+        const Origin& origin = origins_[id];
+        if (origin.block != &block) outside.push_back(id);
+        if (origin.block == &block && origin.node && reader)
+          edges.push_back({*origin.node, *reader});
+      }
+    };
+    for (std::size_t index = 0; index < block.nodes.size(); ++index) {
+      read(block.nodes[index].inputs, index);
+      read(block.nodes[index].captures, index);
+    }
+    read(block.outputs, std::nullopt);
+    if (std::ranges::any_of(edges, [](const Edge& edge) { return edge.writer >= edge.reader; }))
+      block.nodes = in_order(graph_, block.nodes, std::move(edges));
   }
-  for (const ValueId output : block.outputs) {
-    if (!readers.contains(output)) outside.insert(output);
+
+ private:
+  /// Where a value is defined.
+  struct Origin {
+    const Block* block = nullptr;
+    /// Not set for an input.
+    std::optional<std::size_t> node = {};
+  };
+
+  void order_bodies(Node& node) {
+    for (Block& body : node.bodies) order(body, node.captures);
+    std::ranges::sort(node.captures);
+    node.captures.erase(std::ranges::unique(node.captures).begin(), node.captures.end());
   }
-  for (const ValueId input : block.inputs) outside.erase(input);
-  block.nodes = in_order(graph, block.nodes, readers);
-}
+
+  const Graph& graph_;
+  std::vector<Origin> origins_;
+};
 
 }  // namespace
 
 void order_nodes(Graph& graph) {
-  std::unordered_set<ValueId> initializers;
-  order_block(graph, graph.main, initializers);
+  std::vector<ValueId> initializers;
+  Orderer(graph).order(graph.main, initializers);
 }
 
 }  // namespace tenon::onnx

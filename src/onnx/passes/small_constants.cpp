@@ -9,10 +9,11 @@ namespace tenon::onnx {
 namespace {
 
 bool is_small(const Type& type) {
-  if (type.kind != ValueKind::Tensor || !type.shape) return false;
+  if (type.kind != ValueKind::Tensor || !type.shape ||
+      !std::ranges::all_of(*type.shape, &Size::is_number))
+    return false;
   const Size count = product(*type.shape);
-  return count.is_number() && count.number() <= most_planned_elements &&
-         std::ranges::all_of(*type.shape, &Size::is_number);
+  return count.is_number() && count.number() <= most_planned_elements;
 }
 
 void run_on_constants(PlannedNode& planned, std::span<const Type> types) {

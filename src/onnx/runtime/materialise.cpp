@@ -1,10 +1,11 @@
 #include "onnx/runtime/materialise.hpp"
 
 #include <algorithm>
-#include <unordered_set>
+#include <map>
 
 #include "io/file.hpp"
 #include "onnx/graph/blame.hpp"
+#include "onnx/runtime/releases.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -24,6 +25,24 @@ bool attempt(bool may_never_run, detail::FunctionRef<void()> work) {
   }
 }
 
+/// Whether the node only views its first input, or moves it as bytes.
+bool only_rearranges(const Instruction& instruction) {
+  constexpr std::array<std::string_view, 8> operators{
+      "Flatten", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"};
+  return std::ranges::find(operators, instruction.op) != operators.end();
+}
+
+/// The tensor of a Constant node, if it has it in that form.
+const proto::Constant* literal_of(const Node& node) {
+  if (node.op_type != "Constant" || !node.domain.empty() || node.attributes.size() != 1)
+    return nullptr;
+  const auto& [name, content] = node.attributes[0];
+  return name == "value" ? std::get_if<proto::Constant>(content) : nullptr;
+}
+
+/// A way to pack that has no state, so that nodes can share what it gives for a constant.
+using PlainPacker = std::optional<detail::Weights> (*)(const Tensor&);
+
 class Materialiser {
  public:
   Materialiser(const Graph& graph, Plan plan, bool packs)
@@ -33,7 +52,7 @@ class Materialiser {
     program_->constants.resize(graph_.values.size());
     count_readers(plan_.main);
     program_->main = routine_of(plan_.main, false);
-    schedule_releases(program_->main, {});
+    schedule_releases(program_->main, graph_.values.size());
     for (const ValueId output : plan_.main.outputs) {
       program_->output_names.push_back(graph_.name_of(output));
       program_->output_types.push_back(plan_.types[output]);
@@ -59,22 +78,28 @@ class Materialiser {
   /// Null if the value is not constant.
   const Value* constant(ValueId id) {
     if (id == omitted) return nullptr;
-    std::optional<Value>& value = program_->constants[id];
-    if (!value && plan_.is_initialized[id])
-      value = program_->strings.intern(proto::unaligned_value(*graph_.values[id].initializer));
-    return value ? &*value : nullptr;
+    std::unique_ptr<Value>& value = program_->constants[id];
+    if (!value && plan_.is_initialized[id]) read(id, *graph_.values[id].initializer);
+    return value.get();
+  }
+
+  /// It stays in the file until a node needs it aligned, since most weights are only packed.
+  void read(ValueId id, const proto::Constant& constant) {
+    program_->constants[id] =
+        std::make_unique<Value>(program_->strings.intern(proto::unaligned_value(constant)));
   }
 
   void align(ValueId id) {
     const Value* value = constant(id);
     if (value != nullptr && value->kind() == ValueKind::Tensor)
-      program_->constants[id] = detail::aligned(value->tensor());
+      *program_->constants[id] = detail::aligned(value->tensor());
   }
 
   Routine routine_of(PlannedBlock& block, bool may_never_run) {
     Routine routine{block.inputs, block.outputs, {}, {}};
     for (PlannedNode& planned : block.nodes) {
       const Node& node = *planned.node;
+      if (planned.is_folded && read_literal(node, may_never_run)) continue;
       Instruction instruction{.name = graph_.name_of(node),
                               .op = qualified_type(node),
                               .opset = node.opset,
@@ -88,11 +113,14 @@ class Materialiser {
               [&] {
                 if (packs_ && !planned.is_folded)
                   pack_constants(planned, instruction, may_never_run);
-                read_constants(planned, instruction);
+                read_constants(instruction, planned.is_folded && only_rearranges(instruction)
+                                                ? 0
+                                                : planned.facts.unaligned_input);
                 for (PlannedBlock& body : planned.bodies)
                   instruction.bodies.push_back(routine_of(body, true));
               });
       const bool is_folded = planned.is_folded && fold(instruction, may_never_run);
+      if (planned.is_folded && !is_folded) read_constants(instruction, std::nullopt);
       // A constant goes once all its readers have folded or packed it.
       for (std::size_t index = 0; index < node.inputs.size(); ++index) {
         const ValueId input = node.inputs[index];
@@ -113,17 +141,36 @@ class Materialiser {
           index < instruction.inputs.size() ? constant(instruction.inputs[index]) : nullptr;
       if (value == nullptr) continue;
       instruction.packed.resize(instruction.inputs.size());
-      attempt(may_never_run, [&] { instruction.packed[index] = packing.pack(value->tensor()); });
+      attempt(may_never_run,
+              [&] { instruction.packed[index] = pack(packing, instruction.inputs[index]); });
       if (!instruction.packed[index]) continue;
       detail::release_pages(value->tensor());
       instruction.inputs[index] = omitted;
     }
   }
 
-  void read_constants(const PlannedNode& planned, const Instruction& instruction) {
+  std::optional<detail::Weights> pack(const NodeFacts::Packing& packing, ValueId id) {
+    const Tensor& tensor = constant(id)->tensor();
+    const PlainPacker* plain = packing.pack.target<PlainPacker>();
+    if (plain == nullptr) return packing.pack(tensor);
+    std::optional<detail::Weights>& shared =
+        packed_[{id, reinterpret_cast<std::uintptr_t>(*plain)}];
+    if (!shared) shared = packing.pack(tensor);
+    return shared;
+  }
+
+  bool read_literal(const Node& node, bool may_never_run) {
+    const proto::Constant* literal = literal_of(node);
+    if (literal == nullptr || node.outputs.size() != 1 || node.outputs[0] == omitted) return false;
+    return blaming(
+        [&] { return graph_.describe(node); },
+        [&] { return attempt(may_never_run, [&] { read(node.outputs[0], *literal); }); });
+  }
+
+  void read_constants(const Instruction& instruction, std::optional<std::size_t> unaligned) {
     for (std::size_t index = 0; index < instruction.inputs.size(); ++index) {
       constant(instruction.inputs[index]);
-      if (planned.facts.unaligned_input != index) align(instruction.inputs[index]);
+      if (unaligned != index) align(instruction.inputs[index]);
     }
   }
 
@@ -137,36 +184,13 @@ class Materialiser {
     });
   }
 
-  /// A routine releases the values that it defines, and the outer ones in `inherited`.
-  static void schedule_releases(Routine& routine, const std::vector<ValueId>& inherited) {
-    std::unordered_set<ValueId> held(routine.inputs.begin(), routine.inputs.end());
-    held.insert(inherited.begin(), inherited.end());
-    for (const Instruction& instruction : routine.instructions)
-      held.insert(instruction.outputs.begin(), instruction.outputs.end());
-    held.erase(omitted);
-    const auto release = [&](const std::vector<ValueId>& ids, std::vector<ValueId>& list) {
-      for (const ValueId id : ids) {
-        if (held.erase(id) != 0) list.push_back(id);
-      }
-    };
-    release(routine.outputs, routine.released);
-    for (auto instruction = routine.instructions.rbegin();
-         instruction != routine.instructions.rend(); ++instruction) {
-      for (const auto* ids : {&instruction->outputs, &instruction->inputs, &instruction->captures})
-        release(*ids, instruction->released);
-      // A branch runs once at most, so it may release what nothing reads after its node.
-      const bool runs_once = instruction->op == "If";
-      for (Routine& body : instruction->bodies)
-        schedule_releases(body, runs_once ? instruction->released : std::vector<ValueId>());
-    }
-    release(routine.inputs, routine.released);
-  }
-
   const Graph& graph_;
   Plan plan_;
   bool packs_;
   /// How many nodes, and outputs of graphs, still read each value.
   std::vector<std::size_t> readers_;
+  /// By the constant and its `PlainPacker`.
+  std::map<std::pair<ValueId, std::uintptr_t>, std::optional<detail::Weights>> packed_;
   std::unique_ptr<Program> program_ = std::make_unique<Program>();
 };
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/allocator.hpp"
+#include "onnx/runtime/output_shelf.hpp"
 
 namespace tenon::onnx {
 
@@ -35,7 +36,8 @@ struct Needs {
 
 class RunMemory {
  public:
-  explicit RunMemory(std::size_t caller_regions) : bases_(FirstInput + caller_regions) {}
+  RunMemory(std::size_t inputs, std::size_t outputs)
+      : bases_(FirstInput + inputs + outputs), outputs_(outputs) {}
 
   std::byte* resolve(const Address& address) const {
     return bases_[address.region] + address.offset;
@@ -45,6 +47,7 @@ class RunMemory {
 
   void set_base(std::size_t region, std::byte* base);
   void reserve(const Needs& needs);
+  Tensor new_output(const detail::Layout& layout) { return outputs_.take(layout); }
 
  private:
   void grow(Region region, std::size_t bytes, std::size_t kept);
@@ -52,6 +55,7 @@ class RunMemory {
   std::vector<std::byte*> bases_;
   std::array<detail::Buffer, FirstInput> buffers_;
   std::uint64_t version_ = 1;
+  OutputShelf outputs_;
 };
 
 }  // namespace tenon::onnx

@@ -12,8 +12,7 @@ using Values = Program::Values;
 /// Null if the value is omitted.
 const Value* find(const Program& program, ValueId id, const Values& values) {
   if (id == omitted) return nullptr;
-  const std::optional<Value>& value = program.constants[id] ? program.constants[id] : values[id];
-  return &value.value();
+  return program.constants[id] ? program.constants[id].get() : values[id].get();
 }
 
 /// Whether nothing sees the value of an input but the kernel, through that input.
@@ -27,7 +26,7 @@ std::vector<Value> call(const Program& program, const Routine& routine,
                         std::vector<Value> arguments, Values& values, StringPool& pool,
                         Observer before) {
   for (std::size_t index = 0; index < arguments.size(); ++index)
-    values[routine.inputs.at(index)] = std::move(arguments[index]);
+    values[routine.inputs.at(index)] = std::make_unique<Value>(std::move(arguments[index]));
   for (const Instruction& instruction : routine.instructions)
     program.execute(instruction, values, pool, before);
   std::vector<Value> results;
@@ -66,7 +65,7 @@ void Program::execute(const Instruction& instruction, Values& values, StringPool
           [&] { instruction.kernel({inputs, instruction.packed, pool, run_body}, outputs); });
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const ValueId id = instruction.outputs[index];
-    if (id != omitted) values[id] = std::move(outputs[index]);
+    if (id != omitted) values[id] = std::make_unique<Value>(std::move(outputs[index]));
   }
   for (const ValueId id : instruction.released) values[id].reset();
 }

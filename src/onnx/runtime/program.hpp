@@ -43,7 +43,8 @@ using Observer = detail::FunctionRef<void(const Instruction*)>;
 
 /// It needs neither its graph nor its plan.
 struct Program {
-  using Values = std::vector<std::optional<Value>>;
+  /// Null for those that are not held, as most are not at any time.
+  using Values = std::vector<std::unique_ptr<Value>>;
 
   /// Runs each kernel in the current context. `pool` extends `strings`.
   std::vector<Value> run(std::vector<Value> inputs, StringPool& pool, Observer before) const;

@@ -7,17 +7,17 @@ namespace {
 
 using detail::TensorAccess;
 
-Tensor new_output(const Segment::Result& result, const Invocation& call, std::size_t output) {
-  if (result.donor) return TensorAccess::view(call.inputs[*result.donor], result.layout);
-  return detail::explained(
-      [&] { return "output " + detail::quoted(call.program.output_names[output]); },
-      [&] { return detail::heap_tensor(result.layout); });
-}
-
 void set_outputs(std::span<const Segment::Result> results, RunMemory& memory, Invocation& call) {
   for (std::size_t index = 0; index < results.size(); ++index) {
+    const Segment::Result& result = results[index];
     std::optional<Tensor>& output = call.outputs[index];
-    if (!call.is_bound) output = new_output(results[index], call, index);
+    if (result.donor) {
+      output = TensorAccess::view(call.inputs[*result.donor], result.layout);
+    } else if (!call.is_bound) {
+      output = detail::explained(
+          [&] { return "output " + detail::quoted(call.program.output_names[index]); },
+          [&] { return memory.new_output(result.layout); });
+    }
     if (output) memory.set_base(call.output_region(index), TensorAccess::data(*output));
   }
 }

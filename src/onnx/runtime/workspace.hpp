@@ -10,7 +10,7 @@ namespace tenon::onnx {
 class Workspace {
  public:
   explicit Workspace(const Program& program)
-      : memory_(program.main.inputs.size() + program.main.outputs.size()) {}
+      : memory_(program.main.inputs.size(), program.main.outputs.size()) {}
 
   /// Replays what it has for the layouts of the inputs, and records the rest. Returns whether there
   /// was no rest. A workspace that serves a bound call serves no other.
