@@ -44,6 +44,7 @@ tenon_sources += files(
   'movement/copy.cpp',
   'movement/gather.cpp',
   'movement/index_rows_simd.cpp',
+  'movement/interleave.cpp',
   'movement/mask.cpp',
   'movement/pad.cpp',
   'movement/repeat.cpp',

@@ -6,6 +6,7 @@
 #include "core/integer_math.hpp"
 #include "core/sequence.hpp"
 #include "kernels/movement/copy.hpp"
+#include "kernels/movement/interleave.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
 #include "ops/view.hpp"
@@ -18,6 +19,8 @@ using namespace detail;
 namespace {
 
 StepPointer prepare_concat(const Signature& signature, std::size_t axis) {
+  if (StepPointer step = kernels::prepare_interleave(signature.inputs, signature.output, axis))
+    return step;
   auto copies = std::make_unique<Sequence>();
   Layout place = signature.output;
   std::ptrdiff_t offset = 0;

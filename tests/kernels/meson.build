@@ -4,6 +4,7 @@ test_sources += files(
   'conversion_test.cpp',
   'curves_test.cpp',
   'filter_test.cpp',
+  'interleave_test.cpp',
   'layer_test.cpp',
   'product_test.cpp',
 )
