@@ -280,13 +280,35 @@ Kernel widened(NodePlan& node, const Formula& formula) {
   });
 }
 
-/// For each element, the sum over the `size` channels around it.
-Tensor sum_of_neighbours(const Tensor& x, std::int64_t size) {
-  const std::int64_t farthest = x.size(1) - 1;
-  if (x.numel() == 0) return x;
+/// With zeros around its channels, which stay innermost if they are.
+Tensor with_padded_channels(const Tensor& x, PadWidth width) {
+  const std::int64_t axis = x.strides()[1] == 1 ? x.rank() - 1 : 1;
   std::vector<PadWidth> widths(x.rank());
-  widths[1] = {std::min((size - 1) / 2, farthest), std::min(size / 2, farthest)};
-  return sum(sliding_window_view(pad(x, widths), {widths[1].before + 1 + widths[1].after}, 1), -1);
+  widths[axis] = width;
+  return moveaxis(pad(moveaxis(x, 1, axis), widths), axis, 1);
+}
+
+/// For each element, the sum over the `size` channels around it.
+Expression sum_of_neighbours(const Tensor& x, std::int64_t size) {
+  // Up to this many terms, one pass adds shifted views faster than a reduction adds windows.
+  constexpr std::int64_t most_views = 9;
+  const std::int64_t channels = x.size(1);
+  if (x.numel() == 0) return Expression(x);
+  const PadWidth width{std::min((size - 1) / 2, channels - 1), std::min(size / 2, channels - 1)};
+  const std::int64_t count = width.before + 1 + width.after;
+  const Tensor windows = sliding_window_view(with_padded_channels(x, width), {count}, 1);
+  if (count > most_views) return Expression(sum(windows, -1));
+  Expression total(windows.select(-1, 0));
+  for (std::int64_t index = 1; index < count; ++index)
+    total = total + Expression(windows.select(-1, index));
+  return total;
+}
+
+/// Nearly every model has the exponent 0.75, and square roots cost far less than a power.
+Expression raised(const Expression& base, double exponent) {
+  if (exponent != 0.75) return pow(base, exponent);
+  const Expression root = Expression::of(Op::Sqrt, {base});
+  return root * Expression::of(Op::Sqrt, {root});
 }
 
 Kernel plan_local_response_norm(NodePlan& node) {
@@ -296,8 +318,8 @@ Kernel plan_local_response_norm(NodePlan& node) {
   const double beta = node.real("beta", 0.75F);
   const double bias = node.real("bias", 1);
   return widened(node, [=](const Tensor& x) {
-    const Tensor energy = add(mul(sum_of_neighbours(square(x), size), scale), bias);
-    return tenon::div(x, tenon::pow(energy, beta));
+    const Expression energy = (sum_of_neighbours(square(x), size) * scale) + bias;
+    return (Expression(x) / raised(energy, beta)).evaluate(x.dtype());
   });
 }
 
