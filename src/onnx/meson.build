@@ -80,6 +80,7 @@ onnx_sources = files(
   'passes/fuse_activation.cpp',
   'passes/fuse_affine.cpp',
   'passes/fuse_attention.cpp',
+  'passes/fuse_batch_norm.cpp',
   'passes/fuse_chain.cpp',
   'passes/fuse_epilogue.cpp',
   'passes/fuse_group_norm.cpp',

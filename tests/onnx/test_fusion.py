@@ -41,6 +41,7 @@ NORMS = [
         NORM.replace("[-1]", "[1]").replace("gain", "plane").replace("bias", "shift"),
         "LayerNormalization",
     ),
+    (NORM.replace("ReduceMean<axes = [-1]>", "GlobalAveragePool"), "LayerNormalization"),
     (ROOT + "y = Div(d, r)", "LayerNormalization"),
     (ROOT + "q = Div(d, r) y = Add(q, z)", "LayerNormalization Add"),
     (INVERSE + "q = Mul(i, d) y = Mul(gain, q)", "LayerNormalization"),

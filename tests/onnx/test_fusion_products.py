@@ -49,6 +49,11 @@ SCALES = [
     ("a = Gemm<alpha = 2.0, beta = 3.0>(rows, w, bias) y = Mul(a, gain)", "Gemm+Mul"),
     ("a = Gemm<transB = 1>(rows, narrow) b = Add(a, two) y = Div(b, triple)", "Gemm+Add+Div"),
     (f"a = MatMul(x, w) y = {NORM}", "MatMul BatchNormalization"),
+    (
+        f"a = Softmax(x) b = {NORM} c = Mul(b, plane) y = Add(shift, c)",
+        "Softmax BatchNormalization+Mul+Add",
+    ),
+    (f"a = Abs(x) b = {NORM} c = Mul(b, two) d = Add(c, plane) y = Relu(d)", "Elementwise"),
     (f"a = Relu(x) b = {NORM} y = Relu(b)", "Elementwise"),
 ]
 PADS = [

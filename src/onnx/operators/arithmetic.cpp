@@ -44,11 +44,8 @@ Expression combined(Arguments terms, Op op) {
 /// The kernel of a formula of any number of inputs.
 Kernel variadic_kernel(NodePlan& node, DType dtype, ChainFormula formula) {
   if (node.input_count() <= inputs_per_pass) joins_chains(node, formula);
-  return single([dtype, formula = std::move(formula)](const Inputs& inputs) {
-    if (inputs.size() == 1) return inputs[0];
-    const std::vector<Tensor> tensors = inputs.tensors();
-    return formula(std::vector<Expression>(tensors.begin(), tensors.end())).evaluate(dtype);
-  });
+  if (node.input_count() == 1) return single([](const Inputs& inputs) { return inputs[0]; });
+  return formula_kernel(std::move(formula), dtype);
 }
 
 DType gives_broadcast(NodePlan& node, Op op) {

@@ -39,6 +39,13 @@ void joins_chains(NodePlan& node, ChainFormula formula) {
   if (node.opset() >= 7 || node.input_count() == 1) node.facts().formula = std::move(formula);
 }
 
+Kernel formula_kernel(ChainFormula formula, DType dtype) {
+  return single([formula = std::move(formula), dtype](const Inputs& inputs) {
+    const std::vector<Tensor> tensors = inputs.tensors();
+    return formula(std::vector<Expression>(tensors.begin(), tensors.end())).evaluate(dtype);
+  });
+}
+
 Kernel plan_unary_row(NodePlan& node, Op op) {
   node.gives_like(node.uses(op, node.dtype(0)), 0);
   joins_chains(node, [op](Arguments x) { return Expression::of(op, {x[0]}); });

@@ -36,6 +36,9 @@ using Arguments = std::span<const Expression>;
 /// Lets a node whose inputs broadcast join chains, which convert the formula to its output's dtype.
 void joins_chains(NodePlan& node, ChainFormula formula);
 
+/// The kernel of a formula of all the inputs, none of which is omitted.
+Kernel formula_kernel(ChainFormula formula, DType dtype);
+
 /// One row of the table on the only input.
 Kernel plan_unary_row(NodePlan& node, Op op);
 

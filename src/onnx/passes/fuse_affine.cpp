@@ -162,8 +162,7 @@ class ShiftedProduct {
  public:
   ShiftedProduct(const Wiring& wiring, const Parts& parts, const Channels& channels,
                  std::vector<ValueId> ids)
-      : kernel_(parts[0]->kernel),
-        product_(parts[0]->facts.product),
+      : product_(parts[0]->facts.product),
         steps_(members_of(wiring, {parts.begin() + 1, parts.end()})),
         result_(output_of(*parts[0])),
         channels_(channels),
@@ -179,11 +178,7 @@ class ShiftedProduct {
     if (!inputs.has(1)) packed[1] = inputs.weights(1);
     if (!channels_.is_filter) epilogue.terms.insert(epilogue.terms.begin(), bias);
     const auto bodies = &no_body;
-    const Inputs shifted(values, packed, inputs.strings(), bodies);
-    if (product_) return product_(shifted, std::move(epilogue));
-    Value result;
-    kernel_(shifted, {&result, 1});
-    return epilogue.apply(result.tensor());
+    return product_({values, packed, inputs.strings(), bodies}, std::move(epilogue));
   }
 
  private:
@@ -194,7 +189,6 @@ class ShiftedProduct {
     return mul(inputs[2], uniform(beta_, shape));
   }
 
-  Kernel kernel_;
   ProductKernel product_;
   std::vector<Member> steps_;
   /// What the first step reads.
@@ -217,7 +211,7 @@ Fusion affine_fusion(const Wiring& wiring, const Parts& parts, const Channels& c
   Fusion fusion{joined_type(parts), parts, ids,
                 single([kernel](const Inputs& inputs) { return kernel(inputs, {}); })};
   fusion.facts.packings = product.facts.packings;
-  if (product.facts.product) fusion.facts.product = kernel;
+  fusion.facts.product = kernel;
   fusion.attributes = product.node->attributes;
   if (factors.empty()) return fusion;
   constants.insert(constants.begin(), weights);
@@ -229,7 +223,7 @@ Fusion affine_fusion(const Wiring& wiring, const Parts& parts, const Channels& c
 }  // namespace
 
 std::optional<Fusion> match_affine(const Wiring& wiring, PlannedNode& product) {
-  if (!wiring.is_constant(input_of(product, 1))) return std::nullopt;
+  if (!product.facts.product || !wiring.is_constant(input_of(product, 1))) return std::nullopt;
   const std::optional<Channels> channels = channels_of(wiring, product);
   if (!channels) return std::nullopt;
   const Matcher matcher(wiring, *channels);

@@ -1,5 +1,6 @@
 // Layer norm and RMS norm, as exporters write them out.
 #include <algorithm>
+#include <numeric>
 
 #include "onnx/passes/affine_tail.hpp"
 #include "onnx/passes/group.hpp"
@@ -114,6 +115,12 @@ class Matcher {
     return wiring_.is_constant(norm.tail.gain) ? input_of(*node, 1 - side) : omitted;
   }
 
+  /// TensorFlow's exporter turns a mean over all the later axes into pooling.
+  PlannedNode* mean_behind(ValueId value) const {
+    PlannedNode* mean = wiring_.maker(value, "ReduceMean");
+    return mean != nullptr ? mean : wiring_.maker(value, "GlobalAveragePool");
+  }
+
   /// Those of a mean that keeps them, counted from the end if the rank is known. Otherwise none.
   List axes_of(const PlannedNode& mean) const {
     if (attribute_of<std::int64_t>(mean, "keepdims") == 0) return {};
@@ -122,6 +129,10 @@ class Matcher {
                                            : attribute_of<List>(mean, "axes");
     List axes = listed.value_or(List());
     const std::int64_t rank = wiring_.rank(input_of(mean, 0)).value_or(0);
+    if (is_operator(mean, "GlobalAveragePool")) {
+      axes.resize(std::max<std::int64_t>(rank - 2, 0));
+      std::iota(axes.begin(), axes.end(), 2);
+    }
     for (std::int64_t& axis : axes) axis -= axis >= 0 && axis < rank ? rank : 0;
     std::ranges::sort(axes);
     return std::ranges::adjacent_find(axes) == axes.end() ? axes : List();
@@ -132,9 +143,10 @@ class Matcher {
     const PlannedNode* sum = take(value, "Add");
     if (sum == nullptr) return omitted;
     const std::size_t side = wiring_.is_constant(input_of(*sum, 0)) ? 1 : 0;
-    const PlannedNode* mean = take(input_of(*sum, side), "ReduceMean");
+    PlannedNode* mean = mean_behind(input_of(*sum, side));
     const auto epsilon = wiring_.scalar(input_of(*sum, 1 - side), input_of(*sum, side));
     if (mean == nullptr || !epsilon) return omitted;
+    parts.push_back(mean);
     norm.epsilon = *epsilon;
     norm.axes = axes_of(*mean);
     return norm.axes.empty() ? omitted : square_of(input_of(*mean, 0));
@@ -144,7 +156,7 @@ class Matcher {
   bool match_centring(ValueId deviation) {
     PlannedNode* difference = wiring_.maker(deviation, "Sub");
     if (difference == nullptr) return false;
-    PlannedNode* mean = wiring_.maker(input_of(*difference, 1), "ReduceMean");
+    PlannedNode* mean = mean_behind(input_of(*difference, 1));
     if (mean == nullptr || input_of(*mean, 0) != input_of(*difference, 0) ||
         axes_of(*mean) != norm.axes)
       return false;

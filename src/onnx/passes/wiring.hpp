@@ -141,6 +141,7 @@ std::optional<Fusion> match_layer_norm(const Wiring& wiring, PlannedNode& scalin
 std::optional<Fusion> match_group_norm(const Wiring& wiring, PlannedNode& instance_norm);
 std::optional<Fusion> match_attention(const Wiring& wiring, PlannedNode& last);
 std::optional<Fusion> match_affine(const Wiring& wiring, PlannedNode& product);
+std::optional<Fusion> match_batch_norm(const Wiring& wiring, PlannedNode& norm);
 std::optional<Fusion> match_epilogue(const Wiring& wiring, PlannedNode& product);
 std::optional<Fusion> match_chain(const Wiring& wiring, PlannedNode& last);
 
