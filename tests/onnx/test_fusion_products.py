@@ -25,7 +25,8 @@ EPILOGUES = [
     ("a = Gemm(rows, w, bias) b = Reshape(a, as_image) y = Tanh(b)", "Gemm+Reshape+Tanh"),
     ("a = Gemm(rows, w, bias) b = Reshape(a, as_image) y = Add(x, b)", "Gemm+Reshape+Add"),
     (
-        "a = MatMul(rows, w) b = Reshape(a, as_image) c = Add(b, bias) d = Add(c, mask) y = Relu(d)",
+        "a = MatMul(rows, w) b = Reshape(a, as_image) c = Add(b, bias) d = Add(c, mask) "
+        "y = Relu(d)",
         "MatMul+Reshape+Add+Add+Relu",
     ),
     (

@@ -270,3 +270,15 @@ def test_named_sizes_are_kept(last, shape):
 )
 def test_errors(culprit, message):
     assert message in refusal("run", save_model(make_model([culprit], [], constants=CONSTANTS)))
+
+
+@pytest.mark.parametrize(("size", "beta"), [(5, 0.75), (4, 0.5), (11, 0.75)])
+def test_local_response_norm_of_an_image_with_its_channels_last(size, beta, model):
+    x = np.random.default_rng(size).uniform(-2, 2, (2, 3, 14)).astype(np.float32)
+    around = [x[..., max(c - (size - 1) // 2, 0) : c + size // 2 + 1] for c in range(14)]
+    energy = np.stack([np.square(window).sum(-1) for window in around], 1)
+    model(f"""g(float[2, 3, 14] x) => (float[2, 14, 3] y) {{
+        t = Transpose<perm = [0, 2, 1]>(x)
+        y = LRN<size = {size}, alpha = {float(size)}, beta = {beta}>(t) }}""").gives(
+        ([x], [x.transpose(0, 2, 1) / (1 + energy) ** beta])
+    )

@@ -68,7 +68,9 @@ std::optional<Fusion> match_padding(const Wiring& wiring, PlannedNode& conv) {
                 .attributes = padded.attributes};
   const proto::Attribute::Content content = std::move(*pads);
   padded.attributes.emplace_back("pads", &content);
-  const auto no_bodies = [](const Block&, const std::vector<Type>&) { return Body(); };
+  const auto no_bodies = [](const Block&, std::vector<Type> given) {
+    return Body{0, std::move(given)};
+  };
   NodePlan planner(padded, wiring.types(), no_bodies);
   fusion.kernel = plan_operator(padded, planner);
   fusion.facts = std::move(planner.facts());
