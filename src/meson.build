@@ -1,25 +1,20 @@
 # Highway compiles each *_simd.cpp once for each target. On x86 those are SSE2, AVX2 and AVX-512.
 # The kernels keep vectors in arrays, which rules out the targets whose vectors have no fixed size.
-unused_targets = [
-  'SSSE3',
-  'SSE4',
-  'AVX3_DL',
-  'AVX3_ZEN4',
-  'AVX3_SPR',
-  'AVX10_2',
-  'SVE',
-  'SVE2',
-  'SVE_256',
-  'SVE2_128',
-  'RVV',
-]
-disabled_targets = []
-foreach target : unused_targets
-  if cpp.has_define('HWY_' + target, prefix: '#include <hwy/detect_targets.h>', dependencies: hwy_dep)
-    disabled_targets += 'HWY_' + target
-  endif
+# Those with dot instructions are only for files that include kernels/simd/dot_targets.hpp.
+target_sets = {
+  'unused': ['SSSE3', 'SSE4', 'AVX10_2', 'SVE', 'SVE2', 'SVE_256', 'SVE2_128', 'RVV'],
+  'dot': ['AVX3_DL', 'AVX3_ZEN4', 'AVX3_SPR'],
+}
+simd_args = ['-DHWY_DISABLED_TARGETS=(TENON_UNUSED_TARGETS|TENON_DOT_TARGETS)']
+foreach name, targets : target_sets
+  known = []
+  foreach target : targets
+    if cpp.has_define('HWY_' + target, prefix: '#include <hwy/detect_targets.h>', dependencies: hwy_dep)
+      known += 'HWY_' + target
+    endif
+  endforeach
+  simd_args += '-DTENON_@0@_TARGETS=(@1@)'.format(name.to_upper(), '|'.join(known))
 endforeach
-simd_args = ['-DHWY_DISABLED_TARGETS=(@0@)'.format('|'.join(disabled_targets))]
 if get_option('simd') == 'host'
   simd_args += ['-march=native', '-DHWY_COMPILE_ONLY_STATIC']
 endif

@@ -60,6 +60,7 @@ tenon_sources += files(
   'product/inner_product.cpp',
   'product/matrix_product.cpp',
   'product/packed_weights.cpp',
+  'product/paired_tile_simd.cpp',
   'product/tile_product.cpp',
   'product/tile_simd.cpp',
   'random/distribution_simd.cpp',

@@ -339,7 +339,7 @@ std::optional<Weights> detail::pack_matrix(const Tensor& matrix) {
                  .shape = matrix.shape(),
                  .packed = std::make_shared<kernels::PackedWeights>(
                      row, Roles{{}, {0}, {1}}.of(layout_of(matrix)), TensorAccess::data(matrix),
-                     Context::current().threads())};
+                     Context::current().threads(), matrix.size(0))};
 }
 
 }  // namespace tenon

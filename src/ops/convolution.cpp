@@ -161,13 +161,14 @@ std::optional<Weights> detail::pack_filter(const Tensor& filter, std::int64_t gr
                  .shape = filter.shape(),
                  .packed = std::make_shared<kernels::PackedWeights>(
                      row, kernels::filter_matrices(layout_of(filter), groups),
-                     TensorAccess::data(filter), Context::current().threads())};
+                     TensorAccess::data(filter), Context::current().threads(), filter.size(1))};
 }
 
 std::optional<Weights> detail::pack_transposed_filter(const Tensor& filter,
                                                       const ConvTransposeOptions& options) {
   const Shape& shape = filter.shape();
-  if (filter.dtype() != DType::F32 || !is_filter(shape, options.groups) || shape.numel() == 0)
+  if (kernels::widened(filter.dtype()) != DType::F32 || !is_filter(shape, options.groups) ||
+      shape.numel() == 0)
     return {};
   // Which taps a phase has depends on neither the image nor its padding.
   Shape image = shape;
@@ -175,7 +176,7 @@ std::optional<Weights> detail::pack_transposed_filter(const Tensor& filter,
   const kernels::Window window = make_transposed_window(
       "conv_transpose", image, {std::span(shape).subspan(2), options.stride, {0}, options.dilation},
       {0});
-  return Weights{.dtype = DType::F32,
+  return Weights{.dtype = filter.dtype(),
                  .shape = shape,
                  .filter = kernels::transposed_filter({layout_of(filter), options.groups, window},
                                                       TensorAccess::data(filter),

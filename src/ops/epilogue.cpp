@@ -23,7 +23,8 @@ std::optional<kernels::Activation> Epilogue::take_activation() {
 
 Tensor Epilogue::apply(Tensor product) const {
   for (const Tensor& term : terms) product = add(product, term);
-  return activation ? activate(Expression(product), *activation).evaluate(DType::F32) : product;
+  return activation ? activate(Expression(product), *activation).evaluate(product.dtype())
+                    : product;
 }
 
 }  // namespace tenon::detail

@@ -9,7 +9,7 @@
 
 namespace tenon::detail {
 
-/// A product that has one makes a new f32 tensor.
+/// A product that has one makes a new tensor of f32, f16 or bf16.
 struct Epilogue {
   /// Added in turn. They broadcast as in `add`.
   std::vector<Tensor> terms = {};

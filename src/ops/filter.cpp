@@ -36,7 +36,7 @@ int winograd_side(const Shape& filter, const FilterUse& use) {
 
 std::optional<Weights> choose_filter(const Tensor& filter, const FilterUse& use) {
   const Shape& shape = filter.shape();
-  if (filter.dtype() != DType::F32) return pack_filter(filter, use.groups);
+  if (kernels::widened(filter.dtype()) != DType::F32) return pack_filter(filter, use.groups);
   std::shared_ptr<const kernels::Filter> own;
   if (is_depthwise(shape, use.groups)) {
     own = kernels::depthwise_filter(layout_of(filter), TensorAccess::data(filter));
@@ -45,26 +45,26 @@ std::optional<Weights> choose_filter(const Tensor& filter, const FilterUse& use)
                                    Context::current().threads());
   }
   if (!own) return pack_filter(filter, use.groups);
-  return Weights{.dtype = DType::F32, .shape = shape, .filter = std::move(own)};
+  return Weights{.dtype = filter.dtype(), .shape = shape, .filter = std::move(own)};
 }
 
 Tensor run_filter(const kernels::Filter& filter, FilterInputs inputs, const kernels::Window& window,
                   const Shape& shape) {
   const IntList order = channels_last(shape.size());
   const std::optional<Tensor> residual = inputs.epilogue.take_term(shape);
-  const kernels::Activator activator(inputs.epilogue.take_activation());
+  const DType dtype = inputs.image.dtype();
   std::vector<Tensor> operands{inputs.image.permute(order).contiguous()};
   if (residual) operands.push_back(residual->broadcast_to(shape).permute(order).contiguous());
-  if (inputs.bias) operands.push_back(inputs.bias->contiguous());
+  if (inputs.bias) operands.push_back(inputs.bias->to(DType::F32).contiguous());
   Context& context = Context::current();
-  const Tensor output = context.allocate(Layout::dense(DType::F32, shape, order), operands);
+  const Tensor output = context.allocate(Layout::dense(dtype, shape, order), operands);
   if (output.numel() != 0) {
-    context.execute(filter.prepare({.image = Layout::dense(DType::F32, inputs.image.shape(), order),
+    context.execute(filter.prepare({.image = Layout::dense(dtype, inputs.image.shape(), order),
                                     .output = layout_of(output),
                                     .window = window,
                                     .has_residual = residual.has_value(),
                                     .has_bias = inputs.bias.has_value(),
-                                    .activator = activator}),
+                                    .activation = inputs.epilogue.take_activation()}),
                     operands, {&output, 1});
   }
   return inputs.epilogue.apply(output);

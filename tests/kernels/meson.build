@@ -5,6 +5,7 @@ test_sources += files(
   'curves_test.cpp',
   'filter_test.cpp',
   'interleave_test.cpp',
+  'half_product_test.cpp',
   'layer_test.cpp',
   'product_test.cpp',
 )

@@ -24,7 +24,9 @@ struct DepthwiseWeights {
   WeightMemory memory = {};
 
   const float* data() const { return reinterpret_cast<const float*>(memory.data()); }
-  const float* zeros() const { return data() + (taps * members * channels); }
+  const std::byte* zeros() const {
+    return memory.data() + (taps * members * channels * sizeof(float));
+  }
 };
 
 class DepthwiseStep : public Step {
@@ -32,7 +34,8 @@ class DepthwiseStep : public Step {
   DepthwiseStep(FilterCall call, const DepthwiseWeights& weights)
       : call_(std::move(call)),
         weights_(weights),
-        sliding_(weights.members == 1 ? sliding_kernel(call_.window.back()) : nullptr),
+        sliding_(weights.members == 1 ? sliding_kernel(call_.image.dtype, call_.window.back())
+                                      : nullptr),
         walk_(sliding_ != nullptr ? line_walk(call_.window, call_.image)
                                   : WindowWalk(call_.window, call_.image)),
         pixels_(call_.image.shape[0]) {
@@ -50,12 +53,11 @@ class DepthwiseStep : public Step {
   void run(const Frame& frame) const override {
     frame.threads.run(divide_up(pixels_, height_), [&](int64_t task) {
       const Range pixels = piece(task * height_, height_, pixels_);
-      const Finish finish = Finish::of(call_, frame).after(pixels.first * weights_.channels);
+      const Finish finish = Finish::of(call_, activator_, frame).after(pixels.first * pixel_bytes_);
       sliding_ != nullptr ? convolve_lines(frame, pixels, finish)
                           : convolve_pixels(frame, pixels, finish);
-      call_.activator.finish(
-          dense_block(reinterpret_cast<std::byte*>(finish.out), DType::F32, weights_.channels),
-          pixels.count, weights_.channels);
+      activator_.finish(dense_block(finish.out, call_.output.dtype, weights_.channels),
+                        pixels.count, weights_.channels);
     });
   }
 
@@ -64,14 +66,14 @@ class DepthwiseStep : public Step {
     const int64_t taps = weights_.taps;
     const int64_t pitch = round_up(pixels.count, depthwise_group);
     TileScope scope;
-    auto* inputs = scope.take_array<const float*>(taps * pitch);
+    auto* inputs = scope.take_array<const std::byte*>(taps * pitch);
     std::fill_n(inputs, taps * pitch, weights_.zeros());
     const std::ptrdiff_t pixel_pitch = walk_.pixel_pitch();
     walk_.for_each_run(pixels, {.count = taps}, [&](const WindowRun& run) {
       const ConstBlock line{frame.inputs[0] + run.offset, pixel_pitch};
-      const float** pointers = inputs + (run.tap * pitch) + run.pixels.first;
+      const std::byte** pointers = inputs + (run.tap * pitch) + run.pixels.first;
       for (int64_t pixel = 0, count = run.pixels.count; pixel < count; ++pixel)
-        pointers[pixel] = line.row_as<const float>(pixel);
+        pointers[pixel] = line.row(pixel);
     });
     weights_.kernel(
         {inputs, weights_.data(), pixels.count, taps, weights_.channels, weights_.members, finish});
@@ -80,17 +82,16 @@ class DepthwiseStep : public Step {
   void convolve_lines(const Frame& frame, const Range& pixels, const Finish& finish) const {
     const WindowAxis& axis = call_.window.back();
     TileScope scope;
-    auto* inputs = scope.take_array<const float*>(walk_.taps());
+    auto* inputs = scope.take_array<const std::byte*>(walk_.taps());
     for (int64_t done = 0; done < pixels.count;) {
       const Range outputs =
           piece((pixels.first + done) % axis.output, pixels.count - done, axis.output);
       std::fill_n(inputs, walk_.taps(), nullptr);
       walk_.for_each_run(
-          {pixels.first + done, 1}, {.count = walk_.taps()}, [&](const WindowRun& run) {
-            inputs[run.tap] = reinterpret_cast<const float*>(frame.inputs[0] + run.offset);
-          });
+          {pixels.first + done, 1}, {.count = walk_.taps()},
+          [&](const WindowRun& run) { inputs[run.tap] = frame.inputs[0] + run.offset; });
       sliding_({inputs, weights_.data(), walk_.taps(), weights_.channels, axis, outputs,
-                finish.after(done * weights_.channels)});
+                finish.after(done * pixel_bytes_)});
       done += outputs.count;
     }
   }
@@ -101,6 +102,8 @@ class DepthwiseStep : public Step {
   WindowWalk walk_;
   int64_t pixels_;
   int64_t height_ = 1;
+  int64_t pixel_bytes_ = weights_.channels * pitch_of(call_.image.dtype);
+  Activator activator_{call_.activation, call_.output.dtype};
 };
 
 class DepthwiseFilter : public Filter {
@@ -129,7 +132,7 @@ class DepthwiseFilter : public Filter {
 }  // namespace
 
 std::shared_ptr<const Filter> depthwise_filter(const Layout& weights, const std::byte* data) {
-  const DepthwiseKernel kernel = depthwise_kernel(weights.shape[1]);
+  const DepthwiseKernel kernel = depthwise_kernel(weights.dtype, weights.shape[1]);
   return kernel != nullptr ? std::make_shared<DepthwiseFilter>(weights, data, kernel) : nullptr;
 }
 

@@ -10,7 +10,7 @@ inline constexpr int64_t depthwise_group = 6;
 
 struct DepthwisePixels {
   /// `inputs[tap * round_up(count, depthwise_group) + pixel]`, all of which can be read.
-  const float* const* inputs;
+  const std::byte* const* inputs;
   /// `weights[(tap * members + member) * channels + channel]`
   const float* weights;
   int64_t count;
@@ -24,12 +24,12 @@ struct DepthwisePixels {
 using DepthwiseKernel = void (*)(const DepthwisePixels& pixels);
 
 /// Null unless whole groups fill a vector.
-DepthwiseKernel depthwise_kernel(int64_t members);
+DepthwiseKernel depthwise_kernel(DType dtype, int64_t members);
 
 /// One line of outputs, for one channel in each group.
 struct DepthwiseLine {
   /// The input line for each line of taps, or null where that is padding.
-  const float* const* inputs;
+  const std::byte* const* inputs;
   const float* weights;
   int64_t tap_lines;
   int64_t channels;
@@ -43,6 +43,6 @@ struct DepthwiseLine {
 using SlidingKernel = void (*)(const DepthwiseLine& line);
 
 /// Null unless the axis has one of the usual kernels and strides.
-SlidingKernel sliding_kernel(const WindowAxis& axis);
+SlidingKernel sliding_kernel(DType dtype, const WindowAxis& axis);
 
 }  // namespace tenon::kernels

@@ -16,7 +16,8 @@ namespace {
 
 /// Convolves one group of pixels, for each of the vectors of channels.
 template <bool has_members, class... Vectors>
-HWY_INLINE void convolve(const DepthwisePixels& pixels, int64_t first, Vectors... vectors) {
+HWY_INLINE void convolve(const DepthwisePixels& pixels, int64_t first, int64_t pixel_bytes,
+                         Vectors... vectors) {
   using Row = std::array<FloatVector, sizeof...(vectors)>;
   std::array<std::array<FloatVector, depthwise_group>, sizeof...(vectors)> sums;
   HWY_UNROLL(2)
@@ -43,33 +44,37 @@ HWY_INLINE void convolve(const DepthwisePixels& pixels, int64_t first, Vectors..
     }
   }
   std::size_t index = 0;
-  (vectors.finish_line(sums[index++], {pixels.count - first, pixels.channels},
-                       pixels.finish.after(first * pixels.channels)),
+  (vectors.finish_line(sums[index++], {pixels.count - first, pixel_bytes},
+                       pixels.finish.after(first * pixel_bytes)),
    ...);
 }
 
-template <bool has_members>
+template <class Image, bool has_members>
 void convolve_pixels(const DepthwisePixels& given) {
   // A copy, which the compiler knows that no store changes.
   const DepthwisePixels pixels = given;
+  const int64_t pixel_bytes = pixels.channels * sizeof(typename Image::Element);
   for (int64_t first = 0; first < pixels.count; first += depthwise_group) {
     int64_t channel = 0;
     for (; channel + (2 * float_lanes) <= pixels.channels; channel += 2 * float_lanes) {
-      convolve<has_members>(pixels, first, Channels<false>{channel},
-                            Channels<false>{channel + float_lanes});
+      convolve<has_members>(pixels, first, pixel_bytes, Channels<Image, false>{channel},
+                            Channels<Image, false>{channel + float_lanes});
     }
     for (; channel < pixels.channels; channel += float_lanes)
       convolve<has_members>(
-          pixels, first, Channels<true>{channel, std::min(float_lanes, pixels.channels - channel)});
+          pixels, first, pixel_bytes,
+          Channels<Image, true>{channel, std::min(float_lanes, pixels.channels - channel)});
   }
 }
 
-DepthwiseKernel find_kernel(int64_t members) {
-  if (members == 1) return convolve_pixels<false>;
-  return members < float_lanes && float_lanes % members == 0 ? convolve_pixels<true> : nullptr;
+DepthwiseKernel find_kernel(DType dtype, int64_t members) {
+  if (members >= float_lanes || float_lanes % members != 0) return nullptr;
+  return for_stored(dtype, [&]<class Image>(Image) -> DepthwiseKernel {
+    return members == 1 ? convolve_pixels<Image, false> : convolve_pixels<Image, true>;
+  });
 }
 
-template <int64_t taps, int64_t stride>
+template <class Image, int64_t taps, int64_t stride>
 class Sliding {
  public:
   static void convolve_line(const DepthwiseLine& given) {
@@ -80,12 +85,12 @@ class Sliding {
       const int64_t before = std::clamp<int64_t>(-start, 0, span);
       const int64_t end = std::clamp<int64_t>(line.axis.input - start, before, span);
       const Stretch stretch{start, (1U << end) - (1U << before), outputs.count,
-                            line.finish.after((first - line.outputs.first) * line.channels)};
+                            line.finish.after((first - line.outputs.first) * pixel_bytes(line))};
       int64_t channel = 0;
       for (; channel + float_lanes <= line.channels; channel += float_lanes)
-        convolve(line, stretch, Channels<false>{channel});
+        convolve(line, stretch, Channels<Image, false>{channel});
       if (channel < line.channels)
-        convolve(line, stretch, Channels<true>{channel, line.channels - channel});
+        convolve(line, stretch, Channels<Image, true>{channel, line.channels - channel});
     }
   }
 
@@ -102,6 +107,10 @@ class Sliding {
     Finish finish;
   };
 
+  static HWY_INLINE int64_t pixel_bytes(const DepthwiseLine& line) {
+    return line.channels * sizeof(typename Image::Element);
+  }
+
   template <class Vector>
   static HWY_INLINE void convolve(const DepthwiseLine& line, const Stretch& stretch,
                                   Vector vector) {
@@ -113,9 +122,9 @@ class Sliding {
       HWY_UNROLL(7)
       for (int64_t tap = 0; tap < taps; ++tap)
         weights[tap] = vector.load(line.weights + (((tap_line * taps) + tap) * line.channels));
-      int64_t offset = stretch.first_input * line.channels;
+      int64_t offset = stretch.first_input * pixel_bytes(line);
       HWY_UNROLL(19)
-      for (int64_t position = 0; position < span; ++position, offset += line.channels) {
+      for (int64_t position = 0; position < span; ++position, offset += pixel_bytes(line)) {
         if (HWY_UNLIKELY((stretch.inside >> position & 1) == 0)) continue;
         const FloatVector input = vector.load(line.inputs[tap_line] + offset);
         HWY_UNROLL(7)
@@ -125,21 +134,24 @@ class Sliding {
         }
       }
     }
-    vector.finish_line(sums, {stretch.outputs, line.channels}, stretch.finish);
+    vector.finish_line(sums, {stretch.outputs, pixel_bytes(line)}, stretch.finish);
   }
 };
 
 template <int64_t taps>
-SlidingKernel with_stride(int64_t stride) {
-  return stride == 1 ? Sliding<taps, 1>::convolve_line : Sliding<taps, 2>::convolve_line;
+SlidingKernel with_stride(DType dtype, int64_t stride) {
+  return for_stored(dtype, [&]<class Image>(Image) -> SlidingKernel {
+    return stride == 1 ? Sliding<Image, taps, 1>::convolve_line
+                       : Sliding<Image, taps, 2>::convolve_line;
+  });
 }
 
-SlidingKernel find_sliding_kernel(const WindowAxis& axis) {
+SlidingKernel find_sliding_kernel(DType dtype, const WindowAxis& axis) {
   if (axis.dilation != 1 || axis.stride > 2) return nullptr;
   switch (axis.kernel) {
-    case 3: return with_stride<3>(axis.stride);
-    case 5: return with_stride<5>(axis.stride);
-    case 7: return with_stride<7>(axis.stride);
+    case 3: return with_stride<3>(dtype, axis.stride);
+    case 5: return with_stride<5>(dtype, axis.stride);
+    case 7: return with_stride<7>(dtype, axis.stride);
     default: return nullptr;
   }
 }
@@ -155,12 +167,12 @@ HWY_EXPORT(find_kernel);
 
 HWY_EXPORT(find_sliding_kernel);
 
-DepthwiseKernel depthwise_kernel(int64_t members) {
-  return HWY_DYNAMIC_DISPATCH(find_kernel)(members);
+DepthwiseKernel depthwise_kernel(DType dtype, int64_t members) {
+  return HWY_DYNAMIC_DISPATCH(find_kernel)(dtype, members);
 }
 
-SlidingKernel sliding_kernel(const WindowAxis& axis) {
-  return HWY_DYNAMIC_DISPATCH(find_sliding_kernel)(axis);
+SlidingKernel sliding_kernel(DType dtype, const WindowAxis& axis) {
+  return HWY_DYNAMIC_DISPATCH(find_sliding_kernel)(dtype, axis);
 }
 
 }  // namespace tenon::kernels

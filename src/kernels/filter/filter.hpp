@@ -1,5 +1,5 @@
-// Constant f32 filters that have a faster way than one packed product, on images whose channels
-// come last.
+// Constant filters of f32, f16 or bf16 that have a faster way than one packed product, on images
+// whose channels come last.
 #pragma once
 
 #include <memory>
@@ -13,14 +13,14 @@
 namespace tenon::kernels {
 
 /// The inputs of its step are the image, then the residual and the bias where it has them. All but
-/// the bias are dense with their channels last, as is the output.
+/// the bias are dense with their channels last, as is the output. The bias is f32.
 struct FilterCall {
   Layout image;
   Layout output;
   Window window;
   bool has_residual;
   bool has_bias;
-  Activator activator;
+  std::optional<Activation> activation;
 
   /// For `Step::operations`, where each output channel reads that many of the input.
   double operations(int64_t inputs, int64_t outputs) const {
@@ -34,19 +34,18 @@ struct FilterCall {
 /// pixel.
 struct Finish {
   const float* bias;
-  const float* residual;
+  const std::byte* residual;
   const Rectifier* rectifier;
-  float* out;
+  std::byte* out;
 
-  static Finish of(const FilterCall& call, const Frame& frame) {
+  static Finish of(const FilterCall& call, const Activator& activator, const Frame& frame) {
     return {call.has_bias ? reinterpret_cast<const float*>(frame.inputs.back()) : nullptr,
-            call.has_residual ? reinterpret_cast<const float*>(frame.inputs[1]) : nullptr,
-            call.activator.rectifier(), reinterpret_cast<float*>(frame.outputs[0])};
+            call.has_residual ? frame.inputs[1] : nullptr, activator.rectifier(), frame.outputs[0]};
   }
 
-  /// The same, that many elements further on in the output.
-  Finish after(int64_t elements) const {
-    return {bias, residual != nullptr ? residual + elements : nullptr, rectifier, out + elements};
+  /// The same, that many bytes further on in the output.
+  Finish after(int64_t bytes) const {
+    return {bias, residual != nullptr ? residual + bytes : nullptr, rectifier, out + bytes};
   }
 };
 

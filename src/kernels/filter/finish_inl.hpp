@@ -10,30 +10,30 @@
 
 #include "kernels/filter/filter.hpp"
 #include "kernels/product/rectify_inl.hpp"
+#include "kernels/simd/stored_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 
-using Floats = hn::ScalableTag<float>;
-using FloatVector = hn::Vec<Floats>;
-inline constexpr int64_t float_lanes = hn::MaxLanes(Floats());
-
 /// Neighbouring pixels of the output.
 struct PixelLine {
   int64_t count;
-  /// In elements.
+  /// In bytes.
   int64_t pitch;
 };
 
 /// One vector of the channels of a pixel. Only the last may be partial.
-template <bool is_partial>
+template <class Image, bool is_partial>
 struct Channels {
   int64_t first;
   int64_t count = float_lanes;
 
-  HWY_INLINE FloatVector load(const float* pixel) const {
-    return is_partial ? hn::LoadN(Floats(), pixel + first, count)
-                      : hn::LoadU(Floats(), pixel + first);
+  HWY_INLINE FloatVector load(const std::byte* pixel) const {
+    return Image::template load<is_partial>(pixel, first, count);
+  }
+  HWY_INLINE FloatVector load(const float* weights) const {
+    return Stored<DType::F32>::load<is_partial>(reinterpret_cast<const std::byte*>(weights), first,
+                                                count);
   }
 
   /// Stores as many of the sums as the line has pixels.
@@ -57,8 +57,7 @@ struct Channels {
                          HWY_ATTR { sum = sum + load(to.residual + at); });
     rectify<FloatVector>(to.rectifier, for_each);
     for_each_pixel([&](FloatVector sum, int64_t at) HWY_ATTR {
-      is_partial ? hn::StoreN(sum, Floats(), to.out + at + first, count)
-                 : hn::StoreU(sum, Floats(), to.out + at + first);
+      Image::template store<is_partial>(sum, to.out + at, first, count);
     });
   }
 };

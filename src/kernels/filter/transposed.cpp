@@ -34,7 +34,7 @@ class TransposedFilter : public Filter {
           .row = row_,
           .output = image_matrices(output.layout, groups_),
           .packed = filter.layout.shape.numel() == 0 ? no_taps_ : packed_.at(filter.offset),
-          .activator = call.activator};
+          .activator = Activator(call.activation)};
       std::vector<Place> inputs{Place::input(0)};
       if (call.has_residual) {
         product.residual = product.output;
@@ -58,8 +58,8 @@ class TransposedFilter : public Filter {
                                            data + part.offset, threads);
   }
 
-  const Capability& row_ = table_row(Op::ConvTranspose, DType::F32);
   Layout weights_;
+  const Capability& row_ = table_row(Op::ConvTranspose, weights_.dtype);
   int64_t groups_;
   /// By the offset of a phase's first tap.
   std::map<std::ptrdiff_t, Packed> packed_;

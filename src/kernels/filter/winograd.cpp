@@ -109,20 +109,21 @@ class WinogradStep : public Step {
 
   void activate(const Square& square, const Range& channels) const {
     for (int64_t row = 0; row < std::min(square.rows, filter_.side); ++row) {
-      float* first = square.finish.out + (row * square.row_pitch) + channels.first;
-      call_.activator.finish(
-          dense_block(reinterpret_cast<std::byte*>(first), DType::F32, filter_.outputs),
-          std::min(square.columns, filter_.side), channels.count);
+      const Block pixels{square.finish.out + (row * square.row_pitch), square.column_pitch,
+                         element_bytes_};
+      activator_.finish(pixels.from(0, channels.first), std::min(square.columns, filter_.side),
+                        channels.count);
     }
   }
 
   void transform_patch(const Frame& frame, const Corner& corner, Positions<float> out) const {
-    alignas(64) static constexpr std::array<float, winograd_most_channels> zeros{};
+    alignas(64) static constexpr std::array<std::byte, winograd_most_channels * sizeof(float)>
+        zeros{};
     const WindowAxis& rows = call_.window[0];
     const WindowAxis& columns = call_.window[1];
-    const auto* image = reinterpret_cast<const float*>(frame.inputs[0]);
-    std::array<const float*, 36> patch{};
-    const float** next = patch.data();
+
+    std::array<const std::byte*, 36> patch{};
+    const std::byte** next = patch.data();
     for (int64_t row = rows.position(corner.row, 0);
          row < rows.position(corner.row, filter_.side + 2); ++row) {
       for (int64_t tap = 0; tap < filter_.side + 2; ++tap) {
@@ -130,7 +131,8 @@ class WinogradStep : public Step {
         const bool is_inside =
             row >= 0 && row < rows.input && column >= 0 && column < columns.input;
         const int64_t pixel = (((corner.image * rows.input) + row) * columns.input) + column;
-        *next++ = is_inside ? image + (pixel * filter_.inputs) : zeros.data();
+        *next++ =
+            is_inside ? frame.inputs[0] + (pixel * filter_.inputs * element_bytes_) : zeros.data();
       }
     }
     filter_.kernels.input(patch.data(), out, filter_.inputs);
@@ -160,24 +162,27 @@ class WinogradStep : public Step {
     const int64_t rows = call_.window[0].output;
     const int64_t columns = call_.window[1].output;
     const int64_t pixel = (((corner.image * rows) + corner.row) * columns) + corner.column;
-    return {.finish = Finish::of(call_, frame).after(pixel * filter_.outputs),
+    const int64_t pixel_bytes = filter_.outputs * element_bytes_;
+    return {.finish = Finish::of(call_, activator_, frame).after(pixel * pixel_bytes),
             .rows = rows - corner.row,
             .columns = columns - corner.column,
-            .row_pitch = columns * filter_.outputs,
-            .column_pitch = filter_.outputs};
+            .row_pitch = columns * pixel_bytes,
+            .column_pitch = pixel_bytes};
   }
 
   FilterCall call_;
   const Transformed& filter_;
   int64_t down_;
   int64_t across_;
+  int64_t element_bytes_ = pitch_of(call_.image.dtype);
+  Activator activator_{call_.activation, call_.output.dtype};
 };
 
 class WinogradFilter : public Filter {
  public:
   WinogradFilter(const Layout& weights, const std::byte* data, int side, ThreadPool& threads)
       : filter_{side, weights.shape[1], weights.shape[0], tile_kernel(Op::Conv, DType::F32),
-                winograd_kernels(side)} {
+                winograd_kernels(weights.dtype, side)} {
     filter_.weights = WeightMemory(
         dense_bytes(DType::F32, {filter_.positions(), filter_.inputs, filter_.outputs}));
     const MatrixReader reader(weights, {1, 2, 3}, {0}, DType::F32);

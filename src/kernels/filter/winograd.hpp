@@ -20,7 +20,7 @@ struct Square {
   Finish finish;
   int64_t rows;
   int64_t columns;
-  /// Elements between the pixels of the output.
+  /// Bytes between the pixels of the output.
   int64_t row_pitch;
   int64_t column_pitch;
 };
@@ -28,11 +28,11 @@ struct Square {
 struct WinogradKernels {
   void (*filter)(Positions<const float> taps, Positions<float> out, int64_t channels);
   /// `patch` points at each pixel.
-  void (*input)(const float* const* patch, Positions<float> out, int64_t channels);
+  void (*input)(const std::byte* const* patch, Positions<float> out, int64_t channels);
   /// `sums` starts at the first of `channels`.
   void (*output)(Positions<const float> sums, const Square& square, const Range& channels);
 };
 
-WinogradKernels winograd_kernels(int side);
+WinogradKernels winograd_kernels(DType dtype, int side);
 
 }  // namespace tenon::kernels

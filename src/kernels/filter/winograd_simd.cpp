@@ -95,7 +95,7 @@ HWY_INLINE void transform_square(const Load& load, const Store& store) {
   }
 }
 
-template <class Squares>
+template <class Image, class Squares>
 struct Transforms {
   static constexpr std::size_t patch = Squares::side + 2;
 
@@ -103,7 +103,8 @@ struct Transforms {
   static void to_positions(Source source, Positions<float> out, int64_t channels) {
     for (int64_t at = 0; at < channels; at += float_lanes) {
       transform_square<from, patch, transform>(
-          [&](int64_t position) HWY_ATTR { return hn::LoadU(Floats(), source[position] + at); },
+          [&](int64_t position)
+              HWY_ATTR { return Channels<Image, false>{at}.load(source[position]); },
           [&](const Line<patch>& values, int64_t column) HWY_ATTR {
             HWY_UNROLL(6)
             for (std::size_t row = 0; row < patch; ++row)
@@ -116,7 +117,7 @@ struct Transforms {
     // A copy, which the compiler knows that no store changes.
     const Square square = given;
     for (int64_t at = 0; at < channels.count; at += float_lanes) {
-      const Channels<false> vector{channels.first + at};
+      const Channels<Image, false> vector{channels.first + at};
       transform_square<patch, Squares::side, Squares::output>(
           [&](int64_t position) HWY_ATTR { return hn::LoadU(Floats(), sums[position] + at); },
           [&](const Line<Squares::side>& values, int64_t column) HWY_ATTR {
@@ -127,13 +128,16 @@ struct Transforms {
     }
   }
 
-  static constexpr WinogradKernels kernels{to_positions<3, Squares::filter, Positions<const float>>,
-                                           to_positions<patch, Squares::input, const float* const*>,
-                                           output};
+  static constexpr WinogradKernels kernels{
+      to_positions<3, Squares::filter, Positions<const float>>,
+      to_positions<patch, Squares::input, const std::byte* const*>, output};
 };
 
-WinogradKernels find_kernels(int side) {
-  return side == 2 ? Transforms<SquaresOfTwo>::kernels : Transforms<SquaresOfFour>::kernels;
+WinogradKernels find_kernels(DType dtype, int side) {
+  return for_stored(dtype, [&]<class Image>(Image) {
+    return side == 2 ? Transforms<Image, SquaresOfTwo>::kernels
+                     : Transforms<Image, SquaresOfFour>::kernels;
+  });
 }
 
 }  // namespace
@@ -145,8 +149,8 @@ namespace tenon::kernels {
 
 HWY_EXPORT(find_kernels);
 
-WinogradKernels winograd_kernels(int side) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(side);
+WinogradKernels winograd_kernels(DType dtype, int side) {
+  return HWY_DYNAMIC_DISPATCH(find_kernels)(dtype, side);
 }
 
 }  // namespace tenon::kernels

@@ -177,7 +177,7 @@ MatrixStack transposed_filter_matrices(Layout filter, int64_t groups) {
 
 StepPointer prepare_convolution(const Layout& image, const Window& window, const Product& product) {
   const int64_t groups = product.output.batch.size();
-  const DType dtype = accumulator_dtype(product.row);
+  const DType dtype = left_dtype(product);
   if (WindowLines::suits(image, window.back(), image.shape[1] / groups, dtype))
     return prepare_tile_product(std::make_unique<WindowLines>(image, window, groups, dtype),
                                 product);

@@ -49,8 +49,7 @@ StepPointer choose_kernel(const MatrixStack& left, const Product& product) {
       (is_complex(product.row.dtype) || suits_blis)) {
     return prepare_blis_product(left, product);
   }
-  return prepare_tile_product(std::make_unique<MatrixRows>(left, accumulator_dtype(product.row)),
-                              product);
+  return prepare_tile_product(std::make_unique<MatrixRows>(left, left_dtype(product)), product);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/mapped_pages.hpp"
+#include "core/tile_scope.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -11,6 +12,18 @@ namespace {
 /// The pages of a mapped matrix are let go after each slab of about this many elements.
 constexpr int64_t slab_elements = 1 << 20;
 constexpr int64_t task_elements = 1 << 15;
+
+/// Interleaves each two rows of a panel.
+void pair_rows(const Block& panel, int64_t rows) {
+  TileScope scope;
+  const std::ptrdiff_t size = panel.column_pitch;
+  const Block pair{scope.take(2 * panel.row_pitch), size, panel.row_pitch};
+  const BlockCopy copy = block_copy(size);
+  for (int64_t row = 0; row < rows; row += 2) {
+    std::memcpy(pair.data, panel.row(row), 2 * panel.row_pitch);
+    copy(pair, {panel.row(row), 2 * size, size}, panel.row_pitch / size, 2);
+  }
+}
 
 }  // namespace
 
@@ -23,14 +36,20 @@ void pack_panel(const MatrixReader& right, const std::byte* base, const Region& 
 }
 
 PackedWeights::PackedWeights(const Capability& row, const MatrixStack& weights,
+                             const std::byte* data, ThreadPool& threads, int64_t segment)
+    : PackedWeights(row.dtype == DType::BF16 && segment % 2 == 0 && has_bf16_dots()
+                        ? paired_tile_kernel()
+                        : tile_kernel(row.op, row.dtype),
+                    weights, data, threads) {}
+
+PackedWeights::PackedWeights(const TileKernel& kernel, const MatrixStack& weights,
                              const std::byte* data, ThreadPool& threads)
-    : kernel_(tile_kernel(row.op, row.dtype)),
-      dtype_(accumulator_dtype(row)),
+    : kernel_(kernel),
       depth_(weights.rows.size()),
       width_(round_up(weights.columns.size(), kernel_.lanes)),
-      memory_(dense_bytes(dtype_, {weights.batch.size(), depth_, width_})) {
+      memory_(dense_bytes(kernel_.packed, {weights.batch.size(), depth_, width_})) {
   if (depth_ == 0 || width_ == 0) return;
-  const MatrixReader reader = weights.reader(dtype_);
+  const MatrixReader reader = weights.reader(kernel_.packed);
   // The source is read in the order of its memory: by bands of rows, or by bands of panels.
   const bool by_rows = std::abs(weights.columns.pitch()) < std::abs(weights.rows.pitch());
   const AxisGroup& outer = by_rows ? weights.rows : weights.columns;
@@ -49,6 +68,7 @@ PackedWeights::PackedWeights(const Capability& row, const MatrixStack& weights,
         pack_panel(reader, data + weights.batch.offset(batch),
                    {rows, piece(column, kernel_.columns, columns.end())},
                    panel(batch, column, rows.first));
+        if (kernel_.is_paired) pair_rows(panel(batch, column, rows.first), rows.count);
       }
     });
     if (outer.is_linear() && outer.pitch() > 0 && lines.end() < outer.size())

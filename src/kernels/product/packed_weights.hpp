@@ -18,16 +18,21 @@ void pack_panel(const MatrixReader& right, const std::byte* base, const Region& 
 class PackedWeights {
  public:
   /// `data` need not be aligned.
-  PackedWeights(const Capability& row, const MatrixStack& weights, const std::byte* data,
+  PackedWeights(const TileKernel& kernel, const MatrixStack& weights, const std::byte* data,
                 ThreadPool& threads);
+  /// For the best kernel of the row, where depth is only ever cut at multiples of `segment` or 8.
+  PackedWeights(const Capability& row, const MatrixStack& weights, const std::byte* data,
+                ThreadPool& threads, int64_t segment = 1);
 
   /// The kernel that it was packed for.
   const TileKernel& kernel() const { return kernel_; }
 
   /// The panel that starts at `column`, from its row `depth` on.
   Block panel(int64_t batch, int64_t column, int64_t depth) const {
-    std::byte* first = memory_.data() + (((batch * width_) + column) * depth_ * pitch_of(dtype_));
-    return dense_block(first, dtype_, std::min(kernel_.columns, width_ - column)).from(depth, 0);
+    std::byte* first =
+        memory_.data() + (((batch * width_) + column) * depth_ * pitch_of(kernel_.packed));
+    return dense_block(first, kernel_.packed, std::min(kernel_.columns, width_ - column))
+        .from(depth, 0);
   }
 
   /// Some rows of a panel. Past the last column there are none.
@@ -39,7 +44,7 @@ class PackedWeights {
 
  private:
   TileKernel kernel_;
-  DType dtype_;
+
   int64_t depth_;
   /// Of all the panels of a matrix.
   int64_t width_;

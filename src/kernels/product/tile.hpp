@@ -3,6 +3,7 @@
 
 #include "kernels/block.hpp"
 #include "kernels/product/activation.hpp"
+#include "kernels/product/fetcher.hpp"
 #include "tenon/capabilities/row.hpp"
 
 namespace tenon::kernels {
@@ -21,12 +22,6 @@ struct LeftRows {
   int64_t rows;
   int64_t segments;
   int64_t segment_depth;
-};
-
-/// Memory to fetch into the cache meanwhile.
-struct Upcoming {
-  const std::byte* data = nullptr;
-  int64_t bytes = 0;
 };
 
 /// `out = addend + left * panel`, where the blocks are one panel wide.
@@ -56,10 +51,23 @@ struct TileKernel {
   int64_t lanes = 0;
   /// It reads and writes those of its other blocks in multiples of this.
   int64_t granule = 0;
+  /// What `multiply` takes its left rows and its panel in.
+  DType operand = {};
+  /// What packed weights are kept in.
+  DType packed = {};
+  /// Whether a panel holds the weights of two steps of depth side by side. Every segment is even.
+  bool is_paired = false;
   void (*multiply)(const Strip& strip) = nullptr;
+  /// Where those two dtypes differ, this takes a whole panel as it is packed.
+  void (*multiply_packed)(const Strip& strip) = nullptr;
 };
 
 /// For a real row of the product family.
 TileKernel tile_kernel(Op op, DType dtype);
+
+/// For packed bf16 weights. It is fast only where the CPU has dot instructions for bf16, which take
+/// subnormal numbers for zeros.
+TileKernel paired_tile_kernel();
+bool has_bf16_dots();
 
 }  // namespace tenon::kernels

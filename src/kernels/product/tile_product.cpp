@@ -60,6 +60,7 @@ class TileProduct : public Step {
         left_(std::move(left)),
         output_(product.output.writer(dtype_)) {
     if (!product.packed) right_ = product.right.reader(dtype_);
+    if (product.packed && kernel_.packed != kernel_.operand) widen_.emplace(kernel_.packed, dtype_);
     if (product.addend) addend_ = product.addend->reader(dtype_);
     if (product.residual) residual_ = product.residual->reader(dtype_);
     if (!is_one(product.alpha)) alpha_.emplace(product.alpha, dtype_);
@@ -127,11 +128,9 @@ class TileProduct : public Step {
     std::byte* output = frame.outputs[0] + product_.output.batch.offset(batch);
     // The kernel reads and writes whole granules, so only those can be in place.
     const bool has_whole_granules = region.columns.count % kernel_.granule == 0;
-    if (!has_whole_granules) std::memset(tile.data, 0, region.rows.count * tile.row_pitch);
+
     const auto fill = [&](const Block& sums) {
-      ConstBlock addend;
-      if (addend_)
-        addend = read_addend(frame, batch, region, alpha_ ? take_tile(scope, region) : tile);
+      const ConstBlock addend = addend_ ? read_addend(frame, batch, region, scope) : ConstBlock{};
       accumulate(frame, batch, region, alpha_ ? ConstBlock{} : addend, sums);
       if (alpha_) scale_and_add(sums, addend, region);
       product_.activator.finish(sums, region.rows.count, region.columns.count);
@@ -144,27 +143,33 @@ class TileProduct : public Step {
     }
   }
 
-  /// The addend times beta, in whole granules.
-  ConstBlock read_addend(const Frame& frame, int64_t batch, const Region& region,
-                         const Block& tile) const {
-    const std::byte* base = product_.addend_is_output ? frame.outputs[0] : frame.inputs.back();
-    base += product_.addend->batch.offset(batch);
-    if (!beta_ && region.columns.count % kernel_.granule == 0) {
-      return addend_->read(base, region, tile);
+  /// In whole granules. A row that stands for all is read once.
+  ConstBlock read_terms(const MatrixReader& terms, const std::byte* base, Region region,
+                        const Block& tile) const {
+    const bool is_shared = terms.rows().is_uniform();
+    if (is_shared) region.rows.count = 1;
+    ConstBlock block = tile;
+    if (region.columns.count % kernel_.granule == 0) {
+      block = terms.read(base, region, tile);
+    } else {
+      std::memset(tile.data, 0, region.rows.count * tile.row_pitch);
+      terms.load(base, region, tile);
     }
-    addend_->load(base, region, tile);
-    if (beta_) (*beta_)(tile, region.rows.count, region.columns.count);
-    return tile;
+    if (is_shared) block.row_pitch = 0;
+    return block;
   }
 
-  /// In whole granules.
-  ConstBlock read_residual(const Frame& frame, int64_t batch, const Region& region,
-                           TileScope& scope) const {
-    const std::byte* base = frame.inputs[1] + product_.residual->batch.offset(batch);
+  /// The addend times beta.
+  ConstBlock read_addend(const Frame& frame, int64_t batch, const Region& region,
+                         TileScope& scope) const {
+    const std::byte* base = product_.addend_is_output ? frame.outputs[0] : frame.inputs.back();
+    base += product_.addend->batch.offset(batch);
     const Block tile = take_tile(scope, region);
-    if (region.columns.count % kernel_.granule == 0) return residual_->read(base, region, tile);
-    std::memset(tile.data, 0, region.rows.count * tile.row_pitch);
-    residual_->load(base, region, tile);
+    if (!beta_) return read_terms(*addend_, base, region, tile);
+    if (region.columns.count % kernel_.granule != 0)
+      std::memset(tile.data, 0, region.rows.count * tile.row_pitch);
+    addend_->load(base, region, tile);
+    (*beta_)(tile, region.rows.count, region.columns.count);
     return tile;
   }
 
@@ -185,7 +190,9 @@ class TileProduct : public Step {
         .tile = scope.take((rows + 1) * most_depth * itemsize(dtype_))};
     const Block panel_tile = take_tile(scope, {{.count = most_depth}, {.count = kernel_.columns}});
     const ConstBlock residual =
-        residual_ ? read_residual(frame, batch, region, scope) : ConstBlock{};
+        residual_ ? read_terms(*residual_, frame.inputs[1] + product_.residual->batch.offset(batch),
+                               region, take_tile(scope, region))
+                  : ConstBlock{};
     int64_t done = 0;
     do {
       const Range depth = left_->depth() == 0 ? Range{} : left_->depth_block(done, most_depth);
@@ -212,11 +219,26 @@ class TileProduct : public Step {
           strip.residual = residual.from(0, column);
           strip.rectifier = product_.activator.rectifier();
         }
-        kernel_.multiply(strip);
+        multiply(strip, depth.count, panel_tile);
       }
       addend = sums;
       done = depth.end();
     } while (done < left_->depth());
+  }
+
+  /// Widening a panel into the tile pays once enough rows pass by it. The sums are the same.
+  void multiply(Strip& strip, int64_t depth, const Block& tile) const {
+    if (widen_) {
+      if (strip.columns == kernel_.columns && strip.left.rows <= 6 * TileKernel::rows) {
+        kernel_.multiply_packed(strip);
+        return;
+      }
+      const int64_t width = round_up(strip.columns, kernel_.lanes);
+      const Block wide = dense_block(tile.data, dtype_, width);
+      (*widen_)(strip.panel, wide, depth, width);
+      strip.panel = wide;
+    }
+    kernel_.multiply(strip);
   }
 
   /// The packed weights that are likely to be read after `current`, in a task that has `columns`.
@@ -247,6 +269,7 @@ class TileProduct : public Step {
   TileKernel kernel_;
   std::unique_ptr<LeftOperand> left_;
   std::optional<MatrixReader> right_;
+  std::optional<Transfer> widen_;
   std::optional<MatrixReader> addend_;
   std::optional<MatrixReader> residual_;
   MatrixWriter output_;
@@ -257,6 +280,10 @@ class TileProduct : public Step {
 };
 
 }  // namespace
+
+DType left_dtype(const Product& product) {
+  return product.packed ? product.packed->kernel().operand : accumulator_dtype(product.row);
+}
 
 StepPointer prepare_tile_product(std::unique_ptr<LeftOperand> left, const Product& product) {
   return std::make_unique<TileProduct>(std::move(left), product);

@@ -36,6 +36,9 @@ class LeftOperand {
                           const LeftScratch& scratch) const = 0;
 };
 
+/// The dtype in which the left operand must show its rows.
+DType left_dtype(const Product& product);
+
 StepPointer prepare_tile_product(std::unique_ptr<LeftOperand> left, const Product& product);
 
 }  // namespace tenon::kernels

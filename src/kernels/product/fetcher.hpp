@@ -1,0 +1,50 @@
+// Bringing the weights that come next into the cache, while a kernel works on others.
+#pragma once
+
+#include "core/integer_math.hpp"
+#include "kernels/block.hpp"
+
+namespace tenon::kernels {
+
+inline constexpr int64_t cache_line = 64;
+
+/// Memory that will be read soon.
+struct Upcoming {
+  const std::byte* data = nullptr;
+  int64_t bytes = 0;
+};
+
+/// Fetches memory at an even pace. It takes a line from each of several streams, since the hardware
+/// then runs ahead in all of them, and memory delivers a third more.
+class Fetcher {
+ public:
+  /// The work is spread over that much depth.
+  Fetcher(const Upcoming& upcoming, int64_t depth)
+      : next_(upcoming.data),
+        left_(divide_up(upcoming.bytes, streams * cache_line)),
+        stream_bytes_(left_ * cache_line),
+        interval_(left_ == 0 ? never : std::max<int64_t>(depth / left_, 1)) {}
+
+  int64_t first_wait() const { return left_ == 0 ? never : 0; }
+
+  /// Returns the depth until it is due again.
+  [[gnu::always_inline]] int64_t fetch() {
+    const std::byte* line = next_;
+#pragma GCC unroll 8
+    for (int stream = 0; stream < streams; ++stream, line += stream_bytes_)
+      __builtin_prefetch(line);
+    next_ += cache_line;
+    return --left_ == 0 ? never : interval_;
+  }
+
+ private:
+  static constexpr int streams = 8;
+  static constexpr int64_t never = int64_t{1} << 60;
+
+  const std::byte* next_;
+  int64_t left_;
+  int64_t stream_bytes_;
+  int64_t interval_;
+};
+
+}  // namespace tenon::kernels
