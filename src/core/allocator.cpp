@@ -11,11 +11,11 @@ namespace {
 
 thread_local std::size_t allocated = 0;
 
-/// Asks for huge pages where whole ones fit, which saves their page faults.
+/// Saves page faults. A small block, such as a tile arena, may be touched too little for it.
 void prefer_huge_pages(std::byte* bytes, std::size_t size) {
   constexpr std::size_t huge_page = std::size_t{2} << 20;
   const std::size_t lead = -reinterpret_cast<std::uintptr_t>(bytes) % huge_page;
-  if (size >= lead + huge_page)
+  if (size > 2 * huge_page)
     madvise(bytes + lead, (size - lead) / huge_page * huge_page, MADV_HUGEPAGE);
 }
 

@@ -74,8 +74,6 @@ tenon_sources += files(
   'reduce/divider.cpp',
   'reduce/fold_simd.cpp',
   'reduce/group_norm.cpp',
-  'reduce/local_response.cpp',
-  'reduce/local_response_simd.cpp',
   'reduce/normalise.cpp',
   'reduce/normalise_simd.cpp',
   'reduce/reduction.cpp',

@@ -3,6 +3,7 @@
 import json
 import re
 
+import ml_dtypes
 import numpy as np
 import onnx
 from cli.models import declare, f32, i64, make_model, save_model, write_data_set
@@ -103,25 +104,44 @@ def values_for(text):
     return [{name: group[name] for name in group if name in words} for group in (feed, constants)]
 
 
-def write(folder, text, outputs=("y",), poison=None, is_open=False):
-    """Writes a test folder, with the results of the reference. An open model names its sizes."""
+def with_floats_as(dtype, arrays):
+    with np.errstate(over="ignore"):
+        return {
+            name: array if array.dtype.kind in "bi" else array.astype(dtype)
+            for name, array in arrays.items()
+        }
+
+
+def write(folder, text, outputs=("y",), poison=None, is_open=False, half=None):
+    """Writes a test folder, with the results of the reference. An open model names its sizes.
+
+    A model in the dtype `half` is expected to give what f32 does, within that dtype's rounding.
+    """
     feed, constants = values_for(text)
     if poison:
         name, where, number = poison
         feed[name][where] = number
     nodes = onnx.parser.parse_graph(f"g() => () {{ {text} }}").node
-    inputs = [
-        declare(name, array.dtype, [f"n{size}" if is_open else size for size in array.shape])
-        for name, array in feed.items()
-    ]
-    model = make_model(nodes, inputs, outputs, constants, opset=15)
+
+    def model_of(feed, constants):
+        inputs = [
+            declare(name, array.dtype, [f"n{size}" if is_open else size for size in array.shape])
+            for name, array in feed.items()
+        ]
+        return make_model(nodes, inputs, outputs, constants, opset=15)
+
+    dtype = half or np.float32
+    feed, constants = (with_floats_as(dtype, group) for group in (feed, constants))
+    wide_feed, wide_constants = (with_floats_as(np.float32, group) for group in (feed, constants))
     with np.errstate(all="ignore"):
-        results = ReferenceEvaluator(model).run(None, feed)
-    expected = [f32(result) if result.dtype == np.float64 else result for result in results]
+        results = ReferenceEvaluator(model_of(wide_feed, wide_constants)).run(None, wide_feed)
+    expected = list(with_floats_as(dtype, dict(enumerate(results))).values())
     for number in range(2):
         write_data_set(folder / f"test_data_set_{number}", feed.values(), expected)
-    (folder / "data.json").write_text(json.dumps({"rtol": 1e-3, "atol": 2e-5}))
-    return save_model(model, folder / "model.onnx")
+    rounding = 2 * float(ml_dtypes.finfo(dtype).eps)
+    tolerance = {"rtol": max(1e-3, rounding), "atol": max(2e-5, rounding)}
+    (folder / "data.json").write_text(json.dumps(tolerance))
+    return save_model(model_of(feed, constants), folder / "model.onnx")
 
 
 def steps_of(model, *flags):

@@ -4,7 +4,6 @@
 
 #include "core/context.hpp"
 #include "core/tensor_access.hpp"
-#include "kernels/reduce/local_response.hpp"
 #include "ops/window.hpp"
 #include "support/random.hpp"
 #include "support/targets.hpp"
@@ -146,32 +145,6 @@ TEST_CASE("groups are normalised with a weight and a bias for each channel") {
     if (random.coin()) options.bias = random.array(DType::F32, {channels}).tensor();
     check([&](const Tensor& x, const Output& out) { return group_norm(x, groups, options, out); },
           add(random.array(DType::F32, shape).tensor(), 100), {1e-6, 4e-6});
-  });
-}
-
-Tensor exact_response(const Tensor& x, const kernels::LocalResponse& response) {
-  const Tensor sums = zeros(x.shape(), DType::F64);
-  for (int64_t channel = 0; channel < x.size(1); ++channel) {
-    const int64_t first = std::max<int64_t>(channel - ((response.size - 1) / 2), 0);
-    const Tensor around = x.slice(1, {first, channel + (response.size / 2) + 1});
-    sum(square(around), 1, {}, into(sums.select(1, channel)));
-  }
-  return div(x, pow(add(mul(sums, response.scale), response.bias), response.power));
-}
-
-TEST_CASE("the local response sums the channels that there are") {
-  for_each_round(8, [](Random& random) {
-    const kernels::LocalResponse response{random.integer(1, 8), 0.1, 2, random.coin() ? 0.75 : 0.6};
-    const Function function = [&](const Tensor& x, const Output& out) {
-      const detail::Layout images = detail::layout_of(x);
-      const detail::Layout output = detail::layout_of(*out.tensor());
-      REQUIRE(kernels::has_response_step(response, images, output));
-      detail::Context::current().execute(kernels::prepare_local_response(response, images, output),
-                                         {&x, 1}, {out.tensor(), 1});
-      return *out.tensor();
-    };
-    const Tensor values = draw_image(random, random.integer(1, 2), false);
-    check_against(exact_response(values.to(DType::F64), response), function, values, {1e-6, 0});
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "core/in_place_step.hpp"
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/elementwise/formulas.hpp"
@@ -22,6 +23,17 @@ constexpr int64_t task_work = 1 << 17;
 
 bool is_one(const Scalar& value) {
   return value.to<double>() == 1;
+}
+
+/// For stacks of one shape.
+bool lie_alike(const MatrixStack& one, const MatrixStack& other) {
+  return one.dtype == other.dtype &&
+         std::ranges::all_of(
+             std::array{&MatrixStack::batch, &MatrixStack::rows, &MatrixStack::columns},
+             [&](auto axes) {
+               return (one.*axes).is_linear() && (other.*axes).is_linear() &&
+                      (one.*axes).pitch() == (other.*axes).pitch();
+             });
 }
 
 /// Multiplies the rows of a block by a number.
@@ -50,7 +62,7 @@ class Scaling {
   RowKernel multiply_;
 };
 
-class TileProduct : public Step {
+class TileProduct : public InPlaceStep {
  public:
   TileProduct(std::unique_ptr<LeftOperand> left, const Product& product)
       : product_(product),
@@ -68,6 +80,12 @@ class TileProduct : public Step {
   }
 
   double operations() const override { return product_.operations(left_->depth()); }
+
+  /// The residual is added with the last block of depth, and an earlier one would have replaced it.
+  bool may_overwrite(std::size_t input) const override {
+    return input == 1 && product_.residual && lie_alike(*product_.residual, product_.output) &&
+           left_->depth() != 0 && left_->depth_block(0, most_depth).count == left_->depth();
+  }
 
   void run(const Frame& frame) const override {
     const int64_t rows = output_.rows().size();

@@ -98,7 +98,7 @@ Kernel plan_formula(NodePlan& node, Formula formula, std::optional<DType> result
 }
 
 Kernel plan_activation(NodePlan& node, const kernels::Activation& activation, Kernel general) {
-  if (node.dtype(0) != DType::F32) return general;
+  if (kernels::widened(node.dtype(0)) != DType::F32) return general;
   note_activation(node.facts(), activation);
   return activation_kernel(activation);
 }
@@ -110,7 +110,7 @@ void note_activation(NodeFacts& facts, const kernels::Activation& activation) {
 
 Kernel activation_kernel(const kernels::Activation& activation) {
   return single([activation](const Inputs& inputs) {
-    return activate(Expression(inputs[0]), activation).evaluate(DType::F32);
+    return activate(Expression(inputs[0]), activation).evaluate(inputs[0].dtype());
   });
 }
 

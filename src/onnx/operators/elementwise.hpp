@@ -67,11 +67,12 @@ using Formula = std::function<Expression(const Expression&)>;
 /// A formula of the first input, whose result has that input's dtype unless given another.
 Kernel plan_formula(NodePlan& node, Formula formula, std::optional<DType> result = {});
 
-/// In f32 it is `activation`, which a product before it can apply. `general` runs other dtypes.
+/// In f32, f16 and bf16 it is `activation`, which a product before it can apply. `general` runs
+/// other dtypes.
 Kernel plan_activation(NodePlan& node, const kernels::Activation& activation, Kernel general);
 /// Tells the passes that an f32 node is that function of its first input.
 void note_activation(NodeFacts& facts, const kernels::Activation& activation);
-/// The kernel of an f32 node that is that function of its first input.
+/// The kernel of such a node that is that function of its first input.
 Kernel activation_kernel(const kernels::Activation& activation);
 
 }  // namespace tenon::onnx

@@ -79,6 +79,10 @@ struct Gemm {
   }
 };
 
+std::optional<Weights> pack_transposed(const Tensor& matrix) {
+  return detail::pack_matrix(matrix.transpose());
+}
+
 Kernel plan_gemm(NodePlan& node) {
   const Gemm gemm{.transposes_left = node.integer("transA", 0) != 0,
                   .transposes_right = node.integer("transB", 0) != 0,
@@ -87,9 +91,7 @@ Kernel plan_gemm(NodePlan& node) {
   const DType dtype = node.shared_dtype();
   node.uses(Op::DotGeneral, dtype);
   node.gives(dtype, [&] { return gemm.result_shape(node); });
-  node.packs({1, [gemm](const Tensor& matrix) {
-                return detail::pack_matrix(gemm.transposes_right ? matrix.transpose() : matrix);
-              }});
+  node.packs({1, gemm.transposes_right ? pack_transposed : detail::pack_matrix});
   return node.product_kernel(gemm);
 }
 

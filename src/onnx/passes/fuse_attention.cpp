@@ -13,7 +13,8 @@ using Stage = FusedAttention::Stage;
 
 constexpr std::size_t most_stages = 10;
 /// A score this low has no weight beside any real one.
-constexpr double negligible = -1e9;
+constexpr double negligible = -1e8;
+constexpr double negligible_in_f16 = -6e4;
 /// A score that is added to this is lost in the rounding.
 constexpr double overwhelming = -1e30;
 
@@ -165,7 +166,9 @@ class Matcher {
       if (last != nullptr && std::holds_alternative<Scale>(stage)) return false;
       if (!std::holds_alternative<Cover>(stage)) continue;
       last = &std::get<Cover>(stage);
-      if (!(last->fill <= (attention.selects ? negligible : overwhelming))) return false;
+      const bool is_f16 = wiring_.type(attention.query).dtype == DType::F16;
+      const double low_enough = is_f16 ? negligible_in_f16 : negligible;
+      if (!(last->fill <= (attention.selects ? low_enough : overwhelming))) return false;
     }
     if (!zeroing_) return true;
     attention.zeroes_covered = true;

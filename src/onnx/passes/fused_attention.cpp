@@ -123,7 +123,7 @@ Tensor mend_blind_rows(const FusedAttention& attention, const Scores& scores, co
     mended = where(sees, mended, attention.zeroes_covered ? nothing : average);
   }
   if (attention.zeroes_nan) mended = where(isnan(mended), nothing, mended);
-  return mended.evaluate(DType::F32);
+  return mended.evaluate(result.dtype());
 }
 
 }  // namespace

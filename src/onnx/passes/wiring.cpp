@@ -26,8 +26,10 @@ bool is_reshape(const PlannedNode& planned) {
          is_operator(planned, "Squeeze") || is_operator(planned, "Unsqueeze");
 }
 
-bool is_near(double found, double number) {
-  return std::abs(found - number) <= std::abs(number) * 0x1p-21;
+bool is_near(double found, double number, DType dtype) {
+  const double of_halves = dtype == DType::F16 ? 0x1p-10 : 0x1p-7;
+  return std::abs(found - number) <=
+         std::abs(number) * (itemsize(dtype) == 2 ? of_halves : 0x1p-21);
 }
 
 std::optional<kernels::Rectifier> bounds_of(const Wiring& wiring, const PlannedNode& clip) {

@@ -106,8 +106,8 @@ bool is_operator(const PlannedNode& planned, std::string_view op_type);
 /// Whether it gives the elements of its first input in the same order, in another shape.
 bool is_reshape(const PlannedNode& planned);
 
-/// Whether they are equal as far as exporters round the numbers in formulas.
-bool is_near(double found, double number);
+/// Whether they are equal as far as exporters round the numbers in formulas of that dtype.
+bool is_near(double found, double number, DType dtype = DType::F32);
 
 inline ValueId input_of(const PlannedNode& planned, std::size_t index) {
   return index < planned.node->inputs.size() ? planned.node->inputs[index] : omitted;
@@ -134,7 +134,7 @@ std::optional<T> attribute_of(const PlannedNode& planned, std::string_view name)
 /// The bounds of a Clip, if they are constant and in order.
 std::optional<kernels::Rectifier> bounds_of(const Wiring& wiring, const PlannedNode& clip);
 
-// The fusions, each in a file of its own. All but the last are for f32.
+// The fusions, each in a file of its own.
 std::optional<Fusion> match_padding(const Wiring& wiring, PlannedNode& conv);
 std::optional<Fusion> match_activation(const Wiring& wiring, PlannedNode& last);
 std::optional<Fusion> match_layer_norm(const Wiring& wiring, PlannedNode& scaling);
