@@ -11,6 +11,7 @@
 namespace tenon::kernels {
 class Filter;
 class PackedWeights;
+class PackedBytes;
 }  // namespace tenon::kernels
 
 namespace tenon::detail {
@@ -23,9 +24,10 @@ struct Weights {
 
   DType dtype;
   Shape shape;
-  /// One of these three is set.
+  /// One of these is set.
   std::optional<Tensor> tensor = {};
   std::shared_ptr<const kernels::PackedWeights> packed = {};
+  std::shared_ptr<const kernels::PackedBytes> bytes = {};
   std::shared_ptr<const kernels::Filter> filter = {};
 };
 
