@@ -61,6 +61,7 @@ tenon_sources += files(
   'product/matrix_product.cpp',
   'product/packed_weights.cpp',
   'product/paired_tile_simd.cpp',
+  'product/panels.cpp',
   'product/tile_product.cpp',
   'product/tile_simd.cpp',
   'random/distribution_simd.cpp',

@@ -41,7 +41,7 @@ TEST_CASE("packed halves stay narrow, and give products that are rounded once") 
   const DType dtype = GENERATE(DType::F16, DType::BF16);
   Random random(3);
   for_each_target([&](const std::string& target) {
-    for (const int64_t rows : {1, 5, 17, 50}) {
+    for (const int64_t rows : {1, 5, 17, 50, 200}) {
       const Tensor left = values(random, {rows, random.integer(1, 900)}, dtype);
       const Tensor right = values(random, {left.size(1), random.integer(1, 150)}, dtype);
       const Tensor bias = values(random, {right.size(1)}, dtype);
@@ -49,9 +49,12 @@ TEST_CASE("packed halves stay narrow, and give products that are rounded once") 
       CAPTURE(target, dtype, left.shape(), right.shape());
       const detail::Weights weights = detail::pack_matrix(right).value();
       CHECK(weights.packed->panel(0, 0, 0).column_pitch == 2);
-      check_rounded(
-          detail::linear(left, weights, {.epilogue = {{bias, residual}, kernels::Curve::Silu}}),
-          silu(add(add(matmul(left.to(DType::F64), right), bias), residual)), dtype);
+      const Tensor exact = add(add(matmul(left.to(DType::F64), right), bias), residual);
+      const auto with = [&](kernels::Activation activation) {
+        return detail::linear(left, weights, {.epilogue = {{bias, residual}, activation}});
+      };
+      check_rounded(with(kernels::Curve::Silu), silu(exact), dtype);
+      check_rounded(with(kernels::Rectifier{.low = 0}), relu(exact), dtype);
     }
   });
 }

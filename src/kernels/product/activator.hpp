@@ -27,6 +27,8 @@ class Activator {
   /// The part that is done in registers, or null.
   const Rectifier* rectifier() const { return rectifier_ ? &*rectifier_ : nullptr; }
 
+  bool has_curve() const { return curve_ != nullptr; }
+
   /// Does the rest, in place.
   void finish(const Block& sums, int64_t rows, int64_t columns) const {
     if (curve_ == nullptr) return;

@@ -7,6 +7,7 @@
 
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
+#include "kernels/product/tile.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -177,6 +178,14 @@ class BlisProduct : public Step {
 };
 
 }  // namespace
+
+bool is_blis_as_wide() {
+  constexpr int64_t avx2_lanes = 8;
+  constexpr std::array<std::string_view, 4> with_avx512{"knl", "skx", "zen4", "zen5"};
+  bli_init();
+  return tile_kernel(Op::DotGeneral, DType::F32).lanes <= avx2_lanes ||
+         std::ranges::count(with_avx512, bli_arch_string(bli_arch_query_id())) != 0;
+}
 
 StepPointer prepare_blis_product(const MatrixStack& left, const Product& product) {
   return std::make_unique<BlisProduct>(left, product);

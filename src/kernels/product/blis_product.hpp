@@ -5,6 +5,10 @@
 
 namespace tenon::kernels {
 
+/// False if the kernels that BLIS chose for this CPU have narrower vectors than ours, as on virtual
+/// machines whose model of CPU it cannot tell.
+bool is_blis_as_wide();
+
 StepPointer prepare_blis_product(const MatrixStack& left, const Product& product);
 
 }  // namespace tenon::kernels

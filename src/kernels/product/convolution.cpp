@@ -17,6 +17,12 @@ void point_at(ConstBlock block, int64_t rows, const std::byte** pointers) {
   for (int64_t row = 0; row < rows; ++row) pointers[row] = block.row(row);
 }
 
+bool reads_padding(const WindowAxis& axis) {
+  const int64_t reach = (axis.kernel - 1) * axis.dilation;
+  return axis.position(0, 0) + std::min<int64_t>(reach, 0) < 0 ||
+         axis.position(axis.output - 1, 0) + std::max<int64_t>(reach, 0) >= axis.input;
+}
+
 class WindowRows : public LeftOperand {
  public:
   WindowRows(const Layout& image, const Window& window, int64_t groups, DType dtype)
@@ -55,7 +61,8 @@ class WindowRows : public LeftOperand {
       return {scratch.pointers, pixels.count, taps.count, channels};
     }
     const Block windows = dense_block(scratch.tile, dtype_, depth.count);
-    std::memset(windows.data, 0, pixels.count * windows.row_pitch);
+    if (std::ranges::any_of(walk_.window(), reads_padding))
+      std::memset(windows.data, 0, pixels.count * windows.row_pitch);
     walk_.for_each_run(pixels, taps, [&](const WindowRun& run) {
       gather_({base + run.offset, pixel_pitch, walk_.channel_pitch()},
               windows.from(run.pixels.first, run.tap * channels), run.pixels.count, channels);

@@ -44,7 +44,8 @@ StepPointer choose_kernel(const MatrixStack& left, const Product& product) {
   }
   const int64_t shortest_side =
       std::min({left.rows.size(), left.columns.size(), product.output.columns.size()});
-  const bool suits_blis = shortest_side >= least_blis_side && Context::current().allows_locks();
+  const bool suits_blis =
+      shortest_side >= least_blis_side && Context::current().allows_locks() && is_blis_as_wide();
   if (product.row.engine == Engine::Blis && !product.packed &&
       (is_complex(product.row.dtype) || suits_blis)) {
     return prepare_blis_product(left, product);

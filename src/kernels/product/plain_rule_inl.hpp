@@ -31,12 +31,13 @@ struct PlainRule {
 
   template <int64_t rows, int64_t vectors>
   static HWY_INLINE void begin(const Strip& strip, int64_t first) {
+    const int halving = strip.finish_halves != nullptr ? 1 : 0;
     const auto fetch = [&](const ConstBlock& block) HWY_ATTR {
       HWY_UNROLL(6)
       for (int64_t row = 0; row < rows; ++row) {
         HWY_UNROLL(4)
         for (std::size_t at = 0; at < vectors * sizeof(V); at += cache_line)
-          __builtin_prefetch(block.row(first + row) + at);
+          __builtin_prefetch(block.row(first + row) + (at >> halving));
       }
     };
     if (!strip.is_output_far) return;
@@ -51,6 +52,10 @@ struct PlainRule {
     const Block out = strip.out.from(first, 0);
     add_terms(sums, strip.addend, first, rest);
     if constexpr (std::is_same_v<T, float>) {
+      if (strip.finish_halves != nullptr) {
+        finish_halves(sums, strip, first);
+        return;
+      }
       add_terms(sums, strip.residual, first, rest);
       rectify<V>(strip.rectifier, [&](const auto& change) HWY_ATTR {
         for_each_sum(sums, out, 0, [&](V& sum, T*, int64_t) HWY_ATTR { change(sum); });
@@ -75,6 +80,17 @@ struct PlainRule {
                vector + 1 == vectors ? rest : 0);
       }
     }
+  }
+
+  /// Going through memory spares every tile the code for halves.
+  template <std::size_t rows, std::size_t vectors>
+  static HWY_INLINE void finish_halves(TileSums<V, rows, vectors>& sums, const Strip& strip,
+                                       int64_t first) {
+    HWY_ALIGN std::array<T, rows * panel_vectors * lanes> staged;
+    for_each_sum(sums,
+                 Block{reinterpret_cast<std::byte*>(staged.data()), panel_vectors * sizeof(V)}, 0,
+                 [](V& sum, T* target, int64_t) HWY_ATTR { hn::Store(sum, D(), target); });
+    strip.finish_halves(strip, staged.data(), {first, rows});
   }
 
   template <class Sums>

@@ -24,6 +24,11 @@ struct LeftRows {
   int64_t segment_depth;
 };
 
+struct Strip;
+
+/// Takes the sums of some rows, a panel's width apart, from the residual on to the output.
+using HalfFinish = void (*)(const Strip& strip, const float* sums, const Range& rows);
+
 /// `out = addend + left * panel`, where the blocks are one panel wide.
 struct Strip {
   LeftRows left;
@@ -41,6 +46,8 @@ struct Strip {
   int64_t columns = 0;
   /// Whether the output and the residual are likely to be outside the cache.
   bool is_output_far = false;
+  /// If set, those two hold halves, and `columns` is not 0.
+  HalfFinish finish_halves = nullptr;
 };
 
 struct TileKernel {
@@ -60,6 +67,8 @@ struct TileKernel {
   void (*multiply)(const Strip& strip) = nullptr;
   /// Where those two dtypes differ, this takes a whole panel as it is packed.
   void (*multiply_packed)(const Strip& strip) = nullptr;
+  /// For a row of halves.
+  HalfFinish finish_halves = nullptr;
 };
 
 /// For a real row of the product family.

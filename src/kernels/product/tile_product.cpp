@@ -1,5 +1,5 @@
 // A task owns one region of one output matrix. For each block of depth it keeps a panel of the
-// right operand in the L1 cache, and passes all of its left rows by it. Every sum runs over the
+// right operand in the cache, and passes all of its left rows by it. Every sum runs over the
 // same blocks of depth however the regions are cut, so the cut may follow the thread count.
 #include "kernels/product/tile_product.hpp"
 
@@ -11,18 +11,23 @@
 #include "kernels/elementwise/formulas.hpp"
 
 #include "kernels/product/packed_weights.hpp"
+#include "kernels/product/panels.hpp"
 
 namespace tenon::kernels {
 namespace {
-
-constexpr int64_t most_rows = 192;
-constexpr int64_t most_columns = 256;
 
 /// The least multiplications that are worth handing to another thread.
 constexpr int64_t task_work = 1 << 17;
 
 bool is_one(const Scalar& value) {
   return value.to<double>() == 1;
+}
+
+/// Whether the kernel can round its sums to the output's dtype itself.
+bool can_end_in_halves(const Product& product, const TileKernel& kernel) {
+  const DType dtype = product.output.dtype;
+  return kernel.finish_halves != nullptr && dtype == product.row.dtype && is_one(product.alpha) &&
+         !product.activator.has_curve() && (!product.residual || product.residual->dtype == dtype);
 }
 
 /// For stacks of one shape.
@@ -67,14 +72,13 @@ class TileProduct : public InPlaceStep {
   TileProduct(std::unique_ptr<LeftOperand> left, const Product& product)
       : product_(product),
         dtype_(accumulator_dtype(product.row)),
-        kernel_(product.packed ? product.packed->kernel()
-                               : tile_kernel(product.row.op, product.row.dtype)),
         left_(std::move(left)),
-        output_(product.output.writer(dtype_)) {
-    if (!product.packed) right_ = product.right.reader(dtype_);
-    if (product.packed && kernel_.packed != kernel_.operand) widen_.emplace(kernel_.packed, dtype_);
+        panels_(product, left_->depth()),
+        ends_in_halves_(can_end_in_halves(product, kernel_)),
+        output_(product.output.writer(ends_in_halves_ ? product.output.dtype : dtype_)) {
     if (product.addend) addend_ = product.addend->reader(dtype_);
-    if (product.residual) residual_ = product.residual->reader(dtype_);
+    if (product.residual)
+      residual_ = product.residual->reader(ends_in_halves_ ? product.output.dtype : dtype_);
     if (!is_one(product.alpha)) alpha_.emplace(product.alpha, dtype_);
     if (addend_ && !is_one(product.beta)) beta_.emplace(product.beta, dtype_);
   }
@@ -117,8 +121,8 @@ class TileProduct : public InPlaceStep {
   Cut cut(int threads) const {
     const int64_t rows = output_.rows().size();
     const int64_t columns = output_.columns().size();
-    Cut cut{.height = even_block(rows, most_rows, TileKernel::rows),
-            .width = even_block(columns, most_columns, kernel_.columns)};
+    Cut cut{.height = even_block(rows, panels_.most_rows(), TileKernel::rows),
+            .width = even_block(columns, panels_.most_columns(), kernel_.columns)};
     const auto tasks = [&] {
       return product_.output.batch.size() * divide_up(rows, cut.height) *
              divide_up(columns, cut.width);
@@ -135,25 +139,45 @@ class TileProduct : public InPlaceStep {
     return cut;
   }
 
-  Block take_tile(TileScope& scope, const Region& region) const {
+  Block take_tile(TileScope& scope, const Region& region, DType dtype) const {
     const int64_t columns = round_up(region.columns.count, kernel_.columns);
-    return dense_block(scope.take(region.rows.count * columns * itemsize(dtype_)), dtype_, columns);
+    return dense_block(scope.take(region.rows.count * columns * itemsize(dtype)), dtype, columns);
   }
+
+  Block take_tile(TileScope& scope, const Region& region) const {
+    return take_tile(scope, region, dtype_);
+  }
+
+  /// What a task's sums start from, pass through and end in.
+  struct Sums {
+    ConstBlock addend;
+    Block partial;
+    ConstBlock residual;
+    Block whole;
+  };
 
   void compute(const Frame& frame, int64_t batch, const Region& region) const {
     TileScope scope;
-    const Block tile = take_tile(scope, region);
+    const DType last_dtype = ends_in_halves_ ? product_.output.dtype : dtype_;
+    const Block tile = take_tile(scope, region, last_dtype);
     std::byte* output = frame.outputs[0] + product_.output.batch.offset(batch);
-    // The kernel reads and writes whole granules, so only those can be in place.
-    const bool has_whole_granules = region.columns.count % kernel_.granule == 0;
-
-    const auto fill = [&](const Block& sums) {
+    const auto fill = [&](const Block& whole) {
       const ConstBlock addend = addend_ ? read_addend(frame, batch, region, scope) : ConstBlock{};
-      accumulate(frame, batch, region, alpha_ ? ConstBlock{} : addend, sums);
-      if (alpha_) scale_and_add(sums, addend, region);
-      product_.activator.finish(sums, region.rows.count, region.columns.count);
+      Sums sums{alpha_ ? ConstBlock{} : addend,
+                ends_in_halves_ ? take_tile(scope, region) : whole,
+                {},
+                whole};
+      if (residual_) {
+        sums.residual =
+            read_terms(*residual_, frame.inputs[1] + product_.residual->batch.offset(batch), region,
+                       take_tile(scope, region, last_dtype));
+      }
+      accumulate(frame, batch, region, sums);
+      if (alpha_) scale_and_add(whole, addend, region);
+      product_.activator.finish(whole, region.rows.count, region.columns.count);
     };
-    if (has_whole_granules && !alpha_) {
+    // The kernel reads and writes whole granules, so only those can be in place.
+    if (region.columns.count % kernel_.granule == 0 && !alpha_) {
       output_.write(output, region, tile, fill);
     } else {
       fill(tile);
@@ -199,95 +223,44 @@ class TileProduct : public InPlaceStep {
     }
   }
 
-  void accumulate(const Frame& frame, int64_t batch, const Region& region, ConstBlock addend,
-                  const Block& sums) const {
+  void accumulate(const Frame& frame, int64_t batch, const Region& region, const Sums& sums) const {
     TileScope scope;
     const int64_t rows = region.rows.count;
     const LeftScratch scratch{
         .pointers = scope.take_array<const std::byte*>(rows * (most_depth / least_segment_depth)),
         .tile = scope.take((rows + 1) * most_depth * itemsize(dtype_))};
-    const Block panel_tile = take_tile(scope, {{.count = most_depth}, {.count = kernel_.columns}});
-    const ConstBlock residual =
-        residual_ ? read_terms(*residual_, frame.inputs[1] + product_.residual->batch.offset(batch),
-                               region, take_tile(scope, region))
-                  : ConstBlock{};
+    std::byte* panel = scope.take(most_depth * kernel_.columns * itemsize(dtype_));
     int64_t done = 0;
     do {
       const Range depth = left_->depth() == 0 ? Range{} : left_->depth_block(done, most_depth);
+      const bool is_last = depth.end() == left_->depth();
       Strip strip{};
       strip.left =
           depth.count == 0
               ? LeftRows{.pointers = nullptr, .rows = rows, .segments = 0, .segment_depth = 0}
               : left_->gather(frame.inputs[0], batch, {region.rows, depth}, scratch);
+      strip.is_output_far = ends_in_halves_ ? is_last : done == 0 || (is_last && residual_);
+      if (is_last) strip.rectifier = product_.activator.rectifier();
+      if (is_last && ends_in_halves_) strip.finish_halves = kernel_.finish_halves;
       for (int64_t column = 0; column < region.columns.count; column += kernel_.columns) {
         const Range columns =
             piece(region.columns.first + column, kernel_.columns, region.columns.end());
-        if (right_) {
-          strip.panel = read_panel(frame, batch, {depth, columns}, rows, panel_tile);
-
-        } else {
-          strip.panel = product_.packed->panel(batch, columns.first, depth.first);
-          strip.upcoming = upcoming(batch, region.columns, {depth, columns});
-        }
-        strip.addend = addend.from(0, column);
-        strip.out = sums.from(0, column);
+        strip.addend = (done == 0 ? sums.addend : ConstBlock(sums.partial)).from(0, column);
+        strip.out = (is_last ? sums.whole : sums.partial).from(0, column);
+        if (is_last) strip.residual = sums.residual.from(0, column);
         strip.columns = columns.count;
-        strip.is_output_far = depth.first == 0 || (residual_ && depth.end() == left_->depth());
-        if (depth.end() == left_->depth()) {
-          strip.residual = residual.from(0, column);
-          strip.rectifier = product_.activator.rectifier();
-        }
-        multiply(strip, depth.count, panel_tile);
+        panels_.multiply(strip, frame, {batch, region.columns, {depth, columns}}, panel);
       }
-      addend = sums;
       done = depth.end();
     } while (done < left_->depth());
   }
 
-  /// Widening a panel into the tile pays once enough rows pass by it. The sums are the same.
-  void multiply(Strip& strip, int64_t depth, const Block& tile) const {
-    if (widen_) {
-      if (strip.columns == kernel_.columns && strip.left.rows <= 6 * TileKernel::rows) {
-        kernel_.multiply_packed(strip);
-        return;
-      }
-      const int64_t width = round_up(strip.columns, kernel_.lanes);
-      const Block wide = dense_block(tile.data, dtype_, width);
-      (*widen_)(strip.panel, wide, depth, width);
-      strip.panel = wide;
-    }
-    kernel_.multiply(strip);
-  }
-
-  /// The packed weights that are likely to be read after `current`, in a task that has `columns`.
-  Upcoming upcoming(int64_t batch, const Range& columns, const Region& current) const {
-    const Range& depth = current.rows;
-    const PackedWeights& packed = *product_.packed;
-    if (current.columns.end() < columns.end())
-      return packed.upcoming(batch, current.columns.end(), depth);
-    if (depth.end() < left_->depth())
-      return packed.upcoming(batch, columns.first, {depth.end(), depth.count});
-    return packed.upcoming(batch, round_up(columns.end(), kernel_.columns), {0, depth.count});
-  }
-
-  /// Packing pays once enough rows pass by the panel.
-  ConstBlock read_panel(const Frame& frame, int64_t batch, const Region& region, int64_t left_rows,
-                        const Block& tile) const {
-    if (region.rows.count == 0) return tile;
-    const std::byte* base = frame.inputs[1] + product_.right.batch.offset(batch);
-    if (region.columns.count == kernel_.columns && left_rows <= 2 * TileKernel::rows) {
-      return right_->read(base, region, tile);
-    }
-    pack_panel(*right_, base, region, tile);
-    return tile;
-  }
-
   Product product_;
   DType dtype_;
-  TileKernel kernel_;
   std::unique_ptr<LeftOperand> left_;
-  std::optional<MatrixReader> right_;
-  std::optional<Transfer> widen_;
+  Panels panels_;
+  const TileKernel& kernel_ = panels_.kernel();
+  bool ends_in_halves_;
   std::optional<MatrixReader> addend_;
   std::optional<MatrixReader> residual_;
   MatrixWriter output_;

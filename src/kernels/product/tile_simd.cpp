@@ -23,6 +23,38 @@ struct HalfRule : PlainRule<float> {
   }
 };
 
+template <DType dtype>
+void finish_halves(const Strip& strip, const float* sums, const Range& rows) {
+  const ConstBlock residual = strip.residual;
+  const Block out = strip.out;
+  const auto finish = [&]<bool is_partial>(int64_t column, int64_t count) HWY_ATTR {
+    std::array<FloatVector, TileKernel::rows> line{};
+    const auto for_each_row = [&](const auto& change) HWY_ATTR {
+      HWY_UNROLL(6)
+      for (int64_t row = 0; row < TileKernel::rows; ++row) {
+        if (HWY_LIKELY(row < rows.count)) change(line[row], row);
+      }
+    };
+    for_each_row([&](FloatVector& sum, int64_t row) HWY_ATTR {
+      sum = hn::Load(Floats(), sums + (row * panel_vectors * float_lanes) + column);
+      if (residual.data != nullptr)
+        sum = sum + Stored<dtype>::template load<is_partial>(residual.row(rows.first + row), column,
+                                                             count);
+    });
+    rectify<FloatVector>(strip.rectifier, [&](const auto& change) HWY_ATTR {
+      HWY_UNROLL(6)
+      for (FloatVector& sum : line) change(sum);
+    });
+    for_each_row([&](FloatVector& sum, int64_t row) HWY_ATTR {
+      Stored<dtype>::template store<is_partial>(sum, out.row(rows.first + row), column, count);
+    });
+  };
+  int64_t column = 0;
+  for (; column + float_lanes <= strip.columns; column += float_lanes)
+    finish.template operator()<false>(column, float_lanes);
+  if (column < strip.columns) finish.template operator()<true>(column, strip.columns - column);
+}
+
 struct Maker {
   template <Op op, DType dtype>
   static constexpr TileKernel make() {
@@ -42,6 +74,7 @@ struct Maker {
                         .multiply = multiply_strip<Rule>};
       if constexpr (dtype != widened(dtype)) {
         kernel.packed = dtype;
+        kernel.finish_halves = finish_halves<dtype>;
         kernel.multiply_packed = multiply_strip<HalfRule<dtype>>;
       }
       return kernel;
