@@ -1,0 +1,91 @@
+"""Models in narrow types with their inputs, each beside the f32 model that it was made from."""
+
+import functools
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import llama
+import models
+import numpy as np
+import onnx
+import variants
+from huggingface_hub import hf_hub_download
+from models import Workload
+from peers import Feed, OnnxRuntime
+
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PROMPT_TOKENS = 64
+CALIBRATION_IMAGES = 12
+
+
+@dataclass(frozen=True)
+class Pair:
+    original: Workload
+    narrow: Workload
+
+
+def converted(original: Workload, name: str, convert: variants.Converter) -> Pair:
+    model = variants.cached(name, lambda target: convert(original.model, target))
+    return Pair(original, replace(original, model=model))
+
+
+def minilm(kind: str) -> Pair:
+    converters: dict[str, variants.Converter] = {
+        "f16": variants.to_f16,
+        "bf16": variants.to_bf16,
+        "int8": variants.to_dynamic_int8,
+    }
+    return converted(models.minilm(1, 128), f"minilm-{kind}", converters[kind])
+
+
+def resnet(kind: str) -> Pair:
+    examples: list[Feed] = [
+        {"image": image[None]} for image in models.photographs(CALIBRATION_IMAGES)
+    ]
+    converters: dict[str, variants.Converter] = {
+        "f16": variants.to_f16,
+        "bf16": variants.to_bf16,
+        "int8": functools.partial(variants.to_static_int8, examples=examples),
+    }
+    return converted(models.resnet(1, 50), f"resnet50-{kind}", converters[kind])
+
+
+def distilgpt2() -> Pair:
+    """In f16, and so is its cache."""
+    convert = functools.partial(variants.to_f16, kept=["logits"])
+    pair = converted(models.distilgpt2(1, PROMPT_TOKENS), "distilgpt2-f16", convert)
+    feed = pair.original.feed | {"past": pair.original.feed["past"].astype(np.float16)}
+    return replace(pair, narrow=replace(pair.narrow, feed=feed))
+
+
+def feed_after_prompt(model: Path) -> Feed:
+    """One token of prose, with the cache that ONNX Runtime makes of those before it."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(hf_hub_download(SMOL, "tokenizer.json"))
+    tokens = np.array([tokenizer.encode(" ".join(models.SENTENCES)).ids[: PROMPT_TOKENS + 1]])
+    mask = np.ones_like(tokens)
+    session = OnnxRuntime().session(model, 1)
+    empty = {
+        past.name: np.zeros((1, past.shape[1], 0, past.shape[3]), np.float32)
+        for past in session.get_inputs()[2:]
+    }
+    prompt = {"input_ids": tokens[:, :-1], "attention_mask": mask[:, :-1]}
+    _, *cache = session.run(None, prompt | empty)
+    last = {"input_ids": tokens[:, -1:], "attention_mask": mask}
+    return last | dict(zip(empty, cache, strict=True))
+
+
+def smol() -> Workload:
+    def write(target: Path) -> None:
+        llama.write(SMOL, target)
+        np.savez(target.with_name("feed.npz"), allow_pickle=False, **feed_after_prompt(target))
+
+    model = variants.cached("smollm2-135m", write)
+    with np.load(model.with_name("feed.npz")) as feed:
+        return Workload("SmolLM2-135M", model, dict(feed))
+
+
+def smol_in_4_bits(accuracy_level: int) -> Pair:
+    convert = functools.partial(variants.to_4_bits, accuracy_level=accuracy_level)
+    return converted(smol(), f"smollm2-135m-q4-level{accuracy_level}", convert)
