@@ -75,7 +75,7 @@ def official_cases():
 
 
 def unofficial_cases():
-    header = '<ir_version: 10, opset_import: ["": 22, "ai.onnx.ml": 3]> graph ('
+    header = '<ir_version: 10, opset_import: ["": 22, "ai.onnx.ml": 3, "com.microsoft": 1]> graph ('
     for text in Path(__file__).with_name("unofficial_cases.txt").read_text().split("\n(")[1:]:
         model = onnx.parser.parse_model(header + text)
         inputs = {}

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "onnx/operators/microsoft/standard.hpp"
 #include "onnx/operators/operator.hpp"
 #include "tenon/onnx/operators.hpp"
 
@@ -24,6 +25,10 @@ std::span<const Operator> linear_model_operators();
 std::span<const Operator> logic_operators();
 std::span<const Operator> loss_operators();
 std::span<const Operator> map_operators();
+std::span<const Operator> microsoft_fused_product_operators();
+std::span<const Operator> microsoft_gelu_operators();
+std::span<const Operator> microsoft_layer_norm_operators();
+std::span<const Operator> microsoft_qlinear_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> ngram_operators();
 std::span<const Operator> normalisation_operators();
@@ -74,6 +79,10 @@ constexpr std::array families{
     logic_operators,
     loss_operators,
     map_operators,
+    microsoft_fused_product_operators,
+    microsoft_gelu_operators,
+    microsoft_layer_norm_operators,
+    microsoft_qlinear_operators,
     movement_operators,
     ngram_operators,
     normalisation_operators,
@@ -187,6 +196,10 @@ Kernel plan_operator(const Node& node, NodePlan& plan) {
   }
   if (!has_input && !outputs.empty()) check_element(entry.takes, outputs[0].element());
   return kernel;
+}
+
+Kernel plan_as(std::string_view op_type, NodePlan& node) {
+  return registry().at({"", op_type})->plan(node);
 }
 
 std::vector<OperatorInfo> operators() {

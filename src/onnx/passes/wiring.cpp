@@ -17,8 +17,12 @@ Parts in_order(Parts parts) {
 }
 
 bool is_operator(const PlannedNode& planned, std::string_view op_type) {
-  return planned.node->op_type == op_type && planned.node->domain.empty() &&
-         planned.node->opset >= 7;
+  const Node& node = *planned.node;
+  if (node.op_type != op_type) return false;
+  // These two of com.microsoft are the same as their namesakes.
+  if (node.domain == "com.microsoft")
+    return op_type == "QuantizeLinear" || op_type == "DequantizeLinear";
+  return node.domain.empty() && node.opset >= 7;
 }
 
 bool is_reshape(const PlannedNode& planned) {

@@ -1,0 +1,209 @@
+// Layer and RMS norm, joined with the sums or the embeddings before them.
+#include "core/axes.hpp"
+#include "onnx/graph/element_type.hpp"
+#include "onnx/operators/elementwise.hpp"
+#include "onnx/operators/layer_operands.hpp"
+#include "onnx/operators/microsoft/standard.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/movement.hpp"
+#include "tenon/ops/normalisation.hpp"
+#include "tenon/ops/reduction.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::malformed;
+using detail::reject;
+
+constexpr float usual_epsilon = 1e-12F;
+
+/// The shape of `input`, with size 1 from `axis` on.
+Sizes statistics_shape(const NodePlan& node, std::int64_t axis) {
+  Sizes shape = node.shape(0);
+  shape.resize(node.axis(0, axis));
+  shape.resize(node.rank(0), 1);
+  return shape;
+}
+
+Tensor mean_of(const Tensor& x, const Axes& axes) {
+  return mean(x, axes, {.keepdims = true, .dtype = working_dtype(x.dtype())});
+}
+
+/// What a norm multiplies by, once it has taken `centre` from `x`.
+Expression inverse_deviation(const Tensor& x, const Expression& centre, const Axes& axes,
+                             double epsilon) {
+  const Expression deviation = Expression(x) - centre;
+  const Tensor squares = (deviation * deviation).evaluate(working_dtype(x.dtype()));
+  return 1 / Expression::of(Op::Sqrt, {Expression(mean_of(squares, axes)) + epsilon});
+}
+
+Kernel plan_simplified_norm(NodePlan& node) {
+  Kernel normalise = plan_as("RMSNormalization", node);
+  if (!node.has_output(1)) return normalise;
+  const std::int64_t axis = node.integer("axis", -1);
+  const DType stash = dtype_of_code(node.integer("stash_type", 1));
+  if (!dtypes::floats.contains(stash)) malformed("stash_type must be a float, not {}", stash);
+  node.gives(stash, [&] { return statistics_shape(node, axis); });
+  const double epsilon = node.real("epsilon", 1e-5F);
+  return [=](const Inputs& inputs, std::span<Value> outputs) {
+    normalise(inputs, outputs);
+    const std::size_t rank = inputs[0].shape().size();
+    const Axes axes = detail::axis_range(detail::resolve_axis("its input", axis, rank), rank);
+    outputs[1] = inverse_deviation(inputs[0], 0, axes, epsilon).evaluate(stash);
+  };
+}
+
+/// Its outputs are the norm of `input + skip + bias`, two statistics, and that sum.
+struct SkipNorm {
+  /// Only a norm that takes the mean away has a beta, which comes before the bias.
+  bool centres;
+  double epsilon;
+  bool gives_statistics;
+  bool gives_sum;
+
+  void operator()(const Inputs& inputs, std::span<Value> outputs) const {
+    const Tensor total = sum_of(inputs);
+    const NormOptions options{inputs[2], centres ? inputs.optional(3) : std::nullopt, epsilon};
+    expect_shape("gamma", options.weight, {total.size(-1)});
+    expect_shape("beta", options.bias, {total.size(-1)});
+    outputs[0] = centres ? layer_norm(total, -1, options) : rms_norm(total, -1, options);
+    if (gives_sum) outputs[3] = total;
+    if (!gives_statistics) return;
+    const Tensor average = mean_of(total, -1);
+    const Tensor centre = centres ? average : zeros(average.shape(), average.dtype());
+    outputs[1] = centre.to(DType::F32);
+    if (outputs.size() > 2)
+      outputs[2] = inverse_deviation(total, Expression(centre), -1, epsilon).evaluate(DType::F32);
+  }
+
+  Tensor sum_of(const Inputs& inputs) const {
+    const Tensor& x = inputs[0];
+    if (x.rank() == 0) reject("its input must have an axis");
+    Expression total = Expression(x) + Expression(inputs[1]);
+    if (total.shape() != x.shape())
+      reject("skip has the shape {}, which does not suit {}", inputs[1].shape(), x.shape());
+    const std::optional<Tensor> bias = inputs.optional(centres ? 4 : 3);
+    expect_shape("bias", bias, {x.size(-1)});
+    if (bias) total = total + Expression(*bias);
+    return total.evaluate(x.dtype());
+  }
+};
+
+template <Op op>
+Kernel plan_skip_norm(NodePlan& node) {
+  const DType dtype = node.uses(op, node.shared_dtype());
+  const auto statistics = [&] { return statistics_shape(node, -1); };
+  node.gives_like(dtype, 0);
+  node.gives(DType::F32, statistics);
+  node.gives(DType::F32, statistics);
+  node.gives_like(dtype, 0);
+  return SkipNorm{.centres = op == Op::LayerNorm,
+                  .epsilon = node.real("epsilon", usual_epsilon),
+                  .gives_statistics = node.has_output(1) || node.has_output(2),
+                  .gives_sum = node.has_output(3)};
+}
+
+/// Its outputs are the norm of the sum of three embeddings, the length of each text, and that sum.
+struct EmbeddingNorm {
+  enum Input : std::uint8_t {
+    WordIds,
+    SegmentIds,
+    Words,
+    Positions,
+    Segments,
+    Gamma,
+    Beta,
+    Mask,
+    PositionIds,
+  };
+
+  double epsilon;
+  bool gives_lengths;
+  bool gives_sum;
+
+  void operator()(const Inputs& inputs, std::span<Value> outputs) const {
+    check_shapes(inputs);
+    const auto embedded = [&](Input table, Input ids) {
+      return Expression(take(inputs[table], inputs[ids], 0));
+    };
+    Expression terms = embedded(Words, WordIds) + Expression(positions(inputs));
+    if (inputs.has(SegmentIds)) terms = terms + embedded(Segments, SegmentIds);
+    const Tensor total = terms.evaluate(inputs[Words].dtype());
+    outputs[0] = layer_norm(total, -1, {inputs[Gamma], inputs[Beta], epsilon});
+    if (gives_lengths) outputs[1] = lengths(inputs);
+    if (gives_sum) outputs[2] = total;
+  }
+
+  static void check_shapes(const Inputs& inputs) {
+    const Shape& tokens = inputs[WordIds].shape();
+    expect_rank("input_ids", tokens, 2);
+    expect_shape("segment_ids", inputs.optional(SegmentIds), tokens);
+    expect_shape("mask", inputs.optional(Mask), tokens);
+    if (inputs.has(PositionIds) && inputs[PositionIds].shape() != Shape{1, tokens[1]})
+      expect_shape("position_ids", inputs[PositionIds].shape(), tokens);
+    expect_rank("gamma", inputs[Gamma].shape(), 1);
+    expect_shape("beta", inputs[Beta].shape(), inputs[Gamma].shape());
+    const std::int64_t width = inputs[Gamma].size(0);
+    for (const Input table : {Words, Positions, Segments}) {
+      if (!inputs.has(table) || (inputs[table].rank() == 2 && inputs[table].size(1) == width))
+        continue;
+      reject("its embeddings must be matrices with {} columns, as gamma has, not {}", width,
+             inputs[table].shape());
+    }
+  }
+
+  static Tensor positions(const Inputs& inputs) {
+    const Tensor& table = inputs[Positions];
+    if (inputs.has(PositionIds)) return take(table, inputs[PositionIds], 0);
+    const std::int64_t count = inputs[WordIds].size(1);
+    if (count > table.size(0))
+      reject("it has {} tokens, but position_embedding has only {} rows", count, table.size(0));
+    return table.slice(0, {0, count});
+  }
+
+  static Tensor lengths(const Inputs& inputs) {
+    if (!inputs.has(Mask)) return zeros({inputs[WordIds].size(0)}, DType::I32);
+    return sum(equal(Expression(inputs[Mask]), 1).evaluate(DType::I32), 1);
+  }
+};
+
+Kernel plan_embedding_norm(NodePlan& node) {
+  using enum EmbeddingNorm::Input;
+  if (node.has_input(SegmentIds) != node.has_input(Segments))
+    malformed("it must have both segment_ids and segment_embedding, or neither");
+  for (const std::size_t input : {Positions, Gamma, Beta}) node.dtype(input);
+  const DType ids = dtype_of_all(node, {WordIds, SegmentIds, Mask, PositionIds});
+  if (ids != DType::I32) malformed("its ids must be i32, not {}", ids);
+  const DType dtype =
+      node.uses(Op::LayerNorm, dtype_of_all(node, {Words, Positions, Segments, Gamma, Beta}));
+  const auto shape = [&] {
+    return Sizes{node.size(WordIds, 0), node.size(WordIds, 1), node.size(Words, 1)};
+  };
+  node.gives(dtype, shape);
+  node.gives(DType::I32, [&] { return Sizes{node.size(WordIds, 0)}; });
+  node.gives(dtype, shape);
+  node.only_moves(Words);
+  return EmbeddingNorm{.epsilon = node.real("epsilon", usual_epsilon),
+                       .gives_lengths = node.has_output(1),
+                       .gives_sum = node.has_output(2)};
+}
+
+// clang-format off
+constexpr auto family = std::to_array<Operator>({
+    {"SimplifiedLayerNormalization", 1, {2}, takes::floats, plan_simplified_norm},
+    {"com.microsoft.EmbedLayerNormalization", 1, {1, 9}, takes::floats.at(EmbeddingNorm::Words),
+     plan_embedding_norm},
+    {"com.microsoft.SkipLayerNormalization", 1, {3, 5}, takes::floats,
+     plan_skip_norm<Op::LayerNorm>},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", 1, {3, 4}, takes::floats,
+     plan_skip_norm<Op::RmsNorm>},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Operator> microsoft_layer_norm_operators() {
+  return family;
+}
+
+}  // namespace tenon::onnx

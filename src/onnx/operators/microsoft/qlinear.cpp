@@ -1,0 +1,299 @@
+// Operators on quantized tensors, other than products. Each is the operator of its name on the real
+// values, whose result is quantized again.
+#include "core/axes.hpp"
+#include "core/table.hpp"
+#include "kernels/window/pool.hpp"
+#include "onnx/operators/elementwise.hpp"
+#include "onnx/operators/geometry.hpp"
+#include "onnx/operators/image_step.hpp"
+#include "onnx/operators/microsoft/standard.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/movement.hpp"
+#include "tenon/ops/reduction.hpp"
+#include "tenon/ops/views.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::malformed;
+using detail::reject;
+
+constexpr Takes bytes{DTypeSet{DType::I8, DType::U8}};
+
+/// What the integers of one tensor stand for.
+struct Grid {
+  /// The scale is that input, and the zero point, which may be omitted, is the next.
+  static Grid at(const Inputs& inputs, std::size_t first) {
+    const auto number = [&](std::size_t input) {
+      if (inputs[input].numel() != 1)
+        reject("its input {} must be a scalar, but has the shape {}", input, inputs[input].shape());
+      return inputs[input].reshape({}).item<float>();
+    };
+    return {number(first), inputs.has(first + 1) ? number(first + 1) : 0};
+  }
+
+  Expression centred(const Tensor& x) const { return Expression(x).to(DType::F32) - zero_point; }
+  Expression real(const Tensor& x) const { return centred(x) * scale; }
+  /// Converting it to the integers saturates.
+  Expression quantized(const Expression& real) const { return round(real / scale) + zero_point; }
+
+  friend bool operator==(const Grid&, const Grid&) = default;
+
+  float scale;
+  float zero_point;
+};
+
+/// Checks the tensors at `operands`, each of which its grid follows, and the grid of the result.
+/// Gives the dtype that they share.
+DType quantized_dtype(const NodePlan& node, const std::vector<std::size_t>& operands,
+                      std::size_t result_grid) {
+  const DType dtype = node.dtype(operands.at(0));
+  const auto expect = [&](std::size_t input, DType wanted) {
+    if (node.dtype(input) != wanted)
+      malformed("its input {} must be {}, not {}", input, wanted, node.dtype(input));
+  };
+  const auto expect_grid = [&](std::size_t first) {
+    expect(first, DType::F32);
+    if (node.has_input(first + 1)) expect(first + 1, dtype);
+  };
+  for (const std::size_t operand : operands) {
+    expect(operand, dtype);
+    expect_grid(operand + 1);
+  }
+  expect_grid(result_grid);
+  return dtype;
+}
+
+using Combination = Expression (*)(const Inputs& inputs);
+
+/// The definitions of the sum and the product round after they add the zero point.
+Expression sum_of(const Inputs& inputs) {
+  const Grid left = Grid::at(inputs, 1);
+  const Grid right = Grid::at(inputs, 4);
+  const Grid result = Grid::at(inputs, 6);
+  return (left.centred(inputs[0]) * (left.scale / result.scale)) +
+         (right.centred(inputs[3]) * (right.scale / result.scale)) + result.zero_point;
+}
+
+Expression product_of(const Inputs& inputs) {
+  const Grid left = Grid::at(inputs, 1);
+  const Grid right = Grid::at(inputs, 4);
+  const Grid result = Grid::at(inputs, 6);
+  const float ratio = left.scale * right.scale / result.scale;
+  return (left.centred(inputs[0]) * right.centred(inputs[3]) * ratio) + result.zero_point;
+}
+
+template <Combination combine>
+Kernel plan_combination(NodePlan& node) {
+  const DType dtype = quantized_dtype(node, {0, 3}, 6);
+  node.gives(dtype, [&] { return broadcast(node.shape(0), node.shape(3)); });
+  return single([dtype](const Inputs& inputs) { return round(combine(inputs)).evaluate(dtype); });
+}
+
+/// `real_result` gets the only operand with its grid.
+template <class RealResult>
+Kernel requantizing(RealResult real_result) {
+  return single([real_result](const Inputs& inputs) {
+    const Expression real = real_result(inputs[0], Grid::at(inputs, 1));
+    return Grid::at(inputs, 3).quantized(real).evaluate(inputs[0].dtype());
+  });
+}
+
+Kernel plan_curve(NodePlan& node, const kernels::Activation& activation) {
+  node.gives_like(quantized_dtype(node, {0}, 3), 0);
+  return requantizing(
+      [=](const Tensor& x, const Grid& grid) { return activate(grid.real(x), activation); });
+}
+
+Kernel plan_sigmoid(NodePlan& node) {
+  return plan_curve(node, kernels::Curve::Sigmoid);
+}
+
+Kernel plan_leaky_relu(NodePlan& node) {
+  return plan_curve(node, kernels::Rectifier{.negative_slope = node.real("alpha", 0.01F)});
+}
+
+Kernel plan_softmax(NodePlan& node) {
+  const bool flattens = node.required<std::int64_t>("opset") < 13;
+  const std::int64_t first = node.integer("axis", -1);
+  node.gives(quantized_dtype(node, {0}, 3), [&] {
+    node.axis(0, first);
+    return node.shape(0);
+  });
+  return requantizing([=](const Tensor& x, const Grid& grid) {
+    const std::size_t axis = detail::resolve_axis("its input", first, x.shape().size());
+    const Axes axes = detail::axis_range(axis, flattens ? x.shape().size() : axis + 1);
+    return Expression(softmax(grid.real(x).evaluate(DType::F32), axes));
+  });
+}
+
+/// Where the images of a pooling have their channels.
+class ChannelAxis {
+ public:
+  explicit ChannelAxis(const NodePlan& node) : is_last_(node.integer("channels_last", 0) != 0) {}
+
+  /// Applies a rule for images that have them second.
+  Sizes pooled(Sizes shape, detail::FunctionRef<Sizes(const Sizes&)> rule) const {
+    check_rank(shape.size());
+    if (is_last_) std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
+    shape = rule(shape);
+    if (is_last_) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+    return shape;
+  }
+
+  /// The same, for a function.
+  Tensor pooled(const Tensor& x, detail::FunctionRef<Tensor(const Tensor&)> pool) const {
+    check_rank(x.shape().size());
+    return is_last_ ? moveaxis(pool(moveaxis(x, -1, 1)), 1, -1) : pool(x);
+  }
+
+ private:
+  static void check_rank(std::size_t rank) {
+    if (rank < 3) reject("its input must have a batch, channels and a spatial axis");
+  }
+
+  bool is_last_;
+};
+
+Kernel plan_global_average_pool(NodePlan& node) {
+  const ChannelAxis channels(node);
+  node.gives(quantized_dtype(node, {0}, 3), [&] {
+    return channels.pooled(node.shape(0), [](const Sizes& image) {
+      Sizes shape{image[0], image[1]};
+      shape.resize(image.size(), 1);
+      return shape;
+    });
+  });
+  return requantizing([channels](const Tensor& x, const Grid& grid) {
+    return grid.real(channels.pooled(x, [](const Tensor& image) {
+      const Axes spatial = detail::axis_range(2, image.shape().size());
+      return mean(image, spatial, {.keepdims = true, .dtype = DType::F32});
+    }));
+  });
+}
+
+struct AveragePool {
+  Geometry geometry;
+  bool counts_padding;
+
+  /// In f32, to which the kernel converts the image as it reads it.
+  Tensor means(const Tensor& image) const {
+    const Shape& shape = image.shape();
+    if (const auto none = geometry.windowless_pooling(shape)) return empty(*none, DType::F32);
+    const kernels::Window window =
+        detail::make_window("pool", shape, geometry.window_options(shape, geometry.kernel_shape));
+    const detail::Layout result =
+        image_layout(DType::F32, detail::windowed_shape(shape[0], shape[1], window), image);
+    return run_image_step({&image, 1}, result, [&](Layouts layouts) {
+      const Capability& row = detail::supported_row("pool", Op::AveragePool, DType::F32);
+      return kernels::prepare_pool(row, {layouts[0], window, counts_padding}, result);
+    });
+  }
+
+  /// Of each window, the share that is no padding, and so has a zero point to take away.
+  Tensor shares(const Tensor& image) const {
+    if (!counts_padding || image.numel() == 0) return ones({}, DType::F32);
+    Shape plane = image.shape();
+    plane[0] = plane[1] = 1;
+    return means(ones(plane, DType::F32));
+  }
+
+  Tensor centred_means(const Tensor& image, float zero_point) const {
+    const Tensor offsets = (Expression(shares(image)) * zero_point).evaluate(DType::F32);
+    return (Expression(means(image)) - Expression(offsets)).evaluate(DType::F32);
+  }
+};
+
+Kernel plan_average_pool(NodePlan& node) {
+  const AveragePool pool{Geometry(node), node.integer("count_include_pad", 0) != 0};
+  if (pool.geometry.kernel_shape.empty()) malformed("the attribute kernel_shape is missing");
+  const ChannelAxis channels(node);
+  node.gives(quantized_dtype(node, {0}, 3), [&] {
+    return channels.pooled(node.shape(0),
+                           [&](const Sizes& image) { return pool.geometry.pooled_shape(image); });
+  });
+  return requantizing([=](const Tensor& x, const Grid& grid) {
+    const auto centred = [&](const Tensor& image) {
+      return pool.centred_means(image, grid.zero_point);
+    };
+    return Expression(channels.pooled(x, centred)) * grid.scale;
+  });
+}
+
+/// The tensor at that input, which its grid follows, on another grid.
+Expression moved_to(const Grid& target, const Inputs& inputs, std::size_t input) {
+  const Grid own = Grid::at(inputs, input + 1);
+  return own == target ? Expression(inputs[input]) : target.quantized(own.real(inputs[input]));
+}
+
+Sizes joined_shape(const NodePlan& node, const std::vector<std::size_t>& parts, std::int64_t axis) {
+  Sizes shape = node.shape(parts[0]);
+  Size total = 0;
+  for (const std::size_t part : parts) total = total + node.size(part, axis);
+  shape[node.axis(parts[0], axis)] = total;
+  return shape;
+}
+
+/// The grid of its result comes first.
+Kernel plan_concat(NodePlan& node) {
+  if (node.input_count() % 3 != 2) malformed("each tensor must have a scale and a zero point");
+  std::vector<std::size_t> parts;
+  for (std::size_t input = 2; input < node.input_count(); input += 3) parts.push_back(input);
+  const auto axis = node.required<std::int64_t>("axis");
+  const DType dtype = quantized_dtype(node, parts, 0);
+  node.gives(dtype, [&] { return joined_shape(node, parts, axis); });
+  return single([=](const Inputs& inputs) {
+    const Grid target = Grid::at(inputs, 0);
+    std::vector<Tensor> moved;
+    for (const std::size_t part : parts) {
+      const bool stays = Grid::at(inputs, part + 1) == target;
+      moved.push_back(stays ? inputs[part] : moved_to(target, inputs, part).evaluate(dtype));
+    }
+    return concat(moved, axis);
+  });
+}
+
+Kernel plan_where(NodePlan& node) {
+  if (node.dtype(0) != DType::Bool) malformed("its condition must be bool, not {}", node.dtype(0));
+  const DType dtype = quantized_dtype(node, {1, 4}, 7);
+  node.gives(dtype,
+             [&] { return broadcast(node.shape(0), broadcast(node.shape(1), node.shape(4))); });
+  return single([dtype](const Inputs& inputs) {
+    const Grid target = Grid::at(inputs, 7);
+    return where(Expression(inputs[0]), moved_to(target, inputs, 1), moved_to(target, inputs, 4))
+        .evaluate(dtype);
+  });
+}
+
+Kernel plan_quantize(NodePlan& node) {
+  return plan_as("QuantizeLinear", node);
+}
+
+Kernel plan_dequantize(NodePlan& node) {
+  return plan_as("DequantizeLinear", node);
+}
+
+constexpr Takes stored_integers{
+    bytes.dtypes | DTypeSet{DType::I16, DType::U16, DType::I32, DType::I4, DType::U4}};
+
+constexpr auto family = std::to_array<Operator>({
+    {"com.microsoft.DequantizeLinear", 1, {2, 3}, stored_integers, plan_dequantize},
+    {"com.microsoft.QLinearAdd", 1, {2, 8}, bytes, plan_combination<sum_of>},
+    {"com.microsoft.QLinearAveragePool", 1, {2, 5}, bytes, plan_average_pool},
+    {"com.microsoft.QLinearConcat", 1, {5, Operator::unbounded}, bytes.at(2), plan_concat},
+    {"com.microsoft.QLinearGlobalAveragePool", 1, {5}, bytes, plan_global_average_pool},
+    {"com.microsoft.QLinearLeakyRelu", 1, {2, 5}, bytes, plan_leaky_relu},
+    {"com.microsoft.QLinearMul", 1, {2, 8}, bytes, plan_combination<product_of>},
+    {"com.microsoft.QLinearSigmoid", 1, {2, 5}, bytes, plan_sigmoid},
+    {"com.microsoft.QLinearSoftmax", 1, {2, 5}, bytes, plan_softmax},
+    {"com.microsoft.QLinearWhere", 1, {9}, bytes.at(1), plan_where},
+    {"com.microsoft.QuantizeLinear", 1, {2, 3}, takes::floats, plan_quantize},
+});
+
+}  // namespace
+
+std::span<const Operator> microsoft_qlinear_operators() {
+  return family;
+}
+
+}  // namespace tenon::onnx
