@@ -1,6 +1,7 @@
 """Times tenon beside its peers, in alternating rounds, and prints Markdown tables.
 
-The exit status is 1 if a peer's outputs differ from tenon's.
+The exit status is 1 if a peer's outputs differ from tenon's, or if with --narrow tenon's error is
+over 1.5 times a peer's.
 """
 
 import argparse
@@ -8,16 +9,19 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import engines
 import machine
+import narrow
+import narrow_table
 import rounds
 import suites
 import synthetic
 import tables
-from figures import Figures
+from figures import NARROW, Figures
 from peers import PEERS
 from rounds import Settings
 from suites import Case, Suite
@@ -35,18 +39,23 @@ def parse_arguments() -> argparse.Namespace:
     parser = engines.argument_parser(__doc__)
     add = parser.add_argument
     add("--peak", type=Path, help="the program that measures the machine's peak")
-    add("--further", action="store_true", help="time the further models, and not the main ones")
+    sets = parser.add_mutually_exclusive_group().add_argument
+    sets("--further", action="store_true", help="time the further models, and not the main ones")
+    sets("--narrow", action="store_true", help="time f16, bf16, int8 and 4 bits against f32")
     add("--only", nargs="+", default=[""], help="only the models with one of these in their names")
     add("--measures", nargs="+", choices=MEASURES, default=MEASURES, help="cold includes memory")
     add("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     add("--threads", type=count, nargs="+", default=[1, 2])
-    add("--rounds", type=count, default=7, help="warm turns that each engine takes")
+    add("--rounds", type=count, help="warm turns of each engine: 7, or 5 with --narrow")
     add("--cold-rounds", type=count, help="fresh starts of each; by default half of --rounds")
     add("--seconds", type=float, default=0.1, help="about how long a warm turn is timed")
     add("--save", type=Path, metavar="FILE", help="write the figures as JSON")
     add("--load", type=Path, metavar="FILE", help="show saved figures, and measure nothing")
     add("--chart", type=Path, metavar="FILE", help="draw the figures as .svg or .png")
     arguments = parser.parse_args()
+    arguments.rounds = arguments.rounds or (5 if arguments.narrow else 7)
+    if arguments.narrow and arguments.chart:
+        parser.error("--narrow has no chart")
     for file in [arguments.save, arguments.chart]:
         if file and not file.parent.is_dir():
             parser.error(f"there is no folder for {file}")
@@ -57,9 +66,9 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def chosen_suites(arguments: argparse.Namespace) -> Iterator[tuple[Suite, Settings]]:
+def settings_of(arguments: argparse.Namespace) -> Settings:
     cold_rounds = arguments.cold_rounds or max(1, arguments.rounds // 2)
-    settings = Settings(
+    return Settings(
         program=arguments.tenon.resolve(),
         peers=[name for name in PEERS if name in arguments.peers],
         threads=arguments.threads,
@@ -67,10 +76,22 @@ def chosen_suites(arguments: argparse.Namespace) -> Iterator[tuple[Suite, Settin
         cold_rounds=cold_rounds if "cold" in arguments.measures else 0,
         turn_seconds=arguments.seconds,
     )
+
+
+def chosen_suites(arguments: argparse.Namespace) -> Iterator[tuple[Suite, Settings]]:
+    settings = settings_of(arguments)
     if settings.warm_rounds or settings.cold_rounds:
         yield suites.FURTHER if arguments.further else suites.MAIN, settings
     if "chain" in arguments.measures:
         yield suites.CHAIN, replace(settings, warm_rounds=arguments.rounds, cold_rounds=0)
+
+
+def chosen_names(arguments: argparse.Namespace, offered: list[str]) -> list[str]:
+    words = [word.lower() for word in arguments.only]
+    chosen = [name for name in offered if any(word in name.lower() for word in words)]
+    if not chosen:
+        sys.exit(f"--only matches none of: {'; '.join(offered)}")
+    return chosen
 
 
 def chosen_cases(arguments: argparse.Namespace) -> list[tuple[Suite, Case, Settings]]:
@@ -79,14 +100,29 @@ def chosen_cases(arguments: argparse.Namespace) -> list[tuple[Suite, Case, Setti
         for suite, settings in chosen_suites(arguments)
         for case in suite.cases
     ]
-    words = [word.lower() for word in arguments.only]
-    chosen = [entry for entry in offered if any(word in entry[1].name.lower() for word in words)]
-    if not chosen:
-        sys.exit(f"--only matches none of: {'; '.join(case.name for _, case, _ in offered)}")
-    return chosen
+    names = chosen_names(arguments, [case.name for _, case, _ in offered])
+    return [entry for entry in offered if entry[1].name in names]
+
+
+@contextmanager
+def progress(name: str) -> Iterator[None]:
+    started = time.monotonic()
+    yield
+    print(f"{name}: measured in {time.monotonic() - started:.0f} s", file=sys.stderr)
+
+
+def measure_narrow(arguments: argparse.Namespace) -> Figures:
+    figures = Figures(machine.processor())
+    settings = replace(settings_of(arguments), warm_rounds=arguments.rounds)
+    for name in chosen_names(arguments, list(narrow.CASES)):
+        with progress(name):
+            narrow.measure(name, settings, figures)
+    return figures
 
 
 def measure(arguments: argparse.Namespace) -> Figures:
+    if arguments.narrow:
+        return measure_narrow(arguments)
     cases = chosen_cases(arguments)
     if any(suite is suites.CHAIN for suite, _, _ in cases):
         synthetic.check_chain_is_unfused(arguments.tenon.resolve())
@@ -94,9 +130,8 @@ def measure(arguments: argparse.Namespace) -> Figures:
     wants_peak = arguments.peak and any(settings.warm_rounds for _, _, settings in cases)
     before = [machine.peak(arguments.peak, threads) for threads in arguments.threads if wants_peak]
     for suite, case, settings in cases:
-        started = time.monotonic()
-        rounds.measure(suite, case, settings, figures)
-        print(f"{case.name}: measured in {time.monotonic() - started:.0f} s", file=sys.stderr)
+        with progress(case.name):
+            rounds.measure(suite, case, settings, figures)
     figures.peaks = [machine.peak(arguments.peak, peak.threads, peak) for peak in before]
     return figures
 
@@ -106,9 +141,12 @@ def main() -> int:
     # A peer that waits for its turn is stopped, so it cannot end unless this process unwinds.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     figures = Figures.load(arguments.load) if arguments.load else measure(arguments)
-    print(tables.markdown(figures))
+    is_narrow = figures.suites() == [NARROW]
+    print(narrow_table.markdown(figures) if is_narrow else tables.markdown(figures))
     if arguments.save:
         figures.save(arguments.save)
+    if arguments.chart and is_narrow:
+        sys.exit("the figures of --narrow have no chart")
     if arguments.chart:
         import chart
 

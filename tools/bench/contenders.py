@@ -35,9 +35,8 @@ def tenon_report(program: Path, arguments: list[str], runs: int) -> Report:
 class Tenon:
     """Each turn is one `tenon bench`, which leaves its loading out of the time."""
 
-    name = TENON
-
-    def __init__(self, program: Path, arguments: list[str]) -> None:
+    def __init__(self, name: str, program: Path, arguments: list[str]) -> None:
+        self.name = name
         self.program = program
         self.arguments = arguments
         self.report = self.fresh_report()
@@ -111,9 +110,9 @@ Contender = Tenon | Peer
 
 
 @contextmanager
-def tenon_on(program: Path, workload: Workload, threads: int) -> Iterator[Tenon]:
+def tenon_on(program: Path, workload: Workload, threads: int, name: str = TENON) -> Iterator[Tenon]:
     with engines.saved_inputs(workload) as (_, arguments):
-        yield Tenon(program, [*arguments, "--threads", str(threads)])
+        yield Tenon(name, program, [*arguments, "--threads", str(threads)])
 
 
 @contextmanager

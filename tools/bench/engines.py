@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import json
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -29,8 +30,13 @@ def saved_inputs(workload: Workload) -> Iterator[tuple[Path, list[str]]]:
         folder = Path(name)
         arguments = [str(workload.model)]
         for index, (input_name, array) in enumerate(workload.feed.items()):
-            np.save(folder / f"{index}.npy", array)
-            arguments += ["--input", f"{input_name}={folder / f'{index}.npy'}"]
+            file = folder / f"{index}.npy"
+            np.save(file, array)
+            # A .npy file holds bf16 only as raw bytes, which tenon does not take.
+            if array.dtype.kind == "V":
+                file = file.with_suffix(".pb")
+                onnx.save_tensor(onnx.numpy_helper.from_array(array), file)
+            arguments += ["--input", f"{input_name}={file}"]
         yield folder, arguments
 
 
@@ -41,6 +47,12 @@ def tenon_outputs(program: Path, workload: Workload, threads: int = 0) -> list[N
         count = len(list(folder.glob("output_*.pb")))
         files = [folder / f"output_{index}.pb" for index in range(count)]
         return [onnx.numpy_helper.to_array(onnx.load_tensor(file)) for file in files]
+
+
+def fallback_copies(program: Path, model: Path) -> int:
+    """How many nodes take one."""
+    report = json.loads(subprocess.check_output([str(program), "check", "--json", str(model)]))
+    return int(report["totals"]["fallback_copy"])
 
 
 @functools.lru_cache(maxsize=1)

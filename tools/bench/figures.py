@@ -7,6 +7,9 @@ from statistics import median, quantiles
 
 VERSION = 1
 TENON = "tenon"
+# tenon on the f32 model from which a narrow one was made.
+TENON_F32 = "tenon-f32"
+NARROW = "Narrow types"
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,9 @@ class Row:
     differences: dict[str, float] = field(default_factory=dict)
     disagreeing: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
+    # Of a narrow model: each engine's distance from the f32 model, and how many nodes take a copy.
+    errors: dict[str, float] = field(default_factory=dict)
+    copies: int = 0
 
     def add(self, measure: Measure, engine: str, value: float) -> None:
         self.samples.setdefault(measure.key, {}).setdefault(engine, []).append(value)

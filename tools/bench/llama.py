@@ -20,6 +20,7 @@ PARTS = ["key", "value"]
 
 class Builder:
     def __init__(self, repository: str) -> None:
+        # The weights may be bf16, which NumPy knows because onnx has imported ml_dtypes.
         from safetensors.numpy import load_file
 
         self.config = json.loads(Path(hf_hub_download(repository, "config.json")).read_text())
@@ -107,7 +108,9 @@ class Builder:
             module = f"model.layers.{layer}"
             residual, normal = self.normalize(residual, update, f"{module}.input_layernorm")
             update = self.attend(normal, layer)
-            residual, normal = self.normalize(residual, update, f"{module}.post_attention_layernorm")
+            residual, normal = self.normalize(
+                residual, update, f"{module}.post_attention_layernorm"
+            )
             update = self.feed_forward(normal, layer)
         _, normal = self.normalize(residual, update, "model.norm")
         head = "model.embed_tokens" if self.config["tie_word_embeddings"] else "lm_head"

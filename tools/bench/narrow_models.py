@@ -3,14 +3,17 @@
 import functools
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import llama
+import ml_dtypes
 import models
 import numpy as np
 import onnx
 import variants
 from huggingface_hub import hf_hub_download
 from models import Workload
+from onnx import helper
 from peers import Feed, OnnxRuntime
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -48,6 +51,25 @@ def resnet(kind: str) -> Pair:
         "int8": functools.partial(variants.to_static_int8, examples=examples),
     }
     return converted(models.resnet(1, 50), f"resnet50-{kind}", converters[kind])
+
+
+def matmul(kind: str, size: int) -> Pair:
+    """Both squares are inputs, so no engine can prepare either beforehand."""
+    squares = np.random.default_rng(0).standard_normal((2, size, size), np.float32)
+
+    def workload(dtype: np.dtype[Any]) -> Workload:
+        code = helper.np_dtype_to_tensor_dtype(dtype)
+        left, right, result = (
+            helper.make_tensor_value_info(name, code, [size, size]) for name in "abc"
+        )
+        nodes = [helper.make_node("MatMul", ["a", "b"], ["c"])]
+        graph = helper.make_graph(nodes, "matmul", [left, right], [result])
+        model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
+        path = variants.cached(f"matmul-{size}-{dtype}", functools.partial(onnx.save, model))
+        return Workload("matmul", path, dict(zip("ab", squares.astype(dtype), strict=True)))
+
+    narrow = np.float16 if kind == "f16" else ml_dtypes.bfloat16
+    return Pair(workload(np.dtype(np.float32)), workload(np.dtype(narrow)))
 
 
 def distilgpt2() -> Pair:

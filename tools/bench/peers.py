@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,7 @@ class OnnxRuntime:
     """With its default options, which turn on every graph optimisation."""
 
     title = "ONNX Runtime"
+    settings: ClassVar[dict[str, str]] = {}
 
     def __init__(self) -> None:
         import onnxruntime
@@ -44,6 +45,8 @@ class OnnxRuntime:
     def session(self, model: Path, threads: int) -> Any:
         options = self.library.SessionOptions()
         options.intra_op_num_threads = threads
+        for key, value in self.settings.items():
+            options.add_session_config_entry(key, value)
         return self.library.InferenceSession(model, options, ["CPUExecutionProvider"])
 
     def load(self, model: Path, feed: Feed, threads: int) -> Loaded:
@@ -55,6 +58,13 @@ class OnnxRuntime:
             binding.bind_output(output.name)
         run = functools.partial(session.run_with_iobinding, binding)
         return Loaded(run, binding.copy_outputs_to_cpu)
+
+
+class ExactOnnxRuntime(OnnxRuntime):
+    """Its default int8 products saturate on a CPU without VNNI. These do not."""
+
+    title = "ONNX Runtime with x64quantprecision"
+    settings: ClassVar[dict[str, str]] = {"session.x64quantprecision": "1"}
 
 
 class OpenVino:
@@ -89,6 +99,8 @@ class OpenVino:
 
 
 PEERS: dict[str, type[OnnxRuntime | OpenVino]] = {"onnxruntime": OnnxRuntime, "openvino": OpenVino}
+# With those that only some models are timed against.
+ALL_PEERS = PEERS | {"onnxruntime-exact": ExactOnnxRuntime}
 
 
 def peak_resident_bytes() -> int:
@@ -108,10 +120,10 @@ def median_ms(run: Callable[[], object], runs: int) -> float:
 
 def start(arguments: argparse.Namespace) -> tuple[Loaded, Feed, dict[str, Any]]:
     """The feed must outlive the model, which borrows it."""
-    peer = PEERS[arguments.peer]()
+    peer = ALL_PEERS[arguments.peer]()
     idle = peak_resident_bytes()
     files = (given.rpartition("=") for given in arguments.input)
-    feed = {name: np.load(file) for name, _, file in files}
+    feed = {name: np.load(Path(file).with_suffix(".npy")) for name, _, file in files}
     opened = time.perf_counter()
     loaded = peer.load(arguments.model, feed, arguments.threads)
     report = {
@@ -136,7 +148,7 @@ def answer(loaded: Loaded, request: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("peer", choices=ALL_PEERS)
     parser.add_argument("model", type=Path)
     parser.add_argument("--input", action="append", default=[], help="NAME=FILE.npy")
     parser.add_argument("--threads", type=int, required=True)

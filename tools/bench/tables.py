@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import geometric_mean
 
-from figures import GROWTH, MEASURES, TENON, WARM, Figures, Measure, Row
+from figures import GROWTH, MEASURES, TENON, WARM, Figures, Measure, Ratio, Row
 
 
 def table(heads: list[str], rows: list[list[str]]) -> str:
@@ -24,12 +24,14 @@ def label(row: Row) -> str:
     return f"{row.model}, {threads_text(row.threads)}"
 
 
+def spread(ratio: Ratio) -> str:
+    return f"{ratio.middle:.2f} ({ratio.low:.2f} to {ratio.high:.2f})"
+
+
 def peer_cells(row: Row, measure: Measure, peer: str) -> list[str]:
     if not row.has(measure, peer):
         return ["differs" if peer in row.disagreeing else "fails", ""]
-    ratio = row.ratio(measure, peer)
-    spread = f"{ratio.middle:.2f} ({ratio.low:.2f} to {ratio.high:.2f})"
-    return [number(row.median(measure, peer)), spread]
+    return [number(row.median(measure, peer)), spread(row.ratio(measure, peer))]
 
 
 def peak_cells(figures: Figures, row: Row) -> list[str]:

@@ -80,7 +80,10 @@ def to_bf16(source: Path, target: Path) -> None:
     for node in model.graph.node:
         for attribute in node.attribute:
             narrow_to_bf16(attribute.t)
-            if node.op_type == "Cast" and (attribute.name, attribute.i) == ("to", TensorProto.FLOAT):
+            if node.op_type == "Cast" and (attribute.name, attribute.i) == (
+                "to",
+                TensorProto.FLOAT,
+            ):
                 attribute.i = TensorProto.BFLOAT16
     cast_at_the_ends(model.graph)
     onnx.checker.check_model(model, full_check=True)
