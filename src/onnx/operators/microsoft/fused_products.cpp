@@ -127,8 +127,9 @@ NamedActivation standard_activation(const std::string& name, DType dtype,
   if (name.empty()) return {};
   if (name == "LeakyRelu")
     return NamedActivation::of({.negative_slope = parameters[0].value_or(0.01F)});
-  constexpr std::array known{"Elu",  "HardSigmoid", "HardSwish", "Relu", "Selu", "Sigmoid",
-                             "Silu", "Softplus",    "Softsign",  "Tanh", "ThresholdedRelu"};
+  constexpr std::array known{"Elu",      "HardSigmoid", "HardSwish",      "Relu",
+                             "Selu",     "Sigmoid",     "Silu",           "Softplus",
+                             "Softsign", "Tanh",        "ThresholdedRelu"};
   if (std::ranges::find(known, name) == known.end())
     detail::fail(ErrorCode::Unsupported, "unknown activation {}", detail::quoted(name));
   InnerNode inner(name == "Silu" ? "Swish" : name, {Type::tensor(dtype, std::nullopt)});

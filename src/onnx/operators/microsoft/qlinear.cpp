@@ -273,8 +273,8 @@ Kernel plan_dequantize(NodePlan& node) {
   return plan_as("DequantizeLinear", node);
 }
 
-constexpr Takes stored_integers{
-    bytes.dtypes | DTypeSet{DType::I16, DType::U16, DType::I32, DType::I4, DType::U4}};
+constexpr Takes stored_integers{bytes.dtypes |
+                                DTypeSet{DType::I16, DType::U16, DType::I32, DType::I4, DType::U4}};
 
 constexpr auto family = std::to_array<Operator>({
     {"com.microsoft.DequantizeLinear", 1, {2, 3}, stored_integers, plan_dequantize},
