@@ -7,6 +7,7 @@ tenon_sources += files(
   'access/matrix.cpp',
   'access/transfer.cpp',
   'attention/attention.cpp',
+  'attention/centring_simd.cpp',
   'attention/scores_simd.cpp',
   'cpu_info.cpp',
   'filter/depthwise.cpp',

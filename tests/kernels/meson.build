@@ -2,6 +2,7 @@ test_sources += files(
   'accuracy_test.cpp',
   'broadcast_test.cpp',
   'conversion_test.cpp',
+  'centring_test.cpp',
   'curves_test.cpp',
   'filter_test.cpp',
   'interleave_test.cpp',

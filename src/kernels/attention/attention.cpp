@@ -9,6 +9,7 @@
 
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
+#include "kernels/attention/centring.hpp"
 #include "kernels/product/packed_weights.hpp"
 
 namespace tenon::kernels {
@@ -36,6 +37,8 @@ struct Task {
   Tally* tallies;
   /// How many keys each query sees.
   int64_t* visible;
+  /// Null unless it is taken out of the keys.
+  const KeyCentre* centre = nullptr;
 };
 
 /// The rows of a block, as the tile kernel takes them.
@@ -101,16 +104,15 @@ class AttentionStep : public Step {
   void attend(const Frame& frame, int64_t batch, const Region& region) const {
     const int64_t rows = region.rows.count;
     TileScope scope;
-    const Task task{
-        .query = frame.inputs[0] + attention_.query.batch.offset(batch),
-        .key = frame.inputs[1] + attention_.key.batch.offset(batch),
-        .value = frame.inputs[2] + attention_.value.batch.offset(batch),
-        .mask = mask_ ? frame.inputs[3] + attention_.mask->batch.offset(batch) : nullptr,
-        .region = region,
-        .scores = take_tile(scope, rows, std::min(most_keys, key_.rows().size())),
-        .sums = take_tile(scope, rows, region.columns.count),
-        .tallies = scope.take_array<Tally>(rows),
-        .visible = scope.take_array<int64_t>(rows)};
+    Task task{.query = frame.inputs[0] + attention_.query.batch.offset(batch),
+              .key = frame.inputs[1] + attention_.key.batch.offset(batch),
+              .value = frame.inputs[2] + attention_.value.batch.offset(batch),
+              .mask = mask_ ? frame.inputs[3] + attention_.mask->batch.offset(batch) : nullptr,
+              .region = region,
+              .scores = take_tile(scope, rows, std::min(most_keys, key_.rows().size())),
+              .sums = take_tile(scope, rows, region.columns.count),
+              .tallies = scope.take_array<Tally>(rows),
+              .visible = scope.take_array<int64_t>(rows)};
     std::memset(task.sums.data, 0, rows * task.sums.row_pitch);
     int64_t seen = 0;
     for (int64_t row = 0, query = region.rows.first % attention_.queries; row < rows; ++row) {
@@ -120,6 +122,10 @@ class AttentionStep : public Step {
       seen = std::max(seen, task.visible[row]);
       if (++query == attention_.queries) query = 0;
     }
+    KeyCentre centre;
+    const bool may_centre =
+        dtype_ == DType::F32 && attention_.rule.softcap == 0 && output_.rows().size() > few_queries;
+    if (may_centre && centring_.find(key_, task.key, seen, centre)) task.centre = &centre;
     for (int64_t first = 0; first < seen; first += most_keys) {
       const Range keys = piece(first, most_keys, seen);
       multiply_keys(task, keys);
@@ -170,6 +176,7 @@ class AttentionStep : public Step {
     for (int64_t column = 0; column < keys.count; column += tile_.columns) {
       const Range columns = piece(keys.first + column, tile_.columns, keys.end());
       pack_panel(transposed_key_, task.key, {depth, columns}, panel);
+      if (task.centre != nullptr) centring_.subtract(*task.centre, panel, depth.count);
       const Block products = task.scores.from(0, column);
       tile_.multiply({.left = rows.left(),
                       .panel = panel,
@@ -223,6 +230,7 @@ class AttentionStep : public Step {
   DType dtype_;
   TileKernel tile_;
   ScoreKernels kernels_;
+  CentringKernels centring_ = centring_kernels();
   MatrixReader query_;
   MatrixReader key_;
   MatrixReader transposed_key_;

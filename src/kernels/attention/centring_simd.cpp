@@ -1,0 +1,81 @@
+// Finding and subtracting the centre of keys.
+#include "core/tile_scope.hpp"
+#include "kernels/attention/centring.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/attention/centring_simd.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd/stored_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::kernels::HWY_NAMESPACE {
+namespace {
+
+/// The first so many keys settle it for most models.
+constexpr int64_t keys_at_a_time = 16;
+
+bool find(const MatrixReader& keys, const std::byte* base, int64_t count, KeyCentre& centre) {
+  const Floats d;
+  const int64_t features = keys.columns().size();
+  if (features > KeyCentre::most_features) return false;
+  TileScope scope;
+  const Block tile =
+      dense_block(scope.take(keys_at_a_time * features * sizeof(float)), DType::F32, features);
+  auto* lows = scope.take_array<float>(KeyCentre::most_features);
+  auto* highs = scope.take_array<float>(KeyCentre::most_features);
+  for (int64_t first = 0; first < count; first += keys_at_a_time) {
+    const Range rows = piece(first, keys_at_a_time, count);
+    const ConstBlock block = keys.read(base, {rows, {0, features}}, tile);
+    FloatVector shared = hn::Zero(d);
+    FloatVector spread = hn::Zero(d);
+    for (int64_t at = 0; at < features; at += float_lanes) {
+      FloatVector low = first == 0 ? hn::Inf(d) : hn::Load(d, lows + at);
+      FloatVector high = first == 0 ? hn::Neg(low) : hn::Load(d, highs + at);
+      for (int64_t row = 0; row < rows.count; ++row) {
+        const FloatVector key = hn::LoadN(d, block.row_as<const float>(row) + at, features - at);
+        low = minimum(low, key);
+        high = maximum(high, key);
+      }
+      const FloatVector nearest = hn::Clamp(hn::Zero(d), low, high);
+      hn::Store(low, d, lows + at);
+      hn::Store(high, d, highs + at);
+      hn::Store(nearest, d, centre.features.data() + at);
+      shared = shared + hn::Abs(nearest);
+      spread = spread + (high - low);
+    }
+    // A key that is not finite fails this too.
+    if (!(hn::ReduceSum(d, shared) > hn::ReduceSum(d, spread) / 4)) return false;
+  }
+  return count != 0;
+}
+
+void subtract(const KeyCentre& centre, const Block& panel, int64_t features) {
+  const int64_t width = panel.row_pitch / panel.column_pitch;
+  for (int64_t feature = 0; feature < features; ++feature) {
+    const FloatVector shift = hn::Set(Floats(), centre.features[feature]);
+    auto* row = panel.row_as<float>(feature);
+    for (int64_t at = 0; at < width; at += float_lanes)
+      store(hn::LoadU(Floats(), row + at) - shift, row + at);
+  }
+}
+
+CentringKernels find_kernels() {
+  return {find, subtract};
+}
+
+}  // namespace
+}  // namespace tenon::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::kernels {
+
+HWY_EXPORT(find_kernels);
+
+CentringKernels centring_kernels() {
+  return HWY_DYNAMIC_DISPATCH(find_kernels)();
+}
+
+}  // namespace tenon::kernels
+#endif
