@@ -4,6 +4,7 @@ tenon_sources += files(
   'assignment.cpp',
   'attention.cpp',
   'bitwise.cpp',
+  'byte_product.cpp',
   'comparison.cpp',
   'contraction.cpp',
   'convolution.cpp',

@@ -10,7 +10,14 @@ static_assert(dtype_usage(DType::BF16) == UsageSet{Usage::Storage, Usage::Arithm
 static_assert(dtype_usage(DType::I4) == UsageSet{Usage::Storage});
 
 TEST_CASE("the query of the CPU names the target that kernels dispatch to") {
-  for_each_target([](const std::string& target) { CHECK(cpu_info().simd_target == target); });
+  for_each_target([](const std::string& target) {
+    CAPTURE(target);
+    const CpuInfo cpu = cpu_info();
+    const bool adds_dots = target.starts_with("AVX3_");
+    CHECK(cpu.simd_target == (adds_dots && cpu.simd_target != target ? "AVX3" : target));
+    CHECK(cpu.accelerated.contains(DType::I8) == cpu.accelerated.contains(DType::U8));
+    if (!target.starts_with("NEON")) CHECK(cpu.accelerated.contains(DType::I8) == adds_dots);
+  });
   CHECK(!cpu_info().blis_configuration.empty());
   for (const DTypeInfo& type : dtype_infos) {
     const UsageSet usage = cpu_info().usage(type.dtype);

@@ -1,6 +1,7 @@
 test_sources += files(
   'accuracy_test.cpp',
   'broadcast_test.cpp',
+  'byte_product_test.cpp',
   'conversion_test.cpp',
   'centring_test.cpp',
   'curves_test.cpp',

@@ -1,6 +1,9 @@
 #include "support/targets.hpp"
 
+// clang-format off
+#include "kernels/simd/dot_targets.hpp"
 #include <hwy/targets.h>
+// clang-format on
 
 namespace tenon::test {
 
@@ -9,8 +12,11 @@ void for_each_target(const std::function<void(const std::string& name)>& action)
     ~Restore() { hwy::SetSupportedTargetsForTest(0); }
   };
   const Restore restore;
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
+  const std::int64_t supported = hwy::SupportedTargets();
+  for (std::int64_t left = supported & HWY_TARGETS; left != 0; left &= left - 1) {
+    // The lesser targets have higher bits. They stay, for the kernels that lack this one.
+    const std::int64_t target = left & -left;
+    hwy::SetSupportedTargetsForTest(left);
     action(hwy::TargetName(target));
   }
 }

@@ -6,7 +6,8 @@
 
 namespace tenon::test {
 
-/// Calls `action` with each compiled target that this CPU has as the one that kernels dispatch to.
+/// Calls `action` with each compiled target that this CPU has as the best that kernels dispatch to.
+/// Those with dot instructions are among them.
 void for_each_target(const std::function<void(const std::string& name)>& action);
 
 }  // namespace tenon::test

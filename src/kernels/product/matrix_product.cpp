@@ -1,5 +1,6 @@
 #include "core/context.hpp"
 #include "core/integer_math.hpp"
+#include "kernels/integer/byte_product.hpp"
 #include "kernels/product/blis_product.hpp"
 #include "kernels/product/inner_product.hpp"
 #include "kernels/product/tile_product.hpp"
@@ -42,6 +43,7 @@ StepPointer choose_kernel(const MatrixStack& left, const Product& product) {
   if (!product.packed && product.output.columns.size() == 1) {
     return prepare_inner_products(left, product);
   }
+  if (const auto bytes = as_byte_product(left, product)) return prepare_byte_matrices(left, *bytes);
   const int64_t shortest_side =
       std::min({left.rows.size(), left.columns.size(), product.output.columns.size()});
   const bool suits_blis =

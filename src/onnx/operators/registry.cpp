@@ -37,6 +37,7 @@ std::span<const Operator> pooling_operators();
 std::span<const Operator> preprocessing_operators();
 std::span<const Operator> product_operators();
 std::span<const Operator> quantization_operators();
+std::span<const Operator> quantized_matmul_operators();
 std::span<const Operator> quantized_product_operators();
 std::span<const Operator> random_operators();
 std::span<const Operator> range_operators();
@@ -91,6 +92,7 @@ constexpr std::array families{
     preprocessing_operators,
     product_operators,
     quantization_operators,
+    quantized_matmul_operators,
     quantized_product_operators,
     random_operators,
     range_operators,

@@ -4,6 +4,7 @@
 
 #include "onnx/passes/fold.hpp"
 #include "onnx/passes/fuse.hpp"
+#include "onnx/passes/fuse_quantized.hpp"
 #include "onnx/passes/infer.hpp"
 #include "onnx/passes/merge.hpp"
 #include "onnx/passes/prune.hpp"
@@ -30,6 +31,7 @@ Plan make_plan(const Graph& graph, const SessionOptions& options,
     merge_equal_values(plan);
     prune_dead_nodes(plan);
     mark_constant_nodes(plan);
+    fuse_quantized_nodes(graph, plan);
     fuse_nodes(graph, plan);
   }
   return plan;

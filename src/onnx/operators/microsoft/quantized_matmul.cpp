@@ -1,0 +1,139 @@
+// Products of bytes that have their scales and bias in the same node.
+#include "onnx/operators/layer_operands.hpp"
+#include "onnx/operators/matmul_shape.hpp"
+#include "onnx/operators/quantized_factors.hpp"
+#include "ops/promotion.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::Epilogue;
+using detail::Rescaling;
+
+/// `bias` has a number for each column.
+Tensor scaled_product(const Factor& left, const Factor& right, const std::optional<Tensor>& bias,
+                      Epilogue epilogue) {
+  const Shape& sizes = right.values.shape;
+  expect_shape("bias", bias, {sizes.size() > 1 ? sizes.back() : 1});
+  const bool drops_columns = bias && sizes.size() == 1;
+  return multiply_factors(
+      left, right,
+      {.shift = drops_columns ? bias->reshape({}) : bias, .epilogue = std::move(epilogue)});
+}
+
+/// The kernel of a DynamicQuantizeLinear on the first input of the node.
+Kernel dynamic_quantizer(const NodePlan& node) {
+  Node quantizer;
+  quantizer.op_type = "DynamicQuantizeLinear";
+  quantizer.opset = 11;
+  quantizer.inputs = {0};
+  quantizer.outputs = {1, 2, 3};
+  const auto no_bodies = [](const Block&, const std::vector<Type>&) { return Body{}; };
+  NodePlan plan(quantizer, {&node.type(0), 1}, no_bodies);
+  return plan_operator(quantizer, plan);
+}
+
+Kernel plan_dynamic_quantize_matmul(NodePlan& node) {
+  static constexpr FactorInputs right{1, 3, 2};
+  static constexpr std::size_t bias = 4;
+  check_factor(node, right, byte_integers);
+  node.gives(dtype_of_all(node, {0, right.scale, bias}), [&] { return matmul_shape(node, 0, 1); });
+  node.packs(matrix_packing(right.values));
+  return node.product_kernel([quantize = dynamic_quantizer(node)](const Inputs& inputs,
+                                                                  Epilogue epilogue) {
+    std::array<Value, 3> parts;
+    quantize(inputs.leading(1), parts);
+    const Factor left{detail::Weights::of(parts[0].tensor()), parts[2].tensor(), parts[1].tensor()};
+    return scaled_product(left, Factor::of(inputs, right), inputs.optional(bias),
+                          std::move(epilogue));
+  });
+}
+
+Kernel plan_matmul_integer_to_float(NodePlan& node) {
+  static constexpr FactorInputs left{0, 4, 2};
+  static constexpr FactorInputs right{1, 5, 3};
+  static constexpr std::size_t bias = 6;
+  check_factor(node, left, byte_integers);
+  check_factor(node, right, byte_integers);
+  check_dtype(node, left.scale, {DType::F32, DType::F16});
+  const DType dtype = dtype_of_all(node, {left.scale, right.scale, bias});
+  node.gives(dtype, [&] { return matmul_shape(node, 0, 1); });
+  node.packs(matrix_packing(right.values));
+  return node.product_kernel([dtype](const Inputs& inputs, Epilogue epilogue) {
+    return scaled_product(Factor::of(inputs, left), Factor::of(inputs, right),
+                          inputs.optional(bias), std::move(epilogue))
+        .to(dtype);
+  });
+}
+
+/// `alpha * (left * right + addend)`, with the addend in the units of the sums.
+class QuantizedGemm {
+ public:
+  explicit QuantizedGemm(NodePlan& node)
+      : transposes_left_(node.integer("transA", 0) != 0),
+        transposes_right_(node.integer("transB", 0) != 0),
+        alpha_(node.real("alpha", 1)) {
+    check_factor(node, left_inputs, byte_integers);
+    check_factor(node, right_inputs, byte_integers);
+    check_dtype(node, addend, {DType::I32});
+    check_dtype(node, result_scale, dtypes::floats);
+    check_dtype(node, result_zero_point, byte_integers);
+    if (node.has_input(result_scale) != node.has_input(result_zero_point))
+      detail::malformed("it must have both y_scale and y_zero_point, or neither");
+    node.gives(node.has_input(result_scale) ? node.dtype(result_zero_point) : DType::F32, [&] {
+      unify(node.size(0, transposes_left_ ? 0 : 1), node.size(3, transposes_right_ ? 1 : 0));
+      return Sizes{node.size(0, transposes_left_ ? 1 : 0), node.size(3, transposes_right_ ? 0 : 1)};
+    });
+    node.packs(matrix_packing(right_inputs.values, transposes_right_));
+  }
+
+  Tensor operator()(const Inputs& inputs) const {
+    const Factor left = Factor::of(inputs, left_inputs).transposed_if(transposes_left_);
+    const Factor right = Factor::of(inputs, right_inputs).transposed_if(transposes_right_);
+    Rescaling rescaling{.bias = inputs.optional(addend), .scale = Tensor::from({alpha_}, {})};
+    if (rescaling.bias) {
+      detail::check_broadcasts_to("matmul", "the addend", *rescaling.bias,
+                                  {left.values.shape[0], right.values.shape[1]});
+    }
+    if (inputs.has(result_scale))
+      rescaling.requantizing = {quantizer_of(inputs[result_scale], inputs[result_zero_point])};
+    return multiply_factors(left, right, rescaling);
+  }
+
+ private:
+  static constexpr FactorInputs left_inputs{0, 2, 1};
+  static constexpr FactorInputs right_inputs{3, 5, 4};
+  static constexpr std::size_t addend = 6;
+  static constexpr std::size_t result_scale = 7;
+  static constexpr std::size_t result_zero_point = 8;
+
+  bool transposes_left_;
+  bool transposes_right_;
+  float alpha_;
+};
+
+Kernel plan_quantized_gemm(NodePlan& node) {
+  return single(QuantizedGemm(node));
+}
+
+constexpr auto family = std::to_array<Operator>({
+    {"com.microsoft.DynamicQuantizeMatMul",
+     1,
+     {3, 5},
+     {{DType::F32}},
+     plan_dynamic_quantize_matmul},
+    {"com.microsoft.MatMulIntegerToFloat",
+     1,
+     {4, 7},
+     {byte_integers},
+     plan_matmul_integer_to_float},
+    {"com.microsoft.QGemm", 1, {5, 9}, {byte_integers}, plan_quantized_gemm},
+});
+
+}  // namespace
+
+std::span<const Operator> quantized_matmul_operators() {
+  return family;
+}
+
+}  // namespace tenon::onnx
