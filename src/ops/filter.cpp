@@ -10,9 +10,10 @@ namespace {
 
 constexpr std::int64_t most_depthwise_taps = 1024;
 
-bool is_depthwise(const Shape& filter, std::int64_t groups) {
+/// Whether it has several groups, each with as many outputs as inputs.
+bool has_square_groups(const Shape& filter, std::int64_t groups) {
   return filter.size() >= 3 && groups > 1 && filter.numel() != 0 && filter[0] % groups == 0 &&
-         filter[0] / groups == filter[1] && filter.numel() / filter[0] <= most_depthwise_taps;
+         filter[0] / groups == filter[1];
 }
 
 /// The side of Winograd's squares, or 0 where they do not pay. Larger squares save more work, but
@@ -21,15 +22,18 @@ int winograd_side(const Shape& filter, const FilterUse& use) {
   const auto fits = [](std::int64_t channels) {
     return channels > 0 && channels % kernels::winograd_granule == 0;
   };
-  if (use.groups != 1 || !use.is_dense || filter.size() != 4 || filter[2] != 3 || filter[3] != 3 ||
-      !fits(filter[0]) || !fits(filter[1]) || filter[1] > kernels::winograd_most_channels) {
+  if (filter.size() != 4 ||
+      (use.groups != 1 && !(has_square_groups(filter, use.groups) && filter[1] <= 128)))
+    return 0;
+  if (!use.is_dense || filter[2] != 3 || filter[3] != 3 || !fits(filter[0]) || !fits(filter[1]) ||
+      filter[1] > kernels::winograd_most_channels) {
     return 0;
   }
   // Networks halve the sides of an image as they double its channels.
   const std::int64_t pixels =
-      use.pixels.value_or((std::int64_t{224} * 224 * 256) / (filter[0] * filter[1]));
-  if (pixels >= 24 * 24) return 4;
-  return pixels >= 12 * 12 ? 2 : 0;
+      use.pixels.value_or((std::int64_t{224} * 224 * 256) / (filter[0] * filter[1] * use.groups));
+  if (pixels < 12 * 12) return 0;
+  return pixels >= 24 * 24 || filter[0] * filter[1] <= 128 * 128 ? 4 : 2;
 }
 
 }  // namespace
@@ -38,11 +42,12 @@ std::optional<Weights> choose_filter(const Tensor& filter, const FilterUse& use)
   const Shape& shape = filter.shape();
   if (kernels::widened(filter.dtype()) != DType::F32) return pack_filter(filter, use.groups);
   std::shared_ptr<const kernels::Filter> own;
-  if (is_depthwise(shape, use.groups)) {
+  if (const int side = winograd_side(shape, use)) {
+    own = kernels::winograd_filter(layout_of(filter), TensorAccess::data(filter),
+                                   {side, use.groups}, Context::current().threads());
+  } else if (has_square_groups(shape, use.groups) &&
+             shape.numel() / shape[0] <= most_depthwise_taps) {
     own = kernels::depthwise_filter(layout_of(filter), TensorAccess::data(filter));
-  } else if (const int side = winograd_side(shape, use)) {
-    own = kernels::winograd_filter(layout_of(filter), TensorAccess::data(filter), side,
-                                   Context::current().threads());
   }
   if (!own) return pack_filter(filter, use.groups);
   return Weights{.dtype = filter.dtype(), .shape = shape, .filter = std::move(own)};

@@ -77,6 +77,18 @@ TEST_CASE("Winograd's convolution stays within 2e-5 of the largest sum") {
   check_layers(make, true, 2e-5);
 }
 
+TEST_CASE("Winograd's convolution takes groups, and smaller squares for a large filter") {
+  const auto make = [](Random& random) -> Layer {
+    const int64_t groups = random.integer(1, 5);
+    const int64_t members = groups == 1 ? 144 : 16 * random.integer(1, 5);
+    return {{1, groups * members, random.integer(3, 7), random.integer(3, 9)},
+            {groups * members, members, 3, 3},
+            {.padding = {1}, .groups = groups},
+            200};
+  };
+  check_layers(make, true, 2e-5);
+}
+
 TEST_CASE("depthwise convolutions are right for any channels and window") {
   const auto make = [](Random& random) {
     const int64_t channels = random.integer(2, 70);

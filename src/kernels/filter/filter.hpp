@@ -64,11 +64,17 @@ class Filter {
 /// several groups share a vector. `data` need not be aligned.
 std::shared_ptr<const Filter> depthwise_filter(const Layout& weights, const std::byte* data);
 
-/// Winograd's minimal filtering, for a 3x3 filter of one group at stride and dilation 1. It
-/// computes squares of `side` outputs, 2 or 4, with 2.25 or 4 times fewer multiplications. Both
-/// counts of channels are multiples of `winograd_granule`.
+struct WinogradUse {
+  /// Of the squares of outputs: 2 or 4, for 2.25 or 4 times fewer multiplications.
+  int side;
+  /// If there are several, each has as many outputs as inputs, and 128 at most.
+  int64_t groups;
+};
+
+/// Winograd's minimal filtering, for a 3x3 filter at stride and dilation 1. Both counts of a
+/// group's channels are multiples of `winograd_granule`.
 std::shared_ptr<const Filter> winograd_filter(const Layout& weights, const std::byte* data,
-                                              int side, ThreadPool& threads);
+                                              const WinogradUse& use, ThreadPool& threads);
 
 struct TransposedFilterUse {
   Layout weights;

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
+#include <utility>
 
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
@@ -20,6 +22,8 @@ constexpr int64_t skew = 16;
 
 struct Transformed {
   int64_t side;
+  int64_t groups;
+  /// Of a group.
   int64_t inputs;
   int64_t outputs;
   TileKernel tile;
@@ -32,6 +36,12 @@ struct Transformed {
     return std::min(tile.columns, outputs - (panel * tile.columns));
   }
   int64_t panels() const { return divide_up(outputs, tile.columns); }
+  /// The channels of the image that a panel reads.
+  Range sources(int64_t panel) const {
+    if (groups == 1) return {0, inputs};
+    const int64_t first = panel * tile.columns / inputs * inputs;
+    return {first, round_up((panel * tile.columns) + width(panel), inputs) - first};
+  }
   Block panel(int64_t index, int64_t position) const {
     std::byte* first =
         weights.data() + (index * tile.columns * positions() * inputs * sizeof(float));
@@ -51,7 +61,7 @@ class WinogradStep : public Step {
 
   void run(const Frame& frame) const override {
     const int64_t squares = call_.image.shape[0] * down_ * across_;
-    const int64_t fitting = patch_bytes / (filter_.positions() * filter_.inputs * 4);
+    const int64_t fitting = patch_bytes / (filter_.positions() * filter_.sources(0).count * 4);
     const int64_t height =
         even_block(squares, std::clamp(fitting, 3 * TileKernel::rows, most_squares));
     const int64_t blocks = divide_up(squares, height);
@@ -61,8 +71,11 @@ class WinogradStep : public Step {
         blocks >= 3 * threads || blocks % threads == 0 ? 1 : std::min(threads, filter_.panels());
     const int64_t width = divide_up(filter_.panels(), shares);
     frame.threads.run(blocks * divide_up(filter_.panels(), width), [&](int64_t task) {
-      convolve(frame, piece(task % blocks * height, height, squares),
-               piece(task / blocks * width, width, filter_.panels()));
+      const Range panels = piece(task / blocks * width, width, filter_.panels());
+      // With groups, each panel has patches of its own.
+      const int64_t together = filter_.groups == 1 ? panels.count : 1;
+      for (int64_t first = panels.first; first < panels.end(); first += together)
+        convolve(frame, piece(task % blocks * height, height, squares), {first, together});
     });
   }
 
@@ -87,24 +100,25 @@ class WinogradStep : public Step {
   void convolve(const Frame& frame, const Range& squares, const Range& panels) const {
     TileScope scope;
     const int64_t columns = filter_.tile.columns;
-    const Positions<float> patches = take_positions(scope, squares.count, filter_.inputs);
+    const Range sources = filter_.sources(panels.first);
+    const Positions<float> patches = take_positions(scope, squares.count, sources.count);
     const Positions<float> sums = take_positions(scope, squares.count, columns);
+    auto* outputs = scope.take_array<Square>(squares.count);
     for (int64_t index = 0; index < squares.count; ++index) {
-      transform_patch(frame, corner_of(squares.first + index),
-                      {patches.first + (index * filter_.inputs), patches.pitch});
+      const Corner corner = corner_of(squares.first + index);
+      transform_patch(frame, corner, sources,
+                      {patches.first + (index * sources.count), patches.pitch});
+      std::construct_at(outputs + index, square_at(frame, corner));
     }
     for (int64_t panel = panels.first; panel < panels.end(); ++panel) {
       multiply(patches, squares.count, panel, sums);
+      const Range channels = piece(panel * columns, columns, filter_.outputs);
       for (int64_t index = 0; index < squares.count; ++index) {
-        filter_.kernels.output({sums.first + (index * columns), sums.pitch},
-                               square_at(frame, corner_of(squares.first + index)),
-                               piece(panel * columns, columns, filter_.outputs));
+        filter_.kernels.output({sums.first + (index * columns), sums.pitch}, outputs[index],
+                               channels);
+        if (activator_.has_curve()) activate(outputs[index], channels);
       }
     }
-    const int64_t first = panels.first * columns;
-    for (int64_t square = squares.first; square < squares.end(); ++square)
-      activate(square_at(frame, corner_of(square)),
-               piece(first, panels.count * columns, filter_.outputs));
   }
 
   void activate(const Square& square, const Range& channels) const {
@@ -116,12 +130,15 @@ class WinogradStep : public Step {
     }
   }
 
-  void transform_patch(const Frame& frame, const Corner& corner, Positions<float> out) const {
+  void transform_patch(const Frame& frame, const Corner& corner, const Range& channels,
+                       Positions<float> out) const {
     alignas(64) static constexpr std::array<std::byte, winograd_most_channels * sizeof(float)>
         zeros{};
     const WindowAxis& rows = call_.window[0];
     const WindowAxis& columns = call_.window[1];
 
+    const ConstBlock image = {frame.inputs[0] + (channels.first * element_bytes_),
+                              call_.image.shape[1] * element_bytes_};
     std::array<const std::byte*, 36> patch{};
     const std::byte** next = patch.data();
     for (int64_t row = rows.position(corner.row, 0);
@@ -131,30 +148,37 @@ class WinogradStep : public Step {
         const bool is_inside =
             row >= 0 && row < rows.input && column >= 0 && column < columns.input;
         const int64_t pixel = (((corner.image * rows.input) + row) * columns.input) + column;
-        *next++ =
-            is_inside ? frame.inputs[0] + (pixel * filter_.inputs * element_bytes_) : zeros.data();
+        *next++ = is_inside ? image.row(pixel) : zeros.data();
       }
     }
-    filter_.kernels.input(patch.data(), out, filter_.inputs);
+    filter_.kernels.input(patch.data(), out, channels.count);
   }
 
   void multiply(Positions<float> patches, int64_t squares, int64_t panel,
                 Positions<float> sums) const {
     std::array<const std::byte*, most_squares> rows{};
+    const Range sources = filter_.sources(panel);
+    const Range outputs{panel * filter_.tile.columns, filter_.width(panel)};
+    const int64_t group_outputs = filter_.outputs / filter_.groups;
     for (int64_t position = 0; position < filter_.positions(); ++position) {
-      for (int64_t square = 0; square < squares; ++square) {
-        rows[square] =
-            reinterpret_cast<const std::byte*>(patches[position] + (square * filter_.inputs));
-      }
       const Block weights = filter_.panel(panel, position);
-      filter_.tile.multiply(
-          {.left = {rows.data(), squares, 1, filter_.inputs},
-           .panel = weights,
-           .addend = {},
-           .out = dense_block(reinterpret_cast<std::byte*>(sums[position]), DType::F32,
-                              filter_.tile.columns),
-           .upcoming = {weights.row(filter_.inputs), filter_.inputs * weights.row_pitch},
-           .columns = filter_.width(panel)});
+      const Block out = dense_block(reinterpret_cast<std::byte*>(sums[position]), DType::F32,
+                                    filter_.tile.columns);
+      Upcoming upcoming{weights.row(filter_.inputs), filter_.inputs * weights.row_pitch};
+      for (int64_t group = outputs.first / group_outputs, column = 0; column < outputs.count;
+           ++group) {
+        const float* inputs = patches[position] + (group * filter_.inputs) - sources.first;
+        for (int64_t square = 0; square < squares; ++square)
+          rows[square] = reinterpret_cast<const std::byte*>(inputs + (square * sources.count));
+        const int64_t end = std::min((group + 1) * group_outputs, outputs.end()) - outputs.first;
+        filter_.tile.multiply({.left = {rows.data(), squares, 1, filter_.inputs},
+                               .panel = weights.from(0, column),
+                               .addend = {},
+                               .out = out.from(0, column),
+                               .upcoming = std::exchange(upcoming, {}),
+                               .columns = end - column});
+        column = end;
+      }
     }
   }
 
@@ -180,9 +204,14 @@ class WinogradStep : public Step {
 
 class WinogradFilter : public Filter {
  public:
-  WinogradFilter(const Layout& weights, const std::byte* data, int side, ThreadPool& threads)
-      : filter_{side, weights.shape[1], weights.shape[0], tile_kernel(Op::Conv, DType::F32),
-                winograd_kernels(weights.dtype, side)} {
+  WinogradFilter(const Layout& weights, const std::byte* data, const WinogradUse& use,
+                 ThreadPool& threads)
+      : filter_{use.side,
+                use.groups,
+                weights.shape[1],
+                weights.shape[0],
+                tile_kernel(Op::Conv, DType::F32),
+                winograd_kernels(weights.dtype, use.side)} {
     filter_.weights = WeightMemory(
         dense_bytes(DType::F32, {filter_.positions(), filter_.inputs, filter_.outputs}));
     const MatrixReader reader(weights, {1, 2, 3}, {0}, DType::F32);
@@ -215,8 +244,8 @@ class WinogradFilter : public Filter {
 }  // namespace
 
 std::shared_ptr<const Filter> winograd_filter(const Layout& weights, const std::byte* data,
-                                              int side, ThreadPool& threads) {
-  return std::make_shared<WinogradFilter>(weights, data, side, threads);
+                                              const WinogradUse& use, ThreadPool& threads) {
+  return std::make_shared<WinogradFilter>(weights, data, use, threads);
 }
 
 }  // namespace tenon::kernels
