@@ -69,6 +69,12 @@ if get_option('program').disable_auto_if(not is_top_level).allowed()
     override_options: own_options,
   )
   executable(
+    'generate-tokens',
+    'examples/generate/generate.cpp',
+    dependencies: tenon_onnx_dep,
+    override_options: own_options,
+  )
+  executable(
     'tenon-peak',
     'tools/bench/peak.cpp',
     cpp_args: simd_args,

@@ -63,8 +63,8 @@ kernels::MatrixStack by_key_head(const Layout& layout, Shape shape, std::int64_t
   return stack;
 }
 
-StepPointer prepare(const Heads& heads, const AttentionOptions& options, bool blind_gives_nan,
-                    const Signature& signature) {
+StepPointer prepare(const Heads& heads, const AttentionOptions& options,
+                    const AttentionExtras& extras, const Signature& signature) {
   const std::span<const Layout> inputs = signature.inputs;
   const std::int64_t queries = inputs[0].shape[inputs[0].rank() - 2];
   const std::int64_t keys = inputs[1].shape[inputs[1].rank() - 2];
@@ -76,6 +76,12 @@ StepPointer prepare(const Heads& heads, const AttentionOptions& options, bool bl
   const auto of_keys = [&](const Layout& layout) {
     return by_key_head(layout, with_matrix(heads.leading, keys, layout.shape.back()),
                        heads.key_heads, heads.key_heads);
+  };
+  std::size_t next_input = options.mask ? 4 : 3;
+  const auto column = [&](const std::optional<Tensor>& given) {
+    if (!given) return std::optional<kernels::AttentionColumn>();
+    const std::size_t input = next_input++;
+    return std::optional(kernels::AttentionColumn{input, of_queries(inputs[input], 1)});
   };
   const double usual_scale = 1 / std::sqrt(std::max(static_cast<double>(features), 1.0));
   return kernels::prepare_attention(
@@ -90,11 +96,18 @@ StepPointer prepare(const Heads& heads, const AttentionOptions& options, bool bl
                 .mask_selects = options.mask && is_bool(options.mask->dtype())},
        .queries = queries,
        .first_visible = options.causal ? std::min(options.causal_offset, keys) + 1 : keys,
-       .blind_gives_nan = blind_gives_nan});
+       .blind_gives_nan = extras.blind_gives_nan,
+       .window = extras.window,
+       .lengths = column(extras.lengths),
+       .offsets = column(extras.offsets),
+       .sinks = column(extras.sinks)});
 }
 
-Tensor attend(const std::array<Tensor, 3>& operands, const AttentionOptions& options,
-              bool blind_gives_nan, const Output& out) {
+}  // namespace
+
+Tensor detail::extended_attention(const std::array<Tensor, 3>& operands,
+                                  const AttentionOptions& options, const AttentionExtras& extras,
+                                  const Output& out) {
   const auto& [query, key, value] = operands;
   const DType dtype =
       common_dtype(name, common_dtype(name, query.dtype(), key.dtype()), value.dtype());
@@ -119,27 +132,27 @@ Tensor attend(const std::array<Tensor, 3>& operands, const AttentionOptions& opt
                         with_matrix(heads->leading, query.size(-2), key.size(-2)));
     inputs.push_back(*mask);
   }
-  return dispatch({.name = name,
-                   .row = row,
-                   .inputs = inputs,
-                   .shape = with_matrix(heads->leading, query.size(-2), value.size(-1)),
-                   // The heads of a token are joined next.
-                   .order = heads->leading.size() == 2 ? IntList{0, 2, 1, 3} : IntList{}},
-                  out, [&](const Signature& signature) {
-                    return prepare(*heads, options, blind_gives_nan, signature);
-                  });
+  for (const std::optional<Tensor>* column : {&extras.lengths, &extras.offsets, &extras.sinks}) {
+    if (*column) inputs.push_back(**column);
+  }
+  return dispatch(
+      {.name = name,
+       .row = row,
+       .inputs = inputs,
+       .shape = with_matrix(heads->leading, query.size(-2), value.size(-1)),
+       // The heads of a token are joined next.
+       .order = heads->leading.size() == 2 ? IntList{0, 2, 1, 3} : IntList{}},
+      out, [&](const Signature& signature) { return prepare(*heads, options, extras, signature); });
 }
-
-}  // namespace
 
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
                  const AttentionOptions& options, const Output& out) {
-  return attend({query, key, value}, options, false, out);
+  return extended_attention({query, key, value}, options, {}, out);
 }
 
 Tensor detail::plain_attention(const Tensor& query, const Tensor& key, const Tensor& value,
                                const AttentionOptions& options) {
-  return attend({query, key, value}, options, true, {});
+  return extended_attention({query, key, value}, options, {.blind_gives_nan = true});
 }
 
 }  // namespace tenon

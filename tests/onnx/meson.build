@@ -1,5 +1,6 @@
 test_sources += files(
   'binding_test.cpp',
+  'cache_test.cpp',
   'memory_test.cpp',
   'model_builder.cpp',
   'override_test.cpp',

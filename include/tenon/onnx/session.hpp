@@ -36,14 +36,17 @@ struct RunOptions {
   /// The names of inputs that the caller gives up. The run may write to their memory, and an output
   /// may lie in it. One that is read-only, has gaps or overlaps another input is left alone.
   std::vector<std::string> donated = {};
+  /// Lets an output that extends a donated input, as a decoder's growing cache does, keep room to
+  /// grow. It then has gaps, and a run that is donated it in turn appends to it without a copy.
+  bool leave_room = false;
 };
 
 /// Whether a run takes the value for that input: its kind, dtype, rank and fixed sizes are as
 /// declared.
 bool accepts(const ValueInfo& input, const Value& value);
 
-/// The outputs of a run, in graph order. They are contiguous, alias nothing but a donated input,
-/// and outlive the session.
+/// The outputs of a run, in graph order. They are contiguous unless `leave_room` is set, alias
+/// nothing but a donated input, and outlive the session.
 class Outputs {
  public:
   explicit Outputs(std::vector<NamedValue> values) : values_(std::move(values)) {}

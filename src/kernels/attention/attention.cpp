@@ -1,5 +1,6 @@
 // A task owns a block of queries. It passes the keys by them one block at a time: it takes their
-// dot products, turns those into weights, and adds the weighted values to its sums.
+// dot products, turns those into weights, and adds the weighted values to its sums. A few
+// queries make too few tasks, so there each task takes part of the keys, and the parts are joined.
 #include "kernels/attention/attention.hpp"
 
 #include <array>
@@ -7,9 +8,12 @@
 #include <cstring>
 #include <memory>
 
+#include "core/allocator.hpp"
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
+#include "kernels/access/number_reader.hpp"
 #include "kernels/attention/centring.hpp"
+#include "kernels/attention/few_queries.hpp"
 #include "kernels/product/packed_weights.hpp"
 
 namespace tenon::kernels {
@@ -20,9 +24,17 @@ constexpr int64_t most_keys = 256;
 constexpr int64_t most_depth = 256;
 constexpr int64_t most_value_features = 1024;
 /// Up to this many queries, transposing the keys for the tile kernel does not pay.
-constexpr int64_t few_queries = 4;
+constexpr int64_t few_queries = 8;
 /// The least multiplications that are worth handing to another thread.
 constexpr int64_t task_work = 1 << 17;
+/// The same for a few queries, whose multiplications wait for memory.
+constexpr int64_t few_query_task_work = 1 << 13;
+
+/// A block of the output.
+struct Target {
+  int64_t batch;
+  Region region;
+};
 
 /// The matrices of one task, and its scratch.
 struct Task {
@@ -35,11 +47,33 @@ struct Task {
   Block scores;
   Block sums;
   Tally* tallies;
-  /// How many keys each query sees.
-  int64_t* visible;
+  /// The keys that each query sees.
+  Range* visible;
   /// Null unless it is taken out of the keys.
   const KeyCentre* centre = nullptr;
 };
+
+/// The keys or the values.
+struct Cache {
+  /// A few queries take halves as they are.
+  Cache(const MatrixStack& stack, DType computed, bool has_few)
+      : dtype(has_few && widened(stack.dtype) == computed ? stack.dtype : computed),
+        reader(stack.reader(dtype)),
+        kernels(few_query_kernels(dtype)) {}
+
+  ConstBlock read(const std::byte* base, const Region& region, TileScope& scope) const {
+    std::byte* tile = scope.take(region.rows.count * region.columns.count * itemsize(dtype));
+    return reader.read(base, region, dense_block(tile, dtype, region.columns.count));
+  }
+
+  DType dtype;
+  MatrixReader reader;
+  FewQueryKernels kernels;
+};
+
+const std::byte* start_of(const AttentionColumn& column, const Frame& frame, int64_t batch) {
+  return frame.inputs[column.input] + column.stack.batch.offset(batch);
+}
 
 /// The rows of a block, as the tile kernel takes them.
 class BlockRows {
@@ -63,45 +97,142 @@ class AttentionStep : public Step {
         dtype_(accumulator_dtype(row)),
         tile_(tile_kernel(row.op, row.dtype)),
         kernels_(score_kernels(row.dtype)),
+        keys_(attention.key.rows.size()),
+        has_few_(attention.output.rows.size() <= few_queries && dtype_ == DType::F32),
         query_(attention.query.reader(dtype_)),
-        key_(attention.key.reader(dtype_)),
-        transposed_key_(attention.key.dtype, attention.key.columns, attention.key.rows, dtype_),
-        value_(attention.value.reader(dtype_)),
+        key_(attention.key, dtype_, has_few_),
+        value_(attention.value, dtype_, has_few_),
         output_(attention.output.writer(dtype_)) {
     if (attention.mask) mask_ = attention.mask->reader(dtype_);
+    if (attention.sinks) sinks_ = attention.sinks->stack.reader(DType::F64);
+    if (!has_few_)
+      transposed_key_.emplace(attention.key.dtype, attention.key.columns, attention.key.rows,
+                              dtype_);
+  }
+
+  std::size_t workspace_bytes() const override {
+    if (!splits_keys()) return 0;
+    return attention_.output.batch.size() * divide_up(keys_, most_keys) * gathered_bytes(whole());
   }
 
   double operations() const override {
     const int64_t features = query_.columns().size() + output_.columns().size();
     return 2 * static_cast<double>(attention_.output.batch.size() * output_.rows().size()) *
-           static_cast<double>(key_.rows().size() * features);
+           static_cast<double>(keys_ * features);
   }
 
   void run(const Frame& frame) const override {
+    int64_t longest = 0;
+    for (int64_t batch = 0; batch < attention_.output.batch.size(); ++batch)
+      longest = std::max(longest, length_of(frame, batch));
+    if (splits_keys() && longest > most_keys) {
+      run_by_keys(frame, divide_up(longest, most_keys));
+    } else {
+      run_by_queries(frame, longest);
+    }
+  }
+
+ private:
+  Region whole() const { return {{0, output_.rows().size()}, {0, output_.columns().size()}}; }
+
+  bool splits_keys() const {
+    return has_few_ && keys_ > most_keys && output_.columns().size() <= most_value_features;
+  }
+
+  /// A cap or a sink sees a shift of the scores.
+  bool may_centre() const {
+    return dtype_ == DType::F32 && !has_few_ && attention_.rule.softcap == 0 && !sinks_;
+  }
+
+  int64_t length_of(const Frame& frame, int64_t batch) const {
+    if (!attention_.lengths) return keys_;
+    const auto length = NumberReader::load<int64_t>(start_of(*attention_.lengths, frame, batch));
+    return std::clamp<int64_t>(length, 0, keys_);
+  }
+
+  void run_by_queries(const Frame& frame, int64_t longest) const {
     const int64_t rows = output_.rows().size();
     const int64_t columns = output_.columns().size();
     const int64_t height = even_block(rows, most_queries, TileKernel::rows);
     const int64_t width = even_block(columns, most_value_features, tile_.columns);
     const int64_t down = divide_up(rows, height);
     const int64_t across = divide_up(columns, width);
-    const int64_t grain = task_work / (height * width) / (key_.rows().size() + 1);
+    const int64_t work = has_few_ ? few_query_task_work : task_work;
+    const int64_t grain = work / (std::min(height, rows) * width) / (longest + 1);
     const auto run_tasks = [&](int64_t first, int64_t end) {
       for (int64_t task = first; task < end; ++task) {
-        attend(frame, task / (down * across),
-               {piece(task / across % down * height, height, rows),
-                piece(task % across * width, width, columns)});
+        const Target target{task / (down * across),
+                            {piece(task / across % down * height, height, rows),
+                             piece(task % across * width, width, columns)}};
+        TileScope scope;
+        std::byte* gathered = scope.take(gathered_bytes(target.region));
+        gather(frame, target, {0, longest}, gathered);
+        finish(frame, target, gathered);
       }
     };
     frame.threads.run_ranges(attention_.output.batch.size() * down * across, grain + 1, run_tasks);
   }
 
- private:
+  void run_by_keys(const Frame& frame, int64_t parts) const {
+    const int64_t batches = attention_.output.batch.size();
+    const Region region = whole();
+    const auto gathered = [&](int64_t task) {
+      return frame.workspace + (task * gathered_bytes(region));
+    };
+    frame.threads.run(batches * parts, [&](int64_t task) {
+      gather(frame, {task / parts, region}, {task % parts * most_keys, most_keys}, gathered(task));
+    });
+    for (int64_t batch = 0; batch < batches; ++batch) {
+      Tally* joined = tallies_in(gathered(batch * parts));
+      for (int64_t part = 1; part < parts; ++part) {
+        const Tally* others = tallies_in(gathered((batch * parts) + part));
+        for (int64_t row = 0; row < region.rows.count; ++row)
+          kernels_.absorb(joined[row], others[row]);
+      }
+      finish(frame, {batch, region}, gathered(batch * parts));
+    }
+  }
+
+  // What a task gathers is a tally for each row, and then their sums.
+  static Tally* tallies_in(std::byte* gathered) { return reinterpret_cast<Tally*>(gathered); }
+  Block sums_in(std::byte* gathered, const Region& region) const {
+    return dense_block(gathered + aligned_size(region.rows.count * sizeof(Tally)), dtype_,
+                       round_up(region.columns.count, tile_.columns));
+  }
+  std::size_t gathered_bytes(const Region& region) const {
+    const int64_t sums = region.rows.count * round_up(region.columns.count, tile_.columns);
+    return aligned_size(region.rows.count * sizeof(Tally)) + aligned_size(sums * itemsize(dtype_));
+  }
+
   Block take_tile(TileScope& scope, int64_t rows, int64_t columns) const {
     const int64_t padded = round_up(columns, tile_.columns);
     return dense_block(scope.take(rows * padded * itemsize(dtype_)), dtype_, padded);
   }
 
-  void attend(const Frame& frame, int64_t batch, const Region& region) const {
+  /// Sets the keys that each query sees, and returns those that any does.
+  Range find_visible(const Frame& frame, const Target& target, Range* visible) const {
+    const int64_t length = length_of(frame, target.batch);
+    int64_t first_visible = attention_.first_visible;
+    if (attention_.offsets)
+      first_visible +=
+          NumberReader::load<int64_t>(start_of(*attention_.offsets, frame, target.batch));
+    int64_t least = length;
+    int64_t greatest = 0;
+    const Range& rows = target.region.rows;
+    for (int64_t row = 0, query = rows.first % attention_.queries; row < rows.count; ++row) {
+      const int64_t end = std::clamp<int64_t>(first_visible + query, 0, length);
+      const int64_t count = attention_.window == 0 ? end : std::min(end, attention_.window);
+      visible[row] = {end - count, count};
+      least = std::min(least, end - count);
+      greatest = std::max(greatest, end);
+      if (++query == attention_.queries) query = 0;
+    }
+    return {least, greatest - least};
+  }
+
+  void gather(const Frame& frame, const Target& target, const Range& part,
+              std::byte* gathered) const {
+    const auto& [batch, region] = target;
     const int64_t rows = region.rows.count;
     TileScope scope;
     Task task{.query = frame.inputs[0] + attention_.query.batch.offset(batch),
@@ -109,41 +240,52 @@ class AttentionStep : public Step {
               .value = frame.inputs[2] + attention_.value.batch.offset(batch),
               .mask = mask_ ? frame.inputs[3] + attention_.mask->batch.offset(batch) : nullptr,
               .region = region,
-              .scores = take_tile(scope, rows, std::min(most_keys, key_.rows().size())),
-              .sums = take_tile(scope, rows, region.columns.count),
-              .tallies = scope.take_array<Tally>(rows),
-              .visible = scope.take_array<int64_t>(rows)};
+              .scores = take_tile(scope, rows, std::min(most_keys, keys_)),
+              .sums = sums_in(gathered, region),
+              .tallies = tallies_in(gathered),
+              .visible = scope.take_array<Range>(rows)};
     std::memset(task.sums.data, 0, rows * task.sums.row_pitch);
-    int64_t seen = 0;
-    for (int64_t row = 0, query = region.rows.first % attention_.queries; row < rows; ++row) {
+    for (int64_t row = 0; row < rows; ++row)
       std::construct_at(task.tallies + row, Tally{task.sums.row(row), region.columns.count});
-      task.visible[row] =
-          std::clamp<int64_t>(attention_.first_visible + query, 0, key_.rows().size());
-      seen = std::max(seen, task.visible[row]);
-      if (++query == attention_.queries) query = 0;
-    }
+    const Range seen = find_visible(frame, target, task.visible);
+    const int64_t end = std::min(seen.end(), part.end());
     KeyCentre centre;
-    const bool may_centre =
-        dtype_ == DType::F32 && attention_.rule.softcap == 0 && output_.rows().size() > few_queries;
-    if (may_centre && centring_.find(key_, task.key, seen, centre)) task.centre = &centre;
-    for (int64_t first = 0; first < seen; first += most_keys) {
-      const Range keys = piece(first, most_keys, seen);
+    if (may_centre() && centring_.find(key_.reader, task.key, end, centre)) task.centre = &centre;
+    for (int64_t first = std::max(seen.first, part.first); first < end; first += most_keys) {
+      const Range keys = piece(first, most_keys, end);
       multiply_keys(task, keys);
       weigh(task, keys);
-      add_values(task, keys);
+      has_few_ ? add_value_rows(task, keys) : add_value_panels(task, keys);
     }
-    for (Tally& tally : std::span(task.tallies, rows)) {
+  }
+
+  void finish(const Frame& frame, const Target& target, std::byte* gathered) const {
+    const auto& [batch, region] = target;
+    const std::span tallies(tallies_in(gathered), region.rows.count);
+    if (sinks_) add_sinks(start_of(*attention_.sinks, frame, batch), region.rows, tallies);
+    for (Tally& tally : tallies) {
       if (tally.total_weight == 0 && attention_.blind_gives_nan) tally.total_weight = std::nan("");
       kernels_.finish(tally);
     }
-    output_.store(task.sums, frame.outputs[0] + attention_.output.batch.offset(batch), region);
+    output_.store(sums_in(gathered, region),
+                  frame.outputs[0] + attention_.output.batch.offset(batch), region);
+  }
+
+  void add_sinks(const std::byte* base, const Range& rows, std::span<Tally> tallies) const {
+    TileScope scope;
+    const Block tile = dense_block(scope.take(rows.count * sizeof(double)), DType::F64, 1);
+    const ConstBlock sinks = sinks_->read(base, {rows, {0, 1}}, tile);
+    for (int64_t row = 0; row < rows.count; ++row) {
+      Tally& tally = tallies[row];
+      if (tally.total_weight == 0) continue;
+      tally.total_weight += std::exp(*sinks.row_as<const double>(row) - (tally.peak * tally.scale));
+    }
   }
 
   void multiply_keys(const Task& task, const Range& keys) const {
     const Range& rows = task.region.rows;
     const int64_t features = query_.columns().size();
-    const bool has_few = output_.rows().size() <= few_queries;
-    if (has_few || features == 0) {
+    if (has_few_ || features == 0) {
       std::memset(task.scores.data, 0, rows.count * task.scores.row_pitch);
     }
     for (int64_t first = 0; first < features; first += most_depth) {
@@ -151,7 +293,7 @@ class AttentionStep : public Step {
       const Range depth = piece(first, most_depth, features);
       const ConstBlock queries =
           query_.read(task.query, {rows, depth}, take_tile(scope, rows.count, depth.count));
-      if (has_few) {
+      if (has_few_) {
         multiply_by_rows(task, queries, {keys, depth});
       } else {
         multiply_by_panels(task, queries, {keys, depth});
@@ -162,10 +304,8 @@ class AttentionStep : public Step {
   void multiply_by_rows(const Task& task, const ConstBlock& queries, const Region& part) const {
     const auto& [keys, depth] = part;
     TileScope scope;
-    const ConstBlock block = key_.read(task.key, part, take_tile(scope, keys.count, depth.count));
-    for (int64_t row = 0; row < task.region.rows.count; ++row) {
-      kernels_.add_dots({queries.row(row), block, keys.count, depth.count}, task.scores.row(row));
-    }
+    key_.kernels.add_dots({queries, task.region.rows.count, key_.read(task.key, part, scope),
+                           keys.count, depth.count, task.scores});
   }
 
   void multiply_by_panels(const Task& task, const ConstBlock& queries, const Region& part) const {
@@ -175,7 +315,7 @@ class AttentionStep : public Step {
     const Block panel = take_tile(scope, depth.count, tile_.columns);
     for (int64_t column = 0; column < keys.count; column += tile_.columns) {
       const Range columns = piece(keys.first + column, tile_.columns, keys.end());
-      pack_panel(transposed_key_, task.key, {depth, columns}, panel);
+      pack_panel(*transposed_key_, task.key, {depth, columns}, panel);
       if (task.centre != nullptr) centring_.subtract(*task.centre, panel, depth.count);
       const Block products = task.scores.from(0, column);
       tile_.multiply({.left = rows.left(),
@@ -197,14 +337,24 @@ class AttentionStep : public Step {
       if (is_shared) mask.row_pitch = 0;
     }
     auto* visible = scope.take_array<int64_t>(rows.count);
-    for (int64_t row = 0; row < rows.count; ++row)
-      visible[row] = std::clamp<int64_t>(task.visible[row] - keys.first, 0, keys.count);
-    kernels_.weigh(
-        {task.scores, {task.tallies, task.tallies + rows.count}, keys.count, visible, mask},
-        attention_.rule);
+    auto* skipped = scope.take_array<int64_t>(rows.count);
+    for (int64_t row = 0; row < rows.count; ++row) {
+      visible[row] = std::clamp<int64_t>(task.visible[row].end() - keys.first, 0, keys.count);
+      skipped[row] = std::clamp<int64_t>(task.visible[row].first - keys.first, 0, keys.count);
+    }
+    const std::span tallies(task.tallies, rows.count);
+    kernels_.weigh({task.scores, tallies, keys.count, visible, mask, skipped}, attention_.rule);
   }
 
-  void add_values(const Task& task, const Range& keys) const {
+  void add_value_rows(const Task& task, const Range& keys) const {
+    const auto& [rows, features] = task.region;
+    TileScope scope;
+    value_.kernels.add_rows({task.scores, rows.count,
+                             value_.read(task.value, {keys, features}, scope), keys.count,
+                             features.count, task.sums});
+  }
+
+  void add_value_panels(const Task& task, const Range& keys) const {
     const auto& [rows, features] = task.region;
     TileScope scope;
     const BlockRows weights(task.scores, rows.count, keys.count);
@@ -216,9 +366,9 @@ class AttentionStep : public Step {
       ConstBlock panel = tile;
       // Packing pays once enough rows pass by the panel.
       if (region.columns.count == width && rows.count <= 2 * TileKernel::rows) {
-        panel = value_.read(task.value, region, tile);
+        panel = value_.reader.read(task.value, region, tile);
       } else {
-        pack_panel(value_, task.value, region, tile);
+        pack_panel(value_.reader, task.value, region, tile);
       }
       const Block sums = task.sums.from(0, column);
       tile_.multiply(
@@ -231,11 +381,14 @@ class AttentionStep : public Step {
   TileKernel tile_;
   ScoreKernels kernels_;
   CentringKernels centring_ = centring_kernels();
+  int64_t keys_;
+  bool has_few_;
   MatrixReader query_;
-  MatrixReader key_;
-  MatrixReader transposed_key_;
-  MatrixReader value_;
+  Cache key_;
+  Cache value_;
+  std::optional<MatrixReader> transposed_key_;
   std::optional<MatrixReader> mask_;
+  std::optional<MatrixReader> sinks_;
   MatrixWriter output_;
 };
 

@@ -8,8 +8,14 @@
 
 namespace tenon::kernels {
 
-/// The inputs of its step are the query, the key, the value and any mask. The heads that share a
-/// key head lie one below another in one matrix, so that they share the reading of it too.
+/// A further input of the step, with one column.
+struct AttentionColumn {
+  std::size_t input;
+  MatrixStack stack;
+};
+
+/// The inputs of its step begin with the query, the key, the value and any mask. The heads that
+/// share a key head lie one below another in one matrix, so that they share the reading of it too.
 struct Attention {
   MatrixStack query;
   MatrixStack key;
@@ -23,6 +29,14 @@ struct Attention {
   int64_t first_visible;
   /// What a query that sees no key gets: NaN, as from a softmax, or else zeros.
   bool blind_gives_nan = false;
+  /// Unless it is 0, a query sees only this many of its last keys.
+  int64_t window = 0;
+  /// An i64 for each matrix: the keys after that many are never read.
+  std::optional<AttentionColumn> lengths = {};
+  /// An i64 for each matrix, which is added to `first_visible`.
+  std::optional<AttentionColumn> offsets = {};
+  /// For each row, a further score that has no value.
+  std::optional<AttentionColumn> sinks = {};
 };
 
 StepPointer prepare_attention(const Capability& row, const Attention& attention);

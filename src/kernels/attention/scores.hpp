@@ -22,8 +22,9 @@ struct Tally {
   /// The values times their weights.
   std::byte* sums;
   int64_t width;
-  /// The greatest score, which has the weight 1. A scale may be left out of it.
+  /// The greatest score, which has the weight 1, is `peak * scale`.
   double peak = -std::numeric_limits<double>::infinity();
+  double scale = 1;
   double total_weight = 0;
 };
 
@@ -36,21 +37,15 @@ struct ScoreBlock {
   const int64_t* visible;
   /// Null `data` for none.
   ConstBlock mask;
-};
-
-/// One query and some keys, each with `depth` contiguous features.
-struct DotRow {
-  const std::byte* query;
-  ConstBlock keys;
-  int64_t count;
-  int64_t depth;
+  /// For each query, the leading keys that are hidden too.
+  const int64_t* skipped;
 };
 
 struct ScoreKernels {
-  /// Adds to `products`.
-  void (*add_dots)(const DotRow& row, std::byte* products) = nullptr;
   /// Turns the products into weights, and brings the tallies to their peaks.
   void (*weigh)(const ScoreBlock& block, const ScoreRule& rule) = nullptr;
+  /// Adds what the same query has gathered from other keys.
+  void (*absorb)(Tally& tally, const Tally& other) = nullptr;
   /// Divides the sums by the total weight.
   void (*finish)(const Tally& tally) = nullptr;
 };

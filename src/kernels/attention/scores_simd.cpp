@@ -24,21 +24,6 @@ struct Scores {
   static constexpr int64_t lanes = hn::MaxLanes(D());
   static constexpr T hidden = -std::numeric_limits<T>::infinity();
 
-  static void add_dots(const DotRow& row, std::byte* products) {
-    const T* query = reinterpret_cast<const T*>(row.query);
-    const int64_t whole = row.depth / lanes * lanes;
-    const int64_t rest = row.depth - whole;
-    for (int64_t index = 0; index < row.count; ++index) {
-      const T* key = row.keys.row_as<const T>(index);
-      V sum = hn::Zero(D());
-      if (rest != 0) sum = hn::LoadN(D(), query + whole, rest) * hn::LoadN(D(), key + whole, rest);
-      for (int64_t at = 0; at < whole; at += lanes) {
-        sum = hn::MulAdd(hn::LoadU(D(), query + at), hn::LoadU(D(), key + at), sum);
-      }
-      reinterpret_cast<T*>(products)[index] += hn::ReduceSum(D(), sum);
-    }
-  }
-
   /// Turns the visible products into scores.
   static void score(T* scores, int64_t visible, const T* mask, ScoreRule rule) {
     const V scale = splat<V>(rule.softcap != 0 ? rule.scale / rule.softcap : rule.scale);
@@ -103,6 +88,7 @@ struct Scores {
       tally.total_weight *= decay;
     }
     tally.peak = peak;
+    tally.scale = scale;
   }
 
   static void exponentiate(const ScoreBlock& block, int64_t row, double scale) {
@@ -134,6 +120,7 @@ struct Scores {
       for (int64_t row = first; row < end; ++row) {
         T* scores = block.products.row_as<T>(row);
         if (!is_plain) score(scores, block.visible[row], block.mask.row_as<const T>(row), rule);
+        std::fill_n(scores, block.skipped[row], hidden);
         peaks[row - first] = greatest(scores, block.visible[row]);
       }
       for (int64_t row = first; row < end; ++row) {
@@ -142,6 +129,19 @@ struct Scores {
       }
       for (int64_t row = first; row < end; ++row) exponentiate(block, row, scale);
     }
+  }
+
+  static void absorb(Tally& tally, const Tally& other) {
+    if (other.peak > tally.peak) raise_peak(tally, other.peak, other.scale);
+    const double share =
+        other.peak == hidden ? 0 : std::exp((other.peak - tally.peak) * other.scale);
+    T* sums = reinterpret_cast<T*>(tally.sums);
+    const T* added = reinterpret_cast<const T*>(other.sums);
+    for (int64_t at = 0; at < tally.width; at += lanes) {
+      store(hn::MulAdd(hn::LoadU(D(), added + at), splat<V>(share), hn::LoadU(D(), sums + at)),
+            sums + at);
+    }
+    tally.total_weight += other.total_weight * share;
   }
 
   static void finish(const Tally& tally) {
@@ -157,7 +157,7 @@ struct Maker {
   template <Op op, DType dtype>
   static constexpr ScoreKernels make() {
     using Kernels = Scores<ElementOf<widened(dtype)>>;
-    return {.add_dots = Kernels::add_dots, .weigh = Kernels::weigh, .finish = Kernels::finish};
+    return {.weigh = Kernels::weigh, .absorb = Kernels::absorb, .finish = Kernels::finish};
   }
 };
 

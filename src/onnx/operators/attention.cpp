@@ -5,9 +5,11 @@
 #include <cmath>
 
 #include "onnx/graph/element_type.hpp"
+#include "onnx/operators/cache.hpp"
 #include "onnx/operators/heads.hpp"
 #include "onnx/operators/layer_operands.hpp"
 #include "onnx/operators/operator.hpp"
+#include "ops/attention.hpp"
 #include "ops/promotion.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
@@ -46,25 +48,14 @@ Shape result_shape(const Heads& heads, std::int64_t columns) {
   return {heads.query.size(0), heads.query.size(1), heads.query.size(2), columns};
 }
 
-void attend(const Heads& heads, const AttentionOptions& options, const Tensor& result) {
+void attend(const Heads& heads, const AttentionOptions& options,
+            const detail::AttentionExtras& extras, const Tensor& result) {
+  const std::array operands{heads.query, heads.key, heads.value};
   if (heads.query.dtype() == result.dtype() && heads.value.dtype() == result.dtype()) {
-    attention(heads.query, heads.key, heads.value, options, into(result));
+    detail::extended_attention(operands, options, extras, into(result));
   } else {
-    copy(attention(heads.query, heads.key, heads.value, options), into(result));
+    copy(detail::extended_attention(operands, options, extras), into(result));
   }
-}
-
-/// [batch, heads, queries, keys], in the working dtype.
-Tensor scaled_scores(const Heads& heads, std::optional<double> scale) {
-  const Shape shape = result_shape(heads, heads.key.size(2));
-  const DType dtype = working_dtype(heads.query.dtype());
-  // A product that adds to its output is taken in the dtype of that.
-  const bool is_narrow = dtype != heads.query.dtype();
-  Tensor scores = is_narrow ? zeros(shape, dtype) : empty(shape, dtype);
-  dot_general(heads.grouped(heads.query), heads.key, {4, 3, {0, 1}, {0, 1}},
-              {.alpha = scale.value_or(heads.usual_scale()), .beta = is_narrow ? 1 : 0},
-              into(heads.grouped(scores)));
-  return scores;
 }
 
 /// A query that sees no key gives zeros, as it does in the one-pass kernel.
@@ -82,7 +73,7 @@ Tensor hide(const Tensor& x, const Tensor& visible) {
 enum class Stage : std::uint8_t { Scaled, Capped, Masked, Normalised };
 
 Tensor scores_at(Stage stage, const Heads& heads, const AttentionOptions& options) {
-  Tensor scores = scaled_scores(heads, options.scale);
+  Tensor scores = heads.scaled_scores(options.scale);
   if (stage == Stage::Scaled || scores.numel() == 0) return scores;
   if (options.softcap != 0) scores = mul(tanh(div(scores, options.softcap)), options.softcap);
   if (stage == Stage::Capped) return scores;
@@ -122,11 +113,17 @@ class Attention {
 
     const bool is_merged = inputs[0].rank() == 3;
     const Tensor result = empty_heads(result_shape(heads, heads.value.size(3)), dtype_, is_merged);
-    attend(heads, options, result);
+    const std::optional<Tensor> lengths = read_lengths(inputs, heads);
+    attend(heads, options, {.lengths = lengths}, result);
     outputs[0] = is_merged ? merge_heads(result) : result;
     outputs[1] = heads.key;
     outputs[2] = heads.value;
-    if (shown_scores_) outputs[3] = scores_at(*shown_scores_, heads, options).to(dtype_);
+    if (!shown_scores_) return;
+    if (lengths) {
+      const Tensor is_token = less(arange(heads.key.size(2)), *lengths);
+      options.mask = options.mask ? hide(*options.mask, is_token) : is_token;
+    }
+    outputs[3] = scores_at(*shown_scores_, heads, options).to(dtype_);
   }
 
  private:
@@ -177,7 +174,7 @@ class Attention {
     const auto extend = [&](std::string_view name, std::size_t input, const Tensor& fresh) {
       expect_shape(name, inputs[input].shape(),
                    {fresh.size(0), fresh.size(1), past[2], fresh.size(3)});
-      return concat({inputs[input], fresh}, 2);
+      return append(inputs[input], fresh, 2);
     };
     return {heads.query, extend("past_key", past_key_input, heads.key),
             extend("past_value", past_value_input, heads.value)};
@@ -194,19 +191,19 @@ class Attention {
                {.value = is_bool(mask.dtype()) ? Scalar(false) : Scalar(hidden_score)});
   }
 
-  /// The lengths of a cache change with each token, so they become a mask and steer no step.
   std::optional<Tensor> read_mask(const Inputs& inputs, const Heads& heads) const {
+    if (!inputs.has(mask_input)) return std::nullopt;
     const std::int64_t keys = heads.key.size(2);
-    std::optional<Tensor> mask;
-    if (inputs.has(mask_input)) {
-      mask = full_mask(inputs[mask_input], keys);
-      detail::check_broadcasts_to("attention", "attn_mask", *mask, result_shape(heads, keys));
-    }
-    if (!inputs.has(lengths_input)) return mask;
+    const Tensor mask = full_mask(inputs[mask_input], keys);
+    detail::check_broadcasts_to("attention", "attn_mask", mask, result_shape(heads, keys));
+    return mask;
+  }
+
+  static std::optional<Tensor> read_lengths(const Inputs& inputs, const Heads& heads) {
+    if (!inputs.has(lengths_input)) return std::nullopt;
     const Tensor& lengths = inputs[lengths_input];
     expect_shape("nonpad_kv_seqlen", lengths.shape(), {heads.query.size(0)});
-    const Tensor is_token = less(arange(keys), lengths.unsqueeze({1, 2, 3}));
-    return mask ? hide(*mask, is_token) : is_token;
+    return lengths.to(DType::I64).unsqueeze({1, 2, 3});
   }
 
   DType dtype_;
@@ -277,7 +274,7 @@ Kernel plan_flex_attention(NodePlan& node) {
     if (!modify_scores.is_present() && !modify_probabilities.is_present())
       return attention(heads.query, heads.key, heads.value, {.scale = scale}).to(dtype);
     const Tensor weights = modify_probabilities(
-        inputs, probabilities(modify_scores(inputs, scaled_scores(heads, scale))));
+        inputs, probabilities(modify_scores(inputs, heads.scaled_scores(scale))));
     const Tensor result = dot_general(heads.grouped(weights), heads.value, {4, 2, {0, 1}, {0, 1}});
     return result.reshape(result_shape(heads, heads.value.size(3))).to(dtype);
   });

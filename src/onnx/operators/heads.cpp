@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "onnx/operators/layer_operands.hpp"
+#include "tenon/ops/contraction.hpp"
 #include "tenon/ops/creation.hpp"
 
 namespace tenon::onnx {
@@ -68,6 +70,18 @@ Tensor Heads::grouped(const Tensor& x) const {
 
 double Heads::usual_scale() const {
   return 1 / std::sqrt(std::max(static_cast<double>(query.size(3)), 1.0));
+}
+
+Tensor Heads::scaled_scores(std::optional<double> scale) const {
+  const Shape shape{query.size(0), query.size(1), query.size(2), key.size(2)};
+  const DType dtype = working_dtype(query.dtype());
+  // A product that adds to its output is taken in the dtype of that.
+  const bool is_narrow = dtype != query.dtype();
+  Tensor scores = is_narrow ? zeros(shape, dtype) : empty(shape, dtype);
+  dot_general(grouped(query), key, {4, 3, {0, 1}, {0, 1}},
+              {.alpha = scale.value_or(usual_scale()), .beta = is_narrow ? 1 : 0},
+              into(grouped(scores)));
+  return scores;
 }
 
 }  // namespace tenon::onnx

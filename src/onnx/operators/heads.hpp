@@ -29,6 +29,8 @@ struct Heads {
   Tensor grouped(const Tensor& x) const;
   /// `1 / sqrt(features)`
   double usual_scale() const;
+  /// [batch, heads, queries, keys], in the working dtype.
+  Tensor scaled_scores(std::optional<double> scale) const;
 
   Tensor query;
   Tensor key;

@@ -5,6 +5,7 @@
 
 #include "core/axes.hpp"
 #include "onnx/graph/string_pool.hpp"
+#include "onnx/operators/cache.hpp"
 #include "onnx/operators/rearranging.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
@@ -158,20 +159,14 @@ void check_positions(const Tensor& positions, int64_t highest) {
   reject("its positions must be from 0 to {}", highest);
 }
 
-/// The coordinates in the cache of `length` steps of each sample, from its own start on.
-Tensor cache_coordinates(const Tensor& starts, int64_t length, int64_t capacity, bool is_circular) {
-  if (!is_circular) check_positions(starts, capacity - length);
-  const Tensor steps = mod(add(mod(starts, capacity), arange(length)), capacity);
-  return stack({arange(starts.size(0)).unsqueeze(1).broadcast_to(steps.shape()), steps}, -1);
-}
-
 Kernel plan_tensor_scatter(NodePlan& node) {
   expect_updates_like_data(node, 1);
   node.expect_integers(2);
   const bool is_circular = node.choice("mode", {"linear", "circular"}) == 1;
+  const auto mode = is_circular ? kernels::CacheMode::Circular : kernels::CacheMode::Linear;
   const int64_t axis = node.integer("axis", -2);
   node.gives_like(node.moves(Op::Scatter, node.element(0)), 0);
-  return rearranging([axis, is_circular](const Tensor& cache, const Inputs& inputs) {
+  return rearranging([axis, mode](const Tensor& cache, const Inputs& inputs) {
     const std::size_t along = detail::resolve_axis("its cache", axis, cache.shape().size());
     if (along == 0) reject("its axis cannot be that of the batch");
     const Tensor update = unpacked(inputs[1]);
@@ -182,12 +177,7 @@ Kernel plan_tensor_scatter(NodePlan& node) {
     if (update.numel() == 0) return cache;
     const int64_t batch = cache.size(0);
     const Tensor starts = inputs.has(2) ? inputs[2] : zeros({batch}, DType::I64);
-    const Tensor coordinates = cache_coordinates(batch_column(starts, batch), update.size(axis),
-                                                 cache.size(axis), is_circular);
-    Tensor result = empty(cache.shape(), cache.dtype());
-    scatter_nd(moveaxis(cache, axis, 1), coordinates, moveaxis(update, axis, 1), {},
-               into(moveaxis(result, axis, 1)));
-    return result;
+    return write_tokens(cache, update, {along, batch_column(starts, batch), mode});
   });
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/integer_math.hpp"
+#include "onnx/operators/cache.hpp"
 #include "onnx/operators/rearranging.hpp"
 #include "tenon/ops/rearrange.hpp"
 
@@ -44,7 +45,9 @@ Kernel plan_concat(NodePlan& node) {
     for (std::size_t input = 0; input < parts.size(); ++input) parts[input] = stand_ins.of(input);
     return stand_ins.elements(concat(parts, axis));
   });
-  return single([axis](const Inputs& inputs) { return concat(inputs.tensors(), axis); });
+  return single([axis](const Inputs& inputs) {
+    return inputs.size() == 2 ? append(inputs[0], inputs[1], axis) : concat(inputs.tensors(), axis);
+  });
 }
 
 /// The first opset repeats one axis, and gives the count and the axis in the dtype of the data.

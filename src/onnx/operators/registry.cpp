@@ -20,6 +20,7 @@ std::span<const Operator> control_flow_operators();
 std::span<const Operator> detection_operators();
 std::span<const Operator> encoding_operators();
 std::span<const Operator> grid_operators();
+std::span<const Operator> group_query_attention_operators();
 std::span<const Operator> indexing_operators();
 std::span<const Operator> linear_model_operators();
 std::span<const Operator> logic_operators();
@@ -29,7 +30,9 @@ std::span<const Operator> microsoft_fused_product_operators();
 std::span<const Operator> microsoft_gelu_operators();
 std::span<const Operator> microsoft_layer_norm_operators();
 std::span<const Operator> microsoft_qlinear_operators();
+std::span<const Operator> microsoft_rotary_operators();
 std::span<const Operator> movement_operators();
+std::span<const Operator> multi_head_attention_operators();
 std::span<const Operator> ngram_operators();
 std::span<const Operator> normalisation_operators();
 std::span<const Operator> optional_operators();
@@ -75,6 +78,7 @@ constexpr std::array families{
     detection_operators,
     encoding_operators,
     grid_operators,
+    group_query_attention_operators,
     indexing_operators,
     linear_model_operators,
     logic_operators,
@@ -84,7 +88,9 @@ constexpr std::array families{
     microsoft_gelu_operators,
     microsoft_layer_norm_operators,
     microsoft_qlinear_operators,
+    microsoft_rotary_operators,
     movement_operators,
+    multi_head_attention_operators,
     ngram_operators,
     normalisation_operators,
     optional_operators,

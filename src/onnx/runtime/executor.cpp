@@ -6,7 +6,6 @@
 #include "onnx/graph/blame.hpp"
 #include "onnx/runtime/feed.hpp"
 #include "onnx/runtime/materialise.hpp"
-#include "onnx/runtime/overlap.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -78,17 +77,16 @@ Executor::Executor(const Model& model, const SessionOptions& options,
 std::vector<Value> Executor::run(const std::vector<NamedValue>& given, const RunOptions& options,
                                  Profiler* profiler) {
   std::vector<Value> inputs = match_inputs(inputs_, given);
-  std::vector<std::size_t> donated = input_positions(inputs_, options.donated);
+  const std::vector<std::size_t> offered = input_positions(inputs_, options.donated);
   const CopyGuard guard(fallback_);
   if (!program_->is_numeric) return run_on_heap(std::move(inputs), profiler);
   std::vector<Tensor> tensors(inputs.begin(), inputs.end());
-  std::erase_if(donated, [&](std::size_t input) {
-    return !can_hold_results(tensors[input]) || count_overlapping(tensors[input], tensors) != 1;
-  });
+  std::vector<Donation> donated = accept_donations(tensors, offered, options.leave_room);
   return run_in_workspace({.program = *program_,
                            .threads = threads_,
                            .inputs = std::move(tensors),
                            .donated = std::move(donated),
+                           .leaves_room = options.leave_room,
                            .outputs = std::vector<std::optional<Tensor>>(outputs_.size()),
                            .profiler = profiler});
 }

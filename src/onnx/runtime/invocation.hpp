@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/thread_pool.hpp"
+#include "onnx/runtime/donation.hpp"
 #include "onnx/runtime/memory.hpp"
 #include "onnx/runtime/profiler.hpp"
 
@@ -16,7 +17,9 @@ struct Invocation {
   detail::ThreadPool& threads;
   std::vector<Tensor> inputs;
   /// The inputs that the run may write to, in order.
-  std::vector<std::size_t> donated = {};
+  std::vector<Donation> donated = {};
+  /// Whether an output that extends one of those keeps room to grow.
+  bool leaves_room = false;
   /// One for each output. The run makes them, unless the call is bound; then it drops those that
   /// are not set.
   std::vector<std::optional<Tensor>> outputs = {};

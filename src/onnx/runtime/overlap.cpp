@@ -14,11 +14,6 @@ std::intptr_t address_of(const Tensor& tensor) {
   return reinterpret_cast<std::intptr_t>(detail::TensorAccess::data(tensor));
 }
 
-Extent bounds_of(const Tensor& tensor) {
-  const Extent extent = detail::layout_of(tensor).extent();
-  return {address_of(tensor) + extent.begin, address_of(tensor) + extent.end};
-}
-
 /// The pieces without gaps that a tensor with elements consists of.
 std::vector<Extent> pieces_of(const Tensor& tensor) {
   if (tensor.is_contiguous()) return {bounds_of(tensor)};
@@ -42,12 +37,15 @@ std::vector<Extent> pieces_of(const Tensor& tensor) {
 
 }  // namespace
 
+Extent bounds_of(const Tensor& tensor) {
+  const Extent extent = detail::layout_of(tensor).extent();
+  return {address_of(tensor) + extent.begin, address_of(tensor) + extent.end};
+}
+
 std::size_t count_overlapping(const Tensor& tensor, std::span<const Tensor> others) {
   const Extent own = bounds_of(tensor);
-  return std::ranges::count_if(others, [&](const Tensor& other) {
-    const Extent bounds = bounds_of(other);
-    return std::max(own.begin, bounds.begin) < std::min(own.end, bounds.end);
-  });
+  return std::ranges::count_if(others,
+                               [&](const Tensor& other) { return overlap(own, bounds_of(other)); });
 }
 
 bool share_bytes(std::span<const Tensor> tensors) {

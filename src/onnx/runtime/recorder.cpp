@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "core/context.hpp"
+#include "onnx/operators/cache.hpp"
 #include "onnx/runtime/results.hpp"
 
 namespace tenon::onnx {
@@ -22,7 +22,7 @@ constexpr std::size_t most_entries = 200'000;
 /// run.
 constexpr std::size_t most_constant_bytes = std::size_t{64} << 20;
 
-class Recorder : public Context {
+class Recorder : public RoomyContext {
  public:
   Recorder(Invocation& call, RunMemory& memory, std::span<const std::string> outcomes)
       : call_(call), memory_(memory), outcomes_(outcomes) {}
@@ -53,6 +53,15 @@ class Recorder : public Context {
     // No step runs for a result that is empty.
     if (bytes != 0) unwritten_constants_.push_back(TensorAccess::storage(constant));
     return constant;
+  }
+
+  bool gives_room(const Tensor& past) const override {
+    return call_.leaves_room && is_recording_ && !is_packed(past.dtype()) &&
+           donation_behind(past) != nullptr;
+  }
+
+  Tensor allocate_grown(const Tensor& past, const Shape& shape) override {
+    return builder_.new_corner(room_for(shape, past, *donation_behind(past)), shape);
   }
 
   void execute(StepPointer step, std::span<const Tensor> inputs,
@@ -86,14 +95,32 @@ class Recorder : public Context {
   }
 
  private:
+  const Donation* donation_of(std::size_t input) const {
+    const auto found = std::ranges::lower_bound(call_.donated, input, {}, &Donation::input);
+    return found != call_.donated.end() && found->input == input ? &*found : nullptr;
+  }
+
+  /// Null unless the tensor has the memory and the layout of a donated input. The inputs have the
+  /// first slots.
+  const Donation* donation_behind(const Tensor& tensor) const {
+    const Donation* donation = varies(tensor) ? donation_of(slot_of(tensor)) : nullptr;
+    if (donation == nullptr) return nullptr;
+    return layout_of(tensor) == layout_of(call_.inputs[donation->input]) ? donation : nullptr;
+  }
+
+  Tensor stand_in_for(std::size_t input) {
+    const Donation* donation = donation_of(input);
+    Layout layout = layout_of(call_.inputs[input]);
+    const Layout& owned = donation != nullptr && donation->room ? *donation->room : layout;
+    const Tensor whole = builder_.in_region(FirstInput + input, owned, donation != nullptr);
+    return TensorAccess::read_only(TensorAccess::view(whole, std::move(layout)));
+  }
+
   std::vector<Tensor> run_kernels() {
     std::vector<Value> inputs;
     inputs.reserve(call_.inputs.size());
-    for (std::size_t input = 0; input < call_.inputs.size(); ++input) {
-      const bool is_donated = std::ranges::binary_search(call_.donated, input);
-      inputs.emplace_back(TensorAccess::read_only(
-          builder_.in_region(FirstInput + input, layout_of(call_.inputs[input]), is_donated)));
-    }
+    for (std::size_t input = 0; input < call_.inputs.size(); ++input)
+      inputs.emplace_back(stand_in_for(input));
     StringPool strings(&call_.program.strings);
     const std::vector<Value> outputs =
         call_.program.run(std::move(inputs), strings, [&](const Instruction* instruction) {

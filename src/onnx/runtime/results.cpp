@@ -22,8 +22,7 @@ class Delivery {
     }
     for (std::size_t output = 0; output < results.size(); ++output) {
       const Tensor& result = results[output];
-      Segment::Result& entry = builder_.segment().results.emplace_back(
-          Segment::Result{Layout::contiguous(result.dtype(), result.shape())});
+      Segment::Result& entry = builder_.segment().results.emplace_back(entry_for(result));
       if (result.numel() == 0 || (call_.is_bound && !call_.outputs[output])) continue;
       if (!write_directly(result, output, entry)) {
         const Layout layout = call_.is_bound ? layout_of(*call_.outputs[output]) : entry.layout;
@@ -33,6 +32,12 @@ class Delivery {
   }
 
  private:
+  Segment::Result entry_for(const Tensor& result) const {
+    if (const Layout* room = builder_.room_of(result))
+      return {.layout = layout_of(result), .room = *room};
+    return {Layout::contiguous(result.dtype(), result.shape())};
+  }
+
   void check_bound(std::span<const Tensor> results) const {
     for (std::size_t output = 0; output < results.size(); ++output) {
       const std::optional<Tensor>& bound = call_.outputs[output];
@@ -65,7 +70,7 @@ class Delivery {
 
   /// Has the steps that compute a result write it where the caller gets it, if they can.
   bool write_directly(const Tensor& result, std::size_t output, Segment::Result& entry) {
-    if (!varies(result) || !builder_.fills_slot(result)) return false;
+    if (!varies(result) || !(entry.room || builder_.fills_slot(result))) return false;
     const int slot = slot_of(result);
     if (placer_.is_donated(slot)) {
       const std::size_t region = placer_.home(slot)->region;

@@ -41,6 +41,8 @@ struct Segment {
     detail::Layout layout;
     /// The donated input in whose memory it lies.
     std::optional<std::size_t> donor = {};
+    /// What it is the leading corner of, if it keeps room to grow.
+    std::optional<detail::Layout> room = {};
   };
 
   /// Allocates only if the memory is too small, or the results are not bound.

@@ -26,6 +26,18 @@ Tensor SegmentBuilder::new_value(Layout layout) {
   return tensor_in(placer_.add(bytes), std::move(layout));
 }
 
+Tensor SegmentBuilder::new_corner(const Layout& room, const Shape& shape) {
+  const Tensor corner = TensorAccess::view(new_value(room), {room.dtype, shape, room.strides});
+  corners_.emplace(slot_of(corner), Corner{layout_of(corner), room});
+  return corner;
+}
+
+const Layout* SegmentBuilder::room_of(const Tensor& tensor) const {
+  const auto found = corners_.find(slot_of(tensor));
+  if (found == corners_.end() || offset_of(tensor) != 0) return nullptr;
+  return found->second.layout == layout_of(tensor) ? &found->second.room : nullptr;
+}
+
 Tensor SegmentBuilder::in_region(std::size_t region, Layout layout, bool is_donated) {
   const Extent extent = layout.extent();
   next_address_ += aligned_size(-extent.begin);

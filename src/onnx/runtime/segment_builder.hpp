@@ -1,6 +1,8 @@
 // Collects steps on tensors that have no memory yet, and makes segments of them.
 #pragma once
 
+#include <map>
+
 #include "onnx/runtime/placer.hpp"
 #include "onnx/runtime/segment.hpp"
 
@@ -21,6 +23,8 @@ class SegmentBuilder {
  public:
   /// A tensor with a slot, whose pointer leads nowhere. The layout must be dense.
   Tensor new_value(detail::Layout layout);
+  /// A tensor with a slot, which is the leading corner of `room`. That must be dense.
+  Tensor new_corner(const detail::Layout& room, const Shape& shape);
   /// A tensor with a slot, whose first element is at the start of a region of the caller.
   Tensor in_region(std::size_t region, detail::Layout layout, bool is_donated = false);
 
@@ -35,6 +39,8 @@ class SegmentBuilder {
 
   /// Whether a tensor with a slot is all of it, in row-major order.
   bool fills_slot(const Tensor& tensor) const;
+  /// Null unless the tensor is one that `new_corner` made.
+  const detail::Layout* room_of(const Tensor& tensor) const;
   /// For a tensor whose slot is placed.
   Address address_of(const Tensor& tensor) const;
 
@@ -42,6 +48,11 @@ class SegmentBuilder {
   Placer& placer() { return placer_; }
 
  private:
+  struct Corner {
+    detail::Layout layout;
+    detail::Layout room;
+  };
+
   Tensor tensor_in(int slot, detail::Layout layout);
   void add_pointer(const Tensor& tensor);
   void add_pointer(int slot, std::ptrdiff_t offset);
@@ -49,6 +60,8 @@ class SegmentBuilder {
   Address address_in(int slot, std::ptrdiff_t offset) const;
 
   Placer placer_;
+  /// By their slots.
+  std::map<int, Corner> corners_;
   /// Until it is finished, the region of a patch is a slot.
   Segment segment_;
   std::uintptr_t next_address_ = std::uintptr_t{1} << 60;

@@ -18,14 +18,14 @@ bool describes(const detail::Layout& layout, const Tensor& tensor) {
 
 Trace& Workspace::trace_for(const Invocation& call) {
   const auto found = std::ranges::find_if(specialisations_, [&](const Specialisation& known) {
-    return known.donated == call.donated &&
+    return known.leaves_room == call.leaves_room && known.donated == call.donated &&
            std::ranges::equal(known.inputs, call.inputs, describes);
   });
   if (found != specialisations_.end()) {
     specialisations_.splice(specialisations_.begin(), specialisations_, found);
     return found->trace;
   }
-  Specialisation added{.inputs = {}, .donated = call.donated};
+  Specialisation added{.inputs = {}, .donated = call.donated, .leaves_room = call.leaves_room};
   for (const Tensor& input : call.inputs) added.inputs.push_back(detail::layout_of(input));
   if (specialisations_.size() == most_specialisations) specialisations_.pop_back();
   return specialisations_.emplace_front(std::move(added)).trace;

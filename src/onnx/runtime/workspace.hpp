@@ -19,7 +19,8 @@ class Workspace {
  private:
   struct Specialisation {
     std::vector<detail::Layout> inputs;
-    std::vector<std::size_t> donated;
+    std::vector<Donation> donated;
+    bool leaves_room;
     Trace trace = {};
   };
 

@@ -1,0 +1,82 @@
+// Continues a text with a language model, always taking the likeliest token. Token ids go in and
+// come out. The cache is donated to each run, which appends to it where it lies.
+#include <cstdint>
+#include <string>
+#include <tenon/onnx.hpp>
+#include <vector>
+
+namespace {
+
+using tenon::DType, tenon::Tensor;
+using tenon::onnx::NamedValue, tenon::onnx::ValueInfo;
+
+/// The input `past_key_values.N.key` is the output `present.N.key` of the run before.
+constexpr std::string_view past_prefix = "past_key_values.";
+
+/// [batch, heads, tokens, features], for one text that has no tokens yet.
+Tensor empty_cache(const ValueInfo& input) {
+  const auto& shape = input.shape.value();
+  return tenon::zeros({1, shape.at(1).size.value(), 0, shape.at(3).size.value()}, *input.dtype);
+}
+
+class Decoder {
+ public:
+  explicit Decoder(const std::string& path) : session_(tenon::onnx::Model::load(path)) {
+    for (const ValueInfo& input : session_.inputs()) {
+      if (!input.name.starts_with(past_prefix)) continue;
+      cache_.push_back({input.name, empty_cache(input)});
+      options_.donated.push_back(input.name);
+    }
+  }
+
+  /// Reads more of the text, and returns the token that is likeliest to follow.
+  std::int64_t read(const std::vector<std::int64_t>& tokens) {
+    const tenon::onnx::Outputs outputs = session_.run(inputs_for(tokens), options_);
+    for (auto& [name, past] : cache_)
+      past = outputs.at("present." + name.substr(past_prefix.size()));
+    length_ += std::ssize(tokens);
+    const Tensor logits = outputs.at("logits");
+    return tenon::argmax(logits(0, -1)).item<std::int64_t>();
+  }
+
+ private:
+  std::vector<NamedValue> inputs_for(const std::vector<std::int64_t>& tokens) const {
+    const std::int64_t end = length_ + std::ssize(tokens);
+    std::vector<NamedValue> inputs = cache_;
+    for (const ValueInfo& input : session_.inputs()) {
+      const auto give = [&](const Tensor& row) {
+        inputs.push_back({input.name, row.to(*input.dtype).unsqueeze(0)});
+      };
+      if (input.name == "input_ids") give(Tensor::from(tokens));
+      if (input.name == "position_ids") give(tenon::arange(length_, end));
+      if (input.name == "attention_mask") give(tenon::ones({end}, DType::I64));
+    }
+    return inputs;
+  }
+
+  tenon::onnx::Session session_;
+  tenon::onnx::RunOptions options_{.leave_room = true};
+  std::vector<NamedValue> cache_;
+  std::int64_t length_ = 0;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc < 4) {
+    fmt::print(stderr, "usage: generate-tokens MODEL.onnx COUNT TOKEN...\n");
+    return 2;
+  }
+  std::vector<std::int64_t> tokens;
+  for (int index = 3; index < argc; ++index) tokens.push_back(std::stoll(argv[index]));
+  Decoder decoder(argv[1]);
+  for (int left = std::stoi(argv[2]); left > 0; --left) {
+    tokens = {decoder.read(tokens)};
+    fmt::print("{}{}", tokens[0], left > 1 ? ' ' : '\n');
+    std::fflush(stdout);
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "error: %s\n", error.what());
+  return 2;
+}

@@ -1,0 +1,32 @@
+// The two products of attention for a few queries, as in decoding. Their speed is that of reading
+// the keys and values, so they take those where they lie, and widen them in registers.
+#pragma once
+
+#include "kernels/block.hpp"
+
+namespace tenon::kernels {
+
+/// Each block has contiguous rows. Those of `out` end on a whole vector.
+struct FewQueries {
+  /// A row of f32 for each query.
+  ConstBlock left;
+  int64_t queries;
+  /// A row of features for each key.
+  ConstBlock cache;
+  int64_t keys;
+  int64_t features;
+  /// A row of f32 for each query.
+  Block out;
+};
+
+struct FewQueryKernels {
+  /// `out += left * transpose(cache)`
+  void (*add_dots)(const FewQueries& work) = nullptr;
+  /// `out += left * cache`
+  void (*add_rows)(const FewQueries& work) = nullptr;
+};
+
+/// For a cache of f32, f16 or bf16.
+FewQueryKernels few_query_kernels(DType cache);
+
+}  // namespace tenon::kernels

@@ -1,0 +1,240 @@
+// GroupQueryAttention: a decoder's attention, with its rotary embedding and its cache. The cache is
+// a buffer that the texts fill from its start, and it grows only if the longest does not fit.
+#include <cmath>
+
+#include "onnx/operators/cache.hpp"
+#include "onnx/operators/microsoft/attention_operands.hpp"
+#include "onnx/operators/microsoft/token_places.hpp"
+#include "onnx/operators/rotation.hpp"
+#include "ops/attention.hpp"
+#include "tenon/ops/comparison.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/normalisation.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::malformed;
+using detail::reject;
+using std::int64_t;
+
+enum Input : std::uint8_t {
+  Query,
+  NewKey,
+  NewValue,
+  PastKey,
+  PastValue,
+  LastIndices,
+  Longest,
+  Cosines,
+  Sines,
+  PositionIds,
+  Bias,
+  Sinks,
+  KeyScale,
+  ValueScale,
+  QueryGain,
+  KeyGain,
+  Unpadded,
+  InputCount,
+};
+
+void expect_both_or_neither(const NodePlan& node, Input first, std::string_view names) {
+  if (node.has_input(first) != node.has_input(first + 1))
+    malformed("it must have both {}, or neither", names);
+}
+
+void check_inputs(const NodePlan& node) {
+  refuse_if(node.text("k_quant_type", "NONE") != "NONE" ||
+                node.text("v_quant_type", "NONE") != "NONE" || node.has_input(KeyScale) ||
+                node.has_input(ValueScale),
+            "a quantized cache");
+  refuse_if(node.integer("sliding_window_cache", 0) != 0, "sliding_window_cache");
+  refuse_if(node.has_output(3), "the output of the scores");
+  if (!node.has_input(LastIndices) || !node.has_input(Longest))
+    malformed("it must have seqlens_k and total_sequence_length");
+  expect_both_or_neither(node, NewKey, "key and value");
+  expect_both_or_neither(node, PastKey, "past_key and past_value");
+  expect_both_or_neither(node, QueryGain, "q_norm_weight and k_norm_weight");
+  expect_integer_inputs(node, {LastIndices, Longest, PositionIds, Unpadded});
+}
+
+/// The length of the present cache. Only that is read, which stays the same while a buffer fills.
+int64_t present_length(const Tensor& longest, int64_t past) {
+  if (longest.numel() != 1)
+    reject("total_sequence_length must be one number, but has the shape {}", longest.shape());
+  return maximum(longest, past).item<int64_t>();
+}
+
+Tensor for_each_text(const Tensor& numbers) {
+  return numbers.unsqueeze({1, 2, 3});
+}
+
+class GroupQueryAttention {
+ public:
+  explicit GroupQueryAttention(NodePlan& node)
+      : heads_(required_heads(node, "num_heads")),
+        key_heads_(required_heads(node, "kv_num_heads")),
+        window_(std::max<int64_t>(node.integer("local_window_size", -1), 0)),
+        rotates_(node.integer("do_rotary", 0) != 0),
+        is_interleaved_(node.integer("rotary_interleaved", 0) != 0),
+        is_smooth_(node.integer("smooth_softmax", 0) == 1),
+        query_epsilon_(node.real("q_norm_epsilon", node.real("qk_norm_epsilon", 1e-6F))),
+        key_epsilon_(node.real("k_norm_epsilon", node.real("qk_norm_epsilon", 1e-6F))),
+        options_{.causal = node.integer("causal", 1) != 0,
+                 .scale = given_scale(node),
+                 .softcap = std::max(node.real("softcap", 0), 0.0F)} {
+    check_inputs(node);
+    if (heads_ % key_heads_ != 0)
+      malformed("num_heads, {}, must be a multiple of kv_num_heads, {}", heads_, key_heads_);
+    if (!std::isfinite(options_.softcap)) malformed("softcap cannot be {}", options_.softcap);
+    if (window_ != 0 && !options_.causal) malformed("local_window_size needs causal attention");
+    if (rotates_ && !(node.has_input(Cosines) && node.has_input(Sines)))
+      malformed("do_rotary needs cos_cache and sin_cache");
+    const DType dtype = dtype_of_all(node, {Query, NewKey, NewValue, PastKey, PastValue, Cosines,
+                                            Sines, Bias, Sinks, QueryGain, KeyGain});
+    give_outputs(node, node.uses(Op::Attention, dtype));
+  }
+
+  void operator()(const Inputs& inputs, std::span<Value> outputs) const {
+    Heads heads = read_heads(inputs);
+    const Tensor past_key = read_past(inputs, PastKey, heads.key);
+    const Tensor past_value = read_past(inputs, PastValue, heads.value);
+    expect_shape("past_value", past_value.shape(), past_key.shape());
+    // A layer with no keys of its own reads the cache of another.
+    const bool adds_keys = heads.key.size(2) != 0;
+    const int64_t length =
+        adds_keys ? present_length(inputs[Longest], past_key.size(2)) : past_key.size(2);
+    const std::optional<Tensor> bias = read_bias(inputs, length);
+    const int64_t keys = bias ? bias->size(3) : length;
+    const TokenPlaces places = place_tokens(read_counts(inputs, past_key.size(2), keys));
+
+    prepare_tokens(inputs, places.positions, heads);
+    const CachePlace place{2, places.starts, kernels::CacheMode::Last, length};
+    const Tensor key = adds_keys ? write_tokens(past_key, heads.key, place) : past_key;
+    const Tensor value = adds_keys ? write_tokens(past_value, heads.value, place) : past_value;
+
+    AttentionOptions options = options_;
+    options.mask = bias;
+    outputs[0] = merge_heads(detail::extended_attention(
+        {heads.query, key.slice(2, {0, keys}), value.slice(2, {0, keys})}, options,
+        {.lengths = for_each_text(places.lengths),
+         .offsets = for_each_text(places.starts),
+         .sinks = read_sinks(inputs),
+         .window = window_}));
+    if (outputs.size() > 1) outputs[1] = key;
+    if (outputs.size() > 2) outputs[2] = value;
+  }
+
+ private:
+  int64_t heads_in_query(bool is_packed) const {
+    return is_packed ? heads_ + (2 * key_heads_) : heads_;
+  }
+
+  void give_outputs(NodePlan& node, DType dtype) const {
+    const Sizes query = split_heads(node, Query, heads_in_query(!node.has_input(NewKey)));
+    node.gives(dtype, [&] { return Sizes{query[0], query[2], query[3] * heads_}; });
+    for (int cache = 0; cache < 2; ++cache)
+      node.gives(dtype, [&] { return Sizes{query[0], key_heads_, Size(), query[3]}; });
+  }
+
+  Heads read_heads(const Inputs& inputs) const {
+    expect_rank("query", inputs[Query].shape(), 3);
+    const Tensor query = split_heads("query", inputs[Query], heads_in_query(!inputs.has(NewKey)));
+    if (!inputs.has(NewKey)) {
+      const int64_t values = heads_ + key_heads_;
+      return {query.slice(1, {0, heads_}), query.slice(1, {heads_, values}),
+              query.slice(1, {.start = values})};
+    }
+    expect_rank("key", inputs[NewKey].shape(), 3);
+    const int64_t tokens = inputs[NewKey].size(1) == 0 ? 0 : query.size(2);
+    expect_shape("key", inputs[NewKey].shape(),
+                 {query.size(0), tokens, key_heads_ * query.size(3)});
+    expect_shape("value", inputs[NewValue].shape(), inputs[NewKey].shape());
+    return {query, split_heads("key", inputs[NewKey], key_heads_),
+            split_heads("value", inputs[NewValue], key_heads_)};
+  }
+
+  static Tensor read_past(const Inputs& inputs, Input input, const Tensor& fresh) {
+    if (!inputs.has(input)) return fresh.slice(2, {0, 0});
+    expect_past(input == PastKey ? "past_key" : "past_value", inputs[input], fresh);
+    return inputs[input];
+  }
+
+  /// Its columns may end before the buffer does.
+  static std::optional<Tensor> read_bias(const Inputs& inputs, int64_t length) {
+    if (!inputs.has(Bias)) return std::nullopt;
+    expect_rank("attention_bias", inputs[Bias].shape(), 4);
+    return inputs[Bias].slice(3, {0, length});
+  }
+
+  TokenCounts read_counts(const Inputs& inputs, int64_t past, int64_t keys) const {
+    const int64_t batch = inputs[Query].size(0);
+    const int64_t tokens = inputs[Query].size(1);
+    // Exporters give it as a vector or as a column.
+    if (inputs[LastIndices].numel() != batch)
+      expect_shape("seqlens_k", inputs[LastIndices].shape(), {batch});
+    expect_shape("query_seqlens", inputs.optional(Unpadded), {batch});
+    std::optional<Tensor> positions = rotates_ ? inputs.optional(PositionIds) : std::nullopt;
+    if (positions) {
+      expect_rank("position_ids", positions->shape(), 2);
+      positions = positions->slice(1, {0, tokens}).broadcast_to({batch, tokens});
+    }
+    return {.last_indices = inputs[LastIndices],
+            .longest = inputs[Longest].reshape({1}),
+            .unpadded = inputs.optional(Unpadded),
+            .position_ids = positions,
+            .tokens = tokens,
+            .most_before = past,
+            .most_after = keys};
+  }
+
+  /// Normalises and turns the queries and the new keys.
+  void prepare_tokens(const Inputs& inputs, const Tensor& positions, Heads& heads) const {
+    const auto prepare = [&](Tensor& x, Input gain, double epsilon) {
+      if (x.numel() == 0) return;
+      if (inputs.has(gain)) x = rms_norm(x, -1, {.weight = inputs[gain], .epsilon = epsilon});
+      if (rotates_)
+        x = rotate(x, {inputs[Cosines], inputs[Sines], positions, is_interleaved_}, false);
+    };
+    prepare(heads.query, QueryGain, query_epsilon_);
+    prepare(heads.key, KeyGain, key_epsilon_);
+  }
+
+  std::optional<Tensor> read_sinks(const Inputs& inputs) const {
+    if (!inputs.has(Sinks)) return is_smooth_ ? std::optional(zeros({}, DType::F32)) : std::nullopt;
+    expect_shape("head_sink", inputs[Sinks].shape(), {heads_});
+    return inputs[Sinks].unsqueeze({1, 2});
+  }
+
+  int64_t heads_;
+  int64_t key_heads_;
+  /// 0 for none.
+  int64_t window_;
+  bool rotates_;
+  bool is_interleaved_;
+  bool is_smooth_;
+  double query_epsilon_;
+  double key_epsilon_;
+  AttentionOptions options_;
+};
+
+Kernel plan_group_query_attention(NodePlan& node) {
+  return GroupQueryAttention(node);
+}
+
+constexpr auto family = std::to_array<Operator>({
+    {"com.microsoft.GroupQueryAttention",
+     1,
+     {1, InputCount},
+     attention_floats,
+     plan_group_query_attention},
+});
+
+}  // namespace
+
+std::span<const Operator> group_query_attention_operators() {
+  return family;
+}
+
+}  // namespace tenon::onnx

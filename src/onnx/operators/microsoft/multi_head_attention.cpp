@@ -1,0 +1,315 @@
+// MultiHeadAttention, and the Attention of com.microsoft, which projects its input first.
+#include "onnx/operators/cache.hpp"
+#include "onnx/operators/microsoft/attention_operands.hpp"
+#include "onnx/operators/microsoft/padding_mask.hpp"
+#include "ops/attention.hpp"
+#include "ops/promotion.hpp"
+#include "tenon/ops/arithmetic.hpp"
+#include "tenon/ops/comparison.hpp"
+#include "tenon/ops/creation.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::malformed;
+using detail::reject;
+using std::int64_t;
+
+/// Which inputs of a node are these.
+struct SharedInputs {
+  std::size_t mask;
+  std::size_t bias;
+  /// With it, the past is a buffer of the greatest length, of which it says how much is filled.
+  std::size_t past_length;
+};
+
+/// What both operators do once they have their queries, keys and values.
+class Attender {
+ public:
+  Attender(NodePlan& node, const SharedInputs& inputs, bool shares_buffer)
+      : inputs_(inputs),
+        shares_buffer_(shares_buffer),
+        padding_score_(full({}, node.real("mask_filter_value", -10000))),
+        is_causal_(node.integer("unidirectional", 0) != 0),
+        scale_(given_scale(node)) {
+    node.uses(Op::Attention, dtype_of_all(node, {0, inputs.bias}));
+    expect_integer_inputs(node, {inputs.mask, inputs.past_length});
+  }
+
+  /// The present, for a past whose last two axes are its tokens and features.
+  Tensor extend(const Inputs& inputs, const Tensor& past, const Tensor& fresh) const {
+    if (!shares_buffer_) return append(past, fresh, -2);
+    return write_tokens(
+        past, fresh, {past.shape().size() - 2, past_length(inputs).broadcast_to({past.size(0)})});
+  }
+
+  /// The last `fresh` of the keys are new. Gives [batch, queries, heads * features].
+  Tensor attend(const Inputs& inputs, const Heads& heads, int64_t fresh) const {
+    const bool has_mask = inputs.has(inputs_.mask) || inputs.has(inputs_.bias);
+    AttentionOptions options = options_for(heads, heads.key.size(2) - fresh);
+    detail::AttentionExtras extras;
+    Heads filled = heads;
+    if (shares_buffer_ && has_mask) {
+      options.causal_offset = past_length(inputs).item<int64_t>();
+      const Slice keys{0, std::clamp<int64_t>(options.causal_offset, 0, heads.key.size(2)) + fresh};
+      filled = {heads.query, heads.key.slice(2, keys), heads.value.slice(2, keys)};
+    } else if (shares_buffer_) {
+      options.causal_offset = 0;
+      extras.offsets = past_length(inputs);
+      extras.lengths = add(*extras.offsets, fresh);
+    }
+    options.mask = read_mask(inputs, filled, options.causal_offset);
+    return merge_heads(
+        detail::extended_attention({filled.query, filled.key, filled.value}, options, extras));
+  }
+
+  /// What the softmax gets, where the attention is neither causal nor on a shared buffer.
+  Tensor scores(const Inputs& inputs, const Heads& heads, int64_t fresh) const {
+    const Tensor products = heads.scaled_scores(scale_);
+    const std::optional<Tensor> mask = read_mask(inputs, heads, heads.key.size(2) - fresh);
+    return (mask ? add(products, *mask) : products).to(heads.query.dtype());
+  }
+
+  bool shares_buffer() const { return shares_buffer_; }
+  bool is_causal() const { return is_causal_; }
+
+ private:
+  /// A lone query sees every key, even those of another text.
+  AttentionOptions options_for(const Heads& heads, int64_t past) const {
+    return {
+        .causal = is_causal_ && heads.query.size(2) > 1, .causal_offset = past, .scale = scale_};
+  }
+
+  Tensor past_length(const Inputs& inputs) const {
+    const Tensor& length = inputs[inputs_.past_length];
+    if (length.numel() != 1)
+      reject("past_sequence_length must be one number, but has the shape {}", length.shape());
+    return length.reshape({}).to(DType::I64);
+  }
+
+  std::optional<Tensor> read_mask(const Inputs& inputs, const Heads& heads, int64_t past) const {
+    const MaskedScores scores{heads.query.size(0), heads.query.size(2), heads.key.size(2), past};
+    const std::optional<Tensor> bias = inputs.optional(inputs_.bias);
+    if (bias) {
+      detail::check_broadcasts_to("attention", "attention_bias", *bias,
+                                  {scores.batch, heads.query.size(1), scores.queries, scores.keys});
+    }
+    if (!inputs.has(inputs_.mask)) return bias;
+    const Tensor padding = where(unpadded_keys(inputs[inputs_.mask], scores), 0, padding_score_);
+    return bias ? add(padding, *bias) : padding;
+  }
+
+  SharedInputs inputs_;
+  bool shares_buffer_;
+  Tensor padding_score_;
+  bool is_causal_;
+  std::optional<double> scale_;
+};
+
+class MultiHeadAttention {
+ public:
+  explicit MultiHeadAttention(NodePlan& node)
+      : heads_(required_heads(node, "num_heads")),
+        shows_scores_(node.has_output(3)),
+        attender_(node, {.mask = 4, .bias = 5, .past_length = 8},
+                  node.has_input(8) && node.has_input(past_key_input)) {
+    refuse_if(node.has_input(9), "cache_indirection");
+    refuse_if(shows_scores_ && (attender_.is_causal() || attender_.shares_buffer()),
+              "the output qk of unidirectional attention, or with past_sequence_length,");
+    if (node.has_input(past_key_input) != node.has_input(past_value_input))
+      malformed("it must have both past_key and past_value, or neither");
+    if (node.has_input(2) && !node.has_input(1)) malformed("it has a value, but no key");
+    give_outputs(node, dtype_of_all(node, {0, 1, 2, bias_input, past_key_input, past_value_input}));
+  }
+
+  void operator()(const Inputs& inputs, std::span<Value> outputs) const {
+    Heads heads = read_heads(inputs);
+    heads.check();
+    if (heads.key.size(1) != heads_)
+      reject("the key {} does not have {} heads", heads.key.shape(), heads_);
+    if (inputs.has(bias_input)) add_bias(inputs, heads);
+    const int64_t fresh = heads.key.size(2);
+    if (inputs.has(past_key_input)) {
+      expect_past("past_key", inputs[past_key_input], heads.key);
+      expect_past("past_value", inputs[past_value_input], heads.value);
+      heads.key = attender_.extend(inputs, inputs[past_key_input], heads.key);
+      heads.value = attender_.extend(inputs, inputs[past_value_input], heads.value);
+    }
+    outputs[0] = attender_.attend(inputs, heads, fresh);
+    if (outputs.size() > 1) outputs[1] = heads.key;
+    if (outputs.size() > 2) outputs[2] = heads.value;
+    if (shows_scores_) outputs[3] = attender_.scores(inputs, heads, fresh);
+  }
+
+ private:
+  static constexpr std::size_t bias_input = 3;
+  static constexpr std::size_t past_key_input = 6;
+  static constexpr std::size_t past_value_input = 7;
+
+  /// Of the query, the key or the value.
+  Sizes sizes_of(const NodePlan& node, std::size_t input) const {
+    while (!node.has_input(input)) --input;
+    const Sizes shape = node.type(input).shape.value_or(Sizes());
+    if (shape.size() == 5) return {shape[0], heads_, shape[1], shape[4]};
+    return split_heads(node, input, heads_);
+  }
+
+  void give_outputs(NodePlan& node, DType dtype) const {
+    const auto present = [&](std::size_t input, std::size_t past_input) {
+      Sizes sizes = sizes_of(node, input);
+      if (!node.has_input(past_input)) return sizes;
+      const Size past = split_heads(node, past_input, 0)[2];
+      sizes[2] = attender_.shares_buffer() ? past : past + sizes[2];
+      return sizes;
+    };
+    const Sizes query = sizes_of(node, 0);
+    node.gives(dtype, [&] { return Sizes{query[0], query[2], sizes_of(node, 2)[3] * heads_}; });
+    node.gives(dtype, [&] { return present(1, past_key_input); });
+    node.gives(dtype, [&] { return present(2, past_value_input); });
+    node.gives(dtype,
+               [&] { return Sizes{query[0], heads_, query[2], present(1, past_key_input)[2]}; });
+  }
+
+  /// A view of [batch, tokens, heads, parts, features] as [parts, batch, heads, tokens, features].
+  Tensor unpack(std::string_view name, const Tensor& packed, int64_t parts) const {
+    if (packed.rank() != 5 || packed.size(2) != heads_ || packed.size(3) != parts) {
+      reject("a packed {} must be [batch, tokens, {}, {}, features], not {}", name, heads_, parts,
+             packed.shape());
+    }
+    return packed.permute({3, 0, 2, 1, 4});
+  }
+
+  Heads read_heads(const Inputs& inputs) const {
+    if (!inputs.has(1)) {
+      const Tensor parts = unpack("query", inputs[0], 3);
+      return {parts[0], parts[1], parts[2]};
+    }
+    expect_rank("query", inputs[0].shape(), 3);
+    const Tensor query = split_heads("query", inputs[0], heads_);
+    if (inputs.has(2))
+      return {query, split_heads("key", inputs[1], heads_),
+              split_heads("value", inputs[2], heads_)};
+    const Tensor parts = unpack("key", inputs[1], 2);
+    return {query, parts[0], parts[1]};
+  }
+
+  /// Keys and values that come with their heads apart are an earlier present, and have their bias.
+  void add_bias(const Inputs& inputs, Heads& heads) const {
+    const Tensor& bias = inputs[bias_input];
+    expect_shape("bias", bias.shape(),
+                 {heads_ * ((2 * heads.query.size(3)) + heads.value.size(3))});
+    int64_t first = 0;
+    const auto add_next = [&](Tensor& x) {
+      const int64_t end = first + (heads_ * x.size(3));
+      x = add(x, bias.slice(0, {std::exchange(first, end), end}).reshape({heads_, 1, x.size(3)}));
+    };
+    add_next(heads.query);
+    if (inputs.has(1) && inputs[1].rank() == 4) return;
+    add_next(heads.key);
+    add_next(heads.value);
+  }
+
+  int64_t heads_;
+  bool shows_scores_;
+  Attender attender_;
+};
+
+class ProjectedAttention {
+ public:
+  explicit ProjectedAttention(NodePlan& node)
+      : heads_(required_heads(node, "num_heads")),
+        widths_(node.integers("qkv_hidden_sizes").value_or(std::vector<int64_t>())),
+        has_cache_(node.has_input(past_input) || node.has_output(1)),
+        attender_(node, {.mask = 3, .bias = 5, .past_length = 6},
+                  node.integer("past_present_share_buffer", 0) != 0 && node.has_input(past_input)) {
+    refuse_if(node.integer("do_rotary", 0) != 0, "do_rotary");
+    if (attender_.shares_buffer() && !node.has_input(6))
+      malformed("past_present_share_buffer needs past_sequence_length");
+    if (!widths_.empty()) check_widths();
+    const DType dtype = node.uses(Op::DotGeneral, dtype_of_all(node, {0, 1, 2, past_input}));
+    node.packs({1, detail::pack_matrix});
+    give_outputs(node, dtype);
+  }
+
+  void operator()(const Inputs& inputs, std::span<Value> outputs) const {
+    const Tensor projected = project(inputs);
+    const int64_t width = widths_.empty() ? projected.size(2) / 3 : widths_[0];
+    const auto part = [&](const Slice& columns) {
+      return split_heads("a projection", projected.slice(2, columns), heads_);
+    };
+    Heads heads{part({0, width}), part({width, 2 * width}), part({.start = 2 * width})};
+    if (has_cache_) {
+      const Shape shape{projected.size(0), projected.size(1), 2, heads_, width / heads_};
+      Tensor present = projected.slice(2, {.start = width}).reshape(shape).permute({2, 0, 3, 1, 4});
+      if (inputs.has(past_input)) {
+        expect_past("past", inputs[past_input], present);
+        present = attender_.extend(inputs, inputs[past_input], present);
+      }
+      heads = {heads.query, present[0], present[1]};
+      if (outputs.size() > 1) outputs[1] = present;
+    }
+    outputs[0] = attender_.attend(inputs, heads, projected.size(1));
+  }
+
+ private:
+  static constexpr std::size_t past_input = 4;
+
+  void check_widths() const {
+    const auto is_valid = [&](int64_t width) {
+      return width > 0 && width <= std::numeric_limits<std::int32_t>::max() && width % heads_ == 0;
+    };
+    if (widths_.size() != 3 || widths_[0] != widths_[1] || !std::ranges::all_of(widths_, is_valid))
+      malformed("qkv_hidden_sizes must be three multiples of num_heads, the first two equal");
+    if (has_cache_ && widths_[2] != widths_[1])
+      malformed("with a past or a present, qkv_hidden_sizes must all be equal");
+  }
+
+  void give_outputs(NodePlan& node, DType dtype) const {
+    const auto width = [&] { return widths_.empty() ? node.size(1, 1) / 3 : Size(widths_[2]); };
+    node.gives(dtype, [&] { return Sizes{node.size(0, 0), node.size(0, 1), width()}; });
+    node.gives(dtype, [&] {
+      const Size past = node.has_input(past_input) ? node.size(past_input, 3) : Size(0);
+      const Size tokens = attender_.shares_buffer() ? past : past + node.size(0, 1);
+      return Sizes{2, node.size(0, 0), heads_, tokens, width() / heads_};
+    });
+  }
+
+  Tensor project(const Inputs& inputs) const {
+    const detail::Weights weights = inputs.weights(1);
+    expect_rank("input", inputs[0].shape(), 3);
+    expect_rank("weights", weights.shape, 2);
+    const int64_t columns = weights.shape[1];
+    if (widths_.empty() ? columns % 3 != 0 : columns != widths_[0] + widths_[1] + widths_[2])
+      reject("the weights {} do not split into those of query, key and value", weights.shape);
+    expect_shape("bias", inputs.optional(2), {columns});
+    return detail::linear(inputs[0], weights, {.addend = inputs.optional(2)});
+  }
+
+  int64_t heads_;
+  /// Of the query, the key and the value; none if they are equal.
+  std::vector<int64_t> widths_;
+  bool has_cache_;
+  Attender attender_;
+};
+
+template <class Layer>
+Kernel plan_layer(NodePlan& node) {
+  return Layer(node);
+}
+
+constexpr auto family = std::to_array<Operator>({
+    {"com.microsoft.Attention", 1, {2, 7}, attention_floats, plan_layer<ProjectedAttention>},
+    {"com.microsoft.MultiHeadAttention",
+     1,
+     {1, 10},
+     attention_floats,
+     plan_layer<MultiHeadAttention>},
+});
+
+}  // namespace
+
+std::span<const Operator> multi_head_attention_operators() {
+  return family;
+}
+
+}  // namespace tenon::onnx

@@ -1,0 +1,38 @@
+#include "onnx/operators/rotation.hpp"
+
+#include "core/context.hpp"
+#include "core/tensor_access.hpp"
+#include "kernels/attention/rotary.hpp"
+#include "onnx/operators/layer_operands.hpp"
+#include "ops/promotion.hpp"
+
+namespace tenon::onnx {
+
+using namespace detail;
+
+Tensor rotate(const Tensor& x, const Angles& angles, bool for_merging) {
+  expect_rank("cos_cache", angles.cosines.shape(), 2);
+  expect_shape("sin_cache", angles.sines.shape(), angles.cosines.shape());
+  if (angles.cosines.size(1) > x.size(3) / 2)
+    reject("cannot turn {} pairs of the {} features of a head", angles.cosines.size(1), x.size(3));
+  const Shape tokens{x.size(0), x.size(2)};
+  check_broadcasts_to("rotary embedding", "position_ids", angles.positions, tokens);
+
+  const std::array inputs{x, angles.cosines, angles.sines, angles.positions};
+  const Layout layout =
+      Layout::dense(x.dtype(), x.shape(), for_merging ? IntList{0, 2, 1, 3} : IntList{0, 1, 2, 3});
+  Context& context = Context::current();
+  const Tensor result = context.allocate(layout, inputs);
+  if (result.numel() == 0) return result;
+  context.execute(
+      kernels::prepare_rotation({.x = layout_of(x),
+                                 .cosines = layout_of(angles.cosines),
+                                 .sines = layout_of(angles.sines),
+                                 .positions = layout_of(angles.positions).broadcast_to(tokens),
+                                 .output = layout,
+                                 .is_interleaved = angles.is_interleaved}),
+      inputs, {&result, 1});
+  return result;
+}
+
+}  // namespace tenon::onnx

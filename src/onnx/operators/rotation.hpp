@@ -1,0 +1,22 @@
+// Rotary embedding in one step.
+#pragma once
+
+#include "tenon/tensor.hpp"
+
+namespace tenon::onnx {
+
+/// The angles by which tokens are turned.
+struct Angles {
+  /// [positions, pairs]
+  Tensor cosines;
+  Tensor sines;
+  /// i64, and broadcasts to [batch, tokens].
+  Tensor positions;
+  bool is_interleaved;
+};
+
+/// Turns the leading features of [batch, heads, tokens, features], in f32, f16 or bf16. The heads
+/// of the result merge without a copy if `for_merging`.
+Tensor rotate(const Tensor& x, const Angles& angles, bool for_merging);
+
+}  // namespace tenon::onnx
