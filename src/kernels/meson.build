@@ -54,6 +54,8 @@ tenon_sources += files(
   'linear_algebra/decompositions.cpp',
   'linear_algebra/elimination.cpp',
   'linear_algebra/matrix_batch.cpp',
+  'integer/byte_map.cpp',
+  'integer/byte_map_simd.cpp',
   'movement/combine.cpp',
   'movement/copy.cpp',
   'movement/gather.cpp',

@@ -34,6 +34,7 @@ onnx_sources = files(
   'operators/kernel.cpp',
   'operators/logic.cpp',
   'operators/loss.cpp',
+  'operators/microsoft/byte_grid.cpp',
   'operators/microsoft/fused_products.cpp',
   'operators/microsoft/gelu.cpp',
   'operators/microsoft/layer_norms.cpp',

@@ -73,6 +73,8 @@ def test_every_operator_is_listed_from_its_first_opset():
         key = (schema.domain, schema.name)
         if schema.domain in OPSETS and schema.name != "ImageDecoder":
             first[key] = min(first.get(key, schema.since_version), schema.since_version)
+    # ONNX Runtime's optimizer writes it into models of any opset.
+    first["", "LayerNormalization"] = 1
     listed = {
         (entry["domain"], entry["op"]): entry["first_opset"]
         for entry in tenon_json("caps", "--onnx")["operators"]

@@ -118,6 +118,27 @@ def test_embed_layer_norm_needs_no_segments_or_mask(single):
     single.check(node, standardised(words[ids] + places[:2]) * gamma + beta, np.int32([0]))
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_quantized_embed_layer_norm(dtype, tmp_path):
+    random = np.random.default_rng(0)
+    codes = [random.integers(0, 128, shape).astype(dtype) for shape in [(5, 20)] * 3 + [20] * 2]
+    scales = [np.array(scale, np.float32) for scale in [0.03, 0.02, 0.01, 0.015, 0.005]]
+    zeros = [np.array(zero, dtype) for zero in [60, 70, 50, 3, 64]]
+    words, places, segments, gamma, beta = (
+        (x.astype(float) - zero) * scale
+        for x, scale, zero in zip(codes, scales, zeros, strict=True)
+    )
+    ids, kinds, mask = np.int32([[[4, 1, 0]], [[0, 0, 1]], [[1, 1, 0]]])
+    expected = standardised(words[ids] + places[:3] + segments[kinds]) * gamma + beta
+    node = call("QEmbedLayerNormalization", ids, kinds, *codes, mask, *scales, *zeros)
+    node.gives(tmp_path, np.float32(expected), np.int32([2]), tolerance=1e-5)
+
+
+def test_layer_norm_runs_in_the_opsets_before_it_was_standard(model):
+    text = "g (float[2] x, float[2] w) => (y) { y = LayerNormalization <epsilon = 0.0> (x, w) }"
+    model(text, 11).gives(([np.float32([1, 5]), np.float32([2, 3])], [np.float32([-2, 3])]))
+
+
 @pytest.mark.parametrize(
     ("op", "count", "attributes", "formula"),
     [

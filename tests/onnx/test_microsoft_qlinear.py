@@ -61,6 +61,14 @@ def test_sums_and_products(q, op, function, left, right, tmp_path):
     call(op, a, *q.first, b, *q.second, *q.result).gives(tmp_path, expected)
 
 
+@pytest.mark.parametrize("shape", [(40000,), (1,), (200, 1), (200,)])
+def test_a_sum_of_many_tiles(q, shape, tmp_path):
+    unit = q.grid(1, 128)
+    a, b = q.codes(*(shape if shape == (40000,) else (200, 200))), q.codes(*shape)
+    expected = unit.codes(unit.real(a) + unit.real(b))
+    call("QLinearAdd", a, *unit, b, *unit, *unit).gives(tmp_path, expected)
+
+
 def test_a_sum_rounds_ties_to_even_after_its_zero_point(tmp_path):
     one, two = np.array(1, np.float32), np.array(2, np.float32)
     a, b = np.uint8([0, 1, 2, 255]), np.uint8([1, 2, 3, 255])

@@ -17,6 +17,7 @@ Converter = Callable[[Path, Path], None]
 
 # The first in which Conv and the pools take bf16.
 BF16_OPSET = 22
+GREATEST_BF16 = float.fromhex("0x1.fep127")
 
 
 def cached(name: str, write: Callable[[Path], None]) -> Path:
@@ -43,9 +44,8 @@ def to_f16(source: Path, target: Path, kept: bool | list[str] = True) -> None:
 def narrow_to_bf16(tensor: TensorProto) -> None:
     """Finite values stay finite: a mask multiplies the lowest f32 by zero."""
     if tensor.data_type == TensorProto.FLOAT:
-        limit = float(ml_dtypes.finfo(ml_dtypes.bfloat16).max)
         values = numpy_helper.to_array(tensor)
-        values = np.where(np.isfinite(values), values.clip(-limit, limit), values)
+        values = np.where(np.isfinite(values), values.clip(-GREATEST_BF16, GREATEST_BF16), values)
         tensor.CopyFrom(numpy_helper.from_array(values.astype(ml_dtypes.bfloat16), tensor.name))
 
 

@@ -349,7 +349,8 @@ constexpr auto family = std::to_array<Operator>({
     {"Hardmax", 1, {1}, takes::ordered, plan_hardmax},
     {"InstanceNormalization", 1, {3}, takes::floats, plan_instance_norm},
     {"LRN", 1, {1}, takes::floats, plan_local_response_norm},
-    {"LayerNormalization", 17, {2, 3}, takes::floats, plan_layer_norm},
+    // ONNX has it from opset 17, but ONNX Runtime's optimizer writes it into older models too.
+    {"LayerNormalization", 1, {2, 3}, takes::floats, plan_layer_norm},
     {"LogSoftmax", 1, {1}, takes::floats, plan_softmax<Op::LogSoftmax, log_softmax>},
     {"LpNormalization", 1, {1}, takes::floats, plan_lp_norm},
     {"MeanVarianceNormalization", 9, {1}, takes::floats, plan_mean_variance_norm},

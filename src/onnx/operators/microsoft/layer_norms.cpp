@@ -1,8 +1,8 @@
 // Layer and RMS norm, joined with the sums or the embeddings before them.
 #include "core/axes.hpp"
 #include "onnx/graph/element_type.hpp"
-#include "onnx/operators/elementwise.hpp"
 #include "onnx/operators/layer_operands.hpp"
+#include "onnx/operators/microsoft/byte_grid.hpp"
 #include "onnx/operators/microsoft/standard.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
@@ -17,7 +17,7 @@ using detail::reject;
 
 constexpr float usual_epsilon = 1e-12F;
 
-/// The shape of `input`, with size 1 from `axis` on.
+/// The shape of the first input, with size 1 from `axis` on.
 Sizes statistics_shape(const NodePlan& node, std::int64_t axis) {
   Sizes shape = node.shape(0);
   shape.resize(node.axis(0, axis));
@@ -116,30 +116,46 @@ struct EmbeddingNorm {
     Mask,
     PositionIds,
   };
+  /// How far after a quantized input its scale and its zero point come.
+  static constexpr std::size_t to_scale = 6;
+  static constexpr std::size_t to_zero_point = 11;
 
+  /// Then the embeddings, gamma and beta are bytes, and there are no position ids.
+  bool is_quantized;
   double epsilon;
   bool gives_lengths;
   bool gives_sum;
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
     check_shapes(inputs);
-    const auto embedded = [&](Input table, Input ids) {
-      return Expression(take(inputs[table], inputs[ids], 0));
+    const DType dtype = is_quantized ? DType::F32 : inputs[Words].dtype();
+    const auto real = [&](Input input, const Tensor& part) {
+      if (!is_quantized) return Expression(part);
+      return Grid::of(inputs, input + to_scale, input + to_zero_point).real(part);
     };
-    Expression terms = embedded(Words, WordIds) + Expression(positions(inputs));
-    if (inputs.has(SegmentIds)) terms = terms + embedded(Segments, SegmentIds);
-    const Tensor total = terms.evaluate(inputs[Words].dtype());
-    outputs[0] = layer_norm(total, -1, {inputs[Gamma], inputs[Beta], epsilon});
+    const auto parameter = [&](Input input) {
+      return is_quantized ? real(input, inputs[input]).evaluate(dtype) : inputs[input];
+    };
+    Expression terms =
+        real(Words, take(inputs[Words], inputs[WordIds], 0)) + real(Positions, positions(inputs));
+    if (inputs.has(SegmentIds))
+      terms = terms + real(Segments, take(inputs[Segments], inputs[SegmentIds], 0));
+    const Tensor total = terms.evaluate(dtype);
+    outputs[0] = layer_norm(total, -1, {parameter(Gamma), parameter(Beta), epsilon});
     if (gives_lengths) outputs[1] = lengths(inputs);
     if (gives_sum) outputs[2] = total;
   }
 
-  static void check_shapes(const Inputs& inputs) {
+  bool has_position_ids(const Inputs& inputs) const {
+    return !is_quantized && inputs.has(PositionIds);
+  }
+
+  void check_shapes(const Inputs& inputs) const {
     const Shape& tokens = inputs[WordIds].shape();
     expect_rank("input_ids", tokens, 2);
     expect_shape("segment_ids", inputs.optional(SegmentIds), tokens);
     expect_shape("mask", inputs.optional(Mask), tokens);
-    if (inputs.has(PositionIds) && inputs[PositionIds].shape() != Shape{1, tokens[1]})
+    if (has_position_ids(inputs) && inputs[PositionIds].shape() != Shape{1, tokens[1]})
       expect_shape("position_ids", inputs[PositionIds].shape(), tokens);
     expect_rank("gamma", inputs[Gamma].shape(), 1);
     expect_shape("beta", inputs[Beta].shape(), inputs[Gamma].shape());
@@ -152,9 +168,9 @@ struct EmbeddingNorm {
     }
   }
 
-  static Tensor positions(const Inputs& inputs) {
+  Tensor positions(const Inputs& inputs) const {
     const Tensor& table = inputs[Positions];
-    if (inputs.has(PositionIds)) return take(table, inputs[PositionIds], 0);
+    if (has_position_ids(inputs)) return take(table, inputs[PositionIds], 0);
     const std::int64_t count = inputs[WordIds].size(1);
     if (count > table.size(0))
       reject("it has {} tokens, but position_embedding has only {} rows", count, table.size(0));
@@ -167,15 +183,27 @@ struct EmbeddingNorm {
   }
 };
 
+void check_embedding_grids(const NodePlan& node) {
+  for (std::size_t input = EmbeddingNorm::Words; input <= EmbeddingNorm::Beta; ++input) {
+    if (!node.has_input(input)) continue;
+    const DType scale = node.dtype(input + EmbeddingNorm::to_scale);
+    if (scale != DType::F32) malformed("its scales must be f32, not {}", scale);
+    dtype_of_all(node, {input, input + EmbeddingNorm::to_zero_point});
+  }
+}
+
+template <bool is_quantized>
 Kernel plan_embedding_norm(NodePlan& node) {
   using enum EmbeddingNorm::Input;
   if (node.has_input(SegmentIds) != node.has_input(Segments))
     malformed("it must have both segment_ids and segment_embedding, or neither");
   for (const std::size_t input : {Positions, Gamma, Beta}) node.dtype(input);
-  const DType ids = dtype_of_all(node, {WordIds, SegmentIds, Mask, PositionIds});
+  if (is_quantized) check_embedding_grids(node);
+  const DType ids =
+      dtype_of_all(node, {WordIds, SegmentIds, Mask, is_quantized ? WordIds : PositionIds});
   if (ids != DType::I32) malformed("its ids must be i32, not {}", ids);
-  const DType dtype =
-      node.uses(Op::LayerNorm, dtype_of_all(node, {Words, Positions, Segments, Gamma, Beta}));
+  const DType stored = dtype_of_all(node, {Words, Positions, Segments, Gamma, Beta});
+  const DType dtype = node.uses(Op::LayerNorm, is_quantized ? DType::F32 : stored);
   const auto shape = [&] {
     return Sizes{node.size(WordIds, 0), node.size(WordIds, 1), node.size(Words, 1)};
   };
@@ -183,7 +211,8 @@ Kernel plan_embedding_norm(NodePlan& node) {
   node.gives(DType::I32, [&] { return Sizes{node.size(WordIds, 0)}; });
   node.gives(dtype, shape);
   node.only_moves(Words);
-  return EmbeddingNorm{.epsilon = node.real("epsilon", usual_epsilon),
+  return EmbeddingNorm{.is_quantized = is_quantized,
+                       .epsilon = node.real("epsilon", usual_epsilon),
                        .gives_lengths = node.has_output(1),
                        .gives_sum = node.has_output(2)};
 }
@@ -192,7 +221,9 @@ Kernel plan_embedding_norm(NodePlan& node) {
 constexpr auto family = std::to_array<Operator>({
     {"SimplifiedLayerNormalization", 1, {2}, takes::floats, plan_simplified_norm},
     {"com.microsoft.EmbedLayerNormalization", 1, {1, 9}, takes::floats.at(EmbeddingNorm::Words),
-     plan_embedding_norm},
+     plan_embedding_norm<false>},
+    {"com.microsoft.QEmbedLayerNormalization", 1, {1, 18}, byte_takes.at(EmbeddingNorm::Words),
+     plan_embedding_norm<true>},
     {"com.microsoft.SkipLayerNormalization", 1, {3, 5}, takes::floats,
      plan_skip_norm<Op::LayerNorm>},
     {"com.microsoft.SkipSimplifiedLayerNormalization", 1, {3, 4}, takes::floats,

@@ -3,10 +3,11 @@
 #include "core/axes.hpp"
 #include "core/table.hpp"
 #include "kernels/window/pool.hpp"
-#include "onnx/operators/elementwise.hpp"
 #include "onnx/operators/geometry.hpp"
 #include "onnx/operators/image_step.hpp"
+#include "onnx/operators/microsoft/byte_grid.hpp"
 #include "onnx/operators/microsoft/standard.hpp"
+#include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
 #include "tenon/ops/reduction.hpp"
@@ -17,31 +18,6 @@ namespace {
 
 using detail::malformed;
 using detail::reject;
-
-constexpr Takes bytes{DTypeSet{DType::I8, DType::U8}};
-
-/// What the integers of one tensor stand for.
-struct Grid {
-  /// The scale is that input, and the zero point, which may be omitted, is the next.
-  static Grid at(const Inputs& inputs, std::size_t first) {
-    const auto number = [&](std::size_t input) {
-      if (inputs[input].numel() != 1)
-        reject("its input {} must be a scalar, but has the shape {}", input, inputs[input].shape());
-      return inputs[input].reshape({}).item<float>();
-    };
-    return {number(first), inputs.has(first + 1) ? number(first + 1) : 0};
-  }
-
-  Expression centred(const Tensor& x) const { return Expression(x).to(DType::F32) - zero_point; }
-  Expression real(const Tensor& x) const { return centred(x) * scale; }
-  /// Converting it to the integers saturates.
-  Expression quantized(const Expression& real) const { return round(real / scale) + zero_point; }
-
-  friend bool operator==(const Grid&, const Grid&) = default;
-
-  float scale;
-  float zero_point;
-};
 
 /// Checks the tensors at `operands`, each of which its grid follows, and the grid of the result.
 /// Gives the dtype that they share.
@@ -64,30 +40,22 @@ DType quantized_dtype(const NodePlan& node, const std::vector<std::size_t>& oper
   return dtype;
 }
 
-using Combination = Expression (*)(const Inputs& inputs);
-
 /// The definitions of the sum and the product round after they add the zero point.
-Expression sum_of(const Inputs& inputs) {
-  const Grid left = Grid::at(inputs, 1);
-  const Grid right = Grid::at(inputs, 4);
-  const Grid result = Grid::at(inputs, 6);
-  return (left.centred(inputs[0]) * (left.scale / result.scale)) +
-         (right.centred(inputs[3]) * (right.scale / result.scale)) + result.zero_point;
-}
-
-Expression product_of(const Inputs& inputs) {
-  const Grid left = Grid::at(inputs, 1);
-  const Grid right = Grid::at(inputs, 4);
-  const Grid result = Grid::at(inputs, 6);
-  const float ratio = left.scale * right.scale / result.scale;
-  return (left.centred(inputs[0]) * right.centred(inputs[3]) * ratio) + result.zero_point;
-}
-
-template <Combination combine>
-Kernel plan_combination(NodePlan& node) {
-  const DType dtype = quantized_dtype(node, {0, 3}, 6);
-  node.gives(dtype, [&] { return broadcast(node.shape(0), node.shape(3)); });
-  return single([dtype](const Inputs& inputs) { return round(combine(inputs)).evaluate(dtype); });
+template <Op op>
+Kernel plan_arithmetic(NodePlan& node) {
+  node.gives(quantized_dtype(node, {0, 3}, 6),
+             [&] { return broadcast(node.shape(0), node.shape(3)); });
+  return single([](const Inputs& inputs) {
+    const Grid left = Grid::at(inputs, 1);
+    const Grid right = Grid::at(inputs, 4);
+    const Grid result = Grid::at(inputs, 6);
+    const float first = op == Op::Mul ? left.scale * right.scale : left.scale;
+    return combine_bytes(inputs[0], inputs[3],
+                         {.is_product = op == Op::Mul,
+                          .zero_points = {left.zero_point, right.zero_point},
+                          .factors = {first / result.scale, right.scale / result.scale},
+                          .offset = result.zero_point});
+  });
 }
 
 /// `real_result` gets the only operand with its grid.
@@ -101,8 +69,11 @@ Kernel requantizing(RealResult real_result) {
 
 Kernel plan_curve(NodePlan& node, const kernels::Activation& activation) {
   node.gives_like(quantized_dtype(node, {0}, 3), 0);
-  return requantizing(
-      [=](const Tensor& x, const Grid& grid) { return activate(grid.real(x), activation); });
+  return single([activation](const Inputs& inputs) {
+    return map_bytes(inputs[0], [&](const Tensor& x) {
+      return Grid::at(inputs, 3).quantized(activate(Grid::at(inputs, 1).real(x), activation));
+    });
+  });
 }
 
 Kernel plan_sigmoid(NodePlan& node) {
@@ -221,9 +192,10 @@ Kernel plan_average_pool(NodePlan& node) {
 }
 
 /// The tensor at that input, which its grid follows, on another grid.
-Expression moved_to(const Grid& target, const Inputs& inputs, std::size_t input) {
+Tensor moved_to(const Grid& target, const Inputs& inputs, std::size_t input) {
   const Grid own = Grid::at(inputs, input + 1);
-  return own == target ? Expression(inputs[input]) : target.quantized(own.real(inputs[input]));
+  if (own == target) return inputs[input];
+  return map_bytes(inputs[input], [&](const Tensor& x) { return target.quantized(own.real(x)); });
 }
 
 Sizes joined_shape(const NodePlan& node, const std::vector<std::size_t>& parts, std::int64_t axis) {
@@ -240,28 +212,23 @@ Kernel plan_concat(NodePlan& node) {
   std::vector<std::size_t> parts;
   for (std::size_t input = 2; input < node.input_count(); input += 3) parts.push_back(input);
   const auto axis = node.required<std::int64_t>("axis");
-  const DType dtype = quantized_dtype(node, parts, 0);
-  node.gives(dtype, [&] { return joined_shape(node, parts, axis); });
+  node.gives(quantized_dtype(node, parts, 0), [&] { return joined_shape(node, parts, axis); });
   return single([=](const Inputs& inputs) {
     const Grid target = Grid::at(inputs, 0);
     std::vector<Tensor> moved;
-    for (const std::size_t part : parts) {
-      const bool stays = Grid::at(inputs, part + 1) == target;
-      moved.push_back(stays ? inputs[part] : moved_to(target, inputs, part).evaluate(dtype));
-    }
+    moved.reserve(parts.size());
+    for (const std::size_t part : parts) moved.push_back(moved_to(target, inputs, part));
     return concat(moved, axis);
   });
 }
 
 Kernel plan_where(NodePlan& node) {
   if (node.dtype(0) != DType::Bool) malformed("its condition must be bool, not {}", node.dtype(0));
-  const DType dtype = quantized_dtype(node, {1, 4}, 7);
-  node.gives(dtype,
+  node.gives(quantized_dtype(node, {1, 4}, 7),
              [&] { return broadcast(node.shape(0), broadcast(node.shape(1), node.shape(4))); });
-  return single([dtype](const Inputs& inputs) {
+  return single([](const Inputs& inputs) {
     const Grid target = Grid::at(inputs, 7);
-    return where(Expression(inputs[0]), moved_to(target, inputs, 1), moved_to(target, inputs, 4))
-        .evaluate(dtype);
+    return where(inputs[0], moved_to(target, inputs, 1), moved_to(target, inputs, 4));
   });
 }
 
@@ -273,20 +240,20 @@ Kernel plan_dequantize(NodePlan& node) {
   return plan_as("DequantizeLinear", node);
 }
 
-constexpr Takes stored_integers{bytes.dtypes |
+constexpr Takes stored_integers{byte_takes.dtypes |
                                 DTypeSet{DType::I16, DType::U16, DType::I32, DType::I4, DType::U4}};
 
 constexpr auto family = std::to_array<Operator>({
     {"com.microsoft.DequantizeLinear", 1, {2, 3}, stored_integers, plan_dequantize},
-    {"com.microsoft.QLinearAdd", 1, {2, 8}, bytes, plan_combination<sum_of>},
-    {"com.microsoft.QLinearAveragePool", 1, {2, 5}, bytes, plan_average_pool},
-    {"com.microsoft.QLinearConcat", 1, {5, Operator::unbounded}, bytes.at(2), plan_concat},
-    {"com.microsoft.QLinearGlobalAveragePool", 1, {5}, bytes, plan_global_average_pool},
-    {"com.microsoft.QLinearLeakyRelu", 1, {2, 5}, bytes, plan_leaky_relu},
-    {"com.microsoft.QLinearMul", 1, {2, 8}, bytes, plan_combination<product_of>},
-    {"com.microsoft.QLinearSigmoid", 1, {2, 5}, bytes, plan_sigmoid},
-    {"com.microsoft.QLinearSoftmax", 1, {2, 5}, bytes, plan_softmax},
-    {"com.microsoft.QLinearWhere", 1, {9}, bytes.at(1), plan_where},
+    {"com.microsoft.QLinearAdd", 1, {2, 8}, byte_takes, plan_arithmetic<Op::Add>},
+    {"com.microsoft.QLinearAveragePool", 1, {2, 5}, byte_takes, plan_average_pool},
+    {"com.microsoft.QLinearConcat", 1, {5, Operator::unbounded}, byte_takes.at(2), plan_concat},
+    {"com.microsoft.QLinearGlobalAveragePool", 1, {5}, byte_takes, plan_global_average_pool},
+    {"com.microsoft.QLinearLeakyRelu", 1, {2, 5}, byte_takes, plan_leaky_relu},
+    {"com.microsoft.QLinearMul", 1, {2, 8}, byte_takes, plan_arithmetic<Op::Mul>},
+    {"com.microsoft.QLinearSigmoid", 1, {2, 5}, byte_takes, plan_sigmoid},
+    {"com.microsoft.QLinearSoftmax", 1, {2, 5}, byte_takes, plan_softmax},
+    {"com.microsoft.QLinearWhere", 1, {9}, byte_takes.at(1), plan_where},
     {"com.microsoft.QuantizeLinear", 1, {2, 3}, takes::floats, plan_quantize},
 });
 

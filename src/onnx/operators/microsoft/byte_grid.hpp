@@ -1,0 +1,37 @@
+// Tensors of bytes that have one scale and one zero point.
+#pragma once
+
+#include "kernels/integer/byte_map.hpp"
+#include "onnx/operators/elementwise.hpp"
+
+namespace tenon::onnx {
+
+inline constexpr Takes byte_takes{DTypeSet{DType::I8, DType::U8}};
+
+/// What the integers of one tensor stand for.
+struct Grid {
+  /// The zero point may be omitted.
+  static Grid of(const Inputs& inputs, std::size_t scale, std::size_t zero_point);
+  /// The scale is that input, and the zero point the next.
+  static Grid at(const Inputs& inputs, std::size_t first) { return of(inputs, first, first + 1); }
+
+  Expression real(const Tensor& x) const {
+    return (Expression(x).to(DType::F32) - zero_point) * scale;
+  }
+  /// Converting it to the integers saturates.
+  Expression quantized(const Expression& real) const { return round(real / scale) + zero_point; }
+
+  friend bool operator==(const Grid&, const Grid&) = default;
+
+  float scale;
+  float zero_point;
+};
+
+/// The operands have one dtype, u8 or i8, and broadcast.
+Tensor combine_bytes(const Tensor& left, const Tensor& right,
+                     const kernels::ByteArithmetic& arithmetic);
+
+/// `function(x)` in the dtype of `x`, which is u8 or i8. It is worked out for each byte once.
+Tensor map_bytes(const Tensor& x, detail::FunctionRef<Expression(const Tensor&)> function);
+
+}  // namespace tenon::onnx
