@@ -1,4 +1,4 @@
-"""The QLinear operators of com.microsoft that are no products, against NumPy in f64."""
+"""The QLinear operators of com.microsoft that are no products, and QAttention, against NumPy in f64."""
 
 from dataclasses import dataclass
 
@@ -143,6 +143,25 @@ def test_quantize_and_dequantize(dtype, tmp_path):
     real, codes = np.float32([[1, -1.5], [2, -0.25]]), np.array([[5, 0], [108, 99]], dtype)
     call("QuantizeLinear", real, scale, zero_point, axis=0).gives(tmp_path / "to", codes)
     call("DequantizeLinear", codes, scale, zero_point, axis=0).gives(tmp_path / "from", real)
+
+
+@pytest.mark.parametrize("past_tokens", [0, 2])
+def test_quantized_attention(q, past_tokens, tmp_path):
+    x, weight, weights = q.codes(2, 3, 5), q.codes(5, 24), q.grid(0.002, 128)
+    bias = q.random.standard_normal(24, np.float32)
+    past = q.random.standard_normal((2, 2, 2, past_tokens, 4), np.float32)
+    projected = q.first.real(x) @ weights.real(weight) + bias
+    query, *fresh = projected.reshape(2, 3, 3, 2, 4).transpose(2, 0, 3, 1, 4)
+    present = np.concatenate([past, fresh], 3)
+    lengths = np.int32([3, 2]) + past_tokens
+    keys = np.arange(past_tokens + 3)
+    sees = (keys < lengths[:, None, None, None]) & (keys <= keys[past_tokens:, None])
+    powers = np.exp(query @ present[0].swapaxes(2, 3) / 2) * sees
+    attended = (powers / powers.sum(-1, keepdims=True) @ present[1]).swapaxes(1, 2)
+    inputs = [x, weight, bias, q.first.scale, weights.scale, lengths]
+    inputs += [q.first.zero_point, weights.zero_point, past if past_tokens else None]
+    node = call("QAttention", *inputs, num_heads=2, unidirectional=1)
+    node.gives(tmp_path, np.float32(attended.reshape(2, 3, 8)), np.float32(present), tolerance=1e-5)
 
 
 CODES, SCALE, ZERO = np.uint8([[1, 2]]), np.array(1, np.float32), np.array(0, np.uint8)

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "onnx/operators/microsoft/standard.hpp"
+#include "onnx/operators/microsoft/inner_node.hpp"
 #include "onnx/operators/operator.hpp"
 #include "tenon/onnx/operators.hpp"
 
@@ -40,6 +40,7 @@ std::span<const Operator> pooling_operators();
 std::span<const Operator> preprocessing_operators();
 std::span<const Operator> product_operators();
 std::span<const Operator> quantization_operators();
+std::span<const Operator> quantized_attention_operators();
 std::span<const Operator> quantized_matmul_operators();
 std::span<const Operator> quantized_product_operators();
 std::span<const Operator> random_operators();
@@ -98,6 +99,7 @@ constexpr std::array families{
     preprocessing_operators,
     product_operators,
     quantization_operators,
+    quantized_attention_operators,
     quantized_matmul_operators,
     quantized_product_operators,
     random_operators,

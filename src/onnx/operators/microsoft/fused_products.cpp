@@ -4,7 +4,7 @@
 #include "core/axes.hpp"
 #include "onnx/operators/elementwise.hpp"
 #include "onnx/operators/layer_operands.hpp"
-#include "onnx/operators/microsoft/standard.hpp"
+#include "onnx/operators/microsoft/inner_node.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -40,34 +40,6 @@ struct Transposition {
   }
 };
 
-/// A node of the default domain that the model lacks, which takes values of the given types.
-class InnerNode {
- public:
-  InnerNode(std::string op_type, std::vector<Type> types) : types_(std::move(types)) {
-    constexpr std::int64_t opset_with_swish = 24;
-    node_.op_type = std::move(op_type);
-    node_.opset = opset_with_swish;
-    for (ValueId input = 0; input < types_.size(); ++input) node_.inputs.push_back(input);
-    node_.outputs = {0};
-  }
-
-  /// `content` must outlive this.
-  void set(std::string_view name, const proto::Attribute::Content& content) {
-    node_.attributes.emplace_back(name, &content);
-  }
-
-  NodeFacts facts() const {
-    const auto no_bodies = [](const Block&, const std::vector<Type>&) { return Body(); };
-    NodePlan plan(node_, types_, no_bodies);
-    plan_operator(node_, plan);
-    return std::move(plan.facts());
-  }
-
- private:
-  Node node_;
-  std::vector<Type> types_;
-};
-
 std::optional<Weights> pack_transposed(const Tensor& matrix) {
   return detail::pack_matrix(Transposition{.of_matrix = true, .of_batch = false}(matrix));
 }
@@ -77,7 +49,8 @@ Kernel plan_fused_matmul(NodePlan& node) {
   const Transposition right{node.integer("transB", 0) != 0, node.integer("transBatchB", 0) != 0};
   const DType dtype = node.uses(Op::DotGeneral, node.shared_dtype());
   node.gives(dtype, [&] {
-    const NodeFacts plain = InnerNode("MatMul", {left(node.type(0)), right(node.type(1))}).facts();
+    const std::array<std::optional<Type>, 2> types{left(node.type(0)), right(node.type(1))};
+    const NodeFacts plain = InnerNode("", "MatMul", types).plan().facts;
     if (!plain.conflict.empty()) detail::reject("{}", plain.conflict);
     if (!plain.outputs[0].shape) throw Undetermined();
     return *plain.outputs[0].shape;
@@ -132,13 +105,12 @@ NamedActivation standard_activation(const std::string& name, DType dtype,
                              "Softsign", "Tanh",        "ThresholdedRelu"};
   if (std::ranges::find(known, name) == known.end())
     detail::fail(ErrorCode::Unsupported, "unknown activation {}", detail::quoted(name));
-  InnerNode inner(name == "Silu" ? "Swish" : name, {Type::tensor(dtype, std::nullopt)});
+  const std::optional type = Type::tensor(dtype, std::nullopt);
+  InnerNode inner("", name == "Silu" ? "Swish" : name, {&type, 1});
   constexpr std::array names{"alpha", "beta", "gamma"};
-  std::array<proto::Attribute::Content, names.size()> contents;
-  for (std::size_t index = 0; index < parameters.size(); ++index) {
-    if (parameters[index]) inner.set(names[index], contents[index] = *parameters[index]);
-  }
-  NodeFacts facts = inner.facts();
+  for (std::size_t index = 0; index < parameters.size(); ++index)
+    inner.set(names[index], parameters[index]);
+  NodeFacts facts = inner.plan().facts;
   return {std::move(facts.formula), facts.activation};
 }
 

@@ -1,7 +1,7 @@
 // The forms of GELU, and the sums with a bias that go with them.
 #include "onnx/operators/elementwise.hpp"
 #include "onnx/operators/layer_operands.hpp"
-#include "onnx/operators/microsoft/standard.hpp"
+#include "onnx/operators/microsoft/inner_node.hpp"
 #include "tenon/ops/activation.hpp"
 
 namespace tenon::onnx {

@@ -3,7 +3,7 @@
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/layer_operands.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
-#include "onnx/operators/microsoft/standard.hpp"
+#include "onnx/operators/microsoft/inner_node.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
 #include "tenon/ops/normalisation.hpp"

@@ -6,7 +6,7 @@
 #include "onnx/operators/geometry.hpp"
 #include "onnx/operators/image_step.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
-#include "onnx/operators/microsoft/standard.hpp"
+#include "onnx/operators/microsoft/inner_node.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
