@@ -1,4 +1,4 @@
-"""The QLinear operators of com.microsoft that are no products, and QAttention, against NumPy in f64."""
+"""The QLinear operators of com.microsoft that are no products, and QAttention, against NumPy."""
 
 from dataclasses import dataclass
 

@@ -16,7 +16,7 @@ InnerNode::InnerNode(std::string domain, std::string op_type,
 }
 
 InnerNode::Planned InnerNode::plan() const {
-  const auto no_bodies = [](const Block&, const std::vector<Type>&) { return Body(); };
+  const auto no_bodies = [](const Block&, std::vector<Type>&&) { return Body(); };
   NodePlan planner(node_, types_, no_bodies);
   Kernel kernel = plan_operator(node_, planner);
   planner.facts().outputs.resize(node_.outputs.size());
@@ -31,9 +31,7 @@ std::vector<Value> run_inner(const InnerNode::Planned& node, const Inputs& outer
   pointers.reserve(inputs.size());
   for (const std::optional<Tensor>& input : inputs)
     pointers.push_back(input ? &values.emplace_back(*input) : nullptr);
-  const auto no_bodies = [](std::size_t, const std::vector<Value>&) {
-    return std::vector<Value>();
-  };
+  const auto no_bodies = [](std::size_t, std::vector<Value>&&) { return std::vector<Value>(); };
   std::vector<Value> outputs(node.facts.outputs.size());
   node.kernel(Inputs(pointers, {}, outer.strings(), no_bodies), outputs);
   return outputs;

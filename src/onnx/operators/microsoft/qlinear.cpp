@@ -60,7 +60,7 @@ Kernel plan_arithmetic(NodePlan& node) {
 
 /// `real_result` gets the only operand with its grid.
 template <class RealResult>
-Kernel requantizing(RealResult real_result) {
+Kernel requantizing(const RealResult& real_result) {
   return single([real_result](const Inputs& inputs) {
     const Expression real = real_result(inputs[0], Grid::at(inputs, 1));
     return Grid::at(inputs, 3).quantized(real).evaluate(inputs[0].dtype());
