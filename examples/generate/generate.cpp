@@ -1,5 +1,6 @@
 // Continues a text with a language model, always taking the likeliest token. Token ids go in and
 // come out. The cache is donated to each run, which appends to it where it lies.
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <tenon/onnx.hpp>
@@ -7,24 +8,34 @@
 
 namespace {
 
-using tenon::DType, tenon::Tensor;
-using tenon::onnx::NamedValue, tenon::onnx::ValueInfo;
+using tenon::Tensor;
+using tenon::onnx::Model, tenon::onnx::NamedValue, tenon::onnx::ValueInfo;
 
 /// The input `past_key_values.N.key` is the output `present.N.key` of the run before.
 constexpr std::string_view past_prefix = "past_key_values.";
 
-/// [batch, heads, tokens, features], for one text that has no tokens yet.
-Tensor empty_cache(const ValueInfo& input) {
+/// Whether the cache may have its full length from the start. Then no shape changes from token to
+/// token, and the session only replays its steps. Any other cache grows.
+bool fills_a_buffer(const Model& model) {
+  return std::ranges::any_of(model.definition().graph.nodes, [](const auto& node) {
+    return node.op_type == "GroupQueryAttention";
+  });
+}
+
+/// [batch, heads, tokens, features], for one text.
+Tensor blank_cache(const ValueInfo& input, std::int64_t tokens) {
   const auto& shape = input.shape.value();
-  return tenon::zeros({1, shape.at(1).size.value(), 0, shape.at(3).size.value()}, *input.dtype);
+  return tenon::zeros({1, shape.at(1).size.value(), tokens, shape.at(3).size.value()},
+                      input.dtype.value());
 }
 
 class Decoder {
  public:
-  explicit Decoder(const std::string& path) : session_(tenon::onnx::Model::load(path)) {
+  Decoder(const Model& model, std::int64_t longest)
+      : session_(model), buffer_(fills_a_buffer(model) ? longest : 0) {
     for (const ValueInfo& input : session_.inputs()) {
       if (!input.name.starts_with(past_prefix)) continue;
-      cache_.push_back({input.name, empty_cache(input)});
+      cache_.push_back({input.name, blank_cache(input, buffer_)});
       options_.donated.push_back(input.name);
     }
   }
@@ -45,11 +56,11 @@ class Decoder {
     std::vector<NamedValue> inputs = cache_;
     for (const ValueInfo& input : session_.inputs()) {
       const auto give = [&](const Tensor& row) {
-        inputs.push_back({input.name, row.to(*input.dtype).unsqueeze(0)});
+        inputs.push_back({input.name, row.to(input.dtype.value()).unsqueeze(0)});
       };
       if (input.name == "input_ids") give(Tensor::from(tokens));
       if (input.name == "position_ids") give(tenon::arange(length_, end));
-      if (input.name == "attention_mask") give(tenon::ones({end}, DType::I64));
+      if (input.name == "attention_mask") give(tenon::arange(std::max(end, buffer_)) < end);
     }
     return inputs;
   }
@@ -57,6 +68,7 @@ class Decoder {
   tenon::onnx::Session session_;
   tenon::onnx::RunOptions options_{.leave_room = true};
   std::vector<NamedValue> cache_;
+  std::int64_t buffer_;
   std::int64_t length_ = 0;
 };
 
@@ -69,8 +81,9 @@ int main(int argc, char** argv) try {
   }
   std::vector<std::int64_t> tokens;
   for (int index = 3; index < argc; ++index) tokens.push_back(std::stoll(argv[index]));
-  Decoder decoder(argv[1]);
-  for (int left = std::stoi(argv[2]); left > 0; --left) {
+  const int count = std::max(std::stoi(argv[2]), 0);
+  Decoder decoder(Model::load(argv[1]), std::ssize(tokens) + count);
+  for (int left = count; left > 0; --left) {
     tokens = {decoder.read(tokens)};
     fmt::print("{}{}", tokens[0], left > 1 ? ' ' : '\n');
     std::fflush(stdout);

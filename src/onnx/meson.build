@@ -129,6 +129,7 @@ onnx_sources = files(
   'runtime/profiler.cpp',
   'runtime/program.cpp',
   'runtime/recorder.cpp',
+  'runtime/rehearsal.cpp',
   'runtime/releases.cpp',
   'runtime/results.cpp',
   'runtime/segment.cpp',

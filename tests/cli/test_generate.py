@@ -26,9 +26,10 @@ LAYERS = {
     "GroupQueryAttention": [
         node("ReduceSum", "attention_mask", "length", keepdims=0),
         node("Sub", "length,one", "last"),
+        node("Shape", "attention_mask", "longest", start=1),
         node(
             "GroupQueryAttention",
-            f"x,,,{PAST},last,length",
+            f"x,,,{PAST},last,longest",
             RESULTS,
             domain="com.microsoft",
             num_heads=HEADS,

@@ -151,6 +151,24 @@ TEST_CASE("a cache with room can be cut back, and appended to again") {
   CHECK(are_equal(mended, concat({x, x * 3}, 2)));
 }
 
+TEST_CASE("nodes that keep their shapes beside a growing cache follow its length") {
+  const std::vector<Node> nodes{
+      concatenation("past", "present"),
+      {"Shape", {"past"}, {"length"}, {{"start", std::int64_t{2}}, {"end", std::int64_t{3}}}},
+      {"Gather", {"x", "length"}, {"feature"}, {{"axis", std::int64_t{3}}}},
+      {"Transpose", {"x"}, {"turned"}, {{"perm", std::vector<std::int64_t>{1, 0, 2, 3}}}},
+      {"Neg", {"turned"}, {"negated"}},
+      {"Mul", {"negated", "feature"}, {"y"}}};
+  Tensor past = zeros({2, 2, 0, 8}, DType::F32);
+  const Session session = session_of(nodes, {{"past", past}, {"x", past}}, {"present", "y"});
+  for (std::int64_t length = 0; length < 8; ++length) {
+    const Tensor x = pattern(split_token, length);
+    const Outputs outputs = session.run({{"past", past}, {"x", x}});
+    CHECK(are_equal(outputs[1], -x.transpose(0, 1) * x.slice(3, {length, length + 1})));
+    past = outputs[0];
+  }
+}
+
 TEST_CASE("a binding fills its buffer without preparing again") {
   const Tensor last = zeros({2}, DType::I32);
   const Tensor longest = ones({}, DType::I32);

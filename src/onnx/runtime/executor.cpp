@@ -11,7 +11,7 @@ namespace tenon::onnx {
 namespace {
 
 /// The heap, with the session's threads.
-class HeapContext : public detail::Context {
+class HeapContext : public detail::Context, public Observer {
  public:
   explicit HeapContext(detail::ThreadPool& threads, Profiler* profiler = nullptr)
       : threads_(threads), profiler_(profiler) {}
@@ -21,6 +21,9 @@ class HeapContext : public detail::Context {
                std::span<const Tensor> outputs) override {
     if (profiler_ != nullptr) profiler_->count(step->operations());
     Context::execute(std::move(step), inputs, outputs);
+  }
+  void turn_to(const Instruction* instruction) override {
+    if (profiler_ != nullptr) profiler_->turn_to(instruction);
   }
 
  private:
@@ -127,10 +130,7 @@ std::vector<Value> Executor::run_on_heap(std::vector<Value> inputs, Profiler* pr
   HeapContext context(threads_, profiler);
   StringPool strings(&program_->strings);
   for (Value& input : inputs) input = strings.intern(input);
-  std::vector<Value> outputs =
-      program_->run(std::move(inputs), strings, [&](const Instruction* instruction) {
-        if (profiler != nullptr) profiler->turn_to(instruction);
-      });
+  std::vector<Value> outputs = program_->run(std::move(inputs), strings, context);
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     outputs[index] = blaming(
         [&] { return "output " + detail::quoted(outputs_[index].name); },

@@ -179,8 +179,8 @@ class Materialiser {
                              [&](ValueId id) { return id == omitted || constant(id) != nullptr; }))
       return false;
     return attempt(may_never_run, [&] {
-      program_->execute(instruction, program_->constants, program_->strings,
-                        [](const Instruction*) {});
+      Observer unobserved;
+      program_->execute(instruction, program_->constants, program_->strings, unobserved);
     });
   }
 

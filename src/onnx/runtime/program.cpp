@@ -24,11 +24,11 @@ bool is_only_use(const Instruction& instruction, ValueId id) {
 
 std::vector<Value> call(const Program& program, const Routine& routine,
                         std::vector<Value> arguments, Values& values, StringPool& pool,
-                        Observer before) {
+                        Observer& observer) {
   for (std::size_t index = 0; index < arguments.size(); ++index)
     values[routine.inputs.at(index)] = std::make_unique<Value>(std::move(arguments[index]));
   for (const Instruction& instruction : routine.instructions)
-    program.execute(instruction, values, pool, before);
+    program.execute(instruction, values, pool, observer);
   std::vector<Value> results;
   results.reserve(routine.outputs.size());
   for (const ValueId id : routine.outputs) results.push_back(*find(program, id, values));
@@ -43,8 +43,8 @@ std::string Instruction::describe() const {
 }
 
 void Program::execute(const Instruction& instruction, Values& values, StringPool& pool,
-                      Observer before) const {
-  before(&instruction);
+                      Observer& observer) const {
+  observer.turn_to(&instruction);
   std::vector<const Value*> inputs;
   inputs.reserve(instruction.inputs.size());
   // A kernel may take the items of a sequence that is not shared.
@@ -56,13 +56,14 @@ void Program::execute(const Instruction& instruction, Values& values, StringPool
   }
   const auto run_body = [&](std::size_t body, std::vector<Value> arguments) {
     std::vector<Value> results =
-        call(*this, instruction.bodies[body], std::move(arguments), values, pool, before);
-    before(&instruction);
+        call(*this, instruction.bodies[body], std::move(arguments), values, pool, observer);
+    observer.turn_to(&instruction);
     return results;
   };
   std::vector<Value> outputs(instruction.outputs.size());
-  blaming([&] { return instruction.describe(); },
-          [&] { instruction.kernel({inputs, instruction.packed, pool, run_body}, outputs); });
+  blaming(
+      [&] { return instruction.describe(); },
+      [&] { observer.call(instruction, {inputs, instruction.packed, pool, run_body}, outputs); });
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const ValueId id = instruction.outputs[index];
     if (id != omitted) values[id] = std::make_unique<Value>(std::move(outputs[index]));
@@ -71,10 +72,10 @@ void Program::execute(const Instruction& instruction, Values& values, StringPool
 }
 
 std::vector<Value> Program::run(std::vector<Value> inputs, StringPool& pool,
-                                Observer before) const {
+                                Observer& observer) const {
   Values values(constants.size());
-  std::vector<Value> outputs = call(*this, main, std::move(inputs), values, pool, before);
-  before(nullptr);
+  std::vector<Value> outputs = call(*this, main, std::move(inputs), values, pool, observer);
+  observer.turn_to(nullptr);
   return outputs;
 }
 

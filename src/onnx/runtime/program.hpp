@@ -1,7 +1,6 @@
 // A model whose constants are read and folded, and whose weights are packed.
 #pragma once
 
-#include "core/function_ref.hpp"
 #include "onnx/graph/string_pool.hpp"
 #include "onnx/runtime/plan.hpp"
 
@@ -38,8 +37,22 @@ struct Instruction {
   std::vector<ValueId> released = {};
 };
 
-/// Called when work on an instruction starts or goes on after a body, and with null at the end.
-using Observer = detail::FunctionRef<void(const Instruction*)>;
+/// Follows the instructions of a run.
+class Observer {
+ public:
+  Observer() = default;
+  Observer(const Observer&) = delete;
+  Observer& operator=(const Observer&) = delete;
+  virtual ~Observer() = default;
+
+  /// Called when work on an instruction starts or goes on after a body, and with null at the end.
+  virtual void turn_to(const Instruction* /*instruction*/) {}
+  /// Has the effect of the instruction's kernel.
+  virtual void call(const Instruction& instruction, const Inputs& inputs,
+                    std::span<Value> outputs) {
+    instruction.kernel(inputs, outputs);
+  }
+};
 
 /// It needs neither its graph nor its plan.
 struct Program {
@@ -47,11 +60,11 @@ struct Program {
   using Values = std::vector<std::unique_ptr<Value>>;
 
   /// Runs each kernel in the current context. `pool` extends `strings`.
-  std::vector<Value> run(std::vector<Value> inputs, StringPool& pool, Observer before) const;
+  std::vector<Value> run(std::vector<Value> inputs, StringPool& pool, Observer& observer) const;
 
   /// Runs one instruction, on the constants and `values`.
   void execute(const Instruction& instruction, Values& values, StringPool& pool,
-               Observer before) const;
+               Observer& observer) const;
 
   Routine main;
   std::vector<std::string> output_names;

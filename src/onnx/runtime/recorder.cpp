@@ -22,10 +22,11 @@ constexpr std::size_t most_entries = 200'000;
 /// run.
 constexpr std::size_t most_constant_bytes = std::size_t{64} << 20;
 
-class Recorder : public RoomyContext {
+class Recorder : public RoomyContext, public Observer {
  public:
-  Recorder(Invocation& call, RunMemory& memory, std::span<const std::string> outcomes)
-      : call_(call), memory_(memory), outcomes_(outcomes) {}
+  Recorder(Invocation& call, RunMemory& memory, std::span<const std::string> outcomes,
+           Recollections* recollections)
+      : call_(call), memory_(memory), outcomes_(outcomes), recollections_(recollections) {}
 
   std::vector<Segment> record(bool is_recording) {
     const Scope scope(*this);
@@ -45,11 +46,14 @@ class Recorder : public RoomyContext {
     const std::size_t bytes = dense_bytes(layout.dtype, layout.shape);
     const std::size_t largest =
         constant_bytes_ < most_constant_bytes ? largest_constant : largest_guard;
-    if (sources.empty() || bytes > largest || std::ranges::any_of(sources, varies))
-      return builder_.new_value(std::move(layout));
+    if (sources.empty() || bytes > largest || std::ranges::any_of(sources, varies)) {
+      Tensor value = builder_.new_value(std::move(layout));
+      if (followed_) followed_->note_value(value);
+      return value;
+    }
     Tensor constant = heap_tensor(std::move(layout));
-    constant_bytes_ += bytes;
-    builder_.segment().constant_bytes += bytes;
+    count_constants(bytes);
+    if (followed_) followed_->note_constant(bytes);
     // No step runs for a result that is empty.
     if (bytes != 0) unwritten_constants_.push_back(TensorAccess::storage(constant));
     return constant;
@@ -69,7 +73,9 @@ class Recorder : public RoomyContext {
     if (is_recording_ && !makes_constants(inputs, outputs)) {
       // Any other write to memory with no slot changes what earlier steps took to be constant.
       if (std::ranges::all_of(outputs, varies) && ++entries_ <= most_entries) {
-        builder_.add(std::move(step), instruction_, inputs, outputs);
+        SharedStep shared = std::move(step);
+        if (followed_) followed_->note_step(shared, inputs, outputs);
+        builder_.add(std::move(shared), instruction_, inputs, outputs);
         return;
       }
       abandon();
@@ -94,7 +100,54 @@ class Recorder : public RoomyContext {
     return first_element(tensor);
   }
 
+  void turn_to(const Instruction* instruction) override {
+    instruction_ = instruction;
+    if (call_.profiler != nullptr && !is_recording_) call_.profiler->turn_to(instruction);
+  }
+
+  void call(const Instruction& instruction, const Inputs& inputs,
+            std::span<Value> outputs) override {
+    if (!may_rehearse(instruction, inputs)) {
+      instruction.kernel(inputs, outputs);
+      return;
+    }
+    Recollection& known = (*recollections_)[&instruction];
+    if (known.rehearsal && fits_limits(*known.rehearsal) && known.rehearsal->matches(inputs)) {
+      known.rehearsal->repeat(instruction, inputs, outputs, builder_);
+      known.misses = 0;
+      entries_ += known.rehearsal->step_count();
+      count_constants(known.rehearsal->constant_bytes());
+      return;
+    }
+    if (known.is_worth_following()) followed_.emplace(inputs);
+    instruction.kernel(inputs, outputs);
+    if (followed_ && fits_limits(*followed_) && followed_->note_results(outputs))
+      known.rehearsal = std::move(followed_);
+    followed_.reset();
+  }
+
  private:
+  // A recording that takes over from a replay must place its values as the replayed one did. So a
+  // rehearsal serves only where it does just what the kernel would.
+  bool may_rehearse(const Instruction& instruction, const Inputs& inputs) const {
+    if (recollections_ == nullptr || !is_recording_ || !instruction.bodies.empty()) return false;
+    if (!Rehearsal::can_take(inputs)) return false;
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      if (inputs.has(index) && gives_room(inputs[index])) return false;
+    }
+    return true;
+  }
+
+  bool fits_limits(const Rehearsal& rehearsal) const {
+    return entries_ + rehearsal.step_count() <= most_entries &&
+           constant_bytes_ + rehearsal.constant_bytes() < most_constant_bytes;
+  }
+
+  void count_constants(std::size_t bytes) {
+    constant_bytes_ += bytes;
+    builder_.segment().constant_bytes += bytes;
+  }
+
   const Donation* donation_of(std::size_t input) const {
     const auto found = std::ranges::lower_bound(call_.donated, input, {}, &Donation::input);
     return found != call_.donated.end() && found->input == input ? &*found : nullptr;
@@ -105,7 +158,7 @@ class Recorder : public RoomyContext {
   const Donation* donation_behind(const Tensor& tensor) const {
     const Donation* donation = varies(tensor) ? donation_of(slot_of(tensor)) : nullptr;
     if (donation == nullptr) return nullptr;
-    return layout_of(tensor) == layout_of(call_.inputs[donation->input]) ? donation : nullptr;
+    return describes(layout_of(tensor), call_.inputs[donation->input]) ? donation : nullptr;
   }
 
   Tensor stand_in_for(std::size_t input) {
@@ -122,11 +175,7 @@ class Recorder : public RoomyContext {
     for (std::size_t input = 0; input < call_.inputs.size(); ++input)
       inputs.emplace_back(stand_in_for(input));
     StringPool strings(&call_.program.strings);
-    const std::vector<Value> outputs =
-        call_.program.run(std::move(inputs), strings, [&](const Instruction* instruction) {
-          instruction_ = instruction;
-          if (call_.profiler != nullptr && !is_recording_) call_.profiler->turn_to(instruction);
-        });
+    const std::vector<Value> outputs = call_.program.run(std::move(inputs), strings, *this);
     return {outputs.begin(), outputs.end()};
   }
 
@@ -157,6 +206,7 @@ class Recorder : public RoomyContext {
   }
 
   void end_segment() {
+    followed_.reset();
     path_.push_back(builder_.finish());
     if (path_.size() > outcomes_.size()) path_.back().run(memory_, call_);
   }
@@ -174,6 +224,9 @@ class Recorder : public RoomyContext {
   Invocation& call_;
   RunMemory& memory_;
   std::span<const std::string> outcomes_;
+  Recollections* recollections_;
+  /// The call of a kernel that is under way, if it may yet be kept.
+  std::optional<Rehearsal> followed_;
   SegmentBuilder builder_;
   std::vector<Segment> path_;
   bool is_recording_ = true;
@@ -187,12 +240,13 @@ class Recorder : public RoomyContext {
 }  // namespace
 
 std::vector<Segment> record_run(Invocation& call, RunMemory& memory,
-                                std::span<const std::string> outcomes) {
-  return Recorder(call, memory, outcomes).record(call.program.is_repeatable);
+                                std::span<const std::string> outcomes,
+                                Recollections* recollections) {
+  return Recorder(call, memory, outcomes, recollections).record(call.program.is_repeatable);
 }
 
 void run_step_by_step(Invocation& call, RunMemory& memory) {
-  Recorder(call, memory, {}).record(false);
+  Recorder(call, memory, {}, nullptr).record(false);
 }
 
 }  // namespace tenon::onnx

@@ -21,10 +21,13 @@ struct SegmentFailure : std::runtime_error {
   ErrorCode code;
 };
 
+/// Recordings for different shapes may have a step in common.
+using SharedStep = std::shared_ptr<const detail::Step>;
+
 /// It ends at a guard, where the values of a small tensor steer what follows, or with the results.
 struct Segment {
   struct Entry {
-    detail::StepPointer step;
+    SharedStep step;
     /// Null for the copying of a result.
     const Instruction* instruction;
     std::uint32_t input_count;

@@ -13,10 +13,6 @@ using namespace detail;
 /// A value this large may be more than the system has.
 constexpr std::size_t doubtful_bytes = std::size_t{1} << 30;
 
-std::ptrdiff_t offset_of(const Tensor& tensor) {
-  return TensorAccess::data(tensor) - TensorAccess::storage(tensor)->base();
-}
-
 }  // namespace
 
 Tensor SegmentBuilder::new_value(Layout layout) {
@@ -53,7 +49,7 @@ Tensor SegmentBuilder::tensor_in(int slot, Layout layout) {
                             std::move(layout));
 }
 
-void SegmentBuilder::add(StepPointer step, const Instruction* instruction,
+void SegmentBuilder::add(SharedStep step, const Instruction* instruction,
                          std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
   const bool has_new_result = outputs.size() == 1 && placer_.is_unused(slot_of(outputs[0]));
   for (const Tensor& input : inputs) add_pointer(input);

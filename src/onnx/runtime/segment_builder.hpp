@@ -18,6 +18,16 @@ inline bool varies(const Tensor& tensor) {
   return slot_of(tensor) != detail::Storage::no_slot;
 }
 
+/// In bytes, from the start of its storage.
+inline std::ptrdiff_t offset_of(const Tensor& tensor) {
+  return detail::TensorAccess::data(tensor) - detail::TensorAccess::storage(tensor)->base();
+}
+
+inline bool describes(const detail::Layout& layout, const Tensor& tensor) {
+  return layout.dtype == tensor.dtype() && layout.shape == tensor.shape() &&
+         layout.strides == tensor.strides();
+}
+
 /// The tensors that it gives must not outlive it.
 class SegmentBuilder {
  public:
@@ -28,7 +38,7 @@ class SegmentBuilder {
   /// A tensor with a slot, whose first element is at the start of a region of the caller.
   Tensor in_region(std::size_t region, detail::Layout layout, bool is_donated = false);
 
-  void add(detail::StepPointer step, const Instruction* instruction, std::span<const Tensor> inputs,
+  void add(SharedStep step, const Instruction* instruction, std::span<const Tensor> inputs,
            std::span<const Tensor> outputs);
   /// Must come last in a segment.
   void add_guard(const Tensor& tensor);

@@ -9,11 +9,6 @@ namespace {
 
 constexpr std::size_t most_specialisations = 8;
 
-bool describes(const detail::Layout& layout, const Tensor& tensor) {
-  return layout.dtype == tensor.dtype() && layout.shape == tensor.shape() &&
-         layout.strides == tensor.strides();
-}
-
 }  // namespace
 
 Trace& Workspace::trace_for(const Invocation& call) {
@@ -34,7 +29,9 @@ Trace& Workspace::trace_for(const Invocation& call) {
 bool Workspace::replay_or_record(Invocation& call) {
   Trace& trace = trace_for(call);
   if (trace.replay(memory_, call)) return true;
-  std::vector<Segment> path = record_run(call, memory_, trace.outcomes());
+  // A model whose shapes never change has no use for them.
+  Recollections* recollections = specialisations_.size() > 1 ? &recollections_ : nullptr;
+  std::vector<Segment> path = record_run(call, memory_, trace.outcomes(), recollections);
   if (!path.empty()) trace.add(std::move(path));
   return false;
 }

@@ -3,6 +3,7 @@
 
 #include <list>
 
+#include "onnx/runtime/rehearsal.hpp"
 #include "onnx/runtime/trace.hpp"
 
 namespace tenon::onnx {
@@ -28,6 +29,7 @@ class Workspace {
   bool replay_or_record(Invocation& call);
 
   RunMemory memory_;
+  Recollections recollections_;
   /// The latest to be used comes first.
   std::list<Specialisation> specialisations_;
 };
