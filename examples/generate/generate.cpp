@@ -14,11 +14,17 @@ using tenon::onnx::Model, tenon::onnx::NamedValue, tenon::onnx::ValueInfo;
 /// The input `past_key_values.N.key` is the output `present.N.key` of the run before.
 constexpr std::string_view past_prefix = "past_key_values.";
 
-/// Whether the cache may have its full length from the start. Then no shape changes from token to
-/// token, and the session only replays its steps. Any other cache grows.
+/// GroupQueryAttention that has rotary tables and no bias needs only the length of the text, so its
+/// cache may be a buffer of the full length. Then no shape changes from token to token, and the
+/// session only replays its steps. Any other cache grows.
 bool fills_a_buffer(const Model& model) {
   return std::ranges::any_of(model.definition().graph.nodes, [](const auto& node) {
-    return node.op_type == "GroupQueryAttention";
+    const auto has = [&](std::size_t input) {
+      return input < node.inputs.size() && !node.inputs[input].empty();
+    };
+    constexpr std::size_t cosines = 7;
+    constexpr std::size_t bias = 10;
+    return node.op_type == "GroupQueryAttention" && has(cosines) && !has(bias);
   });
 }
 

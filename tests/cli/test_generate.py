@@ -15,6 +15,9 @@ WEIGHTS = {
     "words": RANDOM.normal(size=(WORDS, 3 * WIDTH)).astype(np.float32),
     "places": RANDOM.normal(size=(64, 3 * WIDTH)).astype(np.float32),
     "readout": RANDOM.normal(size=(WIDTH, WORDS)).astype(np.float32),
+    # These turn by no angle, so that both layers give the same text.
+    "cosines": np.ones((64, FEATURES // 2), np.float32),
+    "sines": np.zeros((64, FEATURES // 2), np.float32),
 }
 PAST = "past_key_values.0.key,past_key_values.0.value"
 RESULTS = "heard,present.0.key,present.0.value"
@@ -29,11 +32,12 @@ LAYERS = {
         node("Shape", "attention_mask", "longest", start=1),
         node(
             "GroupQueryAttention",
-            f"x,,,{PAST},last,longest",
+            f"x,,,{PAST},last,longest,cosines,sines",
             RESULTS,
             domain="com.microsoft",
             num_heads=HEADS,
             kv_num_heads=HEADS,
+            do_rotary=1,
         ),
     ],
 }
