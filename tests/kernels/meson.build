@@ -5,6 +5,7 @@ test_sources += files(
   'conversion_test.cpp',
   'centring_test.cpp',
   'curves_test.cpp',
+  'few_queries_test.cpp',
   'filter_test.cpp',
   'interleave_test.cpp',
   'half_product_test.cpp',

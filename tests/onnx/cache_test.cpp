@@ -1,6 +1,7 @@
 // A decoder's cache stays where it lies if it is donated, and is right either way.
 #include <catch2/catch_test_macros.hpp>
 
+#include "support/targets.hpp"
 #include "tenon/onnx.hpp"
 
 namespace tenon::test {
@@ -166,6 +167,29 @@ TEST_CASE("nodes that keep their shapes beside a growing cache follow its length
     const Outputs outputs = session.run({{"past", past}, {"x", x}});
     CHECK(are_equal(outputs[1], -x.transpose(0, 1) * x.slice(3, {length, length + 1})));
     past = outputs[0];
+  }
+}
+
+TEST_CASE("rotary embedding turns halves and neighbours on every target") {
+  const Tensor x = pattern({2, 3, 2, 38}, 0);
+  const Tensor cosines = pattern({2, 2, 19}, 1);
+  const Tensor sines = pattern({2, 2, 19}, 2);
+  const std::vector<NamedValue> inputs{{"x", x}, {"cosines", cosines}, {"sines", sines}};
+  for (const std::int64_t interleaved : {0, 1}) {
+    const Slice first = interleaved != 0 ? Slice{0, 38, 2} : Slice{0, 19};
+    const Slice second = interleaved != 0 ? Slice{1, 38, 2} : Slice{19, 38};
+    const auto error = [&](const Tensor& found, const Tensor& straight, const Tensor& crossed) {
+      const Tensor expected = (straight * cosines.unsqueeze(1)) + (crossed * sines.unsqueeze(1));
+      return max(abs(found - expected)).item<float>();
+    };
+    const Node node{
+        "RotaryEmbedding", {"x", "cosines", "sines"}, {"y"}, {{"interleaved", interleaved}}};
+    for_each_target([&](const std::string& target) {
+      CAPTURE(target, interleaved);
+      const Tensor y = session_of({node}, inputs, {"y"}).run(inputs)[0];
+      CHECK(error(y.slice(3, first), x.slice(3, first), -x.slice(3, second)) < 1e-6);
+      CHECK(error(y.slice(3, second), x.slice(3, second), x.slice(3, first)) < 1e-6);
+    });
   }
 }
 

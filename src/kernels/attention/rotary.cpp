@@ -21,14 +21,15 @@ AxisGroup tokens_of(const Layout& heads) {
 class RotationStep : public Step {
  public:
   explicit RotationStep(const Rotation& rotation)
-      : x_(rotation.x, {1}, {3}, DType::F32),
-        cosines_(rotation.cosines, {0}, {1}, DType::F32),
-        sines_(rotation.sines, {0}, {1}, DType::F32),
-        output_(rotation.output, {1}, {3}, DType::F32),
+      : dtype_(widened(rotation.x.dtype)),
+        x_(rotation.x, {1}, {3}, dtype_),
+        cosines_(rotation.cosines, {0}, {1}, dtype_),
+        sines_(rotation.sines, {0}, {1}, dtype_),
+        output_(rotation.output, {1}, {3}, dtype_),
         x_tokens_(tokens_of(rotation.x)),
         output_tokens_(tokens_of(rotation.output)),
         positions_(rotation.positions, {0, 1}),
-        turn_(turn_kernel(rotation.is_interleaved)) {
+        turn_(turn_kernel(dtype_, rotation.is_interleaved)) {
     if (x_.columns().size() > tile_features)
       fail(ErrorCode::LimitExceeded, "a head may have {} features at most", tile_features);
   }
@@ -41,11 +42,11 @@ class RotationStep : public Step {
   }
 
  private:
-  static const float* row_of(const MatrixReader& table, const std::byte* base, int64_t position,
-                             TileScope& scope) {
+  const std::byte* row_of(const MatrixReader& table, const std::byte* base, int64_t position,
+                          TileScope& scope) const {
     const int64_t pairs = table.columns().size();
-    const Block tile = dense_block(scope.take(pairs * sizeof(float)), DType::F32, pairs);
-    return table.read(base, {{position, 1}, {0, pairs}}, tile).row_as<const float>(0);
+    const Block tile = dense_block(scope.take(pairs * itemsize(dtype_)), dtype_, pairs);
+    return table.read(base, {{position, 1}, {0, pairs}}, tile).data;
   }
 
   void turn_token(const Frame& frame, int64_t token) const {
@@ -55,13 +56,13 @@ class RotationStep : public Step {
              cosines_.rows().size());
     }
     TileScope scope;
-    const float* cosines = row_of(cosines_, frame.inputs[1], position, scope);
-    const float* sines = row_of(sines_, frame.inputs[2], position, scope);
+    const std::byte* cosines = row_of(cosines_, frame.inputs[1], position, scope);
+    const std::byte* sines = row_of(sines_, frame.inputs[2], position, scope);
     const int64_t heads = x_.rows().size();
     const int64_t features = x_.columns().size();
     const int64_t height = std::min(heads, tile_features / features);
     const Block tile =
-        dense_block(scope.take(height * features * sizeof(float)), DType::F32, features);
+        dense_block(scope.take(height * features * itemsize(dtype_)), dtype_, features);
     std::byte* out = frame.outputs[0] + output_tokens_.offset(token);
     for (int64_t first = 0; first < heads; first += height) {
       const Region region{piece(first, height, heads), {0, features}};
@@ -72,6 +73,7 @@ class RotationStep : public Step {
     }
   }
 
+  DType dtype_;
   MatrixReader x_;
   MatrixReader cosines_;
   MatrixReader sines_;

@@ -7,7 +7,7 @@
 
 namespace tenon::kernels {
 
-/// The inputs of its step are the first four. All but the positions hold f32, f16 or bf16.
+/// The inputs of its step are the first four. All but the positions hold floats.
 struct Rotation {
   /// [batch, heads, tokens, features], as is the output. Features past the pairs stay as they are.
   Layout x;
@@ -23,17 +23,17 @@ struct Rotation {
 
 StepPointer prepare_rotation(const Rotation& rotation);
 
-/// The heads of one token in f32, which are turned in place.
+/// The heads of one token in f32 or f64, which are turned in place.
 struct TokenTurn {
   Block heads;
   int64_t count;
-  const float* cosines;
-  const float* sines;
+  const std::byte* cosines;
+  const std::byte* sines;
   int64_t pairs;
 };
 
 using TurnKernel = void (*)(const TokenTurn& turn);
 
-TurnKernel turn_kernel(bool is_interleaved);
+TurnKernel turn_kernel(DType dtype, bool is_interleaved);
 
 }  // namespace tenon::kernels

@@ -15,7 +15,7 @@ struct Angles {
   bool is_interleaved;
 };
 
-/// Turns the leading features of [batch, heads, tokens, features], in f32, f16 or bf16. The heads
+/// Turns the leading features of [batch, heads, tokens, features]. The heads
 /// of the result merge without a copy if `for_merging`.
 Tensor rotate(const Tensor& x, const Angles& angles, bool for_merging);
 
