@@ -12,7 +12,7 @@ CpuInfo cpu_info() {
   bli_init();
   const DTypeSet halves = kernels::has_bf16_dots() ? DTypeSet{DType::BF16} : DTypeSet();
   const DTypeSet bytes =
-      kernels::byte_tile().has_dots() ? DTypeSet{DType::I8, DType::U8} : DTypeSet();
+      kernels::byte_tile_kernel().has_dots() ? DTypeSet{DType::I8, DType::U8} : DTypeSet();
   return {.simd_target = hwy::TargetName(hwy::SupportedAndGeneratedTargets().front()),
           .blis_configuration = bli_arch_string(bli_arch_query_id()),
           .accelerated = halves | bytes};

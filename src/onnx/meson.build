@@ -103,6 +103,8 @@ onnx_sources = files(
   'passes/fuse_layer_norm.cpp',
   'passes/fuse_padding.cpp',
   'passes/fuse_integer_product.cpp',
+  'passes/fuse_linear_sum.cpp',
+  'passes/fuse_lookup.cpp',
   'passes/fuse_quantized.cpp',
   'passes/fuse_quantized_product.cpp',
   'passes/quantized_values.cpp',

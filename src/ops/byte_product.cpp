@@ -25,7 +25,7 @@ Expression rounded_steps(const Expression& steps, const Quantizer& quantizer) {
 }
 
 Expression requantized(const Expression& sums, const Rescaling& rescaling) {
-  const auto& [first, second, residual] = *rescaling.requantizing;
+  const auto& [first, second, residual, rounds_last] = *rescaling.requantizing;
   const auto in_steps = [&](const Tensor& real) {
     return (Expression(real).to(DType::F32) / first.scale).to(DType::F64);
   };
@@ -38,6 +38,7 @@ Expression requantized(const Expression& sums, const Rescaling& rescaling) {
     const Expression term = Expression(*rescaling.residual).to(DType::F32) - residual->zero_point;
     real = real + (term * residual->scale);
   }
+  if (rounds_last) return round((real / second->scale) + second->zero_point);
   return rounded_steps(real / second->scale, *second) + second->zero_point;
 }
 

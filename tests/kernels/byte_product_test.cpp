@@ -84,6 +84,8 @@ class Draw : public Random {
     drawn.requantizing = {quantizer(2)};
     if (kind >= 3) drawn.requantizing->second = quantizer(4);
     if (kind == 4) {
+      drawn.requantizing->rounds_last = coin();
+      if (drawn.requantizing->rounds_last) drawn.requantizing->second->bounds = {};
       drawn.requantizing->residual = quantizer(1);
       drawn.residual = bytes(drawn.requantizing->residual->dtype, coin() ? result : columns);
     }
@@ -110,11 +112,12 @@ Tensor rescaled(const Tensor& sums, const Rescaling& rescaling) {
   real = add(mul(real, *rescaling.scale), rescaling.shift.value_or(zeros({}, DType::F32)));
   if (!rescaling.requantizing)
     return clamp(add(real, rescaling.epilogue.terms[0]), -70, 90).to(DType::F32);
-  const auto& [first, second, residual] = *rescaling.requantizing;
+  const auto& [first, second, residual, rounds_last] = *rescaling.requantizing;
   if (!second) return quantized(real, first);
   real = dequantized(quantized(real, first), first);
-  return quantized(residual ? add(real, dequantized(*rescaling.residual, *residual)) : real,
-                   *second);
+  if (residual) real = add(real, dequantized(*rescaling.residual, *residual));
+  if (!rounds_last) return quantized(real, *second);
+  return round(add(div(real, second->scale), second->zero_point)).to(second->dtype);
 }
 
 TEST_CASE("a matrix product of bytes is exact, with any zero points and whatever follows it") {

@@ -59,7 +59,21 @@ PATTERNS = [
     (f"{IMAGE} a = Reshape(xd, flat) y = Q(a, fine, at)", "Reshape"),
     (f"{IMAGE} zd = DQ(z, fine, at) a = Concat<axis = 1>(xd, zd) y = Q(a, fine, at)", "Concat"),
     (f"{IMAGE} a = Q(xd, fine, at) y = Transpose(a)", "Transpose"),
-    (f"{IMAGE} zd = DQ(z, fine, low) a = Mul(xd, zd) y = Q(a, coarse, at)", "Elementwise"),
+    (f"{IMAGE} zd = DQ(z, fine, low) a = Mul(xd, zd) y = Q(a, coarse, low)", "Mul+Q"),
+    (f"{IMAGE} zd = DQ(z, coarse, low) a = Add(xd, zd) y = Q(a, coarse, low)", "Add+Q"),
+    (f"{IMAGE} zd = DQ(z, coarse, low) a = Add(xd, zd) y = Q(a, wide, at)", "Elementwise"),
+    (f"{IMAGE} zd = DQ(z, fine, low) a = Sub(xd, zd) y = Q(a, coarse, at)", "Elementwise"),
+    (f"{IMAGE} y = Q(xd, coarse, low)", "Lookup"),
+    (
+        f"{IMAGE} a = Clip(xd, zero, six) b = Q(a, coarse, low) c = DQ(b, coarse, low) "
+        "d = Mul(xd, c) e = Add(d, six) y = Q(e, wide)",
+        "Lookup",
+    ),
+    (f"{IMAGE} a = Add(xd, plane) y = Q(a, coarse, at)", "Elementwise"),
+    (
+        "t = Transpose(x) a = DQ(t, fine, at) b = Relu(a) y = Q(b, fine, low)",
+        "Transpose Lookup",
+    ),
     (
         f"{DYNAMIC} a = MatMulInteger(q, w, p, five_at) b = Cast<to = 1>(a) c = Mul(b, k) "
         "d = Add(bias, c) e = Add(d, real) y = Relu(e)",
@@ -172,6 +186,33 @@ def test_with_any_scales_a_fused_result_is_within_one_step(text, tmp_path):
     tenon("run", model, "--input", tmp_path / "test_data_set_0", "--output", tmp_path / "out")
     assert len(np.unique(expected)) > 8
     assert np.abs(np.load(tmp_path / "out" / "y.npy").astype(int) - expected).max() <= 1
+
+
+@pytest.mark.parametrize("terms", ["a,coarse,low,z,fine,at", "z,fine,at,a,coarse,low"])
+def test_a_quantized_convolution_takes_the_sum_after_it(terms, tmp_path):
+    text = "a = QLinearConv(x, fine, at, filter, four, four_at, coarse, low, sums)"
+    _, (bytes_,) = write(tmp_path / "alone", text, np.uint8, ("a",))
+    feed, constants = values_for(text, np.uint8)
+    feed["z"] = feed["x"][:, ::-1].copy()
+    constants["wide"] = f32(2**-3)
+    real = (f32(bytes_) - 30) / 16 + (f32(feed["z"]) - 117) / 64
+    total = np.clip(np.rint(real * 8 + 117), 0, 255)
+    rectified = np.rint(np.where(total < 117, 0.5, 1) * (total - 117)) + 117
+    nodes = [
+        *onnx.parser.parse_graph(f"g() => () {{ {text} }}").node,
+        node("QLinearAdd", f"{terms},wide,at", "b", domain="com.microsoft"),
+        node("QLinearLeakyRelu", "b,wide,at,wide,at", alpha=0.5, domain="com.microsoft"),
+    ]
+    inputs = [declare(name, array.dtype, array.shape) for name, array in feed.items()]
+    results = {"y": np.uint8(rectified), "b": np.uint8(total), "a": bytes_}
+    for outputs in ("yb", "ya"):
+        folder = tmp_path / outputs
+        write_data_set(folder / "test_data_set_0", feed.values(), map(results.get, outputs))
+        model = make_model(nodes, inputs, outputs, constants)
+        model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
+        save_model(model, folder / "model.onnx")
+    assert steps_of(tmp_path / "yb" / "model.onnx") == ["QLinearConv+QLinearAdd", "Lookup"]
+    assert_all_pass(tmp_path)
 
 
 def test_sums_that_could_wrap_stay_in_floats(tmp_path):

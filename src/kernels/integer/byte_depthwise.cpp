@@ -8,7 +8,7 @@ namespace tenon::kernels {
 namespace {
 
 constexpr int64_t most_pixels = 120;
-constexpr int64_t most_channels = 128;
+constexpr int64_t most_channels = 1024;
 
 class DepthwiseStep : public ByteStep {
  public:

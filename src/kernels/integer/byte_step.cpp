@@ -1,6 +1,7 @@
 #include "kernels/integer/byte_step.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "kernels/integer/byte_tile.hpp"
 
@@ -24,6 +25,11 @@ ByteSteps steps_of(const Requantizing& requantizing) {
     steps.residual_ratio = residual->scale / last.scale;
     steps.shift =
         -static_cast<float>(residual->zero_point + steps.residual_flip) * steps.residual_ratio;
+  }
+  if (requantizing.rounds_last) {
+    const auto zero_point = static_cast<float>(std::exchange(steps.zero_point, 0));
+    steps.shift += zero_point;
+    steps.second = {steps.second.low + zero_point, steps.second.high + zero_point};
   }
   return steps;
 }

@@ -35,7 +35,7 @@ struct ByteStrip {
   Block out = {};
 };
 
-struct ByteTile {
+struct ByteTileKernel {
   /// The width of a panel, and the multiples in which it is read.
   int64_t columns;
   int64_t lanes;
@@ -55,6 +55,6 @@ struct ByteTile {
   bool has_dots() const { return operand == DType::U8; }
 };
 
-ByteTile byte_tile();
+ByteTileKernel byte_tile_kernel();
 
 }  // namespace tenon::kernels

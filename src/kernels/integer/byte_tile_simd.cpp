@@ -190,7 +190,7 @@ void sum_rows(const LeftRows& left, std::int32_t* sums) {
   }
 }
 
-ByteTile find_tile() {
+ByteTileKernel find_tile() {
   return {.columns = panel_vectors * lanes,
           .lanes = lanes,
           .step = step,
@@ -210,7 +210,7 @@ namespace tenon::kernels {
 
 HWY_EXPORT(find_tile);
 
-ByteTile byte_tile() {
+ByteTileKernel byte_tile_kernel() {
   return HWY_DYNAMIC_DISPATCH(find_tile)();
 }
 

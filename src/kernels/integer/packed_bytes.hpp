@@ -50,7 +50,7 @@ class Depth {
 /// Makes panels from matrices of i8 or u8.
 class BytePacker {
  public:
-  BytePacker(const ByteTile& tile, const MatrixStack& weights, const Depth& depth)
+  BytePacker(const ByteTileKernel& tile, const MatrixStack& weights, const Depth& depth)
       : tile_(tile),
         batch_(weights.batch),
         reader_(weights.reader(weights.dtype)),
@@ -69,7 +69,7 @@ class BytePacker {
   ConstBlock pack(const Source& source, std::byte* panel, std::int32_t* sums) const;
 
  private:
-  ByteTile tile_;
+  ByteTileKernel tile_;
   AxisGroup batch_;
   MatrixReader reader_;
   int64_t segment_;
@@ -82,7 +82,7 @@ class PackedBytes {
   PackedBytes(const MatrixStack& weights, const Depth& depth, const std::byte* data,
               ThreadPool& threads);
 
-  const ByteTile& tile() const { return tile_; }
+  const ByteTileKernel& tile() const { return tile_; }
   const Depth& depth() const { return depth_; }
 
   /// The panel that starts at `column`, from that padded depth on.
@@ -105,7 +105,7 @@ class PackedBytes {
   }
 
  private:
-  ByteTile tile_ = byte_tile();
+  ByteTileKernel tile_ = byte_tile_kernel();
   Depth depth_;
   /// Of all the panels of a matrix.
   int64_t width_;

@@ -42,6 +42,9 @@ struct Requantizing {
   std::optional<Quantizer> second = {};
   /// Of the residual, if there is one.
   std::optional<Quantizer> residual = {};
+  /// Whether the second adds its zero point before it rounds, which matters in a tie. It then has
+  /// no bounds.
+  bool rounds_last = false;
 
   const Quantizer& last() const { return second ? *second : first; }
 };

@@ -123,7 +123,7 @@ class TileStep : public ByteStep {
     return packed_->upcoming(task.batch, column, depth_.block(0));
   }
 
-  ByteTile tile_;
+  ByteTileKernel tile_;
   Depth depth_;
   std::unique_ptr<LeftBytes> left_;
   std::shared_ptr<const PackedBytes> packed_;

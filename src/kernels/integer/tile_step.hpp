@@ -22,13 +22,13 @@ class LeftBytes {
   };
 
   LeftBytes(DType dtype, const ByteProduct& product)
-      : dtype_(dtype), tile_(product.packed ? product.packed->tile() : byte_tile()) {}
+      : dtype_(dtype), tile_(product.packed ? product.packed->tile() : byte_tile_kernel()) {}
   LeftBytes(const LeftBytes&) = delete;
   LeftBytes& operator=(const LeftBytes&) = delete;
   virtual ~LeftBytes() = default;
 
   DType dtype() const { return dtype_; }
-  const ByteTile& tile() const { return tile_; }
+  const ByteTileKernel& tile() const { return tile_; }
   virtual Depth depth() const = 0;
   /// Sets the pointers of the scratch, as `LeftRows` has them.
   virtual void gather(const Request& request) const = 0;
@@ -49,7 +49,7 @@ class LeftBytes {
 
  private:
   DType dtype_;
-  ByteTile tile_;
+  ByteTileKernel tile_;
 };
 
 StepPointer prepare_byte_tiles(std::unique_ptr<LeftBytes> left, const ByteProduct& product);

@@ -49,6 +49,8 @@ Tensor without_unit_axes(const Tensor& product, const Factor& left, const Factor
 Tensor multiply_factors(const Factor& left, const Factor& right, detail::Rescaling rescaling);
 Tensor convolve_factors(const Geometry& geometry, const Factor& image, const Factor& filter,
                         detail::Rescaling rescaling);
+/// On the inputs of a QLinearConv, but for the scale and zero point of its result.
+Tensor convolve_linear(const Geometry& geometry, const Inputs& inputs, detail::Rescaling rescaling);
 
 NodeFacts::Packing matrix_packing(std::size_t input, bool is_transposed = false);
 NodeFacts::Packing filter_packing(std::size_t input, const Geometry& geometry);

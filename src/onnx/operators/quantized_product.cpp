@@ -110,10 +110,7 @@ Kernel plan_qlinear_conv(NodePlan& node) {
   check_dtype(node, conv_bias, {DType::I32});
   const Geometry geometry = plan_convolution(node, linear_right.values, result);
   return single([geometry](const Inputs& inputs) {
-    const Factor filter = Factor::of(inputs, linear_right);
-    Rescaling rescaling = linear_rescaling(inputs);
-    if (inputs.has(conv_bias)) rescaling.bias = by_channel(inputs[conv_bias], filter.values.shape);
-    return convolve_factors(geometry, Factor::of(inputs, linear_left), filter, rescaling);
+    return convolve_linear(geometry, inputs, linear_rescaling(inputs));
   });
 }
 
@@ -125,6 +122,12 @@ constexpr auto family = std::to_array<Operator>({
 });
 
 }  // namespace
+
+Tensor convolve_linear(const Geometry& geometry, const Inputs& inputs, Rescaling rescaling) {
+  const Factor filter = Factor::of(inputs, linear_right);
+  if (inputs.has(conv_bias)) rescaling.bias = by_channel(inputs[conv_bias], filter.values.shape);
+  return convolve_factors(geometry, Factor::of(inputs, linear_left), filter, std::move(rescaling));
+}
 
 std::span<const Operator> quantized_product_operators() {
   return family;

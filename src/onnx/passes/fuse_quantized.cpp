@@ -1,9 +1,12 @@
 #include "onnx/passes/fuse_quantized.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "onnx/operators/microsoft/byte_grid.hpp"
 #include "onnx/operators/narrowing.hpp"
 #include "onnx/operators/operator.hpp"
+#include "onnx/passes/group.hpp"
 #include "onnx/passes/merge.hpp"
 #include "onnx/passes/prune.hpp"
 #include "onnx/passes/quantized_values.hpp"
@@ -11,13 +14,11 @@
 namespace tenon::onnx {
 namespace {
 
-using detail::Expression;
-
-bool has_node(const PlannedBlock& block, std::initializer_list<std::string_view> op_types) {
-  return std::ranges::any_of(block.nodes, [&](const PlannedNode& planned) {
-    return std::ranges::count(op_types, planned.node->op_type) != 0 ||
-           std::ranges::any_of(planned.bodies,
-                               [&](const PlannedBlock& body) { return has_node(body, op_types); });
+bool has_quantized_node(const PlannedBlock& block) {
+  return std::ranges::any_of(block.nodes, [](const PlannedNode& planned) {
+    const std::string_view type = planned.node->op_type;
+    return type.ends_with("uantizeLinear") || type.ends_with("Integer") ||
+           type.starts_with("QLinear") || std::ranges::any_of(planned.bodies, has_quantized_node);
   });
 }
 
@@ -63,8 +64,7 @@ std::optional<Fusion> match_round_trip(const Wiring& wiring, const DequantizedVa
     return same_bytes(values.source(value, last), *conversion->quantizer);
   };
   if (const ValueId bytes = bytes_of(conversion->input); bytes != omitted) {
-    return planned_as(wiring, {{}, "Identity", {}, last.node->opset, {bytes}, {0}, {}, {}, {}},
-                      {&last});
+    return planned_as(wiring, {{}, "Identity", {}, 1, {bytes}, {0}, {}, {}, {}}, {&last});
   }
   PlannedNode* picker = wiring.maker(conversion->input);
   const std::size_t count = picker != nullptr ? picked_inputs(*picker) : 0;
@@ -76,6 +76,47 @@ std::optional<Fusion> match_round_trip(const Wiring& wiring, const DequantizedVa
   }
   Fusion fusion = planned_as(wiring, std::move(node), {picker, &last});
   return fusion.facts.copy ? std::nullopt : std::optional(std::move(fusion));
+}
+
+/// The kernel rounds after it has added the zero point, so an odd one sends ties the other way.
+/// They are common where a factor has few bits.
+bool moves_ties(const kernels::ByteArithmetic& arithmetic) {
+  const auto has_few_bits = [](float factor) { return std::fmod(factor, 0x1p-16F) == 0; };
+  return std::fmod(arithmetic.offset, 2.0F) != 0 &&
+         std::ranges::any_of(arithmetic.factors, has_few_bits);
+}
+
+/// A sum or product of dequantized bytes, which is quantized to their dtype.
+std::optional<Fusion> match_arithmetic(const Wiring& wiring, const DequantizedValues& values,
+                                       PlannedNode& node) {
+  const bool is_product = is_operator(node, "Mul");
+  if (!is_product && !is_operator(node, "Add")) return std::nullopt;
+  PlannedNode* last = wiring.reader(output_of(node));
+  const std::optional<Conversion> result = conversion_of(wiring, last, "QuantizeLinear");
+  const Conversion* left = values.source(input_of(node, 0), node);
+  const Conversion* right = values.source(input_of(node, 1), node);
+  const auto suits = [&](const Conversion* one) {
+    return one != nullptr && one->quantizer && one->dtype == result->dtype;
+  };
+  if (!result || !result->quantizer || !suits(left) || !suits(right)) return std::nullopt;
+  const auto zero_point = [](const Conversion& one) {
+    return static_cast<float>(one.quantizer->zero_point);
+  };
+  const float unit = result->quantizer->scale;
+  const float second = right->quantizer->scale;
+  const float first = left->quantizer->scale * (is_product ? second : 1);
+  const kernels::ByteArithmetic arithmetic{.is_product = is_product,
+                                           .zero_points = {zero_point(*left), zero_point(*right)},
+                                           .factors = {first / unit, second / unit},
+                                           .offset = zero_point(*result)};
+  if (moves_ties(arithmetic)) return std::nullopt;
+  const Parts parts{&node, last};
+  return Fusion{joined_type(parts),
+                parts,
+                {left->input, right->input},
+                single([arithmetic](const Inputs& inputs) {
+                  return combine_bytes(inputs[0], inputs[1], arithmetic);
+                })};
 }
 
 /// Lets a conversion with one scale join a chain of elementwise nodes.
@@ -104,19 +145,22 @@ std::optional<Fusion> match_product(const Wiring& wiring, const DequantizedValue
                                     PlannedNode& node) {
   give_formula(wiring, node);
   if (auto fusion = match_integer_product(wiring, node)) return fusion;
+  if (auto fusion = match_linear_sum(wiring, node)) return fusion;
   return match_quantized_product(wiring, values, node);
 }
 
 }  // namespace
 
 void fuse_quantized_nodes(const Graph& graph, Plan& plan) {
-  if (!has_node(plan.main, {"QuantizeLinear", "DequantizeLinear", "MatMulInteger", "ConvInteger"}))
-    return;
+  if (!has_quantized_node(plan.main)) return;
   rewrite(graph, plan, match_round_trip);
   // The nodes so far are still those of operators, so it can be told which are equal.
   merge_equal_values(plan);
   prune_dead_nodes(plan);
   rewrite(graph, plan, match_product);
+  fuse_lookups(graph, plan);
+  prune_dead_nodes(plan);
+  rewrite(graph, plan, match_arithmetic);
   prune_dead_nodes(plan);
 }
 

@@ -8,20 +8,6 @@ bool is_tame(float scale) {
   return scale > 0x1p-40F && scale < 0x1p40F;
 }
 
-std::optional<kernels::Quantizer> constant_quantizer(const Wiring& wiring,
-                                                     const Conversion& conversion) {
-  const auto number = [&](ValueId id) -> std::optional<float> {
-    if (id == omitted) return 0;
-    const std::optional<Tensor>& constant = wiring.type(id).constant;
-    return wiring.is_constant(id) && constant ? std::optional(constant->item<float>())
-                                              : std::nullopt;
-  };
-  const std::optional<float> scale = number(conversion.scale);
-  const std::optional<float> zero_point = number(conversion.zero_point);
-  if (!scale || !zero_point || !is_tame(*scale)) return std::nullopt;
-  return kernels::Quantizer{conversion.dtype, *scale, static_cast<std::int32_t>(*zero_point)};
-}
-
 /// The axis of the node's input, if a list of that shape fits it.
 std::optional<std::int64_t> listed_axis(const Wiring& wiring, const PlannedNode& node,
                                         const Shape& list) {
@@ -38,6 +24,20 @@ Body no_subgraph(const Block& /*block*/, const std::vector<Type>& /*arguments*/)
 }
 
 }  // namespace
+
+std::optional<kernels::Quantizer> constant_quantizer(const Wiring& wiring, DType dtype,
+                                                     ValueId scale, ValueId zero_point) {
+  const auto number = [&](ValueId id) -> std::optional<float> {
+    if (id == omitted) return 0;
+    const std::optional<Tensor>& constant = wiring.type(id).constant;
+    if (!wiring.is_constant(id) || !constant || constant->numel() != 1) return std::nullopt;
+    return constant->item<float>();
+  };
+  const std::optional<float> unit = number(scale);
+  const std::optional<float> zero = number(zero_point);
+  if (!unit || !zero || !is_tame(*unit)) return std::nullopt;
+  return kernels::Quantizer{dtype, *unit, static_cast<std::int32_t>(*zero)};
+}
 
 std::optional<Conversion> conversion_of(const Wiring& wiring, const PlannedNode* node,
                                         std::string_view op_type) {
@@ -57,7 +57,7 @@ std::optional<Conversion> conversion_of(const Wiring& wiring, const PlannedNode*
       !scales || !zeros || has("block_size") || has("precision"))
     return std::nullopt;
   if (scales->numel() == 1 && zeros->numel() == 1) {
-    found.quantizer = constant_quantizer(wiring, found);
+    found.quantizer = constant_quantizer(wiring, bytes, found.scale, found.zero_point);
     return found;
   }
   found.axis = listed_axis(wiring, *node, *scales);

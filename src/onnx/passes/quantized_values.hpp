@@ -15,9 +15,14 @@ struct Conversion {
   DType dtype;
   /// Set if it has a list of parameters that fits this axis, and not just one of each.
   std::optional<std::int64_t> axis;
-  /// Set if it has just one of each, constant and far from the ends of f32.
+  /// Set if it has just one of each, and they make a `constant_quantizer`.
   std::optional<kernels::Quantizer> quantizer;
 };
+
+/// Nothing unless both are constant numbers, and the scale is positive and far from the ends of
+/// f32.
+std::optional<kernels::Quantizer> constant_quantizer(const Wiring& wiring, DType dtype,
+                                                     ValueId scale, ValueId zero_point);
 
 /// Nothing unless the node is such a one, of that operator.
 std::optional<Conversion> conversion_of(const Wiring& wiring, const PlannedNode* node,
@@ -48,5 +53,9 @@ std::optional<Fusion> match_quantized_product(const Wiring& wiring, const Dequan
                                               PlannedNode& product);
 /// MatMulInteger or ConvInteger, with the cast, scale and bias after it.
 std::optional<Fusion> match_integer_product(const Wiring& wiring, PlannedNode& product);
+/// QLinearConv, with the QLinearAdd after it.
+std::optional<Fusion> match_linear_sum(const Wiring& wiring, PlannedNode& conv);
+/// Conversions must have their formulas.
+void fuse_lookups(const Graph& graph, Plan& plan);
 
 }  // namespace tenon::onnx
