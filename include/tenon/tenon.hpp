@@ -24,6 +24,7 @@
 #include "tenon/ops/network.hpp"
 #include "tenon/ops/normalisation.hpp"
 #include "tenon/ops/operators.hpp"
+#include "tenon/ops/quantization.hpp"
 #include "tenon/ops/random.hpp"
 #include "tenon/ops/ranges.hpp"
 #include "tenon/ops/rearrange.hpp"

@@ -38,6 +38,13 @@ std::string supported_dtypes(const Backend& backend, Op op, Mode mode) {
     if (all_work) working = {kind};
     names.insert(names.end(), working.begin(), working.end());
   }
+  // Most codes are storage dtypes, which otherwise go without saying.
+  const bool takes_codes = op >= Op::Quantize && op <= Op::QuantizedMatmul;
+  for (const DTypeInfo& type : dtype_infos) {
+    if (takes_codes && type.dtype != arithmetic_dtype(type.dtype) &&
+        backend.row(op, type.dtype)[mode] != Support::Unsupported)
+      names.push_back(type.name);
+  }
   return names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "));
 }
 

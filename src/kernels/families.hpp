@@ -45,11 +45,12 @@ inline constexpr Family creation{.first = Op::Arange, .last = Op::Eye};
 inline constexpr Family random{.first = Op::RandomUniform, .last = Op::RandomPermutation};
 inline constexpr Family fourier{.first = Op::Fft, .last = Op::Irfft};
 inline constexpr Family linear_algebra{.first = Op::Solve, .last = Op::Eigh};
+inline constexpr Family quantization{.first = Op::Quantize, .last = Op::QuantizedMatmul};
 
 inline constexpr std::array all{
-    arithmetic, algebra,  order,     rounding, bits,      math,    trigonometry,  activation,
-    fold,       search,   statistic, scan,     normalise, pool,    resampling,    product,
-    movement,   indexing, sorting,   creation, random,    fourier, linear_algebra};
+    arithmetic, algebra,  order,     rounding, bits,      math,    trigonometry,   activation,
+    fold,       search,   statistic, scan,     normalise, pool,    resampling,     product,
+    movement,   indexing, sorting,   creation, random,    fourier, linear_algebra, quantization};
 
 }  // namespace family
 

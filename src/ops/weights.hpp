@@ -10,6 +10,7 @@
 
 namespace tenon::kernels {
 class Filter;
+class PackedCodes;
 class PackedWeights;
 class PackedBytes;
 }  // namespace tenon::kernels
@@ -29,6 +30,7 @@ struct Weights {
   std::shared_ptr<const kernels::PackedWeights> packed = {};
   std::shared_ptr<const kernels::PackedBytes> bytes = {};
   std::shared_ptr<const kernels::Filter> filter = {};
+  std::shared_ptr<const kernels::PackedCodes> codes = {};
 };
 
 // Packing takes tensors that are not aligned. It gives nothing where the tile kernel does not serve

@@ -38,6 +38,8 @@ class Backend {
   /// that they meet in. The row keeps `first` as its dtype.
   constexpr Capability row(Op op, DType first, DType second) const {
     if (op == Op::Convert) return conversion(first, second);
+    if (op == Op::Quantize || op == Op::Dequantize || op == Op::QuantizedMatmul)
+      return quantized(op, first, second);
     const std::optional<DType> common = promote_types(first, second);
     if (!common) return unsupported(op, first);
     Capability mixed = row(op, *common);
@@ -81,6 +83,18 @@ class Backend {
     if (reading.engine == Engine::None) return reading;
     both.dtype = source;
     if (reading.accumulation < both.accumulation) both.accumulation = reading.accumulation;
+    return both;
+  }
+
+  /// One dtype is that of the codes, which come first only for `Dequantize`. The other is a float.
+  constexpr Capability quantized(Op op, DType first, DType second) const {
+    const DType real = op == Op::Dequantize ? second : first;
+    Capability both = row(op, op == Op::Dequantize ? first : second);
+    const bool is_too_wide = op == Op::QuantizedMatmul && real == DType::F64;
+    if (both.engine == Engine::None || !dtypes::floats.contains(real) || is_too_wide)
+      return unsupported(op, first);
+    both.dtype = first;
+    if (op != Op::Quantize) both.output = real;
     return both;
   }
 

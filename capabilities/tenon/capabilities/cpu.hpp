@@ -121,6 +121,11 @@ inline constexpr Backend cpu_backend = [] {
     {linear_algebra, with_lapack(wholes), none, Lapack, F64, F64},
     {{Eigh}, with_lapack({C64}), none, Lapack, F32},
     {{Eigh}, with_lapack({C128}), none, Lapack, F64},
+
+    // Quantized tensors. The output is that for f32 scales, and for an f32 left operand.
+    {{Quantize}, codes, overwriting},
+    {{Dequantize}, codes | DTypeSet{I32}, overwriting, Simd, F32},
+    {{QuantizedMatmul}, codes, all, Simd, F32},
   });
 }();
 // clang-format on

@@ -59,6 +59,8 @@ enum class Op : std::uint16_t {
   Fft, Rfft, Irfft,
   // Linear algebra.
   Solve, Inverse, Determinant, Cholesky, Qr, Svd, Eigh,
+  // Quantized tensors. The dtype of a row is that of the codes.
+  Quantize, Dequantize, QuantizedMatmul,
 };
 // clang-format on
 
@@ -123,6 +125,8 @@ inline constexpr auto op_infos = std::to_array<OpInfo>({
     {Op::Fft, "fft"}, {Op::Rfft, "rfft"}, {Op::Irfft, "irfft"},
     {Op::Solve, "solve"}, {Op::Inverse, "inverse"}, {Op::Determinant, "determinant"},
     {Op::Cholesky, "cholesky"}, {Op::Qr, "qr"}, {Op::Svd, "svd"}, {Op::Eigh, "eigh"},
+    {Op::Quantize, "quantize"}, {Op::Dequantize, "dequantize"},
+    {Op::QuantizedMatmul, "quantized_matmul"},
 });
 // clang-format on
 

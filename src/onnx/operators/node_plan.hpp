@@ -21,6 +21,11 @@ struct NodeFacts {
   struct Packing {
     std::size_t input;
     std::function<std::optional<detail::Weights>(const Tensor&)> pack;
+    /// If set in place of `pack`, this takes the input and then its companions, such as scales. It
+    /// is called only if all that are present are constant, and what it gives stands for them all.
+    std::function<std::optional<detail::Weights>(std::span<const std::optional<Tensor>>)>
+        pack_together = {};
+    std::vector<std::size_t> companions = {};
   };
   struct Copy {
     DType dtype;

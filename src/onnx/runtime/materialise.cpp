@@ -141,12 +141,33 @@ class Materialiser {
           index < instruction.inputs.size() ? constant(instruction.inputs[index]) : nullptr;
       if (value == nullptr) continue;
       instruction.packed.resize(instruction.inputs.size());
-      attempt(may_never_run,
-              [&] { instruction.packed[index] = pack(packing, instruction.inputs[index]); });
+      std::vector<std::size_t> places = packing.companions;
+      places.insert(places.begin(), index);
+      attempt(may_never_run, [&] {
+        instruction.packed[index] = packing.pack_together
+                                        ? pack_together(packing, places, instruction.inputs)
+                                        : pack(packing, instruction.inputs[index]);
+      });
       if (!instruction.packed[index]) continue;
-      detail::release_pages(value->tensor());
-      instruction.inputs[index] = omitted;
+      for (const std::size_t place : places) {
+        if (place >= instruction.inputs.size() || instruction.inputs[place] == omitted) continue;
+        detail::release_pages(constant(instruction.inputs[place])->tensor());
+        instruction.inputs[place] = omitted;
+      }
     }
+  }
+
+  std::optional<detail::Weights> pack_together(const NodeFacts::Packing& packing,
+                                               std::span<const std::size_t> places,
+                                               std::span<const ValueId> inputs) {
+    std::vector<std::optional<Tensor>> tensors;
+    for (const std::size_t place : places) {
+      const ValueId id = place < inputs.size() ? inputs[place] : omitted;
+      const Value* value = constant(id);
+      if (value == nullptr && id != omitted) return std::nullopt;
+      tensors.push_back(value == nullptr ? std::nullopt : std::optional(value->tensor()));
+    }
+    return packing.pack_together(tensors);
   }
 
   std::optional<detail::Weights> pack(const NodeFacts::Packing& packing, ValueId id) {
