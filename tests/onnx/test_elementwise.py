@@ -234,7 +234,7 @@ def test_bad_attributes_are_refused(tmp_path, op, attributes, message):
         (node("Add", "a,b", broadcast=1, axis=2), [GRID, GRID[0]], 6, "has 1 from axis 2 on"),
         (node("PRelu", "a,b"), [GRID[0], GRID], 21, "cannot broadcast the slope"),
         (node("Clip", "a,b"), [GRID, GRID], 21, "a bound must be one number"),
-        (node("QuantizeLinear", "a,b"), [GRID, f32([1, 2])], 21, "shape [] or [3] for axis 1"),
+        (node("QuantizeLinear", "a,b"), [GRID, f32([1, 2])], 21, "shape [3] for axis 1"),
         (node("QuantizeLinear", "a,b", block_size=2), [GRID, GRID], 21, "the shape [2, 2, 4]"),
         (node("MatMulInteger", "a,a,b"), [np.int8([[1]]), np.int8([1, 2])], 21, "zero point"),
         (node("ConvInteger", "a,a,,b"), [np.int8([[[1]]]), np.int8([1, 2])], 21, "each filter"),

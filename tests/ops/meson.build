@@ -6,6 +6,7 @@ test_sources += files(
   'linear_algebra_test.cpp',
   'numerics_test.cpp',
   'properties_test.cpp',
+  'quantization_test.cpp',
   'random_test.cpp',
   'ranges_test.cpp',
   'sorting_test.cpp',

@@ -13,6 +13,7 @@ test_sources += files(
   'math.cpp',
   'movement.cpp',
   'normalisation.cpp',
+  'quantization.cpp',
   'random.cpp',
   'rearrange.cpp',
   'reduction.cpp',

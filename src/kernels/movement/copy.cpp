@@ -4,41 +4,10 @@
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
+#include "kernels/movement/bit_packing.hpp"
 
 namespace tenon::kernels {
 namespace {
-
-/// Gives each element a byte; signed integers keep their sign.
-template <int bits, class Byte>
-void unpack(const std::byte* packed, std::byte* elements, int64_t bytes) {
-  constexpr int per_byte = 8 / bits;
-  for (int64_t index = 0; index < bytes; ++index) {
-    for (int place = 0; place < per_byte; ++place) {
-      const auto on_top = static_cast<Byte>(packed[index] << (8 - (bits * (place + 1))));
-      elements[(index * per_byte) + place] = static_cast<std::byte>(on_top >> (8 - bits));
-    }
-  }
-}
-
-template <int bits>
-void pack(const std::byte* elements, std::byte* packed, int64_t bytes) {
-  constexpr int per_byte = 8 / bits;
-  for (int64_t index = 0; index < bytes; ++index) {
-    std::byte together{};
-    for (int place = 0; place < per_byte; ++place) {
-      together |= (elements[(index * per_byte) + place] & std::byte{(1 << bits) - 1})
-                  << (bits * place);
-    }
-    packed[index] = together;
-  }
-}
-
-auto unpacker(DType dtype) {
-  if (info(dtype).bits == 2) {
-    return is_signed_integer(dtype) ? unpack<2, std::int8_t> : unpack<2, std::uint8_t>;
-  }
-  return is_signed_integer(dtype) ? unpack<4, std::int8_t> : unpack<4, std::uint8_t>;
-}
 
 /// A copy with a packed side. It goes in row-major chunks, through one byte for each element.
 class PackedCopy : public Step {
@@ -73,8 +42,8 @@ class PackedCopy : public Step {
     if (reader_) {
       reader_->load(frame.inputs[0], region, codes);
     } else {
-      unpacker(from_)(frame.inputs[0] + bytes(elements.first, from_), codes.data,
-                      bytes(elements.count, from_));
+      unpack_bytes(from_, frame.inputs[0] + bytes(elements.first, from_), codes.data,
+                   bytes(elements.count, from_));
     }
     if (writer_) {
       writer_->store(codes, frame.outputs[0], region);
@@ -85,9 +54,7 @@ class PackedCopy : public Step {
       between_(codes, converted, 1, elements.count);
       codes = converted;
     }
-    std::fill(codes.data + elements.count, codes.data + round_up(elements.count, 4), std::byte{});
-    const auto packer = info(to_).bits == 2 ? pack<2> : pack<4>;
-    packer(codes.data, frame.outputs[0] + bytes(elements.first, to_), bytes(elements.count, to_));
+    pack_elements(to_, codes.data, frame.outputs[0] + bytes(elements.first, to_), elements.count);
   }
 
   DType from_;

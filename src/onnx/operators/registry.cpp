@@ -31,6 +31,7 @@ std::span<const Operator> microsoft_gelu_operators();
 std::span<const Operator> microsoft_layer_norm_operators();
 std::span<const Operator> microsoft_qlinear_operators();
 std::span<const Operator> microsoft_rotary_operators();
+std::span<const Operator> microsoft_block_quantized_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> multi_head_attention_operators();
 std::span<const Operator> ngram_operators();
@@ -90,6 +91,7 @@ constexpr std::array families{
     microsoft_layer_norm_operators,
     microsoft_qlinear_operators,
     microsoft_rotary_operators,
+    microsoft_block_quantized_operators,
     movement_operators,
     multi_head_attention_operators,
     ngram_operators,

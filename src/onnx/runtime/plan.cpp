@@ -8,6 +8,7 @@
 #include "onnx/passes/infer.hpp"
 #include "onnx/passes/merge.hpp"
 #include "onnx/passes/prune.hpp"
+#include "onnx/passes/weight_only.hpp"
 #include "onnx/runtime/specialise.hpp"
 
 namespace tenon::onnx {
@@ -32,6 +33,7 @@ Plan make_plan(const Graph& graph, const SessionOptions& options,
     prune_dead_nodes(plan);
     mark_constant_nodes(plan);
     fuse_quantized_nodes(graph, plan);
+    keep_weights_quantized(graph, plan);
     fuse_nodes(graph, plan);
   }
   return plan;

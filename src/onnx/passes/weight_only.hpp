@@ -1,0 +1,11 @@
+#pragma once
+
+#include "onnx/runtime/plan.hpp"
+
+namespace tenon::onnx {
+
+/// Lets MatMul, Gemm and Gather read the codes of a constant that is dequantized for them, so that
+/// it is never expanded. It comes after `mark_constant_nodes`.
+void keep_weights_quantized(const Graph& graph, Plan& plan);
+
+}  // namespace tenon::onnx
