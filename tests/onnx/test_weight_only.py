@@ -177,7 +177,9 @@ def test_gather_block_quantized_refuses_wrong_scales(case, tmp_path):
 def dequantized(random, kind, axis, block, dtype=np.float32):
     """A node that gives the matrix "w" of [40, 23], its constants, and that matrix."""
     codes = random.integers(0, 2, (40, 23)) + random.choice([-2, 0, 4], (40, 23))
-    shape = [-(-size // block) if block and at == axis else size for at, size in enumerate([40, 23])]
+    shape = [
+        -(-size // block) if block and at == axis else size for at, size in enumerate([40, 23])
+    ]
     if not block:
         shape[1 - axis] = 1
     scales = random.uniform(0.5, 1, shape).astype(dtype)

@@ -106,7 +106,11 @@ class Follower {
 
   /// A kernel takes a bias and a residual.
   void take_terms(std::vector<ValueId>& terms) {
-    const std::size_t room = is_matrix_product() && product_.node->inputs.size() == 2 ? 2 : 1;
+    // The further inputs of a quantized matrix are its scales, and leave the room free.
+    const std::vector<NodeFacts::Packing>& packings = product_.facts.packings;
+    const bool is_quantized = !packings.empty() && !packings[0].companions.empty();
+    const bool has_no_bias = product_.node->inputs.size() == 2 || is_quantized;
+    const std::size_t room = is_matrix_product() && has_no_bias ? 2 : 1;
     while (tail.terms.size() + tail.late_terms.size() < room) {
       PlannedNode* next = wiring_.reader(result());
       if (next == nullptr || next->node->inputs.size() != 2) return;

@@ -117,13 +117,6 @@ class Rewriter {
     return attribute_of<std::vector<std::int64_t>>(transpose, "perm").value_or(swapped) == swapped;
   }
 
-  /// Those are for the integer kernels.
-  bool are_both_bytes(const PlannedNode& product, const PlannedNode& source) const {
-    const DType codes = plan_.types[input_of(source, 0)].dtype;
-    return maker(input_of(product, 0), "DequantizeLinear") != nullptr && is_integer(codes) &&
-           info(codes).bits == 8 && granularity_of(source).block_size == 0;
-  }
-
   bool rewrite_product(PlannedNode& product) {
     const bool is_gemm = is_operator(product, "Gemm");
     if (!is_gemm && !is_operator(product, "MatMul")) return false;
@@ -134,8 +127,7 @@ class Rewriter {
     if (transpose != nullptr && !swaps_two_axes(*transpose)) return false;
     const PlannedNode* source =
         source_of(transpose != nullptr ? input_of(*transpose, 0) : input_of(product, 1));
-    if (source == nullptr || rank_of(*source) != 2 || are_both_bytes(product, *source))
-      return false;
+    if (source == nullptr || rank_of(*source) != 2) return false;
 
     const Reading reading{granularity_of(*source),
                           (transpose != nullptr) != (is_gemm && is_set(product, "transB"))};
