@@ -93,7 +93,7 @@ Tensor detail::convolve_transposed(const Tensor& x, const Weights& weight,
       options.output_padding);
   const Shape shape = windowed_shape(x.size(0), channels, window);
   if (weight.filter)
-    return run_filter(*weight.filter, {x, options.bias, std::move(epilogue)}, window, shape);
+    return run_transposed_filter(weight, {x, options.bias, std::move(epilogue)}, window, shape);
   std::vector<Tensor> inputs{x, weight.tensor.value()};
   if (options.bias) inputs.push_back(*options.bias);
   DType dtype = x.dtype();
@@ -121,8 +121,10 @@ Tensor detail::convolve(const Tensor& x, const Weights& weight, const ConvOption
                                               .padding = options.padding,
                                               .dilation = options.dilation});
   const Shape shape = windowed_shape(x.size(0), weight.shape[0], window);
-  if (weight.filter)
-    return run_filter(*weight.filter, {x, options.bias, std::move(epilogue)}, window, shape);
+  if (weight.filter) {
+    const Tensor image = with_square_groups(x, weight.shape, options.groups);
+    return run_filter(*weight.filter, {image, options.bias, std::move(epilogue)}, window, shape);
+  }
   const std::optional<Tensor> residual = weight.tensor ? std::nullopt : epilogue.take_term(shape);
   const std::optional<kernels::Activation> activation =
       weight.tensor ? std::nullopt : epilogue.take_activation();
@@ -162,25 +164,6 @@ std::optional<Weights> detail::pack_filter(const Tensor& filter, std::int64_t gr
                  .packed = std::make_shared<kernels::PackedWeights>(
                      row, kernels::filter_matrices(layout_of(filter), groups),
                      TensorAccess::data(filter), Context::current().threads(), filter.size(1))};
-}
-
-std::optional<Weights> detail::pack_transposed_filter(const Tensor& filter,
-                                                      const ConvTransposeOptions& options) {
-  const Shape& shape = filter.shape();
-  if (kernels::widened(filter.dtype()) != DType::F32 || !is_filter(shape, options.groups) ||
-      shape.numel() == 0)
-    return {};
-  // Which taps a phase has depends on neither the image nor its padding.
-  Shape image = shape;
-  std::ranges::fill(image, 1);
-  const kernels::Window window = make_transposed_window(
-      "conv_transpose", image, {std::span(shape).subspan(2), options.stride, {0}, options.dilation},
-      {0});
-  return Weights{.dtype = filter.dtype(),
-                 .shape = shape,
-                 .filter = kernels::transposed_filter({layout_of(filter), options.groups, window},
-                                                      TensorAccess::data(filter),
-                                                      Context::current().threads())};
 }
 
 }  // namespace tenon

@@ -1,5 +1,8 @@
 #include "ops/filter.hpp"
 
+#include <algorithm>
+
+#include "core/axes.hpp"
 #include "core/context.hpp"
 #include "core/tensor_access.hpp"
 #include "ops/weights.hpp"
@@ -8,12 +11,18 @@
 namespace tenon::detail {
 namespace {
 
-constexpr std::int64_t most_depthwise_taps = 1024;
-
 /// Whether it has several groups, each with as many outputs as inputs.
 bool has_square_groups(const Shape& filter, std::int64_t groups) {
   return filter.size() >= 3 && groups > 1 && filter.numel() != 0 && filter[0] % groups == 0 &&
          filter[0] / groups == filter[1];
+}
+
+/// Whether it has several groups, each of which is a few square groups that read the same inputs.
+bool has_few_outputs_per_input(const Shape& filter, std::int64_t groups) {
+  if (filter.size() < 3 || groups <= 1 || filter.numel() == 0 || filter[0] % groups != 0)
+    return false;
+  const std::int64_t outputs = filter[0] / groups;
+  return outputs % filter[1] == 0 && outputs < kernels::widest_vector;
 }
 
 /// The side of Winograd's squares, or 0 where they do not pay. Larger squares save more work, but
@@ -45,12 +54,29 @@ std::optional<Weights> choose_filter(const Tensor& filter, const FilterUse& use)
   if (const int side = winograd_side(shape, use)) {
     own = kernels::winograd_filter(layout_of(filter), TensorAccess::data(filter),
                                    {side, use.groups}, Context::current().threads());
-  } else if (has_square_groups(shape, use.groups) &&
-             shape.numel() / shape[0] <= most_depthwise_taps) {
+  } else if (has_few_outputs_per_input(shape, use.groups)) {
     own = kernels::depthwise_filter(layout_of(filter), TensorAccess::data(filter));
   }
   if (!own) return pack_filter(filter, use.groups);
   return Weights{.dtype = filter.dtype(), .shape = shape, .filter = std::move(own)};
+}
+
+Tensor with_square_groups(const Tensor& image, const Shape& filter, std::int64_t groups) {
+  const std::int64_t repeats = groups == 1 ? 1 : filter[0] / image.size(1);
+  if (repeats == 1) return image;
+  const Tensor pixels = image.permute(channels_last(filter.size()));
+  const std::int64_t count = pixels.numel() / image.size(1);
+  Shape shape = pixels.shape();
+  shape.back() = filter[0];
+  const Tensor repeated = pixels.reshape({count, groups, 1, filter[1]})
+                              .broadcast_to({count, groups, repeats, filter[1]});
+  return with_channels_second(repeated.reshape(shape));
+}
+
+Tensor with_channels_second(const Tensor& pixels) {
+  IntList order = axis_range(0, pixels.rank());
+  std::rotate(order.begin() + 1, order.end() - 1, order.end());
+  return pixels.permute(order);
 }
 
 Tensor run_filter(const kernels::Filter& filter, FilterInputs inputs, const kernels::Window& window,

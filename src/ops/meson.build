@@ -44,6 +44,7 @@ tenon_sources += files(
   'resize_filter.cpp',
   'scan.cpp',
   'sorting.cpp',
+  'transposed_filter.cpp',
   'unique.cpp',
   'view.cpp',
   'window.cpp',

@@ -130,6 +130,16 @@ TEST_CASE("small groups share a vector") {
   check_layers(make, std::nullopt, 1e-6);
 }
 
+TEST_CASE("a depthwise convolution may give several outputs for each input") {
+  const auto make = [](Random& random) -> Layer {
+    const int64_t channels = random.integer(2, 20);
+    return {{random.integer(1, 2), channels, 6, random.integer(3, 19)},
+            {channels * random.integer(2, 5), 1, 3, 3},
+            {.stride = {random.integer(1, 2)}, .padding = {1}, .groups = channels}};
+  };
+  check_layers(make, true, 1e-6);
+}
+
 TEST_CASE("the lines of an image with few channels are gathered once") {
   const auto make = [](Random& random) -> Layer {
     const int64_t channels = random.integer(1, 4);
@@ -142,13 +152,16 @@ TEST_CASE("the lines of an image with few channels are gathered once") {
 
 TEST_CASE("a packed transposed filter gives what the plain one does") {
   Random random(2);
-  for (int round = 0; round < 60; ++round) {
-    const int64_t groups = random.integer(1, 2);
-    const int64_t inputs = groups * random.integer(1, 20);
+  for (int round = 0; round < 240; ++round) {
+    const bool is_depthwise = round % 4 == 0;
+    const int64_t groups = is_depthwise ? random.integer(2, 40) : random.integer(1, 2);
+    const int64_t inputs = is_depthwise ? groups : groups * random.integer(1, 20);
+    const int64_t outputs = is_depthwise ? 1 : random.integer(1, 20);
     const Tensor image =
         random.view_of(random.array(DType::F32, {2, inputs, random.integer(3, 5), 7}));
     const Tensor filter =
-        random.array(DType::F32, {inputs, random.integer(1, 20), random.integer(1, 5), 3}).tensor();
+        random.array(DType::F32, {inputs, outputs, random.integer(1, 6), random.integer(2, 4)})
+            .tensor();
     const ConvTransposeOptions options{
         .bias = random.array(DType::F32, {groups * filter.size(1)}).tensor(),
         .stride = {random.integer(1, 4), random.integer(1, 4)},

@@ -14,6 +14,9 @@ namespace {
 
 constexpr int64_t task_products = 1 << 16;
 constexpr int64_t most_pointers = 4096;
+constexpr int64_t most_taps = 1024;
+/// Finding the inputs of a tap has a cost of its own, which this many pixels share.
+constexpr int64_t least_pointed_pixels = 4 * depthwise_group;
 
 struct DepthwiseWeights {
   int64_t taps;
@@ -38,12 +41,12 @@ class DepthwiseStep : public Step {
                                       : nullptr),
         walk_(sliding_ != nullptr ? line_walk(call_.window, call_.image)
                                   : WindowWalk(call_.window, call_.image)),
-        pixels_(call_.image.shape[0]) {
-    for (const WindowAxis& axis : call_.window) pixels_ *= axis.output;
+        pixels_(call_.output, pixel_axes(call_.output.rank())) {
     const int64_t limit = std::min(task_products / weights.channels, most_pointers) / weights.taps;
     const int64_t granule =
         sliding_ != nullptr ? std::min<int64_t>(call_.window.back().output, 56) : depthwise_group;
-    height_ = even_block(pixels_, std::max(limit, granule), granule);
+    const int64_t least = sliding_ != nullptr ? granule : least_pointed_pixels;
+    height_ = even_block(pixels_.size(), std::max(limit, least), granule);
   }
 
   double operations() const override {
@@ -51,17 +54,25 @@ class DepthwiseStep : public Step {
   }
 
   void run(const Frame& frame) const override {
-    frame.threads.run(divide_up(pixels_, height_), [&](int64_t task) {
-      const Range pixels = piece(task * height_, height_, pixels_);
-      const Finish finish = Finish::of(call_, activator_, frame).after(pixels.first * pixel_bytes_);
-      sliding_ != nullptr ? convolve_lines(frame, pixels, finish)
-                          : convolve_pixels(frame, pixels, finish);
-      activator_.finish(dense_block(finish.out, call_.output.dtype, weights_.channels),
-                        pixels.count, weights_.channels);
+    frame.threads.run(divide_up(pixels_.size(), height_), [&](int64_t task) {
+      for (Range rest = piece(task * height_, height_, pixels_.size()); rest.count != 0;) {
+        const Run run = pixels_.run(rest);
+        convolve(frame, {rest.first, run.count},
+                 Finish::of(call_, activator_, frame).after(run.offset));
+        rest = {rest.first + run.count, rest.count - run.count};
+      }
     });
   }
 
  private:
+  /// The pixels lie evenly in the output.
+  void convolve(const Frame& frame, const Range& pixels, const Finish& finish) const {
+    sliding_ != nullptr ? convolve_lines(frame, pixels, finish)
+                        : convolve_pixels(frame, pixels, finish);
+    activator_.finish({finish.out, pixels_.pitch(), pitch_of(call_.output.dtype)}, pixels.count,
+                      weights_.channels);
+  }
+
   void convolve_pixels(const Frame& frame, const Range& pixels, const Finish& finish) const {
     const int64_t taps = weights_.taps;
     const int64_t pitch = round_up(pixels.count, depthwise_group);
@@ -75,8 +86,8 @@ class DepthwiseStep : public Step {
       for (int64_t pixel = 0, count = run.pixels.count; pixel < count; ++pixel)
         pointers[pixel] = line.row(pixel);
     });
-    weights_.kernel(
-        {inputs, weights_.data(), pixels.count, taps, weights_.channels, weights_.members, finish});
+    weights_.kernel({inputs, weights_.data(), pixels.count, taps, weights_.channels,
+                     weights_.members, pixels_.pitch(), finish});
   }
 
   void convolve_lines(const Frame& frame, const Range& pixels, const Finish& finish) const {
@@ -91,7 +102,7 @@ class DepthwiseStep : public Step {
           {pixels.first + done, 1}, {.count = walk_.taps()},
           [&](const WindowRun& run) { inputs[run.tap] = frame.inputs[0] + run.offset; });
       sliding_({inputs, weights_.data(), walk_.taps(), weights_.channels, axis, outputs,
-                finish.after(done * pixel_bytes_)});
+                finish.after(done * pixels_.pitch())});
       done += outputs.count;
     }
   }
@@ -100,9 +111,9 @@ class DepthwiseStep : public Step {
   const DepthwiseWeights& weights_;
   SlidingKernel sliding_;
   WindowWalk walk_;
-  int64_t pixels_;
+  /// Of the output.
+  AxisGroup pixels_;
   int64_t height_ = 1;
-  int64_t pixel_bytes_ = weights_.channels * pitch_of(call_.image.dtype);
   Activator activator_{call_.activation, call_.output.dtype};
 };
 
@@ -132,6 +143,8 @@ class DepthwiseFilter : public Filter {
 }  // namespace
 
 std::shared_ptr<const Filter> depthwise_filter(const Layout& weights, const std::byte* data) {
+  const int64_t taps = weights.shape.numel() / weights.shape[0];
+  if (taps == 0 || taps > most_taps) return nullptr;
   const DepthwiseKernel kernel = depthwise_kernel(weights.dtype, weights.shape[1]);
   return kernel != nullptr ? std::make_shared<DepthwiseFilter>(weights, data, kernel) : nullptr;
 }

@@ -18,6 +18,8 @@ struct DepthwisePixels {
   int64_t channels;
   /// The channels of a group.
   int64_t members;
+  /// In bytes, between the pixels of the output and of the residual.
+  int64_t pixel_pitch;
   Finish finish;
 };
 

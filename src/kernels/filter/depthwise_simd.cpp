@@ -16,8 +16,7 @@ namespace {
 
 /// Convolves one group of pixels, for each of the vectors of channels.
 template <bool has_members, class... Vectors>
-HWY_INLINE void convolve(const DepthwisePixels& pixels, int64_t first, int64_t pixel_bytes,
-                         Vectors... vectors) {
+HWY_INLINE void convolve(const DepthwisePixels& pixels, int64_t first, Vectors... vectors) {
   using Row = std::array<FloatVector, sizeof...(vectors)>;
   std::array<std::array<FloatVector, depthwise_group>, sizeof...(vectors)> sums;
   HWY_UNROLL(2)
@@ -44,8 +43,8 @@ HWY_INLINE void convolve(const DepthwisePixels& pixels, int64_t first, int64_t p
     }
   }
   std::size_t index = 0;
-  (vectors.finish_line(sums[index++], {pixels.count - first, pixel_bytes},
-                       pixels.finish.after(first * pixel_bytes)),
+  (vectors.finish_line(sums[index++], {pixels.count - first, pixels.pixel_pitch},
+                       pixels.finish.after(first * pixels.pixel_pitch)),
    ...);
 }
 
@@ -53,16 +52,15 @@ template <class Image, bool has_members>
 void convolve_pixels(const DepthwisePixels& given) {
   // A copy, which the compiler knows that no store changes.
   const DepthwisePixels pixels = given;
-  const int64_t pixel_bytes = pixels.channels * sizeof(typename Image::Element);
   for (int64_t first = 0; first < pixels.count; first += depthwise_group) {
     int64_t channel = 0;
     for (; channel + (2 * float_lanes) <= pixels.channels; channel += 2 * float_lanes) {
-      convolve<has_members>(pixels, first, pixel_bytes, Channels<Image, false>{channel},
+      convolve<has_members>(pixels, first, Channels<Image, false>{channel},
                             Channels<Image, false>{channel + float_lanes});
     }
     for (; channel < pixels.channels; channel += float_lanes)
       convolve<has_members>(
-          pixels, first, pixel_bytes,
+          pixels, first,
           Channels<Image, true>{channel, std::min(float_lanes, pixels.channels - channel)});
   }
 }

@@ -61,7 +61,8 @@ class Filter {
 };
 
 /// For groups with as many output channels as input ones. Null unless that is one, or so few that
-/// several groups share a vector. `data` need not be aligned.
+/// several groups share a vector, and the filter is not huge. `data` need not be aligned. With a
+/// negative dilation, as in a phase of a transposed convolution, the output's pixels may lie apart.
 std::shared_ptr<const Filter> depthwise_filter(const Layout& weights, const std::byte* data);
 
 struct WinogradUse {
@@ -87,8 +88,9 @@ struct TransposedFilterUse {
 std::shared_ptr<const Filter> transposed_filter(const TransposedFilterUse& use,
                                                 const std::byte* data, ThreadPool& threads);
 
-/// The lanes of the widest vector.
-inline constexpr int64_t winograd_granule = 16;
+/// In lanes of f32.
+inline constexpr int64_t widest_vector = 16;
+inline constexpr int64_t winograd_granule = widest_vector;
 /// Past this many input channels, the squares of one task would not fit its tile arena.
 inline constexpr int64_t winograd_most_channels = 512;
 

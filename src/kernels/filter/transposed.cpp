@@ -10,6 +10,33 @@
 namespace tenon::kernels {
 namespace {
 
+/// Convolves as one product. The pixels of its output may lie apart.
+class PackedFilter : public Filter {
+ public:
+  PackedFilter(const MatrixStack& weights, const std::byte* data, ThreadPool& threads)
+      : row_(table_row(Op::ConvTranspose, weights.dtype)),
+        groups_(weights.batch.size()),
+        packed_(std::make_shared<PackedWeights>(row_, weights, data, threads)) {}
+
+  StepPointer prepare(FilterCall call) const override {
+    Product product{.row = row_,
+                    .output = image_matrices(call.output, groups_),
+                    .packed = packed_,
+                    .activator = Activator(call.activation)};
+    if (call.has_residual) product.residual = product.output;
+    if (call.has_bias) {
+      const Layout bias = Layout::contiguous(DType::F32, {call.output.shape[1]});
+      product.addend = bias_matrices(bias, groups_, product.output.rows.size());
+    }
+    return prepare_convolution(call.image, call.window, product);
+  }
+
+ private:
+  const Capability& row_;
+  int64_t groups_;
+  std::shared_ptr<const PackedWeights> packed_;
+};
+
 class TransposedFilter : public Filter {
  public:
   TransposedFilter(const TransposedFilterUse& use, const std::byte* data, ThreadPool& threads)
@@ -19,7 +46,7 @@ class TransposedFilter : public Filter {
     for (const Phase& phase :
          phases_of(use.window, weights_, Layout::contiguous(DType::F32, reach))) {
       if (phase.filter.layout.shape.numel() != 0)
-        packed_[phase.filter.offset] = pack(phase.filter, data, threads);
+        phases_[phase.filter.offset] = pack(phase.filter, data, threads);
     }
     Portion none{weights_};
     none.layout.shape.back() = 0;
@@ -28,42 +55,35 @@ class TransposedFilter : public Filter {
 
   StepPointer prepare(FilterCall call) const override {
     auto sequence = std::make_unique<Sequence>();
-    const Layout bias = Layout::contiguous(DType::F32, {call.output.shape[1]});
     for (const auto& [window, filter, output] : phases_of(call.window, weights_, call.output)) {
-      Product product{
-          .row = row_,
-          .output = image_matrices(output.layout, groups_),
-          .packed = filter.layout.shape.numel() == 0 ? no_taps_ : packed_.at(filter.offset),
-          .activator = Activator(call.activation)};
+      FilterCall phase = call;
+      phase.window = window;
+      phase.output = output.layout;
       std::vector<Place> inputs{Place::input(0)};
-      if (call.has_residual) {
-        product.residual = product.output;
-        inputs.push_back(Place::input(1, output.offset));
-      }
-      if (call.has_bias) {
-        product.addend = bias_matrices(bias, groups_, product.output.rows.size());
-        inputs.push_back(Place::input(inputs.size()));
-      }
-      sequence->add(prepare_convolution(call.image, window, product), inputs,
-                    {Place::output(0, output.offset)});
+      if (call.has_residual) inputs.push_back(Place::input(1, output.offset));
+      if (call.has_bias) inputs.push_back(Place::input(inputs.size()));
+      const Part& part = filter.layout.shape.numel() == 0 ? no_taps_ : phases_.at(filter.offset);
+      sequence->add(part->prepare(std::move(phase)), inputs, {Place::output(0, output.offset)});
     }
     return sequence;
   }
 
  private:
-  using Packed = std::shared_ptr<const PackedWeights>;
+  using Part = std::shared_ptr<const Filter>;
 
-  Packed pack(const Portion& part, const std::byte* data, ThreadPool& threads) const {
-    return std::make_shared<PackedWeights>(row_, transposed_filter_matrices(part.layout, groups_),
-                                           data + part.offset, threads);
+  Part pack(const Portion& part, const std::byte* data, ThreadPool& threads) const {
+    data += part.offset;
+    const bool is_depthwise = groups_ > 1 && weights_.shape[0] == groups_ && weights_.shape[1] == 1;
+    if (Part own = is_depthwise ? depthwise_filter(part.layout, data) : nullptr) return own;
+    return std::make_shared<PackedFilter>(transposed_filter_matrices(part.layout, groups_), data,
+                                          threads);
   }
 
   Layout weights_;
-  const Capability& row_ = table_row(Op::ConvTranspose, weights_.dtype);
   int64_t groups_;
   /// By the offset of a phase's first tap.
-  std::map<std::ptrdiff_t, Packed> packed_;
-  Packed no_taps_;
+  std::map<std::ptrdiff_t, Part> phases_;
+  Part no_taps_;
 };
 
 }  // namespace
