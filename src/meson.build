@@ -22,7 +22,6 @@ endif
 library_options = {
   'include_directories': [public_includes, private_includes],
   'implicit_include_directories': false,
-  'override_options': own_options,
   # Only an explicit MulAdd fuses, so that results do not depend on the compiler's choices.
   'cpp_args': simd_args + public_args + private_args + cpp.get_supported_arguments('-ffp-contract=off', '-fno-math-errno', '-Wno-psabi'),
   # A plugin that links tenon statically must not export it.
@@ -40,7 +39,9 @@ endforeach
 tenon_lib = library(
   'tenon',
   tenon_sources,
+  cpp_pch: 'precompiled/kernels.hpp',
   dependencies: [fmt_dep, hwy_dep, hwy_sort_dep, blis_dep, threads_dep, json_dep, lapack_dep, zip_dep],
+  override_options: own_options,
   kwargs: library_options,
 )
 tenon_dep = declare_dependency(
@@ -69,6 +70,9 @@ tenon_onnx_lib = library(
   onnx_sources,
   link_whole: regex_lib,
   dependencies: [tenon_dep, re2_dep.partial_dependency(link_args: true)],
+  cpp_pch: 'precompiled/standard.hpp',
+  # A run spends its time in the other library, so more optimisation would only make this larger.
+  override_options: own_options + (get_option('optimization') == '3' ? ['optimization=2'] : []),
   kwargs: library_options,
 )
 tenon_onnx_dep = declare_dependency(link_with: tenon_onnx_lib, dependencies: tenon_dep)

@@ -11,6 +11,7 @@ test_program = executable(
   test_sources,
   include_directories: test_includes,
   link_with: test_support,
+  cpp_pch: 'precompiled/catch.hpp',
   cpp_args: simd_args,
   dependencies: [tenon_onnx_dep, hwy_dep, catch2_dep],
   override_options: own_options + ['optimization=0'],

@@ -16,6 +16,7 @@ bridge_sources = files(
 shared_module(
   'bridge',
   bridge_sources,
+  cpp_pch: '../precompiled/json.hpp',
   include_directories: test_includes,
   dependencies: [tenon_onnx_dep, json_dep],
   override_options: own_options + ['optimization=0'],

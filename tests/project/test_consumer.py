@@ -88,7 +88,7 @@ def test_a_debug_parent_gets_a_release_library(consumer):
         assert with_prefix(flags, "-O") == ["-O0"]
         assert "-DNDEBUG" not in flags
     for flags in consumer.tenon_flags:
-        assert with_prefix(flags, "-O") == ["-O3"]
+        assert with_prefix(flags, "-O") == ["-O2" if "tenon-onnx" in flags[-3] else "-O3"]
         assert "-DNDEBUG" in flags
 
 

@@ -10,7 +10,7 @@ from checkout import BUILD, ROOT
 LAYERS = {
     "dtype": ["include/tenon/dtype.hpp"],
     "capabilities": ["capabilities/"],
-    "core": ["src/core/", "include/tenon/"],
+    "core": ["src/core/", "src/precompiled/", "include/tenon/"],
     "kernels": ["src/kernels/"],
     "ops": ["src/ops/", "include/tenon/ops/"],
     "io": [
@@ -90,5 +90,5 @@ def test_every_source_is_built():
 
 
 def test_every_private_header_is_used():
-    used = reachable_from(files_in("src", "tools", pattern="*.cpp"))
+    used = reachable_from(files_in("src", "tools", pattern="*.cpp") + files_in("src/precompiled"))
     assert set(files_in("src", "tools", pattern="*.hpp")) - used == set()

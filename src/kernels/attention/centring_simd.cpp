@@ -33,7 +33,7 @@ bool find(const MatrixReader& keys, const std::byte* base, int64_t count, KeyCen
       FloatVector low = first == 0 ? hn::Inf(d) : hn::Load(d, lows + at);
       FloatVector high = first == 0 ? hn::Neg(low) : hn::Load(d, highs + at);
       for (int64_t row = 0; row < rows.count; ++row) {
-        const FloatVector key = hn::LoadN(d, block.row_as<const float>(row) + at, features - at);
+        const FloatVector key = load_first(d, block.row_as<const float>(row) + at, features - at);
         low = minimum(low, key);
         high = maximum(high, key);
       }

@@ -64,7 +64,7 @@ struct Products {
         sums[key] = hn::MulAdd(factor, Cache::load(keys[key], at), sums[key]);
     }
     if (const int64_t rest = features - at) {
-      const FloatVector factor = hn::LoadN(Floats(), query + at, rest);
+      const FloatVector factor = load_first(Floats(), query + at, rest);
       HWY_UNROLL(4)
       for (std::size_t key = 0; key < keys.size(); ++key)
         sums[key] = hn::MulAdd(factor, Cache::template load<true>(keys[key], at, rest), sums[key]);

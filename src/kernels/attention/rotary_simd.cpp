@@ -17,15 +17,15 @@ void turn_halves(const TokenTurn& turn) {
   constexpr int64_t lanes = hn::MaxLanes(tag);
   for (int64_t at = 0; at < turn.pairs; at += lanes) {
     const int64_t count = std::min(lanes, turn.pairs - at);
-    const auto cosine = hn::LoadN(tag, reinterpret_cast<const T*>(turn.cosines) + at, count);
-    const auto sine = hn::LoadN(tag, reinterpret_cast<const T*>(turn.sines) + at, count);
+    const auto cosine = load_first(tag, reinterpret_cast<const T*>(turn.cosines) + at, count);
+    const auto sine = load_first(tag, reinterpret_cast<const T*>(turn.sines) + at, count);
     for (int64_t head = 0; head < turn.count; ++head) {
       T* first = turn.heads.row_as<T>(head) + at;
       T* second = first + turn.pairs;
-      const auto real = hn::LoadN(tag, first, count);
-      const auto imaginary = hn::LoadN(tag, second, count);
-      hn::StoreN(hn::NegMulAdd(imaginary, sine, real * cosine), tag, first, count);
-      hn::StoreN(hn::MulAdd(real, sine, imaginary * cosine), tag, second, count);
+      const auto real = load_first(tag, first, count);
+      const auto imaginary = load_first(tag, second, count);
+      store_first(hn::NegMulAdd(imaginary, sine, real * cosine), tag, first, count);
+      store_first(hn::MulAdd(real, sine, imaginary * cosine), tag, second, count);
     }
   }
 }
@@ -36,14 +36,14 @@ void turn_neighbours(const TokenTurn& turn) {
   constexpr int64_t lanes = hn::MaxLanes(tag);
   for (int64_t at = 0; at < turn.pairs; at += lanes / 2) {
     const int64_t count = std::min(lanes / 2, turn.pairs - at);
-    const auto cosine = hn::LoadN(tag, reinterpret_cast<const T*>(turn.cosines) + at, count);
-    const auto sine = hn::LoadN(tag, reinterpret_cast<const T*>(turn.sines) + at, count);
+    const auto cosine = load_first(tag, reinterpret_cast<const T*>(turn.cosines) + at, count);
+    const auto sine = load_first(tag, reinterpret_cast<const T*>(turn.sines) + at, count);
     const auto straight = hn::InterleaveWholeLower(tag, cosine, cosine);
     const auto crossed = hn::InterleaveWholeLower(tag, hn::Neg(sine), sine);
     for (int64_t head = 0; head < turn.count; ++head) {
       T* pairs = turn.heads.row_as<T>(head) + (2 * at);
-      const auto x = hn::LoadN(tag, pairs, 2 * count);
-      hn::StoreN(hn::MulAdd(hn::Reverse2(tag, x), crossed, x * straight), tag, pairs, 2 * count);
+      const auto x = load_first(tag, pairs, 2 * count);
+      store_first(hn::MulAdd(hn::Reverse2(tag, x), crossed, x * straight), tag, pairs, 2 * count);
     }
   }
 }

@@ -37,7 +37,7 @@ struct Scores {
       V value = scaled(at);
       if (rule.softcap != 0) value = tanh(value) * splat<V>(rule.softcap);
       if (mask != nullptr) {
-        const V given = hn::LoadN(D(), mask + at, visible - at);
+        const V given = load_first(D(), mask + at, visible - at);
         value = rule.mask_selects ? hn::IfThenElse(given == hn::Zero(D()), splat<V>(hidden), value)
                                   : value + given;
       }

@@ -36,7 +36,7 @@ Sum centre_weights(const ByteChannels& work, const Range& channels, std::int32_t
   Sum start = hn::Zero(Ints());
   for (int64_t tap = 0; tap < work.filter.rows; ++tap) {
     const auto* row = work.filter.block.row_as<const std::int8_t>(tap) + channels.first;
-    const Sum centred = hn::PromoteTo(Ints(), hn::LoadN(bytes, row, channels.count) ^ flip) - zeros;
+    const Sum centred = hn::PromoteTo(Ints(), load_first(bytes, row, channels.count) ^ flip) - zeros;
     const Sum lower = centred & hn::Set(Ints(), 0xFFFF);
     hn::Store(lower, Ints(), weights + (tap * lanes));
     start -= product(zero_point, lower);
@@ -83,7 +83,7 @@ class PixelSums {
     const hn::Rebind<Element, Ints> bytes;
     const Element* from = reinterpret_cast<const Element*>(pixel) + channels.first;
     return hn::PromoteTo(
-        Ints(), is_whole ? hn::LoadU(bytes, from) : hn::LoadN(bytes, from, channels.count));
+        Ints(), is_whole ? hn::LoadU(bytes, from) : load_first(bytes, from, channels.count));
   }
 };
 

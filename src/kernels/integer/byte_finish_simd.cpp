@@ -29,14 +29,14 @@ struct Columns {
   HWY_INLINE auto load(const ConstBlock& block, int64_t row) const {
     const hn::Rebind<T, Ints> tag;
     const T* from = block.row_as<const T>(row) + first;
-    return is_whole ? hn::LoadU(tag, from) : hn::LoadN(tag, from, count);
+    return is_whole ? hn::LoadU(tag, from) : load_part(tag, from, count);
   }
 
   template <class V>
   HWY_INLINE void store(V value, const Block& block, int64_t row) const {
     const hn::DFromV<V> tag;
     auto* to = block.row_as<hn::TFromV<V>>(row) + first;
-    is_whole ? hn::StoreU(value, tag, to) : hn::StoreN(value, tag, to, count);
+    is_whole ? hn::StoreU(value, tag, to) : store_part(value, tag, to, count);
   }
 };
 

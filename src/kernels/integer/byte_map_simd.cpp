@@ -6,13 +6,12 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/integer/byte_map_simd.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "kernels/simd/lanes_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 /// Sets each vector of the output to `formula(left, right)`. The tile is a copy, so that the
 /// compiler knows that no store changes it.
@@ -31,8 +30,8 @@ HWY_INLINE void map_vectors(D tag, const ByteTile tile, const Formula& formula) 
     }
     if (const int64_t rest = tile.columns - index; rest > 0) {
       const auto result =
-          formula(hn::LoadN(tag, left + index, rest), hn::LoadN(tag, right + index, rest));
-      hn::StoreN(result, tag, out + index, rest);
+          formula(load_first(tag, left + index, rest), load_first(tag, right + index, rest));
+      store_first(result, tag, out + index, rest);
     }
   }
 }

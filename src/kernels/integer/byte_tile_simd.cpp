@@ -143,7 +143,7 @@ void stage(const ByteRows& source, const Block& out) {
     for (; at + width <= count; at += width)
       hn::StoreU(staged(hn::LoadU(bytes, from + at)), Operands(), to + at);
     if (at < count)
-      hn::StoreN(staged(hn::LoadN(bytes, from + at, count - at)), Operands(), to + at, count - at);
+      store_first(staged(load_first(bytes, from + at, count - at)), Operands(), to + at, count - at);
   }
 }
 
@@ -182,7 +182,7 @@ void sum_rows(const LeftRows& left, std::int32_t* sums) {
       const auto* from =
           reinterpret_cast<const Operand*>(left.pointers[(segment * left.rows) + row]);
       for (int64_t at = 0; at < depth; at += width) {
-        total = ByteRule::add(total, hn::LoadN(Operands(), from + at, std::min(depth - at, width)),
+        total = ByteRule::add(total, load_first(Operands(), from + at, std::min(depth - at, width)),
                               ones);
       }
     }

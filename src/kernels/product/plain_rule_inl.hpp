@@ -62,7 +62,7 @@ struct PlainRule {
       });
     }
     for_each_sum(sums, out, rest, [](V& sum, T* target, int64_t count) HWY_ATTR {
-      count == 0 ? hn::StoreU(sum, D(), target) : hn::StoreN(sum, D(), target, count);
+      count == 0 ? hn::StoreU(sum, D(), target) : store_part(sum, D(), target, count);
     });
   }
 
@@ -98,7 +98,7 @@ struct PlainRule {
     if (terms.data == nullptr) return;
     for_each_sum(sums, terms.from(first, 0), rest,
                  [](V& sum, const T* term, int64_t count) HWY_ATTR {
-                   sum = sum + (count == 0 ? hn::LoadU(D(), term) : hn::LoadN(D(), term, count));
+                   sum = sum + (count == 0 ? hn::LoadU(D(), term) : load_part(D(), term, count));
                  });
   }
 };

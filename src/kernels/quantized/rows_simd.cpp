@@ -28,8 +28,8 @@ HWY_INLINE void map_row(const ScaledRow& row, const T* values, Out* results, con
                  results + index);
     }
     if (index == end) return;
-    const auto load = [&](const T* all) HWY_ATTR { return hn::LoadN(d, all + index, end - index); };
-    hn::StoreN(map(load(values), parameter(scales, load), parameter(zeros, load)), out,
+    const auto load = [&](const T* all) HWY_ATTR { return load_first(d, all + index, end - index); };
+    store_first(map(load(values), parameter(scales, load), parameter(zeros, load)), out,
                results + index, end - index);
   };
   const int64_t count = row.count;
@@ -108,7 +108,7 @@ CodeRange find_range(const float* values, int64_t count) {
   for (; index + (2 * lanes) <= count; index += 2 * lanes)
     take(hn::LoadU(d, values + index), hn::LoadU(d, values + index + lanes));
   for (; index < count; index += lanes)
-    take(hn::LoadN(d, values + index, count - index), hn::Zero(d));
+    take(load_first(d, values + index, count - index), hn::Zero(d));
   constexpr double nan = std::numeric_limits<double>::quiet_NaN();
   if (!hn::AllFalse(d, has_nan)) return {nan, nan};
   return {hn::ReduceMin(d, low), hn::ReduceMax(d, high)};

@@ -56,7 +56,7 @@ struct RowTerms {
   }
 
   HWY_INLINE V load_rest(int64_t index) const {
-    return hn::LoadN(D(), row + index, columns - index);
+    return load_first(D(), row + index, columns - index);
   }
 };
 
@@ -204,7 +204,7 @@ void count_along_rows(const StatisticTile& tile, const Summaries& out) {
     for (; index + lanes <= tile.columns; index += lanes) {
       count += hn::CountTrue(d, hn::LoadU(d, bools + index) != hn::Zero(d));
     }
-    count += hn::CountTrue(d, hn::LoadN(d, bools + index, tile.columns - index) != hn::Zero(d));
+    count += hn::CountTrue(d, load_first(d, bools + index, tile.columns - index) != hn::Zero(d));
     out.spreads[row] = static_cast<double>(count);
   }
 }

@@ -23,12 +23,12 @@ struct Blending {
 
   static HWY_INLINE V load(const std::byte* row, int64_t at, int64_t end) {
     const T* first = reinterpret_cast<const T*>(row) + at;
-    return at + lanes <= end ? hn::LoadU(D(), first) : hn::LoadN(D(), first, end - at);
+    return at + lanes <= end ? hn::LoadU(D(), first) : load_part(D(), first, end - at);
   }
 
   static HWY_INLINE void put(V value, std::byte* row, int64_t at, int64_t end) {
     T* first = reinterpret_cast<T*>(row) + at;
-    at + lanes <= end ? hn::StoreU(value, D(), first) : hn::StoreN(value, D(), first, end - at);
+    at + lanes <= end ? hn::StoreU(value, D(), first) : store_part(value, D(), first, end - at);
   }
 
   /// Where an axis grows, the sources of a vector lie within one vector, and a shuffle finds them.

@@ -96,7 +96,7 @@ class Stretcher {
     if (!is_gentle_) return hn::GatherIndex(D(), line, positions);
     const std::int32_t start = sources[0];
     const V near = start + lanes <= input_ ? hn::LoadU(D(), line + start)
-                                           : hn::LoadN(D(), line + start, input_ - start);
+                                           : load_first(D(), line + start, input_ - start);
     return hn::TableLookupLanes(near,
                                 hn::IndicesFromVec(D(), positions - hn::Set(integers, start)));
   }

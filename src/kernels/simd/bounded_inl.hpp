@@ -17,7 +17,7 @@ inline constexpr std::int64_t lanes_of = hn::MaxLanes(hn::ScalableTag<T>());
 /// `left` elements remain in the row. The lanes past them are zero.
 template <class D>
 HWY_INLINE hn::Vec<D> load_bounded(D d, const hn::TFromD<D>* elements, std::size_t left) {
-  return HWY_LIKELY(left >= hn::Lanes(d)) ? hn::LoadU(d, elements) : hn::LoadN(d, elements, left);
+  return HWY_LIKELY(left >= hn::Lanes(d)) ? hn::LoadU(d, elements) : load_part(d, elements, left);
 }
 
 template <class V>
@@ -26,7 +26,7 @@ HWY_INLINE void store_bounded(V value, hn::TFromV<V>* elements, std::size_t left
   if (HWY_LIKELY(left >= hn::Lanes(d))) {
     hn::StoreU(value, d, elements);
   } else {
-    hn::StoreN(value, d, elements, left);
+    store_part(value, d, elements, left);
   }
 }
 

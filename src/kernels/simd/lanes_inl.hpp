@@ -78,6 +78,42 @@ HWY_INLINE void store(Complex<V> value, std::complex<T>* elements) {
   hn::StoreInterleaved2(value.real, value.imag, hn::DFromV<V>(), reinterpret_cast<T*>(elements));
 }
 
+#if HWY_MEM_OPS_MIGHT_FAULT
+// Without masks, a part of a vector takes a tree of branches, which is too large to repeat.
+#define TENON_PART static HWY_NOINLINE
+#else
+#define TENON_PART HWY_INLINE
+#endif
+
+template <class D>
+TENON_PART hn::Vec<D> load_part(D d, const hn::TFromD<D>* elements, std::size_t count) {
+  return hn::LoadN(d, elements, count);
+}
+
+template <class D>
+TENON_PART void store_part(hn::Vec<D> value, D d, hn::TFromD<D>* elements, std::size_t count) {
+  hn::StoreN(value, d, elements, count);
+}
+
+#undef TENON_PART
+
+/// Reads at most `count` elements. The other lanes are zero.
+template <class D>
+HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* elements, std::size_t count) {
+  if (HWY_MEM_OPS_MIGHT_FAULT && HWY_LIKELY(count >= hn::Lanes(d))) return hn::LoadU(d, elements);
+  return load_part(d, elements, count);
+}
+
+/// Writes at most `count` elements.
+template <class D>
+HWY_INLINE void store_first(hn::Vec<D> value, D d, hn::TFromD<D>* elements, std::size_t count) {
+  if (HWY_MEM_OPS_MIGHT_FAULT && HWY_LIKELY(count >= hn::Lanes(d))) {
+    hn::StoreU(value, d, elements);
+  } else {
+    store_part(value, d, elements, count);
+  }
+}
+
 /// Changes the width of integer lanes: widening keeps the value, and narrowing wraps.
 template <class To, class V>
 HWY_INLINE auto resize_lanes(V value) {

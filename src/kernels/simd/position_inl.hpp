@@ -22,11 +22,11 @@ struct Position {
 
   HWY_INLINE V load(const void* row) const {
     const T* at = static_cast<const T*>(row) + index;
-    return is_partial ? hn::LoadN(D(), at, count) : hn::LoadU(D(), at);
+    return is_partial ? load_part(D(), at, count) : hn::LoadU(D(), at);
   }
   HWY_INLINE void store(V value, void* row) const {
     T* at = static_cast<T*>(row) + index;
-    is_partial ? hn::StoreN(value, D(), at, count) : hn::StoreU(value, D(), at);
+    is_partial ? store_part(value, D(), at, count) : hn::StoreU(value, D(), at);
   }
   /// With zeros in the lanes past the row.
   HWY_INLINE V trim(V value) const {

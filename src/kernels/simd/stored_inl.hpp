@@ -26,7 +26,7 @@ struct Stored {
   static HWY_INLINE FloatVector load(const std::byte* base, int64_t index,
                                      int64_t count = float_lanes) {
     const Element* first = reinterpret_cast<const Element*>(base) + index;
-    const auto elements = is_partial ? hn::LoadN(D(), first, count) : hn::LoadU(D(), first);
+    const auto elements = is_partial ? load_first(D(), first, count) : hn::LoadU(D(), first);
     if constexpr (dtype == DType::F32) {
       return elements;
     } else {
@@ -38,7 +38,7 @@ struct Stored {
   static HWY_INLINE void store(FloatVector value, std::byte* base, int64_t index,
                                int64_t count = float_lanes) {
     Element* first = reinterpret_cast<Element*>(base) + index;
-    is_partial ? hn::StoreN(encode(value), D(), first, count)
+    is_partial ? store_first(encode(value), D(), first, count)
                : hn::StoreU(encode(value), D(), first);
   }
 
