@@ -82,6 +82,13 @@ if get_option('program').disable_auto_if(not is_top_level).allowed()
     override_options: own_options + ['optimization=3'],
     build_by_default: false,
   )
+  shared_module(
+    'tenon-ops',
+    'tools/bench/ops/library.cpp',
+    dependencies: tenon_dep,
+    override_options: own_options,
+    build_by_default: false,
+  )
 endif
 if get_option('tests').disable_auto_if(not is_top_level).allowed()
   subdir('tests')

@@ -2,8 +2,6 @@
 
 import functools
 import json
-import os
-import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -18,13 +16,10 @@ import synthetic
 from figures import TENON
 from models import Workload
 from scenarios import Arrays
+from stopped import StoppedProcess
 
 # What a fresh process says of loading a model and running it twice, as `tenon bench --json` does.
 Report = dict[str, Any]
-
-
-class PeerError(Exception):
-    """A peer cannot run a model."""
 
 
 def tenon_report(program: Path, arguments: list[str], runs: int) -> Report:
@@ -48,48 +43,16 @@ class Tenon:
         return tenon_report(self.program, self.arguments, 1)
 
 
-class Peer:
-    """Keeps its model between turns, but is stopped, so that its threads cannot spin meanwhile."""
+class Peer(StoppedProcess):
+    """Keeps its model between turns."""
 
     def __init__(self, name: str, folder: Path, arguments: list[str]) -> None:
         self.name = name
         self.folder = folder
         self.arguments = arguments
         # NumPy's BLAS is not used, and would start threads that spin.
-        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-        self.process = subprocess.Popen(
-            [sys.executable, peers.__file__, name, *arguments],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment,
-            text=True,
-        )
-        try:
-            self.report = self.receive()
-        except BaseException:
-            self.close()
-            raise
-
-    def close(self) -> None:
-        with self.process:
-            self.process.kill()
-
-    def receive(self) -> dict[str, Any]:
-        assert self.process.stdout
-        line = self.process.stdout.readline()
-        if not line:
-            raise PeerError(f"it ended with status {self.process.wait()}")
-        answer: dict[str, Any] = json.loads(line)
-        if "error" in answer:
-            raise PeerError(answer["error"])
-        self.process.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-        return answer
-
-    def ask(self, **request: object) -> dict[str, Any]:
-        self.process.send_signal(signal.SIGCONT)
-        print(json.dumps(request), file=self.process.stdin, flush=True)
-        return self.receive()
+        command = [sys.executable, peers.__file__, name, *arguments]
+        super().__init__(command, {"OPENBLAS_NUM_THREADS": "1"})
 
     def outputs(self) -> Arrays:
         file = self.folder / "outputs.npz"

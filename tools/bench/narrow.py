@@ -16,6 +16,7 @@ from narrow_models import Pair
 from peers import ALL_PEERS
 from rounds import Settings
 from scenarios import Arrays
+from stopped import PeerError
 
 # How many times a peer's error tenon's may be.
 GREATEST_ERROR_RATIO = 1.5
@@ -81,7 +82,7 @@ class Trial:
         for name in self.peers:
             try:
                 peer = stack.enter_context(contenders.peer_on(name, self.pair.narrow, row.threads))
-            except contenders.PeerError as error:
+            except PeerError as error:
                 row.failures[name] = str(error)
                 continue
             row.errors[name] = relative_error(peer.outputs(), self.exact)

@@ -13,6 +13,7 @@ from contenders import Contender
 from figures import COLD, GROWTH, MEMORY, TENON, WARM, Figures, Row
 from models import Workload
 from peers import PEERS
+from stopped import PeerError
 from suites import Case, Suite
 
 # So that a turn's median can leave out one disturbed run.
@@ -84,7 +85,7 @@ class Trial:
         for name in self.settings.peers:
             try:
                 peer = stack.enter_context(contenders.peer_on(name, self.baseline, row.threads))
-            except contenders.PeerError as error:
+            except PeerError as error:
                 row.failures[name] = str(error)
                 continue
             theirs = peer.outputs()

@@ -1,0 +1,1 @@
+"""The benchmark of the tensor API, beside NumPy and PyTorch."""
