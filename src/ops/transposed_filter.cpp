@@ -5,7 +5,6 @@
 #include "core/context.hpp"
 #include "core/integer_math.hpp"
 #include "core/tensor_access.hpp"
-#include "io/file.hpp"
 #include "ops/conv_transpose.hpp"
 #include "ops/filter.hpp"
 #include "ops/window.hpp"
@@ -59,7 +58,7 @@ Tensor filter_for_blocks(const Tensor& filter, const Shape& block) {
   }
   order.push_back(1);
   for (std::int64_t axis = 2; axis < std::ssize(split); axis += 2) order.push_back(axis);
-  return aligned(filter).reshape(split).permute(order).reshape(joined);
+  return filter.reshape(split).permute(order).reshape(joined);
 }
 
 /// Spreads the channels of each pixel of `blocks` over the pixels that it stands for.

@@ -135,7 +135,7 @@ def write(folder, text, outputs=("y",), poison=None, is_open=False, half=None):
     wide_feed, wide_constants = (with_floats_as(np.float32, group) for group in (feed, constants))
     with np.errstate(all="ignore"):
         results = ReferenceEvaluator(model_of(wide_feed, wide_constants)).run(None, wide_feed)
-    expected = list(with_floats_as(dtype, dict(enumerate(results))).values())
+    expected = list(with_floats_as(half, dict(enumerate(results))).values()) if half else results
     for number in range(2):
         write_data_set(folder / f"test_data_set_{number}", feed.values(), expected)
     rounding = 2 * float(ml_dtypes.finfo(dtype).eps)

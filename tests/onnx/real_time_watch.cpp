@@ -84,7 +84,7 @@ Offences offences_of(detail::FunctionRef<void()> action) {
   so_far = {};
   action();
   // A large buffer need not come from malloc.
-  if (detail::bytes_allocated() != bytes_before) ++so_far.allocations;
+  if (detail::bytes_allocated() != bytes_before && so_far.allocations == 0) so_far.allocations = 1;
   return so_far;
 }
 

@@ -81,7 +81,8 @@ PATTERNS = [
     ),
     (
         f"{DYNAMIC} a = MatMulInteger(q, w, p) b = Cast<to = 1>(a) c = Mul(k, b) "
-        "d = MatMulInteger(q, x, p, at) e = Cast<to = 1>(d) f = Mul(e, s) y = Concat<axis = 0>(c, f)",
+        "d = MatMulInteger(q, x, p, at) e = Cast<to = 1>(d) f = Mul(e, s) "
+        "y = Concat<axis = 0>(c, f)",
         "DynamicQ Mul MatMulInteger+Cast+Mul MatMulInteger+Cast+Mul Concat",
     ),
     (

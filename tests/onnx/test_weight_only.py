@@ -176,7 +176,8 @@ def test_gather_block_quantized_refuses_wrong_scales(case, tmp_path):
 
 def dequantized(random, kind, axis, block, dtype=np.float32):
     """A node that gives the matrix "w" of [40, 23], its constants, and that matrix."""
-    codes = random.integers(0, 2, (40, 23)) + random.choice([-2, 0, 4], (40, 23))
+    lowest = 2 if np.issubdtype(kind, np.unsignedinteger) else -2
+    codes = random.integers(0, 2, (40, 23)) + random.choice([lowest, 0, 4], (40, 23))
     shape = [
         -(-size // block) if block and at == axis else size for at, size in enumerate([40, 23])
     ]
