@@ -37,9 +37,9 @@ Rows chosen_rows(const Arguments& arguments) {
 
 Json row_json(const Capability& row) {
   Json json = {
-      {"backend", row.backend},          {"op", to_string(row.op)},
-      {"dtype", to_string(row.dtype)},   {"output", to_string(row.output)},
-      {"engine", to_string(row.engine)}, {"via", row.via ? Json(to_string(*row.via)) : Json()}};
+      {"backend", row.backend},        {"op", to_string(row.op)},
+      {"dtype", to_string(row.dtype)}, {"output", to_string(row.output)},
+      {"engine", row.engine_name()},   {"via", row.via ? Json(to_string(*row.via)) : Json()}};
   for (const Mode mode : all_modes) json[std::string(to_string(mode))] = to_string(row[mode]);
   return json;
 }
@@ -77,7 +77,7 @@ void print_grid(const Rows& rows) {
 std::string markdown_cells(const Capability& row) {
   std::string cells =
       fmt::format("{} | {} | {}", row.output == row.dtype ? "same" : to_string(row.output),
-                  to_string(row.engine), row.via ? "yes" : "");
+                  row.engine_name(), row.via ? "yes" : "");
   for (const Mode mode : all_modes) cells += row[mode] == Support::Native ? " | native" : " | copy";
   return cells;
 }

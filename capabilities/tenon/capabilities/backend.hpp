@@ -109,7 +109,8 @@ class Backend {
                    .read_inputs = level(Mode::ReadInputs),
                    .write_output = level(Mode::WriteOutput),
                    .strided_output = level(Mode::StridedOutput),
-                   .accumulation = level(Mode::Accumulation)};
+                   .accumulation = level(Mode::Accumulation),
+                   .own_engine = rule.engine.name};
     for (const DTypeInfo& type : dtype_infos) {
       if (!rule.dtypes.contains(type.dtype)) continue;
       row.dtype = type.dtype;

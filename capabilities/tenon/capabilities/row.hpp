@@ -38,8 +38,14 @@ enum class Mode : std::uint8_t {
 inline constexpr std::array all_modes{Mode::Result, Mode::ReadInputs, Mode::WriteOutput,
                                       Mode::StridedOutput, Mode::Accumulation};
 
-/// What does the work. An unsupported row has `None`.
-enum class Engine : std::uint8_t { None, Simd, Blis, Scalar, View, Lapack };
+/// What does the work. An unsupported row has `None`, and one whose table names an engine of its
+/// own has `Own`.
+enum class Engine : std::uint8_t { None, Simd, Blis, Scalar, View, Lapack, Own };
+
+constexpr std::string_view to_string(Engine engine) {
+  constexpr std::array names{"none", "simd", "blis", "scalar", "view", "lapack", "own"};
+  return names[static_cast<std::size_t>(engine)];
+}
 
 /// What a backend can do for one operation and input dtype. It assumes an output of the dtype
 /// `output` that does not partly overlap an input.
@@ -56,6 +62,12 @@ struct Capability {
   Support write_output = Support::Unsupported;
   Support strided_output = Support::Unsupported;
   Support accumulation = Support::Unsupported;
+  /// The name of an engine that is `Engine::Own`.
+  std::string_view own_engine = {};
+
+  constexpr std::string_view engine_name() const {
+    return engine == Engine::Own ? own_engine : to_string(engine);
+  }
 
   constexpr Support operator[](Mode mode) const {
     const std::array levels{result, read_inputs, write_output, strided_output, accumulation};
@@ -74,11 +86,6 @@ constexpr std::string_view to_string(Mode mode) {
   constexpr std::array names{"result", "read_inputs", "write_output", "strided_output",
                              "accumulation"};
   return names[static_cast<std::size_t>(mode)];
-}
-
-constexpr std::string_view to_string(Engine engine) {
-  constexpr std::array names{"none", "simd", "blis", "scalar", "view", "lapack"};
-  return names[static_cast<std::size_t>(engine)];
 }
 
 }  // namespace tenon

@@ -66,13 +66,23 @@ inline constexpr ModeSet overwriting{Mode::Result, Mode::ReadInputs, Mode::Write
 inline constexpr ModeSet all = overwriting | ModeSet{Mode::Accumulation};
 }  // namespace modes
 
+/// One of tenon's engines, or the name of a backend's own.
+struct EngineChoice {
+  constexpr EngineChoice(Engine engine) : engine(engine) {}
+  constexpr EngineChoice(const char* name) : engine(Engine::Own), name(name) {}
+  constexpr operator Engine() const { return engine; }
+
+  Engine engine;
+  std::string_view name;
+};
+
 /// "These operations have a kernel for these dtypes."
 struct Rule {
   std::initializer_list<Op> ops;
   DTypeSet dtypes;
   /// The other modes take a fallback copy.
   ModeSet native = modes::all;
-  Engine engine = Engine::Simd;
+  EngineChoice engine = Engine::Simd;
   /// If not set, the input's dtype.
   std::optional<DType> output = {};
   /// If set, the kernel is that of this dtype, and no mode can be native.
