@@ -19,6 +19,7 @@ dependencies:
   - libzip=1.12
   - dlpack=1.3
   - re2=2025
+  - mpich=5.0
   - fmt=12
   - nlohmann_json=3.12
   - cli11=2
