@@ -210,6 +210,8 @@ class Tensor {
  private:
   friend struct detail::TensorAccess;
 
+  Tensor(std::shared_ptr<detail::Storage> storage, const Tensor& like, DType dtype);
+
   template <class Entry>
   static Subscript to_subscript(const Entry& entry) {
     if constexpr (std::is_integral_v<Entry>) {

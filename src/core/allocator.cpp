@@ -4,7 +4,9 @@
 
 #include <cstdint>
 
+#include "core/block_cache.hpp"
 #include "core/fail.hpp"
+#include "tenon/memory.hpp"
 
 namespace tenon::detail {
 namespace {
@@ -19,14 +21,44 @@ void prefer_huge_pages(std::byte* bytes, std::size_t size) {
     madvise(bytes + lead, (size - lead) / huge_page * huge_page, MADV_HUGEPAGE);
 }
 
+[[noreturn]] void out_of_memory(std::size_t size) {
+  fail(ErrorCode::OutOfMemory, "out of memory: cannot allocate {} bytes", size);
+}
+
+std::byte* fresh_block(std::size_t size) {
+  void* block = std::aligned_alloc(buffer_alignment, aligned_size(size));
+  if (block == nullptr && cached_bytes() != 0) {
+    trim_cache();
+    block = std::aligned_alloc(buffer_alignment, aligned_size(size));
+  }
+  if (block != nullptr) prefer_huge_pages(static_cast<std::byte*>(block), size);
+  return static_cast<std::byte*>(block);
+}
+
 }  // namespace
 
-Buffer::Buffer(std::size_t size) : size_(size) {
+Buffer::Buffer(std::size_t size, Reuse reuse) : size_(size) {
   if (size == 0) return;
-  bytes_.reset(static_cast<std::byte*>(std::aligned_alloc(buffer_alignment, aligned_size(size))));
-  if (!bytes_) fail(ErrorCode::OutOfMemory, "out of memory: cannot allocate {} bytes", size);
-  prefer_huge_pages(data(), size);
+  if (reuse == Reuse::Yes && size >= least_cached_block && size <= cache_limit()) {
+    const std::size_t rounded = cached_size(size);
+    std::byte* const used = take_cached(rounded);
+    bytes_ = {used != nullptr ? used : fresh_block(rounded), Free{rounded}};
+  } else {
+    bytes_.reset(fresh_block(size));
+  }
+  if (!bytes_) out_of_memory(size);
   allocated += size;
+}
+
+void Buffer::Free::operator()(std::byte* bytes) const {
+  cached_size != 0 ? cache_or_free(bytes, cached_size) : std::free(bytes);
+}
+
+void* allocate_with_head(std::size_t head, std::size_t size) {
+  void* const block = std::malloc(head + buffer_alignment + aligned_size(size));
+  if (block == nullptr) out_of_memory(size);
+  allocated += size;
+  return block;
 }
 
 std::size_t bytes_allocated() {

@@ -18,6 +18,11 @@ ThreadPool& shared_pool() {
   return *pool;
 }
 
+/// What a session allocates as it loads is seldom needed again.
+Reuse reuse_in(const Context& context) {
+  return &context == &Context::plain() ? Reuse::Yes : Reuse::No;
+}
+
 }  // namespace
 
 Context::Scope::Scope(Context& context) : outer_(std::exchange(installed, &context)) {}
@@ -30,6 +35,10 @@ Context& Context::current() {
   return installed != nullptr ? *installed : plain();
 }
 
+bool Context::is_plain() {
+  return installed == nullptr;
+}
+
 Context& Context::plain() {
   static auto* const context = new Context;
   return *context;
@@ -40,12 +49,12 @@ ThreadPool& Context::threads() {
 }
 
 Tensor Context::allocate(Layout layout, std::span<const Tensor> /*sources*/) {
-  return heap_tensor(std::move(layout));
+  return heap_tensor(std::move(layout), reuse_in(*this));
 }
 
 void Context::execute(StepPointer step, std::span<const Tensor> inputs,
                       std::span<const Tensor> outputs) {
-  const Buffer workspace(step->workspace_bytes());
+  const Buffer workspace(step->workspace_bytes(), reuse_in(*this));
   run_step(*step, inputs, outputs, workspace.data(), threads());
 }
 

@@ -28,6 +28,8 @@ class Context {
   static Context& current();
   /// The context of the tensor API.
   static Context& plain();
+  /// Whether that is the current one.
+  static bool is_plain();
 
   Context() = default;
   Context(const Context&) = delete;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ranges>
+#include <utility>
 
 #include "core/axes.hpp"
 #include "core/fail.hpp"
@@ -10,7 +12,18 @@
 namespace tenon::detail {
 
 Layout Layout::contiguous(DType dtype, const Shape& shape) {
-  return dense(dtype, shape, resolve_axes("tensor", {}, shape.size()));
+  if (shape.size() > max_rank) {
+    fail(ErrorCode::LimitExceeded, "tensor: rank {} is past the limit of {}", shape.size(),
+         max_rank);
+  }
+  shape.numel();  // refuses sizes that would overflow the strides
+  Layout layout{.dtype = dtype, .shape = shape, .strides = std::span(shape)};
+  std::int64_t stride = 1;
+  for (std::int64_t& entry : std::span(layout.strides) | std::views::reverse) {
+    const std::int64_t size = std::exchange(entry, stride);
+    stride *= std::max<std::int64_t>(size, 1);
+  }
+  return layout;
 }
 
 Layout Layout::dense(DType dtype, const Shape& shape, const IntList& order) {
@@ -25,11 +38,10 @@ Layout Layout::dense(DType dtype, const Shape& shape, const IntList& order) {
   return layout;
 }
 
-bool Layout::is_contiguous() const {
-  if (shape.numel() == 0) return true;
+bool is_row_major(const Shape& shape, const Strides& strides) {
   std::int64_t expected = 1;
-  for (std::size_t axis = rank(); axis-- > 0;) {
-    if (shape[axis] != 1 && strides[axis] != expected) return false;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] != 1 && strides[axis] != expected) return shape.numel() == 0;
     expected *= shape[axis];
   }
   return true;

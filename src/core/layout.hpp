@@ -15,6 +15,9 @@ struct Extent {
   std::ptrdiff_t end = 0;
 };
 
+/// And without gaps.
+bool is_row_major(const Shape& shape, const Strides& strides);
+
 struct Layout {
   DType dtype = DType::F32;
   Shape shape;
@@ -29,7 +32,7 @@ struct Layout {
   std::ptrdiff_t byte_stride(std::size_t axis) const {
     return strides[axis] * static_cast<std::ptrdiff_t>(itemsize(dtype));
   }
-  bool is_contiguous() const;
+  bool is_contiguous() const { return is_row_major(shape, strides); }
   /// Whether an axis shows one element many times.
   bool is_broadcast() const;
   Extent extent() const;

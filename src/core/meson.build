@@ -1,6 +1,7 @@
 tenon_sources += files(
   'allocator.cpp',
   'axes.cpp',
+  'block_cache.cpp',
   'context.cpp',
   'copy_counter.cpp',
   'fail.cpp',
@@ -10,6 +11,7 @@ tenon_sources += files(
   'mapped_pages.cpp',
   'sequence.cpp',
   'shape.cpp',
+  'storage.cpp',
   'table.cpp',
   'tensor.cpp',
   'thread_pool.cpp',

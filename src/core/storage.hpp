@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <utility>
 
 #include "core/allocator.hpp"
@@ -15,6 +16,8 @@ class Storage {
   static constexpr int no_slot = -1;
 
   explicit Storage(Buffer buffer) : buffer_(std::move(buffer)), base_(buffer_.data()) {}
+  /// Memory that lives as long as this does.
+  explicit Storage(std::byte* base) : base_(base) {}
   /// Memory that something else owns, and that `release` gives back.
   Storage(std::byte* base, std::function<void()> release, int slot = no_slot)
       : base_(base), release_(std::move(release)), slot_(slot) {}
@@ -34,5 +37,8 @@ class Storage {
   std::function<void()> release_;
   int slot_ = no_slot;
 };
+
+/// Uninitialised. A small one takes a single allocation.
+std::shared_ptr<Storage> new_storage(std::size_t bytes, Reuse reuse);
 
 }  // namespace tenon::detail

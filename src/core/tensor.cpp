@@ -40,8 +40,15 @@ Tensor TensorAccess::view(const Tensor& tensor, Layout layout, std::ptrdiff_t by
   return view;
 }
 
-Tensor detail::heap_tensor(Layout layout) {
-  auto storage = std::make_shared<Storage>(Buffer(dense_bytes(layout.dtype, layout.shape)));
+Tensor::Tensor(std::shared_ptr<detail::Storage> storage, const Tensor& like, DType dtype)
+    : storage_(std::move(storage)),
+      data_(storage_->base()),
+      shape_(like.shape_),
+      strides_(like.strides_),
+      dtype_(dtype) {}
+
+Tensor detail::heap_tensor(Layout layout, Reuse reuse) {
+  auto storage = new_storage(dense_bytes(layout.dtype, layout.shape), reuse);
   return TensorAccess::make(std::move(storage), std::move(layout));
 }
 
@@ -100,7 +107,7 @@ std::size_t Tensor::nbytes() const {
 }
 
 bool Tensor::is_contiguous() const {
-  return detail::layout_of(*this).is_contiguous();
+  return detail::is_row_major(shape_, strides_);
 }
 
 void* Tensor::typed_data(DType dtype, bool for_writing) const {

@@ -13,6 +13,10 @@ namespace tenon::detail {
 struct TensorAccess {
   /// A writable tensor that starts at the base of `storage`.
   static Tensor make(std::shared_ptr<Storage> storage, Layout layout);
+  /// The same, with the shape and strides of `like`, which is dense.
+  static Tensor make_like(std::shared_ptr<Storage> storage, const Tensor& like, DType dtype) {
+    return {std::move(storage), like, dtype};
+  }
   /// The storage of `tensor` through another layout, `byte_offset` past its first element.
   static Tensor view(const Tensor& tensor, Layout layout, std::ptrdiff_t byte_offset = 0);
   static Tensor read_only(Tensor tensor) {
@@ -30,7 +34,7 @@ inline Layout layout_of(const Tensor& tensor) {
 }
 
 /// A new tensor on the heap, whatever the context. The layout must be dense.
-Tensor heap_tensor(Layout layout);
+Tensor heap_tensor(Layout layout, Reuse reuse = Reuse::No);
 
 /// "f32[2, 3]"
 inline std::string describe(const Tensor& tensor) {

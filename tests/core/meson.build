@@ -1,4 +1,5 @@
 test_sources += files(
+  'memory_test.cpp',
   'tensor_test.cpp',
   'thread_pool_test.cpp',
 )
