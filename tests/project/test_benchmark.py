@@ -46,3 +46,20 @@ def test_a_disagreement_is_shown(figures):
 def test_saved_figures_come_back(figures, tmp_path):
     figures.save(tmp_path / "figures.json")
     assert figures.load(tmp_path / "figures.json") == figures
+
+
+def test_an_operation_is_compared_with_the_better_peer(figures, tmp_path):
+    results = importlib.import_module("ops.results")
+
+    def row(dtype, **seconds):
+        label = ("arithmetic", "add", dtype, "contiguous", "beyond the cache")
+        return results.Row(*label, 1, streams=True, nbytes=10**10, seconds=seconds)
+
+    rows = [row("f32", tenon=1, NumPy=8, PyTorch=9), row("i8", tenon=2, NumPy=3, PyTorch=1)]
+    results.Results("a CPU", {}, figures.peaks, rows).save(tmp_path / "rows.json")
+    loaded = results.Results.load(tmp_path / "rows.json")
+    text = importlib.import_module("ops.report").markdown(loaded)
+    assert "(PyTorch) | 0.50 | 50% |" in text
+    assert "| All | 2 | 2.00 | 0.50 | 1 |" in text
+    assert "| f32 | 1 | 8.00 | 8.00 | 0 |" in text
+    assert "Of 2 contiguous rows that memory limits, 1 reach 85%" in text

@@ -13,11 +13,12 @@ from contextlib import closing
 from pathlib import Path
 
 import machine
-from ops import report
 from ops.catalogue import ALL, OPERATIONS
 from ops.measure import PEERS, Contest
 from ops.operands import FAR, NEAR
 from ops.results import Results, Row
+
+from ops import report
 
 
 def parse_arguments() -> argparse.Namespace:

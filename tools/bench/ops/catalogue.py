@@ -67,7 +67,9 @@ def along(operation: Operation, *names: str) -> list[Operation]:
 def elementwise() -> Iterator[Operation]:
     pairwise = partial(Operation, operands=two, streams=True)
     yield pairwise("arithmetic", "add", ALL, OF_PAIRS)
-    yield pairwise("arithmetic", "multiply", ALL, (*PLAIN, "broadcast column", "short, by a column"))
+    yield pairwise(
+        "arithmetic", "multiply", ALL, (*PLAIN, "broadcast column", "short, by a column")
+    )
     yield pairwise("arithmetic", "divide", INEXACT, streams=False)
     yield pairwise("arithmetic", "floor_divide", INTEGERS, streams=False)
     yield pairwise("comparison", "less", ORDERED, OF_PAIRS)
@@ -193,7 +195,16 @@ def random_numbers() -> Iterator[Operation]:
     yield Operation("random", "bernoulli", ("bool",))
 
 
-GROUPS = [elementwise, conversions, reductions, movement, sorting, products, fourier, random_numbers]
+GROUPS = [
+    elementwise,
+    conversions,
+    reductions,
+    movement,
+    sorting,
+    products,
+    fourier,
+    random_numbers,
+]
 OPERATIONS = [operation for group in GROUPS for operation in group()]
 
 

@@ -88,7 +88,8 @@ void call() {
 std::int64_t sample(std::complex<double>* elements, int count) {
   const Tensor result = ravel(chosen(arguments));
   for (std::int64_t index = 0; index < count; ++index)
-    elements[index] = result[index * (result.numel() - 1) / (count - 1)].item<std::complex<double>>();
+    elements[index] =
+        result[index * (result.numel() - 1) / (count - 1)].item<std::complex<double>>();
   return static_cast<std::int64_t>(result.nbytes());
 }
 

@@ -15,10 +15,12 @@ from ops.results import Row
 
 PEERS = ["NumPy", "PyTorch"]
 TURNS = {NEAR: 5, FAR: 2}
-# A peer that takes this many times as long as the other in L2 is not timed beyond the cache.
-HOPELESS = 4
-# A call of this many seconds is timed once.
-LONG = 0.4
+# A peer that takes this many times as long as the other in L2 is not timed beyond the cache. There
+# NumPy gains on PyTorch, since its results lie in huge pages.
+HOPELESS = {"NumPy": 10, "PyTorch": 3}
+# A call gets no more turns once it has had this many seconds of them, and none if its first
+# took ten times that.
+PATIENCE = 0.15
 # Of the largest sample.
 TOLERANCES = {"f16": 1e-2, "bf16": 3e-2, "f32": 1e-3, "c64": 1e-3}
 
@@ -52,7 +54,10 @@ class Contest:
         if earlier is None:
             return list(self.engines)
         best = min(earlier[peer] for peer in PEERS if peer in earlier)
-        return [TENON, *(peer for peer in PEERS if earlier.get(peer, np.inf) < HOPELESS * best)]
+        return [
+            TENON,
+            *(peer for peer in PEERS if earlier.get(peer, np.inf) < HOPELESS[peer] * best),
+        ]
 
     def measure(self, number: int, row: Row) -> None:
         request = {"number": number, "dtype": row.dtype, "layout": row.layout, "size": row.size}
@@ -60,9 +65,9 @@ class Contest:
         firsts = {name: answer for name, answer in answers.items() if answer}
         row.seconds = {name: first["seconds"] for name, first in firsts.items()}
         row.nbytes, row.operations = firsts[TENON]["bytes"], firsts[TENON]["operations"]
-        for _ in range(TURNS[row.size]):
+        for turns_so_far in range(TURNS[row.size]):
             for name, best in row.seconds.items():
-                if best < LONG:
+                if best * turns_so_far < PATIENCE and best < 10 * PATIENCE:
                     row.seconds[name] = min(best, self.engines[name].ask()["seconds"])
         row.agrees = self.agrees(number, row, firsts)
         if row.size == NEAR and len(firsts) > 1:
