@@ -3,7 +3,9 @@
 #include <array>
 #include <vector>
 
+#include "core/context.hpp"
 #include "core/sequence.hpp"
+#include "kernels/elementwise/elementwise_step.hpp"
 #include "kernels/elementwise/formulas.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
@@ -14,7 +16,11 @@ namespace {
 using kernels::Program;
 
 StepPointer prepare(const ElementwiseFunction& function, const Signature& signature) {
-  const kernels::RowKernels found = kernels::row_kernels(signature.row.op, signature.row.dtype);
+  kernels::RowKernels found = kernels::row_kernels(signature.row.op, signature.row.dtype);
+  const auto is_of_row = [&](const Layout& input) { return input.dtype == signature.row.dtype; };
+  if (signature.write == kernels::Write::Overwrite &&
+      std::ranges::all_of(signature.inputs, is_of_row))
+    found = kernels::without_widening(found, signature.row);
   const kernels::RowKernel kernel = function.form == Form::Plain ? found.apply : found.variant;
   const std::span operands(found.operands.data(), signature.inputs.size());
   StepPointer step =
@@ -33,6 +39,54 @@ StepPointer prepare(const ElementwiseFunction& function, const Signature& signat
   return checked;
 }
 
+/// The elements of a tensor that has the very strides of a new one, and otherwise 0.
+std::int64_t plain_count(const Tensor& x) {
+  const std::int64_t* const sizes = x.shape().data();
+  const std::int64_t* const strides = x.strides().data();
+  std::int64_t count = 1;
+  for (std::size_t axis = x.shape().size(); axis-- > 0; count *= sizes[axis]) {
+    if (strides[axis] != count) return 0;
+  }
+  return count;
+}
+
+/// A call on operands that are alike and small, for which a step would cost more than its kernel.
+class DirectCall {
+ public:
+  /// Only if `is_possible()` may it run. A unary function has its operand twice.
+  DirectCall(const ElementwiseFunction& function, const Tensor& a, const Tensor& b)
+      : a_(a), b_(b), count_(plain_count(a)) {
+    const DType dtype = a.dtype();
+    const Capability& row = table_row(function.op, dtype);
+    const bool are_alike =
+        b.dtype() == dtype && b.shape() == a.shape() && plain_count(b) != 0 && count_ != 0;
+    if (!are_alike || count_ * kernels::pitch_of(dtype) > kernels::task_bytes ||
+        row.result != Support::Native || !Context::is_plain())
+      return;
+    const auto found = kernels::without_widening(kernels::row_kernels(row.op, dtype), row);
+    if (found.operands[0] != dtype || found.result != row.output || found.check != nullptr) return;
+    kernel_ = function.form == Form::Plain ? found.apply : found.variant;
+    result_ = found.result;
+  }
+
+  bool is_possible() const { return kernel_ != nullptr; }
+
+  Tensor run() const {
+    Tensor result =
+        TensorAccess::make_like(new_storage(count_ * itemsize(result_), Reuse::No), a_, result_);
+    const std::array<const void*, 2> inputs{TensorAccess::data(a_), TensorAccess::data(b_)};
+    kernel_(inputs.data(), TensorAccess::data(result), count_);
+    return result;
+  }
+
+ private:
+  const Tensor& a_;
+  const Tensor& b_;
+  std::int64_t count_;
+  kernels::RowKernel kernel_ = nullptr;
+  DType result_{};
+};
+
 }  // namespace
 
 Tensor evaluate(const ElementwiseFunction& function, DType dtype, std::span<const Tensor> inputs,
@@ -49,11 +103,18 @@ Tensor evaluate(const ElementwiseFunction& function, DType dtype, std::span<cons
 }
 
 Tensor unary(const ElementwiseFunction& function, const Tensor& x, const Output& out) {
+  if (out.tensor() == nullptr) {
+    if (const DirectCall call(function, x, x); call.is_possible()) return call.run();
+  }
   return evaluate(function, x.dtype(), {&x, 1}, out);
 }
 
 Tensor binary(const ElementwiseFunction& function, const Operand& a, const Operand& b,
               const Output& out) {
+  if (out.tensor() == nullptr && a.tensor() != nullptr && b.tensor() != nullptr) {
+    if (const DirectCall call(function, *a.tensor(), *b.tensor()); call.is_possible())
+      return call.run();
+  }
   const std::string_view name = function.name;
   const DType dtype = common_dtype(name, std::array{a, b});
   // Where integers give a float, a number need not fit their dtype.

@@ -6,6 +6,7 @@
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "kernels/movement/gather.hpp"
+#include "kernels/movement/line_gather.hpp"
 #include "kernels/movement/scatter.hpp"
 #include "kernels/movement/strided_copies.hpp"
 #include "ops/assignment.hpp"
@@ -127,11 +128,15 @@ std::unique_ptr<Sequence> checked_sequence(const Selection& selection, const Sig
 
 Tensor read(const Call& call, const Selection& selection, const Output& out) {
   const auto prepare = [&](const Signature& signature) -> StepPointer {
+    const Layout& x = signature.inputs[0];
+    const Layout& indices = signature.inputs[1];
+    StepPointer gather = kernels::prepare_line_gather(selection, x, indices, signature.output);
+    // Nobody sees what a call that fails has written to a new tensor.
+    if (gather && out.tensor() == nullptr) return gather;
     auto steps = checked_sequence(selection, signature);
     if (signature.output.shape.numel() == 0) return steps;
-    steps->add(kernels::prepare_gather(selection, signature.inputs[0], signature.inputs[1],
-                                       signature.output),
-               {Place::input(0), Place::input(1)}, {Place::output()});
+    if (!gather) gather = kernels::prepare_gather(selection, x, indices, signature.output);
+    steps->add(std::move(gather), {Place::input(0), Place::input(1)}, {Place::output()});
     return steps;
   };
   return dispatch_even_if_empty({.name = call.name,

@@ -102,8 +102,8 @@ void check_broadcasts_to(std::string_view caller, std::string_view role, const T
 IntList inherited_order(std::span<const Tensor> tensors, const Shape& shape) {
   for (const Tensor& tensor : tensors) {
     if (tensor.shape() != shape) continue;
+    if (tensor.is_contiguous()) return {};
     const Layout layout = layout_of(tensor);
-    if (layout.is_contiguous()) return {};
     if (!layout.is_broadcast()) return layout.memory_order();
   }
   return {};

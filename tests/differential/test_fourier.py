@@ -36,7 +36,7 @@ def test_options_match(random, dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 def test_every_kind_of_length_matches(random, dtype):
-    smooth = [256, 400, 961, 1000, 1024, 2310, 4096, 3**7, 1 << 18]
+    smooth = [256, 400, 961, 1000, 1024, 2310, 4096, 3**7, 1 << 18, 5 << 17]
     awkward = [257, 1009, 2018, 37 * 64, 70001]
     for length in [*range(2, 70), 74, 127, 128, 130, *smooth, *awkward]:
         for lanes in [1, 9] if length < 5000 else [1]:

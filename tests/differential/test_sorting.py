@@ -41,6 +41,15 @@ def test_sorting_matches(random, dtype, descending):
             assert_takes(values, x, indices, axis)
 
 
+@pytest.mark.parametrize("dtype", ORDERED)
+def test_short_rows_are_sorted_with_and_without_special_values(random, dtype):
+    for length in range(1, 11):
+        for make in [sample, with_ties]:
+            x = np.ascontiguousarray(make(random, dtype, (70, length)))
+            for descending in [False, True]:
+                assert_takes(tenon.sort(x, 1, descending), x, stable_order(x, 1, descending), 1)
+
+
 def test_keys_that_differ_only_in_their_low_bits_are_ordered(random):
     x = random.choice([-(2**63), 0, 2**62], 5000) + random.integers(0, 3000, 5000)
     for descending in [False, True]:

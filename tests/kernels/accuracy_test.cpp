@@ -133,6 +133,30 @@ TEST_CASE("binary functions are accurate in every binade") {
   }
 }
 
+TEST_CASE("complex functions are within 4 ULP of the magnitude") {
+  for (const DType dtype : {DType::C64, DType::C128}) {
+    Random random(6);
+    const auto part = [&] {
+      const Real fraction = std::ldexp(static_cast<Real>(random.integer(-1e18, 1e18)), -60);
+      const auto exponent = random.coin() ? random.integer(0, 2) : random.integer(-30, 6);
+      return rounded(std::ldexp(fraction, static_cast<int>(exponent)), real_dtype(dtype));
+    };
+    const auto any = [&](const Index&) { return Number{part(), part()}; };
+    const Arrays both{Array::generate(dtype, {4000}, any), Array::generate(dtype, {4000}, any)};
+    for (const Elementwise& entry : chosen_elementwise()) {
+      if (entry.function.arity > 2 || detail::table_row(entry.op, dtype).engine != Engine::Simd)
+        continue;
+      const Arrays inputs = entry.function.arity == 2 ? both : Arrays{both[0]};
+      const Expected expected = entry.reference(inputs, dtype);
+      for_each_target([&](const std::string& target) {
+        const std::string mismatch = expected.mismatch(entry.function.call(tensors_of(inputs), {}));
+        CAPTURE(target, entry.name, mismatch);
+        CHECK(mismatch.empty());
+      });
+    }
+  }
+}
+
 /// The bounds that the header states, less the last rounding.
 Accuracy gelu_accuracy(const std::string& name, DType dtype, Real x) {
   if (!(x < 0)) return math_accuracy;

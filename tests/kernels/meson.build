@@ -1,5 +1,6 @@
 test_sources += files(
   'accuracy_test.cpp',
+  'block_copy_test.cpp',
   'broadcast_test.cpp',
   'byte_product_test.cpp',
   'conversion_test.cpp',

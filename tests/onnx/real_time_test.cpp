@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <numbers>
+#include <optional>
 
 #include "model_builder.hpp"
 #include "real_time_watch.hpp"
@@ -42,6 +43,14 @@ TEST_CASE("the watch sees allocations and locks") {
   const Offences of_run = offences_of([&] { session.run({{"x", x}}); });
   CHECK(of_run.allocations > 0);
   CHECK(of_run.locks > 0);
+}
+
+TEST_CASE("adding small tensors allocates once") {
+  if (!can_watch()) SKIP("this build cannot replace malloc");
+  const Tensor x = wave({8});
+  const Tensor first = x + x;
+  std::optional<Tensor> sum;
+  CHECK(offences_of([&] { sum.emplace(x + x); }).allocations == 1);
 }
 
 TEST_CASE("a network runs in real time") {

@@ -32,7 +32,7 @@ inline constexpr Backend cpu_backend = [] {
     {{Add, Mul, Square, Conj, Abs}, arithmetic},
     {{Sub, Div, Neg, Pow, Sign}, numbers},
     {{Rem, Mod, FloorDivide}, reals},
-    {{Div, Pow, Sign}, complexes, all, Scalar},
+    {{Pow, Sign}, complexes, all, Scalar},
     {{Abs, Angle}, {C64}, all, Simd, F32},
     {{Abs, Angle}, {C128}, all, Simd, F64},
 
@@ -52,6 +52,7 @@ inline constexpr Backend cpu_backend = [] {
     {math, floats},
     {math, wholes, all, Simd, F64},
     {math, complexes, all, Scalar},
+    {{Exp, Log, Sqrt, Divide, Reciprocal, Sin, Cos, Tan, Sinh, Cosh, Tanh}, complexes},
     {real_math, floats},
     {real_math, wholes, all, Simd, F64},
 
@@ -74,7 +75,7 @@ inline constexpr Backend cpu_backend = [] {
     {{MaxPool}, ordered, overwriting},
     {{Resize}, reals, overwriting},
 
-    // Products. Small and skinny f32 and f64 products go to the tile kernel in place of BLIS.
+    // Products. Those that BLIS is slow at, such as small and skinny ones, go to the tile kernel.
     {{DotGeneral, Einsum}, ordered},
     {{DotGeneral, Einsum}, {I8, U8}, all, Simd, I32},
     {{DotGeneral, Einsum}, {F32, F64, C64, C128}, all, Blis},

@@ -9,26 +9,11 @@
 #define HWY_TARGET_INCLUDE "kernels/access/block_copy_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/lanes_inl.hpp"
+#include "kernels/access/picker_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
-
-// Memory is read and written as bytes throughout, since weights in a file are seldom aligned.
-using Bytes = hn::ScalableTag<std::uint8_t>;
-using Bytes16 = hn::Full128<std::uint8_t>;
-constexpr int64_t vector_bytes = hn::MaxLanes(Bytes());
-
-template <class D>
-HWY_INLINE auto load_bytes(D d, const std::byte* source) {
-  return hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(source));
-}
-
-template <class V>
-HWY_INLINE void store_bytes(V bytes, std::byte* destination) {
-  hn::StoreU(bytes, hn::DFromV<V>(), reinterpret_cast<std::uint8_t*>(destination));
-}
 
 template <int64_t size>
 void copy_elements(ConstBlock source, Block destination, int64_t rows, int64_t columns) {
@@ -63,6 +48,19 @@ void copy_rows(ConstBlock source, Block destination, int64_t rows, int64_t bytes
       store_bytes(load_bytes(Bytes(), from + at), to + at);
     }
     store_bytes(load_bytes(Bytes(), from + last), to + last);
+  }
+}
+
+/// Rows of less than a vector, as two pieces that may overlap.
+template <int64_t piece = vector_bytes / 2>
+void copy_short_rows(ConstBlock source, Block destination, int64_t rows, int64_t bytes) {
+  if constexpr (piece > 1) {
+    if (bytes < piece) return copy_short_rows<piece / 2>(source, destination, rows, bytes);
+  }
+  const int64_t last = bytes - piece;
+  for (int64_t row = 0; row < rows; ++row) {
+    std::memcpy(destination.row(row), source.row(row), piece);
+    std::memcpy(destination.row(row) + last, source.row(row) + last, piece);
   }
 }
 
@@ -129,7 +127,7 @@ HWY_INLINE hn::Vec<D> load_lines(D d, const std::byte* first, std::ptrdiff_t pit
 template <int64_t size, class D>
 HWY_INLINE void transpose_squares(D bytes, ConstBlock source, Block destination) {
   constexpr int64_t side = 16 / size;
-  const hn::Repartition<hwy::UnsignedFromSize<size>, D> d;
+  const hn::Repartition<Unit<size>, D> d;
   using Lines = std::array<hn::Vec<decltype(d)>, side>;
   Lines lines;
   for (int64_t line = 0; line < side; ++line) {
@@ -148,13 +146,38 @@ HWY_INLINE void transpose_squares(D bytes, ConstBlock source, Block destination)
   }
 }
 
+/// The same for one square of whole vectors, so that each cache line is visited once.
+template <int64_t size>
+HWY_INLINE void transpose_vectors(ConstBlock source, Block destination) {
+  constexpr int64_t side = vector_bytes / size;
+  const hn::ScalableTag<Unit<size>> d;
+  using Lines = std::array<hn::Vec<decltype(d)>, side>;
+  Lines lines;
+  HWY_UNROLL(16)
+  for (int64_t line = 0; line < side; ++line)
+    lines[line] = hn::BitCast(d, load_bytes(Bytes(), source.from(0, line).data));
+  HWY_UNROLL(4)
+  for (int64_t round = 1; round < side; round *= 2) {
+    const Lines before = lines;
+    HWY_UNROLL(8)
+    for (int64_t line = 0; line < side / 2; ++line) {
+      lines[2 * line] = hn::InterleaveWholeLower(d, before[line], before[line + (side / 2)]);
+      lines[(2 * line) + 1] = hn::InterleaveWholeUpper(d, before[line], before[line + (side / 2)]);
+    }
+  }
+  HWY_UNROLL(16)
+  for (int64_t line = 0; line < side; ++line)
+    store_bytes(hn::BitCast(Bytes(), lines[line]), destination.row(line));
+}
+
 /// Transposes two or three long columns into rows without gaps. Returns false for other blocks.
 template <int64_t size>
 bool interleave(ConstBlock source, Block destination, int64_t rows, int64_t columns) {
-  using Element = hwy::UnsignedFromSize<size>;
+  using Element = Unit<size>;
   const hn::ScalableTag<Element> d;
   constexpr int64_t lanes = vector_bytes / size;
-  if (columns > 3 || destination.row_pitch != columns * size || rows < lanes) return false;
+  if (size == 16 || columns > 3 || destination.row_pitch != columns * size || rows < lanes)
+    return false;
   for (int64_t next = 0; next < rows; next += lanes) {
     const int64_t row = std::min(next, rows - lanes);
     const auto column = [&](int64_t index) HWY_ATTR {
@@ -169,36 +192,61 @@ bool interleave(ConstBlock source, Block destination, int64_t rows, int64_t colu
   return true;
 }
 
-/// The source is contiguous down its columns, and the destination along its rows.
+/// The source is contiguous down its columns, and the destination along its rows. The last squares
+/// overlap those before them.
 template <int64_t size>
 void transpose(ConstBlock source, Block destination, int64_t rows, int64_t columns) {
   if (interleave<size>(source, destination, rows, columns)) return;
   constexpr int64_t side = 16 / size;
+  constexpr int64_t lanes = vector_bytes / size;
+  if (rows < side || columns < side) return copy_elements<size>(source, destination, rows, columns);
   // A band reads whole cache lines of the source before it moves on.
   constexpr int64_t band = 64 / size;
-  const int64_t whole_rows = rows / side * side;
-  const int64_t whole_columns = columns / side * side;
-  for (int64_t top = 0; top < whole_rows; top += band) {
-    const int64_t bottom = std::min(top + band, whole_rows);
-    int64_t column = 0;
-    const auto sweep = [&](auto bytes) HWY_ATTR {
-      constexpr int64_t width = hn::MaxLanes(decltype(bytes)()) / size;
-      for (; column + width <= columns; column += width) {
-        for (int64_t row = top; row < bottom; row += side)
-          transpose_squares<size>(bytes, source.from(row, column), destination.from(row, column));
+  const auto sweep = [&](int64_t height, int64_t width, const auto& square) HWY_ATTR {
+    for (int64_t top = 0; top < rows; top += band) {
+      for (int64_t left = 0; left < columns; left += width) {
+        const int64_t column = std::min(left, columns - width);
+        for (int64_t next = top; next < std::min(top + band, rows); next += height) {
+          const int64_t row = std::min(next, rows - height);
+          square(source.from(row, column), destination.from(row, column));
+        }
       }
-    };
-    sweep(Bytes());
-    sweep(Bytes16());
+    }
+  };
+  if constexpr (has_avx512 && (size == 4 || size == 8)) {
+    if (rows >= lanes && columns >= lanes) {
+      return sweep(lanes, lanes,
+                   [](ConstBlock from, Block to) HWY_ATTR { transpose_vectors<size>(from, to); });
+    }
   }
-  if (whole_columns < columns) {
-    copy_elements<size>(source.from(0, whole_columns), destination.from(0, whole_columns),
-                        whole_rows, columns - whole_columns);
+  if (columns >= lanes) {
+    sweep(side, lanes,
+          [](ConstBlock from, Block to) HWY_ATTR { transpose_squares<size>(Bytes(), from, to); });
+  } else {
+    sweep(side, side,
+          [](ConstBlock from, Block to) HWY_ATTR { transpose_squares<size>(Bytes16(), from, to); });
   }
-  if (whole_rows < rows) {
-    copy_elements<size>(source.from(whole_rows, 0), destination.from(whole_rows, 0),
-                        rows - whole_rows, columns);
+}
+
+/// Returns false unless the elements lie close enough for a `Picker`, and are enough to pay for it.
+template <int64_t size>
+bool pick(const ConstBlock& source, const Block& destination, int64_t rows, int64_t columns) {
+  constexpr int64_t least_elements = 64;
+  // It writes ahead of what it has read, so it cannot copy a block onto itself.
+  if (rows * columns < least_elements || source.data == destination.data) return false;
+  if (columns * size <= vector_bytes && destination.row_pitch == columns * size) {
+    const Picker<size> picker({source.row_pitch, columns, source.column_pitch});
+    if (picker.pays()) {
+      picker(source, destination, 1, rows);
+      return true;
+    }
   }
+  // Whole squares are faster still.
+  const bool has_squares = source.row_pitch == size && rows >= std::max<int64_t>(16 / size, 4);
+  const Picker<size> picker({source.column_pitch});
+  if (columns < 8 || source.column_pitch == size || has_squares || !picker.pays()) return false;
+  picker(source, destination, rows, columns);
+  return true;
 }
 
 /// The same elements, with the last row first.
@@ -217,14 +265,16 @@ void write_rows(const ConstBlock& source, const Block& destination, int64_t rows
     reverse_rows<size>(source, destination, rows, columns * size);
   } else if (fills_vectors && source.column_pitch == 0) {
     fill_rows<size>(source, destination, rows, columns * size);
-  } else if (size == 16 || std::abs(source.row_pitch) != size) {
+  } else if (pick<size>(source, destination, rows, columns)) {
+    return;
+  } else if (source.column_pitch == size) {
+    copy_short_rows(source, destination, rows, columns * size);
+  } else if (source.row_pitch == size) {
+    transpose<size>(source, destination, rows, columns);
+  } else if (source.row_pitch == -size) {
+    transpose<size>(upside_down(source, rows), upside_down(destination, rows), rows, columns);
+  } else {
     copy_elements<size>(source, destination, rows, columns);
-  } else if constexpr (size < 16) {
-    if (source.row_pitch > 0) {
-      transpose<size>(source, destination, rows, columns);
-    } else {
-      transpose<size>(upside_down(source, rows), upside_down(destination, rows), rows, columns);
-    }
   }
 }
 

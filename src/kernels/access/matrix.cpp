@@ -1,5 +1,7 @@
 #include "kernels/access/matrix.hpp"
 
+#include <utility>
+
 namespace tenon::kernels {
 
 Matrix::Matrix(DType stored, AxisGroup rows, AxisGroup columns, DType computed, Transfer transfer)
@@ -30,6 +32,19 @@ void Matrix::move(Direction direction, std::byte* base, const Region& region,
     }
     row += row_run.count;
   }
+}
+
+void MatrixWriter::stream(const Streamer& streamer, const ConstBlock& tile, std::byte* base,
+                          const Region& region) const {
+  const Block direct = in_place(base, region);
+  int64_t rows = region.rows.count;
+  int64_t bytes = region.columns.count * tile.column_pitch;
+  if (direct.row_pitch == bytes && tile.row_pitch == bytes) bytes *= std::exchange(rows, 1);
+  if (direct.data == nullptr || bytes < least_streamed_row) {
+    store(tile, base, region);
+    return;
+  }
+  for (int64_t row = 0; row < rows; ++row) streamer.copy(tile.row(row), direct.row(row), bytes);
 }
 
 }  // namespace tenon::kernels

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/access/axis_group.hpp"
+#include "kernels/access/stream.hpp"
 #include "kernels/access/transfer.hpp"
 
 namespace tenon::kernels {
@@ -87,6 +88,10 @@ class MatrixWriter : public Matrix {
     compute(direct.data != nullptr ? direct : tile);
     if (direct.data == nullptr) store(tile, base, region);
   }
+
+  /// As `store`, but past the caches where the region lies in long enough rows.
+  void stream(const Streamer& streamer, const ConstBlock& tile, std::byte* base,
+              const Region& region) const;
 };
 
 }  // namespace tenon::kernels

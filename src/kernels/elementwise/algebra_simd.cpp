@@ -8,6 +8,7 @@
 
 #include "kernels/elementwise/division_inl.hpp"
 #include "kernels/elementwise/formula_inl.hpp"
+#include "kernels/simd/complex_inl.hpp"
 #include "kernels/simd/hypot_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -22,6 +23,7 @@ struct Formula<Op::Divide, T> : Takes<2> {
     return a / b;
   }
   static Number scalar(Number a, Number b) { return a / b; }
+  using Ordinary = ComplexQuotient;
 };
 
 template <class T>
@@ -57,6 +59,7 @@ struct Formula<Op::Reciprocal, T> : Takes<1> {
     return splat<V>(1) / x;
   }
   static Number scalar(Number x) { return 1.0 / x; }
+  using Ordinary = ComplexReciprocal;
 };
 
 template <class T>

@@ -8,6 +8,7 @@
 
 #include "kernels/elementwise/division_inl.hpp"
 #include "kernels/elementwise/formula_inl.hpp"
+#include "kernels/simd/complex_inl.hpp"
 #include "kernels/simd/hypot_inl.hpp"
 #include "kernels/simd/power_inl.hpp"
 
@@ -69,10 +70,6 @@ struct Formula<Op::Add, T> : Takes<2, Sign::Ignored> {
   static HWY_INLINE V apply(V a, V b) {
     return std::is_same_v<T, bool> ? a | b : a + b;
   }
-  template <class V>
-  static HWY_INLINE Complex<V> apply(Complex<V> a, Complex<V> b) {
-    return {a.real + b.real, a.imag + b.imag};
-  }
 };
 
 template <class T>
@@ -80,10 +77,6 @@ struct Formula<Op::Sub, T> : Takes<2, Sign::Ignored> {
   template <class V>
   static HWY_INLINE V apply(V a, V b) {
     return a - b;
-  }
-  template <class V>
-  static HWY_INLINE Complex<V> apply(Complex<V> a, Complex<V> b) {
-    return {a.real - b.real, a.imag - b.imag};
   }
 };
 
@@ -110,6 +103,7 @@ struct Formula<Op::Div, T> : Division {
     }
   }
   static Number scalar(Number a, Number b) { return a / b; }
+  using Ordinary = ComplexQuotient;
 };
 
 template <class T>

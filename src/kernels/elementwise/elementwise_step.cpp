@@ -1,6 +1,7 @@
 #include "kernels/elementwise/elementwise_step.hpp"
 
 #include "core/allocator.hpp"
+#include "kernels/access/stream.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -15,7 +16,9 @@ bool lie_alike(const Layout& first, const Layout& second) {
 }  // namespace
 
 ElementwiseStep::ElementwiseStep(Program program, std::span<const Layout> operands)
-    : program_(std::move(program)) {
+    : program_(std::move(program)),
+      is_large_(operands.back().shape.numel() * pitch_of(operands.back().dtype) >=
+                least_streamed_bytes) {
   for (const Program::Instruction& instruction : program_.instructions())
     widest_element_ = std::max<std::size_t>(widest_element_, itemsize(instruction.dtype));
   for (std::size_t input = 0; input < std::min(operands.size() - 1, max_instructions); ++input)
@@ -42,6 +45,13 @@ void ElementwiseStep::number_tiles() {
     tile_numbers_[value] = tile;
     held_until[tile] = last_reader[value];
   }
+}
+
+bool ElementwiseStep::streams(const Frame& frame) const {
+  return is_large_ && !frame.outputs.empty() &&
+         std::ranges::none_of(program_.instructions(), [&](const Program::Instruction& step) {
+           return step.kernel == nullptr && operand(frame, step) == frame.outputs[0];
+         });
 }
 
 ElementwiseStep::Tiles ElementwiseStep::take_tiles(TileScope& scope, int64_t elements) const {

@@ -40,6 +40,11 @@ class ElementwiseStep : public InPlaceStep {
   /// In bytes, among the values of the program.
   int64_t widest_element() const { return widest_element_; }
 
+  /// Whether the output is large enough to be written past the caches.
+  bool is_large() const { return is_large_; }
+  /// Whether this run does so. It does not if it reads the output too.
+  bool streams(const Frame& frame) const;
+
   Tiles take_tiles(TileScope& scope, int64_t elements) const;
   /// A load has a tile to itself. Other values take turns, so that a long program stays in the L1
   /// cache.
@@ -63,6 +68,7 @@ class ElementwiseStep : public InPlaceStep {
   std::array<std::uint8_t, max_instructions> tile_numbers_{};
   std::uint8_t tile_count_ = 0;
   std::uint8_t widest_element_ = 1;
+  bool is_large_;
   std::bitset<max_instructions> lies_as_output_;
 };
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/integer_math.hpp"
+#include "kernels/access/stream.hpp"
 #include "kernels/access/transfer.hpp"
 #include "kernels/elementwise/elementwise_step.hpp"
 
@@ -85,7 +86,8 @@ class FlatStep : public ElementwiseStep {
   int64_t tile_length() const {
     const auto kernels = std::ranges::count_if(
         program().instructions(), [](const auto& step) { return step.kernel != nullptr; });
-    if (periods_.longest == 0 && kernels <= 1) return task_bytes / widest_element();
+    if (periods_.longest == 0 && kernels <= (is_large() ? 0 : 1))
+      return task_bytes / widest_element();
     const int64_t capacity = tile_bytes / widest_element();
     const int64_t period = std::max<int64_t>(periods_.longest, 1);
     const int64_t even = std::lcm(period, whole_vectors);
@@ -112,20 +114,26 @@ class FlatStep : public ElementwiseStep {
     const std::span instructions(program().instructions());
     TileScope scope;
     const Tiles tiles = take_tiles(scope, tile_);
+    std::optional<Streamer> streamer;
+    if (streams(frame)) streamer.emplace();
     Values values;
     for (int64_t number = first; number < end; ++number) {
       const Range part = piece(number * tile_, tile_, count_);
       for (std::size_t value = 0; value < instructions.size(); ++value) {
         const Program::Instruction& instruction = instructions[value];
         const std::ptrdiff_t offset = part.first * pitch_of(instruction.dtype);
+        const int64_t bytes = part.count * pitch_of(instruction.dtype);
         if (instruction.kernel != nullptr) {
           const bool is_result = value + 1 == instructions.size();
-          std::byte* output = is_result ? frame.outputs[0] + offset : tile_of(value, tiles);
+          std::byte* output =
+              is_result && !streamer ? frame.outputs[0] + offset : tile_of(value, tiles);
           call(instruction, values, output, part.count);
           values[value] = output;
+          if (is_result && streamer) streamer->copy(output, frame.outputs[0] + offset, bytes);
+        } else if (instructions.size() == 1 && streamer) {
+          streamer->copy(operand(frame, instruction) + offset, frame.outputs[0] + offset, bytes);
         } else if (instructions.size() == 1) {
-          std::memmove(frame.outputs[0] + offset, operand(frame, instruction) + offset,
-                       part.count * pitch_of(instruction.dtype));
+          std::memmove(frame.outputs[0] + offset, operand(frame, instruction) + offset, bytes);
         } else if (periods_.of_value[value] == 0) {
           values[value] = operand(frame, instruction) + offset;
         } else if (number == first) {

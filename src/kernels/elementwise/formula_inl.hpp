@@ -12,7 +12,7 @@
 #include "core/fail.hpp"
 #include "kernels/elementwise/formulas.hpp"
 #include "kernels/instantiate.hpp"
-#include "kernels/simd/lanes_inl.hpp"
+#include "kernels/simd/stored_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -20,6 +20,8 @@ namespace tenon::kernels::HWY_NAMESPACE {
 /// An operation on elements of type `T`. A specialisation derives from `Takes`, and has
 /// - `apply`, on vectors, for its `Simd` rows;
 /// - `scalar`, on complex elements, for its `Scalar` rows;
+/// - or beside that, `Ordinary`, with `holds` and `apply` on complex f64 vectors: a formula that is
+///   right only for some operands, and leaves the rest to `scalar`;
 /// - if some operands have no result, `Undefined`, a formula for those, and `undefined_message`;
 /// - if two functions share its row, `Variant`, the formula of the second.
 template <Op op, class T>
@@ -55,17 +57,112 @@ void scalar_row(const void* const* inputs, void* output, std::size_t count) {
   }
 }
 
+/// For an operation that treats both parts of complex numbers as it does real ones.
+template <RowKernel on_reals>
+void by_parts(const void* const* inputs, void* output, std::size_t count) {
+  on_reals(inputs, output, 2 * count);
+}
+
+/// The formula of a complex function that has an `Ordinary` one. Like `scalar`, it computes in
+/// c128.
+template <class Function>
+struct Patched {
+  template <class V, class... Others>
+  static HWY_INLINE Complex<V> apply(Complex<V> z, Others... others) {
+    if constexpr (sizeof(hn::TFromV<V>) == sizeof(double)) {
+      return in_c128(z, others...);
+    } else {
+      const hn::DFromV<V> d;
+      const hn::RepartitionToWide<decltype(d)> wide;
+      const auto lower = [&](Complex<V> x) HWY_ATTR {
+        return Wide{hn::PromoteLowerTo(wide, x.real), hn::PromoteLowerTo(wide, x.imag)};
+      };
+      const auto upper = [&](Complex<V> x) HWY_ATTR {
+        return Wide{hn::PromoteUpperTo(wide, x.real), hn::PromoteUpperTo(wide, x.imag)};
+      };
+      const Wide first = in_c128(lower(z), lower(others)...);
+      const Wide second = in_c128(upper(z), upper(others)...);
+      const hn::Half<decltype(d)> half;
+      return {hn::Combine(d, hn::DemoteTo(half, second.real), hn::DemoteTo(half, first.real)),
+              hn::Combine(d, hn::DemoteTo(half, second.imag), hn::DemoteTo(half, first.imag))};
+    }
+  }
+
+ private:
+  using D = hn::ScalableTag<double>;
+  using Wide = Complex<hn::Vec<D>>;
+  using Elements = std::array<std::complex<double>, hn::MaxLanes(D())>;
+
+  template <class... Operands>
+  static HWY_INLINE Wide in_c128(Operands... operands) {
+    const Wide result = Function::Ordinary::apply(operands...);
+    const auto is_ordinary = Function::Ordinary::holds(operands...);
+    if (HWY_LIKELY(hn::AllTrue(D(), is_ordinary))) return result;
+    const Elements exact = each(elements_of(operands)...);
+    const Wide patch = load(D(), exact.data());
+    return {hn::IfThenElse(is_ordinary, result.real, patch.real),
+            hn::IfThenElse(is_ordinary, result.imag, patch.imag)};
+  }
+
+  static HWY_INLINE Elements elements_of(Wide z) {
+    Elements elements;
+    store(z, elements.data());
+    return elements;
+  }
+
+  template <class... Operands>
+  static HWY_NOINLINE Elements each(const Operands&... operands) {
+    Elements results;
+    for (std::size_t lane = 0; lane < results.size(); ++lane)
+      results[lane] = Function::scalar(operands[lane]...);
+    return results;
+  }
+};
+
+/// A formula for f32, on the bits of halves.
+template <class Function, class Format>
+struct OnHalves {
+  using Widest = float;
+
+  template <class... Codes>
+  static HWY_INLINE auto apply(Codes... codes) {
+    return Format::Encode::apply(Function::apply(Format::Decode::apply(codes)...));
+  }
+};
+
+/// The operations that are common enough to be worth a kernel for each half.
+constexpr bool has_half_rows(Op op) {
+  constexpr std::array common{Op::Add,  Op::Sub,     Op::Mul,     Op::Div, Op::Divide,
+                              Op::Relu, Op::Maximum, Op::Minimum, Op::Exp, Op::Log,
+                              Op::Sqrt, Op::Sin,     Op::Cos,     Op::Tanh};
+  return std::ranges::count(common, op) != 0;
+}
+
+template <class Function, DType dtype, std::size_t... input>
+constexpr RowKernel half_row(std::index_sequence<input...> /*inputs*/) {
+  using Code = std::uint16_t;
+  using Halved = OnHalves<Function, typename Stored<dtype>::Format>;
+  return VectorRow<Halved, Code, Repeated<Code, input>...>::run;
+}
+
 template <class Function, class... In>
 void checking_row(const void* const* inputs, void* output, std::size_t count) {
   VectorRow<typename Function::Undefined, bool, In...>::run(inputs, output, count);
   if (std::memchr(output, 1, count) != nullptr) reject("{}", Function::undefined_message);
 }
 
-template <class Function, Engine engine, class Out, class In, std::size_t... input>
+template <Op op, Engine engine, class Out, class In, std::size_t... input>
 constexpr RowKernels kernels_of(std::index_sequence<input...> /*inputs*/) {
+  using Function = Formula<op, In>;
   RowKernels kernels;
   if constexpr (engine == Engine::Scalar) {
     kernels.apply = scalar_row<Function, Out, In, input...>;
+  } else if constexpr (is_complex_element<In> && (op == Op::Add || op == Op::Sub)) {
+    using Part = Lane<In>;
+    kernels.apply = by_parts<VectorRow<Formula<op, Part>, Part, Part, Part>::run>;
+  } else if constexpr (is_complex_element<In> && requires { typename Function::Ordinary; }) {
+    using Shared = Patched<Formula<op, std::complex<double>>>;
+    kernels.apply = VectorRow<Shared, Out, Repeated<In, input>...>::run;
   } else {
     kernels.apply = VectorRow<Function, Out, Repeated<In, input>...>::run;
   }
@@ -89,8 +186,10 @@ struct FromFormula {
     };
     using In = ElementOf<shared(operand_dtype(row))>;
     using Out = ElementOf<shared(widened(row.output))>;
-    RowKernels kernels =
-        kernels_of<Formula<op, In>, row.engine, Out, In>(std::make_index_sequence<Traits::arity>());
+    constexpr auto inputs = std::make_index_sequence<Traits::arity>();
+    RowKernels kernels = kernels_of<op, row.engine, Out, In>(inputs);
+    if constexpr (dtype != widened(dtype) && has_half_rows(op))
+      kernels.on_halves = half_row<Traits, dtype>(inputs);
     kernels.operands.fill(operand_dtype(row));
     kernels.result = widened(row.output);
     return kernels;

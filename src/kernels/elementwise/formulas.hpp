@@ -22,10 +22,20 @@ struct RowKernels {
   RowKernel variant = nullptr;
   /// If set, throws for operands that have no result. It uses its output as scratch.
   RowKernel check = nullptr;
+  /// If set, `apply` on halves as they are stored, which it widens and rounds in registers.
+  RowKernel on_halves = nullptr;
   /// What they take, and what `apply` and `variant` give.
   std::array<DType, max_arity> operands = {};
   DType result = {};
 };
+
+/// With `on_halves` as `apply`, where there is one. No such row has a variant.
+constexpr RowKernels without_widening(const RowKernels& kernels, const Capability& row) {
+  if (kernels.on_halves == nullptr) return kernels;
+  return {.apply = kernels.on_halves,
+          .operands = {row.dtype, row.dtype, row.dtype},
+          .result = row.dtype};
+}
 
 RowKernels arithmetic_kernels(Op op, DType dtype);
 RowKernels algebra_kernels(Op op, DType dtype);

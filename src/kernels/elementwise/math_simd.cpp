@@ -8,6 +8,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/elementwise/formula_inl.hpp"
+#include "kernels/simd/complex_inl.hpp"
 #include "kernels/simd/gaussian_inl.hpp"
 #include "kernels/simd/logarithm_inl.hpp"
 #include "kernels/simd/math_inl.hpp"
@@ -40,6 +41,7 @@ struct Formula<Op::Exp, T> : Takes<1> {
     return exp(x);
   }
   static Number scalar(Number x) { return std::exp(x); }
+  using Ordinary = ComplexExp;
 };
 
 template <class T>
@@ -58,6 +60,7 @@ struct Formula<Op::Log, T> : Takes<1> {
     return log(x);
   }
   static Number scalar(Number x) { return std::log(x); }
+  using Ordinary = ComplexLog;
 };
 
 template <class T>
@@ -102,6 +105,7 @@ struct Formula<Op::Sqrt, T> : Takes<1> {
     return hn::Sqrt(x);
   }
   static Number scalar(Number x) { return std::sqrt(x); }
+  using Ordinary = ComplexSqrt;
 };
 
 template <class T>

@@ -12,6 +12,11 @@ namespace {
 
 /// A few tiles of this size stay in the L1 cache together.
 constexpr int64_t tile_bytes = 8192;
+/// Operands that cross, and are larger than this, are fetched from memory in pieces that are long
+/// both ways. Their tiles stay in the L2 cache.
+constexpr int64_t near_bytes = 1 << 20;
+constexpr int64_t far_tile_bytes = 128 << 10;
+constexpr int64_t far_row_bytes = 512;
 /// Below this, gathering rows costs less than a kernel call for each.
 constexpr int64_t short_row = 24;
 /// Below this, a row that repeats is copied down a tile, which one kernel call can then take.
@@ -88,8 +93,15 @@ class TiledStep : public ElementwiseStep {
                                std::ranges::all_of(readers_, [&](const Matrix& reader) {
                                  return reader.is_direct() && !repeats_short_row(reader);
                                });
-    const int64_t capacity = (needs_no_tile ? task_bytes : tile_bytes) / widest;
-    const int64_t widest_tile = walk.is_crossed ? 64 : capacity;
+    int64_t capacity = (needs_no_tile && !is_large() ? task_bytes : tile_bytes) / widest;
+    int64_t widest_tile = capacity;
+    if (walk.is_crossed) {
+      const bool is_far =
+          rows_ * columns_ * widest > near_bytes && program().instructions().size() <= 4;
+      if (is_far) capacity = far_tile_bytes / widest;
+      widest_tile = std::max(is_far ? far_row_bytes / widest : 64, capacity / rows_);
+      if (widest == 1) widest_tile = std::max<int64_t>(widest_tile, 128);
+    }
     tile_columns_ = columns_ <= widest_tile ? columns_ : even_block(columns_, widest_tile, 64);
     tile_rows_ = std::clamp<int64_t>(capacity / tile_columns_, 1, rows_);
     // Tiles stay within the runs of the operands' rows, unless those runs are too short to fill
@@ -127,6 +139,8 @@ class TiledStep : public ElementwiseStep {
     const auto& instructions = program().instructions();
     TileScope scope;
     const Tiles tiles = take_tiles(scope, tile_rows_ * tile_columns_);
+    std::optional<Streamer> streamer;
+    if (streams(frame) && writer_->is_direct()) streamer.emplace();
     std::array<ConstBlock, max_instructions> values;
     for (int64_t number = first; number < end; ++number) {
       const Region region = region_of(number);
@@ -143,7 +157,14 @@ class TiledStep : public ElementwiseStep {
           }
           values[value] = destination;
         };
-        if (writer_ && value + 1 == instructions.size()) {
+        if (streamer && value + 1 == instructions.size()) {
+          if (instruction.kernel == nullptr) {
+            values[value] = reader->read(operand(frame, instruction), region, tile);
+          } else {
+            compute(tile);
+          }
+          writer_->stream(*streamer, values[value], frame.outputs[0], region);
+        } else if (writer_ && value + 1 == instructions.size()) {
           writer_->write(frame.outputs[0], region, tile, compute);
         } else if (instruction.kernel != nullptr) {
           compute(tile);

@@ -8,6 +8,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/elementwise/formula_inl.hpp"
+#include "kernels/simd/complex_inl.hpp"
 #include "kernels/simd/math_inl.hpp"
 #include "kernels/simd/trigonometry_inl.hpp"
 
@@ -23,6 +24,7 @@ struct Formula<Op::Sin, T> : Takes<1> {
     return sin(x);
   }
   static Number scalar(Number x) { return std::sin(x); }
+  using Ordinary = Turned<ComplexSinh, true>;
 };
 
 template <class T>
@@ -32,6 +34,7 @@ struct Formula<Op::Cos, T> : Takes<1> {
     return cos(x);
   }
   static Number scalar(Number x) { return std::cos(x); }
+  using Ordinary = Turned<ComplexCosh, false>;
 };
 
 template <class T>
@@ -41,6 +44,7 @@ struct Formula<Op::Tan, T> : Takes<1> {
     return tan(x);
   }
   static Number scalar(Number x) { return std::tan(x); }
+  using Ordinary = Turned<ComplexTanh, true>;
 };
 
 template <class T>
@@ -98,6 +102,7 @@ struct Formula<Op::Sinh, T> : Takes<1> {
     return sinh(x);
   }
   static Number scalar(Number x) { return std::sinh(x); }
+  using Ordinary = ComplexSinh;
 };
 
 template <class T>
@@ -107,6 +112,7 @@ struct Formula<Op::Cosh, T> : Takes<1> {
     return cosh(x);
   }
   static Number scalar(Number x) { return std::cosh(x); }
+  using Ordinary = ComplexCosh;
 };
 
 template <class T>
@@ -116,6 +122,7 @@ struct Formula<Op::Tanh, T> : Takes<1> {
     return tanh(x);
   }
   static Number scalar(Number x) { return std::tanh(x); }
+  using Ordinary = ComplexTanh;
 };
 
 template <class T>

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstring>
+#include <optional>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -17,6 +18,8 @@ namespace {
 
 /// Two bundles of this length fit a thread's arena.
 constexpr int64_t longest_column = 30000;
+/// Past this, a twiddle for every term costs more to make and to fetch than a second product does.
+constexpr int64_t longest_unfactored = 1 << 18;
 /// The least rows of bundles that are worth handing to another thread.
 constexpr int64_t task_rows = 2048;
 
@@ -94,10 +97,16 @@ class FoldedTransform : public Transform {
     const Roots roots(length);
     const int64_t width = kernels.bundle_width();
     const int64_t height = down_.length();
-    const int64_t count = round_up(across_.length(), width) * height;
+    const int64_t bundles = divide_up(across_.length(), width);
+    const bool is_factored = length > longest_unfactored;
+    const int64_t count = (is_factored ? 1 : bundles) * height * width;
     twiddles_ = make_table(kernels.dtype, count, [&](int64_t index) {
       const int64_t bundle_row = index / width;
       return roots((bundle_row % height) * ((bundle_row / height * width) + (index % width)));
+    });
+    if (!is_factored) return;
+    shared_twiddles_ = make_table(kernels.dtype, bundles * height, [&](int64_t index) {
+      return roots((index % height) * (index / height * width));
     });
   }
 
@@ -106,9 +115,7 @@ class FoldedTransform : public Transform {
     const Block matrix = dense_block(signal.data, kernels_.dtype, across_.length());
     const Block turned = dense_block(signal.spare, kernels_.dtype, height);
     transform_columns(down_, matrix, heading, threads, [&](const Block& bundle, Range columns) {
-      const std::byte* twiddles = &twiddles_[columns.first * height * bundle.column_pitch];
-      kernels_.lone.multiply(
-          {bundle.data, bundle.data, twiddles, height * kernels_.bundle_width(), heading});
+      twiddle(bundle, columns.first, heading);
       copy_(bundle.transposed(), turned.from(columns.first, 0), columns.count, height);
     });
     transform_columns(across_, turned, heading, threads, [&](const Block& bundle, Range columns) {
@@ -118,6 +125,17 @@ class FoldedTransform : public Transform {
   }
 
  private:
+  void twiddle(const Block& bundle, int64_t column, Heading heading) const {
+    const int64_t height = down_.length();
+    const int64_t width = kernels_.bundle_width();
+    const int64_t offset = column * height * bundle.column_pitch;
+    const std::byte* own = &twiddles_[shared_twiddles_ ? 0 : offset];
+    kernels_.lone.multiply({bundle.data, bundle.data, own, height * width, heading});
+    if (!shared_twiddles_) return;
+    kernels_.bundled.multiply(
+        {bundle.data, bundle.data, &(*shared_twiddles_)[offset / width], height, heading});
+  }
+
   void transform_columns(const BundleTransform& transform, const Block& matrix, Heading heading,
                          ThreadPool& threads, FunctionRef<void(const Block&, Range)> take) const {
     const int64_t rows = transform.length();
@@ -144,6 +162,9 @@ class FoldedTransform : public Transform {
   BundleTransform across_;
   /// Bundle by bundle.
   RootTable twiddles_;
+  /// A long signal has only the first bundle's above. These turn them into each bundle's, row by
+  /// row.
+  std::optional<RootTable> shared_twiddles_;
 };
 
 /// Bluestein's algorithm: a transform of any length is a convolution with a chirp, which may be

@@ -36,7 +36,8 @@ Sum centre_weights(const ByteChannels& work, const Range& channels, std::int32_t
   Sum start = hn::Zero(Ints());
   for (int64_t tap = 0; tap < work.filter.rows; ++tap) {
     const auto* row = work.filter.block.row_as<const std::int8_t>(tap) + channels.first;
-    const Sum centred = hn::PromoteTo(Ints(), load_first(bytes, row, channels.count) ^ flip) - zeros;
+    const Sum centred =
+        hn::PromoteTo(Ints(), load_first(bytes, row, channels.count) ^ flip) - zeros;
     const Sum lower = centred & hn::Set(Ints(), 0xFFFF);
     hn::Store(lower, Ints(), weights + (tap * lanes));
     start -= product(zero_point, lower);

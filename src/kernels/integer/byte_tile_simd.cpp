@@ -143,7 +143,8 @@ void stage(const ByteRows& source, const Block& out) {
     for (; at + width <= count; at += width)
       hn::StoreU(staged(hn::LoadU(bytes, from + at)), Operands(), to + at);
     if (at < count)
-      store_first(staged(load_first(bytes, from + at, count - at)), Operands(), to + at, count - at);
+      store_first(staged(load_first(bytes, from + at, count - at)), Operands(), to + at,
+                  count - at);
   }
 }
 

@@ -149,6 +149,22 @@ void IndexLocator::operator()(const std::byte* indices, int64_t first,
   }
 }
 
+int64_t IndexLocator::line_length() const {
+  const bool has_lines = indexed_.size() == 1 && indexed_[0].is_linear() && indices_.is_direct();
+  return has_lines ? followed_columns_.size() : 0;
+}
+
+IndexLocator::Line IndexLocator::line(const std::byte* indices, const Range& range) const {
+  const int64_t width = followed_columns_.size();
+  const int64_t row = range.first / width;
+  const Range columns = piece(range.first % width, range.count, width);
+  const auto* all = reinterpret_cast<const int64_t*>(indices + indices_.rows().offset(row));
+  return {.indices = std::span(all + columns.first, columns.count),
+          .offset = followed_rows_.offset(row) + followed_columns_.offset(columns.first),
+          .step = followed_columns_.pitch(),
+          .axis = indexed_[0]};
+}
+
 void IndexLocator::locate(const std::byte* indices, const Region& region, int64_t* offsets) const {
   follow(region, offsets);
   for (const AxisGroup& axis : indexed_) {

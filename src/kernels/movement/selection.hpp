@@ -40,6 +40,21 @@ class IndexLocator {
   /// The offset in `x` of the slice at each position from `first` on.
   void operator()(const std::byte* indices, int64_t first, std::span<int64_t> offsets) const;
 
+  /// Positions whose indices are neighbours in memory. The slice of each is at `offset`, plus
+  /// `step` for each before it, plus where its index is in `axis`.
+  struct Line {
+    std::span<const int64_t> indices;
+    std::ptrdiff_t offset;
+    std::ptrdiff_t step;
+    const AxisGroup& axis;
+  };
+
+  int64_t positions() const { return followed_rows_.size() * followed_columns_.size(); }
+  /// 0 if the positions do not make such lines.
+  int64_t line_length() const;
+  /// The start of `range`, as far as its line goes.
+  Line line(const std::byte* indices, const Range& range) const;
+
  private:
   void locate(const std::byte* indices, const Region& region, int64_t* offsets) const;
   void follow(const Region& region, int64_t* offsets) const;

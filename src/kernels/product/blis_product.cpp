@@ -183,8 +183,11 @@ bool is_blis_as_wide() {
   constexpr int64_t avx2_lanes = 8;
   constexpr std::array<std::string_view, 4> with_avx512{"knl", "skx", "zen4", "zen5"};
   bli_init();
+  const std::string_view configuration = bli_arch_string(bli_arch_query_id());
+  // On a CPU that it does not know, BLIS has no kernels of its own.
+  if (configuration == "generic") return false;
   return tile_kernel(Op::DotGeneral, DType::F32).lanes <= avx2_lanes ||
-         std::ranges::count(with_avx512, bli_arch_string(bli_arch_query_id())) != 0;
+         std::ranges::count(with_avx512, configuration) != 0;
 }
 
 StepPointer prepare_blis_product(const MatrixStack& left, const Product& product) {

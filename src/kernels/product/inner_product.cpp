@@ -11,6 +11,7 @@
 #include "core/table.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/elementwise/formulas.hpp"
+#include "kernels/product/dot.hpp"
 #include "kernels/product/tile.hpp"
 #include "kernels/reduce/fold.hpp"
 
@@ -59,17 +60,26 @@ class InnerProducts : public Step {
         along_sums_(runs_along_sums(operands[0].matrix)),
         depth_(operands[0].matrix.columns.size()),
         output_(product.output.writer(dtype_)) {
+    if (along_sums_ && operands.size() == 2) {
+      const DType stored = operands[0].matrix.dtype;
+      const bool is_narrow = itemsize(stored) < 4 && stored == product.row.dtype &&
+                             stored == operands[1].matrix.dtype && dot_kernel(stored) != nullptr;
+      if (is_narrow) operand_ = stored;
+      dot_ = dot_kernel(operand_);
+    }
     for (auto [matrix, is_conjugated] : operands) {
       if (!along_sums_) std::swap(matrix.rows, matrix.columns);
       factors_.push_back(
-          {matrix.batch, matrix.reader(dtype_), is_conjugated && is_complex(dtype_)});
+          {matrix.batch, matrix.reader(operand_), is_conjugated && is_complex(dtype_)});
     }
     if (product.addend) addend_ = product.addend->reader(dtype_);
-    const int64_t elements = tile_bytes / pitch_of(dtype_);
+    const int64_t elements = tile_bytes / pitch_of(operand_);
     const int64_t sums = std::max<int64_t>(output_.columns().size(), 1);
     const int64_t deepest = along_sums_ ? elements : std::max(least_chunk, elements / sums);
     chunk_ = std::clamp<int64_t>(depth_, 1, deepest);
-    width_ = even_block(sums, elements / chunk_, along_sums_ ? 1 : 16);
+    // Dots write no tile of products, and convert a repeated operand once for all their rows.
+    const int64_t area = dot_ != nullptr ? 8 * elements : elements;
+    width_ = even_block(sums, std::min<int64_t>(area / chunk_, 4096), along_sums_ ? 1 : 16);
   }
 
   double operations() const override { return product_.operations(depth_); }
@@ -152,6 +162,11 @@ class InnerProducts : public Step {
   void sum_chunk(const Task& task, const Range& depth, std::byte* totals) const {
     const Region region = along_sums_ ? Region{task.sums, depth} : Region{depth, task.sums};
     TileScope scope;
+    if (dot_ != nullptr && depth.count != 0) {
+      dot_(read_rows(task, 0, region, scope), read_rows(task, 1, region, scope), region.rows.count,
+           region.columns.count, totals);
+      return;
+    }
     const Block tile = take_tile(scope, region.rows.count, region.columns.count);
     ConstBlock terms = depth.count == 0 ? ConstBlock(tile) : read(task, 0, region, tile);
     if (depth.count != 0 && factors_.size() == 2) {
@@ -161,6 +176,17 @@ class InnerProducts : public Step {
     }
     const auto fold = along_sums_ ? fold_.along_rows : fold_.down_columns;
     fold(terms, region.rows.count, region.columns.count, totals);
+  }
+
+  /// A row that stands for all is read once.
+  ConstBlock read_rows(const Task& task, std::size_t input, Region region, TileScope& scope) const {
+    const bool is_shared = factors_[input].reader.rows().is_uniform();
+    if (is_shared) region.rows.count = 1;
+    const int64_t bytes = region.rows.count * region.columns.count * pitch_of(operand_);
+    ConstBlock block =
+        read(task, input, region, dense_block(scope.take(bytes), operand_, region.columns.count));
+    if (is_shared) block.row_pitch = 0;
+    return block;
   }
 
   ConstBlock read(const Task& task, std::size_t input, const Region& region,
@@ -175,6 +201,10 @@ class InnerProducts : public Step {
 
   Product product_;
   DType dtype_;
+  /// What the operands are read as. It is narrower only for `dot_`.
+  DType operand_ = dtype_;
+  /// Null unless there are two operands, and vectors run along their sums.
+  DotKernel dot_ = nullptr;
   bool along_sums_;
   int64_t depth_;
   std::vector<Factor> factors_;
@@ -219,6 +249,18 @@ StepPointer prepare_inner_products(const MatrixStack& left, const Product& produ
                              .columns = product.right.rows};
   std::array operands{Terms{left, product.conjugate_left},
                       Terms{repeated, product.conjugate_right}};
+  return prepare_sums(operands, product);
+}
+
+StepPointer prepare_inner_products_of_row(const MatrixStack& left, Product product) {
+  const auto turn = [](MatrixStack& matrix) { std::swap(matrix.rows, matrix.columns); };
+  turn(product.right);
+  turn(product.output);
+  if (product.addend) turn(*product.addend);
+  MatrixStack repeated = left;
+  repeated.rows = {product.right.rows.size(), 0};
+  std::array operands{Terms{repeated, product.conjugate_left},
+                      Terms{product.right, product.conjugate_right}};
   return prepare_sums(operands, product);
 }
 

@@ -1,4 +1,4 @@
-// Products with one column, which would leave the register tile all but empty.
+// Products with one column or row, which would leave the register tile all but empty.
 #pragma once
 
 #include "kernels/product/product.hpp"
@@ -12,7 +12,10 @@ Product with_room_to_count(Product product, int64_t depth);
 /// For a product whose output has one column, and whose right operand is not packed.
 StepPointer prepare_inner_products(const MatrixStack& left, const Product& product);
 
-/// The same with a column of ones for the right operand, which is not an input of the step.
+/// The same for an output of one row. It suits a right operand that lies down its columns.
+StepPointer prepare_inner_products_of_row(const MatrixStack& left, Product product);
+
+/// As the first, with a column of ones for the right operand, which is not an input of the step.
 StepPointer prepare_row_sums(const MatrixStack& left, const Product& product);
 
 }  // namespace tenon::kernels

@@ -39,19 +39,33 @@ class MatrixRows : public LeftOperand {
   DType dtype_;
 };
 
-StepPointer choose_kernel(const MatrixStack& left, const Product& product) {
-  if (!product.packed && product.output.columns.size() == 1) {
+bool is_one_row_by_columns(const Product& product) {
+  constexpr int64_t least_depth = 32;
+  const AxisGroup& depth = product.right.rows;
+  return product.output.rows.size() == 1 && depth.size() >= least_depth &&
+         depth.pitch() == pitch_of(product.right.dtype);
+}
+
+/// Whether enough rows pass by each panel to pay for pairing its steps of depth.
+bool suits_bf16_dots(const MatrixStack& left, const Product& product) {
+  return !product.packed && left.dtype == DType::BF16 && product.right.dtype == DType::BF16 &&
+         product.row.dtype == DType::BF16 && left.columns.size() % 2 == 0 &&
+         left.rows.size() > 2 * TileKernel::rows && has_bf16_dots() &&
+         product.output.columns.size() >= paired_tile_kernel().columns;
+}
+
+StepPointer choose_kernel(const MatrixStack& left, Product product) {
+  if (!product.packed && product.output.columns.size() == 1)
     return prepare_inner_products(left, product);
-  }
+  if (!product.packed && is_one_row_by_columns(product))
+    return prepare_inner_products_of_row(left, product);
   if (const auto bytes = as_byte_product(left, product)) return prepare_byte_matrices(left, *bytes);
   const int64_t shortest_side =
       std::min({left.rows.size(), left.columns.size(), product.output.columns.size()});
-  const bool suits_blis =
-      shortest_side >= least_blis_side && Context::current().allows_locks() && is_blis_as_wide();
-  if (product.row.engine == Engine::Blis && !product.packed &&
-      (is_complex(product.row.dtype) || suits_blis)) {
+  if (product.row.engine == Engine::Blis && !product.packed && shortest_side >= least_blis_side &&
+      Context::current().allows_locks() && is_blis_as_wide())
     return prepare_blis_product(left, product);
-  }
+  product.pairs_depth = suits_bf16_dots(left, product);
   return prepare_tile_product(std::make_unique<MatrixRows>(left, left_dtype(product)), product);
 }
 

@@ -13,7 +13,8 @@ namespace {
 constexpr int64_t slab_elements = 1 << 20;
 constexpr int64_t task_elements = 1 << 15;
 
-/// Interleaves each two rows of a panel.
+}  // namespace
+
 void pair_rows(const Block& panel, int64_t rows) {
   TileScope scope;
   const std::ptrdiff_t size = panel.column_pitch;
@@ -24,8 +25,6 @@ void pair_rows(const Block& panel, int64_t rows) {
     copy(pair, {panel.row(row), 2 * size, size}, panel.row_pitch / size, 2);
   }
 }
-
-}  // namespace
 
 void pack_panel(const MatrixReader& right, const std::byte* base, const Region& region,
                 const Block& panel) {

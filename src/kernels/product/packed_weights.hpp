@@ -13,6 +13,9 @@ namespace tenon::kernels {
 void pack_panel(const MatrixReader& right, const std::byte* base, const Region& region,
                 const Block& panel);
 
+/// Interleaves each two rows of a panel, for a kernel that `is_paired`.
+void pair_rows(const Block& panel, int64_t rows);
+
 /// Each matrix is cut into panels of the kernel's width, and each panel is contiguous. The
 /// last is only as wide as the kernel needs it.
 class PackedWeights {

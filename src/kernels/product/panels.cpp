@@ -1,17 +1,67 @@
 #include "kernels/product/panels.hpp"
 
 #include "kernels/product/packed_weights.hpp"
+#include "kernels/product/tile_product.hpp"
 
 namespace tenon::kernels {
 
+namespace {
+
+/// A right operand of more bytes than this comes from memory, and not from a cache.
+constexpr int64_t near_bytes = 1 << 20;
+
+TileKernel kernel_of(const Product& product) {
+  if (product.packed) return product.packed->kernel();
+  return product.pairs_depth ? paired_tile_kernel()
+                             : tile_kernel(product.row.op, product.row.dtype);
+}
+
+}  // namespace
+
 Panels::Panels(const Product& product, int64_t depth)
     : packed_(product.packed),
-      kernel_(packed_ ? packed_->kernel() : tile_kernel(product.row.op, product.row.dtype)),
+      kernel_(kernel_of(product)),
       batch_(product.right.batch),
       has_few_rows_(product.output.rows.size() <= (packed_ ? 4 : 2) * TileKernel::rows),
-      depth_(depth) {
-  if (!packed_) reader_ = product.right.reader(kernel_.operand);
-  if (packed_ && kernel_.packed != kernel_.operand) widen_.emplace(kernel_.packed, kernel_.operand);
+      conjugation_{product.conjugate_left, product.conjugate_right},
+      depth_(depth),
+      depth_limit_(is_complex(kernel_.operand) ? most_depth / 2 : most_depth) {
+  if (is_complex(kernel_.operand)) most_columns_ = 128;
+  if (packed_) {
+    if (kernel_.packed == kernel_.operand) return;
+    widen_.emplace(kernel_.packed, kernel_.operand);
+    most_columns_ = 512;
+    return;
+  }
+  const MatrixStack& right = product.right;
+  reader_ = right.reader(kernel_.operand);
+  const std::ptrdiff_t size = pitch_of(right.dtype);
+  if (!has_few_rows_ || right.columns.pitch() != size) return;
+  if (kernel_.multiply_packed != nullptr && right.dtype == kernel_.packed)
+    halves_ = right.reader(right.dtype);
+  // Memory gives a few long rows at its full rate, and many short ones at half of that.
+  if (right.rows.size() * right.columns.size() * size > near_bytes &&
+      right.columns.size() * size >= 2048) {
+    depth_limit_ = 2 * least_segment_depth;
+    most_columns_ = 16384 / pitch_of(accumulator_dtype(product.row));
+  }
+}
+
+ConstBlock Panels::read(const std::byte* base, const Region& region, std::byte* scratch) const {
+  const int64_t width = round_up(region.columns.count, kernel_.lanes);
+  const bool is_turned = kernel_.add_turned_rows != nullptr;
+  const Block tile = dense_block(scratch, kernel_.operand, is_turned ? 2 * width : width);
+  if (region.rows.count == 0) return tile;
+  if (has_few_rows_ && region.columns.count == width && !is_turned)
+    return reader_->read(base, region, tile);
+  if (region.columns.count == width) {
+    reader_->load(base, region, tile);
+  } else {
+    pack_panel(*reader_, base, region, tile);
+  }
+  if (is_turned) kernel_.add_turned_rows(tile, region.rows.count, conjugation_);
+  if (kernel_.is_paired) pair_rows(tile, region.rows.count);
+  return tile;
 }
 
 void Panels::multiply(Strip strip, const Frame& frame, const PanelPlace& place,
@@ -19,18 +69,19 @@ void Panels::multiply(Strip strip, const Frame& frame, const PanelPlace& place,
   const auto& [depth, columns] = place.panel;
   const int64_t width = round_up(columns.count, kernel_.lanes);
   const Block tile = dense_block(scratch, kernel_.operand, width);
-  strip.panel = tile;
-  if (packed_) {
-    strip.panel = packed_->panel(place.batch, columns.first, depth.first);
-    strip.upcoming = upcoming(place);
-  } else if (depth.count != 0) {
+  if (!packed_) {
     const std::byte* base = frame.inputs[1] + batch_.offset(place.batch);
-    if (has_few_rows_ && columns.count == width) {
-      strip.panel = reader_->read(base, place.panel, tile);
+    if (halves_ && columns.count == kernel_.columns && depth.count != 0) {
+      strip.panel = halves_->read(base, place.panel, dense_block(scratch, kernel_.packed, width));
+      kernel_.multiply_packed(strip);
     } else {
-      pack_panel(*reader_, base, place.panel, tile);
+      strip.panel = read(base, place.panel, scratch);
+      kernel_.multiply(strip);
     }
+    return;
   }
+  strip.panel = packed_->panel(place.batch, columns.first, depth.first);
+  strip.upcoming = upcoming(place);
   if (widen_ && has_few_rows_ && columns.count == kernel_.columns) {
     kernel_.multiply_packed(strip);
     return;

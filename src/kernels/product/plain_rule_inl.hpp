@@ -19,7 +19,7 @@ struct PlainRule {
   using V = hn::Vec<D>;
   static constexpr int64_t lanes = hn::MaxLanes(D());
   static constexpr bool is_unrolled = std::is_floating_point_v<T>;
-  static constexpr bool has_narrow_tiles = std::is_same_v<T, float>;
+  static constexpr bool has_narrow_tiles = std::is_floating_point_v<T>;
 
   static HWY_INLINE V spread(const std::byte* row, int64_t index) {
     return hn::Set(D(), reinterpret_cast<const T*>(row)[index]);

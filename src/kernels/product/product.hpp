@@ -40,6 +40,8 @@ struct Product {
   Scalar beta = 1;
   bool conjugate_left = false;
   bool conjugate_right = false;
+  /// Whether a right operand that is not packed goes to the paired tile kernel.
+  bool pairs_depth = false;
   /// For packed f32 weights and an alpha of 1: a further term, which is the second input, and an
   /// activation.
   std::optional<MatrixStack> residual = {};

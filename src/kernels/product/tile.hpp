@@ -50,6 +50,12 @@ struct Strip {
   HalfFinish finish_halves = nullptr;
 };
 
+/// Which operands of a complex product are conjugated.
+struct Conjugation {
+  bool left;
+  bool right;
+};
+
 struct TileKernel {
   static constexpr int64_t rows = 6;
   /// The width of a panel.
@@ -69,9 +75,12 @@ struct TileKernel {
   void (*multiply_packed)(const Strip& strip) = nullptr;
   /// For a row of halves.
   HalfFinish finish_halves = nullptr;
+  /// A complex product is a real one of twice the depth and columns. So each row of its panel is
+  /// followed by that row times i, which this writes into the gap that the panel has for it.
+  void (*add_turned_rows)(const Block& panel, int64_t rows, Conjugation conjugation) = nullptr;
 };
 
-/// For a real row of the product family.
+/// For a row of the product family.
 TileKernel tile_kernel(Op op, DType dtype);
 
 /// For packed bf16 weights. It is fast only where the CPU has dot instructions for bf16, which take

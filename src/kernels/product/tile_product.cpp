@@ -9,7 +9,6 @@
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/elementwise/formulas.hpp"
-
 #include "kernels/product/packed_weights.hpp"
 #include "kernels/product/panels.hpp"
 
@@ -20,7 +19,7 @@ namespace {
 constexpr int64_t task_work = 1 << 17;
 
 bool is_one(const Scalar& value) {
-  return value.to<double>() == 1;
+  return value.to<std::complex<double>>() == 1.0;
 }
 
 /// Whether the kernel can round its sums to the output's dtype itself.
@@ -88,7 +87,8 @@ class TileProduct : public InPlaceStep {
   /// The residual is added with the last block of depth, and an earlier one would have replaced it.
   bool may_overwrite(std::size_t input) const override {
     return input == 1 && product_.residual && lie_alike(*product_.residual, product_.output) &&
-           left_->depth() != 0 && left_->depth_block(0, most_depth).count == left_->depth();
+           left_->depth() != 0 &&
+           left_->depth_block(0, panels_.depth_limit()).count == left_->depth();
   }
 
   void run(const Frame& frame) const override {
@@ -228,11 +228,12 @@ class TileProduct : public InPlaceStep {
     const int64_t rows = region.rows.count;
     const LeftScratch scratch{
         .pointers = scope.take_array<const std::byte*>(rows * (most_depth / least_segment_depth)),
-        .tile = scope.take((rows + 1) * most_depth * itemsize(dtype_))};
+        .tile = scope.take((rows + 1) * panels_.depth_limit() * itemsize(dtype_))};
     std::byte* panel = scope.take(most_depth * kernel_.columns * itemsize(dtype_));
     int64_t done = 0;
     do {
-      const Range depth = left_->depth() == 0 ? Range{} : left_->depth_block(done, most_depth);
+      const Range depth =
+          left_->depth() == 0 ? Range{} : left_->depth_block(done, panels_.depth_limit());
       const bool is_last = depth.end() == left_->depth();
       Strip strip{};
       strip.left =
@@ -273,7 +274,8 @@ class TileProduct : public InPlaceStep {
 }  // namespace
 
 DType left_dtype(const Product& product) {
-  return product.packed ? product.packed->kernel().operand : accumulator_dtype(product.row);
+  if (product.packed) return product.packed->kernel().operand;
+  return product.pairs_depth ? DType::BF16 : accumulator_dtype(product.row);
 }
 
 StepPointer prepare_tile_product(std::unique_ptr<LeftOperand> left, const Product& product) {

@@ -55,13 +55,48 @@ void finish_halves(const Strip& strip, const float* sums, const Range& rows) {
   if (column < strip.columns) finish.template operator()<true>(column, strip.columns - column);
 }
 
+template <class T>
+void add_turned_rows(const Block& panel, int64_t rows, Conjugation conjugation) {
+  const hn::ScalableTag<T> d;
+  const auto signs = [&](bool of_real, bool of_imag) HWY_ATTR {
+    return hn::OddEven(hn::Set(d, of_imag ? -T{0} : T{0}), hn::Set(d, of_real ? -T{0} : T{0}));
+  };
+  const auto own_signs = signs(false, conjugation.right);
+  const auto turned_signs = signs(!conjugation.left, conjugation.left);
+  const int64_t parts = panel.row_pitch / 2 / sizeof(T);
+  for (int64_t row = 0; row < rows; ++row) {
+    T* const own = panel.row_as<T>(row);
+    for (int64_t at = 0; at < parts; at += hn::MaxLanes(d)) {
+      const auto values = hn::Load(d, own + at) ^ own_signs;
+      hn::Store(values, d, own + at);
+      hn::Store(hn::Reverse2(d, values) ^ turned_signs, d, own + parts + at);
+    }
+  }
+}
+
+template <class T>
+void multiply_complex(const Strip& given) {
+  Strip strip = given;
+  strip.left.segment_depth *= 2;
+  strip.panel.row_pitch /= 2;
+  strip.columns *= 2;
+  multiply_strip<PlainRule<T>>(strip);
+}
+
 struct Maker {
   template <Op op, DType dtype>
   static constexpr TileKernel make() {
     constexpr Capability row = capability(op, dtype);
     if constexpr (is_complex(dtype)) {
-      static_assert(row.engine == Engine::Blis);
-      return {};
+      using T = Lane<ElementOf<dtype>>;
+      constexpr int64_t lanes = PlainRule<T>::lanes / 2;
+      return {.columns = panel_vectors * lanes,
+              .lanes = lanes,
+              .granule = 1,
+              .operand = dtype,
+              .packed = dtype,
+              .multiply = multiply_complex<T>,
+              .add_turned_rows = add_turned_rows<T>};
     } else {
       constexpr DType sum = accumulator_dtype(row);
       using Rule = PlainRule<ElementOf<sum>>;

@@ -28,9 +28,10 @@ HWY_INLINE void map_row(const ScaledRow& row, const T* values, Out* results, con
                  results + index);
     }
     if (index == end) return;
-    const auto load = [&](const T* all) HWY_ATTR { return load_first(d, all + index, end - index); };
+    const auto load = [&](const T* all)
+                          HWY_ATTR { return load_first(d, all + index, end - index); };
     store_first(map(load(values), parameter(scales, load), parameter(zeros, load)), out,
-               results + index, end - index);
+                results + index, end - index);
   };
   const int64_t count = row.count;
   const int64_t block = row.block;

@@ -1,6 +1,8 @@
 // Kernels that combine the elements of a block by sum, product, maximum or minimum.
 #pragma once
 
+#include <optional>
+
 #include "kernels/access/transfer.hpp"
 #include "kernels/block.hpp"
 #include "tenon/capabilities/op.hpp"
@@ -20,11 +22,9 @@ struct FoldKernels {
 /// For the reduction and pooling rows. They take and give `widened(row.output)`.
 FoldKernels fold_kernels(Op op, DType dtype);
 
-/// The position of the first NaN, or else of the first extreme, among one element or more.
-using SearchKernel = int64_t (*)(const std::byte* elements, int64_t count);
-
-/// For the argmax and argmin rows. It takes `widened(dtype)`.
-SearchKernel search_kernel(Op op, DType dtype);
+/// Where a reduction has them: kernels that take halves or bools as they are stored, and give what
+/// those above do. They may lack `into`.
+std::optional<FoldKernels> widening_fold_kernels(Op op, DType dtype);
 
 /// Turns sums into means.
 class Divider {

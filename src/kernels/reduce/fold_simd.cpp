@@ -1,4 +1,4 @@
-// The fold and search kernels.
+// The fold kernels.
 #include <algorithm>
 
 #include "kernels/instantiate.hpp"
@@ -9,6 +9,8 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/reduce/fold_inl.hpp"
+#include "kernels/reduce/truth_inl.hpp"
+#include "kernels/simd/stored_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -30,26 +32,21 @@ struct AllTrue : Least {
   static constexpr T identity = 1;
 };
 
-template <class Fold>
-struct CombineTwo {
-  template <class V>
-  static HWY_INLINE V apply(V total, V value) {
-    return Fold::combine(total, value);
-  }
-};
-
 /// `T` is real, or complex if the fold treats both parts alike.
-template <class Fold, class T>
+template <class Fold, class T, class Source = Lanes<Lane<T>>>
 struct VectorFold {
   using Part = Lane<T>;
+  using Element = typename Source::Element;
+  using D = typename Source::D;
   static constexpr int64_t parts = is_complex_element<T> ? 2 : 1;
+  static constexpr int64_t lanes = hn::MaxLanes(D());
 
   static void along_rows(const ConstBlock& block, int64_t rows, int64_t columns, std::byte* out) {
     for (int64_t row = 0; row < rows; ++row) {
-      const auto* elements = block.row_as<const Part>(row);
+      const auto* elements = block.row_as<const Element>(row);
       Part* total = reinterpret_cast<Part*>(out) + (row * parts);
       if constexpr (parts == 1) {
-        *total = fold_row<Fold>(elements, columns);
+        *total = fold_row<Fold, Element, Source>(elements, columns);
       } else {
         store(fold_lanes<Fold, parts>(fold_vectors<Fold>(elements, columns * parts)), total);
       }
@@ -57,8 +54,6 @@ struct VectorFold {
   }
 
   static void down_columns(const ConstBlock& block, int64_t rows, int64_t columns, std::byte* out) {
-    const hn::ScalableTag<Part> d;
-    constexpr int64_t lanes = hn::MaxLanes(d);
     const int64_t count = columns * parts;
     auto* totals = reinterpret_cast<Part*>(out);
     std::fill_n(totals, count, Fold::template identity<Part>);
@@ -73,28 +68,85 @@ struct VectorFold {
       const ConstBlock four = block.from(row, 0);
       const auto last = add_four(four, totals, count - lanes);
       for (int64_t at = 0; at < count - lanes; at += lanes) {
-        hn::StoreU(add_four(four, totals, at), d, totals + at);
+        hn::StoreU(add_four(four, totals, at), D(), totals + at);
       }
-      hn::StoreU(last, d, totals + count - lanes);
+      hn::StoreU(last, D(), totals + count - lanes);
     }
     if (row < rows) into(block.from(row, 0), rows - row, columns, {.data = out});
   }
 
   static HWY_INLINE auto add_four(const ConstBlock& four, const Part* totals, int64_t at) {
-    const hn::ScalableTag<Part> d;
-    const auto upper = Fold::combine(hn::LoadU(d, four.row_as<const Part>(0) + at),
-                                     hn::LoadU(d, four.row_as<const Part>(1) + at));
-    const auto lower = Fold::combine(hn::LoadU(d, four.row_as<const Part>(2) + at),
-                                     hn::LoadU(d, four.row_as<const Part>(3) + at));
-    return Fold::combine(hn::LoadU(d, totals + at), Fold::combine(upper, lower));
+    const auto line = [&](int64_t row)
+                          HWY_ATTR { return Source::load(four.row_as<const Element>(row) + at); };
+    const auto upper = Fold::combine(line(0), line(1));
+    const auto lower = Fold::combine(line(2), line(3));
+    return Fold::combine(hn::LoadU(D(), totals + at), Fold::combine(upper, lower));
   }
 
   static HWY_NOINLINE void into(const ConstBlock& block, int64_t rows, int64_t columns,
                                 const Block& totals) {
+    const int64_t count = columns * parts;
     for (int64_t row = 0; row < rows; ++row) {
-      const std::array<const void*, 2> operands{totals.row(row), block.row(row)};
-      VectorRow<CombineTwo<Fold>, Part, Part, Part>::run(operands.data(), totals.row(row),
-                                                         columns * parts);
+      const auto* elements = block.row_as<const Element>(row);
+      Part* total = totals.row_as<Part>(row);
+      int64_t at = 0;
+      for (; at + lanes <= count; at += lanes) {
+        hn::StoreU(Fold::combine(hn::LoadU(D(), total + at), Source::load(elements + at)), D(),
+                   total + at);
+      }
+      if (const int64_t rest = count - at; rest != 0) {
+        store_part(
+            Fold::combine(load_part(D(), total + at, rest), Source::load(elements + at, rest)), D(),
+            total + at, rest);
+      }
+    }
+  }
+};
+
+/// Along a row, it stops at the first element that settles the result.
+template <class Fold>
+struct TruthFold : VectorFold<Fold, std::uint8_t> {
+  static void along_rows(const ConstBlock& block, int64_t rows, int64_t columns, std::byte* out) {
+    constexpr bool settles = Fold::template identity<std::uint8_t> == 0;
+    for (int64_t row = 0; row < rows; ++row) {
+      const bool is_found = find_truth<settles>(block.row(row), columns) < columns;
+      out[row] = std::byte{is_found == settles};
+    }
+  }
+};
+
+/// The sum of bools, in i64.
+struct TrueCount {
+  using D = hn::ScalableTag<std::uint8_t>;
+  static constexpr int64_t lanes = hn::MaxLanes(D());
+
+  static void along_rows(const ConstBlock& block, int64_t rows, int64_t columns, std::byte* out) {
+    const auto count_in = [](auto bytes)
+                              HWY_ATTR { return hn::CountTrue(D(), bytes != hn::Zero(D())); };
+    for (int64_t row = 0; row < rows; ++row) {
+      const auto* bools = block.row_as<const std::uint8_t>(row);
+      std::size_t count = 0;
+      int64_t at = 0;
+      for (; at + lanes <= columns; at += lanes) count += count_in(hn::LoadU(D(), bools + at));
+      if (at < columns) count += count_in(load_part(D(), bools + at, columns - at));
+      reinterpret_cast<std::uint64_t*>(out)[row] = count;
+    }
+  }
+
+  /// Counts in bytes, for as many rows as a byte can count.
+  static void down_columns(const ConstBlock& block, int64_t rows, int64_t columns, std::byte* out) {
+    constexpr int64_t most_rows = 128;
+    std::array<std::uint8_t, 4096> counts;
+    auto* totals = reinterpret_cast<std::uint64_t*>(out);
+    std::fill_n(totals, columns, 0);
+    for (int64_t left = 0; left < columns; left += std::ssize(counts)) {
+      const int64_t width = std::min(std::ssize(counts), columns - left);
+      for (int64_t top = 0; top < rows; top += most_rows) {
+        VectorFold<Sum, std::uint8_t, Truths>::down_columns(
+            block.from(top, left), std::min(most_rows, rows - top), width,
+            reinterpret_cast<std::byte*>(counts.data()));
+        for (int64_t column = 0; column < width; ++column) totals[left + column] += counts[column];
+      }
     }
   }
 };
@@ -119,41 +171,6 @@ struct ComplexProduct {
   }
 };
 
-template <class Fold, class T>
-int64_t search(const std::byte* elements, int64_t count) {
-  const hn::ScalableTag<T> d;
-  constexpr int64_t lanes = hn::MaxLanes(d);
-  const auto* row = reinterpret_cast<const T*>(elements);
-  const T extreme = fold_row<Fold>(row, count);
-  int64_t index = 0;
-  for (; index + lanes <= count; index += lanes) {
-    const auto values = hn::LoadU(d, row + index);
-    // NOLINTNEXTLINE(misc-redundant-expression): finds NaN, which Highway's != does not
-    const auto found = hn::Or(values == hn::Set(d, extreme), hn::Not(values == values));
-    if (!hn::AllFalse(d, found)) return index + hn::FindKnownFirstTrue(d, found);
-  }
-  while (row[index] != extreme && !std::isnan(row[index])) ++index;
-  return index;
-}
-
-/// The first of the bools that is `wanted`, or 0 if none is. True bytes tie, whatever their value.
-template <bool wanted>
-int64_t search_truth(const std::byte* elements, int64_t count) {
-  const hn::ScalableTag<std::uint8_t> d;
-  constexpr int64_t lanes = hn::MaxLanes(d);
-  const auto* row = reinterpret_cast<const std::uint8_t*>(elements);
-  int64_t index = 0;
-  for (; index + lanes <= count; index += lanes) {
-    const auto is_false = hn::LoadU(d, row + index) == hn::Zero(d);
-    const auto found = wanted ? hn::Not(is_false) : is_false;
-    if (!hn::AllFalse(d, found)) return index + hn::FindKnownFirstTrue(d, found);
-  }
-  for (; index < count; ++index) {
-    if ((row[index] != 0) == wanted) return index;
-  }
-  return 0;
-}
-
 /// The greatest or least of some bools is that of their bytes.
 template <DType dtype>
 using Ordered = Lane<ElementOf<widened(dtype)>>;
@@ -168,17 +185,12 @@ struct Maker {
   static constexpr auto make() {
     constexpr Capability row = capability(op, dtype);
     using Total = ElementOf<unsigned_of(widened(row.output))>;
-    constexpr bool is_search = op == Op::Argmax || op == Op::Argmin;
-    if constexpr (is_search && dtype == DType::Bool) {
-      return search_truth<op == Op::Argmax>;
-    } else if constexpr (is_search) {
-      return search<std::conditional_t<op == Op::Argmax, Greatest, Least>, Ordered<dtype>>;
+    if constexpr (op == Op::ReduceAny || (op == Op::ReduceMax && dtype == DType::Bool)) {
+      return kernels<TruthFold<AnyTrue>>;
+    } else if constexpr (op == Op::ReduceAll || (op == Op::ReduceMin && dtype == DType::Bool)) {
+      return kernels<TruthFold<AllTrue>>;
     } else if constexpr (op == Op::ReduceMax || op == Op::MaxPool) {
       return kernels<VectorFold<Greatest, Ordered<dtype>>>;
-    } else if constexpr (op == Op::ReduceAny) {
-      return kernels<VectorFold<AnyTrue, std::uint8_t>>;
-    } else if constexpr (op == Op::ReduceAll) {
-      return kernels<VectorFold<AllTrue, std::uint8_t>>;
     } else if constexpr (op == Op::ReduceMin) {
       return kernels<VectorFold<Least, Ordered<dtype>>>;
     } else if constexpr (op == Op::ReduceProd && row.engine == Engine::Scalar) {
@@ -198,8 +210,22 @@ FoldKernels find_fold(Op op, DType dtype) {
   return kernel_for<FoldKernels, Maker, family::fold>(op, dtype);
 }
 
-SearchKernel find_search(Op op, DType dtype) {
-  return kernel_for<SearchKernel, Maker, family::search>(op, dtype);
+template <DType dtype>
+std::optional<FoldKernels> find_half_fold(Op op) {
+  const auto of = []<class Fold>(Fold) {
+    return Maker::kernels<VectorFold<Fold, float, HalfLanes<dtype>>>;
+  };
+  if (op == Op::ReduceSum || op == Op::ReduceMean) return of(Sum());
+  if (op == Op::ReduceMax) return of(Greatest());
+  if (op == Op::ReduceMin) return of(Least());
+  return {};
+}
+
+std::optional<FoldKernels> find_widening_fold(Op op, DType dtype) {
+  if (dtype == DType::F16) return find_half_fold<DType::F16>(op);
+  if (dtype == DType::BF16) return find_half_fold<DType::BF16>(op);
+  if (dtype != DType::Bool || op != Op::ReduceSum) return {};
+  return FoldKernels{TrueCount::along_rows, TrueCount::down_columns, nullptr};
 }
 
 }  // namespace
@@ -210,14 +236,14 @@ HWY_AFTER_NAMESPACE();
 namespace tenon::kernels {
 
 HWY_EXPORT(find_fold);
-HWY_EXPORT(find_search);
+HWY_EXPORT(find_widening_fold);
 
 FoldKernels fold_kernels(Op op, DType dtype) {
   return HWY_DYNAMIC_DISPATCH(find_fold)(op, dtype);
 }
 
-SearchKernel search_kernel(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_search)(op, dtype);
+std::optional<FoldKernels> widening_fold_kernels(Op op, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_widening_fold)(op, dtype);
 }
 
 }  // namespace tenon::kernels

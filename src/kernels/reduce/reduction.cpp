@@ -16,45 +16,72 @@ namespace {
 
 constexpr int64_t row_chunk = 4096;
 constexpr int64_t column_chunk = 256;
-constexpr int64_t task_elements = 16384;
+constexpr int64_t task_bytes = 65536;
+/// Of what is gathered at a time, unless a chunk needs more.
+constexpr int64_t tile_bytes = 65536;
+/// Of each row of a task that folds down columns. Memory is read faster in long pieces.
+constexpr int64_t band_bytes = 8192;
+
+/// The kernels of a pass, and the dtypes that they take and give.
+struct Folding {
+  FoldKernels kernels;
+  DType operand;
+  DType total;
+};
 
 /// A tensor as the kept axes against the reduced ones.
 struct Source {
   DType dtype;
   AxisGroup kept;
   AxisGroup reduced;
+  /// Whether one element can settle the result, so that the rest need not be read.
+  bool may_stop = false;
 
   bool folds_rows() const { return vectors_run_along(kept, reduced); }
-  int64_t chunk() const { return folds_rows() ? row_chunk : column_chunk; }
+  int64_t chunk() const {
+    const bool lies_in_rows = kept.is_linear() && reduced.is_linear() && reduced.pitch() == 1;
+    if (!folds_rows()) return column_chunk;
+    return may_stop && lies_in_rows ? std::max<int64_t>(reduced.size(), 1) : row_chunk;
+  }
   int64_t chunks() const { return std::max<int64_t>(divide_up(reduced.size(), chunk()), 1); }
 };
 
 class FoldPass : public Step {
  public:
   /// `writer` has a row for each chunk. With a `divisor`, the results are divided by it.
-  FoldPass(const FoldKernels& kernels, DType dtype, const Source& source, MatrixWriter writer,
+  FoldPass(const Folding& folding, const Source& source, MatrixWriter writer,
            std::optional<double> divisor)
-      : kernels_(kernels),
-        dtype_(dtype),
+      : kernels_(folding.kernels),
+        operand_(folding.operand),
+        dtype_(folding.total),
         folds_rows_(source.folds_rows()),
         reader_(source.dtype, folds_rows_ ? source.kept : source.reduced,
-                folds_rows_ ? source.reduced : source.kept, dtype),
+                folds_rows_ ? source.reduced : source.kept, operand_),
         writer_(std::move(writer)),
         kept_(source.kept.size()),
         reduced_(source.reduced.size()),
         chunk_(std::clamp<int64_t>(reduced_, 1, source.chunk())),
+        is_in_place_(reader_.is_direct() && source.kept.is_linear() && source.reduced.is_linear()),
         divisor_(divisor) {
-    const int64_t elements =
-        !folds_rows_ && reader_.is_direct() ? 8 * task_elements : task_elements;
-    width_ = even_block(kept_, std::min<int64_t>(elements / chunk_, 4096), folds_rows_ ? 1 : 16);
-    if (divisor) divider_.emplace(real_dtype(dtype));
+    const int64_t bytes = !is_in_place_ ? tile_bytes
+                          : folds_rows_ ? task_bytes
+                                        : chunk_ * band_bytes;
+    const int64_t widest = std::clamp<int64_t>(bytes / pitch_of(operand_) / chunk_, 1, 4096);
+    // Rows that interleave are gathered together.
+    const int64_t least = reader_.is_direct() ? 1 : 4;
+    width_ = even_block(kept_, std::max(widest, least), folds_rows_ ? 1 : 16);
+    if (divisor) divider_.emplace(real_dtype(dtype_));
   }
 
   void run(const Frame& frame) const override {
     const int64_t across = divide_up(kept_, width_);
-    frame.threads.run(writer_.rows().size() * across, [&](int64_t task) {
-      fold(frame, task / across, piece(task % across * width_, width_, kept_));
-    });
+    const int64_t bytes = std::min(width_, kept_) * chunk_ * pitch_of(operand_);
+    frame.threads.run_ranges(
+        writer_.rows().size() * across, task_bytes / std::max<int64_t>(bytes, 1),
+        [&](int64_t first, int64_t end) {
+          for (int64_t task = first; task < end; ++task)
+            fold(frame, task / across, piece(task % across * width_, width_, kept_));
+        });
   }
 
  private:
@@ -62,8 +89,9 @@ class FoldPass : public Step {
     const Range reduced = piece(chunk * chunk_, chunk_, reduced_);
     const Region region = folds_rows_ ? Region{kept, reduced} : Region{reduced, kept};
     TileScope scope;
+    const int64_t staged = is_in_place_ ? 0 : width_ * chunk_;
     const Block tile =
-        dense_block(scope.take(width_ * chunk_ * itemsize(dtype_)), dtype_, region.columns.count);
+        dense_block(scope.take(staged * itemsize(operand_)), operand_, region.columns.count);
     const ConstBlock block =
         reduced_ == 0 ? ConstBlock(tile) : reader_.read(frame.inputs[0], region, tile);
     const Block totals = dense_block(scope.take(width_ * itemsize(dtype_)), dtype_, kept.count);
@@ -78,6 +106,7 @@ class FoldPass : public Step {
   }
 
   FoldKernels kernels_;
+  DType operand_;
   DType dtype_;
   bool folds_rows_;
   MatrixReader reader_;
@@ -85,6 +114,8 @@ class FoldPass : public Step {
   int64_t kept_;
   int64_t reduced_;
   int64_t chunk_;
+  /// Whether every region can be read where it lies.
+  bool is_in_place_;
   /// The kept elements of one task.
   int64_t width_ = 1;
   std::optional<double> divisor_;
@@ -108,11 +139,17 @@ bool vectors_run_along(const AxisGroup& kept, const AxisGroup& reduced) {
 
 StepPointer prepare_fold(const Capability& row, const ReductionOperands& operands) {
   const auto& [input, axes, output] = operands;
-  const FoldKernels kernels = fold_kernels(row.op, row.dtype);
   const DType dtype = widened(row.output);
+  const Folding plain{fold_kernels(row.op, row.dtype), dtype, dtype};
+  Folding folding = plain;
+  if (const auto widening = widening_fold_kernels(row.op, row.dtype);
+      widening && input.dtype == row.dtype)
+    folding = {*widening, input.dtype, dtype};
   const AxisSplit split = split_axes(input, axes);
-  Source source{
-      .dtype = input.dtype, .kept = {input, split.others}, .reduced = {input, split.chosen}};
+  Source source{.dtype = input.dtype,
+                .kept = {input, split.others},
+                .reduced = {input, split.chosen},
+                .may_stop = input.dtype == DType::Bool && dtype == DType::Bool};
   std::optional<double> divisor;
   if (row.op == Op::ReduceMean) divisor = static_cast<double>(source.reduced.size());
 
@@ -121,13 +158,14 @@ StepPointer prepare_fold(const Capability& row, const ReductionOperands& operand
   while (source.chunks() > 1) {
     const Layout partial = Layout::contiguous(dtype, {source.chunks(), source.kept.size()});
     const Place to = passes->temporary(partial);
-    passes->add(std::make_unique<FoldPass>(kernels, dtype, source,
-                                           MatrixWriter(partial, {0}, {1}, dtype), std::nullopt),
+    passes->add(std::make_unique<FoldPass>(folding, source, MatrixWriter(partial, {0}, {1}, dtype),
+                                           std::nullopt),
                 {from}, {to});
     source = {.dtype = dtype, .kept = {partial, {1}}, .reduced = {partial, {0}}};
     from = to;
+    folding = plain;
   }
-  passes->add(std::make_unique<FoldPass>(kernels, dtype, source,
+  passes->add(std::make_unique<FoldPass>(folding, source,
                                          MatrixWriter(output, {}, split.others, dtype), divisor),
               {from}, {Place::output()});
   return passes;

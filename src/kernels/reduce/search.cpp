@@ -1,97 +1,165 @@
-// Argmax and argmin. A long row leaves a candidate for each chunk, and those are searched in turn.
-#include <cstring>
+// Argmax and argmin, with vectors along the searched axes or across the kept ones.
+#include "kernels/reduce/search.hpp"
 
-#include "core/allocator.hpp"
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
-#include "kernels/reduce/fold.hpp"
 #include "kernels/reduce/reduction.hpp"
 
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t longest_chunk = 2048;
-constexpr int64_t task_elements = 32768;
+constexpr int64_t chunk_bytes = 16384;
+constexpr int64_t task_bytes = 131072;
 
-class SearchStep : public Step {
+struct Searching {
+  SearchKernels kernels;
+  /// What they take.
+  DType dtype;
+  MatrixReader reader;
+  /// One row.
+  MatrixWriter writer;
+
+  bool is_in_place() const {
+    return reader.is_direct() && reader.rows().is_linear() && reader.columns().is_linear();
+  }
+
+  ConstBlock read(const Frame& frame, const Region& region, TileScope& scope) const {
+    const int64_t staged = is_in_place() ? 0 : region.rows.count * region.columns.count;
+    return reader.read(
+        frame.inputs[0], region,
+        dense_block(scope.take(staged * itemsize(dtype)), dtype, region.columns.count));
+  }
+
+  void write(const Frame& frame, const Range& kept, int64_t* positions) const {
+    writer.store(dense_block(reinterpret_cast<std::byte*>(positions), DType::I64, kept.count),
+                 frame.outputs[0], {.rows = {.count = 1}, .columns = kept});
+  }
+};
+
+/// A long row leaves the extreme of each chunk, and only the chunk that wins is searched.
+class RowSearchStep : public Step {
  public:
-  SearchStep(SearchKernel search, DType dtype, MatrixReader reader, MatrixWriter writer)
-      : search_(search),
-        dtype_(dtype),
-        reader_(std::move(reader)),
-        writer_(std::move(writer)),
-        rows_(reader_.rows().size()),
-        chunk_(std::min(reader_.columns().size(), longest_chunk)),
-        chunks_(divide_up(reader_.columns().size(), chunk_)),
-        height_(even_block(rows_, task_elements / chunk_)) {}
+  explicit RowSearchStep(Searching searching)
+      : searching_(std::move(searching)),
+        rows_(searching_.reader.rows().size()),
+        length_(searching_.reader.columns().size()),
+        // The search of bools stops by itself.
+        chunk_(searching_.dtype == DType::Bool && searching_.is_in_place()
+                   ? length_
+                   : std::min(length_, chunk_bytes / pitch_of(searching_.dtype))),
+        chunks_(divide_up(length_, chunk_)),
+        height_(even_block(rows_, std::max<int64_t>(task_bytes / bytes_of(chunk_), 1))) {}
 
   std::size_t workspace_bytes() const override {
-    return chunks_ == 1 ? 0 : positions_bytes() + (rows_ * chunks_ * itemsize(dtype_));
+    return chunks_ == 1 ? 0 : rows_ * bytes_of(chunks_);
   }
 
   void run(const Frame& frame) const override {
     const int64_t bands = divide_up(rows_, height_);
-    frame.threads.run_ranges(bands * chunks_, task_elements / (height_ * chunk_),
-                             [&](int64_t first, int64_t end) {
-                               for (int64_t task = first; task < end; ++task) {
-                                 search_chunk(frame, band(task / chunks_), task % chunks_);
-                               }
-                             });
-    if (chunks_ > 1) frame.threads.run(bands, [&](int64_t index) { choose(frame, band(index)); });
+    if (chunks_ > 1) {
+      frame.threads.run_ranges(bands * chunks_, task_bytes / bytes_of(height_ * chunk_),
+                               [&](int64_t first, int64_t end) {
+                                 for (int64_t task = first; task < end; ++task)
+                                   note_extremes(frame, band(task / chunks_), task % chunks_);
+                               });
+    }
+    frame.threads.run(bands, [&](int64_t index) { search(frame, band(index)); });
   }
 
  private:
+  int64_t bytes_of(int64_t elements) const { return elements * pitch_of(searching_.dtype); }
   Range band(int64_t index) const { return piece(index * height_, height_, rows_); }
-  std::size_t positions_bytes() const { return aligned_size(rows_ * chunks_ * sizeof(int64_t)); }
-
-  // The position and the value of each chunk's candidate: a row of each for a row of the input.
-  Block positions(const Frame& frame) const {
-    return dense_block(frame.workspace, DType::I64, chunks_);
-  }
-  Block candidates(const Frame& frame) const {
-    return dense_block(frame.workspace + positions_bytes(), dtype_, chunks_);
+  Range chunk(int64_t index) const { return piece(index * chunk_, chunk_, length_); }
+  Block extremes(const Frame& frame) const {
+    return dense_block(frame.workspace, searching_.dtype, chunks_);
   }
 
-  void search_chunk(const Frame& frame, const Range& rows, int64_t chunk) const {
-    const Range columns = piece(chunk * chunk_, chunk_, reader_.columns().size());
+  void note_extremes(const Frame& frame, const Range& rows, int64_t index) const {
     TileScope scope;
-    const Block tile = dense_block(scope.take(height_ * chunk_ * itemsize(dtype_)), dtype_, chunk_);
-    const ConstBlock block = reader_.read(frame.inputs[0], {rows, columns}, tile);
-    auto* found = scope.take_array<int64_t>(rows.count);
+    const ConstBlock block = searching_.read(frame, {rows, chunk(index)}, scope);
     for (int64_t row = 0; row < rows.count; ++row) {
-      found[row] = search_(block.row(row), columns.count);
-      if (chunks_ == 1) continue;
-      positions(frame).row_as<int64_t>(rows.first + row)[chunk] = columns.first + found[row];
-      std::memcpy(candidates(frame).from(rows.first + row, chunk).data,
-                  block.from(row, found[row]).data, itemsize(dtype_));
+      searching_.kernels.extreme(block.row(row), chunk(index).count,
+                                 extremes(frame).from(rows.first + row, index).data);
     }
-    if (chunks_ == 1) store(frame, rows, found);
   }
 
-  void choose(const Frame& frame, const Range& rows) const {
+  void search_region(const Frame& frame, const Region& region, int64_t* positions) const {
     TileScope scope;
-    auto* found = scope.take_array<int64_t>(rows.count);
-    for (int64_t row = rows.first; row < rows.end(); ++row) {
-      const int64_t chunk = search_(candidates(frame).row(row), chunks_);
-      found[row - rows.first] = positions(frame).row_as<int64_t>(row)[chunk];
+    searching_.kernels.along_rows(searching_.read(frame, region, scope), region.rows.count,
+                                  region.columns.count, positions);
+  }
+
+  void search(const Frame& frame, const Range& rows) const {
+    TileScope scope;
+    auto* positions = scope.take_array<int64_t>(rows.count);
+    if (chunks_ == 1) {
+      search_region(frame, {rows, chunk(0)}, positions);
+    } else {
+      searching_.kernels.along_rows(extremes(frame).from(rows.first, 0), rows.count, chunks_,
+                                    positions);
+      for (int64_t row = 0; row < rows.count; ++row) {
+        const Range winner = chunk(positions[row]);
+        search_region(frame, {{rows.first + row, 1}, winner}, positions + row);
+        positions[row] += winner.first;
+      }
     }
-    store(frame, rows, found);
+    searching_.write(frame, rows, positions);
   }
 
-  void store(const Frame& frame, const Range& rows, int64_t* found) const {
-    writer_.store(dense_block(reinterpret_cast<std::byte*>(found), DType::I64, rows.count),
-                  frame.outputs[0], {.rows = {.count = 1}, .columns = rows});
-  }
-
-  SearchKernel search_;
-  DType dtype_;
-  MatrixReader reader_;
-  MatrixWriter writer_;
+  Searching searching_;
   int64_t rows_;
+  int64_t length_;
   int64_t chunk_;
   int64_t chunks_;
   int64_t height_;
+};
+
+/// A task takes a band of columns from top to bottom.
+class ColumnSearchStep : public Step {
+ public:
+  explicit ColumnSearchStep(Searching searching) : searching_(std::move(searching)) {}
+
+  void run(const Frame& frame) const override {
+    constexpr int64_t band_bytes = 8192;
+    constexpr int64_t most_columns = 2048;
+    const int64_t columns = searching_.reader.columns().size();
+    const int64_t size = pitch_of(searching_.dtype);
+    const int64_t worth_a_task = task_bytes / size / searching_.reader.rows().size();
+    const int64_t share = std::max(divide_up(columns, frame.threads.size()), worth_a_task);
+    const int64_t width =
+        even_block(columns, std::min({share, band_bytes / size, most_columns}), 64);
+    frame.threads.run_ranges(divide_up(columns, width), worth_a_task / width,
+                             [&](int64_t first, int64_t end) {
+                               for (int64_t band = first; band < end; ++band)
+                                 search(frame, piece(band * width, width, columns));
+                             });
+  }
+
+ private:
+  void search(const Frame& frame, const Range& columns) const {
+    const int64_t length = searching_.reader.rows().size();
+    const int64_t bytes = columns.count * pitch_of(searching_.dtype);
+    const int64_t staged_rows =
+        std::clamp<int64_t>(task_bytes / 2 / bytes, 16, ColumnSearch::most_rows);
+    const int64_t height = searching_.is_in_place() ? ColumnSearch::most_rows : staged_rows;
+    TileScope scope;
+    ColumnSearch search{.block = {},
+                        .rows = {},
+                        .columns = columns.count,
+                        .winners = scope.take(bytes),
+                        .positions = scope.take_array<int64_t>(columns.count),
+                        .scratch = scope.take(bytes)};
+    for (int64_t top = 0; top < length; top += height) {
+      TileScope tile;
+      search.rows = piece(top, height, length);
+      search.block = searching_.read(frame, {search.rows, columns}, tile);
+      searching_.kernels.down_columns(search);
+    }
+    searching_.write(frame, columns, search.positions);
+  }
+
+  Searching searching_;
 };
 
 }  // namespace
@@ -99,10 +167,17 @@ class SearchStep : public Step {
 StepPointer prepare_search(const Capability& row, const ReductionOperands& operands) {
   const auto& [input, axes, output] = operands;
   const DType dtype = widened(row.dtype);
-  const IntList kept = split_axes(input, axes).others;
-  return std::make_unique<SearchStep>(search_kernel(row.op, row.dtype), dtype,
-                                      MatrixReader(input, kept, axes_in(axes, input.rank()), dtype),
-                                      MatrixWriter(output, {}, kept, DType::I64));
+  const IntList others = split_axes(input, axes).others;
+  const AxisGroup kept(input, others);
+  const AxisGroup searched(input, axes_in(axes, input.rank()));
+  const bool runs_along = vectors_run_along(kept, searched);
+  Searching searching{
+      .kernels = search_kernels(row.op, row.dtype),
+      .dtype = dtype,
+      .reader = {input.dtype, runs_along ? kept : searched, runs_along ? searched : kept, dtype},
+      .writer = {output, {}, others, DType::I64}};
+  if (runs_along) return std::make_unique<RowSearchStep>(std::move(searching));
+  return std::make_unique<ColumnSearchStep>(std::move(searching));
 }
 
 }  // namespace tenon::kernels

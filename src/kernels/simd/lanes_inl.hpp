@@ -159,6 +159,13 @@ HWY_INLINE V minimum(V a, V b) {
   }
 }
 
+/// The size of a formula's `Widest`, which it has if its lanes grow wider than its operands.
+template <class Function>
+inline constexpr std::size_t inner_size = 1;
+template <class Function>
+  requires requires { typename Function::Widest; }
+inline constexpr std::size_t inner_size<Function> = sizeof(typename Function::Widest);
+
 /// The row kernel that applies `Function::apply` to vectors of each input.
 template <class Function, class Out, class... In>
 class VectorRow {
@@ -173,7 +180,8 @@ class VectorRow {
   }
 
  private:
-  using Widest = hwy::UnsignedFromSize<std::max({sizeof(Lane<Out>), sizeof(Lane<In>)...})>;
+  using Widest = hwy::UnsignedFromSize<std::max(
+      {inner_size<Function>, sizeof(Lane<Out>), sizeof(Lane<In>)...})>;
   using D = hn::ScalableTag<Widest>;
   static constexpr std::size_t lanes = hn::MaxLanes(D());
 

@@ -12,6 +12,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "kernels/simd/lanes_inl.hpp"
 
@@ -62,9 +63,63 @@ HWY_INLINE V exponent_in_range(V x) {
   return hn::Clamp(x, splat<V>(is_single<V> ? -105 : -746), splat<V>(is_single<V> ? 89 : 710));
 }
 
+/// `exp(x)` as `2^n * (1 + excess)`.
+template <class V>
+struct SplitExponential {
+  /// `n`, where a float has its exponent.
+  hn::Vec<hn::RebindToSigned<hn::DFromV<V>>> exponent;
+  V excess;
+
+  /// `value * 2^n`, which must be normal.
+  HWY_INLINE V scaled(V value) const {
+    const auto bits = hn::BitCast(hn::DFromV<decltype(exponent)>(), value);
+    return hn::BitCast(hn::DFromV<V>(), bits + exponent);
+  }
+};
+
+/// For operands whose exponential is normal.
+template <class V>
+HWY_INLINE SplitExponential<V> split_exponential(V x) {
+  // Adding this rounds to a whole number, and leaves it in the lowest bits.
+  const V shifter = splat<V>(is_single<V> ? 0x1.8p23 : 0x1.8p52);
+  const V shifted = hn::MulAdd(x, splat<V>(std::numbers::log2e), shifter);
+  const V whole = shifted - shifter;
+  // The two sum to log(2), and the first is short enough to multiply exactly.
+  const V high = splat<V>(is_single<V> ? 0x1.63p-1 : 0x1.62e42feep-1);
+  const V low = splat<V>(is_single<V> ? -0x1.bd0105c610ca8p-13 : 0x1.a39ef35793c76p-33);
+  const V rest = hn::NegMulAdd(whole, low, hn::NegMulAdd(whole, high, x));
+  const V square = rest * rest;
+  // A fit of `(exp(r) - 1 - r) / r^2`, as its even and its odd terms, which are summed side by
+  // side.
+  V even;
+  V odd;
+  if constexpr (is_single<V>) {
+    even = polynomial(square, 0.5, 0.0416665546, 0.00139261818);
+    odd = polynomial(square, 0.16666577, 0.00836317763);
+  } else {
+    even = polynomial(square, 0.5000000000000001, 0.041666666666624136, 0.001388888891720967,
+                      2.4801521302241082e-05, 2.7620085455018414e-07);
+    odd = polynomial(square, 0.16666666666666669, 0.008333333333330063, 0.00019841269863050506,
+                     2.7557268464831627e-06, 2.510038319586702e-08);
+  }
+  constexpr int fraction_bits = is_single<V> ? 23 : 52;
+  const auto bits = hn::BitCast(hn::RebindToSigned<hn::DFromV<V>>(), shifted);
+  return {.exponent = hn::ShiftLeft<fraction_bits>(bits),
+          .excess = hn::MulAdd(hn::MulAdd(odd, rest, even), square, rest)};
+}
+
+template <class V>
+static HWY_NOINLINE V extreme_exp(V x) {
+  return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(hn::DFromV<V>(), exponent_in_range(x)));
+}
+
 template <class V>
 HWY_INLINE V exp(V x) {
-  return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(hn::DFromV<V>(), exponent_in_range(x)));
+  const SplitExponential<V> parts = split_exponential(x);
+  const V result = parts.scaled(parts.excess + splat<V>(1));
+  const auto is_normal = hn::Abs(x) < splat<V>(is_single<V> ? 86 : 707);
+  if (HWY_LIKELY(hn::AllTrue(hn::DFromV<V>(), is_normal))) return result;
+  return hn::IfThenElse(is_normal, result, extreme_exp(x));
 }
 
 template <class V>
@@ -83,9 +138,35 @@ HWY_INLINE V logarithm_or_special(V argument, V result) {
   return hn::IfThenElse(hn::And(argument > zero, argument < hn::Inf(d)), result, special);
 }
 
+/// For normal, positive f32. The polynomial is a fit of `(log(1 + f) - f) / f^2`.
+template <class V>
+HWY_INLINE V normal_log(V x) {
+  const hn::DFromV<V> d;
+  const hn::RebindToSigned<decltype(d)> integers;
+  const auto bits = hn::BitCast(integers, x);
+  const auto least_fraction = hn::BitCast(integers, splat<V>(std::numbers::sqrt2 / 2));
+  const auto exponent = hn::ShiftRight<23>(bits - least_fraction);
+  const V excess = hn::BitCast(d, bits - hn::ShiftLeft<23>(exponent)) - splat<V>(1);
+  const V square = excess * excess;
+  const V even =
+      polynomial(square, -0.499999976, -0.250007813, -0.16626642, -0.13127581, -0.0767371719);
+  const V odd = polynomial(square, 0.3333333, 0.200012348, 0.142048434, 0.127227849);
+  const V of_fraction = hn::MulAdd(hn::MulAdd(odd, excess, even), square, excess);
+  return hn::MulAdd(hn::ConvertTo(d, exponent), splat<V>(std::numbers::ln2), of_fraction);
+}
+
 template <class V>
 HWY_INLINE V log(V x) {
-  return logarithm_or_special(x, hn::Log(hn::DFromV<V>(), x));
+  const hn::DFromV<V> d;
+  if constexpr (is_single<V>) {
+    const V result = normal_log(x);
+    const auto is_normal =
+        hn::And(x >= splat<V>(std::numeric_limits<float>::min()), x < hn::Inf(d));
+    if (HWY_LIKELY(hn::AllTrue(d, is_normal))) return result;
+    return hn::IfThenElse(is_normal, result, logarithm_or_special(x, hn::CallLog(d, x)));
+  } else {
+    return logarithm_or_special(x, hn::Log(d, x));
+  }
 }
 
 template <class V>
@@ -120,7 +201,13 @@ HWY_INLINE V cos(V x) {
 
 template <class V>
 HWY_INLINE V tanh(V x) {
-  return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(hn::DFromV<V>(), x));
+  // From here on it rounds to 1. NaN stays.
+  const V limit = splat<V>(20);
+  const V magnitude = hn::IfThenElse(hn::Abs(x) > limit, limit, hn::Abs(x));
+  const SplitExponential<V> parts = split_exponential(magnitude + magnitude);
+  const V scale = parts.scaled(splat<V>(1));
+  const V rise = hn::MulAdd(parts.excess, scale, scale - splat<V>(1));
+  return hn::CopySign(rise / (rise + splat<V>(2)), x);
 }
 
 /// For f32. The polynomials are minimax fits of `erf(x) / x - 1` in `x * x` below 1, and of

@@ -52,6 +52,20 @@ struct Stored {
   }
 };
 
+/// Halves as the source of a fold.
+template <DType dtype>
+struct HalfLanes {
+  using Element = std::uint16_t;
+  using D = Floats;
+
+  static HWY_INLINE FloatVector load(const Element* first) {
+    return Stored<dtype>::load(reinterpret_cast<const std::byte*>(first), 0);
+  }
+  static HWY_INLINE FloatVector load(const Element* first, int64_t count) {
+    return Stored<dtype>::template load<true>(reinterpret_cast<const std::byte*>(first), 0, count);
+  }
+};
+
 /// `choose(Stored<dtype>())`, for a dtype that is known only now.
 template <class Choose>
 auto for_stored(DType dtype, const Choose& choose) {

@@ -22,6 +22,8 @@ struct ReducedAngle {
   V high;
   V low;
   hn::Mask<hn::DFromV<V>> has_odd_quarters;
+  /// Whether `quarters / 2`, rounded down, is odd.
+  hn::Mask<hn::DFromV<V>> has_odd_halves;
 };
 
 /// Right wherever `is_hard_angle(x, high)` is false.
@@ -43,10 +45,13 @@ HWY_INLINE ReducedAngle<V> reduce_angle(V x) {
   };
   const V exact = less_part(less_part(x, 0), 1);
   const V high = less_part(exact, 2);
-  const auto is_odd = hn::TestBit(hn::BitCast(bits, shifted), hn::Set(bits, 1));
+  const auto has_bit = [&](unsigned bit) HWY_ATTR {
+    return hn::RebindMask(d, hn::TestBit(hn::BitCast(bits, shifted), hn::Set(bits, bit)));
+  };
   return {.high = high,
           .low = less_part(less_part(exact - high, 2), 3),
-          .has_odd_quarters = hn::RebindMask(d, is_odd)};
+          .has_odd_quarters = has_bit(1),
+          .has_odd_halves = has_bit(2)};
 }
 
 /// `(tan(x) / x - 1) / square` up to pi / 4, from Lambert's continued fraction.

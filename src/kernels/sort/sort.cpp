@@ -139,6 +139,11 @@ class SortStep : public BandStep {
   }
 
   void order(const Band& band) const override {
+    const std::ptrdiff_t pitch = length() * sizeof(Key);
+    if (op_ == Op::Sort && band.x.row_pitch == pitch && band.result.row_pitch == pitch &&
+        sorter_.sort_short_rows(std::span(band.x.row_as<const Key>(0), band.rows * length()),
+                                length(), band.result.row_as<Key>(0)))
+      return;
     for (int64_t row = 0; row < band.rows; ++row) {
       const std::span x(band.x.row_as<const Key>(row), length());
       if (op_ == Op::Sort) {

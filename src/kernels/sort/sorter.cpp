@@ -65,6 +65,35 @@ void sort_keys(std::span<std::uint8_t> keys, ThreadPool* /*threads*/) {
   }
 }
 
+/// Insertion without branches: it takes the same steps for any keys.
+template <int64_t length, class Key>
+void sort_rows(std::span<Key> keys) {
+  for (std::size_t first = 0; first < keys.size(); first += length) {
+    std::array<Key, length> row;
+#pragma GCC unroll 8
+    for (int64_t next = 0; next < length; ++next) {
+      Key key = keys[first + next];
+#pragma GCC unroll 8
+      for (int64_t place = 0; place < next; ++place) {
+        const Key held = row[place];
+        row[place] = key < held ? key : held;
+        key ^= held ^ row[place];
+      }
+      row[next] = key;
+    }
+    std::ranges::copy(row, keys.begin() + first);
+  }
+}
+
+/// The stable order of bytes, by counting them.
+void order_bytes(std::span<const std::uint8_t> keys, int64_t* positions) {
+  std::array<int64_t, 256> starts{};
+  for (const std::uint8_t key : keys) ++starts[key];
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), int64_t{0});
+  for (int64_t position = 0; position < std::ssize(keys); ++position)
+    positions[starts[keys[position]]++] = position;
+}
+
 /// Orders each run of sorted entries that tie, by the bits of their keys that were left out.
 template <class Key>
 void break_ties(const Key* keys, std::span<std::uint64_t> entries, const Packing& packing) {
@@ -112,6 +141,18 @@ void Sorter<Key>::sort(std::span<const Key> x, Key* sorted, ThreadPool* threads)
   }
 }
 
+template <class Key>
+bool Sorter<Key>::sort_short_rows(std::span<const Key> x, int64_t length, Key* sorted) const {
+  constexpr std::array by_length{sort_rows<1, Key>, sort_rows<2, Key>, sort_rows<3, Key>,
+                                 sort_rows<4, Key>, sort_rows<5, Key>, sort_rows<6, Key>,
+                                 sort_rows<7, Key>, sort_rows<8, Key>};
+  if (length > std::ssize(by_length) || kernels_.encode(code_, x.data(), std::ssize(x), sorted))
+    return false;
+  by_length[length - 1](std::span(sorted, x.size()));
+  kernels_.decode(code_, sorted, std::ssize(x));
+  return true;
+}
+
 /// Zeros and NaNs are copied from `x`, in the order that they have there.
 template <class Key>
 void Sorter<Key>::decode_with_ties(std::span<const Key> x, std::span<Key> keys) const {
@@ -128,6 +169,10 @@ void Sorter<Key>::decode_with_ties(std::span<const Key> x, std::span<Key> keys) 
 
 template <class Key>
 void Sorter<Key>::order(std::span<const Key> keys, int64_t* positions, ThreadPool* threads) const {
+  if constexpr (sizeof(Key) == 1) {
+    constexpr std::size_t least_counted = 128;
+    if (keys.size() >= least_counted) return order_bytes(keys, positions);
+  }
   const std::span entries(reinterpret_cast<std::uint64_t*>(positions), keys.size());
   const Packing packing = kernels_.pack(keys.data(), std::ssize(keys), entries.data());
   sort_keys(entries, threads);

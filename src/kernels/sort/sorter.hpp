@@ -30,6 +30,9 @@ class Sorter {
   bool is_nan(Key key) const { return code_.infinity != 0 && key == nan_key(); }
 
   void sort(std::span<const Key> x, Key* sorted, ThreadPool* threads) const;
+  /// Sorts rows of `length` that follow each other, all at once. Returns false for rows that are
+  /// too long for that, or that hold a NaN or a negative zero.
+  bool sort_short_rows(std::span<const Key> x, int64_t length, Key* sorted) const;
   /// The positions of the keys, in their stable order.
   void order(std::span<const Key> keys, int64_t* positions, ThreadPool* threads) const;
 

@@ -1,0 +1,37 @@
+"""Sizes at which kernels cut other tiles, or write past the caches."""
+
+import numpy as np
+import pytest
+
+from differential.arrays import assert_matches
+from differential.bridge import tenon
+
+COLUMNS = 2053
+
+
+@pytest.fixture(params=["uint8", "int32", "float64"])
+def large(request, random):
+    """A little over 24 MiB, of whole numbers."""
+    dtype = np.dtype(request.param)
+    rows = (25 << 20) // dtype.itemsize // COLUMNS
+    return random.integers(0, 100, (rows, COLUMNS), np.uint8).astype(dtype)
+
+
+def test_elementwise_results_match(large):
+    crossed = large.reshape(large.shape[::-1]).T
+    for other in [large[::-1], large[0], large[:, :1], crossed, large]:
+        assert np.array_equal(tenon.add(large, other), large + other)
+
+
+def test_joined_and_gathered_results_match(random, large):
+    assert np.array_equal(tenon.concatenate([large, large[:5]], 0), np.vstack([large, large[:5]]))
+    assert np.array_equal(tenon.concatenate([large, large], 1), np.hstack([large, large]))
+    for axis, size in enumerate(large.shape):
+        indices = random.integers(-size, size, size)
+        assert np.array_equal(tenon.take(large, indices, axis), large.take(indices, axis))
+
+
+def test_searches_find_the_first_of_equals(large):
+    for x in [large, large.T, large[:, :3]]:
+        for axis in [0, 1, None]:
+            assert_matches(tenon.argmax(x, axis, False), x.argmax(axis))
