@@ -27,7 +27,19 @@ struct PlainRule {
   static HWY_INLINE V load(const std::byte* row, int64_t vector) {
     return hn::LoadU(D(), reinterpret_cast<const T*>(row) + (vector * lanes));
   }
-  static HWY_INLINE V add(V sum, V left, V right) { return hn::MulAdd(left, right, sum); }
+  static HWY_INLINE V add(V sum, V left, V right) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && HWY_COMPILER_GCC_ACTUAL
+    // Left to choose, GCC writes the result over a factor, and then runs out of registers.
+    if constexpr (std::is_same_v<T, float>) {
+      asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(left.raw), "v"(right.raw));
+      return sum;
+    } else if constexpr (std::is_same_v<T, double>) {
+      asm("vfmadd231pd %2, %1, %0" : "+v"(sum.raw) : "v"(left.raw), "v"(right.raw));
+      return sum;
+    }
+#endif
+    return hn::MulAdd(left, right, sum);
+  }
 
   template <int64_t rows, int64_t vectors>
   static HWY_INLINE void begin(const Strip& strip, int64_t first) {
