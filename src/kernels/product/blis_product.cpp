@@ -106,6 +106,10 @@ class BlisProduct : public Step {
     const int64_t side = needs_no_tile ? direct_side : tile_side;
     height_ = even_block(output_.rows().size(), side);
     width_ = even_block(output_.columns().size(), side, 16);
+    // A product of one region would leave every other thread idle.
+    if (product.output.batch.size() == 1 && height_ == output_.rows().size() &&
+        width_ >= output_.columns().size())
+      height_ = divide_up(height_, 2);
     depth_block_ = needs_no_tile ? depth_ : even_block(depth_, tile_side);
     if (product.addend) addend_ = product.addend->reader(dtype_);
   }
