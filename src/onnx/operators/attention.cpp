@@ -194,7 +194,7 @@ class Attention {
   std::optional<Tensor> read_mask(const Inputs& inputs, const Heads& heads) const {
     if (!inputs.has(mask_input)) return std::nullopt;
     const std::int64_t keys = heads.key.size(2);
-    const Tensor mask = full_mask(inputs[mask_input], keys);
+    Tensor mask = full_mask(inputs[mask_input], keys);
     detail::check_broadcasts_to("attention", "attn_mask", mask, result_shape(heads, keys));
     return mask;
   }

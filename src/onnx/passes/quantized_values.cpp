@@ -19,7 +19,7 @@ std::optional<std::int64_t> listed_axis(const Wiring& wiring, const PlannedNode&
   return fits ? std::optional(axis) : std::nullopt;
 }
 
-Body no_subgraph(const Block& /*block*/, const std::vector<Type>& /*arguments*/) {
+Body no_subgraph(const Block& /*block*/, std::vector<Type>&& /*arguments*/) {
   return {};
 }
 

@@ -89,7 +89,7 @@ class Attender {
 
   std::optional<Tensor> read_mask(const Inputs& inputs, const Heads& heads, int64_t past) const {
     const MaskedScores scores{heads.query.size(0), heads.query.size(2), heads.key.size(2), past};
-    const std::optional<Tensor> bias = inputs.optional(inputs_.bias);
+    std::optional<Tensor> bias = inputs.optional(inputs_.bias);
     if (bias) {
       detail::check_broadcasts_to("attention", "attention_bias", *bias,
                                   {scores.batch, heads.query.size(1), scores.queries, scores.keys});

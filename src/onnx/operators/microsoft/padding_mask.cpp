@@ -15,7 +15,7 @@ Tensor within_bounds(const Tensor& bounds, const MaskedScores& scores) {
     return bounds.slice(0, {first, first + scores.batch}).unsqueeze({1, 2, 3});
   };
   const Tensor keys = arange(scores.keys);
-  const Tensor before_end = less(keys, list(0));
+  Tensor before_end = less(keys, list(0));
   if (bounds.size(0) != 2 * scores.batch) return before_end;
   return logical_and(before_end, greater_equal(keys, list(scores.batch)));
 }

@@ -28,7 +28,7 @@ Kernel dynamic_quantizer(const NodePlan& node) {
   quantizer.opset = 11;
   quantizer.inputs = {0};
   quantizer.outputs = {1, 2, 3};
-  const auto no_bodies = [](const Block&, const std::vector<Type>&) { return Body{}; };
+  const auto no_bodies = [](const Block&, std::vector<Type>&&) { return Body{}; };
   NodePlan plan(quantizer, {&node.type(0), 1}, no_bodies);
   return plan_operator(quantizer, plan);
 }

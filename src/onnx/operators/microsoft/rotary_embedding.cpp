@@ -11,7 +11,7 @@ using detail::reject;
 
 /// A lone position is that of the first token.
 Tensor positions_of(const Tensor& given, std::int64_t tokens) {
-  const Tensor positions = given.to(DType::I64);
+  Tensor positions = given.to(DType::I64);
   if (positions.rank() == 2) return positions;
   if (positions.rank() > 2 || positions.numel() != 1)
     reject("position_ids must be one number or [batch, tokens], not {}", given.shape());
