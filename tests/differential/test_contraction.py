@@ -150,3 +150,12 @@ def test_trace_matches(random, dtype):
     kept = np.dtype("int64" if dtype == "bool" else dtype)
     for offset, axes in [(0, (-2, -1)), (2, (0, 2)), (-1, (2, 0)), (7, (0, 1))]:
         assert_matches(tenon.trace(x, offset, axes), np.trace(wide(x), offset, *axes), kept, 2, 4)
+
+
+@pytest.mark.parametrize("dtype", ARITHMETIC)
+@pytest.mark.parametrize("shape", [(8, 64), (13, 77), (300, 131), (9, 4200)])
+def test_a_vector_times_the_rows_of_a_wide_matrix(random, dtype, shape):
+    matrix = np.ascontiguousarray(sample(random, dtype, shape))
+    vector = sample(random, dtype, shape[:1])
+    for operands in [(vector, matrix), (matrix.T, vector), (vector, np.stack([matrix] * 2))]:
+        check(tenon.matmul(*operands), np.matmul, operands)

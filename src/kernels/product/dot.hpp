@@ -12,4 +12,11 @@ using DotKernel = void (*)(const ConstBlock& left, const ConstBlock& right, int6
 /// Null for any other.
 DotKernel dot_kernel(DType operand);
 
+/// For each column of `right`, the sum of its elements times those of the one row `factors`.
+using ColumnDotKernel = void (*)(const std::byte* factors, const ConstBlock& right, int64_t rows,
+                                 int64_t columns, std::byte* sums);
+
+/// For floats, complex numbers and 32-bit integers; null for other dtypes.
+ColumnDotKernel column_dot_kernel(DType operand);
+
 }  // namespace tenon::kernels

@@ -39,6 +39,14 @@ struct RealRule : SumOfLanes<hn::TFromD<typename Source::D>> {
   static HWY_INLINE auto load(const Element* first, auto... count) {
     return Source::load(first, count...);
   }
+  static HWY_INLINE auto spread(const Element* element) {
+    return hn::BroadcastLane<0>(Source::load(element, 1));
+  }
+  /// The lanes of a total, each as a sum of its own.
+  template <class V>
+  static HWY_INLINE V lanes_of(V total) {
+    return total;
+  }
 };
 
 template <class Byte>
@@ -75,8 +83,14 @@ struct ComplexRule : RealRule<Lanes<T>> {
   static HWY_INLINE void finish(const std::array<Total, 4>& sums, std::byte* results, int64_t row) {
     const V like = (sums[0].real + sums[1].real) + (sums[2].real + sums[3].real);
     const V unlike = (sums[0].imag + sums[1].imag) + (sums[2].imag + sums[3].imag);
-    const V both = hn::OddEven(unlike + hn::Reverse2(D(), unlike), like - hn::Reverse2(D(), like));
-    store(fold_lanes<Sum, 2>(both), reinterpret_cast<T*>(results) + (2 * row));
+    store(fold_lanes<Sum, 2>(lanes_of({like, unlike})), reinterpret_cast<T*>(results) + (2 * row));
+  }
+  static HWY_INLINE V spread(const T* element) {
+    return hn::OddEven(hn::Set(D(), element[1]), hn::Set(D(), element[0]));
+  }
+  static HWY_INLINE V lanes_of(Total total) {
+    const auto [like, unlike] = total;
+    return hn::OddEven(unlike + hn::Reverse2(D(), unlike), like - hn::Reverse2(D(), like));
   }
 };
 
@@ -104,6 +118,61 @@ void dots(const ConstBlock& lefts, const ConstBlock& rights, int64_t rows, int64
   }
 }
 
+/// Adds a few rows in one sweep. Memory serves about eight such streams at its best rate.
+template <class Rule, int64_t rows>
+HWY_INLINE void add_rows(const typename Rule::Element* factors, const ConstBlock& right,
+                         int64_t count, hn::TFromD<typename Rule::D>* sums) {
+  const typename Rule::D d;
+  std::array<hn::Vec<decltype(d)>, rows> spread;
+  for (int64_t row = 0; row < rows; ++row)
+    spread[row] = Rule::spread(factors + (row * Rule::parts));
+  const auto total_at = [&](int64_t at, auto... rest) HWY_ATTR {
+    auto total = Rule::zero();
+    HWY_UNROLL(8)
+    for (int64_t row = 0; row < rows; ++row) {
+      total = Rule::add(total,
+                        Rule::load(right.row_as<const typename Rule::Element>(row) + at, rest...),
+                        spread[row]);
+    }
+    return Rule::lanes_of(total);
+  };
+  int64_t at = 0;
+  for (; at + Rule::width <= count; at += Rule::width)
+    hn::StoreU(hn::LoadU(d, sums + at) + total_at(at), d, sums + at);
+  if (at < count)
+    store_part(load_part(d, sums + at, count - at) + total_at(at, count - at), d, sums + at,
+               count - at);
+}
+
+template <class Rule>
+void column_dots(const std::byte* factors, const ConstBlock& right, int64_t rows, int64_t columns,
+                 std::byte* results) {
+  constexpr int64_t group = 8 / Rule::parts;
+  const auto* first = reinterpret_cast<const typename Rule::Element*>(factors);
+  auto* sums = reinterpret_cast<hn::TFromD<typename Rule::D>*>(results);
+  const int64_t count = columns * Rule::parts;
+  std::fill_n(sums, count, 0);
+  int64_t row = 0;
+  for (; row + group <= rows; row += group)
+    add_rows<Rule, group>(first + (row * Rule::parts), right.from(row, 0), count, sums);
+  for (; row < rows; ++row)
+    add_rows<Rule, 1>(first + (row * Rule::parts), right.from(row, 0), count, sums);
+}
+
+ColumnDotKernel find_column_dot(DType operand) {
+  switch (operand) {
+    case DType::I32:
+    case DType::U32: return column_dots<RealRule<Lanes<std::uint32_t>>>;
+    case DType::F16: return column_dots<RealRule<HalfLanes<DType::F16>>>;
+    case DType::BF16: return column_dots<RealRule<HalfLanes<DType::BF16>>>;
+    case DType::F32: return column_dots<RealRule<Lanes<float>>>;
+    case DType::F64: return column_dots<RealRule<Lanes<double>>>;
+    case DType::C64: return column_dots<ComplexRule<float>>;
+    case DType::C128: return column_dots<ComplexRule<double>>;
+    default: return nullptr;
+  }
+}
+
 DotKernel find_dot(DType operand) {
   switch (operand) {
     case DType::I8: return dots<ByteRule<std::int8_t>>;
@@ -128,6 +197,11 @@ HWY_AFTER_NAMESPACE();
 namespace tenon::kernels {
 
 HWY_EXPORT(find_dot);
+HWY_EXPORT(find_column_dot);
+
+ColumnDotKernel column_dot_kernel(DType operand) {
+  return HWY_DYNAMIC_DISPATCH(find_column_dot)(operand);
+}
 
 DotKernel dot_kernel(DType operand) {
   return HWY_DYNAMIC_DISPATCH(find_dot)(operand);

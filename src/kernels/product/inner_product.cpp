@@ -21,6 +21,8 @@ namespace {
 constexpr int64_t tile_bytes = 16384;
 /// The least depth of a tile whose vectors run across the sums.
 constexpr int64_t least_chunk = 16;
+/// The depth that one call of a column dot kernel adds up.
+constexpr int64_t column_dot_depth = 128;
 /// The branches at each level of a long sum.
 constexpr int64_t fan_out = 16;
 /// The least multiplications that are worth handing to another thread.
@@ -37,6 +39,18 @@ bool runs_along_sums(const MatrixStack& terms) {
   if (terms.rows.size() < 8) return true;
   const bool are_terms_closer = std::abs(terms.columns.pitch()) <= std::abs(terms.rows.pitch());
   return terms.columns.size() >= 16 && (are_terms_closer || terms.rows.pitch() == 0);
+}
+
+/// The operand that is one vector for all the sums, if the other lies in rows across them.
+std::optional<std::size_t> vector_beside_rows(std::span<const Terms> operands,
+                                              const Product& product) {
+  for (std::size_t vector = 0; operands.size() == 2 && vector < 2; ++vector) {
+    const MatrixStack& other = operands[1 - vector].matrix;
+    if (operands[vector].matrix.rows.is_uniform() && !operands[1 - vector].is_conjugated &&
+        suits_column_dots(other.dtype, other.rows, other.columns, product))
+      return vector;
+  }
+  return std::nullopt;
 }
 
 /// Calls an elementwise kernel on blocks of the size of a region. `out` has no gaps.
@@ -57,7 +71,8 @@ class InnerProducts : public Step {
   InnerProducts(std::span<const Terms> operands, const Product& product)
       : product_(product),
         dtype_(accumulator_dtype(product.row)),
-        along_sums_(runs_along_sums(operands[0].matrix)),
+        vector_(vector_beside_rows(operands, product)),
+        along_sums_(!vector_ && runs_along_sums(operands[0].matrix)),
         depth_(operands[0].matrix.columns.size()),
         output_(product.output.writer(dtype_)) {
     if (along_sums_ && operands.size() == 2) {
@@ -67,8 +82,12 @@ class InnerProducts : public Step {
       if (is_narrow) operand_ = stored;
       dot_ = dot_kernel(operand_);
     }
+    if (vector_) {
+      operand_ = product.row.dtype;
+      column_dot_ = column_dot_kernel(operand_);
+    }
     for (auto [matrix, is_conjugated] : operands) {
-      if (!along_sums_) std::swap(matrix.rows, matrix.columns);
+      if (!along_sums_ && vector_ != factors_.size()) std::swap(matrix.rows, matrix.columns);
       factors_.push_back(
           {matrix.batch, matrix.reader(operand_), is_conjugated && is_complex(dtype_)});
     }
@@ -80,6 +99,10 @@ class InnerProducts : public Step {
     // Dots write no tile of products, and convert a repeated operand once for all their rows.
     const int64_t area = dot_ != nullptr ? 8 * elements : elements;
     width_ = even_block(sums, std::min<int64_t>(area / chunk_, 4096), along_sums_ ? 1 : 16);
+    if (vector_) {
+      chunk_ = std::clamp<int64_t>(depth_, 1, column_dot_depth);
+      width_ = even_block(sums, tile_bytes / pitch_of(dtype_), 16);
+    }
   }
 
   double operations() const override { return product_.operations(depth_); }
@@ -167,6 +190,12 @@ class InnerProducts : public Step {
            region.columns.count, totals);
       return;
     }
+    if (vector_ && depth.count != 0) {
+      // The rows are read where they lie, so they need no tile.
+      column_dot_(read_rows(task, *vector_, {task.sums, depth}, scope).data,
+                  read(task, 1 - *vector_, region, {}), depth.count, task.sums.count, totals);
+      return;
+    }
     const Block tile = take_tile(scope, region.rows.count, region.columns.count);
     ConstBlock terms = depth.count == 0 ? ConstBlock(tile) : read(task, 0, region, tile);
     if (depth.count != 0 && factors_.size() == 2) {
@@ -201,10 +230,13 @@ class InnerProducts : public Step {
 
   Product product_;
   DType dtype_;
-  /// What the operands are read as. It is narrower only for `dot_`.
+  /// What the operands are read as. It is narrower only for the dot kernels.
   DType operand_ = dtype_;
   /// Null unless there are two operands, and vectors run along their sums.
   DotKernel dot_ = nullptr;
+  /// Both are set if one operand is a vector, and the other is swept row by row.
+  std::optional<std::size_t> vector_;
+  ColumnDotKernel column_dot_ = nullptr;
   bool along_sums_;
   int64_t depth_;
   std::vector<Factor> factors_;
@@ -234,6 +266,15 @@ StepPointer prepare_sums(std::span<Terms> operands, Product product) {
 }
 
 }  // namespace
+
+bool suits_column_dots(DType dtype, const AxisGroup& sums, const AxisGroup& depth,
+                       const Product& product) {
+  constexpr int64_t least_sums = 64;
+  constexpr int64_t least_depth = 8;
+  return dtype == product.row.dtype && sums.size() >= least_sums && depth.size() >= least_depth &&
+         sums.is_linear() && depth.is_linear() && sums.pitch() == pitch_of(dtype) &&
+         column_dot_kernel(dtype) != nullptr;
+}
 
 Product with_room_to_count(Product product, int64_t depth) {
   if (is_bool(product.row.output) && depth >= std::numeric_limits<std::uint32_t>::max()) {

@@ -18,4 +18,8 @@ StepPointer prepare_inner_products_of_row(const MatrixStack& left, Product produ
 /// As the first, with a column of ones for the right operand, which is not an input of the step.
 StepPointer prepare_row_sums(const MatrixStack& left, const Product& product);
 
+/// Whether a matrix with those axes, times a vector, is best swept a few rows at a time.
+bool suits_column_dots(DType dtype, const AxisGroup& sums, const AxisGroup& depth,
+                       const Product& product);
+
 }  // namespace tenon::kernels

@@ -39,11 +39,13 @@ class MatrixRows : public LeftOperand {
   DType dtype_;
 };
 
-bool is_one_row_by_columns(const Product& product) {
+bool suits_inner_products(const Product& product) {
   constexpr int64_t least_depth = 32;
-  const AxisGroup& depth = product.right.rows;
-  return product.output.rows.size() == 1 && depth.size() >= least_depth &&
-         depth.pitch() == pitch_of(product.right.dtype);
+  const MatrixStack& right = product.right;
+  if (product.output.rows.size() != 1) return false;
+  return (right.rows.size() >= least_depth && right.rows.pitch() == pitch_of(right.dtype)) ||
+         (!product.conjugate_right &&
+          suits_column_dots(right.dtype, right.columns, right.rows, product));
 }
 
 /// Whether enough rows pass by each panel to pay for pairing its steps of depth.
@@ -57,7 +59,7 @@ bool suits_bf16_dots(const MatrixStack& left, const Product& product) {
 StepPointer choose_kernel(const MatrixStack& left, Product product) {
   if (!product.packed && product.output.columns.size() == 1)
     return prepare_inner_products(left, product);
-  if (!product.packed && is_one_row_by_columns(product))
+  if (!product.packed && suits_inner_products(product))
     return prepare_inner_products_of_row(left, product);
   if (const auto bytes = as_byte_product(left, product)) return prepare_byte_matrices(left, *bytes);
   const int64_t shortest_side =

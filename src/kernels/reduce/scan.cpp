@@ -54,8 +54,10 @@ class ScanStep : public Step {
         identity_(row.op == Op::CumulativeProd),
         spread_(DType::Bool, dtype_) {
     if (runs_along_) {
-      // Gathering several rows at once lets a transposing copy use whole cache lines.
-      const int64_t longest = reader_.is_direct() ? tile_elements : tile_elements / 8;
+      // Taking several rows at once lets a transposing copy use whole cache lines.
+      const int64_t rows = reader_.is_direct() ? 1 : 8;
+      const int64_t longest =
+          tile_elements / (writer_.is_direct() ? rows : std::clamp<int64_t>(scans_, rows, 64));
       tile_ = std::clamp<int64_t>(length_, 1, longest);
       band_ = even_block(scans_, std::min(tile_elements / tile_, widest_band));
     } else {

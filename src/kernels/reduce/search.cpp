@@ -1,6 +1,8 @@
 // Argmax and argmin, with vectors along the searched axes or across the kept ones.
 #include "kernels/reduce/search.hpp"
 
+#include <cstring>
+
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
@@ -136,6 +138,12 @@ class ColumnSearchStep : public Step {
                              });
   }
 
+ protected:
+  const Searching& searching() const { return searching_; }
+  virtual void finish(const Frame& frame, const Range& columns, const ColumnSearch& search) const {
+    searching_.write(frame, columns, search.positions);
+  }
+
  private:
   void search(const Frame& frame, const Range& columns) const {
     const int64_t length = searching_.reader.rows().size();
@@ -156,11 +164,54 @@ class ColumnSearchStep : public Step {
       search.block = searching_.read(frame, {search.rows, columns}, tile);
       searching_.kernels.down_columns(search);
     }
-    searching_.write(frame, columns, search.positions);
+    finish(frame, columns, search);
   }
 
   Searching searching_;
 };
+
+/// The search of a whole tensor whose first axis is the closest in memory. That axis makes the
+/// columns, and the first column with the best winner has the result.
+class CrossedSearchStep : public ColumnSearchStep {
+ public:
+  using ColumnSearchStep::ColumnSearchStep;
+
+  std::size_t workspace_bytes() const override {
+    return columns() * (sizeof(int64_t) + itemsize(searching().dtype));
+  }
+
+  void run(const Frame& frame) const override {
+    ColumnSearchStep::run(frame);
+    int64_t column = 0;
+    searching().kernels.along_rows(winners(frame), 1, columns(), &column);
+    int64_t position = (column * searching().reader.rows().size()) + positions(frame)[column];
+    searching().write(frame, {.count = 1}, &position);
+  }
+
+ protected:
+  void finish(const Frame& frame, const Range& band, const ColumnSearch& search) const override {
+    std::copy_n(search.positions, band.count, positions(frame) + band.first);
+    std::memcpy(winners(frame).from(0, band.first).data, search.winners,
+                band.count * itemsize(searching().dtype));
+  }
+
+ private:
+  int64_t columns() const { return searching().reader.columns().size(); }
+  static int64_t* positions(const Frame& frame) {
+    return reinterpret_cast<int64_t*>(frame.workspace);
+  }
+  Block winners(const Frame& frame) const {
+    return dense_block(frame.workspace + (columns() * sizeof(int64_t)), searching().dtype,
+                       columns());
+  }
+};
+
+bool is_crossed(const Layout& input, const IntList& searched) {
+  constexpr int64_t least_side = 64;
+  const int64_t first = searched.empty() ? 0 : input.shape[searched[0]];
+  return first >= least_side && std::abs(input.strides[searched[0]]) == 1 &&
+         input.shape.numel() >= first * least_side;
+}
 
 }  // namespace
 
@@ -169,7 +220,17 @@ StepPointer prepare_search(const Capability& row, const ReductionOperands& opera
   const DType dtype = widened(row.dtype);
   const IntList others = split_axes(input, axes).others;
   const AxisGroup kept(input, others);
-  const AxisGroup searched(input, axes_in(axes, input.rank()));
+  IntList inner = axes_in(axes, input.rank());
+  if (kept.size() == 1 && is_crossed(input, inner)) {
+    const AxisGroup first(input, IntList{inner[0]});
+    inner.erase(0);
+    return std::make_unique<CrossedSearchStep>(
+        Searching{.kernels = search_kernels(row.op, row.dtype),
+                  .dtype = dtype,
+                  .reader = {input.dtype, AxisGroup(input, inner), first, dtype},
+                  .writer = {output, {}, others, DType::I64}});
+  }
+  const AxisGroup searched(input, inner);
   const bool runs_along = vectors_run_along(kept, searched);
   Searching searching{
       .kernels = search_kernels(row.op, row.dtype),
