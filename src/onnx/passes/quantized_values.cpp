@@ -19,10 +19,6 @@ std::optional<std::int64_t> listed_axis(const Wiring& wiring, const PlannedNode&
   return fits ? std::optional(axis) : std::nullopt;
 }
 
-Body no_subgraph(const Block& /*block*/, std::vector<Type>&& /*arguments*/) {
-  return {};
-}
-
 }  // namespace
 
 std::optional<kernels::Quantizer> constant_quantizer(const Wiring& wiring, DType dtype,
@@ -87,7 +83,7 @@ const Conversion* DequantizedValues::source(ValueId value, const PlannedNode& re
 }
 
 NodePlan replanning(const Wiring& wiring, const Node& node) {
-  static constexpr auto* bodies = &no_subgraph;
+  static constexpr auto bodies = [](const Block&, std::vector<Type>&&) { return Body(); };
   return {node, wiring.types(), bodies};
 }
 
