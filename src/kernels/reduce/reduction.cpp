@@ -19,6 +19,7 @@ constexpr int64_t column_chunk = 256;
 constexpr int64_t task_bytes = 65536;
 /// Of what is gathered at a time, unless a chunk needs more.
 constexpr int64_t tile_bytes = 65536;
+constexpr int64_t column_tile_bytes = 262144;
 /// Of each row of a task that folds down columns. Memory is read faster in long pieces.
 constexpr int64_t band_bytes = 8192;
 
@@ -63,7 +64,7 @@ class FoldPass : public Step {
         chunk_(std::clamp<int64_t>(reduced_, 1, source.chunk())),
         is_in_place_(reader_.is_direct() && source.kept.is_linear() && source.reduced.is_linear()),
         divisor_(divisor) {
-    const int64_t bytes = !is_in_place_ ? tile_bytes
+    const int64_t bytes = !is_in_place_ ? (folds_rows_ ? tile_bytes : column_tile_bytes)
                           : folds_rows_ ? task_bytes
                                         : chunk_ * band_bytes;
     const int64_t widest = std::clamp<int64_t>(bytes / pitch_of(operand_) / chunk_, 1, 4096);
