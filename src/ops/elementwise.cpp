@@ -39,13 +39,14 @@ StepPointer prepare(const ElementwiseFunction& function, const Signature& signat
   return checked;
 }
 
-/// The elements of a tensor that has the very strides of a new one, and otherwise 0.
-std::int64_t plain_count(const Tensor& x) {
-  const std::int64_t* const sizes = x.shape().data();
-  const std::int64_t* const strides = x.strides().data();
+/// The elements of tensors that have one shape and the very strides of a new one, and otherwise 0.
+std::int64_t plain_count(const Tensor& a, const Tensor& b) {
+  if (a.shape().size() != b.shape().size() || a.dtype() != b.dtype()) return 0;
+  const std::int64_t* const sizes = a.shape().data();
   std::int64_t count = 1;
-  for (std::size_t axis = x.shape().size(); axis-- > 0; count *= sizes[axis]) {
-    if (strides[axis] != count) return 0;
+  for (std::size_t axis = a.shape().size(); axis-- > 0; count *= sizes[axis]) {
+    if (sizes[axis] != b.shape()[axis] || a.strides()[axis] != count || b.strides()[axis] != count)
+      return 0;
   }
   return count;
 }
@@ -55,15 +56,14 @@ class DirectCall {
  public:
   /// Only if `is_possible()` may it run. A unary function has its operand twice.
   DirectCall(const ElementwiseFunction& function, const Tensor& a, const Tensor& b)
-      : a_(a), b_(b), count_(plain_count(a)) {
+      : a_(a), b_(b), count_(plain_count(a, b)) {
     const DType dtype = a.dtype();
     const Capability& row = table_row(function.op, dtype);
-    const bool are_alike =
-        b.dtype() == dtype && b.shape() == a.shape() && plain_count(b) != 0 && count_ != 0;
-    if (!are_alike || count_ * kernels::pitch_of(dtype) > kernels::task_bytes ||
+    if (count_ == 0 || count_ * kernels::pitch_of(dtype) > kernels::task_bytes ||
         row.result != Support::Native || !Context::is_plain())
       return;
-    const auto found = kernels::without_widening(kernels::row_kernels(row.op, dtype), row);
+    kernels::RowKernels found = kernels::row_kernels(row.op, dtype);
+    if (found.on_halves != nullptr) found = kernels::without_widening(found, row);
     if (found.operands[0] != dtype || found.result != row.output || found.check != nullptr) return;
     kernel_ = function.form == Form::Plain ? found.apply : found.variant;
     result_ = found.result;
