@@ -92,17 +92,7 @@ class InnerProducts : public Step {
           {matrix.batch, matrix.reader(operand_), is_conjugated && is_complex(dtype_)});
     }
     if (product.addend) addend_ = product.addend->reader(dtype_);
-    const int64_t elements = tile_bytes / pitch_of(operand_);
-    const int64_t sums = std::max<int64_t>(output_.columns().size(), 1);
-    const int64_t deepest = along_sums_ ? elements : std::max(least_chunk, elements / sums);
-    chunk_ = std::clamp<int64_t>(depth_, 1, deepest);
-    // Dots write no tile of products, and convert a repeated operand once for all their rows.
-    const int64_t area = dot_ != nullptr ? 8 * elements : elements;
-    width_ = even_block(sums, std::min<int64_t>(area / chunk_, 4096), along_sums_ ? 1 : 16);
-    if (vector_) {
-      chunk_ = std::clamp<int64_t>(depth_, 1, column_dot_depth);
-      width_ = even_block(sums, tile_bytes / pitch_of(dtype_), 16);
-    }
+    cut_tiles();
   }
 
   double operations() const override { return product_.operations(depth_); }
@@ -131,6 +121,21 @@ class InnerProducts : public Step {
     int64_t batch;
     Range sums;
   };
+
+  void cut_tiles() {
+    const int64_t sums = std::max<int64_t>(output_.columns().size(), 1);
+    if (vector_) {
+      chunk_ = std::clamp<int64_t>(depth_, 1, column_dot_depth);
+      width_ = even_block(sums, tile_bytes / pitch_of(dtype_), 16);
+      return;
+    }
+    const int64_t elements = tile_bytes / pitch_of(operand_);
+    const int64_t deepest = along_sums_ ? elements : std::max(least_chunk, elements / sums);
+    chunk_ = std::clamp<int64_t>(depth_, 1, deepest);
+    // Dots write no tile of products, and convert a repeated operand once for all their rows.
+    const int64_t area = dot_ != nullptr ? 8 * elements : elements;
+    width_ = even_block(sums, std::min<int64_t>(area / chunk_, 4096), along_sums_ ? 1 : 16);
+  }
 
   Block take_tile(TileScope& scope, int64_t rows, int64_t columns) const {
     return dense_block(scope.take(rows * columns * itemsize(dtype_)), dtype_, columns);

@@ -12,7 +12,8 @@ Product with_room_to_count(Product product, int64_t depth);
 /// For a product whose output has one column, and whose right operand is not packed.
 StepPointer prepare_inner_products(const MatrixStack& left, const Product& product);
 
-/// The same for an output of one row. It suits a right operand that lies down its columns.
+/// The same for an output of one row. It suits a right operand that lies down its columns, or that
+/// `suits_column_dots`.
 StepPointer prepare_inner_products_of_row(const MatrixStack& left, Product product);
 
 /// As the first, with a column of ones for the right operand, which is not an input of the step.
