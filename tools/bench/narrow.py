@@ -12,8 +12,9 @@ import numpy as np
 import rounds
 from contenders import Contender
 from figures import MEMORY, NARROW, TENON, TENON_F32, Figures, Row
+from models import Workload
 from narrow_models import Pair
-from peers import ALL_PEERS
+from peers import ALL_PEERS, OnnxRuntime
 from rounds import Settings
 from scenarios import Arrays
 from stopped import PeerError
@@ -51,22 +52,31 @@ CASES = {
 
 
 def relative_error(outputs: Arrays, exact: Arrays) -> float:
-    """Of the first output: the length of the difference, over that of the exact one."""
-    found, wanted = (arrays[0].astype(np.float64) for arrays in [outputs, exact])
+    """The length of the difference, over that of the exact values."""
+    found, wanted = (np.stack(arrays).astype(np.float64) for arrays in [outputs, exact])
     return float(np.linalg.norm(found - wanted) / np.linalg.norm(wanted))
+
+
+def peer_samples(name: str, samples: list[Workload]) -> Arrays:
+    """The first output for each."""
+    peer = ALL_PEERS[name]()
+    assert isinstance(peer, OnnxRuntime)
+    session = peer.session(samples[0].model, 1)
+    return [session.run(None, sample.feed)[0] for sample in samples]
 
 
 @dataclass(frozen=True)
 class Trial:
     pair: Pair
     peers: tuple[str, ...]
-    # What ONNX Runtime gives for the f32 model.
+    # What ONNX Runtime gives for the samples of the f32 model.
     exact: Arrays
     settings: Settings
 
     def start_tenon(self, row: Row, stack: ExitStack) -> list[Contender]:
         program = self.settings.program
-        outputs = engines.tenon_outputs(program, self.pair.narrow, row.threads)
+        samples = self.pair.samples(self.pair.narrow)
+        outputs = [engines.tenon_outputs(program, sample, row.threads)[0] for sample in samples]
         row.errors[TENON] = relative_error(outputs, self.exact)
         idle = contenders.one_node_bytes(program, TENON)
         entrants: list[Contender] = []
@@ -85,7 +95,8 @@ class Trial:
             except PeerError as error:
                 row.failures[name] = str(error)
                 continue
-            row.errors[name] = relative_error(peer.outputs(), self.exact)
+            outputs = peer_samples(name, self.pair.samples(self.pair.narrow))
+            row.errors[name] = relative_error(outputs, self.exact)
             if not row.errors[TENON] <= GREATEST_ERROR_RATIO * row.errors[name]:
                 row.disagreeing.append(name)
             entrants.append(peer)
@@ -96,7 +107,8 @@ def measure(name: str, settings: Settings, figures: Figures) -> None:
     """Adds a row to `figures` for each count of threads."""
     case = CASES[name]
     pair = case.make()
-    trial = Trial(pair, case.peers, engines.peer_outputs(pair.original), settings)
+    exact = peer_samples("onnxruntime", pair.samples(pair.original))
+    trial = Trial(pair, case.peers, exact, settings)
     figures.peers |= {peer: ALL_PEERS[peer].title for peer in case.peers}
     for threads in settings.threads:
         row = Row(NARROW, name, threads)

@@ -19,12 +19,24 @@ from peers import Feed, OnnxRuntime
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT_TOKENS = 64
 CALIBRATION_IMAGES = 12
+# The logits of one token share most of their error, so a single token is a single sample of it.
+SAMPLED_TOKENS = 64
 
 
 @dataclass(frozen=True)
 class Pair:
     original: Workload
     narrow: Workload
+    # The input that holds the token of a decoder.
+    token: str | None = None
+
+    def samples(self, workload: Workload) -> list[Workload]:
+        """The inputs over which an error is taken: the timed ones, and a decoder's other tokens."""
+        if self.token is None:
+            return [workload]
+        others = np.random.default_rng(1).integers(0, 40000, (SAMPLED_TOKENS - 1, 1, 1))
+        feeds = [workload.feed | {self.token: token} for token in others]
+        return [workload, *(replace(workload, feed=feed) for feed in feeds)]
 
 
 def converted(original: Workload, name: str, convert: variants.Converter) -> Pair:
@@ -77,7 +89,7 @@ def distilgpt2() -> Pair:
     convert = functools.partial(variants.to_f16, kept=["logits"])
     pair = converted(models.distilgpt2(1, PROMPT_TOKENS), "distilgpt2-f16", convert)
     feed = pair.original.feed | {"past": pair.original.feed["past"].astype(np.float16)}
-    return replace(pair, narrow=replace(pair.narrow, feed=feed))
+    return replace(pair, narrow=replace(pair.narrow, feed=feed), token="tokens")
 
 
 def feed_after_prompt(model: Path) -> Feed:
@@ -110,4 +122,5 @@ def smol() -> Workload:
 
 def smol_in_4_bits(accuracy_level: int) -> Pair:
     convert = functools.partial(variants.to_4_bits, accuracy_level=accuracy_level)
-    return converted(smol(), f"smollm2-135m-q4-level{accuracy_level}", convert)
+    pair = converted(smol(), f"smollm2-135m-q4-level{accuracy_level}", convert)
+    return replace(pair, token="input_ids")
