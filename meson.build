@@ -39,6 +39,7 @@ json_dep = dependency('nlohmann_json', version: '>=3.9', include_type: 'system')
 lapack_dep = cpp.find_library('lapack', required: get_option('lapack'))
 zip_dep = dependency('libzip', version: '>=1.4', include_type: 'system', required: get_option('zip'))
 re2_dep = dependency('re2', include_type: 'system', required: get_option('re2'))
+mpi_dep = dependency('mpi', language: 'cpp', include_type: 'system', required: get_option('mpi'))
 has_dlpack = cpp.has_header_symbol(
   'dlpack/dlpack.h',
   'kDLFloat4_e2m1fn',
@@ -54,14 +55,46 @@ subdir('src')
 if get_option('program').disable_auto_if(not is_top_level).allowed()
   # Both are declared here so that they land at the top of the build folder.
   subdir('tools/cli')
-  executable(
-    'tenon',
+  cli_options = {'dependencies': cli_deps, 'override_options': own_options + ['optimization=1']}
+  cli_lib = static_library(
+    'tenon-cli',
     cli_sources,
     cpp_args: '-DTENON_VERSION="@0@"'.format(meson.project_version()),
-    dependencies: cli_deps,
-    override_options: own_options + ['optimization=1'],
-    install: true,
+    kwargs: cli_options,
   )
+  # Loading MPI takes time and memory, so tenon hands folders of parts to a twin that links it.
+  twins = []
+  if mpi_dep.found()
+    twins += executable(
+      'tenon-mpi',
+      cli_parts_source,
+      link_whole: cli_lib,
+      install: true,
+      kwargs: cli_options + {'dependencies': cli_deps + [tenon_mpi_dep]},
+    )
+  endif
+  executable(
+    'tenon',
+    cli_twin_source,
+    link_whole: cli_lib,
+    link_depends: twins,
+    install: true,
+    kwargs: cli_options,
+  )
+  executable(
+    'extend',
+    'examples/extend/extend.cpp',
+    dependencies: tenon_onnx_dep,
+    override_options: own_options,
+  )
+  if mpi_dep.found()
+    executable(
+      'serve-parts',
+      'examples/parts/serve.cpp',
+      dependencies: tenon_mpi_dep,
+      override_options: own_options,
+    )
+  endif
   executable(
     'classify-digit',
     'examples/digits/classify.cpp',

@@ -33,7 +33,7 @@ library_options = {
 }
 
 tenon_sources = []
-foreach layer : ['core', 'kernels', 'ops', 'io']
+foreach layer : ['core', 'kernels', 'reference', 'ops', 'io']
   subdir(layer)
 endforeach
 tenon_lib = library(
@@ -78,6 +78,19 @@ tenon_onnx_lib = library(
 tenon_onnx_dep = declare_dependency(link_with: tenon_onnx_lib, dependencies: tenon_dep)
 meson.override_dependency('tenon-onnx', tenon_onnx_dep)
 
+subdir('mpi')
+if mpi_dep.found()
+  tenon_mpi_lib = library(
+    'tenon-mpi',
+    mpi_sources,
+    dependencies: [tenon_onnx_dep, mpi_dep],
+    override_options: own_options + (get_option('optimization') == '3' ? ['optimization=2'] : []),
+    kwargs: library_options,
+  )
+  tenon_mpi_dep = declare_dependency(link_with: tenon_mpi_lib, dependencies: [tenon_onnx_dep, mpi_dep])
+  meson.override_dependency('tenon-mpi', tenon_mpi_dep)
+endif
+
 if is_top_level
   install_subdir('../include/tenon', install_dir: get_option('includedir'))
   install_subdir('../capabilities/tenon', install_dir: get_option('includedir'))
@@ -89,4 +102,7 @@ if is_top_level
     extra_cflags: public_args,
   )
   pkgconfig.generate(tenon_onnx_lib, description: 'The ONNX executor of tenon', requires: tenon_lib)
+  if mpi_dep.found()
+    pkgconfig.generate(tenon_mpi_lib, description: 'Parts of a model on MPI', requires: tenon_onnx_lib, libraries: mpi_dep)
+  endif
 endif

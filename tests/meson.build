@@ -2,7 +2,7 @@
 test_sources = []
 catch2_dep = dependency('catch2-with-main', include_type: 'system')
 test_includes = [private_includes, include_directories('.')]
-foreach folder : ['support', 'probes', 'capabilities', 'core', 'kernels', 'ops', 'io', 'onnx']
+foreach folder : ['support', 'probes', 'capabilities', 'core', 'kernels', 'ops', 'io', 'onnx', 'mpi']
   subdir(folder)
 endforeach
 

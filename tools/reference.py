@@ -9,7 +9,8 @@ FOLDERS = [ROOT / "include", ROOT / "capabilities"]
 INTRODUCTION = """# API reference
 
 `tools/dev docs` generates this page from the public headers. Names are in the namespace `tenon`,
-and those of `tenon/onnx` in `tenon::onnx`. `<tenon/tenon.hpp>` and `<tenon/onnx.hpp>` include all.
+and those of `tenon/onnx` in `tenon::onnx`. `<tenon/tenon.hpp>` and `<tenon/onnx.hpp>` include all
+but `tenon/reference.hpp` and `tenon/mpi.hpp`, whose names are in `tenon::mpi`.
 """
 
 SCAFFOLDING = re.compile(r"#|namespace [\w:]+ \{$|\}  // namespace|// (clang-format|NOLINT)")

@@ -41,6 +41,8 @@ class Context {
   virtual bool allows_any_layout() const { return false; }
   /// Whether a step may take a lock when it runs, as BLIS does.
   virtual bool allows_locks() const { return true; }
+  /// Whether the scalar references do the work, and no step may run.
+  virtual bool is_reference() const { return false; }
   /// A dense tensor for the result of one step on `sources`; with none, for any later writes.
   virtual Tensor allocate(Layout layout, std::span<const Tensor> sources);
   virtual void execute(StepPointer step, std::span<const Tensor> inputs,

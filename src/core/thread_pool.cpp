@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/cpus.hpp"
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 
@@ -22,12 +23,6 @@ namespace {
 
 /// Long enough to bridge the serial work between the steps of a model.
 constexpr std::chrono::microseconds spin_time{300};
-
-int usable_cpus() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
-  return std::min(CPU_COUNT(&allowed), max_threads);
-}
 
 /// Changes in the child of a fork, where the workers of the parent do not exist.
 int process_generation() {
@@ -47,6 +42,12 @@ void await_change(const std::atomic<std::uint32_t>& word, std::uint32_t old) {
 }
 
 }  // namespace
+
+int usable_cpus() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
+  return std::min(CPU_COUNT(&allowed), max_threads);
+}
 
 /// The workers, and the one job that they share.
 class ThreadPool::Team {

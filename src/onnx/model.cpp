@@ -2,16 +2,12 @@
 
 #include "onnx/format/model_proto.hpp"
 #include "onnx/passes/inline.hpp"
-#include "onnx/passes/order.hpp"
 
 namespace tenon::onnx {
 
 Model::Model(proto::Model definition)
-    : definition_(std::make_shared<const proto::Model>(std::move(definition))) {
-  auto graph = std::make_shared<Graph>(inline_model(*definition_));
-  order_nodes(*graph);
-  graph_ = std::move(graph);
-}
+    : definition_(std::make_shared<const proto::Model>(std::move(definition))),
+      graph_(std::make_shared<const Graph>(inline_model(*definition_))) {}
 
 Model Model::load(const std::filesystem::path& path) {
   return detail::parse_file(path, [&](const detail::SharedBytes& bytes) {

@@ -28,15 +28,16 @@ bool updates_first_input(std::span<const Tensor> inputs, const Output& out) {
          std::ranges::none_of(inputs.subspan(1), is_output);
 }
 
-Tensor dispatch_even_if_empty(Request request, const Output& out, Prepare prepare) {
+Tensor dispatch_even_if_empty(Request request, const Output& out, Prepare prepare,
+                              const std::optional<Reference>& routine) {
   if (explained([&] { return request.name; }, [&] { return request.shape.numel(); }) != 0) {
-    return dispatch(request, out, prepare);
+    return dispatch(request, out, prepare, routine);
   }
   // A step runs, and a session keeps it, as long as one of its results has an element.
   const Tensor token =
       Context::current().allocate(Layout::contiguous(DType::Bool, {}), request.inputs);
   request.other_results = {&token, 1};
-  return dispatch(request, out, prepare);
+  return dispatch(request, out, prepare, routine);
 }
 
 }  // namespace tenon::detail

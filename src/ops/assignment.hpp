@@ -16,6 +16,7 @@ Tensor values_for(std::string_view caller, const Operand& values, DType dtype);
 bool updates_first_input(std::span<const Tensor> inputs, const Output& out);
 
 /// As `dispatch`, but a step is prepared and run for an empty result too, to check its inputs.
-Tensor dispatch_even_if_empty(Request request, const Output& out, Prepare prepare);
+Tensor dispatch_even_if_empty(Request request, const Output& out, Prepare prepare,
+                              const std::optional<Reference>& routine = {});
 
 }  // namespace tenon::detail

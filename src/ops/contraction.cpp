@@ -9,7 +9,9 @@
 #include "ops/dispatch.hpp"
 #include "ops/product_row.hpp"
 #include "ops/promotion.hpp"
+#include "ops/reference_call.hpp"
 #include "ops/weights.hpp"
+#include "reference/product.hpp"
 #include "tenon/ops/reduction.hpp"
 
 namespace tenon {
@@ -128,12 +130,21 @@ Tensor contract(std::string_view name, const std::array<Tensor, 2>& operands,
     if (has_beta || signature.write == kernels::Write::Accumulate) add_to_output(product);
     return kernels::prepare_matrix_product(left, product);
   };
+  const auto by_sums = [&](reference::Sources sources, reference::Sink result) {
+    reference::contract(
+        {sources[0], pairing.left.batch, pairing.left.columns, options.conjugate_left},
+        {sources[1], pairing.right.batch, pairing.right.rows, options.conjugate_right},
+        [&](std::int64_t position, reference::Number sum) {
+          result(position, reference::combined(number_of(alpha), sum, number_of(beta),
+                                               has_beta ? sources[2][position] : 0, row.output));
+        });
+  };
   return dispatch({.name = name,
                    .row = row,
                    .inputs = operands,
                    .shape = pairing.shape,
                    .reads_output = has_beta},
-                  out, prepare);
+                  out, prepare, by_sums);
 }
 
 /// A layout as a stack of the vectors along `axis`, whose other axes broadcast to `batch`.
@@ -292,8 +303,11 @@ Tensor vecdot(const Tensor& left, const Tensor& right, std::int64_t axis, const 
     return kernels::prepare_matrix_product(vectors_of(signature.inputs[0], left_axis, shape),
                                            product);
   };
+  const auto by_sums = [&](reference::Sources sources, reference::Sink result) {
+    reference::vecdot(sources[0], left_axis, sources[1], right_axis, result);
+  };
   return dispatch({.name = "vecdot", .row = row, .inputs = std::array{left, right}, .shape = shape},
-                  out, prepare);
+                  out, prepare, by_sums);
 }
 
 Tensor trace(const Tensor& x, const TraceOptions& options, const Output& out) {
@@ -327,9 +341,18 @@ Tensor detail::linear(const Tensor& left, const Weights& right, const LinearOpti
   }
   inputs.insert(inputs.end(), fused.epilogue.terms.begin(), fused.epilogue.terms.end());
   if (fused.addend) inputs.push_back(*fused.addend);
+  const auto by_sums = [&](reference::Sources sources, reference::Sink result) {
+    std::optional<reference::Source> addend;
+    if (fused.addend) addend = sources.back().broadcast_to(shapes.result());
+    reference::matmul(sources[0], sources[1], [&](std::int64_t position, reference::Number sum) {
+      result(position, reference::combined(number_of(fused.alpha), sum, number_of(fused.beta),
+                                           addend ? (*addend)[position] : 0, row.output));
+    });
+  };
   return rest.apply(dispatch(
       {.name = "matmul", .row = row, .inputs = inputs, .shape = shapes.result()}, out,
-      [&](const Signature& signature) { return prepare_linear(signature, shapes, right, fused); }));
+      [&](const Signature& signature) { return prepare_linear(signature, shapes, right, fused); },
+      by_sums));
 }
 
 std::optional<Weights> detail::pack_matrix(const Tensor& matrix) {

@@ -13,6 +13,7 @@
 #include "ops/promotion.hpp"
 #include "ops/weights.hpp"
 #include "ops/window.hpp"
+#include "reference/window.hpp"
 
 namespace tenon {
 namespace {
@@ -98,14 +99,17 @@ Tensor detail::convolve_transposed(const Tensor& x, const Weights& weight,
   if (options.bias) inputs.push_back(*options.bias);
   DType dtype = x.dtype();
   for (const Tensor& input : inputs) dtype = common_dtype(name, dtype, input.dtype());
-  return epilogue.apply(dispatch({.name = name,
-                                  .row = supported_row(name, Op::ConvTranspose, dtype),
-                                  .inputs = inputs,
-                                  .shape = shape,
-                                  .order = channels_last(filter.size())},
-                                 out, [&](const Signature& signature) {
-                                   return prepare_phases(window, options.groups, signature);
-                                 }));
+  return epilogue.apply(dispatch(
+      {.name = name,
+       .row = supported_row(name, Op::ConvTranspose, dtype),
+       .inputs = inputs,
+       .shape = shape,
+       .order = channels_last(filter.size())},
+      out,
+      [&](const Signature& signature) { return prepare_phases(window, options.groups, signature); },
+      [&](reference::Sources sources, reference::Sink result) {
+        reference::convolve({Op::ConvTranspose, window, options.groups}, sources, result);
+      }));
 }
 
 Tensor conv(const Tensor& x, const Tensor& weight, const ConvOptions& options, const Output& out) {
@@ -148,12 +152,15 @@ Tensor detail::convolve(const Tensor& x, const Weights& weight, const ConvOption
     product.activator = kernels::Activator(activation);
     return kernels::prepare_convolution(signature.inputs[0], window, product);
   };
-  return epilogue.apply(dispatch({.name = "conv",
-                                  .row = supported_row("conv", Op::Conv, dtype),
-                                  .inputs = inputs,
-                                  .shape = shape,
-                                  .order = channels_last(shape.size())},
-                                 out, prepare));
+  return epilogue.apply(
+      dispatch({.name = "conv",
+                .row = supported_row("conv", Op::Conv, dtype),
+                .inputs = inputs,
+                .shape = shape,
+                .order = channels_last(shape.size())},
+               out, prepare, [&](reference::Sources sources, reference::Sink result) {
+                 reference::convolve({Op::Conv, window, options.groups}, sources, result);
+               }));
 }
 
 std::optional<Weights> detail::pack_filter(const Tensor& filter, std::int64_t groups) {

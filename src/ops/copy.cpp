@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
+#include "reference/movement.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
 
@@ -21,16 +22,20 @@ struct Target {
 
 Tensor convert(Tensor source, const Target& target, const Output& out) {
   if (is_packed(source.dtype())) source = source.broadcast_to(target.shape);
-  return dispatch({.name = "copy",
-                   .row = table_row(Op::Convert, source.dtype(), target.dtype),
-                   .inputs = {&source, 1},
-                   .shape = target.shape,
-                   .order = target.order,
-                   .works_in_place = true},
-                  out, [](const Signature& signature) {
-                    return kernels::prepare_copy(signature.inputs[0], signature.output,
-                                                 signature.write);
-                  });
+  return dispatch(
+      {.name = "copy",
+       .row = table_row(Op::Convert, source.dtype(), target.dtype),
+       .inputs = {&source, 1},
+       .shape = target.shape,
+       .order = target.order,
+       .works_in_place = true},
+      out,
+      [](const Signature& signature) {
+        return kernels::prepare_copy(signature.inputs[0], signature.output, signature.write);
+      },
+      [&](reference::Sources sources, reference::Sink result) {
+        reference::copy(sources[0].to(target.dtype).broadcast_to(target.shape), result);
+      });
 }
 
 }  // namespace

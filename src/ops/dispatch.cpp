@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "ops/fallback.hpp"
 #include "ops/promotion.hpp"
+#include "ops/reference_call.hpp"
 
 namespace tenon::detail {
 namespace {
@@ -99,7 +100,8 @@ Tensor new_result(DType dtype, const Shape& shape) {
   return Context::current().allocate(Layout::contiguous(dtype, shape), {});
 }
 
-Tensor dispatch(const Request& request, const Output& out, Prepare prepare) {
+Tensor dispatch(const Request& request, const Output& out, Prepare prepare,
+                const std::optional<Reference>& routine) {
   Context& context = Context::current();
   const Tensor* given = out.tensor();
   if (given != nullptr) check_output(request, *given);
@@ -112,6 +114,15 @@ Tensor dispatch(const Request& request, const Output& out, Prepare prepare) {
   }
   const std::span<const Tensor> outputs = results.empty() ? std::span(&output, 1) : results;
   if (std::ranges::none_of(outputs, &Tensor::numel)) return output;
+  if (context.is_reference()) {
+    const bool overlaps = std::ranges::any_of(request.inputs, [&](const Tensor& input) {
+      return given != nullptr && may_overlap(input, output);
+    });
+    explained(
+        [&] { return request.name; },
+        [&] { run_reference(request, given != nullptr ? out : into(output), overlaps, routine); });
+    return output;
+  }
 
   std::vector<Layout> inputs;
   inputs.reserve(request.inputs.size());

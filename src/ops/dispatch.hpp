@@ -2,6 +2,7 @@
 // result goes, and wraps the kernel in whatever fallback copies the table asks for.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -10,6 +11,7 @@
 #include "core/table.hpp"
 #include "core/tensor_access.hpp"
 #include "kernels/elementwise/program.hpp"
+#include "reference/source.hpp"
 #include "tenon/operand.hpp"
 
 namespace tenon::detail {
@@ -43,8 +45,13 @@ struct Signature {
 
 using Prepare = FunctionRef<StepPointer(const Signature&)>;
 
-/// Prepares and runs the call. `prepare` is not called if every result is empty.
-Tensor dispatch(const Request& request, const Output& out, Prepare prepare);
+/// The same work in plain scalar code. An output that is read follows the inputs.
+using Reference = FunctionRef<void(reference::Sources inputs, reference::Sink result)>;
+
+/// Prepares and runs the call, or in a `ReferenceScope` calls `routine`. Neither is called if every
+/// result is empty.
+Tensor dispatch(const Request& request, const Output& out, Prepare prepare,
+                const std::optional<Reference>& routine = {});
 
 /// A row-major tensor for `Request::other_results`.
 Tensor new_result(DType dtype, const Shape& shape);

@@ -9,6 +9,7 @@
 #include "kernels/elementwise/formulas.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
+#include "reference/formula.hpp"
 
 namespace tenon::detail {
 namespace {
@@ -93,13 +94,19 @@ Tensor evaluate(const ElementwiseFunction& function, DType dtype, std::span<cons
                 const Output& out) {
   const Capability& row = supported_row(function.name, function.op, dtype);
   const Shape shape = common_shape(function.name, inputs);
-  return dispatch({.name = function.name,
-                   .row = row,
-                   .inputs = inputs,
-                   .shape = shape,
-                   .order = inherited_order(inputs, shape),
-                   .works_in_place = true},
-                  out, [&](const Signature& signature) { return prepare(function, signature); });
+  const auto by_formula = [&](reference::Sources sources, reference::Sink result) {
+    const bool is_plain = function.form == Form::Plain;
+    reference::elementwise(is_plain ? function.op : reference::Function::variant(function.op),
+                           dtype, shape, sources, result);
+  };
+  return dispatch(
+      {.name = function.name,
+       .row = row,
+       .inputs = inputs,
+       .shape = shape,
+       .order = inherited_order(inputs, shape),
+       .works_in_place = true},
+      out, [&](const Signature& signature) { return prepare(function, signature); }, by_formula);
 }
 
 Tensor unary(const ElementwiseFunction& function, const Tensor& x, const Output& out) {

@@ -15,6 +15,7 @@
 #include "kernels/elementwise/formulas.hpp"
 #include "kernels/elementwise/program.hpp"
 #include "ops/promotion.hpp"
+#include "tenon/ops/movement.hpp"
 
 namespace tenon::detail {
 namespace {
@@ -48,6 +49,18 @@ void copy_row(const void* const* inputs, void* output, std::size_t count) {
 kernels::RowKernel copy_kernel(DType dtype) {
   constexpr std::array copies{copy_row<1>, copy_row<2>, copy_row<4>, copy_row<8>, copy_row<16>};
   return copies[std::countr_zero(itemsize(dtype))];
+}
+
+/// The curve in rows of the table.
+Expression spelled_out(kernels::Curve curve, const Expression& x) {
+  switch (curve) {
+    case kernels::Curve::Gelu: return Expression::of(Op::Gelu, {x});
+    case kernels::Curve::TanhGelu: return Expression::of({"gelu", Op::Gelu, Form::Variant}, {x});
+    case kernels::Curve::Silu: return Expression::of(Op::Silu, {x});
+    case kernels::Curve::HardSwish: return clamp(x + 3, 0, 6) / 6 * x;
+    case kernels::Curve::Sigmoid: return sigmoid(x);
+    default: return tanh(x);
+  }
 }
 
 }  // namespace
@@ -206,6 +219,40 @@ class Expression::Compiler {
   std::string_view name_ = "copy";
 };
 
+/// Computes a formula term by term with the tensor functions, as the reference backend must.
+class Expression::Interpreter {
+ public:
+  Tensor value_of(const Expression& formula, DType dtype) {
+    const Term& term = *formula.term_;
+    if (const auto* tensor = std::get_if<Tensor>(&term.content)) return tensor->to(dtype);
+    if (const auto* number = std::get_if<Scalar>(&term.content))
+      return scalar_tensor(*number, dtype);
+    if (!values_.contains(formula.term_)) values_.emplace(formula.term_, compute(term));
+    return values_.at(formula.term_).to(dtype);
+  }
+
+ private:
+  Tensor compute(const Term& term) {
+    const Expression& first = term.operands[0];
+    if (const auto* curve = std::get_if<kernels::Curve>(&term.content))
+      return value_of(spelled_out(*curve, first), term.dtype);
+    if (const auto* conversion = std::get_if<Conversion>(&term.content))
+      return value_of(first, conversion->target);
+    const auto* call = std::get_if<Call>(&term.content);
+    if (call == nullptr) return value_of(first, first.dtype()).view(term.dtype);
+    std::vector<Tensor> operands;
+    for (const Expression& operand : term.operands) {
+      const bool is_condition = call->function.op == Op::Select && operands.empty();
+      const DType computed =
+          is_float(term.dtype) && !is_complex(call->dtype) ? term.dtype : call->dtype;
+      operands.push_back(value_of(operand, is_condition ? DType::Bool : computed));
+    }
+    return detail::evaluate(call->function, call->dtype, operands, {});
+  }
+
+  std::map<std::shared_ptr<const Term>, Tensor> values_;
+};
+
 Expression::Expression(Term term) : term_(std::make_shared<const Term>(std::move(term).shaped())) {}
 
 Expression::Expression(const Tensor& tensor)
@@ -245,6 +292,17 @@ const std::optional<Shape>& Expression::shape() const {
   return term_->shape;
 }
 
+std::vector<Op> Expression::operations() const {
+  if (const auto* curve = std::get_if<kernels::Curve>(&term_->content))
+    return spelled_out(*curve, term_->operands[0]).operations();
+  std::vector<Op> all;
+  if (const auto* call = std::get_if<Call>(&term_->content)) all.push_back(call->function.op);
+  for (const Expression& operand : term_->operands) {
+    for (const Op op : operand.operations()) all.push_back(op);
+  }
+  return all;
+}
+
 Expression Expression::to(DType dtype) const {
   return Expression(
       Term{.content = Conversion{dtype}, .dtype = computed_dtype(dtype), .operands = {*this}});
@@ -255,11 +313,16 @@ Expression Expression::view(DType dtype) const {
 }
 
 Tensor Expression::evaluate(DType dtype) const {
+  if (Context::current().is_reference()) return Interpreter().value_of(*this, dtype).clone();
   Compiler::Settled settled;
   return Compiler::of(*term_, dtype, settled).evaluate(dtype);
 }
 
 void Expression::evaluate_into(const Tensor& output) const {
+  if (Context::current().is_reference()) {
+    copy(evaluate(output.dtype()), into(output));
+    return;
+  }
   Compiler::Settled settled;
   Compiler::of(*term_, output.dtype(), settled).run(output);
 }

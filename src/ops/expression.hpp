@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "kernels/product/activation.hpp"
 #include "ops/elementwise.hpp"
@@ -29,6 +30,8 @@ class Expression {
   DType dtype() const;
   /// Nothing if its tensors do not broadcast.
   const std::optional<Shape>& shape() const;
+  /// The rows of the table that it stands for, with repeats.
+  std::vector<Op> operations() const;
   /// Converted to a real dtype that is not packed.
   Expression to(DType dtype) const;
   /// The same bits as another dtype of the size of `dtype()`.
@@ -70,6 +73,7 @@ class Expression {
  private:
   struct Term;
   class Compiler;
+  class Interpreter;
 
   explicit Expression(Term term);
 

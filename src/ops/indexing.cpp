@@ -12,6 +12,7 @@
 #include "ops/assignment.hpp"
 #include "ops/indexing.hpp"
 #include "ops/promotion.hpp"
+#include "reference/movement.hpp"
 
 namespace tenon {
 namespace {
@@ -126,7 +127,8 @@ std::unique_ptr<Sequence> checked_sequence(const Selection& selection, const Sig
   return steps;
 }
 
-Tensor read(const Call& call, const Selection& selection, const Output& out) {
+Tensor read(const Call& call, const Selection& selection, const Output& out,
+            const std::optional<Reference>& routine = {}) {
   const auto prepare = [&](const Signature& signature) -> StepPointer {
     const Layout& x = signature.inputs[0];
     const Layout& indices = signature.inputs[1];
@@ -143,7 +145,7 @@ Tensor read(const Call& call, const Selection& selection, const Output& out) {
                                  .row = call.row,
                                  .inputs = std::array{call.x, call.indices},
                                  .shape = selection.picked_shape(call.x.shape())},
-                                out, prepare);
+                                out, prepare, routine);
 }
 
 Tensor write(const Call& call, const Selection& selection, const Operand& updates,
@@ -188,7 +190,11 @@ Tensor detail::take_as(const IndexingFunction& function, const Tensor& x, const 
   const Call call(function, x, indices);
   const std::size_t rank = x.shape().size();
   const std::size_t first = axis ? resolve_axis(call.name, *axis, rank) : 0;
-  return read(call, slices_at(call, first, axis ? first + 1 : rank), out);
+  return read(call, slices_at(call, first, axis ? first + 1 : rank), out,
+              [&](reference::Sources sources, reference::Sink result) {
+                reference::take(axis ? sources[0] : sources[0].reshape({x.numel()}), sources[1],
+                                first, result);
+              });
 }
 
 Tensor take(const Tensor& x, const Tensor& indices, std::int64_t axis, const Output& out) {

@@ -3,6 +3,7 @@
 #include "kernels/movement/copy.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
+#include "reference/movement.hpp"
 #include "tenon/ops/creation.hpp"
 
 namespace tenon {
@@ -15,14 +16,18 @@ Tensor filled(std::string_view name, const Tensor& x, const Scalar& value,
   const DType dtype = asked.value_or(x.dtype());
   // A packed element cannot be broadcast, so its number is converted as it is written.
   const Tensor source = scalar_tensor(value, is_packed(dtype) ? value.dtype() : dtype);
-  return dispatch({.name = name,
-                   .row = table_row(Op::Convert, source.dtype(), dtype),
-                   .inputs = {&source, 1},
-                   .shape = x.shape()},
-                  out, [](const Signature& signature) {
-                    return kernels::prepare_copy(signature.inputs[0], signature.output,
-                                                 signature.write);
-                  });
+  return dispatch(
+      {.name = name,
+       .row = table_row(Op::Convert, source.dtype(), dtype),
+       .inputs = {&source, 1},
+       .shape = x.shape()},
+      out,
+      [](const Signature& signature) {
+        return kernels::prepare_copy(signature.inputs[0], signature.output, signature.write);
+      },
+      [&](reference::Sources sources, reference::Sink result) {
+        reference::copy(sources[0].to(dtype).broadcast_to(x.shape()), result);
+      });
 }
 
 }  // namespace

@@ -40,6 +40,7 @@ tenon_sources += files(
   'ranges.cpp',
   'rearrange.cpp',
   'reduction.cpp',
+  'reference_call.cpp',
   'resize.cpp',
   'resize_filter.cpp',
   'scan.cpp',

@@ -10,6 +10,7 @@
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
 #include "ops/view.hpp"
+#include "reference/movement.hpp"
 #include "tenon/ops/rearrange.hpp"
 
 namespace tenon {
@@ -56,13 +57,16 @@ Tensor join(std::string_view name, const std::vector<Tensor>& parts, std::int64_
     shape[along] = checked_add(shape[along], part.shape()[along]);
     dtype = common_dtype(name, dtype, part.dtype());
   }
-  return dispatch({.name = name,
-                   .row = supported_row(name, Op::Concat, dtype),
-                   .inputs = parts,
-                   .shape = shape,
-                   .order = inherited_order(parts, parts[0].shape())},
-                  out,
-                  [&](const Signature& signature) { return prepare_concat(signature, along); });
+  return dispatch(
+      {.name = name,
+       .row = supported_row(name, Op::Concat, dtype),
+       .inputs = parts,
+       .shape = shape,
+       .order = inherited_order(parts, parts[0].shape())},
+      out, [&](const Signature& signature) { return prepare_concat(signature, along); },
+      [&](reference::Sources sources, reference::Sink result) {
+        reference::concat(sources, along, result);
+      });
 }
 
 /// The parts, with leading axes of size 1 where they have fewer than `rank`.

@@ -9,6 +9,7 @@
 #include "kernels/reduce/normalise.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
+#include "reference/reduction.hpp"
 
 namespace tenon {
 namespace {
@@ -44,14 +45,14 @@ class Layer {
     add(*parameter);
   }
 
-  Tensor run(const Output& out, Prepare prepare) const {
+  Tensor run(const Output& out, Prepare prepare, Reference routine) const {
     return dispatch({.name = name(),
                      .row = supported_row(name(), op_, dtype_),
                      .inputs = inputs_,
                      .shape = x().shape(),
                      .order = inherited_order({&x(), 1}, x().shape()),
                      .works_in_place = true},
-                    out, prepare);
+                    out, prepare, routine);
   }
 
  private:
@@ -74,6 +75,13 @@ kernels::Normalisation operands_of(std::span<const Layout> inputs, const AxisSet
   if (options.weight) operands.weight = inputs[inputs.size() - (options.bias ? 2 : 1)];
   if (options.bias) operands.bias = inputs.back();
   return operands;
+}
+
+reference::Normalisation layer_of(Op op, reference::Sources inputs, const NormOptions& options) {
+  reference::Normalisation layer{op, options.epsilon};
+  if (options.weight) layer.weight = inputs[inputs.size() - (options.bias ? 2 : 1)];
+  if (options.bias) layer.bias = inputs.back();
+  return layer;
 }
 
 /// The inputs, with each parameter broadcast from the channels to the shape of the images.
@@ -99,10 +107,16 @@ Tensor normalise(Op op, const Tensor& x, const Axes& axes, const NormOptions& op
   const AxisSet chosen = axis_set(resolve_axes(layer.name(), axes, x.shape().size()));
   layer.add_broadcast("the weight", options.weight);
   layer.add_broadcast("the bias", options.bias);
-  return layer.run(out, [&](const Signature& signature) {
-    return kernels::prepare_normalisation(
-        signature.row, operands_of(signature.inputs, chosen, options), signature.output);
-  });
+  return layer.run(
+      out,
+      [&](const Signature& signature) {
+        return kernels::prepare_normalisation(
+            signature.row, operands_of(signature.inputs, chosen, options), signature.output);
+      },
+      [&](reference::Sources sources, reference::Sink result) {
+        reference::normalise(layer_of(op, sources, options), sources[0],
+                             axes_in(chosen, x.shape().size()), result);
+      });
 }
 
 }  // namespace
@@ -137,11 +151,18 @@ Tensor group_norm(const Tensor& x, std::int64_t groups, const NormOptions& optio
   }
   layer.add_per_channel("the weight", options.weight);
   layer.add_per_channel("the bias", options.bias);
-  return layer.run(out, [&](const Signature& signature) {
-    const std::vector<Layout> inputs = spread_over_images(signature.inputs);
-    return kernels::prepare_group_norm(
-        signature.row, operands_of(inputs, all_but_channels(), options), groups, signature.output);
-  });
+  return layer.run(
+      out,
+      [&](const Signature& signature) {
+        const std::vector<Layout> inputs = spread_over_images(signature.inputs);
+        return kernels::prepare_group_norm(signature.row,
+                                           operands_of(inputs, all_but_channels(), options), groups,
+                                           signature.output);
+      },
+      [&](reference::Sources sources, reference::Sink result) {
+        reference::group_norm(layer_of(Op::GroupNorm, sources, options), sources[0], groups,
+                              result);
+      });
 }
 
 Tensor batch_norm(const Tensor& x, const Tensor& mean, const Tensor& variance,
@@ -151,12 +172,18 @@ Tensor batch_norm(const Tensor& x, const Tensor& mean, const Tensor& variance,
   layer.add_per_channel("the variance", variance);
   layer.add_per_channel("the weight", options.weight);
   layer.add_per_channel("the bias", options.bias);
-  return layer.run(out, [&](const Signature& signature) {
-    const std::vector<Layout> inputs = spread_over_images(signature.inputs);
-    return kernels::prepare_batch_norm(
-        signature.row, operands_of(inputs, all_but_channels(), options),
-        {.mean = inputs[1], .variance = inputs[2]}, signature.output);
-  });
+  return layer.run(
+      out,
+      [&](const Signature& signature) {
+        const std::vector<Layout> inputs = spread_over_images(signature.inputs);
+        return kernels::prepare_batch_norm(
+            signature.row, operands_of(inputs, all_but_channels(), options),
+            {.mean = inputs[1], .variance = inputs[2]}, signature.output);
+      },
+      [&](reference::Sources sources, reference::Sink result) {
+        reference::batch_norm(layer_of(Op::BatchNorm, sources, options), sources[0], sources[1],
+                              sources[2], result);
+      });
 }
 
 }  // namespace tenon

@@ -2,6 +2,7 @@
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
 #include "ops/window.hpp"
+#include "reference/window.hpp"
 #include "tenon/ops/network.hpp"
 
 namespace tenon {
@@ -20,16 +21,21 @@ Tensor pool(Op op, const Tensor& x, const IntList& kernel, const PoolOptions& op
                    .padding = options.padding,
                    .dilation = options.dilation,
                    .ceil_mode = options.ceil_mode});
-  return dispatch({.name = name,
-                   .row = row,
-                   .inputs = {&x, 1},
-                   .shape = windowed_shape(x.size(0), x.size(1), window),
-                   .order = inherited_order({&x, 1}, x.shape())},
-                  out, [&](const Signature& signature) {
-                    return kernels::prepare_pool(
-                        signature.row, {signature.inputs[0], window, options.count_include_pad},
-                        signature.output);
-                  });
+  return dispatch(
+      {.name = name,
+       .row = row,
+       .inputs = {&x, 1},
+       .shape = windowed_shape(x.size(0), x.size(1), window),
+       .order = inherited_order({&x, 1}, x.shape())},
+      out,
+      [&](const Signature& signature) {
+        return kernels::prepare_pool(signature.row,
+                                     {signature.inputs[0], window, options.count_include_pad},
+                                     signature.output);
+      },
+      [&](reference::Sources sources, reference::Sink result) {
+        reference::pool({op, window, options.count_include_pad}, sources[0], result);
+      });
 }
 
 }  // namespace

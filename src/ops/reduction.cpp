@@ -7,6 +7,7 @@
 #include "kernels/reduce/reduction.hpp"
 #include "kernels/reduce/statistic.hpp"
 #include "ops/dispatch.hpp"
+#include "reference/reduction.hpp"
 
 namespace tenon {
 namespace {
@@ -55,7 +56,14 @@ Tensor reduce(const Reduction& reduction, const Tensor& x, const Axes& axes,
     return prepare_reduction(signature.row, reduction.statistic,
                              {signature.inputs[0], reduced, output});
   };
-  return dispatch({.name = name, .row = row, .inputs = {&x, 1}, .shape = shape}, out, prepare);
+  const auto by_lanes = [&](reference::Sources sources, reference::Sink result) {
+    const kernels::Statistic& asked = reduction.statistic;
+    reference::reduce({row.op, asked.order, asked.correction, asked.takes_root},
+                      sources[0].to(row.via.value_or(row.dtype)),
+                      axes_in(reduced, x.shape().size()), result);
+  };
+  return dispatch({.name = name, .row = row, .inputs = {&x, 1}, .shape = shape}, out, prepare,
+                  by_lanes);
 }
 
 enum class Spread : std::uint8_t { Variance, Deviation };

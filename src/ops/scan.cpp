@@ -5,6 +5,7 @@
 #include "core/integer_math.hpp"
 #include "kernels/reduce/scan.hpp"
 #include "ops/dispatch.hpp"
+#include "reference/reduction.hpp"
 
 namespace tenon {
 namespace {
@@ -42,12 +43,18 @@ Tensor scan(const Function& function, const Tensor& x, const Axes& axis, const S
                                   .is_reversed = options.reverse},
                                  signature.output);
   };
+  const auto by_lanes = [&](reference::Sources sources, reference::Sink result) {
+    const reference::Source terms = sources[0].to(row.via.value_or(row.dtype));
+    const std::size_t along = axis.is_all() ? 0 : axes[0];
+    reference::scan({row.op, along, options.include_initial, options.exclusive, options.reverse},
+                    axis.is_all() ? terms.reshape({x.numel()}) : terms, result);
+  };
   return dispatch({.name = name,
                    .row = row,
                    .inputs = {&x, 1},
                    .shape = shape,
                    .works_in_place = !starts_with_identity},
-                  out, prepare);
+                  out, prepare, by_lanes);
 }
 
 }  // namespace

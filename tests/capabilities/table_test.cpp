@@ -12,6 +12,7 @@
 #include "tenon/ops/contraction.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
+#include "tenon/reference.hpp"
 
 namespace tenon::test {
 namespace {
@@ -113,6 +114,34 @@ TEST_CASE("every row and mode does what the table says") {
       }
     }
   });
+}
+
+TEST_CASE("every row and mode of the reference backend does what its table says") {
+  warm_up();
+  for (const Probe& probe : chosen_probes()) {
+    for (const DTypeInfo& type : dtype_infos) {
+      CAPTURE(probe.name, type.name);
+      Random random(static_cast<std::size_t>(type.dtype));
+      const Capability row = capability(probe.op, type.dtype, reference_backend);
+      const Trial trial = probe.make(type.dtype, random);
+      const Tensors inputs = tensors_of(trial.inputs);
+      const ReferenceScope scope;
+      if (row.result == Support::Unsupported) {
+        CHECK(failure_of([&] { trial.call(inputs, {}); }).code == ErrorCode::Unsupported);
+      } else {
+        CHECK(row.output == capability(probe.op, type.dtype).output);
+        prove(row, trial, random);
+      }
+    }
+  }
+}
+
+TEST_CASE("the reference backend rounds once, and minds an output that overlaps an input") {
+  const ReferenceScope scope;
+  const Tensor terms = Tensor::from<float>({1e9F, 1, -1e9F});
+  CHECK(matmul(terms, ones({3})).item<float>() == 1);
+  copy(terms.flip(), into(terms));
+  CHECK(terms.to_vector<float>() == std::vector<float>{-1e9F, 1, 1e9F});
 }
 
 /// Calls `action` with every pair of different dtypes.

@@ -9,6 +9,11 @@ namespace {
 static_assert(dtype_usage(DType::BF16) == UsageSet{Usage::Storage, Usage::Arithmetic});
 static_assert(dtype_usage(DType::I4) == UsageSet{Usage::Storage});
 
+constexpr Backend accelerator("accelerator", {{{Op::Add}, dtypes::floats, modes::all, "systolic"}});
+static_assert(accelerator.row(Op::Add, DType::F16).engine_name() == "systolic");
+static_assert(accelerator.row(Op::Add, DType::F8E5M2).engine_name() == "systolic");
+static_assert(accelerator.row(Op::Mul, DType::F16).engine_name() == "none");
+
 TEST_CASE("the query of the CPU names the target that kernels dispatch to") {
   for_each_target([](const std::string& target) {
     CAPTURE(target);

@@ -22,6 +22,7 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 def test_check_as_json():
     masking = {"name": "masking", "op": "Mul", "dtype": "f32", "support": "native"}
+    masking |= {"backend": "cpu", "declined": []}
     outputs = [{"name": "y", "dtype": "f32", "shape": ["batch", 3], "type": "f32[batch, 3]"}]
     assert tenon_json("check", "model.onnx") == {
         "version": 1,
@@ -32,6 +33,7 @@ def test_check_as_json():
         ],
         "outputs": outputs,
         "nodes": [masking | {"via": None, "bytes": None, "reason": "", "outputs": outputs}],
+        "subgraphs": [],
         "warnings": [],
         "blockers": [],
         "totals": {"nodes": 1, "native": 1, "fallback_copy": 0, "unsupported": 0},

@@ -174,8 +174,9 @@ TEST_CASE("both forms of gelu keep their relative accuracy far into the tail") {
         std::vector<Real> misses;
         for (std::size_t index = 0; index < inputs.values.size(); ++index) {
           const Real x = inputs.values[index].real();
-          if (std::abs(x) < 40 && !is_accurate(actual.values[index].real(), entry.real({x}), dtype,
-                                               gelu_accuracy(entry.name, dtype, x))) {
+          if (std::abs(x) < 40 && !is_accurate(actual.values[index].real(),
+                                               reference::formulas_of(entry.formula).real({x}),
+                                               dtype, gelu_accuracy(entry.name, dtype, x))) {
             misses.push_back(x);
           }
         }

@@ -1,6 +1,9 @@
 test_sources += files(
+  'backend_test.cpp',
   'binding_test.cpp',
   'cache_test.cpp',
+  'custom_operator_test.cpp',
+  'inlining_test.cpp',
   'memory_test.cpp',
   'model_builder.cpp',
   'override_test.cpp',

@@ -160,3 +160,10 @@ def test_shapes_are_inferred_from_shapes_and_small_constants(models, passing, tm
             if shape != actual:
                 wrong.append(f"{folder.name}: {output.name} is {actual}, not {shape}")
     assert not wrong, "\n".join(wrong)
+
+
+def test_the_reference_backend_passes_what_the_cpu_does(official):
+    passing = [folder for folder, case in official.items() if case["status"] == "passed"]
+    cases = outcomes(passing, "--backend", "reference")
+    assert cases.keys() == set(passing)
+    assert {folder.name: case["problem"] for folder, case in cases.items() if case["problem"]} == {}

@@ -67,7 +67,7 @@ def test_check_predicts_the_copies(matrix):
 
 
 def test_every_operator_is_listed_from_its_first_opset():
-    """But for those of ONNX Runtime, which have no schema here."""
+    """But for those of ONNX Runtime and the wires, which have no schema here."""
     first = {}
     for schema in onnx.defs.get_all_schemas_with_history():
         key = (schema.domain, schema.name)
@@ -78,7 +78,8 @@ def test_every_operator_is_listed_from_its_first_opset():
     listed = {
         (entry["domain"], entry["op"]): entry["first_opset"]
         for entry in tenon_json("caps", "--onnx")["operators"]
-        if entry["domain"] != "com.microsoft" and entry["op"] != "SimplifiedLayerNormalization"
+        if entry["domain"] not in ("com.microsoft", "tenon.wire")
+        and entry["op"] != "SimplifiedLayerNormalization"
     }
     wrong = [key for key in first | listed if first.get(key) != listed.get(key)]
     assert [key for key in wrong if not CHOSEN or key[1] in CHOSEN] == []

@@ -92,7 +92,7 @@ def test_a_function_has_its_own_opsets(model, domain):
 def test_check_names_the_call_of_a_blocker(model):
     report = model(f"""g (float[2] x) => (b) {{ a = local.F(x)  b = local.F(a) }}
     {LOCAL} F (x) => (y) {{ y = local.Missing(x) }}""").report(status=3)
-    assert [line.split()[1] for line in report["blockers"]] == ['"a/y"', '"b/y"']
+    assert [line.split('"')[1:4:2] for line in report["blockers"]] == [["a", "y"], ["b", "y"]]
 
 
 def chain(length, body):

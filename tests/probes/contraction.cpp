@@ -1,9 +1,10 @@
-// Scalar references for products.
+// Probes of products.
 #include "tenon/ops/contraction.hpp"
 
 #include <algorithm>
 #include <cmath>
 
+#include "reference/product.hpp"
 #include "support/probe.hpp"
 
 namespace tenon::test {
@@ -60,22 +61,18 @@ Trial dot_general_trial(DType dtype, Random& random) {
   const DotOptions options{random.coin(), random.coin(), is_bool(dtype) ? 1 : random.integer(1, 2)};
 
   const auto reference = [=](const Arrays& x) -> Expected {
-    const std::vector<Index> terms = indices_of(roles.depth);
-    const auto element = [&](const Index& index) {
-      const Index outer = part_of(index, 0, batch);
-      const Index row = part_of(index, batch, roles.left.size());
-      const Index column = part_of(index, batch + row.size(), roles.right.size());
-      Number total = 0;
-      for (const Index& term : terms) {
-        const Number a = x[0].at(left.arrange(joined({outer, term, row})));
-        const Number b = x[1].at(right.arrange(joined({outer, term, column})));
-        total += (options.conjugate_left ? std::conj(a) : a) *
-                 (options.conjugate_right ? std::conj(b) : b);
-      }
-      return total * static_cast<Real>(options.alpha.to<double>());
+    const auto routine = [&](Sink out) {
+      reference::contract({x[0].source(), axes.left_batch.list(), axes.left_contracting.list(),
+                           options.conjugate_left},
+                          {x[1].source(), axes.right_batch.list(), axes.right_contracting.list(),
+                           options.conjugate_right},
+                          [&](int64_t position, Number sum) {
+                            out(position,
+                                reference::combined(options.alpha.to<double>(), sum, 0, 0, dtype));
+                          });
     };
-    return {Array::generate(dtype, joined({roles.batch, roles.left, roles.right}), element),
-            {4, 32.0L * std::ssize(terms)}};
+    return {Array::computed(dtype, joined({roles.batch, roles.left, roles.right}), routine),
+            {4, 32.0L * Shape(roles.depth).numel()}};
   };
   return {{random.array(dtype, left.arrange(joined({roles.batch, roles.depth, roles.left}))),
            random.array(dtype, right.arrange(joined({roles.batch, roles.depth, roles.right})))},
@@ -93,17 +90,8 @@ Trial matmul_trial(DType dtype, Random& random) {
   Shape right{depth, shape.back()};
   if (left.size() == 3 && random.coin()) right.insert(0, left[0]);
   const auto reference = [=](const Arrays& x) -> Expected {
-    const auto element = [&](const Index& index) {
-      Index from_left = index;
-      Index from_right = index;
-      Number total = 0;
-      for (int64_t term = 0; term < depth; ++term) {
-        from_left.back() = from_right[index.size() - 2] = term;
-        total += x[0].at(from_left) * x[1].at(from_right);
-      }
-      return total;
-    };
-    return {Array::generate(dtype, shape, element), {4, 16.0L * depth}};
+    const auto routine = [&](Sink out) { reference::matmul(x[0].source(), x[1].source(), out); };
+    return {Array::computed(dtype, shape, routine), {4, 16.0L * depth}};
   };
   return {{random.array(dtype, left), random.array(dtype, right)},
           [](const Tensors& x, const Output& out) { return matmul(x[0], x[1], out); },

@@ -1,6 +1,7 @@
-// Scalar references for operations that move elements.
+// Probes of operations that move elements.
 #include "tenon/ops/movement.hpp"
 
+#include "reference/movement.hpp"
 #include "support/probe.hpp"
 #include "tenon/ops/rearrange.hpp"
 
@@ -37,11 +38,8 @@ Trial concat_trial(DType dtype, Random& random) {
   }
   return {parts, [=](const Tensors& x, const Output& out) { return concat(x, axis, out); },
           [=](const Arrays& x) {
-            return Expected{Array::generate(dtype, shape, [&](Index index) {
-              auto part = x.begin();
-              for (; index[axis] >= part->shape[axis]; ++part) index[axis] -= part->shape[axis];
-              return part->at(index);
-            })};
+            return Expected{Array::computed(
+                dtype, shape, [&](Sink out) { reference::concat(sources_of(x), axis, out); })};
           }};
 }
 
@@ -88,12 +86,8 @@ Trial take_trial(DType dtype, Random& random) {
   return {{random.array(dtype, shape, any), indices},
           [=](const Tensors& x, const Output& out) { return take(x[0], x[1], axis, out); },
           [=](const Arrays& x) {
-            return Expected{Array::generate(dtype, taken, [&](Index index) {
-              const auto picked =
-                  static_cast<int64_t>(x[1].at({index[axis], index[axis + 1]}).real());
-              index.erase(index.begin() + axis);
-              index[axis] = (picked + size) % size;
-              return x[0].at(index);
+            return Expected{Array::computed(dtype, taken, [&](Sink out) {
+              reference::take(x[0].source(), x[1].source(), axis, out);
             })};
           }};
 }

@@ -1,58 +1,26 @@
-// Scalar references for softmax and normalisation.
+// Probes of softmax and normalisation.
 #include "tenon/ops/normalisation.hpp"
 
-#include <cmath>
-
-#include "support/lanes.hpp"
+#include "reference/reduction.hpp"
 #include "support/probe.hpp"
 
 namespace tenon::test {
 namespace {
 
-template <bool is_logarithm>
-Lane softmax_of(const Lane& lane) {
-  Real total = 0;
-  for (const Number value : lane) total += std::exp(value.real());
-  Lane result;
-  for (const Number value : lane) {
-    result.emplace_back(is_logarithm ? value.real() - std::log(total)
-                                     : std::exp(value.real()) / total);
-  }
-  return result;
-}
-
-template <bool is_logarithm>
-Trial softmax_trial(DType dtype, Random& random) {
-  const Shape shape = random.shape();
-  const Index axes = some_axes(std::ssize(shape), random);
-  return {{random.array(dtype, shape)},
-          [=](const Tensors& x, const Output& out) {
-            return (is_logarithm ? log_softmax : softmax)(x[0], axes, out);
-          },
-          [=](const Arrays& x) -> Expected {
-            return {Lanes(x[0], axes).map(softmax_of<is_logarithm>), {24, is_logarithm ? 1 : 0}};
-          }};
-}
-
 constexpr double epsilon = 0.25;
 
-Lane standardised(const Lane& lane) {
-  const auto count = static_cast<Real>(lane.size());
-  Real mean = 0;
-  Real variance = 0;
-  for (const Number value : lane) mean += value.real() / count;
-  for (const Number value : lane) variance += std::norm(value - mean) / count;
-  Lane result;
-  for (const Number value : lane) result.push_back((value - mean) / std::sqrt(variance + epsilon));
-  return result;
-}
-
-Lane over_root_mean_square(const Lane& lane) {
-  Real mean_square = 0;
-  for (const Number value : lane) mean_square += std::norm(value) / static_cast<Real>(lane.size());
-  Lane result;
-  for (const Number value : lane) result.push_back(value / std::sqrt(mean_square + epsilon));
-  return result;
+template <Op op, auto function>
+Trial softmax_trial(DType dtype, Random& random) {
+  const Shape shape = random.shape();
+  const Index axes = random.axes(std::ssize(shape));
+  return {{random.array(dtype, shape)},
+          [=](const Tensors& x, const Output& out) { return function(x[0], axes, out); },
+          [=](const Arrays& x) -> Expected {
+            const auto routine = [&](Sink out) {
+              reference::normalise({op}, x[0].source(), axes, out);
+            };
+            return {Array::computed(dtype, shape, routine), {24, op == Op::LogSoftmax ? 1 : 0}};
+          }};
 }
 
 /// Which of a trial's second and third inputs serve as its weight and its bias.
@@ -66,21 +34,25 @@ struct Affine {
     return options;
   }
 
-  Expected applied(const Array& plain, const Array& weight, const Array& bias) const {
-    const auto element = [&](const Index& at) {
-      return (plain.at(at) * (has_weight ? weight.at(at) : 1)) + (has_bias ? bias.at(at) : 0);
-    };
-    return {Array::generate(plain.dtype, plain.shape, element), {8, 8}};
+  reference::Normalisation layer(Op op, const Arrays& x) const {
+    reference::Normalisation layer{op, epsilon};
+    if (has_weight) layer.weight = x[1].source();
+    if (has_bias) layer.bias = x[2].source();
+    return layer;
   }
 
   bool has_weight;
   bool has_bias;
 };
 
-template <auto function, auto normalised>
+Expected like(const Array& x, const std::function<void(Sink)>& routine) {
+  return {Array::computed(x.dtype, x.shape, routine), {8, 8}};
+}
+
+template <Op op, auto function>
 Trial axes_trial(DType dtype, Random& random) {
   const Shape shape = random.shape();
-  const Index axes = some_axes(std::ssize(shape), random);
+  const Index axes = random.axes(std::ssize(shape));
   const Affine affine(random);
   return {{random.array(dtype, shape), random.array(dtype, random.broadcastable_to(shape)),
            random.array(dtype, random.broadcastable_to(shape))},
@@ -88,14 +60,10 @@ Trial axes_trial(DType dtype, Random& random) {
             return function(x[0], axes, affine.options(x), out);
           },
           [=](const Arrays& x) {
-            return affine.applied(Lanes(x[0], axes).map(normalised), x[1], x[2]);
+            return like(x[0], [&](Sink out) {
+              reference::normalise(affine.layer(op, x), x[0].source(), axes, out);
+            });
           }};
-}
-
-/// One value for each channel, shaped to broadcast over the images.
-Array per_channel(Array parameter, const Shape& images) {
-  while (parameter.shape.size() + 1 < images.size()) parameter.shape.push_back(1);
-  return parameter;
 }
 
 Trial group_norm_trial(DType dtype, Random& random) {
@@ -109,10 +77,9 @@ Trial group_norm_trial(DType dtype, Random& random) {
             return group_norm(x[0], groups, affine.options(x), out);
           },
           [=](const Arrays& x) {
-            const int64_t rows = shape[0] * groups;
-            const Array grouped{dtype, {rows, shape.numel() / rows}, x[0].values};
-            const Array plain{dtype, shape, Lanes(grouped, {1}).map(standardised).values};
-            return affine.applied(plain, per_channel(x[1], shape), per_channel(x[2], shape));
+            return like(x[0], [&](Sink out) {
+              reference::group_norm(affine.layer(Op::GroupNorm, x), x[0].source(), groups, out);
+            });
           },
           // With the channels last, four f64 for each channel of each image, in whole cache lines.
           static_cast<std::size_t>(shape[0] * 4 * ((8 * shape[1]) + 64))};
@@ -128,19 +95,18 @@ Trial batch_norm_trial(DType dtype, Random& random) {
             return batch_norm(x[0], x[3], x[4], affine.options(x), out);
           },
           [=](const Arrays& x) {
-            const Array plain = Array::generate(dtype, shape, [&](const Index& at) {
-              return (x[0].at(at) - x[3].at({at[1]})) /
-                     std::sqrt(x[4].at({at[1]}).real() + epsilon);
+            return like(x[0], [&](Sink out) {
+              reference::batch_norm(affine.layer(Op::BatchNorm, x), x[0].source(), x[3].source(),
+                                    x[4].source(), out);
             });
-            return affine.applied(plain, per_channel(x[1], shape), per_channel(x[2], shape));
           }};
 }
 
 const ProbeList list({
-    {Op::Softmax, "softmax", softmax_trial<false>},
-    {Op::LogSoftmax, "log_softmax", softmax_trial<true>},
-    {Op::LayerNorm, "layer_norm", axes_trial<layer_norm, standardised>},
-    {Op::RmsNorm, "rms_norm", axes_trial<rms_norm, over_root_mean_square>},
+    {Op::Softmax, "softmax", softmax_trial<Op::Softmax, softmax>},
+    {Op::LogSoftmax, "log_softmax", softmax_trial<Op::LogSoftmax, log_softmax>},
+    {Op::LayerNorm, "layer_norm", axes_trial<Op::LayerNorm, layer_norm>},
+    {Op::RmsNorm, "rms_norm", axes_trial<Op::RmsNorm, rms_norm>},
     {Op::GroupNorm, "group_norm", group_norm_trial},
     {Op::BatchNorm, "batch_norm", batch_norm_trial},
 });

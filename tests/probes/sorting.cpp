@@ -5,11 +5,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "support/lanes.hpp"
 #include "support/probe.hpp"
 
 namespace tenon::test {
 namespace {
+
+using Lane = std::vector<Number>;
 
 constexpr Domain any{.low = -100, .high = 100, .has_extremes = true};
 
@@ -32,7 +33,18 @@ Lane sorted(const Lane& lane, Op op, bool descending = false) {
 }
 
 Array sorted(const Array& x, int64_t axis, Op op, bool descending) {
-  return Lanes(x, {axis}).map([&](const Lane& lane) { return sorted(lane, op, descending); });
+  const auto starts = reference::Walk::across(x.shape, {axis});
+  const auto along = reference::Walk::along(x.shape, {axis});
+  return Array::computed(x.dtype, x.shape, [&](Sink out) {
+    for (int64_t lane = 0; lane < starts.size(); ++lane) {
+      Lane values;
+      for (int64_t step = 0; step < along.size(); ++step)
+        values.push_back(x.values[starts(lane) + along(step)]);
+      values = sorted(values, op, descending);
+      for (int64_t step = 0; step < along.size(); ++step)
+        out(starts(lane) + along(step), values[step]);
+    }
+  });
 }
 
 template <Op op>

@@ -1,8 +1,9 @@
-// Scalar references for convolution and pooling.
+// Probes of convolution and pooling.
 #include <algorithm>
 #include <cmath>
 #include <optional>
 
+#include "reference/window.hpp"
 #include "support/probe.hpp"
 #include "tenon/ops/conv_transpose.hpp"
 #include "tenon/ops/network.hpp"
@@ -40,16 +41,15 @@ struct Window {
     }
   }
 
-  /// The index that an output reads at a tap, unless that lies outside the image, or with
-  /// `with_padding` outside its padding.
-  std::optional<Index> source(Index index, const Index& tap, bool with_padding = false) const {
-    for (std::size_t axis = 0; axis < tap.size(); ++axis) {
-      int64_t& position = index[axis + 2];
-      position = (position * stride[axis]) + (tap[axis] * dilation[axis]) - padding[axis];
-      const int64_t end = image[axis + 2] + (with_padding ? padding[tap.size() + axis] : 0);
-      if ((position < 0 && !with_padding) || position >= end) return std::nullopt;
+  /// A transposed convolution goes from the output to the image.
+  kernels::Window axes(bool is_transposed = false) const {
+    kernels::Window all;
+    for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
+      all.push_back({image[axis + 2], output[axis + 2], kernel[axis], stride[axis], dilation[axis],
+                     padding[axis], padding[kernel.size() + axis]});
+      if (is_transposed) std::swap(all.back().input, all.back().output);
     }
-    return index;
+    return all;
   }
 };
 
@@ -60,21 +60,10 @@ Trial pool_trial(DType dtype, Random& random) {
   const PoolOptions options{window.stride, window.padding, window.dilation, ceil_mode,
                             random.coin()};
   const auto reference = [=](const Arrays& x) -> Expected {
-    const std::vector<Index> taps = indices_of(window.kernel);
-    const auto element = [&](const Index& index) -> Number {
-      Real result = is_maximum ? -HUGE_VALL : 0;
-      Real count = 0;
-      for (const Index& tap : taps) {
-        count += window.source(index, tap, options.count_include_pad) ? 1 : 0;
-        const std::optional<Index> source = window.source(index, tap);
-        if (!source) continue;
-        const Real value = x[0].at(*source).real();
-        if (!is_maximum) result += value;
-        if (is_maximum && (value > result || std::isnan(value))) result = value;
-      }
-      return is_maximum ? result : result / count;
-    };
-    return {Array::generate(dtype, window.output, element), {is_maximum ? 0 : 4, 4}};
+    const reference::Pooling pooling{is_maximum ? Op::MaxPool : Op::AveragePool, window.axes(),
+                                     options.count_include_pad};
+    const auto routine = [&](Sink out) { reference::pool(pooling, x[0].source(), out); };
+    return {Array::computed(dtype, window.output, routine), {is_maximum ? 0 : 4, 4}};
   };
   return {{random.array(dtype, window.image, {.has_extremes = is_maximum})},
           [=](const Tensors& x, const Output& out) {
@@ -98,51 +87,18 @@ Trial conv_trial(DType dtype, Random& random) {
     return conv(x[0], x[1], {bias, window.stride, window.padding, window.dilation, groups}, out);
   };
   const auto reference = [=](const Arrays& x) -> Expected {
-    const std::vector<Index> taps = indices_of(window.kernel);
-    const auto element = [&](const Index& index) {
-      Number total = has_bias ? x[2].values[index[1]] : 0;
-      for (const Index& tap : taps) {
-        std::optional<Index> source = window.source(index, tap);
-        Index weight = tap;
-        weight.insert(weight.begin(), {index[1], 0});
-        for (; source && weight[1] < inputs; ++weight[1]) {
-          (*source)[1] = (index[1] / outputs * inputs) + weight[1];
-          total += x[0].at(*source) * x[1].at(weight);
-        }
-      }
-      return total;
+    const auto routine = [&](Sink out) {
+      reference::convolve({Op::Conv, window.axes(), groups},
+                          sources_of(std::span(x).first(has_bias ? 3 : 2)), out);
     };
     Shape shape = window.output;
     shape[1] = groups * outputs;
-    return {Array::generate(dtype, shape, element), {4, 16.0L * inputs * std::ssize(taps)}};
+    return {Array::computed(dtype, shape, routine), {4, 16.0L * inputs * window.kernel.numel()}};
   };
   return {{random.array(dtype, window.image), random.array(dtype, filter),
            random.array(dtype, {filter[0]})},
           call,
           reference};
-}
-
-/// Each input adds its products to the outputs that `conv` would have read it from.
-Array scattered(const Arrays& x, const Window& window, int64_t groups, Array result) {
-  const int64_t inputs = x[1].shape[0] / groups;
-  const int64_t outputs = x[1].shape[1];
-  const std::vector<Index> taps = indices_of(window.kernel);
-  for (const Index& index : indices_of(x[0].shape)) {
-    for (const Index& tap : taps) {
-      std::optional<Index> target = window.source(index, tap);
-      Index weight = tap;
-      weight.insert(weight.begin(), {index[1], 0});
-      for (; target && weight[1] < outputs; ++weight[1]) {
-        (*target)[1] = (index[1] / inputs * outputs) + weight[1];
-        int64_t place = 0;
-        for (std::size_t axis = 0; axis < target->size(); ++axis) {
-          place = (place * result.shape[axis]) + (*target)[axis];
-        }
-        result.values[place] += x[0].at(index) * x[1].at(weight);
-      }
-    }
-  }
-  return result;
 }
 
 Trial conv_transpose_trial(DType dtype, Random& random) {
@@ -171,10 +127,12 @@ Trial conv_transpose_trial(DType dtype, Random& random) {
     return conv_transpose(x[0], x[1], biased, out);
   };
   const auto reference = [=](const Arrays& x) -> Expected {
-    const Array bias = Array::generate(dtype, window.image, [&](const Index& index) {
-      return has_bias ? x[2].values[index[1]] : 0;
-    });
-    return {scattered(x, window, groups, bias), {4, 16.0L * inputs * window.kernel.numel()}};
+    const auto routine = [&](Sink out) {
+      reference::convolve({Op::ConvTranspose, window.axes(true), groups},
+                          sources_of(std::span(x).first(has_bias ? 3 : 2)), out);
+    };
+    return {Array::computed(dtype, window.image, routine),
+            {4, 16.0L * inputs * window.kernel.numel()}};
   };
   return {{random.array(dtype, shape), random.array(dtype, filter),
            random.array(dtype, {groups * outputs})},

@@ -12,6 +12,7 @@ LAYERS = {
     "capabilities": ["capabilities/"],
     "core": ["src/core/", "src/precompiled/", "include/tenon/"],
     "kernels": ["src/kernels/"],
+    "reference": ["src/reference/"],
     "ops": ["src/ops/", "include/tenon/ops/"],
     "io": [
         "src/io/",
@@ -21,6 +22,7 @@ LAYERS = {
         "include/tenon/tenon.hpp",
     ],
     "onnx": ["src/onnx/", "include/tenon/onnx/", "include/tenon/onnx.hpp"],
+    "mpi": ["src/mpi/", "include/tenon/mpi.hpp"],
     "cli": ["tools/cli/"],
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.+?)[">]', re.MULTILINE)

@@ -57,6 +57,22 @@ Array Array::generate(DType dtype, const Shape& shape,
   return array;
 }
 
+Array Array::computed(DType dtype, const Shape& shape, const std::function<void(Sink)>& routine) {
+  Array array{dtype, shape, std::vector<Number>(shape.numel())};
+  routine([&](int64_t position, Number value) { array.values.at(position) = value; });
+  return array;
+}
+
+reference::Source Array::source() const {
+  return {dtype, shape, [this](int64_t position) { return values.at(position); }};
+}
+
+std::vector<reference::Source> sources_of(std::span<const Array> arrays) {
+  std::vector<reference::Source> sources;
+  for (const Array& array : arrays) sources.push_back(array.source());
+  return sources;
+}
+
 Number Array::at(const Index& index) const {
   std::size_t entry = index.size() - shape.size();
   int64_t position = 0;

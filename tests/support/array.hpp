@@ -1,13 +1,18 @@
-// The plain, row-major arrays that scalar references compute on.
+// The plain, row-major arrays that hold the operands and the expected results of tests.
 #pragma once
 
 #include <functional>
 #include <vector>
 
-#include "support/number.hpp"
+#include "reference/source.hpp"
 #include "tenon/tensor.hpp"
 
 namespace tenon::test {
+
+using reference::converted, reference::rounded, reference::unit_in_last_place, reference::wrapped;
+using reference::Integer, reference::Number, reference::Real, reference::Sink;
+using reference::read_element, reference::write_element;
+using std::int64_t;
 
 using Index = std::vector<int64_t>;
 
@@ -19,6 +24,11 @@ struct Array {
   static Array of(const Tensor& tensor);
   static Array generate(DType dtype, const Shape& shape,
                         const std::function<Number(const Index&)>& element);
+  /// What a scalar reference gives.
+  static Array computed(DType dtype, const Shape& shape, const std::function<void(Sink)>& routine);
+
+  /// For a scalar reference to read, while the array lives.
+  reference::Source source() const;
 
   /// The array broadcasts: surplus leading entries are skipped, and an axis of size 1 repeats.
   Number at(const Index& index) const;
@@ -32,6 +42,8 @@ struct Array {
   Shape shape;
   std::vector<Number> values;
 };
+
+std::vector<reference::Source> sources_of(std::span<const Array> arrays);
 
 /// Whether two tensors have one dtype and shape, and the same bytes in each element.
 bool same_bits(const Tensor& first, const Tensor& second);

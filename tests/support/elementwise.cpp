@@ -42,25 +42,16 @@ Expected Elementwise::reference(const Arrays& inputs, DType dtype) const {
   Shape shape;
   for (const Array& input : inputs) shape = broadcast_shapes(shape, input.shape);
   const DType output = detail::table_row(op, dtype).output;
-  const bool is_whole = !is_float(real_dtype(dtype)) && !is_float(output) && integer;
-  const auto element = [&](const Index& index) -> Number {
-    Formula<Number>::Operands numbers{};
-    Formula<Real>::Operands reals{};
-    Formula<Integer>::Operands integers{};
-    for (std::size_t input = 0; input < inputs.size(); ++input) {
-      numbers[input] = inputs[input].at(index);
-      // An integer becomes the float that its function computes in.
-      reals[input] = is_integer(dtype) && is_float(output) ? rounded(numbers[input].real(), output)
-                                                           : numbers[input].real();
-      if (is_whole) integers[input] = static_cast<Integer>(reals[input]);
-    }
-    if (is_complex(dtype)) return complex(numbers);
-    return is_whole ? wrapped(integer(integers), output) : real(reals);
+  std::vector<reference::Source> operands = sources_of(inputs);
+  if (is_mirrored) std::swap(operands[0], operands[1]);
+  if (option) operands.push_back({DType::C128, {}, [&](int64_t) { return *option; }});
+  const auto routine = [&](Sink out) {
+    reference::elementwise(formula, dtype, shape, operands, out);
   };
   Accuracy allowed = accuracy;
   // A result for halves is rounded twice, and one for complex numbers has several steps.
   allowed.ulps = std::max(allowed.ulps, is_complex(dtype) ? 3.5L : 0.5L);
-  return {Array::generate(output, shape, element), allowed};
+  return {Array::computed(output, shape, routine), allowed};
 }
 
 ElementwiseList::ElementwiseList(const std::vector<Elementwise>& list) {

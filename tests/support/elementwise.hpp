@@ -1,37 +1,10 @@
-// Probes of elementwise functions, made from a scalar formula for each kind of number.
+// Probes of elementwise functions, which the formulas of the reference backend check.
 #pragma once
 
-#include <array>
-
+#include "reference/formula.hpp"
 #include "support/probe.hpp"
 
 namespace tenon::test {
-
-/// A formula on up to three operands. It converts from a lambda that takes as many as it needs.
-template <class T>
-class Formula {
- public:
-  using Operands = std::array<T, 3>;
-
-  Formula() = default;
-  template <class Function>
-  Formula(Function function)
-      : apply_([function](const Operands& x) -> T {
-          if constexpr (std::is_invocable_v<Function, T>) {
-            return static_cast<T>(function(x[0]));
-          } else if constexpr (std::is_invocable_v<Function, T, T>) {
-            return static_cast<T>(function(x[0], x[1]));
-          } else {
-            return static_cast<T>(function(x[0], x[1], x[2]));
-          }
-        }) {}
-
-  explicit operator bool() const { return static_cast<bool>(apply_); }
-  T operator()(const Operands& operands) const { return apply_(operands); }
-
- private:
-  std::function<T(const Operands&)> apply_;
-};
 
 /// A function of the library on one to three tensors.
 struct Callee {
@@ -44,16 +17,16 @@ struct Callee {
 };
 
 struct Elementwise {
-  Op op;
+  reference::Function formula;
   std::string name;
   Callee function;
-  /// It serves integers too, if there is no formula for them.
-  Formula<Real> real = {};
-  /// For bools too. The result is wrapped afterwards.
-  Formula<Integer> integer = {};
-  Formula<Number> complex = {};
   Accuracy accuracy = {};
   Domain domain = {.has_extremes = true};
+  /// The last operand of the formula, where the function has it as an option.
+  std::optional<Number> option = {};
+  /// Whether the formula takes the two operands the other way round.
+  bool is_mirrored = false;
+  Op op = formula.op;
 
   /// The exact result for operands that meet in `dtype`.
   Expected reference(const Arrays& inputs, DType dtype) const;

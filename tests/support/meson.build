@@ -4,8 +4,6 @@ test_support = static_library(
   'array.cpp',
   'elementwise.cpp',
   'expected.cpp',
-  'lanes.cpp',
-  'number.cpp',
   'probe.cpp',
   'random.cpp',
   'targets.cpp',

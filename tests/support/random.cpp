@@ -22,6 +22,12 @@ Index Random::permutation(int64_t count) {
   return order;
 }
 
+Index Random::axes(int64_t rank) {
+  Index chosen = permutation(rank);
+  chosen.resize(integer(1, rank));
+  return chosen;
+}
+
 Shape Random::shape(int64_t rank) {
   Shape shape = Index(rank, 1);
   double left = static_cast<double>(elements_);

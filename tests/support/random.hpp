@@ -29,6 +29,8 @@ class Random {
   bool coin() { return integer(0, 1) == 1; }
   /// The numbers below `count`, shuffled.
   Index permutation(int64_t count);
+  /// One axis or more below `rank`, in any order.
+  Index axes(int64_t rank);
 
   /// A shape of about `elements()`, whose last axis has two elements or more.
   Shape shape(int64_t rank);

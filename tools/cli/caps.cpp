@@ -28,10 +28,12 @@ Rows chosen_rows(const Arguments& arguments) {
   const std::optional<DType> dtype = parse_dtype(arguments.dtype);
   if (!op && !arguments.op.empty()) refuse_name("operation", arguments.op, op_infos);
   if (!dtype && !arguments.dtype.empty()) refuse_name("dtype", arguments.dtype, dtype_infos);
+  const onnx::BackendHandle backend(arguments.backend);
   Rows rows;
-  std::ranges::copy_if(capabilities(), std::back_inserter(rows), [&](const Capability& row) {
-    return row.op == op.value_or(row.op) && row.dtype == dtype.value_or(row.dtype);
-  });
+  std::ranges::copy_if(
+      backend.instance()->table().rows(), std::back_inserter(rows), [&](const Capability& row) {
+        return row.op == op.value_or(row.op) && row.dtype == dtype.value_or(row.dtype);
+      });
   return rows;
 }
 
@@ -84,14 +86,15 @@ std::string markdown_cells(const Capability& row) {
 
 void print_markdown(const Rows& rows) {
   fmt::print(
-      "# Capabilities of the CPU backend\n\n"
+      "# Capabilities of the {} backend\n\n"
       "`tools/dev docs` generates this page from the table; [table.md](table.md) explains the "
       "columns. A dtype that is not listed for an operation is unsupported. Where *via* says yes, "
       "floats go through f32, integers through i8 or u8, and bool32 through bool; for linear "
       "algebra, "
       "integers and bools go through f64.\n\n"
       "| Operation | Dtypes | Output | Engine | Via | Result | Read inputs | Write output | "
-      "Strided output | Accumulation |\n|---|---|---|---|---|---|---|---|---|---|\n");
+      "Strided output | Accumulation |\n|---|---|---|---|---|---|---|---|---|---|\n",
+      rows[0].backend == "cpu" ? "CPU" : rows[0].backend);
   for (const OpInfo& operation : op_infos) {
     std::vector<std::pair<std::string, DTypeSet>> kinds;
     for (const Capability& row : rows) {
@@ -123,6 +126,7 @@ Status caps(const Arguments& arguments) {
     print_in_full(rows[0]);
   } else {
     print_grid(rows);
+    if (arguments.backend != "cpu") return Done;
     const CpuInfo cpu = cpu_info();
     fmt::print("On this CPU: SIMD target {}, BLIS configuration {}\n", cpu.simd_target,
                cpu.blis_configuration);

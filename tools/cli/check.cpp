@@ -40,8 +40,14 @@ Json report_json(const onnx::Report& report) {
                      {"via", dtype_json(node.via)},
                      {"bytes", node.bytes ? Json(*node.bytes) : Json()},
                      {"reason", node.reason},
-                     {"outputs", values_json(node.outputs)}});
+                     {"outputs", values_json(node.outputs)},
+                     {"backend", node.backend},
+                     {"declined", node.declined}});
   }
+  Json subgraphs = Json::array();
+  for (const auto& [backend, names, inputs, outputs] : report.subgraphs)
+    subgraphs.push_back(
+        {{"backend", backend}, {"nodes", names}, {"inputs", inputs}, {"outputs", outputs}});
   Json totals = {{"nodes", report.nodes.size()}};
   for (const Support level : {Support::Native, Support::FallbackCopy, Support::Unsupported}) {
     totals[std::string(to_string(level))] = report.count(level);
@@ -51,6 +57,7 @@ Json report_json(const onnx::Report& report) {
           {"inputs", values_json(report.inputs)},
           {"outputs", values_json(report.outputs)},
           {"nodes", nodes},
+          {"subgraphs", subgraphs},
           {"blockers", report.blockers},
           {"warnings", report.warnings},
           {"totals", totals}};
@@ -66,13 +73,15 @@ void print_values(std::string_view title, const std::vector<onnx::ValueInfo>& va
 
 Json steps_json(const onnx::Report& report) {
   Json steps = Json::array();
-  for (const auto& [name, op] : report.steps) steps.push_back({{"name", name}, {"op", op}});
+  for (const auto& [name, op, backend] : report.steps)
+    steps.push_back({{"name", name}, {"op", op}, {"backend", backend}});
   return steps;
 }
 
 void print_steps(const onnx::Report& report) {
   Table rows;
-  for (const auto& [name, op] : report.steps) rows.push_back({printable(op), printable(name)});
+  for (const auto& [name, op, backend] : report.steps)
+    rows.push_back({printable(backend == "cpu" ? op : op + " " + backend), printable(name)});
   fmt::print("steps\n");
   print_table(rows, "  ");
 }
@@ -88,13 +97,34 @@ void print_copies(const onnx::Report& report) {
   print_table(rows, "  ");
 }
 
-void print_report(const onnx::Report& report) {
+void print_backends(const onnx::Report& report) {
+  Table rows;
+  for (const auto& [backend, nodes, inputs, outputs] : report.subgraphs) {
+    rows.push_back({backend, fmt::format("{} nodes", nodes.size()),
+                    fmt::format("{} in", inputs.size()), fmt::format("{} out", outputs.size()),
+                    "from " + printable(nodes.front())});
+  }
+  if (!rows.empty()) fmt::print("subgraphs\n");
+  print_table(std::exchange(rows, {}), "  ");
+  std::map<std::pair<std::string, std::string>, int> kinds;
+  for (const onnx::NodeReport& node : report.nodes) {
+    for (const std::string& reason : node.declined) ++kinds[{printable(node.op), reason}];
+  }
+  for (const auto& [kind, count] : kinds)
+    rows.push_back({fmt::format("{:>4}", count), kind.first, kind.second});
+  if (!rows.empty()) fmt::print("declined\n");
+  print_table(rows, "  ");
+}
+
+void print_report(const onnx::Report& report, bool names_backends) {
   print_values("inputs", report.inputs);
   print_values("outputs", report.outputs);
   std::map<std::vector<std::string>, int> kinds;
   for (const onnx::NodeReport& node : report.nodes) {
-    ++kinds[{printable(node.op), std::string(node.dtype ? to_string(*node.dtype) : "?"),
-             std::string(to_string(node.support))}];
+    std::vector kind{printable(node.op), std::string(node.dtype ? to_string(*node.dtype) : "?"),
+                     std::string(to_string(node.support))};
+    if (names_backends) kind.push_back(node.backend);
+    ++kinds[kind];
   }
   Table rows;
   for (const auto& [kind, count] : kinds) {
@@ -103,6 +133,7 @@ void print_report(const onnx::Report& report) {
   }
   fmt::print("nodes\n");
   print_table(rows, "  ");
+  print_backends(report);
   print_copies(report);
   if (!report.warnings.empty()) fmt::print("shapes that do not fit\n");
   for (const std::string& warning : report.warnings) fmt::print("  {}\n", warning);
@@ -123,7 +154,7 @@ Status check(const Arguments& arguments) {
     fmt::print("{}", json_text(json));
   } else {
     if (arguments.plan) print_steps(report);
-    print_report(report);
+    print_report(report, !arguments.session.backends.empty());
   }
   return report.is_runnable() ? Done : Unsupported;
 }

@@ -22,6 +22,8 @@ inline Status status_of(const Error& error) {
 
 /// The command line. Each command reads the fields of its own options.
 struct Arguments {
+  /// As `main` got it.
+  char** words = nullptr;
   std::string model;
   std::vector<std::string> inputs;
   tenon::onnx::SessionOptions session;
@@ -29,6 +31,8 @@ struct Arguments {
   // run
   std::string output;
   std::string format = "npy";
+  std::vector<std::string> requests;
+  std::size_t budget = std::size_t{1} << 30;
   // check
   bool plan = false;
   // caps
@@ -36,6 +40,7 @@ struct Arguments {
   std::string dtype;
   bool markdown = false;
   bool onnx = false;
+  std::string backend = "cpu";
   // bench
   int runs = 20;
   std::vector<std::string> dimensions;
@@ -44,6 +49,9 @@ struct Arguments {
   std::vector<std::string> folders;
   std::optional<double> rtol;
   std::optional<double> atol;
+  // partition
+  std::optional<std::size_t> parts;
+  std::string balance = "memory";
 };
 
 Status run(const Arguments& arguments);
@@ -53,5 +61,9 @@ Status caps(const Arguments& arguments);
 Status onnx_caps(const Arguments& arguments);
 Status bench(const Arguments& arguments);
 Status verify(const Arguments& arguments);
+Status partition(const Arguments& arguments);
+/// `run` and `bench` on a folder of parts.
+Status run_parts(const Arguments& arguments);
+Status bench_parts(const Arguments& arguments);
 
 }  // namespace tenon::cli

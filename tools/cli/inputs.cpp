@@ -144,4 +144,23 @@ std::vector<onnx::NamedValue> read_inputs(const std::vector<std::string>& argume
   return named;
 }
 
+std::size_t request_count(const Arguments& arguments) {
+  return std::max<std::size_t>(arguments.requests.size(), 1);
+}
+
+std::vector<onnx::NamedValue> read_request(const Arguments& arguments, std::size_t request,
+                                           const std::vector<onnx::ValueInfo>& inputs) {
+  std::vector<std::string> all = arguments.inputs;
+  if (!arguments.requests.empty()) all.push_back(arguments.requests[request]);
+  return read_inputs(all, inputs);
+}
+
+bool holds_parts(const fs::path& path) {
+  std::error_code ignored;
+  return std::ranges::any_of(fs::directory_iterator(path, ignored),
+                             [](const fs::directory_entry& entry) {
+                               return entry.path().filename().native().starts_with("part_");
+                             });
+}
+
 }  // namespace tenon::cli

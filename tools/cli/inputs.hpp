@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "commands.hpp"
 #include "tenon/onnx/model.hpp"
 #include "tenon/onnx/value.hpp"
 
@@ -23,5 +24,14 @@ std::vector<onnx::NamedValue> read_input_folder(const std::filesystem::path& fol
 /// All the values of `--input`.
 std::vector<onnx::NamedValue> read_inputs(const std::vector<std::string>& arguments,
                                           const std::vector<onnx::ValueInfo>& inputs);
+
+/// Without `--request` there is one.
+std::size_t request_count(const Arguments& arguments);
+/// Its own inputs, and those of `--input`.
+std::vector<onnx::NamedValue> read_request(const Arguments& arguments, std::size_t request,
+                                           const std::vector<onnx::ValueInfo>& inputs);
+
+/// Whether it is a folder with a part of a model in it. A machine may have only its own.
+bool holds_parts(const std::filesystem::path& path);
 
 }  // namespace tenon::cli

@@ -22,6 +22,7 @@ class Parser {
     add_caps();
     add_bench();
     add_verify();
+    add_partition();
   }
 
   int execute(int argc, char** argv) {
@@ -32,6 +33,8 @@ class Parser {
     }
     arguments_.session.fallback = fallback_ == "forbid" ? Fallback::Forbid : Fallback::Allow;
     arguments_.session.optimize = !skips_passes_;
+    arguments_.session.backends.assign(backends_.begin(), backends_.end());
+    arguments_.words = argv;
     // Reading inputs and summing up outputs use the tensor API, which has threads of its own.
     set_threads(arguments_.session.threads);
     return chosen_(arguments_);
@@ -48,6 +51,21 @@ class Parser {
     command.add_option("model", arguments_.model, "An .onnx file")->required();
   }
 
+  void add_model_or_parts(CLI::App& command) {
+    command
+        .add_option("model", arguments_.model, "An .onnx file or, under mpiexec, a folder of parts")
+        ->required();
+    command
+        .add_option("--budget", arguments_.budget,
+                    "The most that a rank holds of what it receives; by default 1GB")
+        ->transform(CLI::AsSizeValue(false));
+  }
+
+  void add_dimensions(CLI::App& command) {
+    command.add_option("--dim", arguments_.dimensions, "NAME=SIZE for an open size; by default 1")
+        ->allow_extra_args(false);
+  }
+
   void add_inputs(CLI::App& command) {
     command
         .add_option(
@@ -61,6 +79,10 @@ class Parser {
     command.add_option("--fallback", fallback_, "Whether fallback copies may be made")
         ->check(CLI::IsMember({"allow", "forbid"}));
     command.add_flag("--no-optimize", skips_passes_, "Do not fold, fuse or pack");
+    command
+        .add_option("--backend", backends_,
+                    "Prefer this backend to cpu, such as reference. It may repeat")
+        ->allow_extra_args(false);
   }
 
   void add_running(CLI::App& command) {
@@ -75,8 +97,12 @@ class Parser {
 
   void add_run() {
     CLI::App& command = add_command("run", "Run a model, and print a summary of each output", run);
-    add_model(command);
+    add_model_or_parts(command);
     add_inputs(command);
+    command
+        .add_option("--request", arguments_.requests,
+                    "One of a series, with its own inputs in the form of --input. It may repeat")
+        ->allow_extra_args(false);
     CLI::Option* output =
         command.add_option("--output", arguments_.output, "Write the outputs into this folder");
     command
@@ -100,6 +126,7 @@ class Parser {
     CLI::App& command = add_command("caps", "Print the capability table", caps);
     command.add_option("--op", arguments_.op, "Only this operation, such as dot_general");
     command.add_option("--dtype", arguments_.dtype, "Only this dtype, such as bf16");
+    command.add_option("--backend", arguments_.backend, "Whose table; by default cpu");
     command.add_flag("--onnx", arguments_.onnx, "List the ONNX operators and their dtypes instead");
     command.add_flag("--markdown", arguments_.markdown, "Print a Markdown page")
         ->excludes(add_json(command));
@@ -108,10 +135,9 @@ class Parser {
   void add_bench() {
     CLI::App& command =
         add_command("bench", "Time a model, making up inputs that are not given", bench);
-    add_model(command);
+    add_model_or_parts(command);
     add_inputs(command);
-    command.add_option("--dim", arguments_.dimensions, "NAME=SIZE for an open size; by default 1")
-        ->allow_extra_args(false);
+    add_dimensions(command);
     command.add_option("--runs", arguments_.runs, "Timed runs after the first")
         ->check(CLI::Range(1, 100'000'000));
     command.add_option("--profile", arguments_.profile,
@@ -133,9 +159,28 @@ class Parser {
     add_running(command);
   }
 
+  void add_partition() {
+    CLI::App& command =
+        add_command("partition", "Cut a model into parts, to run under mpiexec", partition);
+    add_model(command);
+    command.add_option("--output", arguments_.output, "Write the parts into this folder");
+    CLI::Option* parts = command
+                             .add_option("--parts", arguments_.parts,
+                                         "How many; by default, cut at the model's wires")
+                             ->check(CLI::PositiveNumber);
+    command
+        .add_option("--balance", arguments_.balance,
+                    "What to even out: weight bytes, or arithmetic")
+        ->check(CLI::IsMember({"memory", "compute"}))
+        ->needs(parts);
+    add_dimensions(command);
+    add_json(command);
+  }
+
   CLI::App app_;
   Arguments arguments_;
   std::string fallback_ = "allow";
+  std::vector<std::string> backends_;
   bool skips_passes_ = false;
   Command chosen_ = nullptr;
 };
@@ -150,7 +195,8 @@ int main(int argc, char** argv) {
       throw std::runtime_error("cannot write to standard output");
     return status;
   } catch (const tenon::Error& error) {
-    std::cerr << "error: " << error.what() << '\n';
+    // In one piece, since the ranks of a job share the stream.
+    std::cerr << fmt::format("error: {}\n", error.what());
     return tenon::cli::status_of(error);
   } catch (const std::bad_alloc&) {
     std::cerr << "error: out of memory\n";

@@ -28,6 +28,10 @@ struct NodeReport {
   std::optional<std::int64_t> bytes = {};
   /// What is inferred of each output that is not omitted.
   std::vector<ValueInfo> outputs = {};
+  /// Who runs it.
+  std::string backend = "cpu";
+  /// For each backend that was preferred, its name and why it does not run the node.
+  std::vector<std::string> declined = {};
 };
 
 /// A node that is left to run after the passes.
@@ -36,6 +40,16 @@ struct StepReport {
   std::string name;
   /// What it does: "Gelu", "Conv+Add+Relu".
   std::string op;
+  std::string backend = "cpu";
+};
+
+/// Neighbouring nodes that another backend than "cpu" runs as one.
+struct SubgraphReport {
+  std::string backend;
+  std::vector<std::string> nodes;
+  /// The values that cross its border in each run.
+  std::vector<std::string> inputs = {};
+  std::vector<std::string> outputs = {};
 };
 
 struct Report {
@@ -50,6 +64,7 @@ struct Report {
   std::vector<std::string> warnings;
   /// Empty unless the model runs.
   std::vector<StepReport> steps;
+  std::vector<SubgraphReport> subgraphs = {};
 
   bool is_runnable() const { return blockers.empty(); }
   /// The number of nodes at that level.

@@ -109,6 +109,8 @@ struct Function {
   Opsets opsets = {};
   std::string overload = {};
   std::string other_fields = {};
+  /// Declarations of its values.
+  std::vector<ValueInfo> value_info = {};
 };
 
 struct Model {

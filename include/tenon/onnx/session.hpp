@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tenon/copy_guard.hpp"
+#include "tenon/onnx/backend.hpp"
 #include "tenon/onnx/binding.hpp"
 #include "tenon/onnx/model.hpp"
 #include "tenon/onnx/value.hpp"
@@ -30,6 +31,8 @@ struct SessionOptions {
   /// Inputs that are the same in every run. They are copied, and folded and packed as weights are.
   /// Runs do not take them.
   std::vector<NamedValue> constants = {};
+  /// In order of preference. "cpu" runs what none of them takes.
+  std::vector<BackendHandle> backends = {};
 };
 
 struct RunOptions {

@@ -17,6 +17,11 @@ static_assert(attribute_types.size() == std::variant_size_v<proto::Attribute::Co
 proto::Model parse_model_proto(const detail::SharedBytes& bytes,
                                std::optional<std::filesystem::path> folder);
 
+/// The bytes that saving would write.
+std::string encoded(const proto::Model& model);
+/// Of all that saving would write.
+std::uint64_t hash_of(const proto::Model& model);
+
 void save_model_proto(const proto::Model& model, const std::filesystem::path& path,
                       const SaveOptions& options);
 

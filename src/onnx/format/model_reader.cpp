@@ -189,6 +189,7 @@ class ModelReader {
         case 9: parse_opset(field.bytes(), function.opsets); break;
         case 10: function.domain = field.text(); break;
         case 11: function.attributes.push_back(read_attribute(field.bytes(), 0)); break;
+        case 12: function.value_info.push_back(parse_value_info(field.bytes())); break;
         case 13: function.overload = field.text(); break;
         default: function.other_fields += field.encoded(); break;
       }

@@ -126,6 +126,7 @@ class ModelWriter {
     for (const proto::Node& node : function.nodes) message.message(7, write(node));
     write_opsets(message, 9, function.opsets);
     message.text(10, function.domain);
+    write_declarations(message, 12, function.value_info);
     message.text(13, function.overload);
     message.encoded(function.other_fields);
     return message;
@@ -178,6 +179,14 @@ class ModelWriter {
 };
 
 }  // namespace
+
+std::string encoded(const proto::Model& model) {
+  return ModelWriter(nullptr).write(model).joined();
+}
+
+std::uint64_t hash_of(const proto::Model& model) {
+  return ModelWriter(nullptr).write(model).hash();
+}
 
 void save_model_proto(const proto::Model& model, const std::filesystem::path& path,
                       const SaveOptions& options) {

@@ -150,6 +150,21 @@ void MessageWriter::message(std::uint64_t number, MessageWriter inner) {
   }
 }
 
+std::string MessageWriter::joined() const {
+  std::string bytes;
+  for (const Piece& piece : pieces_) bytes.append(piece.head).append(piece.tail.view);
+  return bytes;
+}
+
+std::uint64_t MessageWriter::hash() const {
+  std::uint64_t sum = 0;
+  for (const Piece& piece : pieces_) {
+    for (const std::string_view bytes : {std::string_view(piece.head), piece.tail.view})
+      sum = (sum * 0x100000001b3) ^ std::hash<std::string_view>()(bytes);
+  }
+  return sum;
+}
+
 void MessageWriter::save(const std::filesystem::path& path) const {
   std::vector<std::string_view> views;
   for (const Piece& piece : pieces_) views.insert(views.end(), {piece.head, piece.tail.view});

@@ -78,6 +78,8 @@ class MessageWriter {
 
   std::size_t size() const { return size_; }
   void save(const std::filesystem::path& path) const;
+  std::uint64_t hash() const;
+  std::string joined() const;
 
  private:
   struct Piece {

@@ -24,4 +24,11 @@ std::string qualified_type(const Node& node) {
   return node.domain.empty() ? node.op_type : node.domain + "." + node.op_type;
 }
 
+const proto::Constant* literal_of(const Node& node) {
+  if (node.op_type != "Constant" || !node.domain.empty() || node.attributes.size() != 1)
+    return nullptr;
+  const auto& [name, content] = node.attributes[0];
+  return name == "value" ? std::get_if<proto::Constant>(content) : nullptr;
+}
+
 }  // namespace tenon::onnx

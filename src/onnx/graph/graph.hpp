@@ -1,7 +1,9 @@
-// The one representation that passes work on: functions are inlined, and names are numbers.
+// The one representation that passes work on: most functions are inlined, and names are numbers.
 #pragma once
 
 #include <limits>
+#include <memory>
+#include <set>
 
 #include "tenon/onnx/model.hpp"
 
@@ -16,6 +18,7 @@ inline constexpr ValueId omitted = std::numeric_limits<ValueId>::max();
 /// How deep subgraphs, calls of functions and types may nest.
 inline constexpr int greatest_depth = 100;
 
+class Functions;
 struct Node;
 
 /// The main graph, or a subgraph.
@@ -42,6 +45,8 @@ struct Node {
   std::vector<Block> bodies;
   /// The values from outside that its bodies read.
   std::vector<ValueId> captures;
+  /// Set if it calls a function whose body the calls share.
+  const proto::Function* function = nullptr;
 };
 
 struct GraphValue {
@@ -55,6 +60,9 @@ struct Graph {
   Block main;
   /// The inputs with an initializer.
   std::vector<ValueId> optional_inputs;
+  std::shared_ptr<const Functions> functions;
+  /// Those that its nodes call.
+  std::set<const proto::Function*> shared_functions;
 
   const std::string& name_of(ValueId value) const { return values[value].declared.name; }
   /// Its own name, or else that of its first output.
@@ -66,6 +74,17 @@ struct Graph {
 
 /// "Conv", or "com.example.Blur".
 std::string qualified_type(const Node& node);
+
+/// The tensor of a Constant node, if it has it in that form.
+const proto::Constant* literal_of(const Node& node);
+
+/// The domain of `Send` and `Recv`.
+inline constexpr std::string_view wire_domain = "tenon.wire";
+
+/// Whether ONNX itself defines the operators of that domain.
+inline bool is_standard(std::string_view domain) {
+  return domain.empty() || domain == "ai.onnx" || domain.starts_with("ai.onnx.");
+}
 
 /// Empty for both names of the default domain.
 inline std::string_view canonical_domain(std::string_view domain) {

@@ -86,6 +86,10 @@ ValueInfo Type::info() const {
   return info;
 }
 
+bool holds_strings(const Type& type) {
+  return type.kind == ValueKind::Strings || std::ranges::any_of(type.parts, holds_strings);
+}
+
 bool are_alike(const Type& first, const Type& second) {
   const Type& one = first.unwrapped();
   const Type& other = second.unwrapped();

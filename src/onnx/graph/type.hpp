@@ -53,6 +53,8 @@ struct Type {
   std::optional<Tensor> constant = {};
 };
 
+bool holds_strings(const Type& type);
+
 /// Whether they have the same kinds and elements, whatever their shapes and optionals.
 bool are_alike(const Type& first, const Type& second);
 

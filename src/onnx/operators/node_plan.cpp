@@ -129,6 +129,7 @@ const Block& NodePlan::block(std::string_view name) const {
 DType NodePlan::uses(Op op, DType dtype) {
   if (!facts_.dtype) facts_.dtype = dtype;
   const Capability& row = detail::supported_row(to_string(op), op, dtype);
+  facts_.rows.emplace_back(op, dtype);
   if (row.result == Support::FallbackCopy && !facts_.copy) {
     const DType via = row.via.value_or(dtype);
     facts_.copy = {dtype, via,

@@ -36,6 +36,8 @@ struct NodeFacts {
   std::vector<Type> outputs;
   /// The first dtype that it computes on.
   std::optional<DType> dtype;
+  /// The rows of the table that it named.
+  std::vector<std::pair<Op, DType>> rows;
   /// Its first fallback copy.
   std::optional<Copy> copy;
   /// Why its shapes do not fit, if they certainly do not.
@@ -49,6 +51,10 @@ struct NodeFacts {
   std::optional<kernels::Activation> activation;
   /// Set if the node can join others in one pass over their elements.
   ChainFormula formula;
+  /// If set, this gives the kernel when a session is made. The pool is the session's.
+  std::function<Kernel(StringPool&)> prepare;
+  /// Whether strings may lie among values that the plan does not list.
+  bool hides_strings = false;
 };
 
 /// A subgraph that has been planned.
@@ -165,6 +171,7 @@ class NodePlan {
   Kernel product_kernel(ProductKernel kernel);
 
   NodeFacts& facts() { return facts_; }
+  std::span<const Type> types() const { return types_; }
 
  private:
   const proto::Attribute::Content* find(std::string_view name) const;

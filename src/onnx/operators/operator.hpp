@@ -56,6 +56,9 @@ struct Operator {
   Kernel (*plan)(NodePlan& node);
 };
 
+/// Throws `ErrorCode::Unsupported` for an element that is not among those.
+void check_element(const Takes& takes, const ElementType& element);
+
 /// Checks the opset, the number of inputs and their elements, and calls the node's operator.
 Kernel plan_operator(const Node& node, NodePlan& plan);
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "onnx/operators/custom.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
 #include "onnx/operators/operator.hpp"
 #include "tenon/onnx/operators.hpp"
@@ -177,6 +178,25 @@ void check_counts(const Node& node, const Operator::Count& inputs) {
   if (node.outputs.empty()) malformed("it has no output");
 }
 
+OperatorInfo info_for(const Key& key, const Operator& entry) {
+  return {key.first,          key.second,         entry.since, newest_opset(key.first),
+          entry.takes.dtypes, entry.takes.strings};
+}
+
+OperatorInfo info_for(const CustomOperator& custom) {
+  return {custom.domain, custom.op_type, 1, std::numeric_limits<std::int64_t>::max(),
+          custom.dtypes, false};
+}
+
+void check_output_count(const Node& node, std::size_t given) {
+  for (std::size_t index = given; index < node.outputs.size(); ++index) {
+    if (node.outputs[index] != omitted)
+      malformed("it has {} outputs, and gives {} at most", node.outputs.size(), given);
+  }
+}
+
+}  // namespace
+
 void check_element(const Takes& takes, const ElementType& element) {
   if (element.is_string ? takes.strings : takes.dtypes.contains(element.dtype)) return;
   std::vector<std::string_view> names;
@@ -188,24 +208,20 @@ void check_element(const Takes& takes, const ElementType& element) {
        fmt::to_string(fmt::join(names, ", ")));
 }
 
-OperatorInfo info_for(const Key& key, const Operator& entry) {
-  return {key.first,          key.second,         entry.since, newest_opset(key.first),
-          entry.takes.dtypes, entry.takes.strings};
-}
-
-}  // namespace
-
 Kernel plan_operator(const Node& node, NodePlan& plan) {
+  if (const CustomOperator* custom = find_custom_operator(node.domain, node.op_type)) {
+    check_counts(node, {0, node.inputs.size()});
+    Kernel kernel = plan_custom(*custom, node, plan);
+    check_output_count(node, plan.facts().outputs.size());
+    return kernel;
+  }
   const Operator& entry = find_operator(node);
   check_counts(node, entry.inputs);
   const bool has_input = plan.has_input(entry.takes.input);
   if (has_input) check_element(entry.takes, plan.type(entry.takes.input).element());
   Kernel kernel = entry.plan(plan);
   const std::vector<Type>& outputs = plan.facts().outputs;
-  for (std::size_t index = outputs.size(); index < node.outputs.size(); ++index) {
-    if (node.outputs[index] != omitted)
-      malformed("it has {} outputs, and gives {} at most", node.outputs.size(), outputs.size());
-  }
+  check_output_count(node, outputs.size());
   if (!has_input && !outputs.empty()) check_element(entry.takes, outputs[0].element());
   return kernel;
 }
@@ -217,10 +233,15 @@ Kernel plan_as(std::string_view op_type, NodePlan& node) {
 std::vector<OperatorInfo> operators() {
   std::vector<OperatorInfo> all;
   for (const auto& [key, entry] : registry()) all.push_back(info_for(key, *entry));
+  for (const CustomOperator* custom : custom_operators()) all.push_back(info_for(*custom));
+  std::ranges::sort(all, {},
+                    [](const OperatorInfo& each) { return Key(each.domain, each.op_type); });
   return all;
 }
 
 std::optional<OperatorInfo> operator_info(std::string_view op_type, std::string_view domain) {
+  if (const CustomOperator* custom = find_custom_operator(domain, op_type))
+    return info_for(*custom);
   const auto found = registry().find({canonical_domain(domain), op_type});
   return found == registry().end() ? std::nullopt
                                    : std::optional(info_for(found->first, *found->second));

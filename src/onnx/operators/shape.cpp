@@ -230,6 +230,9 @@ constexpr auto family = std::to_array<Operator>({
     {"Expand", 8, {2}, takes::anything, plan_expand},
     {"Flatten", 1, {1}, takes::anything, plan_flatten},
     {"Identity", 1, {1}, takes::anything, plan_identity},
+    // In one process, a wire only passes its value on.
+    {"tenon.wire.Recv", 1, {1}, takes::any_dtype, plan_identity},
+    {"tenon.wire.Send", 1, {1}, takes::any_dtype, plan_identity},
     {"Reshape", 1, {1, 2}, takes::anything, plan_reshape},
     {"Shape", 1, {1}, takes::anything, plan_shape},
     {"Size", 1, {1}, takes::anything, plan_size},

@@ -1,6 +1,7 @@
 #include "onnx/passes/functions.hpp"
 
 #include "core/fail.hpp"
+#include "onnx/passes/order.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -97,7 +98,21 @@ Call::Call(const proto::Function& function, const proto::Node& node, const Scope
   }
 }
 
-Functions::Functions(const proto::Model& model) {
+std::string prefix_for(const std::string& call) {
+  // Deep calls would otherwise repeat long names in every node.
+  constexpr std::size_t longest = 256;
+  if (call.size() <= longest) return call + "/";
+  const std::size_t cut = call.find('/', call.size() - longest);
+  return "..." + call.substr(std::min(cut, call.size())) + "/";
+}
+
+std::optional<std::int64_t> find_opset(const proto::Opsets& opsets, std::string_view domain) {
+  auto found = opsets.find(std::string(canonical_domain(domain)));
+  if (found == opsets.end() && canonical_domain(domain).empty()) found = opsets.find("ai.onnx");
+  return found == opsets.end() ? std::nullopt : std::optional(found->second);
+}
+
+Functions::Functions(const proto::Model& model) : model_(model) {
   for (const proto::Function& function : model.functions) {
     const std::string_view domain = canonical_domain(function.domain);
     if (!by_name_.try_emplace({domain, function.name, function.overload}, &function).second)
@@ -105,6 +120,25 @@ Functions::Functions(const proto::Model& model) {
   }
   const CallFrame main{model.opsets};
   Census(*this).visit(model.graph.nodes, {main}, 0);
+  calls_ = CallGraph(model, [&](const proto::Node& node) { return callee(node); });
+}
+
+void Functions::check_the_rest() const {
+  if (calls_.leaves_first.size() < calls_.entries.size()) {
+    malformed("the function {} leads to one that calls itself",
+              detail::quoted(model_.functions[first_left_out(calls_.leaves_first)].name));
+  }
+  Census census(*this);
+  for (std::size_t index = 0; index < calls_.entries.size(); ++index) {
+    if (!calls_.entries[index].stays || calls_.entries[index].call_sites != 0) continue;
+    const CallFrame frame{model_.functions[index].opsets};
+    census.visit(model_.functions[index].nodes, {frame}, 0);
+  }
+}
+
+std::int64_t Functions::opset_of(std::string_view domain, const CallFrame& frame) const {
+  if (const std::optional<std::int64_t> own = find_opset(frame.opsets, domain)) return *own;
+  return find_opset(model_.opsets, domain).value_or(0);
 }
 
 const proto::Function* Functions::callee(const proto::Node& node) const {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "onnx/graph/graph.hpp"
+#include "onnx/passes/call_graph.hpp"
 
 namespace tenon::onnx {
 
@@ -47,15 +48,33 @@ struct Call {
   Scope scope{frame};
 };
 
+/// Begins the names inside a call that has this name.
+std::string prefix_for(const std::string& call);
+
+/// The version of a domain, if it is imported.
+std::optional<std::int64_t> find_opset(const proto::Opsets& opsets, std::string_view domain);
+
 class Functions {
  public:
   /// Throws for recursion, and if inlining would make the model too deep or too large.
   explicit Functions(const proto::Model& model);
 
+  /// The same checks, of the functions that the main graph does not reach.
+  void check_the_rest() const;
+
+  const proto::Model& model() const { return model_; }
+  const CallGraph& calls() const { return calls_; }
   /// Null unless the node calls a function.
   const proto::Function* callee(const proto::Node& node) const;
+  bool stays(const proto::Function& function) const {
+    return calls_.entries[&function - model_.functions.data()].stays;
+  }
+  /// Where the frame's own opsets lack the domain, the model's hold. 0 if they lack it too.
+  std::int64_t opset_of(std::string_view domain, const CallFrame& frame) const;
 
  private:
+  const proto::Model& model_;
+  CallGraph calls_;
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const proto::Function*>
       by_name_;
 };

@@ -31,9 +31,9 @@ struct Function {
   Parts nodes = {};
 };
 
-class Functions {
+class ByteFunctions {
  public:
-  explicit Functions(const Wiring& wiring) : wiring_(wiring) {}
+  explicit ByteFunctions(const Wiring& wiring) : wiring_(wiring) {}
 
   /// The nodes before it must have been noted.
   void note(PlannedNode& node) {
@@ -91,7 +91,7 @@ Fusion lookup_fusion(const Wiring& wiring, const Function& function) {
 
 void fuse_lookups(const Graph& graph, Plan& plan) {
   Wiring wiring(graph, plan);
-  Functions functions(wiring);
+  ByteFunctions functions(wiring);
   wiring.rewrite(Wiring::Order::Forward, [&](PlannedNode& node) {
     functions.note(node);
     return std::optional<Fusion>();

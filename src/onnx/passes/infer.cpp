@@ -5,6 +5,8 @@
 #include "core/layout.hpp"
 #include "onnx/graph/blame.hpp"
 #include "onnx/operators/operator.hpp"
+#include "onnx/passes/assign.hpp"
+#include "onnx/passes/functions.hpp"
 #include "onnx/passes/small_constants.hpp"
 
 namespace tenon::onnx {
@@ -36,8 +38,8 @@ bool is_never_run(const Node& owner, const Block& block, std::span<const Type> t
 
 class Inference {
  public:
-  Inference(const Graph& graph, Fallback fallback)
-      : graph_(graph), fallback_(fallback), standing_(graph.values.size()) {}
+  Inference(const Graph& graph, const SessionOptions& options, CallPlanner calls)
+      : graph_(graph), options_(options), calls_(calls), standing_(graph.values.size()) {}
 
   Plan run(const std::vector<ValueId>& overridden) {
     plan_.types.resize(graph_.values.size());
@@ -77,6 +79,7 @@ class Inference {
     std::size_t nodes = 0;
     std::size_t blockers = 0;
     std::size_t warnings = 0;
+    std::size_t subgraphs = 0;
   };
 
   void set_type(ValueId id, std::optional<Type> type) {
@@ -129,8 +132,10 @@ class Inference {
       report.nodes.resize(last.nodes);
       report.blockers.resize(last.blockers);
       report.warnings.resize(last.warnings);
+      report.subgraphs.resize(last.subgraphs);
     }
-    last = {&block, report.nodes.size(), report.blockers.size(), report.warnings.size()};
+    last = {&block, report.nodes.size(), report.blockers.size(), report.warnings.size(),
+            report.subgraphs.size()};
   }
 
   /// Finds the blockers in the subgraphs that a node failed before planning.
@@ -185,6 +190,8 @@ class Inference {
     try {
       block.nodes.push_back(within_memory([&] { return plan_node(node, report); }));
       if (!report.reason.empty()) guess_outputs(node, std::nullopt);
+      if (node.function != nullptr) return;
+      if (report.reason.empty()) assign_backend(block.nodes.back(), plan_.types, options_, report);
       report_facts(block.nodes.back(), report);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::Unsupported) {
@@ -218,7 +225,11 @@ class Inference {
       return plan_body(block, std::move(arguments), planned, report);
     };
     NodePlan planner(node, plan_.types, bodies);
-    planned.kernel = plan_operator(node, planner);
+    if (node.function != nullptr) {
+      report_call(node, calls_(node, planner), report);
+    } else {
+      planned.kernel = plan_operator(node, planner);
+    }
     planned.facts = std::move(planner.facts());
     work_out_constants(planned, plan_.types);
     for (std::size_t index = 0; index < node.outputs.size(); ++index) {
@@ -226,6 +237,25 @@ class Inference {
         set_type(node.outputs[index], planned.facts.outputs[index]);
     }
     return planned;
+  }
+
+  /// The nodes of the body stand in the report in place of the call.
+  void report_call(const Node& call, const Report& body, NodeReport& report) {
+    Report& whole = plan_.report;
+    const std::string prefix = prefix_for(call.name);
+    for (NodeReport node : body.nodes) {
+      node.name.insert(0, prefix);
+      whole.nodes.push_back(std::move(node));
+    }
+    for (SubgraphReport subgraph : body.subgraphs) {
+      for (std::string& name : subgraph.nodes) name.insert(0, prefix);
+      whole.subgraphs.push_back(std::move(subgraph));
+    }
+    for (const std::string& blocker : body.blockers)
+      whole.blockers.push_back(fmt::format("{}: {}", graph_.describe(call), blocker));
+    for (const std::string& warning : body.warnings)
+      whole.warnings.push_back(fmt::format("{}: {}", graph_.describe(call), warning));
+    if (body.count(Support::Unsupported) != 0) report.reason = "its body is not supported";
   }
 
   void report_facts(const PlannedNode& planned, NodeReport& report) {
@@ -246,7 +276,7 @@ class Inference {
     report.via = facts.copy->via;
     report.reason = facts.copy->reason;
     report.bytes = copied_bytes(node, *facts.copy);
-    if (fallback_ == Fallback::Allow) return;
+    if (options_.fallback == Fallback::Allow) return;
     plan_.report.blockers.push_back(fmt::format("{}: {}, and fallback copies are forbidden",
                                                 graph_.describe(node), report.reason));
   }
@@ -278,7 +308,8 @@ class Inference {
   }
 
   const Graph& graph_;
-  Fallback fallback_;
+  const SessionOptions& options_;
+  CallPlanner calls_;
   std::vector<Standing> standing_;
   std::unordered_set<const Block*> planned_blocks_;
   Plan plan_;
@@ -286,8 +317,9 @@ class Inference {
 
 }  // namespace
 
-Plan infer(const Graph& graph, Fallback fallback, const std::vector<ValueId>& overridden) {
-  return Inference(graph, fallback).run(overridden);
+Plan infer(const Graph& graph, const SessionOptions& options,
+           const std::vector<ValueId>& overridden, CallPlanner calls) {
+  return Inference(graph, options, calls).run(overridden);
 }
 
 }  // namespace tenon::onnx

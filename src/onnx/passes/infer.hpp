@@ -4,8 +4,12 @@
 
 namespace tenon::onnx {
 
-/// Plans each node in turn, carrying types and shapes forward, and writes the report. It goes on
-/// past what is unsupported, so that every blocker is found at once.
-Plan infer(const Graph& graph, Fallback fallback, const std::vector<ValueId>& overridden);
+/// Plans a node that has a `function`, and gives the report on its body.
+using CallPlanner = detail::FunctionRef<const Report&(const Node&, NodePlan&)>;
+
+/// Plans each node in turn, carrying types and shapes forward, chooses its backend, and writes the
+/// report. It goes on past what is unsupported, so that every blocker is found at once.
+Plan infer(const Graph& graph, const SessionOptions& options,
+           const std::vector<ValueId>& overridden, CallPlanner calls);
 
 }  // namespace tenon::onnx

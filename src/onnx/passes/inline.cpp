@@ -4,25 +4,21 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "onnx/graph/type.hpp"
 #include "onnx/passes/functions.hpp"
+#include "onnx/passes/order.hpp"
 
 namespace tenon::onnx {
 namespace {
 
 using detail::malformed;
 
-/// Deep calls would otherwise repeat long names in every node.
-constexpr std::size_t longest_prefix = 256;
-
-std::string prefix_for(const std::string& call) {
-  if (call.size() <= longest_prefix) return call + "/";
-  const std::size_t cut = call.find('/', call.size() - longest_prefix);
-  return "..." + call.substr(std::min(cut, call.size())) + "/";
-}
-
 class Inliner {
  public:
-  explicit Inliner(const proto::Model& model) : model_(model), functions_(model) {}
+  explicit Inliner(const std::shared_ptr<const Functions>& functions)
+      : model_(functions->model()), functions_(*functions) {
+    graph_.functions = functions;
+  }
 
   Graph run() {
     const CallFrame frame{model_.opsets};
@@ -33,6 +29,32 @@ class Inliner {
       if (graph_.values[id].initializer != nullptr) graph_.optional_inputs.push_back(id);
       return graph_.values[id].initializer != nullptr;
     });
+    return std::move(graph_);
+  }
+
+  Graph run(const Node& call, std::span<const ValueInfo> inputs) {
+    const CallFrame frame{model_.opsets};
+    const Scope caller{frame};
+    Call body(*call.function, {}, caller);
+    for (const auto& [name, content] : call.attributes)
+      body.frame.attributes.insert_or_assign(name, Bound{content, &caller});
+    const auto own_values = [&](const std::vector<ValueId>& ids,
+                                const std::vector<std::string>& names,
+                                std::vector<ValueId>& listed) {
+      std::vector<ValueId> own(ids.size(), omitted);
+      for (std::size_t index = 0; index < ids.size(); ++index) {
+        if (ids[index] != omitted)
+          own[index] = listed.emplace_back(add_value(caller, names[index]));
+      }
+      return own;
+    };
+    Node inner = call;
+    inner.inputs = own_values(call.inputs, call.function->inputs, graph_.main.inputs);
+    inner.outputs = own_values(call.outputs, call.function->outputs, graph_.main.outputs);
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      if (inner.inputs[index] != omitted) declare(inner.inputs[index], inputs[index]);
+    }
+    add_call(body.scope, inner, graph_.main);
     return std::move(graph_);
   }
 
@@ -114,15 +136,6 @@ class Inliner {
     }
   }
 
-  std::int64_t opset_of(const std::string& domain, const CallFrame& frame) const {
-    for (const proto::Opsets* opsets : {&frame.opsets, &model_.opsets}) {
-      auto found = opsets->find(domain);
-      if (found == opsets->end() && domain.empty()) found = opsets->find("ai.onnx");
-      if (found != opsets->end()) return found->second;
-    }
-    return 0;
-  }
-
   /// Without its values and attributes.
   Node outline(const proto::Node& source, const Scope& scope) const {
     Node node;
@@ -130,7 +143,7 @@ class Inliner {
     node.name = scope.frame.prefix + (goes_by_output ? source.outputs[0] : source.name);
     node.op_type = source.op_type;
     node.domain = canonical_domain(source.domain);
-    node.opset = opset_of(node.domain, scope.frame);
+    node.opset = functions_.opset_of(node.domain, scope.frame);
     return node;
   }
 
@@ -151,12 +164,16 @@ class Inliner {
       }
       for (const std::string& name : source.outputs)
         node.outputs.push_back(name.empty() ? omitted : scope.names.at(name));
-      if (const proto::Function* function = functions_.callee(source)) {
+      const proto::Function* function = functions_.callee(source);
+      if (function != nullptr) check_counts(*function, node);
+      if (function != nullptr && !shares_body(*function, source, scope, node)) {
         Call call(*function, source, scope);
         call.frame.prefix = prefix_for(node.name);
         add_call(call.scope, node, block);
       } else {
         add_attributes(source, scope, node);
+        node.function = function;
+        if (function != nullptr) graph_.shared_functions.insert(function);
         block.nodes.push_back(std::move(node));
       }
       for (const std::string& name : source.outputs) {
@@ -181,13 +198,37 @@ class Inliner {
     }
   }
 
-  void add_call(Scope& scope, const Node& call, Block& block) {
-    const proto::Function& function = *scope.frame.function;
+  void check_counts(const proto::Function& function, const Node& call) const {
     if (call.inputs.size() > function.inputs.size() ||
         call.outputs.size() > function.outputs.size()) {
       malformed("{}: the function takes {} inputs and gives {} outputs at most",
                 graph_.describe(call), function.inputs.size(), function.outputs.size());
     }
+  }
+
+  /// A shared body could neither pack the weights that a call passes, nor see what the graphs that
+  /// it passes read.
+  bool shares_body(const proto::Function& function, const proto::Node& source, const Scope& scope,
+                   const Node& call) const {
+    const auto is_weight = [&](ValueId id) {
+      const proto::Constant* constant = id == omitted ? nullptr : graph_.values[id].initializer;
+      const std::optional<Type> type =
+          constant != nullptr ? Type::of(constant->info()) : std::nullopt;
+      if (!type || !type->shape) return false;
+      const Size count = product(*type->shape);
+      return !count.is_number() || count.number() > most_planned_elements;
+    };
+    const auto is_graph = [&](const proto::Attribute& attribute) {
+      const std::optional<Bound> bound = scope.bind(attribute);
+      return bound && std::holds_alternative<proto::Subgraph>(*bound->content);
+    };
+    return functions_.stays(function) && !call.outputs.empty() &&
+           std::ranges::none_of(call.inputs, is_weight) &&
+           std::ranges::none_of(source.attributes, is_graph);
+  }
+
+  void add_call(Scope& scope, const Node& call, Block& block) {
+    const proto::Function& function = *scope.frame.function;
     for (std::size_t index = 0; index < function.inputs.size(); ++index) {
       scope.names[function.inputs[index]] =
           index < call.inputs.size() ? call.inputs[index] : omitted;
@@ -222,16 +263,43 @@ class Inliner {
   }
 
   const proto::Model& model_;
-  Functions functions_;
+  const Functions& functions_;
   Graph graph_;
   /// For each value, whether it is the output of a node that is still to be added.
   std::vector<bool> is_awaited_;
 };
 
+/// Builds each body once, so that a fault in one is found when the model is made.
+void check_shared_bodies(const Graph& main) {
+  std::set<const proto::Function*> seen = main.shared_functions;
+  std::vector<const proto::Function*> pending(seen.begin(), seen.end());
+  while (!pending.empty()) {
+    Node call;
+    call.function = pending.back();
+    pending.pop_back();
+    call.inputs.resize(call.function->inputs.size());
+    const Graph body =
+        detail::explained([&] { return "function " + detail::quoted(call.function->name); },
+                          [&] { return graph_of_call(main, call, {}); });
+    for (const proto::Function* callee : body.shared_functions) {
+      if (seen.insert(callee).second) pending.push_back(callee);
+    }
+  }
+}
+
 }  // namespace
 
 Graph inline_model(const proto::Model& model) {
-  return Inliner(model).run();
+  Graph graph = Inliner(std::make_shared<const Functions>(model)).run();
+  order_nodes(graph);
+  check_shared_bodies(graph);
+  return graph;
+}
+
+Graph graph_of_call(const Graph& caller, const Node& call, std::span<const ValueInfo> inputs) {
+  Graph graph = Inliner(caller.functions).run(call, inputs);
+  order_nodes(graph);
+  return graph;
 }
 
 }  // namespace tenon::onnx

@@ -5,29 +5,12 @@
 #include <unordered_map>
 
 #include "io/file.hpp"
+#include "onnx/passes/key.hpp"
 #include "onnx/passes/wiring.hpp"
 #include "tenon/capabilities/rule.hpp"
 
 namespace tenon::onnx {
 namespace {
-
-/// Bytes that are equal only for equal things. Each `add` says whether it knows how to.
-struct Key {
-  template <class T>
-  bool add(const T& item) {
-    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
-      bytes.append(reinterpret_cast<const char*>(&item), sizeof item);
-      return true;
-    } else if constexpr (std::ranges::sized_range<T>) {
-      add(std::size(item));
-      return std::ranges::all_of(item, [&](const auto& element) { return this->add(element); });
-    } else {
-      return false;
-    }
-  }
-
-  std::string bytes;
-};
 
 std::string key_of(const Tensor& constant) {
   Key key;
@@ -38,20 +21,12 @@ std::string key_of(const Tensor& constant) {
 
 /// Nothing for a node that must run even if its twin has.
 std::optional<std::string> key_of(const PlannedNode& planned) {
-  if (planned.facts.is_random || planned.facts.copy || !planned.bodies.empty()) return std::nullopt;
-  const Node& node = *planned.node;
+  const NodeFacts& facts = planned.facts;
+  if (facts.is_random || facts.copy || facts.prepare || !planned.bodies.empty())
+    return std::nullopt;
   Key key;
-  key.add(node.op_type);
-  key.add(node.domain);
-  key.add(node.opset);
-  key.add(node.inputs);
-  key.add(node.outputs.size());
-  for (const ValueId output : node.outputs) key.add(output == omitted);
-  for (const auto& [name, content] : node.attributes) {
-    key.add(name);
-    key.add(content->index());
-    if (!std::visit([&](const auto& item) { return key.add(item); }, *content)) return std::nullopt;
-  }
+  key.add_operation(*planned.node);
+  key.add(planned.node->inputs);
   return std::move(key.bytes);
 }
 

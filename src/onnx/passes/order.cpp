@@ -8,33 +8,13 @@
 namespace tenon::onnx {
 namespace {
 
-/// Two nodes of one block, by their positions.
-struct Edge {
-  std::size_t writer;
-  std::size_t reader;
-};
-
 std::vector<Node> in_order(const Graph& graph, std::vector<Node>& nodes, std::vector<Edge> edges) {
-  std::ranges::sort(edges, {}, &Edge::writer);
-  std::vector<std::size_t> awaited(nodes.size());
-  for (const Edge& edge : edges) ++awaited[edge.reader];
-  std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
-  for (std::size_t index = 0; index < nodes.size(); ++index) {
-    if (awaited[index] == 0) ready.push(index);
-  }
+  const std::vector<std::size_t> order = topological_order(nodes.size(), std::move(edges));
+  if (order.size() < nodes.size())
+    detail::malformed("{}: it depends on a cycle", graph.describe(nodes[first_left_out(order)]));
   std::vector<Node> ordered;
   ordered.reserve(nodes.size());
-  while (!ready.empty()) {
-    const std::size_t next = ready.top();
-    ready.pop();
-    ordered.push_back(std::move(nodes[next]));
-    for (const Edge& edge : std::ranges::equal_range(edges, next, {}, &Edge::writer)) {
-      if (--awaited[edge.reader] == 0) ready.push(edge.reader);
-    }
-  }
-  const auto stuck = std::ranges::find_if(awaited, [](std::size_t count) { return count != 0; });
-  if (stuck != awaited.end())
-    detail::malformed("{}: it depends on a cycle", graph.describe(nodes[stuck - awaited.begin()]));
+  for (const std::size_t position : order) ordered.push_back(std::move(nodes[position]));
   return ordered;
 }
 
@@ -89,6 +69,33 @@ class Orderer {
 };
 
 }  // namespace
+
+std::vector<std::size_t> topological_order(std::size_t count, std::vector<Edge> edges) {
+  std::ranges::sort(edges, {}, &Edge::writer);
+  std::vector<std::size_t> awaited(count);
+  for (const Edge& edge : edges) ++awaited[edge.reader];
+  std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
+  for (std::size_t index = 0; index < count; ++index) {
+    if (awaited[index] == 0) ready.push(index);
+  }
+  std::vector<std::size_t> order;
+  order.reserve(count);
+  while (!ready.empty()) {
+    order.push_back(ready.top());
+    ready.pop();
+    for (const Edge& edge : std::ranges::equal_range(edges, order.back(), {}, &Edge::writer)) {
+      if (--awaited[edge.reader] == 0) ready.push(edge.reader);
+    }
+  }
+  return order;
+}
+
+std::size_t first_left_out(std::vector<std::size_t> order) {
+  std::ranges::sort(order);
+  std::size_t position = 0;
+  while (position < order.size() && order[position] == position) ++position;
+  return position;
+}
 
 void order_nodes(Graph& graph) {
   std::vector<ValueId> initializers;

@@ -56,7 +56,7 @@ void work_out_constants(PlannedNode& planned, std::span<const Type> types) {
       output =
           Type::of(Tensor::from(numbers(*output.values), numbers(*output.shape)).to(output.dtype));
     }
-    if (facts.is_random || facts.copy || !planned.bodies.empty() ||
+    if (facts.is_random || facts.copy || facts.prepare || !planned.bodies.empty() ||
         !std::ranges::all_of(facts.outputs, is_small))
       return;
     within_memory([&] { run_on_constants(planned, types); });

@@ -10,10 +10,6 @@
 namespace tenon::onnx {
 namespace {
 
-bool holds_strings(const Type& type) {
-  return type.kind == ValueKind::Strings || std::ranges::any_of(type.parts, holds_strings);
-}
-
 /// Work that fails in a branch is left for the run that takes the branch, if one ever does.
 bool attempt(bool may_never_run, detail::FunctionRef<void()> work) {
   try {
@@ -32,25 +28,23 @@ bool only_rearranges(const Instruction& instruction) {
   return std::ranges::find(operators, instruction.op) != operators.end();
 }
 
-/// The tensor of a Constant node, if it has it in that form.
-const proto::Constant* literal_of(const Node& node) {
-  if (node.op_type != "Constant" || !node.domain.empty() || node.attributes.size() != 1)
-    return nullptr;
-  const auto& [name, content] = node.attributes[0];
-  return name == "value" ? std::get_if<proto::Constant>(content) : nullptr;
-}
-
 /// A way to pack that has no state, so that nodes can share what it gives for a constant.
 using PlainPacker = std::optional<detail::Weights> (*)(const Tensor&);
 
 class Materialiser {
  public:
-  Materialiser(const Graph& graph, Plan plan, bool packs)
-      : graph_(graph), plan_(std::move(plan)), packs_(packs), readers_(graph.values.size()) {}
+  Materialiser(const Graph& graph, Plan plan, bool packs, StringPool* strings)
+      : graph_(graph),
+        plan_(std::move(plan)),
+        packs_(packs),
+        readers_(graph.values.size()),
+        strings_(strings != nullptr ? *strings : program_->strings) {}
 
   std::unique_ptr<const Program> run() {
     program_->constants.resize(graph_.values.size());
     count_readers(plan_.main);
+    program_->is_repeatable = !plan_.is_random();
+    const bool has_strings = plan_.has_strings();
     program_->main = routine_of(plan_.main, false);
     schedule_releases(program_->main, graph_.values.size());
     for (const ValueId output : plan_.main.outputs) {
@@ -59,8 +53,7 @@ class Materialiser {
     }
     const auto is_tensor = [&](ValueId id) { return plan_.types[id].kind == ValueKind::Tensor; };
     program_->is_numeric = std::ranges::all_of(plan_.main.inputs, is_tensor) &&
-                           std::ranges::all_of(plan_.main.outputs, is_tensor) &&
-                           std::ranges::none_of(plan_.types, holds_strings);
+                           std::ranges::all_of(plan_.main.outputs, is_tensor) && !has_strings;
     return std::move(program_);
   }
 
@@ -86,7 +79,7 @@ class Materialiser {
   /// It stays in the file until a node needs it aligned, since most weights are only packed.
   void read(ValueId id, const proto::Constant& constant) {
     program_->constants[id] =
-        std::make_unique<Value>(program_->strings.intern(proto::unaligned_value(constant)));
+        std::make_unique<Value>(strings_.intern(proto::unaligned_value(constant)));
   }
 
   void align(ValueId id) {
@@ -108,9 +101,9 @@ class Materialiser {
                               .outputs = node.outputs,
                               .captures = node.captures};
       instruction.outputs.resize(planned.facts.outputs.size(), omitted);
-      program_->is_repeatable &= !planned.facts.is_random;
       blaming([&] { return instruction.describe(); },
               [&] {
+                if (planned.facts.prepare) instruction.kernel = planned.facts.prepare(strings_);
                 if (packs_ && !planned.is_folded)
                   pack_constants(planned, instruction, may_never_run);
                 read_constants(instruction, planned.is_folded && only_rearranges(instruction)
@@ -201,7 +194,7 @@ class Materialiser {
       return false;
     return attempt(may_never_run, [&] {
       Observer unobserved;
-      program_->execute(instruction, program_->constants, program_->strings, unobserved);
+      program_->execute(instruction, program_->constants, strings_, unobserved);
     });
   }
 
@@ -213,13 +206,14 @@ class Materialiser {
   /// By the constant and its `PlainPacker`.
   std::map<std::pair<ValueId, std::uintptr_t>, std::optional<detail::Weights>> packed_;
   std::unique_ptr<Program> program_ = std::make_unique<Program>();
+  StringPool& strings_;
 };
 
 }  // namespace
 
 std::unique_ptr<const Program> materialise(const Graph& graph, Plan plan,
-                                           const SessionOptions& options) {
-  return Materialiser(graph, std::move(plan), options.optimize).run();
+                                           const SessionOptions& options, StringPool* strings) {
+  return Materialiser(graph, std::move(plan), options.optimize, strings).run();
 }
 
 }  // namespace tenon::onnx

@@ -7,8 +7,10 @@
 
 namespace tenon::onnx {
 
-/// Reads and folds the constants, packs the weights, and settles when each value is released.
+/// Reads and folds the constants, packs the weights, and settles when each value is released. A
+/// program that runs inside another keeps its strings in that one's pool.
 std::unique_ptr<const Program> materialise(const Graph& graph, Plan plan,
-                                           const SessionOptions& options);
+                                           const SessionOptions& options,
+                                           StringPool* strings = nullptr);
 
 }  // namespace tenon::onnx

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "onnx/passes/collapse.hpp"
 #include "onnx/passes/fold.hpp"
 #include "onnx/passes/fuse.hpp"
 #include "onnx/passes/fuse_quantized.hpp"
@@ -9,25 +10,64 @@
 #include "onnx/passes/merge.hpp"
 #include "onnx/passes/prune.hpp"
 #include "onnx/passes/weight_only.hpp"
+#include "onnx/runtime/shared_bodies.hpp"
 #include "onnx/runtime/specialise.hpp"
 
 namespace tenon::onnx {
 
 namespace {
 
-void list_steps(const PlannedBlock& block, std::vector<StepReport>& steps) {
+void list_steps(const Graph& graph, const PlannedBlock& block, std::vector<StepReport>& steps) {
   for (const PlannedNode& planned : block.nodes) {
-    for (const PlannedBlock& body : planned.bodies) list_steps(body, steps);
-    if (!planned.is_folded) steps.push_back({planned.node->name, qualified_type(*planned.node)});
+    for (const PlannedBlock& body : planned.bodies) list_steps(graph, body, steps);
+    if (planned.is_folded) continue;
+    const Node& node = *planned.node;
+    if (!planned.backend) {
+      steps.push_back({node.name, qualified_type(node)});
+      continue;
+    }
+    const std::string backend(planned.backend->table().name());
+    for (const ValueId id : node.inputs) steps.push_back({graph.name_of(id), "CopyTo", backend});
+    steps.push_back({node.name, node.op_type, backend});
+    for (const ValueId id : node.outputs) steps.push_back({graph.name_of(id), "CopyFrom", backend});
   }
+}
+
+bool any_node(const PlannedBlock& block, bool NodeFacts::* flag) {
+  return std::ranges::any_of(block.nodes, [&](const PlannedNode& planned) {
+    return planned.facts.*flag ||
+           std::ranges::any_of(planned.bodies,
+                               [&](const PlannedBlock& body) { return any_node(body, flag); });
+  });
 }
 
 }  // namespace
 
+bool Plan::is_random() const {
+  return any_node(main, &NodeFacts::is_random);
+}
+
+bool Plan::has_strings() const {
+  return std::ranges::any_of(types, holds_strings) || any_node(main, &NodeFacts::hides_strings);
+}
+
 Plan make_plan(const Graph& graph, const SessionOptions& options,
                const std::vector<ValueId>& overridden) {
-  Plan plan = infer(graph, options.fallback, overridden);
+  SharedBodies bodies(options);
+  return make_plan(graph, bodies, overridden);
+}
+
+Plan make_plan(const Graph& graph, SharedBodies& bodies, const std::vector<ValueId>& overridden) {
+  const SessionOptions& options = bodies.options();
+  Plan plan =
+      infer(graph, options, overridden, [&](const Node& call, NodePlan& node) -> const Report& {
+        return bodies.plan(graph, call, node);
+      });
   if (!plan.report.is_runnable()) return plan;
+  if (!options.backends.empty()) {
+    prune_dead_nodes(plan);
+    collapse_subgraphs(graph, plan);
+  }
   if (options.optimize) {
     merge_equal_values(plan);
     prune_dead_nodes(plan);
@@ -42,7 +82,7 @@ Plan make_plan(const Graph& graph, const SessionOptions& options,
 Report check(const Model& model, const SessionOptions& options) {
   const Model fixed = specialised(model, options);
   Plan plan = make_plan(graph_of(fixed), options);
-  if (plan.report.is_runnable()) list_steps(plan.main, plan.report.steps);
+  if (plan.report.is_runnable()) list_steps(graph_of(fixed), plan.main, plan.report.steps);
   return std::move(plan.report);
 }
 

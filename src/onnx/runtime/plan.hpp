@@ -24,10 +24,16 @@ struct PlannedNode {
   std::vector<PlannedBlock> bodies;
   /// Whether it runs once, when the session is made.
   bool is_folded = false;
+  /// Null for "cpu". Its fallback copy, if any, is that of `facts`.
+  std::shared_ptr<ExecutionBackend> backend = {};
 };
 
 /// It points into its graph. Its nodes can be run only if its report has no blocker.
 struct Plan {
+  /// Whether the same inputs may give other outputs.
+  bool is_random() const;
+  bool has_strings() const;
+
   PlannedBlock main;
   /// Of each value.
   std::vector<Type> types;
@@ -38,8 +44,13 @@ struct Plan {
   std::list<Node> fused;
 };
 
+class SharedBodies;
+
 /// The values in `overridden` follow the model's inputs, as inputs too.
 Plan make_plan(const Graph& graph, const SessionOptions& options,
+               const std::vector<ValueId>& overridden = {});
+/// The same, with the options of `bodies`, and with the bodies that it has planned before.
+Plan make_plan(const Graph& graph, SharedBodies& bodies,
                const std::vector<ValueId>& overridden = {});
 
 }  // namespace tenon::onnx

@@ -1,11 +1,12 @@
-#include "support/number.hpp"
+#include "reference/number.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
 
-namespace tenon::test {
+namespace tenon::reference {
 namespace {
 
 constexpr Real infinity = std::numeric_limits<Real>::infinity();
@@ -37,6 +38,7 @@ Format format_of(DType dtype) {
 }
 
 Real decode_float(std::uint64_t code, DType dtype) {
+  if (dtype == DType::F32) return std::bit_cast<float>(static_cast<std::uint32_t>(code));
   if (dtype == DType::F8E8M0) {
     return code == 255 ? not_a_number : std::ldexp(1.0L, static_cast<int>(code) - 127);
   }
@@ -59,6 +61,7 @@ std::uint64_t encode_float(Real value, DType dtype) {
   const Format format = format_of(dtype);
   const std::uint64_t sign = std::uint64_t{1} << (info(dtype).bits - 1);
   if (std::isnan(value)) return format.has_negative_zero ? sign - 1 : sign;
+  if (dtype == DType::F32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
   const Real magnitude = std::min(std::abs(value), std::ldexp(1.0L, format.bias + 2));
   const int exponent =
       std::isinf(value) ? format.bias + 1 : std::max(std::ilogb(magnitude), 1 - format.bias);
@@ -109,6 +112,7 @@ Real unit_in_last_place(Real value, DType dtype) {
 }
 
 Real rounded(Real value, DType dtype) {
+  if (real_dtype(dtype) == DType::F32) return static_cast<float>(value);
   const Format format = format_of(dtype);
   if (dtype == DType::F4E2M1 && std::isnan(value)) return 0;
   if (dtype == DType::F8E8M0) {
@@ -128,6 +132,16 @@ Number converted(Number value, DType from, DType to) {
   Real whole = value.real();
   if (is_float(real_dtype(from))) whole = saturated(whole, is_packed(to) ? DType::I32 : to);
   return wrapped(static_cast<Integer>(whole), to);
+}
+
+Number stored(Number exact, DType dtype) {
+  const bool wraps = is_integer(dtype) && std::isfinite(exact.real());
+  return converted(exact, wraps ? dtype : DType::F64, dtype);
+}
+
+Real end_of_range(DType dtype, int sign) {
+  if (is_bool(dtype)) return sign < 0 ? 0 : 1;
+  return is_integer(dtype) ? saturated(sign * infinity, dtype) : sign * infinity;
 }
 
 Number read_element(const void* base, int64_t index, DType dtype) {
@@ -150,4 +164,4 @@ void write_element(void* base, int64_t index, DType dtype, Number value) {
                              : static_cast<std::uint64_t>(static_cast<Integer>(value.real())));
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::reference

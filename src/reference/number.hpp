@@ -6,7 +6,7 @@
 
 #include "tenon/dtype.hpp"
 
-namespace tenon::test {
+namespace tenon::reference {
 
 using std::int64_t;
 
@@ -24,6 +24,12 @@ Number converted(Number value, DType from, DType to);
 /// The nearest value of a float dtype, ties to even.
 Real rounded(Real value, DType dtype);
 
+/// What an exact result is stored as: a float rounds, and a whole number wraps.
+Number stored(Number exact, DType dtype);
+
+/// The least value of a real dtype if `sign` is negative, and otherwise the greatest.
+Real end_of_range(DType dtype, int sign);
+
 /// The distance between values of a float or complex dtype near `value`.
 Real unit_in_last_place(Real value, DType dtype);
 
@@ -32,4 +38,4 @@ Number read_element(const void* base, int64_t index, DType dtype);
 /// `value` must be one that the dtype has.
 void write_element(void* base, int64_t index, DType dtype, Number value);
 
-}  // namespace tenon::test
+}  // namespace tenon::reference

@@ -1,0 +1,56 @@
+// The table of the reference backend: scalar code that computes in long double, and rounds once.
+#pragma once
+
+#include "tenon/capabilities/backend.hpp"
+
+namespace tenon {
+
+// clang-format off
+inline constexpr Backend reference_backend = [] {
+  using namespace dtypes;
+  using enum Op;
+  using enum DType;
+  using Engine::Scalar;
+  using modes::all;
+
+  const auto math = {Exp, Expm1, Log, Log1p, Log2, Log10, Sqrt, Rsqrt, Divide, Reciprocal, Sin, Cos,
+                     Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh, ReduceMean};
+  const auto real_math = {Erf, Logaddexp, Hypot, Copysign, Atan2, Angle, Sigmoid, LeakyRelu, Gelu,
+                          Silu, Softplus, ReduceVar, ReduceNorm, ReduceLogsumexp};
+  const auto totals = {ReduceSum, ReduceProd, CumulativeSum, CumulativeProd};
+
+  return Backend("reference", {
+    {{Add, Mul, Square, Conj, Abs, Select, Round}, arithmetic, all, Scalar},
+    {{Sub, Div, Neg, Pow, Sign}, numbers, all, Scalar},
+    {{Rem, Mod, FloorDivide, Relu}, reals, all, Scalar},
+    {{Maximum, Minimum, Clamp, Floor, Ceil, Trunc, ReduceMax, ReduceMin, MaxPool}, ordered, all, Scalar},
+    {{Compare, Isnan, Isinf, Isfinite, Isclose, ReduceAny, ReduceAll}, arithmetic, all, Scalar, Bool},
+    {{LogicalAnd, LogicalOr, LogicalXor, LogicalNot}, arithmetic, all, Scalar, Bool},
+    {{CompareOrder, Signbit}, ordered, all, Scalar, Bool},
+    {{BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseInvert}, wholes, all, Scalar},
+    {{BitwiseLeftShift, BitwiseRightShift}, integers, all, Scalar},
+
+    {math, floats | complexes, all, Scalar},
+    {math, wholes, all, Scalar, F64},
+    {real_math, floats, all, Scalar},
+    {real_math, wholes, all, Scalar, F64},
+    {{Abs, Angle, ReduceVar, ReduceNorm}, {C64}, all, Scalar, F32},
+    {{Abs, Angle, ReduceVar, ReduceNorm}, {C128}, all, Scalar, F64},
+
+    {totals, numbers, all, Scalar},
+    {totals, bools, all, Scalar, I64},
+    {{Argmax, Argmin}, ordered, all, Scalar, I64},
+
+    {{Softmax, LogSoftmax, LayerNorm, RmsNorm, GroupNorm, BatchNorm}, floats, all, Scalar},
+    {{AveragePool, Conv, ConvTranspose}, floats, all, Scalar},
+    {{DotGeneral}, arithmetic, all, Scalar},
+    {{DotGeneral}, {I8, U8}, all, Scalar, I32},
+
+    {{Convert}, arithmetic | unpacked_storage | packed, all, Scalar},
+    {{View}, arithmetic | unpacked_storage, all, Engine::View},
+    {{Concat, Take}, arithmetic | unpacked_storage, all, Scalar},
+  });
+}();
+// clang-format on
+
+}  // namespace tenon

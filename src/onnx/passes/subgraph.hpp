@@ -1,0 +1,28 @@
+// Nodes of one backend, as a model for it to compile and as the node that calls the result.
+#pragma once
+
+#include <unordered_map>
+
+#include "onnx/runtime/plan.hpp"
+
+namespace tenon::onnx {
+
+struct Surroundings {
+  const Graph& graph;
+  std::span<const Type> types;
+  /// For each value, how many nodes and outputs of graphs read it.
+  std::vector<std::size_t> reads = {};
+  /// The values that a subgraph gets as weights.
+  std::unordered_map<ValueId, proto::Constant> constants = {};
+};
+
+struct Subgraph {
+  Node node;
+  NodeFacts facts;
+  SubgraphReport report;
+};
+
+/// The nodes are in the order of running. Only one that is alone may have a fallback copy.
+Subgraph make_subgraph(const std::vector<const PlannedNode*>& group, const Surroundings& around);
+
+}  // namespace tenon::onnx

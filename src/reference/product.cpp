@@ -1,0 +1,156 @@
+#include "reference/product.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "core/axes.hpp"
+
+namespace tenon::reference {
+namespace {
+
+/// Reading an element costs far more than multiplying it, so each is read once for a tile.
+constexpr int64_t tile_side = 128;
+
+/// What products are summed in.
+template <class T>
+T term_of(Number value) {
+  if constexpr (std::is_same_v<T, Number>) {
+    return value;
+  } else if constexpr (std::is_same_v<T, Real>) {
+    return value.real();
+  } else {
+    return static_cast<T>(static_cast<Integer>(value.real()));
+  }
+}
+
+/// Part of an axis.
+struct Span {
+  Span(int64_t first, int64_t end) : first(first), size(std::min(tile_side, end - first)) {}
+
+  int64_t first;
+  int64_t size;
+};
+
+/// Lines that run along the depth, one after another.
+template <class T>
+std::vector<T> lines_of(const Source& matrix, const Span& lines, const Span& depth,
+                        std::array<int64_t, 2> strides) {
+  std::vector<T> tile;
+  for (int64_t line = lines.first; line < lines.first + lines.size; ++line) {
+    for (int64_t term = depth.first; term < depth.first + depth.size; ++term)
+      tile.push_back(term_of<T>(matrix[(line * strides[0]) + (term * strides[1])]));
+  }
+  return tile;
+}
+
+template <class T>
+void multiply_tile(const Source& left, const Source& right, const Span& rows, const Span& columns,
+                   Sink out) {
+  const int64_t width = right.shape[1];
+  std::vector<T> sums(rows.size * columns.size);
+  for (int64_t first = 0; first < left.shape[1]; first += tile_side) {
+    const Span depth(first, left.shape[1]);
+    const std::vector<T> ours = lines_of<T>(left, rows, depth, {left.shape[1], 1});
+    const std::vector<T> theirs = lines_of<T>(right, columns, depth, {1, width});
+    for (int64_t index = 0; index < std::ssize(sums); ++index) {
+      const T* row = &ours[index / columns.size * depth.size];
+      const T* column = &theirs[index % columns.size * depth.size];
+      sums[index] = std::inner_product(row, row + depth.size, column, sums[index]);
+    }
+  }
+  for (int64_t index = 0; index < std::ssize(sums); ++index) {
+    const int64_t row = rows.first + (index / columns.size);
+    out((row * width) + columns.first + (index % columns.size), Number(sums[index]));
+  }
+}
+
+/// The vectors along an axis, as a stack of matrices of one conjugated row, or else of one column.
+Source vectors_of(const Source& x, std::size_t axis, bool are_rows) {
+  IntList order = detail::axis_range(0, x.shape.size());
+  order.erase(axis);
+  order.push_back(static_cast<int64_t>(axis));
+  Shape shape;
+  for (const int64_t next : order) shape.push_back(x.shape[next]);
+  shape.insert(shape.size() - (are_rows ? 1 : 0), 1);
+  return {x.dtype, shape, [&x, are_rows, walk = Walk::along(x.shape, order)](int64_t position) {
+            return are_rows ? std::conj(x[walk(position)]) : x[walk(position)];
+          }};
+}
+
+/// The axes of a factor that the result keeps after its batch.
+Walk free_axes(const Factor& factor) {
+  IntList paired = factor.batch;
+  for (const int64_t axis : factor.contracted) paired.push_back(axis);
+  return Walk::across(factor.source.shape, paired);
+}
+
+Source matrix_of(const Factor& factor, int64_t start, const Walk& rows, const Walk& columns) {
+  return {factor.source.dtype, {rows.size(), columns.size()}, [&, start](int64_t position) {
+            const Number value = factor.source[start + rows(position / columns.size()) +
+                                               columns(position % columns.size())];
+            return factor.is_conjugated ? std::conj(value) : value;
+          }};
+}
+
+}  // namespace
+
+void multiply(const Source& left, const Source& right, Sink out) {
+  auto* tile = multiply_tile<std::uint64_t>;
+  if (is_float(left.dtype) || is_float(right.dtype)) tile = multiply_tile<Real>;
+  if (is_complex(left.dtype) || is_complex(right.dtype)) tile = multiply_tile<Number>;
+  for (int64_t row = 0; row < left.shape[0]; row += tile_side) {
+    for (int64_t column = 0; column < right.shape[1]; column += tile_side)
+      tile(left, right, {row, left.shape[0]}, {column, right.shape[1]}, out);
+  }
+}
+
+void contract(const Factor& left, const Factor& right, Sink out) {
+  const Walk left_starts = Walk::along(left.source.shape, left.batch);
+  const Walk right_starts = Walk::along(right.source.shape, right.batch);
+  const Walk left_depth = Walk::along(left.source.shape, left.contracted);
+  const Walk right_depth = Walk::along(right.source.shape, right.contracted);
+  const Walk rows = free_axes(left);
+  const Walk columns = free_axes(right);
+  for (int64_t batch = 0; batch < left_starts.size(); ++batch) {
+    multiply(matrix_of(left, left_starts(batch), rows, left_depth),
+             matrix_of(right, right_starts(batch), right_depth, columns),
+             [&](int64_t position, Number sum) {
+               out((batch * rows.size() * columns.size()) + position, sum);
+             });
+  }
+}
+
+void matmul(const Source& left, const Source& right, Sink out) {
+  const Source ours = left.shape.size() == 1 ? left.reshape({1, left.size()}) : left;
+  const Source theirs = right.shape.size() == 1 ? right.reshape({right.size(), 1}) : right;
+  const auto batch_of = [](const Shape& shape) {
+    return Shape(std::span(shape).first(shape.size() - 2));
+  };
+  const Shape batch = broadcast_shapes(batch_of(ours.shape), batch_of(theirs.shape));
+  const auto factor = [&](const Source& matrices, int64_t depth_axis) {
+    Shape shape = batch;
+    for (const int64_t size : std::span(matrices.shape).last(2)) shape.push_back(size);
+    return Factor{matrices.broadcast_to(shape),
+                  detail::axis_range(0, batch.size()),
+                  {std::ssize(batch) + depth_axis}};
+  };
+  contract(factor(ours, 1), factor(theirs, 0), out);
+}
+
+void vecdot(const Source& left, std::size_t left_axis, const Source& right, std::size_t right_axis,
+            Sink out) {
+  matmul(vectors_of(left, left_axis, true), vectors_of(right, right_axis, false), out);
+}
+
+Number combined(Number alpha, Number product, Number beta, Number addend, DType dtype) {
+  const auto sum = [&]<class T>(T total) {
+    if (alpha != 0.0L) total += term_of<T>(alpha) * term_of<T>(product);
+    if (beta != 0.0L) total += term_of<T>(beta) * term_of<T>(addend);
+    return Number(total);
+  };
+  if (is_complex(dtype)) return sum(Number(0));
+  return is_float(dtype) ? sum(Real{0}) : sum(std::uint64_t{0});
+}
+
+}  // namespace tenon::reference

@@ -1,0 +1,133 @@
+#include "reference/reduction.hpp"
+
+#include <cmath>
+
+#include "core/axes.hpp"
+
+namespace tenon::reference {
+namespace {
+
+Number plus(Number a, Number b, DType dtype) {
+  if (!is_integer(dtype)) return a + b;
+  return wrapped(static_cast<Integer>(a.real()) + static_cast<Integer>(b.real()), dtype);
+}
+
+Number times(Number a, Number b, DType dtype) {
+  if (is_complex(dtype)) return a * b;
+  if (!is_integer(dtype)) return a.real() * b.real();
+  const auto bits = [](Number x) {
+    return static_cast<std::uint64_t>(static_cast<Integer>(x.real()));
+  };
+  const std::uint64_t low = bits(a) * bits(b);
+  return wrapped(low, dtype);
+}
+
+template <class Term>
+auto sum_of(const Source& x, const Term& term) {
+  decltype(term(Number())) sum = 0;
+  for (const Number value : x.values()) sum += term(value);
+  return sum;
+}
+
+Number mean_of(const Source& x) {
+  return sum_of(x, [](Number value) { return value; }) / static_cast<Real>(x.size());
+}
+
+Real nonzeros(const Source& x) {
+  return sum_of(x, [](Number value) { return value != 0.0L ? 1.0L : 0.0L; });
+}
+
+struct Extreme {
+  int64_t position;
+  Real value;
+};
+
+/// The first NaN, or else the first of the greatest elements; with a `sign` of -1, of the least.
+Extreme extreme_of(const Source& x, int sign) {
+  Extreme best{0, end_of_range(x.dtype, -sign)};
+  for (int64_t position = 0; position < x.size() && !std::isnan(best.value); ++position) {
+    const Real value = x[position].real();
+    if (position == 0 || !(sign * value <= sign * best.value)) best = {position, value};
+  }
+  return best;
+}
+
+Real log_of_summed_powers(const Source& x) {
+  const Real top = extreme_of(x, 1).value;
+  if (!std::isfinite(top)) return top;
+  return top + std::log(sum_of(x, [&](Number value) { return std::exp(value.real() - top); }));
+}
+
+Real variance_of(const Source& x, Real correction) {
+  const Number mean = mean_of(x);
+  return sum_of(x, [&](Number value) { return std::norm(value - mean); }) /
+         std::max<Real>(x.size() - correction, 0);
+}
+
+Real norm_of(const Source& x, Real order) {
+  if (order == 0) return nonzeros(x);
+  const Source magnitudes{DType::F64, x.shape, [&](int64_t at) { return Number(std::abs(x[at])); }};
+  if (std::isinf(order)) return std::max<Real>(extreme_of(magnitudes, order > 0 ? 1 : -1).value, 0);
+  return std::pow(sum_of(magnitudes, [&](Number value) { return std::pow(value.real(), order); }),
+                  1 / order);
+}
+
+}  // namespace
+
+Number fold(const Reduction& reduction, const Source& x) {
+  switch (reduction.op) {
+    case Op::ReduceMean: return mean_of(x);
+    case Op::ReduceMax: return extreme_of(x, 1).value;
+    case Op::ReduceMin: return extreme_of(x, -1).value;
+    case Op::Argmax: return static_cast<Real>(extreme_of(x, 1).position);
+    case Op::Argmin: return static_cast<Real>(extreme_of(x, -1).position);
+    case Op::ReduceAny: return nonzeros(x) > 0 ? 1 : 0;
+    case Op::ReduceAll: return nonzeros(x) == x.size() ? 1 : 0;
+    case Op::Nonzero: return nonzeros(x);
+    case Op::ReduceLogsumexp: return log_of_summed_powers(x);
+    case Op::ReduceNorm: return norm_of(x, reduction.order);
+    case Op::ReduceVar: {
+      const Real variance = variance_of(x, reduction.correction);
+      return reduction.takes_root ? std::sqrt(variance) : variance;
+    }
+    default: break;
+  }
+  const bool is_sum = reduction.op == Op::ReduceSum;
+  Number result = is_sum ? 0 : 1;
+  for (const Number value : x.values()) result = (is_sum ? plus : times)(result, value, x.dtype);
+  return result;
+}
+
+void reduce(const Reduction& reduction, const Source& x, const IntList& axes, Sink out) {
+  const Walk starts = Walk::across(x.shape, axes);
+  // A position of an extreme counts in row-major order, however the axes were listed.
+  const Walk along = Walk::along(x.shape, detail::axes_in(detail::axis_set(axes), x.shape.size()));
+  for (int64_t lane = 0; lane < starts.size(); ++lane)
+    out(lane, fold(reduction, x.lane(starts(lane), along)));
+}
+
+void scan(const Scan& scan, const Source& x, Sink out) {
+  const bool is_sum = scan.op == Op::CumulativeSum;
+  const IntList axis{static_cast<int64_t>(scan.axis)};
+  Shape shape = x.shape;
+  shape[scan.axis] += scan.include_initial ? 1 : 0;
+  const Walk read_starts = Walk::across(x.shape, axis);
+  const Walk reads = Walk::along(x.shape, axis);
+  const Walk write_starts = Walk::across(shape, axis);
+  const Walk writes = Walk::along(shape, axis);
+  const auto at = [&](const Walk& walk, int64_t step) {
+    return walk(scan.reverse ? walk.size() - 1 - step : step);
+  };
+  for (int64_t lane = 0; lane < write_starts.size(); ++lane) {
+    Number running = is_sum ? 0 : 1;
+    for (int64_t step = 0; step < writes.size(); ++step) {
+      const Number before = running;
+      if (step < reads.size())
+        running = (is_sum ? plus : times)(running, x[read_starts(lane) + at(reads, step)], x.dtype);
+      out(write_starts(lane) + at(writes, step),
+          scan.exclusive || scan.include_initial ? before : running);
+    }
+  }
+}
+
+}  // namespace tenon::reference

@@ -1,0 +1,30 @@
+// What the commands that time a model share: made-up inputs, and the measure of memory.
+#pragma once
+
+#include <map>
+
+#include "commands.hpp"
+#include "text.hpp"
+
+namespace tenon::cli {
+
+using Sizes = std::map<std::string, std::int64_t>;
+
+/// The values of `--dim`.
+Sizes parse_sizes(const std::vector<std::string>& arguments,
+                  const std::vector<onnx::ValueInfo>& inputs);
+
+/// The inputs of the timed runs.
+struct Feed {
+  std::vector<onnx::NamedValue> values;
+  /// Those from here on are made up.
+  std::size_t given_count;
+};
+
+Feed complete_inputs(const Arguments& arguments, const std::vector<onnx::ValueInfo>& inputs);
+Json feed_json(const Feed& feed);
+void print_feed(const Feed& feed);
+
+std::int64_t peak_resident_bytes();
+
+}  // namespace tenon::cli
