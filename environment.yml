@@ -11,6 +11,7 @@ dependencies:
   - ninja=1.13
   - ccache=4
   - pkg-config=0.29
+  - cmake=4
   # Libraries
   - libhwy=1.4
   - blis=2.0
@@ -24,8 +25,14 @@ dependencies:
   - nlohmann_json=3.12
   - cli11=2
   - catch2=3
-  # Tests of the program, the official ONNX cases, and Python linters
+  # The Python package and its wheel
   - python=3.11
+  - nanobind=2.12
+  - meson-python=0.20
+  - pip=26
+  - auditwheel=6
+  - patchelf=0.19
+  # Tests of the program, the official ONNX cases, and Python linters
   - onnx=1.22
   - numpy=2.4
   - ml_dtypes=0.5

@@ -14,10 +14,19 @@ project(
 
 cpp = meson.get_compiler('cpp')
 is_top_level = not meson.is_subproject()
+is_sanitized = get_option('b_sanitize') != 'none'
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
+endif
 
 # A parent's cpp_std overrides the default above, and an exported -std flag would override the
 # parent's, so each of our targets sets the standard for itself.
 own_options = ['cpp_std=c++20', 'b_ndebug=if-release']
+
+# A run spends its time in the tensor library, so more optimisation would only make the other
+# libraries larger, or slower to build.
+optimization = get_option('optimization')
+outer_options = own_options + ['optimization=' + {'3': '2', 'g': '0'}.get(optimization, optimization)]
 
 # Both folders hold only tenon/..., so nothing in a parent can shadow them or be shadowed.
 public_includes = include_directories('include', 'capabilities')
@@ -55,7 +64,7 @@ subdir('src')
 if get_option('program').disable_auto_if(not is_top_level).allowed()
   # Both are declared here so that they land at the top of the build folder.
   subdir('tools/cli')
-  cli_options = {'dependencies': cli_deps, 'override_options': own_options + ['optimization=1']}
+  cli_options = {'dependencies': cli_deps, 'override_options': own_options + ['optimization=' + (optimization == 'g' ? '0' : '1')]}
   cli_lib = static_library(
     'tenon-cli',
     cli_sources,

@@ -39,7 +39,7 @@ endforeach
 tenon_lib = library(
   'tenon',
   tenon_sources,
-  cpp_pch: 'precompiled/kernels.hpp',
+  cpp_pch: is_sanitized ? 'precompiled/sanitized_kernels.hpp' : 'precompiled/kernels.hpp',
   dependencies: [fmt_dep, hwy_dep, hwy_sort_dep, blis_dep, threads_dep, json_dep, lapack_dep, zip_dep],
   override_options: own_options,
   kwargs: library_options,
@@ -70,9 +70,8 @@ tenon_onnx_lib = library(
   onnx_sources,
   link_whole: regex_lib,
   dependencies: [tenon_dep, re2_dep.partial_dependency(link_args: true)],
-  cpp_pch: 'precompiled/standard.hpp',
-  # A run spends its time in the other library, so more optimisation would only make this larger.
-  override_options: own_options + (get_option('optimization') == '3' ? ['optimization=2'] : []),
+  cpp_pch: is_sanitized ? 'onnx/precompiled/sanitized.hpp' : 'precompiled/standard.hpp',
+  override_options: outer_options,
   kwargs: library_options,
 )
 tenon_onnx_dep = declare_dependency(link_with: tenon_onnx_lib, dependencies: tenon_dep)
@@ -84,7 +83,7 @@ if mpi_dep.found()
     'tenon-mpi',
     mpi_sources,
     dependencies: [tenon_onnx_dep, mpi_dep],
-    override_options: own_options + (get_option('optimization') == '3' ? ['optimization=2'] : []),
+    override_options: outer_options,
     kwargs: library_options,
   )
   tenon_mpi_dep = declare_dependency(link_with: tenon_mpi_lib, dependencies: [tenon_onnx_dep, mpi_dep])

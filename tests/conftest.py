@@ -1,5 +1,11 @@
 """Ends the run with one line of totals."""
 
+import os
+
+# Under a sanitizer these are for Python itself. The programs that it starts have their own runtime.
+os.environ.pop("LD_PRELOAD", None)
+os.environ.pop("LSAN_OPTIONS", None)
+
 
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")

@@ -21,6 +21,8 @@ enum class ErrorCode : std::uint8_t {
   OutOfMemory,
   /// Input past one of the limits in docs/limits.md.
   LimitExceeded,
+  /// A `Stop` ended the work: it was cancelled, or its deadline passed.
+  Cancelled,
 };
 
 class Error : public std::runtime_error {

@@ -147,8 +147,7 @@ class Tensor {
   template <Element T>
   std::vector<T> to_vector() const {
     constexpr bool is_bits = std::is_same_v<T, bool>;
-    std::vector<std::conditional_t<is_bits, std::uint8_t, T>> values(
-        static_cast<std::size_t>(numel()));
+    std::vector<std::conditional_t<is_bits, std::uint8_t, T>> values(listed_count(sizeof(T)));
     read_elements(values.data(), numel(), dtype_of<T>);
     if constexpr (is_bits) {
       return {values.begin(), values.end()};
@@ -224,6 +223,8 @@ class Tensor {
   static Tensor from_elements(const void* values, std::size_t count, DType dtype,
                               const Shape& shape);
   void* typed_data(DType dtype, bool for_writing) const;
+  /// `numel`, if the limits allow a list of that many elements.
+  std::size_t listed_count(std::size_t element_bytes) const;
   void read_elements(void* destination, std::int64_t count, DType dtype) const;
 
   std::shared_ptr<detail::Storage> storage_;

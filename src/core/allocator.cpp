@@ -37,7 +37,7 @@ std::byte* fresh_block(std::size_t size) {
 
 }  // namespace
 
-Buffer::Buffer(std::size_t size, Reuse reuse) : size_(size) {
+Buffer::Buffer(std::size_t size, Reuse reuse) : charge_(size), size_(size) {
   if (size == 0) return;
   if (reuse == Reuse::Yes && size >= least_cached_block && size <= cache_limit()) {
     const std::size_t rounded = cached_size(size);

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "core/allowance.hpp"
+
 namespace tenon::detail {
 
 /// A cache line, and the widest vector.
@@ -21,7 +23,7 @@ enum class Reuse : bool { No, Yes };
 class Buffer {
  public:
   Buffer() = default;
-  /// Throws `ErrorCode::OutOfMemory` if the system has no such block.
+  /// Throws if the allowance has no room for it, or the system has no such block.
   explicit Buffer(std::size_t size, Reuse reuse = Reuse::No);
 
   std::byte* data() const { return bytes_.get(); }
@@ -35,6 +37,7 @@ class Buffer {
     std::size_t cached_size;
   };
 
+  Charge charge_;
   std::unique_ptr<std::byte, Free> bytes_;
   std::size_t size_ = 0;
 };

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <bit>
 #include <cstdlib>
-#include <mutex>
 
+#include "core/fork.hpp"
 #include "tenon/memory.hpp"
 
 namespace tenon {
@@ -29,8 +29,8 @@ struct Cache {
     while (bytes > most) std::free(remove(0));
   }
 
-  /// Operations only ever try it, so none waits for another, or for a thread that a fork left out.
-  std::mutex mutex;
+  /// Operations only ever try it, so none waits for another.
+  detail::Mutex mutex;
   /// From the oldest to the newest.
   std::array<Entry, 64> entries{};
   std::size_t count = 0;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/stop.hpp"
 #include "core/tensor_access.hpp"
 #include "core/tile_scope.hpp"
 #include "tenon/threads.hpp"
@@ -54,6 +55,7 @@ Tensor Context::allocate(Layout layout, std::span<const Tensor> /*sources*/) {
 
 void Context::execute(StepPointer step, std::span<const Tensor> inputs,
                       std::span<const Tensor> outputs) {
+  check_stop();
   const Buffer workspace(step->workspace_bytes(), reuse_in(*this));
   run_step(*step, inputs, outputs, workspace.data(), threads());
 }

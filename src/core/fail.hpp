@@ -1,6 +1,8 @@
 // Throwing an Error with a formatted message.
 #pragma once
 
+#include <new>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -38,6 +40,18 @@ decltype(auto) explained(const Context& context, const Action& action) {
     return action();
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", context(), error.what());
+  }
+}
+
+/// Calls `action`, and makes an Error of a standard container's failure to allocate.
+template <class Action>
+decltype(auto) within_memory(const Action& action) {
+  try {
+    return action();
+  } catch (const std::bad_alloc&) {
+    fail(ErrorCode::OutOfMemory, "out of memory");
+  } catch (const std::length_error&) {
+    fail(ErrorCode::OutOfMemory, "out of memory");
   }
 }
 

@@ -6,13 +6,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
-#include <mutex>
+
+#include "core/fork.hpp"
 
 namespace tenon::detail {
 namespace {
 
 struct Mappings {
-  std::mutex mutex;
+  Mutex mutex;
   std::map<std::uintptr_t, std::size_t, std::greater<>> sizes;
 };
 

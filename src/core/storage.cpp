@@ -34,11 +34,11 @@ struct WithElements {
 }  // namespace
 
 std::shared_ptr<Storage> new_storage(std::size_t bytes, Reuse reuse) {
-  if (bytes == 0 || bytes >= least_cached_block)
-    return std::make_shared<Storage>(Buffer(bytes, reuse));
+  if (bytes >= least_cached_block) return std::make_shared<Storage>(Buffer(bytes, reuse));
   // The constructor gets this by reference, so it sees what the allocator has put there.
   std::byte* elements = nullptr;
-  return std::allocate_shared<Storage>(WithElements<Storage>(bytes, &elements), elements);
+  return std::allocate_shared<Storage>(WithElements<Storage>(bytes, &elements), elements,
+                                       Charge(bytes));
 }
 
 }  // namespace tenon::detail

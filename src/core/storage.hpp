@@ -17,7 +17,7 @@ class Storage {
 
   explicit Storage(Buffer buffer) : buffer_(std::move(buffer)), base_(buffer_.data()) {}
   /// Memory that lives as long as this does.
-  explicit Storage(std::byte* base) : base_(base) {}
+  Storage(std::byte* base, Charge charge) : charge_(std::move(charge)), base_(base) {}
   /// Memory that something else owns, and that `release` gives back.
   Storage(std::byte* base, std::function<void()> release, int slot = no_slot)
       : base_(base), release_(std::move(release)), slot_(slot) {}
@@ -33,6 +33,7 @@ class Storage {
 
  private:
   Buffer buffer_;
+  Charge charge_;
   std::byte* base_;
   std::function<void()> release_;
   int slot_ = no_slot;

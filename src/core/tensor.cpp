@@ -16,7 +16,9 @@ using detail::TensorAccess;
 
 Tensor TensorAccess::make(std::shared_ptr<Storage> storage, Layout layout) {
   Tensor tensor;
-  tensor.data_ = storage->base();
+  // Kernels work out addresses in an empty operand too, which they may not do from null.
+  alignas(detail::buffer_alignment) static std::byte nowhere;
+  tensor.data_ = storage->base() != nullptr ? storage->base() : &nowhere;
   tensor.storage_ = std::move(storage);
   tensor.writable_ = !layout.is_broadcast();
   tensor.dtype_ = layout.dtype;
@@ -95,7 +97,8 @@ Tensor Tensor::borrow(DType dtype, const void* data, const Shape& shape, const S
 }
 
 std::int64_t Tensor::offset() const {
-  return storage_ ? (data_ - storage_->base()) / static_cast<std::int64_t>(itemsize(dtype_)) : 0;
+  if (!storage_ || storage_->base() == nullptr) return 0;
+  return (data_ - storage_->base()) / static_cast<std::int64_t>(itemsize(dtype_));
 }
 
 std::int64_t Tensor::size(std::int64_t axis) const {
@@ -104,6 +107,11 @@ std::int64_t Tensor::size(std::int64_t axis) const {
 
 std::size_t Tensor::nbytes() const {
   return detail::dense_bytes(dtype_, shape_);
+}
+
+std::size_t Tensor::listed_count(std::size_t element_bytes) const {
+  detail::check_room(numel(), element_bytes);
+  return numel();
 }
 
 bool Tensor::is_contiguous() const {

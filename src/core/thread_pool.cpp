@@ -1,36 +1,28 @@
 #include "core/thread_pool.hpp"
 
 #include <hwy/cache_control.h>
-#include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <cfenv>
 #include <chrono>
 #include <exception>
-#include <system_error>
 #include <thread>
 #include <tuple>
 #include <utility>
 #include <vector>
 
-#include "core/cpus.hpp"
 #include "core/fail.hpp"
+#include "core/fork.hpp"
 #include "core/integer_math.hpp"
+#include "core/machine.hpp"
+#include "core/stop.hpp"
+#include "tenon/stop.hpp"
 
 namespace tenon::detail {
 namespace {
 
 /// Long enough to bridge the serial work between the steps of a model.
 constexpr std::chrono::microseconds spin_time{300};
-
-/// Changes in the child of a fork, where the workers of the parent do not exist.
-int process_generation() {
-  static std::atomic<int> generation = 0;
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { ++generation; });
-  return generation.load(std::memory_order_relaxed);
-}
 
 /// Returns once `word` differs from `old`.
 void await_change(const std::atomic<std::uint32_t>& word, std::uint32_t old) {
@@ -43,12 +35,6 @@ void await_change(const std::atomic<std::uint32_t>& word, std::uint32_t old) {
 
 }  // namespace
 
-int usable_cpus() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
-  return std::min(CPU_COUNT(&allowed), max_threads);
-}
-
 /// The workers, and the one job that they share.
 class ThreadPool::Team {
  public:
@@ -58,7 +44,7 @@ class ThreadPool::Team {
       for (int member = 1; member < size; ++member) {
         workers_.emplace_back([this, member] { serve(member); });
       }
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
       // The members that did start take over the shares of those that did not.
     }
   }
@@ -82,12 +68,14 @@ class ThreadPool::Team {
       shares_[member].end = count * (member + 1) / size();
     }
     task_ = &task;
+    is_stoppable_ = current_stop != nullptr;
     std::fegetenv(&floating_point_mode_);
     gate_.store(open_bit, std::memory_order_release);
     announce();
     work(0);
     // A worker that has not yet joined is shut out, so the caller never waits for one to wake.
     std::uint32_t inside = gate_.fetch_and(~open_bit) & ~open_bit;
+    if (is_stoppable_) watch_for_stop();
     for (; inside != 0; inside = gate_.load()) await_change(gate_, inside);
     if (failed_.load(std::memory_order_relaxed)) {
       failed_ = false;
@@ -123,6 +111,9 @@ class ThreadPool::Team {
       if (stopping_) return;
       if (!join_job()) continue;
       std::fesetenv(&floating_point_mode_);
+      // The failure of the caller ends a task that checks for a stop.
+      const StopGuard guard(is_stoppable_ ? Stop{.is_requested = [this] { return failed_.load(); }}
+                                          : Stop());
       work(member);
       if (--gate_ == 0) gate_.notify_one();
     }
@@ -136,18 +127,38 @@ class ThreadPool::Team {
         while (!failed_.load(std::memory_order_relaxed)) {
           const std::int64_t index = share.next.fetch_add(1, std::memory_order_relaxed);
           if (index >= share.end) break;
+          check_stop();
           (*task_)(index);
         }
       }
     } catch (...) {
-      if (!failed_.exchange(true)) failure_ = std::current_exception();
+      note_failure();
     }
+  }
+
+  /// Waits for the workers, on the only thread that may consult the caller's stop.
+  void watch_for_stop() {
+    const auto start = std::chrono::steady_clock::now();
+    try {
+      while (gate_.load() != 0) {
+        check_stop();
+        if (std::chrono::steady_clock::now() - start > spin_time)
+          std::this_thread::sleep_for(spin_time);
+      }
+    } catch (...) {
+      note_failure();
+    }
+  }
+
+  void note_failure() {
+    if (!failed_.exchange(true)) failure_ = std::current_exception();
   }
 
   alignas(64) std::atomic<std::uint32_t> epoch_ = 0;
   /// `open_bit` while workers may join the job, plus the number that are working on it.
   std::atomic<std::uint32_t> gate_ = 0;
   const Task* task_ = nullptr;
+  bool is_stoppable_ = false;
   std::fenv_t floating_point_mode_{};
   alignas(64) std::atomic<bool> failed_ = false;
   std::atomic<bool> stopping_ = false;
@@ -174,14 +185,17 @@ void ThreadPool::resize(int size) {
 
 void ThreadPool::run_many(std::int64_t count, Task task) {
   const int members = size();
-  if (count == 0 || members == 1 || busy_.exchange(true, std::memory_order_acquire)) {
-    for (std::int64_t index = 0; index < count; ++index) task(index);
+  const int generation = members == 1 ? 0 : process_generation();
+  if (count == 0 || members == 1 ||
+      busy_.exchange(generation, std::memory_order_acquire) == generation) {
+    for (std::int64_t index = 0; index < count; ++index) {
+      check_stop();
+      task(index);
+    }
     return;
   }
-  const auto release = [](std::atomic<bool>* flag) {
-    flag->store(false, std::memory_order_release);
-  };
-  const std::unique_ptr<std::atomic<bool>, decltype(release)> claim(&busy_, release);
+  const auto release = [](std::atomic<int>* busy) { busy->store(0, std::memory_order_release); };
+  const std::unique_ptr<std::atomic<int>, decltype(release)> claim(&busy_, release);
   // Threads of another process cannot be joined.
   if (team_ && team_->is_inherited()) std::ignore = team_.release();
   if (!team_ || team_->size() != members) team_ = std::make_unique<Team>(members);

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "core/function_ref.hpp"
+#include "core/stop.hpp"
 
 namespace tenon::detail {
 
@@ -15,7 +16,7 @@ class ThreadPool {
  public:
   using Task = FunctionRef<void(std::int64_t)>;
 
-  /// `size` counts the caller; 0 means the CPUs that the process may run on. Workers start when
+  /// `size` counts the caller; 0 means `usable_cpus`. Workers start when
   /// they are first needed, spin briefly after a job, and then sleep.
   explicit ThreadPool(int size);
   ~ThreadPool();
@@ -27,6 +28,7 @@ class ThreadPool {
 
   /// Calls `task` for each index below `count`, in the caller's floating-point mode, and rethrows
   /// the first exception. While the pool is busy, a nested or concurrent call runs on its caller.
+  /// The caller checks for a stop between its tasks.
   void run(std::int64_t count, Task task) {
     if (count == 1) {
       task(0);
@@ -46,7 +48,8 @@ class ThreadPool {
   void run_many(std::int64_t count, Task task);
 
   std::atomic<int> size_ = 1;
-  std::atomic<bool> busy_ = false;
+  /// The generation of the process in which a job is under way, or 0.
+  std::atomic<int> busy_ = 0;
   std::unique_ptr<Team> team_;
 };
 

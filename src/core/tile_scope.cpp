@@ -6,7 +6,11 @@
 namespace tenon::detail {
 
 struct TileScope::Arena {
-  Buffer buffer{tile_arena_bytes};
+  /// It belongs to the thread, so it counts against no limit.
+  Buffer buffer = [] {
+    const Allowance::Scope uncounted(nullptr);
+    return Buffer(tile_arena_bytes);
+  }();
   std::size_t used = 0;
 };
 

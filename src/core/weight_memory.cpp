@@ -61,6 +61,7 @@ WeightMemory::WeightMemory(std::size_t size) {
   }
   static const std::int64_t page = sysconf(_SC_PAGESIZE);
   const std::int64_t pages = checked_add(static_cast<std::int64_t>(size), page - 1) / page * page;
+  const auto charge = std::make_shared<Charge>(size);
   thread_local std::weak_ptr<Region> latest;
   std::shared_ptr<Region> region = latest.lock();
   if (!region || region->left() < pages) {
@@ -68,7 +69,7 @@ WeightMemory::WeightMemory(std::size_t size) {
   }
   // Another session's weights may keep the region, so these pages are given back by themselves.
   bytes_ = {region->take(pages),
-            [region, pages](std::byte* bytes) { madvise(bytes, pages, MADV_DONTNEED); }};
+            [region, pages, charge](std::byte* bytes) { madvise(bytes, pages, MADV_DONTNEED); }};
 }
 
 }  // namespace tenon::detail

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-
 #include <random>
 #include <system_error>
 
@@ -71,15 +70,16 @@ SharedBytes map_file(const std::filesystem::path& path) {
   if (size == 0) return {};
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (start == MAP_FAILED) fail_io("map", path, errno);
+  std::shared_ptr<void> owner(start, [size](void* mapped) {
+    remove_mapping(mapped);
+    munmap(mapped, size);
+  });
   add_mapping(start, size);
-  return {.view = {static_cast<const char*>(start), size},
-          .owner = std::shared_ptr<void>(start, [size](void* mapped) {
-            remove_mapping(mapped);
-            munmap(mapped, size);
-          })};
+  return {.view = {static_cast<const char*>(start), size}, .owner = std::move(owner)};
 }
 
 Tensor tensor_on(const SharedBytes& bytes, Layout layout) {
+  check_rank(layout.rank());
   auto* start = reinterpret_cast<std::byte*>(const_cast<char*>(bytes.view.data()));
   auto storage = std::make_shared<Storage>(start, [owner = bytes.owner] {});
   return TensorAccess::read_only(TensorAccess::make(std::move(storage), std::move(layout)));

@@ -8,8 +8,10 @@
 #include <string>
 #include <string_view>
 
+#include "core/allowance.hpp"
 #include "core/fail.hpp"
 #include "core/layout.hpp"
+#include "io/mistaken_file.hpp"
 #include "tenon/tensor.hpp"
 
 namespace tenon::detail {
@@ -46,11 +48,26 @@ void write_file(const std::filesystem::path& path, std::span<const std::string_v
 /// The path, quoted for a message.
 std::string quoted_path(const std::filesystem::path& path);
 
-/// Calls `parse` on the mapped file, and names the file in its errors.
+/// Calls `parse` on the bytes, within the limits, and names any other format that they turn out to
+/// have.
 template <class Parse>
-auto parse_file(const std::filesystem::path& path, const Parse& parse) {
-  const SharedBytes bytes = map_file(path);
-  return explained([&] { return quoted_path(path); }, [&] { return parse(bytes); });
+auto parse_bytes(const SharedBytes& bytes, Format format, const Parse& parse) {
+  try {
+    return within(nullptr, [&] { return parse(bytes); });
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::InvalidFile) refuse_if_mistaken(bytes.view, format);
+    throw;
+  }
+}
+
+/// The same for a file, which it maps, and names in its errors.
+template <class Parse>
+auto parse_file(const std::filesystem::path& path, Format format, const Parse& parse) {
+  return within_memory([&] {
+    const SharedBytes bytes = map_file(path);
+    return explained([&] { return quoted_path(path); },
+                     [&] { return parse_bytes(bytes, format, parse); });
+  });
 }
 
 }  // namespace tenon::detail

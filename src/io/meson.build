@@ -1,6 +1,7 @@
 tenon_sources += files(
   'dlpack.cpp',
   'file.cpp',
+  'mistaken_file.cpp',
   'npy.cpp',
   'npz.cpp',
   'print.cpp',

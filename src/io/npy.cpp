@@ -102,6 +102,7 @@ Tensor parse_npy(const SharedBytes& bytes) {
 
   const std::string_view description = type_description(header);
   const Shape shape = parse_shape(header);
+  check_rank(shape.size());
   IntList order = resolve_axes("the array", {}, shape.size());
   if (value_of(header, "fortran_order").starts_with("True")) std::ranges::reverse(order);
   const Layout layout = Layout::dense(parse_type(description), shape, order);
@@ -135,7 +136,7 @@ std::string npy_header(DType dtype, const Shape& shape) {
 }  // namespace detail
 
 Tensor load_npy(const std::filesystem::path& path) {
-  return detail::parse_file(path, detail::parse_npy);
+  return detail::parse_file(path, detail::Format::Npy, detail::parse_npy);
 }
 
 void save_npy(const std::filesystem::path& path, const Tensor& tensor) {

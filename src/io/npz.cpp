@@ -32,6 +32,7 @@ void save_npz(const std::filesystem::path& /*path*/, const TensorMap& /*tensors*
 #include <list>
 
 #include "core/allocator.hpp"
+#include "core/stop.hpp"
 #include "io/npy.hpp"
 
 namespace tenon {
@@ -82,6 +83,7 @@ TensorMap parse_npz(const SharedBytes& bytes) {
   const Archive archive = open_bytes(bytes.view);
   TensorMap tensors;
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
+    check_stop();
     zip_stat_t member;
     if (zip_stat_index(archive.get(), index, 0, &member) != 0)
       malformed("{}", zip_strerror(archive.get()));
@@ -121,7 +123,7 @@ struct Member {
 }  // namespace
 
 TensorMap load_npz(const std::filesystem::path& path) {
-  return parse_file(path, parse_npz);
+  return parse_file(path, Format::Npz, parse_npz);
 }
 
 void save_npz(const std::filesystem::path& path, const TensorMap& tensors,

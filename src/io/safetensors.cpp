@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "io/file.hpp"
 #include "tenon/archives.hpp"
@@ -69,11 +70,25 @@ Tensor parse_entry(const Json& entry, const SharedBytes& data) {
   return aligned(tensor_on(data.part(data.view.substr(ends[0], size)), layout));
 }
 
+/// The JSON library would keep the last entry of a name, and hold any amount of nesting.
+Json parse_header(std::string_view text) {
+  constexpr std::size_t memory_per_byte = 16;
+  check_room(text.size(), memory_per_byte);
+  std::set<std::string> names;
+  const auto survey = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    check_depth("the lists of its header", depth);
+    if (depth == 1 && event == Json::parse_event_t::key && !names.insert(parsed).second)
+      malformed("two entries are named {}", detail::quoted(parsed.get<std::string>()));
+    return depth == 0;
+  };
+  return with_json_errors(ErrorCode::InvalidFile, [&] {
+    std::ignore = Json::parse(text, survey);
+    return Json::parse(text);
+  });
+}
+
 Safetensors parse_safetensors(const SharedBytes& bytes) {
   std::uint64_t length = 0;
-  if (bytes.view.starts_with("version https://git-lfs")) {
-    malformed("it is a Git LFS pointer, not the tensors themselves: fetch those with git lfs pull");
-  }
   if (bytes.view.size() <= sizeof length || bytes.view[sizeof length] != '{')
     malformed("it is not a safetensors file");
   std::memcpy(&length, bytes.view.data(), sizeof length);
@@ -84,8 +99,7 @@ Safetensors parse_safetensors(const SharedBytes& bytes) {
   }
   if (length > rest.size()) malformed("it is cut off inside its header");
 
-  const Json header =
-      with_json_errors(ErrorCode::InvalidFile, [&] { return Json::parse(rest.substr(0, length)); });
+  const Json header = parse_header(rest.substr(0, length));
   Safetensors contents;
   for (const auto& item : header.items()) {
     const auto read = [&] {
@@ -121,7 +135,7 @@ Json entry_for(const std::string& name, const Tensor& tensor, std::size_t offset
 }  // namespace
 
 Safetensors load_safetensors(const std::filesystem::path& path) {
-  return parse_file(path, parse_safetensors);
+  return parse_file(path, Format::Safetensors, parse_safetensors);
 }
 
 void save_safetensors(const std::filesystem::path& path, const Safetensors& contents) {

@@ -5,8 +5,8 @@
 // whenever there is one under way for each rank.
 #include <deque>
 
-#include "core/cpus.hpp"
 #include "core/fail.hpp"
+#include "core/machine.hpp"
 #include "core/tensor_access.hpp"
 #include "mpi/channel.hpp"
 #include "mpi/message.hpp"

@@ -5,20 +5,27 @@
 
 namespace tenon::onnx {
 
-Model::Model(proto::Model definition)
-    : definition_(std::make_shared<const proto::Model>(std::move(definition))),
-      graph_(std::make_shared<const Graph>(inline_model(*definition_))) {}
+Model::Model(proto::Model definition) {
+  detail::within(nullptr, [&] {
+    definition_ = std::make_shared<const proto::Model>(std::move(definition));
+    graph_ = std::make_shared<const Graph>(inline_model(*definition_));
+  });
+}
 
 Model Model::load(const std::filesystem::path& path) {
-  return detail::parse_file(path, [&](const detail::SharedBytes& bytes) {
+  return detail::parse_file(path, detail::Format::Protobuf, [&](const detail::SharedBytes& bytes) {
     return Model(parse_model_proto(bytes, std::filesystem::absolute(path).parent_path()));
   });
 }
 
 Model Model::from_bytes(std::span<const std::byte> bytes) {
-  const auto copy = std::make_shared<const std::string>(reinterpret_cast<const char*>(bytes.data()),
-                                                        bytes.size());
-  return Model(parse_model_proto({*copy, copy}, std::nullopt));
+  return detail::within_memory([&] {
+    const auto copy = std::make_shared<const std::string>(
+        reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    return detail::parse_bytes(
+        {*copy, copy}, detail::Format::Protobuf,
+        [](const detail::SharedBytes& own) { return Model(parse_model_proto(own, std::nullopt)); });
+  });
 }
 
 void Model::save(const std::filesystem::path& path, const SaveOptions& options) const {

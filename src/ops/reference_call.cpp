@@ -5,6 +5,7 @@
 #include "core/context.hpp"
 #include "core/copy_counter.hpp"
 #include "core/fail.hpp"
+#include "core/stop.hpp"
 #include "tenon/capability.hpp"
 #include "tenon/ops/movement.hpp"
 #include "tenon/reference.hpp"
@@ -38,6 +39,7 @@ Walk walk_of(const Tensor& tensor) {
 
 Source source_of(const Tensor& tensor) {
   return {tensor.dtype(), tensor.shape(), [tensor, walk = walk_of(tensor)](int64_t position) {
+            check_stop();
             return read_element(TensorAccess::data(tensor), walk(position), tensor.dtype());
           }};
 }
@@ -67,6 +69,7 @@ void write_results(const Request& request, Sources inputs, const Output& output,
                            ? arithmetic_dtype(request.row.output)
                            : request.row.output;
   routine(inputs, [&](int64_t position, Number exact) {
+    check_stop();
     Number value = stored(exact, result);
     if (dtype != request.row.output) value = converted(value, result, dtype);
     if (output.accumulates())

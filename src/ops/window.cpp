@@ -94,6 +94,7 @@ kernels::Window make_transposed_window(std::string_view caller, const Shape& ima
 Shape windowed_shape(std::int64_t batch, std::int64_t channels, const kernels::Window& window) {
   Shape shape{batch, channels};
   for (const kernels::WindowAxis& axis : window) shape.push_back(axis.output);
+  shape.numel();  // refuses sizes whose products overflow
   return shape;
 }
 

@@ -1,9 +1,8 @@
 """Models to cut into parts."""
 
 import numpy as np
-from onnx import helper
-
 from cli.models import declare, f32, make_model, node, save_model
+from onnx import helper
 
 
 def wire(value, received):

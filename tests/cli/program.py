@@ -1,9 +1,10 @@
 """Runs the tenon program."""
 
 import json
+import resource
 import subprocess
 
-from checkout import PROGRAM
+from checkout import PROGRAM, SANITIZER
 
 
 def tenon(*arguments, status=0):
@@ -11,6 +12,23 @@ def tenon(*arguments, status=0):
     result = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True)
     assert status in (None, result.returncode), result.stdout + result.stderr
     return result
+
+
+def limited(*arguments, status=0, seconds=5):
+    """What it prints with 1 GB of memory and little time. A sanitizer needs more of both."""
+
+    def set_limits():
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds * (20 if SANITIZER else 1),) * 2)
+        if not SANITIZER:
+            resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+
+    threads = ["--threads", "1"] if arguments[0] in ("run", "bench", "verify") else []
+    command = [PROGRAM, *map(str, arguments), *threads]
+    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=set_limits)
+    if status is None:
+        return result
+    assert result.returncode == status, result.stderr[:1000]
+    return result.stderr if status else result.stdout
 
 
 def tenon_json(*arguments, status=0):

@@ -4,7 +4,6 @@ import subprocess
 
 import numpy as np
 from checkout import BUILD, ROOT
-
 from cli.models import declare, f32, make_model, node, save_model
 from cli.program import refusal, tenon, tenon_json
 

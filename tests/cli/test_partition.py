@@ -3,11 +3,10 @@
 import numpy as np
 import onnx
 import pytest
-from onnx import helper
-
 from cli.layered_models import layers, save_wired, wire
 from cli.models import declare, f32, i64, make_model, node, save_model
 from cli.program import refusal, tenon, tenon_json
+from onnx import helper
 
 
 def run(model, feed, folder):

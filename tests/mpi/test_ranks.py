@@ -18,6 +18,11 @@ from cli.program import refusal, tenon
 pytestmark = pytest.mark.skipif(not (BUILD / "tenon-mpi").exists(), reason="built without MPI")
 
 
+@pytest.fixture(autouse=True)
+def without_the_leaks_of_mpi(monkeypatch):
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
+
+
 def command(ranks, *arguments, program=PROGRAM):
     return ["mpiexec", "-launcher", "fork", "-n", str(ranks), program, *map(str, arguments)]
 

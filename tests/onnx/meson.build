@@ -6,6 +6,7 @@ test_sources += files(
   'inlining_test.cpp',
   'memory_test.cpp',
   'model_builder.cpp',
+  'network.cpp',
   'override_test.cpp',
   'proto_test.cpp',
   'recurrence_test.cpp',

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <random>
-#include <thread>
 
 #include "core/allocator.hpp"
 #include "model_builder.hpp"
+#include "network.hpp"
 #include "tenon/error.hpp"
 #include "tenon/onnx/check.hpp"
 
@@ -17,19 +17,8 @@ using Floats = std::vector<float>;
 using Integers = std::vector<std::int64_t>;
 using onnx::Session;
 
-Tensor noise(const Shape& shape, unsigned seed) {
-  std::minstd_rand generator(seed);
-  Floats values(shape.numel());
-  for (float& value : values) value = std::uniform_real_distribution<float>(-1, 1)(generator);
-  return Tensor::from(values, shape);
-}
-
 Floats floats(const Tensor& tensor) {
   return tensor.to_vector<float>();
-}
-
-std::string bits(const Tensor& tensor) {
-  return {static_cast<const char*>(tensor.raw_data()), tensor.nbytes()};
 }
 
 template <class Action>
@@ -45,31 +34,6 @@ Error error_of(const Action& action) {
 template <class Action>
 std::string message_of(const Action& action) {
   return error_of(action).what();
-}
-
-/// Takes [batch, 3, height, width] through every kind of kernel.
-onnx::Model network() {
-  return ModelBuilder()
-      .input("x")
-      .constant("filter", noise({16, 3, 3, 3}, 1))
-      .constant("rows", Tensor::from<std::int64_t>({0, -1, 16}))
-      .constant("matrix", noise({16, 48}, 2))
-      .constant("scale", noise({48}, 3))
-      .node("Conv", {"x", "filter"}, "features")
-      .node("Tanh", {"features"}, "active")
-      .node("Reshape", {"active", "rows"}, "tokens")
-      .node("MatMul", {"tokens", "matrix"}, "projected")
-      .node("LayerNormalization", {"projected", "scale"}, "normal")
-      .node("Softmax", {"normal"}, "y")
-      .node("ReduceSum", {"projected"}, "total")
-      .output("y")
-      .output("total")
-      .build();
-}
-
-std::string answer(const Session& session, const Tensor& x) {
-  const onnx::Outputs outputs = session.run({{"x", x}});
-  return bits(outputs[0]) + bits(outputs[1]);
 }
 
 TEST_CASE("a session from bytes gives its outputs by name and in graph order") {
@@ -185,30 +149,6 @@ TEST_CASE("a run never writes to an input, and its outputs alias nothing") {
     }
     CHECK(std::ranges::count(floats(x), 1) == size);
   }
-}
-
-TEST_CASE("many threads may run one session at once") {
-  const Session session(network(), {.threads = 2});
-  std::vector<Tensor> inputs;
-  std::vector<std::string> expected;
-  for (int index = 0; index < 6; ++index) {
-    inputs.push_back(noise({1, 3, 20 + (index % 3), 64}, index + 1));
-    expected.push_back(answer(session, inputs.back()));
-  }
-  std::vector<int> agreements(4);
-  {
-    std::vector<std::jthread> callers;
-    callers.reserve(agreements.size());
-    for (std::size_t caller = 0; caller < agreements.size(); ++caller) {
-      callers.emplace_back([&, caller] {
-        for (std::size_t run = 0; run < 30; ++run) {
-          const std::size_t index = (caller + run) % inputs.size();
-          if (answer(session, inputs[index]) == expected[index]) ++agreements[caller];
-        }
-      });
-    }
-  }
-  CHECK(agreements == std::vector<int>(4, 30));
 }
 
 TEST_CASE("a session gives the same bits for any thread count") {

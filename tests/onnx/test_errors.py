@@ -36,6 +36,7 @@ def saved(*nodes, outputs=("y",), opset=21):
         ([node("Neg"), node("Abs")], '(Abs, opset 21): its output "y" is already defined'),
         ([node("Neg", "z"), node("Neg", "y", "z")], '"y" (Neg, opset 21): it depends on a cycle'),
         ([node("Add", "x,")], '"y" (Add, opset 21): its input 1 is missing'),
+        ([helper.make_node("ConstantOfShape", [""], ["y"])], "its input 0 is missing"),
         ([node("Neg", "x,x")], '"y" (Neg, opset 21): it has 2 inputs, and takes 1 at most'),
         ([node("Neg", "x", "y,z")], '"y" (Neg, opset 21): it has 2 outputs'),
         ([node("Add", "x,index")], '"y" (Add, opset 21): its inputs must have one dtype'),

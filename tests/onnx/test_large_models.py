@@ -1,29 +1,14 @@
 """Models that ask for too much, or that are long in one respect."""
 
-import resource
-import subprocess
-
 import numpy as np
 import onnx
 import pytest
-from checkout import PROGRAM
+from checkout import SANITIZER
+from cli.program import limited
 from onnx import helper, numpy_helper
 
 MANY = 60_000
-
-
-def set_limits():
-    """Quadratic time or memory would pass these."""
-    resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
-    resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
-
-
-def limited(command, path, *flags, status=0):
-    threads = [] if command == "check" else ["--threads", "1"]
-    arguments = [PROGRAM, command, path, *threads, *flags]
-    result = subprocess.run(arguments, capture_output=True, text=True, preexec_fn=set_limits)
-    assert result.returncode == status, result.stderr[:1000]
-    return result.stderr if status else result.stdout
+needs_a_cap = pytest.mark.skipif(SANITIZER is not None, reason="memory cannot be capped")
 
 
 def edited(text_model, edit):
@@ -37,12 +22,14 @@ def chain(operator, length):
     return " ".join(f"v{index + 1} = {operator}(v{index})" for index in range(length))
 
 
+@needs_a_cap
 def test_strings_that_outgrow_memory_name_their_node(model):
     nodes = " ".join(f"v{index + 1} = StringConcat(v{index}, v{index})" for index in range(40))
     path = model(f'g () => (v40) <string[1] v0 = {{"a"}}> {{ {nodes} }}').path
     assert "(StringConcat, opset 21): out of memory" in limited("run", path, status=2)
 
 
+@needs_a_cap
 def test_strings_that_outgrow_memory_name_their_output(model):
     text = 'g () => (y) <string[1] s = {"a"}, int64[1] n = {40000000}> { y = Expand(s, n) }'
     assert 'output "y": out of memory' in limited("run", model(text).path, status=2)
@@ -92,6 +79,7 @@ def test_many_inputs_and_one_long_name(model):
     limited("bench", path, "--runs", "1")
 
 
+@needs_a_cap
 def test_an_output_that_cannot_be_copied_is_named(model):
     text = "g () => (y) <int64 a = {0}, int64 n = {75000000}, int64 s = {1}> { y = Range(a, n, s) }"
     assert 'output "y": out of memory' in limited("run", model(text).path, status=2)

@@ -1,12 +1,17 @@
 """Damaged models, and external data."""
 
+import gzip
+import io
+import pickle
 import random
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+import safetensors.numpy
 from cli.models import f32, i64, make_model, node, save_model, write_data_set
 from cli.program import refusal, tenon, verdicts
 
@@ -54,13 +59,43 @@ def test_changed_bytes_never_crash():
     assert set(verdicts_on(variants)) == {"pass", "FAIL", "ERROR", "UNSUPPORTED"}
 
 
+def zipped(name):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(name, b"\x80\x02")
+    return file.getvalue()
+
+
+MISTAKES = {
+    "Git LFS pointer": b"version https://git-lfs",
+    "HTML": b"\xef\xbb\xbf\r\n<!DOCTYPE html>",
+    "PyTorch checkpoint": zipped("model/data.pkl"),
+    "torch.onnx.export": pickle.dumps(0x1950A86A20F9469CFC6C, protocol=2),
+    "gzip": gzip.compress(b"model"),
+    "GGUF": b"GGUF\x03",
+}
+
+
+@pytest.mark.parametrize("suffix", ["npy", "npz", "safetensors", "pb"])
+def test_a_file_that_holds_no_tensors(suffix):
+    path = Path(f"input.{suffix}")
+    for message, content in MISTAKES.items():
+        path.write_bytes(content)
+        assert message in refusal(
+            "run", save_model(make_model([node("Neg")], ["x"])), "--input", path
+        )
+
+
 @pytest.mark.parametrize(
-    ("content", "message"),
+    ("message", "content"),
     [
-        (b"", "empty"),
-        (b"<!DOCTYPE html>", "not ONNX"),
-        (b"version https://git-lfs", "git lfs pull"),
+        *MISTAKES.items(),
+        ("empty", b""),
+        ("cut off", sound_bytes()[:60]),
+        ("zip archive", zipped("model.onnx")),
+        ("safetensors", safetensors.numpy.save({"w": f32([1])})),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_file_that_is_no_model(content, message):
     Path("model.onnx").write_bytes(content)

@@ -2,12 +2,12 @@
 
 import json
 import re
-import resource
 import subprocess
 
 import pytest
 from checkout import PROGRAM
 from cli.mutations import cases_by_operator, write_mutation
+from cli.program import limited
 
 SEEDS = range(24)
 # A huge count is valid for these, and only makes them run that long.
@@ -16,15 +16,9 @@ BARE_EXCEPTION = re.compile(r"bad[_ ](alloc|optional|variant|array)|std::|_M_|ve
 NAMES_THE_CAUSE = re.compile(r'(node|input|output|tensor|value) "|outputs, but the model gives')
 
 
-def set_limits():
-    resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
-    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-
-
 def faults_in(folders):
     """For each folder that has one. A batch that crashes is halved until one folder is left."""
-    command = [PROGRAM, "verify", "--json", "--threads", "1", *folders]
-    result = subprocess.run(command, capture_output=True, preexec_fn=set_limits)
+    result = limited("verify", "--json", "--max-bytes=1GB", *folders, status=None, seconds=30)
     if 0 <= result.returncode <= 3:
         problems = {case["folder"]: case["problem"] for case in json.loads(result.stdout)["cases"]}
         return {

@@ -1,8 +1,8 @@
-"""Builds examples/consumer with the checkout as its subproject.
+"""Builds examples/consumer.
 
-This is the only build of the library beside the main one. The flags that a parent gets by default
-are read from the configured folder; it is then built for one SIMD target without optimisation,
-which costs less and also proves the option `simd=host`.
+The flags that a parent gets are read from a folder that is configured with the checkout as its
+subproject. The programs are linked with the main build. `-m slow` also builds the subproject, for
+one SIMD target without optimisation.
 """
 
 import ctypes
@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from checkout import ROOT
+from checkout import BUILD, ROOT
 
 DIGITS = ROOT / "examples" / "digits"
 
@@ -72,6 +72,21 @@ def consumer(tmp_path_factory):
     return Consumer(build, own_flags, tenon_flags)
 
 
+@pytest.fixture(
+    scope="module", params=["linked", pytest.param("subproject", marks=pytest.mark.slow)]
+)
+def built(request, consumer, tmp_path_factory):
+    if request.param == "subproject":
+        return consumer
+    build = tmp_path_factory.mktemp("linked")
+    paths = f"{BUILD / 'meson-uninstalled'}:{os.environ.get('PKG_CONFIG_PATH', '')}"
+    source = ROOT / "examples" / "consumer"
+    output_of(
+        "env", f"PKG_CONFIG_PATH={paths}", "meson", "setup", build, source, "--wrap-mode=nofallback"
+    )
+    return Consumer(build, [], [])
+
+
 def with_prefix(flags, prefix):
     return [flag for flag in flags if flag.startswith(prefix)]
 
@@ -88,7 +103,8 @@ def test_a_debug_parent_gets_a_release_library(consumer):
         assert with_prefix(flags, "-O") == ["-O0"]
         assert "-DNDEBUG" not in flags
     for flags in consumer.tenon_flags:
-        assert with_prefix(flags, "-O") == ["-O2" if "tenon-onnx" in flags[-3] else "-O3"]
+        is_outer = "tenon-onnx" in flags[-3] or "tenon-mpi" in flags[-3]
+        assert with_prefix(flags, "-O") == ["-O2" if is_outer else "-O3"]
         assert "-DNDEBUG" in flags
 
 
@@ -115,7 +131,7 @@ def test_the_parent_sees_only_folders_that_hold_tenon(consumer):
 def test_a_subproject_has_no_program_or_tests(consumer):
     targets = json.loads(output_of("meson", "introspect", "--targets", consumer.build))
     ours = {target["name"]: target for target in targets if target["subproject"] == "tenon"}
-    assert sorted(ours) == ["tenon", "tenon-onnx", "tenon-regex"]
+    assert sorted(ours) == ["tenon", "tenon-mpi", "tenon-onnx", "tenon-regex"]
     for target in ours.values():
         assert target["type"] == "static library"
         assert not target["build_by_default"]
@@ -128,29 +144,29 @@ def test_a_tensor_user_builds_no_onnx_code(consumer):
     assert "/src/onnx/" not in commands
 
 
-def test_the_tensor_program_runs(consumer):
-    assert output_of(consumer.make("multiply")) == "f32 [2, 2] sums to 155\n"
+def test_the_tensor_program_runs(built):
+    assert output_of(built.make("multiply")) == "f32 [2, 2] sums to 155\n"
 
 
-def test_the_onnx_program_reads_the_digit(consumer):
+def test_the_onnx_program_reads_the_digit(built):
     files = [DIGITS / "digits.onnx", DIGITS / "digit.npy"]
-    assert output_of(consumer.make("predict"), *files) == "7\n"
+    assert output_of(built.make("predict"), *files) == "7\n"
 
 
-def test_a_plugin_runs_and_does_not_export_the_library(consumer):
-    plugin = consumer.make("libplugin.so")
+def test_a_plugin_runs_and_does_not_export_the_library(built):
+    plugin = built.make("libplugin.so")
     function = ctypes.CDLL(plugin).sum_of_squares
     function.argtypes = [ctypes.c_double, ctypes.c_double]
     function.restype = ctypes.c_double
     assert function(3, 4) == 25
 
-    library = functions_of(consumer.make("subprojects/tenon/src/libtenon.a"))
+    library = functions_of(BUILD / "src" / "libtenon.a")
     assert library & symbols(plugin).keys()
     assert not library & symbols(plugin, "--dynamic").keys()
 
 
 @pytest.mark.parametrize("name", ["libtenon.a", "libtenon-onnx.a"])
-def test_no_public_function_takes_a_type_of_fmt(consumer, name):
-    functions = functions_of(consumer.make(f"subprojects/tenon/src/{name}"))
+def test_no_public_function_takes_a_type_of_fmt(name):
+    functions = functions_of(BUILD / "src" / name)
     public = [function for function in functions if not function.startswith("tenon::detail::")]
     assert [function for function in public if "fmt::" in function] == []

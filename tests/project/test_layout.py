@@ -92,5 +92,6 @@ def test_every_source_is_built():
 
 
 def test_every_private_header_is_used():
-    used = reachable_from(files_in("src", "tools", pattern="*.cpp") + files_in("src/precompiled"))
+    precompiled = files_in("src", pattern="precompiled/*.hpp")
+    used = reachable_from(files_in("src", "tools", pattern="*.cpp") + precompiled)
     assert set(files_in("src", "tools", pattern="*.hpp")) - used == set()

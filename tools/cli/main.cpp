@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "commands.hpp"
+#include "tenon/limits.hpp"
 #include "tenon/threads.hpp"
 #include "text.hpp"
 
@@ -37,6 +38,8 @@ class Parser {
     arguments_.words = argv;
     // Reading inputs and summing up outputs use the tensor API, which has threads of its own.
     set_threads(arguments_.session.threads);
+    const LimitGuard limits(limits_);
+    const StopGuard stop({.deadline = deadline()});
     return chosen_(arguments_);
   }
 
@@ -45,6 +48,28 @@ class Parser {
 
   CLI::App& add_command(const std::string& name, const std::string& summary, Command command) {
     return *app_.add_subcommand(name, summary)->callback([this, command] { chosen_ = command; });
+  }
+
+  std::optional<std::chrono::steady_clock::time_point> deadline() const {
+    if (!timeout_) return std::nullopt;
+    return std::chrono::steady_clock::now() +
+           std::chrono::ceil<std::chrono::microseconds>(std::chrono::duration<double>(*timeout_));
+  }
+
+  void add_limits(CLI::App& command) {
+    CLI::App& group = *command.add_option_group("Limits", "For files that you do not trust");
+    group.add_option("--timeout", timeout_, "Give up after this many seconds")
+        ->check(CLI::Range(0.0, 1e9));
+    group
+        .add_option("--max-bytes", limits_.bytes,
+                    "Memory in use, such as 2GB; by default the machine's")
+        ->transform(CLI::AsSizeValue(false));
+    group.add_option("--max-nodes", limits_.nodes, "Nodes, with functions inlined")
+        ->check(CLI::NonNegativeNumber)
+        ->capture_default_str();
+    group.add_option("--max-depth", limits_.depth, "Nesting of subgraphs, functions and types")
+        ->capture_default_str();
+    group.add_option("--max-rank", limits_.rank, "Axes of a tensor")->capture_default_str();
   }
 
   void add_model(CLI::App& command) {
@@ -83,6 +108,7 @@ class Parser {
         .add_option("--backend", backends_,
                     "Prefer this backend to cpu, such as reference. It may repeat")
         ->allow_extra_args(false);
+    add_limits(command);
   }
 
   void add_running(CLI::App& command) {
@@ -175,6 +201,7 @@ class Parser {
         ->needs(parts);
     add_dimensions(command);
     add_json(command);
+    add_limits(command);
   }
 
   CLI::App app_;
@@ -182,6 +209,8 @@ class Parser {
   std::string fallback_ = "allow";
   std::vector<std::string> backends_;
   bool skips_passes_ = false;
+  Limits limits_;
+  std::optional<double> timeout_;
   Command chosen_ = nullptr;
 };
 

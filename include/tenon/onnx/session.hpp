@@ -15,11 +15,12 @@
 #include "tenon/onnx/binding.hpp"
 #include "tenon/onnx/model.hpp"
 #include "tenon/onnx/value.hpp"
+#include "tenon/stop.hpp"
 
 namespace tenon::onnx {
 
 struct SessionOptions {
-  /// The caller's included; 0 means one for each CPU that the process may run on.
+  /// The caller's included; 0 means one for each CPU that the affinity mask and the cgroup allow.
   int threads = 0;
   /// If forbidden, a model that needs a fallback copy is refused when the session is made.
   Fallback fallback = Fallback::Allow;
@@ -42,6 +43,8 @@ struct RunOptions {
   /// Lets an output that extends a donated input, as a decoder's growing cache does, keep room to
   /// grow. It then has gaps, and a run that is donated it in turn appends to it without a copy.
   bool leave_room = false;
+  /// A deadline, or a way to cancel the run. The session stays usable.
+  Stop stop = {};
 };
 
 /// Whether a run takes the value for that input: its kind, dtype, rank and fixed sizes are as

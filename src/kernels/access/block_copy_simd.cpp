@@ -117,7 +117,8 @@ HWY_INLINE hn::Vec<D> load_lines(D d, const std::byte* first, std::ptrdiff_t pit
     return load_bytes(d, first);
   } else {
     const hn::Half<D> half;
-    return hn::Combine(d, load_lines(half, first + (hn::MaxLanes(half) / 16 * pitch), pitch),
+    constexpr std::ptrdiff_t lines = hn::MaxLanes(hn::Half<D>()) / 16;
+    return hn::Combine(d, load_lines(half, first + (lines * pitch), pitch),
                        load_lines(half, first, pitch));
   }
 }

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/stop.hpp"
+
 namespace tenon::kernels {
 
 Matrix::Matrix(DType stored, AxisGroup rows, AxisGroup columns, DType computed, Transfer transfer)
@@ -15,6 +17,7 @@ Matrix::Matrix(DType stored, AxisGroup rows, AxisGroup columns, DType computed, 
 void Matrix::move(Direction direction, std::byte* base, const Region& region,
                   const Block& tile) const {
   const auto& [rows, columns] = region;
+  detail::check_stop();
   for (int64_t row = 0; row < rows.count;) {
     const Run row_run = rows_.run({.first = rows.first + row, .count = rows.count - row});
     for (int64_t column = 0; column < columns.count;) {

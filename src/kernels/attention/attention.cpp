@@ -10,6 +10,7 @@
 
 #include "core/allocator.hpp"
 #include "core/integer_math.hpp"
+#include "core/stop.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/access/number_reader.hpp"
 #include "kernels/attention/centring.hpp"
@@ -289,6 +290,7 @@ class AttentionStep : public Step {
       std::memset(task.scores.data, 0, rows.count * task.scores.row_pitch);
     }
     for (int64_t first = 0; first < features; first += most_depth) {
+      detail::check_stop();
       TileScope scope;
       const Range depth = piece(first, most_depth, features);
       const ConstBlock queries =

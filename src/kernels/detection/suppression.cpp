@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/integer_math.hpp"
+#include "core/stop.hpp"
 #include "kernels/access/number_reader.hpp"
 
 namespace tenon::kernels {
@@ -109,6 +110,7 @@ class SuppressionStep : public Step {
     std::make_heap(candidates, end);
     for (Candidate* heap_end = end;
          heap_end != candidates && end - selected < suppression_.most_boxes; --heap_end) {
+      detail::check_stop();
       std::pop_heap(candidates, heap_end);
       const Candidate best = heap_end[-1];
       const auto suppresses = [&](const Candidate& better) {

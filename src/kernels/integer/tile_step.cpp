@@ -3,6 +3,7 @@
 //   sum (a - za)(b - zb) = sum ab - za * sum b - zb * (sum a - K * za).
 #include "kernels/integer/tile_step.hpp"
 
+#include "core/stop.hpp"
 #include "kernels/integer/byte_step.hpp"
 
 namespace tenon::kernels {
@@ -70,6 +71,7 @@ class TileStep : public ByteStep {
         scope.take_array<const std::byte*>(rows * depth_.block(0).segments.count),
         scope.take((rows + 1) * Depth::most * itemsize(tile_.operand))};
     for (int64_t index = 0; index < depth_.blocks(); ++index) {
+      detail::check_stop();
       const DepthBlock block = depth_.block(index);
       if (depth_.size() != 0)
         left_->gather({task.frame.inputs[0], task.batch, task.rows, block, left_zero[0], scratch});

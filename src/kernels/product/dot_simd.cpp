@@ -109,8 +109,10 @@ void dots(const ConstBlock& lefts, const ConstBlock& rights, int64_t rows, int64
     };
     int64_t at = 0;
     for (; at + (4 * width) <= count; at += 4 * width) {
-      HWY_UNROLL(4)
-      for (int64_t chain = 0; chain < 4; ++chain) add(chain, at + (chain * width));
+      add(0, at);
+      add(1, at + width);
+      add(2, at + (2 * width));
+      add(3, at + (3 * width));
     }
     for (; at + width <= count; at += width) add(0, at);
     if (at < count) add(1, at, count - at);

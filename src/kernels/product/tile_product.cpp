@@ -7,6 +7,7 @@
 
 #include "core/in_place_step.hpp"
 #include "core/integer_math.hpp"
+#include "core/stop.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/elementwise/formulas.hpp"
 #include "kernels/product/packed_weights.hpp"
@@ -232,14 +233,17 @@ class TileProduct : public InPlaceStep {
     std::byte* panel = scope.take(most_depth * kernel_.columns * itemsize(dtype_));
     int64_t done = 0;
     do {
+      detail::check_stop();
       const Range depth =
           left_->depth() == 0 ? Range{} : left_->depth_block(done, panels_.depth_limit());
       const bool is_last = depth.end() == left_->depth();
       Strip strip{};
-      strip.left =
-          depth.count == 0
-              ? LeftRows{.pointers = nullptr, .rows = rows, .segments = 0, .segment_depth = 0}
-              : left_->gather(frame.inputs[0], batch, {region.rows, depth}, scratch);
+      strip.left = depth.count == 0
+                       ? LeftRows{.pointers = scratch.pointers,
+                                  .rows = rows,
+                                  .segments = 0,
+                                  .segment_depth = 0}
+                       : left_->gather(frame.inputs[0], batch, {region.rows, depth}, scratch);
       strip.is_output_far = ends_in_halves_ ? is_last : done == 0 || (is_last && residual_);
       if (is_last) strip.rectifier = product_.activator.rectifier();
       if (is_last && ends_in_halves_) strip.finish_halves = kernel_.finish_halves;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/integer_math.hpp"
+#include "core/stop.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/product/tile.hpp"
 #include "kernels/quantized/dequantize.hpp"
@@ -35,6 +36,7 @@ class TiledStep : public WeightOnlyStep {
     const Block tile = take_floats(scope, tile_depth_, tile_width_);
     auto** pointers = scope.take_array<const std::byte*>(rows.count);
     for (int64_t done = 0; done < depth(); done += tile_depth_) {
+      detail::check_stop();
       const Range steps = piece(done, tile_depth_, depth());
       const ConstBlock block = left().read(frame.inputs[0], {rows, steps}, left_tile);
       for (int64_t row = 0; row < rows.count; ++row) pointers[row] = block.row(row);

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
+#include "core/stop.hpp"
 #include "kernels/product/packed_weights.hpp"
 
 namespace tenon::kernels {
@@ -115,6 +116,7 @@ class RecurrenceStep : public Step {
                         .from((band.direction * layer_.batch) + band.rows.first, 0);
     const RecurrentDirection& direction = layer_.directions[band.direction];
     for (int64_t count = 0; count < layer_.steps; ++count) {
+      detail::check_stop();
       find_live_rows(frame, band, direction.is_reversed ? layer_.steps - 1 - count : count, live);
       live.goes_backwards = count % 2 == 1;
       for (std::size_t stage = 0; stage < direction.matrices.size() && live.count != 0; ++stage) {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/integer_math.hpp"
+#include "core/stop.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/resize/direct_resize.hpp"
@@ -192,6 +193,7 @@ class ResizeStep : public Step {
 
   void add_line(Task& task, const std::byte* input, double weight) const {
     const Region region{task.segment->inputs, task.channels};
+    detail::check_stop();
     const bool stands_as_it_is = task.line == nullptr && weight == 1;
     const Block tile = tile_at(stands_as_it_is ? task.blended : task.loaded, task);
     const std::byte* line = tile.data;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/integer_math.hpp"
+#include "core/stop.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/window/window.hpp"
 
@@ -61,6 +62,7 @@ void TapTile::finish() {
 
 /// Folds in the waiting taps, which belong to pixels before `end`.
 void TapTile::flush(int64_t end) {
+  detail::check_stop();
   const auto counts = std::span(counts_).subspan(waiting_, end - waiting_);
   if (source_.kernel != nullptr && source_.transfer.is_copy()) {
     source_.kernel({image_, source_.channel_pitch, channels_, taps_.data(), counts,

@@ -1,6 +1,7 @@
 #include "kernels/window/window.hpp"
 
 #include "core/integer_math.hpp"
+#include "core/stop.hpp"
 
 namespace tenon::kernels {
 
@@ -39,6 +40,8 @@ void WindowWalk::for_each_run(const Range& pixels, const Range& taps,
   const WindowAxis& last = window_.back();
   const std::ptrdiff_t input_pitch = image_.byte_stride(image_.rank() - 1);
   for (int64_t tap = taps.first; tap < taps.end(); ++tap) {
+    // A window may have billions of taps in its padding.
+    if (tap % 256 == 255) detail::check_stop();
     const int64_t start = last.position(0, tap % last.kernel);
     const int64_t first_inside = divide_up(std::max<int64_t>(-start, 0), last.stride);
     const int64_t end_inside =

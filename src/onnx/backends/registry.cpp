@@ -2,8 +2,8 @@
 #include <fmt/ranges.h>
 
 #include <map>
-#include <mutex>
 
+#include "core/fork.hpp"
 #include "onnx/backends/built_in.hpp"
 #include "onnx/operators/foreign.hpp"
 
@@ -14,7 +14,7 @@ using detail::malformed;
 using detail::reject;
 
 struct Registry {
-  std::mutex mutex;
+  detail::Mutex mutex;
   std::map<std::string, BackendFactory> factories{{"cpu", make_cpu_backend},
                                                   {"reference", make_reference_backend}};
 };
@@ -88,7 +88,7 @@ void register_backend(const std::string& name, BackendFactory factory) {
     reject("backend {}: it needs a factory, and a name of printable characters",
            detail::quoted(name));
   const std::scoped_lock lock(registry().mutex);
-  if (!registry().factories.try_emplace(name, std::move(factory)).second)
+  if (!registry().factories.insert({name, std::move(factory)}).second)
     reject("backend {}: it is registered already", detail::quoted(name));
 }
 
@@ -102,7 +102,7 @@ std::vector<std::string> backend_names() {
 struct BackendHandle::Slot {
   std::string name;
   std::shared_ptr<ExecutionBackend> instance;
-  std::mutex mutex = {};
+  detail::Mutex mutex = {};
 };
 
 BackendHandle::BackendHandle(const std::string& name)

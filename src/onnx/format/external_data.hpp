@@ -3,11 +3,11 @@
 
 #include <filesystem>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/fork.hpp"
 #include "io/file.hpp"
 
 namespace tenon::onnx {
@@ -32,7 +32,7 @@ class ExternalData {
 
  private:
   std::optional<std::filesystem::path> folder_;
-  std::mutex mutex_;
+  detail::Mutex mutex_;
   std::map<std::string, detail::SharedBytes> files_;
 };
 

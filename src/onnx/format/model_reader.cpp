@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/stop.hpp"
 #include "onnx/format/model_proto.hpp"
 #include "onnx/format/tensor_proto.hpp"
 #include "onnx/graph/element_type.hpp"
@@ -14,16 +15,8 @@ using detail::malformed;
 using detail::SharedBytes;
 using Content = proto::Attribute::Content;
 
-void check_depth(int depth) {
-  if (depth > greatest_depth)
-    detail::fail(ErrorCode::LimitExceeded, "graphs or types nest deeper than {}", greatest_depth);
-}
-
-std::size_t count_fields(std::string_view message, std::uint64_t number) {
-  std::size_t count = 0;
-  for (const Field& field : Message(message)) count += field.number() == number ? 1 : 0;
-  return count;
-}
+/// Roughly what a field of a graph or a node takes once it is read. In the file, two bytes will do.
+constexpr std::size_t field_bytes = 128;
 
 Dimension parse_dimension(std::string_view message) {
   Dimension dimension;
@@ -40,17 +33,17 @@ ValueInfo parse_tensor_type(std::string_view message) {
   for (const Field& field : Message(message)) {
     if (field.number() == 1) set_element_type(info, field.integer());
     if (field.number() != 2) continue;
+    detail::check_rank(count_fields(field.bytes(), 1));
     info.shape.emplace();
     for (const Field& dimension : Message(field.bytes())) {
       if (dimension.number() == 1) info.shape->push_back(parse_dimension(dimension.bytes()));
     }
-    check_declared_rank(info.shape->size());
   }
   return info;
 }
 
 ValueInfo parse_type(std::string_view message, int depth = 0) {
-  check_depth(depth);
+  detail::check_depth("types", depth);
   for (const Field& field : Message(message)) {
     const auto inner = [&](std::uint64_t number) {
       return parse_type(find_field(field.bytes(), number), depth + 1);
@@ -125,9 +118,10 @@ class ModelReader {
   ModelReader(SharedBytes bytes, std::optional<std::filesystem::path> folder)
       : bytes_(std::move(bytes)), external_(std::make_shared<ExternalData>(std::move(folder))) {}
 
-  proto::Model read() const {
+  proto::Model read() {
     proto::Model model{.opsets = {}, .producer = {}, .ir_version = 0};
     std::optional<std::string_view> graph;
+    charge_.add(count_fields(bytes_.view, 25) * sizeof(proto::Function));
     for (const Field& field : Message(bytes_.view)) {
       switch (field.number()) {
         case 1: model.ir_version = field.integer(); break;
@@ -151,6 +145,18 @@ class ModelReader {
   }
 
  private:
+  void make_room(std::string_view message) { charge_.add(count_fields(message) * field_bytes); }
+
+  /// Of a graph or a function, whose nodes are in that field.
+  std::size_t count_nodes(std::string_view message, std::uint64_t number) {
+    const std::size_t count = count_fields(message, number);
+    nodes_ += count;
+    if (nodes_ > detail::limits().nodes)
+      detail::fail(ErrorCode::LimitExceeded, "it has over {} nodes", detail::limits().nodes);
+    make_room(message);
+    return count;
+  }
+
   proto::Initializer tensor(const Field& field) const {
     return parse_tensor_proto(bytes_.part(field.bytes()), external_);
   }
@@ -158,10 +164,10 @@ class ModelReader {
     return parse_sparse_tensor_proto(bytes_.part(field.bytes()), external_);
   }
 
-  proto::Graph read_graph(std::string_view message, int depth) const {
-    check_depth(depth);
+  proto::Graph read_graph(std::string_view message, int depth) {
+    detail::check_depth("graphs", depth);
     proto::Graph graph{.name = {}};
-    graph.nodes.reserve(count_fields(message, 1));
+    graph.nodes.reserve(count_nodes(message, 1));
     for (const Field& field : Message(message)) {
       switch (field.number()) {
         case 1: graph.nodes.push_back(read_node(field.bytes(), depth)); break;
@@ -177,8 +183,9 @@ class ModelReader {
     return graph;
   }
 
-  proto::Function read_function(std::string_view message) const {
+  proto::Function read_function(std::string_view message) {
     proto::Function function;
+    function.nodes.reserve(count_nodes(message, 7));
     for (const Field& field : Message(message)) {
       switch (field.number()) {
         case 1: function.name = field.text(); break;
@@ -197,7 +204,9 @@ class ModelReader {
     return function;
   }
 
-  proto::Node read_node(std::string_view message, int depth) const {
+  proto::Node read_node(std::string_view message, int depth) {
+    detail::check_stop();
+    make_room(message);
     proto::Node node;
     for (const Field& field : Message(message)) {
       switch (field.number()) {
@@ -214,10 +223,13 @@ class ModelReader {
     return node;
   }
 
-  proto::Attribute read_attribute(std::string_view message, int depth) const {
+  proto::Attribute read_attribute(std::string_view message, int depth) {
     proto::Attribute attribute;
     Content& content = attribute.content;
     std::int64_t type = 0;
+    // Lists of tensors, graphs and types.
+    for (const std::uint64_t list : {10, 11, 15, 23})
+      charge_.add(count_fields(message, list) * field_bytes);
     for (const Field& field : Message(message)) {
       switch (field.number()) {
         case 1: attribute.name = field.text(); break;
@@ -248,6 +260,8 @@ class ModelReader {
 
   SharedBytes bytes_;
   std::shared_ptr<ExternalData> external_;
+  std::size_t nodes_ = 0;
+  detail::Charge charge_;
 };
 
 }  // namespace
@@ -255,9 +269,6 @@ class ModelReader {
 proto::Model parse_model_proto(const SharedBytes& bytes,
                                std::optional<std::filesystem::path> folder) {
   if (bytes.view.empty()) malformed("it is empty");
-  if (bytes.view.starts_with("version https://git-lfs")) {
-    malformed("it is a Git LFS pointer, not the model itself: fetch that with git lfs pull");
-  }
   return ModelReader(bytes, std::move(folder)).read();
 }
 

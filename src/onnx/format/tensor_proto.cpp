@@ -69,6 +69,7 @@ void read_external_entry(std::string_view message, ExternalReference& reference)
 }
 
 Strings decode_strings(std::string_view message, const Shape& shape) {
+  check_room(count_fields(message, field::string_data), sizeof(std::string));
   Strings strings{shape, {}};
   for (const Field& entry : Message(message)) {
     if (entry.number() == field::string_data) strings.values.push_back(entry.text());
@@ -77,7 +78,7 @@ Strings decode_strings(std::string_view message, const Shape& shape) {
 }
 
 std::vector<Dimension> dimensions_of(const Shape& shape) {
-  check_declared_rank(shape.size());
+  check_rank(shape.size());
   shape.numel();  // refuses negative and overflowing sizes
   std::vector<Dimension> dimensions;
   dimensions.reserve(shape.size());
@@ -109,6 +110,7 @@ Value densified(const Value& values, const Tensor& indices, const Shape& shape) 
   const std::vector<std::int64_t> positions =
       sparse_positions(indices, values.shape().numel(), shape);
   if (values.kind() == ValueKind::Strings) {
+    check_room(shape.numel(), sizeof(std::string));
     Strings dense{shape, std::vector<std::string>(shape.numel())};
     for (std::size_t entry = 0; entry < positions.size(); ++entry)
       dense.values[positions[entry]] = values.strings().values[entry];
@@ -127,11 +129,6 @@ Value densified(const Value& values, const Tensor& indices, const Shape& shape) 
 }
 
 }  // namespace
-
-void check_declared_rank(std::size_t rank) {
-  if (std::cmp_greater(rank, max_rank))
-    fail(ErrorCode::LimitExceeded, "rank {} is past the limit of {}", rank, max_rank);
-}
 
 proto::Initializer parse_tensor_proto(const SharedBytes& message,
                                       const std::shared_ptr<ExternalData>& external) {

@@ -7,9 +7,6 @@
 
 namespace tenon::onnx {
 
-/// Planning copies shapes from node to node, so one that no tensor can have is refused on reading.
-void check_declared_rank(std::size_t rank);
-
 proto::Initializer parse_tensor_proto(const detail::SharedBytes& message,
                                       const std::shared_ptr<ExternalData>& external);
 

@@ -4,7 +4,6 @@
 
 #include "onnx/format/tensor_proto.hpp"
 #include "onnx/graph/element_type.hpp"
-#include "onnx/graph/graph.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
 
@@ -46,8 +45,7 @@ class ValueReader {
       : file_(std::move(file)), external_(std::make_shared<ExternalData>(folder)) {}
 
   NamedValue read(std::string_view message, ValueKind kind, int depth = 0) const {
-    if (depth > greatest_depth)
-      fail(ErrorCode::LimitExceeded, "values nest deeper than {}", greatest_depth);
+    check_depth("values", depth);
     if (kind == ValueKind::Foreign)
       fail(ErrorCode::Unsupported, "it holds a value of a type that tenon lacks");
     if (kind == ValueKind::Tensor || kind == ValueKind::Strings) {
@@ -56,6 +54,7 @@ class ValueReader {
     }
     const std::string name(find_field(message, 1));
     if (kind == ValueKind::Map) return {name, read_map(message, depth)};
+    check_room(count_fields(message), sizeof(Value));
     std::vector<Value> items;
     for (const Field& field : Message(message)) {
       if (field.number() <= kind_field || field.number() >= kind_field + kinds_by_number.size())
@@ -136,7 +135,7 @@ MessageWriter write_value(std::string_view name, const Value& value, const Value
 }  // namespace
 
 NamedValue load_value(const std::filesystem::path& path, ValueKind kind) {
-  return parse_file(path, [&](const SharedBytes& bytes) {
+  return parse_file(path, Format::Protobuf, [&](const SharedBytes& bytes) {
     return ValueReader(bytes, path.parent_path()).read(bytes.view, kind);
   });
 }

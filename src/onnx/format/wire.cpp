@@ -97,6 +97,12 @@ std::string_view find_field(std::string_view message, std::uint64_t number) {
   return found;
 }
 
+std::size_t count_fields(std::string_view message, std::optional<std::uint64_t> number) {
+  std::size_t count = 0;
+  for (const Field& field : Message(message)) count += !number || field.number() == *number ? 1 : 0;
+  return count;
+}
+
 void MessageWriter::encoded(std::string_view fields) {
   pieces_.back().head += fields;
   size_ += fields.size();

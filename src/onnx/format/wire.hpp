@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -63,6 +64,9 @@ class Message {
 
 /// The last occurrence of a string or message field; empty if there is none.
 std::string_view find_field(std::string_view message, std::uint64_t number);
+
+/// Those of one number, or all.
+std::size_t count_fields(std::string_view message, std::optional<std::uint64_t> number = {});
 
 /// Builds a message in pieces, so that weights are never copied on their way to a file.
 class MessageWriter {

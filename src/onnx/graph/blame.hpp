@@ -1,9 +1,6 @@
 // Naming the node or value at fault.
 #pragma once
 
-#include <new>
-#include <stdexcept>
-
 #include "core/fail.hpp"
 
 namespace tenon::onnx {
@@ -13,18 +10,7 @@ inline std::string describe_node(std::string_view name, std::string_view type, s
   return fmt::format("node {} ({}, opset {})", detail::quoted(name), detail::escaped(type), opset);
 }
 
-/// Calls `action`. A model can ask for any number of strings and lists, which live in standard
-/// containers, so their failures to allocate become an Error too.
-template <class Action>
-decltype(auto) within_memory(const Action& action) {
-  try {
-    return action();
-  } catch (const std::bad_alloc&) {
-    detail::fail(ErrorCode::OutOfMemory, "out of memory");
-  } catch (const std::length_error&) {
-    detail::fail(ErrorCode::OutOfMemory, "out of memory");
-  }
-}
+using detail::within_memory;
 
 /// `detail::explained`, for work whose size a model chooses.
 template <class Context, class Action>

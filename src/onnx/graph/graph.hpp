@@ -15,9 +15,6 @@ using ValueId = std::size_t;
 /// An optional input or output that is left out, and keeps its position.
 inline constexpr ValueId omitted = std::numeric_limits<ValueId>::max();
 
-/// How deep subgraphs, calls of functions and types may nest.
-inline constexpr int greatest_depth = 100;
-
 class Functions;
 struct Node;
 

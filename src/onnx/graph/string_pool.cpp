@@ -14,6 +14,8 @@ std::int64_t StringPool::intern(std::string_view text) {
     const auto found = pool->numbers_.find(text);
     if (found != pool->numbers_.end()) return found->second;
   }
+  constexpr std::size_t entry_bytes = 96;
+  charge_.add(entry_bytes + text.size());
   const std::int64_t number = first_ + std::ssize(strings_);
   numbers_.emplace(strings_.emplace_back(text), number);
   return number;
@@ -32,8 +34,11 @@ Tensor StringPool::intern(const Strings& strings) {
 
 Strings StringPool::read(const Tensor& numbers) const {
   Strings strings{numbers.shape(), {}};
-  for (const std::int64_t number : numbers.to_vector<std::int64_t>())
-    strings.values.push_back(at(number));
+  const std::vector<std::int64_t> listed = numbers.to_vector<std::int64_t>();
+  detail::Charge room;
+  for (const std::int64_t number : listed) room.add(sizeof(std::string) + at(number).size());
+  strings.values.reserve(listed.size());
+  for (const std::int64_t number : listed) strings.values.push_back(at(number));
   return strings;
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "core/allowance.hpp"
 #include "onnx/graph/type.hpp"
 #include "tenon/onnx/value.hpp"
 
@@ -33,6 +34,7 @@ class StringPool {
   std::int64_t first_;
   std::deque<std::string> strings_;
   std::unordered_map<std::string_view, std::int64_t> numbers_;
+  detail::Charge charge_;
 };
 
 }  // namespace tenon::onnx

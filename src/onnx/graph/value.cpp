@@ -18,7 +18,10 @@ namespace {
 
 /// The parts of every sequence and map, which can count the values that hold them.
 struct Items : std::vector<Value>, std::enable_shared_from_this<Items> {
-  explicit Items(std::vector<Value> values) : std::vector<Value>(std::move(values)) {}
+  explicit Items(std::vector<Value> values)
+      : std::vector<Value>(std::move(values)), charge(size() * sizeof(Value)) {}
+
+  detail::Charge charge;
 };
 
 }  // namespace

@@ -33,6 +33,7 @@ Kernel plan_constant(NodePlan& node) {
 }
 
 Kernel plan_constant_of_shape(NodePlan& node) {
+  node.dtype(0);
   node.expect_integers(0);
   const proto::Constant constant =
       node.attribute<proto::Constant>("value").value_or(Tensor::from<float>({0}));

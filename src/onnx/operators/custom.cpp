@@ -1,8 +1,8 @@
 #include "onnx/operators/custom.hpp"
 
 #include <map>
-#include <mutex>
 
+#include "core/fork.hpp"
 #include "onnx/operators/foreign.hpp"
 #include "onnx/operators/operator.hpp"
 
@@ -12,7 +12,7 @@ namespace {
 using detail::reject;
 
 struct Registry {
-  std::mutex mutex;
+  detail::Mutex mutex;
   std::map<std::pair<std::string, std::string>, CustomOperator> operators;
 };
 
@@ -71,7 +71,7 @@ void register_operator(CustomOperator definition) {
     reject("operator {}: it needs an op_type and a function to run", name);
   std::pair key(domain, definition.op_type);
   const std::scoped_lock lock(registry().mutex);
-  if (!registry().operators.try_emplace(std::move(key), std::move(definition)).second)
+  if (!registry().operators.insert({std::move(key), std::move(definition)}).second)
     reject("operator {}: it is registered already", name);
 }
 

@@ -5,6 +5,11 @@
 
 namespace tenon::onnx {
 
+const Value& Inputs::value(std::size_t index) const {
+  if (!has(index)) detail::malformed("its input {} is missing", index);
+  return *values_[index];
+}
+
 std::vector<Tensor> Inputs::tensors(std::size_t first) const {
   std::vector<Tensor> all;
   for (std::size_t index = first; index < size(); ++index) all.push_back((*this)[index]);

@@ -28,7 +28,8 @@ class Inputs {
 
   std::size_t size() const { return values_.size(); }
   bool has(std::size_t index) const { return index < size() && values_[index] != nullptr; }
-  const Value& value(std::size_t index) const { return *values_[index]; }
+  /// Throws if it is omitted, which the planning of the node may not have seen.
+  const Value& value(std::size_t index) const;
   const Tensor& operator[](std::size_t index) const { return value(index).tensor(); }
   std::optional<Tensor> optional(std::size_t index) const {
     return has(index) ? std::optional((*this)[index]) : std::nullopt;

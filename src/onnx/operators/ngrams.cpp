@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/integer_math.hpp"
+#include "core/stop.hpp"
 #include "onnx/operators/entries.hpp"
 #include "onnx/operators/operator.hpp"
 #include "onnx/operators/row_step.hpp"
@@ -39,6 +40,7 @@ class GramCounter {
     std::fill_n(row, width_, 0.0F);
     const std::int64_t skips = longest_ == 1 ? 0 : std::min(most_skips_, std::ssize(tokens));
     for (std::int64_t step = 1; step <= skips + 1; ++step) {
+      detail::check_stop();
       for (std::size_t first = 0; first < tokens.size(); ++first)
         count_prefixes(tokens.subspan(first), step, row);
     }

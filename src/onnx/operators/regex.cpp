@@ -1,4 +1,5 @@
 // RegexFullMatch. This is the one file that sees RE2; without that, the family is empty.
+#include "core/stop.hpp"
 #include "onnx/graph/string_pool.hpp"
 #include "onnx/operators/operator.hpp"
 
@@ -23,8 +24,10 @@ Kernel plan_full_match(NodePlan& node) {
   node.gives_like(DType::Bool, 0);
   return single([pattern](const Inputs& inputs) {
     std::vector<bool> matches;
-    for (const std::int64_t number : inputs[0].to_vector<std::int64_t>())
+    for (const std::int64_t number : inputs[0].to_vector<std::int64_t>()) {
+      detail::check_stop();
       matches.push_back(RE2::FullMatch(inputs.strings().at(number), *pattern));
+    }
     return Tensor::from(matches, inputs[0].shape());
   });
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/axes.hpp"
+#include "core/stop.hpp"
 #include "onnx/operators/iteration.hpp"
 #include "tenon/ops/views.hpp"
 
@@ -216,6 +217,7 @@ class BatchedScan {
     std::vector<Pile> finals = piles_for(final_states_, grid[0]);
     std::vector<Pile> piles = piles_for(sweep_.outputs(), grid.numel());
     for (std::int64_t row = 0; row < grid[0]; ++row) {
+      detail::check_stop();
       const std::int64_t length = lengths.empty() ? grid[1] : lengths[row];
       const std::vector<Value> state =
           sweep_.run(inputs, first_state(inputs, row), sequences(scanned, row, length), piles);

@@ -1,6 +1,7 @@
 // Operators on sequences of tensors.
 #include <algorithm>
 
+#include "core/allowance.hpp"
 #include "core/axes.hpp"
 #include "core/integer_math.hpp"
 #include "onnx/graph/element_type.hpp"
@@ -101,6 +102,7 @@ std::vector<std::int64_t> even_lengths(std::int64_t size, std::int64_t length) {
   if (length <= 0) reject("a scalar split must be positive, not {}", length);
   if (size / length > most_parts)
     detail::fail(ErrorCode::LimitExceeded, "{} parts are too many", size / length);
+  detail::check_room(size / length, sizeof(Value));
   std::vector<std::int64_t> lengths(size / length, length);
   if (size % length != 0) lengths.push_back(size % length);
   return lengths;
@@ -113,6 +115,7 @@ std::vector<std::int64_t> part_lengths(const Inputs& inputs, std::int64_t size) 
   if (split.rank() == 0) return even_lengths(size, split.item<std::int64_t>());
   if (split.rank() > 1 || split.numel() > most_parts)
     reject("split must be a scalar or a list of lengths, but has the shape {}", split.shape());
+  detail::check_room(split.numel(), sizeof(Value));
   std::vector<std::int64_t> lengths = split.to_vector<std::int64_t>();
   std::int64_t total = 0;
   for (const std::int64_t length : lengths) {

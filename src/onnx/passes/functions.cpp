@@ -1,6 +1,8 @@
 #include "onnx/passes/functions.hpp"
 
+#include "core/allowance.hpp"
 #include "core/fail.hpp"
+#include "core/stop.hpp"
 #include "onnx/passes/order.hpp"
 
 namespace tenon::onnx {
@@ -9,7 +11,6 @@ namespace {
 using detail::fail;
 using detail::malformed;
 
-constexpr std::size_t most_inlined_nodes = 2'000'000;
 /// About what a node costs without its names. A larger node counts as several.
 constexpr std::size_t node_bytes = 1024;
 constexpr std::size_t entry_bytes = 32;
@@ -30,10 +31,10 @@ class Census {
   explicit Census(const Functions& functions) : functions_(functions) {}
 
   void visit(const std::vector<proto::Node>& nodes, const Scope& scope, int depth) {
-    if (depth > greatest_depth)
-      fail(ErrorCode::LimitExceeded, "subgraphs and functions nest deeper than {}", greatest_depth);
+    detail::check_depth("subgraphs and functions", depth);
+    detail::check_stop();
     for (const proto::Node& node : nodes) {
-      count(1 + (bytes_of(node) / node_bytes));
+      count(1, bytes_of(node) / node_bytes);
       if (const proto::Function* function = functions_.callee(node)) {
         visit_call(Call(*function, node, scope), depth + 1);
       } else {
@@ -46,7 +47,7 @@ class Census {
   void visit_call(const Call& call, int depth) {
     const proto::Function& function = *call.frame.function;
     ++open_calls_;
-    count((function.inputs.size() + function.attributes.size()) * entry_bytes / node_bytes);
+    count(0, (function.inputs.size() + function.attributes.size()) * entry_bytes / node_bytes);
     visit(function.nodes, call.scope, depth);
     --open_calls_;
   }
@@ -57,21 +58,28 @@ class Census {
       const auto* body = bound ? std::get_if<proto::Subgraph>(bound->content) : nullptr;
       if (body == nullptr) continue;
       const proto::Graph& graph = body->graph();
-      count(1 + graph.inputs.size() + graph.initializers.size() + graph.outputs.size());
+      count(0, 1 + graph.inputs.size() + graph.initializers.size() + graph.outputs.size());
       visit(graph.nodes, *bound->scope, depth);
     }
   }
 
-  /// What lies outside every call is no larger than the file.
-  void count(std::size_t nodes) {
-    if (open_calls_ > 0) inlined_ += nodes;
-    if (inlined_ <= most_inlined_nodes) return;
-    fail(ErrorCode::LimitExceeded, "its functions expand to over {} nodes", most_inlined_nodes);
+  /// `bulk` stands for names and declarations, which outside every call are no larger than the
+  /// file.
+  void count(std::size_t nodes, std::size_t bulk) {
+    const std::size_t added = nodes + (open_calls_ > 0 ? bulk : 0);
+    nodes_ += added;
+    if (nodes_ > detail::limits().nodes) {
+      fail(ErrorCode::LimitExceeded, "{} over {} nodes",
+           open_calls_ > 0 ? "its functions expand to" : "it has", detail::limits().nodes);
+    }
+    room_.add(added * node_bytes);
   }
 
   const Functions& functions_;
   int open_calls_ = 0;
-  std::size_t inlined_ = 0;
+  std::size_t nodes_ = 0;
+  /// For the graph that is to be built.
+  detail::Charge room_;
 };
 
 }  // namespace

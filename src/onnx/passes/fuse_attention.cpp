@@ -50,7 +50,7 @@ class Matcher {
   bool is_over_last_axis(const PlannedNode& softmax) const {
     const std::int64_t axis =
         attribute_of<std::int64_t>(softmax, "axis").value_or(softmax.node->opset < 13 ? 1 : -1);
-    return axis == -1 || axis + 1 == wiring_.rank(input_of(softmax, 0));
+    return axis == -1 || axis == wiring_.rank(input_of(softmax, 0)).value_or(0) - 1;
   }
 
   /// Takes what lies between the softmax and the last product, and gives the value before that.

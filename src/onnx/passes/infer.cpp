@@ -2,7 +2,9 @@
 
 #include <unordered_set>
 
+#include "core/allowance.hpp"
 #include "core/layout.hpp"
+#include "core/stop.hpp"
 #include "onnx/graph/blame.hpp"
 #include "onnx/operators/operator.hpp"
 #include "onnx/passes/assign.hpp"
@@ -83,6 +85,7 @@ class Inference {
   };
 
   void set_type(ValueId id, std::optional<Type> type) {
+    if (type && type->shape) detail::check_rank(type->shape->size());
     if (type) plan_.types[id] = std::move(*type);
     standing_[id] = type ? Standing::Known : Standing::Foreign;
   }
@@ -180,6 +183,7 @@ class Inference {
   }
 
   void visit(const Node& node, PlannedBlock& block) {
+    detail::check_stop();
     NodeReport report{.name = graph_.name_of(node), .op = qualified_type(node)};
     for (const ValueId input : node.inputs) note_guess(input, report);
     const bool has_input = !node.inputs.empty() && node.inputs[0] != omitted;

@@ -61,6 +61,7 @@ void work_out_constants(PlannedNode& planned, std::span<const Type> types) {
       return;
     within_memory([&] { run_on_constants(planned, types); });
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::Cancelled) throw;
     facts.conflict = error.what();
   }
 }

@@ -13,7 +13,8 @@ void Binding::run() {
   if (!state_) detail::reject("run: the binding was moved from");
   const CopyGuard guard(state_->fallback);
   state_->is_warm = false;
-  state_->is_warm = state_->workspace.run(state_->call);
+  state_->is_warm =
+      detail::within(state_->allowance, [&] { return state_->workspace.run(state_->call); });
 }
 
 bool Binding::is_warm() const {

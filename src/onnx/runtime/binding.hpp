@@ -9,6 +9,7 @@ namespace tenon::onnx {
 struct Binding::State {
   /// Owns the program and the threads of the call.
   Session session;
+  std::shared_ptr<detail::Allowance> allowance;
   Fallback fallback;
   Invocation call;
   Workspace workspace{call.program};

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <list>
-#include <mutex>
 
+#include "core/fork.hpp"
 #include "onnx/runtime/workspace.hpp"
 
 namespace tenon::onnx {
@@ -34,7 +34,7 @@ class Executor {
   std::vector<ValueInfo> inputs_;
   std::vector<ValueInfo> outputs_;
   std::unique_ptr<const Program> program_;
-  std::mutex mutex_;
+  detail::Mutex mutex_;
   std::list<Workspace> idle_;
 };
 

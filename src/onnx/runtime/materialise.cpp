@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/stop.hpp"
 #include "io/file.hpp"
 #include "onnx/graph/blame.hpp"
 #include "onnx/runtime/releases.hpp"
@@ -15,8 +16,8 @@ bool attempt(bool may_never_run, detail::FunctionRef<void()> work) {
   try {
     within_memory(work);
     return true;
-  } catch (const Error&) {
-    if (!may_never_run) throw;
+  } catch (const Error& error) {
+    if (!may_never_run || error.code() == ErrorCode::Cancelled) throw;
     return false;
   }
 }
@@ -91,6 +92,7 @@ class Materialiser {
   Routine routine_of(PlannedBlock& block, bool may_never_run) {
     Routine routine{block.inputs, block.outputs, {}, {}};
     for (PlannedNode& planned : block.nodes) {
+      detail::check_stop();
       const Node& node = *planned.node;
       if (planned.is_folded && read_literal(node, may_never_run)) continue;
       Instruction instruction{.name = graph_.name_of(node),

@@ -11,8 +11,11 @@ void RunMemory::set_base(std::size_t region, std::byte* base) {
 }
 
 void RunMemory::reserve(const Needs& needs) {
-  if (buffers_[Scratch].size() < needs.scratch) grow(Scratch, needs.scratch, 0);
-  if (buffers_[Pool].size() < needs.pool) grow(Pool, needs.pool, needs.carried);
+  // Even a region that holds only empty values needs an address.
+  const std::size_t scratch = std::max<std::size_t>(needs.scratch, 1);
+  const std::size_t pool = std::max<std::size_t>(needs.pool, 1);
+  if (buffers_[Scratch].size() < scratch) grow(Scratch, scratch, 0);
+  if (buffers_[Pool].size() < pool) grow(Pool, pool, needs.carried);
 }
 
 void RunMemory::grow(Region region, std::size_t bytes, std::size_t kept) {

@@ -1,9 +1,9 @@
 #include "onnx/runtime/output_shelf.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <vector>
 
+#include "core/fork.hpp"
 #include "core/tensor_access.hpp"
 
 namespace tenon::onnx {
@@ -46,7 +46,7 @@ class OutputShelf::Buffers {
   }
 
   std::size_t capacity_;
-  std::mutex mutex_;
+  detail::Mutex mutex_;
   /// The oldest comes first.
   std::vector<Buffer> kept_;
 };

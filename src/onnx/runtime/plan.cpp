@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/allowance.hpp"
 #include "onnx/passes/collapse.hpp"
 #include "onnx/passes/fold.hpp"
 #include "onnx/passes/fuse.hpp"
@@ -80,10 +81,12 @@ Plan make_plan(const Graph& graph, SharedBodies& bodies, const std::vector<Value
 }
 
 Report check(const Model& model, const SessionOptions& options) {
-  const Model fixed = specialised(model, options);
-  Plan plan = make_plan(graph_of(fixed), options);
-  if (plan.report.is_runnable()) list_steps(graph_of(fixed), plan.main, plan.report.steps);
-  return std::move(plan.report);
+  return detail::within(nullptr, [&] {
+    const Model fixed = specialised(model, options);
+    Plan plan = make_plan(graph_of(fixed), options);
+    if (plan.report.is_runnable()) list_steps(graph_of(fixed), plan.main, plan.report.steps);
+    return std::move(plan.report);
+  });
 }
 
 std::size_t Report::count(Support support) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/stop.hpp"
 #include "onnx/graph/blame.hpp"
 
 namespace tenon::onnx {
@@ -27,6 +28,8 @@ std::vector<Value> call(const Program& program, const Routine& routine,
                         Observer& observer) {
   for (std::size_t index = 0; index < arguments.size(); ++index)
     values[routine.inputs.at(index)] = std::make_unique<Value>(std::move(arguments[index]));
+  // The body of a loop may have no instructions.
+  detail::check_stop();
   for (const Instruction& instruction : routine.instructions)
     program.execute(instruction, values, pool, observer);
   std::vector<Value> results;
@@ -61,9 +64,11 @@ void Program::execute(const Instruction& instruction, Values& values, StringPool
     return results;
   };
   std::vector<Value> outputs(instruction.outputs.size());
-  blaming(
-      [&] { return instruction.describe(); },
-      [&] { observer.call(instruction, {inputs, instruction.packed, pool, run_body}, outputs); });
+  blaming([&] { return instruction.describe(); },
+          [&] {
+            detail::check_stop();
+            observer.call(instruction, {inputs, instruction.packed, pool, run_body}, outputs);
+          });
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const ValueId id = instruction.outputs[index];
     if (id != omitted) values[id] = std::make_unique<Value>(std::move(outputs[index]));

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "core/stop.hpp"
 #include "onnx/operators/cache.hpp"
 #include "onnx/runtime/results.hpp"
 
@@ -70,6 +71,7 @@ class Recorder : public RoomyContext, public Observer {
 
   void execute(StepPointer step, std::span<const Tensor> inputs,
                std::span<const Tensor> outputs) override {
+    check_stop();
     if (is_recording_ && !makes_constants(inputs, outputs)) {
       // Any other write to memory with no slot changes what earlier steps took to be constant.
       if (std::ranges::all_of(outputs, varies) && ++entries_ <= most_entries) {

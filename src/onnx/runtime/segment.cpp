@@ -44,6 +44,10 @@ void Segment::run(RunMemory& memory, Invocation& call) {
       const std::span inputs(next, entry.input_count);
       const std::span outputs(next + entry.input_count, entry.output_count);
       next += inputs.size() + outputs.size();
+      std::optional<detail::Unstoppable> delivery;
+      // A bound output may be an input too, which a run that fails must leave as it was.
+      if (current == nullptr) delivery.emplace();
+      detail::check_stop();
       entry.step->run({inputs, outputs, *next++, call.threads});
     }
   } catch (const Error& error) {

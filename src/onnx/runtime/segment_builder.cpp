@@ -18,6 +18,7 @@ constexpr std::size_t doubtful_bytes = std::size_t{1} << 30;
 Tensor SegmentBuilder::new_value(Layout layout) {
   const std::size_t bytes = dense_bytes(layout.dtype, layout.shape);
   // Failing now blames the right node, and spares the next ones from preparing for such a size.
+  check_room(bytes, 1);
   if (bytes >= doubtful_bytes) std::ignore = Buffer(bytes);
   return tensor_in(placer_.add(bytes), std::move(layout));
 }

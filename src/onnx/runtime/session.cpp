@@ -6,6 +6,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "core/fork.hpp"
 #include "onnx/runtime/binding.hpp"
 #include "onnx/runtime/executor.hpp"
 #include "onnx/runtime/specialise.hpp"
@@ -14,14 +15,19 @@ namespace tenon::onnx {
 
 class Session::State {
  public:
+  /// Keeps the current allowance.
   State(const Model& model, const SessionOptions& options)
-      : options_(options), threads_(options.threads), usual_(model, options, {}, threads_) {
+      : allowance_(detail::Allowance::current_or()),
+        options_(options),
+        threads_(options.threads),
+        usual_(model, options, {}, threads_) {
     const Graph& graph = graph_of(model);
     for (const ValueId id : graph.optional_inputs) overridable_.emplace(graph.name_of(id), id);
     if (!overridable_.empty()) model_ = model;
   }
 
   const Executor& usual() const { return usual_; }
+  const std::shared_ptr<detail::Allowance>& allowance() const { return allowance_; }
   Fallback fallback() const { return options_.fallback; }
 
   /// Initializers are folded and packed, so each set that runs override needs a program of its own.
@@ -41,18 +47,21 @@ class Session::State {
   }
 
  private:
+  std::shared_ptr<detail::Allowance> allowance_;
   SessionOptions options_;
   detail::ThreadPool threads_;
   Executor usual_;
   /// Kept only if it has initializers that can be overridden.
   std::optional<Model> model_;
   std::unordered_map<std::string, ValueId> overridable_;
-  std::mutex mutex_;
+  detail::Mutex mutex_;
   std::map<std::vector<ValueId>, Executor> overriding_;
 };
 
 Session::Session(const Model& model, const SessionOptions& options)
-    : state_(std::make_shared<State>(specialised(model, options), options)) {}
+    : state_(detail::within(
+          nullptr, [&] { return std::make_shared<State>(specialised(model, options), options); })) {
+}
 
 const std::vector<ValueInfo>& Session::inputs() const {
   return state_->usual().inputs();
@@ -62,27 +71,35 @@ const std::vector<ValueInfo>& Session::outputs() const {
 }
 
 Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& options) const {
-  std::vector<NamedValue> named;
-  named.reserve(outputs().size());
-  for (Value& value : state_->executor_for(inputs).run(inputs, options, nullptr)) {
-    named.push_back({outputs()[named.size()].name, std::move(value)});
-  }
-  return Outputs(std::move(named));
+  const StopGuard guard(options.stop);
+  return detail::within(state_->allowance(), [&] {
+    std::vector<NamedValue> named;
+    named.reserve(outputs().size());
+    for (Value& value : state_->executor_for(inputs).run(inputs, options, nullptr)) {
+      named.push_back({outputs()[named.size()].name, std::move(value)});
+    }
+    return Outputs(std::move(named));
+  });
 }
 
 Binding Session::bind(const std::vector<NamedValue>& inputs,
                       const std::vector<NamedValue>& outputs) const {
-  return Binding(std::make_unique<Binding::State>(
-      Binding::State{.session = *this,
-                     .fallback = state_->fallback(),
-                     .call = state_->executor_for(inputs).bound_call(inputs, outputs)}));
+  return detail::within(state_->allowance(), [&] {
+    return Binding(std::make_unique<Binding::State>(
+        Binding::State{.session = *this,
+                       .allowance = state_->allowance(),
+                       .fallback = state_->fallback(),
+                       .call = state_->executor_for(inputs).bound_call(inputs, outputs)}));
+  });
 }
 
 std::vector<NodeTime> Session::profile(const std::vector<NamedValue>& inputs) const {
-  Executor& executor = state_->executor_for(inputs);
-  Profiler profiler;
-  executor.run(inputs, {}, &profiler);
-  return profiler.times();
+  return detail::within(state_->allowance(), [&] {
+    Executor& executor = state_->executor_for(inputs);
+    Profiler profiler;
+    executor.run(inputs, {}, &profiler);
+    return profiler.times();
+  });
 }
 
 const Value& Outputs::at(std::string_view name) const {

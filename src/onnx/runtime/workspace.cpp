@@ -42,8 +42,8 @@ bool Workspace::run(Invocation& call) {
   try {
     try {
       return replay_or_record(call);
-    } catch (const SegmentFailure&) {
-      if (!call.donated.empty()) throw;
+    } catch (const SegmentFailure& failure) {
+      if (!call.donated.empty() || failure.code == ErrorCode::Cancelled) throw;
     }
     // This meets the same error inside the kernels, which name the operation and the outer nodes.
     run_step_by_step(call, memory_);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/stop.hpp"
 #include "core/tile_scope.hpp"
 #include "onnx/operators/row_step.hpp"
 
@@ -37,6 +38,7 @@ class Coupling {
 
   void solve() {
     for (int sweep = 0; sweep < most_sweeps; ++sweep) {
+      detail::check_stop();
       std::ranges::fill(gradient_, 0);
       for (std::int64_t index = 0; index < classes_; ++index) add_column(index, shares_[index]);
       if (is_settled()) return;

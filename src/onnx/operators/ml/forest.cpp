@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/stop.hpp"
 #include "core/tensor_access.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
@@ -117,6 +118,7 @@ class FlatForest {
     std::ranges::fill(all, adds() ? 0 : std::numeric_limits<T>::quiet_NaN());
     Lanes lanes{};
     for (const Index root : roots_) {
+      detail::check_stop();
       for (std::int64_t row = 0; row < count; ++row) {
         lanes.nodes[lanes.used] = root;
         lanes.examples[lanes.used] = examples.row_as<const T>(row);

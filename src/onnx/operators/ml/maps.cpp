@@ -1,6 +1,7 @@
 // Operators that make or read maps.
 #include <charconv>
 
+#include "core/allowance.hpp"
 #include "onnx/graph/string_pool.hpp"
 #include "onnx/operators/entries.hpp"
 #include "onnx/operators/ml/features.hpp"
@@ -101,6 +102,7 @@ Kernel plan_zip_map(NodePlan& node) {
       reject("it has {} labels, but its input has {} columns", labels.size(), rows.size(1));
     if (columns.numel() != labels.size()) rows = take(rows, columns, 1);
     const Tensor keys = labels.at(columns, inputs.strings());
+    detail::check_room(rows.size(0), 3 * sizeof(Value));
     std::vector<Value> maps;
     maps.reserve(rows.size(0));
     for (std::int64_t row = 0; row < rows.size(0); ++row)

@@ -1,0 +1,84 @@
+// The limits that hold on a thread, and the bytes that count against them.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <string_view>
+
+#include "core/fail.hpp"
+#include "tenon/limits.hpp"
+
+namespace tenon::detail {
+
+class Allowance : public std::enable_shared_from_this<Allowance> {
+ public:
+  /// Makes an allowance the current one of this thread. With null, nothing counts.
+  class Scope {
+   public:
+    explicit Scope(std::shared_ptr<Allowance> allowance);
+    ~Scope();
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+
+   private:
+    std::shared_ptr<Allowance> allowance_;
+    Allowance* outer_;
+  };
+
+  /// The current one, or else `other`, or else a new one with the default limits.
+  static std::shared_ptr<Allowance> current_or(const std::shared_ptr<Allowance>& other = nullptr);
+
+  explicit Allowance(const Limits& limits);
+
+  const Limits& limits() const { return limits_; }
+  std::size_t used() const { return used_.load(std::memory_order_relaxed); }
+  /// Throws, and takes nothing, if they do not fit.
+  void take(std::size_t bytes);
+  void give_back(std::size_t bytes) { used_.fetch_sub(bytes, std::memory_order_relaxed); }
+
+ private:
+  Limits limits_;
+  std::atomic<std::size_t> used_ = 0;
+};
+
+/// Bytes that count against the allowance of the thread that asked for them, while this lives.
+/// Without an allowance, each request is held to the default limit by itself.
+class Charge {
+ public:
+  Charge() = default;
+  explicit Charge(std::size_t bytes) { add(bytes); }
+  Charge(Charge&& other) noexcept = default;
+  Charge& operator=(Charge&& other) noexcept;
+  ~Charge() {
+    if (allowance_) allowance_->give_back(bytes_);
+  }
+
+  void add(std::size_t bytes);
+
+ private:
+  std::shared_ptr<Allowance> allowance_;
+  std::size_t bytes_ = 0;
+};
+
+/// Calls `action` under `Allowance::current_or(other)`, and `within_memory`. It begins each public
+/// call that a file or a model steers.
+template <class Action>
+decltype(auto) within(const std::shared_ptr<Allowance>& other, const Action& action) {
+  return within_memory([&]() -> decltype(auto) {
+    const Allowance::Scope scope(Allowance::current_or(other));
+    return action();
+  });
+}
+
+/// Those of the current allowance, or the defaults.
+const Limits& limits();
+
+/// Throws unless that many items would fit. It goes before a standard container whose size a file
+/// or a model chooses.
+void check_room(std::size_t count, std::size_t item_bytes);
+void check_rank(std::size_t rank);
+/// `what` are the things that nest.
+void check_depth(std::string_view what, int depth);
+
+}  // namespace tenon::detail

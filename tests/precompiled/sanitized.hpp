@@ -1,0 +1,3 @@
+// As src/precompiled/sanitized_kernels.hpp.
+#include "precompiled/catch.hpp"
+#include "tenon/onnx.hpp"
