@@ -1,4 +1,8 @@
-"""Runs clang-tidy on the C++ sources that have changed since they last passed."""
+"""Runs clang-tidy on the C++ sources that have changed since they last passed.
+
+Most of its time goes to headers, so it reads neighbouring sources as one. Those of a batch that
+fails are then checked alone.
+"""
 
 import argparse
 import functools
@@ -9,6 +13,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,9 +21,20 @@ ROOT = Path(__file__).resolve().parent.parent
 CONFIGURATION = ROOT / ".clang-tidy"
 INCLUDE_FOLDERS = [ROOT / name for name in ("include", "capabilities", "src", "tests", ".")]
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.+?)[">]', re.MULTILINE)
+# What a line that is not indented declares.
+DECLARED = re.compile(
+    r"^(?:(?:struct|class|enum class) (\w+)"
+    r"|(?!namespace|template|using namespace)\w.*?[ *&](\w+)(?:[({;]| =))",
+    re.MULTILINE,
+)
+LARGEST_BATCH = 12
 
 # One Highway target, and the one that needs no intrinsics headers, which are slow to parse.
 COMMON_FLAGS = ["-std=c++20", "-DHWY_COMPILE_ONLY_EMU128", "-DHWY_BROKEN_EMU128=0"]
+
+# Parsing these once saves a third of the time.
+PRECOMPILED = ["algorithm", "chrono", "complex", "filesystem", "functional", "map", "memory"]
+PRECOMPILED += ["ranges", "set", "unordered_map", "variant", "vector", "fmt/ranges.h"]
 
 
 def all_sources() -> list[Path]:
@@ -68,16 +84,49 @@ def fingerprint(source: Path, flags: list[str]) -> str:
     return digest.hexdigest()
 
 
-def check(source: Path, flags: list[str], stamp: Path) -> bool:
+def precompile(folder: Path) -> Path:
+    header = folder / "common.hpp"
+    header.write_text("".join(f"#include <{name}>\n" for name in PRECOMPILED))
+    flags = [*COMMON_FLAGS, "-fpch-instantiate-templates"]
+    subprocess.check_call(["clang++", *flags, "-w", "-c", header, "-o", folder / "common.pch"])
+    return folder / "common.pch"
+
+
+@functools.cache
+def names_in(source: Path) -> set[str]:
+    return {"".join(groups) for groups in DECLARED.findall(source.read_text())}
+
+
+def batches(flags: dict[Path, list[str]]) -> list[list[Path]]:
+    """The sources of a batch have one folder and the same flags, and seem to share no name."""
+    found: list[list[Path]] = []
+
+    def fits(source: Path, batch: list[Path]) -> bool:
+        is_alike = source.parent == batch[0].parent and flags[source] == flags[batch[0]]
+        is_apart = all(names_in(source).isdisjoint(names_in(other)) for other in batch)
+        return is_alike and is_apart and len(batch) < LARGEST_BATCH
+
+    for source in flags:
+        if batch := next((batch for batch in found if fits(source, batch)), None):
+            batch.append(source)
+        else:
+            found.append([source])
+    return found
+
+
+def check(batch: list[Path], flags: list[str]) -> list[Path]:
+    """Prints the faults, and gives the sources that have none."""
     includes = [f"-I{folder}" for folder in INCLUDE_FOLDERS]
-    command = ["clang-tidy", "--quiet", f"--config-file={CONFIGURATION}", str(source)]
-    command += ["--", *COMMON_FLAGS, *includes, *flags]
+    includes += [word for source in batch[:-1] for word in ("-include", str(source))]
+    command = ["clang-tidy", "--quiet", f"--config-file={CONFIGURATION}", str(batch[-1])]
+    command += ["--", *COMMON_FLAGS, *flags, *includes]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if result.returncode != 0:
-        print(result.stdout or result.stderr, end="", flush=True)
-        return False
-    stamp.touch()
-    return True
+    if result.returncode == 0:
+        return batch
+    if len(batch) > 1:
+        return [passed for source in batch for passed in check([source], flags)]
+    print(result.stdout or result.stderr, end="", flush=True)
+    return []
 
 
 def main() -> int:
@@ -90,15 +139,18 @@ def main() -> int:
 
     known_flags = build_flags(arguments.build)
     sources = [file.resolve() for file in arguments.files] or all_sources()
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        runs = []
-        for source in sources:
-            flags = known_flags.get(source, [])
-            stamp = arguments.cache / fingerprint(source, flags)
-            if not stamp.exists():
-                runs.append(pool.submit(check, source, flags, stamp))
-    failed = sum(not run.result() for run in runs)
-    print(f"clang-tidy: {len(runs)} checked, {len(sources) - len(runs)} unchanged, {failed} failed")
+    flags = {source: known_flags.get(source, []) for source in sources}
+    stamps = {source: arguments.cache / fingerprint(source, flags[source]) for source in sources}
+    changed = {source: flags[source] for source in sources if not stamps[source].exists()}
+    failed = len(changed)
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        common = ["-include-pch", str(precompile(Path(folder)))]
+        for passed in pool.map(lambda each: check(each, common + flags[each[0]]), batches(changed)):
+            failed -= len(passed)
+            for source in passed:
+                stamps[source].touch()
+    unchanged = len(sources) - len(changed)
+    print(f"clang-tidy: {len(changed)} checked, {unchanged} unchanged, {failed} failed")
     return 1 if failed else 0
 
 

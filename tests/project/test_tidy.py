@@ -19,8 +19,8 @@ def make_checkout(folder):
     return folder
 
 
-def tidy(checkout):
-    command = [sys.executable, "tools/tidy.py", "build", "../cache", "src/source.cpp"]
+def tidy(checkout, *others):
+    command = [sys.executable, "tools/tidy.py", "build", "../cache", *others, "src/source.cpp"]
     return subprocess.run(command, cwd=checkout, capture_output=True, text=True)
 
 
@@ -37,3 +37,11 @@ def test_a_fault_in_an_indirect_header_fails_every_time(tmp_path):
         result = tidy(checkout)
         assert result.returncode == 1
         assert "BadName" in result.stdout
+
+
+def test_a_batch_blames_only_the_source_that_has_a_fault(tmp_path):
+    checkout = make_checkout(tmp_path / "checkout")
+    (checkout / "src" / "first.cpp").write_text("int BadName();\n")
+    result = tidy(checkout, "src/first.cpp")
+    assert "first.cpp:1:5" in result.stdout
+    assert "2 checked, 0 unchanged, 1 failed" in result.stdout
