@@ -61,7 +61,8 @@ Outcome with_failure(std::int64_t count, const Action& action) {
 template <class Trial>
 void fail_each_allocation(const Trial& trial) {
   set_cache_limit(0);
-  // Threads keep some memory for good.
+  // A thread keeps its tiles for good, and a worker of the tensor API would take them at any time.
+  set_threads(1);
   trial(INT64_MAX);
   std::int64_t count = 0;
   for (bool has_failed = true; has_failed; ++count) {
