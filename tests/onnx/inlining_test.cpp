@@ -182,5 +182,21 @@ TEST_CASE("a body moves to another opset only if it means the same there") {
   CHECK(model.graph.nodes[0].op_type == "Old");
 }
 
+TEST_CASE("a body stays on its side of a change to what an operator gives") {
+  constexpr std::int64_t f8e4m3fnuz = 18;
+  const std::vector<std::pair<proto::Node, std::int64_t>> changes{
+      {{"Dropout", {"in"}, {"out"}}, 10},
+      {{"OneHot", {"in", "in", "in"}, {"out"}}, 11},
+      {{"Attention", {"in", "in", "in"}, {"out"}}, 24},
+      {{"Cast", {"in"}, {"out"}, {{"to", f8e4m3fnuz}}}, 24},
+  };
+  for (const auto& [node, opset] : changes) {
+    proto::Model model = calling({own("Old", {"x"}, {"y"})}, {function("Old", {node})});
+    model.opsets[""] = opset;
+    model.functions[0].opsets[""] = opset - 1;
+    CHECK_THROWS_WITH(inline_functions(model), ContainsSubstring("its " + node.op_type + " is of"));
+  }
+}
+
 }  // namespace
 }  // namespace tenon::test

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/fail.hpp"
+#include "onnx/graph/element_type.hpp"
 #include "onnx/graph/graph.hpp"
 #include "tenon/onnx/operators.hpp"
 
@@ -18,8 +19,8 @@ struct Change {
 };
 
 constexpr auto changes = std::to_array<Change>({
-    {10, "Slice TopK Upsample"},
-    {11, "Clip Pad Resize Scatter"},
+    {10, "Dropout Slice TopK Upsample"},
+    {11, "Clip OneHot Pad Resize Scatter"},
     {12, "Dropout"},
     {13, "Hardmax LogSoftmax ReduceSum Softmax Split Squeeze Unsqueeze"},
     {14, "BatchNormalization"},
@@ -28,10 +29,22 @@ constexpr auto changes = std::to_array<Change>({
     {18, "ReduceProd ReduceSumSquare Split"},
     {20, "DFT GridSample"},
     {21, "GroupNormalization"},
+    {24, "Attention"},
 });
 
 /// Before it, too much differs to list.
 constexpr std::int64_t first_settled_opset = 9;
+
+/// From it on, a cast of infinity to a dtype without one saturates, where before it gave NaN.
+constexpr std::int64_t saturating_opset = 24;
+
+bool casts_to_fnuz(const proto::Node& node) {
+  return node.op_type == "Cast" && std::ranges::any_of(node.attributes, [](const auto& attribute) {
+           const auto* code = std::get_if<std::int64_t>(&attribute.content);
+           return attribute.name == "to" && code != nullptr &&
+                  (*code == code_of(DType::F8E4M3FNUZ) || *code == code_of(DType::F8E5M2FNUZ));
+         });
+}
 
 }  // namespace
 
@@ -42,6 +55,7 @@ bool means_the_same(const proto::Node& node, std::int64_t written_for, std::int6
   if (!known->domain.empty())
     return node.op_type != "LabelEncoder" || std::min(written_for, moved_to) > 1;
   const auto [older, newer] = std::minmax(written_for, moved_to);
+  if (older < saturating_opset && saturating_opset <= newer && casts_to_fnuz(node)) return false;
   return older >= first_settled_opset && std::ranges::none_of(changes, [&](const Change& change) {
            return older < change.opset && change.opset <= newer &&
                   fmt::format(" {} ", change.operators).find(" " + node.op_type + " ") !=
