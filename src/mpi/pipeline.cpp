@@ -11,6 +11,7 @@
 #include "mpi/channel.hpp"
 #include "mpi/message.hpp"
 #include "mpi/routes.hpp"
+#include "onnx/runtime/specialise.hpp"
 #include "tenon/mpi.hpp"
 
 namespace tenon::mpi {
@@ -27,6 +28,8 @@ class Pipeline::State {
     channel_.together([&] {
       const std::filesystem::path path = onnx::part_path(folder, rank());
       part = onnx::Model::load(path);
+      // The options speak of the whole model, of which the first part has the inputs.
+      if (rank() == 0) part = onnx::specialised(*part, options.session);
       description = detail::explained([&] { return detail::quoted_path(path); },
                                       [&] { return describe(*part); });
     });
@@ -34,11 +37,8 @@ class Pipeline::State {
     onnx::SessionOptions session = options.session;
     if (session.threads == 0)
       session.threads = std::max(1, detail::usable_cpus() / channel_.local_size());
-    // The options speak of the whole model, of which the first part has the inputs.
-    if (rank() != 0) {
-      session.dimensions.clear();
-      session.constants.clear();
-    }
+    session.dimensions.clear();
+    session.constants.clear();
     channel_.together([&] { session_.emplace(*part, session); });
   }
 

@@ -19,8 +19,12 @@ pytestmark = pytest.mark.skipif(not (BUILD / "tenon-mpi").exists(), reason="buil
 
 
 @pytest.fixture(autouse=True)
-def without_the_leaks_of_mpi(monkeypatch):
+def without_the_faults_of_mpi(monkeypatch, tmp_path_factory):
+    """It leaks, and in MPI_Init MPICH 5.0.2 reads past the end of an address."""
     monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
+    known = tmp_path_factory.mktemp("asan") / "suppressions"
+    known.write_text("interceptor_via_fun:MPIDI_UCX_comm_addr_exchange\n")
+    monkeypatch.setenv("ASAN_OPTIONS", f"{os.environ.get('ASAN_OPTIONS', '')}:suppressions={known}")
 
 
 def command(ranks, *arguments, program=PROGRAM):
@@ -176,6 +180,11 @@ def test_a_program_goes_on_after_a_failure(lookup, tmp_path):
     assert lines[0].startswith('0: rank 1: node "found"')
     assert lines[2].startswith('2: rank 0: input "x"')
     assert lines[1::2] == ["1: [-5]", "3: [-6, -4]"]
+
+
+def test_the_inputs_are_those_that_the_options_leave(lookup):
+    result = on_ranks(3, lookup, program=BUILD / "tests" / "mpi" / "fixed-inputs")
+    assert result.stdout.splitlines() == ["inputs: i64[2]", "inputs:"]
 
 
 def test_the_program_and_its_libraries_link_no_mpi():
