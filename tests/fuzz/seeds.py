@@ -81,6 +81,9 @@ def vocabulary(models):
     """One node of each operator, with the attributes that the models or its schema give it."""
     seen = {}
     for node in (node for model in models for node in model.graph.node):
+        # A name that is not UTF-8 comes as bytes, and cannot be set again.
+        if not isinstance(node.op_type, str) or not isinstance(node.domain, str):
+            continue
         attributes = seen.setdefault((node.op_type, node.domain), {})
         for attribute in node.attribute:
             if attribute.ByteSize() < 100 and not attribute.HasField("g"):

@@ -70,6 +70,8 @@ def test_a_loop_cannot_grow_its_state_without_end(model, first, step):
         "y = ReduceSum(vast)",
         """r = Constant<value = float[1, 4] {0, 0, 1, 1}>()  i = Constant<value_ints = [0]>()
         y = RoiAlign<output_height = 256, output_width = 256, sampling_ratio = 1024>(x, r, i)""",
+        """r = Constant<value = float[1, 4] {50, 50, 60, 60}>()  i = Constant<value_ints = [0]>()
+        y = RoiAlign<output_height = 256, output_width = 256, sampling_ratio = 1024>(x, r, i)""",
     ],
 )
 def test_endless_work_meets_the_timeout(model, nodes):

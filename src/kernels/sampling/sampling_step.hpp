@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/step.hpp"
+#include "core/stop.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/sampling/tap_fold.hpp"
 
@@ -36,6 +37,8 @@ class TapTile {
   void add(std::ptrdiff_t offset, double weight) {
     if (weight == 0) {
       has_zero_[pixel_] = true;
+      // Such taps lead to no flush, which is where the others meet a stop.
+      if (++unread_ % taps_.size() == 0) detail::check_stop();
       return;
     }
     if (used_ == std::ssize(taps_)) flush(pixel_ + 1);
@@ -59,6 +62,7 @@ class TapTile {
   /// The first pixel that may have taps waiting.
   int64_t waiting_ = 0;
   int64_t used_ = 0;
+  std::size_t unread_ = 0;
   std::array<Tap, 1024> taps_;
   std::array<int, most_pixels> counts_{};
   std::array<bool, most_pixels> has_zero_{};
