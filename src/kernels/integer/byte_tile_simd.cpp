@@ -81,7 +81,8 @@ struct ByteRule {
     HWY_UNROLL(6)
     for (std::size_t row = 0; row < rows; ++row) {
       HWY_UNROLL(4)
-      for (std::size_t vector = 0; earlier.data != nullptr && vector < vectors; ++vector) {
+      for (std::size_t vector = 0; vector < vectors; ++vector) {
+        if (earlier.data == nullptr) break;
         sums[row][vector] +=
             hn::LoadU(D(), earlier.row_as<const std::int32_t>(first + row) + (vector * lanes));
       }

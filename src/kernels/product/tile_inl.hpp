@@ -37,7 +37,8 @@ class Tile {
   static HWY_NOINLINE int64_t multiply(const typename Rule::Work& work, int64_t first,
                                        Fetcher& fetcher, int64_t wait) {
     Rule::template begin<rows, vectors>(work, first);
-    Sums sums;
+    // Braces do not zero NEON's vectors, but have them made here, with this target's attributes.
+    Sums sums{};
     HWY_UNROLL(6)
     for (auto& row : sums) row.fill(hn::Zero(typename Rule::D()));
     const std::byte* panel = work.panel.data;
@@ -68,7 +69,7 @@ class Tile {
 
   static HWY_INLINE void add_products(Sums& sums, const Rows& left, int64_t index,
                                       const std::byte* panel) {
-    std::array<decltype(Rule::load(panel, 0)), vectors> right;
+    std::array<decltype(Rule::load(panel, 0)), vectors> right{};
     HWY_UNROLL(4)
     for (int64_t vector = 0; vector < vectors; ++vector) right[vector] = Rule::load(panel, vector);
     HWY_UNROLL(6)

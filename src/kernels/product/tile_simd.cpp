@@ -28,7 +28,9 @@ void finish_halves(const Strip& strip, const float* sums, const Range& rows) {
   const ConstBlock residual = strip.residual;
   const Block out = strip.out;
   const auto finish = [&]<bool is_partial>(int64_t column, int64_t count) HWY_ATTR {
-    std::array<FloatVector, TileKernel::rows> line{};
+    std::array<FloatVector, TileKernel::rows> line;
+    HWY_UNROLL(6)
+    for (FloatVector& sum : line) sum = hn::Zero(Floats());
     const auto for_each_row = [&](const auto& change) HWY_ATTR {
       HWY_UNROLL(6)
       for (int64_t row = 0; row < TileKernel::rows; ++row) {

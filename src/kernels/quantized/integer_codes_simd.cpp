@@ -31,6 +31,9 @@ class Planes {
  public:
   static constexpr int codes = 32 / bits;
 
+  /// An implicit one would not be compiled for the target.
+  HWY_INLINE Planes() {}  // NOLINT(modernize-use-equals-default)
+
   HWY_INLINE void split(WordVector word) {
     constexpr std::uint32_t mask = 0x01010101U * ((1U << plane_bits) - 1);
     HWY_UNROLL(4)
@@ -78,7 +81,7 @@ class Planes {
     return hn::WidenMulPairwiseAdd(Integers(), narrow, hn::Set(Shorts(), factor));
   }
 
-  std::array<hn::Vec<Bytes>, count> planes_;
+  std::array<hn::Vec<Bytes>, count> planes_{};
 };
 
 /// That many rows by that many groups, over the whole depth.
@@ -91,7 +94,7 @@ class Tile {
     const RecordReader reader(format);
     const std::ptrdiff_t distance = spread.distance * format.group_bytes();
     const std::byte* records = groups.records + (spread.first * format.group_bytes());
-    Grid<FloatVector> totals;
+    Grid<FloatVector> totals{};
     for_each([&](int64_t row, int64_t group) HWY_ATTR { totals[row][group] = hn::Zero(Floats()); });
     for (int64_t block = 0; block < format.blocks; ++block, records += reader.pitch) {
       const Grid<IntegerVector> exact =
@@ -131,12 +134,12 @@ class Tile {
   static HWY_INLINE Grid<IntegerVector> sum_block(const RecordReader& reader,
                                                   const ConstBlock& records,
                                                   const std::int8_t* left, int64_t left_pitch) {
-    Grid<IntegerVector> sums;
+    Grid<IntegerVector> sums{};
     for_each([&](int64_t row, int64_t group) HWY_ATTR { sums[row][group] = hn::Zero(Integers()); });
     int64_t word = 0;
     do {
       // Row by row, so that few of the left bytes are in registers at a time.
-      std::array<Planes<bits>, width> planes;
+      std::array<Planes<bits>, width> planes{};
       for_each([&](int64_t row, int64_t group) HWY_ATTR {
         if (row == 0) planes[group].split(RecordReader::word(records.row(group), word));
         sums[row][group] = planes[group].add_products(sums[row][group], left + (row * left_pitch));

@@ -161,7 +161,7 @@ PlannedNode Wiring::folded_node(Fusion::Folding folding, const Node& reader) {
   node.op_type = reader.op_type;
   node.opset = reader.opset;
   node.inputs = std::move(folding.inputs);
-  node.outputs = {folding.output};
+  node.outputs.push_back(folding.output);
   count_reads(node, 1);
   plan_.types[folding.output] = folding.type;
   is_constant_[folding.output] = true;
