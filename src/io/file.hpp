@@ -39,7 +39,7 @@ void release_pages(const Tensor& tensor);
 /// The bytes of a contiguous tensor.
 std::string_view bytes_of(const Tensor& tensor);
 
-/// Throws if something other than a regular file is at `path`, since a rename would destroy it.
+/// Throws if what is at `path` is no regular file or link to one, since a rename would destroy it.
 void check_replaceable(const std::filesystem::path& path);
 
 /// Writes the pieces to a new file, and renames that over `path`, whose permissions it keeps.

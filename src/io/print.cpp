@@ -58,13 +58,14 @@ std::vector<std::string> element_texts(const Tensor& tensor) {
 class Printer {
  public:
   explicit Printer(const Tensor& tensor) : full_shape_(tensor.shape()) {
-    Tensor shown = tensor.to(arithmetic_dtype(tensor.dtype()));
+    const DType readable = arithmetic_dtype(tensor.dtype());
+    Tensor shown = is_packed(tensor.dtype()) ? tensor.to(readable) : tensor;
     const Tensor ends = Tensor::from<std::int64_t>({0, 1, 2, -3, -2, -1});
     for (std::int64_t axis = 0; axis < tensor.rank() && tensor.numel() > most_in_full; ++axis) {
       if (tensor.size(axis) > 2 * edge) shown = take(shown, ends, axis);
     }
     shape_ = shown.shape();
-    texts_ = element_texts(shown);
+    texts_ = element_texts(shown.to(readable));
     for (const std::string& text : texts_) width_ = std::max(width_, text.size());
   }
 

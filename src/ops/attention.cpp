@@ -128,7 +128,7 @@ Tensor detail::extended_attention(const std::array<Tensor, 3>& operands,
     if (!is_bool(mask->dtype()) && !is_float(mask->dtype())) {
       reject("attention: the mask must hold bools or floats, not {}", mask->dtype());
     }
-    check_broadcasts_to(name, "mask", *mask,
+    check_broadcasts_to(name, "the mask", *mask,
                         with_matrix(heads->leading, query.size(-2), key.size(-2)));
     inputs.push_back(*mask);
   }

@@ -2,12 +2,13 @@
 
 #include "core/axes.hpp"
 #include "core/context.hpp"
-#include "core/fail.hpp"
 #include "core/tensor_access.hpp"
 #include "kernels/integer/byte_product.hpp"
 #include "kernels/integer/packed_bytes.hpp"
 #include "kernels/product/convolution.hpp"
 #include "ops/expression.hpp"
+#include "ops/filter.hpp"
+#include "ops/matrices.hpp"
 #include "ops/window.hpp"
 
 namespace tenon::detail {
@@ -132,20 +133,6 @@ MatrixStack matrices_of(const Layout& layout, std::size_t first_row) {
           {layout, axis_range(last, last + 1)}};
 }
 
-/// The batch that both broadcast to.
-Shape common_batch(const Shape& left, const Shape& right) {
-  if (left.back() != right[right.size() - 2])
-    reject("matmul: inner sizes differ: {} x {}", left, right);
-  Shape batch = std::span(left).first(left.size() - 2);
-  if (!broadcast_with(batch, std::span(right).first(right.size() - 2)))
-    reject("matmul: batch sizes do not broadcast: {} x {}", left, right);
-  return batch;
-}
-
-bool has_groups(const Shape& filter, int64_t groups) {
-  return filter.size() >= 3 && groups >= 1 && filter[0] % groups == 0;
-}
-
 bool is_depthwise(const Shape& filter, int64_t groups) {
   return groups > 1 && filter[0] == groups && filter[1] == 1 && filter.numel() != 0 &&
          filter.numel() / groups <= kernels::most_byte_depthwise_taps;
@@ -154,10 +141,7 @@ bool is_depthwise(const Shape& filter, int64_t groups) {
 /// With the channels of each pixel together.
 Tensor interleaved(const Tensor& image) {
   if (image.size(1) <= 1 || image.strides()[1] == 1) return image;
-  IntList back = axis_range(1, image.rank() - 1);
-  back.insert(0, image.rank() - 1);
-  back.insert(0, 0);
-  return image.permute(channels_last(image.rank())).contiguous().permute(back);
+  return with_channels_second(image.permute(channels_last(image.rank())).contiguous());
 }
 
 Weights packed(const Tensor& tensor, const MatrixStack& matrices, int64_t segment) {
@@ -186,25 +170,19 @@ Tensor Rescaling::apply(const Tensor& sums) const {
 
 Tensor byte_matmul(const ByteFactor& left, const ByteFactor& right, const Rescaling& rescaling) {
   const Tensor& rows = left.values.tensor.value();
-  const Shape batch = common_batch(rows.shape(), right.values.shape);
-  const auto stacked = [&](int64_t height, int64_t width) {
-    Shape shape = batch;
-    shape.push_back(height);
-    shape.push_back(width);
-    return shape;
-  };
+  const MatmulShapes shapes(rows.shape(), right.values.shape);
   // With one right matrix for the whole batch, the batch is just more rows.
-  const std::size_t first_row = right.values.shape.size() == 2 ? 0 : batch.size();
+  const std::size_t first_row = right.values.shape.size() == 2 ? 0 : shapes.batch.size();
   const auto stack = [&](const Layout& layout) { return matrices_of(layout, first_row); };
-  const int64_t columns = right.values.shape.back();
-  Call call(rows, {stacked(rows.size(-2), columns), axis_range(0, batch.size() + 2), stack});
+  Call call(rows, {shapes.result(), axis_range(0, shapes.batch.size() + 2), stack});
   call.set_right(right.values, [&](const Layout& layout) {
-    return stack(layout.rank() == 2 ? layout
-                                    : layout.broadcast_to(stacked(rows.size(-1), columns)));
+    return stack(layout.rank() == 2
+                     ? layout
+                     : layout.broadcast_to(shapes.stacked(shapes.depth, shapes.columns)));
   });
   call.set_zero_points(left.zero_point, right.zero_point);
   return call.run(rescaling, [&](const ByteProduct& product) {
-    const Layout layout = layout_of(rows).broadcast_to(stacked(rows.size(-2), rows.size(-1)));
+    const Layout layout = layout_of(rows).broadcast_to(shapes.stacked(shapes.rows, shapes.depth));
     return kernels::prepare_byte_matrices(stack(layout), product);
   });
 }
@@ -213,11 +191,7 @@ Tensor byte_conv(const ByteFactor& image, const ByteFactor& filter, const ConvOp
                  const Rescaling& rescaling) {
   const Shape& sizes = filter.values.shape;
   const Shape& given = image.values.shape;
-  if (!has_groups(sizes, options.groups) || sizes.size() != given.size() ||
-      given[1] % options.groups != 0 || given[1] / options.groups != sizes[1]) {
-    reject("conv: the weight {} does not suit the input {} with groups = {}", sizes, given,
-           options.groups);
-  }
+  check_filter(given, sizes, options.groups);
   const kernels::Window window =
       make_window("conv", given,
                   {std::span(sizes).subspan(2), options.stride, options.padding, options.dilation});
@@ -251,7 +225,7 @@ std::optional<Weights> pack_byte_matrix(const Tensor& matrix) {
 
 std::optional<Weights> pack_byte_filter(const Tensor& filter, const ConvOptions& options) {
   const Shape& sizes = filter.shape();
-  if (!kernels::is_byte(filter.dtype()) || !has_groups(sizes, options.groups) ||
+  if (!kernels::is_byte(filter.dtype()) || !is_filter(sizes, options.groups) ||
       sizes.numel() == 0 || is_depthwise(sizes, options.groups) || options.stride.empty() ||
       options.dilation.empty())
     return {};

@@ -1,16 +1,12 @@
 #include "tenon/ops/contraction.hpp"
 
-#include <vector>
-
 #include "core/axes.hpp"
-#include "core/context.hpp"
 #include "core/fail.hpp"
-#include "kernels/product/packed_weights.hpp"
 #include "ops/dispatch.hpp"
+#include "ops/matrices.hpp"
 #include "ops/product_row.hpp"
 #include "ops/promotion.hpp"
 #include "ops/reference_call.hpp"
-#include "ops/weights.hpp"
 #include "reference/product.hpp"
 #include "tenon/ops/reduction.hpp"
 
@@ -20,22 +16,6 @@ namespace {
 using namespace detail;
 using kernels::MatrixStack;
 using kernels::Product;
-
-/// Which axes of a tensor are the batch, the rows and the columns of its matrices.
-struct Roles {
-  IntList batch;
-  IntList rows;
-  IntList columns;
-
-  MatrixStack of(const Layout& layout) const {
-    return {layout.dtype, {layout, batch}, {layout, rows}, {layout, columns}};
-  }
-};
-
-void add_to_output(Product& product) {
-  product.addend = product.output;
-  product.addend_is_output = true;
-}
 
 /// The rows are the axes that are neither batch nor contracting, and the columns the contracting.
 Roles contraction_roles(std::string_view name, const Tensor& tensor, const Axes& batch,
@@ -158,89 +138,6 @@ MatrixStack vectors_of(Layout layout, std::size_t axis, const Shape& batch) {
           .columns = along};
 }
 
-/// The operands of a matmul, each with two matrix axes after the common batch axes.
-struct MatmulShapes {
-  Shape batch;
-  std::int64_t rows;
-  std::int64_t depth;
-  std::int64_t columns;
-  bool left_is_vector;
-  bool right_is_vector;
-
-  MatmulShapes(const Shape& left, const Shape& right)
-      : left_is_vector(left.size() == 1), right_is_vector(right.size() == 1) {
-    if (left.empty() || right.empty())
-      reject("matmul: a scalar is no matrix: {} x {}", left, right);
-    rows = left_is_vector ? 1 : left[left.size() - 2];
-    depth = left.back();
-    columns = right_is_vector ? 1 : right.back();
-    if (depth != right[right_is_vector ? 0 : right.size() - 2]) {
-      reject("matmul: inner sizes differ: {} x {}", left, right);
-    }
-    const auto leading = [](const Shape& shape) {
-      return Shape(std::span(shape.data(), std::max<std::size_t>(shape.size(), 2) - 2));
-    };
-    batch = leading(left);
-    if (!broadcast_with(batch, leading(right))) {
-      reject("matmul: batch sizes do not broadcast: {} x {}", left, right);
-    }
-  }
-
-  Shape stacked(std::int64_t height, std::int64_t width) const {
-    Shape shape = batch;
-    shape.push_back(height);
-    shape.push_back(width);
-    return shape;
-  }
-
-  Shape result() const {
-    Shape shape = batch;
-    if (!left_is_vector) shape.push_back(rows);
-    if (!right_is_vector) shape.push_back(columns);
-    return shape;
-  }
-};
-
-Layout with_unit_axis(Layout layout, bool is_missing, std::size_t position) {
-  if (is_missing) {
-    layout.shape.insert(position, 1);
-    layout.strides.insert(position, 0);
-  }
-  return layout;
-}
-
-StepPointer prepare_linear(const Signature& signature, const MatmulShapes& shapes,
-                           const Weights& weights, const LinearOptions& options) {
-  const std::size_t batch_rank = shapes.batch.size();
-  const auto as_result = [&](const Layout& layout) {
-    const Layout with_rows = with_unit_axis(layout.broadcast_to(signature.output.shape),
-                                            shapes.left_is_vector, batch_rank);
-    return with_unit_axis(with_rows, shapes.right_is_vector, batch_rank + 1);
-  };
-  Roles roles{axis_range(0, batch_rank), axis_range(batch_rank, batch_rank + 1),
-              axis_range(batch_rank + 1, batch_rank + 2)};
-  Product product{.row = signature.row,
-                  .output = {},
-                  .packed = weights.packed,
-                  .alpha = options.alpha,
-                  .beta = options.beta};
-  if (!weights.packed) {
-    product.right = roles.of(with_unit_axis(signature.inputs[1], shapes.right_is_vector, 1)
-                                 .broadcast_to(shapes.stacked(shapes.depth, shapes.columns)));
-  }
-  // With one right matrix for the whole batch, the batch is just more rows.
-  if (product.right.batch.is_uniform()) {
-    roles = {{}, axis_range(0, batch_rank + 1), roles.columns};
-  }
-  product.output = roles.of(as_result(signature.output));
-  if (options.addend) product.addend = roles.of(as_result(signature.inputs.back()));
-  if (!options.epilogue.terms.empty()) product.residual = roles.of(as_result(signature.inputs[1]));
-  product.activator = kernels::Activator(options.epilogue.activation);
-  if (signature.write == kernels::Write::Accumulate) add_to_output(product);
-  const Layout left = signature.inputs[0].broadcast_to(shapes.stacked(shapes.rows, shapes.depth));
-  return kernels::prepare_matrix_product(roles.of(left), product);
-}
-
 }  // namespace
 
 Tensor dot_general(const Tensor& left, const Tensor& right, const DotAxes& axes,
@@ -317,52 +214,6 @@ Tensor trace(const Tensor& x, const TraceOptions& options, const Output& out) {
     return sum(x.diagonal(options.offset, axes[0], axes[1]), -1, {.dtype = options.dtype}, out);
   };
   return explained([] { return "trace"; }, sum_diagonal);
-}
-
-Tensor matmul(const Tensor& left, const Tensor& right, const Output& out) {
-  return linear(left, Weights::of(right), {}, out);
-}
-
-Tensor detail::linear(const Tensor& left, const Weights& right, const LinearOptions& options,
-                      const Output& out) {
-  const Capability& row =
-      product_row("matmul", Op::DotGeneral, std::array{left.dtype(), right.dtype});
-  const MatmulShapes shapes(left.shape(), right.shape);
-  std::vector<Tensor> inputs{left};
-  if (right.tensor) inputs.push_back(*right.tensor);
-  if (options.addend) check_broadcasts_to("matmul", "the addend", *options.addend, shapes.result());
-  Epilogue rest = options.epilogue;
-  LinearOptions fused{options.addend, options.alpha, options.addend ? options.beta : 1};
-  if (!fused.addend) fused.addend = rest.take_term(shapes.result());
-  if (right.packed && options.alpha.to<double>() == 1) {
-    if (const std::optional<Tensor> term = rest.take_term(shapes.result()))
-      fused.epilogue.terms = {*term};
-    fused.epilogue.activation = rest.take_activation();
-  }
-  inputs.insert(inputs.end(), fused.epilogue.terms.begin(), fused.epilogue.terms.end());
-  if (fused.addend) inputs.push_back(*fused.addend);
-  const auto by_sums = [&](reference::Sources sources, reference::Sink result) {
-    std::optional<reference::Source> addend;
-    if (fused.addend) addend = sources.back().broadcast_to(shapes.result());
-    reference::matmul(sources[0], sources[1], [&](std::int64_t position, reference::Number sum) {
-      result(position, reference::combined(number_of(fused.alpha), sum, number_of(fused.beta),
-                                           addend ? (*addend)[position] : 0, row.output));
-    });
-  };
-  return rest.apply(dispatch(
-      {.name = "matmul", .row = row, .inputs = inputs, .shape = shapes.result()}, out,
-      [&](const Signature& signature) { return prepare_linear(signature, shapes, right, fused); },
-      by_sums));
-}
-
-std::optional<Weights> detail::pack_matrix(const Tensor& matrix) {
-  const Capability& row = table_row(Op::DotGeneral, matrix.dtype());
-  if (row.result != Support::Native || is_complex(row.dtype) || matrix.rank() != 2) return {};
-  return Weights{.dtype = matrix.dtype(),
-                 .shape = matrix.shape(),
-                 .packed = std::make_shared<kernels::PackedWeights>(
-                     row, Roles{{}, {0}, {1}}.of(layout_of(matrix)), TensorAccess::data(matrix),
-                     Context::current().threads(), matrix.size(0))};
 }
 
 }  // namespace tenon

@@ -20,26 +20,10 @@ namespace {
 
 using namespace detail;
 
-bool is_filter(const Shape& shape, std::int64_t groups) {
-  return shape.size() >= 3 && groups >= 1 && shape[0] % groups == 0;
-}
-
 void check_bias(std::string_view caller, const std::optional<Tensor>& bias, std::int64_t channels) {
   if (bias && bias->shape() != Shape{channels}) {
     reject("{}: the bias {} does not match {} output channels", caller, bias->shape(), channels);
   }
-}
-
-void check_operands(const Tensor& x, const Shape& filter, const ConvOptions& options) {
-  const std::int64_t groups = options.groups;
-  if (!is_filter(filter, groups) || filter.size() != x.shape().size() || x.size(1) % groups != 0 ||
-      x.size(1) / groups != filter[1]) {
-    reject(
-        "conv: the input {} and the weight {} are not [batch, channels, spatial...] and "
-        "[out channels, channels / groups, kernel...] with groups = {}",
-        x.shape(), filter, groups);
-  }
-  check_bias("conv", options.bias, filter[0]);
 }
 
 /// All but the filter. The bias is the last input.
@@ -118,7 +102,8 @@ Tensor conv(const Tensor& x, const Tensor& weight, const ConvOptions& options, c
 
 Tensor detail::convolve(const Tensor& x, const Weights& weight, const ConvOptions& options,
                         Epilogue epilogue, const Output& out) {
-  check_operands(x, weight.shape, options);
+  check_filter(x.shape(), weight.shape, options.groups);
+  check_bias("conv", options.bias, weight.shape[0]);
   const kernels::Window window = make_window("conv", x.shape(),
                                              {.kernel = std::span(weight.shape).subspan(2),
                                               .stride = options.stride,

@@ -1,29 +1,23 @@
 // Copies and conversions: the Convert rows of the table.
-#include "kernels/movement/copy.hpp"
+#include "ops/copy.hpp"
 
 #include "core/context.hpp"
 #include "core/fail.hpp"
+#include "kernels/movement/copy.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/promotion.hpp"
 #include "reference/movement.hpp"
-#include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
 
 namespace tenon {
-namespace {
 
 using namespace detail;
 
-struct Target {
-  DType dtype;
-  Shape shape;
-  IntList order = {};
-};
-
-Tensor convert(Tensor source, const Target& target, const Output& out) {
+Tensor detail::copy_as(std::string_view caller, Tensor source, const CopyTarget& target,
+                       const Output& out) {
   if (is_packed(source.dtype())) source = source.broadcast_to(target.shape);
   return dispatch(
-      {.name = "copy",
+      {.name = caller,
        .row = table_row(Op::Convert, source.dtype(), target.dtype),
        .inputs = {&source, 1},
        .shape = target.shape,
@@ -38,18 +32,16 @@ Tensor convert(Tensor source, const Target& target, const Output& out) {
       });
 }
 
-}  // namespace
-
 Tensor copy(const Operand& source, const Output& out) {
   const Tensor tensor = to_tensor("copy", source, source.scalar().dtype());
   const Tensor& like = out.tensor() != nullptr ? *out.tensor() : tensor;
   check_broadcasts_to("copy", "the source", tensor, like.shape());
-  return convert(tensor, {like.dtype(), like.shape()}, out);
+  return copy_as("copy", tensor, {like.dtype(), like.shape()}, out);
 }
 
 Tensor Tensor::to(DType dtype) const {
   if (dtype == dtype_) return *this;
-  return convert(*this, {dtype, shape_, inherited_order({this, 1}, shape_)}, {});
+  return copy_as("copy", *this, {dtype, shape_, inherited_order({this, 1}, shape_)}, {});
 }
 
 Tensor Tensor::contiguous() const {
@@ -57,7 +49,7 @@ Tensor Tensor::contiguous() const {
 }
 
 Tensor Tensor::clone() const {
-  return convert(*this, {dtype_, shape_}, {});
+  return copy_as("copy", *this, {dtype_, shape_}, {});
 }
 
 void Tensor::read_elements(void* destination, std::int64_t count, DType dtype) const {
@@ -70,27 +62,6 @@ void Tensor::read_elements(void* destination, std::int64_t count, DType dtype) c
   if (dtype_ == DType::Bool && dtype == DType::Bool) source.dtype = DType::U8;
   kernels::prepare_copy(source, Layout::contiguous(dtype, shape_))
       ->run({inputs, outputs, nullptr, context.threads()});
-}
-
-Tensor empty(const Shape& shape, DType dtype) {
-  return Context::current().allocate(Layout::contiguous(dtype, shape), {});
-}
-
-Tensor zeros(const Shape& shape, DType dtype) {
-  return full(shape, 0, dtype);
-}
-
-Tensor ones(const Shape& shape, DType dtype) {
-  return full(shape, 1, dtype);
-}
-
-Tensor full(const Shape& shape, const Scalar& value) {
-  return full(shape, value, value.dtype());
-}
-
-Tensor full(const Shape& shape, const Scalar& value, DType dtype) {
-  const DType exact = is_packed(dtype) ? value.dtype() : dtype;
-  return convert(scalar_tensor(value, exact), {dtype, shape}, {});
 }
 
 }  // namespace tenon

@@ -1,4 +1,4 @@
-// The one path from a tensor function to its kernel. It consults the table, settles where the
+// The usual path from a tensor function to its kernel. It consults the table, settles where the
 // result goes, and wraps the kernel in whatever fallback copies the table asks for.
 #pragma once
 

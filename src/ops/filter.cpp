@@ -4,6 +4,7 @@
 
 #include "core/axes.hpp"
 #include "core/context.hpp"
+#include "core/fail.hpp"
 #include "core/tensor_access.hpp"
 #include "ops/weights.hpp"
 #include "ops/window.hpp"
@@ -13,14 +14,13 @@ namespace {
 
 /// Whether it has several groups, each with as many outputs as inputs.
 bool has_square_groups(const Shape& filter, std::int64_t groups) {
-  return filter.size() >= 3 && groups > 1 && filter.numel() != 0 && filter[0] % groups == 0 &&
+  return is_filter(filter, groups) && groups > 1 && filter.numel() != 0 &&
          filter[0] / groups == filter[1];
 }
 
 /// Whether it has several groups, each of which is a few square groups that read the same inputs.
 bool has_few_outputs_per_input(const Shape& filter, std::int64_t groups) {
-  if (filter.size() < 3 || groups <= 1 || filter.numel() == 0 || filter[0] % groups != 0)
-    return false;
+  if (!is_filter(filter, groups) || groups == 1 || filter.numel() == 0) return false;
   const std::int64_t outputs = filter[0] / groups;
   return outputs % filter[1] == 0 && outputs < kernels::widest_vector;
 }
@@ -59,6 +59,20 @@ std::optional<Weights> choose_filter(const Tensor& filter, const FilterUse& use)
   }
   if (!own) return pack_filter(filter, use.groups);
   return Weights{.dtype = filter.dtype(), .shape = shape, .filter = std::move(own)};
+}
+
+bool is_filter(const Shape& shape, std::int64_t groups) {
+  return shape.size() >= 3 && groups >= 1 && shape[0] % groups == 0;
+}
+
+void check_filter(const Shape& image, const Shape& filter, std::int64_t groups) {
+  if (!is_filter(filter, groups) || filter.size() != image.size() || image[1] % groups != 0 ||
+      image[1] / groups != filter[1]) {
+    reject(
+        "conv: the input {} and the weight {} are not [batch, channels, spatial...] and "
+        "[out channels, channels / groups, kernel...] with groups = {}",
+        image, filter, groups);
+  }
 }
 
 Tensor with_square_groups(const Tensor& image, const Shape& filter, std::int64_t groups) {

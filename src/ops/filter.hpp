@@ -1,10 +1,15 @@
-// Convolving with a filter that has a kernel of its own.
+// The shapes of filters, and convolving with one that has a kernel of its own.
 #pragma once
 
 #include "kernels/filter/filter.hpp"
 #include "ops/weights.hpp"
 
 namespace tenon::detail {
+
+/// Whether it has a spatial axis, and a first axis that the groups divide.
+bool is_filter(const Shape& shape, std::int64_t groups);
+/// Throws unless `conv` can take the two.
+void check_filter(const Shape& image, const Shape& filter, std::int64_t groups);
 
 struct FilterInputs {
   Tensor image;

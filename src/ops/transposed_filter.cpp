@@ -87,8 +87,8 @@ std::optional<Weights> pack_transposed_filter(const Tensor& filter,
                                               const ConvTransposeOptions& options) {
   const Shape& shape = filter.shape();
   const std::int64_t groups = options.groups;
-  if (kernels::widened(filter.dtype()) != DType::F32 || shape.size() < 3 || shape.numel() == 0 ||
-      groups < 1 || shape[0] % groups != 0)
+  if (kernels::widened(filter.dtype()) != DType::F32 || !is_filter(shape, groups) ||
+      shape.numel() == 0)
     return {};
   // Which taps a phase has depends on neither the image nor its padding.
   Shape image = shape;

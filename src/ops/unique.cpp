@@ -25,7 +25,7 @@ UniqueAllResult find_groups(const Variant& variant, const Tensor& items,
                             const UniqueOptions& options) {
   const bool needs_positions = !options.sorted || (options.axis && items.rank() > 1);
   const Shape shape = options.axis ? items.shape() : Shape{items.numel()};
-  const kernels::Grouping grouping{
+  const kernels::GroupSearch grouping{
       .items = shape[0],
       .detail = needs_positions ? GroupDetail::Positions : variant.detail,
       .is_sorted = options.sorted,

@@ -12,7 +12,7 @@ namespace {
 /// Reading an element costs far more than multiplying it, so each is read once for a tile.
 constexpr int64_t tile_side = 128;
 
-/// What products are summed in.
+/// A value in the type that products are summed in.
 template <class T>
 T term_of(Number value) {
   if constexpr (std::is_same_v<T, Number>) {

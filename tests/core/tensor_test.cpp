@@ -93,7 +93,7 @@ TEST_CASE("a bad shape, axis or pointer is refused by name") {
   CHECK(MESSAGE_OF(x.select(0, 2)) == "select: index 2 is out of range for axis 0 of i32[2, 3]");
   CHECK(MESSAGE_OF(x.data<float>()) == "data: the tensor holds i32, not f32");
   CHECK(MESSAGE_OF(x.item<int>()) == "item: the tensor i32[2, 3] is not a single element");
-  CHECK(MESSAGE_OF(zeros({-1})) == "the shape [-1] has a negative size");
+  CHECK(MESSAGE_OF(zeros({-1})) == "zeros: the shape [-1] has a negative size");
   CHECK(MESSAGE_OF(Tensor::borrow(DType::F32, static_cast<char*>(x.mutable_raw_data()) + 1, {1})) ==
         "borrow: f32 elements must be aligned to 4 bytes");
 }

@@ -105,7 +105,7 @@ TEST_CASE("attention names the operands that do not fit") {
   CHECK(MESSAGE_OF(attention(x, pair, pair))
             .starts_with("attention: the query [3, 2, 4], key [2, 2, 4] and value [2, 2, 4]"));
   CHECK(MESSAGE_OF(attention(x, x, x, {.mask = ones({3})})) ==
-        "attention: cannot broadcast mask f32[3] to [3, 2, 2]");
+        "attention: cannot broadcast the mask f32[3] to [3, 2, 2]");
   CHECK(MESSAGE_OF(attention(x, x, x, {.mask = ones({2}, DType::I32)})) ==
         "attention: the mask must hold bools or floats, not i32");
 }

@@ -12,7 +12,7 @@ namespace tenon::kernels {
 namespace {
 
 constexpr int64_t tile_elements = 16384;
-constexpr int64_t widest_vector = 64;
+constexpr int64_t widest_vector_bytes = 64;
 
 /// The axes of the output, from the outermost to the innermost.
 struct Split {
@@ -39,7 +39,7 @@ class ByteMapStep : public InPlaceStep {
       : kernels_(byte_map_kernels(output.dtype)),
         arithmetic_(arithmetic),
         output_(output, axes.rows, axes.columns, output.dtype),
-        width_(even_block(output_.columns().size(), tile_elements, widest_vector)),
+        width_(even_block(output_.columns().size(), tile_elements, widest_vector_bytes)),
         height_(divide_up(tile_elements, width_)) {
     for (const Layout& operand : operands) {
       readers_.emplace_back(operand, axes.rows, axes.columns, output.dtype);

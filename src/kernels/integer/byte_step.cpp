@@ -34,15 +34,6 @@ ByteSteps steps_of(const Requantizing& requantizing) {
   return steps;
 }
 
-bool lies_like(const AxisGroup& one, const AxisGroup& other) {
-  return one.is_linear() && other.is_linear() && one.pitch() == other.pitch();
-}
-
-bool lies_like(const MatrixStack& one, const MatrixStack& other) {
-  return one.dtype == other.dtype && lies_like(one.batch, other.batch) &&
-         lies_like(one.rows, other.rows) && lies_like(one.columns, other.columns);
-}
-
 DType residual_dtype(const ByteProduct& product) {
   const bool is_quantized = product.requantizing && product.residual;
   return is_quantized ? product.residual->matrices.dtype : product.output.dtype;
@@ -97,7 +88,7 @@ ByteStep::ByteStep(const ByteProduct& product, const Sizes& sizes)
       activator_(product.activation),
       finish_(
           byte_finish_kernel(output_.dtype, product.requantizing && product.requantizing->second)) {
-  if (product.residual && lies_like(product.residual->matrices, output_))
+  if (product.residual && lie_alike(product.residual->matrices, output_))
     input_like_output_ = product.residual->input;
   if (!product.requantizing) return;
   unit_ = product.requantizing->first.scale;

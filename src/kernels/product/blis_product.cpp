@@ -15,12 +15,10 @@ namespace {
 constexpr int64_t direct_side = 512;
 /// Three c128 tiles of this side fit the thread's arena.
 constexpr int64_t tile_side = 256;
-constexpr int64_t task_work = 1 << 16;
 
 bool blis_can_address(const MatrixStack& matrix, DType dtype) {
   const auto is_major = [&](const AxisGroup& outer, const AxisGroup& inner) {
-    return inner.size() > 1 && inner.pitch() == pitch_of(dtype) && outer.size() > 1 &&
-           outer.pitch() >= inner.size() * inner.pitch();
+    return inner.pitch() == pitch_of(dtype) && outer.pitch() >= inner.size() * inner.pitch();
   };
   return matrix.dtype == dtype && matrix.rows.is_linear() && matrix.columns.is_linear() &&
          (is_major(matrix.rows, matrix.columns) || is_major(matrix.columns, matrix.rows));
@@ -121,21 +119,15 @@ class BlisProduct : public Step {
     const int64_t columns = output_.columns().size();
     const int64_t down = divide_up(rows, height_);
     const int64_t across = divide_up(columns, width_);
-    const auto run_tasks = [&](int64_t first, int64_t end) {
-      for (int64_t task = first; task < end; ++task) {
-        compute(frame, task / (down * across),
-                {piece(task / across % down * height_, height_, rows),
-                 piece(task % across * width_, width_, columns)});
-      }
-    };
-    frame.threads.run_ranges(product_.output.batch.size() * down * across,
-                             task_work / (height_ * width_ * depth_block_), run_tasks);
+    frame.threads.run(product_.output.batch.size() * down * across, [&](int64_t task) {
+      compute(frame, task / (down * across),
+              {piece(task / across % down * height_, height_, rows),
+               piece(task % across * width_, width_, columns)});
+    });
   }
 
  private:
-  /// A pitch of 1 both ways would leave BLIS guessing which way a single column lies.
   Block take_tile(TileScope& scope, bool is_needed, int64_t rows, int64_t columns) const {
-    columns = std::max<int64_t>(columns, 2);
     return dense_block(scope.take(is_needed ? rows * columns * itemsize(dtype_) : 0), dtype_,
                        columns);
   }
@@ -152,8 +144,7 @@ class BlisProduct : public Step {
       addend_->load(base + product_.addend->batch.offset(batch), region, sums);
     }
     Scalar beta = addend_ ? product_.beta : 0;
-    // With no depth there is still one call, which scales the output.
-    for (int64_t done = 0; done == 0 || done < depth_; done += depth_block_) {
+    for (int64_t done = 0; done < depth_; done += depth_block_) {
       const Range depth = piece(done, depth_block_, depth_);
       gemm_(product_,
             {.left = left_.read(frame.inputs[0], batch, {region.rows, depth}, left_tile),

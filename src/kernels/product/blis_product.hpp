@@ -9,6 +9,7 @@ namespace tenon::kernels {
 /// machines whose model of CPU it cannot tell.
 bool is_blis_as_wide();
 
+/// For rows, depth and columns of at least 2.
 StepPointer prepare_blis_product(const MatrixStack& left, const Product& product);
 
 }  // namespace tenon::kernels

@@ -12,6 +12,7 @@
 #include "core/tile_scope.hpp"
 #include "kernels/elementwise/formulas.hpp"
 #include "kernels/product/dot.hpp"
+#include "kernels/product/scaling.hpp"
 #include "kernels/product/tile.hpp"
 #include "kernels/reduce/fold.hpp"
 
@@ -92,6 +93,8 @@ class InnerProducts : public Step {
           {matrix.batch, matrix.reader(operand_), is_conjugated && is_complex(dtype_)});
     }
     if (product.addend) addend_ = product.addend->reader(dtype_);
+    if (!is_one(product.alpha)) alpha_.emplace(product.alpha, dtype_);
+    if (addend_ && !is_one(product.beta)) beta_.emplace(product.beta, dtype_);
     cut_tiles();
   }
 
@@ -146,26 +149,16 @@ class InnerProducts : public Step {
     const Region region{.rows = {.count = 1}, .columns = task.sums};
     const Block totals = take_tile(scope, 1, task.sums.count);
     sum(task, {.count = depth_}, totals.data);
-    scale(totals, product_.alpha, region);
+    if (alpha_) (*alpha_)(totals, 1, task.sums.count);
     if (addend_) {
       const Block held = take_tile(scope, 1, task.sums.count);
       const std::byte* base =
           product_.addend_is_output ? task.frame.outputs[0] : task.frame.inputs.back();
       addend_->load(base + product_.addend->batch.offset(task.batch), region, held);
-      scale(held, product_.beta, region);
+      if (beta_) (*beta_)(held, 1, task.sums.count);
       map_blocks(add_, {totals, held}, totals, region);
     }
     output_.store(totals, task.frame.outputs[0] + product_.output.batch.offset(task.batch), region);
-  }
-
-  void scale(const Block& values, const Scalar& factor, const Region& region) const {
-    if (factor.to<std::complex<double>>() == 1.0) return;
-    TileScope scope;
-    const Block factors = take_tile(scope, 1, region.columns.count);
-    const Transfer spread(factor.dtype(), dtype_);
-    spread({.data = static_cast<const std::byte*>(factor.data())}, factors, 1,
-           region.columns.count);
-    map_blocks(multiply_, {values, factors}, values, region);
   }
 
   void sum(const Task& task, const Range& depth, std::byte* totals) const {
@@ -247,6 +240,8 @@ class InnerProducts : public Step {
   std::vector<Factor> factors_;
   std::optional<MatrixReader> addend_;
   MatrixWriter output_;
+  std::optional<Scaling> alpha_;
+  std::optional<Scaling> beta_;
   /// The terms and the sums of one tile.
   int64_t chunk_ = 1;
   int64_t width_ = 1;

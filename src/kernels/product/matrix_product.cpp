@@ -73,6 +73,14 @@ StepPointer choose_kernel(const MatrixStack& left, Product product) {
 
 }  // namespace
 
+bool lie_alike(const MatrixStack& one, const MatrixStack& other) {
+  const auto match = [](const AxisGroup& first, const AxisGroup& second) {
+    return first.is_linear() && second.is_linear() && first.pitch() == second.pitch();
+  };
+  return one.dtype == other.dtype && match(one.batch, other.batch) && match(one.rows, other.rows) &&
+         match(one.columns, other.columns);
+}
+
 StepPointer prepare_matrix_product(const MatrixStack& left, const Product& product) {
   return choose_kernel(left, with_room_to_count(product, left.columns.size()));
 }

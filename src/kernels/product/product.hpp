@@ -54,7 +54,10 @@ struct Product {
   }
 };
 
-/// Chooses between BLIS and the tile kernel, by the row's engine and the shape.
+/// Whether two stacks of one shape have the same dtype and pitches.
+bool lie_alike(const MatrixStack& one, const MatrixStack& other);
+
+/// Chooses the kernel, by the row's engine and the shape.
 StepPointer prepare_matrix_product(const MatrixStack& left, const Product& product);
 
 }  // namespace tenon::kernels

@@ -12,6 +12,7 @@
 #include "kernels/elementwise/formulas.hpp"
 #include "kernels/product/packed_weights.hpp"
 #include "kernels/product/panels.hpp"
+#include "kernels/product/scaling.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -19,53 +20,12 @@ namespace {
 /// The least multiplications that are worth handing to another thread.
 constexpr int64_t task_work = 1 << 17;
 
-bool is_one(const Scalar& value) {
-  return value.to<std::complex<double>>() == 1.0;
-}
-
 /// Whether the kernel can round its sums to the output's dtype itself.
 bool can_end_in_halves(const Product& product, const TileKernel& kernel) {
   const DType dtype = product.output.dtype;
   return kernel.finish_halves != nullptr && dtype == product.row.dtype && is_one(product.alpha) &&
          !product.activator.has_curve() && (!product.residual || product.residual->dtype == dtype);
 }
-
-/// For stacks of one shape.
-bool lie_alike(const MatrixStack& one, const MatrixStack& other) {
-  return one.dtype == other.dtype &&
-         std::ranges::all_of(
-             std::array{&MatrixStack::batch, &MatrixStack::rows, &MatrixStack::columns},
-             [&](auto axes) {
-               return (one.*axes).is_linear() && (other.*axes).is_linear() &&
-                      (one.*axes).pitch() == (other.*axes).pitch();
-             });
-}
-
-/// Multiplies the rows of a block by a number.
-class Scaling {
- public:
-  Scaling(const Scalar& factor, DType dtype)
-      : factor_(factor),
-        dtype_(dtype),
-        spread_(factor.dtype(), dtype),
-        multiply_(row_kernels(Op::Mul, dtype).apply) {}
-
-  void operator()(const Block& block, int64_t rows, int64_t columns) const {
-    TileScope scope;
-    const Block factors = dense_block(scope.take(columns * itemsize(dtype_)), dtype_, columns);
-    spread_({.data = static_cast<const std::byte*>(factor_.data())}, factors, 1, columns);
-    for (int64_t row = 0; row < rows; ++row) {
-      const std::array<const void*, 2> operands{block.row(row), factors.data};
-      multiply_(operands.data(), block.row(row), columns);
-    }
-  }
-
- private:
-  Scalar factor_;
-  DType dtype_;
-  Transfer spread_;
-  RowKernel multiply_;
-};
 
 class TileProduct : public InPlaceStep {
  public:

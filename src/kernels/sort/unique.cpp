@@ -48,7 +48,7 @@ struct Groups {
 template <class Key>
 class GroupingStep : public Step {
  public:
-  GroupingStep(const Capability& row, const Layout& x, const Grouping& grouping)
+  GroupingStep(const Capability& row, const Layout& x, const GroupSearch& grouping)
       : grouping_(grouping),
         sorter_(row, SortDirection::Ascending),
         x_(x, row.dtype),
@@ -144,7 +144,7 @@ class GroupingStep : public Step {
     groups.measure(grouping_.items);
   }
 
-  Grouping grouping_;
+  GroupSearch grouping_;
   Sorter<Key> sorter_;
   FlatReader x_;
   /// The elements in an item.
@@ -154,7 +154,7 @@ class GroupingStep : public Step {
 
 }  // namespace
 
-StepPointer prepare_grouping(const Capability& row, const Layout& x, const Grouping& grouping) {
+StepPointer prepare_grouping(const Capability& row, const Layout& x, const GroupSearch& grouping) {
   return with_key_type(row.dtype, [&]<class Key>(Key) -> StepPointer {
     return std::make_unique<GroupingStep<Key>>(row, x, grouping);
   });

@@ -19,7 +19,7 @@ std::vector<Shape> shapes_of(const std::vector<Tensor>& operands) {
 }
 
 /// Refuses a shape that no tensor can have.
-void check_shape(const Shape& shape) {
+void check_possible_shape(const Shape& shape) {
   explained([] { return "einsum"; }, [&] { Layout::contiguous(DType::F32, shape); });
 }
 
@@ -30,8 +30,8 @@ struct EinsumPlan::State {
         const EinsumOptions& options)
       : operand_shapes(shapes) {
     for (const std::int64_t label : equation.output) shape.push_back(equation.sizes[label]);
-    for (const Shape& operand : shapes) check_shape(operand);
-    check_shape(shape);
+    for (const Shape& operand : shapes) check_possible_shape(operand);
+    check_possible_shape(shape);
     einsum = {equation, plan_order(equation, shapes), std::vector<bool>(shapes.size())};
     for (const std::int64_t position : options.conjugate) {
       if (position < 0 || position >= std::ssize(shapes)) {
