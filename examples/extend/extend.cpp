@@ -104,6 +104,6 @@ int main() try {
       onnx::Session(model, options).run({{"x", Tensor::from<float>({1, 2, 3})}}).at("y");
   fmt::print("y = {}\n", y);
 } catch (const std::exception& error) {
-  std::fputs(error.what(), stderr);
+  std::fprintf(stderr, "error: %s\n", error.what());
   return 1;
 }

@@ -40,7 +40,7 @@ int main(int argc, char** argv) {
     if (argc < 2) throw std::invalid_argument("usage: serve-parts FOLDER FILE...");
     serve(argv[1], {argv + 2, argv + argc});
   } catch (const std::exception& error) {
-    std::fputs(error.what(), stderr);
+    std::fprintf(stderr, "error: %s\n", error.what());
     status = 1;
   }
   MPI_Finalize();

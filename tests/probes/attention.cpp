@@ -74,7 +74,7 @@ Trial attention_trial(DType dtype, Random& random) {
   return {inputs, call, [=](const Arrays& x) { return reference(x, options); }};
 }
 
-const ProbeList list({{Op::Attention, "attention", attention_trial}});
+const ProbeList attention_probes({{Op::Attention, "attention", attention_trial}});
 
 }  // namespace
 }  // namespace tenon::test

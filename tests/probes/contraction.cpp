@@ -98,7 +98,7 @@ Trial matmul_trial(DType dtype, Random& random) {
           reference};
 }
 
-const ProbeList list({
+const ProbeList contraction_probes({
     {Op::DotGeneral, "dot_general", dot_general_trial},
     {Op::DotGeneral, "matmul", matmul_trial},
 });

@@ -93,7 +93,7 @@ Trial like_trial(DType dtype, Random& random) {
       }};
 }
 
-const ProbeList list({
+const ProbeList creation_probes({
     {Op::Arange, "arange", arange_trial},
     {Op::Linspace, "linspace", linspace_trial},
     {Op::Eye, "eye", eye_trial},

@@ -90,7 +90,7 @@ auto trials_of(const Sum& sum, const decltype(Trial::call)& call) {
   return [=](DType dtype, Random& random) { return trial_of(sum, call, dtype, random); };
 }
 
-const ProbeList list({
+const ProbeList einsum_probes({
     {Op::Einsum, "einsum", einsum_trial},
     {Op::DotGeneral, "dot",
      trials_of({{"ab", "cbd"}, "acd"},

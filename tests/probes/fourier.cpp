@@ -116,7 +116,7 @@ Trial axes_trial(DType dtype, Random& random) {
           workspace};
 }
 
-const ProbeList list({
+const ProbeList fourier_probes({
     {Op::Fft, "fft", axis_trial<Kind::Fft, fft>},
     {Op::Fft, "ifft", axis_trial<Kind::Ifft, ifft>},
     {Op::Rfft, "rfft", axis_trial<Kind::Rfft, rfft>},

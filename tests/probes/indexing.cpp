@@ -166,7 +166,7 @@ Trial put_along_axis_trial(DType dtype, Random& random) {
   return trial;
 }
 
-const ProbeList list({
+const ProbeList indexing_probes({
     {Op::Take, "take_flat", flat_take_trial},
     {Op::Gather, "take_along_axis", gather_trial<true>},
     {Op::Gather, "gather", gather_trial<false>},

@@ -245,7 +245,7 @@ std::vector<Probe> all_probes() {
   };
 }
 
-const ProbeList list(all_probes());
+const ProbeList linear_algebra_probes(all_probes());
 
 }  // namespace
 }  // namespace tenon::test

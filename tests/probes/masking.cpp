@@ -115,7 +115,7 @@ Trial argwhere_trial(DType dtype, Random& random) {
           }};
 }
 
-const ProbeList list({
+const ProbeList masking_probes({
     {Op::MaskedSelect, "masked_select", masked_select_trial},
     {Op::MaskedSelect, "compress", compress_trial},
     {Op::MaskedAssign, "masked_fill", masked_fill_trial},

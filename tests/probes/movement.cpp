@@ -92,7 +92,7 @@ Trial take_trial(DType dtype, Random& random) {
           }};
 }
 
-const ProbeList list({
+const ProbeList movement_probes({
     {Op::Convert, "copy", copy_trial},
     {Op::View, "flip", flip_trial},
     {Op::Concat, "concat", concat_trial},

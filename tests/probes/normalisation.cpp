@@ -102,7 +102,7 @@ Trial batch_norm_trial(DType dtype, Random& random) {
           }};
 }
 
-const ProbeList list({
+const ProbeList normalisation_probes({
     {Op::Softmax, "softmax", softmax_trial<Op::Softmax, softmax>},
     {Op::LogSoftmax, "log_softmax", softmax_trial<Op::LogSoftmax, log_softmax>},
     {Op::LayerNorm, "layer_norm", axes_trial<Op::LayerNorm, layer_norm>},

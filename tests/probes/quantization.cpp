@@ -136,9 +136,9 @@ Trial matmul_trial(DType dtype, Random& random) {
           reference};
 }
 
-const ProbeList list({{Op::Quantize, "quantize", quantize_trial},
-                      {Op::Dequantize, "dequantize", dequantize_trial},
-                      {Op::QuantizedMatmul, "quantized_matmul", matmul_trial}});
+const ProbeList quantization_probes({{Op::Quantize, "quantize", quantize_trial},
+                                     {Op::Dequantize, "dequantize", dequantize_trial},
+                                     {Op::QuantizedMatmul, "quantized_matmul", matmul_trial}});
 
 }  // namespace
 }  // namespace tenon::test

@@ -186,7 +186,7 @@ Trial permutation_trial(DType dtype, Random& random) {
           count * sizeof(int64_t)};
 }
 
-const ProbeList list({
+const ProbeList random_probes({
     {Op::RandomUniform, "uniform", uniform_trial},
     {Op::RandomNormal, "normal", normal_trial},
     {Op::RandomInteger, "integers", integers_trial},

@@ -182,7 +182,7 @@ Trial diag_trial(DType dtype, Random& random) {
           reference};
 }
 
-const ProbeList list({
+const ProbeList rearrange_probes({
     {Op::Repeat, "tile", tile_trial},
     {Op::Repeat, "repeat", repeat_trial},
     {Op::Repeat, "repeat_counts", counted_repeat_trial},

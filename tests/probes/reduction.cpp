@@ -154,7 +154,7 @@ Trial scan_trial(DType dtype, Random& random) {
           }};
 }
 
-const ProbeList list({
+const ProbeList reduction_probes({
     probe({Op::ReduceSum, "sum", sum, [](Real length) { return Accuracy{4, 4 * length}; }}),
     probe({Op::ReduceProd, "prod", prod, [](Real length) { return Accuracy{2 * length}; }}),
     probe({Op::ReduceMean, "mean", mean, [](Real) { return Accuracy{4, 4}; }, {}}),

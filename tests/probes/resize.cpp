@@ -80,7 +80,7 @@ Trial resize_trial(DType dtype, Random& random) {
           [=](const Arrays& x) { return reference(x[0], options); }};
 }
 
-const ProbeList list({{Op::Resize, "resize", resize_trial}});
+const ProbeList resize_probes({{Op::Resize, "resize", resize_trial}});
 
 }  // namespace
 }  // namespace tenon::test

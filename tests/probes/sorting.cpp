@@ -134,7 +134,7 @@ Trial searchsorted_trial(DType dtype, Random& random) {
           }};
 }
 
-const ProbeList list({
+const ProbeList sorting_probes({
     {Op::Sort, "sort", sort_trial<Op::Sort>},
     {Op::Argsort, "argsort", sort_trial<Op::Argsort>},
     {Op::Topk, "topk", topk_trial},

@@ -140,7 +140,7 @@ Trial conv_transpose_trial(DType dtype, Random& random) {
           reference};
 }
 
-const ProbeList list({
+const ProbeList window_probes({
     {Op::MaxPool, "max_pool", pool_trial<true>},
     {Op::AveragePool, "average_pool", pool_trial<false>},
     {Op::Conv, "conv", conv_trial},

@@ -5,7 +5,6 @@ over 1.5 times a peer's.
 """
 
 import argparse
-import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -21,6 +20,7 @@ import rounds
 import suites
 import synthetic
 import tables
+from driver import check_files, unwind_on_sigterm
 from figures import NARROW, Figures
 from peers import PEERS
 from rounds import Settings
@@ -56,13 +56,7 @@ def parse_arguments() -> argparse.Namespace:
     arguments.rounds = arguments.rounds or (5 if arguments.narrow else 7)
     if arguments.narrow and arguments.chart:
         parser.error("--narrow has no chart")
-    for file in [arguments.save, arguments.chart]:
-        if file and not file.parent.is_dir():
-            parser.error(f"there is no folder for {file}")
-    if arguments.chart and arguments.chart.suffix not in [".svg", ".png"]:
-        parser.error(f"--chart takes an .svg or a .png file, not {arguments.chart}")
-    if arguments.load and not arguments.load.is_file():
-        parser.error(f"there is no file {arguments.load}")
+    check_files(parser, arguments)
     return arguments
 
 
@@ -138,8 +132,7 @@ def measure(arguments: argparse.Namespace) -> Figures:
 
 def main() -> int:
     arguments = parse_arguments()
-    # A peer that waits for its turn is stopped, so it cannot end unless this process unwinds.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    unwind_on_sigterm()
     figures = Figures.load(arguments.load) if arguments.load else measure(arguments)
     is_narrow = figures.suites() == [NARROW]
     print(narrow_table.markdown(figures) if is_narrow else tables.markdown(figures))

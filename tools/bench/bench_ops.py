@@ -6,13 +6,13 @@ The exit status is 1 if a result of tenon's is that of neither peer.
 import argparse
 import itertools
 import re
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
 import machine
+from driver import check_files, unwind_on_sigterm
 from ops.catalogue import ALL, OPERATIONS
 from ops.measure import PEERS, Contest
 from ops.operands import FAR, NEAR
@@ -32,13 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--load", type=Path, metavar="FILE", help="show saved figures, and measure nothing")
     add("--chart", type=Path, metavar="FILE", help="draw a heat map as .svg or .png")
     arguments = parser.parse_args()
-    for file in [arguments.save, arguments.chart]:
-        if file and not file.parent.is_dir():
-            parser.error(f"there is no folder for {file}")
-    if arguments.chart and arguments.chart.suffix not in [".svg", ".png"]:
-        parser.error(f"--chart takes an .svg or a .png file, not {arguments.chart}")
-    if arguments.load and not arguments.load.is_file():
-        parser.error(f"there is no file {arguments.load}")
+    check_files(parser, arguments)
     return arguments
 
 
@@ -75,8 +69,7 @@ def measure(arguments: argparse.Namespace) -> Results:
 
 def main() -> int:
     arguments = parse_arguments()
-    # An engine that waits for its turn is stopped, so it cannot end unless this process unwinds.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    unwind_on_sigterm()
     results = Results.load(arguments.load) if arguments.load else measure(arguments)
     if arguments.save:
         results.save(arguments.save)

@@ -132,7 +132,7 @@ Kernel plan_shrink(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto activation_family = std::to_array<Operator>({
     {"Celu", 12, {1}, takes::floats, plan_celu},
     {"Elu", 1, {1}, takes::floats, plan_elu},
     {"Gelu", 20, {1}, takes::floats, plan_gelu},
@@ -154,7 +154,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> activation_operators() {
-  return family;
+  return activation_family;
 }
 
 }  // namespace tenon::onnx

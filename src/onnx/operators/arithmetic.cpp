@@ -183,7 +183,7 @@ constexpr Operator::Count any_number{1, Operator::unbounded};
 /// The 8-bit floats take a copy.
 constexpr Takes any_numbers{dtypes::numbers | byte_floats};
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto arithmetic_family = std::to_array<Operator>({
     {"Abs", 1, {1}, any_numbers, plan_unary<Op::Abs>},
     {"Acos", 7, {1}, takes::inexact, plan_unary<Op::Acos>},
     {"Acosh", 9, {1}, takes::inexact, plan_unary<Op::Acosh>},
@@ -223,7 +223,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> arithmetic_operators() {
-  return family;
+  return arithmetic_family;
 }
 
 }  // namespace tenon::onnx

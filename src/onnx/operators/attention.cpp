@@ -280,7 +280,7 @@ Kernel plan_flex_attention(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto attention_family = std::to_array<Operator>({
     {"Attention", 23, {3, 7}, takes::floats, plan_attention},
     {"ai.onnx.preview.FlexAttention", 1, {3}, takes::floats, plan_flex_attention},
 });
@@ -288,7 +288,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> attention_operators() {
-  return family;
+  return attention_family;
 }
 
 }  // namespace tenon::onnx

@@ -190,7 +190,7 @@ Kernel plan_col2im(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto blocks_family = std::to_array<Operator>({
     {"Col2Im", 18, {3}, {dtypes::arithmetic, true}, plan_col2im},
     {"DepthToSpace", 1, {1}, takes::anything, plan_depth_to_space},
     {"SpaceToDepth", 1, {1}, takes::anything, plan_space_to_depth},
@@ -199,7 +199,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> block_operators() {
-  return family;
+  return blocks_family;
 }
 
 }  // namespace tenon::onnx

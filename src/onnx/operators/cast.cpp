@@ -121,7 +121,7 @@ Kernel plan_bit_cast(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto cast_family = std::to_array<Operator>({
     {"BitCast", 26, {1}, takes::any_dtype, plan_bit_cast},
     {"Cast", 1, {1}, takes::anything, plan_cast},
     {"CastLike", 15, {2}, takes::anything, plan_cast_like},
@@ -130,7 +130,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> cast_operators() {
-  return family;
+  return cast_family;
 }
 
 }  // namespace tenon::onnx

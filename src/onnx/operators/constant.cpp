@@ -44,7 +44,7 @@ Kernel plan_constant_of_shape(NodePlan& node) {
   return single([value](const Inputs& inputs) { return value.broadcast_to(inputs.integers(0)); });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto constant_family = std::to_array<Operator>({
     {"Constant", 1, {0}, takes::anything, plan_constant},
     {"ConstantOfShape", 9, {1}, takes::any_dtype.at(1), plan_constant_of_shape},
 });
@@ -52,7 +52,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> constant_operators() {
-  return family;
+  return constant_family;
 }
 
 }  // namespace tenon::onnx

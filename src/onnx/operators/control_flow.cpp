@@ -152,7 +152,7 @@ Kernel plan_loop(NodePlan& node) {
   return Loop(node);
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto control_flow_family = std::to_array<Operator>({
     {"If", 1, {1}, takes::anything.at(1), plan_if},
     {"Loop", 1, {0, Operator::unbounded}, takes::anything.at(FirstCarried), plan_loop},
 });
@@ -160,7 +160,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> control_flow_operators() {
-  return family;
+  return control_flow_family;
 }
 
 }  // namespace tenon::onnx

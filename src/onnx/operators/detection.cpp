@@ -4,8 +4,9 @@
 #include "core/context.hpp"
 #include "kernels/detection/suppression.hpp"
 #include "kernels/sampling/region_pool.hpp"
-#include "onnx/operators/image_step.hpp"
+#include "onnx/operators/layer_operands.hpp"
 #include "onnx/operators/operator.hpp"
+#include "onnx/operators/own_step.hpp"
 #include "tenon/ops/creation.hpp"
 
 namespace tenon::onnx {
@@ -65,8 +66,8 @@ Kernel plan_roi_align(NodePlan& node) {
   const Bins bins(node, {node.integer("output_height", 1), node.integer("output_width", 1)});
   return single([bins, alignment = read_alignment(node)](const Inputs& inputs) {
     const Layout result = bins.layout(inputs, 4);
-    expect_shape("batch_indices", inputs[2], {result.shape[0]});
-    return run_image_step(inputs.tensors(), result, [&](Layouts layouts) {
+    expect_shape("batch_indices", inputs[2].shape(), {result.shape[0]});
+    return run_step(inputs.tensors(), result, [&](Layouts layouts) {
       return kernels::prepare_region_align(alignment, layouts, result);
     });
   });
@@ -76,7 +77,7 @@ Kernel plan_max_roi_pool(NodePlan& node) {
   const Bins bins(node, node.required<std::vector<std::int64_t>>("pooled_shape"));
   return single([bins, scale = node.real("spatial_scale", 1)](const Inputs& inputs) {
     const Layout result = bins.layout(inputs, 5);
-    return run_image_step(inputs.tensors(), result, [&](Layouts layouts) {
+    return run_step(inputs.tensors(), result, [&](Layouts layouts) {
       return kernels::prepare_region_max(scale, layouts, result);
     });
   });
@@ -92,7 +93,7 @@ std::optional<T> read_setting(const Inputs& inputs, std::size_t index) {
 Tensor suppress(const Tensor& boxes, const Tensor& scores, const kernels::Suppression& settings) {
   if (scores.rank() != 3) reject("scores must be [batch, classes, boxes], not {}", scores.shape());
   const std::int64_t count = scores.size(2);
-  expect_shape("boxes", boxes, {scores.size(0), count, 4});
+  expect_shape("boxes", boxes.shape(), {scores.size(0), count, 4});
   if (count > std::numeric_limits<std::int32_t>::max())
     detail::fail(ErrorCode::LimitExceeded, "{} boxes are too many", count);
   if (!(settings.overlap_threshold >= 0 && settings.overlap_threshold <= 1))
@@ -127,7 +128,7 @@ Kernel plan_non_max_suppression(NodePlan& node) {
 
 constexpr Takes up_to_f32{dtypes::halves | DTypeSet{DType::F32}};
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto detection_family = std::to_array<Operator>({
     {"MaxRoiPool", 1, {2}, takes::floats, plan_max_roi_pool},
     {"NonMaxSuppression", 10, {2, 5}, up_to_f32, plan_non_max_suppression},
     {"RoiAlign", 10, {3}, takes::floats, plan_roi_align},
@@ -136,7 +137,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> detection_operators() {
-  return family;
+  return detection_family;
 }
 
 }  // namespace tenon::onnx

@@ -3,8 +3,9 @@
 
 #include "core/axes.hpp"
 #include "kernels/sampling/grid_sample.hpp"
-#include "onnx/operators/image_step.hpp"
+#include "onnx/operators/layer_operands.hpp"
 #include "onnx/operators/operator.hpp"
+#include "onnx/operators/own_step.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/ranges.hpp"
@@ -57,7 +58,7 @@ Kernel plan_grid_sample(NodePlan& node) {
     const Shape shape = numbers(sampled_shape(sizes_of(inputs[0].shape()), sizes_of(grid.shape())));
     return map_parts(inputs[0], [&](const Tensor& x, bool /*is_imaginary*/) {
       const detail::Layout result = image_layout(x.dtype(), shape, x);
-      return run_image_step(std::array{x, grid}, result, [&](Layouts layouts) {
+      return run_step(std::array{x, grid}, result, [&](Layouts layouts) {
         return kernels::prepare_grid_sample(sampling, layouts[0], layouts[1], result);
       });
     });
@@ -81,7 +82,7 @@ Tensor pixel_centres(std::int64_t size, bool align_corners, DType dtype) {
 Tensor affine_grid(const Tensor& theta, const Shape& image, bool align_corners) {
   const Shape shape = numbers(grid_shape(sizes_of(image)));
   const std::int64_t rank = shape.back();
-  expect_shape("theta", theta, {shape[0], rank, rank + 1});
+  expect_shape("theta", theta.shape(), {shape[0], rank, rank + 1});
   if (shape.numel() == 0) return empty(shape, theta.dtype());
   const DType wide = promote_types(theta.dtype(), DType::F32).value();
   const Tensor matrix = theta.unsqueeze(detail::axis_range(1, rank + 1));
@@ -103,7 +104,7 @@ Kernel plan_affine_grid(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto grid_family = std::to_array<Operator>({
     {"AffineGrid", 20, {2}, takes::floats, plan_affine_grid},
     {"GridSample", 16, {2}, {dtypes::arithmetic, true}, plan_grid_sample},
 });
@@ -111,7 +112,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> grid_operators() {
-  return family;
+  return grid_family;
 }
 
 }  // namespace tenon::onnx

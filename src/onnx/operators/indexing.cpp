@@ -226,7 +226,7 @@ Kernel plan_non_zero(NodePlan& node) {
   return single([](const Inputs& inputs) { return argwhere(inputs[0]).transpose(); });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto indexing_family = std::to_array<Operator>({
     {"Compress", 9, {2}, takes::anything, plan_compress},
     {"Gather", 1, {2}, takes::anything, plan_gather},
     {"GatherElements", 11, {2}, takes::anything, plan_gather_elements},
@@ -242,7 +242,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> indexing_operators() {
-  return family;
+  return indexing_family;
 }
 
 }  // namespace tenon::onnx

@@ -1,7 +1,9 @@
-// What the layers over sequences ask of their operands.
+// What the layers of networks ask of their operands.
 #pragma once
 
+#include "onnx/graph/element_type.hpp"
 #include "onnx/operators/node_plan.hpp"
+#include "tenon/capabilities/rule.hpp"
 
 namespace tenon::onnx {
 
@@ -19,6 +21,24 @@ inline DType dtype_of_all(const NodePlan& node, std::initializer_list<std::size_
                       *inputs.begin(), input, dtype, node.dtype(input));
   }
   return dtype;
+}
+
+/// The shape of the first input, with size 1 from `axis` on.
+inline Sizes statistics_shape(const NodePlan& node, std::int64_t axis) {
+  Sizes shape = node.shape(0);
+  shape.resize(node.axis(0, axis));
+  shape.resize(node.rank(0), 1);
+  return shape;
+}
+
+/// Declares an output that a norm of the first input takes over the axes from `axis` on, and gives
+/// its dtype.
+inline DType gives_statistic(NodePlan& node, std::int64_t axis) {
+  const DType stash = dtype_of_code(node.integer("stash_type", 1));
+  if (!dtypes::floats.contains(stash))
+    detail::malformed("stash_type must be a float, not {}", stash);
+  node.gives(stash, [&] { return statistics_shape(node, axis); });
+  return stash;
 }
 
 inline void expect_shape(std::string_view name, const Shape& shape, const Shape& expected) {

@@ -74,7 +74,7 @@ constexpr auto plan_greater_equal =
 constexpr Takes comparable{dtypes::arithmetic, true};
 constexpr Takes any_floats{dtypes::floats | byte_floats};
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto logic_family = std::to_array<Operator>({
     {"And", 1, {2}, takes::bools, plan_binary<Op::LogicalAnd, logical_and, sizes::minimum>},
     {"BitShift", 11, {2}, takes::integers, plan_bit_shift},
     {"BitwiseAnd", 18, {2}, takes::wholes, plan_binary<Op::BitwiseAnd, bitwise_and>},
@@ -97,7 +97,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> logic_operators() {
-  return family;
+  return logic_family;
 }
 
 }  // namespace tenon::onnx

@@ -1,4 +1,5 @@
 // Losses of classifiers. Scores are [batch, classes, ...], and labels lack the axis of the classes.
+#include "onnx/operators/layer_operands.hpp"
 #include "onnx/operators/operator.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
@@ -61,7 +62,7 @@ class Loss {
   }
 
   Tensor operator()(const Tensor& log_probabilities, const Inputs& inputs) const {
-    const DType wide = dtype_ == DType::F64 ? DType::F64 : DType::F32;
+    const DType wide = working_dtype(dtype_);
     const Tensor given = inputs[1].to(DType::I64);
     const Tensor counts = ignored_label_ ? not_equal(given, *ignored_label_)
                                          : full({}, true).broadcast_to(given.shape());
@@ -105,7 +106,7 @@ Kernel plan_cross_entropy(NodePlan& node) {
   };
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto loss_family = std::to_array<Operator>({
     {"NegativeLogLikelihoodLoss", 12, {2, 3}, takes::floats, plan_likelihood},
     {"SoftmaxCrossEntropyLoss", 12, {2, 3}, takes::floats, plan_cross_entropy},
 });
@@ -113,7 +114,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> loss_operators() {
-  return family;
+  return loss_family;
 }
 
 }  // namespace tenon::onnx

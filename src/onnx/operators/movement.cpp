@@ -202,7 +202,7 @@ Kernel plan_trilu(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto movement_family = std::to_array<Operator>({
     {"CenterCropPad", 18, {2}, takes::anything, plan_center_crop_pad},
     {"Concat", 1, {1, Operator::unbounded}, takes::anything, plan_concat},
     {"Pad", 1, {1, 4}, takes::anything, plan_pad},
@@ -213,7 +213,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> movement_operators() {
-  return family;
+  return movement_family;
 }
 
 }  // namespace tenon::onnx

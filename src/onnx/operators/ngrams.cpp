@@ -149,14 +149,14 @@ Kernel plan_vectorizer(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto ngrams_family = std::to_array<Operator>({
     {"TfIdfVectorizer", 9, {1}, {{DType::I32, DType::I64}, true}, plan_vectorizer},
 });
 
 }  // namespace
 
 std::span<const Operator> ngram_operators() {
-  return family;
+  return ngrams_family;
 }
 
 }  // namespace tenon::onnx

@@ -6,6 +6,7 @@
 #include "core/axes.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/elementwise.hpp"
+#include "onnx/operators/layer_operands.hpp"
 #include "ops/promotion.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
@@ -87,7 +88,7 @@ struct Moments {
 
 /// In f32 at least, and with the axes kept.
 Moments moments_of(const Tensor& x, const Axes& axes) {
-  const DType wide = x.dtype() == DType::F64 ? DType::F64 : DType::F32;
+  const DType wide = working_dtype(x.dtype());
   return {mean(x, axes, {.keepdims = true, .dtype = wide}),
           var(x, axes, {.keepdims = true, .dtype = wide})};
 }
@@ -119,16 +120,9 @@ Kernel plan_hardmax(NodePlan& node) {
 Kernel plan_layer_norm(NodePlan& node) {
   const NormalisedAxes normalised{node.integer("axis", -1)};
   normalised.gives(node, node.uses(Op::LayerNorm, node.shared_dtype()));
-  const DType stash = dtype_of_code(node.integer("stash_type", 1));
-  if (!dtypes::floats.contains(stash)) malformed("stash_type must be a float, not {}", stash);
-  const auto statistics_shape = [&] {
-    Sizes shape = node.shape(0);
-    shape.resize(node.axis(0, normalised.first));
-    shape.resize(node.rank(0), 1);
-    return shape;
-  };
-  node.gives(stash, statistics_shape);
-  node.gives(stash, statistics_shape);
+  // The mean, and the inverse of the deviation.
+  gives_statistic(node, normalised.first);
+  const DType stash = gives_statistic(node, normalised.first);
   const double epsilon = epsilon_of(node);
   const bool gives_statistics = node.has_output(1) || node.has_output(2);
   return [=](const Inputs& inputs, std::span<Value> outputs) {
@@ -343,7 +337,7 @@ Kernel plan_mean_variance_norm(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto normalisation_family = std::to_array<Operator>({
     {"BatchNormalization", 1, {5}, takes::floats, plan_batch_norm},
     {"GroupNormalization", 18, {3}, takes::floats, plan_group_norm},
     {"Hardmax", 1, {1}, takes::ordered, plan_hardmax},
@@ -361,7 +355,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> normalisation_operators() {
-  return family;
+  return normalisation_family;
 }
 
 }  // namespace tenon::onnx

@@ -31,7 +31,7 @@ Kernel plan_has_element(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto optional_family = std::to_array<Operator>({
     {"Optional", 15, {0, 1}, takes::anything, plan_optional},
     {"OptionalGetElement", 15, {1}, takes::anything, plan_get_element},
     {"OptionalHasElement", 15, {0, 1}, takes::anything, plan_has_element},
@@ -40,7 +40,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> optional_operators() {
-  return family;
+  return optional_family;
 }
 
 }  // namespace tenon::onnx

@@ -5,7 +5,8 @@
 #include "core/axes.hpp"
 #include "kernels/window/pool_indices.hpp"
 #include "onnx/operators/geometry.hpp"
-#include "onnx/operators/image_step.hpp"
+#include "onnx/operators/layer_operands.hpp"
+#include "onnx/operators/own_step.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
@@ -78,7 +79,7 @@ Kernel plan_max_pool(NodePlan& node) {
     outputs[0] = maxima;
     if (!has_indices) return;
     const detail::Layout result = image_layout(DType::I64, maxima.shape(), x);
-    outputs[1] = run_image_step(std::array{x, maxima}, result, [&](Layouts layouts) {
+    outputs[1] = run_step(std::array{x, maxima}, result, [&](Layouts layouts) {
       return kernels::prepare_pool_indices({pool_window(geometry, x), layouts[0], layouts[1],
                                             numbering_of(x.shape(), is_column_major)},
                                            result);
@@ -160,7 +161,7 @@ Tensor unpool(const Tensor& x, const Tensor& indices, const Shape& shape) {
 Tensor max_unpool(const Inputs& inputs, const Geometry& geometry) {
   const Tensor& x = inputs[0];
   const Tensor& indices = inputs[1];
-  expect_shape("I", indices, x.shape());
+  expect_shape("I", indices.shape(), x.shape());
   const Sizes sizes = unpooled_shape(geometry, Sizes(x.shape().begin(), x.shape().end()));
   if (!std::ranges::all_of(sizes, &Size::is_number))
     reject("the output for the input {} is too large", x.shape());
@@ -190,7 +191,7 @@ Kernel plan_max_unpool(NodePlan& node) {
   return single([geometry](const Inputs& inputs) { return max_unpool(inputs, geometry); });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto pooling_family = std::to_array<Operator>({
     {"AveragePool", 1, {1}, takes::floats, plan_average_pool},
     {"LpPool", 1, {1}, takes::floats, plan_lp_pool},
     {"MaxPool", 1, {1}, takes::ordered, plan_max_pool},
@@ -200,7 +201,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> pooling_operators() {
-  return family;
+  return pooling_family;
 }
 
 }  // namespace tenon::onnx

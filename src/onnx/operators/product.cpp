@@ -177,7 +177,7 @@ Kernel plan_determinant(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto product_family = std::to_array<Operator>({
     {"Det", 11, {1}, takes::inexact, plan_determinant},
     {"Einsum", 12, {1, Operator::unbounded}, takes::numbers, plan_einsum},
     {"Gemm", 1, {2, 3}, takes::numbers, plan_gemm},
@@ -187,7 +187,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> product_operators() {
-  return family;
+  return product_family;
 }
 
 }  // namespace tenon::onnx

@@ -95,7 +95,7 @@ Kernel plan_dynamic_quantize(NodePlan& node) {
   return quantize_dynamically;
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto quantization_family = std::to_array<Operator>({
     {"DequantizeLinear", 10, {2, 3}, {dtypes::codes | DTypeSet{DType::I32}}, plan_dequantize},
     {"DynamicQuantizeLinear", 11, {1}, {DTypeSet{DType::F32}}, plan_dynamic_quantize},
     {"QuantizeLinear", 10, {2, 3}, {dtypes::floats | DTypeSet{DType::I32}}, plan_quantize},
@@ -104,7 +104,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> quantization_operators() {
-  return family;
+  return quantization_family;
 }
 
 }  // namespace tenon::onnx

@@ -114,7 +114,7 @@ Kernel plan_qlinear_conv(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto quantized_product_family = std::to_array<Operator>({
     {"ConvInteger", 10, {2, 4}, {byte_integers}, plan_conv_integer},
     {"MatMulInteger", 10, {2, 4}, {byte_integers}, plan_matmul_integer},
     {"QLinearConv", 10, {8, 9}, {byte_integers}, plan_qlinear_conv},
@@ -130,7 +130,7 @@ Tensor convolve_linear(const Geometry& geometry, const Inputs& inputs, Rescaling
 }
 
 std::span<const Operator> quantized_product_operators() {
-  return family;
+  return quantized_product_family;
 }
 
 }  // namespace tenon::onnx

@@ -198,7 +198,7 @@ Kernel plan_dropout(NodePlan& node) {
 constexpr Takes floats_from_8_bits{dtypes::floats | DTypeSet{DType::F8E4M3FN, DType::F8E4M3FNUZ,
                                                              DType::F8E5M2, DType::F8E5M2FNUZ}};
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto random_family = std::to_array<Operator>({
     {"Bernoulli", 15, {1}, takes::floats, plan_bernoulli},
     {"Dropout", 1, {1, 3}, floats_from_8_bits, plan_dropout},
     {"Multinomial", 7, {1}, takes::floats, plan_multinomial},
@@ -211,7 +211,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> random_operators() {
-  return family;
+  return random_family;
 }
 
 }  // namespace tenon::onnx

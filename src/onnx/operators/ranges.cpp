@@ -7,6 +7,7 @@
 #include "core/axes.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/operator.hpp"
+#include "onnx/operators/size_arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/indexing.hpp"
 
@@ -23,17 +24,11 @@ Size float_range_length(const NodePlan& node) {
   return std::abs(length) < 0x1p62 ? static_cast<int64_t>(std::max(length, 0.0)) : Size();
 }
 
-/// The one element of an integer input, as far as it is known.
-Size scalar_value(const NodePlan& node, std::size_t input) {
-  const std::optional<Sizes>& values = node.type(input).values;
-  return values && values->size() == 1 ? values->front() : Size();
-}
-
 Size integer_range_length(const NodePlan& node) {
-  const Size step = scalar_value(node, 2);
+  const Size step = sizes::only(node, 2);
   if (!step.is_number()) return {};
   const Size sign = step.number() < 0 ? -1 : 1;
-  const Size distance = (scalar_value(node, 1) - scalar_value(node, 0)) * sign;
+  const Size distance = (sizes::only(node, 1) - sizes::only(node, 0)) * sign;
   if (distance.is_number() && distance.number() <= 0) return 0;
   return ((distance - 1) / (step * sign)) + 1;
 }
@@ -52,7 +47,7 @@ Kernel plan_range(NodePlan& node) {
   node.gives_values([&] {
     Sizes values(integer_range_length(node).number());
     for (int64_t index = 0; index < std::ssize(values); ++index)
-      values[index] = scalar_value(node, 0) + (scalar_value(node, 2) * index);
+      values[index] = sizes::only(node, 0) + (sizes::only(node, 2) * index);
     return values;
   });
   return single([dtype](const Inputs& inputs) {
@@ -77,7 +72,7 @@ Sizes one_hot_shape(const NodePlan& node, int64_t axis) {
   const auto along =
       static_cast<int64_t>(detail::resolve_axis("its output", axis, shape.size() + 1));
   const Size depth =
-      node.type(1).constant ? node.constant(1).item<int64_t>() : scalar_value(node, 1);
+      node.type(1).constant ? node.constant(1).item<int64_t>() : sizes::only(node, 1);
   shape.insert(shape.begin() + along, depth);
   return shape;
 }
@@ -105,7 +100,7 @@ Kernel plan_one_hot(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto ranges_family = std::to_array<Operator>({
     {"EyeLike", 9, {1}, takes::any_dtype, plan_eye_like},
     {"OneHot", 9, {3}, takes::anything.at(2), plan_one_hot},
     {"Range", 11, {3}, takes::reals, plan_range},
@@ -114,7 +109,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> range_operators() {
-  return family;
+  return ranges_family;
 }
 
 }  // namespace tenon::onnx

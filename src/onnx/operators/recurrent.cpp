@@ -343,7 +343,7 @@ Kernel plan_lstm(NodePlan& node) {
                       .has_memory = true});
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto recurrent_family = std::to_array<Operator>({
     {"GRU", 1, {3, 6}, takes::floats, plan_gru},
     {"LSTM", 1, {3, 8}, takes::floats, plan_lstm},
     {"RNN", 1, {3, 6}, takes::floats, plan_rnn},
@@ -352,7 +352,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> recurrent_operators() {
-  return family;
+  return recurrent_family;
 }
 
 }  // namespace tenon::onnx

@@ -187,7 +187,7 @@ Kernel plan_global_lp_pool(NodePlan& node) {
 }
 
 template <Op op>
-Kernel plan_scan(NodePlan& node) {
+Kernel plan_cumulative(NodePlan& node) {
   node.expect_integers(1);
   node.gives_like(node.uses(op, node.dtype(0)), 0);
   const ScanOptions options{.exclusive = node.integer("exclusive", 0) != 0,
@@ -199,11 +199,11 @@ Kernel plan_scan(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto reduction_family = std::to_array<Operator>({
     {"ArgMax", 1, {1}, takes::ordered, plan_search<Op::Argmax>},
     {"ArgMin", 1, {1}, takes::ordered, plan_search<Op::Argmin>},
-    {"CumProd", 26, {2}, takes::numbers, plan_scan<Op::CumulativeProd>},
-    {"CumSum", 11, {2}, takes::numbers, plan_scan<Op::CumulativeSum>},
+    {"CumProd", 26, {2}, takes::numbers, plan_cumulative<Op::CumulativeProd>},
+    {"CumSum", 11, {2}, takes::numbers, plan_cumulative<Op::CumulativeSum>},
     {"GlobalAveragePool", 1, {1}, takes::floats, plan_global_pool<Op::ReduceMean>},
     {"GlobalLpPool", 1, {1}, takes::floats, plan_global_lp_pool},
     {"GlobalMaxPool", 1, {1}, takes::ordered, plan_global_pool<Op::ReduceMax>},
@@ -222,7 +222,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> reduction_operators() {
-  return family;
+  return reduction_family;
 }
 
 }  // namespace tenon::onnx

@@ -12,7 +12,7 @@ namespace {
 
 #ifdef TENON_WITHOUT_RE2
 
-constexpr std::span<const Operator> family;
+constexpr std::span<const Operator> regex_family;
 
 #else
 
@@ -32,7 +32,7 @@ Kernel plan_full_match(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto regex_family = std::to_array<Operator>({
     {"RegexFullMatch", 20, {1}, takes::strings, plan_full_match},
 });
 
@@ -41,7 +41,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> regex_operators() {
-  return family;
+  return regex_family;
 }
 
 }  // namespace tenon::onnx

@@ -18,6 +18,7 @@ std::span<const Operator> block_operators();
 std::span<const Operator> cast_operators();
 std::span<const Operator> constant_operators();
 std::span<const Operator> control_flow_operators();
+std::span<const Operator> convolution_operators();
 std::span<const Operator> detection_operators();
 std::span<const Operator> encoding_operators();
 std::span<const Operator> grid_operators();
@@ -62,7 +63,6 @@ std::span<const Operator> state_space_operators();
 std::span<const Operator> svm_operators();
 std::span<const Operator> text_operators();
 std::span<const Operator> tree_operators();
-std::span<const Operator> window_operators();
 
 namespace {
 
@@ -78,6 +78,7 @@ constexpr std::array families{
     cast_operators,
     constant_operators,
     control_flow_operators,
+    convolution_operators,
     detection_operators,
     encoding_operators,
     grid_operators,
@@ -122,7 +123,6 @@ constexpr std::array families{
     svm_operators,
     text_operators,
     tree_operators,
-    window_operators,
 };
 // clang-format on
 

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "core/axes.hpp"
-#include "onnx/operators/image_step.hpp"
 #include "onnx/operators/operator.hpp"
+#include "onnx/operators/own_step.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -184,7 +184,7 @@ Kernel plan_resize(NodePlan& node) {
 
 constexpr Takes resizable{dtypes::arithmetic, true};
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto resize_family = std::to_array<Operator>({
     {"Resize", 10, {1, 4}, resizable, plan_resize},
     {"Upsample", 1, {1, 2}, resizable, plan_upsample},
 });
@@ -192,7 +192,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> resize_operators() {
-  return family;
+  return resize_family;
 }
 
 }  // namespace tenon::onnx

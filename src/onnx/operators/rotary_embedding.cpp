@@ -62,14 +62,14 @@ Kernel plan_rotary_embedding(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto rotary_embedding_family = std::to_array<Operator>({
     {"RotaryEmbedding", 23, {3, 4}, takes::floats, plan_rotary_embedding},
 });
 
 }  // namespace
 
 std::span<const Operator> rotary_embedding_operators() {
-  return family;
+  return rotary_embedding_family;
 }
 
 }  // namespace tenon::onnx

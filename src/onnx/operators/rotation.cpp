@@ -1,9 +1,8 @@
 #include "onnx/operators/rotation.hpp"
 
-#include "core/context.hpp"
-#include "core/tensor_access.hpp"
 #include "kernels/attention/rotary.hpp"
 #include "onnx/operators/layer_operands.hpp"
+#include "onnx/operators/own_step.hpp"
 #include "ops/promotion.hpp"
 
 namespace tenon::onnx {
@@ -21,18 +20,14 @@ Tensor rotate(const Tensor& x, const Angles& angles, bool for_merging) {
   const std::array inputs{x, angles.cosines, angles.sines, angles.positions};
   const Layout layout =
       Layout::dense(x.dtype(), x.shape(), for_merging ? IntList{0, 2, 1, 3} : IntList{0, 1, 2, 3});
-  Context& context = Context::current();
-  const Tensor result = context.allocate(layout, inputs);
-  if (result.numel() == 0) return result;
-  context.execute(
-      kernels::prepare_rotation({.x = layout_of(x),
-                                 .cosines = layout_of(angles.cosines),
-                                 .sines = layout_of(angles.sines),
-                                 .positions = layout_of(angles.positions).broadcast_to(tokens),
-                                 .output = layout,
-                                 .is_interleaved = angles.is_interleaved}),
-      inputs, {&result, 1});
-  return result;
+  return run_step(inputs, layout, [&](Layouts layouts) {
+    return kernels::prepare_rotation({.x = layouts[0],
+                                      .cosines = layouts[1],
+                                      .sines = layouts[2],
+                                      .positions = layouts[3].broadcast_to(tokens),
+                                      .output = layout,
+                                      .is_interleaved = angles.is_interleaved});
+  });
 }
 
 }  // namespace tenon::onnx

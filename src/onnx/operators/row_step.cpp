@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/context.hpp"
+#include "onnx/operators/own_step.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -30,13 +30,10 @@ std::int64_t rows_per_task(std::int64_t cost) {
 }
 
 Tensor compute_rows(const Tensor& x, RowWork work) {
-  detail::Context& context = detail::Context::current();
-  const Shape shape{x.size(0), work.columns};
-  const bool is_empty = shape.numel() == 0;
-  Tensor result = context.allocate(detail::Layout::contiguous(work.dtype, shape), {&x, 1});
-  if (!is_empty)
-    context.execute(std::make_unique<RowStep>(x.size(0), std::move(work)), {&x, 1}, {&result, 1});
-  return result;
+  const auto result = detail::Layout::contiguous(work.dtype, {x.size(0), work.columns});
+  return run_step({&x, 1}, result, [&](Layouts) -> detail::StepPointer {
+    return std::make_unique<RowStep>(x.size(0), std::move(work));
+  });
 }
 
 }  // namespace tenon::onnx

@@ -283,14 +283,14 @@ Kernel plan_scan(NodePlan& node) {
   return Scan(node);
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto scan_family = std::to_array<Operator>({
     {"Scan", 8, {1, Operator::unbounded}, takes::anything, plan_scan},
 });
 
 }  // namespace
 
 std::span<const Operator> scan_operators() {
-  return family;
+  return scan_family;
 }
 
 }  // namespace tenon::onnx

@@ -226,7 +226,7 @@ Kernel plan_map(NodePlan& node) {
 
 constexpr Takes numbers_or_strings{dtypes::arithmetic, true};
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto sequence_family = std::to_array<Operator>({
     {"ConcatFromSequence", 11, {1}, takes::anything, plan_concat},
     {"SequenceAt", 11, {2}, takes::anything, plan_at},
     {"SequenceConstruct", 11, {1, Operator::unbounded}, takes::anything, plan_construct},
@@ -241,7 +241,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> sequence_operators() {
-  return family;
+  return sequence_family;
 }
 
 }  // namespace tenon::onnx

@@ -226,7 +226,7 @@ Kernel plan_expand(NodePlan& node) {
       [](const Tensor& x, const Inputs& inputs) { return expanded(x, inputs.integers(1)); });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto shape_family = std::to_array<Operator>({
     {"Expand", 8, {2}, takes::anything, plan_expand},
     {"Flatten", 1, {1}, takes::anything, plan_flatten},
     {"Identity", 1, {1}, takes::anything, plan_identity},
@@ -244,7 +244,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> shape_operators() {
-  return family;
+  return shape_family;
 }
 
 }  // namespace tenon::onnx

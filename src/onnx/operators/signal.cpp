@@ -6,6 +6,7 @@
 #include "core/axes.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/operator.hpp"
+#include "onnx/operators/size_arithmetic.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
@@ -23,12 +24,6 @@ using detail::reject;
 void expect_integer(const NodePlan& node, std::size_t input) {
   if (!node.has_input(input) || dtypes::integers.contains(node.dtype(input))) return;
   malformed("its input {} must be an integer, not {}", input, node.dtype(input));
-}
-
-/// The value of an input with one element, as far as planning knows it.
-Size planned_integer(const NodePlan& node, std::size_t input) {
-  const std::optional<Sizes>& values = node.type(input).values;
-  return values && values->size() == 1 ? values->front() : Size();
 }
 
 std::int64_t integer_from(const Inputs& inputs, std::size_t input, std::int64_t least) {
@@ -80,7 +75,7 @@ Sizes dft_shape(const NodePlan& node, const Transform& transform, const Size& ax
   if (!axis.is_number()) return shape;
   Size& size = shape[signal_axis(axis.number(), shape.size())];
   const Size whole = transform.gives_reals() ? (size - 1) * 2 : size;
-  size = transform.terms_of(node.has_input(1) ? planned_integer(node, 1) : whole);
+  size = transform.terms_of(node.has_input(1) ? sizes::only(node, 1) : whole);
   return shape;
 }
 
@@ -92,7 +87,7 @@ Kernel plan_dft(NodePlan& node) {
                             .is_one_sided = node.integer("onesided", 0) != 0};
   const std::int64_t usual_axis = node.opset() < 20 ? node.integer("axis", 1) : -2;
   node.gives(dtype, [&] {
-    return dft_shape(node, transform, node.has_input(2) ? planned_integer(node, 2) : usual_axis);
+    return dft_shape(node, transform, node.has_input(2) ? sizes::only(node, 2) : usual_axis);
   });
   return single([=](const Inputs& inputs) {
     const std::int64_t axis = inputs.has(2) ? inputs[2].item<std::int64_t>() : usual_axis;
@@ -106,9 +101,8 @@ Sizes stft_shape(const NodePlan& node, const Transform& transform) {
   const Sizes signal = node.type(0).shape.value_or(Sizes(3));
   Size length = signal.at(1);
   if (node.has_input(2)) length = node.type(2).shape.value_or(Sizes(1)).at(0);
-  if (node.has_input(3))
-    length = unify(planned_integer(node, 3), node.has_input(2) ? length : Size());
-  const Size frames = ((signal[1] - length) / planned_integer(node, 1)) + 1;
+  if (node.has_input(3)) length = unify(sizes::only(node, 3), node.has_input(2) ? length : Size());
+  const Size frames = ((signal[1] - length) / sizes::only(node, 1)) + 1;
   return {signal[0], frames, transform.terms_of(length), 2};
 }
 
@@ -167,7 +161,7 @@ template <const CosineWindow& window>
 Kernel plan_window(NodePlan& node) {
   expect_integer(node, 0);
   const DType dtype = output_dtype(node);
-  node.gives(dtype, [&] { return Sizes{planned_integer(node, 0)}; });
+  node.gives(dtype, [&] { return Sizes{sizes::only(node, 0)}; });
   return single([dtype, is_periodic = node.integer("periodic", 1) != 0](const Inputs& inputs) {
     const std::int64_t size = integer_from(inputs, 0, 0);
     const Tensor turns = tenon::div(arange(size, DType::F64), is_periodic ? size : size - 1);
@@ -200,8 +194,7 @@ Kernel plan_mel_weights(NodePlan& node) {
   for (const std::size_t input : {0, 1, 2}) expect_integer(node, input);
   if (!dtypes::floats.contains(node.shared_dtype(3))) malformed("its edges must be floats");
   const DType dtype = output_dtype(node);
-  node.gives(dtype,
-             [&] { return Sizes{(planned_integer(node, 1) / 2) + 1, planned_integer(node, 0)}; });
+  node.gives(dtype, [&] { return Sizes{(sizes::only(node, 1) / 2) + 1, sizes::only(node, 0)}; });
   return single([dtype](const Inputs& inputs) {
     const Tensor corners = mel_corners(inputs);
     const Tensor begins = corners.slice(0, {.stop = -2});
@@ -215,7 +208,7 @@ Kernel plan_mel_weights(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto signal_family = std::to_array<Operator>({
     {"BlackmanWindow", 17, {1}, takes::reals.at(1), plan_window<blackman>},
     {"DFT", 17, {1, 3}, takes::floats, plan_dft},
     {"HammingWindow", 17, {1}, takes::reals.at(1), plan_window<hamming>},
@@ -227,7 +220,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> signal_operators() {
-  return family;
+  return signal_family;
 }
 
 }  // namespace tenon::onnx

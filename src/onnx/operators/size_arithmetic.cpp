@@ -70,6 +70,11 @@ Size convert(const Size& size, DType dtype) {
   return itemsize(dtype) >= 4 && (is_signed_integer(dtype) || size.is_natural()) ? size : Size();
 }
 
+Size only(const NodePlan& node, std::size_t input) {
+  const std::optional<Sizes>& values = node.type(input).values;
+  return values && values->size() == 1 ? values->front() : Size();
+}
+
 Sizes spread(const NodePlan& node, std::size_t input) {
   // The upper half of u64 has no Size, and would be ordered as negative.
   if (node.element(input) == DType::U64) throw Undetermined();

@@ -26,6 +26,8 @@ Size choose(const Size& condition, const Size& a, const Size& b);
 /// A named size is taken to fit in 32 bits.
 Size convert(const Size& size, DType dtype);
 
+/// The one element of an input.
+Size only(const NodePlan& node, std::size_t input);
 /// The elements of an input, repeated as broadcasting it against the other inputs does.
 Sizes spread(const NodePlan& node, std::size_t input);
 

@@ -228,7 +228,7 @@ Kernel plan_split(NodePlan& node) {
   };
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto slicing_family = std::to_array<Operator>({
     {"Slice", 1, {1, 5}, takes::anything, plan_slice},
     {"Split", 1, {1, 2}, takes::anything, plan_split},
 });
@@ -236,7 +236,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> slicing_operators() {
-  return family;
+  return slicing_family;
 }
 
 }  // namespace tenon::onnx

@@ -93,7 +93,7 @@ Kernel plan_unique(NodePlan& node) {
   };
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto sorting_family = std::to_array<Operator>({
     {"TopK", 1, {1, 2}, takes::ordered, plan_top_k},
     {"Unique", 11, {1}, {dtypes::arithmetic, true}, plan_unique},
 });
@@ -101,7 +101,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> sorting_operators() {
-  return family;
+  return sorting_family;
 }
 
 }  // namespace tenon::onnx

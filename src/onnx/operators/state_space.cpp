@@ -184,7 +184,7 @@ Kernel plan_causal_convolution(NodePlan& node) {
   };
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto state_space_family = std::to_array<Operator>({
     {"CausalConvWithState", 27, {2, 4}, takes::floats, plan_causal_convolution},
     {"LinearAttention", 27, {3, 6}, takes::floats, plan_linear_attention},
 });
@@ -192,7 +192,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> state_space_operators() {
-  return family;
+  return state_space_family;
 }
 
 }  // namespace tenon::onnx

@@ -151,7 +151,7 @@ Kernel plan_normalizer(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto text_family = std::to_array<Operator>({
     {"StringConcat", 20, {2}, takes::strings, plan_concat},
     {"StringNormalizer", 10, {1}, takes::strings, plan_normalizer},
     {"StringSplit", 20, {1}, takes::strings, plan_split},
@@ -160,7 +160,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> text_operators() {
-  return family;
+  return text_family;
 }
 
 }  // namespace tenon::onnx

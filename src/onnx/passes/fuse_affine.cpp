@@ -47,7 +47,7 @@ std::optional<Channels> channels_of(const Wiring& wiring, const PlannedNode& pro
     return Channels{(*weights)[0], 0, 1, rank, rank - 2, true};
   if (is_operator(product, "ConvTranspose") && rank >= 3) {
     const std::int64_t groups = integer("group", 1);
-    if (weights->numel() == 0 || (*weights)[0] % groups != 0) return std::nullopt;
+    if ((*weights)[0] % groups != 0) return std::nullopt;
     return Channels{(*weights)[1] * groups, 1, groups, rank, rank - 2, true};
   }
   if (rank != 2 || weights->numel() > largest_matrix) return std::nullopt;

@@ -1,6 +1,6 @@
 // Elementwise nodes that lead from one tensor of bytes to quantized bytes. The nodes themselves
 // work out the 256 results that there can be, and a run looks them up.
-#include "onnx/operators/microsoft/byte_grid.hpp"
+#include "onnx/operators/byte_steps.hpp"
 #include "onnx/passes/group.hpp"
 #include "onnx/passes/quantized_values.hpp"
 
@@ -83,7 +83,7 @@ Fusion lookup_fusion(const Wiring& wiring, const Function& function) {
     return map_bytes(operands[id], results).to(dtype);
   };
   Fusion fusion = fusion_with(wiring, "Lookup", function.nodes, shortcut);
-  fusion.parts = {function.nodes.back()};
+  fusion.parts.assign(1, function.nodes.back());
   return fusion;
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "onnx/operators/operator.hpp"
+#include "onnx/passes/group.hpp"
 #include "onnx/passes/wiring.hpp"
 
 namespace tenon::onnx {
@@ -68,10 +69,7 @@ std::optional<Fusion> match_padding(const Wiring& wiring, PlannedNode& conv) {
                 .attributes = padded.attributes};
   const proto::Attribute::Content content = std::move(*pads);
   padded.attributes.emplace_back("pads", &content);
-  const auto no_bodies = [](const Block&, std::vector<Type> given) {
-    return Body{0, std::move(given)};
-  };
-  NodePlan planner(padded, wiring.types(), no_bodies);
+  NodePlan planner = replanning(wiring, padded);
   fusion.kernel = plan_operator(padded, planner);
   fusion.facts = std::move(planner.facts());
   return fusion;

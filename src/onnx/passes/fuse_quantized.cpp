@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "onnx/operators/microsoft/byte_grid.hpp"
+#include "onnx/operators/byte_steps.hpp"
 #include "onnx/operators/narrowing.hpp"
 #include "onnx/operators/operator.hpp"
 #include "onnx/passes/group.hpp"

@@ -94,6 +94,11 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
   return detail::broadcast_with(common, from) && common == to;
 }
 
+NodePlan replanning(const Wiring& wiring, const Node& node) {
+  static constexpr auto bodies = [](const Block&, std::vector<Type>&&) { return Body(); };
+  return {node, wiring.types(), bodies};
+}
+
 std::vector<Value> no_body(std::size_t /*body*/, std::vector<Value> arguments) {
   return arguments;
 }

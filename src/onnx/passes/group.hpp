@@ -62,6 +62,9 @@ Tensor uniform(float number, const Shape& shape = {});
 /// Whether a tensor of the shape `from` broadcasts to exactly `to`.
 bool broadcasts_to(const Shape& from, const Shape& to);
 
+/// Reads the attributes of a node once more.
+NodePlan replanning(const Wiring& wiring, const Node& node);
+
 /// Runs no subgraph, for the kernels that have none.
 std::vector<Value> no_body(std::size_t body, std::vector<Value> arguments);
 

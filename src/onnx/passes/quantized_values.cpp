@@ -82,9 +82,4 @@ const Conversion* DequantizedValues::source(ValueId value, const PlannedNode& re
   return is_near ? &found->second : nullptr;
 }
 
-NodePlan replanning(const Wiring& wiring, const Node& node) {
-  static constexpr auto bodies = [](const Block&, std::vector<Type>&&) { return Body(); };
-  return {node, wiring.types(), bodies};
-}
-
 }  // namespace tenon::onnx

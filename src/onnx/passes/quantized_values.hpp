@@ -45,9 +45,6 @@ class DequantizedValues {
   std::vector<const PlannedBlock*> blocks_;
 };
 
-/// Reads the attributes of a node once more.
-NodePlan replanning(const Wiring& wiring, const Node& node);
-
 /// Conv, MatMul or Gemm on dequantized bytes, with what quantizes its result.
 std::optional<Fusion> match_quantized_product(const Wiring& wiring, const DequantizedValues& values,
                                               PlannedNode& product);

@@ -31,7 +31,7 @@ Tensors singular_decomposition(const Tensor& x) {
   return {u, s, vh};
 }
 
-const Bindings bindings({
+const Bindings algebra_bindings({
     {"cholesky", +[](const Tensor& x, bool upper) { return cholesky(x, {upper}); }},
     {"det", det},
     {"dot", dot},

@@ -8,7 +8,7 @@ namespace {
 
 using Asked = std::optional<DType>;
 
-const Bindings bindings({
+const Bindings creation_bindings({
     {"arange", +[](const Scalar& start, const Scalar& stop, const Scalar& step,
                    Asked dtype) { return arange(start, stop, step, dtype); }},
     {"linspace", +[](const Scalar& start, const Scalar& stop, std::int64_t count, bool endpoint,

@@ -18,7 +18,7 @@ Tensor all_close(const Operand& a, const Operand& b) {
   return Tensor::from<bool>({allclose(a, b)}, {});
 }
 
-const Bindings bindings({
+const Bindings elementwise_bindings({
     {"allclose", all_close},
     {"clip", clipped},
     {"isclose", close},

@@ -21,7 +21,7 @@ Tensor address_of(const void* pointer) {
   return Tensor::from({reinterpret_cast<std::int64_t>(pointer)}, {});
 }
 
-const Bindings bindings({
+const Bindings files_bindings({
     {"load_npz",
      +[](const std::string& path, const std::string& name) { return load_npz(path).at(name); }},
     {"save_npz",

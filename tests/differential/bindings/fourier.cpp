@@ -21,7 +21,7 @@ Tensor along_axes(const Tensor& x, const std::optional<IntList>& s, const Axes& 
   return function(x, {s.value_or(IntList()), axes, norm_named(norm)}, {});
 }
 
-const Bindings bindings({
+const Bindings fourier_bindings({
     {"fft", along_axis<fft>},
     {"ifft", along_axis<ifft>},
     {"rfft", along_axis<rfft>},

@@ -33,7 +33,7 @@ Tensor conv_transpose_with(const Tensor& x, const Tensor& weight, const Tensor& 
   return conv_transpose(x, weight, {bias, lists[0], lists[1], lists[2], lists[3]});
 }
 
-const Bindings bindings({
+const Bindings layers_bindings({
     {"attention", attention_with},
     {"conv_transpose", conv_transpose_with},
     {"resize", resize_with},

@@ -9,7 +9,7 @@ std::vector<Tensor> save_again(const std::string& from, const std::string& to, b
   return {};
 }
 
-const Bindings bindings({{"save_again", save_again}});
+const Bindings models_bindings({{"save_again", save_again}});
 
 }  // namespace
 }  // namespace tenon::test

@@ -24,7 +24,7 @@ Tensor scattered(const Tensor& x, const Tensor& indices, const Tensor& updates, 
   return scatter_nd(x, indices, updates, {static_cast<ScatterReduction>(reduction)});
 }
 
-const Bindings bindings({
+const Bindings movement_bindings({
     {"argwhere", argwhere},
     {"array_split", array_split},
     {"compress", compress},

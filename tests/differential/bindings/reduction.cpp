@@ -53,7 +53,7 @@ Tensor batch_normalised(const Tensor& x, const Tensor& mean, const Tensor& varia
   return batch_norm(x, mean, variance, {weight, bias});
 }
 
-const Bindings bindings({
+const Bindings reduction_bindings({
     {"sum", reduced<sum>},
     {"prod", reduced<prod>},
     {"mean", reduced<mean>},

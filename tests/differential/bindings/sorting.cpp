@@ -18,7 +18,7 @@ Tensors sort_on_threads(const Tensor& x, int count) {
   return results;
 }
 
-const Bindings bindings({
+const Bindings sorting_bindings({
     {"sort", +[](const Tensor& x, std::int64_t axis,
                  bool descending) { return sort(x, axis, {descending}); }},
     {"argsort", +[](const Tensor& x, std::int64_t axis,

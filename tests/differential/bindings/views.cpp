@@ -22,7 +22,7 @@ Tensor subscripted(const Tensor& x, const std::vector<Bounds>& entries) {
   return x.index(subscript);
 }
 
-const Bindings bindings({
+const Bindings views_bindings({
     {"astype", astype},
     {"broadcast_arrays", broadcast_arrays},
     {"broadcast_to", broadcast_to},

@@ -267,7 +267,7 @@ Kernel plan_gather_block_quantized(NodePlan& node) {
 constexpr Takes tables{{DType::U8, DType::I4, DType::U4, DType::F4E2M1, DType::F8E4M3FN,
                         DType::F8E4M3FNUZ, DType::F8E5M2, DType::F8E5M2FNUZ}};
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto block_quantized_family = std::to_array<Operator>({
     {"com.microsoft.GatherBlockQuantized", 1, {3, 4}, tables, plan_gather_block_quantized},
     {"com.microsoft.MatMulNBits", 1, {3, 6}, {real_dtypes}, plan_matmul_n_bits},
 });
@@ -275,7 +275,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> microsoft_block_quantized_operators() {
-  return family;
+  return block_quantized_family;
 }
 
 }  // namespace tenon::onnx

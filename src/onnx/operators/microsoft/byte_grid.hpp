@@ -1,7 +1,6 @@
 // Tensors of bytes that have one scale and one zero point.
 #pragma once
 
-#include "kernels/integer/byte_map.hpp"
 #include "onnx/operators/elementwise.hpp"
 
 namespace tenon::onnx {
@@ -26,12 +25,5 @@ struct Grid {
   float scale;
   float zero_point;
 };
-
-/// The operands have one dtype, u8 or i8, and broadcast.
-Tensor combine_bytes(const Tensor& left, const Tensor& right,
-                     const kernels::ByteArithmetic& arithmetic);
-
-/// `function(x)` in the dtype of `x`, which is u8 or i8. It is worked out for each byte once.
-Tensor map_bytes(const Tensor& x, detail::FunctionRef<Expression(const Tensor&)> function);
 
 }  // namespace tenon::onnx

@@ -165,7 +165,7 @@ Kernel plan_fused_conv(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto fused_products_family = std::to_array<Operator>({
     {"com.microsoft.FusedConv", 1, {2, 4}, takes::floats, plan_fused_conv},
     {"com.microsoft.FusedGemm", 1, {2, 3}, takes::floats, plan_fused_gemm},
     {"com.microsoft.FusedMatMul", 1, {2}, takes::floats, plan_fused_matmul},
@@ -174,7 +174,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> microsoft_fused_product_operators() {
-  return family;
+  return fused_products_family;
 }
 
 }  // namespace tenon::onnx

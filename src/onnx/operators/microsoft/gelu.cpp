@@ -79,7 +79,7 @@ Kernel plan_bias_split_gelu(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto gelu_family = std::to_array<Operator>({
     {"com.microsoft.BiasAdd", 1, {3}, takes::floats, plan_bias_add},
     {"com.microsoft.BiasGelu", 1, {2}, takes::floats, plan_bias_gelu<Curve::Gelu>},
     {"com.microsoft.BiasSplitGelu", 1, {2}, takes::floats, plan_bias_split_gelu},
@@ -91,7 +91,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> microsoft_gelu_operators() {
-  return family;
+  return gelu_family;
 }
 
 }  // namespace tenon::onnx

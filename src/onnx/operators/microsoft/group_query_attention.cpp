@@ -223,7 +223,7 @@ Kernel plan_group_query_attention(NodePlan& node) {
   return GroupQueryAttention(node);
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto group_query_attention_family = std::to_array<Operator>({
     {"com.microsoft.GroupQueryAttention",
      1,
      {1, InputCount},
@@ -234,7 +234,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> group_query_attention_operators() {
-  return family;
+  return group_query_attention_family;
 }
 
 }  // namespace tenon::onnx

@@ -17,14 +17,6 @@ using detail::reject;
 
 constexpr float usual_epsilon = 1e-12F;
 
-/// The shape of the first input, with size 1 from `axis` on.
-Sizes statistics_shape(const NodePlan& node, std::int64_t axis) {
-  Sizes shape = node.shape(0);
-  shape.resize(node.axis(0, axis));
-  shape.resize(node.rank(0), 1);
-  return shape;
-}
-
 Tensor mean_of(const Tensor& x, const Axes& axes) {
   return mean(x, axes, {.keepdims = true, .dtype = working_dtype(x.dtype())});
 }
@@ -41,9 +33,7 @@ Kernel plan_simplified_norm(NodePlan& node) {
   Kernel normalise = plan_as("RMSNormalization", node);
   if (!node.has_output(1)) return normalise;
   const std::int64_t axis = node.integer("axis", -1);
-  const DType stash = dtype_of_code(node.integer("stash_type", 1));
-  if (!dtypes::floats.contains(stash)) malformed("stash_type must be a float, not {}", stash);
-  node.gives(stash, [&] { return statistics_shape(node, axis); });
+  const DType stash = gives_statistic(node, axis);
   const double epsilon = node.real("epsilon", 1e-5F);
   return [=](const Inputs& inputs, std::span<Value> outputs) {
     normalise(inputs, outputs);
@@ -218,7 +208,7 @@ Kernel plan_embedding_norm(NodePlan& node) {
 }
 
 // clang-format off
-constexpr auto family = std::to_array<Operator>({
+constexpr auto layer_norms_family = std::to_array<Operator>({
     {"SimplifiedLayerNormalization", 1, {2}, takes::floats, plan_simplified_norm},
     {"com.microsoft.EmbedLayerNormalization", 1, {1, 9}, takes::floats.at(EmbeddingNorm::Words),
      plan_embedding_norm<false>},
@@ -234,7 +224,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> microsoft_layer_norm_operators() {
-  return family;
+  return layer_norms_family;
 }
 
 }  // namespace tenon::onnx

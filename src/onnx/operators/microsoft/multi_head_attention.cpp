@@ -297,7 +297,7 @@ Kernel plan_layer(NodePlan& node) {
   return Layer(node);
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto multi_head_attention_family = std::to_array<Operator>({
     {"com.microsoft.Attention", 1, {2, 7}, attention_floats, plan_layer<ProjectedAttention>},
     {"com.microsoft.MultiHeadAttention",
      1,
@@ -309,7 +309,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> multi_head_attention_operators() {
-  return family;
+  return multi_head_attention_family;
 }
 
 }  // namespace tenon::onnx

@@ -3,10 +3,11 @@
 #include "core/axes.hpp"
 #include "core/table.hpp"
 #include "kernels/window/pool.hpp"
+#include "onnx/operators/byte_steps.hpp"
 #include "onnx/operators/geometry.hpp"
-#include "onnx/operators/image_step.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
+#include "onnx/operators/own_step.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
@@ -155,7 +156,7 @@ struct AveragePool {
         detail::make_window("pool", shape, geometry.window_options(shape, geometry.kernel_shape));
     const detail::Layout result =
         image_layout(DType::F32, detail::windowed_shape(shape[0], shape[1], window), image);
-    return run_image_step({&image, 1}, result, [&](Layouts layouts) {
+    return run_step({&image, 1}, result, [&](Layouts layouts) {
       const Capability& row = detail::supported_row("pool", Op::AveragePool, DType::F32);
       return kernels::prepare_pool(row, {layouts[0], window, counts_padding}, result);
     });
@@ -243,7 +244,7 @@ Kernel plan_dequantize(NodePlan& node) {
 constexpr Takes stored_integers{byte_takes.dtypes |
                                 DTypeSet{DType::I16, DType::U16, DType::I32, DType::I4, DType::U4}};
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto qlinear_family = std::to_array<Operator>({
     {"com.microsoft.DequantizeLinear", 1, {2, 3}, stored_integers, plan_dequantize},
     {"com.microsoft.QLinearAdd", 1, {2, 8}, byte_takes, plan_arithmetic<Op::Add>},
     {"com.microsoft.QLinearAveragePool", 1, {2, 5}, byte_takes, plan_average_pool},
@@ -260,7 +261,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> microsoft_qlinear_operators() {
-  return family;
+  return qlinear_family;
 }
 
 }  // namespace tenon::onnx

@@ -76,14 +76,14 @@ Kernel plan_quantized_attention(NodePlan& node) {
   };
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto quantized_attention_family = std::to_array<Operator>({
     {"com.microsoft.QAttention", 1, {5, 9}, {byte_integers}, plan_quantized_attention},
 });
 
 }  // namespace
 
 std::span<const Operator> quantized_attention_operators() {
-  return family;
+  return quantized_attention_family;
 }
 
 }  // namespace tenon::onnx

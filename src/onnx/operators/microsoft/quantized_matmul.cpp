@@ -1,6 +1,7 @@
 // Products of bytes that have their scales and bias in the same node.
 #include "onnx/operators/layer_operands.hpp"
 #include "onnx/operators/matmul_shape.hpp"
+#include "onnx/operators/microsoft/inner_node.hpp"
 #include "onnx/operators/quantized_factors.hpp"
 #include "ops/promotion.hpp"
 
@@ -23,14 +24,8 @@ Tensor scaled_product(const Factor& left, const Factor& right, const std::option
 
 /// The kernel of a DynamicQuantizeLinear on the first input of the node.
 Kernel dynamic_quantizer(const NodePlan& node) {
-  Node quantizer;
-  quantizer.op_type = "DynamicQuantizeLinear";
-  quantizer.opset = 11;
-  quantizer.inputs = {0};
-  quantizer.outputs = {1, 2, 3};
-  const auto no_bodies = [](const Block&, std::vector<Type>&&) { return Body{}; };
-  NodePlan plan(quantizer, {&node.type(0), 1}, no_bodies);
-  return plan_operator(quantizer, plan);
+  const std::optional type = node.type(0);
+  return InnerNode("", "DynamicQuantizeLinear", {&type, 1}, 3).plan().kernel;
 }
 
 Kernel plan_dynamic_quantize_matmul(NodePlan& node) {
@@ -116,7 +111,7 @@ Kernel plan_quantized_gemm(NodePlan& node) {
   return single(QuantizedGemm(node));
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto quantized_matmul_family = std::to_array<Operator>({
     {"com.microsoft.DynamicQuantizeMatMul",
      1,
      {3, 5},
@@ -133,7 +128,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> quantized_matmul_operators() {
-  return family;
+  return quantized_matmul_family;
 }
 
 }  // namespace tenon::onnx

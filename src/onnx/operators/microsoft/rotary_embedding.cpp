@@ -50,14 +50,14 @@ Kernel plan_rotary_embedding(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto rotary_embedding_family = std::to_array<Operator>({
     {"com.microsoft.RotaryEmbedding", 1, {4}, attention_floats, plan_rotary_embedding},
 });
 
 }  // namespace
 
 std::span<const Operator> microsoft_rotary_operators() {
-  return family;
+  return rotary_embedding_family;
 }
 
 }  // namespace tenon::onnx

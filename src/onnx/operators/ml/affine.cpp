@@ -1,6 +1,7 @@
 #include "onnx/operators/ml/affine.hpp"
 
 #include "core/fail.hpp"
+#include "onnx/operators/layer_operands.hpp"
 
 namespace tenon::onnx {
 
@@ -11,8 +12,7 @@ Tensor in_rows(const Tensor& list, std::int64_t rows, std::string_view name) {
 }
 
 Affine::Affine(DType input, const Tensor& weights, const Tensor& bias)
-    : weights_(detail::Weights::of(
-          weights.to(input == DType::F64 ? DType::F64 : DType::F32).transpose())) {
+    : weights_(detail::Weights::of(weights.to(working_dtype(input)).transpose())) {
   if (bias.numel() != 0) options_.addend = bias.to(dtype());
   if (input == dtype() && weights.numel() != 0)
     weights_ = detail::pack_matrix(*weights_.tensor).value_or(weights_);

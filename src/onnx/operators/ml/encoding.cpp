@@ -75,7 +75,7 @@ Kernel plan_one_hot_encoder(NodePlan& node) {
 
 constexpr Takes labels{takes::features.dtypes | DTypeSet{DType::I16}, true};
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto encoding_family = std::to_array<Operator>({
     {"ai.onnx.ml.CategoryMapper", 1, {1}, {{DType::I64}, true}, plan_category_mapper},
     {"ai.onnx.ml.LabelEncoder", 1, {1}, labels, plan_label_encoder},
     {"ai.onnx.ml.OneHotEncoder", 1, {1}, labels, plan_one_hot_encoder},
@@ -84,7 +84,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> encoding_operators() {
-  return family;
+  return encoding_family;
 }
 
 }  // namespace tenon::onnx

@@ -44,7 +44,7 @@ Kernel plan_regressor(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto linear_family = std::to_array<Operator>({
     {"ai.onnx.ml.LinearClassifier", 1, {1}, takes::features, plan_classifier},
     {"ai.onnx.ml.LinearRegressor", 1, {1}, takes::features, plan_regressor},
 });
@@ -52,7 +52,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> linear_model_operators() {
-  return family;
+  return linear_family;
 }
 
 }  // namespace tenon::onnx

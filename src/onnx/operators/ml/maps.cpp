@@ -111,7 +111,7 @@ Kernel plan_zip_map(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto maps_family = std::to_array<Operator>({
     {"ai.onnx.ml.CastMap", 1, {1}, {{DType::F32}, true}, plan_cast_map},
     {"ai.onnx.ml.DictVectorizer", 1, {1}, {takes::features.dtypes, true}, plan_dict_vectorizer},
     {"ai.onnx.ml.ZipMap", 1, {1}, {{DType::F32}}, plan_zip_map},
@@ -120,7 +120,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> map_operators() {
-  return family;
+  return maps_family;
 }
 
 }  // namespace tenon::onnx

@@ -132,7 +132,7 @@ Kernel plan_scaler(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto preprocessing_family = std::to_array<Operator>({
     {"ai.onnx.ml.ArrayFeatureExtractor", 1, {2}, {dtypes::arithmetic, true}, plan_extractor},
     {"ai.onnx.ml.Binarizer", 1, {1}, takes::features, plan_binarizer},
     {"ai.onnx.ml.FeatureVectorizer",
@@ -148,7 +148,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> preprocessing_operators() {
-  return family;
+  return preprocessing_family;
 }
 
 }  // namespace tenon::onnx

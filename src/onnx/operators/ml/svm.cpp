@@ -236,7 +236,7 @@ Kernel plan_regressor(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto svm_family = std::to_array<Operator>({
     {"ai.onnx.ml.SVMClassifier", 1, {1}, takes::features, plan_classifier},
     {"ai.onnx.ml.SVMRegressor", 1, {1}, takes::features, plan_regressor},
 });
@@ -244,7 +244,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> svm_operators() {
-  return family;
+  return svm_family;
 }
 
 }  // namespace tenon::onnx

@@ -294,7 +294,7 @@ Kernel plan_ensemble(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto trees_family = std::to_array<Operator>({
     {"ai.onnx.ml.TreeEnsemble", 5, {1}, takes::floats, plan_ensemble},
     {"ai.onnx.ml.TreeEnsembleClassifier", 1, {1}, takes::features, plan_classifier},
     {"ai.onnx.ml.TreeEnsembleRegressor", 1, {1}, takes::features, plan_regressor},
@@ -303,7 +303,7 @@ constexpr auto family = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> tree_operators() {
-  return family;
+  return trees_family;
 }
 
 }  // namespace tenon::onnx

@@ -1,4 +1,4 @@
-// Running the steps on images that no tensor function stands for.
+// Running the steps that no tensor function stands for.
 #pragma once
 
 #include "core/step.hpp"
@@ -13,14 +13,11 @@ detail::Layout image_layout(DType dtype, const Shape& shape, const Tensor& image
 
 /// A new tensor, which the step computes from the inputs. `prepare` gets their layouts, and is not
 /// called if the result is empty.
-Tensor run_image_step(std::span<const Tensor> inputs, const detail::Layout& result,
-                      detail::FunctionRef<detail::StepPointer(Layouts)> prepare);
+Tensor run_step(std::span<const Tensor> inputs, const detail::Layout& result,
+                detail::FunctionRef<detail::StepPointer(Layouts)> prepare);
 
 /// Extends a function that is linear, and takes real tensors, to complex ones. Its second argument
 /// says whether it has the imaginary parts.
 Tensor map_parts(const Tensor& x, detail::FunctionRef<Tensor(const Tensor&, bool)> function);
-
-/// Throws unless the input of that name has the shape.
-void expect_shape(std::string_view name, const Tensor& input, const Shape& shape);
 
 }  // namespace tenon::onnx

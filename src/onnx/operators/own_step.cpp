@@ -1,7 +1,6 @@
-#include "onnx/operators/image_step.hpp"
+#include "onnx/operators/own_step.hpp"
 
 #include "core/context.hpp"
-#include "core/fail.hpp"
 #include "ops/window.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
@@ -17,8 +16,8 @@ Layout image_layout(DType dtype, const Shape& shape, const Tensor& image) {
   return Layout::contiguous(dtype, shape);
 }
 
-Tensor run_image_step(std::span<const Tensor> inputs, const Layout& result,
-                      detail::FunctionRef<detail::StepPointer(Layouts)> prepare) {
+Tensor run_step(std::span<const Tensor> inputs, const Layout& result,
+                detail::FunctionRef<detail::StepPointer(Layouts)> prepare) {
   Context& context = Context::current();
   Tensor output = context.allocate(result, inputs);
   if (output.numel() == 0) return output;
@@ -35,11 +34,6 @@ Tensor map_parts(const Tensor& x, detail::FunctionRef<Tensor(const Tensor&, bool
   copy(real, into(result.real()));
   copy(function(x.imag(), true), into(result.imag()));
   return result;
-}
-
-void expect_shape(std::string_view name, const Tensor& input, const Shape& shape) {
-  if (input.shape() != shape)
-    detail::reject("{} must have the shape {}, not {}", name, shape, input.shape());
 }
 
 }  // namespace tenon::onnx

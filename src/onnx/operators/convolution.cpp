@@ -4,7 +4,8 @@
 #include "core/integer_math.hpp"
 #include "kernels/sampling/deformation.hpp"
 #include "onnx/operators/geometry.hpp"
-#include "onnx/operators/image_step.hpp"
+#include "onnx/operators/layer_operands.hpp"
+#include "onnx/operators/own_step.hpp"
 #include "ops/conv_transpose.hpp"
 #include "tenon/ops/creation.hpp"
 
@@ -141,15 +142,15 @@ Tensor deformed_windows(const Inputs& inputs, const kernels::Window& window, std
     taps = detail::checked_multiply(taps, axis.kernel);
   }
   const std::int64_t offsets = detail::checked_multiply(taps, std::ssize(window));
-  expect_shape("offset", inputs[2], detail::windowed_shape(x.size(0), offsets, window));
+  expect_shape("offset", inputs[2].shape(), detail::windowed_shape(x.size(0), offsets, window));
   std::vector<Tensor> sources{x, inputs[2]};
   if (inputs.has(4)) {
-    expect_shape("mask", inputs[4], detail::windowed_shape(x.size(0), taps, window));
+    expect_shape("mask", inputs[4].shape(), detail::windowed_shape(x.size(0), taps, window));
     sources.push_back(inputs[4]);
   }
   const auto result = detail::Layout::dense(kernels::widened(x.dtype()), shape,
                                             detail::channels_last(shape.size()));
-  return run_image_step(sources, result, [&](Layouts layouts) {
+  return run_step(sources, result, [&](Layouts layouts) {
     return kernels::prepare_deformation(window, groups, layouts, result);
   });
 }
@@ -183,7 +184,7 @@ Kernel plan_deform_conv(NodePlan& node) {
   });
 }
 
-constexpr auto family = std::to_array<Operator>({
+constexpr auto convolution_family = std::to_array<Operator>({
     {"Conv", 1, {2, 3}, takes::floats, plan_conv},
     {"ConvTranspose", 1, {2, 3}, takes::floats, plan_conv_transpose},
     {"DeformConv", 19, {3, 5}, takes::floats, plan_deform_conv},
@@ -191,8 +192,8 @@ constexpr auto family = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> window_operators() {
-  return family;
+std::span<const Operator> convolution_operators() {
+  return convolution_family;
 }
 
 }  // namespace tenon::onnx
