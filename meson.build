@@ -7,6 +7,7 @@ project(
     'buildtype=release',
     'cpp_std=c++20',
     'default_library=static',
+    'pkgconfig.relocatable=true',
     'warning_level=2',
     'werror=false',
   ],
@@ -32,90 +33,56 @@ outer_options = own_options + ['optimization=' + {'3': '2', 'g': '0'}.get(optimi
 public_includes = include_directories('include', 'capabilities')
 private_includes = include_directories('src')
 
-fmt_dep = dependency('fmt', version: '>=10', include_type: 'system')
-hwy_dep = dependency('libhwy', version: '>=1.2', include_type: 'system')
-hwy_sort_dep = dependency('libhwy-contrib', version: '>=1.2', include_type: 'system')
-threads_dep = dependency('threads')
-blis_dep = dependency('blis', version: '>=0.9', include_type: 'system', required: false)
-if not blis_dep.found()
-  # Debian's BLIS has no pkg-config file.
-  blis_dep = cpp.find_library('blis', has_headers: ['blis.h'])
+builds_program = get_option('program').disable_auto_if(not is_top_level).allowed()
+builds_tests = get_option('tests').disable_auto_if(not is_top_level).allowed()
+builds_python = get_option('python')
+
+subdir('packaging/dependencies')
+subdir('src')
+if is_top_level
+  subdir('packaging')
+endif
+if builds_program or builds_python
+  subdir('tools/cli')
+endif
+if builds_python
+  subdir('python')
 endif
 
-json_dep = dependency('nlohmann_json', version: '>=3.9', include_type: 'system')
-
-# conda-forge's LAPACK has no pkg-config file.
-lapack_dep = cpp.find_library('lapack', required: get_option('lapack'))
-zip_dep = dependency('libzip', version: '>=1.4', include_type: 'system', required: get_option('zip'))
-re2_dep = dependency('re2', include_type: 'system', required: get_option('re2'))
-mpi_dep = dependency('mpi', language: 'cpp', include_type: 'system', required: get_option('mpi'))
-has_dlpack = cpp.has_header_symbol(
-  'dlpack/dlpack.h',
-  'kDLFloat4_e2m1fn',
-  required: get_option('dlpack'),
-)
-# The table is a header, so its users must be told what the library lacks.
-public_args = lapack_dep.found() ? [] : ['-DTENON_WITHOUT_LAPACK']
-private_args = zip_dep.found() ? [] : ['-DTENON_WITHOUT_ZIP']
-private_args += has_dlpack ? [] : ['-DTENON_WITHOUT_DLPACK']
-
-subdir('src')
-
-if get_option('program').disable_auto_if(not is_top_level).allowed()
-  # Both are declared here so that they land at the top of the build folder.
-  subdir('tools/cli')
-  cli_options = {'dependencies': cli_deps, 'override_options': own_options + ['optimization=' + (optimization == 'g' ? '0' : '1')]}
-  cli_lib = static_library(
-    'tenon-cli',
-    cli_sources,
-    cpp_args: '-DTENON_VERSION="@0@"'.format(meson.project_version()),
-    kwargs: cli_options,
+# Programs are declared here so that they land at the top of the build folder.
+if builds_program
+  to_libraries = import('fs').relative_to(
+    get_option('prefix') / get_option('libdir'),
+    get_option('prefix') / get_option('bindir'),
   )
+  program_options = cli_options + {
+    'link_with': cli_lib,
+    'install': true,
+    'install_rpath': '$ORIGIN' / to_libraries,
+  }
   # Loading MPI takes time and memory, so tenon hands folders of parts to a twin that links it.
   twins = []
   if mpi_dep.found()
     twins += executable(
       'tenon-mpi',
-      cli_parts_source,
-      link_whole: cli_lib,
-      install: true,
-      kwargs: cli_options + {'dependencies': cli_deps + [tenon_mpi_dep]},
+      cli_main_source + cli_parts_source,
+      kwargs: program_options + {'dependencies': cli_deps + [tenon_mpi_dep]},
     )
   endif
-  executable(
-    'tenon',
-    cli_twin_source,
-    link_whole: cli_lib,
-    link_depends: twins,
-    install: true,
-    kwargs: cli_options,
-  )
-  executable(
-    'extend',
-    'examples/extend/extend.cpp',
-    dependencies: tenon_onnx_dep,
-    override_options: own_options,
-  )
+  executable('tenon', cli_main_source + cli_twin_source, link_depends: twins, kwargs: program_options)
+
+  examples = {
+    'classify-digit': ['digits/classify.cpp', tenon_onnx_dep],
+    'extend': ['extend/extend.cpp', tenon_onnx_dep],
+    'generate-tokens': ['generate/generate.cpp', tenon_onnx_dep],
+  }
   if mpi_dep.found()
-    executable(
-      'serve-parts',
-      'examples/parts/serve.cpp',
-      dependencies: tenon_mpi_dep,
-      override_options: own_options,
-    )
+    examples += {'serve-parts': ['parts/serve.cpp', tenon_mpi_dep]}
   endif
-  executable(
-    'classify-digit',
-    'examples/digits/classify.cpp',
-    dependencies: tenon_onnx_dep,
-    override_options: own_options,
-  )
-  executable(
-    'generate-tokens',
-    'examples/generate/generate.cpp',
-    dependencies: tenon_onnx_dep,
-    override_options: own_options,
-  )
+  foreach name, example : examples
+    executable(name, 'examples' / example[0], dependencies: example[1], override_options: own_options)
+  endforeach
+
   executable(
     'tenon-peak',
     'tools/bench/peak.cpp',
@@ -132,6 +99,6 @@ if get_option('program').disable_auto_if(not is_top_level).allowed()
     build_by_default: false,
   )
 endif
-if get_option('tests').disable_auto_if(not is_top_level).allowed()
+if builds_tests
   subdir('tests')
 endif

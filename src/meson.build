@@ -1,19 +1,16 @@
 # Highway compiles each *_simd.cpp once for each target. On x86 those are SSE2, AVX2 and AVX-512.
 # The kernels keep vectors in arrays, which rules out the targets whose vectors have no fixed size.
 # Those with dot instructions are only for files that include kernels/simd/dot_targets.hpp.
+unused_targets = ['SSSE3', 'SSE4'] + (hwy_dep.version().version_compare('>=1.3') ? ['AVX10_2'] : [])
+is_arm = host_machine.cpu_family() == 'aarch64'
 target_sets = {
-  'unused': ['SSSE3', 'SSE4', 'AVX10_2', 'SVE', 'SVE2', 'SVE_256', 'SVE2_128', 'RVV'],
-  'dot': ['AVX3_DL', 'AVX3_ZEN4', 'AVX3_SPR'],
+  # Highway's NEON adds only AES to the target below it.
+  'UNUSED': unused_targets + ['SVE', 'SVE2', 'SVE_256', 'SVE2_128', 'RVV'] + (is_arm ? ['NEON'] : []),
+  'DOT': is_arm ? ['NEON_BF16'] : ['AVX3_DL', 'AVX3_ZEN4', 'AVX3_SPR'],
 }
 simd_args = ['-DHWY_DISABLED_TARGETS=(TENON_UNUSED_TARGETS|TENON_DOT_TARGETS)']
 foreach name, targets : target_sets
-  known = []
-  foreach target : targets
-    if cpp.has_define('HWY_' + target, prefix: '#include <hwy/detect_targets.h>', dependencies: hwy_dep)
-      known += 'HWY_' + target
-    endif
-  endforeach
-  simd_args += '-DTENON_@0@_TARGETS=(@1@)'.format(name.to_upper(), '|'.join(known))
+  simd_args += '-DTENON_@0@_TARGETS=(HWY_@1@)'.format(name, '|HWY_'.join(targets))
 endforeach
 if get_option('simd') == 'host'
   simd_args += ['-march=native', '-DHWY_COMPILE_ONLY_STATIC']
@@ -27,6 +24,9 @@ library_options = {
   # A plugin that links tenon statically must not export it.
   'cpp_static_args': ['-fvisibility=hidden'],
   'cpp_shared_args': ['-fvisibility-inlines-hidden', '-fno-semantic-interposition'],
+  'link_args': '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  'link_depends': 'exports.map',
+  'install_rpath': '$ORIGIN',
   'version': meson.project_version(),
   'install': is_top_level or get_option('default_library') != 'static',
   'build_by_default': is_top_level,
@@ -39,8 +39,8 @@ endforeach
 tenon_lib = library(
   'tenon',
   tenon_sources,
-  cpp_pch: is_sanitized ? 'precompiled/sanitized_kernels.hpp' : 'precompiled/kernels.hpp',
-  dependencies: [fmt_dep, hwy_dep, hwy_sort_dep, blis_dep, threads_dep, json_dep, lapack_dep, zip_dep],
+  cpp_pch: 'precompiled/kernels.hpp',
+  dependencies: [fmt_dep, hwy_dep, hwy_sort_dep, blis_dep, threads_dep, json_dep, lapack_dep, zip_dep, dlpack_dep],
   override_options: own_options,
   kwargs: library_options,
 )
@@ -58,7 +58,7 @@ regex_lib = static_library(
   'tenon-regex',
   'onnx/operators/regex.cpp',
   cpp_args: re2_dep.found() ? [] : ['-DTENON_WITHOUT_RE2'],
-  dependencies: [tenon_dep.partial_dependency(compile_args: true, includes: true), re2_dep],
+  dependencies: [re2_dep, tenon_dep.partial_dependency(compile_args: true, includes: true)],
   include_directories: private_includes,
   implicit_include_directories: false,
   gnu_symbol_visibility: 'hidden',
@@ -70,7 +70,7 @@ tenon_onnx_lib = library(
   onnx_sources,
   link_whole: regex_lib,
   dependencies: [tenon_dep, re2_dep.partial_dependency(link_args: true)],
-  cpp_pch: is_sanitized ? 'onnx/precompiled/sanitized.hpp' : 'precompiled/standard.hpp',
+  cpp_pch: 'onnx/precompiled/executor.hpp',
   override_options: outer_options,
   kwargs: library_options,
 )
@@ -88,20 +88,4 @@ if mpi_dep.found()
   )
   tenon_mpi_dep = declare_dependency(link_with: tenon_mpi_lib, dependencies: [tenon_onnx_dep, mpi_dep])
   meson.override_dependency('tenon-mpi', tenon_mpi_dep)
-endif
-
-if is_top_level
-  install_subdir('../include/tenon', install_dir: get_option('includedir'))
-  install_subdir('../capabilities/tenon', install_dir: get_option('includedir'))
-  pkgconfig = import('pkgconfig')
-  pkgconfig.generate(
-    tenon_lib,
-    description: 'Tensors with run-time dtypes',
-    requires: 'fmt',
-    extra_cflags: public_args,
-  )
-  pkgconfig.generate(tenon_onnx_lib, description: 'The ONNX executor of tenon', requires: tenon_lib)
-  if mpi_dep.found()
-    pkgconfig.generate(tenon_mpi_lib, description: 'Parts of a model on MPI', requires: tenon_onnx_lib, libraries: mpi_dep)
-  endif
 endif

@@ -1,22 +1,38 @@
 # One Catch2 program. Each folder lists its own files; pytest runs it and the Python tests.
 test_sources = []
-catch2_dep = dependency('catch2-with-main', include_type: 'system')
 test_includes = [private_includes, include_directories('.')]
-foreach folder : ['support', 'probes', 'capabilities', 'core', 'kernels', 'ops', 'io', 'onnx', 'mpi', 'host']
+foreach folder : ['support', 'probes', 'capabilities', 'kernels', 'ops']
+  subdir(folder)
+endforeach
+kernel_test_sources = test_sources
+foreach folder : ['core', 'io', 'onnx', 'mpi', 'host']
   subdir(folder)
 endforeach
 
+test_options = {
+  'include_directories': test_includes,
+  'link_with': test_support,
+  'cpp_pch': 'precompiled/catch.hpp',
+  'cpp_args': simd_args,
+  'override_options': own_options + ['optimization=0'],
+}
 test_program = executable(
   'tenon-tests',
   test_sources,
-  include_directories: test_includes,
-  link_with: test_support,
-  cpp_pch: is_sanitized ? 'precompiled/sanitized.hpp' : 'precompiled/catch.hpp',
-  cpp_args: simd_args,
   dependencies: [tenon_onnx_dep, hwy_dep, catch2_dep],
-  override_options: own_options + ['optimization=0'],
+  kwargs: test_options,
 )
 test('tenon', test_program, timeout: 1800)
+
+# For tools/dev arm.
+if meson.is_cross_build()
+  executable(
+    'tenon-kernel-tests',
+    kernel_test_sources,
+    dependencies: [tenon_dep, hwy_dep, catch2_dep],
+    kwargs: test_options,
+  )
+endif
 
 # These replace malloc, so they have a program to themselves.
 real_time_program = executable(

@@ -144,7 +144,7 @@ def main() -> int:
     changed = {source: flags[source] for source in sources if not stamps[source].exists()}
     failed = len(changed)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
-        common = ["-include-pch", str(precompile(Path(folder)))]
+        common = ["-include-pch", str(precompile(Path(folder)))] if changed else []
         for passed in pool.map(lambda each: check(each, common + flags[each[0]]), batches(changed)):
             failed -= len(passed)
             for source in passed:

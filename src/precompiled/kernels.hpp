@@ -1,7 +1,14 @@
-// The intrinsics too, which take as long to parse as the standard library.
+// What most files of the tensor library include. The intrinsics take as long to parse as the
+// standard library.
 #include <hwy/base.h>
 
+#include "core/fail.hpp"
+#include "core/layout.hpp"
+#include "core/step.hpp"
+#include "core/storage.hpp"
 #include "precompiled/standard.hpp"
+#include "tenon/capability.hpp"
+#include "tenon/operand.hpp"
 
 #if HWY_ARCH_X86
 #include <immintrin.h>

@@ -1,41 +1,26 @@
-"""Builds examples/consumer.
+"""What examples/consumer gets from tenon as its subproject, through a wrap-git file.
 
-The flags that a parent gets are read from a folder that is configured with the checkout as its
-subproject. The programs are linked with the main build. `-m slow` also builds the subproject, for
-one SIMD target without optimisation.
+The subproject is only configured, and the programs are linked with the main build.
+test_routes.py builds it too.
 """
 
 import ctypes
 import json
 import os
 import shlex
-import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from checkout import BUILD, ROOT
-
-DIGITS = ROOT / "examples" / "digits"
-
-
-def output_of(*command, cwd=None):
-    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
-def symbols(file, *options):
-    """The kind of each defined symbol, by its demangled name."""
-    listing = output_of("nm", "--defined-only", "--demangle", *options, file)
-    rows = (line.split(maxsplit=2) for line in listing.splitlines())
-    return {row[2]: row[1] for row in rows if len(row) == 3}
+from project.parents import parent_with_git_wrap
+from project.shell import CONSUMER, DIGITS, output_of, symbols
 
 
 def functions_of(library):
     """Those that the library alone defines, unlike inline functions and templates."""
-    names = {name for name, kind in symbols(library).items() if kind == "T"}
+    names = {name for name, kind in symbols(library, "-C").items() if kind == "T"}
     assert names
     return names
 
@@ -53,12 +38,7 @@ class Consumer:
 
 @pytest.fixture(scope="module")
 def consumer(tmp_path_factory):
-    # The link is made in a copy: inside the checkout it would be a loop.
-    source = tmp_path_factory.mktemp("project") / "consumer"
-    shutil.copytree(
-        ROOT / "examples" / "consumer", source, ignore=shutil.ignore_patterns("tenon", "build*")
-    )
-    (source / "subprojects" / "tenon").symlink_to(ROOT)
+    source = parent_with_git_wrap(tmp_path_factory.mktemp("project"))
     build = source / "build"
     output_of("meson", "setup", build, source, "--force-fallback-for=tenon,tenon-onnx")
 
@@ -67,23 +47,15 @@ def consumer(tmp_path_factory):
         group = tenon_flags if "subprojects/tenon/" in entry["file"] else own_flags
         group.append(shlex.split(entry["command"]))
     assert own_flags and tenon_flags
-
-    output_of("meson", "configure", build, "-Dtenon:simd=host", "-Dtenon:optimization=0")
     return Consumer(build, own_flags, tenon_flags)
 
 
-@pytest.fixture(
-    scope="module", params=["linked", pytest.param("subproject", marks=pytest.mark.slow)]
-)
-def built(request, consumer, tmp_path_factory):
-    if request.param == "subproject":
-        return consumer
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
     build = tmp_path_factory.mktemp("linked")
     paths = f"{BUILD / 'meson-uninstalled'}:{os.environ.get('PKG_CONFIG_PATH', '')}"
-    source = ROOT / "examples" / "consumer"
-    output_of(
-        "env", f"PKG_CONFIG_PATH={paths}", "meson", "setup", build, source, "--wrap-mode=nofallback"
-    )
+    environment = os.environ | {"PKG_CONFIG_PATH": paths}
+    output_of("meson", "setup", build, CONSUMER, "--wrap-mode=nofallback", env=environment)
     return Consumer(build, [], [])
 
 
@@ -149,8 +121,7 @@ def test_the_tensor_program_runs(built):
 
 
 def test_the_onnx_program_reads_the_digit(built):
-    files = [DIGITS / "digits.onnx", DIGITS / "digit.npy"]
-    assert output_of(built.make("predict"), *files) == "7\n"
+    assert output_of(built.make("predict"), *DIGITS) == "7\n"
 
 
 def test_a_plugin_runs_and_does_not_export_the_library(built):
@@ -161,8 +132,8 @@ def test_a_plugin_runs_and_does_not_export_the_library(built):
     assert function(3, 4) == 25
 
     library = functions_of(BUILD / "src" / "libtenon.a")
-    assert library & symbols(plugin).keys()
-    assert not library & symbols(plugin, "--dynamic").keys()
+    assert library & symbols(plugin, "-C").keys()
+    assert not library & symbols(plugin, "-C", "--dynamic").keys()
 
 
 @pytest.mark.parametrize("name", ["libtenon.a", "libtenon-onnx.a"])
@@ -170,3 +141,14 @@ def test_no_public_function_takes_a_type_of_fmt(name):
     functions = functions_of(BUILD / "src" / name)
     public = [function for function in functions if not function.startswith("tenon::detail::")]
     assert [function for function in public if "fmt::" in function] == []
+
+
+def test_missing_dependencies_make_one_message(tmp_path):
+    environment = os.environ | {"PKG_CONFIG": "false", "CMAKE": "false"}
+    command = ["meson", "setup", tmp_path, ROOT, "--wrap-mode=nofallback", "-Dtests=disabled"]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    before, message = result.stdout.split("ERROR: ")
+    assert result.returncode != 0 and before
+    assert "libhwy 1.2 or later: libhwy-dev in Debian 13, libhwy in conda-forge" in message
+    assert "fmt 10 or later" in message
+    assert "catch2" not in message

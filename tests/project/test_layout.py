@@ -24,6 +24,7 @@ LAYERS = {
     "onnx": ["src/onnx/", "include/tenon/onnx/", "include/tenon/onnx.hpp"],
     "mpi": ["src/mpi/", "include/tenon/mpi.hpp"],
     "cli": ["tools/cli/"],
+    "python": ["python/"],
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.+?)[">]', re.MULTILINE)
 
@@ -66,7 +67,7 @@ def reachable_from(files):
 def test_includes_point_down():
     edges = [
         (file, header)
-        for file in files_in("include", "capabilities", "src", "tools/cli")
+        for file in files_in("include", "capabilities", "src", "tools/cli", "python")
         for header in included_by(file)
     ]
     assert edges
@@ -83,7 +84,7 @@ def test_kernels_know_no_tensor():
 def test_every_source_is_built():
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     built = {Path(entry["directory"], entry["file"]).resolve() for entry in entries}
-    sources = files_in("src", "tools", "tests", "examples", pattern="*.cpp")
+    sources = files_in("src", "tools", "tests", "examples", "python", pattern="*.cpp")
     consumer = ROOT / "examples" / "consumer"
     missing = [file for file in sources if file not in built and consumer not in file.parents]
     listing = (consumer / "meson.build").read_text()
@@ -92,6 +93,7 @@ def test_every_source_is_built():
 
 
 def test_every_private_header_is_used():
-    precompiled = files_in("src", pattern="precompiled/*.hpp")
-    used = reachable_from(files_in("src", "tools", pattern="*.cpp") + precompiled)
-    assert set(files_in("src", "tools", pattern="*.hpp")) - used == set()
+    folders = ["src", "tools", "python"]
+    precompiled = files_in(*folders, pattern="precompiled/*.hpp")
+    used = reachable_from(files_in(*folders, pattern="*.cpp") + precompiled)
+    assert set(files_in(*folders, pattern="*.hpp")) - used == set()

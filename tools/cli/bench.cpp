@@ -8,6 +8,8 @@
 #include "commands.hpp"
 #include "feed.hpp"
 #include "inputs.hpp"
+#include "resident.hpp"
+#include "terminal.hpp"
 #include "text.hpp"
 
 namespace tenon::cli {
@@ -95,7 +97,12 @@ Status bench(const Arguments& arguments) {
   };
   const double first = time_one_run();
   std::vector<double> times(arguments.runs);
-  std::ranges::generate(times, time_one_run);
+  Progress progress("runs", times.size());
+  for (double& time : times) {
+    time = time_one_run();
+    progress.advance();
+  }
+  progress.clear();
   std::ranges::sort(times);
   const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   const std::int64_t peak = peak_resident_bytes();

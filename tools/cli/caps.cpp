@@ -1,12 +1,13 @@
 // tenon caps
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "caps_page.hpp"
 #include "commands.hpp"
+#include "names.hpp"
 #include "tenon/capability.hpp"
 #include "tenon/cpu_info.hpp"
+#include "terminal.hpp"
 #include "text.hpp"
 
 namespace tenon::cli {
@@ -14,20 +15,11 @@ namespace {
 
 using Rows = std::vector<Capability>;
 
-/// The entry of `op_infos` or `dtype_infos` was not found.
-template <class Infos>
-[[noreturn]] void refuse_name(std::string_view kind, const std::string& name, const Infos& infos) {
-  std::vector<std::string_view> names;
-  names.reserve(infos.size());
-  for (const auto& entry : infos) names.push_back(entry.name);
-  refuse("unknown {} {:?}; choose from {}", kind, name, fmt::join(names, ", "));
-}
-
 Rows chosen_rows(const Arguments& arguments) {
-  const std::optional<Op> op = parse_op(arguments.op);
-  const std::optional<DType> dtype = parse_dtype(arguments.dtype);
-  if (!op && !arguments.op.empty()) refuse_name("operation", arguments.op, op_infos);
-  if (!dtype && !arguments.dtype.empty()) refuse_name("dtype", arguments.dtype, dtype_infos);
+  std::optional<Op> op;
+  std::optional<DType> dtype;
+  if (!arguments.op.empty()) op = op_named(arguments.op);
+  if (!arguments.dtype.empty()) dtype = dtype_named(arguments.dtype);
   const onnx::BackendHandle backend(arguments.backend);
   Rows rows;
   std::ranges::copy_if(
@@ -55,11 +47,11 @@ void print_in_full(const Capability& row) {
   print_table(lines);
 }
 
-char grid_mark(const Capability& row) {
-  if (row.result == Support::Unsupported) return '.';
-  if (row.result == Support::FallbackCopy) return 'c';
+std::string grid_mark(const Capability& row) {
+  if (row.result == Support::Unsupported) return ".";
+  if (row.result == Support::FallbackCopy) return painted("c", row.result);
   const auto is_native = [&](Mode mode) { return row[mode] == Support::Native; };
-  return std::ranges::all_of(all_modes, is_native) ? 'N' : 'n';
+  return painted(std::ranges::all_of(all_modes, is_native) ? "N" : "n", row.result);
 }
 
 void print_grid(const Rows& rows) {
@@ -67,7 +59,7 @@ void print_grid(const Rows& rows) {
   for (const Capability& row : rows) {
     if (row.op == rows[0].op) lines[0].emplace_back(to_string(row.dtype));
     if (row.dtype == rows[0].dtype) lines.push_back({std::string(to_string(row.op))});
-    lines.back().emplace_back(1, grid_mark(row));
+    lines.back().push_back(grid_mark(row));
   }
   print_table(lines);
   fmt::print(
@@ -90,8 +82,7 @@ void print_markdown(const Rows& rows) {
       "`tools/dev docs` generates this page from the table; [table.md](table.md) explains the "
       "columns. A dtype that is not listed for an operation is unsupported. Where *via* says yes, "
       "floats go through f32, integers through i8 or u8, and bool32 through bool; for linear "
-      "algebra, "
-      "integers and bools go through f64.\n\n"
+      "algebra, integers and bools go through f64.\n\n"
       "| Operation | Dtypes | Output | Engine | Via | Result | Read inputs | Write output | "
       "Strided output | Accumulation |\n|---|---|---|---|---|---|---|---|---|---|\n",
       rows[0].backend == "cpu" ? "CPU" : rows[0].backend);
@@ -122,6 +113,8 @@ Status caps(const Arguments& arguments) {
     fmt::print("{}", json_text({{"version", 1}, {"capabilities", list}}));
   } else if (arguments.markdown) {
     print_markdown(rows);
+  } else if (arguments.html) {
+    fmt::print("{}", caps_page(rows));
   } else if (rows.size() == 1) {
     print_in_full(rows[0]);
   } else {

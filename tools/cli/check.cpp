@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
+#include "drawing.hpp"
+#include "terminal.hpp"
 #include "text.hpp"
 
 namespace tenon::cli {
@@ -122,7 +124,7 @@ void print_report(const onnx::Report& report, bool names_backends) {
   std::map<std::vector<std::string>, int> kinds;
   for (const onnx::NodeReport& node : report.nodes) {
     std::vector kind{printable(node.op), std::string(node.dtype ? to_string(*node.dtype) : "?"),
-                     std::string(to_string(node.support))};
+                     painted(to_string(node.support), node.support)};
     if (names_backends) kind.push_back(node.backend);
     ++kinds[kind];
   }
@@ -141,14 +143,19 @@ void print_report(const onnx::Report& report, bool names_backends) {
   for (const std::string& blocker : report.blockers) fmt::print("  {}\n", blocker);
   fmt::print("{} native, {} with a fallback copy, {} unsupported: the model {}\n",
              report.count(Support::Native), report.count(Support::FallbackCopy),
-             report.count(Support::Unsupported), report.is_runnable() ? "runs" : "does not run");
+             report.count(Support::Unsupported),
+             report.is_runnable() ? painted("runs", Support::Native)
+                                  : painted("does not run", Support::Unsupported));
 }
 
 }  // namespace
 
 Status check(const Arguments& arguments) {
-  const onnx::Report report = onnx::check(onnx::Model::load(arguments.model), arguments.session);
-  if (arguments.json) {
+  const onnx::Model model = onnx::Model::load(arguments.model);
+  const onnx::Report report = onnx::check(model, arguments.session);
+  if (arguments.dot) {
+    fmt::print("{}", drawing(model, report));
+  } else if (arguments.json) {
     Json json = report_json(report);
     if (arguments.plan) json["steps"] = steps_json(report);
     fmt::print("{}", json_text(json));

@@ -35,10 +35,12 @@ struct Arguments {
   std::size_t budget = std::size_t{1} << 30;
   // check
   bool plan = false;
+  bool dot = false;
   // caps
   std::string op;
   std::string dtype;
   bool markdown = false;
+  bool html = false;
   bool onnx = false;
   std::string backend = "cpu";
   // bench
@@ -53,6 +55,9 @@ struct Arguments {
   std::optional<std::size_t> parts;
   std::string balance = "memory";
 };
+
+/// The whole program: it prints what it would throw.
+int execute(int argc, char** argv);
 
 Status run(const Arguments& arguments);
 Status check(const Arguments& arguments);

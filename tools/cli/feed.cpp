@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <random>
 #include <set>
@@ -121,17 +120,6 @@ void print_feed(const Feed& feed) {
     fmt::print("{}: {}{}\n", printable(name), type_text(value),
                index < feed.given_count ? "" : ", made up");
   }
-}
-
-/// getrusage would count the memory of the process that started this one.
-std::int64_t peak_resident_bytes() {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != "VmHWM:") {
-  }
-  std::int64_t kibibytes = 0;
-  status >> kibibytes;
-  return kibibytes * 1024;
 }
 
 }  // namespace tenon::cli

@@ -1,4 +1,4 @@
-// What the commands that time a model share: made-up inputs, and the measure of memory.
+// The inputs that a model is timed on, made up where they are not given.
 #pragma once
 
 #include <map>
@@ -24,7 +24,5 @@ struct Feed {
 Feed complete_inputs(const Arguments& arguments, const std::vector<onnx::ValueInfo>& inputs);
 Json feed_json(const Feed& feed);
 void print_feed(const Feed& feed);
-
-std::int64_t peak_resident_bytes();
 
 }  // namespace tenon::cli

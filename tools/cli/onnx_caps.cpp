@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
+#include "names.hpp"
 #include "tenon/onnx/operators.hpp"
 #include "text.hpp"
 
@@ -23,17 +24,23 @@ std::vector<std::string> element_names(const onnx::OperatorInfo& entry) {
   return names;
 }
 
+[[noreturn]] void refuse_operator(const std::string& name) {
+  std::vector<std::string_view> known;
+  for (const onnx::OperatorInfo& entry : onnx::operators()) known.push_back(entry.op_type);
+  refuse_name("ONNX operator", name, known);
+}
+
 Operators chosen_operators(const Arguments& arguments) {
   Operators chosen = onnx::operators();
   if (!arguments.op.empty()) {
     std::erase_if(chosen, [&](const auto& entry) {
       return entry.op_type != arguments.op && full_name(entry) != arguments.op;
     });
-    if (chosen.empty()) refuse("unknown ONNX operator {:?}", arguments.op);
+    if (chosen.empty()) refuse_operator(arguments.op);
   }
   if (arguments.dtype.empty()) return chosen;
-  const std::optional<DType> dtype = parse_dtype(arguments.dtype);
-  if (!dtype && arguments.dtype != "string") refuse("unknown dtype {:?}", arguments.dtype);
+  std::optional<DType> dtype;
+  if (arguments.dtype != "string") dtype = dtype_named(arguments.dtype);
   std::erase_if(chosen, [&](const auto& entry) {
     return dtype ? !entry.dtypes.contains(*dtype) : !entry.takes_strings;
   });
@@ -64,8 +71,7 @@ Status onnx_caps(const Arguments& arguments) {
   } else if (arguments.markdown) {
     fmt::print(
         "# ONNX operators\n\n`tools/dev docs` generates this page. The elements are those of the "
-        "values that an "
-        "operator works on;\nother inputs, such as indices, are as specified.\n\n");
+        "values that an operator works on;\nother inputs, such as indices, are as specified.\n\n");
     rows.insert(rows.begin() + 1, {"---", "---", "---"});
     for (const auto& row : rows) fmt::print("| {} | {} | {} |\n", row[0], row[1], row[2]);
   } else {

@@ -6,6 +6,7 @@
 #include "feed.hpp"
 #include "inputs.hpp"
 #include "outputs.hpp"
+#include "resident.hpp"
 #include "tenon/mpi.hpp"
 #include "text.hpp"
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "terminal.hpp"
+
 namespace tenon::cli {
 
 std::string printable(std::string_view text) {
@@ -47,14 +49,14 @@ void print_table(const Table& rows, std::string_view indent) {
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column) {
-      if (row[column].size() <= widest)
-        widths[column] = std::max(widths[column], row[column].size());
+      const std::size_t width = row[column].size() - paint_bytes(row[column]);
+      if (width <= widest) widths[column] = std::max(widths[column], width);
     }
   }
   for (const auto& row : rows) {
     std::string line(indent);
     for (std::size_t column = 0; column < row.size(); ++column) {
-      line += fmt::format("{:<{}}  ", row[column], widths[column]);
+      line += fmt::format("{:<{}}  ", row[column], widths[column] + paint_bytes(row[column]));
     }
     line.erase(line.find_last_not_of(' ') + 1);
     fmt::print("{}\n", line);

@@ -8,6 +8,7 @@
 #include "commands.hpp"
 #include "compare.hpp"
 #include "inputs.hpp"
+#include "terminal.hpp"
 #include "text.hpp"
 
 namespace tenon::cli {
@@ -91,14 +92,25 @@ std::optional<std::string> run_case(const fs::path& folder, const Arguments& arg
   return std::nullopt;
 }
 
+void print_verdict(Status status, const fs::path& folder,
+                   const std::optional<std::string>& problem) {
+  constexpr std::array labels{"pass", "FAIL", "ERROR", "UNSUPPORTED"};
+  std::FILE* stream = status == BadInput ? stderr : stdout;
+  fmt::print(
+      stream, "{} {}{}\n",
+      painted(labels[status], status == Done ? Support::Native : Support::Unsupported, stream),
+      printable(folder.native()), problem ? ": " + *problem : "");
+}
+
 }  // namespace
 
 Status verify(const Arguments& arguments) {
-  constexpr std::array labels{"pass", "FAIL", "ERROR", "UNSUPPORTED"};
   constexpr std::array statuses{"passed", "failed", "error", "unsupported"};
-  std::array<int, labels.size()> counts{};
+  std::array<int, statuses.size()> counts{};
   Json cases = Json::array();
-  for (const fs::path& folder : find_cases(arguments.folders)) {
+  const std::set<fs::path> folders = find_cases(arguments.folders);
+  Progress progress("models", folders.size());
+  for (const fs::path& folder : folders) {
     Status status = Done;
     std::optional<std::string> problem;
     const CopyGuard counter;
@@ -122,12 +134,13 @@ Status verify(const Arguments& arguments) {
                        {"status", statuses[status]},
                        {"problem", problem.value_or("")},
                        {"copies", counter.copies()}});
-      continue;
+    } else {
+      progress.clear();
+      print_verdict(status, folder, problem);
     }
-    const std::string line = fmt::format("{} {}{}\n", labels[status], printable(folder.native()),
-                                         problem ? ": " + *problem : "");
-    fmt::print(status == BadInput ? stderr : stdout, "{}", line);
+    progress.advance();
   }
+  progress.clear();
   if (arguments.json) {
     fmt::print("{}", json_text({{"version", 1}, {"cases", cases}}));
   } else {

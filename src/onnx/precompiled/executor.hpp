@@ -1,4 +1,4 @@
-// As src/precompiled/sanitized_kernels.hpp.
+// What most files of the executor include.
 #include "core/allowance.hpp"
 #include "onnx/operators/operator.hpp"
 #include "onnx/runtime/plan.hpp"

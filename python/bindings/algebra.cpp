@@ -1,0 +1,139 @@
+// Products, linear algebra and Fourier transforms.
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/variant.h>
+
+#include "define.hpp"
+#include "tenon/tenon.hpp"
+
+namespace tenon::python {
+namespace {
+
+using AxisList = std::variant<int64_t, std::vector<int64_t>>;
+/// Those of the left operand, and those of the right.
+using AxisPairs = std::pair<AxisList, AxisList>;
+
+Axes axes_of(const AxisList& list) {
+  return std::visit([](const auto& axes) { return Axes(axes); }, list);
+}
+
+void bind_products(nb::module_& module) {
+  for (const auto& [name, function] : Named<decltype(&matmul)>{
+           {"matmul", matmul}, {"dot", dot}, {"outer", outer}, {"solve", solve}})
+    define(module, name, function, "a"_a, "b"_a);
+  define(module, "vecdot", vecdot, "a"_a, "b"_a, nb::kw_only(), "axis"_a = -1);
+  define(
+      module, "tensordot",
+      [](In a, In b, const std::variant<int64_t, AxisPairs>& axes, Out out) {
+        const auto* pairs = std::get_if<AxisPairs>(&axes);
+        return pairs == nullptr
+                   ? tensordot(a, b, std::get<int64_t>(axes), out)
+                   : tensordot(a, b, axes_of(pairs->first), axes_of(pairs->second), out);
+      },
+      "a"_a, "b"_a, "axes"_a = 2);
+  define(
+      module, "dot_general",
+      [](In a, In b, const AxisPairs& summed, const AxisPairs& batch, const Scalar& alpha,
+         const Scalar& beta, Out out) {
+        return dot_general(a, b,
+                           {axes_of(summed.first), axes_of(summed.second), axes_of(batch.first),
+                            axes_of(batch.second)},
+                           {.alpha = alpha, .beta = beta}, out);
+      },
+      "a"_a, "b"_a, "contracting"_a, "batch"_a = nb::make_tuple(nb::tuple(), nb::tuple()),
+      nb::kw_only(), "alpha"_a = 1, "beta"_a = 0);
+  define(
+      module, "trace",
+      [](In x, int64_t offset, int64_t first, int64_t second, OptionalDType dtype, Out out) {
+        return trace(x, {offset, {first, second}, dtype}, out);
+      },
+      "x"_a, "offset"_a = 0, "axis1"_a = -2, "axis2"_a = -1, "dtype"_a = nb::none());
+  module.def(
+      "einsum",
+      [](std::string_view subscripts, const nb::args& given, Out out) {
+        const std::vector<Tensor> operands = read_tensors(given);
+        return compute([&] { return einsum(subscripts, operands, {}, out); });
+      },
+      "subscripts"_a, "operands"_a, "out"_a = nb::none());
+}
+
+void bind_decompositions(nb::module_& module) {
+  for (const auto& [name, function] :
+       Named<decltype(&inv)>{{"inv", inv}, {"det", det}, {"svdvals", svdvals}})
+    define(module, name, function, "x"_a);
+  for (const auto& [name, function] :
+       Named<decltype(&cholesky)>{{"cholesky", cholesky}, {"eigvalsh", eigvalsh}}) {
+    define(
+        module, name,
+        [call = function](In x, bool upper, Out out) { return call(x, {upper}, out); }, "x"_a,
+        nb::kw_only(), "upper"_a = false);
+  }
+  define(
+      module, "slogdet",
+      [](In x, Out out) {
+        const auto [sign, logarithm] = slogdet(x, out);
+        return std::tuple(sign, logarithm);
+      },
+      "x"_a);
+  define(
+      module, "qr",
+      [](In x, std::string_view mode, Out out) {
+        const auto [q, r] = qr(x, {choose<bool>("mode", mode, {"reduced", "complete"})}, out);
+        return std::tuple(q, r);
+      },
+      "x"_a, "mode"_a = "reduced");
+  define(
+      module, "svd",
+      [](In x, Out out) {
+        const auto [u, s, vh] = svd(x, out);
+        return std::tuple(u, s, vh);
+      },
+      "x"_a);
+  define(
+      module, "eigh",
+      [](In x, bool upper, Out out) {
+        const auto [values, vectors] = eigh(x, {upper}, out);
+        return std::tuple(values, vectors);
+      },
+      "x"_a, nb::kw_only(), "upper"_a = false);
+}
+
+FftNorm norm_named(std::string_view name) {
+  return choose<FftNorm>("norm", name, {"backward", "ortho", "forward"});
+}
+
+void bind_transforms(nb::module_& module) {
+  for (const auto& [name, function] :
+       Named<decltype(&fft)>{{"fft", fft}, {"ifft", ifft}, {"rfft", rfft}, {"irfft", irfft}}) {
+    define(
+        module, name,
+        [call = function](In x, std::optional<int64_t> n, int64_t axis, std::string_view norm,
+                          Out out) { return call(x, {n, axis, norm_named(norm)}, out); },
+        "x"_a, "n"_a = nb::none(), "axis"_a = -1, "norm"_a = "backward");
+  }
+  for (const auto& [name, function] : Named<decltype(&fftn)>{{"fftn", fftn},
+                                                             {"ifftn", ifftn},
+                                                             {"rfftn", rfftn},
+                                                             {"irfftn", irfftn},
+                                                             {"fft2", fft2},
+                                                             {"ifft2", ifft2},
+                                                             {"rfft2", rfft2},
+                                                             {"irfft2", irfft2}}) {
+    define(
+        module, name,
+        [call = function](In x, const IntList& sizes, const Axes& axes, std::string_view norm,
+                          Out out) { return call(x, {sizes, axes, norm_named(norm)}, out); },
+        "x"_a, "s"_a = nb::tuple(), "axes"_a = nb::none(), "norm"_a = "backward");
+  }
+  define(module, "fftshift", fftshift, "x"_a, "axes"_a = nb::none());
+  define(module, "ifftshift", ifftshift, "x"_a, "axes"_a = nb::none());
+}
+
+}  // namespace
+
+void bind_algebra(nb::module_& module) {
+  bind_products(module);
+  bind_decompositions(module);
+  bind_transforms(module);
+}
+
+}  // namespace tenon::python

@@ -1,0 +1,183 @@
+// What tenon/session.py builds on: models, sessions and reports.
+#include <fmt/format.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/variant.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "define.hpp"
+#include "tenon/limits.hpp"
+#include "tenon/onnx/check.hpp"
+#include "values.hpp"
+
+namespace tenon::python {
+namespace {
+
+using onnx::Model, onnx::Report, onnx::ValueInfo;
+using Clock = std::chrono::steady_clock;
+
+struct RunOptions {
+  std::atomic<bool> terminate = false;
+  std::optional<double> timeout;
+};
+
+/// A session that knows its inputs by name.
+class Session {
+ public:
+  Session(const Model& model, const onnx::SessionOptions& options, std::size_t max_bytes)
+      : session_(compute([&] {
+          const LimitGuard limits({.bytes = max_bytes});
+          return onnx::Session(model, options);
+        })) {
+    for (const ValueInfo& input : model.optional_inputs()) inputs_.emplace(input.name, input);
+    for (const ValueInfo& input : session_.inputs()) inputs_.emplace(input.name, input);
+  }
+
+  const std::vector<ValueInfo>& inputs() const { return session_.inputs(); }
+  const std::vector<ValueInfo>& outputs() const { return session_.outputs(); }
+
+  /// No names mean all outputs.
+  nb::list run(const std::vector<std::string>& names, const nb::dict& feed,
+               const RunOptions* options) const {
+    const std::vector<onnx::NamedValue> given = read_feed(feed);
+    const onnx::RunOptions how{.stop = options == nullptr ? Stop() : stop_of(*options)};
+    const onnx::Outputs outputs = compute([&] { return session_.run(given, how); });
+    nb::list results;
+    for (const std::string& name : names) results.append(to_python(outputs.at(name)));
+    if (!names.empty()) return results;
+    for (const onnx::NamedValue& output : outputs) results.append(to_python(output.value));
+    return results;
+  }
+
+ private:
+  static Stop stop_of(const RunOptions& options) {
+    Stop stop{.is_requested = [&] { return options.terminate.load(); }};
+    if (options.timeout) {
+      const std::chrono::duration<double> seconds(std::max(0.0, std::min(*options.timeout, 1e9)));
+      stop.deadline = Clock::now() + std::chrono::ceil<Clock::duration>(seconds);
+    }
+    return stop;
+  }
+
+  std::vector<onnx::NamedValue> read_feed(const nb::dict& feed) const {
+    std::vector<onnx::NamedValue> given;
+    given.reserve(feed.size());
+    for (const auto [key, value] : feed) {
+      if (!nb::isinstance<nb::str>(key)) refuse_type("a str as the name of an input", key);
+      auto name = nb::cast<std::string>(key);
+      // The run refuses an unknown name, and lists the real ones.
+      const auto declared = inputs_.find(name);
+      try {
+        onnx::Value read =
+            declared == inputs_.end() ? onnx::Value() : read_value(value, declared->second);
+        given.push_back({std::move(name), std::move(read)});
+      } catch (const nb::builtin_exception& error) {
+        throw Error(ErrorCode::InvalidArgument, fmt::format("input {:?}: {}", name, error.what()));
+      }
+    }
+    return given;
+  }
+
+  onnx::Session session_;
+  std::map<std::string, ValueInfo> inputs_;
+};
+
+auto shape_of(const ValueInfo& value) {
+  std::vector<std::optional<std::variant<int64_t, std::string>>> shape;
+  for (const auto& [size, name] : value.shape.value_or(std::vector<onnx::Dimension>())) {
+    auto& entry = shape.emplace_back();
+    if (size) entry = *size;
+    if (!size && !name.empty()) entry = name;
+  }
+  return shape;
+}
+
+void bind_reports(nb::module_& module) {
+  nb::class_<ValueInfo>(module, "NodeArg", "An input or output, as ONNX Runtime describes it.")
+      .def_ro("name", &ValueInfo::name)
+      .def_prop_ro("type", type_name)
+      .def_prop_ro("shape", shape_of)
+      .def("__repr__", [](const ValueInfo& self) {
+        return nb::str("NodeArg(name={!r}, type={!r}, shape={})")
+            .format(self.name, type_name(self), shape_of(self));
+      });
+  using Node = onnx::NodeReport;
+  nb::class_<Node>(module, "NodeReport")
+      .def_ro("name", &Node::name)
+      .def_ro("op", &Node::op)
+      .def_ro("dtype", &Node::dtype)
+      .def_prop_ro("support", [](const Node& self) { return to_string(self.support); })
+      .def_ro("via", &Node::via)
+      .def_ro("reason", &Node::reason)
+      .def_ro("outputs", &Node::outputs)
+      .def("__repr__", [](const Node& self) {
+        return fmt::format("<{:?} ({:?}): {}>", self.name, self.op, to_string(self.support));
+      });
+  nb::class_<Report>(module, "Report", "What a session would do with a model.")
+      .def_prop_ro("is_runnable", &Report::is_runnable)
+      .def_ro("inputs", &Report::inputs)
+      .def_ro("outputs", &Report::outputs)
+      .def_ro("nodes", &Report::nodes)
+      .def_ro("blockers", &Report::blockers)
+      .def_ro("warnings", &Report::warnings)
+      .def("__repr__", [](const Report& self) {
+        return fmt::format("<{} native, {} with a fallback copy, {} unsupported>",
+                           self.count(Support::Native), self.count(Support::FallbackCopy),
+                           self.count(Support::Unsupported));
+      });
+}
+
+void bind_options(nb::module_& module) {
+  nb::class_<onnx::SessionOptions>(module, "_Options")
+      .def(
+          "__init__",
+          [](onnx::SessionOptions* self, int threads, bool allow_fallback, bool optimize,
+             const std::map<std::string, int64_t>& dimensions) {
+            new (self) onnx::SessionOptions{
+                threads, allow_fallback ? Fallback::Allow : Fallback::Forbid, optimize, dimensions};
+          },
+          "threads"_a, "allow_fallback"_a, "optimize"_a, "dimensions"_a);
+  // Scripts for ONNX Runtime set attributes that mean nothing here, such as log_severity_level.
+  nb::class_<RunOptions>(module, "RunOptions", nb::dynamic_attr())
+      .def(nb::init())
+      .def_prop_rw(
+          "terminate", [](const RunOptions& self) { return self.terminate.load(); },
+          [](RunOptions& self, bool value) { self.terminate = value; },
+          "Any thread may set it, to end the runs that have these options.")
+      .def_rw("timeout", &RunOptions::timeout, nb::for_setter(nb::arg("seconds").none()),
+              "Seconds, for each run.");
+}
+
+}  // namespace
+
+void bind_models(nb::module_& module) {
+  bind_reports(module);
+  bind_options(module);
+  nb::class_<Model>(module, "_Model")
+      .def_static("load", Model::load, "path"_a, WithoutGil())
+      .def_static(
+          "from_bytes",
+          [](const nb::bytes& bytes) {
+            const std::span contents(static_cast<const std::byte*>(bytes.data()), bytes.size());
+            return compute([&] { return Model::from_bytes(contents); });
+          },
+          "contents"_a)
+      .def_prop_ro("optional_inputs", &Model::optional_inputs)
+      .def_prop_ro("producer", [](const Model& self) { return self.definition().producer; })
+      .def_prop_ro("graph_name", [](const Model& self) { return self.definition().graph.name; })
+      .def_prop_ro("metadata", [](const Model& self) { return self.definition().metadata; })
+      .def("check", onnx::check, "options"_a, WithoutGil());
+  nb::class_<Session>(module, "_Session")
+      .def(nb::init<const Model&, const onnx::SessionOptions&, std::size_t>(), "model"_a,
+           "options"_a, "max_bytes"_a)
+      .def_prop_ro("inputs", &Session::inputs)
+      .def_prop_ro("outputs", &Session::outputs)
+      .def("run", &Session::run, "names"_a, "feed"_a, "options"_a.none(),
+           nb::sig(
+               "def run(self, names: collections.abc.Sequence[str], feed: dict[str, typing.Any], "
+               "options: RunOptions | None) -> list[typing.Any]"));
+}
+
+}  // namespace tenon::python

@@ -1,0 +1,130 @@
+// Reductions, running totals and sorting.
+#include "define.hpp"
+#include "tenon/tenon.hpp"
+
+namespace tenon::python {
+namespace {
+
+template <class Options>
+using Reduction = Tensor (*)(In, const Axes&, const Options&, Out);
+
+void bind_totals(nb::module_& module) {
+  for (const auto& [name, function] : Named<Reduction<ReduceOptions>>{{"sum", sum},
+                                                                      {"prod", prod},
+                                                                      {"mean", mean},
+                                                                      {"max", max},
+                                                                      {"min", min},
+                                                                      {"argmax", argmax},
+                                                                      {"argmin", argmin},
+                                                                      {"logsumexp", logsumexp}}) {
+    define(
+        module, name,
+        [call = function](In x, const Axes& axes, bool keepdims, OptionalDType dtype, Out out) {
+          return call(x, axes, {keepdims, dtype}, out);
+        },
+        "x"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false, "dtype"_a = nb::none());
+  }
+  for (const auto& [name, function] : Named<Reduction<TruthOptions>>{
+           {"any", any}, {"all", all}, {"count_nonzero", count_nonzero}}) {
+    define(
+        module, name,
+        [call = function](In x, const Axes& axes, bool keepdims, Out out) {
+          return call(x, axes, {keepdims}, out);
+        },
+        "x"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false);
+  }
+  for (const auto& [name, function] :
+       Named<Reduction<VarianceOptions>>{{"var", var}, {"std", stddev}}) {
+    define(
+        module, name,
+        [call = function](In x, const Axes& axes, double correction, bool keepdims,
+                          OptionalDType dtype,
+                          Out out) { return call(x, axes, {correction, keepdims, dtype}, out); },
+        "x"_a, "axis"_a = nb::none(), nb::kw_only(), "correction"_a = 0.0, "keepdims"_a = false,
+        "dtype"_a = nb::none());
+  }
+  for (const char* name : {"vector_norm", "norm"}) {
+    define(
+        module, name,
+        [](In x, const Axes& axes, double order, bool keepdims, Out out) {
+          return vector_norm(x, axes, {order, keepdims}, out);
+        },
+        "x"_a, nb::kw_only(), "axis"_a = nb::none(), "ord"_a = 2.0, "keepdims"_a = false);
+  }
+  for (const auto& [name, function] :
+       Named<Reduction<ScanOptions>>{{"cumulative_sum", cumulative_sum},
+                                     {"cumulative_prod", cumulative_prod},
+                                     {"cumsum", cumsum},
+                                     {"cumprod", cumprod}}) {
+    define(
+        module, name,
+        [call = function](In x, const Axes& axis, OptionalDType dtype, bool include_initial,
+                          bool exclusive, bool reverse, Out out) {
+          return call(x, axis, {dtype, include_initial, exclusive, reverse}, out);
+        },
+        "x"_a, "axis"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(),
+        "include_initial"_a = false, "exclusive"_a = false, "reverse"_a = false);
+  }
+}
+
+void bind_sorting(nb::module_& module) {
+  using Sort = Tensor (*)(In, int64_t, const SortOptions&, Out);
+  for (const auto& [name, function] : Named<Sort>{{"sort", sort}, {"argsort", argsort}}) {
+    define(
+        module, name,
+        [call = function](In x, int64_t axis, bool descending, Out out) {
+          return call(x, axis, {descending}, out);
+        },
+        "x"_a, "axis"_a = -1, nb::kw_only(), "descending"_a = false);
+  }
+  define(
+      module, "topk",
+      [](In x, int64_t k, int64_t axis, bool largest, Out out) {
+        const auto [values, indices] = topk(x, k, {axis, largest}, out);
+        return std::tuple(values, indices);
+      },
+      "x"_a, "k"_a, "axis"_a = -1, nb::kw_only(), "largest"_a = true);
+  define(
+      module, "searchsorted",
+      [](In sorted, InOrNumber values, std::string_view side, OptionalIn sorter, Out out) {
+        return searchsorted(sorted, values, {choose<bool>("side", side, {"left", "right"}), sorter},
+                            out);
+      },
+      "sorted"_a, "values"_a, "side"_a = "left", "sorter"_a = nb::none());
+}
+
+template <class Function>
+void define_unique(nb::module_& module, const char* name, Function function) {
+  define(
+      module, name,
+      [function](In x, std::optional<int64_t> axis, bool sorted, std::optional<bool> equal_nan,
+                 Out out) { return function(x, UniqueOptions{axis, sorted, equal_nan}, out); },
+      "x"_a, nb::kw_only(), "axis"_a = nb::none(), "sorted"_a = true, "equal_nan"_a = nb::none());
+}
+
+void bind_unique(nb::module_& module) {
+  define_unique(module, "unique", unique);
+  define_unique(module, "unique_values", unique_values);
+  define_unique(module, "unique_counts", [](const auto&... arguments) {
+    const auto [values, counts] = unique_counts(arguments...);
+    return std::tuple(values, counts);
+  });
+  define_unique(module, "unique_inverse", [](const auto&... arguments) {
+    const auto [values, inverse] = unique_inverse(arguments...);
+    return std::tuple(values, inverse);
+  });
+  define_unique(module, "unique_all", [](const auto&... arguments) {
+    const auto [values, indices, inverse, counts] = unique_all(arguments...);
+    return std::tuple(values, indices, inverse, counts);
+  });
+}
+
+}  // namespace
+
+void bind_reductions(nb::module_& module) {
+  bind_totals(module);
+  bind_sorting(module);
+  bind_unique(module);
+}
+
+}  // namespace tenon::python

@@ -1,0 +1,101 @@
+// Dtypes, and the capability queries.
+#include <fmt/format.h>
+
+#include "define.hpp"
+#include "tenon/capability.hpp"
+#include "tenon/cpu_info.hpp"
+#include "tenon/onnx/backend.hpp"
+#include "tools/cli/names.hpp"
+
+namespace tenon::python {
+namespace {
+
+void bind_dtypes(nb::module_& module) {
+  constexpr std::array kinds{"bool", "unsigned", "signed", "float", "complex"};
+  nb::class_<DTypeInfo>(module, "DType", "The type of a tensor's elements, such as tenon.bf16.")
+      .def_ro("name", &DTypeInfo::name)
+      .def_ro("bits", &DTypeInfo::bits)
+      .def_prop_ro(
+          "kind", [=](const DTypeInfo& self) { return kinds[static_cast<std::size_t>(self.kind)]; })
+      .def("__str__", [](const DTypeInfo& self) { return self.name; })
+      .def("__repr__", [](const DTypeInfo& self) { return fmt::format("tenon.{}", self.name); })
+      .def("__reduce__", [](const DTypeInfo& self) { return self.name; });
+  for (const DTypeInfo& entry : dtype_infos) {
+    module.attr(nb::cast(entry.name)) = entry.dtype;
+    module.attr(nb::cast(entry.numpy_name)) = entry.dtype;
+  }
+  module.def("promote_types", promote_types, "first"_a, "second"_a);
+}
+
+/// The registry keeps each backend, and so its table.
+const Backend& table_of(const std::string& backend) {
+  return onnx::BackendHandle(backend).instance()->table();
+}
+
+void bind_row(nb::module_& module) {
+  nb::class_<Capability> row(
+      module, "Capability", "A row of the table. A level is native, fallback_copy or unsupported.");
+  row.def_ro("backend", &Capability::backend)
+      .def_prop_ro("op", [](const Capability& self) { return to_string(self.op); })
+      .def_ro("dtype", &Capability::dtype)
+      .def_ro("output", &Capability::output)
+      .def_prop_ro("engine", &Capability::engine_name)
+      .def_ro("via", &Capability::via)
+      .def("__repr__", [](const Capability& self) {
+        return fmt::format("<{} on {}: {}>", to_string(self.op), to_string(self.dtype),
+                           to_string(self.result));
+      });
+  for (const Mode mode : all_modes) {
+    row.def_prop_ro(std::string(to_string(mode)).c_str(),
+                    [mode](const Capability& self) { return to_string(self[mode]); });
+  }
+}
+
+}  // namespace
+
+void bind_table(nb::module_& module) {
+  bind_dtypes(module);
+  bind_row(module);
+  module.def(
+      "capability",
+      [](std::string_view op, DType dtype, OptionalDType second, const std::string& backend) {
+        return second ? capability(cli::op_named(op), dtype, *second, table_of(backend))
+                      : capability(cli::op_named(op), dtype, table_of(backend));
+      },
+      "op"_a, "dtype"_a, "second"_a = nb::none(), nb::kw_only(), "backend"_a = "cpu",
+      "The row for operands of one dtype, or of two.");
+  module.def(
+      "capabilities",
+      [](const std::string& backend) {
+        const std::span rows = capabilities(table_of(backend));
+        return std::vector(rows.begin(), rows.end());
+      },
+      nb::kw_only(), "backend"_a = "cpu", "Every row, unsupported ones too.");
+  module.def(
+      "require",
+      [](std::string_view op, DType dtype, std::string_view mode, const std::string& backend) {
+        require(cli::op_named(op), dtype,
+                choose<Mode>(
+                    "mode", mode,
+                    {"result", "read_inputs", "write_output", "strided_output", "accumulation"}),
+                table_of(backend));
+      },
+      "op"_a, "dtype"_a, "mode"_a = "result", nb::kw_only(), "backend"_a = "cpu",
+      "Raises Unsupported unless the mode is native or has a fallback.");
+  module.def(
+      "dtype_usage",
+      [](DType dtype) {
+        std::vector<std::string_view> names;
+        for (const Usage usage : {Usage::Storage, Usage::Arithmetic, Usage::Accelerated}) {
+          if (cpu_info().usage(dtype).contains(usage)) names.push_back(to_string(usage));
+        }
+        return names;
+      },
+      "dtype"_a, "Which of storage, arithmetic and accelerated hold on this CPU.");
+  nb::class_<CpuInfo>(module, "CpuInfo")
+      .def_ro("simd_target", &CpuInfo::simd_target)
+      .def_ro("blis_configuration", &CpuInfo::blis_configuration);
+  module.def("cpu_info", cpu_info);
+}
+
+}  // namespace tenon::python

@@ -1,0 +1,112 @@
+#include "values.hpp"
+
+#include <fmt/format.h>
+
+#include "numpy.hpp"
+
+namespace tenon::python {
+namespace {
+
+using onnx::Value, onnx::ValueInfo, onnx::ValueKind;
+
+ValueInfo part_of(const ValueInfo& whole, std::size_t index) {
+  return index < whole.parts.size() ? whole.parts[index] : ValueInfo();
+}
+
+std::string read_string(nb::handle source) {
+  if (nb::isinstance<nb::str>(source))
+    return read_string(source.attr("encode")("utf-8", "surrogateescape"));
+  if (!nb::isinstance<nb::bytes>(source)) refuse_type("a str", source);
+  const auto bytes = nb::borrow<nb::bytes>(source);
+  return {bytes.c_str(), bytes.size()};
+}
+
+Value read_strings(nb::handle source) {
+  const nb::object array = numpy().attr("asarray")(source, "O");
+  onnx::Strings strings{read_shape(array.attr("shape")), {}};
+  for (const nb::handle item : nb::object(array.attr("flat")))
+    strings.values.push_back(read_string(item));
+  return strings;
+}
+
+nb::object strings_to_python(const onnx::Strings& strings) {
+  nb::list items;
+  for (const std::string& text : strings.values)
+    items.append(nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "surrogateescape"));
+  return numpy().attr("array")(items, "O").attr("reshape")(strings.shape);
+}
+
+std::string element_name(const ValueInfo& value) {
+  if (value.kind == ValueKind::Strings) return "string";
+  if (!value.dtype) return "undefined";
+  switch (*value.dtype) {
+    case DType::F32: return "float";
+    case DType::F64: return "double";
+    case DType::F8E8M0: return "float8e8m0";
+    case DType::F4E2M1: return "float4e2m1";
+    default: break;
+  }
+  std::string name(info(*value.dtype).numpy_name);
+  std::erase(name, '_');
+  return name;
+}
+
+}  // namespace
+
+Value read_value(nb::handle source, const ValueInfo& declared) {
+  switch (declared.kind) {
+    case ValueKind::Optional:
+      return source.is_none() ? Value() : read_value(source, part_of(declared, 0));
+    case ValueKind::Strings: return read_strings(source);
+    case ValueKind::Sequence: {
+      std::vector<Value> items;
+      for (const nb::handle item : source) items.push_back(read_value(item, part_of(declared, 0)));
+      return Value::sequence(std::move(items));
+    }
+    case ValueKind::Map: {
+      if (!nb::isinstance<nb::dict>(source)) refuse_type("a dict", source);
+      const auto entries = nb::borrow<nb::dict>(source);
+      return Value::map(read_value(entries.keys(), part_of(declared, 0)),
+                        read_value(entries.values(), part_of(declared, 1)));
+    }
+    default: break;
+  }
+  if (std::optional<Tensor> view = view_of(source)) return std::move(*view);
+  if (source.is_none()) refuse_type("an array", source);
+  if (!declared.dtype || nb::hasattr(source, "dtype")) return read_tensor(source);
+  return from_array(numpy().attr("asarray")(source, to_numpy_dtype(*declared.dtype)));
+}
+
+nb::object to_python(const Value& value) {
+  switch (value.kind()) {
+    case ValueKind::Tensor: return to_array(value.tensor());
+    case ValueKind::Strings: return strings_to_python(value.strings());
+    case ValueKind::Sequence: {
+      nb::list items;
+      for (const Value& item : value.items()) items.append(to_python(item));
+      return items;
+    }
+    case ValueKind::Map: {
+      const nb::object keys = to_python(value.keys()).attr("tolist")();
+      const nb::object values = to_python(value.values()).attr("tolist")();
+      nb::dict entries;
+      for (std::size_t index = 0; index < nb::len(keys); ++index)
+        entries[keys[index]] = values[index];
+      return entries;
+    }
+    default: return nb::none();
+  }
+}
+
+std::string type_name(const ValueInfo& value) {
+  switch (value.kind) {
+    case ValueKind::Sequence: return fmt::format("seq({})", type_name(part_of(value, 0)));
+    case ValueKind::Optional: return fmt::format("optional({})", type_name(part_of(value, 0)));
+    case ValueKind::Map:
+      return fmt::format("map({},{})", element_name(part_of(value, 0)),
+                         type_name(part_of(value, 1)));
+    default: return fmt::format("tensor({})", element_name(value));
+  }
+}
+
+}  // namespace tenon::python
