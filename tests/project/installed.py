@@ -21,7 +21,7 @@ def library_folder(prefix):
 def assert_pkg_config_works(prefix, folder):
     libraries = library_folder(prefix)
     paths = f"{libraries / 'pkgconfig'}:{os.environ.get('PKG_CONFIG_PATH', '')}"
-    query = ["pkg-config", "--cflags", "--libs", "tenon-onnx"]
+    query = ["pkg-config", "--dont-define-prefix", "--cflags", "--libs", "tenon-onnx"]
     flags = shlex.split(output_of(*query, env=os.environ | {"PKG_CONFIG_PATH": paths}))
     flags += [f"-Wl,-rpath,{libraries}", "-o", folder / "predict"]
     output_of(*DEFAULT, "-std=c++20", CONSUMER / "predict.cpp", *flags)
