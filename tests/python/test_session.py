@@ -175,6 +175,8 @@ def test_a_timeout(endless):
 
 
 def test_ctrl_c_interrupts(endless):
+    # A job in the background starts with the signal ignored, and Python then sets no handler.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     vast = tenon.broadcast_to(tenon.ones(1), (512, 2**36))
     for work in (lambda: endless.run(None, {"x": 1}), lambda: vast @ vast.T):
         threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
