@@ -74,7 +74,7 @@ QuantizedTensor quantize(const Tensor& x, DType dtype, const QuantizeOptions& op
       minimum(bound([](const Tensor& part, const Axes& axes) { return min(part, axes); }), 0);
   const Expression high =
       maximum(bound([](const Tensor& part, const Axes& axes) { return max(part, axes); }), 0);
-  const kernels::CodeRange range = kernels::code_range(dtype);
+  const ValueRange range = finite_range(dtype);
   const bool has_zeros = is_unsigned_integer(dtype) || (is_integer(dtype) && options.zero_points);
   const Expression scale = has_zeros ? (high - low) / (range.high - range.low)
                                      : maximum(high / range.high, low / range.low);

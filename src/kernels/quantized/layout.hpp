@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/layout.hpp"
+#include "core/value_range.hpp"
 #include "kernels/block.hpp"
 
 namespace tenon::kernels {
@@ -37,13 +38,5 @@ struct QuantizedData {
 };
 
 Layout permuted(const Layout& layout, const IntList& order);
-
-/// The least and the greatest finite value.
-struct CodeRange {
-  double low;
-  double high;
-};
-
-CodeRange code_range(DType dtype);
 
 }  // namespace tenon::kernels

@@ -28,7 +28,7 @@ int64_t record_block(const QuantizedLayout& layout) {
 
 /// What makes the codes unsigned.
 float bias_of(DType codes) {
-  return static_cast<float>(-code_range(codes).low);
+  return static_cast<float>(-finite_range(codes).low);
 }
 
 /// Fills the records of bands of columns.

@@ -21,7 +21,7 @@ class QuantizeStep : public Step {
         scales_(layout, computed_),
         rounding_{
             .is_integer = is_integer(dtype_),
-            .range = division.saturates ? code_range(dtype_) : CodeRange{-HUGE_VAL, HUGE_VAL}} {
+            .range = division.saturates ? finite_range(dtype_) : ValueRange{-HUGE_VAL, HUGE_VAL}} {
     const QuantizationRows rows = quantization_rows(division.precision);
     const bool is_direct =
         rows.quantize_to_bytes != nullptr && is_integer(dtype_) && itemsize(dtype_) == 1;
@@ -84,12 +84,12 @@ class ByteScaleStep : public Step {
       TileScope scope;
       const float* values =
           values_.read(frame.inputs[0], range, scope.take_array<float>(range.count));
-      const CodeRange found = range_with_zero(values, range.count);
+      const ValueRange found = range_with_zero(values, range.count);
       float* own = bounds + (range.first / chunk_elements * 2);
       own[0] = static_cast<float>(found.low);
       own[1] = static_cast<float>(found.high);
     });
-    const CodeRange all = range_with_zero(bounds, bounds_count());
+    const ValueRange all = range_with_zero(bounds, bounds_count());
     const auto low = static_cast<float>(all.low);
     const float width = static_cast<float>(all.high) - low;
     // Zeros have no range, but a scale of 0 could not be divided by.

@@ -18,7 +18,7 @@ struct ScaledRow {
 /// How numbers become codes.
 struct Rounding {
   bool is_integer;
-  CodeRange range;
+  ValueRange range;
 };
 
 struct QuantizationRows {
@@ -37,6 +37,6 @@ struct QuantizationRows {
 QuantizationRows quantization_rows(DType precision);
 
 /// The least and greatest of some f32 values and 0. Both are NaN if a value is.
-CodeRange range_with_zero(const float* values, int64_t count);
+ValueRange range_with_zero(const float* values, int64_t count);
 
 }  // namespace tenon::kernels

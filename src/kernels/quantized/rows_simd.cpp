@@ -93,7 +93,7 @@ QuantizationRows find_rows(DType precision) {
   }
 }
 
-CodeRange find_range(const float* values, int64_t count) {
+ValueRange find_range(const float* values, int64_t count) {
   const hn::ScalableTag<float> d;
   using V = hn::Vec<decltype(d)>;
   constexpr int64_t lanes = hn::MaxLanes(d);
@@ -129,7 +129,7 @@ QuantizationRows quantization_rows(DType precision) {
   return HWY_DYNAMIC_DISPATCH(find_rows)(precision);
 }
 
-CodeRange range_with_zero(const float* values, int64_t count) {
+ValueRange range_with_zero(const float* values, int64_t count) {
   return HWY_DYNAMIC_DISPATCH(find_range)(values, count);
 }
 

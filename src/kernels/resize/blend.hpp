@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "core/value_range.hpp"
 #include "kernels/block.hpp"
 
 namespace tenon::kernels {
@@ -19,11 +20,6 @@ struct Blend {
   int64_t tap_pitch;
   int64_t taps;
   int64_t count;
-};
-
-struct ValueRange {
-  double least;
-  double greatest;
 };
 
 /// A source of weight 0 is left out, even if it is infinite.

@@ -94,8 +94,8 @@ struct Blending {
   }
 
   static void round(std::byte* line, int64_t count, ValueRange bounds) {
-    const V least = splat<V>(bounds.least);
-    const V greatest = splat<V>(bounds.greatest);
+    const V least = splat<V>(bounds.low);
+    const V greatest = splat<V>(bounds.high);
     for (int64_t at = 0; at < count; at += lanes) {
       put(hn::Round(hn::Clamp(load(line, at, count), least, greatest)), line, at, count);
     }

@@ -3,7 +3,6 @@
 #include "kernels/resize/resize.hpp"
 
 #include <array>
-#include <cmath>
 
 #include "core/integer_math.hpp"
 #include "core/stop.hpp"
@@ -50,12 +49,6 @@ DType bits_of(DType dtype) {
   return by_size[itemsize(dtype) / 2];
 }
 
-ValueRange range_of(DType integer) {
-  const double count = std::ldexp(1, info(integer).bits);
-  return is_signed_integer(integer) ? ValueRange{-count / 2, (count / 2) - 1}
-                                    : ValueRange{0, count - 1};
-}
-
 class ResizeStep : public Step {
  public:
   ResizeStep(Resizing resizing, const ResizeRoles& roles, const Layout& input, const Layout& output)
@@ -81,7 +74,7 @@ class ResizeStep : public Step {
                         std::move(resizing.axes[axis])});
       lines_ *= output.shape[axis];
     }
-    if (!picks_ && is_integer(input.dtype)) rounding_ = range_of(resizing.result);
+    if (!picks_ && is_integer(input.dtype)) rounding_ = finite_range(resizing.result);
     const Transfer convert(resizing.fill.dtype(), output.dtype);
     convert({.data = static_cast<const std::byte*>(resizing.fill.data())}, {.data = fill_.data()},
             1, 1);

@@ -1,21 +1,16 @@
 #include "onnx/operators/narrowing.hpp"
 
+#include "core/value_range.hpp"
+#include "onnx/operators/elementwise.hpp"
+
 namespace tenon::onnx {
 
 using detail::Expression;
 
 Expression saturated(const Expression& x, DType target) {
-  switch (target) {
-    case DType::F8E4M3FN: return clamp(x, -448, 448);
-    case DType::F8E4M3FNUZ: return clamp(x, -240, 240);
-    case DType::F8E5M2:
-    case DType::F8E5M2FNUZ: return clamp(x, -57344, 57344);
-    case DType::I4: return clamp(x, -8, 7);
-    case DType::U4: return clamp(x, 0, 15);
-    case DType::I2: return clamp(x, -2, 1);
-    case DType::U2: return clamp(x, 0, 3);
-    default: return x;
-  }
+  if (!byte_floats.contains(target) && !(is_integer(target) && is_packed(target))) return x;
+  const detail::ValueRange range = detail::finite_range(target);
+  return clamp(x, range.low, range.high);
 }
 
 Expression quantized(const Expression& x, const std::optional<Expression>& zero_point,
