@@ -14,6 +14,7 @@ dependencies:
   - scikit-learn=1.9
   - pillow=12
   - matplotlib-base=3.11
+  - pytest=9
   - pip
   - pip:
       # The makers' own build: it is newer than conda-forge's.
