@@ -94,9 +94,9 @@ struct ByteRule {
   }
 };
 
-/// Takes a whole panel of i16.
+/// Takes a whole panel of i16. The targets with dot instructions have no use for it.
 struct WideRule : ByteRule {
-  static constexpr bool has_narrow_tiles = false;
+  [[maybe_unused]] static constexpr bool has_narrow_tiles = false;
 
   static HWY_INLINE auto load(const std::byte* row, int64_t vector) {
     return hn::Load(Weights(), reinterpret_cast<const Weight*>(row) + (vector * lanes * step));

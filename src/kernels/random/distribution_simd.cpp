@@ -131,7 +131,7 @@ struct Floats {
 
   static HWY_INLINE void store_pairs(Complex<V> pairs, T* out, int64_t left) {
     std::array<T, 2 * lanes_of<T>> tail;
-    const bool is_tail = left < std::ssize(tail);
+    const bool is_tail = left < 2 * lanes_of<T>;
     hn::StoreInterleaved2(pairs.real, pairs.imag, D(), is_tail ? tail.data() : out);
     if (is_tail) std::copy_n(tail.begin(), left, out);
   }

@@ -56,8 +56,9 @@ struct Search {
   /// The extremes of a few rows come first, so that none waits for a search that ends unforeseen.
   static void along_rows(const ConstBlock& block, int64_t rows, int64_t columns,
                          int64_t* positions) {
-    std::array<T, 8> extremes;
-    const int64_t height = columns * sizeof(T) <= 2048 ? std::ssize(extremes) : 1;
+    constexpr int64_t few = 8;
+    std::array<T, few> extremes;
+    const int64_t height = columns * sizeof(T) <= 2048 ? few : 1;
     for (int64_t top = 0; top < rows; top += height) {
       const int64_t end = std::min(top + height, rows);
       for (int64_t row = top; row < end; ++row)
