@@ -13,9 +13,11 @@ from project.installed import (
     library_folder,
 )
 from project.parents import parent_with_archive, parent_with_git_wrap
-from project.shell import DIGITS, output_of, symbols
+from project.shell import DIGITS, commit_checkout, output_of, symbols
 
 pytestmark = pytest.mark.slow
+
+CLANG = {"CXX": "ccache clang++"}
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +42,8 @@ def build_and_run(source, environment, *options):
 def test_static_from_git_with_the_oldest_tools(tmp_path, oldest):
     paths = f"{oldest}/lib/pkgconfig:{oldest}/share/pkgconfig"
     environment = {"CXX": f"ccache {oldest}/bin/g++", "PKG_CONFIG_PATH": paths}
+    # This Highway was built by a later GCC, and needs a later libgcc_s than the compiler's own.
+    environment["LDFLAGS"] = f"-L{oldest}/lib"
     # An optional library from the main environment would bring the headers of the others along.
     options = ["-Dcpp_std=c++20", "-Dauto_features=disabled"]
     build_and_run(parent_with_git_wrap(tmp_path), environment, *options)
@@ -52,7 +56,7 @@ def test_shared_from_the_archive_with_clang_and_another_fmt(tmp_path, oldest):
     listing = source / "meson.build"
     own_fmt = "add_project_arguments('-DFMT_HEADER_ONLY', '-w', language: 'cpp')\ntenon_dep ="
     listing.write_text(listing.read_text().replace("tenon_dep =", own_fmt, 1))
-    build_and_run(source, {"CXX": "ccache clang++"}, "-Dtenon:default_library=shared")
+    build_and_run(source, CLANG, "-Dtenon:default_library=shared")
     versions = {
         name.split("::")[1]
         for name in symbols(source / "build/predict", "-C")
@@ -75,3 +79,17 @@ def test_shared_libraries_installed_and_moved(tmp_path):
         exported = symbols(library, "--dynamic")
         assert exported
         assert [each for each in exported if not re.match("_Z[A-Z]*5tenon", each)] == []
+
+
+def test_the_wraps_stand_in_for_the_system(tmp_path):
+    """Meson downloads them, unless MESON_PACKAGE_CACHE_DIR has them."""
+    source, build = tmp_path / "source", tmp_path / "build"
+    commit_checkout(source)
+    options = ["-Dauto_features=disabled", "-Dprogram=enabled", "-Dsimd=host", "-Doptimization=0"]
+    wraps = ["fmt", "highway", "nlohmann_json", "cli11"]
+    forced = f"--force-fallback-for={','.join(wraps)}"
+    output_of("meson", "setup", build, source, *options, forced, env=os.environ | CLANG)
+    output_of("ninja", "-C", build, "-j", str(os.cpu_count()), "tenon", "classify-digit")
+    assert not re.search("libfmt|libhwy", output_of("readelf", "--dynamic", build / "tenon"))
+    assert "the model runs" in output_of(build / "tenon", "check", DIGITS[0])
+    assert "The digit is 7" in output_of(build / "classify-digit", *DIGITS)
