@@ -27,7 +27,9 @@ template <bool equal_nan>
 bool are_close(Number a, Number b, Number tolerances) {
   if (has_nan(a) || has_nan(b)) return equal_nan && has_nan(a) && has_nan(b);
   if (has_infinity(b)) return a == b;
-  return std::abs(a - b) <= tolerances.imag() + (tolerances.real() * std::abs(b));
+  // In f64, as in NumPy: otherwise a near tie would depend on the width of long double.
+  return static_cast<double>(std::abs(a - b)) <=
+         static_cast<double>(tolerances.imag() + (tolerances.real() * std::abs(b)));
 }
 
 Formulas of_any_number(Function function, Formula<Number> formula) {
