@@ -1,5 +1,5 @@
 # The run-time dispatch of Highway, and the sorts that tenon calls: unsigned keys, ascending.
-project('highway', 'cpp', version: '1.3.0', default_options: ['buildtype=release', 'werror=false'])
+project('highway', 'cpp', version: '1.4.0', default_options: ['buildtype=release', 'werror=false'])
 
 options = {'override_options': ['cpp_std=c++17'], 'gnu_symbol_visibility': 'hidden', 'pic': true}
 
