@@ -54,7 +54,9 @@ def test_shared_from_the_archive_with_clang_and_another_fmt(tmp_path, oldest):
     # The parent's own folder comes first on its include path, and is not on tenon's.
     (source / "fmt").symlink_to(oldest / "include" / "fmt")
     listing = source / "meson.build"
-    own_fmt = "add_project_arguments('-DFMT_HEADER_ONLY', '-w', language: 'cpp')\ntenon_dep ="
+    # Clang refuses the checks that fmt 10 makes at compile time, and FMT_CONSTEVAL turns them off.
+    flags = "'-DFMT_HEADER_ONLY', '-DFMT_CONSTEVAL=', '-w'"
+    own_fmt = f"add_project_arguments({flags}, language: 'cpp')\ntenon_dep ="
     listing.write_text(listing.read_text().replace("tenon_dep =", own_fmt, 1))
     build_and_run(source, CLANG, "-Dtenon:default_library=shared")
     versions = {
