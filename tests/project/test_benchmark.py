@@ -2,6 +2,7 @@
 
 import importlib
 
+import numpy as np
 import pytest
 from checkout import ROOT
 
@@ -63,3 +64,9 @@ def test_an_operation_is_compared_with_the_better_peer(figures, tmp_path):
     assert "| All | 2 | 2.00 | 0.50 | 1 |" in text
     assert "| f32 | 1 | 8.00 | 8.00 | 0 |" in text
     assert "Of 2 contiguous rows that memory limits, 1 reach 85%" in text
+
+
+def test_numpy_shows_bf16_as_numbers(figures):
+    bits = np.array([0x3FC0, 0xC000], np.uint16)
+    sample = importlib.import_module("ops.engines").NumPy().result(bits).sample
+    assert set(sample) == {1.5, -2}

@@ -101,7 +101,10 @@ class NumPy:
 
     def result(self, value: Any) -> Result:
         array = np.asarray(value)
-        return Result(array.nbytes, array.flat[places(array.size)].astype(np.complex128))
+        sample = array.flat[places(array.size)]
+        if sample.dtype == STORED["bf16"]:
+            sample = (sample.astype(np.uint32) << 16).view(np.float32)
+        return Result(array.nbytes, sample.astype(np.complex128))
 
 
 class PyTorch:
