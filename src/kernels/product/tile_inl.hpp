@@ -51,7 +51,7 @@ class Tile {
       for (int64_t row = 0; row < rows; ++row) left[row] = pointers[row];
       int64_t index = 0;
       for (; Rule::is_unrolled && index + tile_turn <= depth; index += tile_turn) {
-        for (wait -= tile_turn; HWY_UNLIKELY(wait < 0);) wait += fetcher.fetch();
+        for (wait -= tile_turn; HWY_UNLIKELY(wait < 0);) wait += fetcher.fetch<cache>();
         HWY_UNROLL(4)
         for (int64_t step = 0; step < tile_turn; ++step, panel += pitch)
           add_products(sums, left, index + step, panel);
@@ -66,6 +66,8 @@ class Tile {
  private:
   using Sums = TileSums<hn::Vec<typename Rule::D>, rows, vectors>;
   using Rows = std::array<const std::byte*, rows>;
+  /// Under four rows memory is the limit, and Zen 4 delivers a quarter more to L2 than to L1.
+  static constexpr Cache cache = rows < 4 ? Cache::L2 : Cache::L1;
 
   static HWY_INLINE void add_products(Sums& sums, const Rows& left, int64_t index,
                                       const std::byte* panel) {
