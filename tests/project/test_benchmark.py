@@ -39,6 +39,13 @@ def test_the_worst_row_is_the_slowest_or_the_largest(figures):
     assert "| Peak memory | Peer | 2 | 0.50 | 2.00 without small | 2.00: large, 1 thread |" in text
 
 
+@pytest.mark.parametrize(("ours", "theirs"), [(5, -2), (5, 0), (-1, 7)])
+def test_a_mean_leaves_out_a_row_with_no_growth(figures, ours, theirs):
+    figures.rows[0].samples["growth_mib"] = {"tenon": [ours], "peer": [theirs]}
+    figures.rows[1].samples["growth_mib"] = {"tenon": [1], "peer": [4]}
+    assert "| Peak memory above one node's | Peer | 1 | 0.25 |" in markdown(figures)
+
+
 def test_a_disagreement_is_shown(figures):
     assert "| odd | 1 | 1 | differs |" in markdown(figures)
     assert "Peer DIFFERS on odd, 1 thread, by 5.0e-01" in markdown(figures)

@@ -134,10 +134,10 @@ def main() -> int:
     arguments = parse_arguments()
     unwind_on_sigterm()
     figures = Figures.load(arguments.load) if arguments.load else measure(arguments)
-    is_narrow = figures.suites() == [NARROW]
-    print(narrow_table.markdown(figures) if is_narrow else tables.markdown(figures))
     if arguments.save:
         figures.save(arguments.save)
+    is_narrow = figures.suites() == [NARROW]
+    print(narrow_table.markdown(figures) if is_narrow else tables.markdown(figures))
     if arguments.chart and is_narrow:
         sys.exit("the figures of --narrow have no chart")
     if arguments.chart:

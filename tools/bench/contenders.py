@@ -1,6 +1,5 @@
 """Drives each engine, in a process of its own, through the same few measurements."""
 
-import functools
 import json
 import subprocess
 import sys
@@ -88,9 +87,9 @@ def peer_on(name: str, workload: Workload, threads: int) -> Iterator[Peer]:
             peer.close()
 
 
-@functools.cache
 def one_node_bytes(program: Path, name: str) -> int:
-    """An engine's peak memory on a model of one node."""
+    """An engine's peak memory on a model of one node. It holds only for a while, since it changes
+    by up to a third with how the file cache holds the engine's libraries."""
     workload = synthetic.one_node()
     with tenon_on(program, workload, 1) if name == TENON else peer_on(name, workload, 1) as engine:
         return int(engine.report["peak_rss_bytes"])

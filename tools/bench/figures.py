@@ -63,6 +63,11 @@ class Row:
     def has(self, measure: Measure, engine: str) -> bool:
         return engine in self.samples.get(measure.key, {})
 
+    def has_ratio(self, measure: Measure, peer: str) -> bool:
+        """A size is a difference of two peaks, so noise can leave nothing to compare."""
+        samples = self.samples[measure.key]
+        return min(samples[TENON] + samples[peer]) > 0
+
     def median(self, measure: Measure, engine: str) -> float:
         return median(self.samples[measure.key][engine])
 

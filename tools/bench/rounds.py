@@ -51,13 +51,15 @@ def time_cold(row: Row, entrants: list[Contender], settings: Settings) -> None:
     reports = [(entrant.name, entrant.report) for entrant in entrants]
     for entrant in turns(entrants, settings.cold_rounds - 1):
         reports.append((entrant.name, entrant.fresh_report()))
+    one_node = {
+        each.name: contenders.one_node_bytes(settings.program, each.name) for each in entrants
+    }
     for name, report in reports:
-        one_node = contenders.one_node_bytes(settings.program, name)
         # The tenon program cannot be asked without a model, so one node stands for none.
-        idle = one_node if name == TENON else report["idle_rss_bytes"]
+        idle = one_node[name] if name == TENON else report["idle_rss_bytes"]
         row.add(COLD, name, report["load_ms"] + report["first_ms"])
         row.add(MEMORY, name, (report["peak_rss_bytes"] - idle) / 2**20)
-        row.add(GROWTH, name, (report["peak_rss_bytes"] - one_node) / 2**20)
+        row.add(GROWTH, name, (report["peak_rss_bytes"] - one_node[name]) / 2**20)
 
 
 def fill_file_cache(models: set[Path], settings: Settings) -> None:

@@ -74,13 +74,17 @@ def summary_cells(rows: list[Row], measure: Measure, peer: str) -> list[str]:
     ]
 
 
+def compared_rows(figures: Figures, suite: str, measure: Measure, peer: str) -> list[Row]:
+    return [row for row in figures.rows_with(suite, measure, peer) if row.has_ratio(measure, peer)]
+
+
 def summary_table(figures: Figures) -> str:
     lines = [
         [suite, measure.title, title, *summary_cells(rows, measure, peer)]
         for suite in figures.suites()
         for peer, title in figures.peers.items()
         for measure in [*MEASURES, GROWTH]
-        if (rows := figures.rows_with(suite, measure, peer))
+        if (rows := compared_rows(figures, suite, measure, peer))
     ]
     heads = ["Set", "Measure", "Against", "Rows", "Geometric mean", "Less the best", "Worst row"]
     return table(heads, lines)
