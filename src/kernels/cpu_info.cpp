@@ -13,7 +13,9 @@ CpuInfo cpu_info() {
   const DTypeSet halves = kernels::has_bf16_dots() ? DTypeSet{DType::BF16} : DTypeSet();
   const DTypeSet bytes =
       kernels::byte_tile_kernel().has_dots() ? DTypeSet{DType::I8, DType::U8} : DTypeSet();
-  return {.simd_target = hwy::TargetName(hwy::SupportedAndGeneratedTargets().front()),
+  // Dispatch takes the lowest bit, and the baseline where Highway offers nothing better.
+  const std::int64_t targets = (hwy::SupportedTargets() & HWY_TARGETS) | HWY_STATIC_TARGET;
+  return {.simd_target = hwy::TargetName(targets & -targets),
           .blis_configuration = bli_arch_string(bli_arch_query_id()),
           .accelerated = halves | bytes};
 }

@@ -1,3 +1,5 @@
+#include <hwy/targets.h>
+
 #include <catch2/catch_test_macros.hpp>
 
 #include "support/targets.hpp"
@@ -29,6 +31,13 @@ TEST_CASE("the query of the CPU names the target that kernels dispatch to") {
     CHECK(usage.contains(Usage::Storage));
     CHECK(usage.contains(Usage::Arithmetic) == (type.dtype == arithmetic_dtype(type.dtype)));
   }
+}
+
+TEST_CASE("the query of the CPU names the baseline when no compiled target is on offer") {
+  hwy::SetSupportedTargetsForTest(HWY_SCALAR);
+  const CpuInfo cpu = cpu_info();
+  hwy::SetSupportedTargetsForTest(0);
+  CHECK(cpu.simd_target == hwy::TargetName(HWY_STATIC_TARGET));
 }
 
 TEST_CASE("the core operations are native in every overwriting mode") {
