@@ -3,6 +3,8 @@
 #include <cmath>
 #include <optional>
 
+#include "core/integer_math.hpp"
+#include "core/stop.hpp"
 #include "reference/product.hpp"
 
 namespace tenon::reference {
@@ -12,7 +14,7 @@ using kernels::WindowAxis;
 
 int64_t product_of(const kernels::Window& window, int64_t WindowAxis::* size) {
   int64_t product = 1;
-  for (const WindowAxis& axis : window) product *= axis.*size;
+  for (const WindowAxis& axis : window) product = detail::checked_multiply(product, axis.*size);
   return product;
 }
 
@@ -98,6 +100,8 @@ void pool(const Pooling& pooling, const Source& x, Sink out) {
     Real sum = 0;
     Real count = 0;
     for (int64_t tap = 0; tap < taps; ++tap) {
+      // Reading an element meets a stop, but a tap in the padding reads none.
+      detail::check_stop();
       const Reach counted = count_include_pad ? in_padded_image : in_image;
       count += pixel_read(window, counted, position % pixels, tap) ? 1 : 0;
       const std::optional<int64_t> pixel = pixel_read(window, in_image, position % pixels, tap);

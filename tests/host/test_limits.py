@@ -98,6 +98,30 @@ def test_the_reference_backend_meets_the_timeout(model):
     assert "the deadline has passed" in limited("run", path, *flags, status=2)
 
 
+@pytest.mark.parametrize("pool", ["MaxPool", "AveragePool"])
+@pytest.mark.parametrize(
+    ("depth", "message"), [(1, "the deadline has passed"), (2147483647, "overflows 64 bits")]
+)
+def test_the_reference_backend_on_a_vast_window(model, tmp_path, pool, depth, message):
+    path = model(f"""g (float[1, 1, 1, 1, 1] x) => (y) {{
+        y = {pool}<auto_pad = "SAME_UPPER", kernel_shape = [{depth}, 2147483647, 2147483647]>(x)
+    }}""")
+    # A constant would be folded on the CPU.
+    np.save(tmp_path / "x.npy", np.ones([1] * 5, np.float32))
+    flags = ["--backend", "reference", "--input", tmp_path / "x.npy", "--timeout", 0.2]
+    assert message in limited("run", path, *flags, status=2)
+
+
+@pytest.mark.parametrize(("dtype", "product"), [("float", "MatMul"), ("uint8", "MatMulInteger")])
+def test_a_product_with_more_multiplications_than_64_bits_count(model, dtype, product):
+    path = model(f"""g () => (y) <{dtype} x = {{1}}, int64[2] m = {{128, {2**51}}},
+                                  int64[2] n = {{{2**51}, 128}}> {{
+        a = Expand(x, m)  b = Expand(x, n)  y = {product}(a, b)
+    }}""")
+    flags = ["--no-optimize", "--timeout", 0.1]
+    assert "the deadline has passed" in limited("run", path, *flags, status=2)
+
+
 def test_a_window_whose_result_overflows(model):
     path = model("""g () => (y) <uint8[1, 1, 1, 1] x = {1}> {
         y = ConvInteger<pads = [2147483647, 2147483647, 2147483647, 2147483647]>(x, x)

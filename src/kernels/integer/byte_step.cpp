@@ -137,8 +137,8 @@ void ByteStep::run(const Frame& frame) const {
                 piece(column * width, width, output_.columns.size())});
     }
   };
-  const int64_t work = height * width * std::max(sizes_.depth, cache_line);
-  frame.threads.run_ranges(output_.batch.size() * down * across, task_work / work, run_tasks);
+  const int64_t grain = task_work / (height * width) / std::max(sizes_.depth, cache_line);
+  frame.threads.run_ranges(output_.batch.size() * down * across, grain, run_tasks);
 }
 
 const float* ByteStep::reals(const ByteParameter& parameter, const ByteTask& task,

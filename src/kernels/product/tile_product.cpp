@@ -58,7 +58,7 @@ class TileProduct : public InPlaceStep {
     const auto [height, width] = cut(frame.threads.size());
     const int64_t down = divide_up(rows, height);
     const int64_t across = divide_up(columns, width);
-    const int64_t work = height * width * std::max<int64_t>(left_->depth(), 1);
+    const int64_t grain = task_work / (height * width) / std::max<int64_t>(left_->depth(), 1);
     // Neighbouring tasks share the larger operand, so each thread reads only its part of that.
     const bool columns_lead = columns > rows;
     const auto run_tasks = [&](int64_t first, int64_t end) {
@@ -69,8 +69,7 @@ class TileProduct : public InPlaceStep {
                 {piece(row * height, height, rows), piece(column * width, width, columns)});
       }
     };
-    frame.threads.run_ranges(product_.output.batch.size() * down * across, task_work / work,
-                             run_tasks);
+    frame.threads.run_ranges(product_.output.batch.size() * down * across, grain, run_tasks);
   }
 
  private:
