@@ -14,6 +14,7 @@ tenon_sources += files(
   'mapped_pages.cpp',
   'sequence.cpp',
   'shape.cpp',
+  'spelling.cpp',
   'stop.cpp',
   'storage.cpp',
   'table.cpp',

@@ -33,5 +33,6 @@ cli_lib = static_library(
   cli_sources,
   cpp_args: '-DTENON_VERSION="@0@"'.format(meson.project_version()),
   cpp_pch: 'precompiled/json.hpp',
+  include_directories: private_includes,
   kwargs: cli_options,
 )
