@@ -19,6 +19,8 @@ onnx_sources = files(
   'operators/activation.cpp',
   'operators/arithmetic.cpp',
   'operators/attention.cpp',
+  'operators/attribute_names.cpp',
+  'operators/attribute_table.cpp',
   'operators/blocks.cpp',
   'operators/byte_steps.cpp',
   'operators/cache.cpp',

@@ -182,6 +182,16 @@ TEST_CASE("a body moves to another opset only if it means the same there") {
   CHECK(model.graph.nodes[0].op_type == "Old");
 }
 
+TEST_CASE("a body does not move to an opset that lacks one of its attributes") {
+  const proto::Node shape{"Shape", {"in"}, {"out"}, {{"start", std::int64_t{1}}}};
+  proto::Model model = calling({own("New", {"x"}, {"y"})}, {function("New", {shape})});
+  model.functions[0].opsets[""] = 16;
+  model.opsets[""] = 14;
+  CHECK_THROWS_WITH(inline_functions(model), ContainsSubstring("its Shape is of opset 16"));
+  model.opsets[""] = 15;
+  CHECK(inline_functions(model) == 1);
+}
+
 TEST_CASE("a body stays on its side of a change to what an operator gives") {
   constexpr std::int64_t f8e4m3fnuz = 18;
   const std::vector<std::pair<proto::Node, std::int64_t>> changes{

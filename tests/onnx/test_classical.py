@@ -333,7 +333,8 @@ def test_trees_read_views(expect, tmp_path):
 
 def test_lists_may_be_empty(expect, tmp_path):
     nothing = message_of(i64([]))
-    expect("LabelEncoder", [i64([0])], i64([-1]), keys_tensor=nothing, values_tensor=nothing)
+    empty = {"keys_tensor": nothing, "values_tensor": nothing}
+    expect("LabelEncoder", [i64([0])], i64([-1]), opset=4, **empty)
     machine = {"support_vectors": [1.0], "coefficients": [2.0], "rho": [0.0]}
     machine |= {"vectors_per_class": [0, 1], "classlabels_ints": [5, 7]}
     expect("SVMClassifier", [SIGNS], i64([7, 5]), f32([[2, -2], [-2, 2]]), **machine)

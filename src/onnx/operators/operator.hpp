@@ -59,6 +59,10 @@ struct Operator {
 /// Throws `ErrorCode::Unsupported` for an element that is not among those.
 void check_element(const Takes& takes, const ElementType& element);
 
+/// Throws for an attribute that the operator lacks in the node's opset. It is for the nodes of a
+/// model: those that tenon makes may carry more.
+void check_attributes(const Node& node);
+
 /// Checks the opset, the number of inputs and their elements, and calls the node's operator.
 Kernel plan_operator(const Node& node, NodePlan& plan);
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "onnx/operators/attribute_names.hpp"
 #include "onnx/operators/custom.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
 #include "onnx/operators/operator.hpp"
@@ -206,6 +207,13 @@ void check_element(const Takes& takes, const ElementType& element) {
   if (takes.strings) names.emplace_back("string");
   fail(ErrorCode::Unsupported, "{} is not supported; supported dtypes: {}", to_string(element),
        fmt::to_string(fmt::join(names, ", ")));
+}
+
+void check_attributes(const Node& node) {
+  if (node.attributes.empty() || find_custom_operator(node.domain, node.op_type) != nullptr) return;
+  // An unknown operator or opset is unsupported, whatever attributes it has.
+  find_operator(node);
+  check_attribute_names(node);
 }
 
 Kernel plan_operator(const Node& node, NodePlan& plan) {

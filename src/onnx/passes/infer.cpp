@@ -232,6 +232,7 @@ class Inference {
     if (node.function != nullptr) {
       report_call(node, calls_(node, planner), report);
     } else {
+      check_attributes(node);
       planned.kernel = plan_operator(node, planner);
     }
     planned.facts = std::move(planner.facts());

@@ -154,6 +154,7 @@ class Inliner {
   void add_nodes(const std::vector<proto::Node>& nodes, const Scope& scope, Block& block) {
     for (const proto::Node& source : nodes) {
       Node node = outline(source, scope);
+      check_distinct(source.attributes, node);
       node.inputs.reserve(source.inputs.size());
       for (const std::string& name : source.inputs) {
         const std::optional<ValueId> id = name.empty() ? omitted : find(name, scope);
@@ -180,6 +181,16 @@ class Inliner {
         if (!name.empty()) is_awaited_[scope.names.at(name)] = false;
       }
     }
+  }
+
+  void check_distinct(const std::vector<proto::Attribute>& attributes, const Node& node) const {
+    std::vector<std::string_view> names(attributes.size());
+    std::ranges::transform(attributes, names.begin(), &proto::Attribute::name);
+    std::ranges::sort(names);
+    const auto repeated = std::ranges::adjacent_find(names);
+    if (repeated != names.end())
+      malformed("{}: the attribute {} is given twice", graph_.describe(node),
+                detail::quoted(*repeated));
   }
 
   void add_attributes(const proto::Node& source, const Scope& scope, Node& node) {

@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "onnx/graph/graph.hpp"
+#include "onnx/operators/attribute_names.hpp"
 #include "tenon/onnx/operators.hpp"
 
 namespace tenon::onnx {
@@ -52,6 +53,11 @@ bool means_the_same(const proto::Node& node, std::int64_t written_for, std::int6
   if (written_for == moved_to) return true;
   const std::optional<OperatorInfo> known = operator_info(node.op_type, node.domain);
   if (!is_standard(node.domain) || !known || moved_to < known->first_opset) return false;
+  const auto is_lost = [&](const proto::Attribute& attribute) {
+    return allows_attribute(known->domain, node.op_type, written_for, attribute.name) &&
+           !allows_attribute(known->domain, node.op_type, moved_to, attribute.name);
+  };
+  if (std::ranges::any_of(node.attributes, is_lost)) return false;
   if (!known->domain.empty())
     return node.op_type != "LabelEncoder" || std::min(written_for, moved_to) > 1;
   const auto [older, newer] = std::minmax(written_for, moved_to);
