@@ -58,7 +58,7 @@ double asked_length(const ResizeOptions& options, std::size_t index, std::int64_
   if (!std::isfinite(scale) || scale <= 0) {
     reject("resize: a scale must be positive and finite, not {}", scale);
   }
-  return scale * static_cast<double>(input);
+  return scaled_length(input, scale);
 }
 
 /// Gives all axes the scale of the one that binds. Empty axes have no scale.

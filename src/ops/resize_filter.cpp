@@ -78,6 +78,15 @@ void weigh_taps(kernels::Sampling& sampling, std::int64_t output, Position posit
 
 }  // namespace
 
+double scaled_length(std::int64_t input, double scale) {
+  const double exact = static_cast<double>(input) * scale;
+  if (scale == std::floor(scale)) return exact;
+  const double rounded = static_cast<float>(input) * static_cast<float>(scale);
+  // A whole product is the length that was meant, so the positions follow it too.
+  const bool is_whole = rounded == std::floor(rounded);
+  return is_whole || std::floor(rounded) != std::floor(exact) ? rounded : exact;
+}
+
 kernels::Sampling sampling_of(const ResizedAxis& axis, const ResizeOptions& options) {
   const auto size = static_cast<double>(axis.input);
   const bool picks = options.mode == ResizeMode::Nearest;

@@ -26,6 +26,10 @@ struct ResizedAxis {
   double end = 1;
 };
 
+/// `input` times a positive scale. Its floor is that of the f32 product, since exporters round
+/// `size / input` to f32 and expect the size back. A whole scale is exact at any size.
+double scaled_length(std::int64_t input, double scale);
+
 /// The input and the output are not empty. Each output inside has a tap whose weight is not 0.
 kernels::Sampling sampling_of(const ResizedAxis& axis, const ResizeOptions& options);
 

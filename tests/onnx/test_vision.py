@@ -111,6 +111,25 @@ def test_old_resizing(expect, tmp_path):
     assert_all_pass(tmp_path)
 
 
+@pytest.mark.parametrize(("size", "scaled"), [(12, 25), (10, 7), (10, 6), (20, 14)])
+def test_a_scale_that_was_rounded_to_f32_gives_its_size(expect, tmp_path, size, scaled):
+    x, scales = f32([[np.arange(size)]]), f32([1, 1, scaled / size])
+    floored = f32([[np.arange(scaled) * size // scaled]])
+    asymmetric = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    expect("Resize", [x, None, scales], floored, **asymmetric)
+    corners = f32([[np.linspace(0, size - 1, scaled)]])
+    for coordinates in ("align_corners", "tf_crop_and_resize"):
+        inputs = [x, f32([0, 0, 0, 1, 1, 1]), scales]
+        expect("Resize", inputs, corners, mode="linear", coordinate_transformation_mode=coordinates)
+    if scaled > size:
+        expect("Resize", [x, scales], floored, 10)
+        expect("Upsample", [x, scales], floored, 9)
+        expect("Upsample", [x], floored, 7, scales=scales.tolist())
+    assert_all_pass(tmp_path)
+    for path in tmp_path.glob("*/given_0/model.onnx"):
+        assert tenon_json("check", path)["outputs"][0]["shape"] == [1, 1, scaled]
+
+
 def test_resize_of_other_elements(expect, tmp_path):
     crop = {"coordinate_transformation_mode": "tf_crop_and_resize", "extrapolation_value": 7.0}
     for dtype, mode, x, expected in [

@@ -164,6 +164,8 @@ OWN = [
     ("max_pool", (IMAGE, 2), {}, WINDOWS.max((3, 5))),
     ("average_pool", ([[[2.0, 4]]], 2), {"padding": 1, "count_include_pad": True}, [[[1.0, 2]]]),
     ("resize", (X,), {"scales": [2], "axes": 0}, X.repeat(2, 0)),
+    ("resize", (np.ones(10),), {"scales": [np.float32(0.7)]}, np.ones(7)),
+    ("resize", (np.ones(100),), {"scales": [0.29]}, np.ones(29)),
     ("resize", ([0.0, 2], 3), {"mode": "linear", "coordinates": "align_corners"}, [0.0, 1, 2]),
     (
         "attention",

@@ -7,6 +7,7 @@
 #include "core/axes.hpp"
 #include "onnx/operators/operator.hpp"
 #include "onnx/operators/own_step.hpp"
+#include "ops/resize_filter.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -68,7 +69,7 @@ Size scaled(const Size& size, double scale) {
   constexpr double greatest = 0x1p52;
   if (!(scale > 0 && scale < greatest)) return {};
   if (scale == std::floor(scale)) return size * static_cast<std::int64_t>(scale);
-  const double length = size.is_number() ? static_cast<double>(size.number()) * scale : greatest;
+  const double length = size.is_number() ? detail::scaled_length(size.number(), scale) : greatest;
   return length < greatest ? Size(static_cast<std::int64_t>(length)) : Size();
 }
 
