@@ -229,6 +229,41 @@ def test_attention_takes_every_kind_of_mask(expect, tmp_path):
     assert_all_pass(tmp_path)
 
 
+def test_a_causal_query_is_the_last_of_the_valid_tokens(expect, tmp_path):
+    value = f32([10, 20, 30, 40]).reshape(1, 1, 4, 1)
+    inputs = [0 * value[:, :, :1], 0 * value, value, None, None, None, i64([3])]
+    expect("Attention", inputs, [f32([[[[20]]]])], is_causal=1)
+    for queries, keys in [(1, 6), (3, 6), (70, 300)]:
+        # Lengths below the number of queries leave the first of those with no key.
+        lengths = i64([keys, keys - 2, queries, queries - 1, 0])
+        heads = [draw(5, 4, queries, 8), draw(5, 2, keys, 8), np.abs(draw(5, 2, keys, 8))]
+        last_seen = np.arange(queries)[:, None] + lengths[:, None, None, None] - queries
+        for mask in (None, RANDOM.random((queries, keys)) < 0.8):
+            visible = (np.arange(keys) <= last_seen) & (True if mask is None else mask)
+            result, *stages = attend(*heads, hidden_unless(visible))
+            inputs, outputs = [*heads, mask, None, None, lengths], [result, None, None, stages[3]]
+            expect("Attention", inputs, outputs, is_causal=1, qk_matmul_output_mode=3)
+    assert_all_pass(tmp_path)
+
+
+@pytest.mark.parametrize(("left", "right"), [(1, -1), (-1, 0), (2, 1)])
+def test_a_window_lies_around_the_position_of_the_query(expect, tmp_path, left, right):
+    query, key, value = draw(2, 2, 3, 4), draw(2, 1, 7, 4), np.abs(draw(2, 1, 7, 4))
+    lengths = i64([7, 5])
+    past = [query, key[:, :, 4:], value[:, :, 4:], None, key[:, :, :4], value[:, :, :4]]
+    padded = [query, key, value, None, None, None, lengths]
+    valid = lengths[:, None, None, None]
+    caches = [([query, key, value], 0, 7), (past, 4, 7), (padded, valid - 3, valid)]
+    for (inputs, offset, length), is_causal in itertools.product(caches, [0, 1]):
+        ahead = np.arange(7) - np.arange(3)[:, None] - offset
+        visible = (np.arange(7) < length) & ((ahead <= 0) | (not is_causal))
+        visible = visible & ((left < 0) | (ahead >= -left)) & ((right < 0) | (ahead <= right))
+        window = {"left_window_size": left, "right_window_size": right}
+        result = attend(query, key, value, hidden_unless(visible))[:1]
+        expect("Attention", inputs, result, is_causal=is_causal, **window)
+    assert_all_pass(tmp_path)
+
+
 def test_a_softmax_in_f64_tells_close_scores_apart(expect, tmp_path):
     query, key = f32([[[[1, 1]]]]), f32([[[[2**25, 1], [2**25, 0]]]])
     for op in ("Attention", "FlexAttention"):

@@ -69,20 +69,39 @@ Tensor hide(const Tensor& x, const Tensor& visible) {
   return is_bool(x.dtype()) ? mul(x, visible) : where(visible, x, hidden_score);
 }
 
+/// Where each query lies among the keys, as a column.
+Tensor query_positions(const Heads& heads, const AttentionOptions& options,
+                       const std::optional<Tensor>& offsets) {
+  const Tensor positions = add(arange(heads.query.size(2)), options.causal_offset).unsqueeze(1);
+  return offsets ? add(positions, *offsets) : positions;
+}
+
+void narrow_mask(AttentionOptions& options, const Tensor& visible) {
+  options.mask = options.mask ? hide(*options.mask, visible) : visible;
+}
+
+/// How many keys a query sees on one side of its own position.
+std::optional<std::int64_t> window_size(const NodePlan& node, std::string_view name) {
+  const std::int64_t size = node.integer(name, -1);
+  if (size < -1) malformed("{} must be -1 or more, not {}", name, size);
+  return size == -1 ? std::nullopt : std::optional(size);
+}
+
 /// How far along the scores are when they become an output.
 enum class Stage : std::uint8_t { Scaled, Capped, Masked, Normalised };
 
-Tensor scores_at(Stage stage, const Heads& heads, const AttentionOptions& options) {
+Tensor scores_at(Stage stage, const Heads& heads, const AttentionOptions& options,
+                 const detail::AttentionExtras& extras) {
   Tensor scores = heads.scaled_scores(options.scale);
   if (stage == Stage::Scaled || scores.numel() == 0) return scores;
   if (options.softcap != 0) scores = mul(tanh(div(scores, options.softcap)), options.softcap);
   if (stage == Stage::Capped) return scores;
   if (const std::optional<Tensor>& mask = options.mask)
     scores = is_bool(mask->dtype()) ? hide(scores, *mask) : add(scores, *mask);
-  if (options.causal) {
-    const Tensor last_seen = add(arange(scores.size(2)), options.causal_offset).unsqueeze(1);
-    scores = hide(scores, less_equal(arange(scores.size(3)), last_seen));
-  }
+  const Tensor keys = arange(scores.size(3));
+  if (extras.lengths) scores = hide(scores, less(keys, *extras.lengths));
+  if (options.causal)
+    scores = hide(scores, less_equal(keys, query_positions(heads, options, extras.offsets)));
   return stage == Stage::Masked ? scores : probabilities(scores);
 }
 
@@ -94,6 +113,8 @@ class Attention {
         query_heads_(head_count(node, "q_num_heads")),
         key_heads_(head_count(node, "kv_num_heads")),
         pads_single_column_(node.opset() >= 24),
+        left_window_(window_size(node, "left_window_size")),
+        right_window_(window_size(node, "right_window_size")),
         options_{.causal = node.integer("is_causal", 0) != 0,
                  .scale = node.attribute<float>("scale"),
                  .softcap = std::max(node.real("softcap", 0), 0.0F)} {
@@ -109,21 +130,24 @@ class Attention {
     const Heads heads = read_heads(inputs);
     AttentionOptions options = options_;
     options.mask = read_mask(inputs, heads);
-    if (inputs.has(past_key_input)) options.causal_offset = inputs[past_key_input].size(2);
+    detail::AttentionExtras extras{.lengths = read_lengths(inputs, heads)};
+    if (inputs.has(past_key_input)) {
+      options.causal_offset = inputs[past_key_input].size(2);
+    } else if (extras.lengths) {
+      // The queries are the last of each batch's valid tokens.
+      options.causal_offset = -heads.query.size(2);
+      extras.offsets = extras.lengths;
+    }
+    apply_window(heads, extras.offsets, options);
+    if (!options.causal) extras.offsets.reset();
 
     const bool is_merged = inputs[0].rank() == 3;
     const Tensor result = empty_heads(result_shape(heads, heads.value.size(3)), dtype_, is_merged);
-    const std::optional<Tensor> lengths = read_lengths(inputs, heads);
-    attend(heads, options, {.lengths = lengths}, result);
+    attend(heads, options, extras, result);
     outputs[0] = is_merged ? merge_heads(result) : result;
     outputs[1] = heads.key;
     outputs[2] = heads.value;
-    if (!shown_scores_) return;
-    if (lengths) {
-      const Tensor is_token = less(arange(heads.key.size(2)), *lengths);
-      options.mask = options.mask ? hide(*options.mask, is_token) : is_token;
-    }
-    outputs[3] = scores_at(*shown_scores_, heads, options).to(dtype_);
+    if (shown_scores_) outputs[3] = scores_at(*shown_scores_, heads, options, extras).to(dtype_);
   }
 
  private:
@@ -203,7 +227,15 @@ class Attention {
     if (!inputs.has(lengths_input)) return std::nullopt;
     const Tensor& lengths = inputs[lengths_input];
     expect_shape("nonpad_kv_seqlen", lengths.shape(), {heads.query.size(0)});
-    return lengths.to(DType::I64).unsqueeze({1, 2, 3});
+    return clamp(lengths.to(DType::I64), 0, heads.key.size(2)).unsqueeze({1, 2, 3});
+  }
+
+  void apply_window(const Heads& heads, const std::optional<Tensor>& offsets,
+                    AttentionOptions& options) const {
+    if (!left_window_ && !right_window_) return;
+    const Tensor ahead = sub(arange(heads.key.size(2)), query_positions(heads, options, offsets));
+    if (left_window_) narrow_mask(options, greater_equal(ahead, -*left_window_));
+    if (right_window_) narrow_mask(options, less_equal(ahead, *right_window_));
   }
 
   DType dtype_;
@@ -212,6 +244,8 @@ class Attention {
   std::int64_t key_heads_;
   /// Opset 23 pads no mask, so there a mask of one column broadcasts.
   bool pads_single_column_;
+  std::optional<std::int64_t> left_window_;
+  std::optional<std::int64_t> right_window_;
   AttentionOptions options_;
   std::optional<Stage> shown_scores_;
 };
