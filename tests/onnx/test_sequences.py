@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from cli.models import f32, i64
+from cli.program import tenon
 
 A, B, C = f32([1]), f32([2, 3]), f32([[4]])
 GRID = f32(np.arange(10).reshape(2, 5))
@@ -37,6 +38,47 @@ def test_a_sequence_that_is_read_again_is_not_changed(model):
             length = SequenceLength(longer)
         }>
     }""").gives(([i64(2), B], [[A, B], [A], [B, A, A], [B], [B, A, A], i64([2, 2])]))
+
+
+@pytest.mark.parametrize("order", ["random", "front", "back", "middle"])
+def test_many_edits_keep_the_order(model, order):
+    random = np.random.default_rng(3)
+    items, edits, seen = [f32(-1), f32(-2)], [], []
+    # It grows, has items replaced, and shrinks.
+    for step, inserts in enumerate([True] * 150 + [False, True] * 50 + [False] * 140):
+        count = len(items) + inserts
+        places = {"random": random.integers(count), "front": 0, "back": count - 1}
+        position = places.get(order, count // 2)
+        items.insert(position, f32(step)) if inserts else items.pop(position)
+        edits.append([inserts, position, random.integers(len(items))])
+        seen.append(items[edits[-1][2]])
+    inserts, positions, reads = i64(edits).T
+    inputs = [i64(len(edits)), [f32(-1), f32(-2)], inserts == 1, positions, reads]
+    model("""g (int64 n, seq(float) s, bool[] inserts, int64[] positions, int64[] reads) => (y, z) {
+        y, z = Loop(n, "", s) <body = b (i, go, u) => (go, r, item) {
+            grows = Gather(inserts, i)
+            p = Gather(positions, i)
+            r = If(grows) <
+                then_branch = t () => (v) { x = Cast<to = 1>(i)  v = SequenceInsert(u, x, p) },
+                else_branch = e () => (w) { w = SequenceErase(u, p) }>
+            read = Gather(reads, i)
+            item = SequenceAt(r, read)
+        }>
+    }""").gives((inputs, [items, f32(seen)]))
+
+
+def test_an_edit_copies_no_items(model):
+    """All the versions live at once, and a list for each would pass the limit many times over."""
+    versions = range(200)
+    edits = " ".join(
+        f"e{n} = SequenceErase(s{n}, p) s{n + 1} = SequenceInsert(e{n}, x, p)" for n in versions
+    )
+    lengths = " ".join(f"n{n} = SequenceLength(s{n})" for n in versions)
+    case = model(f"""g (float[] x, int64 p) => (y) {{
+        s0 = SplitToSequence(x) {edits} {lengths} y = Sum({", ".join(f"n{n}" for n in versions)})
+    }}""")
+    case.write(0, [np.zeros(20_000, np.float32), i64(777)], [i64(200 * 20_000)])
+    assert tenon("verify", case.folder, "--max-bytes", "32MB").stdout.startswith("pass")
 
 
 def test_warm_runs_follow_the_position(model):

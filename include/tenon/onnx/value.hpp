@@ -52,7 +52,9 @@ class Value {
   ValueKind kind_ = ValueKind::Optional;
   Tensor tensor_;
   std::shared_ptr<const Strings> strings_;
-  std::shared_ptr<const std::vector<Value>> parts_;
+  std::shared_ptr<const class SequenceItems> parts_;
+
+  friend class SequenceItems;
 };
 
 struct NamedValue {

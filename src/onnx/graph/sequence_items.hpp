@@ -1,15 +1,43 @@
-// Reusing the list of a sequence, so that a loop can grow one in linear time.
+// What a sequence holds, in forms that let a loop edit it without copying or shifting its items.
 #pragma once
 
-#include "tenon/onnx/value.hpp"
+#include <atomic>
+
+#include "onnx/graph/item_tree.hpp"
 
 namespace tenon::onnx {
 
-/// Whether another value holds the same list. While a node runs, that is true of every input that
-/// anything reads afterwards.
-bool is_shared(const Value& sequence);
+/// It begins as a list or as a tree, and makes the other form when that is first needed. Many
+/// threads may use it at once. Positions must be in range.
+class SequenceItems {
+ public:
+  explicit SequenceItems(std::vector<Value> list);
+  explicit SequenceItems(ItemTree tree);
+  SequenceItems(const SequenceItems&) = delete;
+  SequenceItems& operator=(const SequenceItems&) = delete;
+  ~SequenceItems();
 
-/// The items: copied if the list is shared, and otherwise moved out, which leaves it empty.
-std::vector<Value> take_items(const Value& sequence);
+  /// Throws unless the value is a sequence.
+  static const SequenceItems& of(const Value& sequence);
+
+  std::size_t size() const { return size_; }
+  const Value& operator[](std::size_t position) const;
+  const std::vector<Value>& list() const;
+
+  // Each gives a new sequence.
+  Value with(std::size_t position, const Value& item) const;
+  Value without(std::size_t position) const;
+
+ private:
+  struct List;
+
+  static Value sequence_of(ItemTree tree);
+  const ItemTree& tree() const;
+
+  std::size_t size_;
+  // It owns both. Each is set once, and without a lock, which a fork could leave held.
+  mutable std::atomic<const List*> list_ = nullptr;
+  mutable std::atomic<const ItemTree*> tree_ = nullptr;
+};
 
 }  // namespace tenon::onnx

@@ -14,27 +14,6 @@ namespace tenon::onnx {
 
 using detail::reject;
 
-namespace {
-
-/// The parts of every sequence and map, which can count the values that hold them.
-struct Items : std::vector<Value>, std::enable_shared_from_this<Items> {
-  explicit Items(std::vector<Value> values)
-      : std::vector<Value>(std::move(values)), charge(size() * sizeof(Value)) {}
-
-  detail::Charge charge;
-};
-
-}  // namespace
-
-bool is_shared(const Value& sequence) {
-  return static_cast<const Items&>(sequence.items()).weak_from_this().use_count() > 1;
-}
-
-std::vector<Value> take_items(const Value& sequence) {
-  if (is_shared(sequence)) return sequence.items();
-  return std::exchange(const_cast<std::vector<Value>&>(sequence.items()), {});
-}
-
 Value::Value(Strings strings) : kind_(ValueKind::Strings) {
   if (strings.shape.numel() != std::ssize(strings.values)) {
     reject("the shape {} has {} elements, but {} strings were given", strings.shape,
@@ -46,7 +25,7 @@ Value::Value(Strings strings) : kind_(ValueKind::Strings) {
 Value Value::sequence(std::vector<Value> items) {
   Value value;
   value.kind_ = ValueKind::Sequence;
-  value.parts_ = std::make_shared<Items>(std::move(items));
+  value.parts_ = std::make_shared<const SequenceItems>(std::move(items));
   return value;
 }
 
@@ -83,18 +62,17 @@ const Shape& Value::shape() const {
 }
 
 const std::vector<Value>& Value::items() const {
-  expect(ValueKind::Sequence);
-  return *parts_;
+  return SequenceItems::of(*this).list();
 }
 
 const Value& Value::keys() const {
   expect(ValueKind::Map);
-  return parts_->front();
+  return (*parts_)[0];
 }
 
 const Value& Value::values() const {
   expect(ValueKind::Map);
-  return parts_->back();
+  return (*parts_)[1];
 }
 
 ValueInfo info_of(const Value& value) {

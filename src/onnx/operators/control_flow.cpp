@@ -1,7 +1,6 @@
 // If and Loop: subgraphs that run as a condition says.
 #include <algorithm>
 
-#include "onnx/graph/sequence_items.hpp"
 #include "onnx/operators/iteration.hpp"
 
 namespace tenon::onnx {
@@ -61,12 +60,6 @@ Shape shape_of_argument(const NodePlan& node, LoopInput input) {
   return is_vector ? Shape{1} : Shape{};
 }
 
-/// A sequence that nothing else reads is handed on, so that the body can grow it in place.
-Value initial_value(const Value& input) {
-  const bool can_be_taken = input.kind() == ValueKind::Sequence && !is_shared(input);
-  return can_be_taken ? Value::sequence(take_items(input)) : input;
-}
-
 class Loop {
  public:
   explicit Loop(NodePlan& node)
@@ -98,7 +91,7 @@ class Loop {
     bool goes_on = count > 0 && (!inputs.has(Condition) || holds(inputs[Condition]));
     const std::span state = outputs.first(carried_.count);
     for (std::size_t index = 0; index < state.size(); ++index)
-      state[index] = initial_value(inputs.value(FirstCarried + index));
+      state[index] = inputs.value(FirstCarried + index);
     std::vector<Pile> piles;
     for (const ScanOutput& output : scan_outputs_)
       piles.emplace_back(output, goes_on && runs_to_count_ ? count : 0);

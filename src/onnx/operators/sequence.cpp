@@ -26,10 +26,18 @@ const Type& item_type(const NodePlan& node, std::size_t input = 0) {
   return type.parts[0];
 }
 
+const SequenceItems& items_of(const Inputs& inputs) {
+  return SequenceItems::of(inputs.value(0));
+}
+
+std::int64_t length_of(const Inputs& inputs) {
+  return std::ssize(items_of(inputs));
+}
+
 /// The position in input `index`, counted from the front of the sequence in the first input. It is
 /// `highest` if that input is omitted.
 std::int64_t position_in(const Inputs& inputs, std::size_t index, std::int64_t highest) {
-  const std::int64_t length = std::ssize(inputs.value(0).items());
+  const std::int64_t length = length_of(inputs);
   if (highest < 0) reject("the sequence is empty");
   if (!inputs.has(index)) return highest;
   if (inputs[index].numel() != 1)
@@ -61,17 +69,15 @@ Kernel plan_construct(NodePlan& node) {
 Kernel plan_length(NodePlan& node) {
   item_type(node);
   node.gives(Type::tensor(DType::I64, Sizes()));
-  return single([](const Inputs& inputs) {
-    return Tensor::from<std::int64_t>({std::ssize(inputs.value(0).items())}, {});
-  });
+  return single(
+      [](const Inputs& inputs) { return Tensor::from<std::int64_t>({length_of(inputs)}, {}); });
 }
 
 Kernel plan_at(NodePlan& node) {
   node.expect_integers(1);
   node.gives(item_type(node));
   return single([](const Inputs& inputs) {
-    const std::vector<Value>& items = inputs.value(0).items();
-    return items[position_in(inputs, 1, std::ssize(items) - 1)];
+    return items_of(inputs)[position_in(inputs, 1, length_of(inputs) - 1)];
   });
 }
 
@@ -80,10 +86,7 @@ Kernel plan_insert(NodePlan& node) {
   node.expect_integers(2);
   node.gives(Type::sequence(either(item_type(node), node.type(1))));
   return single([](const Inputs& inputs) {
-    const std::int64_t position = position_in(inputs, 2, std::ssize(inputs.value(0).items()));
-    std::vector<Value> items = take_items(inputs.value(0));
-    items.insert(items.begin() + position, inputs[1]);
-    return Value::sequence(std::move(items));
+    return items_of(inputs).with(position_in(inputs, 2, length_of(inputs)), inputs[1]);
   });
 }
 
@@ -91,10 +94,7 @@ Kernel plan_erase(NodePlan& node) {
   node.expect_integers(1);
   node.gives(Type::sequence(item_type(node)));
   return single([](const Inputs& inputs) {
-    const std::int64_t position = position_in(inputs, 1, std::ssize(inputs.value(0).items()) - 1);
-    std::vector<Value> items = take_items(inputs.value(0));
-    items.erase(items.begin() + position);
-    return Value::sequence(std::move(items));
+    return items_of(inputs).without(position_in(inputs, 1, length_of(inputs) - 1));
   });
 }
 

@@ -1,7 +1,5 @@
 #include "onnx/runtime/program.hpp"
 
-#include <algorithm>
-
 #include "core/stop.hpp"
 #include "onnx/graph/blame.hpp"
 
@@ -14,13 +12,6 @@ using Values = Program::Values;
 const Value* find(const Program& program, ValueId id, const Values& values) {
   if (id == omitted) return nullptr;
   return program.constants[id] ? program.constants[id].get() : values[id].get();
-}
-
-/// Whether nothing sees the value of an input but the kernel, through that input.
-bool is_only_use(const Instruction& instruction, ValueId id) {
-  return std::ranges::count(instruction.released, id) != 0 &&
-         std::ranges::count(instruction.inputs, id) == 1 &&
-         std::ranges::count(instruction.captures, id) == 0;
 }
 
 std::vector<Value> call(const Program& program, const Routine& routine,
@@ -50,13 +41,7 @@ void Program::execute(const Instruction& instruction, Values& values, StringPool
   observer.turn_to(&instruction);
   std::vector<const Value*> inputs;
   inputs.reserve(instruction.inputs.size());
-  // A kernel may take the items of a sequence that is not shared.
-  std::vector<Value> shared;
-  for (const ValueId id : instruction.inputs) {
-    const Value* input = inputs.emplace_back(find(*this, id, values));
-    if (input != nullptr && input->kind() == ValueKind::Sequence && !is_only_use(instruction, id))
-      shared.push_back(*input);
-  }
+  for (const ValueId id : instruction.inputs) inputs.push_back(find(*this, id, values));
   const auto run_body = [&](std::size_t body, std::vector<Value> arguments) {
     std::vector<Value> results =
         call(*this, instruction.bodies[body], std::move(arguments), values, pool, observer);
