@@ -77,11 +77,9 @@ class Loop {
         node.has_input(Count) && (!heeds_body_ || known_truth(body.outputs[0]) == true);
     for (std::size_t index = 0; index < carried_.count; ++index)
       node.gives(body.outputs[carried_.first_result + index]);
-    for (std::size_t result = carried_.first_scan_output(); result < body.outputs.size();
-         ++result) {
-      const ScanOutput& output = scan_outputs_.emplace_back(node, body, result);
+    scan_outputs_ = ScanOutput::of(node, body, carried_.first_scan_output(), body.outputs.size());
+    for (const ScanOutput& output : scan_outputs_)
       node.gives(output.element(), [&] { return output.stacked_shape(iterations(node)); });
-    }
   }
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {

@@ -1,6 +1,7 @@
 #include "onnx/operators/iteration.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "core/axes.hpp"
 #include "core/table.hpp"
@@ -77,7 +78,36 @@ DType sliceable(NodePlan& node, DType dtype) {
   return via;
 }
 
-ScanOutput::ScanOutput(NodePlan& node, const Body& body, std::size_t result)
+/// The axes of a node's inputs, by the formulas of their sizes.
+class ScanOutput::InputAxes {
+ public:
+  explicit InputAxes(const NodePlan& node) : node_(node) {
+    for (std::size_t input = 0; input < node.input_count(); ++input) {
+      if (!node.has_input(input) || !node.type(input).shape) continue;
+      for (std::int64_t axis = 0; axis < node.rank(input); ++axis) {
+        std::string formula = node.size(input, axis).dimension().name;
+        if (!formula.empty()) axes_[std::move(formula)].push_back({.input = input, .axis = axis});
+      }
+    }
+  }
+
+  std::optional<Source> source_of(const Size& size) const {
+    if (size.is_number()) return Source{.number = size.number()};
+    const auto alike = axes_.find(size.dimension().name);
+    if (alike == axes_.end()) return std::nullopt;
+    // A name may read like a formula.
+    for (const Source& source : alike->second) {
+      if (node_.size(*source.input, source.axis) == size) return source;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const NodePlan& node_;
+  std::map<std::string, std::vector<Source>> axes_;
+};
+
+ScanOutput::ScanOutput(NodePlan& node, const Body& body, std::size_t result, const InputAxes& axes)
     : item_(body.outputs[result]), sliceable_(sliceable(node, item_.dtype)) {
   if (!item_.is_tensor()) {
     detail::malformed("output {} of its body must be a tensor, not {}", result,
@@ -90,21 +120,19 @@ ScanOutput::ScanOutput(NodePlan& node, const Body& body, std::size_t result)
   const Sizes inferred = item_.shape.value_or(declared);
   declared.resize(inferred.size());
   for (std::size_t axis = 0; axis < inferred.size(); ++axis) {
-    std::optional<Source> source = source_of(node, inferred[axis]);
-    if (!source) source = source_of(node, declared[axis]);
+    std::optional<Source> source = axes.source_of(inferred[axis]);
+    if (!source) source = axes.source_of(declared[axis]);
     sources_.push_back(source.value_or(Source()));
   }
 }
 
-std::optional<ScanOutput::Source> ScanOutput::source_of(const NodePlan& node, const Size& size) {
-  if (size.is_number()) return Source{.number = size.number()};
-  for (std::size_t input = 0; input < node.input_count(); ++input) {
-    if (!node.has_input(input) || !node.type(input).shape) continue;
-    const Sizes& shape = node.shape(input);
-    const auto found = std::ranges::find(shape, size);
-    if (found != shape.end()) return Source{.input = input, .axis = found - shape.begin()};
-  }
-  return std::nullopt;
+std::vector<ScanOutput> ScanOutput::of(NodePlan& node, const Body& body, std::size_t first,
+                                       std::size_t end) {
+  const InputAxes axes(node);
+  std::vector<ScanOutput> outputs;
+  for (std::size_t result = first; result < end; ++result)
+    outputs.push_back({node, body, result, axes});
+  return outputs;
 }
 
 Sizes ScanOutput::stacked_shape(const Size& count, std::int64_t axis) const {

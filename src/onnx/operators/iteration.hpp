@@ -25,7 +25,9 @@ DType sliceable(NodePlan& node, DType dtype);
 /// An output of a body, whose values in all iterations are stacked along a new first axis.
 class ScanOutput {
  public:
-  ScanOutput(NodePlan& node, const Body& body, std::size_t result);
+  /// Those of the results from `first` up to `end`.
+  static std::vector<ScanOutput> of(NodePlan& node, const Body& body, std::size_t first,
+                                    std::size_t end);
 
   DType dtype() const { return item_.dtype; }
   DType sliceable_dtype() const { return sliceable_; }
@@ -42,8 +44,9 @@ class ScanOutput {
     std::optional<std::size_t> input = {};
     std::int64_t axis = 0;
   };
+  class InputAxes;
 
-  static std::optional<Source> source_of(const NodePlan& node, const Size& size);
+  ScanOutput(NodePlan& node, const Body& body, std::size_t result, const InputAxes& axes);
 
   Type item_;
   DType sliceable_;

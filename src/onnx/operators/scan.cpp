@@ -49,12 +49,15 @@ Type slice_type(NodePlan& node, std::size_t input, const Integers& axes) {
 }
 
 /// The size that the inputs from `first` on share, each along its entry of `axes`.
-Size shared_size(const NodePlan& node, std::size_t first, const Integers& axes) {
-  Size size;
-  for (std::size_t index = 0; index < axes.size(); ++index) {
-    if (node.type(first + index).shape) size = unify(size, node.size(first + index, axes[index]));
-  }
-  return size;
+Size shared_size(NodePlan& node, std::size_t first, const Integers& axes) {
+  const std::optional<Sizes> shared = node.infer([&] {
+    Size size;
+    for (std::size_t index = 0; index < axes.size(); ++index) {
+      if (node.type(first + index).shape) size = unify(size, node.size(first + index, axes[index]));
+    }
+    return Sizes{size};
+  });
+  return shared ? shared->front() : Size();
 }
 
 std::int64_t shared_size(const std::vector<Tensor>& tensors, std::int64_t axis) {
@@ -74,8 +77,7 @@ class Sweep {
       : body_(plan_iterations(node, arguments, {.count = states})) {
     for (const Type& slice : std::span(arguments).subspan(states))
       slices_.push_back({slice.dtype, sliceable(node, slice.dtype)});
-    for (std::size_t result = states; result < body_.outputs.size(); ++result)
-      outputs_.emplace_back(node, body_, result);
+    outputs_ = ScanOutput::of(node, body_, states, body_.outputs.size());
   }
 
   const Body& body() const { return body_; }
@@ -138,11 +140,11 @@ class Scan {
         output_axes_(one_each(node, "scan_output_axes", sweep_.outputs().size())),
         output_directions_(directions(node, "scan_output_directions", output_axes_.size())) {
     for (std::size_t index = 0; index < states_; ++index) node.gives(sweep_.body().outputs[index]);
+    const Size length = shared_size(node, states_, input_axes_);
     for (std::size_t index = 0; index < output_axes_.size(); ++index) {
       const ScanOutput& output = sweep_.outputs()[index];
-      node.gives(output.element(), [&] {
-        return output.stacked_shape(shared_size(node, states_, input_axes_), output_axes_[index]);
-      });
+      node.gives(output.element(),
+                 [&] { return output.stacked_shape(length, output_axes_[index]); });
     }
   }
 
@@ -195,16 +197,15 @@ class BatchedScan {
         sweep_(node, first_arguments(node), states_) {
     if (node.has_input(0) && node.dtype(0) != DType::I64)
       malformed("sequence_lens must be i64, not {}", node.dtype(0));
-    const auto batch = [&] { return shared_size(node, 1, Integers(node.input_count() - 1)); };
-    for (std::size_t index = 0; index < states_; ++index) {
-      const ScanOutput& state = final_states_.emplace_back(node, sweep_.body(), index);
-      node.gives(state.element(), [&] { return state.stacked_shape(batch()); });
-    }
+    const Size batch = shared_size(node, 1, Integers(node.input_count() - 1));
+    const Size length = shared_size(node, 1 + states_, Integers(directions_.size(), 1));
+    final_states_ = ScanOutput::of(node, sweep_.body(), 0, states_);
+    for (const ScanOutput& state : final_states_)
+      node.gives(state.element(), [&] { return state.stacked_shape(batch); });
     for (const ScanOutput& output : sweep_.outputs()) {
       node.gives(output.element(), [&] {
-        const Size length = shared_size(node, 1 + states_, Integers(directions_.size(), 1));
         Sizes shape = output.stacked_shape(length);
-        shape.insert(shape.begin(), batch());
+        shape.insert(shape.begin(), batch);
         return shape;
       });
     }

@@ -107,8 +107,8 @@ void Wiring::rewrite(PlannedBlock& block, Order order, Match match) {
 
 void Wiring::locate(std::size_t position) {
   const Node& node = *nodes_[position].node;
-  for (const ValueId input : node.inputs) {
-    if (input != omitted) readers_[input] = position;
+  for (std::size_t index = 0; index < node.inputs.size(); ++index) {
+    if (node.inputs[index] != omitted) readers_[node.inputs[index]] = {position, index};
   }
   if (known_node(position) != nullptr) makers_[node.outputs[0]] = position;
 }
@@ -123,12 +123,13 @@ PlannedNode* Wiring::known_node(std::size_t position) const {
 }
 
 bool Wiring::is_closed(const Parts& parts) const {
+  std::vector<ValueId> inner_reads;
+  for (const PlannedNode* part : parts)
+    std::ranges::copy(part->node->inputs, std::back_inserter(inner_reads));
+  std::ranges::sort(inner_reads);
   return std::all_of(parts.begin(), parts.end() - 1, [&](const PlannedNode* part) {
     const ValueId value = output_of(*part);
-    std::size_t inner_reads = 0;
-    for (const PlannedNode* other : parts)
-      inner_reads += std::ranges::count(other->node->inputs, value);
-    return inner_reads == reads_[value];
+    return std::ranges::equal_range(inner_reads, value).size() == reads_[value];
   });
 }
 
@@ -202,8 +203,9 @@ PlannedNode* Wiring::private_maker(ValueId value, std::string_view op_type) cons
 }
 
 PlannedNode* Wiring::reader(ValueId value) const {
-  PlannedNode* found = reads_[value] == 1 ? known_node(readers_[value]) : nullptr;
-  return found != nullptr && std::ranges::count(found->node->inputs, value) == 1 ? found : nullptr;
+  const Use& use = readers_[value];
+  PlannedNode* found = reads_[value] == 1 ? known_node(use.node) : nullptr;
+  return found != nullptr && input_of(*found, use.input) == value ? found : nullptr;
 }
 
 std::optional<std::int64_t> Wiring::rank(ValueId value) const {

@@ -73,6 +73,12 @@ class Wiring {
   ValueId beside(const PlannedNode& node, double number) const;
 
  private:
+  /// A position in `nodes_`, and which of that node's inputs it is.
+  struct Use {
+    std::size_t node = 0;
+    std::size_t input = 0;
+  };
+
   void survey(const PlannedBlock& block);
   void rewrite(PlannedBlock& block, Order order, Match match);
   /// Notes the node at that position as a maker and a reader.
@@ -92,7 +98,7 @@ class Wiring {
   std::span<PlannedNode> nodes_;
   /// For each value, a position in `nodes_`. One that is left from another block is out of date.
   std::vector<std::size_t> makers_;
-  std::vector<std::size_t> readers_;
+  std::vector<Use> readers_;
   /// By the position of the node that they go before.
   std::map<std::size_t, PlannedNode> foldings_;
 };

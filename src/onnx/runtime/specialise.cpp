@@ -1,6 +1,6 @@
 #include "onnx/runtime/specialise.hpp"
 
-#include <algorithm>
+#include <unordered_set>
 
 #include "core/fail.hpp"
 #include "onnx/runtime/feed.hpp"
@@ -41,15 +41,19 @@ proto::Constant constant_of(const NamedValue& named) {
 }
 
 void fix_inputs(proto::Graph& graph, const std::vector<NamedValue>& constants) {
-  find_inputs(graph.inputs, constants);
-  for (const NamedValue& named : constants) {
-    const auto has_its_name = [&](const auto& other) { return other.name == named.name; };
-    if (std::ranges::find_if(graph.inputs, has_its_name)->kind == ValueKind::Optional)
-      reject("input {}: an optional cannot be made constant", detail::quoted(named.name));
-    std::erase_if(graph.inputs, has_its_name);
-    std::erase_if(graph.initializers, has_its_name);
-    graph.initializers.push_back({named.name, constant_of(named)});
+  const std::vector<const Value*> given = find_inputs(graph.inputs, constants);
+  for (std::size_t index = 0; index < given.size(); ++index) {
+    const ValueInfo& input = graph.inputs[index];
+    if (given[index] != nullptr && input.kind == ValueKind::Optional)
+      reject("input {}: an optional cannot be made constant", detail::quoted(input.name));
   }
+  std::unordered_set<std::string_view> names;
+  for (const NamedValue& named : constants) names.insert(named.name);
+  const auto is_fixed = [&](const auto& value) { return names.contains(value.name); };
+  std::erase_if(graph.inputs, is_fixed);
+  std::erase_if(graph.initializers, is_fixed);
+  for (const NamedValue& named : constants)
+    graph.initializers.push_back({named.name, constant_of(named)});
 }
 
 }  // namespace
