@@ -66,7 +66,7 @@ if builds_program
     twins += executable(
       'tenon-mpi',
       cli_main_source + cli_parts_source,
-      kwargs: program_options + {'dependencies': cli_deps + [tenon_mpi_dep]},
+      kwargs: program_options + {'dependencies': cli_deps + [tenon_mpi_dep, threads_dep]},
     )
   endif
   executable('tenon', cli_main_source + cli_twin_source, link_depends: twins, kwargs: program_options)

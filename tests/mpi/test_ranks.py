@@ -168,6 +168,39 @@ def test_a_killed_rank_ends_the_others(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_stalled_rank_does_not_outlast_the_timeout(tmp_path):
+    """The jobs mostly wait, so they all run at once."""
+    folder = parts_of(layers(tmp_path / "model.onnx"), 2)
+    flags = requests(tmp_path, [f32(np.ones((1, 32)))])
+    run = ["run", folder, "--output", tmp_path / "out"]
+    cases = [
+        *((stage, 0, run) for stage in ["starting", "loading", "running", "shutting"]),
+        *((stage, 1, [*run, *flags]) for stage in ["starting", "loading", "running", "shutting"]),
+        ("running", 1, ["bench", folder]),
+    ]
+    jobs = []
+    for stage, stalled_rank, arguments in cases:
+        ranks = [[PROGRAM, *arguments, "--timeout", "1"]]
+        ranks.insert(stalled_rank, [BUILD / "tests" / "mpi" / "stalling-rank", folder, stage])
+        words = command(1, *ranks[0][1:], ":", "-n", 1, *ranks[1], program=ranks[0][0])
+        jobs.append(
+            subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        )
+    try:
+        for case, job in zip(cases, jobs, strict=True):
+            assert "a rank has stalled" in job.communicate(timeout=60)[1], case
+            assert job.returncode != 0, case
+    finally:
+        for job in jobs:
+            job.terminate()
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_timeout_that_is_not_reached_changes_nothing(lookup, tmp_path):
+    flags = requests(tmp_path, [i64([2])])
+    assert "-6" in on_ranks(3, "run", lookup, *flags, "--timeout", 1000).stdout
+
+
 def test_bench_times_a_series(lookup):
     report = json.loads(on_ranks(3, "bench", lookup, "--runs", 5, "--json").stdout)
     assert report["requests_per_second"] > 0

@@ -78,7 +78,8 @@ class Parser {
     // Reading inputs and summing up outputs use the tensor API, which has threads of its own.
     set_threads(arguments_.session.threads);
     const LimitGuard limits(limits_);
-    const StopGuard stop({.deadline = deadline()});
+    arguments_.deadline = deadline();
+    const StopGuard stop({.deadline = arguments_.deadline});
     return chosen_(arguments_);
   }
 
@@ -273,11 +274,6 @@ class Parser {
   std::optional<double> timeout_;
   Command chosen_ = nullptr;
 };
-
-void print_error(std::string_view message) {
-  // In one piece, since the ranks of a job share the stream.
-  std::cerr << fmt::format("{} {}\n", painted("error:", Support::Unsupported, stderr), message);
-}
 
 }  // namespace
 

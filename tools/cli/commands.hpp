@@ -1,6 +1,7 @@
 // The commands of the tenon program. Each returns its exit status, or throws.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -28,6 +29,7 @@ struct Arguments {
   std::vector<std::string> inputs;
   tenon::onnx::SessionOptions session;
   bool json = false;
+  std::optional<std::chrono::steady_clock::time_point> deadline;
   // run
   std::string output;
   std::string format = "npy";

@@ -19,7 +19,7 @@ cli_sources = files(
 )
 cli_main_source = files('main.cpp')
 # Each program has one of these.
-cli_parts_source = files('parts.cpp')
+cli_parts_source = files('parts.cpp', 'watchdog.cpp')
 cli_twin_source = files('twin.cpp')
 
 cli_deps = [tenon_onnx_dep, cli11_dep, json_dep]

@@ -9,27 +9,47 @@
 #include "resident.hpp"
 #include "tenon/mpi.hpp"
 #include "text.hpp"
+#include "watchdog.hpp"
 
 namespace tenon::cli {
 namespace {
 
 using Request = mpi::Pipeline::Request;
 
+/// The life of MPI and of the pipeline, whose stages it tells the watchdog.
 class Job {
  public:
-  Job() {
-    int granted = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
+  Job(const Arguments& arguments, Watchdog& watchdog)
+      : library_(watchdog),
+        pipeline_(MPI_COMM_WORLD, arguments.model,
+                  {.session = arguments.session, .budget = arguments.budget}) {
+    watchdog.enter("running the parts");
   }
-  Job(const Job&) = delete;
-  Job& operator=(const Job&) = delete;
-  ~Job() { MPI_Finalize(); }
-};
 
-mpi::Pipeline pipeline_for(const Arguments& arguments) {
-  return {
-      MPI_COMM_WORLD, arguments.model, {.session = arguments.session, .budget = arguments.budget}};
-}
+  mpi::Pipeline& pipeline() { return pipeline_; }
+
+ private:
+  class Library {
+   public:
+    explicit Library(Watchdog& watchdog) : watchdog_(watchdog) {
+      int granted = 0;
+      MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
+      watchdog_.enter("loading the parts");
+    }
+    Library(const Library&) = delete;
+    Library& operator=(const Library&) = delete;
+    ~Library() {
+      watchdog_.enter("shutting MPI down");
+      MPI_Finalize();
+    }
+
+   private:
+    Watchdog& watchdog_;
+  };
+
+  Library library_;
+  mpi::Pipeline pipeline_;
+};
 
 /// Frees what the outputs took of the budget.
 onnx::Outputs copied(const onnx::Outputs& outputs) {
@@ -54,9 +74,10 @@ std::vector<std::int64_t> peaks_of_all_ranks() {
 Status run_parts(const Arguments& arguments) {
   std::vector<onnx::Outputs> results;
   std::vector<onnx::ValueInfo> types;
+  Watchdog watchdog(arguments.deadline, "starting MPI");
   {
-    const Job job;
-    mpi::Pipeline pipeline = pipeline_for(arguments);
+    Job job(arguments, watchdog);
+    mpi::Pipeline& pipeline = job.pipeline();
     types = pipeline.outputs();
     std::size_t next = 0;
     pipeline.run_series(
@@ -66,6 +87,7 @@ Status run_parts(const Arguments& arguments) {
         },
         [&](const onnx::Outputs& outputs) { results.push_back(copied(outputs)); });
   }
+  watchdog.enter("writing the outputs");
   // Nothing is written until every rank has done well.
   for (std::size_t request = 0; request < results.size(); ++request)
     deliver(results[request], types, arguments, request);
@@ -74,8 +96,9 @@ Status run_parts(const Arguments& arguments) {
 
 Status bench_parts(const Arguments& arguments) {
   if (!arguments.profile.empty()) refuse("--profile takes one model, such as one of the parts");
-  const Job job;
-  mpi::Pipeline pipeline = pipeline_for(arguments);
+  Watchdog watchdog(arguments.deadline, "starting MPI");
+  Job job(arguments, watchdog);
+  mpi::Pipeline& pipeline = job.pipeline();
   std::optional<Feed> feed;
   const auto seconds_for = [&](int count) {
     const auto start = std::chrono::steady_clock::now();

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iostream>
 
 namespace tenon::cli {
 namespace {
@@ -27,6 +28,11 @@ std::string painted(std::string_view text, Support level, std::FILE* stream) {
   if (!takes_escapes(stream) || !variable("NO_COLOR").empty()) return std::string(text);
   constexpr std::array colours{31, 33, 32};
   return fmt::format("\x1b[{}m{}\x1b[39m", colours[static_cast<std::size_t>(level)], text);
+}
+
+void print_error(std::string_view message) {
+  // In one piece, since the ranks of a job share the stream.
+  std::cerr << fmt::format("{} {}\n", painted("error:", Support::Unsupported, stderr), message);
 }
 
 std::size_t paint_bytes(std::string_view text) {

@@ -14,6 +14,9 @@ namespace tenon::cli {
 /// and NO_COLOR is not set.
 std::string painted(std::string_view text, Support level, std::FILE* stream = stdout);
 
+/// To stderr, as one line that begins with "error:".
+void print_error(std::string_view message);
+
 /// How many bytes of a text are colours.
 std::size_t paint_bytes(std::string_view text);
 
