@@ -33,6 +33,8 @@ class Session {
         })) {
     for (const ValueInfo& input : model.optional_inputs()) inputs_.emplace(input.name, input);
     for (const ValueInfo& input : session_.inputs()) inputs_.emplace(input.name, input);
+    for (std::size_t index = 0; index < outputs().size(); ++index)
+      output_positions_.emplace(outputs()[index].name, index);
   }
 
   const std::vector<ValueInfo>& inputs() const { return session_.inputs(); }
@@ -45,7 +47,12 @@ class Session {
     const onnx::RunOptions how{.stop = options == nullptr ? Stop() : stop_of(*options)};
     const onnx::Outputs outputs = compute([&] { return session_.run(given, how); });
     nb::list results;
-    for (const std::string& name : names) results.append(to_python(outputs.at(name)));
+    for (const std::string& name : names) {
+      // The search by name is linear, and serves only to refuse an unknown one.
+      const auto known = output_positions_.find(name);
+      results.append(to_python(known == output_positions_.end() ? outputs.at(name)
+                                                                : outputs.at(known->second)));
+    }
     if (!names.empty()) return results;
     for (const onnx::NamedValue& output : outputs) results.append(to_python(output.value));
     return results;
@@ -82,6 +89,7 @@ class Session {
 
   onnx::Session session_;
   std::map<std::string, ValueInfo> inputs_;
+  std::map<std::string, std::size_t> output_positions_;
 };
 
 auto shape_of(const ValueInfo& value) {
@@ -139,8 +147,7 @@ void bind_options(nb::module_& module) {
                 threads, allow_fallback ? Fallback::Allow : Fallback::Forbid, optimize, dimensions};
           },
           "threads"_a, "allow_fallback"_a, "optimize"_a, "dimensions"_a);
-  // Scripts for ONNX Runtime set attributes that mean nothing here, such as log_severity_level.
-  nb::class_<RunOptions>(module, "RunOptions", nb::dynamic_attr())
+  nb::class_<RunOptions>(module, "_RunOptions")
       .def(nb::init())
       .def_prop_rw(
           "terminate", [](const RunOptions& self) { return self.terminate.load(); },
@@ -177,7 +184,7 @@ void bind_models(nb::module_& module) {
       .def("run", &Session::run, "names"_a, "feed"_a, "options"_a.none(),
            nb::sig(
                "def run(self, names: collections.abc.Sequence[str], feed: dict[str, typing.Any], "
-               "options: RunOptions | None) -> list[typing.Any]"));
+               "options: _RunOptions | None) -> list[typing.Any]"));
 }
 
 }  // namespace tenon::python

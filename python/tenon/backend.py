@@ -6,7 +6,14 @@ from typing import Any
 from onnx import ModelProto, NodeProto, defs, helper
 from onnx.backend import base
 
-from tenon.session import InferenceSession, check
+from tenon.session import InferenceSession, RunOptions, SessionOptions, check
+
+
+def session_options(keywords: Mapping[str, Any]) -> SessionOptions:
+    """The test runner of onnx passes its own tolerances among the keywords."""
+    return SessionOptions(
+        **{name: value for name, value in keywords.items() if name not in ("rtol", "atol")}
+    )
 
 
 class Prepared(base.BackendRep):
@@ -14,12 +21,15 @@ class Prepared(base.BackendRep):
         self.session = session
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """The inputs are a dict, a list in graph order, or a lone array."""
+        """The inputs are a dict, a list in graph order, or a lone array.
+
+        Keywords are RunOptions.
+        """
         if not isinstance(inputs, Mapping):
             values = inputs if isinstance(inputs, list | tuple) else [inputs]
             names = [each.name for each in self.session.get_inputs()]
             inputs = dict(zip(names, values, strict=True))
-        return tuple(self.session.run(None, inputs))
+        return tuple(self.session.run(None, inputs, RunOptions(**kwargs)))
 
 
 class Backend(base.Backend):
@@ -29,13 +39,15 @@ class Backend(base.Backend):
 
     @classmethod
     def is_compatible(cls, model: ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
-        return cls.supports_device(device) and check(model.SerializeToString()).is_runnable
+        options = session_options(kwargs)
+        return cls.supports_device(device) and check(model.SerializeToString(), options).is_runnable
 
     @classmethod
     def prepare(cls, model: ModelProto, device: str = "CPU", **kwargs: Any) -> Prepared:
+        """Keywords are SessionOptions."""
         if not cls.supports_device(device):
             raise ValueError(f"tenon runs on the CPU, not on {device!r}")
-        return Prepared(InferenceSession(model.SerializeToString()))
+        return Prepared(InferenceSession(model.SerializeToString(), session_options(kwargs)))
 
     @classmethod
     def run_node(
@@ -53,12 +65,12 @@ class Backend(base.Backend):
             for name, x in feed.items()
         ]
         outputs = [helper.make_empty_tensor_value_info(name) for name in node.output if name]
-        opset = kwargs.get("opset_version", defs.onnx_opset_version())
+        opset = kwargs.pop("opset_version", defs.onnx_opset_version())
         model = helper.make_model(
             helper.make_graph([node], "node", declared, outputs),
             opset_imports=[helper.make_opsetid(node.domain, opset)],
         )
-        return cls.prepare(model, device).run(feed)
+        return cls.prepare(model, device, **kwargs).run(feed)
 
 
 # Backends are given to onnx as modules.

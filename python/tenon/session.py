@@ -1,20 +1,31 @@
 """Running ONNX models, through the interface of ONNX Runtime."""
 
 import copy
-import enum
+import inspect
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Never
 
-from tenon._core import NodeArg, Report, RunOptions, _Model, _Options, _Session
+from tenon._core import NodeArg, Report, _Model, _Session
+from tenon.options import (
+    ExecutionMode,
+    ExecutionOrder,
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+    check_names,
+)
 
+# Stored pickles look for the options and their enums in this module.
 __all__ = [
     "ExecutionMode",
+    "ExecutionOrder",
     "GraphOptimizationLevel",
     "InferenceSession",
     "ModelMetadata",
+    "RunOptions",
     "SessionOptions",
     "check",
     "get_available_providers",
@@ -24,50 +35,6 @@ __all__ = [
 
 PROVIDER = "CPUExecutionProvider"
 ModelSource = str | os.PathLike[str] | bytes
-
-
-class GraphOptimizationLevel(enum.IntEnum):
-    """Every level but the first runs all the passes."""
-
-    ORT_DISABLE_ALL = 0
-    ORT_ENABLE_BASIC = 1
-    ORT_ENABLE_EXTENDED = 2
-    ORT_ENABLE_LAYOUT = 3
-    ORT_ENABLE_ALL = 99
-
-
-class ExecutionMode(enum.IntEnum):
-    """Nodes run one after another in both."""
-
-    ORT_SEQUENTIAL = 0
-    ORT_PARALLEL = 1
-
-
-@dataclass
-class SessionOptions:
-    intra_op_num_threads: int = 0
-    graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
-    # These three are tenon's own.
-    allow_fallback: bool = True
-    max_bytes: int = 0
-    dimensions: dict[str, int] = field(default_factory=dict)
-    # These tune ONNX Runtime, and change nothing here.
-    inter_op_num_threads: int = 0
-    execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
-    enable_cpu_mem_arena: bool = True
-    enable_mem_pattern: bool = True
-    log_severity_level: int = -1
-    config_entries: dict[str, str] = field(default_factory=dict)
-
-    def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
-        self.dimensions[name] = size
-
-    def add_session_config_entry(self, key: str, value: str) -> None:
-        self.config_entries[key] = value
-
-    def _native(self) -> _Options:
-        optimize = self.graph_optimization_level != GraphOptimizationLevel.ORT_DISABLE_ALL
-        return _Options(self.intra_op_num_threads, self.allow_fallback, optimize, self.dimensions)
 
 
 @dataclass(frozen=True)
@@ -98,7 +65,16 @@ class InferenceSession:
         sess_options: SessionOptions | None = None,
         providers: Sequence[str | tuple[str, Mapping[str, Any]]] | None = None,
         provider_options: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        # These two tune ONNX Runtime, and change nothing here.
+        disabled_optimizers: Collection[str] | None = None,
+        enable_fallback: bool = True,
+        **unknown: Never,
     ) -> None:
+        if unknown:
+            check_names(
+                unknown, list(inspect.signature(InferenceSession).parameters)[:-1], TypeError
+            )
         for provider in providers or []:
             name = provider if isinstance(provider, str) else provider[0]
             if name != PROVIDER:

@@ -1,0 +1,159 @@
+"""The options of sessions and runs. One that would go unheeded raises when it is set."""
+
+import difflib
+import enum
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Self
+
+from tenon._core import _Options, _RunOptions
+from tenon.errors import InvalidArgument, Unsupported
+
+# The options and config entries by which ONNX Runtime promises a result, and why tenon cannot.
+UNKEPT_PROMISES = {
+    "enable_profiling": "sessions write no profile; use tenon bench --profile",
+    "optimized_model_filepath": "tenon writes no optimized model; see tenon check --plan",
+    "ep.context_enable": "tenon writes no compiled model",
+    "session.collect_node_memory_stats_to_file": "tenon writes no memory statistics",
+    "session.debug_layout_transformation": "tenon writes no transformed model",
+    "session.disable_cpu_ep_fallback": "tenon runs only on the CPU",
+    "session.model_external_initializers_file_folder_path": "external data lies beside the model",
+}
+
+
+def check_names(names: Iterable[str], known: Collection[str], error: type[Exception]) -> None:
+    """Raises for a name that is not known, with the nearest that is."""
+    for name in names:
+        if name in known:
+            continue
+        meant = difflib.get_close_matches(name, known, n=1)
+        advice = f"did you mean {meant[0]}?" if meant else f"choose from {', '.join(known)}"
+        raise error(f"unknown option {name!r}; {advice}")
+
+
+def check_promise(name: str, value: object) -> None:
+    # Some options are config entries too.
+    reason = UNKEPT_PROMISES.get(name) or UNKEPT_PROMISES.get(name.removeprefix("session."))
+    if reason and value and value != "0":
+        raise Unsupported(f"{name} is not supported: {reason}")
+
+
+class GraphOptimizationLevel(enum.IntEnum):
+    """Every level but the first runs all the passes."""
+
+    ORT_DISABLE_ALL = 0
+    ORT_ENABLE_BASIC = 1
+    ORT_ENABLE_EXTENDED = 2
+    ORT_ENABLE_LAYOUT = 3
+    ORT_ENABLE_ALL = 99
+
+
+class ExecutionMode(enum.IntEnum):
+    """Nodes run one after another in both."""
+
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1
+
+
+class ExecutionOrder(enum.IntEnum):
+    """Nodes run in the same order in all."""
+
+    DEFAULT = 0
+    PRIORITY_BASED = 1
+    MEMORY_EFFICIENT = 2
+
+
+@dataclass
+class SessionOptions:
+    intra_op_num_threads: int = 0
+    graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
+    # These three are tenon's own.
+    allow_fallback: bool = True
+    max_bytes: int = 0
+    dimensions: dict[str, int] = field(default_factory=dict)
+    # These tune ONNX Runtime, and change nothing here.
+    inter_op_num_threads: int = 0
+    execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
+    enable_cpu_mem_arena: bool = True
+    enable_mem_pattern: bool = True
+    log_severity_level: int = -1
+    config_entries: dict[str, str] = field(default_factory=dict)
+    enable_mem_reuse: bool = True
+    execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
+    log_verbosity_level: int = 0
+    logid: str = ""
+    profile_file_prefix: str = "onnxruntime_profile_"
+    use_deterministic_compute: bool = False
+    use_per_session_threads: bool = True
+    # These can only be off.
+    enable_profiling: bool = False
+    optimized_model_filepath: str = ""
+
+    # A type checker that saw these would accept any name.
+    if not TYPE_CHECKING:
+
+        def __new__(cls, *values: object, **named: object) -> Self:
+            check_names(named, cls._names(), TypeError)
+            return super().__new__(cls)
+
+        def __setattr__(self, name: str, value: object) -> None:
+            check_names([name], self._names(), AttributeError)
+            check_promise(name, value)
+            super().__setattr__(name, value)
+
+    def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
+        self.dimensions[name] = size
+
+    def add_session_config_entry(self, key: str, value: str) -> None:
+        if "." not in key:
+            raise InvalidArgument(
+                f"{key!r} is no config entry, whose keys are like session.disable_prepacking; "
+                "set an option as an attribute"
+            )
+        check_promise(key, value)
+        self.config_entries[key] = value
+
+    def get_session_config_entry(self, key: str) -> str:
+        return self.config_entries[key]
+
+    @classmethod
+    def _names(cls) -> list[str]:
+        return [each.name for each in fields(cls)]
+
+    def _native(self) -> _Options:
+        optimize = self.graph_optimization_level != GraphOptimizationLevel.ORT_DISABLE_ALL
+        return _Options(self.intra_op_num_threads, self.allow_fallback, optimize, self.dimensions)
+
+
+class RunOptions(_RunOptions):
+    """`terminate` and `timeout` end a run. Each option is also a keyword."""
+
+    # These tune ONNX Runtime, and change nothing here.
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+    logid: str = ""
+    only_execute_path_to_fetches: bool = False
+    config_entries: dict[str, str]
+
+    def __init__(self, **named: Any) -> None:
+        super().__init__()
+        check_names(named, self._names(), TypeError)
+        self.config_entries = {}
+        for name, value in named.items():
+            setattr(self, name, value)
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name: str, value: object) -> None:
+            check_names([name], self._names(), AttributeError)
+            super().__setattr__(name, value)
+
+    def add_run_config_entry(self, key: str, value: str) -> None:
+        self.config_entries[key] = value
+
+    def get_run_config_entry(self, key: str) -> str:
+        return self.config_entries[key]
+
+    @staticmethod
+    def _names() -> list[str]:
+        return ["terminate", "timeout", *RunOptions.__annotations__]
