@@ -2,6 +2,10 @@
 
 #include <dlpack/dlpack.h>
 
+#include <algorithm>
+
+#include "computing.hpp"
+#include "numpy.hpp"
 #include "tenon/dlpack.hpp"
 
 namespace tenon::python {
@@ -41,27 +45,55 @@ nb::object offer(Managed* managed) {
 nb::object capsule_of(nb::handle source) {
   try {
     return source.attr("__dlpack__")(
-        nb::arg("max_version") = nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION));
+        nb::arg("max_version") = nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION),
+        nb::arg("dl_device") = nb::none(), nb::arg("copy") = nb::none());
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) throw;
   }
   return source.attr("__dlpack__")();
 }
 
-}  // namespace
-
-Tensor import_dlpack(nb::handle source) {
+Tensor view_through_capsule(nb::handle source) {
   const nb::object capsule = capsule_of(source);
   if (std::optional<Tensor> tensor = take<Versioned>(capsule)) return std::move(*tensor);
   if (std::optional<Tensor> tensor = take<DLManagedTensor>(capsule)) return std::move(*tensor);
   refuse_type("a DLPack capsule from __dlpack__", capsule);
 }
 
-nb::object export_dlpack(const Tensor& tensor, bool is_versioned) {
-  if (is_versioned) return offer(to_dlpack(tensor));
-  if (!tensor.is_writable())
+/// PyTorch keeps these as flags beside the memory, which DLPack cannot carry.
+bool has_lazy_sign(nb::handle source) {
+  const auto says = [&](const char* query) {
+    return nb::hasattr(source, query) && source.attr(query)().is(Py_True);
+  };
+  return says("is_neg") || says("is_conj");
+}
+
+/// Null if the consumer can be given the view.
+const char* obstacle_to_sharing(const Tensor& tensor, const DlpackRequest& request) {
+  if (request.takes_any_view) return nullptr;
+  if (request.is_versioned && !tensor.is_writable())
+    return "the tensor is read-only, which this consumer may ignore; allow a copy";
+  if (std::ranges::any_of(tensor.strides(), [](std::int64_t stride) { return stride < 0; }))
+    return "the tensor has a negative stride, which this consumer may not take; allow a copy";
+  return nullptr;
+}
+
+}  // namespace
+
+Tensor import_dlpack(nb::handle source) {
+  if (!has_lazy_sign(source)) return view_through_capsule(source);
+  return read_only(view_through_capsule(source.attr("resolve_conj")().attr("resolve_neg")()));
+}
+
+nb::object export_dlpack(const Tensor& tensor, const DlpackRequest& request) {
+  const char* obstacle = obstacle_to_sharing(tensor, request);
+  const bool copies = request.copy.value_or(obstacle != nullptr);
+  if (!copies && obstacle != nullptr) throw nb::buffer_error(obstacle);
+  if (!copies && !request.is_versioned && !tensor.is_writable())
     throw nb::buffer_error("the tensor is read-only, which needs DLPack 1; copy it first");
-  Versioned* inner = to_dlpack(tensor);
+  Versioned* inner = to_dlpack(copies ? compute([&] { return tensor.clone(); }) : tensor);
+  if (copies) inner->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
+  if (request.is_versioned) return offer(inner);
   return offer(new DLManagedTensor{inner->dl_tensor, inner, [](DLManagedTensor* self) {
                                      auto* held = static_cast<Versioned*>(self->manager_ctx);
                                      held->deleter(held);

@@ -5,10 +5,21 @@
 
 namespace tenon::python {
 
-/// A view of whatever has `__dlpack__`.
+/// A view of whatever has `__dlpack__`. It is a read-only copy if PyTorch has yet to negate or
+/// conjugate the elements.
 Tensor import_dlpack(nb::handle source);
 
-/// A receiver from before DLPack 1 cannot be told that a tensor is read-only.
-nb::object export_dlpack(const Tensor& tensor, bool is_versioned);
+/// What the consumer asks of `__dlpack__`.
+struct DlpackRequest {
+  /// A consumer from before DLPack 1 cannot be told that a tensor is read-only.
+  bool is_versioned = false;
+  /// Whether it heeds the read-only flag and takes negative strides. PyTorch writes in spite of the
+  /// one, and aborts on the other.
+  bool takes_any_view = false;
+  /// Always, never, or only where the consumer cannot be given the view.
+  std::optional<bool> copy = {};
+};
+
+nb::object export_dlpack(const Tensor& tensor, const DlpackRequest& request);
 
 }  // namespace tenon::python

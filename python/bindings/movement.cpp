@@ -2,6 +2,8 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/variant.h>
 
+#include <algorithm>
+
 #include "define.hpp"
 #include "tenon/tenon.hpp"
 
@@ -11,8 +13,7 @@ namespace {
 using OptionalAxis = std::optional<int64_t>;
 
 void bind_views(nb::module_& module) {
-  module.def("astype", astype, "x"_a, "dtype"_a, WithoutGil())
-      .def("reshape", reshape, "x"_a, "shape"_a, WithoutGil())
+  module.def("reshape", reshape, "x"_a, "shape"_a, WithoutGil())
       .def("ravel", ravel, "x"_a, WithoutGil())
       .def("transpose", transpose, "x"_a, "axes"_a = nb::none())
       .def("permute_dims", permute_dims, "x"_a, "axes"_a)
@@ -41,11 +42,14 @@ void bind_views(nb::module_& module) {
            [](const nb::args& tensors) { return broadcast_arrays(read_tensors(tensors)); })
       .def(
           "meshgrid",
-          [](const nb::args& vectors, std::string_view indexing) {
-            return meshgrid(read_tensors(vectors),
-                            {choose<bool>("indexing", indexing, {"ij", "xy"})});
+          [](const nb::args& vectors, std::string_view indexing, bool copy) {
+            std::vector<Tensor> grids =
+                meshgrid(read_tensors(vectors), {choose<bool>("indexing", indexing, {"ij", "xy"})});
+            if (copy)
+              compute([&] { std::ranges::transform(grids, grids.begin(), &Tensor::clone); });
+            return grids;
           },
-          "vectors"_a, "indexing"_a = "xy");
+          "vectors"_a, "indexing"_a = "xy", "copy"_a = true);
 }
 
 using Pair = std::pair<int64_t, int64_t>;

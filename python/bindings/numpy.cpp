@@ -36,11 +36,6 @@ bool is_aligned(const Py_buffer& view) {
          std::all_of(view.strides, view.strides + view.ndim, fits);
 }
 
-/// So that nobody writes to a copy, and takes it for the array.
-Tensor read_only(const Tensor& copy) {
-  return Tensor::borrow(copy.dtype(), copy.raw_data(), copy.shape(), {}, [copy](void*) {});
-}
-
 Tensor converted(nb::handle array, DType dtype) {
   const DType through = is_packed(dtype) ? arithmetic_dtype(dtype) : dtype;
   return read_only(from_array(array.attr("astype")(to_numpy_dtype(through), "C")).to(dtype));
@@ -85,6 +80,11 @@ nb::object to_numpy_dtype(DType dtype) {
   // The import tells NumPy the names.
   if (dtype == DType::BF16 || dtype > DType::C128) nb::module_::import_("ml_dtypes");
   return numpy().attr("dtype")(info(dtype).numpy_name);
+}
+
+Tensor read_only(const Tensor& copy) {
+  return Tensor::borrow(copy.dtype(), copy.raw_data(), copy.shape(), copy.strides(),
+                        [copy](void*) {});
 }
 
 Tensor from_array(nb::handle array) {

@@ -11,6 +11,9 @@ bool is_array(nb::handle source);
 DType from_numpy_dtype(nb::handle dtype);
 nb::object to_numpy_dtype(DType dtype);
 
+/// So that nobody writes to a copy, and takes it for the original.
+Tensor read_only(const Tensor& copy);
+
 /// A view. It is a read-only copy if the array is unaligned, has another byte order, or pads a
 /// packed dtype to a byte.
 Tensor from_array(nb::handle array);

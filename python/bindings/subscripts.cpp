@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "define.hpp"
+#include "numpy.hpp"
 #include "tenon/format.hpp"
 #include "tenon/tenon.hpp"
 
@@ -176,11 +177,30 @@ auto indexing(const Work& work) {
   }
 }
 
+/// NumPy reads an array of no axes as indices, and its own scalars as integers.
+bool has_array(nb::handle key) {
+  if (!PyTuple_Check(key.ptr())) return nb::isinstance<Tensor>(key) || is_array(key);
+  const auto items = nb::borrow<nb::tuple>(key);
+  return std::any_of(items.begin(), items.end(), has_array);
+}
+
+/// Whether NumPy gives a copy, although a view would serve: for one element, and for an index that
+/// is an array of no axes.
+bool copies_view(In self, nb::handle key, const Entries& entries) {
+  if (std::ranges::any_of(entries, [](const Entry& entry) { return entry.index() == 1; }))
+    return false;
+  return has_array(key) ||
+         (std::ssize(entries) == self.rank() && std::ranges::all_of(entries, holds<int64_t>));
+}
+
 Tensor get_item(In self, nb::handle key) {
   const Entries entries = read_entries(key);
+  const bool copies = copies_view(self, key, entries);
   return indexing([&] {
     const Tensor* mask = entries.size() == 1 ? mask_in(entries[0]) : nullptr;
-    return mask != nullptr ? masked_select(self, *mask) : Selection(self, entries).read();
+    if (mask != nullptr) return masked_select(self, *mask);
+    const Tensor selected = Selection(self, entries).read();
+    return copies ? selected.clone() : selected;
   });
 }
 

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "define.hpp"
+#include "numpy.hpp"
 #include "tenon/capability.hpp"
 #include "tenon/cpu_info.hpp"
 #include "tenon/onnx/backend.hpp"
@@ -10,6 +11,18 @@
 namespace tenon::python {
 namespace {
 
+/// An object that names no dtype gets its own turn. NumPy would read None as f64, and a scalar as
+/// its dtype.
+bool names_dtype(const DTypeInfo& self, nb::handle other) {
+  if (other.is_none() || (!other.is_type() && nb::hasattr(other, "dtype")))
+    throw nb::next_overload();
+  try {
+    return read_dtype(other) == self.dtype;
+  } catch (const std::exception&) {
+    throw nb::next_overload();
+  }
+}
+
 void bind_dtypes(nb::module_& module) {
   constexpr std::array kinds{"bool", "unsigned", "signed", "float", "complex"};
   nb::class_<DTypeInfo>(module, "DType", "The type of a tensor's elements, such as tenon.bf16.")
@@ -17,6 +30,9 @@ void bind_dtypes(nb::module_& module) {
       .def_ro("bits", &DTypeInfo::bits)
       .def_prop_ro(
           "kind", [=](const DTypeInfo& self) { return kinds[static_cast<std::size_t>(self.kind)]; })
+      .def("__eq__", names_dtype, nb::is_operator())
+      // The dtypes of NumPy and tenon then find each other as keys.
+      .def("__hash__", [](const DTypeInfo& self) { return nb::hash(to_numpy_dtype(self.dtype)); })
       .def("__str__", [](const DTypeInfo& self) { return self.name; })
       .def("__repr__", [](const DTypeInfo& self) { return fmt::format("tenon.{}", self.name); })
       .def("__reduce__", [](const DTypeInfo& self) { return self.name; });

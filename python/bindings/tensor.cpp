@@ -11,6 +11,10 @@ namespace {
 /// DLPack's number for the CPU, and the device among those.
 const auto cpu_device = [] { return nb::make_tuple(1, 0); };
 
+Tensor as_type(In x, DType dtype, bool copy) {
+  return copy && dtype == x.dtype() ? x.clone() : x.to(dtype);
+}
+
 Tensor as_tensor(nb::handle source, OptionalDType dtype, bool copy) {
   std::optional<Tensor> tensor = view_of(source);
   if (!tensor) {
@@ -19,9 +23,7 @@ Tensor as_tensor(nb::handle source, OptionalDType dtype, bool copy) {
     tensor =
         from_array(numpy().attr("array")(source, is_direct ? to_numpy_dtype(*dtype) : nb::none()));
   }
-  const DType wanted = dtype.value_or(tensor->dtype());
-  return compute(
-      [&] { return copy && wanted == tensor->dtype() ? tensor->clone() : tensor->to(wanted); });
+  return compute([&] { return as_type(*tensor, dtype.value_or(tensor->dtype()), copy); });
 }
 
 nb::object item_of(In self) {
@@ -39,6 +41,21 @@ std::int64_t length_of(In self) {
   return self.size(0);
 }
 
+/// An ellipsis stands for a keyword that was left out. The protocol does not name the consumer, but
+/// NumPy passes None for the keywords that it has no value for, and PyTorch leaves them out.
+nb::object capsule_for(In self, nb::handle /*stream*/, nb::handle version, nb::handle device,
+                       nb::handle copy) {
+  const auto has_value = [](nb::handle keyword) {
+    return !keyword.is_none() && !keyword.is(nb::ellipsis());
+  };
+  if (has_value(device) && !device.equal(cpu_device()))
+    throw nb::buffer_error("tenon's tensors are on the CPU");
+  DlpackRequest request{.is_versioned = has_value(version) && read_integer(version[0]) >= 1,
+                        .takes_any_view = device.is_none() || copy.is_none()};
+  if (has_value(copy)) request.copy = static_cast<bool>(nb::bool_(copy));
+  return export_dlpack(self, request);
+}
+
 void bind_exchange(nb::class_<Tensor>& tensor) {
   tensor
       .def("numpy", to_array, nb::sig("def numpy(self) -> numpy.typing.NDArray[typing.Any]"),
@@ -52,17 +69,9 @@ void bind_exchange(nb::class_<Tensor>& tensor) {
           nb::sig(
               "def __array__(self, dtype: typing.Any = None, copy: builtins.bool | None = None) "
               "-> numpy.typing.NDArray[typing.Any]"))
-      .def(
-          "__dlpack__",
-          [](In self, nb::handle /*stream*/, nb::handle version, nb::handle device,
-             std::optional<bool> copy) {
-            if (!device.is_none() && !device.equal(cpu_device()))
-              throw nb::buffer_error("tenon's tensors are on the CPU");
-            return export_dlpack(copy.value_or(false) ? self.clone() : self,
-                                 !version.is_none() && read_integer(version[0]) >= 1);
-          },
-          nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
-          "dl_device"_a = nb::none(), "copy"_a = nb::none())
+      .def("__dlpack__", capsule_for, nb::kw_only(), "stream"_a = nb::none(),
+           "max_version"_a = nb::none(), "dl_device"_a.none() = nb::ellipsis(),
+           "copy"_a.none() = nb::ellipsis())
       .def("__dlpack_device__",
            [](In /*self*/) { return nb::typed<nb::tuple, int, int>(cpu_device()); })
       .def("__reduce__", [](In self) {
@@ -101,7 +110,8 @@ void bind_views(nb::class_<Tensor>& tensor) {
       .def_prop_ro("mT", [](In self) { return self.transpose(-2, -1); })
       .def_prop_ro("real", &Tensor::real)
       .def_prop_ro("imag", &Tensor::imag)
-      .def("astype", &Tensor::to, "dtype"_a, WithoutGil(), "Itself, if it has that dtype.")
+      .def("astype", as_type, "dtype"_a, nb::kw_only(), "copy"_a = true, WithoutGil(),
+           "A copy. With copy=False, a view if it has that dtype.")
       .def("copy", &Tensor::clone, WithoutGil())
       .def("contiguous", &Tensor::contiguous, WithoutGil())
       .def("view", &Tensor::view, "dtype"_a)
@@ -163,6 +173,7 @@ void bind_tensor(nb::module_& module) {
       "source"_a, "dtype"_a = nb::none(),
       nb::sig("def tensor(source: TensorLike, dtype: DTypeLike | None = None) -> tenon.Tensor"),
       "As asarray, but always a copy.");
+  module.def("astype", as_type, "x"_a, "dtype"_a, nb::kw_only(), "copy"_a = true, WithoutGil());
   module.def("from_dlpack", import_dlpack, "source"_a);
 
   [[maybe_unused]] const nb::class_<Accumulator> accumulator(module, "Accumulator");

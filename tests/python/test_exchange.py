@@ -97,6 +97,48 @@ def test_read_only_stays_read_only():
         tensor.__dlpack__()
 
 
+@pytest.mark.parametrize(
+    "array",
+    [np.arange(3.0)[::-1], np.broadcast_to(np.arange(3.0), (2, 3))],
+    ids=["reversed", "read-only"],
+)
+def test_only_a_consumer_that_asks_as_numpy_does_gets_an_awkward_view(array):
+    class Asking:
+        """Asks as PyTorch does."""
+
+        def __init__(self, **keywords):
+            self.keywords = keywords
+
+        def __dlpack__(self, **_):
+            return tensor.__dlpack__(max_version=(1, 0), **self.keywords)
+
+    tensor = tenon.asarray(array)
+    for shared in (
+        np.from_dlpack(tensor),
+        np.from_dlpack(tensor, copy=False),
+        tenon.from_dlpack(tensor).numpy(),
+    ):
+        assert (shared.ctypes.data, shared.strides) == (array.ctypes.data, array.strides)
+        assert shared.flags.writeable == array.flags.writeable
+    for copied in (np.from_dlpack(Asking()), np.from_dlpack(tensor, copy=True)):
+        assert copied.tolist() == array.tolist()
+        assert min(copied.strides) > 0
+        assert not np.shares_memory(copied, array)
+    with pytest.raises(BufferError, match="allow a copy"):
+        np.from_dlpack(Asking(copy=False))
+
+
+@pytest.mark.parametrize("name", SHARED + NARROW + PACKED)
+def test_a_dtype_equals_its_other_spellings(name):
+    ours, theirs = getattr(tenon, name), np.dtype(name)
+    for same in (ours, theirs, theirs.type, name, ours.name):
+        assert (ours == same, same == ours, ours != same) == (True, True, False)
+    others = [np.dtype(other) for other in SHARED + NARROW + PACKED if other != name]
+    for other in (*others, tenon.bool32, None, "unknown", str, 1, theirs.type(1), object()):
+        assert (ours == other, ours != other) == (False, True)
+    assert {theirs: 1}[ours] == {ours: 1}[theirs] == 1
+
+
 @pytest.mark.parametrize("view", [tenon.asarray, tenon.from_dlpack])
 def test_memory_lives_as_long_as_its_last_view(view):
     array = np.arange(4.0)
