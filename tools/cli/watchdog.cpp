@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
+#include <csignal>
 
-#include "commands.hpp"
 #include "terminal.hpp"
 
 namespace tenon::cli {
@@ -22,7 +21,9 @@ Watchdog::Watchdog(std::optional<std::chrono::steady_clock::time_point> deadline
     if (done.wait_until(end) == std::future_status::ready) return;
     print_error(fmt::format("the deadline has passed while {}: a rank has stalled, so the job ends",
                             stage_.load()));
-    std::_Exit(BadInput);
+    // After a plain exit, MPICH's mpiexec ends the others only if this rank has greeted it and not
+    // yet taken leave. After a signal it always does.
+    std::raise(SIGKILL);
   });
 }
 

@@ -9,7 +9,7 @@
 
 namespace tenon::cli {
 
-/// If it still lives shortly after the deadline, it prints an error and ends the process, and
+/// If it still lives shortly after the deadline, it prints an error and kills the process, and
 /// mpiexec then ends the other ranks. MPI has no way to give up on a collective call.
 class Watchdog {
  public:
