@@ -1,6 +1,7 @@
 // What keeps the library working in the child of a fork, which has only the thread that forked.
 #pragma once
 
+#include <cstddef>
 #include <mutex>
 
 namespace tenon::detail {
@@ -17,6 +18,20 @@ class Mutex {
 
  private:
   std::mutex mutex_;
+};
+
+/// Keeps forks out of a call into a library that has locks of its own. Any number of threads may
+/// hold one at once, and a fork waits only for those that came before it. So a holder must not take
+/// another, lock a `Mutex`, or wait for a thread that might.
+class ForkGuard {
+ public:
+  ForkGuard();
+  ~ForkGuard();
+  ForkGuard(const ForkGuard&) = delete;
+  ForkGuard& operator=(const ForkGuard&) = delete;
+
+ private:
+  std::size_t stripe_;
 };
 
 }  // namespace tenon::detail

@@ -1,22 +1,21 @@
 #include "tenon/cpu_info.hpp"
 
-#include <blis.h>
 #include <hwy/targets.h>
 
 #include "kernels/integer/byte_tile.hpp"
+#include "kernels/product/blis_product.hpp"
 #include "kernels/product/tile.hpp"
 
 namespace tenon {
 
 CpuInfo cpu_info() {
-  bli_init();
   const DTypeSet halves = kernels::has_bf16_dots() ? DTypeSet{DType::BF16} : DTypeSet();
   const DTypeSet bytes =
       kernels::byte_tile_kernel().has_dots() ? DTypeSet{DType::I8, DType::U8} : DTypeSet();
   // Dispatch takes the lowest bit, and the baseline where Highway offers nothing better.
   const std::int64_t targets = (hwy::SupportedTargets() & HWY_TARGETS) | HWY_STATIC_TARGET;
   return {.simd_target = hwy::TargetName(targets & -targets),
-          .blis_configuration = bli_arch_string(bli_arch_query_id()),
+          .blis_configuration = kernels::blis_configuration(),
           .accelerated = halves | bytes};
 }
 

@@ -5,6 +5,7 @@
 
 #include <blis.h>
 
+#include "core/fork.hpp"
 #include "core/integer_math.hpp"
 #include "core/tile_scope.hpp"
 #include "kernels/product/tile.hpp"
@@ -47,8 +48,10 @@ void call_blis(const Product& product, const Gemm& call) {
   const auto elements = [](auto* data) { return reinterpret_cast<BlisType*>(data); };
   const auto conjugation = [](bool on) { return on ? BLIS_CONJ_NO_TRANSPOSE : BLIS_NO_TRANSPOSE; };
   constexpr std::ptrdiff_t size = sizeof(T);
+  const ForkGuard guard;
   rntm_t runtime;
   bli_rntm_init_from_global(&runtime);
+  // This also clears the threads for each loop, which the environment may have set.
   bli_rntm_set_num_threads(1, &runtime);
   gemm(conjugation(product.conjugate_left), conjugation(product.conjugate_right), call.rows,
        call.columns, call.depth, elements(&alpha), elements(call.left.data),
@@ -174,11 +177,16 @@ class BlisProduct : public Step {
 
 }  // namespace
 
+const char* blis_configuration() {
+  const ForkGuard guard;
+  bli_init();
+  return bli_arch_string(bli_arch_query_id());
+}
+
 bool is_blis_as_wide() {
   constexpr int64_t avx2_lanes = 8;
   constexpr std::array<std::string_view, 4> with_avx512{"knl", "skx", "zen4", "zen5"};
-  bli_init();
-  const std::string_view configuration = bli_arch_string(bli_arch_query_id());
+  const std::string_view configuration = blis_configuration();
   // On a CPU that it does not know, BLIS has no kernels of its own.
   if (configuration == "generic") return false;
   return tile_kernel(Op::DotGeneral, DType::F32).lanes <= avx2_lanes ||

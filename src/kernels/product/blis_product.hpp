@@ -5,6 +5,9 @@
 
 namespace tenon::kernels {
 
+/// The name of the kernels that BLIS chose for this CPU.
+const char* blis_configuration();
+
 /// False if the kernels that BLIS chose for this CPU have narrower vectors than ours, as on virtual
 /// machines whose model of CPU it cannot tell.
 bool is_blis_as_wide();
