@@ -12,13 +12,11 @@
 #include "kernels/elementwise/formulas.hpp"
 #include "kernels/product/packed_weights.hpp"
 #include "kernels/product/panels.hpp"
+#include "kernels/product/product_grid.hpp"
 #include "kernels/product/scaling.hpp"
 
 namespace tenon::kernels {
 namespace {
-
-/// The least multiplications that are worth handing to another thread.
-constexpr int64_t task_work = 1 << 17;
 
 /// Whether the kernel can round its sums to the output's dtype itself.
 bool can_end_in_halves(const Product& product, const TileKernel& kernel) {
@@ -53,52 +51,18 @@ class TileProduct : public InPlaceStep {
   }
 
   void run(const Frame& frame) const override {
-    const int64_t rows = output_.rows().size();
-    const int64_t columns = output_.columns().size();
-    const auto [height, width] = cut(frame.threads.size());
-    const int64_t down = divide_up(rows, height);
-    const int64_t across = divide_up(columns, width);
-    const int64_t grain = task_work / (height * width) / std::max<int64_t>(left_->depth(), 1);
-    // Neighbouring tasks share the larger operand, so each thread reads only its part of that.
-    const bool columns_lead = columns > rows;
-    const auto run_tasks = [&](int64_t first, int64_t end) {
-      for (int64_t task = first; task < end; ++task) {
-        const int64_t row = columns_lead ? task % down : task / across % down;
-        const int64_t column = columns_lead ? task / down % across : task % across;
-        compute(frame, task / (down * across),
-                {piece(row * height, height, rows), piece(column * width, width, columns)});
-      }
-    };
-    frame.threads.run_ranges(product_.output.batch.size() * down * across, grain, run_tasks);
+    const ProductGrid grid{.batch = product_.output.batch.size(),
+                           .rows = output_.rows().size(),
+                           .columns = output_.columns().size(),
+                           .depth = left_->depth(),
+                           .most_rows = panels_.most_rows(),
+                           .most_columns = panels_.most_columns(),
+                           .panel_columns = kernel_.columns};
+    for_each_region(grid, frame.threads,
+                    [&](int64_t batch, const Region& region) { compute(frame, batch, region); });
   }
 
  private:
-  struct Cut {
-    int64_t height;
-    int64_t width;
-  };
-
-  Cut cut(int threads) const {
-    const int64_t rows = output_.rows().size();
-    const int64_t columns = output_.columns().size();
-    Cut cut{.height = even_block(rows, panels_.most_rows(), TileKernel::rows),
-            .width = even_block(columns, panels_.most_columns(), kernel_.columns)};
-    const auto tasks = [&] {
-      return product_.output.batch.size() * divide_up(rows, cut.height) *
-             divide_up(columns, cut.width);
-    };
-    while (threads > 1 && tasks() < 6 * int64_t{threads}) {
-      if (cut.width > 2 * kernel_.columns && (cut.width * 2 > cut.height || cut.height <= 48)) {
-        cut.width = even_block(columns, round_up(cut.width / 2, kernel_.columns), kernel_.columns);
-      } else if (cut.height > 48) {
-        cut.height = even_block(rows, cut.height / 2, TileKernel::rows);
-      } else {
-        break;
-      }
-    }
-    return cut;
-  }
-
   Block take_tile(TileScope& scope, const Region& region, DType dtype) const {
     const int64_t columns = round_up(region.columns.count, kernel_.columns);
     return dense_block(scope.take(region.rows.count * columns * itemsize(dtype)), dtype, columns);
