@@ -140,3 +140,18 @@ tenon_sources += files(
   'window/pool_lines_simd.cpp',
   'window/window.cpp',
 )
+
+# Without LAPACK the table has no rows of linear algebra, and nothing refers to these.
+if lapack_dep.found()
+  tenon_sources += files(
+    'linear_algebra/blas.cpp',
+    'linear_algebra/cholesky.cpp',
+    'linear_algebra/divide_and_conquer.cpp',
+    'linear_algebra/householder.cpp',
+    'linear_algebra/lu.cpp',
+    'linear_algebra/rank_one_merge.cpp',
+    'linear_algebra/band_reduction.cpp',
+    'linear_algebra/secular_equation.cpp',
+    'linear_algebra/vector_kernels_simd.cpp',
+  )
+endif

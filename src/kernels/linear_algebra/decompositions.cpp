@@ -1,286 +1,325 @@
 // The Cholesky, QR, singular value and Hermitian eigenvalue decompositions.
+#include <limits>
 #include <optional>
 
 #include "kernels/instantiate.hpp"
-#include "kernels/linear_algebra/lapack.hpp"
+#include "kernels/linear_algebra/cholesky.hpp"
+#include "kernels/linear_algebra/divide_and_conquer.hpp"
 #include "kernels/linear_algebra/matrix_batch.hpp"
 
 namespace tenon::kernels {
 namespace {
 
-using lapack::Real;
-
-/// LAPACK's names for the triangles.
-enum class Triangle : char { Lower = 'L', Upper = 'U' };
-
-/// Zeroes what lies outside a triangle of a column-major matrix.
+/// Copies the triangle that a Hermitian problem reads to a lower one, with zeros above. From an
+/// upper triangle, that gives the conjugate of the matrix.
 template <class T>
-void keep_triangle(Triangle triangle, T* matrix, int64_t rows, int64_t columns) {
-  for (int64_t column = 0; column < columns; ++column, matrix += rows) {
-    if (triangle == Triangle::Lower) {
-      std::fill(matrix, matrix + std::min(column, rows), T());
-    } else {
-      std::fill(matrix + std::min(column + 1, rows), matrix + rows, T());
-    }
-  }
+void load_triangle(const Blas<T>& blas, const MatrixView<T>& transposed_input, bool reads_upper,
+                   const MatrixView<T>& matrix) {
+  blas.copy(reads_upper ? transposed_input : transposed_input.transposed(), matrix);
+  keep_lower_triangle(matrix);
 }
 
-/// A decomposition of a column-major copy of each matrix.
+/// Divides a matrix by a power of two, if the squares of its elements could overflow or lose
+/// digits. Returns that divisor, or nothing if the matrix is not finite.
 template <class T>
-class Decomposition : public MatrixBatch {
- protected:
-  explicit Decomposition(const MatrixProblem& problem)
-      : MatrixBatch(problem, problem.batch),
-        rows(static_cast<int>(problem.rows)),
-        columns(static_cast<int>(problem.columns)),
-        side(std::min(rows, columns)),
-        matrix_(reserve<T>(problem.rows * std::max(problem.columns, problem.width))) {}
-
-  /// The entry's matrix, or only a triangle of it. Null if that is not finite.
-  T* load(const Entry& entry, std::optional<Triangle> triangle = {}) const {
-    const int64_t elements = int64_t{rows} * columns;
-    T* matrix = entry[matrix_];
-    load_columns(entry.input<T>(0) + (entry.index * elements), {rows, columns}, matrix);
-    if (triangle) keep_triangle(*triangle, matrix, rows, columns);
-    return are_finite(matrix, elements) ? matrix : nullptr;
-  }
-
-  const int rows;
-  const int columns;
-  /// The shorter one.
-  const int side;
-
- private:
-  Scratch<T> matrix_;
-};
+std::optional<RealOf<T>> scale_into_range(const Blas<T>& blas, const MatrixView<T>& matrix) {
+  using Real = RealOf<T>;
+  const Real least =
+      std::sqrt(std::numeric_limits<Real>::min()) / std::numeric_limits<Real>::epsilon();
+  const Real largest = blas.vectors().largest(matrix);
+  if (std::isnan(largest)) return std::nullopt;
+  if (largest == 0 || (largest >= least && largest <= 1 / least)) return 1;
+  const Real divisor = power_of_two_below(largest < least ? largest / least : largest * least);
+  for (int64_t column = 0; column < matrix.columns; ++column)
+    blas.vectors().divide(matrix.column(column), matrix.rows, divisor);
+  return divisor;
+}
 
 template <class T>
-class Cholesky : public Decomposition<T> {
+class Cholesky : public TypedBatch<T> {
  public:
   explicit Cholesky(const MatrixProblem& problem)
-      : Decomposition<T>(problem),
-        triangle_(problem.reads_upper ? Triangle::Upper : Triangle::Lower),
-        result_(problem, 0, problem.dtype, {side, side}) {}
+      : TypedBatch<T>(problem),
+        reads_upper_(problem.reads_upper),
+        matrix_(this->plan.template matrix<T>(problem.rows, problem.rows)),
+        result_(problem, 0, problem.dtype) {}
 
  private:
-  using Decomposition<T>::side;
-
   Fault compute(const Entry& entry) const override {
-    T* matrix = this->load(entry, triangle_);
-    if (matrix == nullptr) return Fault::NotFinite;
-    const auto routine = side <= lapack::most_unblocked ? lapack::potf2<T> : lapack::potrf<T>;
-    int info = 0;
-    routine(static_cast<char>(triangle_), side, matrix, side, info, 1);
-    if (info != 0) return Fault::NotPositiveDefinite;
-    result_.store_columns(entry, matrix, side);
+    const Blas<T> blas = this->blas_of(entry);
+    const MatrixView<T> matrix = entry[matrix_];
+    load_triangle(blas, this->transposed_input(entry), reads_upper_, matrix);
+    if (!blas.is_finite(matrix)) return Fault::NotFinite;
+    if (!factor_cholesky(blas, matrix)) return Fault::NotPositiveDefinite;
+    keep_lower_triangle(matrix);
+    result_.store(entry, reads_upper_ ? matrix.transposed() : matrix);
     return Fault::None;
   }
 
-  Triangle triangle_;
+  bool reads_upper_;
+  ScratchMatrix<T> matrix_;
   ResultWriter result_;
 };
 
 template <class T>
-class Qr : public Decomposition<T> {
+class Qr : public TypedBatch<T> {
  public:
   explicit Qr(const MatrixProblem& problem)
-      : Decomposition<T>(problem),
-        width_(static_cast<int>(problem.width)),
-        scales_(this->template reserve<T>(side)),
-        triangle_(this->template reserve<T>(problem.width * columns)),
-        q_(problem, 0, problem.dtype, {rows, width_}),
-        r_(problem, 1, problem.dtype, {width_, columns}) {
-    T to_factor{};
-    T to_expand{};
-    int info = 0;
-    lapack::geqrf<T>(rows, columns, nullptr, rows, nullptr, &to_factor, lapack::query, info);
-    lapack::orgqr<T>(rows, width_, side, nullptr, rows, nullptr, &to_expand, lapack::query, info);
-    work_ = this->template reserve<T>(
-        std::max(lapack::answered_size(to_factor), lapack::answered_size(to_expand)));
-  }
+      : TypedBatch<T>(problem),
+        matrix_(this->plan.template matrix<T>(problem.rows, problem.columns)),
+        scales_(this->plan.template array<T>(std::min(problem.rows, problem.columns))),
+        columns_of_q_(this->plan.template matrix<T>(problem.rows, problem.width)),
+        q_(problem, 0, problem.dtype),
+        r_(problem, 1, problem.dtype) {}
 
  private:
-  using Decomposition<T>::rows, Decomposition<T>::columns, Decomposition<T>::side;
-
   Fault compute(const Entry& entry) const override {
-    T* matrix = this->load(entry);
-    if (matrix == nullptr) return Fault::NotFinite;
-    int info = 0;
-    lapack::geqrf<T>(rows, columns, matrix, rows, entry[scales_], entry[work_], work_.size, info);
-    if (!are_finite(matrix, int64_t{rows} * columns) || !are_finite(entry[scales_], side)) {
-      return Fault::Overflow;
-    }
-    T* triangle = entry[triangle_];
-    for (int64_t column = 0; column < columns; ++column) {
-      std::copy_n(matrix + (column * rows), width_, triangle + (column * width_));
-    }
-    keep_triangle(Triangle::Upper, triangle, width_, columns);
-    r_.store_columns(entry, triangle, width_);
-    lapack::orgqr<T>(rows, width_, side, matrix, rows, entry[scales_], entry[work_], work_.size,
-                     info);
-    q_.store_columns(entry, matrix, rows);
+    const Blas<T> blas = this->blas_of(entry);
+    const Householder<T> householder(blas);
+    const MatrixView<T> matrix = entry[matrix_];
+    blas.copy(this->transposed_input(entry).transposed(), matrix);
+    if (!blas.is_finite(matrix)) return Fault::NotFinite;
+    const Reflectors<T> reflectors = householder.factor_qr(matrix, entry[scales_]);
+    if (!blas.is_finite(matrix)) return Fault::Overflow;
+    const MatrixView<T> q = entry[columns_of_q_];
+    householder.expand(reflectors, q);
+    q_.store(entry, q);
+    const MatrixView<T> r = matrix.top_left(q.columns, matrix.columns);
+    keep_upper_triangle(r);
+    r_.store(entry, r);
     return Fault::None;
   }
 
-  int width_;
-  Scratch<T> scales_;
-  Scratch<T> triangle_;
-  Scratch<T> work_;
+  ScratchMatrix<T> matrix_;
+  ScratchArray<T> scales_;
+  ScratchMatrix<T> columns_of_q_;
   ResultWriter q_;
   ResultWriter r_;
 };
 
-/// The workspaces of a routine that divides and conquers. Only complex matrices use `reals`.
+/// Vectors of the reduced matrix, which is real, and those that they become.
 template <class T>
-struct Work {
-  T* elements;
-  int element_count;
-  Real<T>* reals;
-  int real_count;
-  int* integers;
-  int integer_count;
-};
+struct VectorScratch {
+  VectorScratch(ScratchPlan& plan, int64_t rows, int64_t side)
+      : reduced(plan.matrix<RealOf<T>>(side, side)), whole(plan.matrix<T>(rows, side)) {}
 
-template <class T>
-struct WorkScratch {
-  Scratch<T> elements;
-  Scratch<Real<T>> reals;
-  Scratch<int> integers;
-
-  Work<T> of(const Entry& entry) const {
-    return {entry[elements], elements.size,   entry[reals],
-            reals.size,      entry[integers], integers.size};
+  MatrixView<RealOf<T>> identity(const Entry& entry) const {
+    fill_with_identity(entry[reduced]);
+    return entry[reduced];
   }
-};
 
-/// Where a query leaves the sizes of the workspaces.
-template <class T>
-struct WorkSizes {
-  T elements{};
-  Real<T> reals = 0;
-  int integers = 0;
-
-  Work<T> query() {
-    return {&elements, lapack::query, &reals, lapack::query, &integers, lapack::query};
+  /// Free until `arrange` is called.
+  RealOf<T>* spare_square(const Entry& entry) const {
+    return reinterpret_cast<RealOf<T>*>(entry[whole].data);
   }
+
+  /// The reduced vectors in that order, with zeros below.
+  MatrixView<T> arrange(const Entry& entry, const int* order) const {
+    const MatrixView<RealOf<T>> source = entry[reduced];
+    const MatrixView<T> arranged = entry[whole];
+    for (int64_t column = 0; column < arranged.columns; ++column)
+      std::copy_n(source.column(order[column]), source.rows, arranged.column(column));
+    fill_with_zeros(arranged.from(source.rows, 0));
+    return arranged;
+  }
+
+  ScratchMatrix<RealOf<T>> reduced;
+  ScratchMatrix<T> whole;
 };
 
+/// What the two spectral decompositions need to find vectors, and to put them in order.
+template <class Real>
+class SpectralSolver {
+ public:
+  SpectralSolver(ScratchPlan& plan, int64_t side)
+      : merge_(plan, side), order_(plan.array<int>(side)) {}
+
+  DivideAndConquer<Real> start(const Entry& entry, SpareSquares<Real> spares) const {
+    return DivideAndConquer<Real>({{kernels_, entry.threads}, merge_, entry.scratch, spares});
+  }
+
+  /// Sorts the main diagonal, and returns where each value was.
+  const int* sort(const Entry& entry, const Diagonals<Real>& values, bool descends) const {
+    int* order = entry[order_];
+    sort_indices(values.main, values.side, order, descends);
+    std::copy_n(values.main, values.side, values.off);
+    for (int64_t index = 0; index < values.side; ++index)
+      values.main[index] = values.off[order[index]];
+    return order;
+  }
+
+ private:
+  BlasKernels<Real> kernels_;
+  MergeScratch<Real> merge_;
+  ScratchArray<int> order_;
+};
+
+template <class Real>
+void store_values(const Entry& entry, const ResultWriter& writer, const Diagonals<Real>& values,
+                  Real scale) {
+  for (int64_t index = 0; index < values.side; ++index) values.main[index] *= scale;
+  writer.store_vector(entry, values.main, values.side);
+}
+
+/// A wide matrix is decomposed as its transpose, and a tall one as the R of its QR factorisation.
 template <class T>
-class Svd : public Decomposition<T> {
+class Svd : public TypedBatch<T> {
  public:
   explicit Svd(const MatrixProblem& problem)
-      : Decomposition<T>(problem),
-        values_(this->template reserve<Real<T>>(side)),
-        s_(problem, problem.results.size() == 1 ? 0 : 1, real_dtype(problem.dtype), {1, side}) {
-    int64_t reals = 7;
-    if (problem.results.size() != 1) {
-      left_ = this->template reserve<T>(problem.rows * side);
-      right_ = this->template reserve<T>(problem.columns * side);
-      u_ = ResultWriter(problem, 0, problem.dtype, {rows, side});
-      vh_ = ResultWriter(problem, 2, problem.dtype, {side, columns});
-      reals = std::max<int64_t>((5 * side) + 7, (2 * (problem.rows + problem.columns)) + 1);
+      : TypedBatch<T>(problem),
+        is_wide_(problem.rows < problem.columns),
+        height_(std::max(problem.rows, problem.columns)),
+        side_(std::min(problem.rows, problem.columns)),
+        matrix_(plan.template matrix<T>(height_, side_)),
+        reduce_(plan, is_tall() ? side_ : height_, side_),
+        s_(problem, problem.results.size() == 1 ? 0 : 1, real_dtype(problem.dtype)) {
+    if (is_tall()) {
+      qr_scales_ = plan.template array<T>(side_);
+      r_ = plan.template matrix<T>(side_, side_);
     }
-    WorkSizes<T> sizes;
-    call({}, sizes.query());
-    work_ = {this->template reserve<T>(lapack::answered_size(sizes.elements)),
-             this->template reserve<Real<T>>(lapack::is_real<T> ? 0 : reals * side),
-             this->template reserve<int>(8 * int64_t{side})};
+    if (problem.results.size() == 1) return;
+    vectors_.emplace(Vectors{.solver = {plan, side_},
+                             .left = {plan, height_, side_},
+                             .right = {plan, side_, side_},
+                             .u = {problem, 0, problem.dtype},
+                             .vh = {problem, 2, problem.dtype}});
   }
 
  private:
-  using Decomposition<T>::rows, Decomposition<T>::columns, Decomposition<T>::side;
+  using Real = RealOf<T>;
+  using Reduction = typename Bidiagonalisation<T>::Result;
+  using TypedBatch<T>::plan;
 
-  struct Arrays {
-    T* matrix;
-    Real<T>* values;
-    T* left;
-    T* right;
+  struct Vectors {
+    SpectralSolver<Real> solver;
+    VectorScratch<T> left;
+    VectorScratch<T> right;
+    ResultWriter u;
+    ResultWriter vh;
   };
 
-  int call(const Arrays& arrays, const Work<T>& work) const {
-    int info = 0;
-    const auto call_with = [&](auto... reals) {
-      lapack::gesdd<T>(u_ ? 'S' : 'N', rows, columns, arrays.matrix, rows, arrays.values,
-                       arrays.left, rows, arrays.right, side, work.elements, work.element_count,
-                       reals..., work.integers, info, 1);
-    };
-    if constexpr (lapack::is_real<T>) {
-      call_with();
-    } else {
-      call_with(work.reals);
-    }
-    return info;
-  }
+  bool is_tall() const { return height_ - side_ > std::max<int64_t>(side_ / 2, 32); }
 
   Fault compute(const Entry& entry) const override {
-    const Arrays arrays{this->load(entry), entry[values_], entry[left_], entry[right_]};
-    if (arrays.matrix == nullptr) return Fault::NotFinite;
-    if (call(arrays, work_.of(entry)) != 0) return Fault::NoConvergence;
-    s_.store_rows(entry, arrays.values);
-    if (u_) u_->store_columns(entry, arrays.left, rows);
-    if (vh_) vh_->store_columns(entry, arrays.right, side);
+    if (side_ == 0) return Fault::None;
+    const Blas<T> blas = this->blas_of(entry);
+    const MatrixView<T> input = this->transposed_input(entry);
+    MatrixView<T> matrix = entry[matrix_];
+    blas.copy(is_wide_ ? input : input.transposed(), matrix);
+    const std::optional<Real> scale = scale_into_range(blas, matrix);
+    if (!scale) return Fault::NotFinite;
+    Reflectors<T> q{};
+    if (is_tall()) {
+      q = Householder(blas).factor_qr(matrix, entry[qr_scales_]);
+      blas.copy(matrix.top_left(side_, side_), entry[r_]);
+      matrix = entry[r_];
+      keep_upper_triangle(matrix);
+    }
+    const Reduction reduction = reduce_(blas, matrix, entry.scratch);
+    const bool has_converged =
+        vectors_ ? store_vectors(entry, reduction, q)
+                 : DivideAndConquer<Real>::find_singular_values(reduction.bidiagonal);
+    if (!has_converged) return Fault::NoConvergence;
+    store_values(entry, s_, reduction.bidiagonal, *scale);
     return Fault::None;
   }
 
-  Scratch<Real<T>> values_;
-  Scratch<T> left_;
-  Scratch<T> right_;
-  WorkScratch<T> work_;
+  /// `q` has no reflectors unless the matrix is tall.
+  bool store_vectors(const Entry& entry, const Reduction& reduction, const Reflectors<T>& q) const {
+    const auto& [solver, left, right, u, vh] = *vectors_;
+    if (!solver.start(entry, {left.spare_square(entry), right.spare_square(entry)})
+             .find_singular_vectors(reduction.bidiagonal, left.identity(entry),
+                                    right.identity(entry)))
+      return false;
+    const int* order = solver.sort(entry, reduction.bidiagonal, true);
+    const MatrixView<T> long_vectors = left.arrange(entry, order);
+    const MatrixView<T> short_vectors = right.arrange(entry, order);
+    const Blas<T> blas = this->blas_of(entry);
+    const Householder<T> householder(blas);
+    householder.apply(reduction.q, long_vectors.top_left(reduction.q.vectors.rows, side_));
+    householder.apply(q, long_vectors);
+    householder.apply(reduction.p, short_vectors.from(1, 0));
+    blas.conjugate(short_vectors);
+    u.store(entry, is_wide_ ? short_vectors : long_vectors);
+    vh.store(entry, (is_wide_ ? long_vectors : short_vectors).transposed());
+    return true;
+  }
+
+  bool is_wide_;
+  int64_t height_;
+  int64_t side_;
+  ScratchMatrix<T> matrix_;
+  ScratchArray<T> qr_scales_;
+  ScratchMatrix<T> r_;
+  Bidiagonalisation<T> reduce_;
   ResultWriter s_;
-  std::optional<ResultWriter> u_;
-  std::optional<ResultWriter> vh_;
+  std::optional<Vectors> vectors_;
 };
 
 template <class T>
-class Eigh : public Decomposition<T> {
+class Eigh : public TypedBatch<T> {
  public:
   explicit Eigh(const MatrixProblem& problem)
-      : Decomposition<T>(problem),
-        triangle_(problem.reads_upper ? Triangle::Upper : Triangle::Lower),
-        values_(this->template reserve<Real<T>>(side)),
-        eigenvalues_(problem, 0, real_dtype(problem.dtype), {1, side}) {
-    if (problem.results.size() == 2) {
-      eigenvectors_ = ResultWriter(problem, 1, problem.dtype, {side, side});
-    }
-    WorkSizes<T> sizes;
-    call(nullptr, nullptr, sizes.query());
-    work_ = {this->template reserve<T>(lapack::answered_size(sizes.elements)),
-             this->template reserve<Real<T>>(lapack::answered_size(sizes.reals)),
-             this->template reserve<int>(sizes.integers)};
+      : TypedBatch<T>(problem),
+        reads_upper_(problem.reads_upper),
+        matrix_(plan.template matrix<T>(problem.rows, problem.rows)),
+        reduce_(plan, problem.rows),
+        eigenvalues_(problem, 0, real_dtype(problem.dtype)) {
+    if (problem.results.size() == 1) return;
+    vectors_.emplace(Vectors{.solver = {plan, problem.rows},
+                             .scratch = {plan, problem.rows, problem.rows},
+                             .result = {problem, 1, problem.dtype}});
   }
 
  private:
-  using Decomposition<T>::side;
+  using Real = RealOf<T>;
+  using Reduction = typename Tridiagonalisation<T>::Result;
+  using TypedBatch<T>::plan;
 
-  int call(T* matrix, Real<T>* values, const Work<T>& work) const {
-    int info = 0;
-    const auto call_with = [&](auto... reals) {
-      lapack::syevd<T>(eigenvectors_ ? 'V' : 'N', static_cast<char>(triangle_), side, matrix, side,
-                       values, work.elements, work.element_count, reals..., work.integers,
-                       work.integer_count, info, 1, 1);
-    };
-    if constexpr (lapack::is_real<T>) {
-      call_with();
-    } else {
-      call_with(work.reals, work.real_count);
-    }
-    return info;
-  }
+  struct Vectors {
+    SpectralSolver<Real> solver;
+    VectorScratch<T> scratch;
+    ResultWriter result;
+  };
 
   Fault compute(const Entry& entry) const override {
-    T* matrix = this->load(entry, triangle_);
-    if (matrix == nullptr) return Fault::NotFinite;
-    if (call(matrix, entry[values_], work_.of(entry)) != 0) return Fault::NoConvergence;
-    eigenvalues_.store_rows(entry, entry[values_]);
-    if (eigenvectors_) eigenvectors_->store_columns(entry, matrix, side);
+    const Blas<T> blas = this->blas_of(entry);
+    const MatrixView<T> matrix = entry[matrix_];
+    if (matrix.is_empty()) return Fault::None;
+    load_triangle(blas, this->transposed_input(entry), reads_upper_, matrix);
+    if (!blas.is_finite(matrix)) return Fault::NotFinite;
+    // The imaginary parts of the diagonal are ignored, so they must not set the scale.
+    for (int64_t index = 0; index < matrix.rows; ++index)
+      matrix(index, index) = std::real(matrix(index, index));
+    if (reads_upper_) blas.conjugate(matrix);
+    const Real scale = scale_into_range(blas, matrix).value();
+    const Reduction reduction = reduce_(blas, matrix, entry.scratch);
+    const bool has_converged =
+        vectors_ ? store_vectors(entry, reduction)
+                 : DivideAndConquer<Real>::find_eigenvalues(reduction.tridiagonal);
+    if (!has_converged) return Fault::NoConvergence;
+    store_values(entry, eigenvalues_, reduction.tridiagonal, scale);
     return Fault::None;
   }
 
-  Triangle triangle_;
-  Scratch<Real<T>> values_;
-  WorkScratch<T> work_;
+  bool store_vectors(const Entry& entry, const Reduction& reduction) const {
+    const auto& [solver, scratch, result] = *vectors_;
+    Real* spent_input = reinterpret_cast<Real*>(this->transposed_input(entry).data);
+    if (!solver.start(entry, {scratch.spare_square(entry), spent_input})
+             .find_eigenvectors(reduction.tridiagonal, scratch.identity(entry)))
+      return false;
+    const MatrixView<T> vectors =
+        scratch.arrange(entry, solver.sort(entry, reduction.tridiagonal, false));
+    Householder(this->blas_of(entry)).apply(reduction.q, vectors.from(1, 0));
+    result.store(entry, vectors);
+    return true;
+  }
+
+  bool reads_upper_;
+  ScratchMatrix<T> matrix_;
+  Tridiagonalisation<T> reduce_;
   ResultWriter eigenvalues_;
-  std::optional<ResultWriter> eigenvectors_;
+  std::optional<Vectors> vectors_;
 };
 
 constexpr Family decompositions{.first = Op::Cholesky, .last = family::linear_algebra.last};

@@ -1,82 +1,60 @@
-// Everything that rests on an LU factorisation. LAPACK sees a row-major matrix as its transpose,
-// which has the same determinant and the transposed inverse, so it is factored where it lies.
+// Everything that rests on an LU factorisation. A row-major matrix is factored where it lies, as
+// its column-major transpose, which has the same determinant and the transposed inverse.
 #include <numbers>
+#include <optional>
 
 #include "core/axes.hpp"
 #include "core/sequence.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "kernels/instantiate.hpp"
-#include "kernels/linear_algebra/lapack.hpp"
+#include "kernels/linear_algebra/lu.hpp"
 #include "kernels/linear_algebra/matrix_batch.hpp"
 
 namespace tenon::kernels {
 namespace {
 
-using lapack::C128;
+using C128 = std::complex<double>;
 
 /// Factors a square matrix in place. A pivot of 0 is no fault here.
 template <class T>
-Fault factor(T* matrix, int side, int* pivots) {
-  const int64_t elements = int64_t{side} * side;
-  if (!are_finite(matrix, elements)) return Fault::NotFinite;
-  const auto routine = side <= lapack::most_unblocked ? lapack::getf2<T> : lapack::getrf<T>;
-  int info = 0;
-  routine(side, side, matrix, std::max(side, 1), pivots, info);
-  return are_finite(matrix, elements) ? Fault::None : Fault::Overflow;
-}
-
-/// Whether a pivot is 0, or under the rounding of the terms that were taken from it. Unlike a
-/// condition number, that does not count a badly scaled matrix as singular.
-template <class T>
-bool has_lost_pivot(const T* factors, int64_t side) {
-  const auto size = [](T value) { return std::abs(std::real(value)) + std::abs(std::imag(value)); };
-  constexpr auto epsilon = std::numeric_limits<lapack::Real<T>>::epsilon();
-  for (int64_t step = 0; step < side; ++step) {
-    const T* column = factors + (step * side);
-    lapack::Real<T> rounding = 0;
-    for (int64_t earlier = 0; earlier < step; ++earlier) {
-      rounding += epsilon * size(factors[(earlier * side) + step]) * size(column[earlier]);
-    }
-    if (column[step] == T() || size(column[step]) < rounding) return true;
-  }
-  return false;
+Fault factor(const Blas<T>& blas, const MatrixView<T>& matrix, int* pivots) {
+  if (!blas.is_finite(matrix)) return Fault::NotFinite;
+  Lu(blas, matrix, pivots).factor();
+  return blas.is_finite(matrix) ? Fault::None : Fault::Overflow;
 }
 
 template <class T>
-Fault factor_regular(T* matrix, int side, int* pivots) {
-  const Fault fault = factor(matrix, side, pivots);
-  return fault == Fault::None && has_lost_pivot(matrix, side) ? Fault::Singular : fault;
+Fault factor_regular(const Blas<T>& blas, const MatrixView<T>& matrix, int* pivots) {
+  const Fault fault = factor(blas, matrix, pivots);
+  return fault == Fault::None && Lu(blas, matrix, pivots).has_lost_pivot() ? Fault::Singular
+                                                                           : fault;
 }
 
 /// The first half of a solve, so that a matrix that broadcasts is factored once. Its output is the
 /// pivots.
 template <class T>
-class Factorisation : public MatrixBatch {
+class Factorisation : public TypedBatch<T> {
  public:
-  explicit Factorisation(const MatrixProblem& problem)
-      : MatrixBatch(problem, problem.batch), side_(static_cast<int>(problem.rows)) {}
+  explicit Factorisation(const MatrixProblem& problem) : TypedBatch<T>(problem) {}
 
  private:
   Fault compute(const Entry& entry) const override {
-    int* pivots = reinterpret_cast<int*>(entry.frame.outputs[0]) + (entry.index * side_);
-    return factor_regular(entry.input<T>(0) + (entry.index * side_ * side_), side_, pivots);
+    const MatrixView<T> matrix = this->transposed_input(entry);
+    int* pivots = reinterpret_cast<int*>(entry.frame.outputs[0]) + (entry.index * matrix.rows);
+    return factor_regular(this->blas_of(entry), matrix, pivots);
   }
-
-  int side_;
 };
 
 /// The second half. Its inputs are the factors, the right-hand sides and the pivots.
 template <class T>
-class Substitution : public MatrixBatch {
+class Substitution : public TypedBatch<T> {
  public:
   Substitution(const MatrixProblem& problem, const Shape& batch)
-      : MatrixBatch(problem, batch),
-        side_(static_cast<int>(problem.rows)),
-        width_(static_cast<int>(problem.width)),
+      : TypedBatch<T>(problem, batch),
         matrices_(positions(problem.batch, batch)),
         right_sides_(positions(problem.right_batch, batch)),
-        solution_(reserve<T>(problem.rows * problem.width)),
-        result_(problem, 0, problem.dtype, {side_, width_}) {}
+        solution_(this->plan.template matrix<T>(problem.width, problem.rows)),
+        result_(problem, 0, problem.dtype) {}
 
  private:
   /// Its offsets are the entries of `own` that broadcast to each entry of `batch`.
@@ -85,24 +63,25 @@ class Substitution : public MatrixBatch {
   }
 
   Fault compute(const Entry& entry) const override {
+    const Blas<T> blas = this->blas_of(entry);
+    // Like the matrix, the right-hand sides and the solution are transposed.
+    const MatrixView<T> solution = entry[solution_];
+    if (solution.is_empty()) return Fault::None;
+    const int64_t elements = solution.rows * solution.columns;
+    T* right = entry.input<T>(1) + (right_sides_.offset(entry.index) * elements);
+    if (!blas.is_finite(column_major(right, elements, 1))) return Fault::RightSideNotFinite;
+    blas.copy(column_major(right, solution.rows, solution.columns), solution);
     const int64_t matrix = matrices_.offset(entry.index);
-    const T* right = entry.input<T>(1) + (right_sides_.offset(entry.index) * solution_.size);
-    if (!are_finite(right, solution_.size)) return Fault::RightSideNotFinite;
-    T* solution = entry[solution_];
-    load_columns(right, {side_, width_}, solution);
-    int info = 0;
-    lapack::getrs<T>('T', side_, width_, entry.input<T>(0) + (matrix * side_ * side_), side_,
-                     entry.input<int>(2) + (matrix * side_), solution, side_, info, 1);
-    if (!are_finite(solution, solution_.size)) return Fault::Overflow;
-    result_.store_columns(entry, solution, side_);
+    int* pivots = entry.input<int>(2) + (matrix * solution.columns);
+    Lu(blas, this->transposed_input(entry, matrix), pivots).solve_right(solution);
+    if (!blas.is_finite(solution)) return Fault::Overflow;
+    result_.store(entry, solution.transposed());
     return Fault::None;
   }
 
-  int side_;
-  int width_;
   AxisGroup matrices_;
   AxisGroup right_sides_;
-  Scratch<T> solution_;
+  ScratchMatrix<T> solution_;
   ResultWriter result_;
 };
 
@@ -119,35 +98,29 @@ StepPointer prepare_solve(const MatrixProblem& problem) {
 }
 
 template <class T>
-class Inverse : public MatrixBatch {
+class Inverse : public TypedBatch<T> {
  public:
   explicit Inverse(const MatrixProblem& problem)
-      : MatrixBatch(problem, problem.batch),
-        side_(static_cast<int>(problem.rows)),
-        pivots_(reserve<int>(side_)),
-        result_(problem, 0, problem.dtype, {side_, side_}) {
-    T answer{};
-    int info = 0;
-    lapack::getri<T>(side_, nullptr, side_, nullptr, &answer, lapack::query, info);
-    work_ = reserve<T>(lapack::answered_size(answer));
-  }
+      : TypedBatch<T>(problem),
+        pivots_(this->plan.template array<int>(problem.rows)),
+        inverse_(this->plan.template matrix<T>(problem.rows, problem.rows)),
+        result_(problem, 0, problem.dtype) {}
 
  private:
   Fault compute(const Entry& entry) const override {
-    const int64_t elements = int64_t{side_} * side_;
-    T* matrix = entry.input<T>(0) + (entry.index * elements);
-    const Fault fault = factor_regular(matrix, side_, entry[pivots_]);
+    const Blas<T> blas = this->blas_of(entry);
+    const MatrixView<T> matrix = this->transposed_input(entry);
+    const Fault fault = factor_regular(blas, matrix, entry[pivots_]);
     if (fault != Fault::None) return fault;
-    int info = 0;
-    lapack::getri<T>(side_, matrix, side_, entry[pivots_], entry[work_], work_.size, info);
-    if (!are_finite(matrix, elements)) return Fault::Overflow;
-    result_.store_rows(entry, matrix);
+    const MatrixView<T> inverse = entry[inverse_];
+    Lu(blas, matrix, entry[pivots_]).invert(inverse);
+    if (!blas.is_finite(inverse)) return Fault::Overflow;
+    result_.store(entry, inverse.transposed());
     return Fault::None;
   }
 
-  int side_;
-  Scratch<int> pivots_;
-  Scratch<T> work_;
+  ScratchArray<int> pivots_;
+  ScratchMatrix<T> inverse_;
   ResultWriter result_;
 };
 
@@ -178,39 +151,37 @@ struct ScaledNumber {
 };
 
 template <class T>
-class Determinant : public MatrixBatch {
+class Determinant : public TypedBatch<T> {
  public:
   explicit Determinant(const MatrixProblem& problem)
-      : MatrixBatch(problem, problem.batch),
-        side_(static_cast<int>(problem.rows)),
-        pivots_(reserve<int>(side_)),
-        first_(problem, 0, DType::C128, {1, 1}) {
-    if (problem.results.size() == 2) logarithm_ = ResultWriter(problem, 1, DType::F64, {1, 1});
+      : TypedBatch<T>(problem),
+        pivots_(this->plan.template array<int>(problem.rows)),
+        first_(problem, 0, DType::C128) {
+    if (problem.results.size() == 2) logarithm_ = ResultWriter(problem, 1, DType::F64);
   }
 
  private:
   Fault compute(const Entry& entry) const override {
-    T* matrix = entry.input<T>(0) + (entry.index * side_ * side_);
-    const Fault fault = factor(matrix, side_, entry[pivots_]);
+    const MatrixView<T> matrix = this->transposed_input(entry);
+    const Fault fault = factor(this->blas_of(entry), matrix, entry[pivots_]);
     if (fault != Fault::None) return fault;
     ScaledNumber product;
-    for (int64_t step = 0; step < side_; ++step) {
-      const C128 pivot = matrix[step * (side_ + 1)];
-      const bool was_swapped = entry[pivots_][step] != step + 1;
+    for (int64_t step = 0; step < matrix.rows; ++step) {
+      const C128 pivot = matrix(step, step);
+      const bool was_swapped = entry[pivots_][step] != step;
       product.multiply(was_swapped ? -pivot : pivot);
     }
     if (product.mantissa == 0.0) product.mantissa = 0;  // never -0
-    const C128 first = logarithm_ ? product.sign() : product.value();
-    first_.store_rows(entry, &first);
+    C128 first = logarithm_ ? product.sign() : product.value();
+    first_.store_vector(entry, &first, 1);
     if (logarithm_) {
-      const double logarithm = product.logarithm();
-      logarithm_->store_rows(entry, &logarithm);
+      double logarithm = product.logarithm();
+      logarithm_->store_vector(entry, &logarithm, 1);
     }
     return Fault::None;
   }
 
-  int side_;
-  Scratch<int> pivots_;
+  ScratchArray<int> pivots_;
   ResultWriter first_;
   std::optional<ResultWriter> logarithm_;
 };

@@ -1,4 +1,4 @@
-// Batches of LAPACK calls. The inputs of these steps are row-major copies, which they overwrite.
+// Batches of factorisations. The inputs of these steps are row-major copies, which they overwrite.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +29,8 @@ struct MatrixProblem {
   Shape right_batch = {};
 };
 
-/// Whether LAPACK can count the elements and the workspace of one matrix in its 32-bit integers.
+/// Whether the elements and the workspace of one matrix can be counted in LAPACK's 32-bit integers.
+/// That also keeps a few of its columns within a thread's tiles.
 bool fits_lapack(const MatrixProblem& problem);
 
 /// A solve, inverse or determinant.

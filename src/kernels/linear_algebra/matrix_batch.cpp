@@ -1,8 +1,8 @@
 #include "kernels/linear_algebra/matrix_batch.hpp"
 
 #include <array>
+#include <limits>
 
-#include "core/allocator.hpp"
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 
@@ -35,62 +35,28 @@ bool fits_lapack(const MatrixProblem& problem) {
   const auto rows = static_cast<double>(problem.rows);
   const auto columns = static_cast<double>(std::max(problem.columns, problem.width));
   const double side = std::min(rows, columns);
-  // Bounds on what the routines ask for: panels 32 wide, and squares to divide and conquer in.
+  // Beside the matrix there are panels 32 wide, and squares to divide and conquer in.
   double count = (rows * columns) + (32 * (rows + columns));
   if (problem.op == Op::Svd) count += (rows * columns) + (5 * side * side);
   if (problem.op == Op::Eigh) count += side * side;
   return count < 0.999 * std::numeric_limits<int>::max();
 }
 
-ResultWriter::ResultWriter(const MatrixProblem& problem, std::size_t position, DType computed,
-                           Size size)
-    : position_(position),
-      computed_(computed),
-      stored_(problem.results[position]),
-      size_(size),
-      transfer_(computed_, stored_) {}
+ResultWriter::ResultWriter(const MatrixProblem& problem, std::size_t position, DType computed)
+    : position_(position), stored_(problem.results[position]), transfer_(computed, stored_) {}
 
-void ResultWriter::store_columns(const Entry& entry, const void* matrix, int64_t leading) const {
-  store(entry, {.data = static_cast<const std::byte*>(matrix),
-                .row_pitch = pitch_of(computed_),
-                .column_pitch = leading * pitch_of(computed_)});
-}
-
-void ResultWriter::store_rows(const Entry& entry, const void* matrix) const {
-  store(entry, {.data = static_cast<const std::byte*>(matrix),
-                .row_pitch = size_.columns * pitch_of(computed_),
-                .column_pitch = pitch_of(computed_)});
-}
-
-void ResultWriter::store(const Entry& entry, const ConstBlock& source) const {
-  if (size_.rows * size_.columns == 0) return;
-  const Block all = dense_block(entry.frame.outputs[position_], stored_, size_.columns);
-  transfer_(source, all.from(entry.index * size_.rows, 0), size_.rows, size_.columns);
+void ResultWriter::store(const Entry& entry, const ConstBlock& source, int64_t rows,
+                         int64_t columns) const {
+  if (rows * columns == 0) return;
+  const Block all = dense_block(entry.frame.outputs[position_], stored_, columns);
+  transfer_(source, all.from(entry.index * rows, 0), rows, columns);
 }
 
 MatrixBatch::MatrixBatch(const MatrixProblem& problem, const Shape& batch)
-    : batch_(batch),
-      dtype_(problem.dtype),
-      copy_(block_copy(itemsize(dtype_))),
-      lanes_(lanes_for(problem, batch.numel())) {}
+    : batch_(batch), lanes_(lanes_for(problem, batch.numel())) {}
 
 std::size_t MatrixBatch::workspace_bytes() const {
-  return lanes_ * scratch_bytes_;
-}
-
-std::size_t MatrixBatch::reserve_bytes(std::size_t bytes) {
-  const std::size_t offset = scratch_bytes_;
-  scratch_bytes_ += aligned_size(bytes);
-  return offset;
-}
-
-void MatrixBatch::load_columns(const void* matrix, ResultWriter::Size size, void* columns) const {
-  if (size.rows * size.columns == 0) return;
-  const ConstBlock source{.data = static_cast<const std::byte*>(matrix),
-                          .row_pitch = size.columns * pitch_of(dtype_),
-                          .column_pitch = pitch_of(dtype_)};
-  copy_(source.transposed(), dense_block(static_cast<std::byte*>(columns), dtype_, size.rows),
-        size.columns, size.rows);
+  return lanes_ * plan.bytes();
 }
 
 void MatrixBatch::run(const Frame& frame) const {
@@ -98,10 +64,14 @@ void MatrixBatch::run(const Frame& frame) const {
   const int64_t length = divide_up(entries, lanes_);
   // Faults are gathered, not thrown, so that the message does not depend on the threads' timing.
   std::array<std::pair<Fault, int64_t>, most_lanes> faults{};
+  ThreadPool alone(1);
+  ThreadPool& inner_threads = lanes_ == 1 ? frame.threads : alone;
   frame.threads.run(lanes_, [&](int64_t lane) {
+    std::byte* scratch = frame.workspace + (lane * plan.bytes());
     const int64_t end = std::min((lane + 1) * length, entries);
     for (int64_t index = lane * length; index < end; ++index) {
-      const Fault fault = compute({frame, index, frame.workspace + (lane * scratch_bytes_)});
+      check_stop();
+      const Fault fault = compute({frame, index, scratch, inner_threads});
       if (fault == Fault::None) continue;
       faults[lane] = {fault, index};
       return;

@@ -1,12 +1,10 @@
-// What the LAPACK steps share: threads over the batch, scratch, results and errors.
+// What the steps of linear algebra share: threads over the batch, scratch, results and errors.
 #pragma once
 
-#include <cmath>
-#include <complex>
-#include <limits>
-
 #include "kernels/access/transfer.hpp"
+#include "kernels/linear_algebra/blas.hpp"
 #include "kernels/linear_algebra/linear_algebra.hpp"
+#include "kernels/linear_algebra/scratch_plan.hpp"
 
 namespace tenon::kernels {
 
@@ -21,22 +19,17 @@ enum class Fault : std::uint8_t {
   NoConvergence,
 };
 
-/// An array in the scratch of an entry.
-template <class T>
-struct Scratch {
-  std::size_t offset = 0;
-  int size = 0;
-};
-
 /// One matrix of a batch, while it is computed.
 struct Entry {
   const Frame& frame;
   int64_t index;
   std::byte* scratch;
+  /// Those that this matrix may use.
+  ThreadPool& threads;
 
-  template <class T>
-  T* operator[](const Scratch<T>& array) const {
-    return reinterpret_cast<T*>(scratch + array.offset);
+  template <class Reserved>
+  auto operator[](const Reserved& reserved) const {
+    return reserved.in(scratch);
   }
   template <class T>
   T* input(std::size_t position) const {
@@ -47,24 +40,23 @@ struct Entry {
 /// Writes one result of each entry to a row-major output.
 class ResultWriter {
  public:
-  struct Size {
-    int64_t rows;
-    int64_t columns;
-  };
+  ResultWriter(const MatrixProblem& problem, std::size_t position, DType computed);
 
-  ResultWriter(const MatrixProblem& problem, std::size_t position, DType computed, Size size);
-
-  /// `leading` is the distance between the columns of `matrix`.
-  void store_columns(const Entry& entry, const void* matrix, int64_t leading) const;
-  void store_rows(const Entry& entry, const void* matrix) const;
+  /// For any view, of the elements as they are stored.
+  template <class T>
+  void store(const Entry& entry, const MatrixView<T>& matrix) const {
+    store(entry, matrix.block(), matrix.rows, matrix.columns);
+  }
+  template <class T>
+  void store_vector(const Entry& entry, T* elements, int64_t count) const {
+    store(entry, column_major(elements, count, 1).transposed());
+  }
 
  private:
-  void store(const Entry& entry, const ConstBlock& source) const;
+  void store(const Entry& entry, const ConstBlock& source, int64_t rows, int64_t columns) const;
 
   std::size_t position_;
-  DType computed_;
   DType stored_;
-  Size size_;
   Transfer transfer_;
 };
 
@@ -77,26 +69,41 @@ class MatrixBatch : public Step {
  protected:
   MatrixBatch(const MatrixProblem& problem, const Shape& batch);
 
-  template <class T>
-  Scratch<T> reserve(int64_t size) {
-    return {.offset = reserve_bytes(size * sizeof(T)), .size = static_cast<int>(size)};
-  }
-
-  /// Copies a row-major matrix of the problem's dtype to column-major order.
-  void load_columns(const void* matrix, ResultWriter::Size size, void* columns) const;
-
   virtual Fault compute(const Entry& entry) const = 0;
 
+  /// The scratch of one entry.
+  ScratchPlan plan;
+
  private:
-  std::size_t reserve_bytes(std::size_t bytes);
   [[noreturn]] void report(Fault fault, int64_t index) const;
 
   Shape batch_;
-  DType dtype_;
-  BlockCopy copy_;
   /// Runs of entries, each with scratch of its own.
   int64_t lanes_;
-  std::size_t scratch_bytes_ = 0;
+};
+
+/// A batch whose elements are `T`.
+template <class T>
+class TypedBatch : public MatrixBatch {
+ protected:
+  explicit TypedBatch(const MatrixProblem& problem) : TypedBatch(problem, problem.batch) {}
+  TypedBatch(const MatrixProblem& problem, const Shape& batch)
+      : MatrixBatch(problem, batch), rows_(problem.rows), columns_(problem.columns) {}
+
+  Blas<T> blas_of(const Entry& entry) const { return {kernels_, entry.threads}; }
+
+  /// A matrix of the first input. It is row-major, so this column-major view is its transpose.
+  MatrixView<T> transposed_input(const Entry& entry, int64_t index) const {
+    return column_major(entry.input<T>(0) + (index * rows_ * columns_), columns_, rows_);
+  }
+  MatrixView<T> transposed_input(const Entry& entry) const {
+    return transposed_input(entry, entry.index);
+  }
+
+ private:
+  BlasKernels<T> kernels_;
+  int64_t rows_;
+  int64_t columns_;
 };
 
 using PrepareMatrices = StepPointer (*)(const MatrixProblem&);
@@ -104,21 +111,6 @@ using PrepareMatrices = StepPointer (*)(const MatrixProblem&);
 template <class Batch>
 StepPointer prepare_batch(const MatrixProblem& problem) {
   return std::make_unique<Batch>(problem);
-}
-
-template <class T>
-bool are_finite(const T* values, int64_t count) {
-  // No early exit, so that the loop vectorises.
-  int faults = 0;
-  for (int64_t index = 0; index < count; ++index) {
-    faults |= std::abs(values[index]) <= std::numeric_limits<T>::max() ? 0 : 1;
-  }
-  return faults == 0;
-}
-
-template <class T>
-bool are_finite(const std::complex<T>* values, int64_t count) {
-  return are_finite(reinterpret_cast<const T*>(values), 2 * count);
 }
 
 }  // namespace tenon::kernels

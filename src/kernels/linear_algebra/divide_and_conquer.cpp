@@ -1,0 +1,110 @@
+#include "kernels/linear_algebra/divide_and_conquer.hpp"
+
+#include <array>
+
+#include "core/fork.hpp"
+#include "core/tile_scope.hpp"
+#include "kernels/linear_algebra/lapack.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+/// Up to this side, QR iteration is faster than another merge.
+constexpr int64_t leaf_side = 16;
+
+int narrowed(int64_t size) {
+  return static_cast<int>(size);
+}
+
+template <class Real>
+Diagonals<Real> part_of(const Diagonals<Real>& matrix, Range range) {
+  return {matrix.main + range.first, matrix.off + range.first, range.count};
+}
+
+template <class Real>
+bool iterate_tridiagonal(const Diagonals<Real>& matrix, const MatrixView<Real>& vectors) {
+  std::array<Real, 2 * leaf_side> work;
+  int info = 0;
+  const ForkGuard guard;
+  lapack::steqr<Real>('I', narrowed(matrix.side), matrix.main, matrix.off, vectors.data,
+                      narrowed(vectors.column_stride), work.data(), info, 1);
+  return info == 0;
+}
+
+/// The views may have no rows. `work` has room for four times the side.
+template <class Real>
+bool iterate_bidiagonal(const Diagonals<Real>& matrix, const MatrixView<Real>& left,
+                        const MatrixView<Real>& right, Real* work) {
+  int info = 0;
+  const ForkGuard guard;
+  lapack::lasdq<Real>('U', narrowed(right.rows - left.rows), narrowed(matrix.side),
+                      narrowed(right.rows), narrowed(left.rows), 0, matrix.main, matrix.off,
+                      right.data, narrowed(right.column_stride), left.data,
+                      narrowed(left.column_stride), work, 1, work, info, 1);
+  // LAPACK gives the right vectors as rows.
+  for (int64_t column = 1; column < right.columns; ++column) {
+    for (int64_t row = 0; row < column; ++row) std::swap(right(row, column), right(column, row));
+  }
+  return info == 0;
+}
+
+}  // namespace
+
+template <class Real>
+bool DivideAndConquer<Real>::find_eigenvalues(const Diagonals<Real>& matrix) {
+  int info = 0;
+  lapack::sterf<Real>(narrowed(matrix.side), matrix.main, matrix.off, info);
+  return info == 0;
+}
+
+template <class Real>
+bool DivideAndConquer<Real>::find_singular_values(const Diagonals<Real>& matrix) {
+  TileScope scope;
+  Real* work = scope.take_array<Real>(4 * matrix.side);
+  const View none{.data = work, .column_stride = 1};
+  if (!iterate_bidiagonal(matrix, none, none, work)) return false;
+  // The order in which lasdq leaves them is not the one that it documents.
+  std::sort(matrix.main, matrix.main + matrix.side, std::greater<>());
+  return true;
+}
+
+template <class Real>
+bool DivideAndConquer<Real>::find_eigenvectors(const Diagonals<Real>& matrix, const View& vectors) {
+  check_stop();
+  if (matrix.side <= leaf_side) return iterate_tridiagonal(matrix, vectors);
+  const Range first{0, matrix.side / 2};
+  const Range second{first.count, matrix.side - first.count};
+  const Real coupling = matrix.off[first.count - 1];
+  matrix.main[first.count - 1] -= std::abs(coupling);
+  matrix.main[second.first] -= std::abs(coupling);
+  if (!find_eigenvectors(part_of(matrix, first), vectors.part(first, first)) ||
+      !find_eigenvectors(part_of(matrix, second), vectors.part(second, second)))
+    return false;
+  merge_.merge_tridiagonal({matrix.main, vectors}, first.count, coupling);
+  return true;
+}
+
+template <class Real>
+bool DivideAndConquer<Real>::find_singular_vectors(const Diagonals<Real>& matrix, const View& left,
+                                                   const View& right) {
+  check_stop();
+  if (matrix.side <= leaf_side) {
+    std::array<Real, 4 * (leaf_side + 1)> work;
+    return iterate_bidiagonal(matrix, left, right, work.data());
+  }
+  const int64_t middle = matrix.side / 2;
+  const int64_t next = middle + 1;
+  if (!find_singular_vectors(part_of(matrix, {0, middle}), left.top_left(middle, middle),
+                             right.top_left(next, next)) ||
+      !find_singular_vectors(part_of(matrix, {next, matrix.side - next}), left.from(next, next),
+                             right.from(next, next)))
+    return false;
+  merge_.merge_bidiagonal({matrix.main, right, left}, middle, matrix.main[middle],
+                          matrix.off[middle]);
+  return true;
+}
+
+template class DivideAndConquer<float>;
+template class DivideAndConquer<double>;
+
+}  // namespace tenon::kernels
