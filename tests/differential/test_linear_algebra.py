@@ -7,7 +7,7 @@ from differential.bridge import ARITHMETIC, tenon
 
 pytestmark = pytest.mark.parametrize("dtype", ARITHMETIC)
 
-# Past a side of 32, LAPACK works in blocks.
+# Past a side of 32, the factorisations work in blocks.
 SQUARES = [(1, 1), (2, 3, 4, 4), (70, 70), (2, 0, 0), (0, 3, 3)]
 RECTANGLES = [*SQUARES, (2, 5, 3), (2, 3, 5), (90, 35), (35, 90), (3, 0), (0, 3)]
 
@@ -33,9 +33,9 @@ def check(actual, expected, dtype, amplification=1):
     assert_matches(actual, expected, dtype, ulps, scale)
 
 
-def check_product(left, right, expected):
+def check_product(left, right, expected, ulps=64):
     epsilon = float(ml_dtypes.finfo(left.dtype).eps)
-    steps = 2 if left.dtype.itemsize == 2 else 64
+    steps = 2 if left.dtype.itemsize == 2 else ulps
     tolerance = steps * epsilon * max(np.max(np.abs(expected), initial=0), 1)
     np.testing.assert_allclose(exact(left) @ right, expected, 0, tolerance)
 
@@ -120,4 +120,5 @@ def test_svd_matches(random, dtype):
         assert (vh.dtype, vh.shape) == (vectors, expected.Vh.shape)
         check_orthonormal(u)
         check_orthonormal(np.swapaxes(vh, -1, -2))
-        check_product(u, expected.S[..., None] * exact(vh), exact(x))
+        # LAPACK's QR iteration takes what is under 100 roundings of its neighbours for 0.
+        check_product(u, expected.S[..., None] * exact(vh), exact(x), ulps=128)
