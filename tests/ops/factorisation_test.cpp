@@ -254,8 +254,8 @@ TEST_CASE("hard spectra keep small residuals and orthogonal vectors") {
   }
 }
 
-// A few of these have roots on which LAPACK's secular solvers give up, or end with gaps that
-// disagree.
+// On a few of these, LAPACK's secular solvers give up or end with gaps that disagree, and the
+// squares in its iteration for eigenvalues underflow.
 TEST_CASE("bands of wildly mixed magnitudes are decomposed") {
   constexpr int64_t side = 60;
   for (const DType dtype : {DType::F32, DType::F64}) {
@@ -270,6 +270,10 @@ TEST_CASE("bands of wildly mixed magnitudes are decomposed") {
       const Checker checker(banded(main, off).to(dtype));
       checker.check_svd();
       checker.check_eigh();
+      const Tensor faint =
+          pow(epsilon, generator.uniform({side}, {.high = 20, .dtype = DType::F64}));
+      Checker(banded(faint, grades(side - 1, std::exp2(-seed / 2.0)).flip()).to(dtype))
+          .check_eigh();
     }
   }
 }

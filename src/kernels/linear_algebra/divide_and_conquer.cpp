@@ -1,6 +1,7 @@
 #include "kernels/linear_algebra/divide_and_conquer.hpp"
 
 #include <array>
+#include <limits>
 
 #include "core/fork.hpp"
 #include "core/tile_scope.hpp"
@@ -21,40 +22,74 @@ Diagonals<Real> part_of(const Diagonals<Real>& matrix, Range range) {
   return {matrix.main + range.first, matrix.off + range.first, range.count};
 }
 
+/// Runs one of LAPACK's iterations, which takes its `info`. Returns whether that converged.
+template <class Real, class Iteration>
+bool iterate(const Diagonals<Real>& matrix, const Iteration& iteration) {
+  // MKL turns a block of subnormal numbers into NaN. The whole matrix was scaled far above those.
+  for (int64_t index = 0; index + 1 < matrix.side; ++index) {
+    if (std::abs(matrix.off[index]) < std::numeric_limits<Real>::min()) matrix.off[index] = 0;
+  }
+  int info = 0;
+  const ForkGuard guard;
+  iteration(info);
+  return info == 0 && std::all_of(matrix.main, matrix.main + matrix.side,
+                                  [](Real value) { return std::isfinite(value); });
+}
+
+/// Whether the squares of all elements but zeros, and the ratios of those, are far from underflow.
+template <class Real>
+bool is_safe_to_square(const Diagonals<Real>& matrix) {
+  Real least = std::numeric_limits<Real>::max();
+  Real greatest = 1;
+  const auto note = [&](Real element) {
+    if (element != 0) least = std::min(least, std::abs(element));
+    greatest = std::max(greatest, std::abs(element));
+  };
+  std::for_each_n(matrix.main, matrix.side, note);
+  std::for_each_n(matrix.off, matrix.side - 1, note);
+  return least / greatest > std::sqrt(std::sqrt(std::numeric_limits<Real>::min()));
+}
+
 template <class Real>
 bool iterate_tridiagonal(const Diagonals<Real>& matrix, const MatrixView<Real>& vectors) {
   std::array<Real, 2 * leaf_side> work;
-  int info = 0;
-  const ForkGuard guard;
-  lapack::steqr<Real>('I', narrowed(matrix.side), matrix.main, matrix.off, vectors.data,
-                      narrowed(vectors.column_stride), work.data(), info, 1);
-  return info == 0;
+  return iterate(matrix, [&](int& info) {
+    lapack::steqr<Real>('I', narrowed(matrix.side), matrix.main, matrix.off, vectors.data,
+                        narrowed(vectors.column_stride), work.data(), info, 1);
+  });
 }
 
 /// The views may have no rows. `work` has room for four times the side.
 template <class Real>
 bool iterate_bidiagonal(const Diagonals<Real>& matrix, const MatrixView<Real>& left,
                         const MatrixView<Real>& right, Real* work) {
-  int info = 0;
-  const ForkGuard guard;
-  lapack::lasdq<Real>('U', narrowed(right.rows - left.rows), narrowed(matrix.side),
-                      narrowed(right.rows), narrowed(left.rows), 0, matrix.main, matrix.off,
-                      right.data, narrowed(right.column_stride), left.data,
-                      narrowed(left.column_stride), work, 1, work, info, 1);
+  const bool has_converged = iterate(matrix, [&](int& info) {
+    lapack::lasdq<Real>('U', narrowed(right.rows - left.rows), narrowed(matrix.side),
+                        narrowed(right.rows), narrowed(left.rows), 0, matrix.main, matrix.off,
+                        right.data, narrowed(right.column_stride), left.data,
+                        narrowed(left.column_stride), work, 1, work, info, 1);
+  });
   // LAPACK gives the right vectors as rows.
   for (int64_t column = 1; column < right.columns; ++column) {
     for (int64_t row = 0; row < column; ++row) std::swap(right(row, column), right(column, row));
   }
-  return info == 0;
+  return has_converged;
 }
 
 }  // namespace
 
 template <class Real>
 bool DivideAndConquer<Real>::find_eigenvalues(const Diagonals<Real>& matrix) {
-  int info = 0;
-  lapack::sterf<Real>(narrowed(matrix.side), matrix.main, matrix.off, info);
-  return info == 0;
+  const int side = narrowed(matrix.side);
+  return iterate(matrix, [&](int& info) {
+    // sterf is the faster, but an underflow in its squares spoils even the greatest values.
+    if (is_safe_to_square(matrix)) {
+      lapack::sterf<Real>(side, matrix.main, matrix.off, info);
+    } else {
+      Real unused = 0;
+      lapack::steqr<Real>('N', side, matrix.main, matrix.off, &unused, 1, &unused, info, 1);
+    }
+  });
 }
 
 template <class Real>
