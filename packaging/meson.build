@@ -1,5 +1,9 @@
 # What lets other projects find an installed tenon.
-install_subdir('../include/tenon', install_dir: get_option('includedir'))
+install_subdir(
+  '../include/tenon',
+  install_dir: get_option('includedir'),
+  exclude_files: 'ops/.clang-format',
+)
 install_subdir('../capabilities/tenon', install_dir: get_option('includedir'))
 
 pkgconfig = import('pkgconfig')

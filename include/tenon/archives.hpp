@@ -5,14 +5,14 @@
 #include <map>
 #include <string>
 
-#include "tenon/tensor.hpp"
+#include "tenon/files.hpp"
 
 namespace tenon {
 
 using TensorMap = std::map<std::string, Tensor>;
 
-/// Reads a NumPy `.npz` file, compressed or not, into read-only tensors.
-TensorMap load_npz(const std::filesystem::path& path);
+/// Reads a NumPy `.npz` file, compressed or not.
+[[nodiscard]] TensorMap load_npz(const std::filesystem::path& path);
 
 struct NpzOptions {
   /// As `numpy.savez_compressed`.
@@ -29,8 +29,9 @@ struct Safetensors {
   std::map<std::string, std::string> metadata = {};
 };
 
-/// Reads a safetensors file. The tensors are read-only, and map the file where they are aligned.
-Safetensors load_safetensors(const std::filesystem::path& path);
+/// Reads a safetensors file.
+[[nodiscard]] Safetensors load_safetensors(const std::filesystem::path& path,
+                                           const ReadOptions& options = {});
 
 /// Writes a safetensors file. Throws for a dtype that the format lacks: c128, bool32, or a packed
 /// integer.

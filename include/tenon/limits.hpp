@@ -21,9 +21,9 @@ struct Limits {
   int depth = 100;
   /// The nodes of a model, with its functions inlined.
   std::size_t nodes = 2'000'000;
-  /// The memory in use at one time for tensors, packed weights, workspaces, strings and sequences.
-  /// Mapped files do not count. 0 means the machine's memory, or the cgroup's limit if that is
-  /// less.
+  /// The memory in use at one time for tensors, weights, workspaces, strings and sequences.
+  /// Mapped files do not count, and idle memory is given up before a request is refused. 0 means
+  /// the machine's memory, or the cgroup's limit if that is less.
   std::size_t bytes = 0;
 };
 

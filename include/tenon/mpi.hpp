@@ -20,6 +20,8 @@ struct PipelineOptions {
   /// The most bytes that the tensors which this rank has received may hold at once. On rank 0 those
   /// are outputs, which count until you drop them.
   std::size_t budget = std::size_t{1} << 30;
+  /// How the part is loaded.
+  onnx::LoadOptions load = {onnx::WeightAccess::Lazy};
 };
 
 /// Every rank makes the same calls, on one thread, between `MPI_Init` and `MPI_Finalize`. If one

@@ -27,8 +27,27 @@ class Operand {
   Scalar scalar_ = false;
 };
 
+/// An operand that keeps its tensor alive, for options, which may outlive an expression.
+class OwnedOperand {
+ public:
+  OwnedOperand(const Operand& operand) : scalar_(operand.scalar()) {
+    if (operand.tensor() != nullptr) tensor_ = *operand.tensor();
+  }
+  OwnedOperand(Tensor tensor) : tensor_(std::move(tensor)) {}
+  OwnedOperand(const Scalar& scalar) : scalar_(scalar) {}
+  template <Element T>
+  OwnedOperand(T value) : scalar_(value) {}
+
+  operator Operand() const { return tensor_ ? Operand(*tensor_) : Operand(scalar_); }
+
+ private:
+  std::optional<Tensor> tensor_;
+  Scalar scalar_ = false;
+};
+
 /// Where an operation puts its result: by default in a new, contiguous tensor. Either way the
-/// operation returns the tensor that it wrote.
+/// operation returns the tensor that it wrote. Each operation has a form without an output too,
+/// whose result may not be discarded.
 class Output {
  public:
   Output() = default;
@@ -46,15 +65,16 @@ class Output {
 };
 
 /// Overwrites `tensor`, which has the result's shape. It may be any writable view, and may overlap
-/// the inputs. Its dtype may differ from the result's, but not be of a lower kind.
-inline Output into(Tensor tensor) {
+/// the inputs. Its dtype may differ from the result's, but not be of a lower kind. A wider one
+/// gets each value before it is narrowed.
+[[nodiscard]] inline Output into(Tensor tensor) {
   Output output;
   output.tensor_ = std::move(tensor);
   return output;
 }
 
 /// Adds the result to what `tensor` holds. For bools, adding is logical or.
-inline Output accumulate_into(Tensor tensor) {
+[[nodiscard]] inline Output accumulate_into(Tensor tensor) {
   Output output = into(std::move(tensor));
   output.accumulates_ = true;
   return output;

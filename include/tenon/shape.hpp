@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -35,11 +36,22 @@ class IntList {
   std::int64_t* end() { return data() + size(); }
   const std::int64_t* begin() const { return data(); }
   const std::int64_t* end() const { return data() + size(); }
-  std::int64_t& operator[](std::size_t index) { return data()[index]; }
-  std::int64_t operator[](std::size_t index) const { return data()[index]; }
-  std::int64_t& back() { return data()[size() - 1]; }
-  std::int64_t back() const { return data()[size() - 1]; }
+  /// A negative index counts from the end, and one out of range is an error.
+  std::int64_t& operator[](std::signed_integral auto index) { return (*this)[position(index)]; }
+  std::int64_t operator[](std::signed_integral auto index) const {
+    return (*this)[position(index)];
+  }
+  std::int64_t& operator[](std::size_t index) { return data()[checked(index)]; }
+  std::int64_t operator[](std::size_t index) const { return data()[checked(index)]; }
+  std::int64_t& back() { return (*this)[-1]; }
+  std::int64_t back() const { return (*this)[-1]; }
 
+  /// Leaves `value` as the only entry.
+  void assign(std::int64_t value) noexcept {
+    spilled_.clear();
+    inline_[0] = value;
+    size_ = 1;
+  }
   void push_back(std::int64_t value) {
     if (spilled_.empty() && size_ < inline_.size()) {
       inline_[size_++] = value;
@@ -54,6 +66,16 @@ class IntList {
   friend bool operator==(const IntList& left, const IntList& right);
 
  private:
+  std::size_t position(std::int64_t index) const {
+    const auto count = static_cast<std::int64_t>(size());
+    return static_cast<std::size_t>(index < 0 && index >= -count ? index + count : index);
+  }
+  std::size_t checked(std::size_t index) const {
+    if (index >= size()) refuse_index(index);
+    return index;
+  }
+  [[noreturn]] void refuse_index(std::size_t index) const;
+
   // The entries are in `inline_` unless `spilled_` holds any; then `size_` is 0.
   std::array<std::int64_t, 6> inline_{};
   std::size_t size_ = 0;

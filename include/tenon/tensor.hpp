@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -48,24 +49,34 @@ class Tensor {
   /// An f32 tensor of shape [0].
   Tensor() = default;
   Tensor(const Tensor&) = default;
-  Tensor(Tensor&&) = default;
+  /// Leaves `other` as a new `Tensor()` is.
+  Tensor(Tensor&& other) noexcept
+      : storage_(std::move(other.storage_)),
+        data_(std::exchange(other.data_, nullptr)),
+        shape_(std::move(other.shape_)),
+        strides_(std::move(other.strides_)),
+        dtype_(std::exchange(other.dtype_, DType::F32)),
+        writable_(std::exchange(other.writable_, true)) {
+    other.shape_.assign(0);
+    other.strides_.assign(1);
+  }
   ~Tensor() = default;
   /// Assignment rebinds a handle, so `x[0] = y` would write nothing, and does not compile. Write
   /// `copy(y, into(x[0]))`.
   Tensor& operator=(const Tensor&) & = default;
-  Tensor& operator=(Tensor&&) & = default;
+  Tensor& operator=(Tensor&& other) & noexcept;
 
   /// Copies `values`, in row-major order, into a new tensor.
   template <Element T>
-  static Tensor from(std::span<const T> values, const Shape& shape) {
+  [[nodiscard]] static Tensor from(std::span<const T> values, const Shape& shape) {
     return from_elements(values.data(), values.size(), dtype_of<T>, shape);
   }
   template <Element T>
-  static Tensor from(std::initializer_list<T> values, const Shape& shape) {
+  [[nodiscard]] static Tensor from(std::initializer_list<T> values, const Shape& shape) {
     return from_elements(values.begin(), values.size(), dtype_of<T>, shape);
   }
   template <Element T>
-  static Tensor from(const std::vector<T>& values, const Shape& shape) {
+  [[nodiscard]] static Tensor from(const std::vector<T>& values, const Shape& shape) {
     if constexpr (std::is_same_v<T, bool>) {
       const std::vector<std::uint8_t> bytes(values.begin(), values.end());
       return from_elements(bytes.data(), bytes.size(), DType::Bool, shape);
@@ -76,15 +87,15 @@ class Tensor {
 
   /// Copies `values` into a new tensor of one axis.
   template <Element T>
-  static Tensor from(std::span<const T> values) {
+  [[nodiscard]] static Tensor from(std::span<const T> values) {
     return from<T>(values, {static_cast<std::int64_t>(values.size())});
   }
   template <Element T>
-  static Tensor from(std::initializer_list<T> values) {
+  [[nodiscard]] static Tensor from(std::initializer_list<T> values) {
     return from<T>(values, {static_cast<std::int64_t>(values.size())});
   }
   template <Element T>
-  static Tensor from(const std::vector<T>& values) {
+  [[nodiscard]] static Tensor from(const std::vector<T>& values) {
     return from<T>(values, {static_cast<std::int64_t>(values.size())});
   }
 
@@ -93,8 +104,8 @@ class Tensor {
   /// this throws, the memory stays with the caller.
   template <class T>
     requires Element<std::remove_const_t<T>>
-  static Tensor borrow(T* data, const Shape& shape, const Strides& strides = {},
-                       std::type_identity_t<std::function<void(T*)>> deleter = {}) {
+  [[nodiscard]] static Tensor borrow(T* data, const Shape& shape, const Strides& strides = {},
+                                     std::type_identity_t<std::function<void(T*)>> deleter = {}) {
     Deleter untyped;
     if (deleter) {
       untyped = [typed = std::move(deleter)](void* pointer) { typed(static_cast<T*>(pointer)); };
@@ -102,10 +113,10 @@ class Tensor {
     return borrow(dtype_of<std::remove_const_t<T>>, data, shape, strides, std::move(untyped));
   }
   /// The same, for a dtype that is known at run time.
-  static Tensor borrow(DType dtype, void* data, const Shape& shape, const Strides& strides = {},
-                       Deleter deleter = {});
-  static Tensor borrow(DType dtype, const void* data, const Shape& shape,
-                       const Strides& strides = {}, Deleter deleter = {});
+  [[nodiscard]] static Tensor borrow(DType dtype, void* data, const Shape& shape,
+                                     const Strides& strides = {}, Deleter deleter = {});
+  [[nodiscard]] static Tensor borrow(DType dtype, const void* data, const Shape& shape,
+                                     const Strides& strides = {}, Deleter deleter = {});
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
@@ -157,54 +168,55 @@ class Tensor {
   }
 
   /// This tensor if it has that dtype, or else a converted copy.
-  Tensor to(DType dtype) const;
+  [[nodiscard]] Tensor to(DType dtype) const;
   /// This tensor if it is contiguous, or else a copy that is.
-  Tensor contiguous() const;
+  [[nodiscard]] Tensor contiguous() const;
   /// A contiguous, writable copy.
-  Tensor clone() const;
+  [[nodiscard]] Tensor clone() const;
 
-  /// The same elements in another shape, one size of which may be -1. Copies only if no view
-  /// exists.
-  Tensor reshape(const Shape& shape) const;
+  /// The same elements in another shape, one size of which may be -1. Where no view exists, it
+  /// takes a fallback copy.
+  [[nodiscard]] Tensor reshape(const Shape& shape) const;
   /// A view with the axes in reverse order.
-  Tensor transpose() const;
+  [[nodiscard]] Tensor transpose() const;
   /// A view with two axes swapped.
-  Tensor transpose(std::int64_t first, std::int64_t second) const;
+  [[nodiscard]] Tensor transpose(std::int64_t first, std::int64_t second) const;
   /// A view whose axis `i` is this tensor's axis `order[i]`.
-  Tensor permute(const Axes& order) const;
+  [[nodiscard]] Tensor permute(const Axes& order) const;
   /// A view of part of one axis.
-  Tensor slice(std::int64_t axis, const Slice& part) const;
+  [[nodiscard]] Tensor slice(std::int64_t axis, const Slice& part) const;
   /// A view of one position along an axis, without that axis.
-  Tensor select(std::int64_t axis, std::int64_t index) const;
+  [[nodiscard]] Tensor select(std::int64_t axis, std::int64_t index) const;
   /// A view that runs backwards along the axes.
-  Tensor flip(const Axes& axes = {}) const;
+  [[nodiscard]] Tensor flip(const Axes& axes = {}) const;
   /// A view that repeats axes of size 1. It is read-only if it repeats any.
-  Tensor broadcast_to(const Shape& shape) const;
+  [[nodiscard]] Tensor broadcast_to(const Shape& shape) const;
   /// A view without the given axes of size 1, or without all such axes.
-  Tensor squeeze(const Axes& axes = {}) const;
+  [[nodiscard]] Tensor squeeze(const Axes& axes = {}) const;
   /// A view with new axes of size 1, at these positions of the result.
-  Tensor unsqueeze(const Axes& axes) const;
+  [[nodiscard]] Tensor unsqueeze(const Axes& axes) const;
   /// A view of one position along the first axis.
-  Tensor operator[](std::integral auto position) const {
+  [[nodiscard]] Tensor operator[](std::integral auto position) const {
     return select(0, static_cast<std::int64_t>(position));
   }
   /// NumPy's basic indexing: `x.index({1, ellipsis, Slice{.step = -1}})` views `x[1, ..., ::-1]`.
-  Tensor index(const std::vector<Subscript>& subscript) const;
+  [[nodiscard]] Tensor index(const std::vector<Subscript>& subscript) const;
   /// The same, written `x(1, ellipsis, Slice{.step = -1})`.
   template <class... Entries>
-  Tensor operator()(const Entries&... entries) const {
+  [[nodiscard]] Tensor operator()(const Entries&... entries) const {
     return index({to_subscript(entries)...});
   }
   /// A view of a diagonal of two axes, which becomes the last axis. A positive `offset` is above
   /// the main diagonal.
-  Tensor diagonal(std::int64_t offset = 0, std::int64_t first = -2, std::int64_t second = -1) const;
+  [[nodiscard]] Tensor diagonal(std::int64_t offset = 0, std::int64_t first = -2,
+                                std::int64_t second = -1) const;
   /// A view of the real parts; a tensor that is not complex as it is.
-  Tensor real() const;
+  [[nodiscard]] Tensor real() const;
   /// A view of the imaginary parts; read-only zeros for a tensor that is not complex.
-  Tensor imag() const;
+  [[nodiscard]] Tensor imag() const;
   /// A view of the same bytes as another dtype. If that has another size, the last axis must be
   /// contiguous, and grows or shrinks.
-  Tensor view(DType dtype) const;
+  [[nodiscard]] Tensor view(DType dtype) const;
 
  private:
   friend struct detail::TensorAccess;

@@ -17,10 +17,10 @@ Axes axes_of(const AxisList& list) {
 }
 
 void bind_products(nb::module_& module) {
-  for (const auto& [name, function] : Named<decltype(&matmul)>{
+  for (const auto& [name, function] : Named<decltype(with_output(matmul))>{
            {"matmul", matmul}, {"dot", dot}, {"outer", outer}, {"solve", solve}})
     define(module, name, function, "a"_a, "b"_a);
-  define(module, "vecdot", vecdot, "a"_a, "b"_a, nb::kw_only(), "axis"_a = -1);
+  define(module, "vecdot", with_output(vecdot), "a"_a, "b"_a, nb::kw_only(), "axis"_a = -1);
   define(
       module, "tensordot",
       [](In a, In b, const std::variant<int64_t, AxisPairs>& axes, Out out) {
@@ -58,10 +58,10 @@ void bind_products(nb::module_& module) {
 
 void bind_decompositions(nb::module_& module) {
   for (const auto& [name, function] :
-       Named<decltype(&inv)>{{"inv", inv}, {"det", det}, {"svdvals", svdvals}})
+       Named<decltype(with_output(inv))>{{"inv", inv}, {"det", det}, {"svdvals", svdvals}})
     define(module, name, function, "x"_a);
   for (const auto& [name, function] :
-       Named<decltype(&cholesky)>{{"cholesky", cholesky}, {"eigvalsh", eigvalsh}}) {
+       Named<decltype(with_output(cholesky))>{{"cholesky", cholesky}, {"eigvalsh", eigvalsh}}) {
     define(
         module, name,
         [call = function](In x, bool upper, Out out) { return call(x, {upper}, out); }, "x"_a,
@@ -102,30 +102,30 @@ FftNorm norm_named(std::string_view name) {
 }
 
 void bind_transforms(nb::module_& module) {
-  for (const auto& [name, function] :
-       Named<decltype(&fft)>{{"fft", fft}, {"ifft", ifft}, {"rfft", rfft}, {"irfft", irfft}}) {
+  for (const auto& [name, function] : Named<decltype(with_output(fft))>{
+           {"fft", fft}, {"ifft", ifft}, {"rfft", rfft}, {"irfft", irfft}}) {
     define(
         module, name,
         [call = function](In x, std::optional<int64_t> n, int64_t axis, std::string_view norm,
                           Out out) { return call(x, {n, axis, norm_named(norm)}, out); },
         "x"_a, "n"_a = nb::none(), "axis"_a = -1, "norm"_a = "backward");
   }
-  for (const auto& [name, function] : Named<decltype(&fftn)>{{"fftn", fftn},
-                                                             {"ifftn", ifftn},
-                                                             {"rfftn", rfftn},
-                                                             {"irfftn", irfftn},
-                                                             {"fft2", fft2},
-                                                             {"ifft2", ifft2},
-                                                             {"rfft2", rfft2},
-                                                             {"irfft2", irfft2}}) {
+  for (const auto& [name, function] : Named<decltype(with_output(fftn))>{{"fftn", fftn},
+                                                                         {"ifftn", ifftn},
+                                                                         {"rfftn", rfftn},
+                                                                         {"irfftn", irfftn},
+                                                                         {"fft2", fft2},
+                                                                         {"ifft2", ifft2},
+                                                                         {"rfft2", rfft2},
+                                                                         {"irfft2", irfft2}}) {
     define(
         module, name,
         [call = function](In x, const IntList& sizes, const Axes& axes, std::string_view norm,
                           Out out) { return call(x, {sizes, axes, norm_named(norm)}, out); },
         "x"_a, "s"_a = nb::tuple(), "axes"_a = nb::none(), "norm"_a = "backward");
   }
-  define(module, "fftshift", fftshift, "x"_a, "axes"_a = nb::none());
-  define(module, "ifftshift", ifftshift, "x"_a, "axes"_a = nb::none());
+  define(module, "fftshift", with_output(fftshift), "x"_a, "axes"_a = nb::none());
+  define(module, "ifftshift", with_output(ifftshift), "x"_a, "axes"_a = nb::none());
 }
 
 }  // namespace

@@ -66,9 +66,9 @@ Scalar read_scalar(nb::handle source) {
   return read_scalar(item);
 }
 
-HeldOperand read_operand(nb::handle source) {
-  if (is_number(source)) return {.number = read_scalar(source)};
-  return {.tensor = read_tensor(source)};
+OwnedOperand read_operand(nb::handle source) {
+  if (is_number(source)) return read_scalar(source);
+  return read_tensor(source);
 }
 
 Output read_output(nb::handle source) {

@@ -20,14 +20,6 @@ struct Accumulator {
   Tensor tensor;
 };
 
-/// A tensor or a number, which outlives the `Operand` that is made of it.
-struct HeldOperand {
-  std::optional<Tensor> tensor = {};
-  Scalar number = false;
-
-  operator Operand() const { return tensor ? Operand(*tensor) : Operand(number); }
-};
-
 [[noreturn]] void refuse_type(std::string_view wanted, nb::handle given);
 
 /// A view of a tensor, a NumPy array or whatever has `__dlpack__`; nothing for anything else.
@@ -37,7 +29,7 @@ std::optional<Tensor> view_of(nb::handle source);
 Tensor read_tensor(nb::handle source);
 std::vector<Tensor> read_tensors(nb::handle source);
 Scalar read_scalar(nb::handle source);
-HeldOperand read_operand(nb::handle source);
+OwnedOperand read_operand(nb::handle source);
 Output read_output(nb::handle source);
 DType read_dtype(nb::handle source);
 std::int64_t read_integer(nb::handle source);
@@ -144,13 +136,12 @@ struct type_caster<std::optional<tenon::Scalar>>
 };
 
 template <>
-struct type_caster<tenon::python::HeldOperand>
-    : tenon::python::Reader<tenon::python::read_operand> {
+struct type_caster<tenon::OwnedOperand> : tenon::python::Reader<tenon::python::read_operand> {
   static constexpr auto Name = const_name("TensorLike");
 };
 
 template <>
-struct type_caster<std::optional<tenon::python::HeldOperand>>
+struct type_caster<std::optional<tenon::OwnedOperand>>
     : tenon::python::Reader<tenon::python::read_optional<tenon::python::read_operand>> {
   static constexpr auto Name = const_name("TensorLike | None");
 };

@@ -17,9 +17,9 @@ void bind_filled(nb::module_& module) {
       },
       "shape"_a, "value"_a, "dtype"_a = nb::none(), WithoutGil());
   module.def("empty_like", empty_like, "x"_a, "dtype"_a = nb::none());
-  define(module, "zeros_like", zeros_like, "x"_a, "dtype"_a = nb::none());
-  define(module, "ones_like", ones_like, "x"_a, "dtype"_a = nb::none());
-  define(module, "full_like", full_like, "x"_a, "value"_a, "dtype"_a = nb::none());
+  define(module, "zeros_like", with_output(zeros_like), "x"_a, "dtype"_a = nb::none());
+  define(module, "ones_like", with_output(ones_like), "x"_a, "dtype"_a = nb::none());
+  define(module, "full_like", with_output(full_like), "x"_a, "value"_a, "dtype"_a = nb::none());
 }
 
 void bind_ranges(nb::module_& module) {
@@ -40,9 +40,9 @@ void bind_ranges(nb::module_& module) {
       [](int64_t rows, std::optional<int64_t> columns, int64_t offset, OptionalDType dtype,
          Out out) { return eye(rows, {columns, offset, dtype}, out); },
       "rows"_a, "columns"_a = nb::none(), "k"_a = 0, "dtype"_a = nb::none());
-  define(module, "identity", identity, "size"_a, "dtype"_a = nb::none());
-  define(module, "fftfreq", fftfreq, "n"_a, "d"_a = 1.0);
-  define(module, "rfftfreq", rfftfreq, "n"_a, "d"_a = 1.0);
+  define(module, "identity", with_output(identity), "size"_a, "dtype"_a = nb::none());
+  define(module, "fftfreq", with_output(fftfreq), "n"_a, "d"_a = 1.0);
+  define(module, "rfftfreq", with_output(rfftfreq), "n"_a, "d"_a = 1.0);
 }
 
 nb::bytes state_of(const Generator& generator) {
@@ -88,8 +88,9 @@ void bind_generator(nb::module_& module) {
   define(
       generator, "permutation",
       [](Generator& self, InOrNumber x, int64_t axis, Out out) {
-        return x.tensor ? self.permutation(*x.tensor, axis, out)
-                        : self.permutation(x.number.to<int64_t>(), {}, out);
+        const Operand given = x;
+        return given.tensor() != nullptr ? self.permutation(*given.tensor(), axis, out)
+                                         : self.permutation(given.scalar().to<int64_t>(), {}, out);
       },
       "x"_a, "axis"_a = 0);
 }

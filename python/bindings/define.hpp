@@ -13,13 +13,28 @@ using std::int64_t;
 
 // The types of parameters, for short.
 using In = const Tensor&;
-using InOrNumber = const HeldOperand&;
+using InOrNumber = const OwnedOperand&;
 using OptionalIn = const std::optional<Tensor>&;
 using Ins = const std::vector<Tensor>&;
 using Out = const Output&;
 using OptionalDType = const std::optional<DType>&;
 
 using WithoutGil = nb::call_guard<Computing>;
+
+/// Of the two forms of a function, that with an output. A pack cannot be deduced before the last
+/// parameter, so each number of parameters has an overload.
+template <class Result, class A>
+constexpr auto with_output(Result (*function)(A, Out)) {
+  return function;
+}
+template <class Result, class A, class B>
+constexpr auto with_output(Result (*function)(A, B, Out)) {
+  return function;
+}
+template <class Result, class A, class B, class C>
+constexpr auto with_output(Result (*function)(A, B, C, Out)) {
+  return function;
+}
 
 /// Functions of one type, with their names in Python.
 template <class Function>

@@ -9,7 +9,7 @@ namespace {
 
 using Unary = Tensor (*)(In, Out);
 using Binary = Tensor (*)(const Operand&, const Operand&, Out);
-using Bound = const std::optional<HeldOperand>&;
+using Bound = const std::optional<OwnedOperand>&;
 
 // clang-format off
 constexpr auto unary_functions = std::to_array<std::pair<const char*, Unary>>({
@@ -56,13 +56,8 @@ void bind_elementwise(nb::module_& module) {
   for (const char* name : {"clip", "clamp"}) {
     define(
         module, name,
-        [](In x, Bound low, Bound high, Out out) {
-          ClipOptions bounds;
-          if (low) bounds.min = Operand(*low);
-          if (high) bounds.max = Operand(*high);
-          return clip(x, bounds, out);
-        },
-        "x"_a, "min"_a = nb::none(), "max"_a = nb::none());
+        [](In x, Bound low, Bound high, Out out) { return clip(x, {low, high}, out); }, "x"_a,
+        "min"_a = nb::none(), "max"_a = nb::none());
   }
   define(
       module, "where",

@@ -21,10 +21,20 @@ TensorMap read_map(const Tensors& given) {
   return tensors;
 }
 
+/// NumPy's other modes write to the file.
+ReadOptions read_options(const std::optional<std::string>& mmap_mode) {
+  if (mmap_mode) choose<int>("mmap_mode", *mmap_mode, {"r"});
+  return {.mmap = mmap_mode.has_value()};
+}
+
 }  // namespace
 
 void bind_files(nb::module_& module) {
-  module.def("load_npy", load_npy, "path"_a, WithoutGil())
+  using Mode = const std::optional<std::string>&;
+  module
+      .def(
+          "load_npy", [](Path path, Mode mode) { return load_npy(path, read_options(mode)); },
+          "path"_a, "mmap_mode"_a = nb::none(), WithoutGil())
       .def("save_npy", save_npy, "path"_a, "x"_a, WithoutGil())
       .def("load_npz", load_npz, "path"_a, WithoutGil())
       .def(
@@ -35,8 +45,9 @@ void bind_files(nb::module_& module) {
           },
           "path"_a, "tensors"_a, nb::kw_only(), "compress"_a = false)
       .def(
-          "load_safetensors", [](Path path) { return load_safetensors(path).tensors; }, "path"_a,
-          WithoutGil())
+          "load_safetensors",
+          [](Path path, Mode mode) { return load_safetensors(path, read_options(mode)).tensors; },
+          "path"_a, "mmap_mode"_a = nb::none(), WithoutGil())
       .def(
           "save_safetensors",
           [](Path path, const Tensors& given, const std::map<std::string, std::string>& metadata) {

@@ -9,10 +9,10 @@ using List = const IntList&;
 
 void bind_normalisation(nb::module_& module) {
   const double usual = NormOptions().epsilon;
-  define(module, "softmax", softmax, "x"_a, "axis"_a = -1);
-  define(module, "log_softmax", log_softmax, "x"_a, "axis"_a = -1);
+  define(module, "softmax", with_output(softmax), "x"_a, "axis"_a = -1);
+  define(module, "log_softmax", with_output(log_softmax), "x"_a, "axis"_a = -1);
   for (const auto& [name, function] :
-       Named<decltype(&rms_norm)>{{"layer_norm", layer_norm}, {"rms_norm", rms_norm}}) {
+       Named<decltype(with_output(rms_norm))>{{"layer_norm", layer_norm}, {"rms_norm", rms_norm}}) {
     define(
         module, name,
         [call = function](In x, const Axes& axes, OptionalIn weight, OptionalIn bias,
@@ -53,8 +53,8 @@ void bind_windows(nb::module_& module) {
       },
       "x"_a, "weight"_a, "bias"_a = nb::none(), nb::kw_only(), "stride"_a = 1, "padding"_a = 0,
       "output_padding"_a = 0, "dilation"_a = 1, "groups"_a = 1);
-  for (const auto& [name, function] :
-       Named<decltype(&max_pool)>{{"max_pool", max_pool}, {"average_pool", average_pool}}) {
+  for (const auto& [name, function] : Named<decltype(with_output(max_pool))>{
+           {"max_pool", max_pool}, {"average_pool", average_pool}}) {
     define(
         module, name,
         [call = function](In x, List kernel, List stride, List padding, List dilation,

@@ -163,7 +163,12 @@ void bind_models(nb::module_& module) {
   bind_reports(module);
   bind_options(module);
   nb::class_<Model>(module, "_Model")
-      .def_static("load", Model::load, "path"_a, WithoutGil())
+      .def_static(
+          "load",
+          [](const std::filesystem::path& path, bool mmap) {
+            return Model::load(path, {mmap ? onnx::WeightAccess::Map : onnx::WeightAccess::Lazy});
+          },
+          "path"_a, "mmap"_a, WithoutGil())
       .def_static(
           "from_bytes",
           [](const nb::bytes& bytes) {
@@ -171,6 +176,7 @@ void bind_models(nb::module_& module) {
             return compute([&] { return Model::from_bytes(contents); });
           },
           "contents"_a)
+      .def_prop_ro("files", &Model::files)
       .def_prop_ro("optional_inputs", &Model::optional_inputs)
       .def_prop_ro("producer", [](const Model& self) { return self.definition().producer; })
       .def_prop_ro("graph_name", [](const Model& self) { return self.definition().graph.name; })

@@ -66,28 +66,30 @@ Tensor padded(In x, const std::variant<int64_t, Pair, std::vector<Pair>>& given,
   }
   PadOptions options{
       choose<PadMode>("mode", mode, {"constant", "edge", "reflect", "symmetric", "wrap"}),
-      value.number};
-  if (value.tensor) options.value = *value.tensor;
+      Operand(value).scalar()};
+  if (const Tensor* tensor = Operand(value).tensor()) options.value = *tensor;
   return pad(x, widths, options, out);
 }
 
 void bind_rearranging(nb::module_& module) {
-  for (const auto& [name, function] :
-       Named<decltype(&stack)>{{"concat", concat}, {"concatenate", concat}, {"stack", stack}})
+  for (const auto& [name, function] : Named<decltype(with_output(stack))>{
+           {"concat", concat}, {"concatenate", concat}, {"stack", stack}})
     define(module, name, function, "tensors"_a, "axis"_a = 0);
   for (const auto& [name, function] :
-       Named<decltype(&tril)>{{"tril", tril}, {"triu", triu}, {"diag", diag}})
+       Named<decltype(with_output(tril))>{{"tril", tril}, {"triu", triu}, {"diag", diag}})
     define(module, name, function, "x"_a, "k"_a = 0);
-  define(module, "hstack", hstack, "tensors"_a);
-  define(module, "vstack", vstack, "tensors"_a);
+  define(module, "hstack", with_output(hstack), "tensors"_a);
+  define(module, "vstack", with_output(vstack), "tensors"_a);
   define(module, "copy", [](InOrNumber x, Out out) { return copy(x, out); }, "x"_a);
-  define(module, "tile", tile, "x"_a, "reps"_a);
+  define(module, "tile", with_output(tile), "x"_a, "reps"_a);
   define(
       module, "repeat",
-      [](In x, InOrNumber counts, OptionalAxis axis, Out out) {
-        if (!counts.tensor && counts.number.dtype() == DType::I64)
-          return repeat(x, counts.number.to<int64_t>(), axis, out);
-        return repeat(x, counts.tensor ? *counts.tensor : full({}, counts.number), axis, out);
+      [](In x, InOrNumber given, OptionalAxis axis, Out out) {
+        const Operand counts = given;
+        if (counts.tensor() == nullptr && counts.scalar().dtype() == DType::I64)
+          return repeat(x, counts.scalar().to<int64_t>(), axis, out);
+        return repeat(x, counts.tensor() != nullptr ? *counts.tensor() : full({}, counts.scalar()),
+                      axis, out);
       },
       "x"_a, "repeats"_a, "axis"_a = nb::none());
   define(
@@ -111,8 +113,9 @@ void bind_indexing(nb::module_& module) {
         return axis ? take(x, indices, *axis, out) : take(x, indices, out);
       },
       "x"_a, "indices"_a, "axis"_a = nb::none());
-  define(module, "take_along_axis", take_along_axis, "x"_a, "indices"_a, "axis"_a = -1);
-  define(module, "gather", gather, "x"_a, "indices"_a, "axis"_a);
+  define(module, "take_along_axis", with_output(take_along_axis), "x"_a, "indices"_a,
+         "axis"_a = -1);
+  define(module, "gather", with_output(gather), "x"_a, "indices"_a, "axis"_a);
   define(
       module, "gather_nd",
       [](In x, In indices, int64_t batch_dims, Out out) {
@@ -137,8 +140,8 @@ void bind_indexing(nb::module_& module) {
         return put_along_axis(x, indices, values, axis, out);
       },
       "x"_a, "indices"_a, "values"_a, "axis"_a);
-  define(module, "masked_select", masked_select, "x"_a, "mask"_a);
-  for (const auto& [name, function] : Named<decltype(&masked_fill)>{
+  define(module, "masked_select", with_output(masked_select), "x"_a, "mask"_a);
+  for (const auto& [name, function] : Named<decltype(with_output(masked_fill))>{
            {"masked_fill", masked_fill}, {"masked_assign", masked_assign}}) {
     define(
         module, name,
@@ -147,8 +150,8 @@ void bind_indexing(nb::module_& module) {
         },
         "x"_a, "mask"_a, "values"_a);
   }
-  define(module, "compress", compress, "condition"_a, "x"_a, "axis"_a = nb::none());
-  define(module, "argwhere", argwhere, "x"_a);
+  define(module, "compress", with_output(compress), "condition"_a, "x"_a, "axis"_a = nb::none());
+  define(module, "argwhere", with_output(argwhere), "x"_a);
   // A tuple, so that it serves as a subscript.
   module.def(
       "nonzero",

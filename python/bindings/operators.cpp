@@ -14,7 +14,7 @@ using Unary = Tensor (*)(In, Out);
 enum class Form : std::uint8_t { Plain, Reflected, InPlace };
 
 /// An object that is no operand gets its own turn.
-HeldOperand operand_or_pass(nb::handle other) {
+OwnedOperand operand_or_pass(nb::handle other) {
   try {
     return read_operand(other);
   } catch (const nb::builtin_exception&) {
@@ -32,7 +32,10 @@ void define_operator(nb::class_<Tensor>& tensor, std::string_view stem, Binary f
   constexpr std::array prefixes{"", "r", "i"};
   const std::string name = fmt::format("__{}{}__", prefixes[static_cast<std::size_t>(form)], stem);
   const auto apply = [function, form](nb::pointer_and_handle<Tensor> self, nb::handle other) {
-    const HeldOperand operand = operand_or_pass(other);
+    // Python then rebinds the name, as for a number.
+    if (form == Form::InPlace && self.p->rank() == 0 && !self.p->is_writable())
+      throw nb::next_overload();
+    const OwnedOperand operand = operand_or_pass(other);
     Tensor result = compute([&] {
       if (form == Form::Reflected) return function(operand, *self.p, {});
       return function(*self.p, operand, form == Form::InPlace ? into(*self.p) : Output());

@@ -1,4 +1,6 @@
 // Reductions, running totals and sorting.
+#include <nanobind/stl/variant.h>
+
 #include "define.hpp"
 #include "tenon/tenon.hpp"
 
@@ -7,6 +9,21 @@ namespace {
 
 template <class Options>
 using Reduction = Tensor (*)(In, const Axes&, const Options&, Out);
+
+Tensor numpy_norm(In x, const std::optional<std::variant<double, std::string>>& order,
+                  const Axes& axes, bool keepdims, Out out) {
+  if (!order) return norm(x, axes, {.keepdims = keepdims}, out);
+  if (const auto* number = std::get_if<double>(&*order))
+    return norm(x, axes, {*number, keepdims}, out);
+  const bool is_nuclear = choose<bool>("ord", std::get<std::string>(*order), {"fro", "nuc"});
+  if (axes.is_all() ? x.rank() != 2 : axes.list().size() != 2)
+    throw Error(ErrorCode::InvalidArgument, "norm: fro and nuc need two axes");
+  if (!is_nuclear) return norm(x, axes, {.keepdims = keepdims}, out);
+  const IntList pair = axes.is_all() ? IntList{0, 1} : axes.list();
+  const Tensor values = svdvals(moveaxis(x, pair, {-2, -1}));
+  const Tensor total = sum(values, -1);
+  return copy(keepdims ? total.unsqueeze(pair) : total, out);
+}
 
 void bind_totals(nb::module_& module) {
   for (const auto& [name, function] : Named<Reduction<ReduceOptions>>{{"sum", sum},
@@ -43,14 +60,14 @@ void bind_totals(nb::module_& module) {
         "x"_a, "axis"_a = nb::none(), nb::kw_only(), "correction"_a = 0.0, "keepdims"_a = false,
         "dtype"_a = nb::none());
   }
-  for (const char* name : {"vector_norm", "norm"}) {
-    define(
-        module, name,
-        [](In x, const Axes& axes, double order, bool keepdims, Out out) {
-          return vector_norm(x, axes, {order, keepdims}, out);
-        },
-        "x"_a, nb::kw_only(), "axis"_a = nb::none(), "ord"_a = 2.0, "keepdims"_a = false);
-  }
+  define(
+      module, "vector_norm",
+      [](In x, const Axes& axes, double order, bool keepdims, Out out) {
+        return vector_norm(x, axes, {order, keepdims}, out);
+      },
+      "x"_a, nb::kw_only(), "axis"_a = nb::none(), "ord"_a = 2.0, "keepdims"_a = false);
+  define(module, "norm", numpy_norm, "x"_a, "ord"_a = nb::none(), "axis"_a = nb::none(),
+         "keepdims"_a = false);
   for (const auto& [name, function] :
        Named<Reduction<ScanOptions>>{{"cumulative_sum", cumulative_sum},
                                      {"cumulative_prod", cumulative_prod},
@@ -103,8 +120,8 @@ void define_unique(nb::module_& module, const char* name, Function function) {
 }
 
 void bind_unique(nb::module_& module) {
-  define_unique(module, "unique", unique);
-  define_unique(module, "unique_values", unique_values);
+  define_unique(module, "unique", with_output(unique));
+  define_unique(module, "unique_values", with_output(unique_values));
   define_unique(module, "unique_counts", [](const auto&... arguments) {
     const auto [values, counts] = unique_counts(arguments...);
     return std::tuple(values, counts);

@@ -85,7 +85,7 @@ class Selection {
     return moveaxis(gather_nd(picked_first(), coordinates), run(0, rank), run(place_, rank));
   }
 
-  void write(const HeldOperand& value) const {
+  void write(const Operand& value) const {
     if (indices_.empty()) {
       copy(fitted(value, view_.shape()), into(view_));
       return;
@@ -108,10 +108,10 @@ class Selection {
   }
 
   /// Without the leading axes of size 1 that `shape` lacks.
-  Tensor fitted(const HeldOperand& value, const Shape& shape) const {
-    if (!value.tensor) return full({}, value.number, view_.dtype());
-    const int64_t extra = value.tensor->rank() - std::ssize(shape);
-    return extra > 0 ? value.tensor->squeeze(run(0, extra)) : *value.tensor;
+  Tensor fitted(const Operand& value, const Shape& shape) const {
+    if (value.tensor() == nullptr) return full({}, value.scalar(), view_.dtype());
+    const int64_t extra = value.tensor()->rank() - std::ssize(shape);
+    return extra > 0 ? value.tensor()->squeeze(run(0, extra)) : *value.tensor();
   }
 
   Tensor picked_first() const { return moveaxis(view_, axes_, run(0, std::ssize(axes_))); }
@@ -199,16 +199,19 @@ Tensor get_item(In self, nb::handle key) {
   return indexing([&] {
     const Tensor* mask = entries.size() == 1 ? mask_in(entries[0]) : nullptr;
     if (mask != nullptr) return masked_select(self, *mask);
-    const Tensor selected = Selection(self, entries).read();
-    return copies ? selected.clone() : selected;
+    Tensor selected = Selection(self, entries).read();
+    if (!copies) return selected;
+    // One element is as immutable as NumPy's scalar, so that no write to it is lost.
+    return selected.rank() == 0 ? read_only(selected.clone()) : selected.clone();
   });
 }
 
-void set_item(In self, nb::handle key, InOrNumber value) {
+void set_item(In self, nb::handle key, InOrNumber given) {
+  const Operand value = given;
   const Entries entries = read_entries(key);
   const Tensor* mask = entries.size() == 1 ? mask_in(entries[0]) : nullptr;
-  if (mask != nullptr && !value.tensor && mask->shape() == self.shape()) {
-    compute([&] { masked_fill(self, *mask, full({}, value.number, self.dtype()), into(self)); });
+  if (mask != nullptr && value.tensor() == nullptr && mask->shape() == self.shape()) {
+    compute([&] { masked_fill(self, *mask, full({}, value.scalar(), self.dtype()), into(self)); });
     return;
   }
   const Selection selection = indexing([&] { return Selection(self, entries); });

@@ -3,6 +3,7 @@
 # mypy: disable-error-code="override, assignment, misc"
 import builtins
 import os
+import pathlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -645,10 +646,10 @@ def vector_norm(
 ) -> Tensor: ...
 def norm(
     x: TensorLike,
-    *,
+    ord: float | str | None = None,
     axis: Integers | None = None,
-    ord: float = 2.0,
     keepdims: builtins.bool = False,
+    *,
     out: Output | None = None,
 ) -> Tensor: ...
 def cumulative_sum(
@@ -1151,7 +1152,7 @@ def attention(
     softcap: float = 0.0,
     out: Output | None = None,
 ) -> Tensor: ...
-def load_npy(path: str | os.PathLike[str]) -> Tensor: ...
+def load_npy(path: str | os.PathLike[str], mmap_mode: str | None = None) -> Tensor: ...
 def save_npy(path: str | os.PathLike[str], x: TensorLike) -> None: ...
 def load_npz(path: str | os.PathLike[str]) -> dict[str, Tensor]: ...
 def save_npz(
@@ -1160,7 +1161,9 @@ def save_npz(
     *,
     compress: builtins.bool = False,
 ) -> None: ...
-def load_safetensors(path: str | os.PathLike[str]) -> dict[str, Tensor]: ...
+def load_safetensors(
+    path: str | os.PathLike[str], mmap_mode: str | None = None
+) -> dict[str, Tensor]: ...
 def save_safetensors(
     path: str | os.PathLike[str],
     tensors: Mapping[str, TensorLike],
@@ -1238,9 +1241,11 @@ class _RunOptions:
 
 class _Model:
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> _Model: ...
+    def load(path: str | os.PathLike[str], mmap: builtins.bool) -> _Model: ...
     @staticmethod
     def from_bytes(contents: bytes) -> _Model: ...
+    @property
+    def files(self) -> list[pathlib.Path]: ...
     @property
     def optional_inputs(self) -> list[NodeArg]: ...
     @property

@@ -88,6 +88,8 @@ class SessionOptions:
     # These can only be off.
     enable_profiling: bool = False
     optimized_model_filepath: str = ""
+    # This is tenon's own: it maps the model's files, which must then stay as they are.
+    mmap: bool = False
 
     # A type checker that saw these would accept any name.
     if not TYPE_CHECKING:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Never
 
 from tenon._core import NodeArg, Report, _Model, _Session
+from tenon.model_files import ModelFiles
 from tenon.options import (
     ExecutionMode,
     ExecutionOrder,
@@ -44,8 +45,8 @@ class ModelMetadata:
     custom_metadata_map: dict[str, str]
 
 
-def load(source: ModelSource) -> _Model:
-    return _Model.from_bytes(source) if isinstance(source, bytes) else _Model.load(source)
+def load(source: ModelSource, mmap: bool = False) -> _Model:
+    return _Model.from_bytes(source) if isinstance(source, bytes) else _Model.load(source, mmap)
 
 
 def check(model: ModelSource, options: SessionOptions | None = None) -> Report:
@@ -56,7 +57,7 @@ def check(model: ModelSource, options: SessionOptions | None = None) -> Report:
 class InferenceSession:
     """A model that is ready to run. Many threads may run it at once.
 
-    A pickle holds the options and the path, or the bytes if it was made from those.
+    A pickle holds the options and the bytes, or the path and a digest of each file.
     """
 
     def __init__(
@@ -79,16 +80,20 @@ class InferenceSession:
             name = provider if isinstance(provider, str) else provider[0]
             if name != PROVIDER:
                 warnings.warn(f"tenon has no {name!r}, and runs on the CPU", stacklevel=2)
-        model = load(path_or_bytes)
+        self._options = copy.deepcopy(sess_options) or SessionOptions()
+        model = load(path_or_bytes, self._options.mmap)
+        self._files = ModelFiles(model.files)
         is_bytes = isinstance(path_or_bytes, bytes)
         self._source = path_or_bytes if is_bytes else os.path.abspath(path_or_bytes)
-        self._options = copy.deepcopy(sess_options) or SessionOptions()
         self._session = _Session(model, self._options._native(), self._options.max_bytes)
         self._overridable = model.optional_inputs
         self._metadata = ModelMetadata(model.producer, model.graph_name, model.metadata)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._source, self._options)
+        return type(self), (self._source, self._options), {"digests": self._files.digests}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        self._files.expect(state["digests"])
 
     def run(
         self,

@@ -1,9 +1,12 @@
 #include "core/allowance.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <set>
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/fork.hpp"
 #include "core/machine.hpp"
 
 namespace tenon::detail {
@@ -52,9 +55,31 @@ std::shared_ptr<Allowance> Allowance::current_or(const std::shared_ptr<Allowance
   return other ? other : std::make_shared<Allowance>(Limits());
 }
 
-Allowance::Allowance(const Limits& limits) : limits_(resolved(limits)) {}
+struct Allowance::Watched {
+  Mutex mutex;
+  std::set<std::weak_ptr<IdleMemory>, std::owner_less<>> holders;
+};
+
+Allowance::Allowance(const Limits& limits)
+    : limits_(resolved(limits)), watched_(std::make_unique<Watched>()) {}
+
+Allowance::~Allowance() = default;
+
+void Allowance::watch(std::weak_ptr<IdleMemory> idle) {
+  const std::scoped_lock lock(watched_->mutex);
+  std::erase_if(watched_->holders, std::mem_fn(&std::weak_ptr<IdleMemory>::expired));
+  watched_->holders.insert(std::move(idle));
+}
+
+void Allowance::release_idle_memory() {
+  const std::scoped_lock lock(watched_->mutex);
+  for (const std::weak_ptr<IdleMemory>& holder : watched_->holders) {
+    if (const std::shared_ptr<IdleMemory> idle = holder.lock()) idle->release();
+  }
+}
 
 void Allowance::take(std::size_t bytes) {
+  if (bytes <= limits_.bytes && bytes > limits_.bytes - used()) release_idle_memory();
   std::size_t before = used();
   do {
     check_fit(bytes, before, limits_.bytes);

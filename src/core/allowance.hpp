@@ -11,6 +11,18 @@
 
 namespace tenon::detail {
 
+/// Holds memory only to save time later.
+class IdleMemory {
+ public:
+  IdleMemory() = default;
+  IdleMemory(const IdleMemory&) = delete;
+  IdleMemory& operator=(const IdleMemory&) = delete;
+  virtual ~IdleMemory() = default;
+
+  /// Frees it. Any thread may call this at any time.
+  virtual void release() = 0;
+};
+
 class Allowance : public std::enable_shared_from_this<Allowance> {
  public:
   /// Makes an allowance the current one of this thread. With null, nothing counts.
@@ -30,16 +42,26 @@ class Allowance : public std::enable_shared_from_this<Allowance> {
   static std::shared_ptr<Allowance> current_or(const std::shared_ptr<Allowance>& other = nullptr);
 
   explicit Allowance(const Limits& limits);
+  ~Allowance();
+  Allowance(const Allowance&) = delete;
+  Allowance& operator=(const Allowance&) = delete;
 
   const Limits& limits() const { return limits_; }
   std::size_t used() const { return used_.load(std::memory_order_relaxed); }
+  /// While `idle` lives, it is released before any request is refused.
+  void watch(std::weak_ptr<IdleMemory> idle);
   /// Throws, and takes nothing, if they do not fit.
   void take(std::size_t bytes);
   void give_back(std::size_t bytes) { used_.fetch_sub(bytes, std::memory_order_relaxed); }
 
  private:
+  struct Watched;
+
+  void release_idle_memory();
+
   Limits limits_;
   std::atomic<std::size_t> used_ = 0;
+  std::unique_ptr<Watched> watched_;
 };
 
 /// Bytes that count against the allowance of the thread that asked for them, while this lives.

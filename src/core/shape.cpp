@@ -9,7 +9,12 @@
 
 namespace tenon {
 
+void IntList::refuse_index(std::size_t index) const {
+  detail::reject("index {} is out of range for {}", static_cast<std::int64_t>(index), *this);
+}
+
 void IntList::insert(std::size_t index, std::int64_t value) {
+  if (index > size()) refuse_index(index);
   if (spilled_.empty() && size_ == inline_.size()) {
     spilled_.assign(inline_.begin(), inline_.end());
     size_ = 0;
@@ -23,7 +28,7 @@ void IntList::insert(std::size_t index, std::int64_t value) {
 }
 
 void IntList::erase(std::size_t index) {
-  std::copy(begin() + index + 1, end(), begin() + index);
+  std::copy(begin() + checked(index) + 1, end(), begin() + index);
   if (spilled_.empty()) {
     --size_;
   } else {

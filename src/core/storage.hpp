@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/allocator.hpp"
+#include "core/weight_memory.hpp"
 
 namespace tenon::detail {
 
@@ -20,7 +21,8 @@ class Storage {
   Storage(std::byte* base, Charge charge) : charge_(std::move(charge)), base_(base) {}
   /// Memory that something else owns, and that `release` gives back.
   Storage(std::byte* base, std::function<void()> release, int slot = no_slot)
-      : base_(base), release_(std::move(release)), slot_(slot) {}
+      : base_(base), release_(std::move(release)), slot_(slot), is_borrowed_(true) {}
+  explicit Storage(const WeightMemory& memory) : base_(memory.data()), release_([memory] {}) {}
   ~Storage() {
     if (release_) release_();
   }
@@ -30,6 +32,8 @@ class Storage {
   std::byte* base() const { return base_; }
   /// Which of a session run's changing buffers this is.
   int slot() const { return slot_; }
+  /// Whether its bytes may be seen through something else.
+  bool is_borrowed() const { return is_borrowed_; }
 
  private:
   Buffer buffer_;
@@ -37,6 +41,7 @@ class Storage {
   std::byte* base_;
   std::function<void()> release_;
   int slot_ = no_slot;
+  bool is_borrowed_ = false;
 };
 
 /// Uninitialised. A small one takes a single allocation.

@@ -49,6 +49,18 @@ Tensor::Tensor(std::shared_ptr<detail::Storage> storage, const Tensor& like, DTy
       strides_(like.strides_),
       dtype_(dtype) {}
 
+Tensor& Tensor::operator=(Tensor&& other) & noexcept {
+  // `other` may be this tensor, or live no longer than its storage.
+  Tensor taken(std::move(other));
+  storage_.swap(taken.storage_);
+  data_ = taken.data_;
+  shape_ = std::move(taken.shape_);
+  strides_ = std::move(taken.strides_);
+  dtype_ = taken.dtype_;
+  writable_ = taken.writable_;
+  return *this;
+}
+
 Tensor detail::heap_tensor(Layout layout, Reuse reuse) {
   auto storage = new_storage(dense_bytes(layout.dtype, layout.shape), reuse);
   return TensorAccess::make(std::move(storage), std::move(layout));

@@ -9,8 +9,9 @@
 #include <random>
 #include <system_error>
 
+#include "core/expendable_pages.hpp"
 #include "core/fail.hpp"
-#include "core/mapped_pages.hpp"
+#include "core/stop.hpp"
 #include "core/tensor_access.hpp"
 
 namespace tenon::detail {
@@ -27,21 +28,6 @@ void check_regular(std::string_view action, const std::filesystem::path& path,
   fail(ErrorCode::Io, "cannot {} {}: it is {}", action, quoted_path(path),
        S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
 }
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 bool write_all(int descriptor, std::span<const std::string_view> pieces) {
   for (std::string_view piece : pieces) {
@@ -60,22 +46,55 @@ std::string quoted_path(const std::filesystem::path& path) {
   return detail::quoted(path.native());
 }
 
-SharedBytes map_file(const std::filesystem::path& path) {
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+InputFile::InputFile(std::filesystem::path path)
+    // Without O_NONBLOCK, opening a pipe would wait for a writer.
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor() < 0) fail_io("open", path_, errno);
+  version_ = current_version();
+}
+
+FileVersion InputFile::current_version() const {
   struct stat status{};
-  if (file.get() < 0 || fstat(file.get(), &status) != 0) fail_io("open", path, errno);
-  check_regular("read", path, status);
-  const auto size = static_cast<std::size_t>(status.st_size);
-  if (size == 0) return {};
-  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (start == MAP_FAILED) fail_io("map", path, errno);
-  std::shared_ptr<void> owner(start, [size](void* mapped) {
-    remove_mapping(mapped);
+  if (fstat(descriptor(), &status) != 0) fail_io("read", path_, errno);
+  check_regular("read", path_, status);
+  return {status.st_dev, status.st_ino, static_cast<std::size_t>(status.st_size),
+          status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+void InputFile::expect(const FileVersion& version) const {
+  if (current_version() != version)
+    fail(ErrorCode::Io, "{} changed before all of it was read; load it again", quoted_path(path_));
+}
+
+void InputFile::read(std::size_t offset, std::span<std::byte> bytes) const {
+  constexpr std::size_t between_stops = std::size_t{64} << 20;
+  while (!bytes.empty()) {
+    check_stop();
+    const ssize_t count = pread(descriptor(), bytes.data(), std::min(bytes.size(), between_stops),
+                                static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail_io("read", path_, errno);
+    expect(version_);
+    if (count == 0) fail(ErrorCode::Io, "{} is shorter than it says", quoted_path(path_));
+    offset += count;
+    bytes = bytes.subspan(count);
+  }
+}
+
+SharedBytes InputFile::map() const {
+  if (size() == 0) return {};
+  void* start = mmap(nullptr, size(), PROT_READ, MAP_PRIVATE, descriptor(), 0);
+  if (start == MAP_FAILED) fail_io("map", path_, errno);
+  std::shared_ptr<void> owner(start, [size = size()](void* mapped) {
+    remove_expendable(mapped);
     munmap(mapped, size);
   });
-  add_mapping(start, size);
-  return {.view = {static_cast<const char*>(start), size}, .owner = std::move(owner)};
+  add_expendable(start, size());
+  return {.view = {static_cast<const char*>(start), size()}, .owner = std::move(owner)};
 }
 
 Tensor tensor_on(const SharedBytes& bytes, Layout layout) {
@@ -104,7 +123,9 @@ std::string_view bytes_of(const Tensor& tensor) {
 
 void check_replaceable(const std::filesystem::path& path) {
   struct stat status{};
-  if (stat(path.c_str(), &status) == 0) check_regular("write", path, status);
+  if (stat(path.c_str(), &status) != 0) return;
+  check_regular("write", path, status);
+  if (faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) fail_io("write", path, errno);
 }
 
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces) {

@@ -1,4 +1,4 @@
-// Reading files by mapping them, and writing them atomically.
+// The bytes of files, and writing them atomically.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,6 @@
 #include "core/allowance.hpp"
 #include "core/fail.hpp"
 #include "core/layout.hpp"
-#include "io/mistaken_file.hpp"
 #include "tenon/tensor.hpp"
 
 namespace tenon::detail {
@@ -24,7 +23,53 @@ struct SharedBytes {
   SharedBytes part(std::string_view inner) const { return {inner, owner}; }
 };
 
-SharedBytes map_file(const std::filesystem::path& path);
+/// What tells one state of a file from another.
+struct FileVersion {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::size_t size = 0;
+  std::int64_t seconds = 0;
+  std::int64_t nanoseconds = 0;
+
+  friend bool operator==(const FileVersion&, const FileVersion&) = default;
+};
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  ~Descriptor();
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// A regular file, open for reading.
+class InputFile {
+ public:
+  explicit InputFile(std::filesystem::path path);
+
+  int descriptor() const { return descriptor_.get(); }
+  /// As it was when it was opened.
+  const FileVersion& version() const { return version_; }
+  std::size_t size() const { return version_.size; }
+  /// Throws unless the file is still that version.
+  void expect(const FileVersion& version) const;
+
+  /// Fills `bytes` from an offset. Throws if the file has changed since it was opened.
+  void read(std::size_t offset, std::span<std::byte> bytes) const;
+  SharedBytes map() const;
+
+ private:
+  FileVersion current_version() const;
+
+  std::filesystem::path path_;
+  Descriptor descriptor_;
+  FileVersion version_;
+};
 
 /// A read-only tensor on the bytes, which the layout must fill. It may not be aligned, and then
 /// only `aligned` and kernels that move bytes may read it.
@@ -39,7 +84,8 @@ void release_pages(const Tensor& tensor);
 /// The bytes of a contiguous tensor.
 std::string_view bytes_of(const Tensor& tensor);
 
-/// Throws if what is at `path` is no regular file or link to one, since a rename would destroy it.
+/// Throws unless what is at `path`, if anything, is a regular file that may be written. A rename
+/// would ask neither.
 void check_replaceable(const std::filesystem::path& path);
 
 /// Writes the pieces to a new file, and renames that over `path`, whose permissions it keeps.
@@ -47,27 +93,5 @@ void write_file(const std::filesystem::path& path, std::span<const std::string_v
 
 /// The path, quoted for a message.
 std::string quoted_path(const std::filesystem::path& path);
-
-/// Calls `parse` on the bytes, within the limits, and names any other format that they turn out to
-/// have.
-template <class Parse>
-auto parse_bytes(const SharedBytes& bytes, Format format, const Parse& parse) {
-  try {
-    return within(nullptr, [&] { return parse(bytes); });
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::InvalidFile) refuse_if_mistaken(bytes.view, format);
-    throw;
-  }
-}
-
-/// The same for a file, which it maps, and names in its errors.
-template <class Parse>
-auto parse_file(const std::filesystem::path& path, Format format, const Parse& parse) {
-  return within_memory([&] {
-    const SharedBytes bytes = map_file(path);
-    return explained([&] { return quoted_path(path); },
-                     [&] { return parse_bytes(bytes, format, parse); });
-  });
-}
 
 }  // namespace tenon::detail

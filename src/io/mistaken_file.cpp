@@ -14,7 +14,7 @@ void refuse_if_mistaken(std::string_view bytes, Format expected) {
     if (actual != expected)
       malformed("it is {}, not {} file", name, names[static_cast<std::size_t>(expected)]);
   };
-  const std::string_view head = bytes.substr(0, 512);
+  const std::string_view head = bytes.substr(0, telling_bytes);
   // This comes first, since it begins with a length, which may look like anything.
   if (head.find("\0\0\0\0{"sv) == 4)
     return refuse_unless(Format::Safetensors, "a safetensors file");

@@ -17,7 +17,7 @@ namespace tenon {
 namespace detail {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "files are mapped as they are");
+static_assert(std::endian::native == std::endian::little, "files are read as they are");
 
 constexpr std::string_view magic = "\x93NUMPY";
 
@@ -77,28 +77,29 @@ Shape parse_shape(std::string_view header) {
 }
 
 /// Reverses the bytes of each real number.
-Tensor swap_bytes(const SharedBytes& data, const Layout& layout) {
-  const auto size = static_cast<std::int64_t>(itemsize(real_dtype(layout.dtype)));
-  const Shape numbers{std::ssize(data.view) / size, size};
-  const Tensor swapped = tensor_on(data, Layout::contiguous(DType::U8, numbers)).flip(1).clone();
-  return TensorAccess::read_only(TensorAccess::view(swapped, layout));
+Tensor swap_bytes(const Tensor& tensor) {
+  const auto size = static_cast<std::int64_t>(itemsize(real_dtype(tensor.dtype())));
+  const Shape numbers{static_cast<std::int64_t>(tensor.nbytes()) / size, size};
+  const Tensor bytes = TensorAccess::view(tensor, Layout::contiguous(DType::U8, numbers));
+  const Tensor swapped = TensorAccess::view(bytes.flip(1).clone(), layout_of(tensor));
+  return tensor.is_writable() ? swapped : TensorAccess::read_only(swapped);
 }
 
 }  // namespace
 
-Tensor parse_npy(const SharedBytes& bytes) {
-  std::string_view rest = bytes.view;
-  if (!rest.starts_with(magic) || rest.size() < magic.size() + 6)
+Tensor parse_npy(const FileReader& contents) {
+  const SharedBytes start = contents.bytes(0, magic.size() + 6);
+  if (!start.view.starts_with(magic) || start.view.size() < magic.size() + 6)
     malformed("it is not a .npy file");
-  const int version = static_cast<unsigned char>(rest[magic.size()]);
+  const int version = static_cast<unsigned char>(start.view[magic.size()]);
   if (version < 1 || version > 3) fail(ErrorCode::Unsupported, "it has .npy version {}", version);
   const std::size_t length_bytes = version == 1 ? 2 : 4;
   std::uint32_t length = 0;
-  std::memcpy(&length, rest.data() + magic.size() + 2, length_bytes);
-  rest.remove_prefix(magic.size() + 2 + length_bytes);
-  if (length > rest.size()) malformed("it is cut off inside its header");
-  const std::string_view header = rest.substr(0, length);
-  rest.remove_prefix(length);
+  std::memcpy(&length, start.view.data() + magic.size() + 2, length_bytes);
+  const std::size_t offset = magic.size() + 2 + length_bytes + length;
+  if (offset > contents.size()) malformed("it is cut off inside its header");
+  const SharedBytes text = contents.bytes(offset - length, length);
+  const std::string_view header = text.view;
 
   const std::string_view description = type_description(header);
   const Shape shape = parse_shape(header);
@@ -107,12 +108,12 @@ Tensor parse_npy(const SharedBytes& bytes) {
   if (value_of(header, "fortran_order").starts_with("True")) std::ranges::reverse(order);
   const Layout layout = Layout::dense(parse_type(description), shape, order);
   const std::size_t needed = dense_bytes(layout.dtype, shape);
-  if (rest.size() < needed) {
+  if (contents.size() - offset < needed) {
     malformed("it is cut off: {} takes {} bytes, and {} are there", describe(layout.dtype, shape),
-              needed, rest.size());
+              needed, contents.size() - offset);
   }
-  const SharedBytes data = bytes.part(rest.substr(0, needed));
-  return description.starts_with('>') ? swap_bytes(data, layout) : aligned(tensor_on(data, layout));
+  const Tensor tensor = contents.tensor(offset, layout);
+  return description.starts_with('>') ? swap_bytes(tensor) : tensor;
 }
 
 std::string npy_header(DType dtype, const Shape& shape) {
@@ -135,8 +136,8 @@ std::string npy_header(DType dtype, const Shape& shape) {
 
 }  // namespace detail
 
-Tensor load_npy(const std::filesystem::path& path) {
-  return detail::parse_file(path, detail::Format::Npy, detail::parse_npy);
+Tensor load_npy(const std::filesystem::path& path, const ReadOptions& options) {
+  return detail::parse_file(path, options, detail::Format::Npy, detail::parse_npy);
 }
 
 void save_npy(const std::filesystem::path& path, const Tensor& tensor) {

@@ -3,12 +3,12 @@
 
 #include <string>
 
-#include "io/file.hpp"
+#include "io/file_reader.hpp"
 
 namespace tenon::detail {
 
-/// A read-only tensor, on the bytes themselves where they are aligned and little-endian.
-Tensor parse_npy(const SharedBytes& bytes);
+/// The tensor is as `FileReader::tensor` gives it, or a copy if it is big-endian.
+Tensor parse_npy(const FileReader& contents);
 
 /// All that comes before the row-major elements.
 std::string npy_header(DType dtype, const Shape& shape);

@@ -27,12 +27,15 @@ void save_npz(const std::filesystem::path& /*path*/, const TensorMap& /*tensors*
 
 #else
 
+#include <fcntl.h>
+#include <unistd.h>
 #include <zip.h>
 
 #include <list>
 
 #include "core/allocator.hpp"
 #include "core/stop.hpp"
+#include "core/tensor_access.hpp"
 #include "io/npy.hpp"
 
 namespace tenon {
@@ -51,15 +54,15 @@ std::string error_text(int code) {
   return text;
 }
 
-Archive open_bytes(std::string_view bytes) {
-  if (bytes.empty()) malformed("it is empty");
-  zip_error_t error;
-  zip_error_init(&error);
-  zip_source_t* source = zip_source_buffer_create(bytes.data(), bytes.size(), 0, &error);
-  Archive archive(zip_open_from_source(source, ZIP_RDONLY, &error), zip_discard);
+Archive open_archive(const InputFile& file) {
+  if (file.size() == 0) malformed("it is empty");
+  // libzip closes the descriptor that it is given, unless it fails.
+  const int descriptor = fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0);
+  int code = 0;
+  Archive archive(zip_fdopen(descriptor, 0, &code), zip_discard);
   if (archive) return archive;
-  zip_source_free(source);
-  malformed("it is cut off, or is not a .npz file: {}", error_text(zip_error_code_zip(&error)));
+  close(descriptor);
+  malformed("it is cut off, or is not a .npz file: {}", error_text(code));
 }
 
 SharedBytes read_member(zip_t* archive, const zip_stat_t& member) {
@@ -79,8 +82,17 @@ SharedBytes read_member(zip_t* archive, const zip_stat_t& member) {
   return {{reinterpret_cast<const char*>(buffer->data()), member.size}, buffer};
 }
 
-TensorMap parse_npz(const SharedBytes& bytes) {
-  const Archive archive = open_bytes(bytes.view);
+/// Nothing else sees the memory of a member, so its tensor may be written.
+Tensor parse_member(zip_t* archive, const zip_stat_t& member) {
+  const Tensor tensor = parse_npy(FileReader(read_member(archive, member)));
+  const auto keep = [tensor](void* /*data*/) {};
+  return Tensor::borrow(tensor.dtype(), static_cast<void*>(TensorAccess::data(tensor)),
+                        tensor.shape(), tensor.strides(), keep);
+}
+
+TensorMap parse_npz(const FileReader& contents) {
+  const InputFile& file = *contents.file();
+  const Archive archive = open_archive(file);
   TensorMap tensors;
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
     check_stop();
@@ -92,10 +104,11 @@ TensorMap parse_npz(const SharedBytes& bytes) {
     if (name.ends_with('/') || name.starts_with("__MACOSX/")) continue;
     if (name.ends_with(extension)) name.remove_suffix(extension.size());
     const Tensor tensor = explained([&] { return "array " + detail::quoted(name); },
-                                    [&] { return parse_npy(read_member(archive.get(), member)); });
+                                    [&] { return parse_member(archive.get(), member); });
     if (!tensors.emplace(name, tensor).second)
       malformed("two arrays are named {}", detail::quoted(name));
   }
+  file.expect(file.version());
   return tensors;
 }
 
@@ -123,7 +136,7 @@ struct Member {
 }  // namespace
 
 TensorMap load_npz(const std::filesystem::path& path) {
-  return parse_file(path, Format::Npz, parse_npz);
+  return parse_file(path, {}, Format::Npz, parse_npz);
 }
 
 void save_npz(const std::filesystem::path& path, const TensorMap& tensors,

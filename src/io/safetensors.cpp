@@ -3,8 +3,9 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
-#include "io/file.hpp"
+#include "io/file_reader.hpp"
 #include "tenon/archives.hpp"
 
 namespace tenon {
@@ -52,7 +53,8 @@ std::vector<std::int64_t> counts_in(const Json& entry, const char* key) {
   return list;
 }
 
-Tensor parse_entry(const Json& entry, const SharedBytes& data) {
+/// Its offsets count from `start`.
+Tensor parse_entry(const Json& entry, const FileReader& contents, std::size_t start) {
   const std::string name = entry.at("dtype");
   const auto* type = std::ranges::find(type_names, name, &TypeName::name);
   if (type == type_names.end())
@@ -64,10 +66,11 @@ Tensor parse_entry(const Json& entry, const SharedBytes& data) {
     malformed("{} takes {} bytes, but its offsets are {}", describe(layout.dtype, layout.shape),
               size, IntList(ends));
   }
-  if (ends[1] > std::ssize(data.view)) {
-    malformed("the file is cut off: the data ends at byte {} of {}", ends[1], data.view.size());
+  if (std::cmp_greater(ends[1], contents.size() - start)) {
+    malformed("the file is cut off: the data ends at byte {} of {}", ends[1],
+              contents.size() - start);
   }
-  return aligned(tensor_on(data.part(data.view.substr(ends[0], size)), layout));
+  return contents.tensor(start + ends[0], layout);
 }
 
 /// The JSON library would keep the last entry of a name, and hold any amount of nesting.
@@ -87,24 +90,24 @@ Json parse_header(std::string_view text) {
   });
 }
 
-Safetensors parse_safetensors(const SharedBytes& bytes) {
+Safetensors parse_safetensors(const FileReader& file) {
   std::uint64_t length = 0;
-  if (bytes.view.size() <= sizeof length || bytes.view[sizeof length] != '{')
+  const SharedBytes start = file.bytes(0, sizeof length + 1);
+  if (start.view.size() <= sizeof length || start.view.back() != '{')
     malformed("it is not a safetensors file");
-  std::memcpy(&length, bytes.view.data(), sizeof length);
-  const std::string_view rest = bytes.view.substr(sizeof length);
+  std::memcpy(&length, start.view.data(), sizeof length);
   if (length > longest_header) {
     fail(ErrorCode::LimitExceeded, "its header has {} bytes, past the limit of {}", length,
          longest_header);
   }
-  if (length > rest.size()) malformed("it is cut off inside its header");
+  if (length > file.size() - sizeof length) malformed("it is cut off inside its header");
 
-  const Json header = parse_header(rest.substr(0, length));
+  const Json header = parse_header(file.bytes(sizeof length, length).view);
   Safetensors contents;
   for (const auto& item : header.items()) {
     const auto read = [&] {
       if (item.key() != metadata_key) {
-        contents.tensors[item.key()] = parse_entry(item.value(), bytes.part(rest.substr(length)));
+        contents.tensors[item.key()] = parse_entry(item.value(), file, sizeof length + length);
       } else if (!item.value().is_null()) {
         item.value().get_to(contents.metadata);
       }
@@ -134,8 +137,8 @@ Json entry_for(const std::string& name, const Tensor& tensor, std::size_t offset
 
 }  // namespace
 
-Safetensors load_safetensors(const std::filesystem::path& path) {
-  return parse_file(path, Format::Safetensors, parse_safetensors);
+Safetensors load_safetensors(const std::filesystem::path& path, const ReadOptions& options) {
+  return parse_file(path, options, Format::Safetensors, parse_safetensors);
 }
 
 void save_safetensors(const std::filesystem::path& path, const Safetensors& contents) {

@@ -19,6 +19,8 @@ tenon_sources += files(
   'filter/depthwise_simd.cpp',
   'filter/transposed.cpp',
   'filter/winograd.cpp',
+  'filter/winograd_guard.cpp',
+  'filter/winograd_guard_simd.cpp',
   'filter/winograd_simd.cpp',
   'integer/byte_convolution.cpp',
   'integer/byte_depthwise.cpp',
@@ -52,9 +54,14 @@ tenon_sources += files(
   'fourier/plan.cpp',
   'fourier/roots.cpp',
   'fourier/transform.cpp',
+  'linear_algebra/blas.cpp',
+  'linear_algebra/cholesky.cpp',
   'linear_algebra/decompositions.cpp',
   'linear_algebra/elimination.cpp',
+  'linear_algebra/householder.cpp',
+  'linear_algebra/lu.cpp',
   'linear_algebra/matrix_batch.cpp',
+  'linear_algebra/vector_kernels_simd.cpp',
   'integer/byte_map.cpp',
   'integer/byte_map_simd.cpp',
   'movement/bit_packing.cpp',
@@ -141,17 +148,13 @@ tenon_sources += files(
   'window/window.cpp',
 )
 
-# Without LAPACK the table has no rows of linear algebra, and nothing refers to these.
+# Without LAPACK the table has no rows of singular values or eigenvalues, and nothing refers to these.
 if lapack_dep.found()
   tenon_sources += files(
-    'linear_algebra/blas.cpp',
-    'linear_algebra/cholesky.cpp',
-    'linear_algebra/divide_and_conquer.cpp',
-    'linear_algebra/householder.cpp',
-    'linear_algebra/lu.cpp',
-    'linear_algebra/rank_one_merge.cpp',
     'linear_algebra/band_reduction.cpp',
+    'linear_algebra/bidiagonal_qr.cpp',
+    'linear_algebra/divide_and_conquer.cpp',
+    'linear_algebra/rank_one_merge.cpp',
     'linear_algebra/secular_equation.cpp',
-    'linear_algebra/vector_kernels_simd.cpp',
   )
 endif

@@ -27,7 +27,7 @@ class Pipeline::State {
     std::string description;
     channel_.together([&] {
       const std::filesystem::path path = onnx::part_path(folder, rank());
-      part = onnx::Model::load(path);
+      part = onnx::Model::load(path, options.load);
       // The options speak of the whole model, of which the first part has the inputs.
       if (rank() == 0) part = onnx::specialised(*part, options.session);
       description = detail::explained([&] { return detail::quoted_path(path); },

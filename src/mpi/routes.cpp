@@ -22,8 +22,7 @@ Routes find_routes(const std::vector<std::string>& descriptions) {
   std::map<std::string, Route> wires;
   std::map<std::size_t, onnx::ValueInfo> outputs;
   for (int rank = 0; rank < std::ssize(descriptions); ++rank) {
-    const onnx::proto::Model part =
-        onnx::parse_model_proto({descriptions[rank], nullptr}, std::nullopt);
+    const onnx::proto::Model part = onnx::parse_model_proto({descriptions[rank], nullptr});
     const onnx::PartLabel label = onnx::PartLabel::of(part);
     if (rank == 0) {
       id = label.id;

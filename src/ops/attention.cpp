@@ -78,10 +78,10 @@ StepPointer prepare(const Heads& heads, const AttentionOptions& options,
                        heads.key_heads, heads.key_heads);
   };
   std::size_t next_input = options.mask ? 4 : 3;
-  const auto column = [&](const std::optional<Tensor>& given) {
-    if (!given) return std::optional<kernels::AttentionColumn>();
+  const auto further = [&](const std::optional<Tensor>& given, std::int64_t columns = 1) {
+    if (!given) return std::optional<kernels::AttentionInput>();
     const std::size_t input = next_input++;
-    return std::optional(kernels::AttentionColumn{input, of_queries(inputs[input], 1)});
+    return std::optional(kernels::AttentionInput{input, of_queries(inputs[input], columns)});
   };
   const double usual_scale = 1 / std::sqrt(std::max(static_cast<double>(features), 1.0));
   return kernels::prepare_attention(
@@ -93,14 +93,16 @@ StepPointer prepare(const Heads& heads, const AttentionOptions& options,
        .output = of_queries(signature.output, signature.output.shape.back()),
        .rule = {.scale = options.scale.value_or(usual_scale),
                 .softcap = options.softcap,
-                .mask_selects = options.mask && is_bool(options.mask->dtype())},
+                .mask_selects = options.mask && is_bool(options.mask->dtype()),
+                .drops_covered = extras.drops_covered},
        .queries = queries,
        .first_visible = options.causal ? std::min(options.causal_offset, keys) + 1 : keys,
        .blind_gives_nan = extras.blind_gives_nan,
        .window = extras.window,
-       .lengths = column(extras.lengths),
-       .offsets = column(extras.offsets),
-       .sinks = column(extras.sinks)});
+       .lengths = further(extras.lengths),
+       .offsets = further(extras.offsets),
+       .sinks = further(extras.sinks),
+       .cover = further(extras.cover, keys)});
 }
 
 }  // namespace
@@ -132,8 +134,9 @@ Tensor detail::extended_attention(const std::array<Tensor, 3>& operands,
                         with_matrix(heads->leading, query.size(-2), key.size(-2)));
     inputs.push_back(*mask);
   }
-  for (const std::optional<Tensor>* column : {&extras.lengths, &extras.offsets, &extras.sinks}) {
-    if (*column) inputs.push_back(**column);
+  for (const std::optional<Tensor>* further :
+       {&extras.lengths, &extras.offsets, &extras.sinks, &extras.cover}) {
+    if (*further) inputs.push_back(**further);
   }
   return dispatch(
       {.name = name,
@@ -148,11 +151,6 @@ Tensor detail::extended_attention(const std::array<Tensor, 3>& operands,
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
                  const AttentionOptions& options, const Output& out) {
   return extended_attention({query, key, value}, options, {}, out);
-}
-
-Tensor detail::plain_attention(const Tensor& query, const Tensor& key, const Tensor& value,
-                               const AttentionOptions& options) {
-  return extended_attention({query, key, value}, options, {.blind_gives_nan = true});
 }
 
 }  // namespace tenon

@@ -7,8 +7,8 @@
 
 namespace tenon::detail {
 
-/// What decoders add to `AttentionOptions`. The tensors broadcast to [batch..., heads, 1, 1], and
-/// the step reads them, so it serves whatever they hold.
+/// What decoders add to `AttentionOptions`. The first three broadcast to [batch..., heads, 1, 1],
+/// and the step reads them, so it serves whatever they hold.
 struct AttentionExtras {
   /// i64, the same for all heads: the keys after that many are never read.
   std::optional<Tensor> lengths = {};
@@ -20,13 +20,14 @@ struct AttentionExtras {
   std::int64_t window = 0;
   /// Whether a query that sees no key gives NaN, and not zeros.
   bool blind_gives_nan = false;
+  /// Bools that broadcast to the scores. Where one is false, the score is the mask's term alone,
+  /// whatever the key holds.
+  std::optional<Tensor> cover = {};
+  /// Whether the weights under the cover become 0 after the softmax.
+  bool drops_covered = false;
 };
 
 Tensor extended_attention(const std::array<Tensor, 3>& operands, const AttentionOptions& options,
                           const AttentionExtras& extras, const Output& out = {});
-
-/// `attention`, where a query that sees no key gives NaN, as a softmax between two products does.
-Tensor plain_attention(const Tensor& query, const Tensor& key, const Tensor& value,
-                       const AttentionOptions& options);
 
 }  // namespace tenon::detail

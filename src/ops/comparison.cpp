@@ -126,7 +126,7 @@ Tensor clip(const Tensor& x, const ClipOptions& bounds, const Output& out) {
   if (bounds.max)
     return binary({"clip", Op::Minimum}, x, within_range(*bounds.max, x.dtype(), HUGE_VAL), out);
   return binary({"clip", Op::Maximum}, x,
-                within_range(bounds.min.value_or(x), x.dtype(), -HUGE_VAL), out);
+                within_range(bounds.min ? Operand(*bounds.min) : x, x.dtype(), -HUGE_VAL), out);
 }
 
 Tensor where(const Tensor& condition, const Operand& a, const Operand& b, const Output& out) {

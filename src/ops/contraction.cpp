@@ -115,8 +115,9 @@ Tensor contract(std::string_view name, const std::array<Tensor, 2>& operands,
         {sources[0], pairing.left.batch, pairing.left.columns, options.conjugate_left},
         {sources[1], pairing.right.batch, pairing.right.rows, options.conjugate_right},
         [&](std::int64_t position, reference::Number sum) {
-          result(position, reference::combined(number_of(alpha), sum, number_of(beta),
-                                               has_beta ? sources[2][position] : 0, row.output));
+          result(position,
+                 reference::combined(number_of(alpha), sum, has_beta ? number_of(beta) : 0,
+                                     has_beta ? sources[2][position] : 0, row.output));
         });
   };
   return dispatch({.name = name,

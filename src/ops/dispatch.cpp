@@ -5,6 +5,7 @@
 
 #include "core/context.hpp"
 #include "core/fail.hpp"
+#include "kernels/families.hpp"
 #include "ops/fallback.hpp"
 #include "ops/promotion.hpp"
 #include "ops/reference_call.hpp"
@@ -94,6 +95,37 @@ bool clobbers_an_input(const Request& request, const Tensor& output) {
   });
 }
 
+/// Whether its kernel computes a result of halves in f32, and then rounds it.
+bool rounds_halves(Op op) {
+  const bool moves_or_makes = op >= Op::Convert && op <= Op::RandomPermutation;
+  return !moves_or_makes && op != Op::Nextafter && op != Op::Quantize && op != Op::MaxPool;
+}
+
+/// The dtype in which the kernel of a row holds a result before it narrows it, as far as that
+/// matters to the output.
+DType working_dtype(const Capability& row, DType output) {
+  const DType result = arithmetic_dtype(row.output);
+  if (kernels::family::scan.contains(row.op) && !is_integer(result) &&
+      real_dtype(output) == DType::F64)
+    return is_complex(result) ? DType::C128 : DType::F64;
+  if (row.op == Op::DotGeneral || row.op == Op::Einsum) {
+    if (result == DType::I16) return DType::I32;
+    if (result == DType::U16) return DType::U32;
+  }
+  return rounds_halves(row.op) ? kernels::widened(result) : row.output;
+}
+
+/// The row that gives an output of another dtype its values before they are narrowed.
+std::optional<Capability> unrounded_row(const Capability& row, DType output) {
+  const DType working = working_dtype(row, output);
+  if (output == row.output || working == row.output || itemsize(output) < itemsize(row.output))
+    return std::nullopt;
+  Capability wider =
+      kernels::family::quantization.contains(row.op) ? row : table_row(row.op, working);
+  wider.output = working;
+  return wider;
+}
+
 }  // namespace
 
 Tensor new_result(DType dtype, const Shape& shape) {
@@ -104,7 +136,11 @@ Tensor dispatch(const Request& request, const Output& out, Prepare prepare,
                 const std::optional<Reference>& routine) {
   Context& context = Context::current();
   const Tensor* given = out.tensor();
-  if (given != nullptr) check_output(request, *given);
+  if (given != nullptr) {
+    check_output(request, *given);
+    if (const std::optional<Capability> row = unrounded_row(request.row, given->dtype()))
+      return dispatch(request.with_row(*row), out, prepare, routine);
+  }
   Tensor output =
       given != nullptr ? *given : context.allocate(result_layout(request, context), request.inputs);
   std::vector<Tensor> results;

@@ -33,6 +33,10 @@ struct Request {
   bool reads_output = false;
   /// Further results, from `new_result`. They follow the first among the outputs of the step.
   std::span<const Tensor> other_results = {};
+
+  Request with_row(const Capability& other) const {
+    return {name, other, inputs, shape, order, works_in_place, reads_output, other_results};
+  }
 };
 
 /// What a kernel is prepared for: only dtypes, layouts and modes that are native in its row.

@@ -14,6 +14,7 @@ using namespace detail;
 Tensor filled(std::string_view caller, const CopyTarget& target, const Scalar& value,
               const Output& out = {}) {
   check_shape(caller, target.shape);
+  expect_to_fit(caller, value, target.dtype);
   // A packed element cannot be broadcast, so its number is converted as it is written.
   const DType exact = is_packed(target.dtype) ? value.dtype() : target.dtype;
   return copy_as(caller, scalar_tensor(value, exact), target, out);

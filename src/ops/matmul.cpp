@@ -64,6 +64,17 @@ StepPointer prepare_linear(const Signature& signature, const MatmulShapes& shape
   return kernels::prepare_matrix_product(roles.of(left), product);
 }
 
+template <class Source>
+std::optional<Weights> packed_from(const Layout& matrix, const Source& source) {
+  const Capability& row = table_row(Op::DotGeneral, matrix.dtype);
+  if (row.result != Support::Native || is_complex(row.dtype) || matrix.shape.size() != 2) return {};
+  return Weights{.dtype = matrix.dtype,
+                 .shape = matrix.shape,
+                 .packed = std::make_shared<kernels::PackedWeights>(
+                     row, Roles{{}, {0}, {1}}.of(matrix), source, Context::current().threads(),
+                     matrix.shape[0])};
+}
+
 }  // namespace
 
 detail::MatmulShapes::MatmulShapes(const Shape& left, const Shape& right)
@@ -120,8 +131,9 @@ Tensor detail::linear(const Tensor& left, const Weights& right, const LinearOpti
     std::optional<reference::Source> addend;
     if (fused.addend) addend = sources.back().broadcast_to(shapes.result());
     reference::matmul(sources[0], sources[1], [&](std::int64_t position, reference::Number sum) {
-      result(position, reference::combined(number_of(fused.alpha), sum, number_of(fused.beta),
-                                           addend ? (*addend)[position] : 0, row.output));
+      result(position,
+             reference::combined(number_of(fused.alpha), sum, addend ? number_of(fused.beta) : 0,
+                                 addend ? (*addend)[position] : 0, row.output));
     });
   };
   return rest.apply(dispatch(
@@ -131,13 +143,13 @@ Tensor detail::linear(const Tensor& left, const Weights& right, const LinearOpti
 }
 
 std::optional<Weights> detail::pack_matrix(const Tensor& matrix) {
-  const Capability& row = table_row(Op::DotGeneral, matrix.dtype());
-  if (row.result != Support::Native || is_complex(row.dtype) || matrix.rank() != 2) return {};
-  return Weights{.dtype = matrix.dtype(),
-                 .shape = matrix.shape(),
-                 .packed = std::make_shared<kernels::PackedWeights>(
-                     row, Roles{{}, {0}, {1}}.of(layout_of(matrix)), TensorAccess::data(matrix),
-                     Context::current().threads(), matrix.size(0))};
+  return packed_from(layout_of(matrix), TensorAccess::data(matrix));
+}
+
+std::optional<Weights> detail::pack_unread_matrix(const UnreadTensor& matrix) {
+  // Beside an axis of size 1, the strides do not tell which way the lines run.
+  if (std::ranges::count(matrix.layout.shape, 1) != 0) return {};
+  return packed_from(matrix.layout, matrix.read);
 }
 
 }  // namespace tenon

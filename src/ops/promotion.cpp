@@ -70,12 +70,14 @@ Tensor scalar_tensor(const Scalar& value, DType dtype) {
   return tensor;
 }
 
+void expect_to_fit(std::string_view caller, const Scalar& value, DType dtype) {
+  if (!fits(value, dtype))
+    reject("{}: the number {} does not fit {}", caller, scalar_tensor(value, value.dtype()), dtype);
+}
+
 Tensor to_tensor(std::string_view caller, const Operand& operand, DType dtype) {
   if (operand.tensor() != nullptr) return *operand.tensor();
-  if (!fits(operand.scalar(), dtype)) {
-    reject("{}: the number {} does not fit {}", caller,
-           scalar_tensor(operand.scalar(), operand.scalar().dtype()), dtype);
-  }
+  expect_to_fit(caller, operand.scalar(), dtype);
   return scalar_tensor(operand.scalar(), arithmetic_dtype(dtype));
 }
 

@@ -19,6 +19,7 @@ DType common_dtype(std::string_view caller, std::span<const Operand> operands);
 
 /// False for an integer outside the range of an integer dtype.
 bool fits(const Scalar& value, DType dtype);
+void expect_to_fit(std::string_view caller, const Scalar& value, DType dtype);
 
 /// A tensor of no axes that holds the converted value.
 Tensor scalar_tensor(const Scalar& value, DType dtype);

@@ -8,6 +8,8 @@
 #include "kernels/reduce/statistic.hpp"
 #include "ops/dispatch.hpp"
 #include "reference/reduction.hpp"
+#include "tenon/ops/linear_algebra.hpp"
+#include "tenon/ops/views.hpp"
 
 namespace tenon {
 namespace {
@@ -33,11 +35,7 @@ StepPointer prepare_reduction(const Capability& row, const kernels::Statistic& s
 Tensor reduce(const Reduction& reduction, const Tensor& x, const Axes& axes,
               const ReduceOptions& options, const Output& out) {
   const auto& [name, op, when_empty, statistic] = reduction;
-  const bool is_search = op == Op::Argmax || op == Op::Argmin;
-  const Capability& row = supported_row(name, op, options.dtype.value_or(x.dtype()));
-  if (options.dtype && !is_search && row.output != row.dtype) {
-    reject("{}: cannot be computed in {}", name, row.dtype);
-  }
+  const Capability row = reduction_row(name, op, x, options.dtype);
   const AxisSet reduced = axis_set(resolve_axes(name, axes, x.shape().size()));
   Shape shape;
   for (std::size_t axis = 0; axis < x.shape().size(); ++axis) {
@@ -59,8 +57,7 @@ Tensor reduce(const Reduction& reduction, const Tensor& x, const Axes& axes,
   const auto by_lanes = [&](reference::Sources sources, reference::Sink result) {
     const kernels::Statistic& asked = reduction.statistic;
     reference::reduce({row.op, asked.order, asked.correction, asked.takes_root},
-                      sources[0].to(row.via.value_or(row.dtype)),
-                      axes_in(reduced, x.shape().size()), result);
+                      terms_for(row, sources[0]), axes_in(reduced, x.shape().size()), result);
   };
   return dispatch({.name = name, .row = row, .inputs = {&x, 1}, .shape = shape}, out, prepare,
                   by_lanes);
@@ -78,12 +75,48 @@ Tensor variance(std::string_view name, Spread spread, const Tensor& x, const Axe
 
 Tensor named_norm(std::string_view name, const Tensor& x, const Axes& axes,
                   const VectorNormOptions& options, const Output& out) {
-  if (std::isnan(options.order)) reject("{}: the order is NaN", name);
-  return reduce({.name = name, .op = Op::ReduceNorm, .statistic = {.order = options.order}}, x,
-                axes, {.keepdims = options.keepdims}, out);
+  const double order = options.order.value_or(2);
+  if (std::isnan(order)) reject("{}: the order is NaN", name);
+  return reduce({.name = name, .op = Op::ReduceNorm, .statistic = {.order = order}}, x, axes,
+                {.keepdims = options.keepdims}, out);
+}
+
+/// The singular values of each matrix, or the sums of its columns or rows. The norm is the greatest
+/// or the least of them. They lie along the last axis.
+Tensor norm_candidates(const Tensor& matrices, double order) {
+  if (std::abs(order) == 2) return svdvals(matrices);
+  if (std::abs(order) != 1 && !std::isinf(order))
+    reject("a matrix has no norm of order {}; vector_norm takes any order", order);
+  return vector_norm(matrices, std::isinf(order) ? -1 : -2, {.order = 1});
+}
+
+Tensor matrix_norm(const Tensor& x, const IntList& axes, const VectorNormOptions& options,
+                   const Output& out) {
+  const double order = options.order.value();
+  Tensor candidates = norm_candidates(moveaxis(x, axes, {-2, -1}), order);
+  if (options.keepdims) candidates = candidates.unsqueeze(axes);
+  return vector_norm(candidates, -1, {.order = std::copysign(HUGE_VAL, order)}, out);
+}
+
+bool is_total(Op op) {
+  return op == Op::ReduceSum || op == Op::ReduceProd || kernels::family::scan.contains(op);
 }
 
 }  // namespace
+
+Capability detail::reduction_row(std::string_view caller, Op op, const Tensor& x,
+                                 std::optional<DType> asked) {
+  Capability row = supported_row(caller, op, asked.value_or(x.dtype()));
+  if (!asked || op == Op::Argmax || op == Op::Argmin) return row;
+  if (is_total(op) && is_integer(*asked)) row.output = *asked;
+  if (row.output != *asked) reject("{}: cannot be computed in {}", caller, *asked);
+  return row;
+}
+
+reference::Source detail::terms_for(const Capability& row, const reference::Source& x) {
+  const reference::Source terms = x.to(row.via.value_or(row.dtype));
+  return is_total(row.op) && is_integer(row.output) ? terms.to(row.output) : terms;
+}
 
 Tensor detail::fold(Op op, const Tensor& x, const Axes& axes, const ReduceOptions& options) {
   return reduce({to_string(op), op}, x, axes, options, {});
@@ -155,7 +188,9 @@ Tensor vector_norm(const Tensor& x, const Axes& axes, const VectorNormOptions& o
 
 Tensor norm(const Tensor& x, const Axes& axes, const VectorNormOptions& options,
             const Output& out) {
-  return named_norm("norm", x, axes, options, out);
+  const IntList reduced = resolve_axes("norm", axes, x.shape().size());
+  if (reduced.size() != 2 || !options.order) return named_norm("norm", x, axes, options, out);
+  return explained([] { return "norm"; }, [&] { return matrix_norm(x, reduced, options, out); });
 }
 
 }  // namespace tenon

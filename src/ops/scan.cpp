@@ -5,6 +5,7 @@
 #include "core/integer_math.hpp"
 #include "kernels/reduce/scan.hpp"
 #include "ops/dispatch.hpp"
+#include "ops/reduction.hpp"
 #include "reference/reduction.hpp"
 
 namespace tenon {
@@ -20,10 +21,7 @@ struct Function {
 Tensor scan(const Function& function, const Tensor& x, const Axes& axis, const ScanOptions& options,
             const Output& out) {
   const auto& [name, op] = function;
-  const Capability& row = supported_row(name, op, options.dtype.value_or(x.dtype()));
-  if (options.dtype && row.output != row.dtype) {
-    reject("{}: cannot be computed in {}", name, row.dtype);
-  }
+  const Capability row = reduction_row(name, op, x, options.dtype);
   if (!axis.is_all() && axis.list().size() != 1) {
     reject("{}: runs along one axis, not along {}", name, axis.list());
   }
@@ -44,7 +42,7 @@ Tensor scan(const Function& function, const Tensor& x, const Axes& axis, const S
                                  signature.output);
   };
   const auto by_lanes = [&](reference::Sources sources, reference::Sink result) {
-    const reference::Source terms = sources[0].to(row.via.value_or(row.dtype));
+    const reference::Source terms = terms_for(row, sources[0]);
     const std::size_t along = axis.is_all() ? 0 : axes[0];
     reference::scan({row.op, along, options.include_initial, options.exclusive, options.reverse},
                     axis.is_all() ? terms.reshape({x.numel()}) : terms, result);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/axes.hpp"
+#include "core/context.hpp"
 #include "core/copy_counter.hpp"
 #include "core/fail.hpp"
 #include "core/table.hpp"
@@ -94,8 +95,12 @@ Layout with_axes(const Tensor& tensor, const IntList& axes) {
 Tensor Tensor::reshape(const Shape& shape) const {
   const Shape complete = fill_in_unknown_size(*this, shape);
   const std::optional<Strides> strides = reshaped_strides(layout_of(*this), complete);
-  if (!strides) return clone().reshape(complete);
-  return make_view("reshape", *this, {dtype_, complete, *strides});
+  if (strides) return make_view("reshape", *this, {dtype_, complete, *strides});
+  // A session chose these strides itself, so there the copy is the node's result.
+  if (Context::is_plain()) {
+    count_copies(1, nbytes(), "reshape: these strides allow no view, so it takes a copy");
+  }
+  return clone().reshape(complete);
 }
 
 Tensor Tensor::transpose() const {

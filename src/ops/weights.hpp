@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/layout.hpp"
+#include "core/unread_tensor.hpp"
 #include "ops/epilogue.hpp"
 #include "tenon/ops/network.hpp"
 
@@ -34,10 +35,12 @@ struct Weights {
 };
 
 // Packing takes tensors that are not aligned. It gives nothing where the tile kernel does not serve
-// the dtype or shape. The other operand of the product must have the same dtype.
+// the dtype or shape. The other operand of the product must have the same dtype, or be f32 beside
+// f16.
 
 /// Packs the right operand of `linear`.
 std::optional<Weights> pack_matrix(const Tensor& matrix);
+std::optional<Weights> pack_unread_matrix(const UnreadTensor& matrix);
 /// Packs the weight of `convolve`.
 std::optional<Weights> pack_filter(const Tensor& filter, std::int64_t groups);
 

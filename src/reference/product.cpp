@@ -48,7 +48,8 @@ template <class T>
 void multiply_tile(const Source& left, const Source& right, const Span& rows, const Span& columns,
                    Sink out) {
   const int64_t width = right.shape[1];
-  std::vector<T> sums(rows.size * columns.size);
+  // A single term keeps the sign of its zero.
+  std::vector<T> sums(rows.size * columns.size, left.shape[1] == 1 ? -T() : T());
   for (int64_t first = 0; first < left.shape[1]; first += tile_side) {
     const Span depth(first, left.shape[1]);
     const std::vector<T> ours = lines_of<T>(left, rows, depth, {left.shape[1], 1});
@@ -145,7 +146,8 @@ void vecdot(const Source& left, std::size_t left_axis, const Source& right, std:
 
 Number combined(Number alpha, Number product, Number beta, Number addend, DType dtype) {
   const auto sum = [&]<class T>(T total) {
-    if (alpha != 0.0L) total += term_of<T>(alpha) * term_of<T>(product);
+    if (alpha != 0.0L) total = term_of<T>(product);
+    if (alpha != 0.0L && alpha != 1.0L) total *= term_of<T>(alpha);
     if (beta != 0.0L) total += term_of<T>(beta) * term_of<T>(addend);
     return Number(total);
   };

@@ -90,7 +90,7 @@ void prove(const Capability& row, const Trial& trial, Random& random) {
 
 /// The first call on a thread reserves its tile arena.
 void warm_up() {
-  ones({2});
+  std::ignore = ones({2});
 }
 
 TEST_CASE("every operation that has a supported row has a probe") {

@@ -99,9 +99,9 @@ TEST_CASE("a bad shape, axis or pointer is refused by name") {
 }
 
 TEST_CASE("sizes past the limits are refused") {
-  CHECK(failure_of([] { empty({1 << 30, 1 << 30}); }).code == ErrorCode::LimitExceeded);
-  CHECK(failure_of([] { zeros(Index(65, 1)); }).code == ErrorCode::LimitExceeded);
-  CHECK(failure_of([] { empty({int64_t{1} << 57}); }).code == ErrorCode::OutOfMemory);
+  CHECK(failure_of([] { return empty({1 << 30, 1 << 30}); }).code == ErrorCode::LimitExceeded);
+  CHECK(failure_of([] { return zeros(Index(65, 1)); }).code == ErrorCode::LimitExceeded);
+  CHECK(failure_of([] { return empty({int64_t{1} << 57}); }).code == ErrorCode::OutOfMemory);
   CHECK(ones(Index(64, 1)).transpose().item<int>() == 1);
 }
 
@@ -111,6 +111,32 @@ TEST_CASE("dtypes are read in tenon's spelling and in NumPy's") {
   CHECK(parse_dtype("bfloat16") == DType::BF16);
   CHECK(parse_dtype("complex64") == DType::C64);
   CHECK(!parse_dtype("float"));
+}
+
+TEST_CASE("a tensor that was moved from is empty, and sees nothing of the other") {
+  for (const bool assigns : {false, true}) {
+    Tensor source = two_by_three();
+    Tensor target;
+    assigns ? target = std::move(source) : target = Tensor(std::move(source));
+    // NOLINTBEGIN(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+    CHECK(source.shape() == Shape{0});
+    CHECK(source.strides() == Strides{1});
+    CHECK(source.dtype() == DType::F32);
+    CHECK(source.raw_data() == nullptr);
+    // NOLINTEND(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+    CHECK(target.to_vector<int>() == two_by_three().to_vector<int>());
+  }
+}
+
+TEST_CASE("an index into a shape counts from the end, or is refused") {
+  const Shape shape{2, 3};
+  CHECK(shape[-1] == 3);
+  CHECK(shape[-2] == 2);
+  CHECK(MESSAGE_OF(shape[-3]) == "index -3 is out of range for [2, 3]");
+  CHECK(MESSAGE_OF(shape[2]) == "index 2 is out of range for [2, 3]");
+  CHECK(MESSAGE_OF(shape[shape.size()]) == "index 2 is out of range for [2, 3]");
+  CHECK(MESSAGE_OF(Shape().back()) == "index -1 is out of range for []");
+  CHECK(MESSAGE_OF(Shape().erase(0)) == "index 0 is out of range for []");
 }
 
 }  // namespace

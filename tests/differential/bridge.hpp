@@ -49,7 +49,7 @@ struct Value {
 /// A function whose missing arguments are None, and whose result is a tensor or a vector of them.
 struct Binding {
   template <class Result, class... Parameters>
-  Binding(std::string name, Result (*function)(Parameters...))
+  Binding(std::string name, Result (*function)(Parameters...), std::monostate /*any form*/ = {})
       : name(std::move(name)), call([function](Value::List& arguments) {
           arguments.resize(sizeof...(Parameters));
           auto next = arguments.begin();
@@ -57,6 +57,16 @@ struct Binding {
               (next++)->as(std::type_identity<std::decay_t<Parameters>>())...};
           return std::vector<Tensor>{std::apply(function, converted)};
         }) {}
+  // Of a public function's two forms, the one with an output is bound.
+  template <class A>
+  Binding(std::string name, Tensor (*function)(A, const Output&))
+      : Binding(std::move(name), function, {}) {}
+  template <class A, class B>
+  Binding(std::string name, Tensor (*function)(A, B, const Output&))
+      : Binding(std::move(name), function, {}) {}
+  template <class A, class B, class C>
+  Binding(std::string name, Tensor (*function)(A, B, C, const Output&))
+      : Binding(std::move(name), function, {}) {}
 
   std::string name;
   std::function<std::vector<Tensor>(Value::List&)> call;

@@ -147,7 +147,7 @@ def test_dot_general_matches(random, dtype, columns):
 @pytest.mark.parametrize("dtype", ARITHMETIC)
 def test_trace_matches(random, dtype):
     x = sample(random, dtype, (4, 2, 5))
-    kept = np.dtype("int64" if dtype == "bool" else dtype)
+    kept = np.trace(x).dtype
     for offset, axes in [(0, (-2, -1)), (2, (0, 2)), (-1, (2, 0)), (7, (0, 1))]:
         assert_matches(tenon.trace(x, offset, axes), np.trace(wide(x), offset, *axes), kept, 2, 4)
 

@@ -33,9 +33,9 @@ def check(actual, expected, dtype, amplification=1):
     assert_matches(actual, expected, dtype, ulps, scale)
 
 
-def check_product(left, right, expected, ulps=64):
+def check_product(left, right, expected):
     epsilon = float(ml_dtypes.finfo(left.dtype).eps)
-    steps = 2 if left.dtype.itemsize == 2 else ulps
+    steps = 2 if left.dtype.itemsize == 2 else 64
     tolerance = steps * epsilon * max(np.max(np.abs(expected), initial=0), 1)
     np.testing.assert_allclose(exact(left) @ right, expected, 0, tolerance)
 
@@ -120,5 +120,4 @@ def test_svd_matches(random, dtype):
         assert (vh.dtype, vh.shape) == (vectors, expected.Vh.shape)
         check_orthonormal(u)
         check_orthonormal(np.swapaxes(vh, -1, -2))
-        # LAPACK's QR iteration takes what is under 100 roundings of its neighbours for 0.
-        check_product(u, expected.S[..., None] * exact(vh), exact(x), ulps=128)
+        check_product(u, expected.S[..., None] * exact(vh), exact(x))

@@ -23,7 +23,7 @@ ORDERS = [0, 1, 2, 3, 0.5, -1, np.inf, -np.inf]
 
 
 def total_dtype(dtype):
-    return "int64" if dtype == "bool" else dtype
+    return dtype if is_inexact(dtype) else np.zeros(1, dtype).sum().dtype.name
 
 
 def mean_dtype(dtype):
@@ -112,8 +112,9 @@ def test_variances_and_norms_match(random, dtype):
     for x, axes, keep in calls(random, dtype, CASES[:-1]):
         check_norms(x, axes, keep, ulps)
     x = sample(random, dtype, (7, 9))
-    expected = np.linalg.norm(inexact(x))
-    assert_matches(tenon.norm(x, None, False, 2), expected, spread_dtype(dtype), ulps)
+    for order in (1, -1, 2, np.inf):
+        expected = np.linalg.norm(inexact(x), order)
+        assert_matches(tenon.norm(x, None, False, order), expected, spread_dtype(dtype), ulps)
 
 
 @pytest.mark.parametrize("dtype", ORDERED)
@@ -155,7 +156,9 @@ def test_scans_match(random, dtype, kind):
 @pytest.mark.parametrize(("shape", "axis"), LONG)
 def test_long_sums_run_across_tiles(random, dtype, shape, axis):
     x = sample(random, dtype, shape, low=0)
-    assert_matches(tenon.cumsum(x, axis, False), np.cumsum(wide(x), axis), dtype, ulps=1)
+    assert_matches(
+        tenon.cumsum(x, axis, False), np.cumsum(wide(x), axis), total_dtype(dtype), ulps=1
+    )
 
 
 def test_a_given_dtype_is_the_one_computed_in(random):

@@ -52,7 +52,7 @@ std::string bytes_of_run(const Session& session, const std::vector<NamedValue>& 
 }  // namespace
 
 void run_case(std::string_view bytes) {
-  proto::Model definition = parse_model_proto({bytes, nullptr}, std::nullopt);
+  proto::Model definition = parse_model_proto({bytes, nullptr});
   const std::vector<NamedValue> inputs = take_inputs(definition.graph);
   const SessionOptions options = options_for(definition.metadata["mode"]);
   const Session session(Model(std::move(definition)), options);

@@ -46,7 +46,8 @@ std::string_view some_seed(unsigned choice) {
     std::vector<std::filesystem::path> paths(std::filesystem::directory_iterator("seeds"), {});
     std::ranges::sort(paths);
     std::vector<detail::SharedBytes> files(paths.size());
-    std::ranges::transform(paths, files.begin(), detail::map_file);
+    std::ranges::transform(paths, files.begin(),
+                           [](const auto& path) { return detail::InputFile(path).map(); });
     return files;
   }();
   return seeds[choice % seeds.size()].view;
@@ -56,9 +57,7 @@ std::string_view some_seed(unsigned choice) {
 std::size_t write_mutant(std::string_view bytes, std::string_view other,
                          std::span<std::uint8_t> room, unsigned seed) {
   const LimitGuard guard(limits);
-  const auto parse = [](std::string_view own) {
-    return onnx::parse_model_proto({own, nullptr}, std::nullopt);
-  };
+  const auto parse = [](std::string_view own) { return onnx::parse_model_proto({own, nullptr}); };
   std::string mutant;
   succeeds([&] {
     onnx::proto::Model model = parse(bytes);

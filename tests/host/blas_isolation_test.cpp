@@ -86,10 +86,10 @@ TEST_CASE("one thread stays one", "[.]") {
   for (int round = 0; round < 3; ++round) square_on_blis(x);
   if (has_lapack) {
     const Tensor small = noise(140);
-    inv(small);
-    qr(small);
-    svd(small);
-    eigh(small);
+    std::ignore = inv(small);
+    std::ignore = qr(small);
+    std::ignore = svd(small);
+    std::ignore = eigh(small);
   }
   CHECK(most <= before);
 }

@@ -28,7 +28,7 @@ TEST_CASE("tensors count against the limit on memory until they die") {
   const LimitGuard guard({.bytes = megabyte});
   std::vector<Tensor> held{empty({600'000}, DType::U8), empty({10}, DType::U8)};
   CHECK(guard.bytes_in_use() == 600'010);
-  const Failure failure = failure_of([] { empty({600'000}, DType::U8); });
+  const Failure failure = failure_of([] { return empty({600'000}, DType::U8); });
   CHECK(failure.code == ErrorCode::LimitExceeded);
   CHECK(failure.message ==
         "600000 bytes, with 600010 in use, are past the memory limit of 1048576");
@@ -58,6 +58,40 @@ TEST_CASE("limits that cannot be kept are refused") {
         "the limit on the rank must be from 0 to 64, not 65");
   CHECK(MESSAGE_OF(LimitGuard({.depth = 201})) ==
         "the limit on the depth must be from 0 to 200, not 201");
+}
+
+/// Needs a workspace as large as its input, or else an output.
+onnx::Model hungry(bool for_workspace) {
+  ModelBuilder builder;
+  builder.input("x").node("Softmax", {"x"}, "a").node("ReduceMax", {"a"}, "y");
+  return builder.output(for_workspace ? "y" : "a").build();
+}
+
+TEST_CASE("what fits the limit in a new session fits after any other run") {
+  const Tensor large = ones({900, 1000});
+  for (const bool for_workspace : {false, true}) {
+    for (const bool donates : {false, true}) {
+      const Tensor smaller = ones({400, 1000});
+      const LimitGuard guard({.bytes = 4 * megabyte});
+      const onnx::Session session(hungry(for_workspace), {.threads = 1});
+      session.run({{"x", large}});
+      onnx::RunOptions options;
+      if (donates) options.donated = {"x"};
+      CHECK_NOTHROW(session.run({{"x", smaller}}, options));
+      CHECK_NOTHROW(session.run({{"x", large}}));
+    }
+  }
+}
+
+TEST_CASE("a session's idle memory gives way to whatever shares its limit") {
+  const Tensor large = ones({900, 1000});
+  const LimitGuard guard({.bytes = 4 * megabyte});
+  const onnx::Session first(hungry(true), {.threads = 1});
+  const onnx::Session second(hungry(false), {.threads = 1});
+  first.run({{"x", large}});
+  CHECK(guard.bytes_in_use() > 3 * megabyte);
+  CHECK_NOTHROW(second.run({{"x", large}}));
+  CHECK_NOTHROW(large.clone());
 }
 
 }  // namespace

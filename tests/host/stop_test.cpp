@@ -76,7 +76,7 @@ TEST_CASE("a deep product with codes can be stopped inside its one task") {
   const Tensor rows = ones({8, 1 << 16});
   const QuantizedTensor matrix(ones({1 << 16, 16}, DType::I8), {.scales = ones({})});
   const StopGuard guard(after_questions(50));
-  CHECK(failure_of([&] { quantized_matmul(rows, matrix); }).code == ErrorCode::Cancelled);
+  CHECK(failure_of([&] { return quantized_matmul(rows, matrix); }).code == ErrorCode::Cancelled);
 }
 
 TEST_CASE("a bound run that is stopped leaves its state whole") {
@@ -100,14 +100,15 @@ TEST_CASE("an outer guard stops a tensor function inside its kernel") {
   const Tensor vast = broadcast_to(arange(1000).to(DType::F32), {1 << 30, 1000});
   const StopGuard outer({.deadline = std::chrono::steady_clock::now() + 20ms});
   const StopGuard inner({.is_requested = [] { return false; }});
-  CHECK(failure_of([&] { sum(vast); }).code == ErrorCode::Cancelled);
+  CHECK(failure_of([&] { return sum(vast); }).code == ErrorCode::Cancelled);
 }
 
 TEST_CASE("a stop reaches the long tasks of workers") {
   set_threads(4);
   const Tensor wide = broadcast_to(ones({}, DType::F16), {3, 2, std::int64_t{1} << 40});
   const StopGuard guard({.deadline = std::chrono::steady_clock::now() + 50ms});
-  CHECK(failure_of([&] { matmul(wide, wide.permute({0, 2, 1})); }).code == ErrorCode::Cancelled);
+  CHECK(failure_of([&] { return matmul(wide, wide.permute({0, 2, 1})); }).code ==
+        ErrorCode::Cancelled);
   set_threads(0);
 }
 

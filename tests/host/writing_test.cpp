@@ -31,7 +31,8 @@ constexpr auto savers = std::to_array<Saver>({
 
 std::map<fs::path, std::string> files_in(const fs::path& folder) {
   std::map<fs::path, std::string> files;
-  for (const auto& file : fs::directory_iterator(folder)) files[file] = detail::map_file(file).view;
+  for (const auto& file : fs::directory_iterator(folder))
+    files[file] = detail::InputFile(file).map().view;
   return files;
 }
 

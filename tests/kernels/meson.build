@@ -12,4 +12,5 @@ test_sources += files(
   'half_product_test.cpp',
   'layer_test.cpp',
   'product_test.cpp',
+  'winograd_test.cpp',
 )

@@ -199,6 +199,7 @@ TEST_CASE("a body stays on its side of a change to what an operator gives") {
       {{"OneHot", {"in", "in", "in"}, {"out"}}, 11},
       {{"Attention", {"in", "in", "in"}, {"out"}}, 24},
       {{"Cast", {"in"}, {"out"}, {{"to", f8e4m3fnuz}}}, 24},
+      {{"CastLike", {"in", "in"}, {"out"}}, 24},
   };
   for (const auto& [node, opset] : changes) {
     proto::Model model = calling({own("Old", {"x"}, {"y"})}, {function("Old", {node})});

@@ -4,6 +4,7 @@ test_sources += files(
   'cache_test.cpp',
   'custom_operator_test.cpp',
   'inlining_test.cpp',
+  'loading_test.cpp',
   'memory_test.cpp',
   'model_builder.cpp',
   'network.cpp',

@@ -53,6 +53,14 @@ def test_a_repeated_attribute(model, op):
     assert 'the attribute "axis" is given twice' in model(text).load_refusal()
 
 
+def test_a_call_that_misspells_an_attribute(model):
+    text = """g (float[2, 2] x) => (y) { y = local.f<axes = 0>(x) }
+        <domain: "local", opset_import: ["": 21]> f <axis> (a) => (b) {
+            b = Softmax<axis: int = @axis>(a)
+        }"""
+    assert 'no attribute "axes"; did you mean "axis"?' in model(text).load_refusal()
+
+
 @pytest.mark.parametrize(("attribute", "opset"), [("consumed_inputs = [0]", 5), ("__note = 1", 21)])
 def test_attributes_that_mean_nothing_but_are_valid(model, attribute, opset):
     text = f"g (float[2, 2] x) => (y) {{ y = Relu<{attribute}>(x) }}"

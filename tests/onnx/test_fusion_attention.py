@@ -2,39 +2,12 @@
 
 import numpy as np
 import pytest
+from cli.fusions import ATTENTIONS, GUARD, ROOTS, WEIGH
 from cli.patterns import check_pattern, write
 from cli.program import assert_all_pass
 
-PRODUCT = "a = MatMul(x, z) "
-WEIGH = " p = Softmax<axis = 3>(c) y = MatMul(p, z)"
-GUARD = " p = Softmax(c) n = IsNaN(p) g = Where(n, zero, p) y = MatMul(g, z)"
-ROOTS = (
-    "s = Shape(x) d = Slice(s, last, end) f = Cast<to = 1>(d) r = Sqrt(f) i = Div(one, r) "
-    "h = Sqrt(i) "
-)
-FORMS = [
-    PRODUCT + "b = Div(a, root) c = Add(b, mask)" + WEIGH,
-    PRODUCT + "b = Mul(half, a) d = Add(mask, b) c = Add(d, w)" + WEIGH,
-    PRODUCT + "b = Add(a, mask) c = Div(b, root)" + WEIGH,
-    "q = Mul(x, half) k = Div(z, root) c = MatMul(q, k)" + WEIGH,
-    "c = MatMul(x, w) p = Softmax(c) k = Cast<to = 1>(p) d = Dropout(k) y = MatMul(d, w)",
-    PRODUCT + "c = Where(seen, a, bottom)" + WEIGH,
-    PRODUCT + "c = Where(seen, low, a)" + WEIGH,
-    PRODUCT + "s = Shape(a) e = Expand(seen, s) c = Where(e, lowest, a)" + WEIGH,
-    PRODUCT + "b = Where(seen, a, lowest) c = Add(b, mask)" + WEIGH,
-    PRODUCT + "c = Add(a, mask)" + GUARD,
-    PRODUCT + "c = Where(seen, a, bottom)" + GUARD,
-    PRODUCT + "b = Add(a, w) c = Where(seen, bottom, b) p = Softmax(c) g = Where(seen, zero, p) "
-    "y = MatMul(g, z)",
-    "a = MatMul(heads, heads) b = Reshape(a, as_image) d = Add(b, mask) c = Reshape(d, as_heads) "
-    "p = Softmax(c) y = MatMul(p, heads)",
-    PRODUCT + "b = Add(a, plane) d = Reshape(b, as_windows) e = Add(d, by_window) "
-    "c = Reshape(e, as_image)" + WEIGH,
-    PRODUCT + "c = Reshape(a, as_rows) p = Softmax(c) g = Reshape(p, as_image) y = MatMul(g, z)",
-]
 
-
-@pytest.mark.parametrize("text", FORMS, ids=range(len(FORMS)))
+@pytest.mark.parametrize("text", ATTENTIONS, ids=range(len(ATTENTIONS)))
 def test_a_form_fuses_and_its_near_misses_stay_right(text, tmp_path):
     check_pattern(tmp_path, text, "Attention")
 

@@ -81,7 +81,8 @@ def random_chain(random, code, length):
         names.append(result)
 
 
-@pytest.mark.parametrize("code", DTYPES, ids=[np.dtype(dtype).name for dtype in DTYPES.values()])
+# With the passes on, only a Cast rounds to f16.
+@pytest.mark.parametrize("code", [code for code, dtype in DTYPES.items() if dtype != np.float16])
 def test_random_chains_give_the_same_numbers_as_their_nodes(code, tmp_path):
     for seed in range(12):
         random = np.random.default_rng([code, seed])

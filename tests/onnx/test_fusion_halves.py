@@ -1,5 +1,7 @@
 """Models in f16 and bf16 fuse as those in f32 do, with no fallback copy."""
 
+import re
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -35,8 +37,14 @@ PATTERNS = [
 @pytest.mark.parametrize("half", [np.float16, ml_dtypes.bfloat16])
 @pytest.mark.parametrize(("text", "step"), PATTERNS, ids=[step for _, step in PATTERNS])
 def test_a_pattern_fuses_in_halves(text, step, half, tmp_path):
-    model = write(tmp_path, text, half=half)
-    assert steps_of(model) == [step]
+    between = []
+    if half == np.float16:
+        # It computes in f32, between Casts of its inputs and outputs that could join a chain.
+        between = ["Cast", "Softmax"]
+        text = re.sub(r"\b([xy])\b", r"inner_\1", text)
+        text = f"inner_x = Softmax(x) {text} y = Softmax(inner_y)"
+    steps = steps_of(write(tmp_path, text, half=half))
+    assert [name for name in steps if name not in between] == [step]
     tenon("verify", tmp_path, "--fallback", "forbid")
 
 

@@ -69,6 +69,7 @@ PATTERNS = [
         "d = Mul(xd, c) e = Add(d, six) y = Q(e, wide)",
         "Lookup",
     ),
+    (f"{IMAGE} a = PRelu(xd, slope) y = Q(a, coarse, at)", "Lookup"),
     (f"{IMAGE} a = Add(xd, plane) y = Q(a, coarse, at)", "Elementwise"),
     (
         "t = Transpose(x) a = DQ(t, fine, at) b = Relu(a) y = Q(b, fine, low)",
@@ -137,6 +138,7 @@ def values_for(text, dtype, scale=1.0):
         "bias": f32([1, -0.5, 2, 0, 3]),
         "plane": f32([1, 2, 3, 4]).reshape(4, 1, 1),
         "square": f32(np.arange(25).reshape(5, 5) / 4),
+        "slope": f32([[[0.25]]]),
         "zero": f32(0),
         "six": f32(6),
         "flat": i64([-1, 10]),

@@ -124,10 +124,22 @@ def test_external_data_is_found_beside_the_model():
     assert "[11, 22]" in tenon("run", external_model(), "--input", "x.npy").stdout
 
 
-def test_external_data_may_be_a_link_as_in_a_hub_cache():
+def test_external_data_may_be_a_link_inside_the_folder():
     model = external_model()
-    Path("model/weights").symlink_to(Path(shutil.move("model/weights", "blob")).resolve())
+    Path("model/inner").mkdir()
+    shutil.move("model/weights", "model/inner/blob")
+    Path("model/weights").symlink_to("inner/blob")
     assert "[11, 22]" in tenon("run", model, "--input", "x.npy").stdout
+
+
+@pytest.mark.parametrize("flags", [[], ["--mmap"]])
+@pytest.mark.parametrize(("link", "target"), [("file", "../model2/weights"), ("up", "../model2")])
+def test_external_data_may_not_be_a_link_out_of_the_folder(link, target, flags):
+    model = external_model(location="file" if link == "file" else "up/weights")
+    Path("model2").mkdir()
+    shutil.move("model/weights", "model2")
+    Path("model", link).symlink_to(target)
+    assert "leads out of the model's folder" in refusal("run", model, "--input", "x.npy", *flags)
 
 
 @pytest.mark.parametrize("one_file", [True, False])
@@ -165,7 +177,7 @@ def test_check_reads_no_weights():
     assert "the model runs" in tenon("check", external_model(location="absent")).stdout
 
 
-def test_a_tensor_over_2_gb_is_mapped():
+def test_a_tensor_over_2_gb_can_be_mapped():
     rows = 2**28 + 1
     with open("table", "wb") as file:
         file.seek((rows - 1) * 16)
@@ -174,7 +186,7 @@ def test_a_tensor_over_2_gb_is_mapped():
     tensor = model.graph.initializer.add(name="w", dims=[rows, 4], data_type=onnx.TensorProto.FLOAT)
     tensor.data_location = onnx.TensorProto.EXTERNAL
     tensor.external_data.add(key="location", value="table")
-    assert "[1, 2, 3, 4]" in tenon("run", save_model(model)).stdout
+    assert "[1, 2, 3, 4]" in tenon("run", save_model(model), "--mmap").stdout
 
 
 def test_a_model_and_its_data_may_both_be_links_into_a_hub_cache():

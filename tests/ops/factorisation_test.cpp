@@ -388,11 +388,11 @@ TEST_CASE("a stop ends the factorisation of one matrix") {
     const StopGuard guard({.is_requested = [&] { return ++checks > 15; }});
     return failure_of(call).code == ErrorCode::Cancelled;
   };
-  CHECK(stopped([&] { inv(x); }));
-  CHECK(stopped([&] { cholesky(x); }));
-  CHECK(stopped([&] { qr(x); }));
-  CHECK(stopped([&] { svd(x); }));
-  CHECK(stopped([&] { eigh(x); }));
+  CHECK(stopped([&] { return inv(x); }));
+  CHECK(stopped([&] { return cholesky(x); }));
+  CHECK(stopped([&] { return qr(x); }));
+  CHECK(stopped([&] { return svd(x); }));
+  CHECK(stopped([&] { return eigh(x); }));
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ TEST_CASE("writing into the tensor itself copies nothing") {
   const Tensor x = list(Integers(1000, 1)).reshape({500, 2}).transpose();
   const Tensor coordinates = list({1, 2, 1, 2}).reshape({2, 2});
   const Tensor mask = Tensor::from<bool>({true, false});
-  ones({2});  // the first step on a thread reserves its tile arena
+  std::ignore = ones({2});  // the first step on a thread reserves its tile arena
   const CopyGuard guard(Fallback::Forbid);
   const std::size_t before = detail::bytes_allocated();
   scatter_nd(x, coordinates, 3, summing, into(x));
@@ -113,9 +113,9 @@ TEST_CASE("extreme shifts and offsets do not overflow") {
   CHECK(values_of(roll(x, {greatest, greatest}, {0, 0})) == Integers{2, 3, 1});
   CHECK(values_of(tril(x.unsqueeze(0), greatest)) == Integers{1, 2, 3});
   CHECK(diag(x.unsqueeze(0), -greatest - 1).numel() == 0);
-  CHECK(failure_of([&] { diag(x, -greatest - 1); }).code == ErrorCode::LimitExceeded);
-  CHECK(failure_of([&] { tile(x, {greatest}); }).code == ErrorCode::LimitExceeded);
-  CHECK(failure_of([&] { pad(x, greatest); }).code == ErrorCode::LimitExceeded);
+  CHECK(failure_of([&] { return diag(x, -greatest - 1); }).code == ErrorCode::LimitExceeded);
+  CHECK(failure_of([&] { return tile(x, {greatest}); }).code == ErrorCode::LimitExceeded);
+  CHECK(failure_of([&] { return pad(x, greatest); }).code == ErrorCode::LimitExceeded);
   CHECK(MESSAGE_OF(repeat(x, list({greatest, greatest, 2}))) ==
         "repeat: the sum of the counts overflows");
 }

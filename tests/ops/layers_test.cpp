@@ -85,7 +85,8 @@ TEST_CASE("resize refuses what has no result") {
         "resize: 0 sizes or scales do not match the axes [0, 1] of [2, 0]");
   CHECK(MESSAGE_OF(resize(x, {.scales = {-1}})) ==
         "resize: a scale must be positive and finite, not -1");
-  CHECK(failure_of([&] { resize(x, {.scales = {1e300, 1}}); }).code == ErrorCode::LimitExceeded);
+  CHECK(failure_of([&] { return resize(x, {.scales = {1e300, 1}}); }).code ==
+        ErrorCode::LimitExceeded);
 }
 
 TEST_CASE("attention gives zeros for a query that sees nothing, and NaN for a NaN score") {

@@ -14,9 +14,10 @@ namespace {
 #ifdef TENON_WITHOUT_LAPACK
 
 TEST_CASE("a build without LAPACK says so") {
-  const Failure failure = failure_of([] { inv(ones({1, 1})); });
+  const Failure failure = failure_of([] { return svdvals(ones({1, 1})); });
   CHECK(failure.code == ErrorCode::Unsupported);
-  CHECK(failure.says("inv: this build lacks LAPACK"));
+  CHECK(failure.says("svdvals: this build lacks LAPACK"));
+  CHECK(inv(full({1, 1}, 4.0)).item<double>() == 0.25);
 }
 
 #else

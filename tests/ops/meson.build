@@ -1,6 +1,7 @@
 test_sources += files(
   'einsum_test.cpp',
   'elementwise_test.cpp',
+  'exactness_test.cpp',
   'factorisation_test.cpp',
   'indexing_test.cpp',
   'layers_test.cpp',

@@ -34,9 +34,9 @@ TEST_CASE("integers wrap, and never pass through a float") {
     CHECK(integers(i64({least}) % -1) == Integers{0});
     CHECK(integers(i64({9007199254740993}) / 3) == Integers{3002399751580331});
     CHECK(integers(pow(i64({3}), 39)) == Integers{4052555153018976267});
-    CHECK(integers(sum(Tensor::from<std::int8_t>({100, 100}))) == Integers{-56});
-    CHECK(integers(sum(Tensor::from<std::int8_t>({100, 100}), {}, {.dtype = DType::I32})) ==
-          Integers{200});
+    CHECK(integers(sum(Tensor::from<std::int8_t>({100, 100}), {}, {.dtype = DType::I8})) ==
+          Integers{-56});
+    CHECK(integers(sum(i64({least, -1}))) == Integers{~least});
   });
 }
 

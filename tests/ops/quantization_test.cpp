@@ -189,9 +189,12 @@ TEST_CASE("what does not fit a quantized tensor is refused") {
   CHECK(refusal({ones({4}), zeros({4}, U8), 0}).says("must be i4 or a float"));
   CHECK(refusal({ones({4}), zeros({3}, I4), 0}).says("the zero point has [3]"));
   const QuantizedTensor matrix(codes, {ones({})});
-  CHECK(failure_of([&] { quantized_matmul(ones({10}), matrix); }).says("inner sizes differ"));
-  CHECK(failure_of([&] { quantized_matmul(ones({4}, F64), matrix); }).says("f16, bf16 or f32"));
-  CHECK(failure_of([&] { quantize(ones({4}), F32); }).says("i4"));
+  CHECK(
+      failure_of([&] { return quantized_matmul(ones({10}), matrix); }).says("inner sizes differ"));
+  CHECK(failure_of([&] {
+          return quantized_matmul(ones({4}, F64), matrix);
+        }).says("f16, bf16 or f32"));
+  CHECK(failure_of([&] { return quantize(ones({4}), F32); }).says("i4"));
 }
 
 }  // namespace

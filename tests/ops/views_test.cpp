@@ -77,9 +77,9 @@ TEST_CASE("slicing again and again by a huge step does not grow the stride") {
 TEST_CASE("more parts than memory holds are an Error") {
   constexpr int64_t count = int64_t{1} << 58;
   const Tensor x = zeros({}).broadcast_to({count});
-  CHECK(failure_of([&] { unstack(x); }).code == ErrorCode::LimitExceeded);
-  CHECK(failure_of([&] { split(x, count); }).code == ErrorCode::LimitExceeded);
-  CHECK(failure_of([&] { array_split(x, INT64_MAX); }).code == ErrorCode::LimitExceeded);
+  CHECK(failure_of([&] { return unstack(x); }).code == ErrorCode::LimitExceeded);
+  CHECK(failure_of([&] { return split(x, count); }).code == ErrorCode::LimitExceeded);
+  CHECK(failure_of([&] { return array_split(x, INT64_MAX); }).code == ErrorCode::LimitExceeded);
 }
 
 }  // namespace

@@ -81,14 +81,15 @@ Trial identity_trial(DType dtype, Random& random) {
 
 template <int value>
 Trial like_trial(DType dtype, Random& random) {
+  const int filling = info(dtype).bits == 2 ? std::min(value, 1) : value;
   return {
       {random.array(dtype, random.shape())},
-      [](const Tensors& x, const Output& out) {
+      [=](const Tensors& x, const Output& out) {
         if (value == 0) return zeros_like(x[0], {}, out);
-        return value == 1 ? ones_like(x[0], {}, out) : full_like(x[0], value, {}, out);
+        return value == 1 ? ones_like(x[0], {}, out) : full_like(x[0], filling, {}, out);
       },
       [=](const Arrays& x) {
-        const Number element = converted(value, DType::I32, dtype);
+        const Number element = converted(filling, DType::I32, dtype);
         return Expected{Array::generate(dtype, x[0].shape, [&](const Index&) { return element; })};
       }};
 }

@@ -70,7 +70,7 @@ Shape signal_shape(Random& random, int64_t least_rank) {
   return shape;
 }
 
-template <Kind kind, auto function>
+template <Kind kind, Tensor (*function)(const Tensor&, const FftOptions&, const Output&)>
 Trial axis_trial(DType dtype, Random& random) {
   const Shape shape = signal_shape(random, 1);
   FftOptions options{.axis = random.integer(0, std::ssize(shape) - 1),
@@ -85,7 +85,8 @@ Trial axis_trial(DType dtype, Random& random) {
           }};
 }
 
-template <Kind kind, auto function, bool is_planar>
+template <Kind kind, Tensor (*function)(const Tensor&, const FftnOptions&, const Output&),
+          bool is_planar>
 Trial axes_trial(DType dtype, Random& random) {
   Shape shape = signal_shape(random, 2);
   for (int64_t& size : shape) size = std::min<int64_t>(size, 16);

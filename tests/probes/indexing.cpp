@@ -96,7 +96,8 @@ Trial gather_trial(DType dtype, Random& random) {
   const Picking picking = along_axis(broadcasts, random);
   return reading_trial(random.array(dtype, picking.shape, any), picking,
                        [axis = picking.parameter](const Tensors& x, const Output& out) {
-                         return (broadcasts ? take_along_axis : gather)(x[0], x[1], axis, out);
+                         return broadcasts ? take_along_axis(x[0], x[1], axis, out)
+                                           : gather(x[0], x[1], axis, out);
                        });
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr double epsilon = 0.25;
 
-template <Op op, auto function>
+template <Op op, Tensor (*function)(const Tensor&, const Axes&, const Output&)>
 Trial softmax_trial(DType dtype, Random& random) {
   const Shape shape = random.shape();
   const Index axes = random.axes(std::ssize(shape));
@@ -49,7 +49,7 @@ Expected like(const Array& x, const std::function<void(Sink)>& routine) {
   return {Array::computed(x.dtype, x.shape, routine), {8, 8}};
 }
 
-template <Op op, auto function>
+template <Op op, Tensor (*function)(const Tensor&, const Axes&, const NormOptions&, const Output&)>
 Trial axes_trial(DType dtype, Random& random) {
   const Shape shape = random.shape();
   const Index axes = random.axes(std::ssize(shape));

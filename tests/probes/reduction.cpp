@@ -6,6 +6,7 @@
 
 #include "reference/reduction.hpp"
 #include "support/probe.hpp"
+#include "tenon/capability.hpp"
 #include "tenon/ops/scan.hpp"
 
 namespace tenon::test {
@@ -20,6 +21,13 @@ struct Reduction {
   Domain domain = {.has_extremes = true};
 };
 
+/// Integers are summed and multiplied in 64 bits.
+reference::Source terms_of(const Array& x, Op op) {
+  const bool totals = op == Op::ReduceSum || op == Op::ReduceProd || op == Op::CumulativeSum ||
+                      op == Op::CumulativeProd;
+  return totals && is_integer(x.dtype) ? x.source().to(capability(op, x.dtype).output) : x.source();
+}
+
 Array reduced(const reference::Reduction& reduction, const Array& x, const Index& axes,
               bool keepdims) {
   Shape shape;
@@ -27,8 +35,9 @@ Array reduced(const reference::Reduction& reduction, const Array& x, const Index
     const bool is_kept = std::ranges::count(axes, axis) == 0;
     if (is_kept || keepdims) shape.push_back(is_kept ? x.shape[axis] : 1);
   }
-  return Array::computed(x.dtype, shape,
-                         [&](Sink out) { reference::reduce(reduction, x.source(), axes, out); });
+  return Array::computed(x.dtype, shape, [&](Sink out) {
+    reference::reduce(reduction, terms_of(x, reduction.op), axes, out);
+  });
 }
 
 /// Real factors of about 1, and complex ones of about that magnitude.
@@ -126,7 +135,8 @@ Array running_totals(const Array& x, int64_t axis, const ScanOptions& options, O
   shape[axis] += options.include_initial ? 1 : 0;
   const reference::Scan scan{op, static_cast<std::size_t>(axis), options.include_initial,
                              options.exclusive, options.reverse};
-  return Array::computed(x.dtype, shape, [&](Sink out) { reference::scan(scan, x.source(), out); });
+  return Array::computed(x.dtype, shape,
+                         [&](Sink out) { reference::scan(scan, terms_of(x, op), out); });
 }
 
 template <Op op>

@@ -81,7 +81,7 @@ Trial topk_trial(DType dtype, Random& random) {
 
 using UniqueFunction = Tensor (*)(const Tensor&, const UniqueOptions&, const Output&);
 
-template <auto function>
+template <class Result, Result (*function)(const Tensor&, const UniqueOptions&, const Output&)>
 Tensor values_of(const Tensor& x, const UniqueOptions& options, const Output& out) {
   return function(x, options, out).values;
 }
@@ -140,9 +140,9 @@ const ProbeList sorting_probes({
     {Op::Topk, "topk", topk_trial},
     {Op::Unique, "unique", unique_trial<unique, true>},
     {Op::Unique, "unique_values", unique_trial<unique_values>},
-    {Op::Unique, "unique_counts", unique_trial<values_of<unique_counts>>},
-    {Op::Unique, "unique_inverse", unique_trial<values_of<unique_inverse>>},
-    {Op::Unique, "unique_all", unique_trial<values_of<unique_all>>},
+    {Op::Unique, "unique_counts", unique_trial<values_of<UniqueCountsResult, unique_counts>>},
+    {Op::Unique, "unique_inverse", unique_trial<values_of<UniqueInverseResult, unique_inverse>>},
+    {Op::Unique, "unique_all", unique_trial<values_of<UniqueAllResult, unique_all>>},
     {Op::Searchsorted, "searchsorted", searchsorted_trial},
 });
 

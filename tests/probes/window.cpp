@@ -67,7 +67,8 @@ Trial pool_trial(DType dtype, Random& random) {
   };
   return {{random.array(dtype, window.image, {.has_extremes = is_maximum})},
           [=](const Tensors& x, const Output& out) {
-            return (is_maximum ? max_pool : average_pool)(x[0], window.kernel, options, out);
+            return is_maximum ? max_pool(x[0], window.kernel, options, out)
+                              : average_pool(x[0], window.kernel, options, out);
           },
           reference};
 }

@@ -58,3 +58,21 @@ def test_the_first_error_below_cpp20_says_what_to_do(header, tmp_path):
     result = compile_text(CLANG, f"#include <{header}>\n", tmp_path, "-std=c++17", "-Wfatal-errors")
     assert result.returncode != 0
     assert "tenon needs C++20 or later" in result.stderr
+
+
+DISCARDS = {
+    "masked_fill(x, x, 7);": True,
+    "x.to(tenon::DType::F64);": True,
+    "sum(x, {1});": True,
+    "x + x;": True,
+    "masked_fill(x, x, 7, into(x));": False,
+    "sum(x, {1}, into(x));": False,
+    "x += x;": False,
+}
+
+
+def test_only_a_result_that_goes_nowhere_is_warned_of(tmp_path):
+    lines = ["#include <tenon/tenon.hpp>", "void f(const tenon::Tensor& x) {", *DISCARDS, "}"]
+    messages = compile_text(CLANG, "\n".join(lines), tmp_path).stderr
+    warned = {lines[int(line) - 1] for line in re.findall(r"unit.cpp:(\d+):\d+: warning", messages)}
+    assert warned == {line for line, is_lost in DISCARDS.items() if is_lost}

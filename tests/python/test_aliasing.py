@@ -57,7 +57,18 @@ def test_a_result_is_a_view_or_a_copy_as_in_numpy(call, dtype):
 
 def test_a_copy_of_a_read_only_tensor_is_writable():
     x = tenon.broadcast_to(tenon.ones(1), (2, 2))
-    assert all(y.is_writable for y in (x.astype(x.dtype), x[0, 0], *tenon.meshgrid(x[0], x[1])))
+    assert all(y.is_writable for y in (x.astype(x.dtype), *tenon.meshgrid(x[0], x[1])))
+
+
+def test_no_write_to_one_element_is_lost():
+    x = tenon.tensor([1, 2], np.uint8)
+    x[0], x[1] = x[1], x[0]
+    x[0] += 5
+    assert x.tolist() == [7, 1]
+    with pytest.raises(tenon.InvalidArgument, match="read-only"):
+        tenon.add(1, x[1], out=x[0])
+    with pytest.raises(tenon.InvalidArgument, match="300 does not fit u8"):
+        x[0] = 300
 
 
 def test_elements_can_be_swapped():

@@ -255,3 +255,11 @@ def test_errors_name_the_cause():
         tenon.sum(X, 0.5)
     with pytest.raises(MemoryError):
         tenon.zeros(2**50)
+
+
+@pytest.mark.parametrize("order", [None, "fro", "nuc", 1, 2, -np.inf])
+def test_norm_takes_the_orders_of_numpy(order):
+    x = np.random.default_rng(0).normal(size=(3, 4, 5))
+    for arguments in [(x[0], order), (x, order, (-1, 0)), (x, order, (0, 2), True)]:
+        actual = tenon.norm(*arguments).numpy()
+        np.testing.assert_allclose(actual, np.linalg.norm(*arguments), rtol=1e-13, strict=True)

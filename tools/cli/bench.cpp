@@ -87,7 +87,8 @@ void print_by_operator(const std::vector<onnx::NodeTime>& times) {
 Status bench(const Arguments& arguments) {
   if (holds_parts(arguments.model)) return bench_parts(arguments);
   const Clock::time_point opened = Clock::now();
-  const onnx::Session session(onnx::Model::load(arguments.model), arguments.session);
+  const onnx::Session session(onnx::Model::load(arguments.model, arguments.load),
+                              arguments.session);
   const double load = milliseconds(Clock::now() - opened);
   const Feed feed = complete_inputs(arguments, session.inputs());
   const auto time_one_run = [&] {

@@ -151,7 +151,7 @@ void print_report(const onnx::Report& report, bool names_backends) {
 }  // namespace
 
 Status check(const Arguments& arguments) {
-  const onnx::Model model = onnx::Model::load(arguments.model);
+  const onnx::Model model = onnx::Model::load(arguments.model, arguments.load);
   const onnx::Report report = onnx::check(model, arguments.session);
   if (arguments.dot) {
     fmt::print("{}", drawing(model, report));

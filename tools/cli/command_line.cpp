@@ -160,6 +160,12 @@ class Parser {
     add_planning(command);
   }
 
+  void add_mapping(CLI::App& command) {
+    command.add_flag_callback(
+        "--mmap", [this] { arguments_.load.weights = onnx::WeightAccess::Map; },
+        "Map the model's files, which must not change meanwhile");
+  }
+
   CLI::Option* add_json(CLI::App& command) {
     return command.add_flag("--json", arguments_.json, "Print JSON");
   }
@@ -170,6 +176,7 @@ class Parser {
                              "tenon run model.onnx --input ids=ids.npy --input mask=mask.npy",
                              "tenon run model.onnx --input inputs.npz --output results"}));
     add_model_or_parts(command);
+    add_mapping(command);
     add_inputs(command);
     option(command, "--request [NAME=]FILE", arguments_.requests,
            "One of a series, with its own inputs in the form of --input. It may repeat")
@@ -222,6 +229,7 @@ class Parser {
     command.footer(examples({"tenon bench model.onnx --dim batch=8 --threads 2",
                              "tenon bench model.onnx --input image.npy --profile trace.json"}));
     add_model_or_parts(command);
+    add_mapping(command);
     add_inputs(command);
     add_dimensions(command);
     option(command, "--runs N", arguments_.runs, "Timed runs after the first")

@@ -28,6 +28,7 @@ struct Arguments {
   std::string model;
   std::vector<std::string> inputs;
   tenon::onnx::SessionOptions session;
+  tenon::onnx::LoadOptions load = {tenon::onnx::WeightAccess::Lazy};
   bool json = false;
   std::optional<std::chrono::steady_clock::time_point> deadline;
   // run

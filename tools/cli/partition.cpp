@@ -49,7 +49,7 @@ void print_partition(const onnx::Partition& cut_up) {
 }  // namespace
 
 Status partition(const Arguments& arguments) {
-  const onnx::Model model = onnx::Model::load(arguments.model);
+  const onnx::Model model = onnx::Model::load(arguments.model, arguments.load);
   const onnx::Partition cut_up = onnx::partition(
       model,
       {.parts = arguments.parts,

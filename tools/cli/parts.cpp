@@ -21,8 +21,9 @@ class Job {
  public:
   Job(const Arguments& arguments, Watchdog& watchdog)
       : library_(watchdog),
-        pipeline_(MPI_COMM_WORLD, arguments.model,
-                  {.session = arguments.session, .budget = arguments.budget}) {
+        pipeline_(
+            MPI_COMM_WORLD, arguments.model,
+            {.session = arguments.session, .budget = arguments.budget, .load = arguments.load}) {
     watchdog.enter("running the parts");
   }
 

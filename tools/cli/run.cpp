@@ -25,7 +25,7 @@ void note_declined(const onnx::Report& report) {
 Status run(const Arguments& arguments) {
   if (holds_parts(arguments.model)) return run_parts(arguments);
   const onnx::Session session = [&] {
-    const onnx::Model model = onnx::Model::load(arguments.model);
+    const onnx::Model model = onnx::Model::load(arguments.model, arguments.load);
     if (!arguments.session.backends.empty()) note_declined(onnx::check(model, arguments.session));
     return onnx::Session(model, arguments.session);
   }();

@@ -8,7 +8,7 @@ namespace tenon {
 #ifdef TENON_WITHOUT_LAPACK
 inline constexpr bool has_lapack = false;
 #else
-/// Whether the library was built with the linear algebra that LAPACK provides.
+/// Whether the library was built with LAPACK, which singular values and eigenvalues need.
 inline constexpr bool has_lapack = true;
 #endif
 
@@ -24,7 +24,8 @@ inline constexpr Backend cpu_backend = [] {
                      Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh};
   const auto real_math = {Erf, Logaddexp, Hypot, Copysign, Nextafter, Atan2, Angle, Sigmoid,
                           LeakyRelu, Gelu, Silu, Softplus};
-  const auto linear_algebra = {Solve, Inverse, Determinant, Cholesky, Qr, Svd, Eigh};
+  const auto totals = {ReduceSum, ReduceProd, CumulativeSum, CumulativeProd};
+  const auto factorizations = {Solve, Inverse, Determinant, Cholesky, Qr};
   const auto with_lapack = [](DTypeSet set) { return has_lapack ? set : DTypeSet(); };
 
   return Backend("cpu", {
@@ -57,8 +58,9 @@ inline constexpr Backend cpu_backend = [] {
     {real_math, wholes, all, Simd, F64},
 
     // Reductions.
-    {{ReduceSum, ReduceProd, CumulativeSum, CumulativeProd}, numbers, overwriting},
-    {{ReduceSum, ReduceProd, CumulativeSum, CumulativeProd}, bools, overwriting, Simd, I64},
+    {totals, floats | complexes, overwriting},
+    {totals, bools | signed_integers, overwriting, Simd, I64},
+    {totals, unsigned_integers, overwriting, Simd, U64},
     {{ReduceProd, CumulativeProd}, complexes, overwriting, Scalar},
     {{ReduceMean, ReduceVar, ReduceNorm, ReduceLogsumexp}, floats, overwriting},
     {{ReduceMean, ReduceVar, ReduceNorm, ReduceLogsumexp}, wholes, overwriting, Simd, F64},
@@ -116,10 +118,13 @@ inline constexpr Backend cpu_backend = [] {
     {{Irfft}, {C64}, overwriting, Simd, F32},
     {{Irfft}, wholes | DTypeSet{C128}, overwriting, Simd, F64},
 
-    // Linear algebra. LAPACK overwrites its operands, so it always works on copies.
-    {linear_algebra, with_lapack({F32, F64, C64, C128}), none, Lapack},
-    {linear_algebra, with_lapack(halves), none, Lapack, {}, F32},
-    {linear_algebra, with_lapack(wholes), none, Lapack, F64, F64},
+    // Linear algebra overwrites its operands, so it always works on copies.
+    {factorizations, {F32, F64, C64, C128}, none},
+    {factorizations, halves, none, Simd, {}, F32},
+    {factorizations, wholes, none, Simd, F64, F64},
+    {{Svd, Eigh}, with_lapack({F32, F64, C64, C128}), none, Lapack},
+    {{Svd, Eigh}, with_lapack(halves), none, Lapack, {}, F32},
+    {{Svd, Eigh}, with_lapack(wholes), none, Lapack, F64, F64},
     {{Eigh}, with_lapack({C64}), none, Lapack, F32},
     {{Eigh}, with_lapack({C128}), none, Lapack, F64},
 

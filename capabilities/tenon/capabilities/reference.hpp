@@ -37,8 +37,9 @@ inline constexpr Backend reference_backend = [] {
     {{Abs, Angle, ReduceVar, ReduceNorm}, {C64}, all, Scalar, F32},
     {{Abs, Angle, ReduceVar, ReduceNorm}, {C128}, all, Scalar, F64},
 
-    {totals, numbers, all, Scalar},
-    {totals, bools, all, Scalar, I64},
+    {totals, floats | complexes, all, Scalar},
+    {totals, bools | signed_integers, all, Scalar, I64},
+    {totals, unsigned_integers, all, Scalar, U64},
     {{Argmax, Argmin}, ordered, all, Scalar, I64},
 
     {{Softmax, LogSoftmax, LayerNorm, RmsNorm, GroupNorm, BatchNorm}, floats, all, Scalar},

@@ -27,7 +27,9 @@ class Constant {
   Value value() const;
 
  private:
-  friend Value unaligned_value(const Constant& constant);
+  friend const std::function<Value()>& reader_of(const Constant& constant) {
+    return constant.read_;
+  }
 
   ValueInfo info_;
   std::function<Value()> read_;

@@ -83,8 +83,9 @@ struct NodeTime {
 /// A model that is ready to run. Copies share their weights and threads.
 class Session {
  public:
-  /// Throws if `check` would report a blocker, naming them.
-  explicit Session(const Model& model, const SessionOptions& options = {});
+  /// Throws if `check` would report a blocker, naming them. Given the last copy of a model, it
+  /// frees each weight once that is packed.
+  explicit Session(Model model, const SessionOptions& options = {});
 
   const std::vector<ValueInfo>& inputs() const;
   const std::vector<ValueInfo>& outputs() const;

@@ -10,13 +10,17 @@
 namespace tenon {
 
 /// `maximum(x, 0)`, in the dtype of `x`.
-Tensor relu(const Tensor& x, const Output& out = {});
+Tensor relu(const Tensor& x, const Output& out);
+[[nodiscard]] inline Tensor relu(const Tensor& x) { return relu(x, {}); }
 /// `1 / (1 + exp(-x))`
-Tensor sigmoid(const Tensor& x, const Output& out = {});
+Tensor sigmoid(const Tensor& x, const Output& out);
+[[nodiscard]] inline Tensor sigmoid(const Tensor& x) { return sigmoid(x, {}); }
 /// `x * sigmoid(x)`
-Tensor silu(const Tensor& x, const Output& out = {});
+Tensor silu(const Tensor& x, const Output& out);
+[[nodiscard]] inline Tensor silu(const Tensor& x) { return silu(x, {}); }
 /// `log(1 + exp(x))`, without overflow.
-Tensor softplus(const Tensor& x, const Output& out = {});
+Tensor softplus(const Tensor& x, const Output& out);
+[[nodiscard]] inline Tensor softplus(const Tensor& x) { return softplus(x, {}); }
 
 /// The shape of `leaky_relu`.
 struct LeakyReluOptions {
@@ -25,7 +29,10 @@ struct LeakyReluOptions {
 };
 
 /// `negative_slope * x` where `x` is negative, and `x` elsewhere.
-Tensor leaky_relu(const Tensor& x, const LeakyReluOptions& options = {}, const Output& out = {});
+Tensor leaky_relu(const Tensor& x, const LeakyReluOptions& options, const Output& out);
+[[nodiscard]] inline Tensor leaky_relu(const Tensor& x, const LeakyReluOptions& options = {}) {
+  return leaky_relu(x, options, {});
+}
 /// The same, with the default options.
 Tensor leaky_relu(const Tensor& x, std::same_as<Output> auto const& out) {
   return leaky_relu(x, {}, out);
@@ -46,10 +53,11 @@ struct GeluOptions {
 };
 
 /// `x` times the probability that a standard normal is below it.
-Tensor gelu(const Tensor& x, const GeluOptions& options = {}, const Output& out = {});
-/// The same, with the default options.
-Tensor gelu(const Tensor& x, std::same_as<Output> auto const& out) {
-  return gelu(x, {}, out);
+Tensor gelu(const Tensor& x, const GeluOptions& options, const Output& out);
+[[nodiscard]] inline Tensor gelu(const Tensor& x, const GeluOptions& options = {}) {
+  return gelu(x, options, {});
 }
+/// The same, with the default options.
+Tensor gelu(const Tensor& x, std::same_as<Output> auto const& out) { return gelu(x, {}, out); }
 
 }  // namespace tenon

@@ -27,6 +27,10 @@ struct AttentionOptions {
 /// and `value` is [batch..., key heads, keys, value features]. The leading axes broadcast, and each
 /// key head serves `heads / key heads` neighbouring heads. A query that sees no key gives zeros.
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
-                 const AttentionOptions& options = {}, const Output& out = {});
+                 const AttentionOptions& options, const Output& out);
+[[nodiscard]] inline Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                                      const AttentionOptions& options = {}) {
+  return attention(query, key, value, options, {});
+}
 
 }  // namespace tenon

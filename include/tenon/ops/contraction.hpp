@@ -31,28 +31,51 @@ struct DotOptions {
 /// The general product. The result has the batch axes, then the other axes of `left`, then the
 /// other axes of `right`.
 Tensor dot_general(const Tensor& left, const Tensor& right, const DotAxes& axes,
-                   const DotOptions& options = {}, const Output& out = {});
+                   const DotOptions& options, const Output& out);
+[[nodiscard]] inline Tensor dot_general(const Tensor& left, const Tensor& right,
+                                        const DotAxes& axes, const DotOptions& options = {}) {
+  return dot_general(left, right, axes, options, {});
+}
 
 /// NumPy's matrix product: leading axes broadcast, and a vector stands for one row or column.
-Tensor matmul(const Tensor& left, const Tensor& right, const Output& out = {});
+Tensor matmul(const Tensor& left, const Tensor& right, const Output& out);
+[[nodiscard]] inline Tensor matmul(const Tensor& left, const Tensor& right) {
+  return matmul(left, right, {});
+}
 
 /// Sums over the last `count` axes of `left` and the first `count` of `right`.
-Tensor tensordot(const Tensor& left, const Tensor& right, std::int64_t count = 2,
-                 const Output& out = {});
+Tensor tensordot(const Tensor& left, const Tensor& right, std::int64_t count, const Output& out);
+[[nodiscard]] inline Tensor tensordot(const Tensor& left, const Tensor& right,
+                                      std::int64_t count = 2) {
+  return tensordot(left, right, count, Output());
+}
 /// Sums over the given pairs of axes. `{}` names no axis here.
 Tensor tensordot(const Tensor& left, const Tensor& right, const Axes& left_axes,
-                 const Axes& right_axes, const Output& out = {});
+                 const Axes& right_axes, const Output& out);
+[[nodiscard]] inline Tensor tensordot(const Tensor& left, const Tensor& right,
+                                      const Axes& left_axes, const Axes& right_axes) {
+  return tensordot(left, right, left_axes, right_axes, Output());
+}
 
 /// Sums `conj(left) * right` along `axis`, which is counted in each operand. The others broadcast.
-Tensor vecdot(const Tensor& left, const Tensor& right, std::int64_t axis = -1,
-              const Output& out = {});
+Tensor vecdot(const Tensor& left, const Tensor& right, std::int64_t axis, const Output& out);
+[[nodiscard]] inline Tensor vecdot(const Tensor& left, const Tensor& right,
+                                   std::int64_t axis = -1) {
+  return vecdot(left, right, axis, {});
+}
 
 /// The matrix of each element of `left` times each of `right`, both taken in row-major order.
-Tensor outer(const Tensor& left, const Tensor& right, const Output& out = {});
+Tensor outer(const Tensor& left, const Tensor& right, const Output& out);
+[[nodiscard]] inline Tensor outer(const Tensor& left, const Tensor& right) {
+  return outer(left, right, {});
+}
 
 /// NumPy's `dot`: sums over the last axis of `left` and the last but one, or the only, axis of
 /// `right`. An operand without axes scales the other. Nothing is conjugated.
-Tensor dot(const Tensor& left, const Tensor& right, const Output& out = {});
+Tensor dot(const Tensor& left, const Tensor& right, const Output& out);
+[[nodiscard]] inline Tensor dot(const Tensor& left, const Tensor& right) {
+  return dot(left, right, {});
+}
 
 struct TraceOptions {
   /// A positive offset is above the main diagonal.
@@ -64,6 +87,9 @@ struct TraceOptions {
 };
 
 /// The sum of a diagonal, in the dtype that `sum` gives.
-Tensor trace(const Tensor& x, const TraceOptions& options = {}, const Output& out = {});
+Tensor trace(const Tensor& x, const TraceOptions& options, const Output& out);
+[[nodiscard]] inline Tensor trace(const Tensor& x, const TraceOptions& options = {}) {
+  return trace(x, options, {});
+}
 
 }  // namespace tenon

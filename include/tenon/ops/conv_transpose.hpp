@@ -25,7 +25,11 @@ struct ConvTransposeOptions {
 
 /// The adjoint of `conv`. `weight` is [in channels, out channels / groups, kernel...]. An axis gets
 /// the size `(size - 1) * stride + (kernel - 1) * dilation + 1 - pads + output_padding`.
-Tensor conv_transpose(const Tensor& x, const Tensor& weight,
-                      const ConvTransposeOptions& options = {}, const Output& out = {});
+Tensor conv_transpose(const Tensor& x, const Tensor& weight, const ConvTransposeOptions& options,
+                      const Output& out);
+[[nodiscard]] inline Tensor conv_transpose(const Tensor& x, const Tensor& weight,
+                                           const ConvTransposeOptions& options = {}) {
+  return conv_transpose(x, weight, options, {});
+}
 
 }  // namespace tenon

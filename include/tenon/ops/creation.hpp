@@ -9,17 +9,17 @@
 namespace tenon {
 
 /// A tensor whose elements are not yet set.
-Tensor empty(const Shape& shape, DType dtype = DType::F32);
+[[nodiscard]] Tensor empty(const Shape& shape, DType dtype = DType::F32);
 /// The same. It outranks `std::empty`, which would otherwise take `empty({2, 3})` and give a bool.
 template <std::integral Size>
-Tensor empty(std::initializer_list<Size> shape) {
+[[nodiscard]] Tensor empty(std::initializer_list<Size> shape) {
   return empty(std::vector<std::int64_t>(shape.begin(), shape.end()), DType::F32);
 }
-Tensor zeros(const Shape& shape, DType dtype = DType::F32);
-Tensor ones(const Shape& shape, DType dtype = DType::F32);
+[[nodiscard]] Tensor zeros(const Shape& shape, DType dtype = DType::F32);
+[[nodiscard]] Tensor ones(const Shape& shape, DType dtype = DType::F32);
 /// Every element is `value`, in the dtype of its C++ type.
-Tensor full(const Shape& shape, const Scalar& value);
+[[nodiscard]] Tensor full(const Shape& shape, const Scalar& value);
 /// Every element is `value`, converted to `dtype`.
-Tensor full(const Shape& shape, const Scalar& value, DType dtype);
+[[nodiscard]] Tensor full(const Shape& shape, const Scalar& value, DType dtype);
 
 }  // namespace tenon

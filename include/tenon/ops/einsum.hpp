@@ -55,7 +55,10 @@ class EinsumPlan {
   EinsumPlan& operator=(const EinsumPlan&) = default;
 
   /// Contracts operands of the planned shapes.
-  Tensor operator()(const std::vector<Tensor>& operands, const Output& out = {}) const;
+  Tensor operator()(const std::vector<Tensor>& operands, const Output& out) const;
+  [[nodiscard]] Tensor operator()(const std::vector<Tensor>& operands) const {
+    return (*this)(operands, {});
+  }
 
   /// The shape of the result.
   const Shape& shape() const;
@@ -71,10 +74,18 @@ class EinsumPlan {
 
 /// NumPy's `einsum`: `einsum("ij,jk->ik", {a, b})`. The result is never a view.
 Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands,
-              const EinsumOptions& options = {}, const Output& out = {});
+              const EinsumOptions& options, const Output& out);
+[[nodiscard]] inline Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands,
+                                   const EinsumOptions& options = {}) {
+  return einsum(subscripts, operands, options, Output());
+}
 /// The same with integer labels, of which there can be any number.
 Tensor einsum(const EinsumLabels& labels, const std::vector<Tensor>& operands,
-              const EinsumOptions& options = {}, const Output& out = {});
+              const EinsumOptions& options, const Output& out);
+[[nodiscard]] inline Tensor einsum(const EinsumLabels& labels, const std::vector<Tensor>& operands,
+                                   const EinsumOptions& options = {}) {
+  return einsum(labels, operands, options, Output());
+}
 
 /// The same without options: `einsum("ij->j", {a}, into(y))`.
 Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands,

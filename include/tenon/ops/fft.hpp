@@ -20,13 +20,25 @@ struct FftOptions {
 };
 
 /// The complex spectrum along one axis.
-Tensor fft(const Tensor& x, const FftOptions& options = {}, const Output& out = {});
+Tensor fft(const Tensor& x, const FftOptions& options, const Output& out);
+[[nodiscard]] inline Tensor fft(const Tensor& x, const FftOptions& options = {}) {
+  return fft(x, options, {});
+}
 /// The inverse of `fft`.
-Tensor ifft(const Tensor& x, const FftOptions& options = {}, const Output& out = {});
+Tensor ifft(const Tensor& x, const FftOptions& options, const Output& out);
+[[nodiscard]] inline Tensor ifft(const Tensor& x, const FftOptions& options = {}) {
+  return ifft(x, options, {});
+}
 /// The first `n / 2 + 1` terms of the spectrum of a real signal. The others are their conjugates.
-Tensor rfft(const Tensor& x, const FftOptions& options = {}, const Output& out = {});
+Tensor rfft(const Tensor& x, const FftOptions& options, const Output& out);
+[[nodiscard]] inline Tensor rfft(const Tensor& x, const FftOptions& options = {}) {
+  return rfft(x, options, {});
+}
 /// The inverse of `rfft`. By default, `m` terms give a signal of `2 * (m - 1)`.
-Tensor irfft(const Tensor& x, const FftOptions& options = {}, const Output& out = {});
+Tensor irfft(const Tensor& x, const FftOptions& options, const Output& out);
+[[nodiscard]] inline Tensor irfft(const Tensor& x, const FftOptions& options = {}) {
+  return irfft(x, options, {});
+}
 
 struct FftnOptions {
   /// Empty, or the `n` of each axis, where -1 is the size that the input has.
@@ -37,31 +49,67 @@ struct FftnOptions {
 };
 
 /// `fft` along each of the axes.
-Tensor fftn(const Tensor& x, const FftnOptions& options = {}, const Output& out = {});
+Tensor fftn(const Tensor& x, const FftnOptions& options, const Output& out);
+[[nodiscard]] inline Tensor fftn(const Tensor& x, const FftnOptions& options = {}) {
+  return fftn(x, options, {});
+}
 /// The inverse of `fftn`.
-Tensor ifftn(const Tensor& x, const FftnOptions& options = {}, const Output& out = {});
+Tensor ifftn(const Tensor& x, const FftnOptions& options, const Output& out);
+[[nodiscard]] inline Tensor ifftn(const Tensor& x, const FftnOptions& options = {}) {
+  return ifftn(x, options, {});
+}
 /// `rfft` along the last of the axes, and `fft` along the others.
-Tensor rfftn(const Tensor& x, const FftnOptions& options = {}, const Output& out = {});
+Tensor rfftn(const Tensor& x, const FftnOptions& options, const Output& out);
+[[nodiscard]] inline Tensor rfftn(const Tensor& x, const FftnOptions& options = {}) {
+  return rfftn(x, options, {});
+}
 /// The inverse of `rfftn`.
-Tensor irfftn(const Tensor& x, const FftnOptions& options = {}, const Output& out = {});
+Tensor irfftn(const Tensor& x, const FftnOptions& options, const Output& out);
+[[nodiscard]] inline Tensor irfftn(const Tensor& x, const FftnOptions& options = {}) {
+  return irfftn(x, options, {});
+}
 
 /// `fftn`, by default over the last two axes.
-Tensor fft2(const Tensor& x, const FftnOptions& options = {}, const Output& out = {});
+Tensor fft2(const Tensor& x, const FftnOptions& options, const Output& out);
+[[nodiscard]] inline Tensor fft2(const Tensor& x, const FftnOptions& options = {}) {
+  return fft2(x, options, {});
+}
 /// `ifftn`, by default over the last two axes.
-Tensor ifft2(const Tensor& x, const FftnOptions& options = {}, const Output& out = {});
+Tensor ifft2(const Tensor& x, const FftnOptions& options, const Output& out);
+[[nodiscard]] inline Tensor ifft2(const Tensor& x, const FftnOptions& options = {}) {
+  return ifft2(x, options, {});
+}
 /// `rfftn`, by default over the last two axes.
-Tensor rfft2(const Tensor& x, const FftnOptions& options = {}, const Output& out = {});
+Tensor rfft2(const Tensor& x, const FftnOptions& options, const Output& out);
+[[nodiscard]] inline Tensor rfft2(const Tensor& x, const FftnOptions& options = {}) {
+  return rfft2(x, options, {});
+}
 /// `irfftn`, by default over the last two axes.
-Tensor irfft2(const Tensor& x, const FftnOptions& options = {}, const Output& out = {});
+Tensor irfft2(const Tensor& x, const FftnOptions& options, const Output& out);
+[[nodiscard]] inline Tensor irfft2(const Tensor& x, const FftnOptions& options = {}) {
+  return irfft2(x, options, {});
+}
 
 /// Rolls the axes so that the term of frequency 0 is in the middle.
-Tensor fftshift(const Tensor& x, const Axes& axes = {}, const Output& out = {});
+Tensor fftshift(const Tensor& x, const Axes& axes, const Output& out);
+[[nodiscard]] inline Tensor fftshift(const Tensor& x, const Axes& axes = {}) {
+  return fftshift(x, axes, {});
+}
 /// The inverse of `fftshift`.
-Tensor ifftshift(const Tensor& x, const Axes& axes = {}, const Output& out = {});
+Tensor ifftshift(const Tensor& x, const Axes& axes, const Output& out);
+[[nodiscard]] inline Tensor ifftshift(const Tensor& x, const Axes& axes = {}) {
+  return ifftshift(x, axes, {});
+}
 
 /// The f64 frequency of each term that `fft` gives for `n` samples, `spacing` apart.
-Tensor fftfreq(std::int64_t n, double spacing = 1, const Output& out = {});
+Tensor fftfreq(std::int64_t n, double spacing, const Output& out);
+[[nodiscard]] inline Tensor fftfreq(std::int64_t n, double spacing = 1) {
+  return fftfreq(n, spacing, {});
+}
 /// The same, for `rfft`.
-Tensor rfftfreq(std::int64_t n, double spacing = 1, const Output& out = {});
+Tensor rfftfreq(std::int64_t n, double spacing, const Output& out);
+[[nodiscard]] inline Tensor rfftfreq(std::int64_t n, double spacing = 1) {
+  return rfftfreq(n, spacing, {});
+}
 
 }  // namespace tenon

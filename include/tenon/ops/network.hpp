@@ -9,9 +9,15 @@
 namespace tenon {
 
 /// `exp(x) / sum(exp(x))` over the axes, without overflow.
-Tensor softmax(const Tensor& x, const Axes& axes = -1, const Output& out = {});
+Tensor softmax(const Tensor& x, const Axes& axes, const Output& out);
+[[nodiscard]] inline Tensor softmax(const Tensor& x, const Axes& axes = -1) {
+  return softmax(x, axes, {});
+}
 /// The logarithm of `softmax`, without its underflow.
-Tensor log_softmax(const Tensor& x, const Axes& axes = -1, const Output& out = {});
+Tensor log_softmax(const Tensor& x, const Axes& axes, const Output& out);
+[[nodiscard]] inline Tensor log_softmax(const Tensor& x, const Axes& axes = -1) {
+  return log_softmax(x, axes, {});
+}
 
 struct NormOptions {
   /// Multiplies, and is added to, the normalised values. Each broadcasts to the input's shape.
@@ -22,8 +28,11 @@ struct NormOptions {
 };
 
 /// `(x - mean) / sqrt(variance + epsilon) * weight + bias`, with the statistics over the axes.
-Tensor layer_norm(const Tensor& x, const Axes& axes = -1, const NormOptions& options = {},
-                  const Output& out = {});
+Tensor layer_norm(const Tensor& x, const Axes& axes, const NormOptions& options, const Output& out);
+[[nodiscard]] inline Tensor layer_norm(const Tensor& x, const Axes& axes = -1,
+                                       const NormOptions& options = {}) {
+  return layer_norm(x, axes, options, {});
+}
 
 // In the options below, a list has one entry for each spatial axis, or one for all of them.
 // `padding` may also have two for each: all the leading pads, then all the trailing ones.
@@ -38,8 +47,11 @@ struct ConvOptions {
 };
 
 /// Cross-correlates `x` with `weight`, [out channels, in channels / groups, kernel...].
-Tensor conv(const Tensor& x, const Tensor& weight, const ConvOptions& options = {},
-            const Output& out = {});
+Tensor conv(const Tensor& x, const Tensor& weight, const ConvOptions& options, const Output& out);
+[[nodiscard]] inline Tensor conv(const Tensor& x, const Tensor& weight,
+                                 const ConvOptions& options = {}) {
+  return conv(x, weight, options, {});
+}
 
 struct PoolOptions {
   /// If empty, the size of the kernel.
@@ -53,10 +65,18 @@ struct PoolOptions {
 };
 
 /// The greatest element of each window. Padding never wins, and NaN always does.
-Tensor max_pool(const Tensor& x, const IntList& kernel, const PoolOptions& options = {},
-                const Output& out = {});
+Tensor max_pool(const Tensor& x, const IntList& kernel, const PoolOptions& options,
+                const Output& out);
+[[nodiscard]] inline Tensor max_pool(const Tensor& x, const IntList& kernel,
+                                     const PoolOptions& options = {}) {
+  return max_pool(x, kernel, options, {});
+}
 /// The mean of each window.
-Tensor average_pool(const Tensor& x, const IntList& kernel, const PoolOptions& options = {},
-                    const Output& out = {});
+Tensor average_pool(const Tensor& x, const IntList& kernel, const PoolOptions& options,
+                    const Output& out);
+[[nodiscard]] inline Tensor average_pool(const Tensor& x, const IntList& kernel,
+                                         const PoolOptions& options = {}) {
+  return average_pool(x, kernel, options, {});
+}
 
 }  // namespace tenon

@@ -58,12 +58,17 @@ struct QuantizeOptions {
 };
 
 /// The floats `x` as codes of `dtype`, with scales that just cover the values that share them.
-QuantizedTensor quantize(const Tensor& x, DType dtype, const QuantizeOptions& options = {});
+[[nodiscard]] QuantizedTensor quantize(const Tensor& x, DType dtype,
+                                       const QuantizeOptions& options = {});
 
 /// The same with given scales: `x / scale` is rounded to nearest even, the zero point is added, and
 /// the sum saturates. NaN gives the code 0 where the dtype has no NaN. `out` takes the codes.
 QuantizedTensor quantize_with(const Tensor& x, DType dtype, const Quantization& quantization,
-                              const Output& out = {});
+                              const Output& out);
+[[nodiscard]] inline QuantizedTensor quantize_with(const Tensor& x, DType dtype,
+                                                   const Quantization& quantization) {
+  return quantize_with(x, dtype, quantization, {});
+}
 
 struct DequantizeOptions {
   /// A float. By default it is that of the scales, and f32 for f8e8m0.
@@ -71,8 +76,11 @@ struct DequantizeOptions {
 };
 
 /// The values that the codes stand for.
-Tensor dequantize(const QuantizedTensor& x, const DequantizeOptions& options = {},
-                  const Output& out = {});
+Tensor dequantize(const QuantizedTensor& x, const DequantizeOptions& options, const Output& out);
+[[nodiscard]] inline Tensor dequantize(const QuantizedTensor& x,
+                                       const DequantizeOptions& options = {}) {
+  return dequantize(x, options, {});
+}
 
 struct QuantizedMatmulOptions {
   /// Whether the matrix is [columns, depth], as linear layers keep theirs.
@@ -82,7 +90,11 @@ struct QuantizedMatmulOptions {
 /// `matmul(left, dequantize(right))` for a matrix `right`, which is decoded a tile at a time.
 /// `left` is f16, bf16 or f32, and the result has its dtype. Sums are taken in f32.
 Tensor quantized_matmul(const Tensor& left, const QuantizedTensor& right,
-                        const QuantizedMatmulOptions& options = {}, const Output& out = {});
+                        const QuantizedMatmulOptions& options, const Output& out);
+[[nodiscard]] inline Tensor quantized_matmul(const Tensor& left, const QuantizedTensor& right,
+                                             const QuantizedMatmulOptions& options = {}) {
+  return quantized_matmul(left, right, options, Output());
+}
 
 struct PackOptions {
   /// As in `QuantizedMatmulOptions`.
@@ -104,6 +116,9 @@ class PackedMatrix {
 };
 
 /// The same product, several times faster where `left` has few rows.
-Tensor quantized_matmul(const Tensor& left, const PackedMatrix& right, const Output& out = {});
+Tensor quantized_matmul(const Tensor& left, const PackedMatrix& right, const Output& out);
+[[nodiscard]] inline Tensor quantized_matmul(const Tensor& left, const PackedMatrix& right) {
+  return quantized_matmul(left, right, Output());
+}
 
 }  // namespace tenon

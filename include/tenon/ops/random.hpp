@@ -45,24 +45,46 @@ class Generator {
       : seed_(seed), stream_(stream) {}
 
   /// Floats from `low` up to, but never reaching, `high`. Both are first rounded to the dtype.
-  Tensor uniform(const Shape& shape, const UniformOptions& options = {}, const Output& out = {});
+  Tensor uniform(const Shape& shape, const UniformOptions& options, const Output& out);
+  [[nodiscard]] Tensor uniform(const Shape& shape, const UniformOptions& options = {}) {
+    return uniform(shape, options, {});
+  }
   /// Normally distributed numbers. The parts of a complex one are independent, and each has half of
   /// the variance.
-  Tensor normal(const Shape& shape, const NormalOptions& options = {}, const Output& out = {});
+  Tensor normal(const Shape& shape, const NormalOptions& options, const Output& out);
+  [[nodiscard]] Tensor normal(const Shape& shape, const NormalOptions& options = {}) {
+    return normal(shape, options, {});
+  }
   /// Integers from `low` to below `high`, all of which must fit the dtype. Their chances differ
   /// by less than one part in 2^32.
   Tensor integers(const Scalar& low, const Scalar& high, const Shape& shape,
-                  const IntegersOptions& options = {}, const Output& out = {});
+                  const IntegersOptions& options, const Output& out);
+  [[nodiscard]] Tensor integers(const Scalar& low, const Scalar& high, const Shape& shape,
+                                const IntegersOptions& options = {}) {
+    return integers(low, high, shape, options, {});
+  }
   /// 1 with a probability from 0 to 1 that broadcasts to `shape`, or else 0. By default in bool.
-  Tensor bernoulli(const Operand& probability, const Shape& shape, std::optional<DType> dtype = {},
-                   const Output& out = {});
+  Tensor bernoulli(const Operand& probability, const Shape& shape, std::optional<DType> dtype,
+                   const Output& out);
+  [[nodiscard]] Tensor bernoulli(const Operand& probability, const Shape& shape,
+                                 std::optional<DType> dtype = {}) {
+    return bernoulli(probability, shape, dtype, Output());
+  }
   /// The same, with one draw for each probability.
-  Tensor bernoulli(const Tensor& probabilities, std::optional<DType> dtype = {},
-                   const Output& out = {});
+  Tensor bernoulli(const Tensor& probabilities, std::optional<DType> dtype, const Output& out);
+  [[nodiscard]] Tensor bernoulli(const Tensor& probabilities, std::optional<DType> dtype = {}) {
+    return bernoulli(probabilities, dtype, Output());
+  }
   /// The numbers below `count` in a random order, by default in i64.
-  Tensor permutation(std::int64_t count, std::optional<DType> dtype = {}, const Output& out = {});
+  Tensor permutation(std::int64_t count, std::optional<DType> dtype, const Output& out);
+  [[nodiscard]] Tensor permutation(std::int64_t count, std::optional<DType> dtype = {}) {
+    return permutation(count, dtype, Output());
+  }
   /// The slices of `x` along an axis, in a random order.
-  Tensor permutation(const Tensor& x, std::int64_t axis = 0, const Output& out = {});
+  Tensor permutation(const Tensor& x, std::int64_t axis, const Output& out);
+  [[nodiscard]] Tensor permutation(const Tensor& x, std::int64_t axis = 0) {
+    return permutation(x, axis, Output());
+  }
 
   /// The state, which every later release can restore. Its numbers are little-endian:
   ///

@@ -13,12 +13,23 @@ namespace tenon {
 /// only that holds them), are exact, and must fit the dtype. Floats give their own dtype; each
 /// element is computed anew in f64, and rounded down for an integer dtype.
 Tensor arange(const Scalar& start, const Scalar& stop, const Scalar& step,
-              std::optional<DType> dtype = {}, const Output& out = {});
+              std::optional<DType> dtype, const Output& out);
+[[nodiscard]] inline Tensor arange(const Scalar& start, const Scalar& stop, const Scalar& step,
+                                   std::optional<DType> dtype = {}) {
+  return arange(start, stop, step, dtype, Output());
+}
 /// With a step of 1.
-Tensor arange(const Scalar& start, const Scalar& stop, std::optional<DType> dtype = {},
-              const Output& out = {});
+Tensor arange(const Scalar& start, const Scalar& stop, std::optional<DType> dtype,
+              const Output& out);
+[[nodiscard]] inline Tensor arange(const Scalar& start, const Scalar& stop,
+                                   std::optional<DType> dtype = {}) {
+  return arange(start, stop, dtype, Output());
+}
 /// From 0, with a step of 1.
-Tensor arange(const Scalar& stop, std::optional<DType> dtype = {}, const Output& out = {});
+Tensor arange(const Scalar& stop, std::optional<DType> dtype, const Output& out);
+[[nodiscard]] inline Tensor arange(const Scalar& stop, std::optional<DType> dtype = {}) {
+  return arange(stop, dtype, Output());
+}
 
 struct LinspaceOptions {
   /// If false, the elements end one step short of `stop`.
@@ -31,7 +42,11 @@ struct LinspaceOptions {
 /// exactly. For an integer dtype the numbers are rounded down, with no error if the ends are
 /// integers.
 Tensor linspace(const Scalar& start, const Scalar& stop, std::int64_t count,
-                const LinspaceOptions& options = {}, const Output& out = {});
+                const LinspaceOptions& options, const Output& out);
+[[nodiscard]] inline Tensor linspace(const Scalar& start, const Scalar& stop, std::int64_t count,
+                                     const LinspaceOptions& options = {}) {
+  return linspace(start, stop, count, options, {});
+}
 
 struct EyeOptions {
   /// By default as many as there are rows.
@@ -43,8 +58,14 @@ struct EyeOptions {
 };
 
 /// A matrix with ones on a diagonal, and zeros elsewhere.
-Tensor eye(std::int64_t rows, const EyeOptions& options = {}, const Output& out = {});
+Tensor eye(std::int64_t rows, const EyeOptions& options, const Output& out);
+[[nodiscard]] inline Tensor eye(std::int64_t rows, const EyeOptions& options = {}) {
+  return eye(rows, options, {});
+}
 /// The square matrix with ones on its main diagonal, by default in f32.
-Tensor identity(std::int64_t size, std::optional<DType> dtype = {}, const Output& out = {});
+Tensor identity(std::int64_t size, std::optional<DType> dtype, const Output& out);
+[[nodiscard]] inline Tensor identity(std::int64_t size, std::optional<DType> dtype = {}) {
+  return identity(size, dtype, {});
+}
 
 }  // namespace tenon

@@ -61,6 +61,9 @@ struct ResizeOptions {
 
 /// Resamples `x`, and keeps its dtype. `Nearest` keeps every bit. The other modes compute integers
 /// in f64, or 8-bit ones in f32, round to nearest even, and saturate.
-Tensor resize(const Tensor& x, const ResizeOptions& options, const Output& out = {});
+Tensor resize(const Tensor& x, const ResizeOptions& options, const Output& out);
+[[nodiscard]] inline Tensor resize(const Tensor& x, const ResizeOptions& options) {
+  return resize(x, options, {});
+}
 
 }  // namespace tenon

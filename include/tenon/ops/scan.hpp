@@ -21,18 +21,32 @@ struct ScanOptions {
   bool reverse = false;
 };
 
-/// Integers keep their dtype and wrap; bools give i64. Floats are totalled in f64.
-Tensor cumulative_sum(const Tensor& x, const Axes& axis = {}, const ScanOptions& options = {},
-                      const Output& out = {});
-/// Integers keep their dtype and wrap; bools give i64. Floats are multiplied in f64.
-Tensor cumulative_prod(const Tensor& x, const Axes& axis = {}, const ScanOptions& options = {},
-                       const Output& out = {});
+/// The dtype is that of `sum`. Floats are totalled in f64.
+Tensor cumulative_sum(const Tensor& x, const Axes& axis, const ScanOptions& options,
+                      const Output& out);
+[[nodiscard]] inline Tensor cumulative_sum(const Tensor& x, const Axes& axis = {},
+                                           const ScanOptions& options = {}) {
+  return cumulative_sum(x, axis, options, {});
+}
+/// The dtype is that of `sum`. Floats are multiplied in f64.
+Tensor cumulative_prod(const Tensor& x, const Axes& axis, const ScanOptions& options,
+                       const Output& out);
+[[nodiscard]] inline Tensor cumulative_prod(const Tensor& x, const Axes& axis = {},
+                                            const ScanOptions& options = {}) {
+  return cumulative_prod(x, axis, options, {});
+}
 /// The same as `cumulative_sum`.
-Tensor cumsum(const Tensor& x, const Axes& axis = {}, const ScanOptions& options = {},
-              const Output& out = {});
+Tensor cumsum(const Tensor& x, const Axes& axis, const ScanOptions& options, const Output& out);
+[[nodiscard]] inline Tensor cumsum(const Tensor& x, const Axes& axis = {},
+                                   const ScanOptions& options = {}) {
+  return cumsum(x, axis, options, {});
+}
 /// The same as `cumulative_prod`.
-Tensor cumprod(const Tensor& x, const Axes& axis = {}, const ScanOptions& options = {},
-               const Output& out = {});
+Tensor cumprod(const Tensor& x, const Axes& axis, const ScanOptions& options, const Output& out);
+[[nodiscard]] inline Tensor cumprod(const Tensor& x, const Axes& axis = {},
+                                    const ScanOptions& options = {}) {
+  return cumprod(x, axis, options, {});
+}
 
 // The same without options: `cumsum(x, 1, into(y))`.
 

@@ -15,11 +15,17 @@ struct SortOptions {
 };
 
 /// Sorts along an axis. A tensor of no axes is sorted as it is.
-Tensor sort(const Tensor& x, std::int64_t axis = -1, const SortOptions& options = {},
-            const Output& out = {});
+Tensor sort(const Tensor& x, std::int64_t axis, const SortOptions& options, const Output& out);
+[[nodiscard]] inline Tensor sort(const Tensor& x, std::int64_t axis = -1,
+                                 const SortOptions& options = {}) {
+  return sort(x, axis, options, {});
+}
 /// The i64 positions along an axis that `sort` takes its elements from.
-Tensor argsort(const Tensor& x, std::int64_t axis = -1, const SortOptions& options = {},
-               const Output& out = {});
+Tensor argsort(const Tensor& x, std::int64_t axis, const SortOptions& options, const Output& out);
+[[nodiscard]] inline Tensor argsort(const Tensor& x, std::int64_t axis = -1,
+                                    const SortOptions& options = {}) {
+  return argsort(x, axis, options, {});
+}
 
 // The same without options: `sort(x, 0, into(y))`.
 
@@ -44,8 +50,11 @@ struct TopkResult {
 
 /// The `k` greatest elements along an axis, in descending order. `k` may not pass the size of the
 /// axis. A tensor of no axes counts as a vector of one element. `out` takes the values.
-TopkResult topk(const Tensor& x, std::int64_t k, const TopkOptions& options = {},
-                const Output& out = {});
+TopkResult topk(const Tensor& x, std::int64_t k, const TopkOptions& options, const Output& out);
+[[nodiscard]] inline TopkResult topk(const Tensor& x, std::int64_t k,
+                                     const TopkOptions& options = {}) {
+  return topk(x, k, options, {});
+}
 
 struct UniqueOptions {
   /// If set, whole slices along this axis are compared, and ordered by their elements in row-major
@@ -79,18 +88,34 @@ struct UniqueAllResult {
 };
 
 /// The first of each set of equal elements, in ascending order. All NaNs count as one.
-Tensor unique(const Tensor& x, const UniqueOptions& options = {}, const Output& out = {});
+Tensor unique(const Tensor& x, const UniqueOptions& options, const Output& out);
+[[nodiscard]] inline Tensor unique(const Tensor& x, const UniqueOptions& options = {}) {
+  return unique(x, options, {});
+}
 /// As `unique`, but by default each NaN is a value of its own.
-Tensor unique_values(const Tensor& x, const UniqueOptions& options = {}, const Output& out = {});
+Tensor unique_values(const Tensor& x, const UniqueOptions& options, const Output& out);
+[[nodiscard]] inline Tensor unique_values(const Tensor& x, const UniqueOptions& options = {}) {
+  return unique_values(x, options, {});
+}
 /// `unique_values`, which `out` takes, and how often each appears.
-UniqueCountsResult unique_counts(const Tensor& x, const UniqueOptions& options = {},
-                                 const Output& out = {});
+UniqueCountsResult unique_counts(const Tensor& x, const UniqueOptions& options, const Output& out);
+[[nodiscard]] inline UniqueCountsResult unique_counts(const Tensor& x,
+                                                      const UniqueOptions& options = {}) {
+  return unique_counts(x, options, {});
+}
 /// `unique_values`, which `out` takes, and the indices into them that rebuild `x`.
-UniqueInverseResult unique_inverse(const Tensor& x, const UniqueOptions& options = {},
-                                   const Output& out = {});
+UniqueInverseResult unique_inverse(const Tensor& x, const UniqueOptions& options,
+                                   const Output& out);
+[[nodiscard]] inline UniqueInverseResult unique_inverse(const Tensor& x,
+                                                        const UniqueOptions& options = {}) {
+  return unique_inverse(x, options, {});
+}
 /// `unique_values`, which `out` takes, with their first positions, inverse and counts.
-UniqueAllResult unique_all(const Tensor& x, const UniqueOptions& options = {},
-                           const Output& out = {});
+UniqueAllResult unique_all(const Tensor& x, const UniqueOptions& options, const Output& out);
+[[nodiscard]] inline UniqueAllResult unique_all(const Tensor& x,
+                                                const UniqueOptions& options = {}) {
+  return unique_all(x, options, {});
+}
 
 struct SearchsortedOptions {
   /// Whether a value goes after the elements that equal it, as with NumPy's `side="right"`.
@@ -101,7 +126,11 @@ struct SearchsortedOptions {
 
 /// For each of `values`, the i64 position at which inserting it keeps the ascending vector `sorted`
 /// in order. The two are compared in their common dtype.
-Tensor searchsorted(const Tensor& sorted, const Operand& values,
-                    const SearchsortedOptions& options = {}, const Output& out = {});
+Tensor searchsorted(const Tensor& sorted, const Operand& values, const SearchsortedOptions& options,
+                    const Output& out);
+[[nodiscard]] inline Tensor searchsorted(const Tensor& sorted, const Operand& values,
+                                         const SearchsortedOptions& options = {}) {
+  return searchsorted(sorted, values, options, {});
+}
 
 }  // namespace tenon

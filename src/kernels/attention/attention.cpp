@@ -43,6 +43,7 @@ struct Task {
   const std::byte* key;
   const std::byte* value;
   const std::byte* mask;
+  const std::byte* cover;
   /// Of the output.
   Region region;
   Block scores;
@@ -72,7 +73,7 @@ struct Cache {
   FewQueryKernels kernels;
 };
 
-const std::byte* start_of(const AttentionColumn& column, const Frame& frame, int64_t batch) {
+const std::byte* start_of(const AttentionInput& column, const Frame& frame, int64_t batch) {
   return frame.inputs[column.input] + column.stack.batch.offset(batch);
 }
 
@@ -105,6 +106,7 @@ class AttentionStep : public Step {
         value_(attention.value, dtype_, has_few_),
         output_(attention.output.writer(dtype_)) {
     if (attention.mask) mask_ = attention.mask->reader(dtype_);
+    if (attention.cover) cover_ = attention.cover->stack.reader(DType::Bool);
     if (attention.sinks) sinks_ = attention.sinks->stack.reader(DType::F64);
     if (!has_few_)
       transposed_key_.emplace(attention.key.dtype, attention.key.columns, attention.key.rows,
@@ -140,9 +142,9 @@ class AttentionStep : public Step {
     return has_few_ && keys_ > most_keys && output_.columns().size() <= most_value_features;
   }
 
-  /// A cap or a sink sees a shift of the scores.
+  /// A cap, a sink or a cover sees a shift of the scores.
   bool may_centre() const {
-    return dtype_ == DType::F32 && !has_few_ && attention_.rule.softcap == 0 && !sinks_;
+    return dtype_ == DType::F32 && !has_few_ && attention_.rule.softcap == 0 && !sinks_ && !cover_;
   }
 
   int64_t length_of(const Frame& frame, int64_t batch) const {
@@ -240,6 +242,7 @@ class AttentionStep : public Step {
               .key = frame.inputs[1] + attention_.key.batch.offset(batch),
               .value = frame.inputs[2] + attention_.value.batch.offset(batch),
               .mask = mask_ ? frame.inputs[3] + attention_.mask->batch.offset(batch) : nullptr,
+              .cover = cover_ ? start_of(*attention_.cover, frame, batch) : nullptr,
               .region = region,
               .scores = take_tile(scope, rows, std::min(most_keys, keys_)),
               .sums = sums_in(gathered, region),
@@ -328,15 +331,26 @@ class AttentionStep : public Step {
     }
   }
 
+  /// A row that stands for all is read once.
+  static ConstBlock read_mask(const MatrixReader& mask, const std::byte* base, Region region,
+                              const Block& tile) {
+    const bool is_shared = mask.rows().is_uniform();
+    if (is_shared) region.rows.count = 1;
+    ConstBlock block = mask.read(base, region, tile);
+    if (is_shared) block.row_pitch = 0;
+    return block;
+  }
+
   void weigh(const Task& task, const Range& keys) const {
     const Range& rows = task.region.rows;
     TileScope scope;
     ConstBlock mask;
-    if (mask_) {
-      const bool is_shared = mask_->rows().is_uniform();
-      const Region region{{rows.first, is_shared ? 1 : rows.count}, keys};
-      mask = mask_->read(task.mask, region, take_tile(scope, region.rows.count, keys.count));
-      if (is_shared) mask.row_pitch = 0;
+    ConstBlock cover;
+    if (mask_)
+      mask = read_mask(*mask_, task.mask, {rows, keys}, take_tile(scope, rows.count, keys.count));
+    if (cover_) {
+      const Block tile = dense_block(scope.take(rows.count * keys.count), DType::Bool, keys.count);
+      cover = read_mask(*cover_, task.cover, {rows, keys}, tile);
     }
     auto* visible = scope.take_array<int64_t>(rows.count);
     auto* skipped = scope.take_array<int64_t>(rows.count);
@@ -345,7 +359,8 @@ class AttentionStep : public Step {
       skipped[row] = std::clamp<int64_t>(task.visible[row].first - keys.first, 0, keys.count);
     }
     const std::span tallies(task.tallies, rows.count);
-    kernels_.weigh({task.scores, tallies, keys.count, visible, mask, skipped}, attention_.rule);
+    kernels_.weigh({task.scores, tallies, keys.count, visible, mask, skipped, cover},
+                   attention_.rule);
   }
 
   void add_value_rows(const Task& task, const Range& keys) const {
@@ -390,6 +405,7 @@ class AttentionStep : public Step {
   Cache value_;
   std::optional<MatrixReader> transposed_key_;
   std::optional<MatrixReader> mask_;
+  std::optional<MatrixReader> cover_;
   std::optional<MatrixReader> sinks_;
   MatrixWriter output_;
 };

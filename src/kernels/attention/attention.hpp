@@ -8,8 +8,8 @@
 
 namespace tenon::kernels {
 
-/// A further input of the step, with one column.
-struct AttentionColumn {
+/// A further input of the step.
+struct AttentionInput {
   std::size_t input;
   MatrixStack stack;
 };
@@ -32,11 +32,13 @@ struct Attention {
   /// Unless it is 0, a query sees only this many of its last keys.
   int64_t window = 0;
   /// An i64 for each matrix: the keys after that many are never read.
-  std::optional<AttentionColumn> lengths = {};
+  std::optional<AttentionInput> lengths = {};
   /// An i64 for each matrix, which is added to `first_visible`.
-  std::optional<AttentionColumn> offsets = {};
+  std::optional<AttentionInput> offsets = {};
   /// For each row, a further score that has no value.
-  std::optional<AttentionColumn> sinks = {};
+  std::optional<AttentionInput> sinks = {};
+  /// For each score a bool, as `ScoreBlock` takes it.
+  std::optional<AttentionInput> cover = {};
 };
 
 StepPointer prepare_attention(const Capability& row, const Attention& attention);

@@ -15,6 +15,8 @@ struct ScoreRule {
   double softcap = 0;
   /// Whether a mask hides keys with its zeros, or is added.
   bool mask_selects = false;
+  /// Whether the keys that a cover hides count in the softmax, but their values in no sum.
+  bool drops_covered = false;
 };
 
 /// What one query has gathered from the keys so far. Rows of scratch end on a whole vector.
@@ -39,6 +41,8 @@ struct ScoreBlock {
   ConstBlock mask;
   /// For each query, the leading keys that are hidden too.
   const int64_t* skipped;
+  /// Bools, or null `data`. Where one is false, the product counts as 0, whatever it is.
+  ConstBlock cover;
 };
 
 struct ScoreKernels {

@@ -24,6 +24,19 @@ struct Scores {
   static constexpr int64_t lanes = hn::MaxLanes(D());
   static constexpr T hidden = -std::numeric_limits<T>::infinity();
 
+  /// Puts 0 wherever the cover is false.
+  static void clear_covered(T* row, int64_t count, const std::uint8_t* cover) {
+    const hn::Rebind<std::uint8_t, D> bytes;
+    const auto clear = [&](int64_t at, hn::Vec<decltype(bytes)> truths) HWY_ATTR {
+      const auto wide = resize_lanes<hwy::MakeUnsigned<T>>(truths);
+      const auto is_covered = hn::RebindMask(D(), wide == hn::Zero(hn::RebindToUnsigned<D>()));
+      store(hn::IfThenZeroElse(is_covered, hn::LoadU(D(), row + at)), row + at);
+    };
+    int64_t at = 0;
+    for (; at + lanes <= count; at += lanes) clear(at, hn::LoadU(bytes, cover + at));
+    if (at < count) clear(at, load_part(bytes, cover + at, count - at));
+  }
+
   /// Turns the visible products into scores.
   static void score(T* scores, int64_t visible, const T* mask, ScoreRule rule) {
     const V scale = splat<V>(rule.softcap != 0 ? rule.scale / rule.softcap : rule.scale);
@@ -119,6 +132,8 @@ struct Scores {
       std::array<T, together> peaks{};
       for (int64_t row = first; row < end; ++row) {
         T* scores = block.products.row_as<T>(row);
+        if (block.cover.data != nullptr)
+          clear_covered(scores, block.visible[row], block.cover.row_as<const std::uint8_t>(row));
         if (!is_plain) score(scores, block.visible[row], block.mask.row_as<const T>(row), rule);
         std::fill_n(scores, block.skipped[row], hidden);
         peaks[row - first] = greatest(scores, block.visible[row]);
@@ -128,6 +143,10 @@ struct Scores {
           raise_peak(block.tallies[row], peaks[row - first], scale);
       }
       for (int64_t row = first; row < end; ++row) exponentiate(block, row, scale);
+      for (int64_t row = first; rule.drops_covered && row < end; ++row) {
+        clear_covered(block.products.row_as<T>(row), block.visible[row],
+                      block.cover.row_as<const std::uint8_t>(row));
+      }
     }
   }
 

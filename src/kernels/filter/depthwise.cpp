@@ -22,7 +22,6 @@ struct DepthwiseWeights {
   int64_t taps;
   int64_t members;
   int64_t channels;
-  DepthwiseKernel kernel;
   /// As the kernels take them, and then a pixel of zeros.
   WeightMemory memory = {};
 
@@ -86,8 +85,8 @@ class DepthwiseStep : public Step {
       for (int64_t pixel = 0, count = run.pixels.count; pixel < count; ++pixel)
         pointers[pixel] = line.row(pixel);
     });
-    weights_.kernel({inputs, weights_.data(), pixels.count, taps, weights_.channels,
-                     weights_.members, pixels_.pitch(), finish});
+    kernel_({inputs, weights_.data(), pixels.count, taps, weights_.channels, weights_.members,
+             pixels_.pitch(), finish});
   }
 
   void convolve_lines(const Frame& frame, const Range& pixels, const Finish& finish) const {
@@ -109,6 +108,7 @@ class DepthwiseStep : public Step {
 
   FilterCall call_;
   const DepthwiseWeights& weights_;
+  DepthwiseKernel kernel_ = depthwise_kernel(call_.image.dtype, weights_.members);
   SlidingKernel sliding_;
   WindowWalk walk_;
   /// Of the output.
@@ -119,13 +119,13 @@ class DepthwiseStep : public Step {
 
 class DepthwiseFilter : public Filter {
  public:
-  DepthwiseFilter(const Layout& layout, const std::byte* data, DepthwiseKernel kernel) {
+  DepthwiseFilter(const Layout& layout, const std::byte* data) {
     IntList taps_then_members = axis_range(2, layout.rank());
     taps_then_members.push_back(1);
     const MatrixReader reader(layout, taps_then_members, {0}, DType::F32);
     const int64_t rows = reader.rows().size();
     const int64_t channels = layout.shape[0];
-    weights_ = {rows / layout.shape[1], layout.shape[1], channels, kernel,
+    weights_ = {rows / layout.shape[1], layout.shape[1], channels,
                 WeightMemory(dense_bytes(DType::F32, {rows + 1, channels}))};
     const Block block = dense_block(weights_.memory.data(), DType::F32, channels);
     reader.load(data, {{.count = rows}, {.count = channels}}, block);
@@ -145,8 +145,8 @@ class DepthwiseFilter : public Filter {
 std::shared_ptr<const Filter> depthwise_filter(const Layout& weights, const std::byte* data) {
   const int64_t taps = weights.shape.numel() / weights.shape[0];
   if (taps == 0 || taps > most_taps) return nullptr;
-  const DepthwiseKernel kernel = depthwise_kernel(weights.dtype, weights.shape[1]);
-  return kernel != nullptr ? std::make_shared<DepthwiseFilter>(weights, data, kernel) : nullptr;
+  if (depthwise_kernel(weights.dtype, weights.shape[1]) == nullptr) return nullptr;
+  return std::make_shared<DepthwiseFilter>(weights, data);
 }
 
 }  // namespace tenon::kernels

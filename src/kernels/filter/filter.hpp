@@ -13,7 +13,8 @@
 namespace tenon::kernels {
 
 /// The inputs of its step are the image, then the residual and the bias where it has them. All but
-/// the bias are dense with their channels last, as is the output. The bias is f32.
+/// the bias are dense with their channels last, as is the output. The bias is f32. The others have
+/// the dtype of the filter, or are f32 beside one of f16.
 struct FilterCall {
   Layout image;
   Layout output;
@@ -73,7 +74,8 @@ struct WinogradUse {
 };
 
 /// Winograd's minimal filtering, for a 3x3 filter at stride and dilation 1. Both counts of a
-/// group's channels are multiples of `winograd_granule`.
+/// group's channels are multiples of `winograd_granule`. Null if the weights are too sparse or
+/// uneven for the method to be accurate.
 std::shared_ptr<const Filter> winograd_filter(const Layout& weights, const std::byte* data,
                                               const WinogradUse& use, ThreadPool& threads);
 

@@ -14,12 +14,12 @@ namespace {
 class PackedFilter : public Filter {
  public:
   PackedFilter(const MatrixStack& weights, const std::byte* data, ThreadPool& threads)
-      : row_(table_row(Op::ConvTranspose, weights.dtype)),
-        groups_(weights.batch.size()),
-        packed_(std::make_shared<PackedWeights>(row_, weights, data, threads)) {}
+      : groups_(weights.batch.size()),
+        packed_(std::make_shared<PackedWeights>(table_row(Op::ConvTranspose, weights.dtype),
+                                                weights, data, threads)) {}
 
   StepPointer prepare(FilterCall call) const override {
-    Product product{.row = row_,
+    Product product{.row = table_row(Op::ConvTranspose, call.image.dtype),
                     .output = image_matrices(call.output, groups_),
                     .packed = packed_,
                     .activator = Activator(call.activation)};
@@ -32,7 +32,6 @@ class PackedFilter : public Filter {
   }
 
  private:
-  const Capability& row_;
   int64_t groups_;
   std::shared_ptr<const PackedWeights> packed_;
 };

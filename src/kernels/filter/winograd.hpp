@@ -31,6 +31,8 @@ struct WinogradKernels {
   void (*input)(const std::byte* const* patch, Positions<float> out, int64_t channels);
   /// `sums` starts at the first of `channels`.
   void (*output)(Positions<const float> sums, const Square& square, const Range& channels);
+  /// The same for the sums of the plain product, which have a position for each output.
+  void (*finish)(Positions<const float> sums, const Square& square, const Range& channels);
 };
 
 WinogradKernels winograd_kernels(DType dtype, int side);

@@ -1,4 +1,4 @@
-// The transforms interpolate at 0, 1, -1 and infinity, and for squares of 4 also at 2 and -2.
+// The transforms interpolate at 0 and infinity, and at one or two pairs of opposite points.
 #include <array>
 
 #include "kernels/filter/winograd.hpp"
@@ -18,7 +18,7 @@ template <std::size_t size>
 using Line = std::array<V, size>;
 
 /// `factor * a + b`
-HWY_INLINE V times(float factor, V a, V b) {
+HWY_INLINE V times(double factor, V a, V b) {
   return hn::MulAdd(splat<V>(factor), a, b);
 }
 
@@ -39,40 +39,49 @@ struct SquaresOfTwo {
 
 struct SquaresOfFour {
   static constexpr std::size_t side = 4;
+  /// These points give a quarter of the rounding error that 1 and 2 do.
+  static constexpr double near = 0.625;
+  static constexpr double far = 1.5;
+  static constexpr double near_square = near * near;
+  static constexpr double far_square = far * far;
 
   static HWY_INLINE Line<6> filter(const Line<3>& g) {
-    const V near = g[0] + g[2];
-    const V far = times(4, g[2], g[0]);
-    const V sixth = splat<V>(-1.0 / 6);
-    const V twenty_fourth = splat<V>(1.0 / 24);
-    return {g[0] * splat<V>(0.25),
-            (near + g[1]) * sixth,
-            (near - g[1]) * sixth,
-            times(2, g[1], far) * twenty_fourth,
-            times(-2, g[1], far) * twenty_fourth,
-            g[2]};
+    const V near_even = times(near_square, g[2], g[0]);
+    const V far_even = times(far_square, g[2], g[0]);
+    const V near_share = splat<V>(0.5 / (near_square * (near_square - far_square)));
+    const V far_share = splat<V>(0.5 / (far_square * (far_square - near_square)));
+    return {
+        g[0] * splat<V>(1 / (near_square * far_square)), times(near, g[1], near_even) * near_share,
+        times(-near, g[1], near_even) * near_share,      times(far, g[1], far_even) * far_share,
+        times(-far, g[1], far_even) * far_share,         g[2]};
   }
   static HWY_INLINE Line<6> input(const Line<6>& d) {
-    const V near_even = times(-4, d[2], d[4]);
-    const V near_odd = times(-4, d[1], d[3]);
-    const V far_even = d[4] - d[2];
-    const V far_odd = d[3] - d[1];
-    return {times(4, d[0] - d[2], far_even),
-            near_even + near_odd,
-            near_even - near_odd,
-            times(2, far_odd, far_even),
-            times(-2, far_odd, far_even),
-            times(-4, far_odd, d[5] - d[3])};
+    const V near_even = times(-far_square, d[2], d[4]);
+    const V near_odd = times(-far_square, d[1], d[3]);
+    const V far_even = times(-near_square, d[2], d[4]);
+    const V far_odd = times(-near_square, d[1], d[3]);
+    return {times(-near_square, times(-far_square, d[0], d[2]), near_even),
+            times(near, near_odd, near_even),
+            times(-near, near_odd, near_even),
+            times(far, far_odd, far_even),
+            times(-far, far_odd, far_even),
+            times(-near_square, near_odd, times(-far_square, d[3], d[5]))};
   }
   static HWY_INLINE Line<4> output(const Line<6>& m) {
     const V near_even = m[1] + m[2];
     const V near_odd = m[1] - m[2];
     const V far_even = m[3] + m[4];
     const V far_odd = m[3] - m[4];
-    return {m[0] + near_even + far_even, times(2, far_odd, near_odd), times(4, far_even, near_even),
-            times(8, far_odd, near_odd) + m[5]};
+    return {m[0] + near_even + far_even, times(far, far_odd, near_odd * splat<V>(near)),
+            times(far_square, far_even, near_even * splat<V>(near_square)),
+            times(far * far_square, far_odd, times(near * near_square, near_odd, m[5]))};
   }
 };
+
+template <std::size_t size>
+HWY_INLINE Line<size> unchanged(const Line<size>& line) {
+  return line;
+}
 
 /// Transforms each row of a square of `from` vectors, and then each column.
 template <std::size_t from, std::size_t to, Line<to> (*transform)(const Line<from>&), class Load,
@@ -113,12 +122,13 @@ struct Transforms {
     }
   }
 
-  static void output(Positions<const float> sums, const Square& given, const Range& channels) {
+  template <std::size_t from, Line<Squares::side> (*transform)(const Line<from>&)>
+  static void to_outputs(Positions<const float> sums, const Square& given, const Range& channels) {
     // A copy, which the compiler knows that no store changes.
     const Square square = given;
     for (int64_t at = 0; at < channels.count; at += float_lanes) {
       const Channels<Image, false> vector{channels.first + at};
-      transform_square<patch, Squares::side, Squares::output>(
+      transform_square<from, Squares::side, transform>(
           [&](int64_t position) HWY_ATTR { return hn::LoadU(Floats(), sums[position] + at); },
           [&](const Line<Squares::side>& values, int64_t column) HWY_ATTR {
             if (column >= square.columns) return;
@@ -130,7 +140,8 @@ struct Transforms {
 
   static constexpr WinogradKernels kernels{
       to_positions<3, Squares::filter, Positions<const float>>,
-      to_positions<patch, Squares::input, const std::byte* const*>, output};
+      to_positions<patch, Squares::input, const std::byte* const*>,
+      to_outputs<patch, Squares::output>, to_outputs<Squares::side, unchanged<Squares::side>>};
 };
 
 WinogradKernels find_kernels(DType dtype, int side) {

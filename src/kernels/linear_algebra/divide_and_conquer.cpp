@@ -5,13 +5,11 @@
 
 #include "core/fork.hpp"
 #include "core/tile_scope.hpp"
+#include "kernels/linear_algebra/bidiagonal_qr.hpp"
 #include "kernels/linear_algebra/lapack.hpp"
 
 namespace tenon::kernels {
 namespace {
-
-/// Up to this side, QR iteration is faster than another merge.
-constexpr int64_t leaf_side = 16;
 
 int narrowed(int64_t size) {
   return static_cast<int>(size);
@@ -59,23 +57,6 @@ bool iterate_tridiagonal(const Diagonals<Real>& matrix, const MatrixView<Real>& 
   });
 }
 
-/// The views may have no rows. `work` has room for four times the side.
-template <class Real>
-bool iterate_bidiagonal(const Diagonals<Real>& matrix, const MatrixView<Real>& left,
-                        const MatrixView<Real>& right, Real* work) {
-  const bool has_converged = iterate(matrix, [&](int& info) {
-    lapack::lasdq<Real>('U', narrowed(right.rows - left.rows), narrowed(matrix.side),
-                        narrowed(right.rows), narrowed(left.rows), 0, matrix.main, matrix.off,
-                        right.data, narrowed(right.column_stride), left.data,
-                        narrowed(left.column_stride), work, 1, work, info, 1);
-  });
-  // LAPACK gives the right vectors as rows.
-  for (int64_t column = 1; column < right.columns; ++column) {
-    for (int64_t row = 0; row < column; ++row) std::swap(right(row, column), right(column, row));
-  }
-  return has_converged;
-}
-
 }  // namespace
 
 template <class Real>
@@ -96,8 +77,11 @@ template <class Real>
 bool DivideAndConquer<Real>::find_singular_values(const Diagonals<Real>& matrix) {
   TileScope scope;
   Real* work = scope.take_array<Real>(4 * matrix.side);
-  const View none{.data = work, .column_stride = 1};
-  if (!iterate_bidiagonal(matrix, none, none, work)) return false;
+  const auto without_vectors = [&](int& info) {
+    lapack::lasdq<Real>('U', 0, narrowed(matrix.side), 0, 0, 0, matrix.main, matrix.off, work, 1,
+                        work, 1, work, 1, work, info, 1);
+  };
+  if (!iterate(matrix, without_vectors)) return false;
   // The order in which lasdq leaves them is not the one that it documents.
   std::sort(matrix.main, matrix.main + matrix.side, std::greater<>());
   return true;
@@ -123,10 +107,7 @@ template <class Real>
 bool DivideAndConquer<Real>::find_singular_vectors(const Diagonals<Real>& matrix, const View& left,
                                                    const View& right) {
   check_stop();
-  if (matrix.side <= leaf_side) {
-    std::array<Real, 4 * (leaf_side + 1)> work;
-    return iterate_bidiagonal(matrix, left, right, work.data());
-  }
+  if (matrix.side <= leaf_side) return iterate_bidiagonal(matrix, left, right);
   const int64_t middle = matrix.side / 2;
   const int64_t next = middle + 1;
   if (!find_singular_vectors(part_of(matrix, {0, middle}), left.top_left(middle, middle),

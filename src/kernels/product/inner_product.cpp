@@ -3,6 +3,7 @@
 #include "kernels/product/inner_product.hpp"
 
 #include <cstdlib>
+#include <cstring>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -37,6 +38,7 @@ struct Terms {
 
 /// Whether vectors should run along each sum, or else across the sums.
 bool runs_along_sums(const MatrixStack& terms) {
+  if (terms.columns.size() == 1) return false;
   if (terms.rows.size() < 8) return true;
   const bool are_terms_closer = std::abs(terms.columns.pitch()) <= std::abs(terms.rows.pitch());
   return terms.columns.size() >= 16 && (are_terms_closer || terms.rows.pitch() == 0);
@@ -200,6 +202,11 @@ class InnerProducts : public Step {
       const Block second = take_tile(scope, region.rows.count, region.columns.count);
       map_blocks(multiply_, {terms, read(task, 1, region, second)}, tile, region);
       terms = tile;
+    }
+    if (depth.count == 1 && !along_sums_) {
+      // Adding a single term to 0 would lose the sign of its zero.
+      std::memcpy(totals, terms.data, task.sums.count * itemsize(dtype_));
+      return;
     }
     const auto fold = along_sums_ ? fold_.along_rows : fold_.down_columns;
     fold(terms, region.rows.count, region.columns.count, totals);

@@ -3,15 +3,22 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "core/mapped_pages.hpp"
+#include "core/allocator.hpp"
+#include "core/expendable_pages.hpp"
 #include "core/tile_scope.hpp"
 
 namespace tenon::kernels {
 namespace {
 
-/// The pages of a mapped matrix are let go after each slab of about this many elements.
+/// The expendable pages of a matrix are let go after each slab of about this many elements.
 constexpr int64_t slab_elements = 1 << 20;
 constexpr int64_t task_elements = 1 << 15;
+
+TileKernel best_kernel(const Capability& row, int64_t segment) {
+  return row.dtype == DType::BF16 && segment % 2 == 0 && has_bf16_dots()
+             ? paired_tile_kernel()
+             : tile_kernel(row.op, row.dtype);
+}
 
 }  // namespace
 
@@ -34,44 +41,88 @@ void pack_panel(const MatrixReader& right, const std::byte* base, const Region& 
   right.load(base, region, panel);
 }
 
-PackedWeights::PackedWeights(const Capability& row, const MatrixStack& weights,
-                             const std::byte* data, ThreadPool& threads, int64_t segment)
-    : PackedWeights(row.dtype == DType::BF16 && segment % 2 == 0 && has_bf16_dots()
-                        ? paired_tile_kernel()
-                        : tile_kernel(row.op, row.dtype),
-                    weights, data, threads) {}
+/// The source is read in the order of its memory: by bands of rows, or by bands of panels.
+struct PackedWeights::Bands {
+  Bands(const PackedWeights& packed, const MatrixStack& weights)
+      : reader(weights.reader(packed.kernel_.packed)),
+        columns(weights.columns.size()),
+        by_rows(std::abs(weights.columns.pitch()) < std::abs(weights.rows.pitch())),
+        lines(by_rows ? weights.rows : weights.columns),
+        line_size(by_rows ? columns : packed.depth_),
+        height(
+            round_up(divide_up(task_elements, line_size), by_rows ? 16 : packed.kernel_.columns)) {}
 
-PackedWeights::PackedWeights(const TileKernel& kernel, const MatrixStack& weights,
-                             const std::byte* data, ThreadPool& threads)
+  MatrixReader reader;
+  int64_t columns;
+  bool by_rows;
+  AxisGroup lines;
+  int64_t line_size;
+  int64_t height;
+};
+
+PackedWeights::PackedWeights(const TileKernel& kernel, const MatrixStack& weights)
     : kernel_(kernel),
       depth_(weights.rows.size()),
       width_(round_up(weights.columns.size(), kernel_.lanes)),
-      memory_(dense_bytes(kernel_.packed, {weights.batch.size(), depth_, width_})) {
+      memory_(dense_bytes(kernel_.packed, {weights.batch.size(), depth_, width_})) {}
+
+PackedWeights::PackedWeights(const Capability& row, const MatrixStack& weights,
+                             const std::byte* data, ThreadPool& threads, int64_t segment)
+    : PackedWeights(best_kernel(row, segment), weights, data, threads) {}
+
+PackedWeights::PackedWeights(const TileKernel& kernel, const MatrixStack& weights,
+                             const std::byte* data, ThreadPool& threads)
+    : PackedWeights(kernel, weights) {
   if (depth_ == 0 || width_ == 0) return;
-  const MatrixReader reader = weights.reader(kernel_.packed);
-  // The source is read in the order of its memory: by bands of rows, or by bands of panels.
-  const bool by_rows = std::abs(weights.columns.pitch()) < std::abs(weights.rows.pitch());
-  const AxisGroup& outer = by_rows ? weights.rows : weights.columns;
-  const int64_t inner = by_rows ? width_ : depth_;
-  const int64_t band = round_up(divide_up(task_elements, inner), by_rows ? 16 : kernel_.columns);
-  const int64_t slab = band * std::max<int64_t>(slab_elements / (band * inner), threads.size());
-  for (int64_t first = 0; first < outer.size(); first += slab) {
-    const Range lines = piece(first, slab, outer.size());
-    const int64_t bands = divide_up(lines.count, band);
-    threads.run(weights.batch.size() * bands, [&](int64_t task) {
-      const int64_t batch = task / bands;
-      const Range part = piece(first + (task % bands * band), band, lines.end());
-      const Range rows = by_rows ? part : Range{0, depth_};
-      const Range columns = by_rows ? Range{0, weights.columns.size()} : part;
-      for (int64_t column = columns.first; column < columns.end(); column += kernel_.columns) {
-        pack_panel(reader, data + weights.batch.offset(batch),
-                   {rows, piece(column, kernel_.columns, columns.end())},
-                   panel(batch, column, rows.first));
-        if (kernel_.is_paired) pair_rows(panel(batch, column, rows.first), rows.count);
-      }
+  const Bands bands(*this, weights);
+  const int64_t height = bands.height;
+  const int64_t slab =
+      height * std::max<int64_t>(slab_elements / (height * bands.line_size), threads.size());
+  const bool lies_in_order = bands.lines.is_linear() && weights.batch.size() == 1 &&
+                             bands.lines.pitch() == bands.line_size * pitch_of(weights.dtype);
+  for (int64_t first = 0; first < bands.lines.size(); first += slab) {
+    const Range lines = piece(first, slab, bands.lines.size());
+    const int64_t count = divide_up(lines.count, height);
+    threads.run(weights.batch.size() * count, [&](int64_t task) {
+      const int64_t batch = task / count;
+      pack_band(bands, batch, piece(first + (task % count * height), height, lines.end()),
+                data + weights.batch.offset(batch), 0);
     });
-    if (outer.is_linear() && outer.pitch() > 0 && lines.end() < outer.size())
-      release_pages(data, lines.end() * outer.pitch());
+    if (lies_in_order && lines.end() < bands.lines.size())
+      release_pages(data, lines.end() * bands.lines.pitch());
+  }
+}
+
+PackedWeights::PackedWeights(const Capability& row, const MatrixStack& weights,
+                             const ReadBytes& read, ThreadPool& threads, int64_t segment)
+    : PackedWeights(best_kernel(row, segment), weights) {
+  if (depth_ == 0 || width_ == 0) return;
+  const Bands bands(*this, weights);
+  const int64_t total = bands.lines.size();
+  const int64_t count = divide_up(total, bands.height);
+  const int64_t shares = std::min<int64_t>(count, threads.size());
+  const std::size_t line_bytes = bands.line_size * pitch_of(weights.dtype);
+  const std::size_t band_bytes = std::min(bands.height, total) * line_bytes;
+  const Buffer buffers(shares * band_bytes);
+  threads.run(shares, [&](int64_t share) {
+    std::byte* buffer = buffers.data() + (share * band_bytes);
+    for (int64_t band = count * share / shares; band < count * (share + 1) / shares; ++band) {
+      const Range lines = piece(band * bands.height, bands.height, total);
+      read(lines.first * line_bytes, {buffer, lines.count * line_bytes});
+      pack_band(bands, 0, lines, buffer, lines.first);
+    }
+  });
+}
+
+void PackedWeights::pack_band(const Bands& bands, int64_t batch, Range lines, const std::byte* data,
+                              int64_t origin) const {
+  const Range rows = bands.by_rows ? lines : Range{0, depth_};
+  const Range columns = bands.by_rows ? Range{0, bands.columns} : lines;
+  for (int64_t column = columns.first; column < columns.end(); column += kernel_.columns) {
+    Region source{rows, piece(column, kernel_.columns, columns.end())};
+    (bands.by_rows ? source.rows : source.columns).first -= origin;
+    pack_panel(bands.reader, data, source, panel(batch, column, rows.first));
+    if (kernel_.is_paired) pair_rows(panel(batch, column, rows.first), rows.count);
   }
 }
 

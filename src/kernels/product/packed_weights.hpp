@@ -3,6 +3,7 @@
 
 #include "core/integer_math.hpp"
 #include "core/thread_pool.hpp"
+#include "core/unread_tensor.hpp"
 #include "core/weight_memory.hpp"
 #include "kernels/product/product.hpp"
 #include "kernels/product/tile.hpp"
@@ -26,6 +27,9 @@ class PackedWeights {
   /// For the best kernel of the row, where depth is only ever cut at multiples of `segment` or 8.
   PackedWeights(const Capability& row, const MatrixStack& weights, const std::byte* data,
                 ThreadPool& threads, int64_t segment = 1);
+  /// For one matrix without gaps, which is read a little at a time.
+  PackedWeights(const Capability& row, const MatrixStack& weights, const ReadBytes& read,
+                ThreadPool& threads, int64_t segment);
 
   /// The kernel that it was packed for.
   const TileKernel& kernel() const { return kernel_; }
@@ -46,6 +50,13 @@ class PackedWeights {
   }
 
  private:
+  struct Bands;
+
+  PackedWeights(const TileKernel& kernel, const MatrixStack& weights);
+  /// `data` is where the line `origin` of that matrix lies.
+  void pack_band(const Bands& bands, int64_t batch, Range lines, const std::byte* data,
+                 int64_t origin) const;
+
   TileKernel kernel_;
 
   int64_t depth_;

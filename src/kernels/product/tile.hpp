@@ -48,6 +48,8 @@ struct Strip {
   bool is_output_far = false;
   /// If set, those two hold halves, and `columns` is not 0.
   HalfFinish finish_halves = nullptr;
+  /// The steps of depth that make one term: 2 in a complex product.
+  int64_t term_depth = 1;
 };
 
 /// Which operands of a complex product are conjugated.

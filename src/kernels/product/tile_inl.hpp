@@ -39,8 +39,13 @@ class Tile {
     Rule::template begin<rows, vectors>(work, first);
     // Braces do not zero NEON's vectors, but have them made here, with this target's attributes.
     Sums sums{};
+    auto start = hn::Zero(typename Rule::D());
+    if constexpr (hwy::IsFloat<hn::TFromD<typename Rule::D>>()) {
+      // Adding to -0 changes nothing, so a single term keeps the sign of its zero.
+      if (work.left.segments * work.left.segment_depth == work.term_depth) start = hn::Neg(start);
+    }
     HWY_UNROLL(6)
-    for (auto& row : sums) row.fill(hn::Zero(typename Rule::D()));
+    for (auto& row : sums) row.fill(start);
     const std::byte* panel = work.panel.data;
     const std::ptrdiff_t pitch = work.panel.row_pitch;
     const int64_t depth = work.left.segment_depth;

@@ -21,7 +21,7 @@ namespace {
 /// Whether the kernel can round its sums to the output's dtype itself.
 bool can_end_in_halves(const Product& product, const TileKernel& kernel) {
   const DType dtype = product.output.dtype;
-  return kernel.finish_halves != nullptr && dtype == product.row.dtype && is_one(product.alpha) &&
+  return kernel.finish_halves != nullptr && dtype == kernel.packed && is_one(product.alpha) &&
          !product.activator.has_curve() && (!product.residual || product.residual->dtype == dtype);
 }
 

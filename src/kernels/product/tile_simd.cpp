@@ -82,6 +82,7 @@ void multiply_complex(const Strip& given) {
   strip.left.segment_depth *= 2;
   strip.panel.row_pitch /= 2;
   strip.columns *= 2;
+  strip.term_depth = 2;
   multiply_strip<PlainRule<T>>(strip);
 }
 

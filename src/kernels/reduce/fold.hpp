@@ -19,11 +19,12 @@ struct FoldKernels {
   void (*into)(const ConstBlock& block, int64_t rows, int64_t columns, const Block& totals);
 };
 
-/// For the reduction and pooling rows. They take and give `widened(row.output)`.
+/// For the reduction and pooling rows. They take and give `widened(row.output)`, but a sum or
+/// product of integers keeps their dtype.
 FoldKernels fold_kernels(Op op, DType dtype);
 
-/// Where a reduction has them: kernels that take halves or bools as they are stored, and give what
-/// those above do. They may lack `into`.
+/// Where a reduction has them: kernels that take halves, bools or narrow integers as they are
+/// stored, and give `widened(row.output)`. They may lack `into`.
 std::optional<FoldKernels> widening_fold_kernels(Op op, DType dtype);
 
 /// Turns sums into means.

@@ -184,7 +184,8 @@ struct Maker {
   template <Op op, DType dtype>
   static constexpr auto make() {
     constexpr Capability row = capability(op, dtype);
-    using Total = ElementOf<unsigned_of(widened(row.output))>;
+    using Total = ElementOf<unsigned_of(
+        widened(is_integer(dtype) && is_integer(row.output) ? dtype : row.output))>;
     if constexpr (op == Op::ReduceAny || (op == Op::ReduceMax && dtype == DType::Bool)) {
       return kernels<TruthFold<AnyTrue>>;
     } else if constexpr (op == Op::ReduceAll || (op == Op::ReduceMin && dtype == DType::Bool)) {
@@ -221,11 +222,38 @@ std::optional<FoldKernels> find_half_fold(Op op) {
   return {};
 }
 
+/// Narrow integers as the source of a fold in 64 bits.
+template <class T>
+struct IntegerLanes {
+  using Element = T;
+  using D = hn::ScalableTag<std::uint64_t>;
+  using Narrow = hn::Rebind<T, D>;
+
+  static HWY_INLINE hn::Vec<D> load(const T* first) {
+    return resize_lanes<std::uint64_t>(hn::LoadU(Narrow(), first));
+  }
+  static HWY_INLINE hn::Vec<D> load(const T* first, int64_t count) {
+    return resize_lanes<std::uint64_t>(load_part(Narrow(), first, count));
+  }
+};
+
+template <class T>
+constexpr FoldKernels integer_sum = Maker::kernels<VectorFold<Sum, std::uint64_t, IntegerLanes<T>>>;
+
 std::optional<FoldKernels> find_widening_fold(Op op, DType dtype) {
   if (dtype == DType::F16) return find_half_fold<DType::F16>(op);
   if (dtype == DType::BF16) return find_half_fold<DType::BF16>(op);
-  if (dtype != DType::Bool || op != Op::ReduceSum) return {};
-  return FoldKernels{TrueCount::along_rows, TrueCount::down_columns, nullptr};
+  if (op != Op::ReduceSum) return {};
+  switch (dtype) {
+    case DType::Bool: return FoldKernels{TrueCount::along_rows, TrueCount::down_columns, nullptr};
+    case DType::I8: return integer_sum<std::int8_t>;
+    case DType::I16: return integer_sum<std::int16_t>;
+    case DType::I32: return integer_sum<std::int32_t>;
+    case DType::U8: return integer_sum<std::uint8_t>;
+    case DType::U16: return integer_sum<std::uint16_t>;
+    case DType::U32: return integer_sum<std::uint32_t>;
+    default: return {};
+  }
 }
 
 }  // namespace

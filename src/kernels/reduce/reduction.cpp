@@ -141,10 +141,10 @@ bool vectors_run_along(const AxisGroup& kept, const AxisGroup& reduced) {
 StepPointer prepare_fold(const Capability& row, const ReductionOperands& operands) {
   const auto& [input, axes, output] = operands;
   const DType dtype = widened(row.output);
-  const Folding plain{fold_kernels(row.op, row.dtype), dtype, dtype};
+  const Folding plain{fold_kernels(row.op, totalled_dtype(row)), dtype, dtype};
   Folding folding = plain;
   if (const auto widening = widening_fold_kernels(row.op, row.dtype);
-      widening && input.dtype == row.dtype)
+      widening && input.dtype == row.dtype && dtype != row.dtype)
     folding = {*widening, input.dtype, dtype};
   const AxisSplit split = split_axes(input, axes);
   Source source{.dtype = input.dtype,

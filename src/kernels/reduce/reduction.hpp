@@ -20,6 +20,11 @@ AxisSplit split_axes(const Layout& layout, const AxisSet& chosen);
 /// Whether vectors should run along the reduced axes, or else across the kept ones.
 bool vectors_run_along(const AxisGroup& kept, const AxisGroup& reduced);
 
+/// The dtype whose kernels serve a row. Integers are totalled in that of the result.
+constexpr DType totalled_dtype(const Capability& row) {
+  return is_integer(row.output) ? row.output : row.dtype;
+}
+
 struct ReductionOperands {
   const Layout& input;
   AxisSet axes;

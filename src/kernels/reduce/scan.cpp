@@ -41,7 +41,7 @@ struct Scans {
 class ScanStep : public Step {
  public:
   ScanStep(const Capability& row, const Scans& input, const Scans& output, bool has_initial)
-      : kernels_(scan_kernels(row.op, row.dtype)),
+      : kernels_(scan_kernels(row.op, totalled_dtype(row))),
         dtype_(widened(row.output)),
         runs_along_(vectors_run_along(input.across, input.along)),
         reader_(input.matrix<MatrixReader>(runs_along_, dtype_)),

@@ -33,7 +33,7 @@ struct ScanTile {
   std::byte* carries;
 };
 
-/// They take and give `widened(row.output)`.
+/// They take and give `widened(row.output)`, but integers keep their dtype.
 struct ScanKernels {
   /// Makes the carries of scans that have not begun.
   void (*start)(std::byte* carries, int64_t count);

@@ -180,7 +180,7 @@ struct Maker {
   template <Op op, DType dtype>
   static constexpr ScanKernels make() {
     constexpr Capability row = capability(op, dtype);
-    using T = ElementOf<unsigned_of(widened(row.output))>;
+    using T = ElementOf<unsigned_of(widened(is_integer(dtype) ? dtype : row.output))>;
     if constexpr (row.engine == Engine::Scalar) {
       using Kernels = ComplexProductScan<T>;
       static_assert(op == Op::CumulativeProd && is_complex(dtype));

@@ -52,12 +52,12 @@ DType bits_of(DType dtype) {
 class ResizeStep : public Step {
  public:
   ResizeStep(Resizing resizing, const ResizeRoles& roles, const Layout& input, const Layout& output)
-      : picks_(resizing.only_picks()),
+      : picks_(resizing.only_picks() && input.dtype == output.dtype),
         kernels_(picks_ ? resize_kernels(input.dtype).picking
                         : resize_kernels(input.dtype).weighing),
         input_(picks_ ? bits_of(input.dtype) : input.dtype, {input, roles.line},
                {input, roles.channels}, kernels_.dtype),
-        output_(picks_ ? bits_of(input.dtype) : input.dtype, {output, roles.line},
+        output_(picks_ ? bits_of(output.dtype) : output.dtype, {output, roles.line},
                 {output, roles.channels}, kernels_.dtype),
         filler_(output, roles.line, roles.channels, output.dtype) {
     const int64_t channels = input_.columns().size();
@@ -234,7 +234,9 @@ class ResizeStep : public Step {
 
 StepPointer prepare_resize(Resizing resizing, const Layout& input, const Layout& output) {
   const ResizeRoles roles = assign_roles(resizing, input);
-  if (StepPointer direct = prepare_direct_resize(resizing, roles, input, output)) return direct;
+  if (input.dtype == output.dtype) {
+    if (StepPointer direct = prepare_direct_resize(resizing, roles, input, output)) return direct;
+  }
   return std::make_unique<ResizeStep>(std::move(resizing), roles, input, output);
 }
 

@@ -19,26 +19,6 @@ HWY_INLINE auto is_moderate(Complex<V> z) {
   return hn::And(size > splat<V>(0x1p-450), size < splat<V>(0x1p450));
 }
 
-/// `cos(angle) + i sin(angle)`, from Taylor's series.
-template <class V>
-HWY_INLINE Complex<V> turn_by(V angle) {
-  const ReducedAngle<V> reduced = reduce_angle(angle);
-  const V x = reduced.high;
-  const V square = x * x;
-  const V sine_excess =
-      polynomial(square, -1 / 6.0, 1 / 120.0, -1 / 5040.0, 1 / 362880.0, -1 / 39916800.0,
-                 1 / 6227020800.0, -1 / 1307674368000.0, 1 / 355687428096000.0);
-  const V cosine_excess =
-      polynomial(square, -0.5, 1 / 24.0, -1 / 720.0, 1 / 40320.0, -1 / 3628800.0, 1 / 479001600.0,
-                 -1 / 87178291200.0, 1 / 20922789888000.0);
-  const V sine = x + hn::MulAdd(x * square, sine_excess, reduced.low);
-  const V cosine = splat<V>(1) + hn::MulSub(square, cosine_excess, x * reduced.low);
-  const V sign = hn::IfThenElseZero(reduced.has_odd_halves, splat<V>(-0.0));
-  const V real = hn::IfThenElse(reduced.has_odd_quarters, hn::Neg(sine), cosine) ^ sign;
-  const V imag = hn::IfThenElse(reduced.has_odd_quarters, cosine, sine) ^ sign;
-  return {real, hn::IfThenElse(angle == splat<V>(0), angle, imag)};
-}
-
 /// The functions that grow with the real part, and repeat with the imaginary one.
 struct Periodic {
   template <class V>

@@ -188,18 +188,6 @@ HWY_INLINE auto is_hard_angle(V x, V result) {
 }
 
 template <class V>
-HWY_INLINE V sin(V x) {
-  const V result = hn::IfThenElse(x == splat<V>(0), x, hn::Sin(hn::DFromV<V>(), x));
-  return patched<V, hn::TFromV<V>>(result, is_hard_angle(x, result), x, std::sin);
-}
-
-template <class V>
-HWY_INLINE V cos(V x) {
-  const V result = hn::Cos(hn::DFromV<V>(), x);
-  return patched<V, hn::TFromV<V>>(result, is_hard_angle(x, result), x, std::cos);
-}
-
-template <class V>
 HWY_INLINE V tanh(V x) {
   // From here on it rounds to 1. NaN stays.
   const V limit = splat<V>(20);

@@ -1,5 +1,5 @@
-// The tangent, the angle of a point, and the hyperbolic functions, over their whole range. Compiled
-// once per target.
+// The circular functions, the angle of a point, and the hyperbolic functions, over their whole
+// range. Compiled once per target.
 #if defined(TENON_TRIGONOMETRY_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TENON_TRIGONOMETRY_INL
 #undef TENON_TRIGONOMETRY_INL
@@ -52,6 +52,48 @@ HWY_INLINE ReducedAngle<V> reduce_angle(V x) {
           .low = less_part(less_part(exact - high, 2), 3),
           .has_odd_quarters = has_bit(1),
           .has_odd_halves = has_bit(2)};
+}
+
+/// `cos(angle) + i sin(angle)`, from Taylor's series.
+template <class V>
+HWY_INLINE Complex<V> turn_by(V angle) {
+  const ReducedAngle<V> reduced = reduce_angle(angle);
+  const V x = reduced.high;
+  const V square = x * x;
+  const V sine_excess =
+      polynomial(square, -1 / 6.0, 1 / 120.0, -1 / 5040.0, 1 / 362880.0, -1 / 39916800.0,
+                 1 / 6227020800.0, -1 / 1307674368000.0, 1 / 355687428096000.0);
+  const V cosine_excess =
+      polynomial(square, -0.5, 1 / 24.0, -1 / 720.0, 1 / 40320.0, -1 / 3628800.0, 1 / 479001600.0,
+                 -1 / 87178291200.0, 1 / 20922789888000.0);
+  const V sine = x + hn::MulAdd(x * square, sine_excess, reduced.low);
+  const V cosine = splat<V>(1) + hn::MulSub(square, cosine_excess, x * reduced.low);
+  const V sign = hn::IfThenElseZero(reduced.has_odd_halves, splat<V>(-0.0));
+  const V real = hn::IfThenElse(reduced.has_odd_quarters, hn::Neg(sine), cosine) ^ sign;
+  const V imag = hn::IfThenElse(reduced.has_odd_quarters, cosine, sine) ^ sign;
+  return {real, hn::IfThenElse(angle == splat<V>(0), angle, imag)};
+}
+
+// At their peaks, Highway's sine and cosine miss 1 in f64, and pass it in f32.
+
+/// It may lose a NaN, but that comes only from a hard angle.
+template <class V>
+HWY_INLINE V within_one(V x) {
+  return hn::Clamp(x, splat<V>(-1), splat<V>(1));
+}
+
+template <class V>
+HWY_INLINE V sin(V x) {
+  const V result =
+      is_single<V> ? hn::IfThenElse(x == splat<V>(0), x, within_one(hn::Sin(hn::DFromV<V>(), x)))
+                   : turn_by(x).imag;
+  return patched<V, hn::TFromV<V>>(result, is_hard_angle(x, result), x, std::sin);
+}
+
+template <class V>
+HWY_INLINE V cos(V x) {
+  const V result = is_single<V> ? within_one(hn::Cos(hn::DFromV<V>(), x)) : turn_by(x).real;
+  return patched<V, hn::TFromV<V>>(result, is_hard_angle(x, result), x, std::cos);
 }
 
 /// `(tan(x) / x - 1) / square` up to pi / 4, from Lambert's continued fraction.

@@ -134,7 +134,7 @@ class ReferenceGraph : public CompiledGraph {
     Plan plan = make_plan(graph_of(model), options);
     if (!plan.report.is_runnable())
       detail::fail(ErrorCode::Unsupported, "{}", plan.report.blockers[0]);
-    program_ = materialise(graph_of(model), std::move(plan), options);
+    program_ = materialise(graph_of(model), std::move(plan), {options.optimize});
   }
 
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) const override {

@@ -1,5 +1,6 @@
 #include "onnx/format/external_data.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -25,7 +26,6 @@ void ExternalReference::set(std::string_view key, std::string_view value) {
   if (key == "offset") offset = parse_count(key, value);
   if (key == "length") length = parse_count(key, value);
   if (key != "location") return;
-  // The check is on the text alone, since a hub cache makes every file a link to somewhere else.
   const std::filesystem::path path = std::filesystem::path(value).lexically_normal();
   if (path.empty() || path.is_absolute() || *path.begin() == ".." ||
       value.find('\0') != std::string_view::npos) {
@@ -34,20 +34,26 @@ void ExternalReference::set(std::string_view key, std::string_view value) {
   location = path.native();
 }
 
-detail::SharedBytes ExternalData::read(const ExternalReference& reference, std::size_t size) {
-  if (!folder_) {
-    detail::reject("its data is in the file {}: load the model from a path, not from bytes",
-                   detail::quoted(reference.location));
+std::filesystem::path locate(const ExternalReference& reference,
+                             const std::filesystem::path& model) {
+  const auto resolved = [](const std::filesystem::path& path) {
+    std::error_code failure;
+    std::filesystem::path real = std::filesystem::canonical(path, failure);
+    if (failure) {
+      detail::fail(ErrorCode::Io, "cannot open {}: {}", detail::quoted_path(path),
+                   failure.message());
+    }
+    return real;
+  };
+  std::filesystem::path real = resolved(model.parent_path() / reference.location);
+  const auto lies_under = [&](const std::filesystem::path& folder) {
+    return std::ranges::mismatch(folder, real).in1 == folder.end();
+  };
+  if (!lies_under(resolved(model.parent_path())) && !lies_under(resolved(model).parent_path())) {
+    malformed("the external data {} is a link that leads out of the model's folder; copy it there",
+              detail::quoted(reference.location));
   }
-  const std::scoped_lock lock(mutex_);
-  detail::SharedBytes& file = files_[reference.location];
-  if (!file.owner) file = detail::map_file(*folder_ / reference.location);
-  const std::uint64_t length = reference.length.value_or(size);
-  if (reference.offset > file.view.size() || length > file.view.size() - reference.offset) {
-    malformed("{} is cut off: it has {} bytes, and {} are needed from offset {}",
-              detail::quoted(reference.location), file.view.size(), length, reference.offset);
-  }
-  return file.part(file.view.substr(reference.offset, length));
+  return real;
 }
 
 ExternalDataWriter::ExternalDataWriter(const std::filesystem::path& model)

@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "core/fork.hpp"
 #include "io/file.hpp"
 
 namespace tenon::onnx {
@@ -21,20 +20,10 @@ struct ExternalReference {
   void set(std::string_view key, std::string_view value);
 };
 
-/// Maps each file once, when it is first read.
-class ExternalData {
- public:
-  /// A model that came from memory has no folder.
-  explicit ExternalData(std::optional<std::filesystem::path> folder) : folder_(std::move(folder)) {}
-
-  /// Without a length in the reference, `size` bytes.
-  detail::SharedBytes read(const ExternalReference& reference, std::size_t size);
-
- private:
-  std::optional<std::filesystem::path> folder_;
-  detail::Mutex mutex_;
-  std::map<std::string, detail::SharedBytes> files_;
-};
+/// The real path of a file of external data. With all links resolved, it must lie under the folder
+/// of the model, or under that of the file which the model is a link to, as in a hub's cache.
+std::filesystem::path locate(const ExternalReference& reference,
+                             const std::filesystem::path& model);
 
 /// Gathers the large tensors of a model that is being saved.
 class ExternalDataWriter {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 
 #include "io/file.hpp"
 #include "tenon/onnx/model.hpp"
@@ -13,9 +12,9 @@ namespace tenon::onnx {
 inline constexpr std::array attribute_types{0, 2, 1, 3, 4, 5, 13, 7, 6, 8, 9, 10, 14};
 static_assert(attribute_types.size() == std::variant_size_v<proto::Attribute::Content>);
 
-/// `folder` is where external data is looked for.
-proto::Model parse_model_proto(const detail::SharedBytes& bytes,
-                               std::optional<std::filesystem::path> folder);
+proto::Model parse_model_proto(const detail::SharedBytes& bytes, WeightFiles& files);
+/// For a message that came from memory.
+proto::Model parse_model_proto(const detail::SharedBytes& bytes);
 
 /// The bytes that saving would write.
 std::string encoded(const proto::Model& model);

@@ -115,8 +115,7 @@ Content empty_content(std::int64_t type) {
 
 class ModelReader {
  public:
-  ModelReader(SharedBytes bytes, std::optional<std::filesystem::path> folder)
-      : bytes_(std::move(bytes)), external_(std::make_shared<ExternalData>(std::move(folder))) {}
+  ModelReader(SharedBytes bytes, WeightFiles& files) : bytes_(std::move(bytes)), files_(files) {}
 
   proto::Model read() {
     proto::Model model{.opsets = {}, .producer = {}, .ir_version = 0};
@@ -158,10 +157,10 @@ class ModelReader {
   }
 
   proto::Initializer tensor(const Field& field) const {
-    return parse_tensor_proto(bytes_.part(field.bytes()), external_);
+    return parse_tensor_proto(bytes_.part(field.bytes()), files_);
   }
   proto::Initializer sparse(const Field& field) const {
-    return parse_sparse_tensor_proto(bytes_.part(field.bytes()), external_);
+    return parse_sparse_tensor_proto(bytes_.part(field.bytes()), files_);
   }
 
   proto::Graph read_graph(std::string_view message, int depth) {
@@ -259,17 +258,21 @@ class ModelReader {
   }
 
   SharedBytes bytes_;
-  std::shared_ptr<ExternalData> external_;
+  WeightFiles& files_;
   std::size_t nodes_ = 0;
   detail::Charge charge_;
 };
 
 }  // namespace
 
-proto::Model parse_model_proto(const SharedBytes& bytes,
-                               std::optional<std::filesystem::path> folder) {
+proto::Model parse_model_proto(const SharedBytes& bytes, WeightFiles& files) {
   if (bytes.view.empty()) malformed("it is empty");
-  return ModelReader(bytes, std::move(folder)).read();
+  return ModelReader(bytes, files).read();
+}
+
+proto::Model parse_model_proto(const detail::SharedBytes& bytes) {
+  WeightFiles none;
+  return parse_model_proto(bytes, none);
 }
 
 }  // namespace tenon::onnx

@@ -190,6 +190,7 @@ std::uint64_t hash_of(const proto::Model& model) {
 
 void save_model_proto(const proto::Model& model, const std::filesystem::path& path,
                       const SaveOptions& options) {
+  detail::check_replaceable(path);
   if (!options.external_data) {
     const MessageWriter whole = ModelWriter(nullptr).write(model);
     if (whole.size() <= largest_message) return whole.save(path);

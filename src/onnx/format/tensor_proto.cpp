@@ -52,14 +52,6 @@ SharedBytes decode_listed(std::string_view message, DType dtype) {
   return {*bytes, bytes};
 }
 
-void check_size(std::size_t size, const Layout& layout) {
-  const std::size_t needed = dense_bytes(layout.dtype, layout.shape);
-  if (size != needed) {
-    malformed("{} takes {} bytes, but its data has {}", describe(layout.dtype, layout.shape),
-              needed, size);
-  }
-}
-
 void read_external_entry(std::string_view message, ExternalReference& reference) {
   std::array<std::string_view, 2> key_and_value;
   for (const Field& entry : Message(message)) {
@@ -130,8 +122,7 @@ Value densified(const Value& values, const Tensor& indices, const Shape& shape) 
 
 }  // namespace
 
-proto::Initializer parse_tensor_proto(const SharedBytes& message,
-                                      const std::shared_ptr<ExternalData>& external) {
+proto::Initializer parse_tensor_proto(const SharedBytes& message, WeightFiles& files) {
   std::string name;
   std::int64_t code = 0;
   std::vector<std::int64_t> sizes;
@@ -154,33 +145,35 @@ proto::Initializer parse_tensor_proto(const SharedBytes& message,
   const Shape shape = sizes;
   ValueInfo info{.name = name};
   ExternalReference reference;
+  WeightFiles::Read read_stored;
   explained(context, [&] {
     set_element_type(info, code);
     info.shape = dimensions_of(shape);
     for (const std::string_view entry : external_entries) read_external_entry(entry, reference);
-    if (info.dtype && raw && !is_external)
-      check_size(raw->size(), Layout::contiguous(*info.dtype, shape));
+    if (!info.dtype || !(raw || is_external)) return;
+    const Layout layout = Layout::contiguous(*info.dtype, shape);
+    if (!is_external) check_size(raw->size(), layout);
+    read_stored = is_external ? files.external(reference, layout)
+                              : files.embedded(message.part(*raw), layout);
   });
+  if (read_stored.whole) {
+    read_stored.whole = [context, whole = read_stored.whole] { return blaming(context, whole); };
+    return {std::move(name), {std::move(info), read_stored}};
+  }
   const auto read = [=]() -> Value {
     const ElementType element = element_type_of(code);
     if (element.is_string) return decode_strings(message.view, shape);
     const Layout layout = Layout::contiguous(element.dtype, shape);
-    SharedBytes bytes = message.part(raw.value_or(""));
-    if (is_external) {
-      bytes = external->read(reference, dense_bytes(layout.dtype, shape));
-    } else if (!raw) {
-      bytes = decode_listed(message.view, layout.dtype);
-    }
+    const SharedBytes bytes = raw ? message.part(*raw) : decode_listed(message.view, layout.dtype);
     check_size(bytes.view.size(), layout);
     return tensor_on(bytes, layout);
   };
   return {std::move(name), {std::move(info), [=] { return blaming(context, read); }}};
 }
 
-proto::Initializer parse_sparse_tensor_proto(const SharedBytes& message,
-                                             const std::shared_ptr<ExternalData>& external) {
+proto::Initializer parse_sparse_tensor_proto(const SharedBytes& message, WeightFiles& files) {
   const proto::Initializer values =
-      parse_tensor_proto(message.part(find_field(message.view, 1)), external);
+      parse_tensor_proto(message.part(find_field(message.view, 1)), files);
   const std::string_view indices = find_field(message.view, 2);
   std::vector<std::int64_t> sizes;
   for (const Field& entry : Message(message.view)) {
@@ -189,13 +182,10 @@ proto::Initializer parse_sparse_tensor_proto(const SharedBytes& message,
   ValueInfo info = values.constant.info();
   const auto context = [name = values.name] { return "sparse tensor " + detail::quoted(name); };
   info.shape = explained(context, [&] { return dimensions_of(sizes); });
-  const auto read = [=] {
-    const Tensor listed =
-        indices.empty()
-            ? empty({0}, DType::I64)
-            : parse_tensor_proto(message.part(indices), external).constant.value().tensor();
-    return densified(values.constant.value(), listed, sizes);
-  };
+  const proto::Constant listed = indices.empty()
+                                     ? proto::Constant(empty({0}, DType::I64))
+                                     : parse_tensor_proto(message.part(indices), files).constant;
+  const auto read = [=] { return densified(values.constant.value(), listed.value(), sizes); };
   return {values.name, {info, [=] { return blaming(context, read); }}};
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "io/file_reader.hpp"
 #include "onnx/format/tensor_proto.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "tenon/ops/creation.hpp"
@@ -41,15 +42,14 @@ Value joined(const std::vector<Value>& items) {
 
 class ValueReader {
  public:
-  ValueReader(SharedBytes file, const std::filesystem::path& folder)
-      : file_(std::move(file)), external_(std::make_shared<ExternalData>(folder)) {}
+  ValueReader(SharedBytes file, WeightFiles& files) : file_(std::move(file)), files_(files) {}
 
   NamedValue read(std::string_view message, ValueKind kind, int depth = 0) const {
     check_depth("values", depth);
     if (kind == ValueKind::Foreign)
       fail(ErrorCode::Unsupported, "it holds a value of a type that tenon lacks");
     if (kind == ValueKind::Tensor || kind == ValueKind::Strings) {
-      const proto::Initializer tensor = parse_tensor_proto(file_.part(message), external_);
+      const proto::Initializer tensor = parse_tensor_proto(file_.part(message), files_);
       return {tensor.name, tensor.constant.value()};
     }
     const std::string name(find_field(message, 1));
@@ -83,7 +83,7 @@ class ValueReader {
   }
 
   SharedBytes file_;
-  std::shared_ptr<ExternalData> external_;
+  WeightFiles& files_;
 };
 
 MessageWriter write_value(std::string_view name, const Value& value, const ValueInfo& type);
@@ -135,8 +135,10 @@ MessageWriter write_value(std::string_view name, const Value& value, const Value
 }  // namespace
 
 NamedValue load_value(const std::filesystem::path& path, ValueKind kind) {
-  return parse_file(path, Format::Protobuf, [&](const SharedBytes& bytes) {
-    return ValueReader(bytes, path.parent_path()).read(bytes.view, kind);
+  return parse_file(path, {}, Format::Protobuf, [&](const FileReader& contents) {
+    const SharedBytes bytes = contents.bytes(0, contents.size());
+    WeightFiles files(path, WeightAccess::Lazy);
+    return ValueReader(bytes, files).read(bytes.view, kind);
   });
 }
 

@@ -24,6 +24,11 @@ std::string qualified_type(const Node& node) {
   return node.domain.empty() ? node.op_type : node.domain + "." + node.op_type;
 }
 
+Node without_bodies(const Node& node) {
+  return {node.name,    node.op_type,    node.domain, node.opset,   node.inputs,
+          node.outputs, node.attributes, {},          node.captures};
+}
+
 const proto::Constant* literal_of(const Node& node) {
   if (node.op_type != "Constant" || !node.domain.empty() || node.attributes.size() != 1)
     return nullptr;

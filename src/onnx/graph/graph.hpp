@@ -72,6 +72,9 @@ struct Graph {
 /// "Conv", or "com.example.Blur".
 std::string qualified_type(const Node& node);
 
+/// A copy for a pass to change. The subgraphs are planned already, and would be costly to copy.
+Node without_bodies(const Node& node);
+
 /// The tensor of a Constant node, if it has it in that form.
 const proto::Constant* literal_of(const Node& node);
 

@@ -72,6 +72,18 @@ Dimension Size::dimension() const {
   return {.name = text};
 }
 
+Size Size::doubted() const {
+  Size size = *this;
+  size.is_unknown_ = true;
+  return size;
+}
+
+Size Size::guess() const {
+  Size size = *this;
+  if (terms_) size.is_unknown_ = false;
+  return size;
+}
+
 bool operator==(const Size& left, const Size& right) {
   if (left.is_unknown_ || right.is_unknown_ || left.constant_ != right.constant_) return false;
   return left.terms_ == right.terms_ ||
@@ -169,7 +181,8 @@ Sizes broadcast(const Sizes& first, const Sizes& second) {
       if (other.is_number() && size->is_number())
         detail::reject("cannot broadcast {} with {}", to_string(first), to_string(second));
       // Either of two open sizes may turn out to be 1.
-      if (!size->is_number()) *size = other.is_number() ? other : Size();
+      if (!size->is_number())
+        *size = other.is_number() ? other : (size->guess().is_unknown() ? other : *size).doubted();
     }
     ++size;
   }

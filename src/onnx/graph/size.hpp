@@ -29,6 +29,10 @@ class Size {
   /// Throws `Undetermined` unless it is a number.
   std::int64_t number() const;
   Dimension dimension() const;
+  /// An unknown size whose guess is this one's.
+  Size doubted() const;
+  /// Itself, or the named size that it was before it was doubted. No step may rely on it.
+  Size guess() const;
 
   /// True only where they are certainly equal, so an unknown size does not equal itself.
   friend bool operator==(const Size& left, const Size& right);

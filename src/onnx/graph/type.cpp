@@ -111,7 +111,9 @@ Type either(const Type& first, const Type& second) {
   if (first.shape && second.shape && first.shape->size() == second.shape->size()) {
     type.shape = first.shape;
     for (std::size_t axis = 0; axis < type.shape->size(); ++axis) {
-      if ((*type.shape)[axis] != (*second.shape)[axis]) (*type.shape)[axis] = {};
+      Size& size = (*type.shape)[axis];
+      const Size& other = (*second.shape)[axis];
+      if (size != other) size = size.guess() == other.guess() ? size.doubted() : Size();
     }
   }
   return type;

@@ -122,7 +122,7 @@ Constant::Constant(Strings strings) {
 }
 
 Value unaligned_value(const Constant& constant) {
-  Value value = constant.read_();
+  Value value = reader_of(constant)();
   if (value.kind() != ValueKind::Tensor) return value;
   return detail::TensorAccess::read_only(value.tensor());
 }

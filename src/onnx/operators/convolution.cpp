@@ -32,6 +32,7 @@ Kernel plan_conv(NodePlan& node) {
              [&] { return geometry.convolved_shape(node.shape(0), node.shape(1)); });
   const detail::FilterUse use = use_of(geometry, node.facts().outputs[0]);
   node.packs({1, [use](const Tensor& filter) { return detail::choose_filter(filter, use); }});
+  node.reads_narrow({1});
   return node.product_kernel([geometry](const Inputs& inputs, detail::Epilogue epilogue) {
     const detail::Weights filter = inputs.weights(1);
     if (const auto none = geometry.windowless_convolution(inputs[0].shape(), filter.shape))
@@ -127,6 +128,7 @@ Kernel plan_conv_transpose(NodePlan& node) {
   node.gives(node.uses(Op::ConvTranspose, node.shared_dtype()),
              [&] { return transposed.shape(node.shape(0), node.shape(1)); });
   node.packs({1, [transposed](const Tensor& filter) { return transposed.pack(filter); }});
+  node.reads_narrow({1});
   return node.product_kernel(transposed);
 }
 

@@ -122,6 +122,7 @@ ScanOutput::ScanOutput(NodePlan& node, const Body& body, std::size_t result, con
   for (std::size_t axis = 0; axis < inferred.size(); ++axis) {
     std::optional<Source> source = axes.source_of(inferred[axis]);
     if (!source) source = axes.source_of(declared[axis]);
+    if (!source) source = axes.source_of(inferred[axis].guess());
     sources_.push_back(source.value_or(Source()));
   }
 }

@@ -170,6 +170,11 @@ std::optional<Sizes> NodePlan::infer(Rule rule) {
   return std::nullopt;
 }
 
+Size NodePlan::presumed(const Size& size) {
+  facts_.has_doubts |= !size.is_unknown();
+  return presumption_ == Presumption::Presume ? size : Size();
+}
+
 Kernel NodePlan::product_kernel(ProductKernel kernel) {
   facts_.product = kernel;
   return single([kernel = std::move(kernel)](const Inputs& inputs) { return kernel(inputs, {}); });
@@ -186,6 +191,21 @@ void NodePlan::gives_values(Rule values) {
     if (count == std::ssize(elements)) output.values = std::move(elements);
     return Sizes();
   });
+}
+
+void NodePlan::packs_matrix(std::size_t input, bool transposes) {
+  if (!transposes) {
+    packs({.input = input, .pack = detail::pack_matrix, .pack_unread = detail::pack_unread_matrix});
+    return;
+  }
+  const auto pack = [](const Tensor& matrix) { return detail::pack_matrix(matrix.transpose()); };
+  const auto pack_unread = [](const detail::UnreadTensor& matrix) {
+    detail::UnreadTensor transposed = matrix;
+    std::ranges::reverse(transposed.layout.shape);
+    std::ranges::reverse(transposed.layout.strides);
+    return detail::pack_unread_matrix(transposed);
+  };
+  packs({.input = input, .pack = +pack, .pack_unread = pack_unread});
 }
 
 }  // namespace tenon::onnx

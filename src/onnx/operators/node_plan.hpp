@@ -26,6 +26,8 @@ struct NodeFacts {
     std::function<std::optional<detail::Weights>(std::span<const std::optional<Tensor>>)>
         pack_together = {};
     std::vector<std::size_t> companions = {};
+    /// If set, this is tried before `pack` on a weight that nothing else reads.
+    std::optional<detail::Weights> (*pack_unread)(const detail::UnreadTensor&) = nullptr;
   };
   struct Copy {
     DType dtype;
@@ -55,7 +57,17 @@ struct NodeFacts {
   std::function<Kernel(StringPool&)> prepare;
   /// Whether strings may lie among values that the plan does not list.
   bool hides_strings = false;
+  /// Whether it met a size that it could only presume.
+  bool has_doubts = false;
+  /// The inputs that may be f16 where the node was planned for f32, as long as one input is f32.
+  std::vector<std::size_t> narrow_inputs;
+  /// Whether a kernel that was planned for f16 also takes its first input in f32, and then gives
+  /// its first output so.
+  bool takes_wide_query = false;
 };
+
+/// What inference does with a size that is likely, but that a run can contradict.
+enum class Presumption : bool { Refrain, Presume };
 
 /// A subgraph that has been planned.
 struct Body {
@@ -70,13 +82,15 @@ class NodePlan {
  public:
   using BodyPlanner = detail::FunctionRef<Body(const Block&, std::vector<Type>)>;
   /// A shape rule is written as if everything were known. If it throws `Undetermined` or
-  /// `std::out_of_range`, the shape stays open; an Error also becomes a warning of `check`. What
-  /// rules infer is only reported: kernels go by the shapes that they meet.
+  /// `std::out_of_range`, the shape stays open; an Error also becomes a warning of `check`. The
+  /// passes rely on what rules infer, so it must hold in every run that succeeds, or else be
+  /// `presumed`.
   using Rule = detail::FunctionRef<Sizes()>;
 
   /// `types` has an entry for each value of the graph.
-  NodePlan(const Node& node, std::span<const Type> types, BodyPlanner bodies)
-      : node_(node), types_(types), bodies_(bodies) {}
+  NodePlan(const Node& node, std::span<const Type> types, BodyPlanner bodies,
+           Presumption presumption = Presumption::Refrain)
+      : node_(node), types_(types), bodies_(bodies), presumption_(presumption) {}
 
   std::int64_t opset() const { return node_.opset; }
   std::size_t input_count() const { return node_.inputs.size(); }
@@ -159,9 +173,17 @@ class NodePlan {
   /// open shapes can be followed. Arithmetic on constants needs no rule.
   void gives_values(Rule values);
   std::optional<Sizes> infer(Rule rule);
+  /// A size that is likely but not certain. It is unknown unless it is only for a report.
+  Size presumed(const Size& size);
 
   /// If the input turns out to be constant, `pack` is called on it once.
   void packs(NodeFacts::Packing packing) { facts_.packings.push_back(std::move(packing)); }
+  /// The same for the right operand of `linear`.
+  void packs_matrix(std::size_t input, bool transposes = false);
+  /// Says that the kernel widens these inputs as it reads them, so f16 weights and caches need no
+  /// copy beside f32 values.
+  void reads_narrow(std::vector<std::size_t> inputs) { facts_.narrow_inputs = std::move(inputs); }
+  void takes_wide_query() { facts_.takes_wide_query = true; }
   /// Lets a constant input stay where it lies in the file, aligned or not.
   void only_moves(std::size_t input) { facts_.unaligned_input = input; }
   /// Says that the same inputs may give other outputs, so the node is neither folded nor replayed.
@@ -179,6 +201,7 @@ class NodePlan {
   const Node& node_;
   std::span<const Type> types_;
   BodyPlanner bodies_;
+  Presumption presumption_;
   NodeFacts facts_;
 };
 

@@ -230,7 +230,8 @@ Kernel plan_batch_norm_training(NodePlan& node, bool is_spatial) {
   };
 }
 
-/// A batch norm of f32 as a product and a sum, whose small operands are worked out first.
+/// A batch norm of f32 whose scales are worked out first. The mean is not joined to the bias,
+/// where it would cancel.
 Expression scaled_and_shifted(Arguments inputs, double epsilon) {
   const Shape& image = *inputs[0].shape();
   if (image.empty()) reject("its input must have an axis");
@@ -243,8 +244,11 @@ Expression scaled_and_shifted(Arguments inputs, double epsilon) {
   }
   const Expression root = Expression::of(Op::Sqrt, {inputs[4] + epsilon});
   const Tensor scale = (inputs[1] / root).evaluate(DType::F32);
-  const Tensor shift = (inputs[2] - (inputs[3] * Expression(scale))).evaluate(DType::F32);
-  return (inputs[0] * Expression(scale.reshape(channels))) + Expression(shift.reshape(channels));
+  const auto spread = [&](const Expression& list) {
+    return Expression(list.evaluate(DType::F32).reshape(channels));
+  };
+  return ((inputs[0] - spread(inputs[3])) * Expression(scale.reshape(channels))) +
+         spread(inputs[2]);
 }
 
 Kernel plan_batch_norm(NodePlan& node) {

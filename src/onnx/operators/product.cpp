@@ -21,7 +21,8 @@ Kernel plan_matmul(NodePlan& node) {
   const DType dtype = node.shared_dtype();
   node.uses(Op::DotGeneral, dtype);
   node.gives(dtype, [&] { return matmul_shape(node, 0, 1); });
-  node.packs({1, detail::pack_matrix});
+  node.packs_matrix(1);
+  node.reads_narrow({0, 1});
   return node.product_kernel([dtype](const Inputs& inputs, detail::Epilogue epilogue) {
     return detail::linear(inputs[0], inputs.weights(1), {.epilogue = std::move(epilogue)})
         .to(dtype);
@@ -79,10 +80,6 @@ struct Gemm {
   }
 };
 
-std::optional<Weights> pack_transposed(const Tensor& matrix) {
-  return detail::pack_matrix(matrix.transpose());
-}
-
 Kernel plan_gemm(NodePlan& node) {
   const Gemm gemm{.transposes_left = node.integer("transA", 0) != 0,
                   .transposes_right = node.integer("transB", 0) != 0,
@@ -91,7 +88,8 @@ Kernel plan_gemm(NodePlan& node) {
   const DType dtype = node.shared_dtype();
   node.uses(Op::DotGeneral, dtype);
   node.gives(dtype, [&] { return gemm.result_shape(node); });
-  node.packs({1, gemm.transposes_right ? pack_transposed : detail::pack_matrix});
+  node.packs_matrix(1, gemm.transposes_right);
+  node.reads_narrow({0, 1});
   return node.product_kernel(gemm);
 }
 
@@ -157,6 +155,7 @@ Kernel plan_einsum(NodePlan& node) {
   const auto equation = node.required<std::string>("equation");
   const std::vector<Term> terms = read_terms(equation, node.input_count());
   node.uses(Op::Einsum, dtype);
+  if (terms.size() == 2) node.reads_narrow({0, 1});
   node.gives(dtype, [&] { return einsum_shape(node, equation, terms); });
   return single([dtype, equation](const Inputs& inputs) {
     return einsum(equation, inputs.tensors()).to(dtype);

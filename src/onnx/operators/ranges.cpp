@@ -24,13 +24,14 @@ Size float_range_length(const NodePlan& node) {
   return std::abs(length) < 0x1p62 ? static_cast<int64_t>(std::max(length, 0.0)) : Size();
 }
 
-Size integer_range_length(const NodePlan& node) {
+Size integer_range_length(NodePlan& node) {
   const Size step = sizes::only(node, 2);
   if (!step.is_number()) return {};
   const Size sign = step.number() < 0 ? -1 : 1;
   const Size distance = (sizes::only(node, 1) - sizes::only(node, 0)) * sign;
   if (distance.is_number() && distance.number() <= 0) return 0;
-  return ((distance - 1) / (step * sign)) + 1;
+  const Size length = ((distance - 1) / (step * sign)) + 1;
+  return distance.is_natural() ? length : node.presumed(length);
 }
 
 Scalar exact_scalar(const Tensor& x) {

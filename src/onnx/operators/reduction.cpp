@@ -23,20 +23,19 @@ using Reducer = Tensor (*)(const Tensor& x, const Axes& axes, bool keepdims);
 
 template <Op op>
 Tensor fold(const Tensor& x, const Axes& axes, bool keepdims) {
-  return detail::fold(op, x, axes, {.keepdims = keepdims});
+  return detail::fold(op, x, axes, {.keepdims = keepdims, .dtype = x.dtype()});
 }
 
 /// The mean of integers is their sum divided by their count, truncated.
 Tensor average(const Tensor& x, const Axes& axes, bool keepdims) {
   if (!is_integer(x.dtype())) return fold<Op::ReduceMean>(x, axes, keepdims);
-  const DType wide = is_signed_integer(x.dtype()) ? DType::I64 : DType::U64;
-  const Tensor total = sum(x, axes, {.keepdims = keepdims, .dtype = wide});
+  const Tensor total = sum(x, axes, {.keepdims = keepdims});
   const std::int64_t count = x.numel() == 0 ? 1 : x.numel() / total.numel();
   return tenon::div(total, count);
 }
 
 Tensor sum_of_magnitudes(const Tensor& x, const Axes& axes, bool keepdims) {
-  if (is_integer(x.dtype())) return sum(tenon::abs(x), axes, {.keepdims = keepdims});
+  if (is_integer(x.dtype())) return fold<Op::ReduceSum>(tenon::abs(x), axes, keepdims);
   return vector_norm(x, axes, {.order = 1, .keepdims = keepdims});
 }
 
@@ -45,7 +44,7 @@ Tensor euclidean_norm(const Tensor& x, const Axes& axes, bool keepdims) {
 }
 
 Tensor sum_of_squares(const Tensor& x, const Axes& axes, bool keepdims) {
-  if (!dtypes::halves.contains(x.dtype())) return sum(square(x), axes, {.keepdims = keepdims});
+  if (!dtypes::halves.contains(x.dtype())) return fold<Op::ReduceSum>(square(x), axes, keepdims);
   // A product keeps the squares in f32.
   const IntList summed = resolve_axes("its input", axes, x.shape().size());
   const IntList kept = detail::axes_in(~axis_set(summed), x.shape().size());
@@ -189,8 +188,10 @@ Kernel plan_global_lp_pool(NodePlan& node) {
 template <Op op>
 Kernel plan_cumulative(NodePlan& node) {
   node.expect_integers(1);
-  node.gives_like(node.uses(op, node.dtype(0)), 0);
-  const ScanOptions options{.exclusive = node.integer("exclusive", 0) != 0,
+  node.uses(op, node.dtype(0));
+  node.gives_like(node.dtype(0), 0);
+  const ScanOptions options{.dtype = node.dtype(0),
+                            .exclusive = node.integer("exclusive", 0) != 0,
                             .reverse = node.integer("reverse", 0) != 0};
   return single([options](const Inputs& inputs) {
     const auto axis = inputs[1].item<std::int64_t>();

@@ -106,6 +106,12 @@ Size sliced_size(const Size& size, const Cut<Size>& cut) {
   return (distance + stride - 1) / stride;
 }
 
+/// Whether `sliced_size` holds however long the axis turns out to be.
+bool is_certain(const Size& size, const Cut<Size>& cut) {
+  if (!cut.start.is_number() || !cut.end.is_number()) return false;
+  return size.is_number() || (cut.start == 0 && cut.step == 1 && sliced_size(size, cut) == size);
+}
+
 Kernel plan_slice(NodePlan& node) {
   node.expect_integers(1);
   if (!node.has_input(1)) {
@@ -115,8 +121,10 @@ Kernel plan_slice(NodePlan& node) {
   const SliceArguments arguments(node);
   gives_same_rank(node, node.moves(Op::View, node.element(0)), [&] {
     Sizes shape = node.shape(0);
-    for (const Cut<Size>& cut : arguments.cuts(node, shape.size()))
-      shape[cut.axis] = sliced_size(shape[cut.axis], cut);
+    for (const Cut<Size>& cut : arguments.cuts(node, shape.size())) {
+      Size& size = shape[cut.axis];
+      size = is_certain(size, cut) ? sliced_size(size, cut) : node.presumed(sliced_size(size, cut));
+    }
     return shape;
   });
   gives_moved_values(node, [&](const Tensor& x) { return arguments.apply(x, node); });

@@ -80,6 +80,7 @@ Outline::Outline(const Model& model, const std::map<std::string, std::int64_t>& 
 std::set<std::string> Outline::infer_types(const std::map<std::string, std::int64_t>& dimensions) {
   const Graph& graph = graph_of(model_);
   Plan plan = plan_of(model_);
+  presume_sizes(graph, plan);
   outputs_ = plan.report.outputs;
   types_ = types_by_name(graph, plan);
   const Model typical = specialised(model_, {.dimensions = dimensions});

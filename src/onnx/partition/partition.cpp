@@ -212,6 +212,9 @@ void Partition::save(const std::filesystem::path& folder) const {
   if (failure)
     detail::fail(ErrorCode::Io, "cannot make the folder {}: {}", detail::quoted_path(folder),
                  failure.message());
+  // The parts of two cuts must not end up side by side.
+  for (std::size_t part = 0; part < parts.size(); ++part)
+    detail::check_replaceable(part_path(folder, part));
   for (std::size_t part = 0; part < parts.size(); ++part)
     parts[part].model.save(part_path(folder, part));
 }

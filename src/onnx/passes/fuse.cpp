@@ -34,6 +34,7 @@ constexpr auto passes = std::to_array<Pass>({
 
 void fuse_nodes(const Graph& graph, Plan& plan) {
   Wiring wiring(graph, plan);
+  fuse_arctangents(wiring);
   for (const auto& [match, taken] : passes) {
     wiring.rewrite(Wiring::Order::Forward, [&](PlannedNode& planned) {
       const bool suits = taken.contains(wiring.type(output_of(planned)).dtype);

@@ -116,14 +116,14 @@ class Gate {
     if (!is_operator(node, "Clip")) return false;
     const std::optional<kernels::Rectifier> bounds = bounds_of(wiring_, node);
     return bounds && bounds->low == 0 &&
-           is_near(bounds->high * number_, 1, wiring_.type(x_).dtype) &&
+           is_near(bounds->high * number_, 1, wiring_.written_dtype(x_)) &&
            is_cubic(input_of(node, 0), scaled({0.5, 1.0 / 6}, 1 / number_));
   }
 
   bool is_cubic(ValueId value, const Cubic& wanted) {
     const std::optional<Cubic> found = cubic_of(value, 0);
     return found && std::ranges::equal(*found, wanted, [&](double one, double other) {
-             return is_near(one, other, wiring_.type(x_).dtype);
+             return is_near(one, other, wiring_.written_dtype(x_));
            });
   }
 

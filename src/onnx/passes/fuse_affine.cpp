@@ -1,12 +1,16 @@
 // Batch norm, and arithmetic with a constant for each channel, after a product with constant
 // weights: the factors go into the weights, and the rest into the bias.
 #include <algorithm>
-#include <cmath>
+#include <atomic>
+#include <functional>
 
 #include "io/file.hpp"
+#include "onnx/passes/folded_factors.hpp"
 #include "onnx/passes/group.hpp"
 #include "ops/expression.hpp"
 #include "tenon/ops/arithmetic.hpp"
+#include "tenon/ops/comparison.hpp"
+#include "tenon/ops/reduction.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -70,7 +74,9 @@ struct Factor {
   double epsilon = 0;
 
   Expression applied_to(const Expression& scale, const Operands& operands) const {
-    const auto list = [&](ValueId id) { return Expression(operands[id].reshape({-1})); };
+    const auto list = [&](ValueId id) {
+      return Expression(operands[id].reshape({-1})).to(DType::F64);
+    };
     switch (kind) {
       case Kind::MinusOne: return scale * -1;
       case Kind::Times: return scale * list(constant);
@@ -104,22 +110,14 @@ class Matcher {
     if (node.node->inputs.size() != 2 || !is_per_channel(other)) return std::nullopt;
     if (is_operator(node, "Add") || is_operator(node, "Sum")) return Factor{One};
     if (is_operator(node, "Sub")) return Factor{is_first ? One : MinusOne};
-    if (is_operator(node, "Mul") && is_tame(other)) return Factor{Times, other};
-    if (is_operator(node, "Div") && is_first && is_tame(other)) return Factor{Over, other};
+    if (is_operator(node, "Mul")) return Factor{Times, other};
+    if (is_operator(node, "Div") && is_first) return Factor{Over, other};
     return std::nullopt;
   }
 
  private:
   std::optional<Shape> constant_shape(ValueId value) const {
     return wiring_.is_constant(value) ? wiring_.fixed_shape(value) : std::nullopt;
-  }
-
-  /// False if planning can see that a factor could take the weights out of the range of f32.
-  bool is_tame(ValueId value) const {
-    const std::optional<Tensor>& constant = wiring_.type(value).constant;
-    return !constant || std::ranges::all_of(constant->to_vector<float>(), [](float number) {
-      return std::abs(number) > 0x1p-60F && std::abs(number) < 0x1p60F;
-    });
   }
 
   /// Only a batch norm that does not train has a formula.
@@ -138,42 +136,49 @@ class Matcher {
   const Channels& channels_;
 };
 
-/// Its inputs are the weights, and then the constants of the factors.
-Kernel scaling_kernel(const Channels& channels, std::vector<Factor> factors,
-                      std::vector<ValueId> ids) {
-  return single([channels, factors = std::move(factors),
-                 ids = std::move(ids)](const Inputs& inputs) {
-    const Operands operands(ids, inputs);
-    Expression scale(uniform(1, {channels.count}));
-    for (const Factor& factor : factors) scale = factor.applied_to(scale, operands);
-    const Tensor& weights = inputs[0];
-    const std::int64_t count = channels.count / channels.groups;
-    const std::int64_t before = channels.axis == 0 ? 1 : weights.size(0) / channels.groups;
-    const Tensor scaled = mul(weights.reshape({channels.groups, before, count, -1}),
-                              scale.evaluate(DType::F32).reshape({channels.groups, 1, count, 1}));
-    detail::release_pages(weights);
-    return scaled.reshape(weights.shape());
-  });
-}
-
 /// The product with scaled weights. Its bias is what the nodes after it make of the old bias, which
-/// a run works out once, like any small result of constants.
+/// a run works out once, like any small result of constants. Where the real values of the constants
+/// allow no folding, the weights stay as they are, and the nodes run.
 class ShiftedProduct {
  public:
   ShiftedProduct(const Wiring& wiring, const Parts& parts, const Channels& channels,
-                 std::vector<ValueId> ids)
+                 std::vector<Factor> factors)
       : product_(parts[0]->facts.product),
         steps_(members_of(wiring, {parts.begin() + 1, parts.end()})),
         result_(output_of(*parts[0])),
         channels_(channels),
+        factors_(std::move(factors)),
         beta_(attribute_of<float>(*parts[0], "beta").value_or(1)),
-        ids_(std::move(ids)) {}
+        ids_{omitted, omitted, input_of(*parts[0], 2)} {
+    for (const ValueId id : inputs_of({parts.begin() + 1, parts.end()})) {
+      if (id != result_) ids_.push_back(id);
+    }
+  }
 
-  Tensor operator()(const Inputs& inputs, detail::Epilogue epilogue) const {
-    const Tensor bias = Operands(ids_, inputs).run(steps_, result_, old_bias(inputs)).reshape({-1});
-    const Value value = bias;
+  /// The inputs of both kernels: the product's three, and then the constants of the nodes.
+  std::vector<ValueId> inputs(ValueId left, ValueId weights) const {
+    std::vector<ValueId> ids = ids_;
+    ids[0] = left;
+    ids[1] = weights;
+    return ids;
+  }
+
+  /// Runs once, before the product does.
+  Tensor fold(const Inputs& inputs) {
+    std::optional<Tensor> scaled = scaled_weights(inputs);
+    is_folded_ = scaled.has_value();
+    if (scaled) detail::release_pages(inputs[1]);
+    return scaled.value_or(inputs[1]);
+  }
+
+  Tensor multiply(const Inputs& inputs, detail::Epilogue epilogue) const {
+    if (!factors_.empty() && !is_folded_) {
+      const Tensor product = product_(inputs.leading(3), {});
+      return epilogue.apply(Operands(ids_, inputs).run(steps_, result_, product));
+    }
+    const Value bias = new_bias(inputs);
     const std::array values{&inputs.value(0), inputs.has(1) ? &inputs.value(1) : nullptr,
-                            channels_.is_filter ? &value : nullptr};
+                            channels_.is_filter ? &bias : nullptr};
     std::array<std::optional<detail::Weights>, 2> packed;
     if (!inputs.has(1)) packed[1] = inputs.weights(1);
     if (!channels_.is_filter) epilogue.terms.insert(epilogue.terms.begin(), bias);
@@ -182,6 +187,28 @@ class ShiftedProduct {
   }
 
  private:
+  std::optional<Tensor> scaled_weights(const Inputs& inputs) const {
+    const Operands operands(ids_, inputs);
+    Expression scale = Expression(uniform(1, {channels_.count})).to(DType::F64);
+    for (const Factor& factor : factors_) {
+      scale = factor.applied_to(scale, operands);
+      if (!is_moderate(scale)) return std::nullopt;
+    }
+    if (!all(isfinite(new_bias(inputs))).item<bool>()) return std::nullopt;
+    const Tensor& weights = inputs[1];
+    const std::int64_t groups = channels_.groups;
+    const std::int64_t count = channels_.count / groups;
+    const std::int64_t before = channels_.axis == 0 ? 1 : weights.size(0) / groups;
+    const std::optional<Tensor> scaled =
+        folded(weights.reshape({groups, before, count, -1}),
+               scale.evaluate(DType::F32).reshape({groups, 1, count, 1}));
+    return scaled ? std::optional(scaled->reshape(weights.shape())) : std::nullopt;
+  }
+
+  Tensor new_bias(const Inputs& inputs) const {
+    return Operands(ids_, inputs).run(steps_, result_, old_bias(inputs)).reshape({-1});
+  }
+
   Tensor old_bias(const Inputs& inputs) const {
     const Shape shape = channels_.unit_shape();
     if (!inputs.has(2) || beta_ == 0) return uniform(0, shape);
@@ -194,36 +221,41 @@ class ShiftedProduct {
   /// What the first step reads.
   ValueId result_;
   Channels channels_;
+  std::vector<Factor> factors_;
   float beta_;
   std::vector<ValueId> ids_;
+  /// In a branch, folding may be left to the runs, each of which comes to the same answer.
+  std::atomic<bool> is_folded_ = false;
 };
 
 Fusion affine_fusion(const Wiring& wiring, const Parts& parts, const Channels& channels,
                      std::vector<Factor> factors) {
   const PlannedNode& product = *parts[0];
   const ValueId weights = input_of(product, 1);
-  std::vector<ValueId> constants = inputs_of({parts.begin() + 1, parts.end()});
-  std::erase(constants, output_of(product));
-  std::vector<ValueId> ids{input_of(product, 0), weights, input_of(product, 2)};
-  ids.insert(ids.end(), constants.begin(), constants.end());
-  if (!factors.empty()) ids[1] = output_of(product);
-  const ProductKernel kernel = ShiftedProduct(wiring, parts, channels, ids);
-  Fusion fusion{joined_type(parts), parts, ids,
+  const bool scales = !factors.empty();
+  const auto shifted =
+      std::make_shared<ShiftedProduct>(wiring, parts, channels, std::move(factors));
+  const ProductKernel kernel = std::bind_front(&ShiftedProduct::multiply, shifted);
+  Fusion fusion{joined_type(parts), parts,
+                shifted->inputs(input_of(product, 0), scales ? output_of(product) : weights),
                 single([kernel](const Inputs& inputs) { return kernel(inputs, {}); })};
   fusion.facts.packings = product.facts.packings;
   fusion.facts.product = kernel;
   fusion.attributes = product.node->attributes;
-  if (factors.empty()) return fusion;
-  constants.insert(constants.begin(), weights);
+  if (!scales) return fusion;
   fusion.folding = {output_of(product), Type::tensor(DType::F32, wiring.type(weights).shape),
-                    constants, scaling_kernel(channels, std::move(factors), constants)};
+                    shifted->inputs(omitted, weights),
+                    single(std::bind_front(&ShiftedProduct::fold, shifted))};
   return fusion;
 }
 
 }  // namespace
 
 std::optional<Fusion> match_affine(const Wiring& wiring, PlannedNode& product) {
-  if (!product.facts.product || !wiring.is_constant(input_of(product, 1))) return std::nullopt;
+  const ValueId weights = input_of(product, 1);
+  if (!product.facts.product || !wiring.is_constant(weights) ||
+      wiring.type(weights).dtype != DType::F32)
+    return std::nullopt;
   const std::optional<Channels> channels = channels_of(wiring, product);
   if (!channels) return std::nullopt;
   const Matcher matcher(wiring, *channels);

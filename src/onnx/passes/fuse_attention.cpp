@@ -12,11 +12,6 @@ using Cover = FusedAttention::Cover;
 using Stage = FusedAttention::Stage;
 
 constexpr std::size_t most_stages = 10;
-/// A score this low has no weight beside any real one.
-constexpr double negligible = -1e8;
-constexpr double negligible_in_f16 = -6e4;
-/// A score that is added to this is lost in the rounding.
-constexpr double overwhelming = -1e30;
 
 /// One way in which a node may be a stage.
 struct Step {
@@ -40,7 +35,7 @@ class Matcher {
     parts.push_back(softmax);
     if (!match_scores(input_of(*softmax, 0), 1)) return false;
     std::ranges::reverse(attention.stages);
-    return settle_covers();
+    return settle_zeroing();
   }
 
   Parts parts;
@@ -88,7 +83,7 @@ class Matcher {
     if (is_operator(*node, "MatMul")) {
       parts.push_back(node);
       attention.query = unscaled(input_of(*node, 0));
-      attention.keys = unscaled(input_of(*node, 1));
+      attention.keys = narrow(unscaled(input_of(*node, 1)));
       return true;
     }
     for (Step& step : steps_of(*node)) {
@@ -121,6 +116,17 @@ class Matcher {
     attention.stages.push_back(step->stage);
     parts.push_back(node);
     return step->scores;
+  }
+
+  /// The kernel widens a cache of f16 as it reads it.
+  ValueId narrow(ValueId value) {
+    PlannedNode* cast = wiring_.private_maker(value, "Cast");
+    if (cast == nullptr || wiring_.type(input_of(*cast, 0)).dtype != DType::F16 ||
+        wiring_.type(value).dtype != DType::F32 ||
+        wiring_.type(attention.query).dtype != DType::F32)
+      return value;
+    parts.push_back(cast);
+    return input_of(*cast, 0);
   }
 
   std::optional<Step> scale_of(PlannedNode& node) const {
@@ -158,22 +164,17 @@ class Matcher {
         attention.stages, [](const Stage& stage) { return std::holds_alternative<Kind>(stage); });
   }
 
-  /// Decides how the covers are applied, and says whether they can be.
-  bool settle_covers() {
-    attention.selects = count<Cover>() == 1 && count<Bias>() == 0;
-    const Cover* last = nullptr;
-    for (const Stage& stage : attention.stages) {
-      if (last != nullptr && std::holds_alternative<Scale>(stage)) return false;
-      if (!std::holds_alternative<Cover>(stage)) continue;
-      last = &std::get<Cover>(stage);
-      const bool is_f16 = wiring_.type(attention.query).dtype == DType::F16;
-      const double low_enough = is_f16 ? negligible_in_f16 : negligible;
-      if (!(last->fill <= (attention.selects ? low_enough : overwhelming))) return false;
-    }
+  /// A cover of the weights must be the only cover of the scores.
+  bool settle_zeroing() {
     if (!zeroing_) return true;
     attention.zeroes_covered = true;
-    return count<Cover>() == 1 && count<Member>() == 0 && last->condition == zeroing_->condition &&
-           last->hides_if_true == zeroing_->hides_if_true;
+    const auto is_same = [&](const Stage& stage) {
+      const auto* cover = std::get_if<Cover>(&stage);
+      return cover != nullptr && cover->condition == zeroing_->condition &&
+             cover->hides_if_true == zeroing_->hides_if_true;
+    };
+    return count<Cover>() == 1 && count<Member>() == 0 &&
+           std::ranges::any_of(attention.stages, is_same);
   }
 
   const Wiring& wiring_;

@@ -1,6 +1,7 @@
 // A batch norm with a gain and a bias of its own after it, as models from Caffe have.
 #include "onnx/operators/elementwise.hpp"
 #include "onnx/passes/affine_tail.hpp"
+#include "onnx/passes/folded_factors.hpp"
 #include "onnx/passes/group.hpp"
 
 namespace tenon::onnx {
@@ -9,8 +10,8 @@ namespace {
 /// The inputs of the batch norm come first, and then the gain and the bias.
 constexpr std::size_t own_inputs = 5;
 
-Expression list_of(const Expression& parameter) {
-  return Expression(parameter.evaluate(DType::F32).reshape({-1}));
+Tensor list_of(const Expression& parameter) {
+  return parameter.evaluate(DType::F32).reshape({-1});
 }
 
 }  // namespace
@@ -20,6 +21,9 @@ std::optional<Fusion> match_batch_norm(const Wiring& wiring, PlannedNode& norm) 
   if (!is_operator(norm, "BatchNormalization") || !norm.facts.formula) return std::nullopt;
   const std::int64_t rank = wiring.rank(input_of(norm, 0)).value_or(0);
   const std::optional<Shape> listed = wiring.fixed_shape(input_of(norm, 1));
+  const auto is_constant = [&](ValueId id) { return wiring.is_constant(id); };
+  if (!std::ranges::all_of(std::span(norm.node->inputs).subspan(1), is_constant))
+    return std::nullopt;
   if (rank < 2 || !listed || listed->size() != 1 || listed->numel() == 0 ||
       wiring.fixed_shape(input_of(norm, 2)) != listed)
     return std::nullopt;
@@ -34,10 +38,13 @@ std::optional<Fusion> match_batch_norm(const Wiring& wiring, PlannedNode& norm) 
     inputs.push_back(parameter);
   }
   const ChainFormula formula = [inner = norm.facts.formula](Arguments given) {
-    const Expression gain = list_of(given[own_inputs]);
-    const Expression bias = list_of(given[own_inputs + 1]);
-    return inner(std::array{given[0], list_of(given[1] * gain), list_of((given[2] * gain) + bias),
-                            given[3], given[4]});
+    const Expression& gain = given[own_inputs];
+    const Expression& bias = given[own_inputs + 1];
+    const std::optional<Tensor> scale = folded(list_of(given[1]), list_of(gain));
+    const std::optional<Tensor> shift = folded(list_of(given[2]), list_of(gain));
+    if (!scale || !shift) return (inner(given.first(own_inputs)) * gain) + bias;
+    const Tensor shifted = list_of(Expression(*shift) + Expression(list_of(bias)));
+    return inner(std::array{given[0], Expression(*scale), Expression(shifted), given[3], given[4]});
   };
   Fusion fusion{joined_type(parts), parts, inputs, formula_kernel(formula, DType::F32)};
   fusion.facts.formula = formula;

@@ -18,11 +18,21 @@ struct Tail {
   std::int64_t columns = 0;
 };
 
+/// With a place for each optional input that a packing names, so that no term is taken for one.
+std::vector<ValueId> own_inputs_of(const PlannedNode& product) {
+  std::vector<ValueId> ids = product.node->inputs;
+  for (const NodeFacts::Packing& packing : product.facts.packings) {
+    for (const std::size_t place : packing.companions)
+      ids.resize(std::max(ids.size(), place + 1), omitted);
+  }
+  return ids;
+}
+
 class FusedProduct {
  public:
   FusedProduct(const PlannedNode& product, std::vector<ValueId> ids, Tail tail)
       : kernel_(product.facts.product),
-        own_inputs_(product.node->inputs.size()),
+        own_inputs_(own_inputs_of(product).size()),
         transposes_left_(attribute_of<std::int64_t>(product, "transA").value_or(0) != 0),
         ids_(std::move(ids)),
         tail_(std::move(tail)) {}
@@ -153,7 +163,7 @@ std::optional<Fusion> match_epilogue(const Wiring& wiring, PlannedNode& product)
   const Parts& parts = follower.parts;
   if (parts.size() == 1) return std::nullopt;
   // The product's inputs and packings stay where they are.
-  std::vector<ValueId> ids = product.node->inputs;
+  std::vector<ValueId> ids = own_inputs_of(product);
   for (const ValueId id : inputs_of({parts.begin() + 1, parts.end()})) {
     if (id != output_of(product)) ids.push_back(id);
   }

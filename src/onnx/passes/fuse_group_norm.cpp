@@ -1,14 +1,13 @@
 // Group norm as PyTorch exports it: an instance norm between two reshapes, each of which would copy
 // an image that has its channels last.
 #include "onnx/passes/affine_tail.hpp"
+#include "onnx/passes/folded_factors.hpp"
 #include "onnx/passes/group.hpp"
-#include "ops/expression.hpp"
+#include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/normalisation.hpp"
 
 namespace tenon::onnx {
 namespace {
-
-using detail::Expression;
 
 struct GroupNorm {
   Member split;
@@ -35,13 +34,13 @@ struct GroupNorm {
       return std::nullopt;
 
     const auto table = [&](const Tensor& parameter) {
-      return Expression(parameter.broadcast_to(channels).reshape({groups, -1}));
+      return parameter.broadcast_to(channels).reshape({groups, -1});
     };
-    const auto column = [&](ValueId id) { return Expression(operands[id].unsqueeze(1)); };
-    const auto list = [](const Expression& sum) { return sum.evaluate(DType::F32).reshape({-1}); };
+    const std::optional<Tensor> scale = folded(operands[by_group.gain].unsqueeze(1), table(gain));
+    const std::optional<Tensor> shift = folded(operands[by_group.bias].unsqueeze(1), table(gain));
+    if (!scale || !shift) return std::nullopt;
     return group_norm(x, groups,
-                      {list(column(by_group.gain) * table(gain)),
-                       list((column(by_group.bias) * table(gain)) + table(bias)), epsilon});
+                      {scale->reshape({-1}), add(*shift, table(bias)).reshape({-1}), epsilon});
   }
 };
 

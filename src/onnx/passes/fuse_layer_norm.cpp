@@ -145,7 +145,7 @@ class Matcher {
     const std::size_t side = wiring_.is_constant(input_of(*sum, 0)) ? 1 : 0;
     PlannedNode* mean = mean_behind(input_of(*sum, side));
     const auto epsilon = wiring_.scalar(input_of(*sum, 1 - side), input_of(*sum, side));
-    if (mean == nullptr || !epsilon) return omitted;
+    if (mean == nullptr || !(epsilon >= 0)) return omitted;
     parts.push_back(mean);
     norm.epsilon = *epsilon;
     norm.axes = axes_of(*mean);

@@ -77,7 +77,10 @@ Fusion lookup_fusion(const Wiring& wiring, const Function& function) {
   const auto shortcut = [=,
                          members = members_of(wiring, function.nodes)](const Operands& operands) {
     const auto results = [&](const Tensor& bytes) {
-      return Expression(operands.run(members, id, bytes).reshape({-1}));
+      // A node may need its operand to have as many axes as its constants.
+      Shape column{bytes.numel()};
+      while (std::ssize(column) < operands[id].rank()) column.push_back(1);
+      return Expression(operands.run(members, id, bytes.reshape(column)).reshape({-1}));
     };
     // Between i8 and u8, conversions keep the bits.
     return map_bytes(operands[id], results).to(dtype);

@@ -40,16 +40,12 @@ Tensor compact(Tensor x) {
   return x;
 }
 
-/// All that the stages do to the scores, as one scale and one mask. Each call takes a stage, and
-/// says whether it could.
+/// All that the stages do to the scores, as one scale, one cover and one mask. Each call takes a
+/// stage, and says whether it could.
 class Scores {
  public:
-  Scores(const Operands& operands, const Shape& start, bool selects)
-      : shape(start),
-        heads(heads_of(start)),
-        operands_(operands),
-        first_(start),
-        selects_(selects) {}
+  Scores(const Operands& operands, const Shape& start)
+      : shape(start), heads(heads_of(start)), operands_(operands), first_(start) {}
 
   bool operator()(const FusedAttention::Scale& stage) {
     const Tensor& factor = operands_[stage.factor];
@@ -58,7 +54,8 @@ class Scores {
     const double number = stage.divides ? 1 / given : given;
     scale *= number;
     if (mask) mask = mul(*mask, number);
-    return std::isnormal(static_cast<float>(scale));
+    // Otherwise the products might leave the range of f32 where the nodes' do not.
+    return std::abs(scale) > 0x1p-24 && std::abs(scale) < 0x1p24;
   }
 
   bool operator()(const FusedAttention::Bias& stage) {
@@ -71,9 +68,9 @@ class Scores {
   bool operator()(const FusedAttention::Cover& stage) {
     if (!makes_room_for(operands_[stage.condition])) return false;
     const Tensor condition = compact(operands_[stage.condition]);
-    visible = stage.hides_if_true ? logical_not(condition) : condition;
-    fill = stage.fill;
-    mask = selects_ ? *visible : where(*visible, mask.value_or(uniform(0)), fill);
+    const Tensor shows = stage.hides_if_true ? logical_not(condition) : condition;
+    visible = visible ? logical_and(*visible, shows) : shows;
+    mask = where(shows, mask.value_or(uniform(0)), stage.fill);
     return true;
   }
 
@@ -92,36 +89,31 @@ class Scores {
   Shape heads;
   double scale = 1;
   std::optional<Tensor> mask;
-  /// Of the last cover.
+  /// Where no cover hides the product.
   std::optional<Tensor> visible;
-  double fill = 0;
 
  private:
   bool makes_room_for(const Tensor& term) {
     if (!are_matrices() || !broadcasts_to(term.shape(), shape)) return false;
     if (mask) mask = compact(regrouped(*mask, heads, heads_of(shape)));
+    if (visible) visible = compact(regrouped(*visible, heads, heads_of(shape)));
     heads = heads_of(shape);
     return true;
   }
 
   const Operands& operands_;
   Shape first_;
-  bool selects_;
 };
 
 /// Gives the queries that see no key what the graph does, where that is not the kernel's NaN.
 Tensor mend_blind_rows(const FusedAttention& attention, const Scores& scores, const Tensor& values,
                        const Tensor& result) {
-  const bool averages = attention.selects && std::isfinite(scores.fill);
-  if (!averages && !attention.zeroes_covered && !attention.zeroes_nan) return result;
-  const Expression average(mean(values, -2, {.keepdims = true}));
+  if (!attention.zeroes_covered && !attention.zeroes_nan) return result;
   // Weights of 0 still let a NaN or an infinity among the values show.
-  const Expression nothing = average * 0;
+  const Expression nothing = Expression(vector_norm(values, -2, {HUGE_VAL, true})) * 0;
   Expression mended(result);
-  if (averages || attention.zeroes_covered) {
-    const Expression sees(any(*scores.visible, -1, {.keepdims = true}));
-    mended = where(sees, mended, attention.zeroes_covered ? nothing : average);
-  }
+  if (attention.zeroes_covered)
+    mended = where(Expression(any(*scores.visible, -1, {.keepdims = true})), mended, nothing);
   if (attention.zeroes_nan) mended = where(isnan(mended), nothing, mended);
   return mended.evaluate(result.dtype());
 }
@@ -139,7 +131,7 @@ std::optional<Tensor> FusedAttention::operator()(const Operands& operands) const
   if (left.size(-1) != middle.size(-2) || middle.size(-1) != right.size(-2) ||
       !detail::broadcast_with(first, heads_of(middle.shape())))
     return std::nullopt;
-  Scores scores(operands, stacked(first, {left.size(-2), middle.size(-1)}), selects);
+  Scores scores(operands, stacked(first, {left.size(-2), middle.size(-1)}));
   for (const Stage& stage : stages) {
     if (!std::visit(scores, stage)) return std::nullopt;
   }
@@ -148,10 +140,11 @@ std::optional<Tensor> FusedAttention::operator()(const Operands& operands) const
   if (!broadcasts_to(heads_of(right.shape()), last)) return std::nullopt;
 
   const Tensor stacked_values = regrouped(right, last, scores.heads);
-  const Tensor result =
-      detail::plain_attention(regrouped(left, first, scores.heads),
-                              regrouped(middle, first, scores.heads).transpose(-2, -1),
-                              stacked_values, {.mask = scores.mask, .scale = scores.scale});
+  const Tensor result = detail::extended_attention(
+      {regrouped(left, first, scores.heads),
+       regrouped(middle, first, scores.heads).transpose(-2, -1), stacked_values},
+      {.mask = scores.mask, .scale = scores.scale},
+      {.blind_gives_nan = true, .cover = scores.visible, .drops_covered = zeroes_covered});
   const Tensor mended = mend_blind_rows(*this, scores, stacked_values, result);
   return mended.reshape(stacked(last, mended.shape()));
 }

@@ -32,11 +32,9 @@ struct FusedAttention {
   ValueId keys = omitted;
   ValueId values = omitted;
   std::vector<Stage> stages;
-  /// Whether the only mask is a cover, which the kernel then applies by choosing.
-  bool selects = false;
   /// Whether weights that are NaN become 0.
   bool zeroes_nan = false;
-  /// Whether the weights under the cover become 0, which matters where it hides a whole row.
+  /// Whether the weights under the cover become 0.
   bool zeroes_covered = false;
 };
 

@@ -40,8 +40,12 @@ bool is_never_run(const Node& owner, const Block& block, std::span<const Type> t
 
 class Inference {
  public:
-  Inference(const Graph& graph, const SessionOptions& options, CallPlanner calls)
-      : graph_(graph), options_(options), calls_(calls), standing_(graph.values.size()) {}
+  Inference(const Graph& graph, const InferOptions& options, CallPlanner calls)
+      : graph_(graph),
+        options_(options.session),
+        presumption_(options.presumption),
+        calls_(calls),
+        standing_(graph.values.size()) {}
 
   Plan run(const std::vector<ValueId>& overridden) {
     plan_.types.resize(graph_.values.size());
@@ -100,8 +104,32 @@ class Inference {
     const ValueInfo& declared = graph_.values[id].declared;
     if (declared.kind == ValueKind::Tensor && !declared.dtype)
       malformed("input {} has no type", detail::quoted(declared.name));
-    set_type(id, Type::of(declared));
+    set_type(id, Type::of(presumption_ == Presumption::Presume ? declared : told_apart(declared)));
     block_if_foreign("input", id);
+  }
+
+  /// Runs do not compare sizes that share a name, so each after the first gets a name of its own.
+  ValueInfo told_apart(ValueInfo value) {
+    // The items of a sequence need not even agree with each other.
+    for (ValueInfo& part : value.parts) part = nameless(std::move(part));
+    if (!value.shape) return value;
+    for (Dimension& dimension : *value.shape) {
+      if (dimension.size || dimension.name.empty()) continue;
+      const std::string name = dimension.name;
+      while (!size_names_.insert(dimension.name).second) {
+        dimension.name = fmt::format("{}#{}", name, ++renamings_);
+        plan_.has_doubts = true;
+      }
+    }
+    return value;
+  }
+
+  ValueInfo nameless(ValueInfo value) {
+    for (ValueInfo& part : value.parts) part = nameless(std::move(part));
+    if (!value.shape) return value;
+    for (Dimension& dimension : *value.shape)
+      plan_.has_doubts |= !std::exchange(dimension.name, {}).empty();
+    return value;
   }
 
   ValueInfo checked_output(ValueId id) {
@@ -228,7 +256,7 @@ class Inference {
       begin_attempt(block, last, planned);
       return plan_body(block, std::move(arguments), planned, report);
     };
-    NodePlan planner(node, plan_.types, bodies);
+    NodePlan planner(node, plan_.types, bodies, presumption_);
     if (node.function != nullptr) {
       report_call(node, calls_(node, planner), report);
     } else {
@@ -236,6 +264,7 @@ class Inference {
       planned.kernel = plan_operator(node, planner);
     }
     planned.facts = std::move(planner.facts());
+    plan_.has_doubts |= planned.facts.has_doubts;
     work_out_constants(planned, plan_.types);
     for (std::size_t index = 0; index < node.outputs.size(); ++index) {
       if (node.outputs[index] != omitted)
@@ -314,7 +343,10 @@ class Inference {
 
   const Graph& graph_;
   const SessionOptions& options_;
+  Presumption presumption_;
   CallPlanner calls_;
+  std::unordered_set<std::string> size_names_;
+  std::size_t renamings_ = 0;
   std::vector<Standing> standing_;
   std::unordered_set<const Block*> planned_blocks_;
   Plan plan_;
@@ -322,9 +354,8 @@ class Inference {
 
 }  // namespace
 
-Plan infer(const Graph& graph, const SessionOptions& options,
-           const std::vector<ValueId>& overridden, CallPlanner calls) {
-  return Inference(graph, options, calls).run(overridden);
+Plan infer(const Graph& graph, const InferOptions& options, CallPlanner calls) {
+  return Inference(graph, options, calls).run(options.overridden);
 }
 
 }  // namespace tenon::onnx

@@ -1,9 +1,12 @@
 #include "onnx/passes/inline.hpp"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "core/spelling.hpp"
+#include "core/stop.hpp"
 #include "onnx/graph/type.hpp"
 #include "onnx/passes/functions.hpp"
 #include "onnx/passes/order.hpp"
@@ -166,7 +169,10 @@ class Inliner {
       for (const std::string& name : source.outputs)
         node.outputs.push_back(name.empty() ? omitted : scope.names.at(name));
       const proto::Function* function = functions_.callee(source);
-      if (function != nullptr) check_counts(*function, node);
+      if (function != nullptr) {
+        check_counts(*function, node);
+        check_spelling(*function, source, node);
+      }
       if (function != nullptr && !shares_body(*function, source, scope, node)) {
         Call call(*function, source, scope);
         call.frame.prefix = prefix_for(node.name);
@@ -214,6 +220,24 @@ class Inliner {
         call.outputs.size() > function.outputs.size()) {
       malformed("{}: the function takes {} inputs and gives {} outputs at most",
                 graph_.describe(call), function.inputs.size(), function.outputs.size());
+    }
+  }
+
+  /// Exporters pass attributes that a function has no use for, so only a near miss is refused.
+  void check_spelling(const proto::Function& function, const proto::Node& source,
+                      const Node& call) const {
+    std::set<std::string_view> missing;
+    for (const proto::Attribute& declared : function.attributes) missing.insert(declared.name);
+    std::vector<std::string_view> unknown;
+    for (const proto::Attribute& given : source.attributes) {
+      if (missing.erase(given.name) == 0) unknown.push_back(given.name);
+    }
+    for (const std::string_view name : unknown) {
+      detail::check_stop();
+      const auto meant = detail::nearest_names(name, {missing.begin(), missing.end()});
+      if (!meant.empty())
+        malformed("{}: the function has no attribute {}; did you mean {}?", graph_.describe(call),
+                  detail::quoted(name), detail::quoted(meant[0]));
     }
   }
 

@@ -109,16 +109,7 @@ class Merger {
     const auto moves = [&](ValueId id) { return id != omitted && firsts_[id] != id; };
     if (std::ranges::none_of(old.inputs, moves) && std::ranges::none_of(old.captures, moves))
       return;
-    // Its subgraphs are planned already, and would be costly to copy.
-    Node& node = plan_.fused.emplace_back(Node{old.name,
-                                               old.op_type,
-                                               old.domain,
-                                               old.opset,
-                                               old.inputs,
-                                               old.outputs,
-                                               old.attributes,
-                                               {},
-                                               old.captures});
+    Node& node = plan_.fused.emplace_back(without_bodies(old));
     for (ValueId& input : node.inputs) {
       if (moves(input)) input = firsts_[input];
     }

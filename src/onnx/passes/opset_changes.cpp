@@ -39,7 +39,8 @@ constexpr std::int64_t first_settled_opset = 9;
 /// From it on, a cast of infinity to a dtype without one saturates, where before it gave NaN.
 constexpr std::int64_t saturating_opset = 24;
 
-bool casts_to_fnuz(const proto::Node& node) {
+bool may_cast_to_fnuz(const proto::Node& node) {
+  if (node.op_type == "CastLike") return true;
   return node.op_type == "Cast" && std::ranges::any_of(node.attributes, [](const auto& attribute) {
            const auto* code = std::get_if<std::int64_t>(&attribute.content);
            return attribute.name == "to" && code != nullptr &&
@@ -61,7 +62,7 @@ bool means_the_same(const proto::Node& node, std::int64_t written_for, std::int6
   if (!known->domain.empty())
     return node.op_type != "LabelEncoder" || std::min(written_for, moved_to) > 1;
   const auto [older, newer] = std::minmax(written_for, moved_to);
-  if (older < saturating_opset && saturating_opset <= newer && casts_to_fnuz(node)) return false;
+  if (older < saturating_opset && saturating_opset <= newer && may_cast_to_fnuz(node)) return false;
   return older >= first_settled_opset && std::ranges::none_of(changes, [&](const Change& change) {
            return older < change.opset && change.opset <= newer &&
                   fmt::format(" {} ", change.operators).find(" " + node.op_type + " ") !=

@@ -59,6 +59,10 @@ class Wiring {
   const Graph& graph() const { return graph_; }
   std::span<const Type> types() const { return plan_.types; }
   const Type& type(ValueId value) const { return plan_.types[value]; }
+  /// The dtype that it has in the model, to which the constants beside it were rounded.
+  DType written_dtype(ValueId value) const {
+    return plan_.widened.contains(value) ? DType::F16 : type(value).dtype;
+  }
   std::optional<std::int64_t> rank(ValueId value) const;
   /// Its shape, if all the sizes are numbers.
   std::optional<Shape> fixed_shape(ValueId value) const;
@@ -141,6 +145,7 @@ std::optional<T> attribute_of(const PlannedNode& planned, std::string_view name)
 std::optional<kernels::Rectifier> bounds_of(const Wiring& wiring, const PlannedNode& clip);
 
 // The fusions, each in a file of its own.
+void fuse_arctangents(Wiring& wiring);
 std::optional<Fusion> match_padding(const Wiring& wiring, PlannedNode& conv);
 std::optional<Fusion> match_activation(const Wiring& wiring, PlannedNode& last);
 std::optional<Fusion> match_layer_norm(const Wiring& wiring, PlannedNode& scaling);

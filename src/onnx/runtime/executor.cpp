@@ -44,6 +44,11 @@ void refuse_blockers(const Report& report, Fallback fallback) {
   throw Error(are_all_copies ? ErrorCode::CopyForbidden : ErrorCode::Unsupported, message);
 }
 
+bool declares_every_size(const ValueInfo& value) {
+  const auto is_declared = [](const Dimension& axis) { return axis.size || !axis.name.empty(); };
+  return value.shape && std::ranges::all_of(*value.shape, is_declared);
+}
+
 /// The value as the caller gets it: with real strings, and tensors that nothing else can see.
 Value handed_over(const Value& value, const Type& declared, const StringPool& strings) {
   const Type& type = declared.unwrapped();
@@ -66,15 +71,20 @@ Value handed_over(const Value& value, const Type& declared, const StringPool& st
 }  // namespace
 
 Executor::Executor(const Model& model, const SessionOptions& options,
-                   const std::vector<ValueId>& overridden, detail::ThreadPool& threads)
+                   const std::vector<ValueId>& overridden, detail::ThreadPool& threads,
+                   ConstantSet expendable)
     : threads_(threads), fallback_(options.fallback) {
   HeapContext context(threads);
   Plan plan = make_plan(graph_of(model), options, overridden);
   refuse_blockers(plan.report, fallback_);
+  if (!std::ranges::all_of(model.outputs(), declares_every_size))
+    presume_sizes(graph_of(model), plan, overridden);
   inputs_ = std::move(plan.report.inputs);
   outputs_ = std::move(plan.report.outputs);
   plan.report = {};
-  program_ = materialise(graph_of(model), std::move(plan), options);
+  program_ = materialise(graph_of(model), std::move(plan),
+                         {.packs = options.optimize, .expendable = std::move(expendable)});
+  workspaces_ = std::make_shared<WorkspacePool>();
 }
 
 std::vector<Value> Executor::run(const std::vector<NamedValue>& given, const RunOptions& options,
@@ -110,19 +120,10 @@ Invocation Executor::bound_call(const std::vector<NamedValue>& inputs,
 }
 
 std::vector<Value> Executor::run_in_workspace(Invocation call) {
-  // A run that fails takes its workspace with it.
-  std::list<Workspace> held;
-  {
-    const std::scoped_lock lock(mutex_);
-    if (idle_.empty()) idle_.emplace_front(*program_);
-    held.splice(held.begin(), idle_, idle_.begin());
-  }
-  held.front().run(call);
+  workspaces_->run(call);
   std::vector<Value> results;
   results.reserve(call.outputs.size());
   for (std::optional<Tensor>& output : call.outputs) results.emplace_back(std::move(*output));
-  const std::scoped_lock lock(mutex_);
-  idle_.splice(idle_.begin(), held);
   return results;
 }
 

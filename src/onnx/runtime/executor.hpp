@@ -1,19 +1,18 @@
 // A program, and the memory in which it runs.
 #pragma once
 
-#include <list>
-
-#include "core/fork.hpp"
-#include "onnx/runtime/workspace.hpp"
+#include "onnx/graph/model_access.hpp"
+#include "onnx/runtime/workspace_pool.hpp"
 
 namespace tenon::onnx {
 
 class Executor {
  public:
   /// Plans and materialises the model, in which runs give the values in `overridden`. Throws for a
-  /// blocker.
+  /// blocker. `expendable` is as for `materialise`.
   Executor(const Model& model, const SessionOptions& options,
-           const std::vector<ValueId>& overridden, detail::ThreadPool& threads);
+           const std::vector<ValueId>& overridden, detail::ThreadPool& threads,
+           ConstantSet expendable = {});
 
   const std::vector<ValueInfo>& inputs() const { return inputs_; }
   const std::vector<ValueInfo>& outputs() const { return outputs_; }
@@ -34,8 +33,7 @@ class Executor {
   std::vector<ValueInfo> inputs_;
   std::vector<ValueInfo> outputs_;
   std::unique_ptr<const Program> program_;
-  detail::Mutex mutex_;
-  std::list<Workspace> idle_;
+  std::shared_ptr<WorkspacePool> workspaces_;
 };
 
 }  // namespace tenon::onnx

@@ -25,6 +25,8 @@ struct Invocation {
   std::vector<std::optional<Tensor>> outputs = {};
   bool is_bound = false;
   Profiler* profiler = nullptr;
+  /// Set once a step may have changed a donated input, after which the call cannot begin again.
+  bool has_written_inputs = false;
 
   std::size_t output_region(std::size_t output) const {
     return FirstInput + inputs.size() + output;

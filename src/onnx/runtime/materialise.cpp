@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "core/expendable_pages.hpp"
 #include "core/stop.hpp"
+#include "core/tensor_access.hpp"
 #include "io/file.hpp"
+#include "onnx/format/weight_files.hpp"
 #include "onnx/graph/blame.hpp"
 #include "onnx/runtime/releases.hpp"
 
@@ -32,22 +35,43 @@ bool only_rearranges(const Instruction& instruction) {
 /// A way to pack that has no state, so that nodes can share what it gives for a constant.
 using PlainPacker = std::optional<detail::Weights> (*)(const Tensor&);
 
+/// While it lives, a packer frees the pages of a tensor as it passes them, so that a large weight
+/// is never held twice.
+class LastReading {
+ public:
+  /// Whether no other tensor or library sees its memory.
+  static bool is_possible(const Tensor& tensor) {
+    const std::shared_ptr<detail::Storage>& storage = detail::TensorAccess::storage(tensor);
+    return storage.use_count() == 1 && !storage->is_borrowed();
+  }
+
+  explicit LastReading(const Tensor& tensor) : start_(detail::TensorAccess::data(tensor)) {
+    detail::add_expendable(start_, detail::layout_of(tensor).extent().end);
+  }
+  ~LastReading() { detail::remove_expendable(start_); }
+  LastReading(const LastReading&) = delete;
+  LastReading& operator=(const LastReading&) = delete;
+
+ private:
+  const std::byte* start_;
+};
+
 class Materialiser {
  public:
-  Materialiser(const Graph& graph, Plan plan, bool packs, StringPool* strings)
+  Materialiser(const Graph& graph, Plan plan, MaterialiseOptions options)
       : graph_(graph),
         plan_(std::move(plan)),
-        packs_(packs),
-        readers_(graph.values.size()),
-        strings_(strings != nullptr ? *strings : program_->strings) {}
+        options_(std::move(options)),
+        readers_(plan_.types.size()),
+        strings_(options_.strings != nullptr ? *options_.strings : program_->strings) {}
 
   std::unique_ptr<const Program> run() {
-    program_->constants.resize(graph_.values.size());
+    program_->constants.resize(plan_.types.size());
     count_readers(plan_.main);
     program_->is_repeatable = !plan_.is_random();
     const bool has_strings = plan_.has_strings();
     program_->main = routine_of(plan_.main, false);
-    schedule_releases(program_->main, graph_.values.size());
+    schedule_releases(program_->main, plan_.types.size());
     for (const ValueId output : plan_.main.outputs) {
       program_->output_names.push_back(graph_.name_of(output));
       program_->output_types.push_back(plan_.types[output]);
@@ -77,10 +101,12 @@ class Materialiser {
     return value.get();
   }
 
-  /// It stays in the file until a node needs it aligned, since most weights are only packed.
+  /// It is not aligned until a node needs that, since most weights are only packed.
   void read(ValueId id, const proto::Constant& constant) {
     program_->constants[id] =
         std::make_unique<Value>(strings_.intern(proto::unaligned_value(constant)));
+    if (const auto found = options_.expendable.find(&constant); found != options_.expendable.end())
+      **found = proto::Constant(constant.info(), {});
   }
 
   void align(ValueId id) {
@@ -94,7 +120,11 @@ class Materialiser {
     for (PlannedNode& planned : block.nodes) {
       detail::check_stop();
       const Node& node = *planned.node;
-      if (planned.is_folded && read_literal(node, may_never_run)) continue;
+      if (planned.is_folded && read_literal(node, may_never_run)) {
+        // Its kernel holds the constant too.
+        planned.kernel = {};
+        continue;
+      }
       Instruction instruction{.name = graph_.name_of(node),
                               .op = qualified_type(node),
                               .opset = node.opset,
@@ -106,7 +136,7 @@ class Materialiser {
       blaming([&] { return instruction.describe(); },
               [&] {
                 if (planned.facts.prepare) instruction.kernel = planned.facts.prepare(strings_);
-                if (packs_ && !planned.is_folded)
+                if (options_.packs && !planned.is_folded)
                   pack_constants(planned, instruction, may_never_run);
                 read_constants(instruction, planned.is_folded && only_rearranges(instruction)
                                                 ? 0
@@ -132,6 +162,7 @@ class Materialiser {
   void pack_constants(const PlannedNode& planned, Instruction& instruction, bool may_never_run) {
     for (const NodeFacts::Packing& packing : planned.facts.packings) {
       const std::size_t index = packing.input;
+      if (pack_from_file(packing, instruction, may_never_run)) continue;
       const Value* value =
           index < instruction.inputs.size() ? constant(instruction.inputs[index]) : nullptr;
       if (value == nullptr) continue;
@@ -150,6 +181,22 @@ class Materialiser {
         instruction.inputs[place] = omitted;
       }
     }
+  }
+
+  bool pack_from_file(const NodeFacts::Packing& packing, Instruction& instruction,
+                      bool may_never_run) {
+    if (packing.pack_unread == nullptr || packing.input >= instruction.inputs.size()) return false;
+    ValueId& id = instruction.inputs[packing.input];
+    if (id == omitted || !plan_.is_initialized[id] || program_->constants[id] || readers_[id] != 1)
+      return false;
+    instruction.packed.resize(instruction.inputs.size());
+    std::optional<detail::Weights>& packed = instruction.packed[packing.input];
+    attempt(may_never_run, [&] {
+      if (const auto unread = unread_tensor(*graph_.values[id].initializer))
+        packed = packing.pack_unread(*unread);
+    });
+    if (packed) id = omitted;
+    return packed.has_value();
   }
 
   std::optional<detail::Weights> pack_together(const NodeFacts::Packing& packing,
@@ -171,7 +218,10 @@ class Materialiser {
     if (plain == nullptr) return packing.pack(tensor);
     std::optional<detail::Weights>& shared =
         packed_[{id, reinterpret_cast<std::uintptr_t>(*plain)}];
-    if (!shared) shared = packing.pack(tensor);
+    if (shared) return shared;
+    std::optional<LastReading> last;
+    if (readers_[id] == 1 && LastReading::is_possible(tensor)) last.emplace(tensor);
+    shared = packing.pack(tensor);
     return shared;
   }
 
@@ -202,7 +252,7 @@ class Materialiser {
 
   const Graph& graph_;
   Plan plan_;
-  bool packs_;
+  MaterialiseOptions options_;
   /// How many nodes, and outputs of graphs, still read each value.
   std::vector<std::size_t> readers_;
   /// By the constant and its `PlainPacker`.
@@ -214,8 +264,8 @@ class Materialiser {
 }  // namespace
 
 std::unique_ptr<const Program> materialise(const Graph& graph, Plan plan,
-                                           const SessionOptions& options, StringPool* strings) {
-  return Materialiser(graph, std::move(plan), options.optimize, strings).run();
+                                           MaterialiseOptions options) {
+  return Materialiser(graph, std::move(plan), std::move(options)).run();
 }
 
 }  // namespace tenon::onnx

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/allowance.hpp"
+#include "core/context.hpp"
 #include "onnx/passes/collapse.hpp"
 #include "onnx/passes/fold.hpp"
 #include "onnx/passes/fuse.hpp"
@@ -11,6 +12,7 @@
 #include "onnx/passes/merge.hpp"
 #include "onnx/passes/prune.hpp"
 #include "onnx/passes/weight_only.hpp"
+#include "onnx/passes/widen_halves.hpp"
 #include "onnx/runtime/shared_bodies.hpp"
 #include "onnx/runtime/specialise.hpp"
 
@@ -42,6 +44,12 @@ bool any_node(const PlannedBlock& block, bool NodeFacts::* flag) {
   });
 }
 
+Plan infer_with(const Graph& graph, SharedBodies& bodies, const InferOptions& options) {
+  return infer(graph, options, [&](const Node& call, NodePlan& node) -> const Report& {
+    return bodies.plan(graph, call, node);
+  });
+}
+
 }  // namespace
 
 bool Plan::is_random() const {
@@ -60,10 +68,7 @@ Plan make_plan(const Graph& graph, const SessionOptions& options,
 
 Plan make_plan(const Graph& graph, SharedBodies& bodies, const std::vector<ValueId>& overridden) {
   const SessionOptions& options = bodies.options();
-  Plan plan =
-      infer(graph, options, overridden, [&](const Node& call, NodePlan& node) -> const Report& {
-        return bodies.plan(graph, call, node);
-      });
+  Plan plan = infer_with(graph, bodies, {options, overridden});
   if (!plan.report.is_runnable()) return plan;
   if (!options.backends.empty()) {
     prune_dead_nodes(plan);
@@ -73,6 +78,11 @@ Plan make_plan(const Graph& graph, SharedBodies& bodies, const std::vector<Value
     merge_equal_values(plan);
     prune_dead_nodes(plan);
     mark_constant_nodes(plan);
+    if (widen_halves(graph, plan)) {
+      merge_equal_values(plan);
+      prune_dead_nodes(plan);
+      mark_constant_nodes(plan);
+    }
     fuse_quantized_nodes(graph, plan);
     keep_weights_quantized(graph, plan);
     fuse_nodes(graph, plan);
@@ -80,10 +90,28 @@ Plan make_plan(const Graph& graph, SharedBodies& bodies, const std::vector<Value
   return plan;
 }
 
+void presume_sizes(const Graph& graph, Plan& plan, const std::vector<ValueId>& overridden) {
+  if (!plan.has_doubts) return;
+  const SessionOptions options{.optimize = false};
+  SharedBodies bodies(options);
+  Report likely = infer_with(graph, bodies, {options, overridden, Presumption::Presume}).report;
+  Report& report = plan.report;
+  report.outputs = std::move(likely.outputs);
+  report.warnings = std::move(likely.warnings);
+  for (std::size_t index = 0; index < std::min(report.nodes.size(), likely.nodes.size()); ++index) {
+    report.nodes[index].outputs = std::move(likely.nodes[index].outputs);
+    if (!report.nodes[index].bytes) report.nodes[index].bytes = likely.nodes[index].bytes;
+  }
+}
+
 Report check(const Model& model, const SessionOptions& options) {
   return detail::within(nullptr, [&] {
     const Model fixed = specialised(model, options);
+    // As in a session, what is worked out on small constants is not the caller's copy.
+    detail::Context planning;
+    const detail::Context::Scope scope(planning);
     Plan plan = make_plan(graph_of(fixed), options);
+    presume_sizes(graph_of(fixed), plan);
     if (plan.report.is_runnable()) list_steps(graph_of(fixed), plan.main, plan.report.steps);
     return std::move(plan.report);
   });

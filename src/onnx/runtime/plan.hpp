@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <set>
 #include <vector>
 
 #include "onnx/operators/node_plan.hpp"
@@ -35,8 +36,12 @@ struct Plan {
   bool has_strings() const;
 
   PlannedBlock main;
-  /// Of each value.
+  /// Of each value of the graph, and then of those that passes made. They hold in every run.
   std::vector<Type> types;
+  /// Whether inference left open any size that it could have presumed.
+  bool has_doubts = false;
+  /// The f32 values that stand for f16 ones of the model.
+  std::set<ValueId> widened;
   /// For each value, whether its initializer holds: it has one, and runs do not override it.
   std::vector<bool> is_initialized;
   Report report;
@@ -52,5 +57,8 @@ Plan make_plan(const Graph& graph, const SessionOptions& options,
 /// The same, with the options of `bodies`, and with the bodies that it has planned before.
 Plan make_plan(const Graph& graph, SharedBodies& bodies,
                const std::vector<ValueId>& overridden = {});
+
+/// Fills in the shapes of a plan's report with the sizes that are likely but not certain.
+void presume_sizes(const Graph& graph, Plan& plan, const std::vector<ValueId>& overridden = {});
 
 }  // namespace tenon::onnx

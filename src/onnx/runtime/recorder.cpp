@@ -200,6 +200,7 @@ class Recorder : public RoomyContext, public Observer {
     for (const Tensor& input : inputs) pointers_.push_back(first_element(input));
     for (const Tensor& output : outputs) pointers_.push_back(first_element(output));
     const Buffer workspace(step.workspace_bytes());
+    call_.has_written_inputs |= !call_.donated.empty();
     if (call_.profiler != nullptr) call_.profiler->count(step.operations());
     step.run({.inputs = std::span(pointers_).first(inputs.size()),
               .outputs = std::span(pointers_).last(outputs.size()),

@@ -34,6 +34,7 @@ void Segment::run(RunMemory& memory, Invocation& call) {
       for (const Patch& patch : patches) pointers[patch.pointer] = memory.resolve(patch.address);
       version = memory.version();
     }
+    call.has_written_inputs |= writes_outside && !call.donated.empty();
     std::byte** next = pointers.data();
     for (const Entry& entry : entries) {
       current = entry.instruction;

@@ -38,6 +38,7 @@ struct Segment {
   struct Patch {
     std::size_t pointer;
     Address address;
+    bool is_written = false;
   };
 
   struct Result {
@@ -64,6 +65,8 @@ struct Segment {
   /// The version of the memory that the pointers are patched for.
   std::uint64_t version = 0;
   Needs needs;
+  /// Whether a step writes outside the run's own regions.
+  bool writes_outside = false;
   /// Keeps alive what the other pointers point to.
   std::vector<std::shared_ptr<detail::Storage>> constants;
   std::size_t constant_bytes = 0;

@@ -54,7 +54,10 @@ void SegmentBuilder::add(SharedStep step, const Instruction* instruction,
                          std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
   const bool has_new_result = outputs.size() == 1 && placer_.is_unused(slot_of(outputs[0]));
   for (const Tensor& input : inputs) add_pointer(input);
-  for (const Tensor& output : outputs) add_pointer(output);
+  for (const Tensor& output : outputs) {
+    add_pointer(output);
+    if (varies(output)) segment_.patches.back().is_written = true;
+  }
   if (has_new_result) offer_inputs(*step, inputs, outputs[0]);
   if (const std::size_t bytes = step->workspace_bytes()) {
     const int workspace = placer_.add(bytes);
@@ -112,8 +115,10 @@ void SegmentBuilder::add_pointer(int slot, std::ptrdiff_t offset) {
 
 Segment SegmentBuilder::finish() {
   segment_.needs = placer_.place();
-  for (Segment::Patch& patch : segment_.patches)
+  for (Segment::Patch& patch : segment_.patches) {
     patch.address = address_in(static_cast<int>(patch.address.region), patch.address.offset);
+    segment_.writes_outside |= patch.is_written && patch.address.region >= FirstInput;
+  }
   return std::exchange(segment_, {});
 }
 

@@ -15,15 +15,15 @@ namespace tenon::onnx {
 
 class Session::State {
  public:
-  /// Keeps the current allowance.
+  /// Keeps the current allowance. It uses up the weights of a model that has no other copy.
   State(const Model& model, const SessionOptions& options)
       : allowance_(detail::Allowance::current_or()),
         options_(options),
         threads_(options.threads),
-        usual_(model, options, {}, threads_) {
+        model_(graph_of(model).optional_inputs.empty() ? std::nullopt : std::optional(model)),
+        usual_(model, options, {}, threads_, ModelAccess::private_constants(model)) {
     const Graph& graph = graph_of(model);
     for (const ValueId id : graph.optional_inputs) overridable_.emplace(graph.name_of(id), id);
-    if (!overridable_.empty()) model_ = model;
   }
 
   const Executor& usual() const { return usual_; }
@@ -50,17 +50,21 @@ class Session::State {
   std::shared_ptr<detail::Allowance> allowance_;
   SessionOptions options_;
   detail::ThreadPool threads_;
-  Executor usual_;
   /// Kept only if it has initializers that can be overridden.
   std::optional<Model> model_;
+  Executor usual_;
   std::unordered_map<std::string, ValueId> overridable_;
   detail::Mutex mutex_;
   std::map<std::vector<ValueId>, Executor> overriding_;
 };
 
-Session::Session(const Model& model, const SessionOptions& options)
-    : state_(detail::within(
-          nullptr, [&] { return std::make_shared<State>(specialised(model, options), options); })) {
+Session::Session(Model model, const SessionOptions& options) {
+  detail::within(nullptr, [&] {
+    // A run that overrides an initializer prepares the model again, whatever became of its files.
+    if (!graph_of(model).optional_inputs.empty()) ModelAccess::detach_from_files(model);
+    model = specialised(std::move(model), options);
+    state_ = std::make_shared<State>(model, options);
+  });
 }
 
 const std::vector<ValueInfo>& Session::inputs() const {

@@ -55,10 +55,11 @@ const Report& SharedBodies::plan(const Graph& caller, const Node& call, NodePlan
   }
   NodeFacts& facts = node.facts();
   facts.is_random = body->plan.is_random();
+  facts.has_doubts = body->plan.has_doubts;
   facts.hides_strings = body->plan.has_strings();
   facts.prepare = [body, places, &options = options_](StringPool& strings) {
     if (!body->program)
-      body->program = materialise(body->graph, std::move(body->plan), options, &strings);
+      body->program = materialise(body->graph, std::move(body->plan), {options.optimize, &strings});
     return kernel_of(body->program, places);
   };
   return body->plan.report;

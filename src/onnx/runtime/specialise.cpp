@@ -58,7 +58,7 @@ void fix_inputs(proto::Graph& graph, const std::vector<NamedValue>& constants) {
 
 }  // namespace
 
-Model specialised(const Model& model, const SessionOptions& options) {
+Model specialised(Model model, const SessionOptions& options) {
   if (options.dimensions.empty() && options.constants.empty()) return model;
   proto::Model definition = model.definition();
   for (const auto& [name, size] : options.dimensions) fix_dimension(definition.graph, name, size);

@@ -6,6 +6,6 @@
 namespace tenon::onnx {
 
 /// The model with the `dimensions` and `constants` of the options written into it.
-Model specialised(const Model& model, const SessionOptions& options);
+Model specialised(Model model, const SessionOptions& options);
 
 }  // namespace tenon::onnx

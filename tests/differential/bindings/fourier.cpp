@@ -9,13 +9,13 @@ FftNorm norm_named(const std::optional<std::string>& name) {
   return name == "forward" ? FftNorm::Forward : FftNorm::Backward;
 }
 
-template <auto function>
+template <Tensor (*function)(const Tensor&, const FftOptions&, const Output&)>
 Tensor along_axis(const Tensor& x, std::optional<std::int64_t> n, std::optional<std::int64_t> axis,
                   const std::optional<std::string>& norm) {
   return function(x, {n, axis.value_or(-1), norm_named(norm)}, {});
 }
 
-template <auto function>
+template <Tensor (*function)(const Tensor&, const FftnOptions&, const Output&)>
 Tensor along_axes(const Tensor& x, const std::optional<IntList>& s, const Axes& axes,
                   const std::optional<std::string>& norm) {
   return function(x, {s.value_or(IntList()), axes, norm_named(norm)}, {});

@@ -39,7 +39,8 @@ const Bindings movement_bindings({
     {"masked_select", masked_select},
     {"nonzero", nonzero},
     {"pad", padded},
-    {"put_along_axis", put_along_axis},
+    {"put_along_axis", +[](const Tensor& x, const Tensor& indices, const Operand& values,
+                           int64_t axis) { return put_along_axis(x, indices, values, axis); }},
     {"repeat",
      +[](const Tensor& x, const Operand& counts, Axis axis) {
        return counts.tensor() != nullptr ? repeat(x, *counts.tensor(), axis)

@@ -172,6 +172,7 @@ Kernel plan_matmul_n_bits(NodePlan& node) {
   };
   node.packs(
       {.input = Codes, .pack = {}, .pack_together = pack, .companions = {Scales, ZeroPoints}});
+  node.reads_narrow({Scales});
   return node.product_kernel(product);
 }
 

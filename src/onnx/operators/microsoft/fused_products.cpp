@@ -40,10 +40,6 @@ struct Transposition {
   }
 };
 
-std::optional<Weights> pack_transposed(const Tensor& matrix) {
-  return detail::pack_matrix(Transposition{.of_matrix = true, .of_batch = false}(matrix));
-}
-
 Kernel plan_fused_matmul(NodePlan& node) {
   const Transposition left{node.integer("transA", 0) != 0, node.integer("transBatchA", 0) != 0};
   const Transposition right{node.integer("transB", 0) != 0, node.integer("transBatchB", 0) != 0};
@@ -55,7 +51,8 @@ Kernel plan_fused_matmul(NodePlan& node) {
     if (!plain.outputs[0].shape) throw Undetermined();
     return *plain.outputs[0].shape;
   });
-  if (!right.of_batch) node.packs({1, right.of_matrix ? pack_transposed : detail::pack_matrix});
+  if (!right.of_batch) node.packs_matrix(1, right.of_matrix);
+  node.reads_narrow({0, 1});
   const double alpha = node.real("alpha", 1);
   const auto multiply = [=](const Inputs& inputs, Epilogue epilogue) {
     Weights weights = inputs.weights(1);

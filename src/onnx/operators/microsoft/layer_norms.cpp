@@ -17,6 +17,11 @@ using detail::reject;
 
 constexpr float usual_epsilon = 1e-12F;
 
+/// A sum of f16 values may overflow, though its norm does not.
+DType dtype_of_sums(DType dtype) {
+  return dtype == DType::F16 ? DType::F32 : dtype;
+}
+
 Tensor mean_of(const Tensor& x, const Axes& axes) {
   return mean(x, axes, {.keepdims = true, .dtype = working_dtype(x.dtype())});
 }
@@ -56,8 +61,10 @@ struct SkipNorm {
     const NormOptions options{inputs[2], centres ? inputs.optional(3) : std::nullopt, epsilon};
     expect_shape("gamma", options.weight, {total.size(-1)});
     expect_shape("beta", options.bias, {total.size(-1)});
-    outputs[0] = centres ? layer_norm(total, -1, options) : rms_norm(total, -1, options);
-    if (gives_sum) outputs[3] = total;
+    const DType dtype = inputs[0].dtype();
+    outputs[0] =
+        (centres ? layer_norm(total, -1, options) : rms_norm(total, -1, options)).to(dtype);
+    if (gives_sum) outputs[3] = total.to(dtype);
     if (!gives_statistics) return;
     const Tensor average = mean_of(total, -1);
     const Tensor centre = centres ? average : zeros(average.shape(), average.dtype());
@@ -75,7 +82,7 @@ struct SkipNorm {
     const std::optional<Tensor> bias = inputs.optional(centres ? 4 : 3);
     expect_shape("bias", bias, {x.size(-1)});
     if (bias) total = total + Expression(*bias);
-    return total.evaluate(x.dtype());
+    return total.evaluate(dtype_of_sums(x.dtype()));
   }
 };
 
@@ -118,7 +125,7 @@ struct EmbeddingNorm {
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
     check_shapes(inputs);
-    const DType dtype = is_quantized ? DType::F32 : inputs[Words].dtype();
+    const DType dtype = is_quantized ? DType::F32 : inputs[Gamma].dtype();
     const auto real = [&](Input input, const Tensor& part) {
       if (!is_quantized) return Expression(part);
       return Grid::of(inputs, input + to_scale, input + to_zero_point).real(part);
@@ -130,10 +137,10 @@ struct EmbeddingNorm {
         real(Words, take(inputs[Words], inputs[WordIds], 0)) + real(Positions, positions(inputs));
     if (inputs.has(SegmentIds))
       terms = terms + real(Segments, take(inputs[Segments], inputs[SegmentIds], 0));
-    const Tensor total = terms.evaluate(dtype);
-    outputs[0] = layer_norm(total, -1, {parameter(Gamma), parameter(Beta), epsilon});
+    const Tensor total = terms.evaluate(dtype_of_sums(dtype));
+    outputs[0] = layer_norm(total, -1, {parameter(Gamma), parameter(Beta), epsilon}).to(dtype);
     if (gives_lengths) outputs[1] = lengths(inputs);
-    if (gives_sum) outputs[2] = total;
+    if (gives_sum) outputs[2] = total.to(dtype);
   }
 
   bool has_position_ids(const Inputs& inputs) const {
@@ -169,7 +176,7 @@ struct EmbeddingNorm {
 
   static Tensor lengths(const Inputs& inputs) {
     if (!inputs.has(Mask)) return zeros({inputs[WordIds].size(0)}, DType::I32);
-    return sum(equal(Expression(inputs[Mask]), 1).evaluate(DType::I32), 1);
+    return sum(equal(Expression(inputs[Mask]), 1).evaluate(DType::I32), 1, {.dtype = DType::I32});
   }
 };
 
@@ -201,6 +208,7 @@ Kernel plan_embedding_norm(NodePlan& node) {
   node.gives(DType::I32, [&] { return Sizes{node.size(WordIds, 0)}; });
   node.gives(dtype, shape);
   node.only_moves(Words);
+  node.reads_narrow({Words, Positions, Segments});
   return EmbeddingNorm{.is_quantized = is_quantized,
                        .epsilon = node.real("epsilon", usual_epsilon),
                        .gives_lengths = node.has_output(1),

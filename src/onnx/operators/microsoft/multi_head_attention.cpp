@@ -119,6 +119,7 @@ class MultiHeadAttention {
     if (node.has_input(past_key_input) != node.has_input(past_value_input))
       malformed("it must have both past_key and past_value, or neither");
     if (node.has_input(2) && !node.has_input(1)) malformed("it has a value, but no key");
+    if (node.has_input(1) && !shows_scores_) node.takes_wide_query();
     give_outputs(node, dtype_of_all(node, {0, 1, 2, bias_input, past_key_input, past_value_input}));
   }
 
@@ -217,7 +218,8 @@ class MultiHeadAttention {
 class ProjectedAttention {
  public:
   explicit ProjectedAttention(NodePlan& node)
-      : heads_(required_heads(node, "num_heads")),
+      : dtype_(node.uses(Op::DotGeneral, dtype_of_all(node, {0, 1, 2, past_input}))),
+        heads_(required_heads(node, "num_heads")),
         widths_(node.integers("qkv_hidden_sizes").value_or(std::vector<int64_t>())),
         has_cache_(node.has_input(past_input) || node.has_output(1)),
         attender_(node, {.mask = 3, .bias = 5, .past_length = 6},
@@ -226,9 +228,10 @@ class ProjectedAttention {
     if (attender_.shares_buffer() && !node.has_input(6))
       malformed("past_present_share_buffer needs past_sequence_length");
     if (!widths_.empty()) check_widths();
-    const DType dtype = node.uses(Op::DotGeneral, dtype_of_all(node, {0, 1, 2, past_input}));
-    node.packs({1, detail::pack_matrix});
-    give_outputs(node, dtype);
+    node.packs_matrix(1);
+    node.reads_narrow({1});
+    node.takes_wide_query();
+    give_outputs(node, dtype_);
   }
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
@@ -240,7 +243,8 @@ class ProjectedAttention {
     Heads heads{part({0, width}), part({width, 2 * width}), part({.start = 2 * width})};
     if (has_cache_) {
       const Shape shape{projected.size(0), projected.size(1), 2, heads_, width / heads_};
-      Tensor present = projected.slice(2, {.start = width}).reshape(shape).permute({2, 0, 3, 1, 4});
+      Tensor present =
+          projected.slice(2, {.start = width}).reshape(shape).to(dtype_).permute({2, 0, 3, 1, 4});
       if (inputs.has(past_input)) {
         expect_past("past", inputs[past_input], present);
         present = attender_.extend(inputs, inputs[past_input], present);
@@ -285,6 +289,7 @@ class ProjectedAttention {
     return detail::linear(inputs[0], weights, {.addend = inputs.optional(2)});
   }
 
+  DType dtype_;
   int64_t heads_;
   /// Of the query, the key and the value; none if they are equal.
   std::vector<int64_t> widths_;

@@ -1,0 +1,160 @@
+#include "onnx/format/weight_files.hpp"
+
+#include <mutex>
+
+#include "core/context.hpp"
+#include "core/fork.hpp"
+#include "core/tensor_access.hpp"
+
+namespace tenon::onnx {
+
+using namespace detail;
+
+/// A tensor that is read anew whenever it is asked for, until it is told to keep itself.
+class WeightFiles::StoredTensor {
+ public:
+  StoredTensor(Opener open, std::size_t offset, Layout layout)
+      : open_(std::move(open)), offset_(offset), layout_(std::move(layout)) {}
+
+  /// The heap gives the memory of one tensor that has been packed to the next.
+  Tensor get() {
+    const std::scoped_lock lock(mutex_);
+    if (kept_) return *kept_;
+    constexpr std::int64_t part = 1 << 20;
+    Tensor tensor = heap_tensor(layout_);
+    const ReadBytes read = reader();
+    Context::current().threads().run_ranges(
+        static_cast<std::int64_t>(tensor.nbytes()), part,
+        [&](std::int64_t first, std::int64_t end) {
+          read(first, {TensorAccess::data(tensor) + first, TensorAccess::data(tensor) + end});
+        });
+    return tensor;
+  }
+
+  std::optional<UnreadTensor> unread() {
+    const std::scoped_lock lock(mutex_);
+    return kept_ ? std::nullopt : std::optional(UnreadTensor{layout_, reader()});
+  }
+
+  /// These pages go back to the system as soon as the tensor dies, as the heap's might not.
+  void keep() {
+    const std::scoped_lock lock(mutex_);
+    if (kept_) return;
+    const WeightMemory memory(dense_bytes(layout_.dtype, layout_.shape));
+    const Tensor tensor = TensorAccess::make(std::make_shared<Storage>(memory), layout_);
+    reader()(0, {TensorAccess::data(tensor), tensor.nbytes()});
+    kept_ = tensor;
+    open_ = {};
+  }
+
+ private:
+  ReadBytes reader() const {
+    return [file = open_(), start = offset_](std::size_t offset, std::span<std::byte> bytes) {
+      file->read(start + offset, bytes);
+    };
+  }
+
+  Mutex mutex_;
+  Opener open_;
+  std::size_t offset_;
+  Layout layout_;
+  std::optional<Tensor> kept_;
+};
+
+/// It is not held open, since a model may have more of them than a process has descriptors.
+struct WeightFiles::ExternalFile {
+  std::filesystem::path path;
+  FileVersion version;
+  SharedBytes mapping = {};
+
+  std::shared_ptr<const InputFile> open() const {
+    auto file = std::make_shared<const InputFile>(path);
+    file->expect(version);
+    return file;
+  }
+};
+
+std::optional<UnreadTensor> unread_tensor(const proto::Constant& constant) {
+  const auto* read = reader_of(constant).target<WeightFiles::Read>();
+  return read != nullptr && read->in_parts ? read->in_parts() : std::nullopt;
+}
+
+void check_size(std::size_t size, const Layout& layout) {
+  const std::size_t needed = dense_bytes(layout.dtype, layout.shape);
+  if (size != needed) {
+    malformed("{} takes {} bytes, but its data has {}", describe(layout.dtype, layout.shape),
+              needed, size);
+  }
+}
+
+WeightFiles::WeightFiles(const std::filesystem::path& path, WeightAccess access,
+                         std::optional<ModelSkeleton> skeleton)
+    : path_(std::filesystem::absolute(path)), access_(access), skeleton_(std::move(skeleton)) {}
+
+WeightFiles::Read WeightFiles::stored(Opener open, std::size_t offset, const Layout& layout) {
+  auto tensor = std::make_shared<StoredTensor>(std::move(open), offset, layout);
+  tensors_.push_back(tensor);
+  return {[tensor] { return tensor->get(); }, [tensor] { return tensor->unread(); }};
+}
+
+WeightFiles::Read WeightFiles::embedded(const SharedBytes& raw, const Layout& layout) {
+  const std::optional<std::size_t> gap = skeleton_ ? skeleton_->gap_at(raw.view) : std::nullopt;
+  if (!gap) return {};
+  return stored([file = skeleton_->file()] { return file; }, *gap, layout);
+}
+
+std::shared_ptr<const WeightFiles::ExternalFile> WeightFiles::external_file(
+    const ExternalReference& reference) {
+  if (!path_) {
+    reject("its data is in the file {}: load the model from a path, not from bytes",
+           detail::quoted(reference.location));
+  }
+  std::shared_ptr<const ExternalFile>& known = external_files_[reference.location];
+  if (known) return known;
+  const std::filesystem::path path = locate(reference, *path_);
+  const InputFile file(path);
+  known = std::make_shared<const ExternalFile>(ExternalFile{
+      path, file.version(), access_ == WeightAccess::Map ? file.map() : SharedBytes()});
+  return known;
+}
+
+WeightFiles::Read WeightFiles::checked_external(const ExternalReference& reference,
+                                                const Layout& layout) {
+  const std::shared_ptr<const ExternalFile> file = external_file(reference);
+  const std::size_t size = file->version.size;
+  const std::uint64_t length = reference.length.value_or(dense_bytes(layout.dtype, layout.shape));
+  if (reference.offset > size || length > size - reference.offset) {
+    malformed("{} is cut off: it has {} bytes, and {} are needed from offset {}",
+              detail::quoted(reference.location), size, length, reference.offset);
+  }
+  check_size(length, layout);
+  if (access_ != WeightAccess::Map)
+    return stored([file] { return file->open(); }, reference.offset, layout);
+  const SharedBytes bytes = file->mapping.part(file->mapping.view.substr(reference.offset, length));
+  return {[bytes, layout] { return tensor_on(bytes, layout); }};
+}
+
+WeightFiles::Read WeightFiles::external(const ExternalReference& reference, const Layout& layout) {
+  try {
+    return checked_external(reference, layout);
+  } catch (const Error& error) {
+    return {[error]() -> Value { throw Error(error); }};
+  }
+}
+
+std::vector<std::filesystem::path> WeightFiles::paths() const {
+  std::vector<std::filesystem::path> paths;
+  if (path_) paths.push_back(*path_);
+  for (const auto& [location, file] : external_files_) {
+    if (file) paths.push_back(file->path);
+  }
+  return paths;
+}
+
+void WeightFiles::read_all() const {
+  for (const std::weak_ptr<StoredTensor>& tensor : tensors_) {
+    if (const std::shared_ptr<StoredTensor> alive = tensor.lock()) alive->keep();
+  }
+}
+
+}  // namespace tenon::onnx
