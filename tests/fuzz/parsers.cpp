@@ -97,7 +97,7 @@ void parse_saved_state(std::string_view bytes) {
   const bool is_restored = succeeds([&] { generator.restore(span_of(bytes)); });
   if (!std::ranges::equal(generator.save(), is_restored ? span_of(bytes) : std::span(before)))
     report("the generator has neither state");
-  if (is_restored) generator.uniform({5});
+  if (is_restored) std::ignore = generator.uniform({5});
 }
 
 void parse_einsum(std::string_view bytes) {
