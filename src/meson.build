@@ -56,7 +56,7 @@ subdir('onnx')
 # A library of its own keeps the flags of RE2 and Abseil from every other file.
 regex_lib = static_library(
   'tenon-regex',
-  'onnx/operators/regex.cpp',
+  'onnx/operators/text/regex.cpp',
   cpp_args: re2_dep.found() ? [] : ['-DTENON_WITHOUT_RE2'],
   dependencies: [re2_dep, tenon_dep.partial_dependency(compile_args: true, includes: true)],
   include_directories: private_includes,

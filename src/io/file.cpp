@@ -9,10 +9,10 @@
 #include <random>
 #include <system_error>
 
-#include "core/expendable_pages.hpp"
 #include "core/fail.hpp"
-#include "core/stop.hpp"
-#include "core/tensor_access.hpp"
+#include "core/memory/expendable_pages.hpp"
+#include "core/parallel/stop.hpp"
+#include "core/tensor/tensor_access.hpp"
 
 namespace tenon::detail {
 namespace {

@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include "core/allowance.hpp"
 #include "core/fail.hpp"
 #include "core/layout.hpp"
+#include "core/memory/budget.hpp"
 #include "tenon/tensor.hpp"
 
 namespace tenon::detail {

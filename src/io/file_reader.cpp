@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/tensor_access.hpp"
+#include "core/tensor/tensor_access.hpp"
 
 namespace tenon::detail {
 

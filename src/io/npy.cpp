@@ -10,7 +10,7 @@
 
 #include "core/axes.hpp"
 #include "core/fail.hpp"
-#include "core/tensor_access.hpp"
+#include "core/tensor/tensor_access.hpp"
 #include "tenon/files.hpp"
 
 namespace tenon {

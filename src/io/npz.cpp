@@ -33,9 +33,9 @@ void save_npz(const std::filesystem::path& /*path*/, const TensorMap& /*tensors*
 
 #include <list>
 
-#include "core/allocator.hpp"
-#include "core/stop.hpp"
-#include "core/tensor_access.hpp"
+#include "core/memory/allocator.hpp"
+#include "core/parallel/stop.hpp"
+#include "core/tensor/tensor_access.hpp"
 #include "io/npy.hpp"
 
 namespace tenon {

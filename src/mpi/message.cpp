@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "core/fail.hpp"
-#include "core/tensor_access.hpp"
+#include "core/tensor/tensor_access.hpp"
 #include "onnx/graph/element_type.hpp"
 
 namespace tenon::mpi {

@@ -6,12 +6,12 @@
 #include <deque>
 
 #include "core/fail.hpp"
-#include "core/machine.hpp"
-#include "core/tensor_access.hpp"
+#include "core/parallel/machine.hpp"
+#include "core/tensor/tensor_access.hpp"
 #include "mpi/channel.hpp"
 #include "mpi/message.hpp"
 #include "mpi/routes.hpp"
-#include "onnx/runtime/specialise.hpp"
+#include "onnx/session/specialise.hpp"
 #include "tenon/mpi.hpp"
 
 namespace tenon::mpi {

@@ -2,10 +2,10 @@
 // standard library.
 #include <hwy/base.h>
 
+#include "core/execution/step.hpp"
 #include "core/fail.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
-#include "core/storage.hpp"
+#include "core/tensor/storage.hpp"
 #include "precompiled/standard.hpp"
 #include "tenon/capability.hpp"
 #include "tenon/operand.hpp"

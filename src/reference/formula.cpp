@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/execution/table.hpp"
 #include "core/fail.hpp"
-#include "core/table.hpp"
 
 namespace tenon::reference {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "core/integer_math.hpp"
-#include "core/stop.hpp"
+#include "core/parallel/stop.hpp"
 #include "reference/product.hpp"
 
 namespace tenon::reference {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 
-#include "core/allocator.hpp"
+#include "core/memory/allocator.hpp"
 #include "support/elementwise.hpp"
 #include "support/failure.hpp"
 #include "support/targets.hpp"

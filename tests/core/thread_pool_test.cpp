@@ -1,4 +1,4 @@
-#include "core/thread_pool.hpp"
+#include "core/parallel/thread_pool.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>

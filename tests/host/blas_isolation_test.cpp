@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "core/axes.hpp"
-#include "core/context.hpp"
-#include "core/fork.hpp"
-#include "kernels/product/blis_product.hpp"
+#include "core/parallel/fork.hpp"
+#include "core/tensor/context.hpp"
+#include "kernels/gemm/blis.hpp"
 #include "support/array.hpp"
 #include "tenon/capability.hpp"
 #include "tenon/format.hpp"

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <thread>
 
-#include "core/machine.hpp"
+#include "core/parallel/machine.hpp"
 #include "onnx/network.hpp"
 #include "onnx/plain_models.hpp"
 

@@ -6,7 +6,7 @@
 #include <numbers>
 #include <set>
 
-#include "core/table.hpp"
+#include "core/execution/table.hpp"
 #include "support/elementwise.hpp"
 #include "support/targets.hpp"
 #include "tenon/format.hpp"

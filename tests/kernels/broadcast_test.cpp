@@ -3,7 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <random>
 
-#include "ops/expression.hpp"
+#include "ops/elementwise/expression.hpp"
 #include "tenon/tenon.hpp"
 
 namespace tenon::test {

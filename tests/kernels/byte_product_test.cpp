@@ -1,5 +1,5 @@
 // Products of bytes, against the same values in i64 and f64.
-#include "ops/byte_product.hpp"
+#include "ops/quantize/int8_product.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 

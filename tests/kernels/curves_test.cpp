@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/expression.hpp"
+#include "ops/elementwise/expression.hpp"
 #include "support/targets.hpp"
 #include "tenon/ops/elementwise.hpp"
 #include "tenon/ops/operators.hpp"

@@ -1,7 +1,7 @@
 // The ways of convolving that only packed filters have, against the plain one in f64.
 #include <catch2/catch_test_macros.hpp>
 
-#include "ops/conv_transpose.hpp"
+#include "ops/nn/conv_transpose.hpp"
 #include "support/random.hpp"
 #include "support/targets.hpp"
 #include "tenon/format.hpp"

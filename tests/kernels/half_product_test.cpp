@@ -2,11 +2,11 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
-#include "core/context.hpp"
-#include "core/tensor_access.hpp"
-#include "kernels/product/convolution.hpp"
-#include "kernels/product/packed_weights.hpp"
-#include "ops/conv_transpose.hpp"
+#include "core/tensor/context.hpp"
+#include "core/tensor/tensor_access.hpp"
+#include "kernels/conv/im2col.hpp"
+#include "kernels/gemm/packed_weights.hpp"
+#include "ops/nn/conv_transpose.hpp"
 #include "support/random.hpp"
 #include "support/targets.hpp"
 #include "tenon/format.hpp"

@@ -2,9 +2,9 @@
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
 
-#include "core/context.hpp"
-#include "core/tensor_access.hpp"
-#include "ops/window.hpp"
+#include "core/tensor/context.hpp"
+#include "core/tensor/tensor_access.hpp"
+#include "ops/nn/window.hpp"
 #include "support/random.hpp"
 #include "support/targets.hpp"
 #include "tenon/tenon.hpp"

@@ -1,7 +1,7 @@
 // Products that are large enough to be cut into blocks, or to go to BLIS.
 #include <catch2/catch_test_macros.hpp>
 
-#include "ops/weights.hpp"
+#include "ops/linalg/weights.hpp"
 #include "support/expected.hpp"
 #include "support/failure.hpp"
 #include "support/random.hpp"

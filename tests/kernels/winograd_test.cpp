@@ -3,7 +3,7 @@
 #include <functional>
 #include <limits>
 
-#include "ops/weights.hpp"
+#include "ops/linalg/weights.hpp"
 #include "support/array.hpp"
 #include "support/targets.hpp"
 #include "tenon/tenon.hpp"

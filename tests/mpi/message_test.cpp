@@ -4,7 +4,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <cstring>
 
-#include "core/allocator.hpp"
+#include "core/memory/allocator.hpp"
 #include "tenon/tenon.hpp"
 
 namespace tenon::test {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <random>
 
-#include "core/allocator.hpp"
+#include "core/memory/allocator.hpp"
 #include "model_builder.hpp"
 #include "support/failure.hpp"
 #include "tenon/onnx.hpp"

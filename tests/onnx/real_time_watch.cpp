@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "core/allocator.hpp"
+#include "core/memory/allocator.hpp"
 
 namespace {
 

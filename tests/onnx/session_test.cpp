@@ -4,7 +4,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <random>
 
-#include "core/allocator.hpp"
+#include "core/memory/allocator.hpp"
 #include "model_builder.hpp"
 #include "network.hpp"
 #include "tenon/error.hpp"

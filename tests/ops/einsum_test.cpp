@@ -3,7 +3,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
-#include "core/allocator.hpp"
+#include "core/memory/allocator.hpp"
 #include "support/expected.hpp"
 #include "support/failure.hpp"
 #include "support/random.hpp"

@@ -4,7 +4,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <limits>
 
-#include "core/allocator.hpp"
+#include "core/memory/allocator.hpp"
 #include "support/array.hpp"
 #include "support/failure.hpp"
 #include "tenon/copy_guard.hpp"

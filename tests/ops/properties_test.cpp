@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 
-#include "core/table.hpp"
+#include "core/execution/table.hpp"
 #include "support/failure.hpp"
 #include "support/probe.hpp"
 #include "support/targets.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/table.hpp"
+#include "core/execution/table.hpp"
 #include "support/probe.hpp"
 
 namespace tenon::test {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/table.hpp"
+#include "core/execution/table.hpp"
 
 namespace tenon::test {
 namespace {

@@ -1,7 +1,7 @@
 #include "kernels/access/fill_step.hpp"
 
 #include "core/integer_math.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 
 namespace tenon::kernels {
 namespace {

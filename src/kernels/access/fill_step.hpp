@@ -1,7 +1,7 @@
 // A step whose result is made in row-major order, one independent chunk at a time.
 #pragma once
 
-#include "core/step.hpp"
+#include "core/execution/step.hpp"
 #include "kernels/access/flat.hpp"
 
 namespace tenon::kernels {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/stop.hpp"
+#include "core/parallel/stop.hpp"
 
 namespace tenon::kernels {
 

@@ -8,14 +8,14 @@
 #include <cstring>
 #include <memory>
 
-#include "core/allocator.hpp"
 #include "core/integer_math.hpp"
-#include "core/stop.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/allocator.hpp"
+#include "core/memory/tile_scope.hpp"
+#include "core/parallel/stop.hpp"
 #include "kernels/access/number_reader.hpp"
 #include "kernels/attention/centring.hpp"
-#include "kernels/attention/few_queries.hpp"
-#include "kernels/product/packed_weights.hpp"
+#include "kernels/attention/decode.hpp"
+#include "kernels/gemm/packed_weights.hpp"
 
 namespace tenon::kernels {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "kernels/attention/scores.hpp"
-#include "kernels/product/product.hpp"
+#include "kernels/gemm/product.hpp"
 
 namespace tenon::kernels {
 

@@ -1,5 +1,5 @@
 // Finding and subtracting the centre of keys.
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/attention/centring.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -1,8 +1,8 @@
 // A matrix with ones on a diagonal.
 #pragma once
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 #include "kernels/block.hpp"
 
 namespace tenon::kernels {

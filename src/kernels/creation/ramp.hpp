@@ -4,8 +4,8 @@
 #include <complex>
 #include <optional>
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 #include "kernels/block.hpp"
 #include "tenon/capabilities/row.hpp"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/integer_math.hpp"
-#include "core/stop.hpp"
+#include "core/parallel/stop.hpp"
 #include "kernels/access/number_reader.hpp"
 
 namespace tenon::kernels {

@@ -1,6 +1,6 @@
 #include "kernels/elementwise/elementwise_step.hpp"
 
-#include "core/allocator.hpp"
+#include "core/memory/allocator.hpp"
 #include "kernels/access/stream.hpp"
 
 namespace tenon::kernels {

@@ -3,9 +3,9 @@
 
 #include <bitset>
 
-#include "core/in_place_step.hpp"
-#include "core/tile_scope.hpp"
-#include "kernels/elementwise/program.hpp"
+#include "core/execution/in_place_step.hpp"
+#include "core/memory/tile_scope.hpp"
+#include "kernels/elementwise/code.hpp"
 
 namespace tenon::kernels {
 

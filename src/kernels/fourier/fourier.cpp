@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/integer_math.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/fourier/plan.hpp"
 

@@ -1,8 +1,8 @@
 // The Fourier transform of every lane along one axis.
 #pragma once
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 #include "kernels/fourier/butterfly.hpp"
 
 namespace tenon::kernels {

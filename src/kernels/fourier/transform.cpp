@@ -9,7 +9,7 @@
 
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/access/transfer.hpp"
 #include "kernels/fourier/roots.hpp"
 

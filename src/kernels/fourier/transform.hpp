@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "core/thread_pool.hpp"
+#include "core/parallel/thread_pool.hpp"
 #include "kernels/fourier/butterfly.hpp"
 
 namespace tenon::kernels {

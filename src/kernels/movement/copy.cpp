@@ -2,7 +2,7 @@
 
 #include "core/axes.hpp"
 #include "core/integer_math.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/movement/bit_packing.hpp"
 

@@ -1,9 +1,9 @@
 // Copies between any two layouts and dtypes.
 #pragma once
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
-#include "kernels/elementwise/program.hpp"
+#include "kernels/elementwise/code.hpp"
 
 namespace tenon::kernels {
 

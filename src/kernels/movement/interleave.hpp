@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 #include "kernels/block.hpp"
 
 namespace tenon::kernels {

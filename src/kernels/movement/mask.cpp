@@ -6,7 +6,7 @@
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/movement/index_rows.hpp"
 #include "kernels/movement/slices.hpp"
 

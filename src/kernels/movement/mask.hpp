@@ -2,8 +2,8 @@
 // any dtype: its elements are true unless they are zero.
 #pragma once
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 
 namespace tenon::kernels {
 

@@ -1,8 +1,8 @@
 // Putting borders round a tensor.
 #pragma once
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 
 namespace tenon::kernels {
 

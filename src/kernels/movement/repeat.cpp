@@ -5,7 +5,7 @@
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/movement/gather.hpp"
 #include "kernels/movement/strided_copies.hpp"
 

@@ -1,7 +1,7 @@
 #include "kernels/movement/roll.hpp"
 
 #include "core/axes.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/movement/slices.hpp"
 #include "kernels/movement/strided_copies.hpp"
 

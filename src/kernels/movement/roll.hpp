@@ -1,8 +1,8 @@
 // Shifting elements round in a circle.
 #pragma once
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 
 namespace tenon::kernels {
 

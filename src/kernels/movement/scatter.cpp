@@ -1,8 +1,8 @@
 #include "kernels/movement/scatter.hpp"
 
+#include "core/execution/sequence.hpp"
 #include "core/integer_math.hpp"
-#include "core/sequence.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/movement/combine.hpp"
 #include "kernels/movement/gather.hpp"
 

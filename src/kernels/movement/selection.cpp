@@ -4,7 +4,7 @@
 
 #include "core/axes.hpp"
 #include "core/fail.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/movement/slices.hpp"
 
 namespace tenon::kernels {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/step.hpp"
+#include "core/execution/step.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/movement/index_rows.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "core/axes.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 
 namespace tenon::kernels {
 namespace {

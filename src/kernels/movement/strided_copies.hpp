@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/sequence.hpp"
+#include "core/execution/sequence.hpp"
 #include "kernels/block.hpp"
 
 namespace tenon::kernels {

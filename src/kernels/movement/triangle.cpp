@@ -5,7 +5,7 @@
 
 #include "core/axes.hpp"
 #include "core/integer_math.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/movement/slices.hpp"
 
 namespace tenon::kernels {

@@ -1,8 +1,8 @@
 // Zeroing the elements of matrices outside some diagonals.
 #pragma once
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 #include "kernels/block.hpp"
 
 namespace tenon::kernels {

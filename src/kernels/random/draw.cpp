@@ -2,7 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/access/fill_step.hpp"
 
 namespace tenon::kernels {

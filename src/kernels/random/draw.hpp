@@ -1,8 +1,8 @@
 // Fills a tensor from a generator's stream, in row-major order.
 #pragma once
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 #include "kernels/random/distribution.hpp"
 #include "kernels/random/philox.hpp"
 #include "tenon/capabilities/row.hpp"

@@ -4,8 +4,8 @@
 
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
-#include "core/stop.hpp"
-#include "kernels/product/packed_weights.hpp"
+#include "core/parallel/stop.hpp"
+#include "kernels/gemm/packed_weights.hpp"
 
 namespace tenon::kernels {
 namespace {

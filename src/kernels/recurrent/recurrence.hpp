@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "core/step.hpp"
+#include "core/execution/step.hpp"
 #include "kernels/recurrent/gates.hpp"
 
 namespace tenon::kernels {

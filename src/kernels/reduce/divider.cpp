@@ -1,4 +1,4 @@
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/elementwise/formulas.hpp"
 #include "kernels/reduce/fold.hpp"
 

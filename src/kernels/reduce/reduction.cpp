@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <optional>
 
+#include "core/execution/sequence.hpp"
 #include "core/integer_math.hpp"
-#include "core/sequence.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/reduce/fold.hpp"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/axes.hpp"
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "tenon/capabilities/row.hpp"
 

@@ -1,8 +1,8 @@
 // Cumulative sums and products.
 #pragma once
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 #include "kernels/block.hpp"
 #include "tenon/capabilities/row.hpp"
 

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "core/integer_math.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/reduce/reduction.hpp"
 

@@ -1,7 +1,7 @@
 #include "kernels/resize/direct_resize.hpp"
 
 #include "core/integer_math.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "kernels/resize/blend.hpp"
 #include "kernels/resize/pairs.hpp"

@@ -5,8 +5,8 @@
 #include <array>
 
 #include "core/integer_math.hpp"
-#include "core/stop.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
+#include "core/parallel/stop.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/resize/direct_resize.hpp"
 #include "kernels/resize/segments.hpp"

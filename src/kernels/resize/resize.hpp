@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 #include "kernels/resize/sampling.hpp"
 #include "tenon/scalar.hpp"
 

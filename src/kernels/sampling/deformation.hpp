@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "core/step.hpp"
+#include "core/execution/step.hpp"
 #include "kernels/window/window.hpp"
 
 namespace tenon::kernels {

@@ -1,8 +1,8 @@
 // Sampling an image at the positions in a grid.
 #pragma once
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 
 namespace tenon::kernels {
 

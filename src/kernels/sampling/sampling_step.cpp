@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "core/integer_math.hpp"
-#include "core/stop.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
+#include "core/parallel/stop.hpp"
 #include "kernels/window/window.hpp"
 
 namespace tenon::kernels {

@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "core/step.hpp"
-#include "core/stop.hpp"
+#include "core/execution/step.hpp"
+#include "core/parallel/stop.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/sampling/tap_fold.hpp"
 

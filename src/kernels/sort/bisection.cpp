@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/access/fill_step.hpp"
 #include "kernels/sort/sorter.hpp"
 

@@ -1,9 +1,9 @@
 #include "kernels/sort/sort.hpp"
 
-#include "core/allocator.hpp"
 #include "core/axes.hpp"
 #include "core/integer_math.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/allocator.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 
 namespace tenon::kernels {

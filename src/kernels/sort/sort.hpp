@@ -1,8 +1,8 @@
 // Sort, argsort and top-k along an axis.
 #pragma once
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 #include "kernels/sort/sorter.hpp"
 
 namespace tenon::kernels {

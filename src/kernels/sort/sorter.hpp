@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "core/thread_pool.hpp"
+#include "core/parallel/thread_pool.hpp"
 #include "kernels/sort/keys.hpp"
 #include "tenon/capabilities/row.hpp"
 

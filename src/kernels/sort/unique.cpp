@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/allocator.hpp"
+#include "core/memory/allocator.hpp"
 #include "kernels/access/flat.hpp"
 #include "kernels/sort/sorter.hpp"
 

@@ -1,8 +1,8 @@
 // Finds the groups of equal items in a tensor. An item is an element, or a slice of them.
 #pragma once
 
+#include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "core/step.hpp"
 #include "kernels/block.hpp"
 #include "tenon/capabilities/row.hpp"
 

@@ -1,7 +1,7 @@
 #include "kernels/window/window.hpp"
 
 #include "core/integer_math.hpp"
-#include "core/stop.hpp"
+#include "core/parallel/stop.hpp"
 
 namespace tenon::kernels {
 

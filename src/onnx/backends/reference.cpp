@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "onnx/backends/built_in.hpp"
-#include "onnx/runtime/materialise.hpp"
+#include "onnx/session/materialise.hpp"
 
 namespace tenon::onnx {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "core/fork.hpp"
+#include "core/parallel/fork.hpp"
 #include "onnx/backends/built_in.hpp"
-#include "onnx/operators/foreign.hpp"
+#include "onnx/operators/framework/foreign.hpp"
 
 namespace tenon::onnx {
 namespace {

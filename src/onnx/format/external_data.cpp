@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include "core/allocator.hpp"
+#include "core/memory/allocator.hpp"
 
 namespace tenon::onnx {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/stop.hpp"
+#include "core/parallel/stop.hpp"
 #include "onnx/format/model_proto.hpp"
 #include "onnx/format/tensor_proto.hpp"
 #include "onnx/graph/element_type.hpp"

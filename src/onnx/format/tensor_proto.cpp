@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#include "core/tensor_access.hpp"
+#include "core/tensor/tensor_access.hpp"
 #include "onnx/format/wire.hpp"
 #include "onnx/graph/blame.hpp"
 #include "onnx/graph/element_type.hpp"

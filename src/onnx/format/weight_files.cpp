@@ -2,9 +2,9 @@
 
 #include <mutex>
 
-#include "core/context.hpp"
-#include "core/fork.hpp"
-#include "core/tensor_access.hpp"
+#include "core/parallel/fork.hpp"
+#include "core/tensor/context.hpp"
+#include "core/tensor/tensor_access.hpp"
 
 namespace tenon::onnx {
 

@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/unread_tensor.hpp"
+#include "core/tensor/unread_tensor.hpp"
 #include "onnx/format/external_data.hpp"
 #include "onnx/format/model_skeleton.hpp"
 #include "tenon/onnx/model.hpp"

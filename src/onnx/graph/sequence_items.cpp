@@ -1,6 +1,6 @@
 #include "onnx/graph/sequence_items.hpp"
 
-#include "core/allowance.hpp"
+#include "core/memory/budget.hpp"
 
 namespace tenon::onnx {
 namespace {

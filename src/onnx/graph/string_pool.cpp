@@ -1,6 +1,6 @@
 #include "onnx/graph/string_pool.hpp"
 
-#include "core/tensor_access.hpp"
+#include "core/tensor/tensor_access.hpp"
 
 namespace tenon::onnx {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "core/allowance.hpp"
+#include "core/memory/budget.hpp"
 #include "onnx/graph/type.hpp"
 #include "tenon/onnx/value.hpp"
 

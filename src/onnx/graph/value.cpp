@@ -5,7 +5,7 @@
 #include <array>
 
 #include "core/fail.hpp"
-#include "core/tensor_access.hpp"
+#include "core/tensor/tensor_access.hpp"
 #include "io/file.hpp"
 #include "onnx/graph/sequence_items.hpp"
 #include "tenon/onnx/proto.hpp"

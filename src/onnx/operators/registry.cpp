@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <map>
 
-#include "onnx/operators/attribute_names.hpp"
-#include "onnx/operators/custom.hpp"
+#include "onnx/operators/framework/attribute_names.hpp"
+#include "onnx/operators/framework/custom.hpp"
+#include "onnx/operators/framework/operator.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
-#include "onnx/operators/operator.hpp"
 #include "tenon/onnx/operators.hpp"
 
 namespace tenon::onnx {

@@ -4,10 +4,10 @@
 #include <numeric>
 #include <ranges>
 
+#include "onnx/functions/order.hpp"
 #include "onnx/graph/proto_walk.hpp"
 #include "onnx/passes/fold.hpp"
-#include "onnx/passes/order.hpp"
-#include "onnx/runtime/specialise.hpp"
+#include "onnx/session/specialise.hpp"
 #include "tenon/onnx/inlining.hpp"
 
 namespace tenon::onnx {

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "onnx/functions/order.hpp"
 #include "onnx/graph/proto_walk.hpp"
-#include "onnx/passes/order.hpp"
 
 namespace tenon::onnx {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "onnx/passes/order.hpp"
+#include "onnx/functions/order.hpp"
 #include "onnx/passes/subgraph.hpp"
 
 namespace tenon::onnx {

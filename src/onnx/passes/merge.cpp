@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "io/file.hpp"
-#include "onnx/passes/key.hpp"
-#include "onnx/passes/wiring.hpp"
+#include "onnx/passes/use_def.hpp"
+#include "onnx/plan/key.hpp"
 #include "tenon/capabilities/rule.hpp"
 
 namespace tenon::onnx {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "onnx/runtime/plan.hpp"
+#include "onnx/plan/plan.hpp"
 
 namespace tenon::onnx {
 

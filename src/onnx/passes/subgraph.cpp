@@ -1,7 +1,7 @@
 #include "onnx/passes/subgraph.hpp"
 
 #include "onnx/graph/proto_walk.hpp"
-#include "onnx/operators/foreign.hpp"
+#include "onnx/operators/framework/foreign.hpp"
 
 namespace tenon::onnx {
 namespace {

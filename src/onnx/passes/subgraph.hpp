@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "onnx/runtime/plan.hpp"
+#include "onnx/plan/plan.hpp"
 
 namespace tenon::onnx {
 

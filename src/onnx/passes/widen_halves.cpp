@@ -7,10 +7,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/stop.hpp"
+#include "core/parallel/stop.hpp"
 #include "onnx/graph/element_type.hpp"
-#include "onnx/operators/operator.hpp"
-#include "onnx/passes/small_constants.hpp"
+#include "onnx/operators/framework/operator.hpp"
+#include "onnx/plan/small_constants.hpp"
 
 namespace tenon::onnx {
 namespace {

@@ -1,6 +1,6 @@
 // What most files of the executor include.
-#include "core/allowance.hpp"
-#include "onnx/operators/operator.hpp"
-#include "onnx/runtime/plan.hpp"
+#include "core/memory/budget.hpp"
+#include "onnx/operators/framework/operator.hpp"
+#include "onnx/plan/plan.hpp"
 #include "precompiled/standard.hpp"
 #include "tenon/onnx.hpp"

@@ -1,10 +1,10 @@
 #include "tenon/ops/einsum.hpp"
 
 #include "core/fail.hpp"
-#include "ops/dispatch.hpp"
+#include "ops/dispatch/dispatch.hpp"
 #include "ops/einsum/order.hpp"
 #include "ops/einsum/subscripts.hpp"
-#include "ops/product_row.hpp"
+#include "ops/linalg/product_row.hpp"
 
 namespace tenon {
 namespace {

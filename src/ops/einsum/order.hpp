@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/product/einsum.hpp"
+#include "kernels/einsum/einsum.hpp"
 
 namespace tenon::detail {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "kernels/product/einsum.hpp"
+#include "kernels/einsum/einsum.hpp"
 #include "tenon/ops/einsum.hpp"
 
 namespace tenon::detail {

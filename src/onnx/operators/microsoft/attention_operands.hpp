@@ -1,9 +1,9 @@
 // What the attention operators of com.microsoft have in common.
 #pragma once
 
-#include "onnx/operators/heads.hpp"
-#include "onnx/operators/layer_operands.hpp"
-#include "onnx/operators/operator.hpp"
+#include "onnx/operators/attention/heads.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
+#include "onnx/operators/framework/operator.hpp"
 
 namespace tenon::onnx {
 

@@ -3,10 +3,10 @@
 
 #include "core/axes.hpp"
 #include "core/integer_math.hpp"
-#include "core/tensor_access.hpp"
-#include "kernels/quantized/dequantize.hpp"
-#include "onnx/operators/operator.hpp"
-#include "ops/quantized.hpp"
+#include "core/tensor/tensor_access.hpp"
+#include "kernels/quantize/dequantize.hpp"
+#include "onnx/operators/framework/operator.hpp"
+#include "ops/quantize/quantized.hpp"
 
 namespace tenon::onnx {
 namespace {

@@ -1,7 +1,7 @@
 // Tensors of bytes that have one scale and one zero point.
 #pragma once
 
-#include "onnx/operators/elementwise.hpp"
+#include "onnx/operators/framework/elementwise.hpp"
 
 namespace tenon::onnx {
 

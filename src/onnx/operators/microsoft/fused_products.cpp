@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "core/axes.hpp"
-#include "onnx/operators/elementwise.hpp"
-#include "onnx/operators/layer_operands.hpp"
+#include "onnx/operators/framework/elementwise.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
 
 namespace tenon::onnx {

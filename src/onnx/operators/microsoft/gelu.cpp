@@ -1,6 +1,6 @@
 // The forms of GELU, and the sums with a bias that go with them.
-#include "onnx/operators/elementwise.hpp"
-#include "onnx/operators/layer_operands.hpp"
+#include "onnx/operators/framework/elementwise.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
 #include "tenon/ops/activation.hpp"
 

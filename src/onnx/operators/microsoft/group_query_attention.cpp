@@ -2,11 +2,11 @@
 // a buffer that the texts fill from its start, and it grows only if the longest does not fit.
 #include <cmath>
 
-#include "onnx/operators/cache.hpp"
+#include "onnx/operators/attention/kv_cache.hpp"
+#include "onnx/operators/attention/rope.hpp"
 #include "onnx/operators/microsoft/attention_operands.hpp"
 #include "onnx/operators/microsoft/token_places.hpp"
-#include "onnx/operators/rotation.hpp"
-#include "ops/attention.hpp"
+#include "ops/nn/attention.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/normalisation.hpp"

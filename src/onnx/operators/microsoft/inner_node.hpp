@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "onnx/operators/operator.hpp"
+#include "onnx/operators/framework/operator.hpp"
 
 namespace tenon::onnx {
 

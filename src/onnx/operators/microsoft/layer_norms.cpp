@@ -1,7 +1,7 @@
 // Layer and RMS norm, joined with the sums or the embeddings before them.
 #include "core/axes.hpp"
 #include "onnx/graph/element_type.hpp"
-#include "onnx/operators/layer_operands.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
 #include "tenon/ops/creation.hpp"

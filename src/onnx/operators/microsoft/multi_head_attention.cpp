@@ -1,9 +1,9 @@
 // MultiHeadAttention, and the Attention of com.microsoft, which projects its input first.
-#include "onnx/operators/cache.hpp"
+#include "onnx/operators/attention/kv_cache.hpp"
 #include "onnx/operators/microsoft/attention_operands.hpp"
 #include "onnx/operators/microsoft/padding_mask.hpp"
-#include "ops/attention.hpp"
-#include "ops/promotion.hpp"
+#include "ops/dispatch/promotion.hpp"
+#include "ops/nn/attention.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"

@@ -1,13 +1,13 @@
 // Operators on quantized tensors, other than products. Each is the operator of its name on the real
 // values, whose result is quantized again.
 #include "core/axes.hpp"
-#include "core/table.hpp"
-#include "kernels/window/pool.hpp"
-#include "onnx/operators/byte_steps.hpp"
-#include "onnx/operators/geometry.hpp"
+#include "core/execution/table.hpp"
+#include "kernels/pool/pool.hpp"
+#include "onnx/operators/framework/own_step.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
-#include "onnx/operators/own_step.hpp"
+#include "onnx/operators/nn/geometry.hpp"
+#include "onnx/operators/quantized/byte_steps.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"

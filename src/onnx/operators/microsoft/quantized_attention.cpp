@@ -1,7 +1,7 @@
 // QAttention: a product of bytes gives the queries, keys and values of a MultiHeadAttention.
 #include "onnx/operators/microsoft/attention_operands.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
-#include "onnx/operators/quantized_factors.hpp"
+#include "onnx/operators/quantized/quantized_factors.hpp"
 #include "tenon/ops/rearrange.hpp"
 
 namespace tenon::onnx {

@@ -1,9 +1,9 @@
 // Products of bytes that have their scales and bias in the same node.
-#include "onnx/operators/layer_operands.hpp"
-#include "onnx/operators/matmul_shape.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
+#include "onnx/operators/math/matmul_shape.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
-#include "onnx/operators/quantized_factors.hpp"
-#include "ops/promotion.hpp"
+#include "onnx/operators/quantized/quantized_factors.hpp"
+#include "ops/dispatch/promotion.hpp"
 
 namespace tenon::onnx {
 namespace {

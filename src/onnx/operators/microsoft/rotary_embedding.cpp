@@ -1,6 +1,6 @@
 // The RotaryEmbedding of com.microsoft, which takes its positions before its tables.
+#include "onnx/operators/attention/rope.hpp"
 #include "onnx/operators/microsoft/attention_operands.hpp"
-#include "onnx/operators/rotation.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/ranges.hpp"
 

@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "core/axes.hpp"
-#include "core/context.hpp"
 #include "core/fail.hpp"
-#include "core/tensor_access.hpp"
+#include "core/tensor/context.hpp"
+#include "core/tensor/tensor_access.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "kernels/access/number_reader.hpp"
 

@@ -1,7 +1,7 @@
 #include "onnx/operators/ml/affine.hpp"
 
 #include "core/fail.hpp"
-#include "onnx/operators/layer_operands.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
 
 namespace tenon::onnx {
 

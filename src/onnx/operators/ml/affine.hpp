@@ -1,7 +1,7 @@
 // A product with constant weights.
 #pragma once
 
-#include "ops/weights.hpp"
+#include "ops/linalg/weights.hpp"
 
 namespace tenon::onnx {
 

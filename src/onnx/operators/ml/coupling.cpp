@@ -6,9 +6,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/stop.hpp"
-#include "core/tile_scope.hpp"
-#include "onnx/operators/row_step.hpp"
+#include "core/memory/tile_scope.hpp"
+#include "core/parallel/stop.hpp"
+#include "onnx/operators/framework/row_step.hpp"
 
 namespace tenon::onnx {
 namespace {

@@ -1,5 +1,5 @@
 // Operators that look each element up in a list.
-#include "onnx/operators/entries.hpp"
+#include "onnx/operators/framework/entries.hpp"
 #include "onnx/operators/ml/features.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"

@@ -1,7 +1,7 @@
 // The input of a classical model: a row of features for each example.
 #pragma once
 
-#include "onnx/operators/operator.hpp"
+#include "onnx/operators/framework/operator.hpp"
 
 namespace tenon::onnx {
 

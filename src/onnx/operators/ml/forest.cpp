@@ -5,11 +5,11 @@
 #include <numeric>
 
 #include "core/fail.hpp"
-#include "core/stop.hpp"
-#include "core/tensor_access.hpp"
-#include "core/tile_scope.hpp"
+#include "core/memory/tile_scope.hpp"
+#include "core/parallel/stop.hpp"
+#include "core/tensor/tensor_access.hpp"
 #include "kernels/access/matrix.hpp"
-#include "onnx/operators/row_step.hpp"
+#include "onnx/operators/framework/row_step.hpp"
 
 namespace tenon::onnx {
 namespace {

@@ -1,9 +1,9 @@
 // Operators that make or read maps.
 #include <charconv>
 
-#include "core/allowance.hpp"
+#include "core/memory/budget.hpp"
 #include "onnx/graph/string_pool.hpp"
-#include "onnx/operators/entries.hpp"
+#include "onnx/operators/framework/entries.hpp"
 #include "onnx/operators/ml/features.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/indexing.hpp"

@@ -1,7 +1,7 @@
 // Operators that select, join and rescale features.
 #include <cmath>
 
-#include "onnx/operators/entries.hpp"
+#include "onnx/operators/framework/entries.hpp"
 #include "onnx/operators/ml/features.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"

@@ -1,7 +1,7 @@
 // From the raw scores of a model to its outputs.
 #pragma once
 
-#include "onnx/operators/entries.hpp"
+#include "onnx/operators/framework/entries.hpp"
 
 namespace tenon::onnx {
 

@@ -1,0 +1,93 @@
+#include "core/execution/table.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "core/fail.hpp"
+#include "tenon/capability.hpp"
+
+namespace tenon {
+namespace {
+
+static_assert(std::ranges::all_of(op_infos, [](const OpInfo& entry) {
+  return &entry == &op_infos[static_cast<std::size_t>(entry.op)];
+}));
+static_assert(std::ranges::all_of(dtype_infos, [](const DTypeInfo& entry) {
+  return &entry == &info(entry.dtype);
+}));
+
+/// The arithmetic dtypes that have the mode, with whole kinds named as such.
+std::string supported_dtypes(const Backend& backend, Op op, Mode mode) {
+  constexpr std::array<std::pair<std::string_view, DTypeSet>, 4> kinds{
+      {{"bool", dtypes::bools},
+       {"integers", dtypes::integers},
+       {"floats", dtypes::floats},
+       {"complex", dtypes::complexes}}};
+  std::vector<std::string_view> names;
+  for (const auto& [kind, members] : kinds) {
+    std::vector<std::string_view> working;
+    bool all_work = true;
+    for (const DTypeInfo& type : dtype_infos) {
+      if (!members.contains(type.dtype)) continue;
+      const bool works = backend.row(op, type.dtype)[mode] != Support::Unsupported;
+      if (works) working.push_back(type.name);
+      all_work &= works;
+    }
+    if (all_work) working = {kind};
+    names.insert(names.end(), working.begin(), working.end());
+  }
+  // Most codes are storage dtypes, which otherwise go without saying.
+  const bool takes_codes = op >= Op::Quantize && op <= Op::QuantizedMatmul;
+  for (const DTypeInfo& type : dtype_infos) {
+    if (takes_codes && type.dtype != arithmetic_dtype(type.dtype) &&
+        backend.row(op, type.dtype)[mode] != Support::Unsupported)
+      names.push_back(type.name);
+  }
+  return names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "));
+}
+
+std::string refusal_by(const Backend& backend, Op op, DType dtype, Mode mode) {
+  constexpr std::array ordering{
+      Op::Maximum,   Op::Minimum, Op::Clamp,  Op::Relu,    Op::CompareOrder, Op::ReduceMax,
+      Op::ReduceMin, Op::Argmax,  Op::Argmin, Op::MaxPool, Op::ScatterMax,   Op::ScatterMin,
+      Op::Sort,      Op::Argsort, Op::Topk,   Op::Unique,  Op::Searchsorted};
+  const bool needs_order = is_complex(dtype) && std::ranges::count(ordering, op) != 0;
+  return fmt::format("{} {}; supported dtypes: {} (mode: {})", dtype,
+                     needs_order ? "has no order" : "is not supported",
+                     supported_dtypes(backend, op, mode), to_string(mode));
+}
+
+}  // namespace
+
+void require(Op op, DType dtype, Mode mode, const Backend& backend) {
+  if (backend.row(op, dtype)[mode] != Support::Unsupported) return;
+  detail::fail(ErrorCode::Unsupported, "{}: {}", to_string(op),
+               refusal_by(backend, op, dtype, mode));
+}
+
+namespace detail {
+
+const Capability& table_row(Op op, DType dtype) {
+  return cpu_backend.row(op, dtype);
+}
+
+Capability table_row(Op op, DType first, DType second) {
+  return cpu_backend.row(op, first, second);
+}
+
+std::string refusal(Op op, DType dtype, Mode mode) {
+  return refusal_by(cpu_backend, op, dtype, mode);
+}
+
+const Capability& supported_row(std::string_view caller, Op op, DType dtype, Mode mode) {
+  const Capability& row = table_row(op, dtype);
+  if (row[mode] != Support::Unsupported) return row;
+  const std::string name =
+      caller == to_string(op) ? std::string(caller) : fmt::format("{} ({})", caller, to_string(op));
+  fail(ErrorCode::Unsupported, "{}: {}", name, refusal(op, dtype, mode));
+}
+
+}  // namespace detail
+}  // namespace tenon

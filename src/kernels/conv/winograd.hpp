@@ -1,0 +1,40 @@
+// The three transforms of Winograd's minimal filtering. A square of outputs of some side depends on
+// a patch of inputs that is 2 wider, and each transform works on all the channels of one of those.
+#pragma once
+
+#include "kernels/conv/filter.hpp"
+
+namespace tenon::kernels {
+
+/// Rows of channels, one for each position of a patch in row-major order.
+template <class Float>
+struct Positions {
+  Float* first;
+  int64_t pitch;
+
+  Float* operator[](int64_t position) const { return first + (position * pitch); }
+};
+
+/// The part of a square that lies inside the output.
+struct Square {
+  Finish finish;
+  int64_t rows;
+  int64_t columns;
+  /// Bytes between the pixels of the output.
+  int64_t row_pitch;
+  int64_t column_pitch;
+};
+
+struct WinogradKernels {
+  void (*filter)(Positions<const float> taps, Positions<float> out, int64_t channels);
+  /// `patch` points at each pixel.
+  void (*input)(const std::byte* const* patch, Positions<float> out, int64_t channels);
+  /// `sums` starts at the first of `channels`.
+  void (*output)(Positions<const float> sums, const Square& square, const Range& channels);
+  /// The same for the sums of the plain product, which have a position for each output.
+  void (*finish)(Positions<const float> sums, const Square& square, const Range& channels);
+};
+
+WinogradKernels winograd_kernels(DType dtype, int side);
+
+}  // namespace tenon::kernels

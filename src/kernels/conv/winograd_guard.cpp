@@ -1,0 +1,51 @@
+#include "kernels/conv/winograd_guard.hpp"
+
+#include <cmath>
+
+namespace tenon::kernels {
+namespace {
+
+/// The bound, in roundings of f32.
+constexpr float allowed_roundings = 0x1p11F;
+
+/// The greatest errors that are measured, in roundings of `9 * sqrt(channels)` times the greatest
+/// norm of a pixel.
+struct ErrorGrowth {
+  /// Where the terms of a sum have random signs.
+  float random;
+  /// Where they have one sign, for the root of each channel.
+  float coherent;
+  /// Where they are equal, and so round alike, for each channel.
+  float equal;
+};
+
+constexpr ErrorGrowth squares_of_two{1, 1, 0.5F};
+constexpr ErrorGrowth squares_of_four{4, 4, 2.5F};
+
+/// Whether the guard passes an even image in which a third of the values are not 0.
+bool passes_ordinary_images(const FilterProfile& profile, float channels) {
+  const float sum = 9 * channels / 3;
+  float bound = 0;
+  for (std::size_t index = 0; index < guard_thresholds.size(); ++index) {
+    bound = std::max(
+        bound, (guard_thresholds[index] * sum) - (profile.shortfalls[index] * std::sqrt(sum)));
+  }
+  return std::min(bound * profile.per_bound, sum * profile.per_sum) >= 2 * std::sqrt(channels / 3);
+}
+
+}  // namespace
+
+std::optional<FilterProfile> profile_of(const PackedWeights& weights, int64_t group,
+                                        const Shape& filter, int side) {
+  FilterProfile profile{std::vector<float>(filter[1]), std::vector<float>(filter[1])};
+  guard_kernels(DType::F32).measure(weights, group, filter[0], profile);
+  const auto channels = static_cast<float>(filter[1]);
+  const ErrorGrowth growth = side == 2 ? squares_of_two : squares_of_four;
+  const float room = allowed_roundings / (9 * std::sqrt(channels));
+  profile.per_bound = room / (profile.is_flat ? growth.equal * channels : growth.random);
+  profile.per_sum = room * profile.least_mean / (growth.coherent * std::sqrt(channels));
+  if (!profile.is_moderate || !passes_ordinary_images(profile, channels)) return std::nullopt;
+  return profile;
+}
+
+}  // namespace tenon::kernels

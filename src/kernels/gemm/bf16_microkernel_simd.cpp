@@ -1,0 +1,80 @@
+// The register tile that takes bf16 two steps of depth at a time.
+#include <cstring>
+
+#include "kernels/gemm/microkernel.hpp"
+#include "kernels/simd/dot_targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/gemm/bf16_microkernel_simd.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/gemm/plain_rule_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::kernels::HWY_NAMESPACE {
+namespace {
+
+struct PairedRule : PlainRule<float> {
+  using Halves = hn::Repartition<hwy::bfloat16_t, D>;
+  using Pairs = hn::Vec<Halves>;
+  static constexpr bool is_unrolled = HWY_NATIVE_DOT_BF16;
+  static constexpr bool has_narrow_tiles = false;
+
+  static HWY_INLINE Pairs spread(const std::byte* row, int64_t index) {
+    std::uint32_t pair = 0;
+    std::memcpy(&pair, row + (index * sizeof pair), sizeof pair);
+    return hn::BitCast(Halves(), hn::Set(hn::RebindToUnsigned<D>(), pair));
+  }
+  static HWY_INLINE Pairs load(const std::byte* row, int64_t vector) {
+    return hn::BitCast(Halves(), PlainRule::load(row, vector));
+  }
+  static HWY_INLINE V add(V sum, Pairs left, Pairs right) {
+    if constexpr (!HWY_NATIVE_DOT_BF16) return sum + hn::WidenMulPairwiseAdd(D(), left, right);
+    // The instruction sums both products of a lane, and leaves the second sum alone.
+    V unused = hn::Zero(D());
+    return hn::ReorderWidenMulAccumulate(D(), left, right, sum, unused);
+  }
+};
+
+void multiply_pairs(const Strip& given) {
+  Strip strip = given;
+  strip.left.segment_depth /= 2;
+  strip.panel.row_pitch *= 2;
+  multiply_strip<PairedRule>(strip);
+}
+
+TileKernel find_kernel() {
+  constexpr int64_t columns = panel_vectors * PairedRule::lanes;
+  return {.columns = columns,
+          .lanes = columns,
+          .granule = columns,
+          .operand = DType::BF16,
+          .packed = DType::BF16,
+          .is_paired = true,
+          .multiply = multiply_pairs};
+}
+
+bool has_dots() {
+  return HWY_NATIVE_DOT_BF16;
+}
+
+}  // namespace
+}  // namespace tenon::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::kernels {
+
+HWY_EXPORT(find_kernel);
+HWY_EXPORT(has_dots);
+
+TileKernel paired_tile_kernel() {
+  return HWY_DYNAMIC_DISPATCH(find_kernel)();
+}
+
+bool has_bf16_dots() {
+  return HWY_DYNAMIC_DISPATCH(has_dots)();
+}
+
+}  // namespace tenon::kernels
+#endif

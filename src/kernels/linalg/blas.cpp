@@ -1,0 +1,148 @@
+#include "kernels/linalg/blas.hpp"
+
+#include <limits>
+
+#include "core/memory/tile_scope.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+/// The tile kernel wants contiguous rows, so a column-major product is taken as its transpose.
+template <class T>
+BlockOperands operands_of(const MatrixView<T>& left, const MatrixView<T>& right,
+                          const MatrixView<T>& out) {
+  const bool is_transposed = out.row_stride == 1;
+  const MatrixView<T> first = is_transposed ? right.transposed() : left;
+  const MatrixView<T> second = is_transposed ? left.transposed() : right;
+  return {.left = first.block(),
+          .right = second.block(),
+          .out = is_transposed ? out.transposed().block() : out.block(),
+          .rows = first.rows,
+          .columns = second.columns,
+          .depth = first.columns,
+          .conjugation = {first.is_conjugated, second.is_conjugated},
+          .subtracts = false,
+          .is_upper = false};
+}
+
+}  // namespace
+
+template <class T>
+T Blas<T>::dot(T* x, const T* y, int64_t count) const {
+  T sum;
+  vectors().adjoint_gemv(column_major(x, count, 1), y, &sum);
+  return sum;
+}
+
+template <class T>
+RealOf<T> Blas<T>::norm(T* x, int64_t count) const {
+  using Limits = std::numeric_limits<Real>;
+  // Above this, the squares that underflowed do not matter.
+  constexpr Real least_safe = Limits::min() / (Limits::epsilon() * Limits::epsilon());
+  const Real squares = std::real(dot(x, x, count));
+  if (squares >= least_safe && squares <= Limits::max()) return std::sqrt(squares);
+  const Real largest = vectors().largest(column_major(x, count, 1));
+  if (!(largest > 0)) return largest;
+  const Real scale = power_of_two_below(largest);
+  std::array<T, 256> scaled;
+  Real sum = 0;
+  for (int64_t first = 0; first < count; first += std::ssize(scaled)) {
+    const int64_t length = piece(first, std::ssize(scaled), count).count;
+    std::copy_n(x + first, length, scaled.data());
+    vectors().divide(scaled.data(), length, scale);
+    sum += std::real(dot(scaled.data(), scaled.data(), length));
+  }
+  return scale * std::sqrt(sum);
+}
+
+template <class T>
+void Blas<T>::copy(const View& source, const View& destination) const {
+  if (source.is_empty()) return;
+  kernels_.copy(source.block(), destination.block(), source.rows, source.columns);
+}
+
+template <class T>
+void Blas<T>::conjugate(const View& a) const {
+  for (int64_t column = 0; !is_real_number<T> && column < a.columns; ++column) {
+    T* first = a.column(column);
+    std::transform(first, first + a.rows, first, conjugated<T>);
+  }
+}
+
+template <class T>
+void Blas<T>::multiply(const View& left, const View& right, const View& out) const {
+  kernels_.product(operands_of(left, right, out), threads_);
+}
+
+template <class T>
+void Blas<T>::subtract_product(const View& left, const View& right, const View& out) const {
+  BlockOperands operands = operands_of(left, right, out);
+  operands.subtracts = true;
+  kernels_.product(operands, threads_);
+}
+
+template <class T>
+void Blas<T>::subtract_lower_product(const View& left, const View& right, const View& out) const {
+  BlockOperands operands = operands_of(left, right, out);
+  operands.subtracts = true;
+  operands.is_upper = true;
+  kernels_.product(operands, threads_);
+}
+
+template <class T>
+void Blas<T>::solve_right(const View& x, const View& triangle, TriangleKind kind) const {
+  if (x.is_empty()) return;
+  split(x.rows, x.columns * x.columns / 2, [&](const Blas& blas, Range rows) {
+    blas.solve_recursively(x.row_range(rows), triangle, kind);
+  });
+}
+
+template <class T>
+void Blas<T>::solve_recursively(const View& x, const View& triangle, TriangleKind kind) const {
+  if (x.columns <= most_trsm_side) return solve_leaf(x, triangle, kind);
+  Range early{0, first_half(x.columns, most_trsm_side)};
+  Range late{early.count, x.columns - early.count};
+  if (kind == TriangleKind::UnitLower) std::swap(early, late);
+  solve_recursively(x.column_range(early), triangle.part(early, early), kind);
+  subtract_product(x.column_range(early), triangle.part(early, late), x.column_range(late));
+  solve_recursively(x.column_range(late), triangle.part(late, late), kind);
+}
+
+template <class T>
+void Blas<T>::solve_leaf(const View& x, const View& triangle, TriangleKind kind) const {
+  if (x.row_stride != 1) {
+    TileScope scope;
+    const View columns = column_major(scope.take_array<T>(x.rows * x.columns), x.rows, x.columns);
+    copy(x, columns);
+    solve_leaf(columns, triangle, kind);
+    copy(columns, x);
+  } else if (kind == TriangleKind::UnitLower) {
+    // With its rows and columns reversed, a lower triangle is an upper one.
+    vectors().trsm(x.mirrored(), triangle.mirrored().transposed().mirrored().transposed(), true);
+  } else {
+    vectors().trsm(x, triangle, kind == TriangleKind::UnitUpper);
+  }
+}
+
+template <class T>
+void Blas<T>::split(int64_t count, int64_t work,
+                    FunctionRef<void(const Blas&, Range)> compute) const {
+  constexpr int64_t longest = 256;
+  constexpr int64_t granule = 32;
+  constexpr int64_t least_shared_work = 1 << 17;
+  if (count <= granule) return compute(*this, {0, count});
+  ThreadPool alone(1);
+  ThreadPool& team = count * work < least_shared_work ? alone : threads_;
+  const int64_t parts = round_up(divide_up(count, longest), team.size());
+  const int64_t length = round_up(divide_up(count, parts), granule);
+  team.run(divide_up(count, length), [&](int64_t part) {
+    compute(Blas(kernels_, alone), piece(part * length, length, count));
+  });
+}
+
+template class Blas<float>;
+template class Blas<double>;
+template class Blas<std::complex<float>>;
+template class Blas<std::complex<double>>;
+
+}  // namespace tenon::kernels

@@ -1,0 +1,79 @@
+#include "kernels/norm/column_norm.hpp"
+
+#include "core/integer_math.hpp"
+#include "core/memory/tile_scope.hpp"
+#include "kernels/access/matrix.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+constexpr int64_t tallest_column = 1024;
+constexpr int64_t tile_elements = 8192;
+constexpr int64_t narrowest_tile = 32;
+
+class ColumnNormStep : public Step {
+ public:
+  ColumnNormStep(Op op, const Normalisation& operands, const Layout& output, const AxisSplit& axes)
+      : kernel_(column_norm_kernel(op)),
+        epsilon_(operands.epsilon),
+        x_(operands.x, axes.chosen, axes.others, DType::F32),
+        output_(output, axes.chosen, axes.others, DType::F32),
+        width_(round_up(tile_elements / x_.rows().size(), narrowest_tile)) {
+    const auto reader = [&](const Layout& parameter) {
+      return MatrixReader(parameter.broadcast_to(output.shape), {}, axes.chosen, DType::F32);
+    };
+    if (operands.weight) weight_ = reader(*operands.weight);
+    if (operands.bias) bias_ = reader(*operands.bias);
+  }
+
+  void run(const Frame& frame) const override {
+    const int64_t columns = x_.columns().size();
+    frame.threads.run(divide_up(columns, width_), [&](int64_t task) {
+      normalise(frame, piece(task * width_, width_, columns));
+    });
+  }
+
+ private:
+  void normalise(const Frame& frame, const Range& columns) const {
+    const Range rows{.count = x_.rows().size()};
+    TileScope scope;
+    const auto take_tile = [&](int64_t height, int64_t width) {
+      return dense_block(scope.take(height * width * sizeof(float)), DType::F32, width);
+    };
+    const auto read = [&](const MatrixReader& reader, const std::byte* base) {
+      return reader.read(base, {{.count = 1}, rows}, take_tile(1, rows.count));
+    };
+    const ConstBlock weight = weight_ ? read(*weight_, frame.inputs[1]) : ConstBlock{};
+    const ConstBlock bias = bias_ ? read(*bias_, frame.inputs.back()) : ConstBlock{};
+    const Block tile = take_tile(rows.count, width_);
+    const ConstBlock x = x_.read(frame.inputs[0], {rows, columns}, tile);
+    output_.write(frame.outputs[0], {rows, columns}, tile, [&](const Block& out) {
+      kernel_({x, weight, bias, out, rows.count, columns.count, epsilon_});
+    });
+  }
+
+  ColumnNormKernel kernel_;
+  double epsilon_;
+  MatrixReader x_;
+  std::optional<MatrixReader> weight_;
+  std::optional<MatrixReader> bias_;
+  MatrixWriter output_;
+  int64_t width_;
+};
+
+}  // namespace
+
+StepPointer prepare_column_norm(const Capability& row, const Normalisation& operands,
+                                const Layout& output, const AxisSplit& axes) {
+  const AxisGroup lane(operands.x, axes.chosen);
+  const auto varies_between_lanes = [&](const std::optional<Layout>& parameter) {
+    return parameter && !AxisGroup(parameter->broadcast_to(output.shape), axes.others).is_uniform();
+  };
+  if (widened(row.dtype) != DType::F32 || lane.size() > tallest_column ||
+      vectors_run_along(AxisGroup(operands.x, axes.others), lane) ||
+      varies_between_lanes(operands.weight) || varies_between_lanes(operands.bias))
+    return nullptr;
+  return std::make_unique<ColumnNormStep>(row.op, operands, output, axes);
+}
+
+}  // namespace tenon::kernels

@@ -1,0 +1,242 @@
+#include "kernels/norm/normalise.hpp"
+
+#include "core/execution/in_place_step.hpp"
+#include "core/integer_math.hpp"
+#include "core/memory/tile_scope.hpp"
+#include "kernels/access/matrix.hpp"
+#include "kernels/norm/column_norm.hpp"
+#include "kernels/reduce/reduction.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+constexpr int64_t task_elements = 4096;
+/// With this many bands of rows, threads have enough to share.
+constexpr int64_t many_bands = 16;
+/// A row up to this length stays in the cache between its passes, and is not worth sharing.
+constexpr int64_t longest_lone_row = 1 << 16;
+/// The kernels keep a copy of a whole row in the arena of their thread.
+constexpr int64_t longest_whole_row = 1 << 18;
+
+class NormalisationStep : public Step {
+ public:
+  NormalisationStep(const Capability& row, const Normalisation& operands, const Layout& output,
+                    const AxisSplit& axes)
+      : kernels_(norm_kernels(row.op, row.dtype)),
+        dtype_(widened(row.dtype)),
+        epsilon_(operands.epsilon),
+        x_(operands.x, axes.others, axes.chosen, dtype_),
+        output_(output, axes.others, axes.chosen, dtype_),
+        width_(std::clamp<int64_t>(x_.columns().size(), 1, longest_norm_part)),
+        // Gathering several rows at once lets a transposing copy use whole cache lines.
+        height_(std::max<int64_t>(task_elements / width_, x_.is_direct() ? 1 : 16)) {
+    const auto reader = [&](const std::optional<Layout>& layout) -> std::optional<MatrixReader> {
+      if (!layout) return std::nullopt;
+      return MatrixReader(layout->broadcast_to(output.shape), axes.others, axes.chosen, dtype_);
+    };
+    weight_ = reader(operands.weight);
+    bias_ = reader(operands.bias);
+  }
+
+  std::size_t workspace_bytes() const override {
+    return can_split() ? x_.rows().size() * parts() * sizeof(Summary) : 0;
+  }
+
+  void run(const Frame& frame) const override {
+    if (can_split() && frame.threads.size() > 1) {
+      run_split(frame);
+      return;
+    }
+    frame.threads.run_ranges(x_.rows().size(), height_, [&](int64_t first, int64_t end) {
+      const Range rows{.first = first, .count = end - first};
+      TileScope scope;
+      const Summary* summaries = parts() > 1 ? summarise(frame, rows, scope) : nullptr;
+      for (int64_t index = 0; index < parts(); ++index)
+        write(frame, {rows, part(index)}, summaries);
+    });
+  }
+
+ private:
+  int64_t bands() const { return divide_up(x_.rows().size(), height_); }
+  int64_t parts() const { return divide_up(x_.columns().size(), width_); }
+  Range band(int64_t index) const { return piece(index * height_, height_, x_.rows().size()); }
+  Range part(int64_t index) const { return piece(index * width_, width_, x_.columns().size()); }
+  bool can_split() const { return bands() < many_bands && parts() > 4 * bands(); }
+
+  Block take_tile(TileScope& scope) const {
+    return dense_block(scope.take(height_ * width_ * itemsize(dtype_)), dtype_, width_);
+  }
+
+  void summarise_part(const Frame& frame, const Region& region, Summary* summaries) const {
+    TileScope scope;
+    const ConstBlock x = x_.read(frame.inputs[0], region, take_tile(scope));
+    for (int64_t row = 0; row < region.rows.count; ++row) {
+      summaries[row] = kernels_.summarise(x.row(row), region.columns.count);
+    }
+  }
+
+  void merge(Summary* totals, const Summary* next, int64_t rows) const {
+    for (int64_t row = 0; row < rows; ++row) totals[row] = kernels_.merge(totals[row], next[row]);
+  }
+
+  const Summary* summarise(const Frame& frame, const Range& rows, TileScope& scope) const {
+    auto* totals = scope.take_array<Summary>(rows.count);
+    auto* next = scope.take_array<Summary>(rows.count);
+    summarise_part(frame, {rows, part(0)}, totals);
+    for (int64_t index = 1; index < parts(); ++index) {
+      summarise_part(frame, {rows, part(index)}, next);
+      merge(totals, next, rows.count);
+    }
+    return totals;
+  }
+
+  /// Shares a few long rows between threads. The parts merge in the same order as on one thread.
+  void run_split(const Frame& frame) const {
+    const int64_t rows = x_.rows().size();
+    auto* summaries = reinterpret_cast<Summary*>(frame.workspace);
+    frame.threads.run(parts() * bands(), [&](int64_t task) {
+      const int64_t index = task / bands();
+      const Region region{band(task % bands()), part(index)};
+      summarise_part(frame, region, summaries + (index * rows) + region.rows.first);
+    });
+    for (int64_t index = 1; index < parts(); ++index) {
+      merge(summaries, summaries + (index * rows), rows);
+    }
+    frame.threads.run(parts() * bands(), [&](int64_t task) {
+      const Region region{band(task % bands()), part(task / bands())};
+      write(frame, region, summaries + region.rows.first);
+    });
+  }
+
+  /// Without `summaries`, the region holds whole rows.
+  void write(const Frame& frame, const Region& region, const Summary* summaries) const {
+    TileScope scope;
+    const Block tile = take_tile(scope);
+    const ConstBlock x = x_.read(frame.inputs[0], region, tile);
+    const ConstBlock weight =
+        weight_ ? weight_->read(frame.inputs[1], region, take_tile(scope)) : ConstBlock{};
+    const ConstBlock bias =
+        bias_ ? bias_->read(frame.inputs.back(), region, take_tile(scope)) : ConstBlock{};
+    output_.write(frame.outputs[0], region, tile, [&](const Block& out) {
+      const NormTile rows{x, weight, bias, out, region.rows.count, region.columns.count, epsilon_};
+      summaries == nullptr ? kernels_.whole(rows) : kernels_.finish(rows, summaries);
+    });
+  }
+
+  NormKernels kernels_;
+  DType dtype_;
+  double epsilon_;
+  MatrixReader x_;
+  std::optional<MatrixReader> weight_;
+  std::optional<MatrixReader> bias_;
+  MatrixWriter output_;
+  int64_t width_;
+  int64_t height_;
+};
+
+/// An operand as rows and columns.
+struct Rows {
+  Rows(const Layout& layout, const Shape& shape, const AxisSplit& axes)
+      : dtype(layout.dtype),
+        rows(layout.broadcast_to(shape), axes.others),
+        columns(layout.broadcast_to(shape), axes.chosen) {}
+
+  /// How many neighbours in a row are the same element.
+  int64_t stretch() const { return columns.pitch() == 0 ? columns.period() : 1; }
+
+  /// Whether a row is contiguous elements of `wanted`, each of which it shows `repeats` times.
+  bool is_direct(DType wanted, int64_t repeats) const {
+    if (dtype != wanted || stretch() != repeats) return false;
+    if (repeats == 1)
+      return columns.size() == 1 || (columns.is_linear() && columns.pitch() == pitch_of(dtype));
+    for (int64_t index = 1; index < columns.size() / repeats; ++index) {
+      if (columns.offset(index * repeats) != index * pitch_of(dtype)) return false;
+    }
+    return true;
+  }
+
+  /// The rows from the first of `range`, which is cut to those that lie evenly.
+  template <class Byte>
+  BasicBlock<Byte> block(Byte* base, Range& range) const {
+    const Run run = rows.run(range);
+    range.count = run.count;
+    return {base + run.offset, rows.pitch(), pitch_of(dtype)};
+  }
+
+  DType dtype;
+  AxisGroup rows;
+  AxisGroup columns;
+};
+
+/// Hands the kernel whole rows where they lie.
+class DirectNormalisation : public InPlaceStep {
+ public:
+  DirectNormalisation(const Capability& row, const Normalisation& operands, const Layout& output,
+                      const AxisSplit& axes)
+      : kernel_(norm_kernels(row.op, row.dtype).whole),
+        epsilon_(operands.epsilon),
+        keeps_layout_(operands.x == output),
+        x_(operands.x, output.shape, axes),
+        output_(output, output.shape, axes),
+        height_(divide_up(2 * task_elements, std::max<int64_t>(x_.columns.size(), 1))) {
+    if (operands.weight) weight_.emplace(*operands.weight, output.shape, axes);
+    if (operands.bias) bias_.emplace(*operands.bias, output.shape, axes);
+    if (bias_) stretch_ = bias_->stretch();
+    if (weight_) stretch_ = weight_->stretch();
+  }
+
+  /// Whether it can run, with kernels that compute in that dtype.
+  bool serves(DType dtype) const {
+    const int64_t longest = x_.rows.size() < many_bands ? longest_lone_row : longest_whole_row;
+    return x_.columns.size() <= longest && x_.is_direct(dtype, 1) && output_.is_direct(dtype, 1) &&
+           (!weight_ || weight_->is_direct(dtype, stretch_)) &&
+           (!bias_ || bias_->is_direct(dtype, stretch_));
+  }
+
+  bool may_overwrite(std::size_t input) const override { return input == 0 && keeps_layout_; }
+
+  void run(const Frame& frame) const override {
+    if (x_.rows.size() <= height_) {
+      normalise(frame, 0, x_.rows.size());
+      return;
+    }
+    frame.threads.run_ranges(x_.rows.size(), height_,
+                             [&](int64_t first, int64_t end) { normalise(frame, first, end); });
+  }
+
+ private:
+  void normalise(const Frame& frame, int64_t first, int64_t end) const {
+    while (first < end) {
+      Range rows{.first = first, .count = end - first};
+      const ConstBlock x = x_.block(frame.inputs[0], rows);
+      const ConstBlock weight = weight_ ? weight_->block(frame.inputs[1], rows) : ConstBlock{};
+      const ConstBlock bias = bias_ ? bias_->block(frame.inputs.back(), rows) : ConstBlock{};
+      const Block out = output_.block(frame.outputs[0], rows);
+      kernel_({x, weight, bias, out, rows.count, x_.columns.size(), epsilon_, stretch_});
+      first = rows.end();
+    }
+  }
+
+  void (*kernel_)(const NormTile& tile);
+  double epsilon_;
+  bool keeps_layout_;
+  Rows x_;
+  Rows output_;
+  std::optional<Rows> weight_;
+  std::optional<Rows> bias_;
+  int64_t stretch_ = 1;
+  int64_t height_;
+};
+
+}  // namespace
+
+StepPointer prepare_normalisation(const Capability& row, const Normalisation& operands,
+                                  const Layout& output) {
+  const AxisSplit axes = split_axes(operands.x, operands.axes);
+  if (StepPointer columns = prepare_column_norm(row, operands, output, axes)) return columns;
+  auto direct = std::make_unique<DirectNormalisation>(row, operands, output, axes);
+  if (direct->serves(widened(row.dtype))) return direct;
+  return std::make_unique<NormalisationStep>(row, operands, output, axes);
+}
+
+}  // namespace tenon::kernels

@@ -1,0 +1,106 @@
+#include "kernels/quantize/dequantize.hpp"
+
+#include <cstring>
+
+#include "core/fail.hpp"
+#include "core/memory/tile_scope.hpp"
+#include "kernels/access/flat.hpp"
+#include "kernels/quantize/chunks.hpp"
+
+namespace tenon::kernels {
+namespace {
+
+/// The float in which the difference from the zero point is exact.
+DType computed_dtype(const QuantizedLayout& layout, DType output) {
+  const bool is_wide = layout.zero_points && (layout.codes.dtype == DType::I32 ||
+                                              layout.zero_points->dtype == DType::F64);
+  return is_wide || layout.scales.dtype == DType::F64 || output == DType::F64 ? DType::F64
+                                                                              : DType::F32;
+}
+
+/// Fills its output chunk by chunk.
+class DequantizingStep : public Step {
+ public:
+  DequantizingStep(const QuantizedLayout& layout, const Layout& output)
+      : computed_(computed_dtype(layout, output.dtype)), output_(output, computed_) {
+    if (layout.codes.shape.numel() != 0) dequantizer_.emplace(layout, computed_);
+  }
+
+  void run(const Frame& frame) const override {
+    for_each_chunk(frame.threads, output_.size(), [&](const Range& range) {
+      TileScope scope;
+      output_.write(frame.outputs[0], range, scope.take(output_.tile_bytes(range.count)),
+                    [&](std::byte* values) { fill(frame, range, values); });
+    });
+  }
+
+ protected:
+  virtual void fill(const Frame& frame, const Range& range, std::byte* values) const {
+    dequantizer()(QuantizedData::of(frame.inputs), range, values);
+  }
+
+  const Dequantizer& dequantizer() const { return dequantizer_.value(); }
+  DType computed() const { return computed_; }
+
+ private:
+  DType computed_;
+  FlatWriter output_;
+  std::optional<Dequantizer> dequantizer_;
+};
+
+class SlicesStep : public DequantizingStep {
+ public:
+  SlicesStep(const QuantizedLayout& layout, const Layout& indices, const Picking& picking,
+             const Layout& output)
+      : DequantizingStep(layout, output),
+        indices_(indices, DType::I64),
+        picking_(picking),
+        axis_size_(layout.codes.shape[picking.axis]) {
+    for (std::size_t axis = picking.axis + 1; axis < layout.codes.rank(); ++axis)
+      slice_size_ *= layout.codes.shape[axis];
+  }
+
+ private:
+  void fill(const Frame& frame, const Range& range, std::byte* values) const override {
+    const QuantizedData data = QuantizedData::of(frame.inputs.subspan(1));
+    for (int64_t first = range.first; first < range.end();) {
+      const int64_t slice = first / slice_size_;
+      const Range part = piece(first % slice_size_, range.end() - first, slice_size_);
+      if (const std::optional<int64_t> index = index_at(frame, slice % indices_.size())) {
+        const int64_t source = (slice / indices_.size() * axis_size_) + *index;
+        dequantizer()(data, {(source * slice_size_) + part.first, part.count}, values);
+      } else {
+        std::memset(values, 0, part.count * itemsize(computed()));
+      }
+      first += part.count;
+      values += part.count * pitch_of(computed());
+    }
+  }
+
+  std::optional<int64_t> index_at(const Frame& frame, int64_t position) const {
+    int64_t room = 0;
+    const int64_t index = *indices_.read(frame.inputs[0], {position, 1}, &room);
+    if (index >= -axis_size_ && index < axis_size_) return index < 0 ? index + axis_size_ : index;
+    if (picking_.pads) return std::nullopt;
+    reject("index {} is out of range for axis {} of size {}", index, picking_.axis, axis_size_);
+  }
+
+  FlatReader indices_;
+  Picking picking_;
+  int64_t axis_size_;
+  int64_t slice_size_ = 1;
+};
+
+}  // namespace
+
+StepPointer prepare_dequantize(const QuantizedLayout& layout, const Layout& output) {
+  const IntList order = (is_packed(layout.codes.dtype) ? layout.codes : output).memory_order();
+  return std::make_unique<DequantizingStep>(layout.permuted(order), permuted(output, order));
+}
+
+StepPointer prepare_dequantize_slices(const QuantizedLayout& layout, const Layout& indices,
+                                      const Picking& picking, const Layout& output) {
+  return std::make_unique<SlicesStep>(layout, indices, picking, output);
+}
+
+}  // namespace tenon::kernels

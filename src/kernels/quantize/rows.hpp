@@ -1,0 +1,42 @@
+// Quantizing and dequantizing contiguous elements.
+#pragma once
+
+#include "kernels/quantize/layout.hpp"
+
+namespace tenon::kernels {
+
+/// Elements, and the scales and zero points of the blocks that they lie in. All are of one float.
+struct ScaledRow {
+  const std::byte* scales;
+  const std::byte* zeros;
+  int64_t block;
+  /// How many elements of the first block come before the row.
+  int64_t skipped;
+  int64_t count;
+};
+
+/// How numbers become codes.
+struct Rounding {
+  bool is_integer;
+  ValueRange range;
+};
+
+struct QuantizationRows {
+  using Quantize = void (*)(const ScaledRow& row, const Rounding& rounding, const std::byte* values,
+                            std::byte* codes);
+
+  /// In place.
+  void (*dequantize)(const ScaledRow& row, std::byte* values);
+  /// Gives floats, which have yet to be converted to codes.
+  Quantize quantize;
+  /// Gives integers of a byte each. Null unless the precision is f32.
+  Quantize quantize_to_bytes;
+};
+
+/// Numbers are divided by their scale in `precision`. Rows hold it widened.
+QuantizationRows quantization_rows(DType precision);
+
+/// The least and greatest of some f32 values and 0. Both are NaN if a value is.
+ValueRange range_with_zero(const float* values, int64_t count);
+
+}  // namespace tenon::kernels

@@ -1,0 +1,82 @@
+// A model's own functions, and what names and attribute references mean inside a call.
+#pragma once
+
+#include <tuple>
+#include <unordered_map>
+
+#include "onnx/functions/call_graph.hpp"
+#include "onnx/graph/graph.hpp"
+
+namespace tenon::onnx {
+
+struct Scope;
+
+/// The value of an attribute, and the scope whose names a graph in it reads.
+struct Bound {
+  const proto::Attribute::Content* content;
+  const Scope* scope;
+};
+
+/// The main graph, or one call of a function.
+struct CallFrame {
+  const proto::Opsets& opsets;
+  const proto::Function* function = nullptr;
+  /// The frame in which the call is written.
+  const CallFrame* caller = nullptr;
+  std::unordered_map<std::string_view, Bound> attributes = {};
+  /// Begins the names of its nodes and values.
+  std::string prefix = {};
+};
+
+struct Scope {
+  const CallFrame& frame;
+  const Scope* outer = nullptr;
+  std::unordered_map<std::string_view, ValueId> names = {};
+
+  /// Nothing for a reference to an attribute that the call does not have.
+  std::optional<Bound> bind(const proto::Attribute& attribute) const;
+};
+
+/// A frame, and the scope of the function's body, in which nothing has a name yet.
+struct Call {
+  /// Throws if the function is among its own callers.
+  Call(const proto::Function& function, const proto::Node& node, const Scope& caller);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  CallFrame frame;
+  Scope scope{frame};
+};
+
+/// Begins the names inside a call that has this name.
+std::string prefix_for(const std::string& call);
+
+/// The version of a domain, if it is imported.
+std::optional<std::int64_t> find_opset(const proto::Opsets& opsets, std::string_view domain);
+
+class Functions {
+ public:
+  /// Throws for recursion, and if inlining would make the model too deep or too large.
+  explicit Functions(const proto::Model& model);
+
+  /// The same checks, of the functions that the main graph does not reach.
+  void check_the_rest() const;
+
+  const proto::Model& model() const { return model_; }
+  const CallGraph& calls() const { return calls_; }
+  /// Null unless the node calls a function.
+  const proto::Function* callee(const proto::Node& node) const;
+  bool stays(const proto::Function& function) const {
+    return calls_.entries[&function - model_.functions.data()].stays;
+  }
+  /// Where the frame's own opsets lack the domain, the model's hold. 0 if they lack it too.
+  std::int64_t opset_of(std::string_view domain, const CallFrame& frame) const;
+
+ private:
+  const proto::Model& model_;
+  CallGraph calls_;
+  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const proto::Function*>
+      by_name_;
+};
+
+}  // namespace tenon::onnx

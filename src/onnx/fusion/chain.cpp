@@ -1,0 +1,112 @@
+// Any connected elementwise nodes with one result, which then pass over their elements once.
+#include <algorithm>
+#include <unordered_map>
+
+#include "onnx/fusion/group.hpp"
+#include "ops/elementwise/expression.hpp"
+#include "tenon/capabilities/rule.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::Expression;
+
+/// All that a chain reads lives until it runs, and a longer one would need several passes anyway.
+constexpr std::size_t most_links = 24;
+
+struct Link {
+  ChainFormula formula;
+  std::vector<ValueId> inputs;
+  ValueId output;
+  DType dtype;
+};
+
+/// The formulas of a chain's values, for the shapes of one run.
+class Chain {
+ public:
+  explicit Chain(const Operands& operands) : operands_(operands) {}
+
+  std::optional<Tensor> run(const std::vector<Link>& links) {
+    for (const Link& link : links) {
+      Expression result = apply(link);
+      if (!result.shape()) return std::nullopt;
+      if (settle_smaller_inputs(link, result.shape()->numel())) result = apply(link);
+      formulas_.emplace(link.output, std::move(result));
+      pending_.emplace(link.output, link.dtype);
+    }
+    return formulas_.at(links.back().output).evaluate(links.back().dtype);
+  }
+
+ private:
+  /// Each link rounds to its own dtype, as its node does.
+  Expression apply(const Link& link) {
+    std::vector<Expression> arguments;
+    arguments.reserve(link.inputs.size());
+    for (const ValueId id : link.inputs) {
+      if (!formulas_.contains(id))
+        formulas_.emplace(id, id == omitted ? Expression(0) : Expression(operands_[id]));
+      arguments.push_back(formulas_.at(id));
+    }
+    return link.formula(arguments).to(link.dtype);
+  }
+
+  /// Computes the inputs that the link broadcasts, at their own size. Says whether there were any.
+  bool settle_smaller_inputs(const Link& link, std::int64_t count) {
+    bool has_settled = false;
+    for (const ValueId id : link.inputs) {
+      Expression& formula = formulas_.at(id);
+      if (!pending_.contains(id) || formula.shape()->numel() == count) continue;
+      formula = Expression(formula.evaluate(pending_.extract(id).mapped()));
+      has_settled = true;
+    }
+    return has_settled;
+  }
+
+  const Operands& operands_;
+  std::unordered_map<ValueId, Expression> formulas_;
+  /// The dtypes of the values that no tensor holds yet.
+  std::unordered_map<ValueId, DType> pending_;
+};
+
+/// Arithmetic on shapes costs nothing in a warm run, unless it is joined to something that does.
+bool can_join(const Wiring& wiring, const PlannedNode& planned) {
+  const auto is_plain = [&](ValueId id) {
+    return id == omitted || (wiring.type(id).kind == ValueKind::Tensor &&
+                             dtypes::ordered.contains(wiring.type(id).dtype));
+  };
+  return planned.facts.formula && !planned.facts.copy && !wiring.is_steady(output_of(planned)) &&
+         is_plain(output_of(planned)) && std::ranges::all_of(planned.node->inputs, is_plain);
+}
+
+/// A node joins once all the nodes that read its output have.
+Parts chain_ending_in(const Wiring& wiring, PlannedNode& last) {
+  Parts parts{&last};
+  std::unordered_map<ValueId, std::size_t> inner_reads;
+  for (std::size_t next = 0; next < parts.size(); ++next) {
+    for (const ValueId input : parts[next]->node->inputs) {
+      PlannedNode* maker = wiring.maker(input);
+      if (maker == nullptr || !can_join(wiring, *maker)) continue;
+      if (++inner_reads[input] == wiring.reads(input) && parts.size() < most_links)
+        parts.push_back(maker);
+    }
+  }
+  return in_order(std::move(parts));
+}
+
+}  // namespace
+
+std::optional<Fusion> match_chain(const Wiring& wiring, PlannedNode& last) {
+  if (!can_join(wiring, last)) return std::nullopt;
+  Parts parts = chain_ending_in(wiring, last);
+  if (parts.size() == 1) return std::nullopt;
+  std::vector<Link> links;
+  for (const PlannedNode* part : parts) {
+    const ValueId output = output_of(*part);
+    links.push_back({part->facts.formula, part->node->inputs, output, wiring.type(output).dtype});
+  }
+  return fusion_with(
+      wiring, "Elementwise", std::move(parts),
+      [links = std::move(links)](const Operands& operands) { return Chain(operands).run(links); });
+}
+
+}  // namespace tenon::onnx

@@ -1,0 +1,78 @@
+// A Pad with zeros before a convolution, which can pad for itself.
+#include <algorithm>
+
+#include "onnx/fusion/group.hpp"
+#include "onnx/operators/framework/operator.hpp"
+#include "onnx/passes/use_def.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using List = std::vector<std::int64_t>;
+
+/// Two of these still fit the pads of a convolution.
+bool is_modest(std::int64_t pad) {
+  return pad >= 0 && pad < (std::int64_t{1} << 30);
+}
+
+bool pads_with_zeros(const Wiring& wiring, const PlannedNode& pad) {
+  if (attribute_of<std::string>(pad, "mode").value_or("constant") != "constant") return false;
+  if (input_of(pad, 2) != omitted) return wiring.scalar(input_of(pad, 2), input_of(pad, 0)) == 0;
+  return attribute_of<float>(pad, "value").value_or(0) == 0;
+}
+
+/// As a convolution lists them. Nothing unless the node pads only the spatial axes of its images.
+std::optional<List> spatial_pads(const Wiring& wiring, const PlannedNode& pad, std::int64_t rank) {
+  const std::optional<List> pads = input_of(pad, 1) != omitted ? wiring.integers(input_of(pad, 1))
+                                                               : attribute_of<List>(pad, "pads");
+  if (!pads || std::ssize(*pads) != 2 * rank || input_of(pad, 3) != omitted) return std::nullopt;
+  List spatial;
+  for (std::int64_t index = 0; index < 2 * rank; ++index) {
+    const std::int64_t width = (*pads)[index];
+    const bool is_spatial = index % rank >= 2;
+    if (is_spatial ? !is_modest(width) : width != 0) return std::nullopt;
+    if (is_spatial) spatial.push_back(width);
+  }
+  return spatial;
+}
+
+/// Adds the convolution's own pads, unless they depend on the size of the image.
+bool add_own_pads(const PlannedNode& conv, List& pads) {
+  const std::string automatic = attribute_of<std::string>(conv, "auto_pad").value_or("NOTSET");
+  if (automatic != "NOTSET") return automatic == "VALID";
+  const List own = attribute_of<List>(conv, "pads").value_or(List(pads.size()));
+  if (own.size() != pads.size() || !std::ranges::all_of(own, is_modest)) return false;
+  std::ranges::transform(pads, own, pads.begin(), std::plus());
+  return true;
+}
+
+}  // namespace
+
+std::optional<Fusion> match_padding(const Wiring& wiring, PlannedNode& conv) {
+  if (!is_operator(conv, "Conv")) return std::nullopt;
+  PlannedNode* pad = wiring.private_maker(input_of(conv, 0), "Pad");
+  const std::int64_t rank = wiring.rank(input_of(conv, 1)).value_or(0);
+  if (pad == nullptr || rank < 3 || !pads_with_zeros(wiring, *pad)) return std::nullopt;
+  std::optional<List> pads = spatial_pads(wiring, *pad, rank);
+  if (!pads || !add_own_pads(conv, *pads)) return std::nullopt;
+
+  Node padded = *conv.node;
+  padded.inputs[0] = input_of(*pad, 0);
+  std::erase_if(padded.attributes, [](const auto& attribute) {
+    return attribute.first == "pads" || attribute.first == "auto_pad";
+  });
+  // Only planning reads the new pads, so the fused node does not point to them.
+  Fusion fusion{.op_type = "Conv",
+                .parts = {pad, &conv},
+                .inputs = padded.inputs,
+                .kernel = {},
+                .attributes = padded.attributes};
+  const proto::Attribute::Content content = std::move(*pads);
+  padded.attributes.emplace_back("pads", &content);
+  NodePlan planner = replanning(wiring, padded);
+  fusion.kernel = plan_operator(padded, planner);
+  fusion.facts = std::move(planner.facts());
+  return fusion;
+}
+
+}  // namespace tenon::onnx

@@ -1,0 +1,328 @@
+// Attention and FlexAttention. Both hold all their scores only where the model gets to see them.
+#include "tenon/ops/attention.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "onnx/graph/element_type.hpp"
+#include "onnx/operators/attention/heads.hpp"
+#include "onnx/operators/attention/kv_cache.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
+#include "onnx/operators/framework/operator.hpp"
+#include "ops/dispatch/promotion.hpp"
+#include "ops/nn/attention.hpp"
+#include "tenon/ops/arithmetic.hpp"
+#include "tenon/ops/comparison.hpp"
+#include "tenon/ops/contraction.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/math.hpp"
+#include "tenon/ops/movement.hpp"
+#include "tenon/ops/ranges.hpp"
+#include "tenon/ops/rearrange.hpp"
+#include "tenon/ops/reduction.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::malformed;
+
+constexpr float hidden_score = -std::numeric_limits<float>::infinity();
+
+DType softmax_precision(const NodePlan& node, DType dtype) {
+  const auto code = node.attribute<std::int64_t>("softmax_precision");
+  const DType precision = code ? dtype_of_code(*code) : working_dtype(dtype);
+  if (!dtypes::floats.contains(precision))
+    malformed("softmax_precision must be f16, bf16, f32 or f64, not {}", precision);
+  return precision;
+}
+
+/// The dtype in which the one-pass kernel gets the query. That never computes in less than f32.
+DType plan_query(NodePlan& node, DType dtype, DType precision) {
+  const DType query = precision == DType::F64 ? precision : dtype;
+  node.widens(dtype, query);
+  node.uses(Op::Attention, query);
+  return query;
+}
+
+Shape result_shape(const Heads& heads, std::int64_t columns) {
+  return {heads.query.size(0), heads.query.size(1), heads.query.size(2), columns};
+}
+
+void attend(const Heads& heads, const AttentionOptions& options,
+            const detail::AttentionExtras& extras, const Tensor& result) {
+  const std::array operands{heads.query, heads.key, heads.value};
+  if (heads.query.dtype() == result.dtype() && heads.value.dtype() == result.dtype()) {
+    detail::extended_attention(operands, options, extras, into(result));
+  } else {
+    copy(detail::extended_attention(operands, options, extras), into(result));
+  }
+}
+
+/// A query that sees no key gives zeros, as it does in the one-pass kernel.
+Tensor probabilities(const Tensor& scores) {
+  if (scores.numel() == 0) return scores;
+  return where(equal(max(scores, -1).unsqueeze(-1), hidden_score), 0, softmax(scores));
+}
+
+/// Hides the scores that `visible` does not allow, in a mask or among the scores themselves.
+Tensor hide(const Tensor& x, const Tensor& visible) {
+  return is_bool(x.dtype()) ? mul(x, visible) : where(visible, x, hidden_score);
+}
+
+/// Where each query lies among the keys, as a column.
+Tensor query_positions(const Heads& heads, const AttentionOptions& options,
+                       const std::optional<Tensor>& offsets) {
+  const Tensor positions = add(arange(heads.query.size(2)), options.causal_offset).unsqueeze(1);
+  return offsets ? add(positions, *offsets) : positions;
+}
+
+void narrow_mask(AttentionOptions& options, const Tensor& visible) {
+  options.mask = options.mask ? hide(*options.mask, visible) : visible;
+}
+
+/// How many keys a query sees on one side of its own position.
+std::optional<std::int64_t> window_size(const NodePlan& node, std::string_view name) {
+  const std::int64_t size = node.integer(name, -1);
+  if (size < -1) malformed("{} must be -1 or more, not {}", name, size);
+  return size == -1 ? std::nullopt : std::optional(size);
+}
+
+/// How far along the scores are when they become an output.
+enum class Stage : std::uint8_t { Scaled, Capped, Masked, Normalised };
+
+Tensor scores_at(Stage stage, const Heads& heads, const AttentionOptions& options,
+                 const detail::AttentionExtras& extras) {
+  Tensor scores = heads.scaled_scores(options.scale);
+  if (stage == Stage::Scaled || scores.numel() == 0) return scores;
+  if (options.softcap != 0) scores = mul(tanh(div(scores, options.softcap)), options.softcap);
+  if (stage == Stage::Capped) return scores;
+  if (const std::optional<Tensor>& mask = options.mask)
+    scores = is_bool(mask->dtype()) ? hide(scores, *mask) : add(scores, *mask);
+  const Tensor keys = arange(scores.size(3));
+  if (extras.lengths) scores = hide(scores, less(keys, *extras.lengths));
+  if (options.causal)
+    scores = hide(scores, less_equal(keys, query_positions(heads, options, extras.offsets)));
+  return stage == Stage::Masked ? scores : probabilities(scores);
+}
+
+class Attention {
+ public:
+  explicit Attention(NodePlan& node)
+      : dtype_(dtype_of_all(node, {0, 1, past_key_input})),
+        query_dtype_(plan_query(node, dtype_, softmax_precision(node, dtype_))),
+        query_heads_(head_count(node, "q_num_heads")),
+        key_heads_(head_count(node, "kv_num_heads")),
+        pads_single_column_(node.opset() >= 24),
+        left_window_(window_size(node, "left_window_size")),
+        right_window_(window_size(node, "right_window_size")),
+        options_{.causal = node.integer("is_causal", 0) != 0,
+                 .scale = node.attribute<float>("scale"),
+                 .softcap = std::max(node.real("softcap", 0), 0.0F)} {
+    if (!std::isfinite(options_.softcap)) malformed("softcap cannot be {}", options_.softcap);
+    const std::int64_t mode = node.integer("qk_matmul_output_mode", 0);
+    if (mode < 0 || mode > 3) malformed("qk_matmul_output_mode must be 0 to 3, not {}", mode);
+    if (node.has_output(3)) shown_scores_ = static_cast<Stage>(mode);
+    plan_inputs(node);
+    give_outputs(node);
+  }
+
+  void operator()(const Inputs& inputs, std::span<Value> outputs) const {
+    const Heads heads = read_heads(inputs);
+    AttentionOptions options = options_;
+    options.mask = read_mask(inputs, heads);
+    detail::AttentionExtras extras{.lengths = read_lengths(inputs, heads)};
+    if (inputs.has(past_key_input)) {
+      options.causal_offset = inputs[past_key_input].size(2);
+    } else if (extras.lengths) {
+      // The queries are the last of each batch's valid tokens.
+      options.causal_offset = -heads.query.size(2);
+      extras.offsets = extras.lengths;
+    }
+    apply_window(heads, extras.offsets, options);
+    if (!options.causal) extras.offsets.reset();
+
+    const bool is_merged = inputs[0].rank() == 3;
+    const Tensor result = empty_heads(result_shape(heads, heads.value.size(3)), dtype_, is_merged);
+    attend(heads, options, extras, result);
+    outputs[0] = is_merged ? merge_heads(result) : result;
+    outputs[1] = heads.key;
+    outputs[2] = heads.value;
+    if (shown_scores_) outputs[3] = scores_at(*shown_scores_, heads, options, extras).to(dtype_);
+  }
+
+ private:
+  static constexpr std::size_t mask_input = 3;
+  static constexpr std::size_t past_key_input = 4;
+  static constexpr std::size_t past_value_input = 5;
+  static constexpr std::size_t lengths_input = 6;
+
+  void plan_inputs(NodePlan& node) const {
+    if (!dtypes::floats.contains(dtype_of_all(node, {2, past_value_input})))
+      malformed("V must hold f16, bf16, f32 or f64, not {}", node.dtype(2));
+    if (node.has_input(past_key_input) != node.has_input(past_value_input))
+      malformed("it must have both past_key and past_value, or neither");
+    if (node.has_input(lengths_input) && node.opset() < 24)
+      malformed("nonpad_kv_seqlen needs opset 24");
+    node.expect_integers(lengths_input);
+    if (!node.has_input(mask_input)) return;
+    const DType mask = node.dtype(mask_input);
+    if (!dtypes::ordered.contains(mask)) malformed("attn_mask cannot hold {}", mask);
+    if (is_integer(mask)) node.widens(mask, working_dtype(query_dtype_));
+  }
+
+  void give_outputs(NodePlan& node) const {
+    const auto present = [&](std::size_t input, std::size_t past_input) {
+      Sizes sizes = split_heads(node, input, key_heads_);
+      if (node.has_input(past_input)) sizes[2] = split_heads(node, past_input, 0)[2] + sizes[2];
+      return sizes;
+    };
+    const Sizes query = split_heads(node, 0, query_heads_);
+    const Sizes key = present(1, past_key_input);
+    const Sizes value = present(2, past_value_input);
+    node.gives(dtype_, [&] {
+      const Sizes result{query[0], query[1], query[2], value[3]};
+      return node.rank(0) == 3 ? merge_heads(result) : result;
+    });
+    node.gives(dtype_, [&] { return Sizes(key); });
+    node.gives(node.dtype(2), [&] { return Sizes(value); });
+    node.gives(dtype_, [&] { return Sizes{query[0], query[1], query[2], key[2]}; });
+  }
+
+  Heads read_heads(const Inputs& inputs) const {
+    Heads heads{split_heads("Q", widen(inputs[0], query_dtype_), query_heads_),
+                split_heads("K", inputs[1], key_heads_), split_heads("V", inputs[2], key_heads_)};
+    heads.check();
+    if (!inputs.has(past_key_input)) return heads;
+    const Shape& past = inputs[past_key_input].shape();
+    expect_rank("past_key", past, 4);
+    const auto extend = [&](std::string_view name, std::size_t input, const Tensor& fresh) {
+      expect_shape(name, inputs[input].shape(),
+                   {fresh.size(0), fresh.size(1), past[2], fresh.size(3)});
+      return append(inputs[input], fresh, 2);
+    };
+    return {heads.query, extend("past_key", past_key_input, heads.key),
+            extend("past_value", past_value_input, heads.value)};
+  }
+
+  /// As bools or floats, with the keys that lie past its end hidden.
+  Tensor full_mask(const Tensor& given, std::int64_t keys) const {
+    Tensor mask = is_integer(given.dtype()) ? widen(given, working_dtype(query_dtype_)) : given;
+    if (mask.rank() == 0 || mask.size(-1) >= keys) return mask;
+    if (mask.size(-1) == 1 && !pads_single_column_) return mask;
+    std::vector<PadWidth> widths(mask.rank());
+    widths.back().after = keys - mask.size(-1);
+    return pad(mask, widths,
+               {.value = is_bool(mask.dtype()) ? Scalar(false) : Scalar(hidden_score)});
+  }
+
+  std::optional<Tensor> read_mask(const Inputs& inputs, const Heads& heads) const {
+    if (!inputs.has(mask_input)) return std::nullopt;
+    const std::int64_t keys = heads.key.size(2);
+    Tensor mask = full_mask(inputs[mask_input], keys);
+    detail::check_broadcasts_to("attention", "attn_mask", mask, result_shape(heads, keys));
+    return mask;
+  }
+
+  static std::optional<Tensor> read_lengths(const Inputs& inputs, const Heads& heads) {
+    if (!inputs.has(lengths_input)) return std::nullopt;
+    const Tensor& lengths = inputs[lengths_input];
+    expect_shape("nonpad_kv_seqlen", lengths.shape(), {heads.query.size(0)});
+    return clamp(lengths.to(DType::I64), 0, heads.key.size(2)).unsqueeze({1, 2, 3});
+  }
+
+  void apply_window(const Heads& heads, const std::optional<Tensor>& offsets,
+                    AttentionOptions& options) const {
+    if (!left_window_ && !right_window_) return;
+    const Tensor ahead = sub(arange(heads.key.size(2)), query_positions(heads, options, offsets));
+    if (left_window_) narrow_mask(options, greater_equal(ahead, -*left_window_));
+    if (right_window_) narrow_mask(options, less_equal(ahead, *right_window_));
+  }
+
+  DType dtype_;
+  DType query_dtype_;
+  std::int64_t query_heads_;
+  std::int64_t key_heads_;
+  /// Opset 23 pads no mask, so there a mask of one column broadcasts.
+  bool pads_single_column_;
+  std::optional<std::int64_t> left_window_;
+  std::optional<std::int64_t> right_window_;
+  AttentionOptions options_;
+  std::optional<Stage> shown_scores_;
+};
+
+Kernel plan_attention(NodePlan& node) {
+  return Attention(node);
+}
+
+/// A subgraph of FlexAttention, which maps scores or probabilities to others of their shape.
+class Modifier {
+ public:
+  Modifier(NodePlan& node, std::string_view name, const Type& scores)
+      : name_(name), dtype_(scores.dtype) {
+    if (!node.has_attribute(name)) return;
+    const Body body = node.body(name, {scores});
+    if (body.outputs.size() != 1 || !body.outputs[0].is_tensor() ||
+        !are_alike(body.outputs[0], scores))
+      malformed("its subgraph {} must give one tensor of {}", name, dtype_);
+    body_ = body.number;
+  }
+
+  bool is_present() const { return body_.has_value(); }
+
+  Tensor operator()(const Inputs& inputs, const Tensor& x) const {
+    if (!body_) return x;
+    const Tensor result = inputs.run(*body_, {x.to(dtype_)})[0].tensor();
+    expect_shape(fmt::format("the result of {}", name_), result.shape(), x.shape());
+    return result.to(x.dtype());
+  }
+
+ private:
+  std::string_view name_;
+  DType dtype_;
+  std::optional<std::size_t> body_;
+};
+
+Heads read_flex_heads(const Inputs& inputs, DType query_dtype) {
+  expect_rank("Q", inputs[0].shape(), 4);
+  expect_rank("K", inputs[1].shape(), 4);
+  expect_rank("V", inputs[2].shape(), 4);
+  Heads heads{widen(inputs[0], query_dtype), inputs[1], inputs[2]};
+  heads.check();
+  return heads;
+}
+
+Kernel plan_flex_attention(NodePlan& node) {
+  const DType dtype = node.shared_dtype();
+  const DType precision = softmax_precision(node, dtype);
+  const DType query_dtype = plan_query(node, dtype, precision);
+  const std::optional<double> scale = node.attribute<float>("scale");
+  const Sizes query = split_heads(node, 0, 0);
+  const Type scores =
+      Type::tensor(precision, Sizes{query[0], query[1], query[2], split_heads(node, 1, 0)[2]});
+  const Modifier modify_scores(node, "score_mod", scores);
+  const Modifier modify_probabilities(node, "prob_mod", scores);
+  const Size features = split_heads(node, 2, 0)[3];
+  node.gives(dtype, [&] { return Sizes{query[0], query[1], query[2], features}; });
+  return single([=](const Inputs& inputs) {
+    const Heads heads = read_flex_heads(inputs, query_dtype);
+    if (!modify_scores.is_present() && !modify_probabilities.is_present())
+      return attention(heads.query, heads.key, heads.value, {.scale = scale}).to(dtype);
+    const Tensor weights = modify_probabilities(
+        inputs, probabilities(modify_scores(inputs, heads.scaled_scores(scale))));
+    const Tensor result = dot_general(heads.grouped(weights), heads.value, {4, 2, {0, 1}, {0, 1}});
+    return result.reshape(result_shape(heads, heads.value.size(3))).to(dtype);
+  });
+}
+
+constexpr auto attention_family = std::to_array<Operator>({
+    {"Attention", 23, {3, 7}, takes::floats, plan_attention},
+    {"ai.onnx.preview.FlexAttention", 1, {3}, takes::floats, plan_flex_attention},
+});
+
+}  // namespace
+
+std::span<const Operator> attention_operators() {
+  return attention_family;
+}
+
+}  // namespace tenon::onnx

@@ -1,0 +1,75 @@
+// RotaryEmbedding: turns pairs of features by angles that depend on their token's position.
+#include "onnx/operators/attention/heads.hpp"
+#include "onnx/operators/attention/rope.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
+#include "onnx/operators/framework/operator.hpp"
+#include "tenon/ops/movement.hpp"
+#include "tenon/ops/ranges.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::reject;
+
+constexpr std::size_t cosines_input = 1;
+constexpr std::size_t sines_input = 2;
+constexpr std::size_t positions_input = 3;
+
+/// The cosines or sines for the tokens of `x`, as [batch, tokens, pairs], where the first two may
+/// be 1.
+Tensor rows_of_cache(const Inputs& inputs, std::size_t input, const Tensor& x, std::int64_t pairs) {
+  const std::string_view name = input == cosines_input ? "cos_cache" : "sin_cache";
+  const Tensor& cache = inputs[input];
+  const bool has_positions = inputs.has(positions_input);
+  expect_rank(name, cache.shape(), has_positions ? 2 : 3);
+  if (has_positions) expect_rank("position_ids", inputs[positions_input].shape(), 2);
+  Tensor rows = has_positions ? take(cache, inputs[positions_input], 0) : cache;
+  const auto fits = [](std::int64_t size, std::int64_t full) { return size == full || size == 1; };
+  if (!fits(rows.size(0), x.size(0)) || !fits(rows.size(1), x.size(2)) || rows.size(2) != pairs) {
+    reject("{} must give [batch, tokens, pairs], which is {}, but gives {}", name,
+           Shape{x.size(0), x.size(2), pairs}, rows.shape());
+  }
+  return rows;
+}
+
+/// As tables, in which each token has a row of its own.
+Angles angles_of(const Tensor& cosines, const Tensor& sines, bool is_interleaved) {
+  const Shape shape = broadcast_shapes(cosines.shape(), sines.shape());
+  const Shape table{shape[0] * shape[1], shape[2]};
+  return {cosines.broadcast_to(shape).reshape(table), sines.broadcast_to(shape).reshape(table),
+          arange(table[0]).reshape({shape[0], shape[1]}), is_interleaved};
+}
+
+Kernel plan_rotary_embedding(NodePlan& node) {
+  const DType dtype = dtype_of_all(node, {0, cosines_input, sines_input});
+  node.expect_integers(positions_input);
+  node.gives_like(node.uses(Op::Mul, dtype), 0);
+  const std::int64_t heads = head_count(node, "num_heads");
+  const bool is_interleaved = node.integer("interleaved", 0) != 0;
+  const std::int64_t chosen = node.integer("rotary_embedding_dim", 0);
+  if (chosen < 0 || chosen % 2 != 0) detail::malformed("rotary_embedding_dim cannot be {}", chosen);
+  return single([=](const Inputs& inputs) {
+    const Tensor x = split_heads("X", inputs[0], heads);
+    const std::int64_t turned = chosen == 0 ? x.size(3) : chosen;
+    if (turned > x.size(3) || turned % 2 != 0)
+      reject("cannot turn {} of the {} features of a head in pairs", turned, x.size(3));
+    const std::int64_t pairs = turned / 2;
+    const Tensor cosines = rows_of_cache(inputs, cosines_input, x, pairs);
+    const Tensor sines = rows_of_cache(inputs, sines_input, x, pairs);
+    const bool is_merged = inputs[0].rank() == 3;
+    const Tensor result = rotate(x, angles_of(cosines, sines, is_interleaved), is_merged);
+    return is_merged ? merge_heads(result) : result;
+  });
+}
+
+constexpr auto rotary_embedding_family = std::to_array<Operator>({
+    {"RotaryEmbedding", 23, {3, 4}, takes::floats, plan_rotary_embedding},
+});
+
+}  // namespace
+
+std::span<const Operator> rotary_embedding_operators() {
+  return rotary_embedding_family;
+}
+
+}  // namespace tenon::onnx

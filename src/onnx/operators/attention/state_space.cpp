@@ -1,0 +1,198 @@
+// The layers of models that carry a state of fixed size from token to token, in place of a cache.
+#include "io/file.hpp"
+#include "onnx/operators/attention/heads.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
+#include "onnx/operators/framework/operator.hpp"
+#include "tenon/ops/activation.hpp"
+#include "tenon/ops/arithmetic.hpp"
+#include "tenon/ops/contraction.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/math.hpp"
+#include "tenon/ops/movement.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::malformed;
+using detail::reject;
+
+/// Fills `state` from an input, or with zeros if that is omitted.
+void load_state(const std::optional<Tensor>& past, const Tensor& state) {
+  expect_shape("past_state", past, state.shape());
+  copy(past ? Operand(*past) : Operand(0), into(state));
+}
+
+class LinearAttention {
+ public:
+  explicit LinearAttention(NodePlan& node)
+      : dtype_(dtype_of_all(node, {0, 1, 2, decay_input, rate_input})),
+        state_dtype_(node.has_input(state_input) ? node.dtype(state_input) : dtype_),
+        query_heads_(node.required<std::int64_t>("q_num_heads")),
+        key_heads_(node.required<std::int64_t>("kv_num_heads")),
+        scale_(node.real("scale", 0)) {
+    check_node(node);
+    node.uses(Op::DotGeneral, dtype_);
+    const Sizes query = split_heads(node, 0, query_heads_);
+    const Size features = split_heads(node, 2, key_heads_)[3];
+    node.gives(dtype_, [&] { return Sizes{query[0], query[2], features * query_heads_}; });
+    node.gives(state_dtype_, [&] { return Sizes{query[0], key_heads_, query[3], features}; });
+  }
+
+  void operator()(const Inputs& inputs, std::span<Value> outputs) const {
+    const Heads heads{split("query", inputs[0], query_heads_), split("key", inputs[1], key_heads_),
+                      split("value", inputs[2], key_heads_)};
+    heads.check();
+    const std::int64_t batch = heads.key.size(0);
+    const std::int64_t tokens = heads.key.size(2);
+    if (heads.query.size(2) != tokens)
+      reject("it has {} queries, but {} keys", heads.query.size(2), tokens);
+    const Gates gates = read_gates(inputs, heads.key);
+    const DType wide = working_dtype(state_dtype_ == DType::F64 ? state_dtype_ : dtype_);
+    const Tensor state = empty({batch, key_heads_, heads.key.size(3), heads.value.size(3)}, wide);
+    load_state(inputs.optional(state_input), state);
+
+    const Tensor result = empty_heads({batch, query_heads_, tokens, state.size(3)}, wide, true);
+    const Tensor queries = heads.grouped(heads.query);
+    const Tensor answers = heads.grouped(result);
+    const double scale = scale_ == 0 ? heads.usual_scale() : scale_;
+    if (state.numel() == 0) copy(0, into(result));
+    for (std::int64_t token = 0; token < tokens && state.numel() != 0; ++token) {
+      update(state, heads, gates, token);
+      dot_general(queries.select(3, token), state, {3, 2, {0, 1}, {0, 1}}, {.alpha = scale},
+                  into(answers.select(3, token)));
+    }
+    outputs[0] = merge_heads(result).to(dtype_);
+    outputs[1] = state.to(state_dtype_);
+  }
+
+ private:
+  static constexpr std::size_t state_input = 3;
+  static constexpr std::size_t decay_input = 4;
+  static constexpr std::size_t rate_input = 5;
+
+  /// Each broadcasts to the shape of the key.
+  struct Gates {
+    std::optional<Tensor> decay;
+    std::optional<Tensor> rate;
+  };
+
+  void check_node(const NodePlan& node) const {
+    if (query_heads_ <= 0 || key_heads_ <= 0 || query_heads_ % key_heads_ != 0) {
+      malformed("q_num_heads must be a positive multiple of kv_num_heads, but they are {} and {}",
+                query_heads_, key_heads_);
+    }
+    if (!dtypes::floats.contains(state_dtype_))
+      malformed("past_state cannot hold {}", state_dtype_);
+    node.choice("update_rule", {"gated_delta", "linear", "gated", "delta"});
+    const std::string rule = node.text("update_rule", "gated_delta");
+    const auto expect = [&](std::string_view name, std::size_t input, bool is_needed) {
+      if (node.has_input(input) != is_needed)
+        malformed("the rule {} {} input {}", rule, is_needed ? "needs the" : "takes no", name);
+    };
+    expect("decay", decay_input, rule.starts_with("gated"));
+    expect("beta", rate_input, rule.ends_with("delta"));
+  }
+
+  static Tensor split(std::string_view name, const Tensor& x, std::int64_t heads) {
+    expect_rank(name, x.shape(), 3);
+    return split_heads(name, x, heads);
+  }
+
+  Gates read_gates(const Inputs& inputs, const Tensor& key) const {
+    Gates gates;
+    if (inputs.has(decay_input)) {
+      const Tensor& decay = inputs[decay_input];
+      const Shape for_each_head{key.size(0), key.size(2), key_heads_};
+      if (decay.shape() != for_each_head) expect_shape("decay", decay.shape(), inputs[1].shape());
+      gates.decay = split("decay", decay, key_heads_);
+    }
+    if (inputs.has(rate_input)) {
+      const Tensor& rate = inputs[rate_input];
+      const std::int64_t heads = rate.rank() == 3 && rate.size(2) == 1 ? 1 : key_heads_;
+      expect_shape("beta", rate.shape(), {key.size(0), key.size(2), heads});
+      gates.rate = split("beta", rate, heads);
+    }
+    return gates;
+  }
+
+  static void update(const Tensor& state, const Heads& heads, const Gates& gates,
+                     std::int64_t token) {
+    if (gates.decay) {
+      const Tensor kept = exp(gates.decay->select(2, token).to(state.dtype()));
+      mul(state, kept.unsqueeze(3), into(state));
+    }
+    const Tensor key = heads.key.select(2, token);
+    Tensor value = heads.value.select(2, token);
+    if (gates.rate) {
+      const Tensor recalled = dot_general(key, state, {2, 2, {0, 1}, {0, 1}});
+      value = mul(sub(value, recalled), gates.rate->select(2, token));
+    }
+    dot_general(key, value, {.left_batch = {0, 1}, .right_batch = {0, 1}}, {.beta = 1},
+                into(state));
+  }
+
+  DType dtype_;
+  DType state_dtype_;
+  std::int64_t query_heads_;
+  std::int64_t key_heads_;
+  float scale_;
+};
+
+Kernel plan_linear_attention(NodePlan& node) {
+  return LinearAttention(node);
+}
+
+/// The input of CausalConvWithState with its state before it.
+Tensor with_past(const Inputs& inputs, const Shape& filter, DType dtype) {
+  const Tensor& x = inputs[0];
+  expect_rank("input", x.shape(), 3);
+  expect_rank("weight", filter, 3);
+  expect_shape("weight", filter, {x.size(1), 1, filter[2]});
+  expect_shape("bias", inputs.optional(2), {x.size(1)});
+  const std::int64_t carried = filter[2] - 1;
+  if (carried < 0 || carried > std::numeric_limits<std::int64_t>::max() - x.size(2))
+    reject("its kernel cannot have the size {}", filter[2]);
+  Tensor joined = empty({x.size(0), x.size(1), carried + x.size(2)}, dtype);
+  load_state(inputs.optional(3), joined.slice(2, {.stop = carried}));
+  copy(x, into(joined.slice(2, {.start = carried})));
+  return joined;
+}
+
+Kernel plan_causal_convolution(NodePlan& node) {
+  const DType dtype = node.shared_dtype();
+  const bool has_silu = node.choice("activation", {"none", "silu", "swish"}) != 0;
+  // The sums of narrow floats are not rounded before their activation.
+  const DType sums_dtype = has_silu ? working_dtype(dtype) : dtype;
+  node.gives_like(node.uses(Op::Conv, dtype), 0);
+  node.gives(dtype, [&] { return Sizes{node.size(0, 0), node.size(0, 1), node.size(1, 2) - 1}; });
+  node.packs({1, [sums_dtype](const Tensor& filter) -> std::optional<detail::Weights> {
+                if (filter.rank() != 3 || filter.numel() == 0) return std::nullopt;
+                return detail::pack_filter(detail::aligned(filter).to(sums_dtype), filter.size(0));
+              }});
+  return [=](const Inputs& inputs, std::span<Value> outputs) {
+    const Tensor& x = inputs[0];
+    const detail::Weights filter = inputs.weights(1);
+    const Tensor joined = with_past(inputs, filter.shape, sums_dtype);
+    outputs[1] = joined.slice(2, {.start = x.size(2)}).to(dtype);
+    if (x.numel() == 0) {
+      outputs[0] = x;
+      return;
+    }
+    const Tensor sums =
+        detail::convolve(joined, filter, {.bias = inputs.optional(2), .groups = x.size(1)});
+    outputs[0] = has_silu ? silu(sums).to(dtype) : sums;
+  };
+}
+
+constexpr auto state_space_family = std::to_array<Operator>({
+    {"CausalConvWithState", 27, {2, 4}, takes::floats, plan_causal_convolution},
+    {"LinearAttention", 27, {3, 6}, takes::floats, plan_linear_attention},
+});
+
+}  // namespace
+
+std::span<const Operator> state_space_operators() {
+  return state_space_family;
+}
+
+}  // namespace tenon::onnx

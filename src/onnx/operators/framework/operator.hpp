@@ -1,0 +1,69 @@
+// How an ONNX operator is written. One function plans a node: it reads the attributes, checks the
+// input types, names the rows of the table that it will use, gives the type and shape of each
+// output, and returns the kernel. Each file lists its family in a function that registry.cpp calls.
+#pragma once
+
+#include <limits>
+
+#include "onnx/operators/framework/node_plan.hpp"
+#include "tenon/capabilities/rule.hpp"
+
+namespace tenon::onnx {
+
+/// The elements that an operator works on. The planner refuses others, and users can ask for them.
+struct Takes {
+  DTypeSet dtypes;
+  bool strings = false;
+  /// The input that has them. If the node lacks it, they are those of the first output.
+  std::size_t input = 0;
+
+  constexpr Takes at(std::size_t index) const { return {dtypes, strings, index}; }
+};
+
+namespace takes {
+
+inline constexpr Takes bools{dtypes::bools};
+inline constexpr Takes integers{dtypes::integers};
+inline constexpr Takes wholes{dtypes::wholes};
+inline constexpr Takes floats{dtypes::floats};
+inline constexpr Takes inexact{dtypes::floats | dtypes::complexes};
+inline constexpr Takes reals{dtypes::reals};
+inline constexpr Takes ordered{dtypes::ordered};
+inline constexpr Takes numbers{dtypes::numbers};
+inline constexpr Takes arithmetic{dtypes::arithmetic};
+inline constexpr Takes strings{{}, true};
+/// Every dtype that ONNX has.
+inline constexpr Takes any_dtype{
+    dtypes::arithmetic | dtypes::packed |
+    DTypeSet{DType::F8E4M3FN, DType::F8E4M3FNUZ, DType::F8E5M2, DType::F8E5M2FNUZ, DType::F8E8M0}};
+inline constexpr Takes anything{any_dtype.dtypes, true};
+
+}  // namespace takes
+
+struct Operator {
+  struct Count {
+    std::size_t least;
+    std::size_t most = least;
+  };
+  static constexpr std::size_t unbounded = std::numeric_limits<std::size_t>::max();
+
+  /// With its domain, unless that is the default one: "ai.onnx.ml.Scaler".
+  std::string_view type;
+  /// The first opset that has it.
+  std::int64_t since;
+  Count inputs;
+  Takes takes;
+  Kernel (*plan)(NodePlan& node);
+};
+
+/// Throws `ErrorCode::Unsupported` for an element that is not among those.
+void check_element(const Takes& takes, const ElementType& element);
+
+/// Throws for an attribute that the operator lacks in the node's opset. It is for the nodes of a
+/// model: those that tenon makes may carry more.
+void check_attributes(const Node& node);
+
+/// Checks the opset, the number of inputs and their elements, and calls the node's operator.
+Kernel plan_operator(const Node& node, NodePlan& plan);
+
+}  // namespace tenon::onnx

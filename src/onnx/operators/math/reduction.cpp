@@ -1,0 +1,229 @@
+// Reductions, and running sums and products.
+#include "ops/reduce/reduction.hpp"
+
+#include <numeric>
+
+#include "core/axes.hpp"
+#include "onnx/operators/framework/list_argument.hpp"
+#include "onnx/operators/framework/operator.hpp"
+#include "tenon/ops/arithmetic.hpp"
+#include "tenon/ops/contraction.hpp"
+#include "tenon/ops/math.hpp"
+#include "tenon/ops/scan.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::axis_set;
+using detail::AxisSet;
+using detail::resolve_axes;
+
+// Each of these may give a wider dtype than that of `x`.
+using Reducer = Tensor (*)(const Tensor& x, const Axes& axes, bool keepdims);
+
+template <Op op>
+Tensor fold(const Tensor& x, const Axes& axes, bool keepdims) {
+  return detail::fold(op, x, axes, {.keepdims = keepdims, .dtype = x.dtype()});
+}
+
+/// The mean of integers is their sum divided by their count, truncated.
+Tensor average(const Tensor& x, const Axes& axes, bool keepdims) {
+  if (!is_integer(x.dtype())) return fold<Op::ReduceMean>(x, axes, keepdims);
+  const Tensor total = sum(x, axes, {.keepdims = keepdims});
+  const std::int64_t count = x.numel() == 0 ? 1 : x.numel() / total.numel();
+  return tenon::div(total, count);
+}
+
+Tensor sum_of_magnitudes(const Tensor& x, const Axes& axes, bool keepdims) {
+  if (is_integer(x.dtype())) return fold<Op::ReduceSum>(tenon::abs(x), axes, keepdims);
+  return vector_norm(x, axes, {.order = 1, .keepdims = keepdims});
+}
+
+Tensor euclidean_norm(const Tensor& x, const Axes& axes, bool keepdims) {
+  return vector_norm(x, axes, {.keepdims = keepdims});
+}
+
+Tensor sum_of_squares(const Tensor& x, const Axes& axes, bool keepdims) {
+  if (!dtypes::halves.contains(x.dtype())) return fold<Op::ReduceSum>(square(x), axes, keepdims);
+  // A product keeps the squares in f32.
+  const IntList summed = resolve_axes("its input", axes, x.shape().size());
+  const IntList kept = detail::axes_in(~axis_set(summed), x.shape().size());
+  const Tensor total = dot_general(x, x, {summed, summed, kept, kept});
+  return keepdims ? total.unsqueeze(summed) : total;
+}
+
+Tensor log_of_sum(const Tensor& x, const Axes& axes, bool keepdims) {
+  const DType wide = is_float(x.dtype()) && x.dtype() != DType::F64 ? DType::F32 : DType::F64;
+  return tenon::log(sum(x, axes, {.keepdims = keepdims, .dtype = wide}));
+}
+
+Tensor log_sum_exp(const Tensor& x, const Axes& axes, bool keepdims) {
+  return logsumexp(x, axes, {.keepdims = keepdims});
+}
+
+Sizes reduced_shape(const Sizes& shape, const Axes& axes, bool keepdims) {
+  const AxisSet reduced = axis_set(resolve_axes("its input", axes, shape.size()));
+  Sizes result;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!reduced[axis] || keepdims) result.push_back(reduced[axis] ? Size(1) : shape[axis]);
+  }
+  return result;
+}
+
+/// The axes of a Reduce node, and what becomes of them.
+class ReducedAxes {
+ public:
+  explicit ReducedAxes(const NodePlan& node)
+      : list_(node, "axes", 1),
+        keepdims_(node.integer("keepdims", 1) != 0),
+        none_means_all_(node.integer("noop_with_empty_axes", 0) == 0) {}
+
+  bool keepdims() const { return keepdims_; }
+  Axes operator()(const Inputs& inputs) const { return chosen(list_(inputs)); }
+  Axes operator()(const NodePlan& node) const { return chosen(numbers(list_(node))); }
+
+  Sizes result_shape(const NodePlan& node) const {
+    try {
+      const Axes axes = (*this)(node);
+      return axes.is_all() && !keepdims_ ? Sizes() : reduced_shape(node.shape(0), axes, keepdims_);
+    } catch (const Undetermined&) {
+      const std::int64_t rank = node.rank(0) - (keepdims_ ? 0 : std::ssize(list_(node)));
+      if (rank < 0) detail::reject("it names more axes than its input has");
+      return Sizes(rank);
+    }
+  }
+
+ private:
+  Axes chosen(const std::vector<std::int64_t>& listed) const {
+    return listed.empty() && none_means_all_ ? Axes() : Axes(listed);
+  }
+
+  ListArgument list_;
+  bool keepdims_;
+  bool none_means_all_;
+};
+
+template <Op op, Reducer reduce = fold<op>>
+Kernel plan_reduce(NodePlan& node) {
+  const DType dtype = node.dtype(0);
+  node.expect_integers(1);
+  node.uses(op, dtype);
+  const ReducedAxes axes(node);
+  node.gives(dtype, [&] { return axes.result_shape(node); });
+  return single([dtype, axes](const Inputs& inputs) {
+    return reduce(inputs[0], axes(inputs), axes.keepdims()).to(dtype);
+  });
+}
+
+// Models count elements with these two. Their rules for values apply where the output has one
+// element, and only to i64: sizes do not wrap as narrower integers would.
+
+Kernel plan_sum(NodePlan& node) {
+  Kernel kernel = plan_reduce<Op::ReduceSum>(node);
+  if (node.dtype(0) != DType::I64) return kernel;
+  node.gives_values([&] {
+    const Sizes terms = node.values(0);
+    return Sizes{std::accumulate(terms.begin(), terms.end(), Size(0))};
+  });
+  return kernel;
+}
+
+Kernel plan_product(NodePlan& node) {
+  Kernel kernel = plan_reduce<Op::ReduceProd>(node);
+  if (node.dtype(0) == DType::I64)
+    node.gives_values([&] { return Sizes{product(node.values(0))}; });
+  return kernel;
+}
+
+/// An empty axis has no extreme, but none is asked for if another axis is empty too.
+Tensor searchable(const Tensor& x, std::int64_t axis) {
+  Shape shape = x.shape();
+  shape[detail::resolve_axis("its input", axis, shape.size())] = 1;
+  return shape.numel() == 0 ? x.reshape(shape) : x;
+}
+
+template <Op op>
+Kernel plan_search(NodePlan& node) {
+  const std::int64_t axis = node.integer("axis", 0);
+  const ReduceOptions options{.keepdims = node.integer("keepdims", 1) != 0};
+  node.gives(node.uses(op, node.dtype(0)),
+             [&] { return reduced_shape(node.shape(0), axis, options.keepdims); });
+  return single([=, takes_last = node.integer("select_last_index", 0) != 0](const Inputs& inputs) {
+    Tensor x = takes_last ? inputs[0].flip(axis) : inputs[0];
+    if (x.size(axis) == 0) x = searchable(x, axis);
+    const Tensor found = op == Op::Argmax ? argmax(x, axis, options) : argmin(x, axis, options);
+    return takes_last ? sub(x.size(axis) - 1, found) : found;
+  });
+}
+
+Axes spatial_axes(std::size_t rank) {
+  if (rank < 2) detail::reject("its input must be [batch, channels, spatial...]");
+  return detail::axis_range(2, rank);
+}
+
+void gives_pooled(NodePlan& node, Op op) {
+  node.gives(node.uses(op, node.dtype(0)),
+             [&] { return reduced_shape(node.shape(0), spatial_axes(node.rank(0)), true); });
+}
+
+template <Op op>
+Kernel plan_global_pool(NodePlan& node) {
+  gives_pooled(node, op);
+  return single([](const Inputs& inputs) {
+    return fold<op>(inputs[0], spatial_axes(inputs[0].rank()), true);
+  });
+}
+
+Kernel plan_global_lp_pool(NodePlan& node) {
+  const double order =
+      node.opset() < 2 ? node.real("p", 2) : static_cast<double>(node.integer("p", 2));
+  if (!(order > 0)) detail::malformed("p must be positive, not {}", order);
+  gives_pooled(node, Op::ReduceNorm);
+  return single([order](const Inputs& inputs) {
+    return vector_norm(inputs[0], spatial_axes(inputs[0].rank()),
+                       {.order = order, .keepdims = true});
+  });
+}
+
+template <Op op>
+Kernel plan_cumulative(NodePlan& node) {
+  node.expect_integers(1);
+  node.uses(op, node.dtype(0));
+  node.gives_like(node.dtype(0), 0);
+  const ScanOptions options{.dtype = node.dtype(0),
+                            .exclusive = node.integer("exclusive", 0) != 0,
+                            .reverse = node.integer("reverse", 0) != 0};
+  return single([options](const Inputs& inputs) {
+    const auto axis = inputs[1].item<std::int64_t>();
+    return op == Op::CumulativeSum ? cumsum(inputs[0], axis, options)
+                                   : cumprod(inputs[0], axis, options);
+  });
+}
+
+constexpr auto reduction_family = std::to_array<Operator>({
+    {"ArgMax", 1, {1}, takes::ordered, plan_search<Op::Argmax>},
+    {"ArgMin", 1, {1}, takes::ordered, plan_search<Op::Argmin>},
+    {"CumProd", 26, {2}, takes::numbers, plan_cumulative<Op::CumulativeProd>},
+    {"CumSum", 11, {2}, takes::numbers, plan_cumulative<Op::CumulativeSum>},
+    {"GlobalAveragePool", 1, {1}, takes::floats, plan_global_pool<Op::ReduceMean>},
+    {"GlobalLpPool", 1, {1}, takes::floats, plan_global_lp_pool},
+    {"GlobalMaxPool", 1, {1}, takes::ordered, plan_global_pool<Op::ReduceMax>},
+    {"ReduceL1", 1, {1, 2}, takes::reals, plan_reduce<Op::ReduceNorm, sum_of_magnitudes>},
+    {"ReduceL2", 1, {1, 2}, takes::reals, plan_reduce<Op::ReduceNorm, euclidean_norm>},
+    {"ReduceLogSum", 1, {1, 2}, takes::reals, plan_reduce<Op::ReduceSum, log_of_sum>},
+    {"ReduceLogSumExp", 1, {1, 2}, takes::reals, plan_reduce<Op::ReduceLogsumexp, log_sum_exp>},
+    {"ReduceMax", 1, {1, 2}, takes::ordered, plan_reduce<Op::ReduceMax>},
+    {"ReduceMean", 1, {1, 2}, takes::numbers, plan_reduce<Op::ReduceMean, average>},
+    {"ReduceMin", 1, {1, 2}, takes::ordered, plan_reduce<Op::ReduceMin>},
+    {"ReduceProd", 1, {1, 2}, takes::numbers, plan_product},
+    {"ReduceSum", 1, {1, 2}, takes::numbers, plan_sum},
+    {"ReduceSumSquare", 1, {1, 2}, takes::numbers, plan_reduce<Op::ReduceSum, sum_of_squares>},
+});
+
+}  // namespace
+
+std::span<const Operator> reduction_operators() {
+  return reduction_family;
+}
+
+}  // namespace tenon::onnx

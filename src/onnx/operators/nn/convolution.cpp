@@ -1,0 +1,201 @@
+// Convolutions.
+#include <algorithm>
+
+#include "core/integer_math.hpp"
+#include "kernels/sampling/deformation.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
+#include "onnx/operators/framework/own_step.hpp"
+#include "onnx/operators/nn/geometry.hpp"
+#include "ops/nn/conv_transpose.hpp"
+#include "tenon/ops/creation.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::malformed;
+using detail::reject;
+
+detail::FilterUse use_of(const Geometry& geometry, const Type& output) {
+  const auto are_ones = [](const IntList& list) {
+    return std::ranges::count(list, 1) == std::ssize(list);
+  };
+  detail::FilterUse use{
+      geometry.groups, are_ones(geometry.stride) && are_ones(geometry.dilation), {}};
+  if (output.shape && output.shape->size() > 2)
+    use.pixels = product({output.shape->begin() + 2, output.shape->end()}).dimension().size;
+  return use;
+}
+
+Kernel plan_conv(NodePlan& node) {
+  const Geometry geometry(node);
+  node.gives(node.uses(Op::Conv, node.shared_dtype()),
+             [&] { return geometry.convolved_shape(node.shape(0), node.shape(1)); });
+  const detail::FilterUse use = use_of(geometry, node.facts().outputs[0]);
+  node.packs({1, [use](const Tensor& filter) { return detail::choose_filter(filter, use); }});
+  node.reads_narrow({1});
+  return node.product_kernel([geometry](const Inputs& inputs, detail::Epilogue epilogue) {
+    const detail::Weights filter = inputs.weights(1);
+    if (const auto none = geometry.windowless_convolution(inputs[0].shape(), filter.shape))
+      return empty(*none, inputs[0].dtype());
+    ConvOptions options = geometry.conv_options(inputs[0].shape(), filter.shape);
+    options.bias = inputs.optional(2);
+    return detail::convolve(inputs[0], filter, options, std::move(epilogue));
+  });
+}
+
+class ConvTranspose {
+ public:
+  explicit ConvTranspose(const NodePlan& node)
+      : geometry_(node),
+        output_padding_(Geometry::read_list(node, "output_padding", 0, {0})),
+        output_shape_(Geometry::read_list(node, "output_shape", 0, {})) {}
+
+  Sizes shape(const Sizes& image, const Sizes& filter) const {
+    const Sizes kernel = geometry_.kernel_of(filter);
+    check_rank(image.size(), kernel.size());
+    unify(image[1], filter[0]);
+    Sizes result{image[0], filter[1] * geometry_.groups};
+    for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
+      const Size& input = image[axis + 2];
+      result.push_back(implies_pads() ? asked_size(input, axis, kernel.size())
+                                      : full_size(input, kernel[axis], axis) -
+                                            geometry_.total_padding(axis, kernel.size()));
+    }
+    return result;
+  }
+
+  std::optional<detail::Weights> pack(const Tensor& filter) const {
+    return detail::pack_transposed_filter(
+        filter,
+        {.stride = geometry_.stride, .dilation = geometry_.dilation, .groups = geometry_.groups});
+  }
+
+  Tensor operator()(const Inputs& inputs, detail::Epilogue epilogue) const {
+    const detail::Weights filter = inputs.weights(1);
+    return detail::convolve_transposed(inputs[0], filter,
+                                       {.bias = inputs.optional(2),
+                                        .stride = geometry_.stride,
+                                        .padding = padding(inputs[0].shape(), filter.shape),
+                                        .output_padding = output_padding_,
+                                        .dilation = geometry_.dilation,
+                                        .groups = geometry_.groups},
+                                       std::move(epilogue));
+  }
+
+ private:
+  bool implies_pads() const { return geometry_.is_same() || !output_shape_.empty(); }
+
+  /// Some exporters put the batch and the channels in `output_shape`.
+  void check_rank(std::size_t image, std::size_t kernel) const {
+    if (image != kernel + 2) reject("the input has {} axes, but the weight {}", image, kernel + 2);
+    if (!output_shape_.empty() && output_shape_.size() != kernel && output_shape_.size() != image)
+      reject("output_shape {} does not suit {} spatial axes", output_shape_, kernel);
+  }
+
+  /// Before any padding is cut.
+  Size full_size(const Size& input, const Size& kernel, std::size_t axis) const {
+    return ((input - 1) * Geometry::entry(geometry_.stride, axis)) +
+           geometry_.extent(kernel, axis) + Geometry::entry(output_padding_, axis);
+  }
+
+  Size asked_size(const Size& input, std::size_t axis, std::size_t rank) const {
+    if (output_shape_.empty()) return input * Geometry::entry(geometry_.stride, axis);
+    return output_shape_[output_shape_.size() - rank + axis];
+  }
+
+  IntList padding(const Shape& image, const Shape& filter) const {
+    const IntList kernel = geometry_.kernel_of(filter);
+    if (!implies_pads()) return geometry_.pads;
+    check_rank(image.size(), kernel.size());
+    IntList pads;
+    for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
+      const Size total = full_size(image[axis + 2], kernel[axis], axis) -
+                         asked_size(image[axis + 2], axis, kernel.size());
+      if (!total.is_number()) reject("the output for the input {} is too large", image);
+      pads.insert(axis, geometry_.leading_share(total.number()));
+      pads.push_back(total.number() - pads[axis]);
+    }
+    return pads;
+  }
+
+  Geometry geometry_;
+  IntList output_padding_;
+  IntList output_shape_;
+};
+
+Kernel plan_conv_transpose(NodePlan& node) {
+  const ConvTranspose transposed(node);
+  node.gives(node.uses(Op::ConvTranspose, node.shared_dtype()),
+             [&] { return transposed.shape(node.shape(0), node.shape(1)); });
+  node.packs({1, [transposed](const Tensor& filter) { return transposed.pack(filter); }});
+  node.reads_narrow({1});
+  return node.product_kernel(transposed);
+}
+
+/// The displaced windows of a DeformConv, side by side, in the dtype that it computes in.
+Tensor deformed_windows(const Inputs& inputs, const kernels::Window& window, std::int64_t groups) {
+  const Tensor& x = inputs[0];
+  if (x.size(1) % groups != 0)
+    reject("offset_group {} does not divide the channels of {}", groups, x.shape());
+  Shape shape{x.size(0), x.size(1)};
+  std::int64_t taps = groups;
+  for (const kernels::WindowAxis& axis : window) {
+    shape.push_back(detail::checked_multiply(axis.output, axis.kernel));
+    taps = detail::checked_multiply(taps, axis.kernel);
+  }
+  const std::int64_t offsets = detail::checked_multiply(taps, std::ssize(window));
+  expect_shape("offset", inputs[2].shape(), detail::windowed_shape(x.size(0), offsets, window));
+  std::vector<Tensor> sources{x, inputs[2]};
+  if (inputs.has(4)) {
+    expect_shape("mask", inputs[4].shape(), detail::windowed_shape(x.size(0), taps, window));
+    sources.push_back(inputs[4]);
+  }
+  const auto result = detail::Layout::dense(kernels::widened(x.dtype()), shape,
+                                            detail::channels_last(shape.size()));
+  return run_step(sources, result, [&](Layouts layouts) {
+    return kernels::prepare_deformation(window, groups, layouts, result);
+  });
+}
+
+Kernel plan_deform_conv(NodePlan& node) {
+  const Geometry geometry(node);
+  const std::int64_t offset_groups = node.integer("offset_group", 1);
+  if (offset_groups < 1) malformed("offset_group must be positive, not {}", offset_groups);
+  const DType dtype = node.uses(Op::Conv, node.shared_dtype());
+  node.gives(dtype, [&] { return geometry.convolved_shape(node.shape(0), node.shape(1)); });
+  // Packed weights need the dtype of the windows.
+  if (kernels::widened(dtype) == dtype) {
+    node.packs({1, [groups = geometry.groups](const Tensor& filter) {
+                  return detail::pack_filter(filter, groups);
+                }});
+  }
+  return single([=](const Inputs& inputs) {
+    const detail::Weights filter = inputs.weights(1);
+    const Shape& image = inputs[0].shape();
+    if (const auto none = geometry.windowless_convolution(image, filter.shape))
+      return empty(*none, dtype);
+    const IntList kernel = geometry.kernel_of(filter.shape);
+    if (filter.shape.size() != image.size())
+      reject("the weight {} does not suit the input {}", filter.shape, image);
+    const kernels::Window window =
+        detail::make_window("conv", image, geometry.window_options(image, kernel));
+    const ConvOptions options{
+        .bias = inputs.optional(3), .stride = kernel, .groups = geometry.groups};
+    return detail::convolve(deformed_windows(inputs, window, offset_groups), filter, options)
+        .to(dtype);
+  });
+}
+
+constexpr auto convolution_family = std::to_array<Operator>({
+    {"Conv", 1, {2, 3}, takes::floats, plan_conv},
+    {"ConvTranspose", 1, {2, 3}, takes::floats, plan_conv_transpose},
+    {"DeformConv", 19, {3, 5}, takes::floats, plan_deform_conv},
+});
+
+}  // namespace
+
+std::span<const Operator> convolution_operators() {
+  return convolution_family;
+}
+
+}  // namespace tenon::onnx

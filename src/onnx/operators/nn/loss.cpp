@@ -1,0 +1,120 @@
+// Losses of classifiers. Scores are [batch, classes, ...], and labels lack the axis of the classes.
+#include "onnx/operators/framework/layer_operands.hpp"
+#include "onnx/operators/framework/operator.hpp"
+#include "tenon/ops/arithmetic.hpp"
+#include "tenon/ops/comparison.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/indexing.hpp"
+#include "tenon/ops/reduction.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::reject;
+
+void check_shapes(const Inputs& inputs) {
+  Shape expected = inputs[0].shape();
+  if (expected.size() < 2) reject("its scores must be [batch, classes, ...], not {}", expected);
+  const Shape classes{expected[1]};
+  expected.erase(1);
+  if (inputs[1].shape() != expected) {
+    reject("its labels must have the shape {}, not {}", expected, inputs[1].shape());
+  }
+  if (inputs.has(2) && inputs[2].shape() != classes) {
+    reject("its weights must have the shape {}, not {}", classes, inputs[2].shape());
+  }
+}
+
+void check_labels(const Tensor& labels, std::int64_t classes) {
+  if (!any(add(less(labels, 0), greater_equal(labels, classes))).item<bool>()) return;
+  const auto least = min(labels).item<std::int64_t>();
+  reject("the label {} is out of range for {} classes",
+         least < 0 ? least : max(labels).item<std::int64_t>(), classes);
+}
+
+Sizes shape_of_labels(const NodePlan& node) {
+  if (!node.type(0).shape) return node.shape(1);
+  Sizes shape = node.shape(0);
+  shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(node.axis(0, 1)));
+  const Sizes labels = node.type(1).shape.value_or(shape);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    shape[axis] = unify(shape[axis], labels.at(axis));
+  }
+  return shape;
+}
+
+/// The weighted negative log-likelihood of the labels.
+class Loss {
+ public:
+  /// Gives the first output.
+  explicit Loss(NodePlan& node)
+      : dtype_(node.uses(Op::Gather, node.dtype(0))),
+        reduction_(static_cast<Reduction>(node.choice("reduction", {"mean", "sum", "none"}))),
+        ignored_label_(node.attribute<std::int64_t>("ignore_index")) {
+    if (!dtypes::integers.contains(node.dtype(1))) {
+      detail::malformed("its labels must be integers, not {}", node.dtype(1));
+    }
+    if (node.has_input(2) && node.dtype(2) != dtype_) {
+      detail::malformed("its weights must be {}, not {}", dtype_, node.dtype(2));
+    }
+    node.gives(dtype_,
+               [&] { return reduction_ == Reduction::None ? shape_of_labels(node) : Sizes(); });
+  }
+
+  Tensor operator()(const Tensor& log_probabilities, const Inputs& inputs) const {
+    const DType wide = working_dtype(dtype_);
+    const Tensor given = inputs[1].to(DType::I64);
+    const Tensor counts = ignored_label_ ? not_equal(given, *ignored_label_)
+                                         : full({}, true).broadcast_to(given.shape());
+    const Tensor labels = where(counts, given, 0);
+    check_labels(labels, log_probabilities.size(1));
+    const Tensor weights = inputs.has(2) ? take(inputs[2], labels, 0).to(wide) : ones({}, wide);
+    const Tensor chosen = gather(log_probabilities, labels.unsqueeze(1), 1).squeeze(1);
+    // An ignored element may be infinite, so a weight of 0 would not do.
+    Tensor loss = where(counts, mul(chosen, neg(weights)), 0);
+    if (reduction_ != Reduction::None) loss = sum(loss);
+    if (reduction_ == Reduction::Mean) loss = tenon::div(loss, sum(where(counts, weights, 0)));
+    return loss.to(dtype_);
+  }
+
+ private:
+  enum class Reduction : std::uint8_t { Mean, Sum, None };
+
+  DType dtype_;
+  Reduction reduction_;
+  std::optional<std::int64_t> ignored_label_;
+};
+
+Kernel plan_likelihood(NodePlan& node) {
+  return single([loss = Loss(node)](const Inputs& inputs) {
+    check_shapes(inputs);
+    return loss(inputs[0], inputs);
+  });
+}
+
+Kernel plan_cross_entropy(NodePlan& node) {
+  const Loss loss(node);
+  const DType dtype = node.dtype(0);
+  const DType wide = node.widens(dtype);
+  node.gives_like(dtype, 0);
+  const bool gives_probabilities = node.has_output(1);
+  return [=](const Inputs& inputs, std::span<Value> outputs) {
+    check_shapes(inputs);
+    const Tensor log_probabilities = log_softmax(widen(inputs[0], wide), 1);
+    outputs[0] = loss(log_probabilities, inputs);
+    if (gives_probabilities) outputs[1] = log_probabilities.to(dtype);
+  };
+}
+
+constexpr auto loss_family = std::to_array<Operator>({
+    {"NegativeLogLikelihoodLoss", 12, {2, 3}, takes::floats, plan_likelihood},
+    {"SoftmaxCrossEntropyLoss", 12, {2, 3}, takes::floats, plan_cross_entropy},
+});
+
+}  // namespace
+
+std::span<const Operator> loss_operators() {
+  return loss_family;
+}
+
+}  // namespace tenon::onnx

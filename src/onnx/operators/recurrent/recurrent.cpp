@@ -1,0 +1,358 @@
+// RNN, GRU and LSTM: their operands, and the walk through time.
+#include <algorithm>
+
+#include "core/tensor/context.hpp"
+#include "kernels/recurrent/recurrence.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
+#include "onnx/operators/framework/operator.hpp"
+#include "onnx/operators/recurrent/gate_weights.hpp"
+#include "onnx/operators/recurrent/recurrent_cell.hpp"
+#include "tenon/ops/arithmetic.hpp"
+#include "tenon/ops/comparison.hpp"
+#include "tenon/ops/contraction.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/movement.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+constexpr std::size_t x_input = 0;
+constexpr std::size_t weights_input = 1;
+constexpr std::size_t recurrence_input = 2;
+constexpr std::size_t bias_input = 3;
+constexpr std::size_t lengths_input = 4;
+constexpr std::size_t hidden_input = 5;
+constexpr std::size_t memory_input = 6;
+constexpr std::size_t peepholes_input = 7;
+
+/// What sets the three operators apart.
+struct Design {
+  kernels::CellKind kind;
+  CellStep* step;
+  std::int64_t gates;
+  std::vector<std::string_view> activations;
+  GateWeights::Cut cut = GateWeights::Cut::Whole;
+  bool has_memory = false;
+  bool keeps_biases_apart = false;
+};
+
+enum class Direction : std::uint8_t { Forward, Reverse, Both };
+
+struct Extents {
+  std::int64_t steps;
+  std::int64_t batch;
+  std::int64_t hidden;
+};
+
+/// In the dtype that the layer computes in.
+struct Results {
+  /// [steps, directions, batch, hidden]
+  Tensor history;
+  /// [directions, batch, hidden]
+  CellState last;
+};
+
+/// The length of each sequence of a batch.
+class Lengths {
+ public:
+  Lengths(const std::optional<Tensor>& given, std::int64_t steps)
+      : shortest_(steps), longest_(steps) {
+    if (!given || given->numel() == 0) return;
+    const auto [least, most] = std::ranges::minmax(given->to_vector<std::int64_t>());
+    kernels::check_sequence_length(least, steps);
+    kernels::check_sequence_length(most, steps);
+    shortest_ = least;
+    longest_ = most;
+    column_ = given->unsqueeze(1);
+  }
+
+  std::int64_t shortest() const { return shortest_; }
+  std::int64_t longest() const { return longest_; }
+  /// Which sequences have this step, as [batch, 1]. Only for lengths that differ.
+  Tensor reach(std::int64_t time) const { return greater(column_, time); }
+
+ private:
+  std::int64_t shortest_;
+  std::int64_t longest_;
+  Tensor column_;
+};
+
+/// `x * weights + bias`, of which narrow floats keep the precision of their sums.
+Tensor project(const Tensor& x, const detail::Weights& weights, const std::optional<Tensor>& bias) {
+  const Tensor sums = empty({x.size(0), x.size(1), weights.shape[1]}, working_dtype(x.dtype()));
+  if (weights.dtype == sums.dtype())
+    return detail::linear(x, weights, {.addend = bias}, into(sums));
+  copy(bias ? Operand(*bias) : Operand(0), into(sums));
+  return dot_general(x, weights.tensor.value(), {2, 0}, {.beta = 1}, into(sums));
+}
+
+class Layer {
+ public:
+  Layer(NodePlan& node, Design design)
+      : design_(std::move(design)),
+        dtype_(dtype_of_all(node, {x_input, weights_input, recurrence_input, bias_input,
+                                   hidden_input, memory_input, peepholes_input})),
+        direction_(static_cast<Direction>(
+            node.choice("direction", {"forward", "reverse", "bidirectional"}))),
+        is_batch_first_(node.integer("layout", 0) != 0),
+        couples_input_and_forget_(node.integer("input_forget", 0) != 0),
+        hidden_size_(node.attribute<std::int64_t>("hidden_size")),
+        clip_(node.attribute<float>("clip")),
+        activations_(read_activations(node, design_.activations, directions())),
+        weights_(node, weights_input, GateWeights::Cut::Whole),
+        recurrence_(node, recurrence_input, design_.cut) {
+    check_node(node);
+    node.uses(Op::DotGeneral, dtype_);
+    give_outputs(node);
+  }
+
+  void operator()(const Inputs& inputs, std::span<Value> outputs) const {
+    expect_rank("X", inputs[x_input].shape(), 3);
+    const Tensor x = swap_layout(inputs[x_input]);
+    const Extents extents = checked_extents(inputs, x);
+    const auto [history, last] = is_usual(inputs, extents) ? walk_in_one_step(inputs, extents)
+                                                           : walk_generally(inputs, extents);
+    outputs[0] = (is_batch_first_ ? history.permute({2, 0, 1, 3}) : history).to(dtype_);
+    outputs[1] = swap_layout(last.hidden).to(dtype_);
+    if (design_.has_memory) outputs[2] = swap_layout(last.memory).to(dtype_);
+  }
+
+ private:
+  std::int64_t directions() const { return direction_ == Direction::Both ? 2 : 1; }
+  bool is_reversed(std::int64_t direction) const {
+    return direction_ == Direction::Reverse || direction == 1;
+  }
+
+  /// Between the node's layout and the one that has the batch second.
+  Tensor swap_layout(const Tensor& x) const { return is_batch_first_ ? x.transpose(0, 1) : x; }
+
+  void check_node(const NodePlan& node) const {
+    if (const std::int64_t layout = node.integer("layout", 0); layout != 0 && layout != 1)
+      detail::malformed("layout must be 0 or 1, not {}", layout);
+    if (hidden_size_ && *hidden_size_ < 0)
+      detail::malformed("hidden_size cannot be {}", *hidden_size_);
+    if (clip_ && !(*clip_ >= 0)) detail::malformed("clip cannot be {}", *clip_);
+    if (!node.has_input(lengths_input)) return;
+    if (const DType dtype = node.dtype(lengths_input); dtype != DType::I32 && dtype != DType::I64)
+      detail::malformed("sequence_lens must hold i32, not {}", dtype);
+  }
+
+  void give_outputs(NodePlan& node) const {
+    const Sizes x = node.type(x_input).shape.value_or(Sizes());
+    const Sizes recurrence = node.type(recurrence_input).shape.value_or(Sizes());
+    const Size steps = x.size() == 3 ? x[is_batch_first_ ? 1 : 0] : Size();
+    const Size batch = x.size() == 3 ? x[is_batch_first_ ? 0 : 1] : Size();
+    Size hidden = recurrence.size() == 3 ? recurrence[2] : Size();
+    if (hidden_size_) hidden = *hidden_size_;
+    node.gives(dtype_, [&] {
+      return is_batch_first_ ? Sizes{batch, steps, directions(), hidden}
+                             : Sizes{steps, directions(), batch, hidden};
+    });
+    const auto state = [&] {
+      return is_batch_first_ ? Sizes{batch, directions(), hidden}
+                             : Sizes{directions(), batch, hidden};
+    };
+    node.gives(dtype_, state);
+    if (design_.has_memory) node.gives(dtype_, state);
+  }
+
+  Extents checked_extents(const Inputs& inputs, const Tensor& x) const {
+    const Shape recurrence = recurrence_.shape(inputs);
+    expect_rank("R", recurrence, 3);
+    const std::int64_t hidden = hidden_size_.value_or(recurrence[2]);
+    if (hidden > std::numeric_limits<std::int32_t>::max())
+      detail::reject("a hidden size of {} is too large", hidden);
+    const std::int64_t batch = x.size(1);
+    const std::int64_t width = design_.gates * hidden;
+    expect_shape("R", recurrence, {directions(), width, hidden});
+    expect_shape("W", weights_.shape(inputs), {directions(), width, x.size(2)});
+    expect_shape("B", inputs.optional(bias_input), {directions(), 2 * width});
+    expect_shape("sequence_lens", inputs.optional(lengths_input), {batch});
+    const Shape state =
+        is_batch_first_ ? Shape{batch, directions(), hidden} : Shape{directions(), batch, hidden};
+    expect_shape("initial_h", inputs.optional(hidden_input), state);
+    expect_shape("initial_c", inputs.optional(memory_input), state);
+    expect_shape("P", inputs.optional(peepholes_input), {directions(), 3 * hidden});
+    return {x.size(0), batch, hidden};
+  }
+
+  /// The bias of the inputs for `half` 0, and that of the recurrence for 1.
+  Tensor bias(const Inputs& inputs, std::int64_t direction, std::int64_t half) const {
+    return inputs[bias_input][direction].reshape({2, -1})[half].to(working_dtype(dtype_));
+  }
+
+  /// What the inputs add to the gates, for all steps in one product.
+  Tensor feed(const Inputs& inputs, std::int64_t direction, std::int64_t steps) const {
+    std::optional<Tensor> addend;
+    if (inputs.has(bias_input)) {
+      addend = bias(inputs, direction, 0);
+      if (!design_.keeps_biases_apart) addend = add(*addend, bias(inputs, direction, 1));
+    }
+    return project(swap_layout(inputs[x_input]).slice(0, {.stop = steps}),
+                   weights_.matrices(inputs, direction)[0], addend);
+  }
+
+  Results make_results(const Extents& extents) const {
+    const DType dtype = working_dtype(dtype_);
+    const Shape state{directions(), extents.batch, extents.hidden};
+    return {empty({extents.steps, directions(), extents.batch, extents.hidden}, dtype),
+            {empty(state, dtype), design_.has_memory ? empty(state, dtype) : Tensor()}};
+  }
+
+  /// Whether the kernel for whole sequences serves the call.
+  bool is_usual(const Inputs& inputs, const Extents& extents) const {
+    const bool is_packed = !inputs.has(recurrence_input);
+    return is_packed && working_dtype(dtype_) == DType::F32 && extents.steps != 0 &&
+           extents.batch != 0 && !clip_ && !couples_input_and_forget_ &&
+           !inputs.has(peepholes_input) && are_named(activations_, design_.activations);
+  }
+
+  Results walk_in_one_step(const Inputs& inputs, const Extents& extents) const {
+    kernels::Recurrence layer{.kind = design_.kind,
+                              .directions = {},
+                              .steps = extents.steps,
+                              .batch = extents.batch,
+                              .gates = design_.gates,
+                              .hidden = extents.hidden};
+    std::vector<Tensor> operands;
+    for (std::int64_t index = 0; index < directions(); ++index) {
+      operands.push_back(feed(inputs, index, extents.steps));
+      layer.directions.push_back({.matrices = {}, .is_reversed = is_reversed(index)});
+      for (const detail::Weights& matrix : recurrence_.matrices(inputs, index))
+        layer.directions.back().matrices.push_back(matrix.packed);
+    }
+    const auto place = [&](const Tensor& operand, DType dtype = DType::F32) {
+      operands.push_back(operand.to(dtype).contiguous());
+      return operands.size() - 1;
+    };
+    if (design_.keeps_biases_apart && inputs.has(bias_input))
+      layer.bias = place(inputs[bias_input]);
+    if (inputs.has(lengths_input)) layer.lengths = place(inputs[lengths_input], DType::I64);
+    if (inputs.has(hidden_input)) layer.initial_hidden = place(swap_layout(inputs[hidden_input]));
+    if (inputs.has(memory_input)) layer.initial_memory = place(swap_layout(inputs[memory_input]));
+    Results results = make_results(extents);
+    const std::array written{results.history, results.last.hidden, results.last.memory};
+    detail::Context::current().execute(kernels::prepare_recurrence(std::move(layer)), operands,
+                                       std::span(written).first(design_.has_memory ? 3 : 2));
+    return results;
+  }
+
+  Results walk_generally(const Inputs& inputs, const Extents& extents) const {
+    const Lengths lengths(inputs.optional(lengths_input), extents.steps);
+    Results results = make_results(extents);
+    const CellState& last = results.last;
+    for (std::int64_t index = 0; index < directions() && last.hidden.numel() != 0; ++index) {
+      const CellState state = walk(inputs, index, lengths, results.history.select(1, index));
+      store_last(state.hidden, lengths, last.hidden[index]);
+      if (design_.has_memory) store_last(state.memory, lengths, last.memory[index]);
+    }
+    return results;
+  }
+
+  Cell make_cell(const Inputs& inputs, std::int64_t direction, std::int64_t steps) const {
+    const std::size_t count = design_.activations.size();
+    Cell cell{.recurrence = recurrence_.matrices(inputs, direction),
+              .activations = std::span(activations_).subspan(direction * count, count),
+              .clip = clip_,
+              .couples_input_and_forget = couples_input_and_forget_};
+    for (detail::Weights& matrix : cell.recurrence) {
+      // Otherwise every step would transpose it anew.
+      if (matrix.tensor && steps > 1) matrix.tensor = matrix.tensor->contiguous();
+    }
+    if (design_.keeps_biases_apart && inputs.has(bias_input))
+      cell.bias = bias(inputs, direction, 1);
+    if (inputs.has(peepholes_input))
+      cell.peepholes = inputs[peepholes_input][direction].reshape({3, -1});
+    return cell;
+  }
+
+  /// Runs one direction, and fills its `history`, which is [steps, batch, hidden].
+  CellState walk(const Inputs& inputs, std::int64_t direction, const Lengths& lengths,
+                 const Tensor& history) const {
+    const auto initial = [&](std::size_t input) {
+      return inputs.has(input) ? swap_layout(inputs[input])[direction].to(history.dtype())
+                               : zeros({history.size(1), history.size(2)}, history.dtype());
+    };
+    CellState state{initial(hidden_input), design_.has_memory ? initial(memory_input) : Tensor()};
+    const std::int64_t steps = lengths.longest();
+    const Tensor fed = feed(inputs, direction, steps);
+    const Cell cell = make_cell(inputs, direction, steps);
+    for (std::int64_t count = 0; count < steps; ++count) {
+      const std::int64_t time = is_reversed(direction) ? steps - 1 - count : count;
+      if (time < lengths.shortest()) {
+        state = design_.step(cell, fed[time], state, into(history[time]));
+        continue;
+      }
+      const Tensor is_live = lengths.reach(time);
+      const CellState next = design_.step(cell, fed[time], state, {});
+      where(is_live, next.hidden, 0, into(history[time]));
+      state.hidden = where(is_live, next.hidden, state.hidden);
+      if (design_.has_memory) state.memory = where(is_live, next.memory, state.memory);
+    }
+    copy(0, into(history.slice(0, {.start = steps})));
+    return state;
+  }
+
+  /// A sequence with no step has no last state: it gives zeros, as padding does.
+  static void store_last(const Tensor& state, const Lengths& lengths, const Tensor& last) {
+    if (lengths.longest() == 0) {
+      copy(0, into(last));
+    } else {
+      copy(lengths.shortest() == 0 ? where(lengths.reach(0), state, 0) : state, into(last));
+    }
+  }
+
+  Design design_;
+  DType dtype_;
+  Direction direction_;
+  bool is_batch_first_;
+  bool couples_input_and_forget_;
+  std::optional<std::int64_t> hidden_size_;
+  std::optional<float> clip_;
+  std::vector<GateActivation> activations_;
+  GateWeights weights_;
+  GateWeights recurrence_;
+};
+
+Kernel plan_rnn(NodePlan& node) {
+  return Layer(
+      node,
+      {.kind = kernels::CellKind::Rnn, .step = step_rnn, .gates = 1, .activations = {"Tanh"}});
+}
+
+Kernel plan_gru(NodePlan& node) {
+  Design design{.kind = kernels::CellKind::Gru,
+                .step = step_gru,
+                .gates = 3,
+                .activations = {"Sigmoid", "Tanh"}};
+  if (node.integer("linear_before_reset", 0) != 0) {
+    design.kind = kernels::CellKind::GruResettingLast;
+    design.step = step_gru_resetting_last;
+    design.keeps_biases_apart = true;
+  } else {
+    design.cut = GateWeights::Cut::LastThirdApart;
+  }
+  return Layer(node, std::move(design));
+}
+
+Kernel plan_lstm(NodePlan& node) {
+  return Layer(node, {.kind = kernels::CellKind::Lstm,
+                      .step = step_lstm,
+                      .gates = 4,
+                      .activations = {"Sigmoid", "Tanh", "Tanh"},
+                      .has_memory = true});
+}
+
+constexpr auto recurrent_family = std::to_array<Operator>({
+    {"GRU", 1, {3, 6}, takes::floats, plan_gru},
+    {"LSTM", 1, {3, 8}, takes::floats, plan_lstm},
+    {"RNN", 1, {3, 6}, takes::floats, plan_rnn},
+});
+
+}  // namespace
+
+std::span<const Operator> recurrent_operators() {
+  return recurrent_family;
+}
+
+}  // namespace tenon::onnx

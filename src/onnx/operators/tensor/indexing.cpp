@@ -1,0 +1,248 @@
+// Operators that read or write elements at positions that another tensor gives.
+#include "tenon/ops/indexing.hpp"
+
+#include <algorithm>
+
+#include "core/axes.hpp"
+#include "onnx/graph/string_pool.hpp"
+#include "onnx/operators/attention/kv_cache.hpp"
+#include "onnx/operators/tensor/rearranging.hpp"
+#include "tenon/ops/arithmetic.hpp"
+#include "tenon/ops/comparison.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/ranges.hpp"
+#include "tenon/ops/rearrange.hpp"
+#include "tenon/ops/reduction.hpp"
+#include "tenon/ops/views.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::malformed;
+using detail::reject;
+using std::int64_t;
+
+Kernel plan_gather(NodePlan& node) {
+  node.expect_integers(1);
+  const int64_t axis = node.integer("axis", 0);
+  node.gives(node.moves(Op::Take, node.element(0)), [&] {
+    Sizes shape = node.shape(0);
+    const auto place = shape.erase(shape.begin() + static_cast<int64_t>(node.axis(0, axis)));
+    shape.insert(place, node.shape(1).begin(), node.shape(1).end());
+    return shape;
+  });
+  gives_moved_values(node, [&](const Tensor& x) { return take(x, node.constant(1), axis); });
+  node.only_moves(0);
+  return single([axis](const Inputs& inputs) { return take(inputs[0], inputs[1], axis); });
+}
+
+Kernel plan_gather_elements(NodePlan& node) {
+  node.expect_integers(1);
+  const int64_t axis = node.integer("axis", 0);
+  gives_same_rank(node, node.moves(Op::Gather, node.element(0)), [&] { return node.shape(1); });
+  gives_moved_values(node, [&](const Tensor& x) { return gather(x, node.constant(1), axis); });
+  return single([axis](const Inputs& inputs) { return gather(inputs[0], inputs[1], axis); });
+}
+
+Kernel plan_gather_nd(NodePlan& node) {
+  node.expect_integers(1);
+  const GatherNdOptions options{.batch_dims = node.integer("batch_dims", 0)};
+  if (options.batch_dims < 0) malformed("batch_dims must not be negative");
+  node.gives(node.moves(Op::Gather, node.element(0)), [&] {
+    const int64_t indexed = (node.size(1, -1) + options.batch_dims).number();
+    if (indexed < 0 || indexed > node.rank(0))
+      reject("its indices have too many coordinates for {}", to_string(node.shape(0)));
+    Sizes shape(node.shape(1).begin(), node.shape(1).end() - 1);
+    shape.insert(shape.end(), node.shape(0).begin() + indexed, node.shape(0).end());
+    return shape;
+  });
+  gives_moved_values(node,
+                     [&](const Tensor& x) { return gather_nd(x, node.constant(1), options); });
+  return single(
+      [options](const Inputs& inputs) { return gather_nd(inputs[0], inputs[1], options); });
+}
+
+void expect_updates_like_data(const NodePlan& node, std::size_t updates) {
+  if (node.element(updates) == node.element(0)) return;
+  malformed("its updates must be {}, not {}", to_string(node.element(0)),
+            to_string(node.element(updates)));
+}
+
+/// The tensor functions would broadcast them, which ONNX does not.
+void check_updates(const Tensor& updates, const Shape& shape) {
+  if (updates.shape() != shape)
+    reject("its updates must have the shape {}, not {}", shape, updates.shape());
+}
+
+struct Scattering {
+  ScatterOptions options;
+  /// Whether strings meet in a reduction, which their numbers cannot serve.
+  bool needs_texts;
+};
+
+/// For a node whose inputs are the data, the indices and the updates.
+Scattering plan_scattering(NodePlan& node) {
+  using enum ScatterReduction;
+  constexpr std::array reductions{None, Sum, Prod, Max, Min};
+  constexpr std::array ops{Op::Scatter, Op::ScatterSum, Op::ScatterProd, Op::ScatterMax,
+                           Op::ScatterMin};
+  const std::size_t chosen = node.choice("reduction", {"none", "add", "mul", "max", "min"});
+  if (!dtypes::integers.contains(node.dtype(1)))
+    malformed("its input 1 must hold integers, not {}", node.dtype(1));
+  expect_updates_like_data(node, 2);
+  if (node.element(0).is_string && reductions[chosen] == Prod) malformed("strings have no product");
+  node.gives_like(node.moves(ops[chosen], node.element(0)), 0);
+  return {{reductions[chosen]}, node.element(0).is_string && reductions[chosen] != None};
+}
+
+/// The row-major position of each element.
+Tensor positions_in(const Tensor& x) {
+  return arange(x.numel()).reshape(x.shape());
+}
+
+/// `targets` has the position in the data of each update. Adding strings joins them.
+Tensor scatter_texts(const Inputs& inputs, const Tensor& targets, ScatterReduction reduction) {
+  Strings result = inputs.strings().read(inputs[0]);
+  const std::vector<std::string> updates = inputs.strings().read(inputs[2]).values;
+  const std::vector<int64_t> positions = targets.to_vector<int64_t>();
+  for (std::size_t index = 0; index < positions.size(); ++index) {
+    std::string& text = result.values[positions[index]];
+    const std::string& update = updates[index];
+    if (reduction == ScatterReduction::Sum) {
+      text += update;
+    } else if (reduction == ScatterReduction::Max ? update > text : update < text) {
+      text = update;
+    }
+  }
+  return inputs.strings().intern(result);
+}
+
+Kernel plan_scatter_elements(NodePlan& node) {
+  return single([how = plan_scattering(node),
+                 axis = node.integer("axis", 0)](const Inputs& inputs) {
+    const Tensor& x = inputs[0];
+    check_updates(inputs[2], inputs[1].shape());
+    if (!how.needs_texts) return scatter(x, inputs[1], inputs[2], axis, how.options);
+    return scatter_texts(inputs, gather(positions_in(x), inputs[1], axis), how.options.reduction);
+  });
+}
+
+/// The shape of the slices of `x` at coordinates of this shape.
+Shape picked_shape(const Shape& x, const Shape& indices) {
+  if (indices.empty() || indices.back() > std::ssize(x))
+    reject("indices of shape {} are no coordinates in {}", indices, x);
+  Shape picked = indices;
+  picked.erase(indices.size() - 1);
+  for (const int64_t size : std::span(x).subspan(indices.back())) picked.push_back(size);
+  return picked;
+}
+
+Kernel plan_scatter_nd(NodePlan& node) {
+  return single([how = plan_scattering(node)](const Inputs& inputs) {
+    const Tensor& x = inputs[0];
+    check_updates(inputs[2], picked_shape(x.shape(), inputs[1].shape()));
+    if (!how.needs_texts) return scatter_nd(x, inputs[1], inputs[2], how.options);
+    return scatter_texts(inputs, gather_nd(positions_in(x), inputs[1]), how.options.reduction);
+  });
+}
+
+/// A vector with a value for each sample, as an i64 column.
+Tensor batch_column(const Tensor& values, int64_t batch) {
+  if (values.shape() != Shape{batch})
+    reject("a batch of {} needs as many positions, not {}", batch, values.shape());
+  return values.to(DType::I64).unsqueeze(1);
+}
+
+/// Only the verdict is read, so a session replays the node whatever the positions are.
+void check_positions(const Tensor& positions, int64_t highest) {
+  if (all(equal(clamp(positions, 0, highest), positions)).item<bool>()) return;
+  reject("its positions must be from 0 to {}", highest);
+}
+
+Kernel plan_tensor_scatter(NodePlan& node) {
+  expect_updates_like_data(node, 1);
+  node.expect_integers(2);
+  const bool is_circular = node.choice("mode", {"linear", "circular"}) == 1;
+  const auto mode = is_circular ? kernels::CacheMode::Circular : kernels::CacheMode::Linear;
+  const int64_t axis = node.integer("axis", -2);
+  node.gives_like(node.moves(Op::Scatter, node.element(0)), 0);
+  return rearranging([axis, mode](const Tensor& cache, const Inputs& inputs) {
+    const std::size_t along = detail::resolve_axis("its cache", axis, cache.shape().size());
+    if (along == 0) reject("its axis cannot be that of the batch");
+    const Tensor update = unpacked(inputs[1]);
+    Shape expected = cache.shape();
+    if (update.rank() == cache.rank())
+      expected[along] = std::min(expected[along], update.size(axis));
+    check_updates(update, expected);
+    if (update.numel() == 0) return cache;
+    const int64_t batch = cache.size(0);
+    const Tensor starts = inputs.has(2) ? inputs[2] : zeros({batch}, DType::I64);
+    return write_tokens(cache, update, {along, batch_column(starts, batch), mode});
+  });
+}
+
+Kernel plan_reverse_sequence(NodePlan& node) {
+  node.expect_integers(1);
+  const int64_t batch_axis = node.integer("batch_axis", 1);
+  if ((batch_axis != 0 && batch_axis != 1) || node.integer("time_axis", 0) != 1 - batch_axis)
+    malformed("of batch_axis and time_axis, one must be 0 and the other 1");
+  node.gives_like(node.moves(Op::Gather, node.element(0)), 0);
+  return rearranging([batch_axis](const Tensor& x, const Inputs& inputs) {
+    if (x.rank() < 2) reject("its input {} lacks an axis for the batch or for time", x.shape());
+    const Tensor samples = x.transpose(0, batch_axis);
+    const Tensor lengths = batch_column(inputs[1], samples.size(0));
+    check_positions(lengths, samples.size(1));
+    if (x.numel() == 0) return x;
+    const Tensor times = arange(samples.size(1));
+    const Tensor sources = where(less(times, lengths), sub(sub(lengths, 1), times), times);
+    return gather_nd(samples, sources.unsqueeze(-1), {.batch_dims = 1}).transpose(0, batch_axis);
+  });
+}
+
+/// How many elements of an input are not zero, if it is a small constant.
+Size true_count(const NodePlan& node, std::size_t input) {
+  if (!node.type(input).constant) return {};
+  return std::ranges::count(node.constant(input).to_vector<bool>(), true);
+}
+
+Kernel plan_compress(NodePlan& node) {
+  if (node.dtype(1) != DType::Bool) malformed("its condition must be bool, not {}", node.dtype(1));
+  const std::optional<int64_t> axis = node.attribute<int64_t>("axis");
+  node.gives(node.moves(Op::MaskedSelect, node.element(0)), [&] {
+    Sizes shape = axis ? node.shape(0) : Sizes(1);
+    shape[axis ? node.axis(0, *axis) : 0] = true_count(node, 1);
+    return shape;
+  });
+  gives_moved_values(node, [&](const Tensor& x) { return compress(node.constant(1), x, axis); });
+  return single([axis](const Inputs& inputs) { return compress(inputs[1], inputs[0], axis); });
+}
+
+/// The empty string, whose number is 0, counts as zero.
+Kernel plan_non_zero(NodePlan& node) {
+  node.moves(Op::Nonzero, node.element(0));
+  node.gives(DType::I64, [&] {
+    return Sizes{node.type(0).shape ? node.rank(0) : Size(), true_count(node, 0)};
+  });
+  return single([](const Inputs& inputs) { return argwhere(inputs[0]).transpose(); });
+}
+
+constexpr auto indexing_family = std::to_array<Operator>({
+    {"Compress", 9, {2}, takes::anything, plan_compress},
+    {"Gather", 1, {2}, takes::anything, plan_gather},
+    {"GatherElements", 11, {2}, takes::anything, plan_gather_elements},
+    {"GatherND", 11, {2}, takes::anything, plan_gather_nd},
+    {"NonZero", 9, {1}, takes::anything, plan_non_zero},
+    {"ReverseSequence", 10, {2}, takes::anything, plan_reverse_sequence},
+    {"Scatter", 9, {3}, takes::anything, plan_scatter_elements},
+    {"ScatterElements", 11, {3}, takes::anything, plan_scatter_elements},
+    {"ScatterND", 11, {3}, takes::anything, plan_scatter_nd},
+    {"TensorScatter", 24, {2, 3}, takes::anything, plan_tensor_scatter},
+});
+
+}  // namespace
+
+std::span<const Operator> indexing_operators() {
+  return indexing_family;
+}
+
+}  // namespace tenon::onnx

@@ -1,0 +1,64 @@
+// The first half of making a session: all that can be decided without reading large weights.
+#pragma once
+
+#include <list>
+#include <set>
+#include <vector>
+
+#include "onnx/operators/framework/node_plan.hpp"
+#include "tenon/onnx/check.hpp"
+
+namespace tenon::onnx {
+
+struct PlannedNode;
+
+struct PlannedBlock {
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  std::vector<PlannedNode> nodes;
+};
+
+struct PlannedNode {
+  const Node* node;
+  Kernel kernel;
+  NodeFacts facts;
+  std::vector<PlannedBlock> bodies;
+  /// Whether it runs once, when the session is made.
+  bool is_folded = false;
+  /// Null for "cpu". Its fallback copy, if any, is that of `facts`.
+  std::shared_ptr<ExecutionBackend> backend = {};
+};
+
+/// It points into its graph. Its nodes can be run only if its report has no blocker.
+struct Plan {
+  /// Whether the same inputs may give other outputs.
+  bool is_random() const;
+  bool has_strings() const;
+
+  PlannedBlock main;
+  /// Of each value of the graph, and then of those that passes made. They hold in every run.
+  std::vector<Type> types;
+  /// Whether inference left open any size that it could have presumed.
+  bool has_doubts = false;
+  /// The f32 values that stand for f16 ones of the model.
+  std::set<ValueId> widened;
+  /// For each value, whether its initializer holds: it has one, and runs do not override it.
+  std::vector<bool> is_initialized;
+  Report report;
+  /// The nodes that passes made.
+  std::list<Node> fused;
+};
+
+class SharedBodies;
+
+/// The values in `overridden` follow the model's inputs, as inputs too.
+Plan make_plan(const Graph& graph, const SessionOptions& options,
+               const std::vector<ValueId>& overridden = {});
+/// The same, with the options of `bodies`, and with the bodies that it has planned before.
+Plan make_plan(const Graph& graph, SharedBodies& bodies,
+               const std::vector<ValueId>& overridden = {});
+
+/// Fills in the shapes of a plan's report with the sizes that are likely but not certain.
+void presume_sizes(const Graph& graph, Plan& plan, const std::vector<ValueId>& overridden = {});
+
+}  // namespace tenon::onnx

@@ -1,0 +1,271 @@
+#include "onnx/session/materialise.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/memory/expendable_pages.hpp"
+#include "core/parallel/stop.hpp"
+#include "core/tensor/tensor_access.hpp"
+#include "io/file.hpp"
+#include "onnx/format/weight_files.hpp"
+#include "onnx/graph/blame.hpp"
+#include "onnx/session/releases.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+/// Work that fails in a branch is left for the run that takes the branch, if one ever does.
+bool attempt(bool may_never_run, detail::FunctionRef<void()> work) {
+  try {
+    within_memory(work);
+    return true;
+  } catch (const Error& error) {
+    if (!may_never_run || error.code() == ErrorCode::Cancelled) throw;
+    return false;
+  }
+}
+
+/// Whether the node only views its first input, or moves it as bytes.
+bool only_rearranges(const Instruction& instruction) {
+  constexpr std::array<std::string_view, 8> operators{
+      "Flatten", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"};
+  return std::ranges::find(operators, instruction.op) != operators.end();
+}
+
+/// A way to pack that has no state, so that nodes can share what it gives for a constant.
+using PlainPacker = std::optional<detail::Weights> (*)(const Tensor&);
+
+/// While it lives, a packer frees the pages of a tensor as it passes them, so that a large weight
+/// is never held twice.
+class LastReading {
+ public:
+  /// Whether no other tensor or library sees its memory.
+  static bool is_possible(const Tensor& tensor) {
+    const std::shared_ptr<detail::Storage>& storage = detail::TensorAccess::storage(tensor);
+    return storage.use_count() == 1 && !storage->is_borrowed();
+  }
+
+  explicit LastReading(const Tensor& tensor) : start_(detail::TensorAccess::data(tensor)) {
+    detail::add_expendable(start_, detail::layout_of(tensor).extent().end);
+  }
+  ~LastReading() { detail::remove_expendable(start_); }
+  LastReading(const LastReading&) = delete;
+  LastReading& operator=(const LastReading&) = delete;
+
+ private:
+  const std::byte* start_;
+};
+
+class Materialiser {
+ public:
+  Materialiser(const Graph& graph, Plan plan, MaterialiseOptions options)
+      : graph_(graph),
+        plan_(std::move(plan)),
+        options_(std::move(options)),
+        readers_(plan_.types.size()),
+        strings_(options_.strings != nullptr ? *options_.strings : program_->strings) {}
+
+  std::unique_ptr<const Program> run() {
+    program_->constants.resize(plan_.types.size());
+    count_readers(plan_.main);
+    program_->is_repeatable = !plan_.is_random();
+    const bool has_strings = plan_.has_strings();
+    program_->main = routine_of(plan_.main, false);
+    schedule_releases(program_->main, plan_.types.size());
+    for (const ValueId output : plan_.main.outputs) {
+      program_->output_names.push_back(graph_.name_of(output));
+      program_->output_types.push_back(plan_.types[output]);
+    }
+    const auto is_tensor = [&](ValueId id) { return plan_.types[id].kind == ValueKind::Tensor; };
+    program_->is_numeric = std::ranges::all_of(plan_.main.inputs, is_tensor) &&
+                           std::ranges::all_of(plan_.main.outputs, is_tensor) && !has_strings;
+    return std::move(program_);
+  }
+
+ private:
+  void count_readers(const PlannedBlock& block) {
+    for (const ValueId output : block.outputs) ++readers_[output];
+    for (const PlannedNode& planned : block.nodes) {
+      for (const ValueId input : planned.node->inputs) {
+        if (input != omitted) ++readers_[input];
+      }
+      for (const PlannedBlock& body : planned.bodies) count_readers(body);
+    }
+  }
+
+  /// Null if the value is not constant.
+  const Value* constant(ValueId id) {
+    if (id == omitted) return nullptr;
+    std::unique_ptr<Value>& value = program_->constants[id];
+    if (!value && plan_.is_initialized[id]) read(id, *graph_.values[id].initializer);
+    return value.get();
+  }
+
+  /// It is not aligned until a node needs that, since most weights are only packed.
+  void read(ValueId id, const proto::Constant& constant) {
+    program_->constants[id] =
+        std::make_unique<Value>(strings_.intern(proto::unaligned_value(constant)));
+    if (const auto found = options_.expendable.find(&constant); found != options_.expendable.end())
+      **found = proto::Constant(constant.info(), {});
+  }
+
+  void align(ValueId id) {
+    const Value* value = constant(id);
+    if (value != nullptr && value->kind() == ValueKind::Tensor)
+      *program_->constants[id] = detail::aligned(value->tensor());
+  }
+
+  Routine routine_of(PlannedBlock& block, bool may_never_run) {
+    Routine routine{block.inputs, block.outputs, {}, {}};
+    for (PlannedNode& planned : block.nodes) {
+      detail::check_stop();
+      const Node& node = *planned.node;
+      if (planned.is_folded && read_literal(node, may_never_run)) {
+        // Its kernel holds the constant too.
+        planned.kernel = {};
+        continue;
+      }
+      Instruction instruction{.name = graph_.name_of(node),
+                              .op = qualified_type(node),
+                              .opset = node.opset,
+                              .kernel = std::move(planned.kernel),
+                              .inputs = node.inputs,
+                              .outputs = node.outputs,
+                              .captures = node.captures};
+      instruction.outputs.resize(planned.facts.outputs.size(), omitted);
+      blaming([&] { return instruction.describe(); },
+              [&] {
+                if (planned.facts.prepare) instruction.kernel = planned.facts.prepare(strings_);
+                if (options_.packs && !planned.is_folded)
+                  pack_constants(planned, instruction, may_never_run);
+                read_constants(instruction, planned.is_folded && only_rearranges(instruction)
+                                                ? 0
+                                                : planned.facts.unaligned_input);
+                for (PlannedBlock& body : planned.bodies)
+                  instruction.bodies.push_back(routine_of(body, true));
+              });
+      const bool is_folded = planned.is_folded && fold(instruction, may_never_run);
+      if (planned.is_folded && !is_folded) read_constants(instruction, std::nullopt);
+      // A constant goes once all its readers have folded or packed it.
+      for (std::size_t index = 0; index < node.inputs.size(); ++index) {
+        const ValueId input = node.inputs[index];
+        const bool is_used_up = is_folded || instruction.inputs[index] == omitted;
+        if (input != omitted && is_used_up && --readers_[input] == 0)
+          program_->constants[input].reset();
+      }
+      if (!is_folded) routine.instructions.push_back(std::move(instruction));
+    }
+    for (const ValueId output : block.outputs) align(output);
+    return routine;
+  }
+
+  void pack_constants(const PlannedNode& planned, Instruction& instruction, bool may_never_run) {
+    for (const NodeFacts::Packing& packing : planned.facts.packings) {
+      const std::size_t index = packing.input;
+      if (pack_from_file(packing, instruction, may_never_run)) continue;
+      const Value* value =
+          index < instruction.inputs.size() ? constant(instruction.inputs[index]) : nullptr;
+      if (value == nullptr) continue;
+      instruction.packed.resize(instruction.inputs.size());
+      std::vector<std::size_t> places = packing.companions;
+      places.insert(places.begin(), index);
+      attempt(may_never_run, [&] {
+        instruction.packed[index] = packing.pack_together
+                                        ? pack_together(packing, places, instruction.inputs)
+                                        : pack(packing, instruction.inputs[index]);
+      });
+      if (!instruction.packed[index]) continue;
+      for (const std::size_t place : places) {
+        if (place >= instruction.inputs.size() || instruction.inputs[place] == omitted) continue;
+        detail::release_pages(constant(instruction.inputs[place])->tensor());
+        instruction.inputs[place] = omitted;
+      }
+    }
+  }
+
+  bool pack_from_file(const NodeFacts::Packing& packing, Instruction& instruction,
+                      bool may_never_run) {
+    if (packing.pack_unread == nullptr || packing.input >= instruction.inputs.size()) return false;
+    ValueId& id = instruction.inputs[packing.input];
+    if (id == omitted || !plan_.is_initialized[id] || program_->constants[id] || readers_[id] != 1)
+      return false;
+    instruction.packed.resize(instruction.inputs.size());
+    std::optional<detail::Weights>& packed = instruction.packed[packing.input];
+    attempt(may_never_run, [&] {
+      if (const auto unread = unread_tensor(*graph_.values[id].initializer))
+        packed = packing.pack_unread(*unread);
+    });
+    if (packed) id = omitted;
+    return packed.has_value();
+  }
+
+  std::optional<detail::Weights> pack_together(const NodeFacts::Packing& packing,
+                                               std::span<const std::size_t> places,
+                                               std::span<const ValueId> inputs) {
+    std::vector<std::optional<Tensor>> tensors;
+    for (const std::size_t place : places) {
+      const ValueId id = place < inputs.size() ? inputs[place] : omitted;
+      const Value* value = constant(id);
+      if (value == nullptr && id != omitted) return std::nullopt;
+      tensors.push_back(value == nullptr ? std::nullopt : std::optional(value->tensor()));
+    }
+    return packing.pack_together(tensors);
+  }
+
+  std::optional<detail::Weights> pack(const NodeFacts::Packing& packing, ValueId id) {
+    const Tensor& tensor = constant(id)->tensor();
+    const PlainPacker* plain = packing.pack.target<PlainPacker>();
+    if (plain == nullptr) return packing.pack(tensor);
+    std::optional<detail::Weights>& shared =
+        packed_[{id, reinterpret_cast<std::uintptr_t>(*plain)}];
+    if (shared) return shared;
+    std::optional<LastReading> last;
+    if (readers_[id] == 1 && LastReading::is_possible(tensor)) last.emplace(tensor);
+    shared = packing.pack(tensor);
+    return shared;
+  }
+
+  bool read_literal(const Node& node, bool may_never_run) {
+    const proto::Constant* literal = literal_of(node);
+    if (literal == nullptr || node.outputs.size() != 1 || node.outputs[0] == omitted) return false;
+    return blaming(
+        [&] { return graph_.describe(node); },
+        [&] { return attempt(may_never_run, [&] { read(node.outputs[0], *literal); }); });
+  }
+
+  void read_constants(const Instruction& instruction, std::optional<std::size_t> unaligned) {
+    for (std::size_t index = 0; index < instruction.inputs.size(); ++index) {
+      constant(instruction.inputs[index]);
+      if (unaligned != index) align(instruction.inputs[index]);
+    }
+  }
+
+  bool fold(const Instruction& instruction, bool may_never_run) {
+    if (!std::ranges::all_of(instruction.inputs,
+                             [&](ValueId id) { return id == omitted || constant(id) != nullptr; }))
+      return false;
+    return attempt(may_never_run, [&] {
+      Observer unobserved;
+      program_->execute(instruction, program_->constants, strings_, unobserved);
+    });
+  }
+
+  const Graph& graph_;
+  Plan plan_;
+  MaterialiseOptions options_;
+  /// How many nodes, and outputs of graphs, still read each value.
+  std::vector<std::size_t> readers_;
+  /// By the constant and its `PlainPacker`.
+  std::map<std::pair<ValueId, std::uintptr_t>, std::optional<detail::Weights>> packed_;
+  std::unique_ptr<Program> program_ = std::make_unique<Program>();
+  StringPool& strings_;
+};
+
+}  // namespace
+
+std::unique_ptr<const Program> materialise(const Graph& graph, Plan plan,
+                                           MaterialiseOptions options) {
+  return Materialiser(graph, std::move(plan), std::move(options)).run();
+}
+
+}  // namespace tenon::onnx

@@ -1,0 +1,142 @@
+#include "onnx/session/memory_planner.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace tenon::onnx {
+namespace {
+
+/// Smaller values waste little in the pool.
+constexpr std::size_t least_packed_bytes = 8192;
+/// This bounds the time that packing takes. The largest values are chosen.
+constexpr std::size_t most_packed = 1024;
+
+Address address_in(Region region, std::size_t offset) {
+  return {.region = region, .offset = static_cast<std::ptrdiff_t>(offset)};
+}
+
+}  // namespace
+
+int Placer::add(std::size_t bytes) {
+  slots_.push_back({.bytes = bytes});
+  // Destructors call `release`, so it must not allocate.
+  released_.reserve(slots_.capacity());
+  return static_cast<int>(slots_.size() - 1);
+}
+
+int Placer::add_region(std::size_t region, std::size_t bytes, bool is_donated) {
+  const int slot = add(bytes);
+  pin(slot, region);
+  slots_[slot].is_donated = is_donated;
+  return slot;
+}
+
+void Placer::pin(int slot, std::size_t region) {
+  slots_[slot].home = Address{.region = region};
+  slots_[slot].is_donated = false;
+}
+
+void Placer::release(int slot) noexcept {
+  slots_[slot].is_released = true;
+  released_.push_back(slot);
+}
+
+void Placer::use(int slot, std::size_t step) {
+  Slot& used = slots_[slot];
+  if (!used.is_used) {
+    used_.push_back(slot);
+    used.first = step;
+  }
+  used.is_used = true;
+  used.last = step;
+}
+
+void Placer::use_all(std::size_t step) {
+  for (int slot = 0; slot < std::ssize(slots_); ++slot) {
+    if (!slots_[slot].is_released) use(slot, step);
+  }
+}
+
+void Placer::offer(int input, int output) {
+  offers_.push_back({input, output, slots_[output].first});
+}
+
+void Placer::share_in_place() {
+  for (const Offer& offer : offers_) {
+    Slot& input = slots_[offer.input];
+    Slot& output = slots_[offer.output];
+    const bool dies = input.is_released && input.last == offer.step;
+    if (!dies || output.has_inherited || (input.home && !input.is_donated)) continue;
+    input.has_bequeathed = true;
+    output.has_inherited = true;
+    output.first = input.first;
+    output.home = input.home;
+    output.is_donated = input.is_donated;
+    accepted_.push_back(offer);
+  }
+  offers_.clear();
+}
+
+Needs Placer::place() {
+  share_in_place();
+  Needs needs{.carried = pool_.size()};
+  for (const int slot : released_) {
+    if (!slots_[slot].is_used) return_to_pool(slots_[slot]);
+  }
+  for (const int slot : used_) slots_[slot].is_used = false;
+  // The last of the slots that share memory stands for them all.
+  std::erase_if(used_, [&](int slot) { return slots_[slot].has_bequeathed; });
+  needs.scratch = place_in_scratch();
+  place_in_pool();
+  needs.pool = pool_.size();
+  for (const Offer& offer : std::views::reverse(accepted_))
+    slots_[offer.input].home = slots_[offer.output].home;
+  used_.clear();
+  released_.clear();
+  accepted_.clear();
+  return needs;
+}
+
+std::size_t Placer::place_in_scratch() {
+  std::vector<int> chosen;
+  for (const int slot : used_) {
+    const Slot& value = slots_[slot];
+    if (!value.home && value.is_released && value.bytes >= least_packed_bytes)
+      chosen.push_back(slot);
+  }
+  std::ranges::stable_sort(chosen, std::greater(), [&](int slot) { return slots_[slot].bytes; });
+  chosen.resize(std::min(chosen.size(), most_packed));
+  std::vector<Lifetime> lifetimes;
+  lifetimes.reserve(chosen.size());
+  for (const int slot : chosen)
+    lifetimes.push_back({slots_[slot].first, slots_[slot].last, slots_[slot].bytes});
+  const std::size_t size = pack_by_lifetime(lifetimes);
+  for (std::size_t index = 0; index < chosen.size(); ++index)
+    slots_[chosen[index]].home = address_in(Scratch, lifetimes[index].offset);
+  return size;
+}
+
+void Placer::place_in_pool() {
+  std::vector<int> born;
+  std::vector<int> dying;
+  for (const int slot : used_) {
+    if (!slots_[slot].home) born.push_back(slot);
+    if (slots_[slot].is_released) dying.push_back(slot);
+  }
+  std::ranges::stable_sort(born, {}, [&](int slot) { return slots_[slot].first; });
+  std::ranges::stable_sort(dying, {}, [&](int slot) { return slots_[slot].last; });
+  auto next = dying.begin();
+  for (const int slot : born) {
+    Slot& value = slots_[slot];
+    for (; next != dying.end() && slots_[*next].last < value.first; ++next)
+      return_to_pool(slots_[*next]);
+    value.home = address_in(Pool, pool_.acquire(value.bytes));
+  }
+  for (; next != dying.end(); ++next) return_to_pool(slots_[*next]);
+}
+
+void Placer::return_to_pool(const Slot& slot) {
+  if (slot.home && slot.home->region == Pool) pool_.release(slot.home->offset, slot.bytes);
+}
+
+}  // namespace tenon::onnx

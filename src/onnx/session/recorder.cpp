@@ -1,0 +1,255 @@
+// Memory that depends on the values of the inputs has a slot. Steps on it are put off until a
+// kernel reads such values or the program ends, so that their memory can be laid out with their
+// lifetimes known. A small result of steps on memory with no slot has none either, and its step
+// runs at once and is not kept: so shape arithmetic runs only once for each shape.
+#include "onnx/session/recorder.hpp"
+
+#include <algorithm>
+
+#include "core/parallel/stop.hpp"
+#include "onnx/operators/attention/kv_cache.hpp"
+#include "onnx/session/results.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using namespace detail;
+
+constexpr std::size_t largest_constant = 65536;
+constexpr std::ptrdiff_t largest_guard = 1024;
+/// Loops are unrolled, so the steps and guards of a run could otherwise grow without bound.
+constexpr std::size_t most_entries = 200'000;
+/// Segments keep their constants. Past this many bytes of them, larger results are computed in each
+/// run.
+constexpr std::size_t most_constant_bytes = std::size_t{64} << 20;
+
+class Recorder : public RoomyContext, public Observer {
+ public:
+  Recorder(Invocation& call, RunMemory& memory, std::span<const std::string> outcomes,
+           Recollections* recollections)
+      : call_(call), memory_(memory), outcomes_(outcomes), recollections_(recollections) {}
+
+  std::vector<Segment> record(bool is_recording) {
+    const Scope scope(*this);
+    is_recording_ = is_recording;
+    deliver(run_kernels(), call_, builder_);
+    end_segment();
+    if (!is_recording_) path_.clear();
+    return std::move(path_);
+  }
+
+  ThreadPool& threads() override { return call_.threads; }
+  bool allows_any_layout() const override { return true; }
+  bool allows_locks() const override { return !call_.is_bound; }
+
+  Tensor allocate(Layout layout, std::span<const Tensor> sources) override {
+    if (!is_recording_) return heap_tensor(std::move(layout));
+    const std::size_t bytes = dense_bytes(layout.dtype, layout.shape);
+    const std::size_t largest =
+        constant_bytes_ < most_constant_bytes ? largest_constant : largest_guard;
+    if (sources.empty() || bytes > largest || std::ranges::any_of(sources, varies)) {
+      Tensor value = builder_.new_value(std::move(layout));
+      if (followed_) followed_->note_value(value);
+      return value;
+    }
+    Tensor constant = heap_tensor(std::move(layout));
+    count_constants(bytes);
+    if (followed_) followed_->note_constant(bytes);
+    // No step runs for a result that is empty.
+    if (bytes != 0) unwritten_constants_.push_back(TensorAccess::storage(constant));
+    return constant;
+  }
+
+  bool gives_room(const Tensor& past) const override {
+    return call_.leaves_room && is_recording_ && !is_packed(past.dtype()) &&
+           donation_behind(past) != nullptr;
+  }
+
+  Tensor allocate_grown(const Tensor& past, const Shape& shape) override {
+    return builder_.new_corner(room_for(shape, past, *donation_behind(past)), shape);
+  }
+
+  void execute(StepPointer step, std::span<const Tensor> inputs,
+               std::span<const Tensor> outputs) override {
+    check_stop();
+    if (is_recording_ && !makes_constants(inputs, outputs)) {
+      // Any other write to memory with no slot changes what earlier steps took to be constant.
+      if (std::ranges::all_of(outputs, varies) && ++entries_ <= most_entries) {
+        SharedStep shared = std::move(step);
+        if (followed_) followed_->note_step(shared, inputs, outputs);
+        builder_.add(std::move(shared), instruction_, inputs, outputs);
+        return;
+      }
+      abandon();
+    }
+    run_now(*step, inputs, outputs);
+  }
+
+  const std::byte* depend_on(const Tensor& tensor) override {
+    if (!is_recording_ || !varies(tensor) || tensor.numel() == 0) return first_element(tensor);
+    const auto [begin, end] = layout_of(tensor).extent();
+    if (end - begin > largest_guard || ++entries_ > most_entries) return expose(tensor);
+    builder_.add_guard(tensor);
+    end_segment();
+    std::string& seen = builder_.segment().premise;
+    const std::size_t guard = path_.size() - 1;
+    seen = guard < outcomes_.size() ? outcomes_[guard] : path_.back().guarded();
+    return reinterpret_cast<const std::byte*>(seen.data()) - begin;
+  }
+
+  std::byte* expose(const Tensor& tensor) override {
+    if (is_recording_ && varies(tensor)) abandon();
+    return first_element(tensor);
+  }
+
+  void turn_to(const Instruction* instruction) override {
+    instruction_ = instruction;
+    if (call_.profiler != nullptr && !is_recording_) call_.profiler->turn_to(instruction);
+  }
+
+  void call(const Instruction& instruction, const Inputs& inputs,
+            std::span<Value> outputs) override {
+    if (!may_rehearse(instruction, inputs)) {
+      instruction.kernel(inputs, outputs);
+      return;
+    }
+    Recollection& known = (*recollections_)[&instruction];
+    if (known.rehearsal && fits_limits(*known.rehearsal) && known.rehearsal->matches(inputs)) {
+      known.rehearsal->repeat(instruction, inputs, outputs, builder_);
+      known.misses = 0;
+      entries_ += known.rehearsal->step_count();
+      count_constants(known.rehearsal->constant_bytes());
+      return;
+    }
+    if (known.is_worth_following()) followed_.emplace(inputs);
+    instruction.kernel(inputs, outputs);
+    if (followed_ && fits_limits(*followed_) && followed_->note_results(outputs))
+      known.rehearsal = std::move(followed_);
+    followed_.reset();
+  }
+
+ private:
+  // A recording that takes over from a replay must place its values as the replayed one did. So a
+  // rehearsal serves only where it does just what the kernel would.
+  bool may_rehearse(const Instruction& instruction, const Inputs& inputs) const {
+    if (recollections_ == nullptr || !is_recording_ || !instruction.bodies.empty()) return false;
+    if (!Rehearsal::can_take(inputs)) return false;
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      if (inputs.has(index) && gives_room(inputs[index])) return false;
+    }
+    return true;
+  }
+
+  bool fits_limits(const Rehearsal& rehearsal) const {
+    return entries_ + rehearsal.step_count() <= most_entries &&
+           constant_bytes_ + rehearsal.constant_bytes() < most_constant_bytes;
+  }
+
+  void count_constants(std::size_t bytes) {
+    constant_bytes_ += bytes;
+    builder_.segment().constant_bytes += bytes;
+  }
+
+  const Donation* donation_of(std::size_t input) const {
+    const auto found = std::ranges::lower_bound(call_.donated, input, {}, &Donation::input);
+    return found != call_.donated.end() && found->input == input ? &*found : nullptr;
+  }
+
+  /// Null unless the tensor has the memory and the layout of a donated input. The inputs have the
+  /// first slots.
+  const Donation* donation_behind(const Tensor& tensor) const {
+    const Donation* donation = varies(tensor) ? donation_of(slot_of(tensor)) : nullptr;
+    if (donation == nullptr) return nullptr;
+    return describes(layout_of(tensor), call_.inputs[donation->input]) ? donation : nullptr;
+  }
+
+  Tensor stand_in_for(std::size_t input) {
+    const Donation* donation = donation_of(input);
+    Layout layout = layout_of(call_.inputs[input]);
+    const Layout& owned = donation != nullptr && donation->room ? *donation->room : layout;
+    const Tensor whole = builder_.in_region(FirstInput + input, owned, donation != nullptr);
+    return TensorAccess::read_only(TensorAccess::view(whole, std::move(layout)));
+  }
+
+  std::vector<Tensor> run_kernels() {
+    std::vector<Value> inputs;
+    inputs.reserve(call_.inputs.size());
+    for (std::size_t input = 0; input < call_.inputs.size(); ++input)
+      inputs.emplace_back(stand_in_for(input));
+    StringPool strings(&call_.program.strings);
+    const std::vector<Value> outputs = call_.program.run(std::move(inputs), strings, *this);
+    return {outputs.begin(), outputs.end()};
+  }
+
+  bool makes_constants(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+    const bool are_unwritten = std::ranges::all_of(outputs, [&](const Tensor& output) {
+      return std::ranges::count(unwritten_constants_, TensorAccess::storage(output)) != 0;
+    });
+    unwritten_constants_.clear();
+    return are_unwritten && std::ranges::none_of(inputs, varies);
+  }
+
+  /// The slot of a tensor with elements must be placed.
+  std::byte* first_element(const Tensor& tensor) const {
+    if (!varies(tensor) || tensor.numel() == 0) return TensorAccess::data(tensor);
+    return memory_.resolve(builder_.address_of(tensor));
+  }
+
+  void run_now(const Step& step, std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+    pointers_.clear();
+    for (const Tensor& input : inputs) pointers_.push_back(first_element(input));
+    for (const Tensor& output : outputs) pointers_.push_back(first_element(output));
+    const Buffer workspace(step.workspace_bytes());
+    call_.has_written_inputs |= !call_.donated.empty();
+    if (call_.profiler != nullptr) call_.profiler->count(step.operations());
+    step.run({.inputs = std::span(pointers_).first(inputs.size()),
+              .outputs = std::span(pointers_).last(outputs.size()),
+              .workspace = workspace.data(),
+              .threads = call_.threads});
+  }
+
+  void end_segment() {
+    followed_.reset();
+    path_.push_back(builder_.finish());
+    if (path_.size() > outcomes_.size()) path_.back().run(memory_, call_);
+  }
+
+  /// Gives up on replaying the run: catches up on the steps that were put off, and frees them.
+  void abandon() {
+    builder_.place_everything();
+    end_segment();
+    is_recording_ = false;
+    path_.clear();
+    outcomes_ = {};
+    if (call_.profiler != nullptr) call_.profiler->turn_to(instruction_);
+  }
+
+  Invocation& call_;
+  RunMemory& memory_;
+  std::span<const std::string> outcomes_;
+  Recollections* recollections_;
+  /// The call of a kernel that is under way, if it may yet be kept.
+  std::optional<Rehearsal> followed_;
+  SegmentBuilder builder_;
+  std::vector<Segment> path_;
+  bool is_recording_ = true;
+  const Instruction* instruction_ = nullptr;
+  std::size_t entries_ = 0;
+  std::size_t constant_bytes_ = 0;
+  std::vector<std::shared_ptr<Storage>> unwritten_constants_;
+  std::vector<std::byte*> pointers_;
+};
+
+}  // namespace
+
+std::vector<Segment> record_run(Invocation& call, RunMemory& memory,
+                                std::span<const std::string> outcomes,
+                                Recollections* recollections) {
+  return Recorder(call, memory, outcomes, recollections).record(call.program.is_repeatable);
+}
+
+void run_step_by_step(Invocation& call, RunMemory& memory) {
+  Recorder(call, memory, {}, nullptr).record(false);
+}
+
+}  // namespace tenon::onnx

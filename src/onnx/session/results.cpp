@@ -1,0 +1,104 @@
+#include "onnx/session/results.hpp"
+
+#include "core/fail.hpp"
+#include "kernels/movement/copy.hpp"
+#include "onnx/session/overlap.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using namespace detail;
+
+class Delivery {
+ public:
+  Delivery(const Invocation& call, SegmentBuilder& builder)
+      : call_(call), builder_(builder), placer_(builder.placer()) {}
+
+  void run(std::vector<Tensor>& results) {
+    placer_.share_in_place();
+    if (call_.is_bound) {
+      check_bound(results);
+      save_inputs(results);
+    }
+    for (std::size_t output = 0; output < results.size(); ++output) {
+      const Tensor& result = results[output];
+      Segment::Result& entry = builder_.segment().results.emplace_back(entry_for(result));
+      if (result.numel() == 0 || (call_.is_bound && !call_.outputs[output])) continue;
+      if (!write_directly(result, output, entry)) {
+        const Layout layout = call_.is_bound ? layout_of(*call_.outputs[output]) : entry.layout;
+        copy(result, builder_.in_region(call_.output_region(output), layout));
+      }
+    }
+  }
+
+ private:
+  Segment::Result entry_for(const Tensor& result) const {
+    if (const Layout* room = builder_.room_of(result))
+      return {.layout = layout_of(result), .room = *room};
+    return {Layout::contiguous(result.dtype(), result.shape())};
+  }
+
+  void check_bound(std::span<const Tensor> results) const {
+    for (std::size_t output = 0; output < results.size(); ++output) {
+      const std::optional<Tensor>& bound = call_.outputs[output];
+      const Tensor& result = results[output];
+      if (!bound || (bound->dtype() == result.dtype() && bound->shape() == result.shape()))
+        continue;
+      reject("output {}: the model gives {}, but it is bound to {}",
+             detail::quoted(call_.program.output_names[output]), describe(result),
+             describe(*bound));
+    }
+  }
+
+  bool overlaps_an_input(const std::optional<Tensor>& bound) const {
+    return bound && count_overlapping(*bound, call_.inputs) != 0;
+  }
+
+  /// A result that views an input could be overwritten before it is copied.
+  void save_inputs(std::span<Tensor> results) {
+    const auto feeds_back = [&](const auto& bound) { return overlaps_an_input(bound); };
+    if (std::ranges::none_of(call_.outputs, feeds_back)) return;
+    for (Tensor& result : results) {
+      if (!varies(result) || result.numel() == 0) continue;
+      const std::optional<Address> home = placer_.home(slot_of(result));
+      if (!home || home->region < FirstInput) continue;
+      const Tensor saved = builder_.new_value(Layout::contiguous(result.dtype(), result.shape()));
+      copy(result, saved);
+      result = saved;
+    }
+  }
+
+  /// Has the steps that compute a result write it where the caller gets it, if they can.
+  bool write_directly(const Tensor& result, std::size_t output, Segment::Result& entry) {
+    if (!varies(result) || !(entry.room || builder_.fills_slot(result))) return false;
+    const int slot = slot_of(result);
+    if (placer_.is_donated(slot)) {
+      const std::size_t region = placer_.home(slot)->region;
+      entry.donor = region - FirstInput;
+      placer_.pin(slot, region);
+      return true;
+    }
+    const std::optional<Tensor>& bound = call_.outputs[output];
+    if (placer_.home(slot)) return false;
+    if (call_.is_bound && (!can_hold_results(*bound) || overlaps_an_input(bound))) return false;
+    placer_.pin(slot, call_.output_region(output));
+    return true;
+  }
+
+  void copy(const Tensor& source, const Tensor& destination) {
+    builder_.add(kernels::prepare_copy(layout_of(source), layout_of(destination)), nullptr,
+                 {&source, 1}, {&destination, 1});
+  }
+
+  const Invocation& call_;
+  SegmentBuilder& builder_;
+  Placer& placer_;
+};
+
+}  // namespace
+
+void deliver(std::vector<Tensor> results, const Invocation& call, SegmentBuilder& builder) {
+  Delivery(call, builder).run(results);
+}
+
+}  // namespace tenon::onnx

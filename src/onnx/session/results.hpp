@@ -1,0 +1,11 @@
+// Getting the results of a run into the caller's tensors, with as few copies as can be.
+#pragma once
+
+#include "onnx/session/segment_builder.hpp"
+
+namespace tenon::onnx {
+
+/// Ends the last segment of a call with these results. Throws if one does not fit a bound output.
+void deliver(std::vector<Tensor> results, const Invocation& call, SegmentBuilder& builder);
+
+}  // namespace tenon::onnx

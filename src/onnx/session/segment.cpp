@@ -1,0 +1,66 @@
+#include "onnx/session/segment.hpp"
+
+#include "core/fail.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using detail::TensorAccess;
+
+void set_outputs(std::span<const Segment::Result> results, RunMemory& memory, Invocation& call) {
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const Segment::Result& result = results[index];
+    std::optional<Tensor>& output = call.outputs[index];
+    if (result.donor) {
+      output = TensorAccess::view(call.inputs[*result.donor], result.layout);
+    } else if (!call.is_bound) {
+      output = detail::explained(
+          [&] { return "output " + detail::quoted(call.program.output_names[index]); },
+          [&] { return memory.new_output(result.room.value_or(result.layout)); });
+      if (result.room) output = corner_with_room(*output, result.layout);
+    }
+    if (output) memory.set_base(call.output_region(index), TensorAccess::data(*output));
+  }
+}
+
+}  // namespace
+
+void Segment::run(RunMemory& memory, Invocation& call) {
+  const Instruction* current = nullptr;
+  try {
+    memory.reserve(needs);
+    set_outputs(results, memory, call);
+    if (version != memory.version()) {
+      for (const Patch& patch : patches) pointers[patch.pointer] = memory.resolve(patch.address);
+      version = memory.version();
+    }
+    call.has_written_inputs |= writes_outside && !call.donated.empty();
+    std::byte** next = pointers.data();
+    for (const Entry& entry : entries) {
+      current = entry.instruction;
+      if (call.profiler != nullptr) {
+        call.profiler->turn_to(current);
+        call.profiler->count(entry.step->operations());
+      }
+      const std::span inputs(next, entry.input_count);
+      const std::span outputs(next + entry.input_count, entry.output_count);
+      next += inputs.size() + outputs.size();
+      std::optional<detail::Unstoppable> delivery;
+      // A bound output may be an input too, which a run that fails must leave as it was.
+      if (current == nullptr) delivery.emplace();
+      detail::check_stop();
+      entry.step->run({inputs, outputs, *next++, call.threads});
+    }
+  } catch (const Error& error) {
+    throw SegmentFailure(error.code(),
+                         (current != nullptr ? current->describe() + ": " : "") + error.what());
+  }
+  if (call.profiler != nullptr) call.profiler->turn_to(nullptr);
+}
+
+std::size_t Segment::footprint() const {
+  constexpr std::size_t typical_step = 1024;
+  return ((entries.size() + 1) * typical_step) + constant_bytes;
+}
+
+}  // namespace tenon::onnx

@@ -1,0 +1,140 @@
+#include "onnx/session/segment_builder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/execution/in_place_step.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+using namespace detail;
+
+/// A value this large may be more than the system has.
+constexpr std::size_t doubtful_bytes = std::size_t{1} << 30;
+
+}  // namespace
+
+Tensor SegmentBuilder::new_value(Layout layout) {
+  const std::size_t bytes = dense_bytes(layout.dtype, layout.shape);
+  // Failing now blames the right node, and spares the next ones from preparing for such a size.
+  check_room(bytes, 1);
+  if (bytes >= doubtful_bytes) std::ignore = Buffer(bytes);
+  return tensor_in(placer_.add(bytes), std::move(layout));
+}
+
+Tensor SegmentBuilder::new_corner(const Layout& room, const Shape& shape) {
+  const Tensor corner = TensorAccess::view(new_value(room), {room.dtype, shape, room.strides});
+  corners_.emplace(slot_of(corner), Corner{layout_of(corner), room});
+  return corner;
+}
+
+const Layout* SegmentBuilder::room_of(const Tensor& tensor) const {
+  const auto found = corners_.find(slot_of(tensor));
+  if (found == corners_.end() || offset_of(tensor) != 0) return nullptr;
+  return found->second.layout == layout_of(tensor) ? &found->second.room : nullptr;
+}
+
+Tensor SegmentBuilder::in_region(std::size_t region, Layout layout, bool is_donated) {
+  const Extent extent = layout.extent();
+  next_address_ += aligned_size(-extent.begin);
+  return tensor_in(placer_.add_region(region, extent.end, is_donated), std::move(layout));
+}
+
+Tensor SegmentBuilder::tensor_in(int slot, Layout layout) {
+  // Operations compare pointers to find overlap, so each slot has addresses of its own.
+  auto* base = reinterpret_cast<std::byte*>(next_address_);
+  next_address_ += aligned_size(placer_.bytes(slot) + 1);
+  return TensorAccess::make(std::make_shared<Storage>(
+                                base, [this, slot] { placer_.release(slot); }, slot),
+                            std::move(layout));
+}
+
+void SegmentBuilder::add(SharedStep step, const Instruction* instruction,
+                         std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  const bool has_new_result = outputs.size() == 1 && placer_.is_unused(slot_of(outputs[0]));
+  for (const Tensor& input : inputs) add_pointer(input);
+  for (const Tensor& output : outputs) {
+    add_pointer(output);
+    if (varies(output)) segment_.patches.back().is_written = true;
+  }
+  if (has_new_result) offer_inputs(*step, inputs, outputs[0]);
+  if (const std::size_t bytes = step->workspace_bytes()) {
+    const int workspace = placer_.add(bytes);
+    add_pointer(workspace, 0);
+    placer_.release(workspace);
+  } else {
+    segment_.pointers.push_back(nullptr);
+  }
+  segment_.entries.push_back({.step = std::move(step),
+                              .instruction = instruction,
+                              .input_count = static_cast<std::uint32_t>(inputs.size()),
+                              .output_count = static_cast<std::uint32_t>(outputs.size())});
+}
+
+void SegmentBuilder::offer_inputs(const Step& step, std::span<const Tensor> inputs,
+                                  const Tensor& output) {
+  const auto* in_place = dynamic_cast<const InPlaceStep*>(&step);
+  if (in_place == nullptr) return;
+  const auto is_overwritable = [&](int slot) {
+    if (slot == slot_of(output) || placer_.bytes(slot) != placer_.bytes(slot_of(output)))
+      return false;
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      if (slot_of(inputs[index]) != slot) continue;
+      if (offset_of(inputs[index]) != offset_of(output) || !in_place->may_overwrite(index))
+        return false;
+    }
+    return true;
+  };
+  for (const Tensor& input : inputs) {
+    if (varies(input) && is_overwritable(slot_of(input)))
+      placer_.offer(slot_of(input), slot_of(output));
+  }
+}
+
+void SegmentBuilder::add_guard(const Tensor& tensor) {
+  const auto [begin, end] = layout_of(tensor).extent();
+  add_pointer(slot_of(tensor), offset_of(tensor) + begin);
+  segment_.guard_bytes = end - begin;
+}
+
+void SegmentBuilder::add_pointer(const Tensor& tensor) {
+  if (varies(tensor)) {
+    add_pointer(slot_of(tensor), offset_of(tensor));
+    return;
+  }
+  segment_.pointers.push_back(TensorAccess::data(tensor));
+  segment_.constants.push_back(TensorAccess::storage(tensor));
+}
+
+void SegmentBuilder::add_pointer(int slot, std::ptrdiff_t offset) {
+  placer_.use(slot, segment_.entries.size());
+  segment_.patches.push_back({segment_.pointers.size(), {static_cast<std::size_t>(slot), offset}});
+  segment_.pointers.push_back(nullptr);
+}
+
+Segment SegmentBuilder::finish() {
+  segment_.needs = placer_.place();
+  for (Segment::Patch& patch : segment_.patches) {
+    patch.address = address_in(static_cast<int>(patch.address.region), patch.address.offset);
+    segment_.writes_outside |= patch.is_written && patch.address.region >= FirstInput;
+  }
+  return std::exchange(segment_, {});
+}
+
+bool SegmentBuilder::fills_slot(const Tensor& tensor) const {
+  return offset_of(tensor) == 0 && tensor.nbytes() == placer_.bytes(slot_of(tensor)) &&
+         tensor.is_contiguous();
+}
+
+Address SegmentBuilder::address_of(const Tensor& tensor) const {
+  return address_in(slot_of(tensor), offset_of(tensor));
+}
+
+Address SegmentBuilder::address_in(int slot, std::ptrdiff_t offset) const {
+  Address address = placer_.home(slot).value();
+  address.offset += offset;
+  return address;
+}
+
+}  // namespace tenon::onnx

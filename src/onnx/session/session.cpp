@@ -1,0 +1,123 @@
+#include "tenon/onnx/session.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "core/parallel/fork.hpp"
+#include "onnx/session/binding.hpp"
+#include "onnx/session/executor.hpp"
+#include "onnx/session/specialise.hpp"
+
+namespace tenon::onnx {
+
+class Session::State {
+ public:
+  /// Keeps the current allowance. It uses up the weights of a model that has no other copy.
+  State(const Model& model, const SessionOptions& options)
+      : allowance_(detail::Allowance::current_or()),
+        options_(options),
+        threads_(options.threads),
+        model_(graph_of(model).optional_inputs.empty() ? std::nullopt : std::optional(model)),
+        usual_(model, options, {}, threads_, ModelAccess::private_constants(model)) {
+    const Graph& graph = graph_of(model);
+    for (const ValueId id : graph.optional_inputs) overridable_.emplace(graph.name_of(id), id);
+  }
+
+  const Executor& usual() const { return usual_; }
+  const std::shared_ptr<detail::Allowance>& allowance() const { return allowance_; }
+  Fallback fallback() const { return options_.fallback; }
+
+  /// Initializers are folded and packed, so each set that runs override needs a program of its own.
+  Executor& executor_for(const std::vector<NamedValue>& given) {
+    if (!model_) return usual_;
+    std::vector<ValueId> overridden;
+    for (const NamedValue& input : given) {
+      const auto found = overridable_.find(input.name);
+      if (found != overridable_.end()) overridden.push_back(found->second);
+    }
+    if (overridden.empty()) return usual_;
+    std::ranges::sort(overridden);
+    overridden.erase(std::ranges::unique(overridden).begin(), overridden.end());
+    const std::scoped_lock lock(mutex_);
+    return overriding_.try_emplace(overridden, *model_, options_, overridden, threads_)
+        .first->second;
+  }
+
+ private:
+  std::shared_ptr<detail::Allowance> allowance_;
+  SessionOptions options_;
+  detail::ThreadPool threads_;
+  /// Kept only if it has initializers that can be overridden.
+  std::optional<Model> model_;
+  Executor usual_;
+  std::unordered_map<std::string, ValueId> overridable_;
+  detail::Mutex mutex_;
+  std::map<std::vector<ValueId>, Executor> overriding_;
+};
+
+Session::Session(Model model, const SessionOptions& options) {
+  detail::within(nullptr, [&] {
+    // A run that overrides an initializer prepares the model again, whatever became of its files.
+    if (!graph_of(model).optional_inputs.empty()) ModelAccess::detach_from_files(model);
+    model = specialised(std::move(model), options);
+    state_ = std::make_shared<State>(model, options);
+  });
+}
+
+const std::vector<ValueInfo>& Session::inputs() const {
+  return state_->usual().inputs();
+}
+const std::vector<ValueInfo>& Session::outputs() const {
+  return state_->usual().outputs();
+}
+
+Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& options) const {
+  const StopGuard guard(options.stop);
+  return detail::within(state_->allowance(), [&] {
+    std::vector<NamedValue> named;
+    named.reserve(outputs().size());
+    for (Value& value : state_->executor_for(inputs).run(inputs, options, nullptr)) {
+      named.push_back({outputs()[named.size()].name, std::move(value)});
+    }
+    return Outputs(std::move(named));
+  });
+}
+
+Binding Session::bind(const std::vector<NamedValue>& inputs,
+                      const std::vector<NamedValue>& outputs) const {
+  return detail::within(state_->allowance(), [&] {
+    return Binding(std::make_unique<Binding::State>(
+        Binding::State{.session = *this,
+                       .allowance = state_->allowance(),
+                       .fallback = state_->fallback(),
+                       .call = state_->executor_for(inputs).bound_call(inputs, outputs)}));
+  });
+}
+
+std::vector<NodeTime> Session::profile(const std::vector<NamedValue>& inputs) const {
+  return detail::within(state_->allowance(), [&] {
+    Executor& executor = state_->executor_for(inputs);
+    Profiler profiler;
+    executor.run(inputs, {}, &profiler);
+    return profiler.times();
+  });
+}
+
+const Value& Outputs::at(std::string_view name) const {
+  const auto found = std::ranges::find(values_, name, &NamedValue::name);
+  if (found != values_.end()) return found->value;
+  std::vector<std::string> names;
+  for (const NamedValue& output : values_) names.push_back(detail::quoted(output.name));
+  detail::reject("output {}: the model has no such output; it gives [{}]", detail::quoted(name),
+                 fmt::to_string(fmt::join(names, ", ")));
+}
+
+const Value& Outputs::at(std::size_t index) const {
+  if (index >= size()) detail::reject("output {}: the model has {} outputs", index, size());
+  return values_[index].value;
+}
+
+}  // namespace tenon::onnx

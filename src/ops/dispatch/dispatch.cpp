@@ -1,0 +1,182 @@
+#include "ops/dispatch/dispatch.hpp"
+
+#include <cstdlib>
+#include <vector>
+
+#include "core/fail.hpp"
+#include "core/tensor/context.hpp"
+#include "kernels/families.hpp"
+#include "ops/dispatch/fallback.hpp"
+#include "ops/dispatch/promotion.hpp"
+#include "ops/dispatch/reference_call.hpp"
+
+namespace tenon::detail {
+namespace {
+
+/// Whether each axis steps past all that the axes inside it span, which keeps elements apart.
+bool is_nested(const Layout& layout) {
+  const IntList order = layout.memory_order();
+  std::int64_t span = 0;
+  for (std::size_t place = order.size(); place-- > 0;) {
+    const std::int64_t steps = layout.shape[order[place]] - 1;
+    if (steps == 0) continue;
+    const std::int64_t stride = std::abs(layout.strides[order[place]]);
+    if (stride <= span) return false;
+    span += steps * stride;
+  }
+  return true;
+}
+
+/// Borrowed strides can lead two positions to one element. Axes that interleave need not, so those
+/// are settled by marking every element, one axis after another.
+bool aliases_itself(const Layout& layout) {
+  if (layout.is_contiguous() || is_nested(layout)) return false;
+  const Extent extent = layout.extent();
+  std::vector<bool> is_taken((extent.end - extent.begin) / itemsize(layout.dtype));
+  is_taken[0] = true;
+  std::int64_t span = 0;
+  for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
+    const std::int64_t steps = layout.shape[axis] - 1;
+    if (steps == 0) continue;
+    const std::int64_t stride = std::abs(layout.strides[axis]);
+    // Going downwards, the marks that this axis makes are never taken for starting points.
+    for (std::int64_t start = span; start >= 0; --start) {
+      if (!is_taken[start]) continue;
+      for (std::int64_t step = 1; step <= steps; ++step) {
+        if (is_taken[start + (step * stride)]) return true;
+        is_taken[start + (step * stride)] = true;
+      }
+    }
+    span += steps * stride;
+  }
+  return false;
+}
+
+void check_output(const Request& request, const Tensor& output) {
+  if (output.shape() != request.shape) {
+    reject("{}: the result has shape {}, but the output has {}", request.name, request.shape,
+           output.shape());
+  }
+  if (!output.is_writable()) reject("{}: the output is read-only", request.name);
+  if (aliases_itself(layout_of(output))) {
+    reject("{}: with the strides {}, elements of the output {} share memory", request.name,
+           output.strides(), describe(output));
+  }
+  if (kind_rank(output.dtype()) < kind_rank(request.row.output)) {
+    reject("{}: an output of {} cannot hold a result of {}; convert it with copy()", request.name,
+           output.dtype(), request.row.output);
+  }
+}
+
+Layout result_layout(const Request& request, const Context& context) {
+  const DType dtype = request.row.output;
+  if (request.order.empty() || !context.allows_any_layout() || is_packed(dtype)) {
+    return Layout::contiguous(dtype, request.shape);
+  }
+  return Layout::dense(dtype, request.shape, request.order);
+}
+
+/// Goes by the bytes between the first and last elements, so interleaved views count as
+/// overlapping.
+bool may_overlap(const Tensor& first, const Tensor& second) {
+  const Extent one = layout_of(first).extent();
+  const Extent other = layout_of(second).extent();
+  const auto distance =
+      static_cast<std::ptrdiff_t>(reinterpret_cast<std::uintptr_t>(TensorAccess::data(second)) -
+                                  reinterpret_cast<std::uintptr_t>(TensorAccess::data(first)));
+  return one.begin < distance + other.end && distance + other.begin < one.end && one.end != 0;
+}
+
+bool clobbers_an_input(const Request& request, const Tensor& output) {
+  return std::ranges::any_of(request.inputs, [&](const Tensor& input) {
+    const bool is_same_view = TensorAccess::data(input) == TensorAccess::data(output) &&
+                              layout_of(input) == layout_of(output);
+    return !(is_same_view && request.works_in_place) && may_overlap(input, output);
+  });
+}
+
+/// Whether its kernel computes a result of halves in f32, and then rounds it.
+bool rounds_halves(Op op) {
+  const bool moves_or_makes = op >= Op::Convert && op <= Op::RandomPermutation;
+  return !moves_or_makes && op != Op::Nextafter && op != Op::Quantize && op != Op::MaxPool;
+}
+
+/// The dtype in which the kernel of a row holds a result before it narrows it, as far as that
+/// matters to the output.
+DType working_dtype(const Capability& row, DType output) {
+  const DType result = arithmetic_dtype(row.output);
+  if (kernels::family::scan.contains(row.op) && !is_integer(result) &&
+      real_dtype(output) == DType::F64)
+    return is_complex(result) ? DType::C128 : DType::F64;
+  if (row.op == Op::DotGeneral || row.op == Op::Einsum) {
+    if (result == DType::I16) return DType::I32;
+    if (result == DType::U16) return DType::U32;
+  }
+  return rounds_halves(row.op) ? kernels::widened(result) : row.output;
+}
+
+/// The row that gives an output of another dtype its values before they are narrowed.
+std::optional<Capability> unrounded_row(const Capability& row, DType output) {
+  const DType working = working_dtype(row, output);
+  if (output == row.output || working == row.output || itemsize(output) < itemsize(row.output))
+    return std::nullopt;
+  Capability wider =
+      kernels::family::quantization.contains(row.op) ? row : table_row(row.op, working);
+  wider.output = working;
+  return wider;
+}
+
+}  // namespace
+
+Tensor new_result(DType dtype, const Shape& shape) {
+  return Context::current().allocate(Layout::contiguous(dtype, shape), {});
+}
+
+Tensor dispatch(const Request& request, const Output& out, Prepare prepare,
+                const std::optional<Reference>& routine) {
+  Context& context = Context::current();
+  const Tensor* given = out.tensor();
+  if (given != nullptr) {
+    check_output(request, *given);
+    if (const std::optional<Capability> row = unrounded_row(request.row, given->dtype()))
+      return dispatch(request.with_row(*row), out, prepare, routine);
+  }
+  Tensor output =
+      given != nullptr ? *given : context.allocate(result_layout(request, context), request.inputs);
+  std::vector<Tensor> results;
+  if (!request.other_results.empty()) {
+    results.push_back(output);
+    results.insert(results.end(), request.other_results.begin(), request.other_results.end());
+  }
+  const std::span<const Tensor> outputs = results.empty() ? std::span(&output, 1) : results;
+  if (std::ranges::none_of(outputs, &Tensor::numel)) return output;
+  if (context.is_reference()) {
+    const bool overlaps = std::ranges::any_of(request.inputs, [&](const Tensor& input) {
+      return given != nullptr && may_overlap(input, output);
+    });
+    explained(
+        [&] { return request.name; },
+        [&] { run_reference(request, given != nullptr ? out : into(output), overlaps, routine); });
+    return output;
+  }
+
+  std::vector<Layout> inputs;
+  inputs.reserve(request.inputs.size());
+  for (const Tensor& input : request.inputs) inputs.push_back(layout_of(input));
+  const Destination destination{
+      .layout = layout_of(output),
+      .is_given = given != nullptr,
+      .write = out.accumulates() ? kernels::Write::Accumulate : kernels::Write::Overwrite,
+      .is_read = request.reads_output,
+      .overlaps_input = given != nullptr && clobbers_an_input(request, output),
+      .other_results = request.other_results.size()};
+  explained([&] { return request.name; },
+            [&] {
+              context.execute(
+                  prepare_with_fallback(request.row, std::move(inputs), destination, prepare),
+                  request.inputs, outputs);
+            });
+  return output;
+}
+
+}  // namespace tenon::detail

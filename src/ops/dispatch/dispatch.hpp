@@ -1,0 +1,63 @@
+// The usual path from a tensor function to its kernel. It consults the table, settles where the
+// result goes, and wraps the kernel in whatever fallback copies the table asks for.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "core/execution/step.hpp"
+#include "core/execution/table.hpp"
+#include "core/function_ref.hpp"
+#include "core/tensor/tensor_access.hpp"
+#include "kernels/elementwise/code.hpp"
+#include "reference/source.hpp"
+#include "tenon/operand.hpp"
+
+namespace tenon::detail {
+
+/// A call whose arguments have been checked.
+struct Request {
+  /// Begins every error message.
+  std::string_view name;
+  /// From `supported_row`.
+  const Capability& row;
+  std::span<const Tensor> inputs;
+  /// Of the result.
+  Shape shape;
+  /// How the kernel would like the result's axes in memory, outermost first. Empty for row-major.
+  IntList order = {};
+  /// Whether the kernel can write over an input that has the very layout of the output.
+  bool works_in_place = false;
+  /// Whether the kernel reads what the output holds.
+  bool reads_output = false;
+  /// Further results, from `new_result`. They follow the first among the outputs of the step.
+  std::span<const Tensor> other_results = {};
+
+  Request with_row(const Capability& other) const {
+    return {name, other, inputs, shape, order, works_in_place, reads_output, other_results};
+  }
+};
+
+/// What a kernel is prepared for: only dtypes, layouts and modes that are native in its row.
+struct Signature {
+  const Capability& row;
+  std::span<const Layout> inputs;
+  const Layout& output;
+  kernels::Write write;
+};
+
+using Prepare = FunctionRef<StepPointer(const Signature&)>;
+
+/// The same work in plain scalar code. An output that is read follows the inputs.
+using Reference = FunctionRef<void(reference::Sources inputs, reference::Sink result)>;
+
+/// Prepares and runs the call, or in a `ReferenceScope` calls `routine`. Neither is called if every
+/// result is empty.
+Tensor dispatch(const Request& request, const Output& out, Prepare prepare,
+                const std::optional<Reference>& routine = {});
+
+/// A row-major tensor for `Request::other_results`.
+Tensor new_result(DType dtype, const Shape& shape);
+
+}  // namespace tenon::detail

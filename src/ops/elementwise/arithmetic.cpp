@@ -1,0 +1,116 @@
+#include "tenon/ops/arithmetic.hpp"
+
+#include <array>
+#include <complex>
+
+#include "ops/dispatch/promotion.hpp"
+#include "ops/elementwise/elementwise.hpp"
+
+namespace tenon {
+namespace {
+
+using namespace detail;
+
+/// For a storage float: the distance from 1 to the next value, and the least positive value.
+std::complex<float> gaps_of(DType dtype) {
+  switch (dtype) {
+    case DType::F8E4M3FN: return {0x1p-3F, 0x1p-9F};
+    case DType::F8E4M3FNUZ: return {0x1p-3F, 0x1p-10F};
+    case DType::F8E5M2: return {0x1p-2F, 0x1p-16F};
+    case DType::F8E5M2FNUZ: return {0x1p-2F, 0x1p-17F};
+    case DType::F8E8M0: return {1, 0x1p-127F};
+    default: return {0.5F, 0.5F};
+  }
+}
+
+}  // namespace
+
+Tensor add(const Operand& a, const Operand& b, const Output& out) {
+  return binary(Op::Add, a, b, out);
+}
+Tensor sub(const Operand& a, const Operand& b, const Output& out) {
+  return binary(Op::Sub, a, b, out);
+}
+Tensor mul(const Operand& a, const Operand& b, const Output& out) {
+  return binary(Op::Mul, a, b, out);
+}
+Tensor div(const Operand& a, const Operand& b, const Output& out) {
+  return binary(Op::Div, a, b, out);
+}
+Tensor rem(const Operand& a, const Operand& b, const Output& out) {
+  return binary(Op::Rem, a, b, out);
+}
+Tensor divide(const Operand& a, const Operand& b, const Output& out) {
+  return binary(Op::Divide, a, b, out);
+}
+Tensor floor_divide(const Operand& a, const Operand& b, const Output& out) {
+  return binary(Op::FloorDivide, a, b, out);
+}
+Tensor mod(const Operand& a, const Operand& b, const Output& out) {
+  return binary(Op::Mod, a, b, out);
+}
+Tensor pow(const Operand& base, const Operand& exponent, const Output& out) {
+  return binary(Op::Pow, base, exponent, out);
+}
+Tensor neg(const Tensor& x, const Output& out) {
+  return unary(Op::Neg, x, out);
+}
+Tensor positive(const Tensor& x, const Output& out) {
+  return unary({"positive", Op::Neg, Form::Variant}, x, out);
+}
+Tensor square(const Tensor& x, const Output& out) {
+  return unary(Op::Square, x, out);
+}
+Tensor reciprocal(const Tensor& x, const Output& out) {
+  return unary(Op::Reciprocal, x, out);
+}
+Tensor conj(const Tensor& x, const Output& out) {
+  return unary(Op::Conj, x, out);
+}
+Tensor abs(const Tensor& x, const Output& out) {
+  return unary(Op::Abs, x, out);
+}
+Tensor sign(const Tensor& x, const Output& out) {
+  return unary(Op::Sign, x, out);
+}
+
+Tensor floor(const Tensor& x, const Output& out) {
+  return unary(Op::Floor, x, out);
+}
+Tensor ceil(const Tensor& x, const Output& out) {
+  return unary(Op::Ceil, x, out);
+}
+Tensor trunc(const Tensor& x, const Output& out) {
+  return unary(Op::Trunc, x, out);
+}
+Tensor round(const Tensor& x, const Output& out) {
+  return unary(Op::Round, x, out);
+}
+
+Tensor copysign(const Operand& a, const Operand& b, const Output& out) {
+  return binary(Op::Copysign, a, b, out);
+}
+Tensor nextafter(const Operand& a, const Operand& b, const Output& out) {
+  const DType dtype = common_dtype("nextafter", std::array{a, b});
+  if (!is_float(dtype) || dtype == arithmetic_dtype(dtype)) return binary(Op::Nextafter, a, b, out);
+  const std::complex<float> gaps = gaps_of(dtype);
+  return evaluate({"nextafter", Op::Nextafter, Form::Variant}, dtype,
+                  std::array{to_tensor("nextafter", a, dtype), to_tensor("nextafter", b, dtype),
+                             scalar_tensor(gaps, DType::C64)},
+                  out);
+}
+
+Tensor subtract(const Operand& a, const Operand& b, const Output& out) {
+  return binary({"subtract", Op::Sub}, a, b, out);
+}
+Tensor multiply(const Operand& a, const Operand& b, const Output& out) {
+  return binary({"multiply", Op::Mul}, a, b, out);
+}
+Tensor remainder(const Operand& a, const Operand& b, const Output& out) {
+  return binary({"remainder", Op::Mod}, a, b, out);
+}
+Tensor negative(const Tensor& x, const Output& out) {
+  return unary({"negative", Op::Neg}, x, out);
+}
+
+}  // namespace tenon

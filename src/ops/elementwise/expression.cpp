@@ -1,0 +1,330 @@
+#include "ops/elementwise/expression.hpp"
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <map>
+#include <variant>
+#include <vector>
+
+#include "core/axes.hpp"
+#include "core/execution/table.hpp"
+#include "core/tensor/context.hpp"
+#include "core/tensor/tensor_access.hpp"
+#include "kernels/access/conversion.hpp"
+#include "kernels/elementwise/code.hpp"
+#include "kernels/elementwise/formulas.hpp"
+#include "ops/dispatch/promotion.hpp"
+#include "tenon/ops/movement.hpp"
+
+namespace tenon::detail {
+namespace {
+
+using kernels::Program;
+
+/// What one program holds.
+constexpr std::size_t most_steps = 32;
+
+DType computed_dtype(DType stored) {
+  return kernels::widened(arithmetic_dtype(stored));
+}
+
+/// An operation on the row of `dtype`.
+struct Call {
+  ElementwiseFunction function;
+  DType dtype;
+};
+
+struct Conversion {
+  DType target;
+};
+
+struct View {};
+
+template <std::size_t size>
+void copy_row(const void* const* inputs, void* output, std::size_t count) {
+  std::memmove(output, inputs[0], count * size);
+}
+
+kernels::RowKernel copy_kernel(DType dtype) {
+  constexpr std::array copies{copy_row<1>, copy_row<2>, copy_row<4>, copy_row<8>, copy_row<16>};
+  return copies[std::countr_zero(itemsize(dtype))];
+}
+
+/// The curve in rows of the table.
+Expression spelled_out(kernels::Curve curve, const Expression& x) {
+  switch (curve) {
+    case kernels::Curve::Gelu: return Expression::of(Op::Gelu, {x});
+    case kernels::Curve::TanhGelu: return Expression::of({"gelu", Op::Gelu, Form::Variant}, {x});
+    case kernels::Curve::Silu: return Expression::of(Op::Silu, {x});
+    case kernels::Curve::HardSwish: return clamp(x + 3, 0, 6) / 6 * x;
+    case kernels::Curve::Sigmoid: return sigmoid(x);
+    default: return tanh(x);
+  }
+}
+
+}  // namespace
+
+struct Expression::Term {
+  std::variant<Tensor, Scalar, Call, kernels::Curve, Conversion, View> content;
+  DType dtype;
+  std::vector<Expression> operands = {};
+  std::optional<Shape> shape = {};
+
+  /// Sets the shape, from the content and the operands.
+  Term&& shaped() && {
+    const auto* tensor = std::get_if<Tensor>(&content);
+    shape = tensor != nullptr ? tensor->shape() : Shape();
+    for (const Expression& operand : operands) {
+      if (shape && !(operand.shape() && broadcast_with(*shape, *operand.shape()))) shape.reset();
+    }
+    return std::move(*this);
+  }
+};
+
+/// Turns a formula into a program, in which a term that is used twice is computed once.
+class Expression::Compiler {
+ public:
+  /// The terms that earlier passes have computed.
+  using Settled = std::map<const Term*, Tensor>;
+
+  /// While the formula is too long for one program, computes the longest part of it that is not.
+  static Compiler of(const Term& formula, DType result, Settled& settled) {
+    while (true) {
+      Compiler compiled(formula, result, settled);
+      if (compiled.steps_ <= most_steps) return compiled;
+      const Term& part = *compiled.longest_part_;
+      settled.emplace(&part, of(part, part.dtype, settled).evaluate(part.dtype));
+    }
+  }
+
+  Tensor evaluate(DType dtype) const {
+    Tensor output = allocate(dtype);
+    run(output);
+    return output;
+  }
+
+  Shape shape() const { return common_shape(name_, inputs_); }
+
+  Tensor allocate(DType dtype) const {
+    Context& context = Context::current();
+    const Shape common = shape();
+    const IntList order =
+        context.allows_any_layout() ? inherited_order(inputs_, common) : IntList();
+    return context.allocate(
+        order.empty() ? Layout::contiguous(dtype, common) : Layout::dense(dtype, common, order),
+        inputs_);
+  }
+
+  void run(const Tensor& output) const {
+    if (output.numel() == 0) return;
+    std::vector<Layout> layouts;
+    layouts.reserve(inputs_.size());
+    for (const Tensor& input : inputs_) layouts.push_back(layout_of(input));
+    Context::current().execute(kernels::prepare_elementwise(program_, layouts, layout_of(output)),
+                               inputs_, {&output, 1});
+  }
+
+ private:
+  using Value = Program::Value;
+
+  Compiler(const Term& formula, DType result, const Settled& settled) : settled_(settled) {
+    // Storing converts, so a last conversion to the result's dtype needs no step.
+    const Term* last = &formula;
+    const auto* conversion = std::get_if<Conversion>(&last->content);
+    if (conversion != nullptr && conversion->target == result) last = last->operands[0].term_.get();
+    value_of(*last, last->dtype);
+  }
+
+  /// Steps past the limit are only counted.
+  Value emit(kernels::RowKernel kernel, std::span<const Value> sources, DType dtype) {
+    return ++steps_ <= most_steps ? program_.apply(kernel, sources, dtype) : 0;
+  }
+
+  Value value_of(const Term& term, DType dtype) {
+    const std::pair key(&term, dtype);
+    if (const auto known = values_.find(key); known != values_.end()) return known->second;
+    const auto settled = settled_.find(&term);
+    const std::size_t before = steps_;
+    const Value value =
+        settled != settled_.end() ? load(settled->second, dtype) : compute(term, dtype);
+    const std::size_t length = steps_ - before;
+    if (settled == settled_.end() && !term.operands.empty() && length <= most_steps &&
+        length > longest_length_) {
+      longest_part_ = &term;
+      longest_length_ = length;
+    }
+    values_.emplace(key, value);
+    return value;
+  }
+
+  Value compute(const Term& term, DType dtype) {
+    if (const auto* tensor = std::get_if<Tensor>(&term.content)) return load(*tensor, dtype);
+    if (const auto* number = std::get_if<Scalar>(&term.content)) {
+      return load(scalar_tensor(*number, dtype), dtype);
+    }
+    if (dtype != term.dtype) return convert(value_of(term, term.dtype), term.dtype, dtype);
+    if (const auto* call = std::get_if<Call>(&term.content)) return apply(*call, term.operands);
+    const Term& source = *term.operands[0].term_;
+    if (const auto* curve = std::get_if<kernels::Curve>(&term.content))
+      return emit(kernels::curve_kernel(*curve), std::array{value_of(source, dtype)}, dtype);
+    if (const auto* conversion = std::get_if<Conversion>(&term.content)) {
+      return convert(value_of(source, conversion->target), conversion->target, dtype);
+    }
+    return emit(copy_kernel(dtype), std::array{value_of(source, source.dtype)}, dtype);
+  }
+
+  Value load(const Tensor& tensor, DType dtype) {
+    inputs_.push_back(tensor);
+    return ++steps_ <= most_steps ? program_.load(inputs_.size() - 1, dtype) : 0;
+  }
+
+  Value convert(Value value, DType from, DType to) {
+    if (from == to) return value;
+    if (const kernels::RowKernel direct = kernels::direct_conversion(from, to)) {
+      return emit(direct, std::array{value}, to);
+    }
+    // What is left is a narrow float, which is reached from f32 with one rounding.
+    if (itemsize(from) > 2) {
+      value = convert(value, from, DType::F64);
+      value = emit(kernels::round_to_odd(DType::F64), std::array{value}, DType::F32);
+    } else {
+      value = convert(value, from, DType::F32);
+    }
+    return convert(value, DType::F32, to);
+  }
+
+  Value apply(const Call& call, const std::vector<Expression>& operands) {
+    const kernels::RowKernels found = kernels::row_kernels(call.function.op, call.dtype);
+    std::vector<Value> sources;
+    sources.reserve(operands.size());
+    for (const Expression& operand : operands) {
+      sources.push_back(value_of(*operand.term_, found.operands[sources.size()]));
+    }
+    name_ = call.function.name;
+    if (found.check != nullptr) emit(found.check, sources, DType::Bool);
+    return emit(call.function.form == Form::Plain ? found.apply : found.variant, sources,
+                found.result);
+  }
+
+  const Settled& settled_;
+  Program program_;
+  std::size_t steps_ = 0;
+  /// Of the terms that fit in one program.
+  const Term* longest_part_ = nullptr;
+  std::size_t longest_length_ = 0;
+  std::vector<Tensor> inputs_;
+  std::map<std::pair<const Term*, DType>, Value> values_;
+  /// Of the last operation, for errors.
+  std::string_view name_ = "copy";
+};
+
+/// Computes a formula term by term with the tensor functions, as the reference backend must.
+class Expression::Interpreter {
+ public:
+  Tensor value_of(const Expression& formula, DType dtype) {
+    const Term& term = *formula.term_;
+    if (const auto* tensor = std::get_if<Tensor>(&term.content)) return tensor->to(dtype);
+    if (const auto* number = std::get_if<Scalar>(&term.content))
+      return scalar_tensor(*number, dtype);
+    if (!values_.contains(formula.term_)) values_.emplace(formula.term_, compute(term));
+    return values_.at(formula.term_).to(dtype);
+  }
+
+ private:
+  Tensor compute(const Term& term) {
+    const Expression& first = term.operands[0];
+    if (const auto* curve = std::get_if<kernels::Curve>(&term.content))
+      return value_of(spelled_out(*curve, first), term.dtype);
+    if (const auto* conversion = std::get_if<Conversion>(&term.content))
+      return value_of(first, conversion->target);
+    const auto* call = std::get_if<Call>(&term.content);
+    if (call == nullptr) return value_of(first, first.dtype()).view(term.dtype);
+    std::vector<Tensor> operands;
+    for (const Expression& operand : term.operands) {
+      const bool is_condition = call->function.op == Op::Select && operands.empty();
+      const DType computed =
+          is_float(term.dtype) && !is_complex(call->dtype) ? term.dtype : call->dtype;
+      operands.push_back(value_of(operand, is_condition ? DType::Bool : computed));
+    }
+    return detail::evaluate(call->function, call->dtype, operands, {});
+  }
+
+  std::map<std::shared_ptr<const Term>, Tensor> values_;
+};
+
+Expression::Expression(Term term) : term_(std::make_shared<const Term>(std::move(term).shaped())) {}
+
+Expression::Expression(const Tensor& tensor)
+    : Expression(Term{.content = tensor, .dtype = computed_dtype(tensor.dtype())}) {}
+
+Expression::Expression(const Scalar& number)
+    : Expression(Term{.content = number, .dtype = computed_dtype(number.dtype())}) {}
+
+Expression Expression::of(const ElementwiseFunction& function,
+                          std::initializer_list<Expression> operands) {
+  std::optional<DType> common;
+  for (const Expression& operand : std::span(operands).subspan(function.op == Op::Select ? 1 : 0)) {
+    if (std::holds_alternative<Scalar>(operand.term_->content)) continue;
+    common = common_dtype(function.name, common.value_or(operand.dtype()), operand.dtype());
+  }
+  const DType dtype = common.value_or(std::rbegin(operands)->dtype());
+  return Expression(Term{.content = Call{function, dtype},
+                         .dtype = supported_row(function.name, function.op, dtype).output,
+                         .operands = operands});
+}
+
+Expression activate(const Expression& x, const kernels::Activation& activation) {
+  if (const auto* curve = std::get_if<kernels::Curve>(&activation))
+    return Expression(Expression::Term{.content = *curve, .dtype = DType::F32, .operands = {x}});
+  const auto& [low, high, slope] = std::get<kernels::Rectifier>(activation);
+  Expression sloped = slope == 1 ? x : Expression::of(Op::LeakyRelu, {x, slope});
+  if (high != kernels::Rectifier().high) return clamp(sloped, low, high);
+  if (low == 0) return Expression::of(Op::Relu, {sloped});
+  return low == kernels::Rectifier().low ? sloped : maximum(sloped, low);
+}
+
+DType Expression::dtype() const {
+  return term_->dtype;
+}
+
+const std::optional<Shape>& Expression::shape() const {
+  return term_->shape;
+}
+
+std::vector<Op> Expression::operations() const {
+  if (const auto* curve = std::get_if<kernels::Curve>(&term_->content))
+    return spelled_out(*curve, term_->operands[0]).operations();
+  std::vector<Op> all;
+  if (const auto* call = std::get_if<Call>(&term_->content)) all.push_back(call->function.op);
+  for (const Expression& operand : term_->operands) {
+    for (const Op op : operand.operations()) all.push_back(op);
+  }
+  return all;
+}
+
+Expression Expression::to(DType dtype) const {
+  return Expression(
+      Term{.content = Conversion{dtype}, .dtype = computed_dtype(dtype), .operands = {*this}});
+}
+
+Expression Expression::view(DType dtype) const {
+  return Expression(Term{.content = View(), .dtype = dtype, .operands = {*this}});
+}
+
+Tensor Expression::evaluate(DType dtype) const {
+  if (Context::current().is_reference()) return Interpreter().value_of(*this, dtype).clone();
+  Compiler::Settled settled;
+  return Compiler::of(*term_, dtype, settled).evaluate(dtype);
+}
+
+void Expression::evaluate_into(const Tensor& output) const {
+  if (Context::current().is_reference()) {
+    copy(evaluate(output.dtype()), into(output));
+    return;
+  }
+  Compiler::Settled settled;
+  Compiler::of(*term_, output.dtype(), settled).run(output);
+}
+
+}  // namespace tenon::detail

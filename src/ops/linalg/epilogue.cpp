@@ -1,0 +1,30 @@
+#include "ops/linalg/epilogue.hpp"
+
+#include <utility>
+
+#include "core/axes.hpp"
+#include "ops/elementwise/expression.hpp"
+#include "tenon/ops/arithmetic.hpp"
+
+namespace tenon::detail {
+
+std::optional<Tensor> Epilogue::take_term(const Shape& shape) {
+  Shape common = shape;
+  if (terms.empty() || !broadcast_with(common, terms[0].shape()) || common != shape)
+    return std::nullopt;
+  Tensor term = std::move(terms[0]);
+  terms.erase(terms.begin());
+  return term;
+}
+
+std::optional<kernels::Activation> Epilogue::take_activation() {
+  return terms.empty() ? std::exchange(activation, std::nullopt) : std::nullopt;
+}
+
+Tensor Epilogue::apply(Tensor product) const {
+  for (const Tensor& term : terms) product = add(product, term);
+  return activation ? activate(Expression(product), *activation).evaluate(product.dtype())
+                    : product;
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,22 @@
+// What the operations that write given values among the elements of a tensor have in common.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "ops/dispatch/dispatch.hpp"
+
+namespace tenon::detail {
+
+/// `values` as a tensor for writing into `dtype`. Throws if they are of a higher kind, or a number
+/// that does not fit.
+Tensor values_for(std::string_view caller, const Operand& values, DType dtype);
+
+/// Whether the output is the very view that the first input is, and that no other input is.
+bool updates_first_input(std::span<const Tensor> inputs, const Output& out);
+
+/// As `dispatch`, but a step is prepared and run for an empty result too, to check its inputs.
+Tensor dispatch_even_if_empty(Request request, const Output& out, Prepare prepare,
+                              const std::optional<Reference>& routine = {});
+
+}  // namespace tenon::detail

@@ -1,0 +1,199 @@
+#include "ops/movement/view.hpp"
+
+#include <algorithm>
+#include <new>
+#include <optional>
+
+#include "core/axes.hpp"
+#include "core/execution/copy_counter.hpp"
+#include "core/execution/table.hpp"
+#include "core/fail.hpp"
+#include "core/tensor/context.hpp"
+#include "ops/dispatch/promotion.hpp"
+
+namespace tenon {
+
+using namespace detail;
+
+Tensor detail::make_view(std::string_view caller, const Tensor& tensor, Layout layout,
+                         std::int64_t offset) {
+  const std::optional<DType> via = table_row(Op::View, tensor.dtype()).via;
+  if (!via || (layout.is_contiguous() && layout.shape.numel() == tensor.numel())) {
+    const auto size = static_cast<std::int64_t>(itemsize(layout.dtype));
+    return TensorAccess::view(tensor, std::move(layout), offset * size);
+  }
+  count_copies(1, dense_bytes(*via, tensor.shape()),
+               fmt::format("{}: {} takes a copy in {}", caller, tensor.dtype(), *via));
+  layout.dtype = *via;
+  // Read-only, so that a write meant for the original is refused and not lost.
+  return TensorAccess::read_only(
+      make_view(caller, tensor.to(*via), std::move(layout), offset).to(tensor.dtype()));
+}
+
+std::vector<Tensor> detail::room_for_views(std::string_view caller, std::int64_t count) {
+  std::vector<Tensor> views;
+  if (static_cast<std::size_t>(count) > views.max_size()) {
+    fail(ErrorCode::LimitExceeded, "{}: {} parts are too many", caller, count);
+  }
+  try {
+    views.reserve(count);
+  } catch (const std::bad_alloc&) {
+    fail(ErrorCode::OutOfMemory, "{}: out of memory for {} parts", caller, count);
+  }
+  return views;
+}
+
+namespace {
+
+Shape fill_in_unknown_size(const Tensor& tensor, const Shape& wanted) {
+  Shape shape = wanted;
+  auto* unknown = std::ranges::find(shape, -1);
+  if (unknown != shape.end()) *unknown = 1;
+  const bool is_valid = std::ranges::none_of(shape, [](std::int64_t size) { return size < 0; });
+  const std::int64_t known = is_valid ? shape.numel() : 0;
+  if (unknown != shape.end() && known != 0) *unknown = tensor.numel() / known;
+  if (!is_valid || (unknown != shape.end() && known == 0) || shape.numel() != tensor.numel()) {
+    reject("reshape: cannot give {} the shape {}", describe(tensor), wanted);
+  }
+  return shape;
+}
+
+/// Working outwards, each new axis takes its elements from a run of old axes that lie evenly.
+std::optional<Strides> reshaped_strides(const Layout& old, const Shape& shape) {
+  Strides strides = Layout::contiguous(old.dtype, shape).strides;
+  if (old.is_contiguous()) return strides;
+  std::size_t old_axis = old.rank();
+  std::int64_t left_in_run = 1;
+  std::int64_t stride = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    while (left_in_run % shape[axis] != 0) {
+      --old_axis;
+      if (old.shape[old_axis] == 1) continue;
+      if (left_in_run == 1) stride = old.strides[old_axis];
+      if (old.strides[old_axis] != stride * left_in_run) return std::nullopt;
+      left_in_run *= old.shape[old_axis];
+    }
+    strides[axis] = stride;
+    stride *= shape[axis];
+    left_in_run /= shape[axis];
+  }
+  return strides;
+}
+
+/// Only the given axes, in that order.
+Layout with_axes(const Tensor& tensor, const IntList& axes) {
+  Layout layout{.dtype = tensor.dtype(), .shape = {}, .strides = {}};
+  for (const std::int64_t axis : axes) {
+    layout.shape.push_back(tensor.shape()[axis]);
+    layout.strides.push_back(tensor.strides()[axis]);
+  }
+  return layout;
+}
+
+}  // namespace
+
+Tensor Tensor::reshape(const Shape& shape) const {
+  const Shape complete = fill_in_unknown_size(*this, shape);
+  const std::optional<Strides> strides = reshaped_strides(layout_of(*this), complete);
+  if (strides) return make_view("reshape", *this, {dtype_, complete, *strides});
+  // A session chose these strides itself, so there the copy is the node's result.
+  if (Context::is_plain()) {
+    count_copies(1, nbytes(), "reshape: these strides allow no view, so it takes a copy");
+  }
+  return clone().reshape(complete);
+}
+
+Tensor Tensor::transpose() const {
+  IntList order = resolve_axes("transpose", {}, shape_.size());
+  std::ranges::reverse(order);
+  return make_view("transpose", *this, with_axes(*this, order));
+}
+
+Tensor Tensor::transpose(std::int64_t first, std::int64_t second) const {
+  IntList order = resolve_axes("transpose", {}, shape_.size());
+  std::swap(order[resolve_axis("transpose", first, shape_.size())],
+            order[resolve_axis("transpose", second, shape_.size())]);
+  return make_view("transpose", *this, with_axes(*this, order));
+}
+
+Tensor Tensor::permute(const Axes& order) const {
+  const IntList axes = resolve_axes("permute", order, shape_.size());
+  if (axes.size() != shape_.size()) {
+    reject("permute: {} does not name every axis of {}", order.list(), describe(*this));
+  }
+  return make_view("permute", *this, with_axes(*this, axes));
+}
+
+Tensor Tensor::slice(std::int64_t axis, const Slice& part) const {
+  const std::size_t along = resolve_axis("slice", axis, shape_.size());
+  if (part.step == 0) reject("slice: the step is 0");
+  const std::int64_t size = shape_[along];
+  const bool forwards = part.step > 0;
+  const std::int64_t step = std::clamp(part.step, -size - 1, size + 1);
+  const std::int64_t lowest = forwards ? 0 : -1;
+  const std::int64_t highest = forwards ? size : size - 1;
+  const auto bound = [&](std::optional<std::int64_t> given, std::int64_t otherwise) {
+    return given ? std::clamp(*given < 0 ? *given + size : *given, lowest, highest) : otherwise;
+  };
+  const std::int64_t start = bound(part.start, forwards ? lowest : highest);
+  const std::int64_t stop = bound(part.stop, forwards ? highest : lowest);
+  Layout layout = layout_of(*this);
+  layout.shape[along] =
+      std::max<std::int64_t>((stop - start + step + (forwards ? -1 : 1)) / step, 0);
+  // A stride that is never taken must not grow, or slicing again and again would overflow it.
+  if (layout.shape[along] > 1) layout.strides[along] *= step;
+  return make_view("slice", *this, std::move(layout), start * strides_[along]);
+}
+
+Tensor Tensor::select(std::int64_t axis, std::int64_t index) const {
+  const std::size_t along = resolve_axis("select", axis, shape_.size());
+  const std::int64_t size = shape_[along];
+  if (index < -size || index >= size) {
+    reject("select: index {} is out of range for axis {} of {}", index, axis, describe(*this));
+  }
+  Layout layout = layout_of(*this);
+  layout.shape.erase(along);
+  layout.strides.erase(along);
+  return make_view("select", *this, std::move(layout),
+                   (index < 0 ? index + size : index) * strides_[along]);
+}
+
+Tensor Tensor::flip(const Axes& axes) const {
+  Layout layout = layout_of(*this);
+  std::int64_t offset = 0;
+  for (const std::int64_t axis : resolve_axes("flip", axes, shape_.size())) {
+    offset += (shape_[axis] - 1) * strides_[axis];
+    layout.strides[axis] = -strides_[axis];
+  }
+  return make_view("flip", *this, std::move(layout), offset);
+}
+
+Tensor Tensor::broadcast_to(const Shape& shape) const {
+  check_broadcasts_to("broadcast_to", "the tensor", *this, shape);
+  return make_view("broadcast_to", *this, layout_of(*this).broadcast_to(shape));
+}
+
+Tensor Tensor::squeeze(const Axes& axes) const {
+  AxisSet dropped;
+  for (const std::int64_t axis : resolve_axes("squeeze", axes, shape_.size())) {
+    dropped[axis] = shape_[axis] == 1;
+    if (!dropped[axis] && !axes.is_all()) {
+      reject("squeeze: axis {} of {} does not have size 1", axis, describe(*this));
+    }
+  }
+  return make_view("squeeze", *this, with_axes(*this, axes_in(~dropped, shape_.size())));
+}
+
+Tensor Tensor::unsqueeze(const Axes& axes) const {
+  const std::size_t rank = shape_.size() + axes.list().size();
+  Layout layout = layout_of(*this);
+  for (const std::int64_t axis :
+       axes_in(axis_set(resolve_axes("unsqueeze", axes.list(), rank)), rank)) {
+    const bool is_last = static_cast<std::size_t>(axis) == layout.rank();
+    layout.strides.insert(axis, is_last ? 1 : layout.strides[axis] * layout.shape[axis]);
+    layout.shape.insert(axis, 1);
+  }
+  return make_view("unsqueeze", *this, std::move(layout));
+}
+
+}  // namespace tenon

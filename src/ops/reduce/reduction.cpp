@@ -1,0 +1,196 @@
+#include "ops/reduce/reduction.hpp"
+
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "kernels/families.hpp"
+#include "kernels/reduce/reduction.hpp"
+#include "kernels/reduce/statistic.hpp"
+#include "ops/dispatch/dispatch.hpp"
+#include "reference/reduction.hpp"
+#include "tenon/ops/linear_algebra.hpp"
+#include "tenon/ops/views.hpp"
+
+namespace tenon {
+namespace {
+
+using namespace detail;
+
+enum class WhenEmpty : std::uint8_t { Identity, Refuse };
+
+struct Reduction {
+  std::string_view name;
+  Op op;
+  WhenEmpty when_empty = WhenEmpty::Identity;
+  kernels::Statistic statistic = {};
+};
+
+StepPointer prepare_reduction(const Capability& row, const kernels::Statistic& statistic,
+                              const kernels::ReductionOperands& operands) {
+  if (kernels::family::fold.contains(row.op)) return kernels::prepare_fold(row, operands);
+  if (kernels::family::search.contains(row.op)) return kernels::prepare_search(row, operands);
+  return kernels::prepare_statistic(row, statistic, operands);
+}
+
+Tensor reduce(const Reduction& reduction, const Tensor& x, const Axes& axes,
+              const ReduceOptions& options, const Output& out) {
+  const auto& [name, op, when_empty, statistic] = reduction;
+  const Capability row = reduction_row(name, op, x, options.dtype);
+  const AxisSet reduced = axis_set(resolve_axes(name, axes, x.shape().size()));
+  Shape shape;
+  for (std::size_t axis = 0; axis < x.shape().size(); ++axis) {
+    if (reduced[axis] && x.shape()[axis] == 0 && when_empty == WhenEmpty::Refuse) {
+      reject("{}: axis {} of {} has no elements", name, axis, describe(x));
+    }
+    if (!reduced[axis] || options.keepdims) shape.push_back(reduced[axis] ? 1 : x.shape()[axis]);
+  }
+  const auto prepare = [&](const Signature& signature) {
+    Layout output = signature.output;
+    for (std::size_t axis = 0; axis < x.shape().size() && !options.keepdims; ++axis) {
+      if (!reduced[axis]) continue;
+      output.shape.insert(axis, 1);
+      output.strides.insert(axis, 0);
+    }
+    return prepare_reduction(signature.row, reduction.statistic,
+                             {signature.inputs[0], reduced, output});
+  };
+  const auto by_lanes = [&](reference::Sources sources, reference::Sink result) {
+    const kernels::Statistic& asked = reduction.statistic;
+    reference::reduce({row.op, asked.order, asked.correction, asked.takes_root},
+                      terms_for(row, sources[0]), axes_in(reduced, x.shape().size()), result);
+  };
+  return dispatch({.name = name, .row = row, .inputs = {&x, 1}, .shape = shape}, out, prepare,
+                  by_lanes);
+}
+
+enum class Spread : std::uint8_t { Variance, Deviation };
+
+Tensor variance(std::string_view name, Spread spread, const Tensor& x, const Axes& axes,
+                const VarianceOptions& options, const Output& out) {
+  const kernels::Statistic statistic{.correction = options.correction,
+                                     .takes_root = spread == Spread::Deviation};
+  return reduce({.name = name, .op = Op::ReduceVar, .statistic = statistic}, x, axes,
+                {.keepdims = options.keepdims, .dtype = options.dtype}, out);
+}
+
+Tensor named_norm(std::string_view name, const Tensor& x, const Axes& axes,
+                  const VectorNormOptions& options, const Output& out) {
+  const double order = options.order.value_or(2);
+  if (std::isnan(order)) reject("{}: the order is NaN", name);
+  return reduce({.name = name, .op = Op::ReduceNorm, .statistic = {.order = order}}, x, axes,
+                {.keepdims = options.keepdims}, out);
+}
+
+/// The singular values of each matrix, or the sums of its columns or rows. The norm is the greatest
+/// or the least of them. They lie along the last axis.
+Tensor norm_candidates(const Tensor& matrices, double order) {
+  if (std::abs(order) == 2) return svdvals(matrices);
+  if (std::abs(order) != 1 && !std::isinf(order))
+    reject("a matrix has no norm of order {}; vector_norm takes any order", order);
+  return vector_norm(matrices, std::isinf(order) ? -1 : -2, {.order = 1});
+}
+
+Tensor matrix_norm(const Tensor& x, const IntList& axes, const VectorNormOptions& options,
+                   const Output& out) {
+  const double order = options.order.value();
+  Tensor candidates = norm_candidates(moveaxis(x, axes, {-2, -1}), order);
+  if (options.keepdims) candidates = candidates.unsqueeze(axes);
+  return vector_norm(candidates, -1, {.order = std::copysign(HUGE_VAL, order)}, out);
+}
+
+bool is_total(Op op) {
+  return op == Op::ReduceSum || op == Op::ReduceProd || kernels::family::scan.contains(op);
+}
+
+}  // namespace
+
+Capability detail::reduction_row(std::string_view caller, Op op, const Tensor& x,
+                                 std::optional<DType> asked) {
+  Capability row = supported_row(caller, op, asked.value_or(x.dtype()));
+  if (!asked || op == Op::Argmax || op == Op::Argmin) return row;
+  if (is_total(op) && is_integer(*asked)) row.output = *asked;
+  if (row.output != *asked) reject("{}: cannot be computed in {}", caller, *asked);
+  return row;
+}
+
+reference::Source detail::terms_for(const Capability& row, const reference::Source& x) {
+  const reference::Source terms = x.to(row.via.value_or(row.dtype));
+  return is_total(row.op) && is_integer(row.output) ? terms.to(row.output) : terms;
+}
+
+Tensor detail::fold(Op op, const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return reduce({to_string(op), op}, x, axes, options, {});
+}
+
+Tensor sum(const Tensor& x, const Axes& axes, const ReduceOptions& options, const Output& out) {
+  return reduce({"sum", Op::ReduceSum}, x, axes, options, out);
+}
+
+Tensor prod(const Tensor& x, const Axes& axes, const ReduceOptions& options, const Output& out) {
+  return reduce({"prod", Op::ReduceProd}, x, axes, options, out);
+}
+
+Tensor mean(const Tensor& x, const Axes& axes, const ReduceOptions& options, const Output& out) {
+  return reduce({"mean", Op::ReduceMean}, x, axes, options, out);
+}
+
+Tensor max(const Tensor& x, const Axes& axes, const ReduceOptions& options, const Output& out) {
+  return reduce({"max", Op::ReduceMax, WhenEmpty::Refuse}, x, axes, options, out);
+}
+
+Tensor min(const Tensor& x, const Axes& axes, const ReduceOptions& options, const Output& out) {
+  return reduce({"min", Op::ReduceMin, WhenEmpty::Refuse}, x, axes, options, out);
+}
+
+Tensor argmax(const Tensor& x, const Axes& axes, const ReduceOptions& options, const Output& out) {
+  return reduce({"argmax", Op::Argmax, WhenEmpty::Refuse}, x, axes, options, out);
+}
+
+Tensor argmin(const Tensor& x, const Axes& axes, const ReduceOptions& options, const Output& out) {
+  return reduce({"argmin", Op::Argmin, WhenEmpty::Refuse}, x, axes, options, out);
+}
+
+Tensor any(const Tensor& x, const Axes& axes, const TruthOptions& options, const Output& out) {
+  return reduce({"any", Op::ReduceAny}, x, axes, {.keepdims = options.keepdims}, out);
+}
+
+Tensor all(const Tensor& x, const Axes& axes, const TruthOptions& options, const Output& out) {
+  return reduce({"all", Op::ReduceAll}, x, axes, {.keepdims = options.keepdims}, out);
+}
+
+Tensor count_nonzero(const Tensor& x, const Axes& axes, const TruthOptions& options,
+                     const Output& out) {
+  return reduce({"count_nonzero", Op::Nonzero}, x, axes, {.keepdims = options.keepdims}, out);
+}
+
+Tensor var(const Tensor& x, const Axes& axes, const VarianceOptions& options, const Output& out) {
+  return variance("var", Spread::Variance, x, axes, options, out);
+}
+
+Tensor stddev(const Tensor& x, const Axes& axes, const VarianceOptions& options,
+              const Output& out) {
+  return variance("stddev", Spread::Deviation, x, axes, options, out);
+}
+
+Tensor std(const Tensor& x, const Axes& axes, const VarianceOptions& options, const Output& out) {
+  return variance("std", Spread::Deviation, x, axes, options, out);
+}
+
+Tensor logsumexp(const Tensor& x, const Axes& axes, const ReduceOptions& options,
+                 const Output& out) {
+  return reduce({"logsumexp", Op::ReduceLogsumexp}, x, axes, options, out);
+}
+
+Tensor vector_norm(const Tensor& x, const Axes& axes, const VectorNormOptions& options,
+                   const Output& out) {
+  return named_norm("vector_norm", x, axes, options, out);
+}
+
+Tensor norm(const Tensor& x, const Axes& axes, const VectorNormOptions& options,
+            const Output& out) {
+  const IntList reduced = resolve_axes("norm", axes, x.shape().size());
+  if (reduced.size() != 2 || !options.order) return named_norm("norm", x, axes, options, out);
+  return explained([] { return "norm"; }, [&] { return matrix_norm(x, reduced, options, out); });
+}
+
+}  // namespace tenon
