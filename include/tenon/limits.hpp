@@ -10,7 +10,7 @@
 namespace tenon {
 
 namespace detail {
-class Allowance;
+class MemoryBudget;
 }
 
 /// Past one of these, a call throws `ErrorCode::LimitExceeded`.
@@ -41,8 +41,8 @@ class LimitGuard {
   std::size_t bytes_in_use() const;
 
  private:
-  std::shared_ptr<detail::Allowance> allowance_;
-  detail::Allowance* outer_;
+  std::shared_ptr<detail::MemoryBudget> budget_;
+  detail::MemoryBudget* outer_;
 };
 
 }  // namespace tenon

@@ -1,4 +1,4 @@
-// Changes the attributes, shapes, indices and wiring of a case.
+// Changes the attributes, shapes, indices and uses of a case.
 #include <algorithm>
 #include <cmath>
 #include <random>

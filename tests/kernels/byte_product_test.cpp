@@ -63,8 +63,8 @@ class Draw : public Random {
 
   Quantizer quantizer(float scale) {
     const DType dtype = byte_dtype();
-    const kernels::Rectifier bounds{.low = coin() ? 0 : -1e9F,
-                                    .high = coin() ? 90.25F * scale : 1e9F};
+    const kernels::ClampBounds bounds{.low = coin() ? 0 : -1e9F,
+                                      .high = coin() ? 90.25F * scale : 1e9F};
     return {dtype, scale, bytes(dtype, {}).item<std::int32_t>(), bounds};
   }
 
@@ -78,16 +78,16 @@ class Draw : public Random {
         pow(2.0F, integers(one_of({columns, columns, {}, result}), -11, -9).to(DType::F32));
     if (coin()) drawn.shift = integers(columns, -9, 9).to(DType::F32);
     if (kind == 1) {
-      drawn.epilogue = {{integers(result, -99, 99).to(DType::F32)}, kernels::Rectifier{-70, 90}};
+      drawn.epilogue = {{integers(result, -99, 99).to(DType::F32)}, kernels::ClampBounds{-70, 90}};
       return drawn;
     }
-    drawn.requantizing = {quantizer(2)};
-    if (kind >= 3) drawn.requantizing->second = quantizer(4);
+    drawn.requantization = {quantizer(2)};
+    if (kind >= 3) drawn.requantization->second = quantizer(4);
     if (kind == 4) {
-      drawn.requantizing->rounds_last = coin();
-      if (drawn.requantizing->rounds_last) drawn.requantizing->second->bounds = {};
-      drawn.requantizing->residual = quantizer(1);
-      drawn.residual = bytes(drawn.requantizing->residual->dtype, coin() ? result : columns);
+      drawn.requantization->rounds_last = coin();
+      if (drawn.requantization->rounds_last) drawn.requantization->second->bounds = {};
+      drawn.requantization->residual = quantizer(1);
+      drawn.residual = bytes(drawn.requantization->residual->dtype, coin() ? result : columns);
     }
     return drawn;
   }
@@ -110,9 +110,9 @@ Tensor rescaled(const Tensor& sums, const Rescaling& rescaling) {
   Tensor real = add(sums.to(DType::F64), rescaling.bias.value_or(zeros({}, DType::I32)));
   if (!rescaling.scale) return real.to(DType::I32);
   real = add(mul(real, *rescaling.scale), rescaling.shift.value_or(zeros({}, DType::F32)));
-  if (!rescaling.requantizing)
+  if (!rescaling.requantization)
     return clamp(add(real, rescaling.epilogue.terms[0]), -70, 90).to(DType::F32);
-  const auto& [first, second, residual, rounds_last] = *rescaling.requantizing;
+  const auto& [first, second, residual, rounds_last] = *rescaling.requantization;
   if (!second) return quantized(real, first);
   real = dequantized(quantized(real, first), first);
   if (residual) real = add(real, dequantized(*rescaling.residual, *residual));

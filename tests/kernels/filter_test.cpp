@@ -35,10 +35,10 @@ double error_of(const Layer& layer, std::optional<bool> has_own_kernel, Random& 
     exact = add(exact, epilogue.terms.back());
   }
   if (random.coin()) {
-    epilogue.activation = kernels::Rectifier{.low = -3, .high = 50, .negative_slope = 0.5};
+    epilogue.activation = kernels::ClampBounds{.low = -3, .high = 50, .negative_slope = 0.5};
     exact = clamp(leaky_relu(exact, {0.5}), -3, 50);
   } else if (random.coin()) {
-    epilogue.activation = kernels::Curve::Silu;
+    epilogue.activation = kernels::ActivationKind::Silu;
     exact = silu(exact);
   }
   const bool is_dense = options.stride == IntList{1} && options.dilation == IntList{1};
@@ -172,7 +172,7 @@ TEST_CASE("a packed transposed filter gives what the plain one does") {
     const Tensor residual = random.array(DType::F32, plain.shape()).tensor();
     const Tensor packed =
         detail::convolve_transposed(image, detail::pack_transposed_filter(filter, options).value(),
-                                    options, {{residual}, kernels::Rectifier{.low = 0}});
+                                    options, {{residual}, kernels::ClampBounds{.low = 0}});
     CAPTURE(image.shape(), filter.shape(), options.stride, options.dilation);
     CHECK(max(abs(sub(packed, relu(add(plain, residual))))).item<double>() <=
           1e-6 * max(abs(plain)).item<double>());

@@ -53,8 +53,8 @@ TEST_CASE("packed halves stay narrow, and give products that are rounded once") 
       const auto with = [&](kernels::Activation activation) {
         return detail::linear(left, weights, {.epilogue = {{bias, residual}, activation}});
       };
-      check_rounded(with(kernels::Curve::Silu), silu(exact), dtype);
-      check_rounded(with(kernels::Rectifier{.low = 0}), relu(exact), dtype);
+      check_rounded(with(kernels::ActivationKind::Silu), silu(exact), dtype);
+      check_rounded(with(kernels::ClampBounds{.low = 0}), relu(exact), dtype);
     }
   });
 }
@@ -95,9 +95,10 @@ TEST_CASE("the filters with kernels of their own take halves") {
       CHECK(weights.filter != nullptr);
       const Tensor sum = detail::convolve(image, weights, options, {{residual}});
       check_rounded(sum, add(exact, residual), dtype);
-      check_rounded(
-          detail::convolve(image, weights, options, {{residual}, kernels::Curve::HardSwish}),
-          mul(sum.to(DType::F64), clamp(add(div(sum.to(DType::F64), 6), 0.5), 0, 1)), dtype);
+      check_rounded(detail::convolve(image, weights, options,
+                                     {{residual}, kernels::ActivationKind::HardSwish}),
+                    mul(sum.to(DType::F64), clamp(add(div(sum.to(DType::F64), 6), 0.5), 0, 1)),
+                    dtype);
     }
     const Tensor image = values(random, {1, 9, 4, 5}, dtype);
     const Tensor filter = values(random, {9, 20, 4, 4}, dtype);

@@ -23,7 +23,7 @@ enum class Reuse : bool { No, Yes };
 class Buffer {
  public:
   Buffer() = default;
-  /// Throws if the allowance has no room for it, or the system has no such block.
+  /// Throws if the budget has no room for it, or the system has no such block.
   explicit Buffer(std::size_t size, Reuse reuse = Reuse::No);
 
   std::byte* data() const { return bytes_.get(); }

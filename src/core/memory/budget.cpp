@@ -18,7 +18,7 @@ constexpr std::size_t most_bytes = std::size_t{1} << 62;
 /// Any machine has this much, so small tensors need not ask it.
 constexpr std::size_t surely_there = std::size_t{1} << 20;
 
-thread_local Allowance* current = nullptr;
+thread_local MemoryBudget* current = nullptr;
 
 Limits resolved(Limits limits) {
   if (limits.rank < 0 || limits.rank > max_rank)
@@ -43,42 +43,42 @@ void check_possible(std::size_t bytes) {
 
 }  // namespace
 
-Allowance::Scope::Scope(std::shared_ptr<Allowance> allowance)
-    : allowance_(std::move(allowance)), outer_(std::exchange(current, allowance_.get())) {}
+MemoryBudget::Scope::Scope(std::shared_ptr<MemoryBudget> budget)
+    : budget_(std::move(budget)), outer_(std::exchange(current, budget_.get())) {}
 
-Allowance::Scope::~Scope() {
+MemoryBudget::Scope::~Scope() {
   current = outer_;
 }
 
-std::shared_ptr<Allowance> Allowance::current_or(const std::shared_ptr<Allowance>& other) {
+std::shared_ptr<MemoryBudget> MemoryBudget::current_or(const std::shared_ptr<MemoryBudget>& other) {
   if (current != nullptr) return current->shared_from_this();
-  return other ? other : std::make_shared<Allowance>(Limits());
+  return other ? other : std::make_shared<MemoryBudget>(Limits());
 }
 
-struct Allowance::Watched {
+struct MemoryBudget::Watched {
   Mutex mutex;
   std::set<std::weak_ptr<IdleMemory>, std::owner_less<>> holders;
 };
 
-Allowance::Allowance(const Limits& limits)
+MemoryBudget::MemoryBudget(const Limits& limits)
     : limits_(resolved(limits)), watched_(std::make_unique<Watched>()) {}
 
-Allowance::~Allowance() = default;
+MemoryBudget::~MemoryBudget() = default;
 
-void Allowance::watch(std::weak_ptr<IdleMemory> idle) {
+void MemoryBudget::watch(std::weak_ptr<IdleMemory> idle) {
   const std::scoped_lock lock(watched_->mutex);
   std::erase_if(watched_->holders, std::mem_fn(&std::weak_ptr<IdleMemory>::expired));
   watched_->holders.insert(std::move(idle));
 }
 
-void Allowance::release_idle_memory() {
+void MemoryBudget::release_idle_memory() {
   const std::scoped_lock lock(watched_->mutex);
   for (const std::weak_ptr<IdleMemory>& holder : watched_->holders) {
     if (const std::shared_ptr<IdleMemory> idle = holder.lock()) idle->release();
   }
 }
 
-void Allowance::take(std::size_t bytes) {
+void MemoryBudget::take(std::size_t bytes) {
   if (bytes <= limits_.bytes && bytes > limits_.bytes - used()) release_idle_memory();
   std::size_t before = used();
   do {
@@ -88,16 +88,16 @@ void Allowance::take(std::size_t bytes) {
 
 Charge& Charge::operator=(Charge&& other) noexcept {
   const Charge old(std::move(*this));
-  allowance_ = std::move(other.allowance_);
+  budget_ = std::move(other.budget_);
   bytes_ = other.bytes_;
   return *this;
 }
 
 void Charge::add(std::size_t bytes) {
-  if (!allowance_ && current != nullptr) allowance_ = current->shared_from_this();
-  if (!allowance_ || allowance_->limits().bytes == usable_memory()) check_possible(bytes);
-  if (!allowance_) return;
-  allowance_->take(bytes);
+  if (!budget_ && current != nullptr) budget_ = current->shared_from_this();
+  if (!budget_ || budget_->limits().bytes == usable_memory()) check_possible(bytes);
+  if (!budget_) return;
+  budget_->take(bytes);
   bytes_ += bytes;
 }
 
@@ -126,15 +126,15 @@ void check_depth(std::string_view what, int depth) {
 namespace tenon {
 
 LimitGuard::LimitGuard(const Limits& limits)
-    : allowance_(std::make_shared<detail::Allowance>(limits)),
-      outer_(std::exchange(detail::current, allowance_.get())) {}
+    : budget_(std::make_shared<detail::MemoryBudget>(limits)),
+      outer_(std::exchange(detail::current, budget_.get())) {}
 
 LimitGuard::~LimitGuard() {
   detail::current = outer_;
 }
 
 std::size_t LimitGuard::bytes_in_use() const {
-  return allowance_->used();
+  return budget_->used();
 }
 
 }  // namespace tenon

@@ -23,28 +23,29 @@ class IdleMemory {
   virtual void release() = 0;
 };
 
-class Allowance : public std::enable_shared_from_this<Allowance> {
+class MemoryBudget : public std::enable_shared_from_this<MemoryBudget> {
  public:
-  /// Makes an allowance the current one of this thread. With null, nothing counts.
+  /// Makes a budget the current one of this thread. With null, nothing counts.
   class Scope {
    public:
-    explicit Scope(std::shared_ptr<Allowance> allowance);
+    explicit Scope(std::shared_ptr<MemoryBudget> budget);
     ~Scope();
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
 
    private:
-    std::shared_ptr<Allowance> allowance_;
-    Allowance* outer_;
+    std::shared_ptr<MemoryBudget> budget_;
+    MemoryBudget* outer_;
   };
 
   /// The current one, or else `other`, or else a new one with the default limits.
-  static std::shared_ptr<Allowance> current_or(const std::shared_ptr<Allowance>& other = nullptr);
+  static std::shared_ptr<MemoryBudget> current_or(
+      const std::shared_ptr<MemoryBudget>& other = nullptr);
 
-  explicit Allowance(const Limits& limits);
-  ~Allowance();
-  Allowance(const Allowance&) = delete;
-  Allowance& operator=(const Allowance&) = delete;
+  explicit MemoryBudget(const Limits& limits);
+  ~MemoryBudget();
+  MemoryBudget(const MemoryBudget&) = delete;
+  MemoryBudget& operator=(const MemoryBudget&) = delete;
 
   const Limits& limits() const { return limits_; }
   std::size_t used() const { return used_.load(std::memory_order_relaxed); }
@@ -64,8 +65,8 @@ class Allowance : public std::enable_shared_from_this<Allowance> {
   std::unique_ptr<Watched> watched_;
 };
 
-/// Bytes that count against the allowance of the thread that asked for them, while this lives.
-/// Without an allowance, each request is held to the default limit by itself.
+/// Bytes that count against the budget of the thread that asked for them, while this lives.
+/// Without a budget, each request is held to the default limit by itself.
 class Charge {
  public:
   Charge() = default;
@@ -73,27 +74,27 @@ class Charge {
   Charge(Charge&& other) noexcept = default;
   Charge& operator=(Charge&& other) noexcept;
   ~Charge() {
-    if (allowance_) allowance_->give_back(bytes_);
+    if (budget_) budget_->give_back(bytes_);
   }
 
   void add(std::size_t bytes);
 
  private:
-  std::shared_ptr<Allowance> allowance_;
+  std::shared_ptr<MemoryBudget> budget_;
   std::size_t bytes_ = 0;
 };
 
-/// Calls `action` under `Allowance::current_or(other)`, and `within_memory`. It begins each public
-/// call that a file or a model steers.
+/// Calls `action` under `MemoryBudget::current_or(other)`, and `within_memory`. It begins each
+/// public call that a file or a model steers.
 template <class Action>
-decltype(auto) within(const std::shared_ptr<Allowance>& other, const Action& action) {
+decltype(auto) within(const std::shared_ptr<MemoryBudget>& other, const Action& action) {
   return within_memory([&]() -> decltype(auto) {
-    const Allowance::Scope scope(Allowance::current_or(other));
+    const MemoryBudget::Scope scope(MemoryBudget::current_or(other));
     return action();
   });
 }
 
-/// Those of the current allowance, or the defaults.
+/// Those of the current budget, or the defaults.
 const Limits& limits();
 
 /// Throws unless that many items would fit. It goes before a standard container whose size a file

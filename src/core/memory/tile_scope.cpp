@@ -8,7 +8,7 @@ namespace tenon::detail {
 struct TileScope::Arena {
   /// It belongs to the thread, so it counts against no limit.
   Buffer buffer = [] {
-    const Allowance::Scope uncounted(nullptr);
+    const MemoryBudget::Scope uncounted(nullptr);
     return Buffer(tile_arena_bytes);
   }();
   std::size_t used = 0;

@@ -44,7 +44,7 @@ void Transfer::convert(const ConstBlock& source, const Block& destination, int64
     return;
   }
   if (source.column_pitch == 0 && columns > 1 && (rows == 1 || source.row_pitch != 0)) {
-    spread(source, destination, rows, columns);
+    broadcast(source, destination, rows, columns);
     return;
   }
   // A side that lies down its columns needs a square, and other tiles are best with long rows.
@@ -78,8 +78,8 @@ void Transfer::convert_staged(const ConstBlock& source, const Block& destination
   copy_destination_(converted, destination, rows, columns);
 }
 
-void Transfer::spread(const ConstBlock& source, const Block& destination, int64_t rows,
-                      int64_t columns) const {
+void Transfer::broadcast(const ConstBlock& source, const Block& destination, int64_t rows,
+                         int64_t columns) const {
   alignas(64) Conversion::Staging firsts;
   for (int64_t row = 0; row < rows; row += Conversion::chunk) {
     const int64_t count = std::min(Conversion::chunk, rows - row);

@@ -33,8 +33,8 @@ class Transfer {
   void convert_staged(const ConstBlock& source, const Block& destination, int64_t rows,
                       int64_t columns) const;
   /// For a source whose rows each repeat one element, which is converted once.
-  void spread(const ConstBlock& source, const Block& destination, int64_t rows,
-              int64_t columns) const;
+  void broadcast(const ConstBlock& source, const Block& destination, int64_t rows,
+                 int64_t columns) const;
 
   Conversion conversion_;
   BlockCopy copy_source_;

@@ -25,11 +25,11 @@ constexpr int64_t most_keys = 256;
 constexpr int64_t most_depth = 256;
 constexpr int64_t most_value_features = 1024;
 /// Up to this many queries, transposing the keys for the tile kernel does not pay.
-constexpr int64_t few_queries = 8;
+constexpr int64_t most_decode_queries = 8;
 /// The least multiplications that are worth handing to another thread.
 constexpr int64_t task_work = 1 << 17;
 /// The same for a few queries, whose multiplications wait for memory.
-constexpr int64_t few_query_task_work = 1 << 13;
+constexpr int64_t decode_task_work = 1 << 13;
 
 /// A block of the output.
 struct Target {
@@ -43,12 +43,12 @@ struct Task {
   const std::byte* key;
   const std::byte* value;
   const std::byte* mask;
-  const std::byte* cover;
+  const std::byte* select_mask;
   /// Of the output.
   Region region;
   Block scores;
   Block sums;
-  Tally* tallies;
+  SoftmaxState* states;
   /// The keys that each query sees.
   Range* visible;
   /// Null unless it is taken out of the keys.
@@ -58,10 +58,10 @@ struct Task {
 /// The keys or the values.
 struct Cache {
   /// A few queries take halves as they are.
-  Cache(const MatrixStack& stack, DType computed, bool has_few)
-      : dtype(has_few && widened(stack.dtype) == computed ? stack.dtype : computed),
+  Cache(const MatrixStack& stack, DType computed, bool is_decode)
+      : dtype(is_decode && widened(stack.dtype) == computed ? stack.dtype : computed),
         reader(stack.reader(dtype)),
-        kernels(few_query_kernels(dtype)) {}
+        kernels(decode_kernels(dtype)) {}
 
   ConstBlock read(const std::byte* base, const Region& region, TileScope& scope) const {
     std::byte* tile = scope.take(region.rows.count * region.columns.count * itemsize(dtype));
@@ -70,7 +70,7 @@ struct Cache {
 
   DType dtype;
   MatrixReader reader;
-  FewQueryKernels kernels;
+  DecodeKernels kernels;
 };
 
 const std::byte* start_of(const AttentionInput& column, const Frame& frame, int64_t batch) {
@@ -100,15 +100,15 @@ class AttentionStep : public Step {
         tile_(tile_kernel(row.op, row.dtype)),
         kernels_(score_kernels(row.dtype)),
         keys_(attention.key.rows.size()),
-        has_few_(attention.output.rows.size() <= few_queries && dtype_ == DType::F32),
+        is_decode_(attention.output.rows.size() <= most_decode_queries && dtype_ == DType::F32),
         query_(attention.query.reader(dtype_)),
-        key_(attention.key, dtype_, has_few_),
-        value_(attention.value, dtype_, has_few_),
+        key_(attention.key, dtype_, is_decode_),
+        value_(attention.value, dtype_, is_decode_),
         output_(attention.output.writer(dtype_)) {
     if (attention.mask) mask_ = attention.mask->reader(dtype_);
-    if (attention.cover) cover_ = attention.cover->stack.reader(DType::Bool);
+    if (attention.select_mask) select_mask_ = attention.select_mask->stack.reader(DType::Bool);
     if (attention.sinks) sinks_ = attention.sinks->stack.reader(DType::F64);
-    if (!has_few_)
+    if (!is_decode_)
       transposed_key_.emplace(attention.key.dtype, attention.key.columns, attention.key.rows,
                               dtype_);
   }
@@ -139,12 +139,13 @@ class AttentionStep : public Step {
   Region whole() const { return {{0, output_.rows().size()}, {0, output_.columns().size()}}; }
 
   bool splits_keys() const {
-    return has_few_ && keys_ > most_keys && output_.columns().size() <= most_value_features;
+    return is_decode_ && keys_ > most_keys && output_.columns().size() <= most_value_features;
   }
 
-  /// A cap, a sink or a cover sees a shift of the scores.
+  /// A cap, a sink or a select mask sees a shift of the scores.
   bool may_centre() const {
-    return dtype_ == DType::F32 && !has_few_ && attention_.rule.softcap == 0 && !sinks_ && !cover_;
+    return dtype_ == DType::F32 && !is_decode_ && attention_.rule.softcap == 0 && !sinks_ &&
+           !select_mask_;
   }
 
   int64_t length_of(const Frame& frame, int64_t batch) const {
@@ -160,7 +161,7 @@ class AttentionStep : public Step {
     const int64_t width = even_block(columns, most_value_features, tile_.columns);
     const int64_t down = divide_up(rows, height);
     const int64_t across = divide_up(columns, width);
-    const int64_t work = has_few_ ? few_query_task_work : task_work;
+    const int64_t work = is_decode_ ? decode_task_work : task_work;
     const int64_t grain = work / (std::min(height, rows) * width) / (longest + 1);
     const auto run_tasks = [&](int64_t first, int64_t end) {
       for (int64_t task = first; task < end; ++task) {
@@ -186,9 +187,9 @@ class AttentionStep : public Step {
       gather(frame, {task / parts, region}, {task % parts * most_keys, most_keys}, gathered(task));
     });
     for (int64_t batch = 0; batch < batches; ++batch) {
-      Tally* joined = tallies_in(gathered(batch * parts));
+      SoftmaxState* joined = states_in(gathered(batch * parts));
       for (int64_t part = 1; part < parts; ++part) {
-        const Tally* others = tallies_in(gathered((batch * parts) + part));
+        const SoftmaxState* others = states_in(gathered((batch * parts) + part));
         for (int64_t row = 0; row < region.rows.count; ++row)
           kernels_.absorb(joined[row], others[row]);
       }
@@ -196,15 +197,18 @@ class AttentionStep : public Step {
     }
   }
 
-  // What a task gathers is a tally for each row, and then their sums.
-  static Tally* tallies_in(std::byte* gathered) { return reinterpret_cast<Tally*>(gathered); }
+  // What a task gathers is a softmax state for each row, and then their sums.
+  static SoftmaxState* states_in(std::byte* gathered) {
+    return reinterpret_cast<SoftmaxState*>(gathered);
+  }
   Block sums_in(std::byte* gathered, const Region& region) const {
-    return dense_block(gathered + aligned_size(region.rows.count * sizeof(Tally)), dtype_,
+    return dense_block(gathered + aligned_size(region.rows.count * sizeof(SoftmaxState)), dtype_,
                        round_up(region.columns.count, tile_.columns));
   }
   std::size_t gathered_bytes(const Region& region) const {
     const int64_t sums = region.rows.count * round_up(region.columns.count, tile_.columns);
-    return aligned_size(region.rows.count * sizeof(Tally)) + aligned_size(sums * itemsize(dtype_));
+    return aligned_size(region.rows.count * sizeof(SoftmaxState)) +
+           aligned_size(sums * itemsize(dtype_));
   }
 
   Block take_tile(TileScope& scope, int64_t rows, int64_t columns) const {
@@ -238,19 +242,20 @@ class AttentionStep : public Step {
     const auto& [batch, region] = target;
     const int64_t rows = region.rows.count;
     TileScope scope;
-    Task task{.query = frame.inputs[0] + attention_.query.batch.offset(batch),
-              .key = frame.inputs[1] + attention_.key.batch.offset(batch),
-              .value = frame.inputs[2] + attention_.value.batch.offset(batch),
-              .mask = mask_ ? frame.inputs[3] + attention_.mask->batch.offset(batch) : nullptr,
-              .cover = cover_ ? start_of(*attention_.cover, frame, batch) : nullptr,
-              .region = region,
-              .scores = take_tile(scope, rows, std::min(most_keys, keys_)),
-              .sums = sums_in(gathered, region),
-              .tallies = tallies_in(gathered),
-              .visible = scope.take_array<Range>(rows)};
+    Task task{
+        .query = frame.inputs[0] + attention_.query.batch.offset(batch),
+        .key = frame.inputs[1] + attention_.key.batch.offset(batch),
+        .value = frame.inputs[2] + attention_.value.batch.offset(batch),
+        .mask = mask_ ? frame.inputs[3] + attention_.mask->batch.offset(batch) : nullptr,
+        .select_mask = select_mask_ ? start_of(*attention_.select_mask, frame, batch) : nullptr,
+        .region = region,
+        .scores = take_tile(scope, rows, std::min(most_keys, keys_)),
+        .sums = sums_in(gathered, region),
+        .states = states_in(gathered),
+        .visible = scope.take_array<Range>(rows)};
     std::memset(task.sums.data, 0, rows * task.sums.row_pitch);
     for (int64_t row = 0; row < rows; ++row)
-      std::construct_at(task.tallies + row, Tally{task.sums.row(row), region.columns.count});
+      std::construct_at(task.states + row, SoftmaxState{task.sums.row(row), region.columns.count});
     const Range seen = find_visible(frame, target, task.visible);
     const int64_t end = std::min(seen.end(), part.end());
     KeyCentre centre;
@@ -259,37 +264,38 @@ class AttentionStep : public Step {
       const Range keys = piece(first, most_keys, end);
       multiply_keys(task, keys);
       weigh(task, keys);
-      has_few_ ? add_value_rows(task, keys) : add_value_panels(task, keys);
+      is_decode_ ? add_value_rows(task, keys) : add_value_panels(task, keys);
     }
   }
 
   void finish(const Frame& frame, const Target& target, std::byte* gathered) const {
     const auto& [batch, region] = target;
-    const std::span tallies(tallies_in(gathered), region.rows.count);
-    if (sinks_) add_sinks(start_of(*attention_.sinks, frame, batch), region.rows, tallies);
-    for (Tally& tally : tallies) {
-      if (tally.total_weight == 0 && attention_.blind_gives_nan) tally.total_weight = std::nan("");
-      kernels_.finish(tally);
+    const std::span states(states_in(gathered), region.rows.count);
+    if (sinks_) add_sinks(start_of(*attention_.sinks, frame, batch), region.rows, states);
+    for (SoftmaxState& state : states) {
+      if (state.total_weight == 0 && attention_.masked_row_gives_nan)
+        state.total_weight = std::nan("");
+      kernels_.finish(state);
     }
     output_.store(sums_in(gathered, region),
                   frame.outputs[0] + attention_.output.batch.offset(batch), region);
   }
 
-  void add_sinks(const std::byte* base, const Range& rows, std::span<Tally> tallies) const {
+  void add_sinks(const std::byte* base, const Range& rows, std::span<SoftmaxState> states) const {
     TileScope scope;
     const Block tile = dense_block(scope.take(rows.count * sizeof(double)), DType::F64, 1);
     const ConstBlock sinks = sinks_->read(base, {rows, {0, 1}}, tile);
     for (int64_t row = 0; row < rows.count; ++row) {
-      Tally& tally = tallies[row];
-      if (tally.total_weight == 0) continue;
-      tally.total_weight += std::exp(*sinks.row_as<const double>(row) - (tally.peak * tally.scale));
+      SoftmaxState& state = states[row];
+      if (state.total_weight == 0) continue;
+      state.total_weight += std::exp(*sinks.row_as<const double>(row) - (state.peak * state.scale));
     }
   }
 
   void multiply_keys(const Task& task, const Range& keys) const {
     const Range& rows = task.region.rows;
     const int64_t features = query_.columns().size();
-    if (has_few_ || features == 0) {
+    if (is_decode_ || features == 0) {
       std::memset(task.scores.data, 0, rows.count * task.scores.row_pitch);
     }
     for (int64_t first = 0; first < features; first += most_depth) {
@@ -298,7 +304,7 @@ class AttentionStep : public Step {
       const Range depth = piece(first, most_depth, features);
       const ConstBlock queries =
           query_.read(task.query, {rows, depth}, take_tile(scope, rows.count, depth.count));
-      if (has_few_) {
+      if (is_decode_) {
         multiply_by_rows(task, queries, {keys, depth});
       } else {
         multiply_by_panels(task, queries, {keys, depth});
@@ -345,12 +351,12 @@ class AttentionStep : public Step {
     const Range& rows = task.region.rows;
     TileScope scope;
     ConstBlock mask;
-    ConstBlock cover;
+    ConstBlock select_mask;
     if (mask_)
       mask = read_mask(*mask_, task.mask, {rows, keys}, take_tile(scope, rows.count, keys.count));
-    if (cover_) {
+    if (select_mask_) {
       const Block tile = dense_block(scope.take(rows.count * keys.count), DType::Bool, keys.count);
-      cover = read_mask(*cover_, task.cover, {rows, keys}, tile);
+      select_mask = read_mask(*select_mask_, task.select_mask, {rows, keys}, tile);
     }
     auto* visible = scope.take_array<int64_t>(rows.count);
     auto* skipped = scope.take_array<int64_t>(rows.count);
@@ -358,8 +364,8 @@ class AttentionStep : public Step {
       visible[row] = std::clamp<int64_t>(task.visible[row].end() - keys.first, 0, keys.count);
       skipped[row] = std::clamp<int64_t>(task.visible[row].first - keys.first, 0, keys.count);
     }
-    const std::span tallies(task.tallies, rows.count);
-    kernels_.weigh({task.scores, tallies, keys.count, visible, mask, skipped, cover},
+    const std::span states(task.states, rows.count);
+    kernels_.weigh({task.scores, states, keys.count, visible, mask, skipped, select_mask},
                    attention_.rule);
   }
 
@@ -399,13 +405,13 @@ class AttentionStep : public Step {
   ScoreKernels kernels_;
   CentringKernels centring_ = centring_kernels();
   int64_t keys_;
-  bool has_few_;
+  bool is_decode_;
   MatrixReader query_;
   Cache key_;
   Cache value_;
   std::optional<MatrixReader> transposed_key_;
   std::optional<MatrixReader> mask_;
-  std::optional<MatrixReader> cover_;
+  std::optional<MatrixReader> select_mask_;
   std::optional<MatrixReader> sinks_;
   MatrixWriter output_;
 };

@@ -28,7 +28,7 @@ struct Attention {
   /// The keys that a head's first query sees, which may be negative. Each next one sees one more.
   int64_t first_visible;
   /// What a query that sees no key gets: NaN, as from a softmax, or else zeros.
-  bool blind_gives_nan = false;
+  bool masked_row_gives_nan = false;
   /// Unless it is 0, a query sees only this many of its last keys.
   int64_t window = 0;
   /// An i64 for each matrix: the keys after that many are never read.
@@ -38,7 +38,7 @@ struct Attention {
   /// For each row, a further score that has no value.
   std::optional<AttentionInput> sinks = {};
   /// For each score a bool, as `ScoreBlock` takes it.
-  std::optional<AttentionInput> cover = {};
+  std::optional<AttentionInput> select_mask = {};
 };
 
 StepPointer prepare_attention(const Capability& row, const Attention& attention);

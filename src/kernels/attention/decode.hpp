@@ -7,7 +7,7 @@
 namespace tenon::kernels {
 
 /// Each block has contiguous rows. Those of `out` end on a whole vector.
-struct FewQueries {
+struct DecodeArgs {
   /// A row of f32 for each query.
   ConstBlock left;
   int64_t queries;
@@ -19,14 +19,14 @@ struct FewQueries {
   Block out;
 };
 
-struct FewQueryKernels {
+struct DecodeKernels {
   /// `out += left * transpose(cache)`
-  void (*add_dots)(const FewQueries& work) = nullptr;
+  void (*add_dots)(const DecodeArgs& work) = nullptr;
   /// `out += left * cache`
-  void (*add_rows)(const FewQueries& work) = nullptr;
+  void (*add_rows)(const DecodeArgs& work) = nullptr;
 };
 
 /// For a cache of f32, f16 or bf16.
-FewQueryKernels few_query_kernels(DType cache);
+DecodeKernels decode_kernels(DType cache);
 
 }  // namespace tenon::kernels

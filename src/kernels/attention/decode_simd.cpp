@@ -39,7 +39,7 @@ HWY_INLINE hn::Vec<Four> totals_of(const Quartet& sums) {
 }
 
 /// Asks for the rows that come some way after these. The cache of a long text is far away.
-HWY_INLINE void fetch_ahead(const FewQueries& work, const Range& keys) {
+HWY_INLINE void fetch_ahead(const DecodeArgs& work, const Range& keys) {
   constexpr int64_t distance = 16;
   constexpr int64_t line = 64;
   const int64_t bytes = work.features * work.cache.column_pitch;
@@ -72,8 +72,8 @@ struct Products {
     return totals_of(sums);
   }
 
-  static void add_dots(const FewQueries& given) {
-    const FewQueries work = given;
+  static void add_dots(const DecodeArgs& given) {
+    const DecodeArgs work = given;
     for (int64_t first = 0; first < work.keys; first += 4) {
       fetch_ahead(work, {first, 4});
       // The last key stands in for those after it, whose products nothing reads.
@@ -91,7 +91,7 @@ struct Products {
 
   /// Takes `vectors` of the features, from `at` on. A lone vector may be partial.
   template <int64_t vectors>
-  static HWY_INLINE void add_weighted(const FewQueries& work, int64_t query, const Range& keys,
+  static HWY_INLINE void add_weighted(const DecodeArgs& work, int64_t query, const Range& keys,
                                       int64_t at) {
     const auto* weights = work.left.row_as<const float>(query);
     float* out = work.out.row_as<float>(query) + at;
@@ -112,10 +112,10 @@ struct Products {
       hn::StoreU(hn::LoadU(Floats(), out) + sums[vector], Floats(), out);
   }
 
-  static void add_rows(const FewQueries& given) {
+  static void add_rows(const DecodeArgs& given) {
     // So few stay in the nearest cache while each query passes.
     constexpr int64_t together = 8;
-    const FewQueries work = given;
+    const DecodeArgs work = given;
     for (int64_t first = 0; first < work.keys; first += together) {
       const Range keys = piece(first, together, work.keys);
       fetch_ahead(work, keys);
@@ -129,9 +129,9 @@ struct Products {
   }
 };
 
-FewQueryKernels find_few_query_kernels(DType cache) {
+DecodeKernels find_decode_kernels(DType cache) {
   return for_stored(cache, []<class Cache>(Cache) {
-    return FewQueryKernels{Products<Cache>::add_dots, Products<Cache>::add_rows};
+    return DecodeKernels{Products<Cache>::add_dots, Products<Cache>::add_rows};
   });
 }
 
@@ -142,10 +142,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tenon::kernels {
 
-HWY_EXPORT(find_few_query_kernels);
+HWY_EXPORT(find_decode_kernels);
 
-FewQueryKernels few_query_kernels(DType cache) {
-  return HWY_DYNAMIC_DISPATCH(find_few_query_kernels)(cache);
+DecodeKernels decode_kernels(DType cache) {
+  return HWY_DYNAMIC_DISPATCH(find_decode_kernels)(cache);
 }
 
 }  // namespace tenon::kernels

@@ -15,12 +15,12 @@ struct ScoreRule {
   double softcap = 0;
   /// Whether a mask hides keys with its zeros, or is added.
   bool mask_selects = false;
-  /// Whether the keys that a cover hides count in the softmax, but their values in no sum.
-  bool drops_covered = false;
+  /// Whether the keys that a select mask hides count in the softmax, but their values in no sum.
+  bool zeroes_masked = false;
 };
 
 /// What one query has gathered from the keys so far. Rows of scratch end on a whole vector.
-struct Tally {
+struct SoftmaxState {
   /// The values times their weights.
   std::byte* sums;
   int64_t width;
@@ -33,7 +33,7 @@ struct Tally {
 /// The dot products of some queries with a block of keys, in scratch.
 struct ScoreBlock {
   Block products;
-  std::span<Tally> tallies;
+  std::span<SoftmaxState> states;
   int64_t keys;
   /// For each query; the keys after those are hidden.
   const int64_t* visible;
@@ -42,16 +42,16 @@ struct ScoreBlock {
   /// For each query, the leading keys that are hidden too.
   const int64_t* skipped;
   /// Bools, or null `data`. Where one is false, the product counts as 0, whatever it is.
-  ConstBlock cover;
+  ConstBlock select_mask;
 };
 
 struct ScoreKernels {
-  /// Turns the products into weights, and brings the tallies to their peaks.
+  /// Turns the products into weights, and brings the states to their peaks.
   void (*weigh)(const ScoreBlock& block, const ScoreRule& rule) = nullptr;
   /// Adds what the same query has gathered from other keys.
-  void (*absorb)(Tally& tally, const Tally& other) = nullptr;
+  void (*absorb)(SoftmaxState& state, const SoftmaxState& other) = nullptr;
   /// Divides the sums by the total weight.
-  void (*finish)(const Tally& tally) = nullptr;
+  void (*finish)(const SoftmaxState& state) = nullptr;
 };
 
 ScoreKernels score_kernels(DType dtype);

@@ -24,17 +24,17 @@ struct Scores {
   static constexpr int64_t lanes = hn::MaxLanes(D());
   static constexpr T hidden = -std::numeric_limits<T>::infinity();
 
-  /// Puts 0 wherever the cover is false.
-  static void clear_covered(T* row, int64_t count, const std::uint8_t* cover) {
+  /// Puts 0 wherever the select mask is false.
+  static void clear_masked(T* row, int64_t count, const std::uint8_t* select_mask) {
     const hn::Rebind<std::uint8_t, D> bytes;
     const auto clear = [&](int64_t at, hn::Vec<decltype(bytes)> truths) HWY_ATTR {
       const auto wide = resize_lanes<hwy::MakeUnsigned<T>>(truths);
-      const auto is_covered = hn::RebindMask(D(), wide == hn::Zero(hn::RebindToUnsigned<D>()));
-      store(hn::IfThenZeroElse(is_covered, hn::LoadU(D(), row + at)), row + at);
+      const auto is_masked = hn::RebindMask(D(), wide == hn::Zero(hn::RebindToUnsigned<D>()));
+      store(hn::IfThenZeroElse(is_masked, hn::LoadU(D(), row + at)), row + at);
     };
     int64_t at = 0;
-    for (; at + lanes <= count; at += lanes) clear(at, hn::LoadU(bytes, cover + at));
-    if (at < count) clear(at, load_part(bytes, cover + at, count - at));
+    for (; at + lanes <= count; at += lanes) clear(at, hn::LoadU(bytes, select_mask + at));
+    if (at < count) clear(at, load_part(bytes, select_mask + at, count - at));
   }
 
   /// Turns the visible products into scores.
@@ -86,28 +86,28 @@ struct Scores {
     }
   }
 
-  static void scale_sums(const Tally& tally, double factor) {
-    T* sums = reinterpret_cast<T*>(tally.sums);
+  static void scale_sums(const SoftmaxState& state, double factor) {
+    T* sums = reinterpret_cast<T*>(state.sums);
     const V factors = splat<V>(factor);
-    for (int64_t at = 0, end = tally.width; at < end; at += lanes) {
+    for (int64_t at = 0, end = state.width; at < end; at += lanes) {
       store(hn::LoadU(D(), sums + at) * factors, sums + at);
     }
   }
 
-  static void raise_peak(Tally& tally, double peak, double scale) {
-    if (tally.total_weight != 0) {
-      const double decay = std::exp((tally.peak - peak) * scale);
-      scale_sums(tally, decay);
-      tally.total_weight *= decay;
+  static void raise_peak(SoftmaxState& state, double peak, double scale) {
+    if (state.total_weight != 0) {
+      const double decay = std::exp((state.peak - peak) * scale);
+      scale_sums(state, decay);
+      state.total_weight *= decay;
     }
-    tally.peak = peak;
-    tally.scale = scale;
+    state.peak = peak;
+    state.scale = scale;
   }
 
   static void exponentiate(const ScoreBlock& block, int64_t row, double scale) {
-    Tally& tally = block.tallies[row];
+    SoftmaxState& state = block.states[row];
     T* scores = block.products.row_as<T>(row);
-    const V shift = splat<V>(tally.peak == hidden ? 0 : tally.peak);
+    const V shift = splat<V>(state.peak == hidden ? 0 : state.peak);
     V total = hn::Zero(D());
     int64_t at = 0;
     HWY_UNROLL(2)
@@ -117,7 +117,7 @@ struct Scores {
       store(weight, scores + at);
     }
     if (at < block.keys) std::fill(scores + at, scores + block.keys, T{0});
-    tally.total_weight += hn::ReduceSum(D(), total);
+    state.total_weight += hn::ReduceSum(D(), total);
   }
 
   /// Each stage takes several rows, so that one row's wait for a result is filled by the next.
@@ -127,47 +127,48 @@ struct Scores {
     const bool is_plain =
         block.mask.data == nullptr && rule.softcap == 0 && rule.scale > 0x1p-30 && rule.scale <= 1;
     const double scale = is_plain ? rule.scale : 1;
-    for (int64_t first = 0; first < std::ssize(block.tallies); first += together) {
-      const int64_t end = std::min(first + together, std::ssize(block.tallies));
+    for (int64_t first = 0; first < std::ssize(block.states); first += together) {
+      const int64_t end = std::min(first + together, std::ssize(block.states));
       std::array<T, together> peaks{};
       for (int64_t row = first; row < end; ++row) {
         T* scores = block.products.row_as<T>(row);
-        if (block.cover.data != nullptr)
-          clear_covered(scores, block.visible[row], block.cover.row_as<const std::uint8_t>(row));
+        if (block.select_mask.data != nullptr)
+          clear_masked(scores, block.visible[row],
+                       block.select_mask.row_as<const std::uint8_t>(row));
         if (!is_plain) score(scores, block.visible[row], block.mask.row_as<const T>(row), rule);
         std::fill_n(scores, block.skipped[row], hidden);
         peaks[row - first] = greatest(scores, block.visible[row]);
       }
       for (int64_t row = first; row < end; ++row) {
-        if (peaks[row - first] > block.tallies[row].peak)
-          raise_peak(block.tallies[row], peaks[row - first], scale);
+        if (peaks[row - first] > block.states[row].peak)
+          raise_peak(block.states[row], peaks[row - first], scale);
       }
       for (int64_t row = first; row < end; ++row) exponentiate(block, row, scale);
-      for (int64_t row = first; rule.drops_covered && row < end; ++row) {
-        clear_covered(block.products.row_as<T>(row), block.visible[row],
-                      block.cover.row_as<const std::uint8_t>(row));
+      for (int64_t row = first; rule.zeroes_masked && row < end; ++row) {
+        clear_masked(block.products.row_as<T>(row), block.visible[row],
+                     block.select_mask.row_as<const std::uint8_t>(row));
       }
     }
   }
 
-  static void absorb(Tally& tally, const Tally& other) {
-    if (other.peak > tally.peak) raise_peak(tally, other.peak, other.scale);
+  static void absorb(SoftmaxState& state, const SoftmaxState& other) {
+    if (other.peak > state.peak) raise_peak(state, other.peak, other.scale);
     const double share =
-        other.peak == hidden ? 0 : std::exp((other.peak - tally.peak) * other.scale);
-    T* sums = reinterpret_cast<T*>(tally.sums);
+        other.peak == hidden ? 0 : std::exp((other.peak - state.peak) * other.scale);
+    T* sums = reinterpret_cast<T*>(state.sums);
     const T* added = reinterpret_cast<const T*>(other.sums);
-    for (int64_t at = 0; at < tally.width; at += lanes) {
+    for (int64_t at = 0; at < state.width; at += lanes) {
       store(hn::MulAdd(hn::LoadU(D(), added + at), splat<V>(share), hn::LoadU(D(), sums + at)),
             sums + at);
     }
-    tally.total_weight += other.total_weight * share;
+    state.total_weight += other.total_weight * share;
   }
 
-  static void finish(const Tally& tally) {
-    if (tally.total_weight == 0) {
-      std::memset(tally.sums, 0, tally.width * sizeof(T));
+  static void finish(const SoftmaxState& state) {
+    if (state.total_weight == 0) {
+      std::memset(state.sums, 0, state.width * sizeof(T));
     } else {
-      scale_sums(tally, 1 / tally.total_weight);
+      scale_sums(state, 1 / state.total_weight);
     }
   }
 };

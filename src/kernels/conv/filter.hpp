@@ -36,7 +36,7 @@ struct FilterCall {
 struct Finish {
   const float* bias;
   const std::byte* residual;
-  const Rectifier* rectifier;
+  const ClampBounds* rectifier;
   std::byte* out;
 
   static Finish of(const FilterCall& call, const Activator& activator, const Frame& frame) {

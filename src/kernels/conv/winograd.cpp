@@ -267,7 +267,7 @@ class WinogradStep : public Step {
       const Block weights = filter_.panel(panel, position);
       const Block out = dense_block(reinterpret_cast<std::byte*>(sums[position]), DType::F32,
                                     filter_.tile.columns);
-      Upcoming upcoming{weights.row(filter_.inputs), filter_.inputs * weights.row_pitch};
+      PrefetchRange upcoming{weights.row(filter_.inputs), filter_.inputs * weights.row_pitch};
       for (int64_t group = outputs.first / group_outputs, column = 0; column < outputs.count;
            ++group) {
         const float* inputs = patches[position] + (group * filter_.inputs) - sources.first;

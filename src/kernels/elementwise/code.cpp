@@ -17,12 +17,13 @@ std::vector<Layout> broadcast_all(std::span<const Layout> inputs, const Shape& s
 
 }  // namespace
 
-Program::Value Program::load(std::size_t input, DType dtype) {
+ElementwiseCode::Value ElementwiseCode::load(std::size_t input, DType dtype) {
   const std::array sources{static_cast<Value>(input)};
   return apply(nullptr, sources, dtype);
 }
 
-Program::Value Program::apply(RowKernel kernel, std::span<const Value> sources, DType dtype) {
+ElementwiseCode::Value ElementwiseCode::apply(RowKernel kernel, std::span<const Value> sources,
+                                              DType dtype) {
   if (instructions_.size() == max_instructions) {
     fail(ErrorCode::LimitExceeded, "an elementwise program has {} steps at most", max_instructions);
   }
@@ -36,36 +37,38 @@ Program::Value Program::apply(RowKernel kernel, std::span<const Value> sources, 
   return static_cast<Value>(instructions_.size() - 1);
 }
 
-Program Program::of(RowKernel kernel, std::span<const DType> operands, DType result) {
-  Program program;
+ElementwiseCode ElementwiseCode::of(RowKernel kernel, std::span<const DType> operands,
+                                    DType result) {
+  ElementwiseCode code;
   std::array<Value, max_arity> sources{};
   for (std::size_t input = 0; input < operands.size(); ++input) {
-    sources[input] = program.load(input, operands[input]);
+    sources[input] = code.load(input, operands[input]);
   }
-  program.apply(kernel, std::span(sources).first(operands.size()), result);
-  return program;
+  code.apply(kernel, std::span(sources).first(operands.size()), result);
+  return code;
 }
 
-StepPointer prepare_elementwise(Program program, std::span<const Layout> inputs,
+StepPointer prepare_elementwise(ElementwiseCode code, std::span<const Layout> inputs,
                                 const Layout& output, Write write) {
   std::vector<Layout> operands = broadcast_all(inputs, output.shape);
   operands.push_back(output);
   if (write == Write::Accumulate) {
-    const DType given = program.instructions().back().dtype;
+    const DType given = code.instructions().back().dtype;
     const DType dtype = widened(given);
-    auto result = static_cast<Program::Value>(program.instructions().size() - 1);
+    auto result = static_cast<ElementwiseCode::Value>(code.instructions().size() - 1);
     if (dtype != given) {
-      result = program.apply(direct_conversion(given, dtype), std::array{result}, dtype);
+      result = code.apply(direct_conversion(given, dtype), std::array{result}, dtype);
     }
-    const std::array terms{program.load(inputs.size(), dtype), result};
-    program.apply(row_kernels(Op::Add, dtype).apply, terms, dtype);
+    const std::array terms{code.load(inputs.size(), dtype), result};
+    code.apply(row_kernels(Op::Add, dtype).apply, terms, dtype);
   }
-  if (StepPointer flat = prepare_flat(program, operands)) return flat;
-  return prepare_tiled(std::move(program), operands, true);
+  if (StepPointer flat = prepare_flat(code, operands)) return flat;
+  return prepare_tiled(std::move(code), operands, true);
 }
 
-StepPointer prepare_check(Program program, std::span<const Layout> inputs, const Shape& shape) {
-  return prepare_tiled(std::move(program), broadcast_all(inputs, shape), false);
+StepPointer prepare_check(ElementwiseCode code, std::span<const Layout> inputs,
+                          const Shape& shape) {
+  return prepare_tiled(std::move(code), broadcast_all(inputs, shape), false);
 }
 
 }  // namespace tenon::kernels

@@ -15,7 +15,7 @@ namespace tenon::kernels {
 
 /// Straight-line code over tiles. Its values are numbered in the order in which they are made, and
 /// the last is its result.
-class Program {
+class ElementwiseCode {
  public:
   using Value = std::uint8_t;
 
@@ -31,8 +31,8 @@ class Program {
   Value load(std::size_t input, DType dtype);
   /// Calls `kernel`, which gives `dtype`.
   Value apply(RowKernel kernel, std::span<const Value> sources, DType dtype);
-  /// A program that loads its inputs as `operands`, in order, and calls one kernel on them.
-  static Program of(RowKernel kernel, std::span<const DType> operands, DType result);
+  /// Code that loads its inputs as `operands`, in order, and calls one kernel on them.
+  static ElementwiseCode of(RowKernel kernel, std::span<const DType> operands, DType result);
 
   const std::vector<Instruction>& instructions() const { return instructions_; }
 
@@ -42,11 +42,11 @@ class Program {
 
 enum class Write : std::uint8_t { Overwrite, Accumulate };
 
-/// Converts the program's result to the output's dtype. The inputs broadcast to the output's shape.
-StepPointer prepare_elementwise(Program program, std::span<const Layout> inputs,
+/// Converts the code's result to the output's dtype. The inputs broadcast to the output's shape.
+StepPointer prepare_elementwise(ElementwiseCode code, std::span<const Layout> inputs,
                                 const Layout& output, Write write = Write::Overwrite);
 
-/// Runs a program over `shape` for its checks alone. The step has no output.
-StepPointer prepare_check(Program program, std::span<const Layout> inputs, const Shape& shape);
+/// Runs code over `shape` for its checks alone. The step has no output.
+StepPointer prepare_check(ElementwiseCode code, std::span<const Layout> inputs, const Shape& shape);
 
 }  // namespace tenon::kernels

@@ -6,7 +6,7 @@
 namespace tenon::kernels {
 namespace {
 
-bool lie_alike(const Layout& first, const Layout& second) {
+bool have_same_strides(const Layout& first, const Layout& second) {
   for (std::size_t axis = 0; axis < first.rank(); ++axis) {
     if (first.shape[axis] != 1 && first.strides[axis] != second.strides[axis]) return false;
   }
@@ -15,25 +15,26 @@ bool lie_alike(const Layout& first, const Layout& second) {
 
 }  // namespace
 
-ElementwiseStep::ElementwiseStep(Program program, std::span<const Layout> operands)
-    : program_(std::move(program)),
+ElementwiseStep::ElementwiseStep(ElementwiseCode code, std::span<const Layout> operands)
+    : code_(std::move(code)),
       is_large_(operands.back().shape.numel() * pitch_of(operands.back().dtype) >=
                 least_streamed_bytes) {
-  for (const Program::Instruction& instruction : program_.instructions())
+  for (const ElementwiseCode::Instruction& instruction : code_.instructions())
     widest_element_ = std::max<std::size_t>(widest_element_, itemsize(instruction.dtype));
   for (std::size_t input = 0; input < std::min(operands.size() - 1, max_instructions); ++input)
-    lies_as_output_[input] = lie_alike(operands[input], operands.back());
+    lies_as_output_[input] = have_same_strides(operands[input], operands.back());
   number_tiles();
 }
 
 void ElementwiseStep::number_tiles() {
-  const auto& instructions = program_.instructions();
+  const auto& instructions = code_.instructions();
   std::array<std::uint8_t, max_instructions> last_reader{};
   for (std::size_t value = 0; value < instructions.size(); ++value) {
-    const Program::Instruction& instruction = instructions[value];
+    const ElementwiseCode::Instruction& instruction = instructions[value];
     last_reader[value] = instruction.kernel == nullptr ? max_instructions : value;
     if (instruction.kernel == nullptr) continue;
-    for (const Program::Value source : std::span(instruction.sources).first(instruction.arity))
+    for (const ElementwiseCode::Value source :
+         std::span(instruction.sources).first(instruction.arity))
       last_reader[source] = std::max<std::size_t>(last_reader[source], value);
   }
   // For each tile, the last instruction that needs what it holds.
@@ -49,7 +50,7 @@ void ElementwiseStep::number_tiles() {
 
 bool ElementwiseStep::streams(const Frame& frame) const {
   return is_large_ && !frame.outputs.empty() &&
-         std::ranges::none_of(program_.instructions(), [&](const Program::Instruction& step) {
+         std::ranges::none_of(code_.instructions(), [&](const ElementwiseCode::Instruction& step) {
            return step.kernel == nullptr && operand(frame, step) == frame.outputs[0];
          });
 }

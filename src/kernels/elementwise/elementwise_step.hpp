@@ -18,9 +18,9 @@ inline constexpr int64_t task_bytes = 32768;
 
 /// Null unless nothing is converted, the output is dense, and each input either lies as the output
 /// does or repeats along its outer axes.
-StepPointer prepare_flat(Program& program, std::span<const Layout> operands);
+StepPointer prepare_flat(ElementwiseCode& code, std::span<const Layout> operands);
 /// Without `writes`, the last operand is not an output.
-StepPointer prepare_tiled(Program program, std::span<const Layout> operands, bool writes);
+StepPointer prepare_tiled(ElementwiseCode code, std::span<const Layout> operands, bool writes);
 
 class ElementwiseStep : public InPlaceStep {
  public:
@@ -34,10 +34,10 @@ class ElementwiseStep : public InPlaceStep {
     std::size_t pitch;
   };
 
-  ElementwiseStep(Program program, std::span<const Layout> operands);
+  ElementwiseStep(ElementwiseCode code, std::span<const Layout> operands);
 
-  const Program& program() const { return program_; }
-  /// In bytes, among the values of the program.
+  const ElementwiseCode& code() const { return code_; }
+  /// In bytes, among the values of the code.
   int64_t widest_element() const { return widest_element_; }
 
   /// Whether the output is large enough to be written past the caches.
@@ -46,13 +46,13 @@ class ElementwiseStep : public InPlaceStep {
   bool streams(const Frame& frame) const;
 
   Tiles take_tiles(TileScope& scope, int64_t elements) const;
-  /// A load has a tile to itself. Other values take turns, so that a long program stays in the L1
+  /// A load has a tile to itself. Other values take turns, so that long code stays in the L1
   /// cache.
   std::byte* tile_of(std::size_t value, const Tiles& tiles) const {
     return tiles.first + (tile_numbers_[value] * tiles.pitch);
   }
 
-  static const std::byte* operand(const Frame& frame, const Program::Instruction& load) {
+  static const std::byte* operand(const Frame& frame, const ElementwiseCode::Instruction& load) {
     return load.sources[0] < frame.inputs.size() ? frame.inputs[load.sources[0]] : frame.outputs[0];
   }
 
@@ -64,7 +64,7 @@ class ElementwiseStep : public InPlaceStep {
  private:
   void number_tiles();
 
-  Program program_;
+  ElementwiseCode code_;
   std::array<std::uint8_t, max_instructions> tile_numbers_{};
   std::uint8_t tile_count_ = 0;
   std::uint8_t widest_element_ = 1;

@@ -32,7 +32,7 @@ std::optional<int64_t> period_of(const Layout& operand, const IntList& order) {
   return period;
 }
 
-/// How the loads of a program repeat.
+/// How the loads of the code repeat.
 struct Periods {
   /// For each value; 0 unless it is a load that repeats.
   std::array<std::int32_t, max_instructions> of_value{};
@@ -43,9 +43,9 @@ struct Periods {
 /// One kernel on small operands that all lie alike.
 class SingleStep : public ElementwiseStep {
  public:
-  SingleStep(Program code, std::span<const Layout> operands)
-      : ElementwiseStep(std::move(code), operands),
-        kernel_(program().instructions().back().kernel),
+  SingleStep(ElementwiseCode given, std::span<const Layout> operands)
+      : ElementwiseStep(std::move(given), operands),
+        kernel_(code().instructions().back().kernel),
         count_(operands.back().shape.numel()) {}
 
   void run(const Frame& frame) const override {
@@ -62,8 +62,8 @@ class SingleStep : public ElementwiseStep {
 
 class FlatStep : public ElementwiseStep {
  public:
-  FlatStep(Program code, std::span<const Layout> operands, const Periods& periods)
-      : ElementwiseStep(std::move(code), operands),
+  FlatStep(ElementwiseCode given, std::span<const Layout> operands, const Periods& periods)
+      : ElementwiseStep(std::move(given), operands),
         periods_(periods),
         count_(operands.back().shape.numel()),
         tile_(std::min(tile_length(), count_)),
@@ -85,7 +85,7 @@ class FlatStep : public ElementwiseStep {
   /// A multiple of every period, so that operands that repeat look the same in every tile.
   int64_t tile_length() const {
     const auto kernels = std::ranges::count_if(
-        program().instructions(), [](const auto& step) { return step.kernel != nullptr; });
+        code().instructions(), [](const auto& step) { return step.kernel != nullptr; });
     if (periods_.longest == 0 && kernels <= (is_large() ? 0 : 1))
       return task_bytes / widest_element();
     const int64_t capacity = tile_bytes / widest_element();
@@ -99,7 +99,7 @@ class FlatStep : public ElementwiseStep {
   const std::byte* repeated(const std::byte* data, std::size_t value, const Tiles& tiles) const {
     const int64_t period = periods_.of_value[value];
     if (period == tile_) return data;
-    const DType dtype = program().instructions()[value].dtype;
+    const DType dtype = code().instructions()[value].dtype;
     const BlockCopy copy = block_copy(itemsize(dtype));
     const Block tile = dense_block(tile_of(value, tiles), dtype, period);
     if (period == 1) {
@@ -111,7 +111,7 @@ class FlatStep : public ElementwiseStep {
   }
 
   void run_tiles(const Frame& frame, int64_t first, int64_t end) const {
-    const std::span instructions(program().instructions());
+    const std::span instructions(code().instructions());
     TileScope scope;
     const Tiles tiles = take_tiles(scope, tile_);
     std::optional<Streamer> streamer;
@@ -120,7 +120,7 @@ class FlatStep : public ElementwiseStep {
     for (int64_t number = first; number < end; ++number) {
       const Range part = piece(number * tile_, tile_, count_);
       for (std::size_t value = 0; value < instructions.size(); ++value) {
-        const Program::Instruction& instruction = instructions[value];
+        const ElementwiseCode::Instruction& instruction = instructions[value];
         const std::ptrdiff_t offset = part.first * pitch_of(instruction.dtype);
         const int64_t bytes = part.count * pitch_of(instruction.dtype);
         if (instruction.kernel != nullptr) {
@@ -143,8 +143,8 @@ class FlatStep : public ElementwiseStep {
     }
   }
 
-  static void call(const Program::Instruction& instruction, const Values& values, std::byte* output,
-                   int64_t count) {
+  static void call(const ElementwiseCode::Instruction& instruction, const Values& values,
+                   std::byte* output, int64_t count) {
     std::array<const void*, max_arity> inputs{};
     for (std::size_t input = 0; input < instruction.arity; ++input)
       inputs[input] = values[instruction.sources[input]];
@@ -159,7 +159,7 @@ class FlatStep : public ElementwiseStep {
   int64_t tiles_per_task_;
 };
 
-std::optional<Periods> find_periods(const Program& program, std::span<const Layout> operands) {
+std::optional<Periods> find_periods(const ElementwiseCode& code, std::span<const Layout> operands) {
   // A tile holds a period at least.
   constexpr int64_t longest_period = 4096;
   const Layout& output = operands.back();
@@ -167,8 +167,8 @@ std::optional<Periods> find_periods(const Program& program, std::span<const Layo
   const IntList order = output.memory_order();
   if (count == 0 || period_of(output, order) != count) return std::nullopt;
   Periods periods;
-  for (std::size_t value = 0; value < program.instructions().size(); ++value) {
-    const Program::Instruction& instruction = program.instructions()[value];
+  for (std::size_t value = 0; value < code.instructions().size(); ++value) {
+    const ElementwiseCode::Instruction& instruction = code.instructions()[value];
     if (instruction.kernel != nullptr) continue;
     const Layout& loaded = operands[instruction.sources[0]];
     const std::optional<int64_t> period = period_of(loaded, order);
@@ -182,12 +182,12 @@ std::optional<Periods> find_periods(const Program& program, std::span<const Layo
 }
 
 /// Whether it is one kernel that takes the inputs of the step as they come.
-bool is_single_call(const Program& program, std::size_t inputs) {
-  const auto& instructions = program.instructions();
-  const Program::Instruction& last = instructions.back();
+bool is_single_call(const ElementwiseCode& code, std::size_t inputs) {
+  const auto& instructions = code.instructions();
+  const ElementwiseCode::Instruction& last = instructions.back();
   if (instructions.size() != inputs + 1 || last.arity != inputs) return false;
   for (std::size_t input = 0; input < inputs; ++input) {
-    const Program::Instruction& load = instructions[last.sources[input]];
+    const ElementwiseCode::Instruction& load = instructions[last.sources[input]];
     if (load.kernel != nullptr || load.sources[0] != input) return false;
   }
   return true;
@@ -195,17 +195,17 @@ bool is_single_call(const Program& program, std::size_t inputs) {
 
 }  // namespace
 
-StepPointer prepare_flat(Program& program, std::span<const Layout> operands) {
+StepPointer prepare_flat(ElementwiseCode& code, std::span<const Layout> operands) {
   const Layout& output = operands.back();
-  const Program::Instruction last = program.instructions().back();
-  const std::optional<Periods> periods = find_periods(program, operands);
+  const ElementwiseCode::Instruction last = code.instructions().back();
+  const std::optional<Periods> periods = find_periods(code, operands);
   if (!periods || last.dtype != output.dtype) return nullptr;
   const bool repeats = periods->longest != 0;
-  if (last.kernel == nullptr && (repeats || program.instructions().size() != 1)) return nullptr;
+  if (last.kernel == nullptr && (repeats || code.instructions().size() != 1)) return nullptr;
   if (!repeats && output.shape.numel() * pitch_of(DType::F32) <= task_bytes &&
-      is_single_call(program, operands.size() - 1))
-    return std::make_unique<SingleStep>(std::move(program), operands);
-  return std::make_unique<FlatStep>(std::move(program), operands, *periods);
+      is_single_call(code, operands.size() - 1))
+    return std::make_unique<SingleStep>(std::move(code), operands);
+  return std::make_unique<FlatStep>(std::move(code), operands, *periods);
 }
 
 }  // namespace tenon::kernels

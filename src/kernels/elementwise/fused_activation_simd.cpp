@@ -53,13 +53,13 @@ struct HardSwish {
   }
 };
 
-RowKernel find_kernel(Curve curve) {
+RowKernel find_kernel(ActivationKind curve) {
   switch (curve) {
-    case Curve::Gelu: return VectorRow<Gelu, float, float>::run;
-    case Curve::TanhGelu: return VectorRow<TanhGelu, float, float>::run;
-    case Curve::Silu: return VectorRow<Silu, float, float>::run;
-    case Curve::HardSwish: return VectorRow<HardSwish, float, float>::run;
-    case Curve::Sigmoid: return row_kernels(Op::Sigmoid, DType::F32).apply;
+    case ActivationKind::Gelu: return VectorRow<Gelu, float, float>::run;
+    case ActivationKind::TanhGelu: return VectorRow<TanhGelu, float, float>::run;
+    case ActivationKind::Silu: return VectorRow<Silu, float, float>::run;
+    case ActivationKind::HardSwish: return VectorRow<HardSwish, float, float>::run;
+    case ActivationKind::Sigmoid: return row_kernels(Op::Sigmoid, DType::F32).apply;
     default: return row_kernels(Op::Tanh, DType::F32).apply;
   }
 }
@@ -73,7 +73,7 @@ namespace tenon::kernels {
 
 HWY_EXPORT(find_kernel);
 
-RowKernel curve_kernel(Curve curve) {
+RowKernel activation_row_kernel(ActivationKind curve) {
   return HWY_DYNAMIC_DISPATCH(find_kernel)(curve);
 }
 

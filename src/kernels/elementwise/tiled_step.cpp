@@ -62,18 +62,17 @@ Walk choose_walk(std::span<const Layout> operands, const Layout& leader) {
 
 class TiledStep : public ElementwiseStep {
  public:
-  TiledStep(Program code, std::span<const Layout> operands, bool writes)
-      : ElementwiseStep(std::move(code), operands) {
+  TiledStep(ElementwiseCode given, std::span<const Layout> operands, bool writes)
+      : ElementwiseStep(std::move(given), operands) {
     const Walk walk = choose_walk(operands, operands.back());
     readers_.reserve(operands.size());
-    for (const Program::Instruction& instruction : program().instructions()) {
+    for (const ElementwiseCode::Instruction& instruction : code().instructions()) {
       if (instruction.kernel != nullptr) continue;
       readers_.emplace_back(operands[instruction.sources[0]], walk.rows, walk.columns,
                             instruction.dtype);
     }
     if (writes) {
-      writer_.emplace(operands.back(), walk.rows, walk.columns,
-                      program().instructions().back().dtype);
+      writer_.emplace(operands.back(), walk.rows, walk.columns, code().instructions().back().dtype);
     }
     rows_ = readers_[0].rows().size();
     columns_ = readers_[0].columns().size();
@@ -88,7 +87,7 @@ class TiledStep : public ElementwiseStep {
  private:
   void cut_tiles(const Walk& walk) {
     const int64_t widest = widest_element();
-    const bool needs_no_tile = program().instructions().size() <= readers_.size() + 1 && writer_ &&
+    const bool needs_no_tile = code().instructions().size() <= readers_.size() + 1 && writer_ &&
                                writer_->is_direct() && columns_ >= short_row &&
                                std::ranges::all_of(readers_, [&](const Matrix& reader) {
                                  return reader.is_direct() && !repeats_short_row(reader);
@@ -97,7 +96,7 @@ class TiledStep : public ElementwiseStep {
     int64_t widest_tile = capacity;
     if (walk.is_crossed) {
       const bool is_far =
-          rows_ * columns_ * widest > near_bytes && program().instructions().size() <= 4;
+          rows_ * columns_ * widest > near_bytes && code().instructions().size() <= 4;
       if (is_far) capacity = far_tile_bytes / widest;
       widest_tile = std::max(is_far ? far_row_bytes / widest : 64, capacity / rows_);
       if (widest == 1) widest_tile = std::max<int64_t>(widest_tile, 128);
@@ -136,7 +135,7 @@ class TiledStep : public ElementwiseStep {
   }
 
   void run_tiles(const Frame& frame, int64_t first, int64_t end) const {
-    const auto& instructions = program().instructions();
+    const auto& instructions = code().instructions();
     TileScope scope;
     const Tiles tiles = take_tiles(scope, tile_rows_ * tile_columns_);
     std::optional<Streamer> streamer;
@@ -147,7 +146,7 @@ class TiledStep : public ElementwiseStep {
       const bool starts_period = region.rows.first % row_period_ == 0 && region.columns.first == 0;
       const MatrixReader* reader = readers_.data();
       for (std::size_t value = 0; value < instructions.size(); ++value) {
-        const Program::Instruction& instruction = instructions[value];
+        const ElementwiseCode::Instruction& instruction = instructions[value];
         const Block tile = dense_block(tile_of(value, tiles), instruction.dtype, tile_columns_);
         const auto compute = [&](const Block& destination) {
           if (instruction.kernel == nullptr) {
@@ -191,7 +190,7 @@ class TiledStep : public ElementwiseStep {
     return tile;
   }
 
-  static void call(const Program::Instruction& instruction, const ConstBlock* values,
+  static void call(const ElementwiseCode::Instruction& instruction, const ConstBlock* values,
                    const Block& destination, const Region& region) {
     int64_t rows = region.rows.count;
     int64_t columns = region.columns.count;
@@ -228,8 +227,8 @@ class TiledStep : public ElementwiseStep {
 
 }  // namespace
 
-StepPointer prepare_tiled(Program program, std::span<const Layout> operands, bool writes) {
-  return std::make_unique<TiledStep>(std::move(program), operands, writes);
+StepPointer prepare_tiled(ElementwiseCode code, std::span<const Layout> operands, bool writes) {
+  return std::make_unique<TiledStep>(std::move(code), operands, writes);
 }
 
 }  // namespace tenon::kernels

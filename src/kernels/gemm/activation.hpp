@@ -9,13 +9,13 @@
 namespace tenon::kernels {
 
 /// A function of straight pieces, which is cheap enough to apply in registers. NaN passes.
-struct Rectifier {
+struct ClampBounds {
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
   /// Multiplies negative numbers, before the bounds apply.
   float negative_slope = 1;
 };
 
-using Activation = std::variant<Rectifier, Curve>;
+using Activation = std::variant<ClampBounds, ActivationKind>;
 
 }  // namespace tenon::kernels

@@ -15,17 +15,17 @@ class Activator {
   /// `finish` will meet sums of `dtype`.
   explicit Activator(const std::optional<Activation>& activation, DType dtype = DType::F32) {
     if (!activation) return;
-    if (const auto* curve = std::get_if<Curve>(&*activation)) {
-      curve_ = curve_kernel(*curve);
+    if (const auto* curve = std::get_if<ActivationKind>(&*activation)) {
+      curve_ = activation_row_kernel(*curve);
       widen_ = dtype == DType::F32 ? nullptr : direct_conversion(dtype, DType::F32);
       narrow_ = dtype == DType::F32 ? nullptr : direct_conversion(DType::F32, dtype);
     } else {
-      rectifier_ = std::get<Rectifier>(*activation);
+      rectifier_ = std::get<ClampBounds>(*activation);
     }
   }
 
   /// The part that is done in registers, or null.
-  const Rectifier* rectifier() const { return rectifier_ ? &*rectifier_ : nullptr; }
+  const ClampBounds* rectifier() const { return rectifier_ ? &*rectifier_ : nullptr; }
 
   bool has_curve() const { return curve_ != nullptr; }
 
@@ -54,7 +54,7 @@ class Activator {
     }
   }
 
-  std::optional<Rectifier> rectifier_;
+  std::optional<ClampBounds> rectifier_;
   RowKernel curve_ = nullptr;
   /// Set for halves.
   RowKernel widen_ = nullptr;

@@ -20,7 +20,7 @@ struct PairedRule : PlainRule<float> {
   static constexpr bool is_unrolled = HWY_NATIVE_DOT_BF16;
   static constexpr bool has_narrow_tiles = false;
 
-  static HWY_INLINE Pairs spread(const std::byte* row, int64_t index) {
+  static HWY_INLINE Pairs broadcast(const std::byte* row, int64_t index) {
     std::uint32_t pair = 0;
     std::memcpy(&pair, row + (index * sizeof pair), sizeof pair);
     return hn::BitCast(Halves(), hn::Set(hn::RebindToUnsigned<D>(), pair));
@@ -36,8 +36,8 @@ struct PairedRule : PlainRule<float> {
   }
 };
 
-void multiply_pairs(const Strip& given) {
-  Strip strip = given;
+void multiply_pairs(const MicrokernelArgs& given) {
+  MicrokernelArgs strip = given;
   strip.left.segment_depth /= 2;
   strip.panel.row_pitch *= 2;
   multiply_strip<PairedRule>(strip);

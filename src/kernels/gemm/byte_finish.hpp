@@ -8,16 +8,16 @@
 
 namespace tenon::kernels {
 
-/// A `Requantizing`, in steps from the zero point of each result.
-struct ByteSteps {
-  Rectifier first;
+/// A `Requantization`, in steps from the zero point of each result.
+struct RequantizationParams {
+  ClampBounds first;
   /// The second result is `first * first_ratio + residual * residual_ratio + shift`, where the
   /// residual is flipped into u8.
   float first_ratio;
   float residual_ratio;
   float shift;
   std::uint8_t residual_flip;
-  Rectifier second;
+  ClampBounds second;
   /// Of the last result.
   std::int32_t zero_point;
 };
@@ -45,9 +45,9 @@ struct ByteFinish {
   /// In the kind of the output. Null `data` for none.
   ConstBlock residual;
   /// For f32, or null.
-  const Rectifier* rectifier;
+  const ClampBounds* rectifier;
   /// For bytes.
-  const ByteSteps* steps;
+  const RequantizationParams* steps;
   Block out;
 
   void operator()(const Block& sums, const Range& rows, int64_t columns) const {

@@ -36,7 +36,7 @@ struct ByteProduct {
   std::optional<ByteOperand> shift = {};
   std::optional<ByteOperand> residual = {};
   std::optional<Activation> activation = {};
-  std::optional<Requantizing> requantizing = {};
+  std::optional<Requantization> requantization = {};
 };
 
 /// Nothing unless the product is one of bytes into i32, with no factors and no packed weights.

@@ -13,20 +13,20 @@ constexpr int64_t list_granule = 16;
 /// The least multiplications that are worth handing to another thread.
 constexpr int64_t task_work = 1 << 19;
 
-ByteSteps steps_of(const Requantizing& requantizing) {
-  const Quantizer& last = requantizing.last();
-  ByteSteps steps{};
-  steps.first = requantizing.first.bounds_in_steps();
-  steps.first_ratio = requantizing.first.scale / last.scale;
+RequantizationParams steps_of(const Requantization& requantization) {
+  const Quantizer& last = requantization.last();
+  RequantizationParams steps{};
+  steps.first = requantization.first.bounds_in_steps();
+  steps.first_ratio = requantization.first.scale / last.scale;
   steps.second = last.bounds_in_steps();
   steps.zero_point = last.zero_point;
-  if (const std::optional<Quantizer>& residual = requantizing.residual) {
+  if (const std::optional<Quantizer>& residual = requantization.residual) {
     steps.residual_flip = residual->dtype == DType::I8 ? sign_bit : 0;
     steps.residual_ratio = residual->scale / last.scale;
     steps.shift =
         -static_cast<float>(residual->zero_point + steps.residual_flip) * steps.residual_ratio;
   }
-  if (requantizing.rounds_last) {
+  if (requantization.rounds_last) {
     const auto zero_point = static_cast<float>(std::exchange(steps.zero_point, 0));
     steps.shift += zero_point;
     steps.second = {steps.second.low + zero_point, steps.second.high + zero_point};
@@ -35,7 +35,7 @@ ByteSteps steps_of(const Requantizing& requantizing) {
 }
 
 DType residual_dtype(const ByteProduct& product) {
-  const bool is_quantized = product.requantizing && product.residual;
+  const bool is_quantized = product.requantization && product.residual;
   return is_quantized ? product.residual->matrices.dtype : product.output.dtype;
 }
 
@@ -86,13 +86,13 @@ ByteStep::ByteStep(const ByteProduct& product, const Sizes& sizes)
       shift_(product.shift, DType::F32),
       residual_(product.residual, residual_dtype(product)),
       activator_(product.activation),
-      finish_(
-          byte_finish_kernel(output_.dtype, product.requantizing && product.requantizing->second)) {
-  if (product.residual && lie_alike(product.residual->matrices, output_))
+      finish_(byte_finish_kernel(output_.dtype,
+                                 product.requantization && product.requantization->second)) {
+  if (product.residual && have_same_strides(product.residual->matrices, output_))
     input_like_output_ = product.residual->input;
-  if (!product.requantizing) return;
-  unit_ = product.requantizing->first.scale;
-  steps_ = steps_of(*product.requantizing);
+  if (!product.requantization) return;
+  unit_ = product.requantization->first.scale;
+  steps_ = steps_of(*product.requantization);
 }
 
 double ByteStep::operations() const {

@@ -90,7 +90,7 @@ class ByteStep : public InPlaceStep {
   Activator activator_;
   /// The real number that one step of the first result stands for.
   float unit_ = 1;
-  ByteSteps steps_{};
+  RequantizationParams steps_{};
   ByteFinish::Kernel finish_;
 };
 

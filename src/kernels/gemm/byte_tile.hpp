@@ -26,7 +26,7 @@ struct ByteStrip {
   LeftRows left;
   /// Each row holds one step of depth.
   ConstBlock panel;
-  Upcoming upcoming = {};
+  PrefetchRange upcoming = {};
   int64_t columns = 0;
   /// Null `data` for none.
   ConstBlock earlier = {};

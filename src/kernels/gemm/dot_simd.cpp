@@ -39,7 +39,7 @@ struct RealRule : SumOfLanes<hn::TFromD<typename Source::D>> {
   static HWY_INLINE auto load(const Element* first, auto... count) {
     return Source::load(first, count...);
   }
-  static HWY_INLINE auto spread(const Element* element) {
+  static HWY_INLINE auto broadcast(const Element* element) {
     return hn::BroadcastLane<0>(Source::load(element, 1));
   }
   /// The lanes of a total, each as a sum of its own.
@@ -85,7 +85,7 @@ struct ComplexRule : RealRule<Lanes<T>> {
     const V unlike = (sums[0].imag + sums[1].imag) + (sums[2].imag + sums[3].imag);
     store(fold_lanes<Sum, 2>(lanes_of({like, unlike})), reinterpret_cast<T*>(results) + (2 * row));
   }
-  static HWY_INLINE V spread(const T* element) {
+  static HWY_INLINE V broadcast(const T* element) {
     return hn::OddEven(hn::Set(D(), element[1]), hn::Set(D(), element[0]));
   }
   static HWY_INLINE V lanes_of(Total total) {
@@ -125,16 +125,16 @@ template <class Rule, int64_t rows>
 HWY_INLINE void add_rows(const typename Rule::Element* factors, const ConstBlock& right,
                          int64_t count, hn::TFromD<typename Rule::D>* sums) {
   const typename Rule::D d;
-  std::array<hn::Vec<decltype(d)>, rows> spread;
+  std::array<hn::Vec<decltype(d)>, rows> factors_of_rows;
   for (int64_t row = 0; row < rows; ++row)
-    spread[row] = Rule::spread(factors + (row * Rule::parts));
+    factors_of_rows[row] = Rule::broadcast(factors + (row * Rule::parts));
   const auto total_at = [&](int64_t at, auto... rest) HWY_ATTR {
     auto total = Rule::zero();
     HWY_UNROLL(8)
     for (int64_t row = 0; row < rows; ++row) {
       total = Rule::add(total,
                         Rule::load(right.row_as<const typename Rule::Element>(row) + at, rest...),
-                        spread[row]);
+                        factors_of_rows[row]);
     }
     return Rule::lanes_of(total);
   };

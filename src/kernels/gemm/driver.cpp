@@ -45,8 +45,8 @@ class TileProduct : public InPlaceStep {
 
   /// The residual is added with the last block of depth, and an earlier one would have replaced it.
   bool may_overwrite(std::size_t input) const override {
-    return input == 1 && product_.residual && lie_alike(*product_.residual, product_.output) &&
-           left_->depth() != 0 &&
+    return input == 1 && product_.residual &&
+           have_same_strides(*product_.residual, product_.output) && left_->depth() != 0 &&
            left_->depth_block(0, panels_.depth_limit()).count == left_->depth();
   }
 
@@ -160,7 +160,7 @@ class TileProduct : public InPlaceStep {
       const Range depth =
           left_->depth() == 0 ? Range{} : left_->depth_block(done, panels_.depth_limit());
       const bool is_last = depth.end() == left_->depth();
-      Strip strip{};
+      MicrokernelArgs strip{};
       strip.left = depth.count == 0
                        ? LeftRows{.pointers = scratch.pointers,
                                   .rows = rows,

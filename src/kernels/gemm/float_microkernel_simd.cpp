@@ -24,7 +24,7 @@ struct HalfRule : PlainRule<float> {
 };
 
 template <DType dtype>
-void finish_halves(const Strip& strip, const float* sums, const Range& rows) {
+void finish_halves(const MicrokernelArgs& strip, const float* sums, const Range& rows) {
   const ConstBlock residual = strip.residual;
   const Block out = strip.out;
   const auto finish = [&]<bool is_partial>(int64_t column, int64_t count) HWY_ATTR {
@@ -77,8 +77,8 @@ void add_turned_rows(const Block& panel, int64_t rows, Conjugation conjugation) 
 }
 
 template <class T>
-void multiply_complex(const Strip& given) {
-  Strip strip = given;
+void multiply_complex(const MicrokernelArgs& given) {
+  MicrokernelArgs strip = given;
   strip.left.segment_depth *= 2;
   strip.panel.row_pitch /= 2;
   strip.columns *= 2;

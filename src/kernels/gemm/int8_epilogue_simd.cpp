@@ -64,7 +64,7 @@ template <bool quantizes_twice>
 struct ByteResult {
   template <class Place>
   static HWY_INLINE auto of(Sum sum, const ByteFinish& finish, const Place& place, int64_t row) {
-    const ByteSteps& steps = *finish.steps;
+    const RequantizationParams& steps = *finish.steps;
     const Real real = hn::ConvertTo(Reals(), sum);
     const Real scale = hn::LoadU(Reals(), finish.scales + place.first);
     const Real round = splat<Real>(rounder);
@@ -86,7 +86,7 @@ struct ByteResult {
     return resize_lanes<std::uint8_t>(hn::BitCast(Ints(), rounded) + splat<Sum>(steps.zero_point));
   }
 
-  static HWY_INLINE Real within(Real rounded, const Rectifier& bounds) {
+  static HWY_INLINE Real within(Real rounded, const ClampBounds& bounds) {
     return hn::Min(hn::Max(rounded, splat<Real>(rounder + bounds.low)),
                    splat<Real>(rounder + bounds.high));
   }
@@ -111,7 +111,7 @@ void finish_sums(const ByteFinish& given, const Block& given_sums, const Range& 
     if (term.rows != nullptr) subtract(term, given_sums, given_rows, columns);
   }
   // No store can change these copies, so what they hold stays in registers.
-  const ByteSteps steps = *given.steps;
+  const RequantizationParams steps = *given.steps;
   ByteFinish finish = given;
   finish.steps = &steps;
   const Block sums = given_sums;

@@ -40,7 +40,7 @@ struct ByteRule {
   static constexpr bool is_unrolled = HWY_MAX_BYTES > 16 || has_dots;
   static constexpr bool has_narrow_tiles = true;
 
-  static HWY_INLINE hn::Vec<Operands> spread(const std::byte* row, int64_t index) {
+  static HWY_INLINE hn::Vec<Operands> broadcast(const std::byte* row, int64_t index) {
     std::int32_t elements = 0;
     std::memcpy(&elements, row + (index * sizeof elements), sizeof elements);
     return hn::BitCast(Operands(), hn::Set(D(), elements));

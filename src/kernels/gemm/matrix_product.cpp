@@ -73,7 +73,7 @@ StepPointer choose_kernel(const MatrixStack& left, Product product) {
 
 }  // namespace
 
-bool lie_alike(const MatrixStack& one, const MatrixStack& other) {
+bool have_same_strides(const MatrixStack& one, const MatrixStack& other) {
   const auto match = [](const AxisGroup& first, const AxisGroup& second) {
     return first.is_linear() && second.is_linear() && first.pitch() == second.pitch();
   };

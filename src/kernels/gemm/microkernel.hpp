@@ -24,24 +24,24 @@ struct LeftRows {
   int64_t segment_depth;
 };
 
-struct Strip;
+struct MicrokernelArgs;
 
 /// Takes the sums of some rows, a panel's width apart, from the residual on to the output.
-using HalfFinish = void (*)(const Strip& strip, const float* sums, const Range& rows);
+using HalfFinish = void (*)(const MicrokernelArgs& strip, const float* sums, const Range& rows);
 
 /// `out = addend + left * panel`, where the blocks are one panel wide.
-struct Strip {
+struct MicrokernelArgs {
   LeftRows left;
   ConstBlock panel;
   /// Null `data` for none. It may be `out`.
   ConstBlock addend;
   Block out;
   /// The panel that comes next.
-  Upcoming upcoming = {};
+  PrefetchRange upcoming = {};
   /// For f32 alone: added after the addend unless its `data` is null, and then the rectifier
   /// applies.
   ConstBlock residual = {};
-  const Rectifier* rectifier = nullptr;
+  const ClampBounds* rectifier = nullptr;
   /// If not 0, only this many columns matter, and only their granules are touched.
   int64_t columns = 0;
   /// Whether the output and the residual are likely to be outside the cache.
@@ -72,9 +72,9 @@ struct TileKernel {
   DType packed = {};
   /// Whether a panel holds the weights of two steps of depth side by side. Every segment is even.
   bool is_paired = false;
-  void (*multiply)(const Strip& strip) = nullptr;
+  void (*multiply)(const MicrokernelArgs& strip) = nullptr;
   /// Where those two dtypes differ, this takes a whole panel as it is packed.
-  void (*multiply_packed)(const Strip& strip) = nullptr;
+  void (*multiply_packed)(const MicrokernelArgs& strip) = nullptr;
   /// For a row of halves.
   HalfFinish finish_halves = nullptr;
   /// A complex product is a real one of twice the depth and columns. So each row of its panel is

@@ -23,9 +23,9 @@ template <class V, std::size_t rows, std::size_t vectors>
 using TileSums = std::array<std::array<V, vectors>, rows>;
 
 /// A `Rule` has
-/// - `Work`, a struct with the `left`, `panel`, `upcoming` and `columns` of a `Strip`;
+/// - `Work`, a struct with the `left`, `panel`, `upcoming` and `columns` of a `MicrokernelArgs`;
 /// - `D`, the tag of its sums;
-/// - `spread(row, index)`, a vector of one step of depth of a left row;
+/// - `broadcast(row, index)`, a vector of one step of depth of a left row;
 /// - `load(row, vector)`, part of a row of the panel;
 /// - `add(sum, left, right)`;
 /// - `begin<rows, vectors>(work, first_row)` and `finish(sums, work, first_row)`;
@@ -33,9 +33,9 @@ using TileSums = std::array<std::array<V, vectors>, rows>;
 template <class Rule, int64_t vectors, int64_t rows>
 class Tile {
  public:
-  /// `wait` is the depth until the fetcher is due. Returns what is left of it.
+  /// `wait` is the depth until the prefetcher is due. Returns what is left of it.
   static HWY_NOINLINE int64_t multiply(const typename Rule::Work& work, int64_t first,
-                                       Fetcher& fetcher, int64_t wait) {
+                                       Prefetcher& prefetcher, int64_t wait) {
     Rule::template begin<rows, vectors>(work, first);
     // Braces do not zero NEON's vectors, but have them made here, with this target's attributes.
     Sums sums{};
@@ -56,7 +56,7 @@ class Tile {
       for (int64_t row = 0; row < rows; ++row) left[row] = pointers[row];
       int64_t index = 0;
       for (; Rule::is_unrolled && index + tile_turn <= depth; index += tile_turn) {
-        for (wait -= tile_turn; HWY_UNLIKELY(wait < 0);) wait += fetcher.fetch<cache>();
+        for (wait -= tile_turn; HWY_UNLIKELY(wait < 0);) wait += prefetcher.fetch<cache>();
         HWY_UNROLL(4)
         for (int64_t step = 0; step < tile_turn; ++step, panel += pitch)
           add_products(sums, left, index + step, panel);
@@ -81,7 +81,7 @@ class Tile {
     for (int64_t vector = 0; vector < vectors; ++vector) right[vector] = Rule::load(panel, vector);
     HWY_UNROLL(6)
     for (int64_t row = 0; row < rows; ++row) {
-      const auto factor = Rule::spread(left[row], index);
+      const auto factor = Rule::broadcast(left[row], index);
       HWY_UNROLL(4)
       for (int64_t vector = 0; vector < vectors; ++vector)
         sums[row][vector] = Rule::add(sums[row][vector], factor, right[vector]);
@@ -97,14 +97,14 @@ void multiply_vectors(const typename Rule::Work& work) {
       Tile<Rule, vectors, 5>::multiply, Tile<Rule, vectors, 6>::multiply};
   static_assert(tiles.size() == TileKernel::rows);
   const LeftRows& left = work.left;
-  Fetcher fetcher(work.upcoming, divide_up(left.rows, TileKernel::rows) * left.segments *
-                                     (left.segment_depth / tile_turn * tile_turn));
-  int64_t wait = fetcher.first_wait();
+  Prefetcher prefetcher(work.upcoming, divide_up(left.rows, TileKernel::rows) * left.segments *
+                                           (left.segment_depth / tile_turn * tile_turn));
+  int64_t wait = prefetcher.first_wait();
   for (int64_t first = 0; first < left.rows;) {
     // Under four rows there are too few sums to hide the latency, so the last two tiles share.
     const int64_t rest = left.rows - first;
     const int64_t rows = rest > 6 && rest < 10 ? (rest + 1) / 2 : std::min(rest, TileKernel::rows);
-    wait = tiles[rows - 1](work, first, fetcher, wait);
+    wait = tiles[rows - 1](work, first, prefetcher, wait);
     first += rows;
   }
 }

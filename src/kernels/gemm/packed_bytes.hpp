@@ -93,7 +93,7 @@ class PackedBytes {
   }
 
   /// Past the last column there is nothing.
-  Upcoming upcoming(int64_t batch, int64_t column, const DepthBlock& block) const {
+  PrefetchRange upcoming(int64_t batch, int64_t column, const DepthBlock& block) const {
     if (column >= width_) return {};
     const Block rows = panel(batch, column, depth_.start(block));
     return {rows.data, block.padded() * std::min(tile_.columns, width_ - column)};

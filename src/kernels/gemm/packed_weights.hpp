@@ -43,7 +43,7 @@ class PackedWeights {
   }
 
   /// Some rows of a panel. Past the last column there are none.
-  Upcoming upcoming(int64_t batch, int64_t column, const Range& depth) const {
+  PrefetchRange upcoming(int64_t batch, int64_t column, const Range& depth) const {
     if (column >= width_) return {};
     const Block rows = panel(batch, column, depth.first);
     return {rows.data, std::min(depth.count, depth_ - depth.first) * rows.row_pitch};

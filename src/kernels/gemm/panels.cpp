@@ -64,7 +64,7 @@ ConstBlock Panels::read(const std::byte* base, const Region& region, std::byte* 
   return tile;
 }
 
-void Panels::multiply(Strip strip, const Frame& frame, const PanelPlace& place,
+void Panels::multiply(MicrokernelArgs strip, const Frame& frame, const PanelPlace& place,
                       std::byte* scratch) const {
   const auto& [depth, columns] = place.panel;
   const int64_t width = round_up(columns.count, kernel_.lanes);
@@ -93,7 +93,7 @@ void Panels::multiply(Strip strip, const Frame& frame, const PanelPlace& place,
   kernel_.multiply(strip);
 }
 
-Upcoming Panels::upcoming(const PanelPlace& place) const {
+PrefetchRange Panels::upcoming(const PanelPlace& place) const {
   const auto& [depth, columns] = place.panel;
   if (columns.end() < place.columns.end())
     return packed_->upcoming(place.batch, columns.end(), depth);

@@ -29,13 +29,14 @@ class Panels {
   /// Of a block.
   int64_t depth_limit() const { return depth_limit_; }
   /// Gives the strip its panel, and multiplies. `scratch` has room for the panel.
-  void multiply(Strip strip, const Frame& frame, const PanelPlace& place, std::byte* scratch) const;
+  void multiply(MicrokernelArgs strip, const Frame& frame, const PanelPlace& place,
+                std::byte* scratch) const;
 
  private:
   /// The panel of an operand that is not packed, where it lies or in `scratch`.
   ConstBlock read(const std::byte* base, const Region& region, std::byte* scratch) const;
   /// The packed weights that are likely to be read next.
-  Upcoming upcoming(const PanelPlace& place) const;
+  PrefetchRange upcoming(const PanelPlace& place) const;
 
   std::shared_ptr<const PackedWeights> packed_;
   TileKernel kernel_;

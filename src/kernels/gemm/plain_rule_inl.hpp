@@ -14,14 +14,14 @@ namespace tenon::kernels::HWY_NAMESPACE {
 
 template <class T>
 struct PlainRule {
-  using Work = Strip;
+  using Work = MicrokernelArgs;
   using D = hn::ScalableTag<T>;
   using V = hn::Vec<D>;
   static constexpr int64_t lanes = hn::MaxLanes(D());
   static constexpr bool is_unrolled = std::is_floating_point_v<T>;
   static constexpr bool has_narrow_tiles = std::is_floating_point_v<T>;
 
-  static HWY_INLINE V spread(const std::byte* row, int64_t index) {
+  static HWY_INLINE V broadcast(const std::byte* row, int64_t index) {
     return hn::Set(D(), reinterpret_cast<const T*>(row)[index]);
   }
   static HWY_INLINE V load(const std::byte* row, int64_t vector) {
@@ -42,7 +42,7 @@ struct PlainRule {
   }
 
   template <int64_t rows, int64_t vectors>
-  static HWY_INLINE void begin(const Strip& strip, int64_t first) {
+  static HWY_INLINE void begin(const MicrokernelArgs& strip, int64_t first) {
     const int halving = strip.finish_halves != nullptr ? 1 : 0;
     const auto fetch = [&](const ConstBlock& block) HWY_ATTR {
       HWY_UNROLL(6)
@@ -59,7 +59,7 @@ struct PlainRule {
 
   /// Adding the addend last makes the sum a blocked one.
   template <class Sums>
-  static HWY_INLINE void finish(Sums& sums, const Strip& strip, int64_t first) {
+  static HWY_INLINE void finish(Sums& sums, const MicrokernelArgs& strip, int64_t first) {
     const int64_t rest = has_narrow_tiles ? strip.columns & (lanes - 1) : 0;
     const Block out = strip.out.from(first, 0);
     add_terms(sums, strip.addend, first, rest);
@@ -96,8 +96,8 @@ struct PlainRule {
 
   /// Going through memory spares every tile the code for halves.
   template <std::size_t rows, std::size_t vectors>
-  static HWY_INLINE void finish_halves(TileSums<V, rows, vectors>& sums, const Strip& strip,
-                                       int64_t first) {
+  static HWY_INLINE void finish_halves(TileSums<V, rows, vectors>& sums,
+                                       const MicrokernelArgs& strip, int64_t first) {
     HWY_ALIGN std::array<T, rows * panel_vectors * lanes> staged;
     for_each_sum(sums,
                  Block{reinterpret_cast<std::byte*>(staged.data()), panel_vectors * sizeof(V)}, 0,

@@ -12,17 +12,17 @@ inline constexpr int64_t cache_line = 64;
 enum class Cache : std::uint8_t { L2 = 2, L1 = 3 };
 
 /// Memory that will be read soon.
-struct Upcoming {
+struct PrefetchRange {
   const std::byte* data = nullptr;
   int64_t bytes = 0;
 };
 
 /// Fetches memory at an even pace. It takes a line from each of several streams, since the hardware
 /// then runs ahead in all of them, and memory delivers a third more.
-class Fetcher {
+class Prefetcher {
  public:
   /// The work is spread over that much depth.
-  Fetcher(const Upcoming& upcoming, int64_t depth)
+  Prefetcher(const PrefetchRange& upcoming, int64_t depth)
       : next_(upcoming.data),
         left_(divide_up(upcoming.bytes, streams * cache_line)),
         stream_bytes_(left_ * cache_line),

@@ -55,7 +55,7 @@ struct Product {
 };
 
 /// Whether two stacks of one shape have the same dtype and pitches.
-bool lie_alike(const MatrixStack& one, const MatrixStack& other);
+bool have_same_strides(const MatrixStack& one, const MatrixStack& other);
 
 /// Chooses the kernel, by the row's engine and the shape.
 StepPointer prepare_matrix_product(const MatrixStack& left, const Product& product);

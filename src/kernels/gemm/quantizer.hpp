@@ -18,7 +18,7 @@ struct Quantizer {
   float scale;
   std::int32_t zero_point;
   /// The bounds of a real number before it is quantized. Its slope is 1.
-  Rectifier bounds = {};
+  ClampBounds bounds = {};
 
   /// Whether a byte stands for the same number in both.
   bool is_like(const Quantizer& other) const {
@@ -26,7 +26,7 @@ struct Quantizer {
   }
 
   /// The bounds of a byte, less the zero point.
-  Rectifier bounds_in_steps() const {
+  ClampBounds bounds_in_steps() const {
     const auto lowest = static_cast<float>((dtype == DType::I8 ? -128 : 0) - zero_point);
     const auto steps = [&](float bound) {
       return std::clamp(std::nearbyint(bound / std::abs(scale)), lowest, lowest + 255);
@@ -36,7 +36,7 @@ struct Quantizer {
 };
 
 /// How the results of a product become bytes.
-struct Requantizing {
+struct Requantization {
   Quantizer first;
   /// If set, those bytes are dequantized, a residual may be added, and this quantizes them again.
   std::optional<Quantizer> second = {};

@@ -22,7 +22,7 @@ HWY_INLINE V clamped(V x, V low, V high) {
 
 /// `for_each(change)` calls `change` on each of some vectors.
 template <class V, class ForEach>
-HWY_INLINE void rectify(const Rectifier* rectifier, const ForEach& for_each) {
+HWY_INLINE void rectify(const ClampBounds* rectifier, const ForEach& for_each) {
   if (rectifier == nullptr) return;
   if (rectifier->negative_slope != 1) {
     const V slope = splat<V>(rectifier->negative_slope);

@@ -117,7 +117,7 @@ class TileStep : public ByteStep {
   }
 
   /// The weights that are likely to be read next, where the next panel would be at `column`.
-  Upcoming upcoming(const ByteTask& task, int64_t block, int64_t column) const {
+  PrefetchRange upcoming(const ByteTask& task, int64_t block, int64_t column) const {
     if (column < task.columns.end())
       return packed_->upcoming(task.batch, column, depth_.block(block));
     if (block + 1 < depth_.blocks())

@@ -71,18 +71,18 @@ StepPointer prepare_copy(const Layout& source, const Layout& destination, Write 
   if (is_packed(source.dtype) || is_packed(destination.dtype)) {
     return std::make_unique<PackedCopy>(source, destination);
   }
-  Program program;
+  ElementwiseCode code;
   const bool is_plain = write == Write::Overwrite && source.shape == destination.shape &&
                         source.strides == destination.strides &&
                         !Conversion(source.dtype, destination.dtype).is_copy();
-  // As a kernel of the program, a conversion can take the flat step.
+  // As a kernel of the code, a conversion can take the flat step.
   if (const RowKernel direct =
           is_plain ? direct_conversion(source.dtype, destination.dtype) : nullptr) {
-    program = Program::of(direct, std::array{source.dtype}, destination.dtype);
+    code = ElementwiseCode::of(direct, std::array{source.dtype}, destination.dtype);
   } else {
-    program.load(0, write == Write::Accumulate ? widened(destination.dtype) : destination.dtype);
+    code.load(0, write == Write::Accumulate ? widened(destination.dtype) : destination.dtype);
   }
-  return prepare_elementwise(std::move(program), {&source, 1}, destination, write);
+  return prepare_elementwise(std::move(code), {&source, 1}, destination, write);
 }
 
 }  // namespace tenon::kernels

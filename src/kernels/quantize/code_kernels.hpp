@@ -49,7 +49,7 @@ struct FloatCodeKernels {
 FloatCodeKernels float_code_kernels(int bits);
 
 /// In place, on values that are padded to whole vectors.
-void rectify_padded(const Rectifier& rectifier, float* values, int64_t count);
+void rectify_padded(const ClampBounds& rectifier, float* values, int64_t count);
 
 /// A block of the left operand, once it is rounded to bytes.
 struct RoundedBlock {

@@ -86,13 +86,13 @@ HWY_INLINE FloatVector block_sums(const RecordReader& reader, const std::byte* r
 }
 
 template <int bits>
-HWY_NOINLINE void multiply_spread(const Groups& groups, const Spread& spread, const float* left,
-                                  float* sums) {
+HWY_NOINLINE void multiply_groups(const Groups& groups, const GroupStride& stride,
+                                  const float* left, float* sums) {
   const RecordFormat& format = groups.format;
   const RecordReader reader(format);
-  const int64_t width = spread.distance == 0 ? 1 : streams;
-  const std::ptrdiff_t distance = spread.distance * format.group_bytes();
-  const std::byte* first = groups.records + (spread.first * format.group_bytes());
+  const int64_t width = stride.distance == 0 ? 1 : streams;
+  const std::ptrdiff_t distance = stride.distance * format.group_bytes();
+  const std::byte* first = groups.records + (stride.first * format.group_bytes());
   std::array<FloatVector, streams> totals;
   totals.fill(hn::Zero(Floats()));
   for (int64_t block = 0; block < format.blocks; ++block, first += reader.pitch) {
@@ -104,14 +104,14 @@ HWY_NOINLINE void multiply_spread(const Groups& groups, const Spread& spread, co
     }
   }
   for (int64_t stream = 0; stream < width; ++stream)
-    store(totals[stream], sums + ((spread.first + (stream * spread.distance)) * float_lanes));
+    store(totals[stream], sums + ((stride.first + (stream * stride.distance)) * float_lanes));
 }
 
 template <int bits>
 void multiply_row(const Groups& groups, const float* left, float* sums) {
-  const auto multiply = [&](const Spread& spread)
-                            HWY_ATTR { multiply_spread<bits>(groups, spread, left, sums); };
-  for_each_spread<streams>(groups.count, multiply, multiply);
+  const auto multiply = [&](const GroupStride& stride)
+                            HWY_ATTR { multiply_groups<bits>(groups, stride, left, sums); };
+  for_each_group_stride<streams>(groups.count, multiply, multiply);
 }
 
 FloatCodeKernels find_kernels(int bits) {
@@ -120,7 +120,7 @@ FloatCodeKernels find_kernels(int bits) {
   return {float_lanes, decode<8>, multiply_row<8>};
 }
 
-void rectify_vectors(const Rectifier& rectifier, float* values, int64_t count) {
+void rectify_vectors(const ClampBounds& rectifier, float* values, int64_t count) {
   rectify<FloatVector>(&rectifier, [&](const auto& change) HWY_ATTR {
     for (int64_t index = 0; index < count; index += float_lanes) {
       FloatVector value = load(Floats(), values + index);
@@ -144,7 +144,7 @@ FloatCodeKernels float_code_kernels(int bits) {
   return HWY_DYNAMIC_DISPATCH(find_kernels)(bits);
 }
 
-void rectify_padded(const Rectifier& rectifier, float* values, int64_t count) {
+void rectify_padded(const ClampBounds& rectifier, float* values, int64_t count) {
   HWY_DYNAMIC_DISPATCH(rectify_vectors)(rectifier, values, count);
 }
 

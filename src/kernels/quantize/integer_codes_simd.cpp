@@ -48,14 +48,14 @@ class Planes {
     if constexpr (!sums_pairs) {
       HWY_UNROLL(4)
       for (int plane = 0; plane < count; ++plane)
-        sum = hn::SumOfMulQuadAccumulate(Integers(), planes_[plane], spread(left, plane), sum);
+        sum = hn::SumOfMulQuadAccumulate(Integers(), planes_[plane], broadcast(left, plane), sum);
       return sum;
     } else if constexpr (bits == 8) {
-      return sum + widen(pairs(0, spread(left, 0)), 1) + widen(pairs(1, spread(left, 0)), 16);
+      return sum + widen(pairs(0, broadcast(left, 0)), 1) + widen(pairs(1, broadcast(left, 0)), 16);
     } else {
-      auto narrow = pairs(0, spread(left, 0));
+      auto narrow = pairs(0, broadcast(left, 0));
       HWY_UNROLL(4)
-      for (int plane = 1; plane < count; ++plane) narrow += pairs(plane, spread(left, plane));
+      for (int plane = 1; plane < count; ++plane) narrow += pairs(plane, broadcast(left, plane));
       return sum + widen(narrow, 1);
     }
   }
@@ -69,7 +69,7 @@ class Planes {
   static constexpr int plane_bits = sums_pairs ? std::min(bits, 4) : bits;
   static constexpr int count = 8 / plane_bits;
 
-  static HWY_INLINE hn::Vec<SignedBytes> spread(const std::int8_t* left, int64_t plane) {
+  static HWY_INLINE hn::Vec<SignedBytes> broadcast(const std::int8_t* left, int64_t plane) {
     std::uint32_t four = 0;
     std::memcpy(&four, left + (plane * 4), sizeof four);
     return hn::BitCast(SignedBytes(), hn::Set(Words(), four));
@@ -88,12 +88,12 @@ class Planes {
 template <int bits, int64_t rows, int64_t width>
 class Tile {
  public:
-  static HWY_NOINLINE void multiply(const Groups& groups, const Spread& spread, RoundedRows left,
-                                    const Block& sums) {
+  static HWY_NOINLINE void multiply(const Groups& groups, const GroupStride& stride,
+                                    RoundedRows left, const Block& sums) {
     const RecordFormat format = groups.format;
     const RecordReader reader(format);
-    const std::ptrdiff_t distance = spread.distance * format.group_bytes();
-    const std::byte* records = groups.records + (spread.first * format.group_bytes());
+    const std::ptrdiff_t distance = stride.distance * format.group_bytes();
+    const std::byte* records = groups.records + (stride.first * format.group_bytes());
     Grid<FloatVector> totals{};
     for_each([&](int64_t row, int64_t group) HWY_ATTR { totals[row][group] = hn::Zero(Floats()); });
     for (int64_t block = 0; block < format.blocks; ++block, records += reader.pitch) {
@@ -115,7 +115,7 @@ class Tile {
       left = left.from(format, 0, 1);
     }
     for_each([&](int64_t row, int64_t group) HWY_ATTR {
-      const int64_t column = (spread.first + (group * spread.distance)) * float_lanes;
+      const int64_t column = (stride.first + (group * stride.distance)) * float_lanes;
       store(totals[row][group], sums.row_as<float>(row) + column);
     });
   }
@@ -156,17 +156,17 @@ void multiply(const Groups& groups, const RoundedRows& left, int64_t rows, const
   constexpr int64_t width = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 1 : 2;
   const int64_t tiled = rows / height * height;
   const auto over = [&](Range part, int64_t step, auto tile) HWY_ATTR {
-    return [=, &groups, &left, &sums](const Spread& spread) HWY_ATTR {
+    return [=, &groups, &left, &sums](const GroupStride& stride) HWY_ATTR {
       for (int64_t row = part.first; row < part.end(); row += step)
-        tile(groups, spread, left.from(groups.format, row), sums.from(row, 0));
+        tile(groups, stride, left.from(groups.format, row), sums.from(row, 0));
     };
   };
-  for_each_spread<width>(groups.count,
-                         over({0, tiled}, height, Tile<bits, height, width>::multiply),
-                         over({0, tiled}, 1, Tile<bits, 1, 1>::multiply));
-  for_each_spread<streams>(groups.count,
-                           over({tiled, rows - tiled}, 1, Tile<bits, 1, streams>::multiply),
-                           over({tiled, rows - tiled}, 1, Tile<bits, 1, 1>::multiply));
+  for_each_group_stride<width>(groups.count,
+                               over({0, tiled}, height, Tile<bits, height, width>::multiply),
+                               over({0, tiled}, 1, Tile<bits, 1, 1>::multiply));
+  for_each_group_stride<streams>(groups.count,
+                                 over({tiled, rows - tiled}, 1, Tile<bits, 1, streams>::multiply),
+                                 over({tiled, rows - tiled}, 1, Tile<bits, 1, 1>::multiply));
 }
 
 RoundedBlock round_block(const float* values, int64_t count, std::int8_t* bytes) {

@@ -48,14 +48,14 @@ class Packer {
     std::vector<std::byte> codes(width * row_bytes_);
     read_codes(columns, codes.data());
     if (is_signed_integer(layout_.codes.dtype)) flip_signs(codes);
-    spread({codes.data(), row_bytes_, 4}, width, format_.words(), format_.block, records);
+    interleave({codes.data(), row_bytes_, 4}, width, format_.words(), format_.block, records);
 
     const std::ptrdiff_t size = pitch_of(format_.scale_dtype);
     const int64_t count = scales_shape_[1];
     std::vector<std::byte> scales(width * count * size);
     read_parameters(layout_.scales, data_.scales, columns, format_.scale_dtype, scales.data());
-    spread({scales.data(), count * size, size}, width, 1, shared_depth(),
-           records + format_.scales_offset());
+    interleave({scales.data(), count * size, size}, width, 1, shared_depth(),
+               records + format_.scales_offset());
     return !layout_.zero_points || pack_zeros(*layout_.zero_points, columns, records);
   }
 
@@ -84,14 +84,14 @@ class Packer {
       bytes[index] = static_cast<std::byte>(zero);
       if (static_cast<float>(bytes[index]) - bias != zeros[index]) return false;
     }
-    spread({bytes.data(), scales_shape_[1], 1}, width, 1, shared_depth(),
-           records + format_.zeros_offset());
+    interleave({bytes.data(), scales_shape_[1], 1}, width, 1, shared_depth(),
+               records + format_.zeros_offset());
     return true;
   }
 
   /// Each row of `source` is a column of the matrix, with `count` elements for each `depth` steps.
-  void spread(const ConstBlock& source, int64_t width, int64_t count, int64_t depth,
-              std::byte* target) const {
+  void interleave(const ConstBlock& source, int64_t width, int64_t count, int64_t depth,
+                  std::byte* target) const {
     const std::ptrdiff_t size = source.column_pitch;
     const BlockCopy copy = block_copy(size);
     for (int64_t column = 0; column < width; column += format_.lanes) {

@@ -69,7 +69,7 @@ class RecordReader {
 };
 
 /// Some groups that are multiplied together.
-struct Spread {
+struct GroupStride {
   int64_t first;
   /// In groups, from each to the next.
   int64_t distance;
@@ -77,10 +77,10 @@ struct Spread {
 
 /// Calls `many` on `width` groups at a time, one from each of as many runs, and `one` on the rest.
 template <int64_t width, class Many, class One>
-HWY_INLINE void for_each_spread(int64_t groups, const Many& many, const One& one) {
+HWY_INLINE void for_each_group_stride(int64_t groups, const Many& many, const One& one) {
   const int64_t run = groups / width;
-  for (int64_t first = 0; first < run; ++first) many(Spread{first, run});
-  for (int64_t first = run * width; first < groups; ++first) one(Spread{first, 0});
+  for (int64_t first = 0; first < run; ++first) many(GroupStride{first, run});
+  for (int64_t first = run * width; first < groups; ++first) one(GroupStride{first, 0});
 }
 
 }  // namespace tenon::kernels::HWY_NAMESPACE

@@ -54,8 +54,8 @@ class TiledStep : public WeightOnlyStep {
   }
 
   /// `whole` may be wider than a panel.
-  void multiply(const Strip& whole) const {
-    Strip strip = whole;
+  void multiply(const MicrokernelArgs& whole) const {
+    MicrokernelArgs strip = whole;
     for (int64_t column = 0; column < whole.columns; column += kernel_.columns) {
       strip.panel = whole.panel.from(0, column);
       strip.addend = whole.addend.from(0, column);

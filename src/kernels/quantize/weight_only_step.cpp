@@ -71,7 +71,7 @@ void WeightOnlyStep::compute(const Frame& frame, const Region& region) const {
   sum(frame, region, sums);
   for (std::size_t term = 0; term < terms_.size(); ++term)
     add(terms_[term], frame.inputs[1 + term], region, sums);
-  if (const Rectifier* rectifier = activator_.rectifier())
+  if (const ClampBounds* rectifier = activator_.rectifier())
     rectify_padded(*rectifier, sums.row_as<float>(0), region.rows.count * pitch);
   activator_.finish(sums, region.rows.count, region.columns.count);
   if (held_) add(*held_, frame.outputs[0], region, sums);

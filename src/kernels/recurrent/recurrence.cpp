@@ -175,7 +175,7 @@ class RecurrenceStep : public Step {
       const auto column_at = [&](int64_t turn) {
         return (live.goes_backwards ? last - turn : first + turn) * tile_.columns;
       };
-      Strip strip{};
+      MicrokernelArgs strip{};
       strip.left = {.pointers = pointers.data(),
                     .rows = live.count,
                     .segments = 1,

@@ -90,8 +90,8 @@ class Inliner {
     declared.name = std::move(name);
   }
 
-  Block block_of(const proto::Graph& graph, Scope scope) {
-    Block block;
+  Subgraph block_of(const proto::Graph& graph, Scope scope) {
+    Subgraph block;
     block.nodes.reserve(graph.nodes.size());
     scope.names.reserve(graph.inputs.size() + graph.initializers.size() + graph.nodes.size());
     for (const ValueInfo& input : graph.inputs) {
@@ -154,7 +154,7 @@ class Inliner {
     return graph_.describe(outline(node, scope));
   }
 
-  void add_nodes(const std::vector<proto::Node>& nodes, const Scope& scope, Block& block) {
+  void add_nodes(const std::vector<proto::Node>& nodes, const Scope& scope, Subgraph& block) {
     for (const proto::Node& source : nodes) {
       Node node = outline(source, scope);
       check_distinct(source.attributes, node);
@@ -262,7 +262,7 @@ class Inliner {
            std::ranges::none_of(source.attributes, is_graph);
   }
 
-  void add_call(Scope& scope, const Node& call, Block& block) {
+  void add_call(Scope& scope, const Node& call, Subgraph& block) {
     const proto::Function& function = *scope.frame.function;
     for (std::size_t index = 0; index < function.inputs.size(); ++index) {
       scope.names[function.inputs[index]] =

@@ -23,7 +23,7 @@ class Orderer {
   explicit Orderer(const Graph& graph) : graph_(graph), origins_(graph.values.size()) {}
 
   /// Adds the values that the block reads but does not define to `outside`.
-  void order(Block& block, std::vector<ValueId>& outside) {
+  void order(Subgraph& block, std::vector<ValueId>& outside) {
     for (const ValueId input : block.inputs) origins_[input].block = &block;
     for (std::size_t index = 0; index < block.nodes.size(); ++index) {
       for (const ValueId output : block.nodes[index].outputs) {
@@ -32,13 +32,13 @@ class Orderer {
       order_bodies(block.nodes[index]);
     }
     std::vector<Edge> edges;
-    const auto read = [&](const std::vector<ValueId>& ids, std::optional<std::size_t> reader) {
+    const auto read = [&](const std::vector<ValueId>& ids, std::optional<std::size_t> consumer) {
       for (const ValueId id : ids) {
         if (id == omitted) continue;
         const Origin& origin = origins_[id];
         if (origin.block != &block) outside.push_back(id);
-        if (origin.block == &block && origin.node && reader)
-          edges.push_back({*origin.node, *reader});
+        if (origin.block == &block && origin.node && consumer)
+          edges.push_back({*origin.node, *consumer});
       }
     };
     for (std::size_t index = 0; index < block.nodes.size(); ++index) {
@@ -46,20 +46,20 @@ class Orderer {
       read(block.nodes[index].captures, index);
     }
     read(block.outputs, std::nullopt);
-    if (std::ranges::any_of(edges, [](const Edge& edge) { return edge.writer >= edge.reader; }))
+    if (std::ranges::any_of(edges, [](const Edge& edge) { return edge.producer >= edge.consumer; }))
       block.nodes = in_order(graph_, block.nodes, std::move(edges));
   }
 
  private:
   /// Where a value is defined.
   struct Origin {
-    const Block* block = nullptr;
+    const Subgraph* block = nullptr;
     /// Not set for an input.
     std::optional<std::size_t> node = {};
   };
 
   void order_bodies(Node& node) {
-    for (Block& body : node.bodies) order(body, node.captures);
+    for (Subgraph& body : node.bodies) order(body, node.captures);
     std::ranges::sort(node.captures);
     node.captures.erase(std::ranges::unique(node.captures).begin(), node.captures.end());
   }
@@ -71,9 +71,9 @@ class Orderer {
 }  // namespace
 
 std::vector<std::size_t> topological_order(std::size_t count, std::vector<Edge> edges) {
-  std::ranges::sort(edges, {}, &Edge::writer);
+  std::ranges::sort(edges, {}, &Edge::producer);
   std::vector<std::size_t> awaited(count);
-  for (const Edge& edge : edges) ++awaited[edge.reader];
+  for (const Edge& edge : edges) ++awaited[edge.consumer];
   std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
   for (std::size_t index = 0; index < count; ++index) {
     if (awaited[index] == 0) ready.push(index);
@@ -83,8 +83,8 @@ std::vector<std::size_t> topological_order(std::size_t count, std::vector<Edge> 
   while (!ready.empty()) {
     order.push_back(ready.top());
     ready.pop();
-    for (const Edge& edge : std::ranges::equal_range(edges, order.back(), {}, &Edge::writer)) {
-      if (--awaited[edge.reader] == 0) ready.push(edge.reader);
+    for (const Edge& edge : std::ranges::equal_range(edges, order.back(), {}, &Edge::producer)) {
+      if (--awaited[edge.consumer] == 0) ready.push(edge.consumer);
     }
   }
   return order;

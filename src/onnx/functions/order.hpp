@@ -6,8 +6,8 @@ namespace tenon::onnx {
 
 /// Two things by their positions, of which the second needs the first.
 struct Edge {
-  std::size_t writer;
-  std::size_t reader;
+  std::size_t producer;
+  std::size_t consumer;
 };
 
 /// The positions below `count`, each after those that it needs and otherwise in order. Those that

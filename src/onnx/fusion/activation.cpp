@@ -9,7 +9,7 @@
 namespace tenon::onnx {
 namespace {
 
-using kernels::Curve;
+using kernels::ActivationKind;
 
 /// How far a match looks back from one node.
 constexpr int deepest = 6;
@@ -54,55 +54,55 @@ struct Factors {
   std::vector<ValueId> values;
   Parts parts;
 
-  void take(const Wiring& wiring, PlannedNode& node, int depth) {
+  void take(const UseDefIndex& uses, PlannedNode& node, int depth) {
     parts.push_back(&node);
     for (const std::size_t side : {0, 1}) {
       const ValueId input = input_of(node, side);
-      PlannedNode* inner = wiring.reads(input) == 1 ? wiring.maker(input) : nullptr;
-      if (const std::optional<double> found = wiring.scalar(input, input_of(node, 1 - side))) {
+      PlannedNode* inner = uses.reads(input) == 1 ? uses.producer(input) : nullptr;
+      if (const std::optional<double> found = uses.scalar(input, input_of(node, 1 - side))) {
         number *= side == 1 && is_operator(node, "Div") ? 1 / *found : *found;
-      } else if (inner != nullptr && depth < deepest && multiplies(wiring, *inner)) {
-        take(wiring, *inner, depth + 1);
+      } else if (inner != nullptr && depth < deepest && multiplies(uses, *inner)) {
+        take(uses, *inner, depth + 1);
       } else {
         values.push_back(input);
       }
     }
   }
 
-  static bool multiplies(const Wiring& wiring, const PlannedNode& node) {
+  static bool multiplies(const UseDefIndex& uses, const PlannedNode& node) {
     return is_operator(node, "Mul") ||
-           (is_operator(node, "Div") && wiring.scalar(input_of(node, 1), input_of(node, 0)));
+           (is_operator(node, "Div") && uses.scalar(input_of(node, 1), input_of(node, 0)));
   }
 };
 
 /// Works out what `number * x * gate` is.
 class Gate {
  public:
-  Gate(const Wiring& wiring, ValueId x, double number) : wiring_(wiring), x_(x), number_(number) {}
+  Gate(const UseDefIndex& uses, ValueId x, double number) : uses_(uses), x_(x), number_(number) {}
 
-  std::optional<Curve> curve_of(ValueId gate) {
-    PlannedNode* node = wiring_.maker(gate);
+  std::optional<ActivationKind> kind_of(ValueId gate) {
+    PlannedNode* node = uses_.producer(gate);
     if (node == nullptr) return std::nullopt;
     parts.push_back(node);
-    if (is_operator(*node, "Add")) return gelu_of(wiring_.beside(*node, 1));
+    if (is_operator(*node, "Add")) return gelu_of(uses_.beside(*node, 1));
     if (is_operator(*node, "Sigmoid") && number_ == 1 && input_of(*node, 0) == x_)
-      return Curve::Silu;
-    return is_hard_gate(*node) ? std::optional(Curve::HardSwish) : std::nullopt;
+      return ActivationKind::Silu;
+    return is_hard_gate(*node) ? std::optional(ActivationKind::HardSwish) : std::nullopt;
   }
 
   Parts parts;
 
  private:
-  std::optional<Curve> gelu_of(ValueId value) {
-    PlannedNode* curve = wiring_.maker(value);
+  std::optional<ActivationKind> gelu_of(ValueId value) {
+    PlannedNode* curve = uses_.producer(value);
     if (curve == nullptr || !is_near(number_, 0.5)) return std::nullopt;
     parts.push_back(curve);
     constexpr double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
     if (is_operator(*curve, "Erf") && is_cubic(input_of(*curve, 0), {0, 1 / std::numbers::sqrt2}))
-      return Curve::Gelu;
+      return ActivationKind::Gelu;
     if (is_operator(*curve, "Tanh") &&
         is_cubic(input_of(*curve, 0), {0, slope, 0, slope * 0.044715}))
-      return Curve::TanhGelu;
+      return ActivationKind::TanhGelu;
     return std::nullopt;
   }
 
@@ -114,23 +114,23 @@ class Gate {
              attribute_of<float>(node, "beta").value_or(0.5F) == 0.5F;
     }
     if (!is_operator(node, "Clip")) return false;
-    const std::optional<kernels::Rectifier> bounds = bounds_of(wiring_, node);
+    const std::optional<kernels::ClampBounds> bounds = bounds_of(uses_, node);
     return bounds && bounds->low == 0 &&
-           is_near(bounds->high * number_, 1, wiring_.written_dtype(x_)) &&
+           is_near(bounds->high * number_, 1, uses_.written_dtype(x_)) &&
            is_cubic(input_of(node, 0), scaled({0.5, 1.0 / 6}, 1 / number_));
   }
 
   bool is_cubic(ValueId value, const Cubic& wanted) {
     const std::optional<Cubic> found = cubic_of(value, 0);
     return found && std::ranges::equal(*found, wanted, [&](double one, double other) {
-             return is_near(one, other, wiring_.written_dtype(x_));
+             return is_near(one, other, uses_.written_dtype(x_));
            });
   }
 
   std::optional<Cubic> cubic_of(ValueId value, int depth) {
     if (value == x_) return Cubic{0, 1};
-    if (const std::optional<double> number = wiring_.scalar(value, x_)) return Cubic{*number};
-    PlannedNode* node = wiring_.maker(value);
+    if (const std::optional<double> number = uses_.scalar(value, x_)) return Cubic{*number};
+    PlannedNode* node = uses_.producer(value);
     const auto is_it = [&](std::string_view op_type) { return is_operator(*node, op_type); };
     if (node == nullptr || depth == deepest ||
         std::ranges::none_of(std::array{"Add", "Mul", "Div", "Pow"}, is_it))
@@ -142,27 +142,27 @@ class Gate {
     return right ? combined(*node, *left, *right) : std::nullopt;
   }
 
-  const Wiring& wiring_;
+  const UseDefIndex& uses_;
   ValueId x_;
   double number_;
 };
 
-const char* op_type_of(Curve curve) {
-  if (curve == Curve::Silu) return "Silu";
-  return curve == Curve::HardSwish ? "HardSwish" : "Gelu";
+const char* op_type_of(ActivationKind curve) {
+  if (curve == ActivationKind::Silu) return "Silu";
+  return curve == ActivationKind::HardSwish ? "HardSwish" : "Gelu";
 }
 
 }  // namespace
 
-std::optional<Fusion> match_activation(const Wiring& wiring, PlannedNode& last) {
-  if (!Factors::multiplies(wiring, last)) return std::nullopt;
+std::optional<Fusion> match_activation(const UseDefIndex& uses, PlannedNode& last) {
+  if (!Factors::multiplies(uses, last)) return std::nullopt;
   Factors factors;
-  factors.take(wiring, last, 0);
+  factors.take(uses, last, 0);
   if (factors.values.size() != 2) return std::nullopt;
   for (const std::size_t side : {0, 1}) {
     const ValueId x = factors.values[side];
-    Gate gate(wiring, x, factors.number);
-    const std::optional<Curve> curve = gate.curve_of(factors.values[1 - side]);
+    Gate gate(uses, x, factors.number);
+    const std::optional<ActivationKind> curve = gate.kind_of(factors.values[1 - side]);
     if (!curve) continue;
     gate.parts.insert(gate.parts.end(), factors.parts.begin(), factors.parts.end());
     Fusion fusion{op_type_of(*curve), gate.parts, {x}, activation_kernel(*curve)};

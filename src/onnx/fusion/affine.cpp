@@ -40,11 +40,11 @@ struct Channels {
   }
 };
 
-std::optional<Channels> channels_of(const Wiring& wiring, const PlannedNode& product) {
+std::optional<Channels> channels_of(const UseDefIndex& uses, const PlannedNode& product) {
   const auto integer = [&](std::string_view name, std::int64_t otherwise) {
     return attribute_of<std::int64_t>(product, name).value_or(otherwise);
   };
-  const std::optional<Shape> weights = wiring.fixed_shape(input_of(product, 1));
+  const std::optional<Shape> weights = uses.fixed_shape(input_of(product, 1));
   if (!weights || weights->numel() == 0) return std::nullopt;
   const std::int64_t rank = std::ssize(*weights);
   if (is_operator(product, "Conv") && rank >= 3)
@@ -59,7 +59,7 @@ std::optional<Channels> channels_of(const Wiring& wiring, const PlannedNode& pro
     const std::size_t axis = integer("transB", 0) != 0 ? 0 : 1;
     return Channels{(*weights)[axis], axis, 1, 2};
   }
-  const std::int64_t axes = wiring.rank(output_of(product)).value_or(1);
+  const std::int64_t axes = uses.rank(output_of(product)).value_or(1);
   if (!is_operator(product, "MatMul") || axes < 1) return std::nullopt;
   return Channels{(*weights)[1], 1, 1, axes};
 }
@@ -90,7 +90,7 @@ struct Factor {
 
 class Matcher {
  public:
-  Matcher(const Wiring& wiring, const Channels& channels) : wiring_(wiring), channels_(channels) {}
+  Matcher(const UseDefIndex& uses, const Channels& channels) : uses_(uses), channels_(channels) {}
 
   bool is_per_channel(ValueId value) const {
     const std::optional<Shape> shape = constant_shape(value);
@@ -117,7 +117,7 @@ class Matcher {
 
  private:
   std::optional<Shape> constant_shape(ValueId value) const {
-    return wiring_.is_constant(value) ? wiring_.fixed_shape(value) : std::nullopt;
+    return uses_.is_constant(value) ? uses_.fixed_shape(value) : std::nullopt;
   }
 
   /// Only a batch norm that does not train has a formula.
@@ -132,7 +132,7 @@ class Matcher {
                   attribute_of<float>(norm, "epsilon").value_or(1e-5F)};
   }
 
-  const Wiring& wiring_;
+  const UseDefIndex& uses_;
   const Channels& channels_;
 };
 
@@ -141,10 +141,10 @@ class Matcher {
 /// allow no folding, the weights stay as they are, and the nodes run.
 class ShiftedProduct {
  public:
-  ShiftedProduct(const Wiring& wiring, const Parts& parts, const Channels& channels,
+  ShiftedProduct(const UseDefIndex& uses, const Parts& parts, const Channels& channels,
                  std::vector<Factor> factors)
       : product_(parts[0]->facts.product),
-        steps_(members_of(wiring, {parts.begin() + 1, parts.end()})),
+        steps_(members_of(uses, {parts.begin() + 1, parts.end()})),
         result_(output_of(*parts[0])),
         channels_(channels),
         factors_(std::move(factors)),
@@ -228,13 +228,12 @@ class ShiftedProduct {
   std::atomic<bool> is_folded_ = false;
 };
 
-Fusion affine_fusion(const Wiring& wiring, const Parts& parts, const Channels& channels,
+Fusion affine_fusion(const UseDefIndex& uses, const Parts& parts, const Channels& channels,
                      std::vector<Factor> factors) {
   const PlannedNode& product = *parts[0];
   const ValueId weights = input_of(product, 1);
   const bool scales = !factors.empty();
-  const auto shifted =
-      std::make_shared<ShiftedProduct>(wiring, parts, channels, std::move(factors));
+  const auto shifted = std::make_shared<ShiftedProduct>(uses, parts, channels, std::move(factors));
   const ProductKernel kernel = std::bind_front(&ShiftedProduct::multiply, shifted);
   Fusion fusion{joined_type(parts), parts,
                 shifted->inputs(input_of(product, 0), scales ? output_of(product) : weights),
@@ -243,7 +242,7 @@ Fusion affine_fusion(const Wiring& wiring, const Parts& parts, const Channels& c
   fusion.facts.product = kernel;
   fusion.attributes = product.node->attributes;
   if (!scales) return fusion;
-  fusion.folding = {output_of(product), Type::tensor(DType::F32, wiring.type(weights).shape),
+  fusion.folding = {output_of(product), Type::tensor(DType::F32, uses.type(weights).shape),
                     shifted->inputs(omitted, weights),
                     single(std::bind_front(&ShiftedProduct::fold, shifted))};
   return fusion;
@@ -251,14 +250,14 @@ Fusion affine_fusion(const Wiring& wiring, const Parts& parts, const Channels& c
 
 }  // namespace
 
-std::optional<Fusion> match_affine(const Wiring& wiring, PlannedNode& product) {
+std::optional<Fusion> match_affine(const UseDefIndex& uses, PlannedNode& product) {
   const ValueId weights = input_of(product, 1);
-  if (!product.facts.product || !wiring.is_constant(weights) ||
-      wiring.type(weights).dtype != DType::F32)
+  if (!product.facts.product || !uses.is_constant(weights) ||
+      uses.type(weights).dtype != DType::F32)
     return std::nullopt;
-  const std::optional<Channels> channels = channels_of(wiring, product);
+  const std::optional<Channels> channels = channels_of(uses, product);
   if (!channels) return std::nullopt;
-  const Matcher matcher(wiring, *channels);
+  const Matcher matcher(uses, *channels);
   if (const ValueId bias = input_of(product, 2); bias != omitted) {
     if (!(channels->is_filter ? matcher.lists_channels(bias) : matcher.is_per_channel(bias)))
       return std::nullopt;
@@ -267,7 +266,7 @@ std::optional<Fusion> match_affine(const Wiring& wiring, PlannedNode& product) {
   std::vector<Factor> factors;
   while (parts.size() <= most_steps) {
     const ValueId result = output_of(*parts.back());
-    PlannedNode* next = wiring.reader(result);
+    PlannedNode* next = uses.consumer(result);
     const std::optional<Factor> factor =
         next != nullptr ? matcher.factor_of(*next, result) : std::nullopt;
     if (!factor) break;
@@ -277,7 +276,7 @@ std::optional<Fusion> match_affine(const Wiring& wiring, PlannedNode& product) {
   // An epilogue adds the bias of a MatMul as it is.
   const bool is_plain_bias = is_operator(product, "MatMul") && parts.size() == 2 && factors.empty();
   if (parts.size() == 1 || is_plain_bias) return std::nullopt;
-  return affine_fusion(wiring, parts, *channels, std::move(factors));
+  return affine_fusion(uses, parts, *channels, std::move(factors));
 }
 
 }  // namespace tenon::onnx

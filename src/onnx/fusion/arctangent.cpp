@@ -12,16 +12,16 @@ namespace tenon::onnx {
 namespace {
 
 /// The value whose sign the node tests, or `omitted`.
-ValueId sign_tested_by(const Wiring& wiring, const PlannedNode& node) {
+ValueId sign_tested_by(const UseDefIndex& uses, const PlannedNode& node) {
   constexpr std::array tests{"Greater", "GreaterOrEqual", "Less", "LessOrEqual"};
   const auto is_it = [&](std::string_view op_type) { return is_operator(node, op_type); };
-  if (std::ranges::any_of(tests, is_it)) return wiring.beside(node, 0);
+  if (std::ranges::any_of(tests, is_it)) return uses.beside(node, 0);
   return is_it("Sign") ? input_of(node, 0) : omitted;
 }
 
 /// The same, if the test counts 0 among the positive numbers or apart from both kinds.
-ValueId negativity_tested_by(const Wiring& wiring, const PlannedNode& node) {
-  const ValueId tested = sign_tested_by(wiring, node);
+ValueId negativity_tested_by(const UseDefIndex& uses, const PlannedNode& node) {
+  const ValueId tested = sign_tested_by(uses, node);
   const bool is_first = tested == input_of(node, 0);
   const bool takes_zero_for_negative =
       is_operator(node, is_first ? "Greater" : "Less") ||
@@ -39,20 +39,20 @@ Expression arctangent(Arguments operands) {
 
 }  // namespace
 
-void fuse_arctangents(Wiring& wiring) {
+void fuse_arctangents(UseDefIndex& uses) {
   std::unordered_set<ValueId> ordinates;
   std::unordered_set<ValueId> abscissas;
-  wiring.rewrite(Wiring::Order::Forward, [&](const PlannedNode& node) {
-    ordinates.insert(sign_tested_by(wiring, node));
-    abscissas.insert(negativity_tested_by(wiring, node));
+  uses.rewrite(UseDefIndex::Order::Forward, [&](const PlannedNode& node) {
+    ordinates.insert(sign_tested_by(uses, node));
+    abscissas.insert(negativity_tested_by(uses, node));
     return std::optional<Fusion>();
   });
-  wiring.rewrite(Wiring::Order::Forward, [&](PlannedNode& node) -> std::optional<Fusion> {
+  uses.rewrite(UseDefIndex::Order::Forward, [&](PlannedNode& node) -> std::optional<Fusion> {
     PlannedNode* slope =
-        is_operator(node, "Atan") ? wiring.maker(input_of(node, 0), "Div") : nullptr;
+        is_operator(node, "Atan") ? uses.producer(input_of(node, 0), "Div") : nullptr;
     // A test reads an f16 input as it is, and the quotient reads it widened.
     const auto is_in = [&](const std::unordered_set<ValueId>& tested, ValueId id) {
-      const PlannedNode* cast = wiring.maker(id, "Cast");
+      const PlannedNode* cast = uses.producer(id, "Cast");
       return tested.contains(id) || (cast != nullptr && tested.contains(input_of(*cast, 0)));
     };
     if (slope == nullptr || !is_in(ordinates, input_of(*slope, 0)) ||
@@ -61,8 +61,8 @@ void fuse_arctangents(Wiring& wiring) {
     Fusion fusion{"Atan2",
                   {&node},
                   slope->node->inputs,
-                  formula_kernel(arctangent, wiring.type(output_of(node)).dtype)};
-    if (wiring.reads(output_of(*slope)) == 1) fusion.parts.push_back(slope);
+                  formula_kernel(arctangent, uses.type(output_of(node)).dtype)};
+    if (uses.reads(output_of(*slope)) == 1) fusion.parts.push_back(slope);
     fusion.facts.formula = arctangent;
     return fusion;
   });

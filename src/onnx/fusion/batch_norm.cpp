@@ -16,24 +16,24 @@ Tensor list_of(const Expression& parameter) {
 
 }  // namespace
 
-std::optional<Fusion> match_batch_norm(const Wiring& wiring, PlannedNode& norm) {
+std::optional<Fusion> match_batch_norm(const UseDefIndex& uses, PlannedNode& norm) {
   // Only a batch norm that does not train has a formula.
   if (!is_operator(norm, "BatchNormalization") || !norm.facts.formula) return std::nullopt;
-  const std::int64_t rank = wiring.rank(input_of(norm, 0)).value_or(0);
-  const std::optional<Shape> listed = wiring.fixed_shape(input_of(norm, 1));
-  const auto is_constant = [&](ValueId id) { return wiring.is_constant(id); };
+  const std::int64_t rank = uses.rank(input_of(norm, 0)).value_or(0);
+  const std::optional<Shape> listed = uses.fixed_shape(input_of(norm, 1));
+  const auto is_constant = [&](ValueId id) { return uses.is_constant(id); };
   if (!std::ranges::all_of(std::span(norm.node->inputs).subspan(1), is_constant))
     return std::nullopt;
   if (rank < 2 || !listed || listed->size() != 1 || listed->numel() == 0 ||
-      wiring.fixed_shape(input_of(norm, 2)) != listed)
+      uses.fixed_shape(input_of(norm, 2)) != listed)
     return std::nullopt;
   Shape channels = std::vector<std::int64_t>(rank, 1);
   channels[1] = listed->numel();
   Parts parts{&norm};
-  const AffineTail tail = AffineTail::after(wiring, parts);
+  const AffineTail tail = AffineTail::after(uses, parts);
   std::vector<ValueId> inputs = norm.node->inputs;
   for (const ValueId parameter : {tail.gain, tail.bias}) {
-    const auto shape = wiring.is_constant(parameter) ? wiring.fixed_shape(parameter) : std::nullopt;
+    const auto shape = uses.is_constant(parameter) ? uses.fixed_shape(parameter) : std::nullopt;
     if (!shape || !broadcasts_to(*shape, channels)) return std::nullopt;
     inputs.push_back(parameter);
   }

@@ -69,25 +69,26 @@ class Chain {
 };
 
 /// Arithmetic on shapes costs nothing in a warm run, unless it is joined to something that does.
-bool can_join(const Wiring& wiring, const PlannedNode& planned) {
+bool can_join(const UseDefIndex& uses, const PlannedNode& planned) {
   const auto is_plain = [&](ValueId id) {
-    return id == omitted || (wiring.type(id).kind == ValueKind::Tensor &&
-                             dtypes::ordered.contains(wiring.type(id).dtype));
+    return id == omitted || (uses.type(id).kind == ValueKind::Tensor &&
+                             dtypes::ordered.contains(uses.type(id).dtype));
   };
-  return planned.facts.formula && !planned.facts.copy && !wiring.is_steady(output_of(planned)) &&
-         is_plain(output_of(planned)) && std::ranges::all_of(planned.node->inputs, is_plain);
+  return planned.facts.formula && !planned.facts.copy &&
+         !uses.is_shape_constant(output_of(planned)) && is_plain(output_of(planned)) &&
+         std::ranges::all_of(planned.node->inputs, is_plain);
 }
 
 /// A node joins once all the nodes that read its output have.
-Parts chain_ending_in(const Wiring& wiring, PlannedNode& last) {
+Parts chain_ending_in(const UseDefIndex& uses, PlannedNode& last) {
   Parts parts{&last};
   std::unordered_map<ValueId, std::size_t> inner_reads;
   for (std::size_t next = 0; next < parts.size(); ++next) {
     for (const ValueId input : parts[next]->node->inputs) {
-      PlannedNode* maker = wiring.maker(input);
-      if (maker == nullptr || !can_join(wiring, *maker)) continue;
-      if (++inner_reads[input] == wiring.reads(input) && parts.size() < most_links)
-        parts.push_back(maker);
+      PlannedNode* producer = uses.producer(input);
+      if (producer == nullptr || !can_join(uses, *producer)) continue;
+      if (++inner_reads[input] == uses.reads(input) && parts.size() < most_links)
+        parts.push_back(producer);
     }
   }
   return in_order(std::move(parts));
@@ -95,17 +96,17 @@ Parts chain_ending_in(const Wiring& wiring, PlannedNode& last) {
 
 }  // namespace
 
-std::optional<Fusion> match_chain(const Wiring& wiring, PlannedNode& last) {
-  if (!can_join(wiring, last)) return std::nullopt;
-  Parts parts = chain_ending_in(wiring, last);
+std::optional<Fusion> match_chain(const UseDefIndex& uses, PlannedNode& last) {
+  if (!can_join(uses, last)) return std::nullopt;
+  Parts parts = chain_ending_in(uses, last);
   if (parts.size() == 1) return std::nullopt;
   std::vector<Link> links;
   for (const PlannedNode* part : parts) {
     const ValueId output = output_of(*part);
-    links.push_back({part->facts.formula, part->node->inputs, output, wiring.type(output).dtype});
+    links.push_back({part->facts.formula, part->node->inputs, output, uses.type(output).dtype});
   }
   return fusion_with(
-      wiring, "Elementwise", std::move(parts),
+      uses, "Elementwise", std::move(parts),
       [links = std::move(links)](const Operands& operands) { return Chain(operands).run(links); });
 }
 

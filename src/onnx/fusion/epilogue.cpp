@@ -78,8 +78,8 @@ class FusedProduct {
 /// Follows the product's result from each node to the only one that reads it.
 class Follower {
  public:
-  Follower(const Wiring& wiring, PlannedNode& product)
-      : parts{&product}, wiring_(wiring), product_(product) {
+  Follower(const UseDefIndex& uses, PlannedNode& product)
+      : parts{&product}, uses_(uses), product_(product) {
     take_terms(tail.terms);
     const std::size_t before_views = parts.size();
     const bool keeps_order = take_views();
@@ -101,7 +101,7 @@ class Follower {
 
   /// Null unless it has the result as its first input.
   PlannedNode* next_of_first() const {
-    PlannedNode* next = wiring_.reader(result());
+    PlannedNode* next = uses_.consumer(result());
     return next != nullptr && input_of(*next, 0) == result() ? next : nullptr;
   }
 
@@ -109,7 +109,7 @@ class Follower {
 
   /// Set if the product has the shape of its left operand, but for this last size.
   std::optional<std::int64_t> fixed_columns() const {
-    const std::optional<Shape> right = wiring_.fixed_shape(input_of(product_, 1));
+    const std::optional<Shape> right = uses_.fixed_shape(input_of(product_, 1));
     if (!is_matrix_product() || !right || right->size() != 2) return std::nullopt;
     return (*right)[attribute_of<std::int64_t>(product_, "transB").value_or(0) != 0 ? 0 : 1];
   }
@@ -122,7 +122,7 @@ class Follower {
     const bool has_no_bias = product_.node->inputs.size() == 2 || is_quantized;
     const std::size_t room = is_matrix_product() && has_no_bias ? 2 : 1;
     while (tail.terms.size() + tail.late_terms.size() < room) {
-      PlannedNode* next = wiring_.reader(result());
+      PlannedNode* next = uses_.consumer(result());
       if (next == nullptr || next->node->inputs.size() != 2) return;
       if (!is_operator(*next, "Add") && !is_operator(*next, "Sum")) return;
       terms.push_back(other_input(*next, result()));
@@ -137,7 +137,7 @@ class Follower {
       PlannedNode* next = next_of_first();
       if (next == nullptr || !(is_reshape(*next) || is_operator(*next, "Transpose"))) break;
       keeps_order = keeps_order && is_reshape(*next);
-      tail.views.emplace_back(wiring_, *next);
+      tail.views.emplace_back(uses_, *next);
       parts.push_back(next);
     }
     return keeps_order;
@@ -147,19 +147,19 @@ class Follower {
     PlannedNode* next = next_of_first();
     if (next == nullptr) return;
     tail.activation = next->facts.activation;
-    if (is_operator(*next, "Clip")) tail.activation = bounds_of(wiring_, *next);
+    if (is_operator(*next, "Clip")) tail.activation = bounds_of(uses_, *next);
     if (tail.activation) parts.push_back(next);
   }
 
-  const Wiring& wiring_;
+  const UseDefIndex& uses_;
   const PlannedNode& product_;
 };
 
 }  // namespace
 
-std::optional<Fusion> match_epilogue(const Wiring& wiring, PlannedNode& product) {
+std::optional<Fusion> match_epilogue(const UseDefIndex& uses, PlannedNode& product) {
   if (!product.facts.product) return std::nullopt;
-  Follower follower(wiring, product);
+  Follower follower(uses, product);
   const Parts& parts = follower.parts;
   if (parts.size() == 1) return std::nullopt;
   // The product's inputs and packings stay where they are.

@@ -9,7 +9,7 @@ namespace tenon::onnx {
 namespace {
 
 struct Pass {
-  std::optional<Fusion> (*match)(const Wiring&, PlannedNode&);
+  std::optional<Fusion> (*match)(const UseDefIndex&, PlannedNode&);
   /// Of the output of the node that it is offered.
   DTypeSet dtypes;
 };
@@ -33,16 +33,16 @@ constexpr auto passes = std::to_array<Pass>({
 }  // namespace
 
 void fuse_nodes(const Graph& graph, Plan& plan) {
-  Wiring wiring(graph, plan);
-  fuse_arctangents(wiring);
+  UseDefIndex uses(graph, plan);
+  fuse_arctangents(uses);
   for (const auto& [match, taken] : passes) {
-    wiring.rewrite(Wiring::Order::Forward, [&](PlannedNode& planned) {
-      const bool suits = taken.contains(wiring.type(output_of(planned)).dtype);
-      return suits ? match(wiring, planned) : std::nullopt;
+    uses.rewrite(UseDefIndex::Order::Forward, [&](PlannedNode& planned) {
+      const bool suits = taken.contains(uses.type(output_of(planned)).dtype);
+      return suits ? match(uses, planned) : std::nullopt;
     });
   }
-  wiring.rewrite(Wiring::Order::Backward,
-                 [&](PlannedNode& last) { return match_chain(wiring, last); });
+  uses.rewrite(UseDefIndex::Order::Backward,
+               [&](PlannedNode& last) { return match_chain(uses, last); });
 }
 
 }  // namespace tenon::onnx

@@ -40,8 +40,8 @@ Tensor compact(Tensor x) {
   return x;
 }
 
-/// All that the stages do to the scores, as one scale, one cover and one mask. Each call takes a
-/// stage, and says whether it could.
+/// All that the stages do to the scores, as one scale, one select_mask and one mask. Each call
+/// takes a stage, and says whether it could.
 class Scores {
  public:
   Scores(const Operands& operands, const Shape& start)
@@ -65,7 +65,7 @@ class Scores {
     return true;
   }
 
-  bool operator()(const FusedAttention::Cover& stage) {
+  bool operator()(const FusedAttention::SelectMask& stage) {
     if (!makes_room_for(operands_[stage.condition])) return false;
     const Tensor condition = compact(operands_[stage.condition]);
     const Tensor shows = stage.hides_if_true ? logical_not(condition) : condition;
@@ -89,7 +89,7 @@ class Scores {
   Shape heads;
   double scale = 1;
   std::optional<Tensor> mask;
-  /// Where no cover hides the product.
+  /// Where no select_mask hides the product.
   std::optional<Tensor> visible;
 
  private:
@@ -106,13 +106,13 @@ class Scores {
 };
 
 /// Gives the queries that see no key what the graph does, where that is not the kernel's NaN.
-Tensor mend_blind_rows(const FusedAttention& attention, const Scores& scores, const Tensor& values,
-                       const Tensor& result) {
-  if (!attention.zeroes_covered && !attention.zeroes_nan) return result;
+Tensor mend_masked_rows(const FusedAttention& attention, const Scores& scores, const Tensor& values,
+                        const Tensor& result) {
+  if (!attention.zeroes_masked && !attention.zeroes_nan) return result;
   // Weights of 0 still let a NaN or an infinity among the values show.
   const Expression nothing = Expression(vector_norm(values, -2, {HUGE_VAL, true})) * 0;
   Expression mended(result);
-  if (attention.zeroes_covered)
+  if (attention.zeroes_masked)
     mended = where(Expression(any(*scores.visible, -1, {.keepdims = true})), mended, nothing);
   if (attention.zeroes_nan) mended = where(isnan(mended), nothing, mended);
   return mended.evaluate(result.dtype());
@@ -144,8 +144,10 @@ std::optional<Tensor> FusedAttention::operator()(const Operands& operands) const
       {regrouped(left, first, scores.heads),
        regrouped(middle, first, scores.heads).transpose(-2, -1), stacked_values},
       {.mask = scores.mask, .scale = scores.scale},
-      {.blind_gives_nan = true, .cover = scores.visible, .drops_covered = zeroes_covered});
-  const Tensor mended = mend_blind_rows(*this, scores, stacked_values, result);
+      {.masked_row_gives_nan = true,
+       .select_mask = scores.visible,
+       .zeroes_masked = zeroes_masked});
+  const Tensor mended = mend_masked_rows(*this, scores, stacked_values, result);
   return mended.reshape(stacked(last, mended.shape()));
 }
 

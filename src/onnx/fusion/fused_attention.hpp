@@ -16,13 +16,13 @@ struct FusedAttention {
     ValueId term;
   };
   /// A Where that puts `fill` in the place of some scores.
-  struct Cover {
+  struct SelectMask {
     ValueId condition;
     bool hides_if_true;
     double fill;
   };
   /// What happens to the scores between the two products, besides the softmax. A member reshapes.
-  using Stage = std::variant<Scale, Bias, Cover, Member>;
+  using Stage = std::variant<Scale, Bias, SelectMask, Member>;
 
   /// Nothing for shapes or scales that one pass does not serve.
   std::optional<Tensor> operator()(const Operands& operands) const;
@@ -34,8 +34,8 @@ struct FusedAttention {
   std::vector<Stage> stages;
   /// Whether weights that are NaN become 0.
   bool zeroes_nan = false;
-  /// Whether the weights under the cover become 0.
-  bool zeroes_covered = false;
+  /// Whether the weights under the select_mask become 0.
+  bool zeroes_masked = false;
 };
 
 }  // namespace tenon::onnx

@@ -6,16 +6,16 @@
 
 namespace tenon::onnx {
 
-Member::Member(const Wiring& wiring, const PlannedNode& planned)
-    : name(wiring.graph().name_of(*planned.node)),
+Member::Member(const UseDefIndex& uses, const PlannedNode& planned)
+    : name(uses.graph().name_of(*planned.node)),
       kernel(planned.kernel),
       inputs(planned.node->inputs),
       output(output_of(planned)) {}
 
-std::vector<Member> members_of(const Wiring& wiring, const Parts& parts) {
+std::vector<Member> members_of(const UseDefIndex& uses, const Parts& parts) {
   std::vector<Member> members;
   members.reserve(parts.size());
-  for (const PlannedNode* part : parts) members.emplace_back(wiring, *part);
+  for (const PlannedNode* part : parts) members.emplace_back(uses, *part);
   return members;
 }
 
@@ -48,8 +48,8 @@ Tensor Operands::run(std::span<const Member> members, ValueId id, const Tensor& 
   const auto value_of = [&](ValueId input) -> const Value* {
     if (input == omitted) return nullptr;
     if (input == id) return &first;
-    const auto maker = std::ranges::find(members, input, &Member::output);
-    return maker != members.end() ? &results[maker - members.begin()] : find(input);
+    const auto producer = std::ranges::find(members, input, &Member::output);
+    return producer != members.end() ? &results[producer - members.begin()] : find(input);
   };
   const auto bodies = &no_body;
   for (std::size_t index = 0; index < members.size(); ++index) {
@@ -67,11 +67,11 @@ Shape Operands::shape_after(std::span<const Member> views, const Shape& shape) c
   return view(views, uniform(0, shape)).shape();
 }
 
-Fusion fusion_with(const Wiring& wiring, std::string op_type, Parts parts, Shortcut shortcut) {
+Fusion fusion_with(const UseDefIndex& uses, std::string op_type, Parts parts, Shortcut shortcut) {
   parts = in_order(std::move(parts));
   std::vector<ValueId> ids = inputs_of(parts);
-  Kernel kernel = single([ids, members = members_of(wiring, parts),
-                          shortcut = std::move(shortcut)](const Inputs& inputs) {
+  OpKernel kernel = single([ids, members = members_of(uses, parts),
+                            shortcut = std::move(shortcut)](const Inputs& inputs) {
     const Operands operands(ids, inputs);
     const std::optional<Tensor> result = shortcut(operands);
     return result ? *result : operands.run(members);
@@ -94,9 +94,9 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
   return detail::broadcast_with(common, from) && common == to;
 }
 
-NodePlan replanning(const Wiring& wiring, const Node& node) {
-  static constexpr auto bodies = [](const Block&, std::vector<Type>&&) { return Body(); };
-  return {node, wiring.types(), bodies};
+NodePlan replanning(const UseDefIndex& uses, const Node& node) {
+  static constexpr auto bodies = [](const Subgraph&, std::vector<Type>&&) { return Body(); };
+  return {node, uses.types(), bodies};
 }
 
 std::vector<Value> no_body(std::size_t /*body*/, std::vector<Value> arguments) {

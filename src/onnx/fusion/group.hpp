@@ -8,15 +8,15 @@ namespace tenon::onnx {
 
 /// A node inside a fused one.
 struct Member {
-  Member(const Wiring& wiring, const PlannedNode& planned);
+  Member(const UseDefIndex& uses, const PlannedNode& planned);
 
   std::string name;
-  Kernel kernel;
+  OpKernel kernel;
   std::vector<ValueId> inputs;
   ValueId output;
 };
 
-std::vector<Member> members_of(const Wiring& wiring, const Parts& parts);
+std::vector<Member> members_of(const UseDefIndex& uses, const Parts& parts);
 
 /// What the parts read and do not make, each once.
 std::vector<ValueId> inputs_of(const Parts& parts);
@@ -51,7 +51,7 @@ class Operands {
 /// The result of a group, or nothing if its nodes must run one by one.
 using Shortcut = std::function<std::optional<Tensor>(const Operands&)>;
 
-Fusion fusion_with(const Wiring& wiring, std::string op_type, Parts parts, Shortcut shortcut);
+Fusion fusion_with(const UseDefIndex& uses, std::string op_type, Parts parts, Shortcut shortcut);
 
 /// The operators of the parts: "Conv+Add+Relu".
 std::string joined_type(const Parts& parts);
@@ -63,7 +63,7 @@ Tensor uniform(float number, const Shape& shape = {});
 bool broadcasts_to(const Shape& from, const Shape& to);
 
 /// Reads the attributes of a node once more.
-NodePlan replanning(const Wiring& wiring, const Node& node);
+NodePlan replanning(const UseDefIndex& uses, const Node& node);
 
 /// Runs no subgraph, for the kernels that have none.
 std::vector<Value> no_body(std::size_t body, std::vector<Value> arguments);

@@ -46,18 +46,18 @@ struct GroupNorm {
 
 }  // namespace
 
-std::optional<Fusion> match_group_norm(const Wiring& wiring, PlannedNode& instance_norm) {
+std::optional<Fusion> match_group_norm(const UseDefIndex& uses, PlannedNode& instance_norm) {
   if (!is_operator(instance_norm, "InstanceNormalization")) return std::nullopt;
-  PlannedNode* split = wiring.private_maker(input_of(instance_norm, 0), "Reshape");
-  PlannedNode* join = wiring.reader(output_of(instance_norm));
+  PlannedNode* split = uses.private_producer(input_of(instance_norm, 0), "Reshape");
+  PlannedNode* join = uses.consumer(output_of(instance_norm));
   if (split == nullptr || join == nullptr || !is_operator(*join, "Reshape")) return std::nullopt;
   Parts parts{split, &instance_norm, join};
-  const GroupNorm norm{{wiring, *split},
-                       {wiring, *join},
+  const GroupNorm norm{{uses, *split},
+                       {uses, *join},
                        {input_of(instance_norm, 1), input_of(instance_norm, 2)},
-                       AffineTail::after(wiring, parts),
+                       AffineTail::after(uses, parts),
                        attribute_of<float>(instance_norm, "epsilon").value_or(1e-5F)};
-  return fusion_with(wiring, "GroupNormalization", std::move(parts), norm);
+  return fusion_with(uses, "GroupNormalization", std::move(parts), norm);
 }
 
 }  // namespace tenon::onnx

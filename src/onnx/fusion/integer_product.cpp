@@ -13,14 +13,14 @@ constexpr std::size_t shift = 5;
 
 }  // namespace
 
-std::optional<Fusion> match_integer_product(const Wiring& wiring, PlannedNode& product) {
+std::optional<Fusion> match_integer_product(const UseDefIndex& uses, PlannedNode& product) {
   const bool convolves = is_operator(product, "ConvInteger");
   if (!convolves && !is_operator(product, "MatMulInteger")) return std::nullopt;
   Parts parts{&product};
   const auto next = [&](std::string_view op_type) {
-    PlannedNode* node = wiring.reader(output_of(*parts.back()));
+    PlannedNode* node = uses.consumer(output_of(*parts.back()));
     const bool suits = node != nullptr && is_operator(*node, op_type) &&
-                       wiring.type(output_of(*node)).dtype == DType::F32;
+                       uses.type(output_of(*node)).dtype == DType::F32;
     return suits ? node : nullptr;
   };
   std::vector<ValueId> inputs = product.node->inputs;
@@ -33,13 +33,13 @@ std::optional<Fusion> match_integer_product(const Wiring& wiring, PlannedNode& p
   }
   if (PlannedNode* sum = next("Add")) {
     const ValueId term = other_input(*sum, output_of(*parts.back()));
-    if (wiring.is_constant(term)) {
+    if (uses.is_constant(term)) {
       inputs[shift] = term;
       parts.push_back(sum);
     }
   }
   std::optional<Geometry> geometry;
-  if (convolves) geometry.emplace(replanning(wiring, *product.node));
+  if (convolves) geometry.emplace(replanning(uses, *product.node));
   const ProductKernel kernel = [geometry](const Inputs& given, detail::Epilogue epilogue) {
     const detail::Rescaling rescaling{
         .scale = given[scale], .shift = given.optional(shift), .epilogue = std::move(epilogue)};

@@ -33,7 +33,7 @@ struct Norm {
 /// Its functions give the operand of their formula, or `omitted`, and take its nodes as parts.
 class Matcher {
  public:
-  Matcher(const Wiring& wiring, PlannedNode& scaling) : wiring_(wiring), scaling_(scaling) {}
+  Matcher(const UseDefIndex& uses, PlannedNode& scaling) : uses_(uses), scaling_(scaling) {}
 
   /// `deviation / root` or `deviation * (1 / root)`, with the root at that input.
   bool match_direct(std::size_t side) {
@@ -43,7 +43,7 @@ class Matcher {
     if (deviation == omitted || deviation != input_of(scaling_, 1 - side)) return false;
     if (!match_centring(deviation)) norm.x = deviation;
     parts.push_back(&scaling_);
-    norm.tail = AffineTail::after(wiring_, parts);
+    norm.tail = AffineTail::after(uses_, parts);
     return true;
   }
 
@@ -51,7 +51,7 @@ class Matcher {
   /// is at that input.
   bool match_distributed(std::size_t side) {
     const ValueId factor = input_of(scaling_, side);
-    PlannedNode* sum = wiring_.reader(output_of(scaling_));
+    PlannedNode* sum = uses_.consumer(output_of(scaling_));
     if (sum == nullptr || !is_operator(*sum, "Add")) return false;
     const PlannedNode* shift = take(other_input(*sum, output_of(scaling_)), "Sub");
     const PlannedNode* offset = shift != nullptr ? take(input_of(*shift, 1), "Mul") : nullptr;
@@ -70,7 +70,7 @@ class Matcher {
 
  private:
   const PlannedNode* take(ValueId value, std::string_view op_type) {
-    PlannedNode* node = wiring_.maker(value, op_type);
+    PlannedNode* node = uses_.producer(value, op_type);
     if (node != nullptr) parts.push_back(node);
     return node;
   }
@@ -84,7 +84,7 @@ class Matcher {
     const PlannedNode* node = take(value, "Pow");
     if (node == nullptr) return omitted;
     const ValueId base = input_of(*node, 0);
-    return wiring_.scalar(input_of(*node, 1), base) == exponent ? base : omitted;
+    return uses_.scalar(input_of(*node, 1), base) == exponent ? base : omitted;
   }
 
   ValueId square_of(ValueId value) {
@@ -101,7 +101,7 @@ class Matcher {
   ValueId inverse_root_of(ValueId value) {
     if (const PlannedNode* quotient = take(value, "Div")) {
       const ValueId root = input_of(*quotient, 1);
-      return wiring_.scalar(input_of(*quotient, 0), root) == 1 ? root_of(root) : omitted;
+      return uses_.scalar(input_of(*quotient, 0), root) == 1 ? root_of(root) : omitted;
     }
     const ValueId root = function_of(value, "Reciprocal");
     return root != omitted ? root_of(root) : power_of(value, -0.5);
@@ -110,25 +110,25 @@ class Matcher {
   ValueId without_gain(ValueId factor) {
     const PlannedNode* node = take(factor, "Mul");
     if (node == nullptr) return factor;
-    const std::size_t side = wiring_.is_constant(input_of(*node, 0)) ? 0 : 1;
+    const std::size_t side = uses_.is_constant(input_of(*node, 0)) ? 0 : 1;
     norm.tail.gain = input_of(*node, side);
-    return wiring_.is_constant(norm.tail.gain) ? input_of(*node, 1 - side) : omitted;
+    return uses_.is_constant(norm.tail.gain) ? input_of(*node, 1 - side) : omitted;
   }
 
   /// TensorFlow's exporter turns a mean over all the later axes into pooling.
   PlannedNode* mean_behind(ValueId value) const {
-    PlannedNode* mean = wiring_.maker(value, "ReduceMean");
-    return mean != nullptr ? mean : wiring_.maker(value, "GlobalAveragePool");
+    PlannedNode* mean = uses_.producer(value, "ReduceMean");
+    return mean != nullptr ? mean : uses_.producer(value, "GlobalAveragePool");
   }
 
   /// Those of a mean that keeps them, counted from the end if the rank is known. Otherwise none.
   List axes_of(const PlannedNode& mean) const {
     if (attribute_of<std::int64_t>(mean, "keepdims") == 0) return {};
     const std::optional<List> listed = input_of(mean, 1) != omitted
-                                           ? wiring_.integers(input_of(mean, 1))
+                                           ? uses_.integers(input_of(mean, 1))
                                            : attribute_of<List>(mean, "axes");
     List axes = listed.value_or(List());
-    const std::int64_t rank = wiring_.rank(input_of(mean, 0)).value_or(0);
+    const std::int64_t rank = uses_.rank(input_of(mean, 0)).value_or(0);
     if (is_operator(mean, "GlobalAveragePool")) {
       axes.resize(std::max<std::int64_t>(rank - 2, 0));
       std::iota(axes.begin(), axes.end(), 2);
@@ -142,9 +142,9 @@ class Matcher {
   ValueId deviation_under(ValueId value) {
     const PlannedNode* sum = take(value, "Add");
     if (sum == nullptr) return omitted;
-    const std::size_t side = wiring_.is_constant(input_of(*sum, 0)) ? 1 : 0;
+    const std::size_t side = uses_.is_constant(input_of(*sum, 0)) ? 1 : 0;
     PlannedNode* mean = mean_behind(input_of(*sum, side));
-    const auto epsilon = wiring_.scalar(input_of(*sum, 1 - side), input_of(*sum, side));
+    const auto epsilon = uses_.scalar(input_of(*sum, 1 - side), input_of(*sum, side));
     if (mean == nullptr || !(epsilon >= 0)) return omitted;
     parts.push_back(mean);
     norm.epsilon = *epsilon;
@@ -154,7 +154,7 @@ class Matcher {
 
   /// `x - mean(x)`. It takes nothing unless it matches.
   bool match_centring(ValueId deviation) {
-    PlannedNode* difference = wiring_.maker(deviation, "Sub");
+    PlannedNode* difference = uses_.producer(deviation, "Sub");
     if (difference == nullptr) return false;
     PlannedNode* mean = mean_behind(input_of(*difference, 1));
     if (mean == nullptr || input_of(*mean, 0) != input_of(*difference, 0) ||
@@ -166,28 +166,28 @@ class Matcher {
     return true;
   }
 
-  const Wiring& wiring_;
+  const UseDefIndex& uses_;
   PlannedNode& scaling_;
 };
 
-Fusion fusion_of(const Wiring& wiring, const Matcher& matcher) {
+Fusion fusion_of(const UseDefIndex& uses, const Matcher& matcher) {
   const bool centres = matcher.norm.mean != omitted;
-  return fusion_with(wiring, centres ? "LayerNormalization" : "RMSNormalization", matcher.parts,
+  return fusion_with(uses, centres ? "LayerNormalization" : "RMSNormalization", matcher.parts,
                      matcher.norm);
 }
 
 }  // namespace
 
-std::optional<Fusion> match_layer_norm(const Wiring& wiring, PlannedNode& scaling) {
+std::optional<Fusion> match_layer_norm(const UseDefIndex& uses, PlannedNode& scaling) {
   if (is_operator(scaling, "Div")) {
-    Matcher matcher(wiring, scaling);
-    if (matcher.match_direct(1)) return fusion_of(wiring, matcher);
+    Matcher matcher(uses, scaling);
+    if (matcher.match_direct(1)) return fusion_of(uses, matcher);
   }
   if (!is_operator(scaling, "Mul")) return std::nullopt;
   for (const auto match : {&Matcher::match_direct, &Matcher::match_distributed}) {
     for (const std::size_t side : {0, 1}) {
-      Matcher matcher(wiring, scaling);
-      if ((matcher.*match)(side)) return fusion_of(wiring, matcher);
+      Matcher matcher(uses, scaling);
+      if ((matcher.*match)(side)) return fusion_of(uses, matcher);
     }
   }
   return std::nullopt;

@@ -15,12 +15,12 @@ constexpr std::size_t residual_input = 9;
 
 }  // namespace
 
-std::optional<Fusion> match_linear_sum(const Wiring& wiring, PlannedNode& conv) {
-  PlannedNode* sum = is_operator(conv, "QLinearConv") ? wiring.reader(output_of(conv)) : nullptr;
+std::optional<Fusion> match_linear_sum(const UseDefIndex& uses, PlannedNode& conv) {
+  PlannedNode* sum = is_operator(conv, "QLinearConv") ? uses.consumer(output_of(conv)) : nullptr;
   if (sum == nullptr || qualified_type(*sum->node) != "com.microsoft.QLinearAdd")
     return std::nullopt;
   const auto quantizer_after = [&](const PlannedNode& node, std::size_t input) {
-    return constant_quantizer(wiring, wiring.type(output_of(node)).dtype, input_of(node, input + 1),
+    return constant_quantizer(uses, uses.type(output_of(node)).dtype, input_of(node, input + 1),
                               input_of(node, input + 2));
   };
   const bool is_first = input_of(*sum, first_term) == output_of(conv);
@@ -35,12 +35,12 @@ std::optional<Fusion> match_linear_sum(const Wiring& wiring, PlannedNode& conv) 
   inputs.resize(residual_input, omitted);
   inputs.push_back(input_of(*sum, other));
   const Parts parts{&conv, sum};
-  const kernels::Requantizing requantizing{*first, second, residual, true};
-  const Geometry geometry(replanning(wiring, *conv.node));
+  const kernels::Requantization requantization{*first, second, residual, true};
+  const Geometry geometry(replanning(uses, *conv.node));
   Fusion fusion{joined_type(parts), parts, inputs, single([=](const Inputs& given) {
                   return convolve_linear(
                       geometry, given,
-                      {.requantizing = requantizing, .residual = given[residual_input]});
+                      {.requantization = requantization, .residual = given[residual_input]});
                 })};
   fusion.facts.packings = conv.facts.packings;
   return fusion;

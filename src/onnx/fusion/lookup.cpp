@@ -19,8 +19,8 @@ bool quantizes(const PlannedNode& node) {
 }
 
 /// Arithmetic on integers is left out, since it may refuse a value that no run would meet.
-bool is_elementwise(const Wiring& wiring, const PlannedNode& node) {
-  const DType dtype = wiring.type(output_of(node)).dtype;
+bool is_elementwise(const UseDefIndex& uses, const PlannedNode& node) {
+  const DType dtype = uses.type(output_of(node)).dtype;
   return quantizes(node) ||
          (node.facts.formula && !node.facts.copy && (is_float(dtype) || is_bool(dtype)));
 }
@@ -33,17 +33,17 @@ struct Function {
 
 class ByteFunctions {
  public:
-  explicit ByteFunctions(const Wiring& wiring) : wiring_(wiring) {}
+  explicit ByteFunctions(const UseDefIndex& uses) : uses_(uses) {}
 
   /// The nodes before it must have been noted.
   void note(PlannedNode& node) {
-    if (!is_elementwise(wiring_, node)) return;
+    if (!is_elementwise(uses_, node)) return;
     Function joined{omitted, {&node}};
     std::int64_t least_rank = 0;
     for (const ValueId input : node.node->inputs) {
       if (input == omitted) continue;
-      if (const auto shape = wiring_.fixed_shape(input);
-          wiring_.is_constant(input) && shape && shape->numel() == 1) {
+      if (const auto shape = uses_.fixed_shape(input);
+          uses_.is_constant(input) && shape && shape->numel() == 1) {
         least_rank = std::max(least_rank, std::ssize(*shape));
         continue;
       }
@@ -54,28 +54,27 @@ class ByteFunctions {
     }
     joined.nodes = in_order(std::move(joined.nodes));
     if (joined.bytes != omitted && joined.nodes.size() <= most_nodes &&
-        wiring_.rank(joined.bytes).value_or(0) >= least_rank)
+        uses_.rank(joined.bytes).value_or(0) >= least_rank)
       functions_.emplace(output_of(node), std::move(joined));
   }
 
   /// Its `bytes` are `omitted` if the value is no such function.
   Function of(ValueId value) const {
     const auto found = functions_.find(value);
-    if (found != functions_.end() && wiring_.maker(value) != nullptr) return found->second;
-    return {kernels::is_byte(wiring_.type(value).dtype) ? value : omitted};
+    if (found != functions_.end() && uses_.producer(value) != nullptr) return found->second;
+    return {kernels::is_byte(uses_.type(value).dtype) ? value : omitted};
   }
 
  private:
-  const Wiring& wiring_;
+  const UseDefIndex& uses_;
   std::map<ValueId, Function> functions_;
 };
 
-/// The nodes before the last stay for their other readers, or to be pruned.
-Fusion lookup_fusion(const Wiring& wiring, const Function& function) {
+/// The nodes before the last stay for their other consumers, or to be pruned.
+Fusion lookup_fusion(const UseDefIndex& uses, const Function& function) {
   const ValueId id = function.bytes;
-  const DType dtype = wiring.type(output_of(*function.nodes.back())).dtype;
-  const auto shortcut = [=,
-                         members = members_of(wiring, function.nodes)](const Operands& operands) {
+  const DType dtype = uses.type(output_of(*function.nodes.back())).dtype;
+  const auto shortcut = [=, members = members_of(uses, function.nodes)](const Operands& operands) {
     const auto results = [&](const Tensor& bytes) {
       // A node may need its operand to have as many axes as its constants.
       Shape column{bytes.numel()};
@@ -85,7 +84,7 @@ Fusion lookup_fusion(const Wiring& wiring, const Function& function) {
     // Between i8 and u8, conversions keep the bits.
     return map_bytes(operands[id], results).to(dtype);
   };
-  Fusion fusion = fusion_with(wiring, "Lookup", function.nodes, shortcut);
+  Fusion fusion = fusion_with(uses, "Lookup", function.nodes, shortcut);
   fusion.parts.assign(1, function.nodes.back());
   return fusion;
 }
@@ -93,16 +92,16 @@ Fusion lookup_fusion(const Wiring& wiring, const Function& function) {
 }  // namespace
 
 void fuse_lookups(const Graph& graph, Plan& plan) {
-  Wiring wiring(graph, plan);
-  ByteFunctions functions(wiring);
-  wiring.rewrite(Wiring::Order::Forward, [&](PlannedNode& node) {
+  UseDefIndex uses(graph, plan);
+  ByteFunctions functions(uses);
+  uses.rewrite(UseDefIndex::Order::Forward, [&](PlannedNode& node) {
     functions.note(node);
     return std::optional<Fusion>();
   });
-  wiring.rewrite(Wiring::Order::Backward, [&](PlannedNode& last) {
+  uses.rewrite(UseDefIndex::Order::Backward, [&](PlannedNode& last) {
     const Function function = functions.of(output_of(last));
     const bool fuses = quantizes(last) && !function.nodes.empty();
-    return fuses ? std::optional(lookup_fusion(wiring, function)) : std::nullopt;
+    return fuses ? std::optional(lookup_fusion(uses, function)) : std::nullopt;
   });
 }
 

@@ -15,15 +15,16 @@ bool is_modest(std::int64_t pad) {
   return pad >= 0 && pad < (std::int64_t{1} << 30);
 }
 
-bool pads_with_zeros(const Wiring& wiring, const PlannedNode& pad) {
+bool pads_with_zeros(const UseDefIndex& uses, const PlannedNode& pad) {
   if (attribute_of<std::string>(pad, "mode").value_or("constant") != "constant") return false;
-  if (input_of(pad, 2) != omitted) return wiring.scalar(input_of(pad, 2), input_of(pad, 0)) == 0;
+  if (input_of(pad, 2) != omitted) return uses.scalar(input_of(pad, 2), input_of(pad, 0)) == 0;
   return attribute_of<float>(pad, "value").value_or(0) == 0;
 }
 
 /// As a convolution lists them. Nothing unless the node pads only the spatial axes of its images.
-std::optional<List> spatial_pads(const Wiring& wiring, const PlannedNode& pad, std::int64_t rank) {
-  const std::optional<List> pads = input_of(pad, 1) != omitted ? wiring.integers(input_of(pad, 1))
+std::optional<List> spatial_pads(const UseDefIndex& uses, const PlannedNode& pad,
+                                 std::int64_t rank) {
+  const std::optional<List> pads = input_of(pad, 1) != omitted ? uses.integers(input_of(pad, 1))
                                                                : attribute_of<List>(pad, "pads");
   if (!pads || std::ssize(*pads) != 2 * rank || input_of(pad, 3) != omitted) return std::nullopt;
   List spatial;
@@ -48,12 +49,12 @@ bool add_own_pads(const PlannedNode& conv, List& pads) {
 
 }  // namespace
 
-std::optional<Fusion> match_padding(const Wiring& wiring, PlannedNode& conv) {
+std::optional<Fusion> match_padding(const UseDefIndex& uses, PlannedNode& conv) {
   if (!is_operator(conv, "Conv")) return std::nullopt;
-  PlannedNode* pad = wiring.private_maker(input_of(conv, 0), "Pad");
-  const std::int64_t rank = wiring.rank(input_of(conv, 1)).value_or(0);
-  if (pad == nullptr || rank < 3 || !pads_with_zeros(wiring, *pad)) return std::nullopt;
-  std::optional<List> pads = spatial_pads(wiring, *pad, rank);
+  PlannedNode* pad = uses.private_producer(input_of(conv, 0), "Pad");
+  const std::int64_t rank = uses.rank(input_of(conv, 1)).value_or(0);
+  if (pad == nullptr || rank < 3 || !pads_with_zeros(uses, *pad)) return std::nullopt;
+  std::optional<List> pads = spatial_pads(uses, *pad, rank);
   if (!pads || !add_own_pads(conv, *pads)) return std::nullopt;
 
   Node padded = *conv.node;
@@ -69,7 +70,7 @@ std::optional<Fusion> match_padding(const Wiring& wiring, PlannedNode& conv) {
                 .attributes = padded.attributes};
   const proto::Attribute::Content content = std::move(*pads);
   padded.attributes.emplace_back("pads", &content);
-  NodePlan planner = replanning(wiring, padded);
+  NodePlan planner = replanning(uses, padded);
   fusion.kernel = plan_operator(padded, planner);
   fusion.facts = std::move(planner.facts());
   return fusion;

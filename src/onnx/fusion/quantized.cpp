@@ -14,7 +14,7 @@
 namespace tenon::onnx {
 namespace {
 
-bool has_quantized_node(const PlannedBlock& block) {
+bool has_quantized_node(const PlannedSubgraph& block) {
   return std::ranges::any_of(block.nodes, [](const PlannedNode& planned) {
     const std::string_view type = planned.node->op_type;
     return type.ends_with("uantizeLinear") || type.ends_with("Integer") ||
@@ -47,26 +47,26 @@ ValueId same_bytes(const Conversion* source, const kernels::Quantizer& wanted) {
   return is_same ? source->input : omitted;
 }
 
-Fusion planned_as(const Wiring& wiring, Node node, Parts parts) {
-  NodePlan plan = replanning(wiring, node);
-  Kernel kernel = plan_operator(node, plan);
+Fusion planned_as(const UseDefIndex& uses, Node node, Parts parts) {
+  NodePlan plan = replanning(uses, node);
+  OpKernel kernel = plan_operator(node, plan);
   return {std::move(node.op_type), std::move(parts),        std::move(node.inputs),
           std::move(kernel),       std::move(plan.facts()), std::move(node.attributes)};
 }
 
 /// A QuantizeLinear that undoes a DequantizeLinear, with at most a node between that picks
 /// elements.
-std::optional<Fusion> match_round_trip(const Wiring& wiring, const DequantizedValues& values,
+std::optional<Fusion> match_round_trip(const UseDefIndex& uses, const DequantizedValues& values,
                                        PlannedNode& last) {
-  const std::optional<Conversion> conversion = conversion_of(wiring, &last, "QuantizeLinear");
+  const std::optional<Conversion> conversion = conversion_of(uses, &last, "QuantizeLinear");
   if (!conversion || !conversion->quantizer) return std::nullopt;
   const auto bytes_of = [&](ValueId value) {
     return same_bytes(values.source(value, last), *conversion->quantizer);
   };
   if (const ValueId bytes = bytes_of(conversion->input); bytes != omitted) {
-    return planned_as(wiring, {{}, "Identity", {}, 1, {bytes}, {0}, {}, {}, {}}, {&last});
+    return planned_as(uses, {{}, "Identity", {}, 1, {bytes}, {0}, {}, {}, {}}, {&last});
   }
-  PlannedNode* picker = wiring.maker(conversion->input);
+  PlannedNode* picker = uses.producer(conversion->input);
   const std::size_t count = picker != nullptr ? picked_inputs(*picker) : 0;
   if (count == 0) return std::nullopt;
   Node node = *picker->node;
@@ -74,7 +74,7 @@ std::optional<Fusion> match_round_trip(const Wiring& wiring, const DequantizedVa
     input = bytes_of(input);
     if (input == omitted) return std::nullopt;
   }
-  Fusion fusion = planned_as(wiring, std::move(node), {picker, &last});
+  Fusion fusion = planned_as(uses, std::move(node), {picker, &last});
   return fusion.facts.copy ? std::nullopt : std::optional(std::move(fusion));
 }
 
@@ -87,12 +87,12 @@ bool moves_ties(const kernels::ByteArithmetic& arithmetic) {
 }
 
 /// A sum or product of dequantized bytes, which is quantized to their dtype.
-std::optional<Fusion> match_arithmetic(const Wiring& wiring, const DequantizedValues& values,
+std::optional<Fusion> match_arithmetic(const UseDefIndex& uses, const DequantizedValues& values,
                                        PlannedNode& node) {
   const bool is_product = is_operator(node, "Mul");
   if (!is_product && !is_operator(node, "Add")) return std::nullopt;
-  PlannedNode* last = wiring.reader(output_of(node));
-  const std::optional<Conversion> result = conversion_of(wiring, last, "QuantizeLinear");
+  PlannedNode* last = uses.consumer(output_of(node));
+  const std::optional<Conversion> result = conversion_of(uses, last, "QuantizeLinear");
   const Conversion* left = values.source(input_of(node, 0), node);
   const Conversion* right = values.source(input_of(node, 1), node);
   const auto suits = [&](const Conversion* one) {
@@ -120,10 +120,10 @@ std::optional<Fusion> match_arithmetic(const Wiring& wiring, const DequantizedVa
 }
 
 /// Lets a conversion with one scale join a chain of elementwise nodes.
-void give_formula(const Wiring& wiring, PlannedNode& node) {
+void give_formula(const UseDefIndex& uses, PlannedNode& node) {
   const bool quantizes = is_operator(node, "QuantizeLinear");
   const auto conversion =
-      conversion_of(wiring, &node, quantizes ? "QuantizeLinear" : "DequantizeLinear");
+      conversion_of(uses, &node, quantizes ? "QuantizeLinear" : "DequantizeLinear");
   if (!conversion || !conversion->quantizer) return;
   node.facts.formula = [quantizes,
                         own = *conversion->quantizer](std::span<const Expression> inputs) {
@@ -132,21 +132,21 @@ void give_formula(const Wiring& wiring, PlannedNode& node) {
   };
 }
 
-using Match = std::optional<Fusion> (*)(const Wiring&, const DequantizedValues&, PlannedNode&);
+using Match = std::optional<Fusion> (*)(const UseDefIndex&, const DequantizedValues&, PlannedNode&);
 
 void rewrite(const Graph& graph, Plan& plan, Match match) {
-  Wiring wiring(graph, plan);
-  const DequantizedValues values(wiring, plan);
-  wiring.rewrite(Wiring::Order::Forward,
-                 [&](PlannedNode& node) { return match(wiring, values, node); });
+  UseDefIndex uses(graph, plan);
+  const DequantizedValues values(uses, plan);
+  uses.rewrite(UseDefIndex::Order::Forward,
+               [&](PlannedNode& node) { return match(uses, values, node); });
 }
 
-std::optional<Fusion> match_product(const Wiring& wiring, const DequantizedValues& values,
+std::optional<Fusion> match_product(const UseDefIndex& uses, const DequantizedValues& values,
                                     PlannedNode& node) {
-  give_formula(wiring, node);
-  if (auto fusion = match_integer_product(wiring, node)) return fusion;
-  if (auto fusion = match_linear_sum(wiring, node)) return fusion;
-  return match_quantized_product(wiring, values, node);
+  give_formula(uses, node);
+  if (auto fusion = match_integer_product(uses, node)) return fusion;
+  if (auto fusion = match_linear_sum(uses, node)) return fusion;
+  return match_quantized_product(uses, values, node);
 }
 
 }  // namespace

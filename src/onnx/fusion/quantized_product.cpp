@@ -23,9 +23,9 @@ constexpr std::size_t residual_input = 7;
 
 class QuantizedProduct {
  public:
-  QuantizedProduct(const Wiring& wiring, const PlannedNode& product)
+  QuantizedProduct(const UseDefIndex& uses, const PlannedNode& product)
       : is_gemm_(is_operator(product, "Gemm")) {
-    const NodePlan node = replanning(wiring, *product.node);
+    const NodePlan node = replanning(uses, *product.node);
     if (is_operator(product, "Conv")) geometry_.emplace(node);
     if (!is_gemm_) return;
     transposes_left_ = node.integer("transA", 0) != 0;
@@ -82,17 +82,17 @@ class QuantizedProduct {
 /// Follows the product's result from each node to the only one that reads it.
 class Follower {
  public:
-  Follower(const Wiring& wiring, const DequantizedValues& values, PlannedNode& product)
-      : parts{&product}, wiring_(wiring), values_(values) {
+  Follower(const UseDefIndex& uses, const DequantizedValues& values, PlannedNode& product)
+      : parts{&product}, uses_(uses), values_(values) {
     const std::optional<Quantizer> first = take_quantizer();
     std::size_t kept = first ? parts.size() : 1;
-    if (first) requantizing = {*first};
+    if (first) requantization = {*first};
     if (first && take_dequantizer(*first)) {
       const Conversion* term = take_sum();
-      requantizing->second = take_quantizer();
-      if (requantizing->second) kept = parts.size();
-      if (requantizing->second && term != nullptr) {
-        requantizing->residual = term->quantizer;
+      requantization->second = take_quantizer();
+      if (requantization->second) kept = parts.size();
+      if (requantization->second && term != nullptr) {
+        requantization->residual = term->quantizer;
         residual = term->input;
       }
     }
@@ -100,7 +100,7 @@ class Follower {
   }
 
   Parts parts;
-  std::optional<kernels::Requantizing> requantizing;
+  std::optional<kernels::Requantization> requantization;
   ValueId residual = omitted;
 
  private:
@@ -108,14 +108,14 @@ class Follower {
 
   /// Null unless it is of that operator, and has the result as its first input or as a term.
   PlannedNode* next(std::string_view op_type) const {
-    PlannedNode* node = wiring_.reader(result());
+    PlannedNode* node = uses_.consumer(result());
     const bool suits = node != nullptr && is_operator(*node, op_type);
     return suits && (op_type == "Add" || input_of(*node, 0) == result()) ? node : nullptr;
   }
 
   std::optional<Quantizer> take_conversion(std::string_view op_type) {
     PlannedNode* node = next(op_type);
-    const std::optional<Conversion> conversion = conversion_of(wiring_, node, op_type);
+    const std::optional<Conversion> conversion = conversion_of(uses_, node, op_type);
     if (!conversion) return std::nullopt;
     parts.push_back(node);
     return conversion->quantizer;
@@ -123,12 +123,12 @@ class Follower {
 
   /// With a Relu or Clip before it.
   std::optional<Quantizer> take_quantizer() {
-    std::optional<kernels::Rectifier> bounds = kernels::Rectifier();
+    std::optional<kernels::ClampBounds> bounds = kernels::ClampBounds();
     if (PlannedNode* relu = next("Relu")) {
       bounds->low = 0;
       parts.push_back(relu);
     } else if (PlannedNode* clip = next("Clip")) {
-      bounds = bounds_of(wiring_, *clip);
+      bounds = bounds_of(uses_, *clip);
       parts.push_back(clip);
     }
     std::optional<Quantizer> quantizer = take_conversion("QuantizeLinear");
@@ -152,7 +152,7 @@ class Follower {
     return term;
   }
 
-  const Wiring& wiring_;
+  const UseDefIndex& uses_;
   const DequantizedValues& values_;
 };
 
@@ -166,7 +166,8 @@ void give_real_kernel(Fusion& fusion, const QuantizedProduct& product) {
 
 }  // namespace
 
-std::optional<Fusion> match_quantized_product(const Wiring& wiring, const DequantizedValues& values,
+std::optional<Fusion> match_quantized_product(const UseDefIndex& uses,
+                                              const DequantizedValues& values,
                                               PlannedNode& product) {
   if (!is_operator(product, "Conv") && !is_operator(product, "MatMul") &&
       !is_operator(product, "Gemm"))
@@ -174,11 +175,11 @@ std::optional<Fusion> match_quantized_product(const Wiring& wiring, const Dequan
   const Conversion* left = values.source(input_of(product, 0), product);
   const Conversion* right = values.source(input_of(product, 1), product);
   if (left == nullptr || right == nullptr || left->axis) return std::nullopt;
-  const QuantizedProduct kernel(wiring, product);
-  const std::optional<Sizes>& sizes = wiring.type(right->input).shape;
+  const QuantizedProduct kernel(uses, product);
+  const std::optional<Sizes>& sizes = uses.type(right->input).shape;
   if (!sizes || !kernel.takes(*sizes, right->axis)) return std::nullopt;
 
-  const Follower follower(wiring, values, product);
+  const Follower follower(uses, values, product);
   Fusion fusion{.op_type = joined_type(follower.parts),
                 .parts = follower.parts,
                 .inputs = {left->input, right->input, input_of(product, 2), left->zero_point,
@@ -187,13 +188,13 @@ std::optional<Fusion> match_quantized_product(const Wiring& wiring, const Dequan
                 .attributes = product.node->attributes};
   fusion.op_type.insert(product.node->op_type.size(), "Integer");
   fusion.facts.packings = {kernel.packing()};
-  if (!follower.requantizing) {
+  if (!follower.requantization) {
     give_real_kernel(fusion, kernel);
     return fusion;
   }
-  fusion.kernel = single([kernel, requantizing = follower.requantizing](const Inputs& inputs) {
+  fusion.kernel = single([kernel, requantization = follower.requantization](const Inputs& inputs) {
     return kernel(inputs,
-                  {.requantizing = requantizing, .residual = inputs.optional(residual_input)});
+                  {.requantization = requantization, .residual = inputs.optional(residual_input)});
   });
   return fusion;
 }

@@ -9,9 +9,9 @@ bool is_tame(float scale) {
 }
 
 /// The axis of the node's input, if a list of that shape fits it.
-std::optional<std::int64_t> listed_axis(const Wiring& wiring, const PlannedNode& node,
+std::optional<std::int64_t> listed_axis(const UseDefIndex& uses, const PlannedNode& node,
                                         const Shape& list) {
-  const std::optional<Shape> shape = wiring.fixed_shape(input_of(node, 0));
+  const std::optional<Shape> shape = uses.fixed_shape(input_of(node, 0));
   std::int64_t axis = attribute_of<std::int64_t>(node, "axis").value_or(1);
   if (shape && axis < 0) axis += std::ssize(*shape);
   const bool fits =
@@ -21,12 +21,12 @@ std::optional<std::int64_t> listed_axis(const Wiring& wiring, const PlannedNode&
 
 }  // namespace
 
-std::optional<kernels::Quantizer> constant_quantizer(const Wiring& wiring, DType dtype,
+std::optional<kernels::Quantizer> constant_quantizer(const UseDefIndex& uses, DType dtype,
                                                      ValueId scale, ValueId zero_point) {
   const auto number = [&](ValueId id) -> std::optional<float> {
     if (id == omitted) return 0;
-    const std::optional<Tensor>& constant = wiring.type(id).constant;
-    if (!wiring.is_constant(id) || !constant || constant->numel() != 1) return std::nullopt;
+    const std::optional<Tensor>& constant = uses.type(id).constant;
+    if (!uses.is_constant(id) || !constant || constant->numel() != 1) return std::nullopt;
     return constant->item<float>();
   };
   const std::optional<float> unit = number(scale);
@@ -35,50 +35,50 @@ std::optional<kernels::Quantizer> constant_quantizer(const Wiring& wiring, DType
   return kernels::Quantizer{dtype, *unit, static_cast<std::int32_t>(*zero)};
 }
 
-std::optional<Conversion> conversion_of(const Wiring& wiring, const PlannedNode* node,
+std::optional<Conversion> conversion_of(const UseDefIndex& uses, const PlannedNode* node,
                                         std::string_view op_type) {
   if (node == nullptr || !is_operator(*node, op_type) || output_of(*node) == omitted)
     return std::nullopt;
-  DType bytes = wiring.type(output_of(*node)).dtype;
-  DType real = wiring.type(input_of(*node, 0)).dtype;
+  DType bytes = uses.type(output_of(*node)).dtype;
+  DType real = uses.type(input_of(*node, 0)).dtype;
   if (op_type == "DequantizeLinear") std::swap(bytes, real);
   Conversion found{input_of(*node, 0), input_of(*node, 1), input_of(*node, 2), bytes, {}, {}};
-  const std::optional<Shape> scales = wiring.fixed_shape(found.scale);
+  const std::optional<Shape> scales = uses.fixed_shape(found.scale);
   const std::optional<Shape> zeros =
-      found.zero_point == omitted ? scales : wiring.fixed_shape(found.zero_point);
+      found.zero_point == omitted ? scales : uses.fixed_shape(found.zero_point);
   const auto has = [&](std::string_view name) {
     return attribute_of<std::int64_t>(*node, name).value_or(0) != 0;
   };
-  if (!kernels::is_byte(bytes) || real != DType::F32 || wiring.type(found.scale).dtype != real ||
+  if (!kernels::is_byte(bytes) || real != DType::F32 || uses.type(found.scale).dtype != real ||
       !scales || !zeros || has("block_size") || has("precision"))
     return std::nullopt;
   if (scales->numel() == 1 && zeros->numel() == 1) {
-    found.quantizer = constant_quantizer(wiring, bytes, found.scale, found.zero_point);
+    found.quantizer = constant_quantizer(uses, bytes, found.scale, found.zero_point);
     return found;
   }
-  found.axis = listed_axis(wiring, *node, *scales);
+  found.axis = listed_axis(uses, *node, *scales);
   return found.axis && scales == zeros ? std::optional(found) : std::nullopt;
 }
 
-DequantizedValues::DequantizedValues(const Wiring& wiring, const Plan& plan)
+DequantizedValues::DequantizedValues(const UseDefIndex& uses, const Plan& plan)
     : blocks_(plan.types.size()) {
-  survey(wiring, plan.main);
+  survey(uses, plan.main);
 }
 
-void DequantizedValues::survey(const Wiring& wiring, const PlannedBlock& block) {
+void DequantizedValues::survey(const UseDefIndex& uses, const PlannedSubgraph& block) {
   for (const PlannedNode& planned : block.nodes) {
-    for (const PlannedBlock& body : planned.bodies) survey(wiring, body);
+    for (const PlannedSubgraph& body : planned.bodies) survey(uses, body);
     for (const ValueId output : planned.node->outputs) {
       if (output != omitted) blocks_[output] = &block;
     }
-    if (const auto conversion = conversion_of(wiring, &planned, "DequantizeLinear"))
+    if (const auto conversion = conversion_of(uses, &planned, "DequantizeLinear"))
       sources_.emplace(output_of(planned), *conversion);
   }
 }
 
-const Conversion* DequantizedValues::source(ValueId value, const PlannedNode& reader) const {
+const Conversion* DequantizedValues::source(ValueId value, const PlannedNode& consumer) const {
   const auto found = sources_.find(value);
-  const bool is_near = found != sources_.end() && blocks_[value] == blocks_[output_of(reader)];
+  const bool is_near = found != sources_.end() && blocks_[value] == blocks_[output_of(consumer)];
   return is_near ? &found->second : nullptr;
 }
 

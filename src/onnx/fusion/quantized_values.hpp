@@ -21,37 +21,39 @@ struct Conversion {
 
 /// Nothing unless both are constant numbers, and the scale is positive and far from the ends of
 /// f32.
-std::optional<kernels::Quantizer> constant_quantizer(const Wiring& wiring, DType dtype,
+std::optional<kernels::Quantizer> constant_quantizer(const UseDefIndex& uses, DType dtype,
                                                      ValueId scale, ValueId zero_point);
 
 /// Nothing unless the node is such a one, of that operator.
-std::optional<Conversion> conversion_of(const Wiring& wiring, const PlannedNode* node,
+std::optional<Conversion> conversion_of(const UseDefIndex& uses, const PlannedNode* node,
                                         std::string_view op_type);
 
 /// A fusion reads the bytes behind a dequantized value, and leaves the DequantizeLinear to its
-/// other readers or to be pruned. Those of constants are known too, and so are never folded for it.
+/// other consumers or to be pruned. Those of constants are known too, and so are never folded for
+/// it.
 class DequantizedValues {
  public:
-  DequantizedValues(const Wiring& wiring, const Plan& plan);
+  DequantizedValues(const UseDefIndex& uses, const Plan& plan);
 
-  /// Null unless a DequantizeLinear makes the value, in the block of the reader.
-  const Conversion* source(ValueId value, const PlannedNode& reader) const;
+  /// Null unless a DequantizeLinear makes the value, in the block of the consumer.
+  const Conversion* source(ValueId value, const PlannedNode& consumer) const;
 
  private:
-  void survey(const Wiring& wiring, const PlannedBlock& block);
+  void survey(const UseDefIndex& uses, const PlannedSubgraph& block);
 
   std::map<ValueId, Conversion> sources_;
   /// That of each value which a node makes.
-  std::vector<const PlannedBlock*> blocks_;
+  std::vector<const PlannedSubgraph*> blocks_;
 };
 
 /// Conv, MatMul or Gemm on dequantized bytes, with what quantizes its result.
-std::optional<Fusion> match_quantized_product(const Wiring& wiring, const DequantizedValues& values,
+std::optional<Fusion> match_quantized_product(const UseDefIndex& uses,
+                                              const DequantizedValues& values,
                                               PlannedNode& product);
 /// MatMulInteger or ConvInteger, with the cast, scale and bias after it.
-std::optional<Fusion> match_integer_product(const Wiring& wiring, PlannedNode& product);
+std::optional<Fusion> match_integer_product(const UseDefIndex& uses, PlannedNode& product);
 /// QLinearConv, with the QLinearAdd after it.
-std::optional<Fusion> match_linear_sum(const Wiring& wiring, PlannedNode& conv);
+std::optional<Fusion> match_linear_sum(const UseDefIndex& uses, PlannedNode& conv);
 /// Conversions must have their formulas.
 void fuse_lookups(const Graph& graph, Plan& plan);
 

@@ -14,10 +14,10 @@ namespace {
 
 using detail::QuantizedView;
 
-/// Of the node that takes the reader's place. The first is the left operand, or the indices.
+/// Of the node that takes the consumer's place. The first is the left operand, or the indices.
 enum Input : std::uint8_t { First, Codes, Scale, ZeroPoint, Addend };
 
-/// How a reader sees the codes.
+/// How a consumer sees the codes.
 struct Reading {
   Granularity granularity;
   bool is_transposed = false;
@@ -70,15 +70,15 @@ class Rewriter {
   Rewriter(const Graph& graph, Plan& plan) : graph_(graph), plan_(plan) {}
 
   /// Says whether it changed anything.
-  bool rewrite(PlannedBlock& block) {
+  bool rewrite(PlannedSubgraph& block) {
     bool has_changed = false;
     for (PlannedNode& planned : block.nodes) {
-      for (PlannedBlock& body : planned.bodies) has_changed |= rewrite(body);
+      for (PlannedSubgraph& body : planned.bodies) has_changed |= rewrite(body);
     }
-    makers_.clear();
+    producers_.clear();
     for (PlannedNode& planned : block.nodes) {
       if (planned.node->outputs.size() != 1 || output_of(planned) == omitted) continue;
-      makers_[output_of(planned)] = &planned;
+      producers_[output_of(planned)] = &planned;
       const Type& type = plan_.types[output_of(planned)];
       if (planned.is_folded || type.kind != ValueKind::Tensor ||
           kernels::widened(type.dtype) != DType::F32)
@@ -90,14 +90,15 @@ class Rewriter {
   }
 
  private:
-  const PlannedNode* maker(ValueId value, std::string_view op_type) const {
-    const auto found = makers_.find(value);
-    return found != makers_.end() && is_operator(*found->second, op_type) ? found->second : nullptr;
+  const PlannedNode* producer(ValueId value, std::string_view op_type) const {
+    const auto found = producers_.find(value);
+    return found != producers_.end() && is_operator(*found->second, op_type) ? found->second
+                                                                             : nullptr;
   }
 
   /// The node that dequantizes constant codes to give the value, or null.
   const PlannedNode* source_of(ValueId value) const {
-    const PlannedNode* source = maker(value, "DequantizeLinear");
+    const PlannedNode* source = producer(value, "DequantizeLinear");
     if (source == nullptr || !source->is_folded) return nullptr;
     const Type& codes = plan_.types[input_of(*source, 0)];
     return codes.shape && dtypes::codes.contains(codes.dtype) ? source : nullptr;
@@ -123,7 +124,7 @@ class Rewriter {
     for (const std::string_view factor : {"alpha", "beta"}) {
       if (attribute_of<float>(product, factor).value_or(1) != 1) return false;
     }
-    const PlannedNode* transpose = maker(input_of(product, 1), "Transpose");
+    const PlannedNode* transpose = producer(input_of(product, 1), "Transpose");
     if (transpose != nullptr && !swaps_two_axes(*transpose)) return false;
     const PlannedNode* source =
         source_of(transpose != nullptr ? input_of(*transpose, 0) : input_of(product, 1));
@@ -166,24 +167,24 @@ class Rewriter {
     return true;
   }
 
-  /// Gives the reader a node that takes the inputs of the source, and drops its facts.
-  Node& replace(PlannedNode& reader, const PlannedNode& source, ValueId first) {
+  /// Gives the consumer a node that takes the inputs of the source, and drops its facts.
+  Node& replace(PlannedNode& consumer, const PlannedNode& source, ValueId first) {
     Node& node = plan_.fused.emplace_back();
-    node.name = graph_.name_of(*source.node) + "+" + graph_.name_of(*reader.node);
-    node.op_type = source.node->op_type + "+" + reader.node->op_type;
-    node.opset = reader.node->opset;
+    node.name = graph_.name_of(*source.node) + "+" + graph_.name_of(*consumer.node);
+    node.op_type = source.node->op_type + "+" + consumer.node->op_type;
+    node.opset = consumer.node->opset;
     node.inputs = {first, input_of(source, 0), input_of(source, 1), input_of(source, 2)};
-    node.outputs = reader.node->outputs;
-    reader.node = &node;
-    reader.facts = NodeFacts();
-    reader.facts.outputs = {plan_.types[node.outputs[0]]};
+    node.outputs = consumer.node->outputs;
+    consumer.node = &node;
+    consumer.facts = NodeFacts();
+    consumer.facts.outputs = {plan_.types[node.outputs[0]]};
     return node;
   }
 
   const Graph& graph_;
   Plan& plan_;
   /// Of the block that is being rewritten.
-  std::map<ValueId, const PlannedNode*> makers_;
+  std::map<ValueId, const PlannedNode*> producers_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ class Functions;
 struct Node;
 
 /// The main graph, or a subgraph.
-struct Block {
+struct Subgraph {
   /// Of the attribute that holds it.
   std::string name;
   std::vector<ValueId> inputs;
@@ -39,7 +39,7 @@ struct Node {
   std::vector<ValueId> outputs;
   /// They point into the model's definition, at their values: no reference is left.
   std::vector<std::pair<std::string_view, const proto::Attribute::Content*>> attributes;
-  std::vector<Block> bodies;
+  std::vector<Subgraph> bodies;
   /// The values from outside that its bodies read.
   std::vector<ValueId> captures;
   /// Set if it calls a function whose body the calls share.
@@ -54,7 +54,7 @@ struct GraphValue {
 struct Graph {
   std::vector<GraphValue> values;
   /// Its inputs are those without an initializer.
-  Block main;
+  Subgraph main;
   /// The inputs with an initializer.
   std::vector<ValueId> optional_inputs;
   std::shared_ptr<const Functions> functions;

@@ -216,10 +216,10 @@ void check_attributes(const Node& node) {
   check_attribute_names(node);
 }
 
-Kernel plan_operator(const Node& node, NodePlan& plan) {
+OpKernel plan_operator(const Node& node, NodePlan& plan) {
   if (const CustomOperator* custom = find_custom_operator(node.domain, node.op_type)) {
     check_counts(node, {0, node.inputs.size()});
-    Kernel kernel = plan_custom(*custom, node, plan);
+    OpKernel kernel = plan_custom(*custom, node, plan);
     check_output_count(node, plan.facts().outputs.size());
     return kernel;
   }
@@ -227,14 +227,14 @@ Kernel plan_operator(const Node& node, NodePlan& plan) {
   check_counts(node, entry.inputs);
   const bool has_input = plan.has_input(entry.takes.input);
   if (has_input) check_element(entry.takes, plan.type(entry.takes.input).element());
-  Kernel kernel = entry.plan(plan);
+  OpKernel kernel = entry.plan(plan);
   const std::vector<Type>& outputs = plan.facts().outputs;
   check_output_count(node, outputs.size());
   if (!has_input && !outputs.empty()) check_element(entry.takes, outputs[0].element());
   return kernel;
 }
 
-Kernel plan_as(std::string_view op_type, NodePlan& node) {
+OpKernel plan_as(std::string_view op_type, NodePlan& node) {
   return registry().at({"", op_type})->plan(node);
 }
 

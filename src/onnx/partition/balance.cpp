@@ -55,7 +55,7 @@ std::vector<std::optional<double>> traffic_of(const Outline& outline) {
   std::vector<double> bytes(count + 1);
   std::vector<int> obstacles(count + 1);
   for (const auto& [value, last] : last_readers) {
-    const std::size_t first = outline.maker_of(value) ? *outline.maker_of(value) + 1 : 0;
+    const std::size_t first = outline.producer_of(value) ? *outline.producer_of(value) + 1 : 0;
     bytes[first] += outline.typical_bytes(value);
     bytes[last + 1] -= outline.typical_bytes(value);
     obstacles[first] += outline.fits_a_wire(value) ? 0 : 1;
@@ -64,10 +64,10 @@ std::vector<std::optional<double>> traffic_of(const Outline& outline) {
   // Other parts than the first send their outputs to it.
   for (const ValueInfo& output : outline.outputs()) {
     if (output.kind == ValueKind::Tensor || outline.is_constant(output.name) ||
-        !outline.maker_of(output.name))
+        !outline.producer_of(output.name))
       continue;
     ++obstacles[0];
-    --obstacles[*outline.maker_of(output.name) + 1];
+    --obstacles[*outline.producer_of(output.name) + 1];
   }
   std::partial_sum(bytes.begin(), bytes.end(), bytes.begin());
   std::partial_sum(obstacles.begin(), obstacles.end(), obstacles.begin());

@@ -97,16 +97,16 @@ std::set<std::string> Outline::infer_types(const std::map<std::string, std::int6
 
 void Outline::list_entries(const std::set<std::string>& folded) {
   std::vector<Entry> all;
-  std::unordered_map<std::string_view, std::size_t> makers;
+  std::unordered_map<std::string_view, std::size_t> producers;
   for (const proto::Node& node : definition().graph.nodes) {
-    for (const std::string& output : node.outputs) makers.emplace(output, all.size());
+    for (const std::string& output : node.outputs) producers.emplace(output, all.size());
     const std::set<std::string> reads = reads_of(node);
     all.push_back({&node, {reads.begin(), reads.end()}});
   }
   std::vector<Edge> edges;
-  for (std::size_t reader = 0; reader < all.size(); ++reader) {
-    for (const std::string& value : all[reader].reads) {
-      if (makers.contains(value)) edges.push_back({makers.at(value), reader});
+  for (std::size_t consumer = 0; consumer < all.size(); ++consumer) {
+    for (const std::string& value : all[consumer].reads) {
+      if (producers.contains(value)) edges.push_back({producers.at(value), consumer});
     }
   }
   const std::vector<std::size_t> order = topological_order(all.size(), std::move(edges));
@@ -128,19 +128,19 @@ void Outline::list_entries(const std::set<std::string>& folded) {
     for (const std::string& output : entry.node->outputs) {
       if (output.empty()) continue;
       entry.is_constant &= folded.contains(output);
-      makers_.emplace(output, position);
+      producers_.emplace(output, position);
     }
   }
 }
 
-std::optional<std::size_t> Outline::maker_of(const std::string& value) const {
-  const auto found = makers_.find(value);
-  return found == makers_.end() ? std::nullopt : std::optional(found->second);
+std::optional<std::size_t> Outline::producer_of(const std::string& value) const {
+  const auto found = producers_.find(value);
+  return found == producers_.end() ? std::nullopt : std::optional(found->second);
 }
 
 bool Outline::is_constant(const std::string& value) const {
-  const std::optional<std::size_t> maker = maker_of(value);
-  return maker ? entries_[*maker].is_constant : initializers_.contains(value);
+  const std::optional<std::size_t> producer = producer_of(value);
+  return producer ? entries_[*producer].is_constant : initializers_.contains(value);
 }
 
 bool Outline::fits_a_wire(const std::string& value) const {
@@ -162,12 +162,13 @@ double Outline::gather_constants(const std::vector<std::string>& values, Constan
     const std::string value = std::move(pending.back());
     pending.pop_back();
     if (!is_constant(value)) continue;
-    const std::optional<std::size_t> maker = maker_of(value);
-    if (!maker) {
+    const std::optional<std::size_t> producer = producer_of(value);
+    if (!producer) {
       if (held.initializers.insert(initializers_.at(value)).second) bytes += typical_bytes(value);
-    } else if (held.nodes.insert(*maker).second) {
-      bytes += inner_weight_bytes(*entries_[*maker].node);
-      pending.insert(pending.end(), entries_[*maker].reads.begin(), entries_[*maker].reads.end());
+    } else if (held.nodes.insert(*producer).second) {
+      bytes += inner_weight_bytes(*entries_[*producer].node);
+      pending.insert(pending.end(), entries_[*producer].reads.begin(),
+                     entries_[*producer].reads.end());
     }
   }
   return bytes;

@@ -34,7 +34,7 @@ class Outline {
   const std::vector<ValueInfo>& outputs() const { return outputs_; }
 
   /// Nothing for an input or an initializer.
-  std::optional<std::size_t> maker_of(const std::string& value) const;
+  std::optional<std::size_t> producer_of(const std::string& value) const;
   bool is_constant(const std::string& value) const;
   const ValueInfo& type_of(const std::string& value) const { return types_.at(value); }
   /// Whether it is a tensor of numbers whose rank is known.
@@ -55,7 +55,7 @@ class Outline {
   std::vector<Entry> entries_;
   std::vector<ValueInfo> inputs_;
   std::vector<ValueInfo> outputs_;
-  std::unordered_map<std::string, std::size_t> makers_;
+  std::unordered_map<std::string, std::size_t> producers_;
   std::unordered_map<std::string, const proto::Initializer*> initializers_;
   std::unordered_map<std::string, ValueInfo> types_;
   std::unordered_map<std::string, ValueInfo> typical_types_;

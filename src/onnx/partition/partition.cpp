@@ -82,8 +82,8 @@ class Cutter {
  private:
   /// The first part has the inputs, and gives the outputs that are constant.
   std::size_t home_of(const std::string& value) const {
-    const std::optional<std::size_t> maker = outline_.maker_of(value);
-    return maker && !outline_.is_constant(value) ? assignment_.parts[*maker] : 0;
+    const std::optional<std::size_t> producer = outline_.producer_of(value);
+    return producer && !outline_.is_constant(value) ? assignment_.parts[*producer] : 0;
   }
 
   void note_read(const std::string& value, std::size_t part) {
@@ -94,8 +94,8 @@ class Cutter {
     }
     const auto [entry, is_new] =
         crossings_.try_emplace(value, outline_.type_of(value), home_of(value));
-    const std::optional<std::size_t> maker = outline_.maker_of(value);
-    if (is_new && !(maker && is_wire(*outline_.entries()[*maker].node, "Send")))
+    const std::optional<std::size_t> producer = outline_.producer_of(value);
+    if (is_new && !(producer && is_wire(*outline_.entries()[*producer].node, "Send")))
       entry->second.wire.name = names_.fresh(value + "/wire");
     entry->second.to.insert(part);
   }

@@ -32,23 +32,23 @@ class Groups {
 std::vector<Edge> find_wires(const Outline& outline, Groups& groups) {
   const std::vector<Outline::Entry>& entries = outline.entries();
   std::vector<Edge> wires;
-  for (std::size_t reader = 0; reader < entries.size(); ++reader) {
-    const proto::Node& node = *entries[reader].node;
+  for (std::size_t consumer = 0; consumer < entries.size(); ++consumer) {
+    const proto::Node& node = *entries[consumer].node;
     for_each_node(node, [&](const proto::Node& inner) {
       if (&inner != &node && (is_wire(inner, "Send") || is_wire(inner, "Recv")))
         reject("a wire lies inside the {} that gives {}, and only the main graph can be cut",
                detail::escaped(node.op_type), detail::quoted(node.outputs[0]));
     });
-    for (const std::string& value : entries[reader].reads) {
+    for (const std::string& value : entries[consumer].reads) {
       if (outline.is_constant(value)) continue;
-      const std::optional<std::size_t> maker = outline.maker_of(value);
-      const bool is_sent = maker && is_wire(*entries[*maker].node, "Send");
+      const std::optional<std::size_t> producer = outline.producer_of(value);
+      const bool is_sent = producer && is_wire(*entries[*producer].node, "Send");
       if (is_sent != is_wire(node, "Recv")) {
         reject("{} reads {}: a Recv, and nothing else, reads the output of a Send",
                detail::escaped(node.op_type), detail::quoted(value));
       }
-      if (is_sent) wires.push_back({*maker, reader});
-      if (!is_sent && maker) groups.join(*maker, reader);
+      if (is_sent) wires.push_back({*producer, consumer});
+      if (!is_sent && producer) groups.join(*producer, consumer);
     }
   }
   return wires;
@@ -63,20 +63,21 @@ Assignment assign_by_wires(const Outline& outline) {
   if (wires.empty()) reject("the model has no wire to cut at, so say how many parts to make");
   std::vector<Edge> edges;
   edges.reserve(wires.size());
-  for (const Edge& wire : wires) edges.push_back({groups.of(wire.writer), groups.of(wire.reader)});
+  for (const Edge& wire : wires)
+    edges.push_back({groups.of(wire.producer), groups.of(wire.consumer)});
   const std::vector<std::size_t> order = topological_order(count, edges);
   std::vector<std::optional<std::size_t>> depths(count);
-  std::ranges::sort(edges, {}, &Edge::reader);
+  std::ranges::sort(edges, {}, &Edge::consumer);
   for (const std::size_t group : order) {
     std::size_t depth = 0;
-    for (const Edge& edge : std::ranges::equal_range(edges, group, {}, &Edge::reader))
-      depth = std::max(depth, depths[edge.writer].value_or(0) + 1);
+    for (const Edge& edge : std::ranges::equal_range(edges, group, {}, &Edge::consumer))
+      depth = std::max(depth, depths[edge.producer].value_or(0) + 1);
     depths[group] = depth;
   }
   for (const Edge& wire : wires) {
-    if (depths[groups.of(wire.reader)]) continue;
+    if (depths[groups.of(wire.consumer)]) continue;
     reject("the wire {} does not part the model: other values go round it, and need wires too",
-           detail::quoted(outline.entries()[wire.writer].node->outputs[0]));
+           detail::quoted(outline.entries()[wire.producer].node->outputs[0]));
   }
   Assignment assignment;
   for (std::size_t position = 0; position < count; ++position)

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "onnx/functions/order.hpp"
-#include "onnx/passes/subgraph.hpp"
+#include "onnx/passes/delegate.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -14,20 +14,20 @@ namespace {
 class Schedule {
  public:
   explicit Schedule(std::span<const PlannedNode> nodes) : nodes_(nodes), awaited_(nodes.size()) {
-    std::unordered_map<ValueId, std::size_t> makers;
+    std::unordered_map<ValueId, std::size_t> producers;
     for (std::size_t index = 0; index < nodes.size(); ++index) {
       const Node& node = *nodes[index].node;
       for (const auto* ids : {&node.inputs, &node.captures}) {
         for (const ValueId id : *ids) {
-          if (id == omitted || !makers.contains(id)) continue;
-          edges_.push_back({makers.at(id), index});
+          if (id == omitted || !producers.contains(id)) continue;
+          edges_.push_back({producers.at(id), index});
           ++awaited_[index];
         }
       }
-      for (const ValueId id : node.outputs) makers.emplace(id, index);
+      for (const ValueId id : node.outputs) producers.emplace(id, index);
       if (awaited_[index] == 0) ready_[nodes[index].backend.get()].insert(index);
     }
-    std::ranges::sort(edges_, {}, &Edge::writer);
+    std::ranges::sort(edges_, {}, &Edge::producer);
   }
 
   /// The first node of that backend that is ready.
@@ -48,9 +48,9 @@ class Schedule {
 
   void take(std::size_t index) {
     ready_[nodes_[index].backend.get()].erase(index);
-    for (const Edge& edge : std::ranges::equal_range(edges_, index, {}, &Edge::writer)) {
-      if (--awaited_[edge.reader] == 0)
-        ready_[nodes_[edge.reader].backend.get()].insert(edge.reader);
+    for (const Edge& edge : std::ranges::equal_range(edges_, index, {}, &Edge::producer)) {
+      if (--awaited_[edge.consumer] == 0)
+        ready_[nodes_[edge.consumer].backend.get()].insert(edge.consumer);
     }
   }
 
@@ -73,9 +73,9 @@ class Collapser {
     survey(plan.main);
   }
 
-  void collapse(PlannedBlock& block) {
+  void collapse(PlannedSubgraph& block) {
     for (PlannedNode& planned : block.nodes) {
-      for (PlannedBlock& body : planned.bodies) collapse(body);
+      for (PlannedSubgraph& body : planned.bodies) collapse(body);
     }
     if (std::ranges::none_of(block.nodes,
                              [](const PlannedNode& each) { return each.backend != nullptr; }))
@@ -95,10 +95,10 @@ class Collapser {
   }
 
  private:
-  void survey(const PlannedBlock& block) {
+  void survey(const PlannedSubgraph& block) {
     for (const ValueId id : block.outputs) ++surroundings_.reads[id];
     for (const PlannedNode& planned : block.nodes) {
-      for (const PlannedBlock& body : planned.bodies) survey(body);
+      for (const PlannedSubgraph& body : planned.bodies) survey(body);
       for (const ValueId id : planned.node->inputs) {
         if (id != omitted) ++surroundings_.reads[id];
       }
@@ -133,7 +133,7 @@ class Collapser {
   }
 
   PlannedNode join(const std::vector<const PlannedNode*>& group) {
-    Subgraph subgraph = make_subgraph(group, surroundings_);
+    Delegate subgraph = make_delegate(group, surroundings_);
     plan_.report.subgraphs.push_back(std::move(subgraph.report));
     return {.node = &plan_.fused.emplace_back(std::move(subgraph.node)),
             .kernel = {},

@@ -5,9 +5,9 @@
 namespace tenon::onnx {
 namespace {
 
-void mark(PlannedBlock& block, std::vector<bool>& is_constant) {
+void mark(PlannedSubgraph& block, std::vector<bool>& is_constant) {
   for (PlannedNode& planned : block.nodes) {
-    for (PlannedBlock& body : planned.bodies) mark(body, is_constant);
+    for (PlannedSubgraph& body : planned.bodies) mark(body, is_constant);
     planned.is_folded = planned.bodies.empty() && !planned.facts.is_random &&
                         std::ranges::all_of(planned.node->inputs, [&](ValueId input) {
                           return input == omitted || is_constant[input];

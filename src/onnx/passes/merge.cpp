@@ -41,12 +41,12 @@ class Merger {
   }
 
   /// Values of different blocks are not merged, since a subgraph would capture more.
-  void merge(PlannedBlock& block) {
+  void merge(PlannedSubgraph& block) {
     Literals literals;
     std::unordered_map<std::string, const Node*> nodes;
     for (PlannedNode& planned : block.nodes) {
       redirect(planned);
-      for (PlannedBlock& body : planned.bodies) merge(body);
+      for (PlannedSubgraph& body : planned.bodies) merge(body);
       const std::vector<ValueId>& outputs = planned.node->outputs;
       if (outputs.empty() || !std::ranges::all_of(planned.facts.outputs, &Type::is_tensor))
         continue;

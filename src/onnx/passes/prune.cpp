@@ -5,7 +5,7 @@
 namespace tenon::onnx {
 namespace {
 
-void prune(PlannedBlock& block, std::vector<bool>& is_needed) {
+void prune(PlannedSubgraph& block, std::vector<bool>& is_needed) {
   for (const ValueId output : block.outputs) is_needed[output] = true;
   const auto is_dead = [&](const PlannedNode& planned) {
     return std::ranges::none_of(planned.node->outputs, [&](ValueId output) {
@@ -14,7 +14,7 @@ void prune(PlannedBlock& block, std::vector<bool>& is_needed) {
   };
   for (auto planned = block.nodes.rbegin(); planned != block.nodes.rend(); ++planned) {
     if (is_dead(*planned)) continue;
-    for (PlannedBlock& body : planned->bodies) prune(body, is_needed);
+    for (PlannedSubgraph& body : planned->bodies) prune(body, is_needed);
     for (const ValueId input : planned->node->inputs) {
       if (input != omitted) is_needed[input] = true;
     }

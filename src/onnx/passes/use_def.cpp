@@ -36,61 +36,62 @@ bool is_near(double found, double number, DType dtype) {
          std::abs(number) * (itemsize(dtype) == 2 ? of_halves : 0x1p-21);
 }
 
-std::optional<kernels::Rectifier> bounds_of(const Wiring& wiring, const PlannedNode& clip) {
+std::optional<kernels::ClampBounds> bounds_of(const UseDefIndex& uses, const PlannedNode& clip) {
   const auto bound = [&](std::size_t input, std::string_view name,
                          float otherwise) -> std::optional<double> {
     if (clip.node->opset < 11) return attribute_of<float>(clip, name);
     if (input_of(clip, input) == omitted)
       return attribute_of<float>(clip, name).value_or(otherwise);
-    return wiring.scalar(input_of(clip, input), input_of(clip, 0));
+    return uses.scalar(input_of(clip, input), input_of(clip, 0));
   };
-  const std::optional<double> low = bound(1, "min", kernels::Rectifier().low);
-  const std::optional<double> high = bound(2, "max", kernels::Rectifier().high);
+  const std::optional<double> low = bound(1, "min", kernels::ClampBounds().low);
+  const std::optional<double> high = bound(2, "max", kernels::ClampBounds().high);
   if (!low || !high || !(*low <= *high)) return std::nullopt;
-  return kernels::Rectifier{static_cast<float>(*low), static_cast<float>(*high)};
+  return kernels::ClampBounds{static_cast<float>(*low), static_cast<float>(*high)};
 }
 
-Wiring::Wiring(const Graph& graph, Plan& plan)
+UseDefIndex::UseDefIndex(const Graph& graph, Plan& plan)
     : graph_(graph),
       plan_(plan),
       reads_(plan.types.size()),
       is_constant_(plan.is_initialized),
-      is_steady_(plan.is_initialized),
-      makers_(plan.types.size()),
-      readers_(plan.types.size()) {
+      is_shape_constant_(plan.is_initialized),
+      producers_(plan.types.size()),
+      consumers_(plan.types.size()) {
   survey(plan.main);
 }
 
-void Wiring::count_reads(const Node& node, int change) {
+void UseDefIndex::count_reads(const Node& node, int change) {
   for (const ValueId input : node.inputs) {
     if (input != omitted) reads_[input] += change;
   }
 }
 
-void Wiring::survey(const PlannedBlock& block) {
+void UseDefIndex::survey(const PlannedSubgraph& block) {
   for (const ValueId output : block.outputs) reads_[output] += reads_of_an_output;
   for (const PlannedNode& planned : block.nodes) {
     const Node& node = *planned.node;
     count_reads(node, 1);
-    const bool keeps_steady =
+    const bool keeps_shape_constant =
         planned.bodies.empty() && !planned.facts.is_random &&
-        std::ranges::all_of(node.inputs, [&](ValueId input) { return is_steady(input); });
+        std::ranges::all_of(node.inputs, [&](ValueId input) { return is_shape_constant(input); });
     for (const ValueId output : node.outputs) {
       if (output == omitted) continue;
       is_constant_[output] = planned.is_folded;
-      is_steady_[output] = keeps_steady || node.op_type == "Shape" || node.op_type == "Size";
+      is_shape_constant_[output] =
+          keeps_shape_constant || node.op_type == "Shape" || node.op_type == "Size";
     }
-    for (const PlannedBlock& body : planned.bodies) survey(body);
+    for (const PlannedSubgraph& body : planned.bodies) survey(body);
   }
 }
 
-void Wiring::rewrite(Order order, Match match) {
+void UseDefIndex::rewrite(Order order, Match match) {
   rewrite(plan_.main, order, match);
 }
 
-void Wiring::rewrite(PlannedBlock& block, Order order, Match match) {
+void UseDefIndex::rewrite(PlannedSubgraph& block, Order order, Match match) {
   for (PlannedNode& planned : block.nodes) {
-    for (PlannedBlock& body : planned.bodies) rewrite(body, order, match);
+    for (PlannedSubgraph& body : planned.bodies) rewrite(body, order, match);
   }
   nodes_ = block.nodes;
   for (std::size_t position = 0; position < nodes_.size(); ++position) locate(position);
@@ -105,15 +106,15 @@ void Wiring::rewrite(PlannedBlock& block, Order order, Match match) {
   close_gaps(block);
 }
 
-void Wiring::locate(std::size_t position) {
+void UseDefIndex::locate(std::size_t position) {
   const Node& node = *nodes_[position].node;
   for (std::size_t index = 0; index < node.inputs.size(); ++index) {
-    if (node.inputs[index] != omitted) readers_[node.inputs[index]] = {position, index};
+    if (node.inputs[index] != omitted) consumers_[node.inputs[index]] = {position, index};
   }
-  if (known_node(position) != nullptr) makers_[node.outputs[0]] = position;
+  if (known_node(position) != nullptr) producers_[node.outputs[0]] = position;
 }
 
-PlannedNode* Wiring::known_node(std::size_t position) const {
+PlannedNode* UseDefIndex::known_node(std::size_t position) const {
   if (position >= nodes_.size()) return nullptr;
   PlannedNode& planned = nodes_[position];
   if (planned.node == nullptr || planned.is_folded || planned.node->outputs.size() != 1)
@@ -122,7 +123,7 @@ PlannedNode* Wiring::known_node(std::size_t position) const {
   return output != omitted && type(output).kind == ValueKind::Tensor ? &planned : nullptr;
 }
 
-bool Wiring::is_closed(const Parts& parts) const {
+bool UseDefIndex::is_closed(const Parts& parts) const {
   std::vector<ValueId> inner_reads;
   for (const PlannedNode* part : parts)
     std::ranges::copy(part->node->inputs, std::back_inserter(inner_reads));
@@ -133,7 +134,7 @@ bool Wiring::is_closed(const Parts& parts) const {
   });
 }
 
-void Wiring::replace(Fusion fusion) {
+void UseDefIndex::replace(Fusion fusion) {
   PlannedNode& last = *fusion.parts.back();
   Node node;
   node.op_type = std::move(fusion.op_type);
@@ -156,17 +157,17 @@ void Wiring::replace(Fusion fusion) {
   locate(position);
 }
 
-PlannedNode Wiring::folded_node(Fusion::Folding folding, const Node& reader) {
+PlannedNode UseDefIndex::folded_node(Fusion::Folding folding, const Node& consumer) {
   Node& node = plan_.fused.emplace_back();
-  node.name = reader.name;
-  node.op_type = reader.op_type;
-  node.opset = reader.opset;
+  node.name = consumer.name;
+  node.op_type = consumer.op_type;
+  node.opset = consumer.opset;
   node.inputs = std::move(folding.inputs);
   node.outputs.push_back(folding.output);
   count_reads(node, 1);
   plan_.types[folding.output] = folding.type;
   is_constant_[folding.output] = true;
-  is_steady_[folding.output] = true;
+  is_shape_constant_[folding.output] = true;
   PlannedNode planned{
       .node = &node, .kernel = std::move(folding.kernel), .facts = {}, .bodies = {}};
   planned.facts.outputs = {std::move(folding.type)};
@@ -174,7 +175,7 @@ PlannedNode Wiring::folded_node(Fusion::Folding folding, const Node& reader) {
   return planned;
 }
 
-void Wiring::close_gaps(PlannedBlock& block) {
+void UseDefIndex::close_gaps(PlannedSubgraph& block) {
   nodes_ = {};
   if (!foldings_.empty()) {
     std::vector<PlannedNode> nodes;
@@ -188,38 +189,38 @@ void Wiring::close_gaps(PlannedBlock& block) {
   std::erase_if(block.nodes, [](const PlannedNode& planned) { return planned.node == nullptr; });
 }
 
-PlannedNode* Wiring::maker(ValueId value) const {
-  PlannedNode* found = value != omitted ? known_node(makers_[value]) : nullptr;
+PlannedNode* UseDefIndex::producer(ValueId value) const {
+  PlannedNode* found = value != omitted ? known_node(producers_[value]) : nullptr;
   return found != nullptr && output_of(*found) == value ? found : nullptr;
 }
 
-PlannedNode* Wiring::maker(ValueId value, std::string_view op_type) const {
-  PlannedNode* found = maker(value);
+PlannedNode* UseDefIndex::producer(ValueId value, std::string_view op_type) const {
+  PlannedNode* found = producer(value);
   return found != nullptr && is_operator(*found, op_type) ? found : nullptr;
 }
 
-PlannedNode* Wiring::private_maker(ValueId value, std::string_view op_type) const {
-  return value != omitted && reads_[value] == 1 ? maker(value, op_type) : nullptr;
+PlannedNode* UseDefIndex::private_producer(ValueId value, std::string_view op_type) const {
+  return value != omitted && reads_[value] == 1 ? producer(value, op_type) : nullptr;
 }
 
-PlannedNode* Wiring::reader(ValueId value) const {
-  const Use& use = readers_[value];
+PlannedNode* UseDefIndex::consumer(ValueId value) const {
+  const Use& use = consumers_[value];
   PlannedNode* found = reads_[value] == 1 ? known_node(use.node) : nullptr;
   return found != nullptr && input_of(*found, use.input) == value ? found : nullptr;
 }
 
-std::optional<std::int64_t> Wiring::rank(ValueId value) const {
+std::optional<std::int64_t> UseDefIndex::rank(ValueId value) const {
   const std::optional<Sizes>& shape = type(value).shape;
   return shape ? std::optional(std::ssize(*shape)) : std::nullopt;
 }
 
-std::optional<Shape> Wiring::fixed_shape(ValueId value) const {
+std::optional<Shape> UseDefIndex::fixed_shape(ValueId value) const {
   const std::optional<Sizes>& shape = type(value).shape;
   if (!shape || !std::ranges::all_of(*shape, &Size::is_number)) return std::nullopt;
   return Shape(numbers(*shape));
 }
 
-std::optional<double> Wiring::scalar(ValueId value, ValueId other) const {
+std::optional<double> UseDefIndex::scalar(ValueId value, ValueId other) const {
   if (!is_constant(value)) return std::nullopt;
   const std::optional<Tensor>& constant = type(value).constant;
   if (!constant || constant->numel() != 1 || constant->rank() > rank(other).value_or(0))
@@ -227,12 +228,12 @@ std::optional<double> Wiring::scalar(ValueId value, ValueId other) const {
   return constant->item<double>();
 }
 
-std::optional<std::vector<std::int64_t>> Wiring::integers(ValueId value) const {
+std::optional<std::vector<std::int64_t>> UseDefIndex::integers(ValueId value) const {
   if (!is_constant(value) || !type(value).constant) return std::nullopt;
   return type(value).constant->to_vector<std::int64_t>();
 }
 
-ValueId Wiring::beside(const PlannedNode& node, double number) const {
+ValueId UseDefIndex::beside(const PlannedNode& node, double number) const {
   for (const std::size_t index : {0, 1}) {
     const ValueId other = input_of(node, 1 - index);
     const std::optional<double> found = scalar(input_of(node, index), other);

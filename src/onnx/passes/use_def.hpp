@@ -18,14 +18,14 @@ struct Fusion {
     ValueId output;
     Type type;
     std::vector<ValueId> inputs;
-    Kernel kernel;
+    OpKernel kernel;
   };
 
   std::string op_type;
   /// The nodes that it stands for, in any order and perhaps with repeats.
   Parts parts;
   std::vector<ValueId> inputs;
-  Kernel kernel;
+  OpKernel kernel;
   /// For later passes. Its outputs need not be set.
   NodeFacts facts = {};
   decltype(Node::attributes) attributes = {};
@@ -34,25 +34,25 @@ struct Fusion {
 
 /// It knows only the nodes of the block that is being rewritten which have one output, a tensor of
 /// numbers, and are not folded.
-class Wiring {
+class UseDefIndex {
  public:
   enum class Order : std::uint8_t { Forward, Backward };
   using Match = detail::FunctionRef<std::optional<Fusion>(PlannedNode&)>;
 
-  Wiring(const Graph& graph, Plan& plan);
+  UseDefIndex(const Graph& graph, Plan& plan);
 
   /// Offers each node to `match`, and makes the fusions that it gives, unless something else reads
   /// a value inside.
   void rewrite(Order order, Match match);
 
   /// The node that makes the value, or null.
-  PlannedNode* maker(ValueId value) const;
+  PlannedNode* producer(ValueId value) const;
   /// The same, if it is of that operator.
-  PlannedNode* maker(ValueId value, std::string_view op_type) const;
+  PlannedNode* producer(ValueId value, std::string_view op_type) const;
   /// The same, if the value is read just once.
-  PlannedNode* private_maker(ValueId value, std::string_view op_type) const;
+  PlannedNode* private_producer(ValueId value, std::string_view op_type) const;
   /// The node that reads the value, if it is read just once; otherwise null.
-  PlannedNode* reader(ValueId value) const;
+  PlannedNode* consumer(ValueId value) const;
   /// How often nodes read it. An output of a block counts as more reads than any group has.
   std::size_t reads(ValueId value) const { return reads_[value]; }
 
@@ -68,7 +68,9 @@ class Wiring {
   std::optional<Shape> fixed_shape(ValueId value) const;
   bool is_constant(ValueId value) const { return value != omitted && is_constant_[value]; }
   /// Whether it follows from constants and shapes alone, so that a warm run does not compute it.
-  bool is_steady(ValueId value) const { return value == omitted || is_steady_[value]; }
+  bool is_shape_constant(ValueId value) const {
+    return value == omitted || is_shape_constant_[value];
+  }
   /// The value of a constant with one element, if it would add no axis to `other`.
   std::optional<double> scalar(ValueId value, ValueId other) const;
   /// The elements of a small constant.
@@ -83,26 +85,26 @@ class Wiring {
     std::size_t input = 0;
   };
 
-  void survey(const PlannedBlock& block);
-  void rewrite(PlannedBlock& block, Order order, Match match);
-  /// Notes the node at that position as a maker and a reader.
+  void survey(const PlannedSubgraph& block);
+  void rewrite(PlannedSubgraph& block, Order order, Match match);
+  /// Notes the node at that position as a producer and a consumer.
   void locate(std::size_t position);
   PlannedNode* known_node(std::size_t position) const;
   bool is_closed(const Parts& parts) const;
   void replace(Fusion fusion);
-  PlannedNode folded_node(Fusion::Folding folding, const Node& reader);
-  void close_gaps(PlannedBlock& block);
+  PlannedNode folded_node(Fusion::Folding folding, const Node& consumer);
+  void close_gaps(PlannedSubgraph& block);
   void count_reads(const Node& node, int change);
 
   const Graph& graph_;
   Plan& plan_;
   std::vector<std::size_t> reads_;
   std::vector<bool> is_constant_;
-  std::vector<bool> is_steady_;
+  std::vector<bool> is_shape_constant_;
   std::span<PlannedNode> nodes_;
   /// For each value, a position in `nodes_`. One that is left from another block is out of date.
-  std::vector<std::size_t> makers_;
-  std::vector<Use> readers_;
+  std::vector<std::size_t> producers_;
+  std::vector<Use> consumers_;
   /// By the position of the node that they go before.
   std::map<std::size_t, PlannedNode> foldings_;
 };
@@ -142,18 +144,18 @@ std::optional<T> attribute_of(const PlannedNode& planned, std::string_view name)
 }
 
 /// The bounds of a Clip, if they are constant and in order.
-std::optional<kernels::Rectifier> bounds_of(const Wiring& wiring, const PlannedNode& clip);
+std::optional<kernels::ClampBounds> bounds_of(const UseDefIndex& uses, const PlannedNode& clip);
 
 // The fusions, each in a file of its own.
-void fuse_arctangents(Wiring& wiring);
-std::optional<Fusion> match_padding(const Wiring& wiring, PlannedNode& conv);
-std::optional<Fusion> match_activation(const Wiring& wiring, PlannedNode& last);
-std::optional<Fusion> match_layer_norm(const Wiring& wiring, PlannedNode& scaling);
-std::optional<Fusion> match_group_norm(const Wiring& wiring, PlannedNode& instance_norm);
-std::optional<Fusion> match_attention(const Wiring& wiring, PlannedNode& last);
-std::optional<Fusion> match_affine(const Wiring& wiring, PlannedNode& product);
-std::optional<Fusion> match_batch_norm(const Wiring& wiring, PlannedNode& norm);
-std::optional<Fusion> match_epilogue(const Wiring& wiring, PlannedNode& product);
-std::optional<Fusion> match_chain(const Wiring& wiring, PlannedNode& last);
+void fuse_arctangents(UseDefIndex& uses);
+std::optional<Fusion> match_padding(const UseDefIndex& uses, PlannedNode& conv);
+std::optional<Fusion> match_activation(const UseDefIndex& uses, PlannedNode& last);
+std::optional<Fusion> match_layer_norm(const UseDefIndex& uses, PlannedNode& scaling);
+std::optional<Fusion> match_group_norm(const UseDefIndex& uses, PlannedNode& instance_norm);
+std::optional<Fusion> match_attention(const UseDefIndex& uses, PlannedNode& last);
+std::optional<Fusion> match_affine(const UseDefIndex& uses, PlannedNode& product);
+std::optional<Fusion> match_batch_norm(const UseDefIndex& uses, PlannedNode& norm);
+std::optional<Fusion> match_epilogue(const UseDefIndex& uses, PlannedNode& product);
+std::optional<Fusion> match_chain(const UseDefIndex& uses, PlannedNode& last);
 
 }  // namespace tenon::onnx

@@ -43,11 +43,11 @@ class Widener {
     survey(plan.main);
   }
 
-  void widen(PlannedBlock& block) {
+  void widen(PlannedSubgraph& block) {
     std::vector<PlannedNode> nodes;
     for (PlannedNode& planned : block.nodes) {
       detail::check_stop();
-      for (PlannedBlock& body : planned.bodies) widen(body);
+      for (PlannedSubgraph& body : planned.bodies) widen(body);
       if (!planned.bodies.empty()) capture_twins(planned);
       if (needs_widening(planned) && add_widened(planned, nodes)) continue;
       if (planned.facts.takes_wide_query && can_be_widened(planned) &&
@@ -63,7 +63,7 @@ class Widener {
  private:
   bool is_narrow(ValueId id) const { return id != omitted && is_f16(plan_.types[id]); }
 
-  void survey(const PlannedBlock& block) {
+  void survey(const PlannedSubgraph& block) {
     from_inputs_.insert(block.inputs.begin(), block.inputs.end());
     to_outputs_.insert(block.outputs.begin(), block.outputs.end());
     for (const PlannedNode& planned : block.nodes) {
@@ -74,7 +74,7 @@ class Widener {
       }
       if (only_moves(planned) && has_any(from_inputs_, node.inputs))
         from_inputs_.insert(node.outputs.begin(), node.outputs.end());
-      for (const PlannedBlock& body : planned.bodies) survey(body);
+      for (const PlannedSubgraph& body : planned.bodies) survey(body);
     }
     for (const PlannedNode& planned : std::views::reverse(block.nodes)) {
       if (only_moves(planned) && has_any(to_outputs_, planned.node->outputs))
@@ -122,9 +122,9 @@ class Widener {
 
   PlannedNode planned_anew(Node made) {
     const Node& node = plan_.fused.emplace_back(std::move(made));
-    const auto no_bodies = [](const Block&, std::vector<Type>&&) { return Body(); };
+    const auto no_bodies = [](const Subgraph&, std::vector<Type>&&) { return Body(); };
     NodePlan planner(node, plan_.types, no_bodies);
-    Kernel kernel = plan_operator(node, planner);
+    OpKernel kernel = plan_operator(node, planner);
     return {&node, std::move(kernel), std::move(planner.facts()), {}};
   }
 

@@ -33,7 +33,7 @@ void refine(ValueInfo& declared, const ValueInfo& inferred) {
 }
 
 /// Whether it is a branch that a known condition rules out.
-bool is_never_run(const Node& owner, const Block& block, std::span<const Type> types) {
+bool is_never_run(const Node& owner, const Subgraph& block, std::span<const Type> types) {
   if (owner.op_type != "If") return false;
   return types[owner.inputs[0]].values == Sizes{block.name == "then_branch" ? 0 : 1};
 }
@@ -81,7 +81,7 @@ class Inference {
 
   /// The subgraph that a node planned last, and how long the report was before that.
   struct Attempt {
-    const Block* block = nullptr;
+    const Subgraph* block = nullptr;
     std::size_t nodes = 0;
     std::size_t blockers = 0;
     std::size_t warnings = 0;
@@ -147,8 +147,8 @@ class Inference {
     return output;
   }
 
-  PlannedBlock plan_block(const Block& block) {
-    PlannedBlock planned{block.inputs, block.outputs, {}};
+  PlannedSubgraph plan_block(const Subgraph& block) {
+    PlannedSubgraph planned{block.inputs, block.outputs, {}};
     planned.nodes.reserve(block.nodes.size());
     planned_blocks_.insert(&block);
     for (const Node& node : block.nodes) visit(node, planned);
@@ -156,7 +156,7 @@ class Inference {
   }
 
   /// A loop plans its body again until the types settle, and only the last plan counts.
-  void begin_attempt(const Block& block, Attempt& last, PlannedNode& owner) {
+  void begin_attempt(const Subgraph& block, Attempt& last, PlannedNode& owner) {
     Report& report = plan_.report;
     if (last.block == &block) {
       owner.bodies.pop_back();
@@ -171,14 +171,14 @@ class Inference {
 
   /// Finds the blockers in the subgraphs that a node failed before planning.
   void survey_bodies(const Node& node) {
-    for (const Block& body : node.bodies) {
+    for (const Subgraph& body : node.bodies) {
       if (planned_blocks_.contains(&body)) continue;
       for (const ValueId input : body.inputs) guess_type(input, Type());
       plan_block(body);
     }
   }
 
-  Body plan_body(const Block& block, std::vector<Type> arguments, PlannedNode& owner,
+  Body plan_body(const Subgraph& block, std::vector<Type> arguments, PlannedNode& owner,
                  NodeReport& report) {
     if (arguments.size() != block.inputs.size()) {
       malformed("its subgraph {} must take {} inputs, not {}", detail::escaped(block.name),
@@ -210,7 +210,7 @@ class Inference {
                                 detail::quoted(graph_.name_of(id)));
   }
 
-  void visit(const Node& node, PlannedBlock& block) {
+  void visit(const Node& node, PlannedSubgraph& block) {
     detail::check_stop();
     NodeReport report{.name = graph_.name_of(node), .op = qualified_type(node)};
     for (const ValueId input : node.inputs) note_guess(input, report);
@@ -218,7 +218,7 @@ class Inference {
     const Type unknown;
     const Type& first = has_input ? plan_.types[node.inputs[0]] : unknown;
     if (has_input && !first.element().is_string) report.dtype = first.element().dtype;
-    for (const Block& body : node.bodies) planned_blocks_.erase(&body);
+    for (const Subgraph& body : node.bodies) planned_blocks_.erase(&body);
     try {
       block.nodes.push_back(within_memory([&] { return plan_node(node, report); }));
       if (!report.reason.empty()) guess_outputs(node, std::nullopt);
@@ -252,7 +252,7 @@ class Inference {
     }
     PlannedNode planned{.node = &node, .kernel = {}, .facts = {}, .bodies = {}};
     Attempt last;
-    const auto bodies = [&](const Block& block, std::vector<Type> arguments) {
+    const auto bodies = [&](const Subgraph& block, std::vector<Type> arguments) {
       begin_attempt(block, last, planned);
       return plan_body(block, std::move(arguments), planned, report);
     };
@@ -348,7 +348,7 @@ class Inference {
   std::unordered_set<std::string> size_names_;
   std::size_t renamings_ = 0;
   std::vector<Standing> standing_;
-  std::unordered_set<const Block*> planned_blocks_;
+  std::unordered_set<const Subgraph*> planned_blocks_;
   Plan plan_;
 };
 

@@ -12,7 +12,7 @@ namespace tenon::onnx {
 
 struct PlannedNode;
 
-struct PlannedBlock {
+struct PlannedSubgraph {
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   std::vector<PlannedNode> nodes;
@@ -20,9 +20,9 @@ struct PlannedBlock {
 
 struct PlannedNode {
   const Node* node;
-  Kernel kernel;
+  OpKernel kernel;
   NodeFacts facts;
-  std::vector<PlannedBlock> bodies;
+  std::vector<PlannedSubgraph> bodies;
   /// Whether it runs once, when the session is made.
   bool is_folded = false;
   /// Null for "cpu". Its fallback copy, if any, is that of `facts`.
@@ -35,7 +35,7 @@ struct Plan {
   bool is_random() const;
   bool has_strings() const;
 
-  PlannedBlock main;
+  PlannedSubgraph main;
   /// Of each value of the graph, and then of those that passes made. They hold in every run.
   std::vector<Type> types;
   /// Whether inference left open any size that it could have presumed.

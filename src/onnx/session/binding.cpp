@@ -14,7 +14,7 @@ void Binding::run() {
   const CopyGuard guard(state_->fallback);
   state_->is_warm = false;
   state_->is_warm =
-      detail::within(state_->allowance, [&] { return state_->workspace.run(state_->call); });
+      detail::within(state_->budget, [&] { return state_->workspace.run(state_->call); });
 }
 
 bool Binding::is_warm() const {

@@ -9,7 +9,7 @@ namespace tenon::onnx {
 struct Binding::State {
   /// Owns the program and the threads of the call.
   Session session;
-  std::shared_ptr<detail::Allowance> allowance;
+  std::shared_ptr<detail::MemoryBudget> budget;
   Fallback fallback;
   Invocation call;
   Workspace workspace{call.program};

@@ -10,39 +10,39 @@ namespace {
 
 using namespace detail;
 
-/// The deleter of storage with room. Only this file makes one, so it proves that the gaps of a
+/// The deleter of storage with capacity. Only this file makes one, so it proves that the gaps of a
 /// tensor are not the caller's.
-struct RoomKeeper {
+struct CapacityKeeper {
   void operator()(Storage* /*storage*/) { whole = {}; }
 
   Tensor whole;
 };
 
-bool fits_in(const Shape& shape, const Shape& room) {
-  return std::ranges::equal(shape, room, std::less_equal());
+bool fits_in(const Shape& shape, const Shape& capacity) {
+  return std::ranges::equal(shape, capacity, std::less_equal());
 }
 
-/// Null unless the tensor is the leading corner of one that was made as its room.
+/// Null unless the tensor is the leading prefix of one that was made as its capacity.
 const Tensor* whole_of(const Tensor& tensor) {
-  const auto* keeper = std::get_deleter<RoomKeeper>(TensorAccess::storage(tensor));
+  const auto* keeper = std::get_deleter<CapacityKeeper>(TensorAccess::storage(tensor));
   if (keeper == nullptr) return nullptr;
   const Tensor& whole = keeper->whole;
-  const bool is_corner = TensorAccess::data(tensor) == TensorAccess::data(whole) &&
+  const bool is_prefix = TensorAccess::data(tensor) == TensorAccess::data(whole) &&
                          tensor.dtype() == whole.dtype() && tensor.strides() == whole.strides() &&
                          fits_in(tensor.shape(), whole.shape());
-  return is_corner && tensor.is_writable() ? &whole : nullptr;
+  return is_prefix && tensor.is_writable() ? &whole : nullptr;
 }
 
 }  // namespace
 
 std::vector<Donation> accept_donations(std::span<const Tensor> inputs,
-                                       std::span<const std::size_t> offered, bool uses_room) {
+                                       std::span<const std::size_t> offered, bool uses_capacity) {
   if (offered.empty()) return {};
   std::vector<Extent> bounds(inputs.size());
   std::ranges::transform(inputs, bounds.begin(), bounds_of);
   std::vector<Donation> accepted;
   for (const std::size_t input : offered) {
-    const Tensor* whole = uses_room ? whole_of(inputs[input]) : nullptr;
+    const Tensor* whole = uses_capacity ? whole_of(inputs[input]) : nullptr;
     const Tensor& memory = whole != nullptr ? *whole : inputs[input];
     if (memory.numel() == 0 || !can_hold_results(memory)) continue;
     const Extent own = bounds_of(memory);
@@ -55,18 +55,18 @@ std::vector<Donation> accept_donations(std::span<const Tensor> inputs,
   return accepted;
 }
 
-Layout room_for(const Shape& shape, const Tensor& past, const Donation& donation) {
+Layout capacity_for(const Shape& shape, const Tensor& past, const Donation& donation) {
   constexpr std::int64_t least_spare = 16;
-  if (donation.room && fits_in(shape, donation.room->shape)) return *donation.room;
-  Shape room = shape;
-  for (std::size_t axis = 0; axis < room.size(); ++axis) {
-    if (shape[axis] > past.shape()[axis]) room[axis] += std::max(shape[axis] / 2, least_spare);
+  if (donation.capacity && fits_in(shape, donation.capacity->shape)) return *donation.capacity;
+  Shape capacity = shape;
+  for (std::size_t axis = 0; axis < capacity.size(); ++axis) {
+    if (shape[axis] > past.shape()[axis]) capacity[axis] += std::max(shape[axis] / 2, least_spare);
   }
-  return Layout::contiguous(past.dtype(), room);
+  return Layout::contiguous(past.dtype(), capacity);
 }
 
-Tensor corner_with_room(const Tensor& whole, const Layout& corner) {
-  return TensorAccess::make({TensorAccess::storage(whole).get(), RoomKeeper{whole}}, corner);
+Tensor prefix_with_capacity(const Tensor& whole, const Layout& prefix) {
+  return TensorAccess::make({TensorAccess::storage(whole).get(), CapacityKeeper{whole}}, prefix);
 }
 
 }  // namespace tenon::onnx

@@ -99,7 +99,7 @@ std::vector<Value> Executor::run(const std::vector<NamedValue>& given, const Run
                            .threads = threads_,
                            .inputs = std::move(tensors),
                            .donated = std::move(donated),
-                           .leaves_room = options.leave_room,
+                           .leaves_capacity = options.leave_room,
                            .outputs = std::vector<std::optional<Tensor>>(outputs_.size()),
                            .profiler = profiler});
 }

@@ -18,8 +18,8 @@ struct Invocation {
   std::vector<Tensor> inputs;
   /// The inputs that the run may write to, in order.
   std::vector<Donation> donated = {};
-  /// Whether an output that extends one of those keeps room to grow.
-  bool leaves_room = false;
+  /// Whether an output that extends one of those keeps capacity to grow.
+  bool leaves_capacity = false;
   /// One for each output. The run makes them, unless the call is bound; then it drops those that
   /// are not set.
   std::vector<std::optional<Tensor>> outputs = {};

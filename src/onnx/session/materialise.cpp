@@ -62,12 +62,12 @@ class Materialiser {
       : graph_(graph),
         plan_(std::move(plan)),
         options_(std::move(options)),
-        readers_(plan_.types.size()),
+        consumers_(plan_.types.size()),
         strings_(options_.strings != nullptr ? *options_.strings : program_->strings) {}
 
   std::unique_ptr<const Program> run() {
     program_->constants.resize(plan_.types.size());
-    count_readers(plan_.main);
+    count_consumers(plan_.main);
     program_->is_repeatable = !plan_.is_random();
     const bool has_strings = plan_.has_strings();
     program_->main = routine_of(plan_.main, false);
@@ -83,13 +83,13 @@ class Materialiser {
   }
 
  private:
-  void count_readers(const PlannedBlock& block) {
-    for (const ValueId output : block.outputs) ++readers_[output];
+  void count_consumers(const PlannedSubgraph& block) {
+    for (const ValueId output : block.outputs) ++consumers_[output];
     for (const PlannedNode& planned : block.nodes) {
       for (const ValueId input : planned.node->inputs) {
-        if (input != omitted) ++readers_[input];
+        if (input != omitted) ++consumers_[input];
       }
-      for (const PlannedBlock& body : planned.bodies) count_readers(body);
+      for (const PlannedSubgraph& body : planned.bodies) count_consumers(body);
     }
   }
 
@@ -115,7 +115,7 @@ class Materialiser {
       *program_->constants[id] = detail::aligned(value->tensor());
   }
 
-  Routine routine_of(PlannedBlock& block, bool may_never_run) {
+  Routine routine_of(PlannedSubgraph& block, bool may_never_run) {
     Routine routine{block.inputs, block.outputs, {}, {}};
     for (PlannedNode& planned : block.nodes) {
       detail::check_stop();
@@ -141,16 +141,16 @@ class Materialiser {
                 read_constants(instruction, planned.is_folded && only_rearranges(instruction)
                                                 ? 0
                                                 : planned.facts.unaligned_input);
-                for (PlannedBlock& body : planned.bodies)
+                for (PlannedSubgraph& body : planned.bodies)
                   instruction.bodies.push_back(routine_of(body, true));
               });
       const bool is_folded = planned.is_folded && fold(instruction, may_never_run);
       if (planned.is_folded && !is_folded) read_constants(instruction, std::nullopt);
-      // A constant goes once all its readers have folded or packed it.
+      // A constant goes once all its consumers have folded or packed it.
       for (std::size_t index = 0; index < node.inputs.size(); ++index) {
         const ValueId input = node.inputs[index];
         const bool is_used_up = is_folded || instruction.inputs[index] == omitted;
-        if (input != omitted && is_used_up && --readers_[input] == 0)
+        if (input != omitted && is_used_up && --consumers_[input] == 0)
           program_->constants[input].reset();
       }
       if (!is_folded) routine.instructions.push_back(std::move(instruction));
@@ -187,7 +187,8 @@ class Materialiser {
                       bool may_never_run) {
     if (packing.pack_unread == nullptr || packing.input >= instruction.inputs.size()) return false;
     ValueId& id = instruction.inputs[packing.input];
-    if (id == omitted || !plan_.is_initialized[id] || program_->constants[id] || readers_[id] != 1)
+    if (id == omitted || !plan_.is_initialized[id] || program_->constants[id] ||
+        consumers_[id] != 1)
       return false;
     instruction.packed.resize(instruction.inputs.size());
     std::optional<detail::Weights>& packed = instruction.packed[packing.input];
@@ -220,7 +221,7 @@ class Materialiser {
         packed_[{id, reinterpret_cast<std::uintptr_t>(*plain)}];
     if (shared) return shared;
     std::optional<LastReading> last;
-    if (readers_[id] == 1 && LastReading::is_possible(tensor)) last.emplace(tensor);
+    if (consumers_[id] == 1 && LastReading::is_possible(tensor)) last.emplace(tensor);
     shared = packing.pack(tensor);
     return shared;
   }
@@ -254,7 +255,7 @@ class Materialiser {
   Plan plan_;
   MaterialiseOptions options_;
   /// How many nodes, and outputs of graphs, still read each value.
-  std::vector<std::size_t> readers_;
+  std::vector<std::size_t> consumers_;
   /// By the constant and its `PlainPacker`.
   std::map<std::pair<ValueId, std::uintptr_t>, std::optional<detail::Weights>> packed_;
   std::unique_ptr<Program> program_ = std::make_unique<Program>();

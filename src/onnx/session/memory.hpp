@@ -55,7 +55,7 @@ class RunMemory {
   std::vector<std::byte*> bases_;
   std::array<detail::Buffer, FirstInput> buffers_;
   std::uint64_t version_ = 1;
-  OutputShelf outputs_;
+  OutputPool outputs_;
 };
 
 }  // namespace tenon::onnx

@@ -17,31 +17,31 @@ Address address_in(Region region, std::size_t offset) {
 
 }  // namespace
 
-int Placer::add(std::size_t bytes) {
+int MemoryPlanner::add(std::size_t bytes) {
   slots_.push_back({.bytes = bytes});
   // Destructors call `release`, so it must not allocate.
   released_.reserve(slots_.capacity());
   return static_cast<int>(slots_.size() - 1);
 }
 
-int Placer::add_region(std::size_t region, std::size_t bytes, bool is_donated) {
+int MemoryPlanner::add_region(std::size_t region, std::size_t bytes, bool is_donated) {
   const int slot = add(bytes);
   pin(slot, region);
   slots_[slot].is_donated = is_donated;
   return slot;
 }
 
-void Placer::pin(int slot, std::size_t region) {
+void MemoryPlanner::pin(int slot, std::size_t region) {
   slots_[slot].home = Address{.region = region};
   slots_[slot].is_donated = false;
 }
 
-void Placer::release(int slot) noexcept {
+void MemoryPlanner::release(int slot) noexcept {
   slots_[slot].is_released = true;
   released_.push_back(slot);
 }
 
-void Placer::use(int slot, std::size_t step) {
+void MemoryPlanner::use(int slot, std::size_t step) {
   Slot& used = slots_[slot];
   if (!used.is_used) {
     used_.push_back(slot);
@@ -51,17 +51,17 @@ void Placer::use(int slot, std::size_t step) {
   used.last = step;
 }
 
-void Placer::use_all(std::size_t step) {
+void MemoryPlanner::use_all(std::size_t step) {
   for (int slot = 0; slot < std::ssize(slots_); ++slot) {
     if (!slots_[slot].is_released) use(slot, step);
   }
 }
 
-void Placer::offer(int input, int output) {
+void MemoryPlanner::offer(int input, int output) {
   offers_.push_back({input, output, slots_[output].first});
 }
 
-void Placer::share_in_place() {
+void MemoryPlanner::share_in_place() {
   for (const Offer& offer : offers_) {
     Slot& input = slots_[offer.input];
     Slot& output = slots_[offer.output];
@@ -77,7 +77,7 @@ void Placer::share_in_place() {
   offers_.clear();
 }
 
-Needs Placer::place() {
+Needs MemoryPlanner::place() {
   share_in_place();
   Needs needs{.carried = pool_.size()};
   for (const int slot : released_) {
@@ -97,7 +97,7 @@ Needs Placer::place() {
   return needs;
 }
 
-std::size_t Placer::place_in_scratch() {
+std::size_t MemoryPlanner::place_in_scratch() {
   std::vector<int> chosen;
   for (const int slot : used_) {
     const Slot& value = slots_[slot];
@@ -116,7 +116,7 @@ std::size_t Placer::place_in_scratch() {
   return size;
 }
 
-void Placer::place_in_pool() {
+void MemoryPlanner::place_in_pool() {
   std::vector<int> born;
   std::vector<int> dying;
   for (const int slot : used_) {
@@ -135,7 +135,7 @@ void Placer::place_in_pool() {
   for (; next != dying.end(); ++next) return_to_pool(slots_[*next]);
 }
 
-void Placer::return_to_pool(const Slot& slot) {
+void MemoryPlanner::return_to_pool(const Slot& slot) {
   if (slot.home && slot.home->region == Pool) pool_.release(slot.home->offset, slot.bytes);
 }
 

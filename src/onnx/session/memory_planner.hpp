@@ -11,7 +11,7 @@ namespace tenon::onnx {
 
 /// A slot is the number of a value's storage. It needs memory from the first step that uses it to
 /// the last, however long tensors still view it. The same calls always give the same addresses.
-class Placer {
+class MemoryPlanner {
  public:
   int add(std::size_t bytes);
   /// For memory of the caller. Results may take the place of one that is donated.

@@ -22,7 +22,7 @@ bool are_same_constant(const Tensor& first, const Tensor& second) {
 
 }  // namespace
 
-bool Rehearsal::can_take(const Inputs& inputs) {
+bool NodePlanEntry::can_take(const Inputs& inputs) {
   if (inputs.size() > most_inputs) return false;
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     if (!inputs.has(index)) continue;
@@ -35,32 +35,32 @@ bool Rehearsal::can_take(const Inputs& inputs) {
   return true;
 }
 
-Rehearsal::Rehearsal(const Inputs& inputs) : inputs_(inputs.size()) {
+NodePlanEntry::NodePlanEntry(const Inputs& inputs) : inputs_(inputs.size()) {
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     slots_.push_back(inputs.has(index) ? slot_of(inputs[index]) : Storage::no_slot);
     if (inputs.has(index)) inputs_[index] = refer_to(inputs[index]);
   }
 }
 
-Rehearsal::Reference Rehearsal::refer_to(const Tensor& tensor) const {
+NodePlanEntry::Reference NodePlanEntry::refer_to(const Tensor& tensor) const {
   if (!varies(tensor)) return {.constant = tensor, .layout = layout_of(tensor)};
   const auto source = std::ranges::find(slots_, slot_of(tensor)) - slots_.begin();
   return {std::nullopt, static_cast<std::size_t>(source), offset_of(tensor), layout_of(tensor)};
 }
 
-void Rehearsal::note_value(const Tensor& value) {
+void NodePlanEntry::note_value(const Tensor& value) {
   values_.push_back(layout_of(value));
   slots_.push_back(slot_of(value));
 }
 
-void Rehearsal::note_step(SharedStep step, std::span<const Tensor> inputs,
-                          std::span<const Tensor> outputs) {
+void NodePlanEntry::note_step(SharedStep step, std::span<const Tensor> inputs,
+                              std::span<const Tensor> outputs) {
   Call& call = steps_.emplace_back(Call{std::move(step), {}, inputs.size()});
   for (const Tensor& input : inputs) call.operands.push_back(refer_to(input));
   for (const Tensor& output : outputs) call.operands.push_back(refer_to(output));
 }
 
-bool Rehearsal::note_results(std::span<const Value> outputs) {
+bool NodePlanEntry::note_results(std::span<const Value> outputs) {
   for (const Value& output : outputs) {
     if (output.has_value() && output.kind() != ValueKind::Tensor) return false;
     outputs_.push_back(output.has_value() ? std::optional(refer_to(output.tensor()))
@@ -69,22 +69,22 @@ bool Rehearsal::note_results(std::span<const Value> outputs) {
   return true;
 }
 
-bool Rehearsal::is_like(const Reference& known, const Tensor& tensor) {
+bool NodePlanEntry::is_like(const Reference& known, const Tensor& tensor) {
   if (!describes(known.layout, tensor) || known.constant.has_value() == varies(tensor))
     return false;
   return known.constant ? are_same_constant(*known.constant, tensor)
                         : known.offset == offset_of(tensor);
 }
 
-bool Rehearsal::matches(const Inputs& inputs) const {
+bool NodePlanEntry::matches(const Inputs& inputs) const {
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     if (inputs_[index] && !is_like(*inputs_[index], inputs[index])) return false;
   }
   return true;
 }
 
-void Rehearsal::repeat(const Instruction& instruction, const Inputs& inputs,
-                       std::span<Value> outputs, SegmentBuilder& builder) const {
+void NodePlanEntry::repeat(const Instruction& instruction, const Inputs& inputs,
+                           std::span<Value> outputs, SegmentBuilder& builder) const {
   std::vector<Tensor> values;
   values.reserve(values_.size());
   for (const Layout& layout : values_) values.push_back(builder.new_value(layout));

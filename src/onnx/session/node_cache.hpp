@@ -12,13 +12,13 @@
 namespace tenon::onnx {
 
 /// All that one call of a kernel did to a segment, if it ended none.
-class Rehearsal {
+class NodePlanEntry {
  public:
   /// Whether the inputs are a few tensors, of which no two share a slot.
   static bool can_take(const Inputs& inputs);
 
   /// Starts to follow a call.
-  explicit Rehearsal(const Inputs& inputs);
+  explicit NodePlanEntry(const Inputs& inputs);
   void note_value(const Tensor& value);
   void note_constant(std::size_t bytes) { constant_bytes_ += bytes; }
   void note_step(SharedStep step, std::span<const Tensor> inputs, std::span<const Tensor> outputs);
@@ -65,8 +65,8 @@ class Rehearsal {
 };
 
 /// What a workspace remembers of an instruction.
-struct Recollection {
-  std::optional<Rehearsal> rehearsal;
+struct NodePlanSlot {
+  std::optional<NodePlanEntry> entry;
   /// The calls in a row that it was of no use to.
   std::size_t misses = 0;
 
@@ -74,6 +74,6 @@ struct Recollection {
   bool is_worth_following() { return ++misses <= 3 || misses % 16 == 0; }
 };
 
-using Recollections = std::unordered_map<const Instruction*, Recollection>;
+using NodePlanCache = std::unordered_map<const Instruction*, NodePlanSlot>;
 
 }  // namespace tenon::onnx

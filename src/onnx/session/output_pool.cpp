@@ -10,7 +10,7 @@ namespace tenon::onnx {
 
 using detail::Buffer;
 
-class OutputShelf::Buffers {
+class OutputPool::Buffers {
  public:
   explicit Buffers(std::size_t capacity) : capacity_(capacity) { kept_.reserve(capacity + 1); }
 
@@ -51,9 +51,9 @@ class OutputShelf::Buffers {
   std::vector<Buffer> kept_;
 };
 
-OutputShelf::OutputShelf(std::size_t capacity) : buffers_(std::make_shared<Buffers>(capacity)) {}
+OutputPool::OutputPool(std::size_t capacity) : buffers_(std::make_shared<Buffers>(capacity)) {}
 
-Tensor OutputShelf::take(const detail::Layout& layout) {
+Tensor OutputPool::take(const detail::Layout& layout) {
   // The heap reuses smaller blocks by itself.
   constexpr std::size_t least_kept = 65536;
   const std::size_t bytes = detail::dense_bytes(layout.dtype, layout.shape);

@@ -9,12 +9,12 @@
 
 namespace tenon::onnx {
 
-class OutputShelf {
+class OutputPool {
  public:
   /// It keeps that many buffers at most.
-  explicit OutputShelf(std::size_t capacity);
+  explicit OutputPool(std::size_t capacity);
 
-  /// A new tensor, which may outlive the shelf and end on any thread. The layout must be dense.
+  /// A new tensor, which may outlive the pool and end on any thread. The layout must be dense.
   Tensor take(const detail::Layout& layout);
 
  private:

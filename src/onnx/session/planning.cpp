@@ -20,9 +20,9 @@ namespace tenon::onnx {
 
 namespace {
 
-void list_steps(const Graph& graph, const PlannedBlock& block, std::vector<StepReport>& steps) {
+void list_steps(const Graph& graph, const PlannedSubgraph& block, std::vector<StepReport>& steps) {
   for (const PlannedNode& planned : block.nodes) {
-    for (const PlannedBlock& body : planned.bodies) list_steps(graph, body, steps);
+    for (const PlannedSubgraph& body : planned.bodies) list_steps(graph, body, steps);
     if (planned.is_folded) continue;
     const Node& node = *planned.node;
     if (!planned.backend) {
@@ -36,11 +36,11 @@ void list_steps(const Graph& graph, const PlannedBlock& block, std::vector<StepR
   }
 }
 
-bool any_node(const PlannedBlock& block, bool NodeFacts::* flag) {
+bool any_node(const PlannedSubgraph& block, bool NodeFacts::* flag) {
   return std::ranges::any_of(block.nodes, [&](const PlannedNode& planned) {
     return planned.facts.*flag ||
            std::ranges::any_of(planned.bodies,
-                               [&](const PlannedBlock& body) { return any_node(body, flag); });
+                               [&](const PlannedSubgraph& body) { return any_node(body, flag); });
   });
 }
 

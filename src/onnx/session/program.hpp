@@ -25,7 +25,7 @@ struct Instruction {
   std::string name;
   std::string op;
   std::int64_t opset;
-  Kernel kernel;
+  OpKernel kernel;
   /// A packed input is `omitted` here.
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;

@@ -23,11 +23,11 @@ constexpr std::size_t most_entries = 200'000;
 /// run.
 constexpr std::size_t most_constant_bytes = std::size_t{64} << 20;
 
-class Recorder : public RoomyContext, public Observer {
+class Recorder : public KvCapacityContext, public Observer {
  public:
   Recorder(Invocation& call, RunMemory& memory, std::span<const std::string> outcomes,
-           Recollections* recollections)
-      : call_(call), memory_(memory), outcomes_(outcomes), recollections_(recollections) {}
+           NodePlanCache* cache)
+      : call_(call), memory_(memory), outcomes_(outcomes), cache_(cache) {}
 
   std::vector<Segment> record(bool is_recording) {
     const Scope scope(*this);
@@ -60,13 +60,13 @@ class Recorder : public RoomyContext, public Observer {
     return constant;
   }
 
-  bool gives_room(const Tensor& past) const override {
-    return call_.leaves_room && is_recording_ && !is_packed(past.dtype()) &&
+  bool reserves_capacity(const Tensor& past) const override {
+    return call_.leaves_capacity && is_recording_ && !is_packed(past.dtype()) &&
            donation_behind(past) != nullptr;
   }
 
   Tensor allocate_grown(const Tensor& past, const Shape& shape) override {
-    return builder_.new_corner(room_for(shape, past, *donation_behind(past)), shape);
+    return builder_.new_prefix(capacity_for(shape, past, *donation_behind(past)), shape);
   }
 
   void execute(StepPointer step, std::span<const Tensor> inputs,
@@ -91,7 +91,7 @@ class Recorder : public RoomyContext, public Observer {
     if (end - begin > largest_guard || ++entries_ > most_entries) return expose(tensor);
     builder_.add_guard(tensor);
     end_segment();
-    std::string& seen = builder_.segment().premise;
+    std::string& seen = builder_.segment().guard_value;
     const std::size_t guard = path_.size() - 1;
     seen = guard < outcomes_.size() ? outcomes_[guard] : path_.back().guarded();
     return reinterpret_cast<const std::byte*>(seen.data()) - begin;
@@ -109,40 +109,40 @@ class Recorder : public RoomyContext, public Observer {
 
   void call(const Instruction& instruction, const Inputs& inputs,
             std::span<Value> outputs) override {
-    if (!may_rehearse(instruction, inputs)) {
+    if (!may_use_cache(instruction, inputs)) {
       instruction.kernel(inputs, outputs);
       return;
     }
-    Recollection& known = (*recollections_)[&instruction];
-    if (known.rehearsal && fits_limits(*known.rehearsal) && known.rehearsal->matches(inputs)) {
-      known.rehearsal->repeat(instruction, inputs, outputs, builder_);
+    NodePlanSlot& known = (*cache_)[&instruction];
+    if (known.entry && fits_limits(*known.entry) && known.entry->matches(inputs)) {
+      known.entry->repeat(instruction, inputs, outputs, builder_);
       known.misses = 0;
-      entries_ += known.rehearsal->step_count();
-      count_constants(known.rehearsal->constant_bytes());
+      entries_ += known.entry->step_count();
+      count_constants(known.entry->constant_bytes());
       return;
     }
     if (known.is_worth_following()) followed_.emplace(inputs);
     instruction.kernel(inputs, outputs);
     if (followed_ && fits_limits(*followed_) && followed_->note_results(outputs))
-      known.rehearsal = std::move(followed_);
+      known.entry = std::move(followed_);
     followed_.reset();
   }
 
  private:
   // A recording that takes over from a replay must place its values as the replayed one did. So a
-  // rehearsal serves only where it does just what the kernel would.
-  bool may_rehearse(const Instruction& instruction, const Inputs& inputs) const {
-    if (recollections_ == nullptr || !is_recording_ || !instruction.bodies.empty()) return false;
-    if (!Rehearsal::can_take(inputs)) return false;
+  // entry serves only where it does just what the kernel would.
+  bool may_use_cache(const Instruction& instruction, const Inputs& inputs) const {
+    if (cache_ == nullptr || !is_recording_ || !instruction.bodies.empty()) return false;
+    if (!NodePlanEntry::can_take(inputs)) return false;
     for (std::size_t index = 0; index < inputs.size(); ++index) {
-      if (inputs.has(index) && gives_room(inputs[index])) return false;
+      if (inputs.has(index) && reserves_capacity(inputs[index])) return false;
     }
     return true;
   }
 
-  bool fits_limits(const Rehearsal& rehearsal) const {
-    return entries_ + rehearsal.step_count() <= most_entries &&
-           constant_bytes_ + rehearsal.constant_bytes() < most_constant_bytes;
+  bool fits_limits(const NodePlanEntry& entry) const {
+    return entries_ + entry.step_count() <= most_entries &&
+           constant_bytes_ + entry.constant_bytes() < most_constant_bytes;
   }
 
   void count_constants(std::size_t bytes) {
@@ -166,7 +166,7 @@ class Recorder : public RoomyContext, public Observer {
   Tensor stand_in_for(std::size_t input) {
     const Donation* donation = donation_of(input);
     Layout layout = layout_of(call_.inputs[input]);
-    const Layout& owned = donation != nullptr && donation->room ? *donation->room : layout;
+    const Layout& owned = donation != nullptr && donation->capacity ? *donation->capacity : layout;
     const Tensor whole = builder_.in_region(FirstInput + input, owned, donation != nullptr);
     return TensorAccess::read_only(TensorAccess::view(whole, std::move(layout)));
   }
@@ -227,9 +227,9 @@ class Recorder : public RoomyContext, public Observer {
   Invocation& call_;
   RunMemory& memory_;
   std::span<const std::string> outcomes_;
-  Recollections* recollections_;
+  NodePlanCache* cache_;
   /// The call of a kernel that is under way, if it may yet be kept.
-  std::optional<Rehearsal> followed_;
+  std::optional<NodePlanEntry> followed_;
   SegmentBuilder builder_;
   std::vector<Segment> path_;
   bool is_recording_ = true;
@@ -243,9 +243,8 @@ class Recorder : public RoomyContext, public Observer {
 }  // namespace
 
 std::vector<Segment> record_run(Invocation& call, RunMemory& memory,
-                                std::span<const std::string> outcomes,
-                                Recollections* recollections) {
-  return Recorder(call, memory, outcomes, recollections).record(call.program.is_repeatable);
+                                std::span<const std::string> outcomes, NodePlanCache* cache) {
+  return Recorder(call, memory, outcomes, cache).record(call.program.is_repeatable);
 }
 
 void run_step_by_step(Invocation& call, RunMemory& memory) {

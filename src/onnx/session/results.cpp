@@ -12,10 +12,10 @@ using namespace detail;
 class Delivery {
  public:
   Delivery(const Invocation& call, SegmentBuilder& builder)
-      : call_(call), builder_(builder), placer_(builder.placer()) {}
+      : call_(call), builder_(builder), planner_(builder.planner()) {}
 
   void run(std::vector<Tensor>& results) {
-    placer_.share_in_place();
+    planner_.share_in_place();
     if (call_.is_bound) {
       check_bound(results);
       save_inputs(results);
@@ -33,8 +33,8 @@ class Delivery {
 
  private:
   Segment::Result entry_for(const Tensor& result) const {
-    if (const Layout* room = builder_.room_of(result))
-      return {.layout = layout_of(result), .room = *room};
+    if (const Layout* capacity = builder_.capacity_of(result))
+      return {.layout = layout_of(result), .capacity = *capacity};
     return {Layout::contiguous(result.dtype(), result.shape())};
   }
 
@@ -60,7 +60,7 @@ class Delivery {
     if (std::ranges::none_of(call_.outputs, feeds_back)) return;
     for (Tensor& result : results) {
       if (!varies(result) || result.numel() == 0) continue;
-      const std::optional<Address> home = placer_.home(slot_of(result));
+      const std::optional<Address> home = planner_.home(slot_of(result));
       if (!home || home->region < FirstInput) continue;
       const Tensor saved = builder_.new_value(Layout::contiguous(result.dtype(), result.shape()));
       copy(result, saved);
@@ -70,18 +70,18 @@ class Delivery {
 
   /// Has the steps that compute a result write it where the caller gets it, if they can.
   bool write_directly(const Tensor& result, std::size_t output, Segment::Result& entry) {
-    if (!varies(result) || !(entry.room || builder_.fills_slot(result))) return false;
+    if (!varies(result) || !(entry.capacity || builder_.fills_slot(result))) return false;
     const int slot = slot_of(result);
-    if (placer_.is_donated(slot)) {
-      const std::size_t region = placer_.home(slot)->region;
+    if (planner_.is_donated(slot)) {
+      const std::size_t region = planner_.home(slot)->region;
       entry.donor = region - FirstInput;
-      placer_.pin(slot, region);
+      planner_.pin(slot, region);
       return true;
     }
     const std::optional<Tensor>& bound = call_.outputs[output];
-    if (placer_.home(slot)) return false;
+    if (planner_.home(slot)) return false;
     if (call_.is_bound && (!can_hold_results(*bound) || overlaps_an_input(bound))) return false;
-    placer_.pin(slot, call_.output_region(output));
+    planner_.pin(slot, call_.output_region(output));
     return true;
   }
 
@@ -92,7 +92,7 @@ class Delivery {
 
   const Invocation& call_;
   SegmentBuilder& builder_;
-  Placer& placer_;
+  MemoryPlanner& planner_;
 };
 
 }  // namespace

@@ -16,8 +16,8 @@ void set_outputs(std::span<const Segment::Result> results, RunMemory& memory, In
     } else if (!call.is_bound) {
       output = detail::explained(
           [&] { return "output " + detail::quoted(call.program.output_names[index]); },
-          [&] { return memory.new_output(result.room.value_or(result.layout)); });
-      if (result.room) output = corner_with_room(*output, result.layout);
+          [&] { return memory.new_output(result.capacity.value_or(result.layout)); });
+      if (result.capacity) output = prefix_with_capacity(*output, result.layout);
     }
     if (output) memory.set_base(call.output_region(index), TensorAccess::data(*output));
   }

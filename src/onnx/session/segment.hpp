@@ -45,8 +45,8 @@ struct Segment {
     detail::Layout layout;
     /// The donated input in whose memory it lies.
     std::optional<std::size_t> donor = {};
-    /// What it is the leading corner of, if it keeps room to grow.
-    std::optional<detail::Layout> room = {};
+    /// What it is the leading prefix of, if it keeps capacity to grow.
+    std::optional<detail::Layout> capacity = {};
   };
 
   /// Allocates only if the memory is too small, or the results are not bound.
@@ -71,7 +71,7 @@ struct Segment {
   std::vector<std::shared_ptr<detail::Storage>> constants;
   std::size_t constant_bytes = 0;
   /// What the guard before it saw.
-  std::string premise;
+  std::string guard_value;
   /// 0 if it has no guard.
   std::size_t guard_bytes = 0;
   std::vector<Result> results;

@@ -20,39 +20,40 @@ Tensor SegmentBuilder::new_value(Layout layout) {
   // Failing now blames the right node, and spares the next ones from preparing for such a size.
   check_room(bytes, 1);
   if (bytes >= doubtful_bytes) std::ignore = Buffer(bytes);
-  return tensor_in(placer_.add(bytes), std::move(layout));
+  return tensor_in(planner_.add(bytes), std::move(layout));
 }
 
-Tensor SegmentBuilder::new_corner(const Layout& room, const Shape& shape) {
-  const Tensor corner = TensorAccess::view(new_value(room), {room.dtype, shape, room.strides});
-  corners_.emplace(slot_of(corner), Corner{layout_of(corner), room});
-  return corner;
+Tensor SegmentBuilder::new_prefix(const Layout& capacity, const Shape& shape) {
+  const Tensor prefix =
+      TensorAccess::view(new_value(capacity), {capacity.dtype, shape, capacity.strides});
+  prefixes_.emplace(slot_of(prefix), PrefixView{layout_of(prefix), capacity});
+  return prefix;
 }
 
-const Layout* SegmentBuilder::room_of(const Tensor& tensor) const {
-  const auto found = corners_.find(slot_of(tensor));
-  if (found == corners_.end() || offset_of(tensor) != 0) return nullptr;
-  return found->second.layout == layout_of(tensor) ? &found->second.room : nullptr;
+const Layout* SegmentBuilder::capacity_of(const Tensor& tensor) const {
+  const auto found = prefixes_.find(slot_of(tensor));
+  if (found == prefixes_.end() || offset_of(tensor) != 0) return nullptr;
+  return found->second.layout == layout_of(tensor) ? &found->second.capacity : nullptr;
 }
 
 Tensor SegmentBuilder::in_region(std::size_t region, Layout layout, bool is_donated) {
   const Extent extent = layout.extent();
   next_address_ += aligned_size(-extent.begin);
-  return tensor_in(placer_.add_region(region, extent.end, is_donated), std::move(layout));
+  return tensor_in(planner_.add_region(region, extent.end, is_donated), std::move(layout));
 }
 
 Tensor SegmentBuilder::tensor_in(int slot, Layout layout) {
   // Operations compare pointers to find overlap, so each slot has addresses of its own.
   auto* base = reinterpret_cast<std::byte*>(next_address_);
-  next_address_ += aligned_size(placer_.bytes(slot) + 1);
+  next_address_ += aligned_size(planner_.bytes(slot) + 1);
   return TensorAccess::make(std::make_shared<Storage>(
-                                base, [this, slot] { placer_.release(slot); }, slot),
+                                base, [this, slot] { planner_.release(slot); }, slot),
                             std::move(layout));
 }
 
 void SegmentBuilder::add(SharedStep step, const Instruction* instruction,
                          std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
-  const bool has_new_result = outputs.size() == 1 && placer_.is_unused(slot_of(outputs[0]));
+  const bool has_new_result = outputs.size() == 1 && planner_.is_unused(slot_of(outputs[0]));
   for (const Tensor& input : inputs) add_pointer(input);
   for (const Tensor& output : outputs) {
     add_pointer(output);
@@ -60,9 +61,9 @@ void SegmentBuilder::add(SharedStep step, const Instruction* instruction,
   }
   if (has_new_result) offer_inputs(*step, inputs, outputs[0]);
   if (const std::size_t bytes = step->workspace_bytes()) {
-    const int workspace = placer_.add(bytes);
+    const int workspace = planner_.add(bytes);
     add_pointer(workspace, 0);
-    placer_.release(workspace);
+    planner_.release(workspace);
   } else {
     segment_.pointers.push_back(nullptr);
   }
@@ -77,7 +78,7 @@ void SegmentBuilder::offer_inputs(const Step& step, std::span<const Tensor> inpu
   const auto* in_place = dynamic_cast<const InPlaceStep*>(&step);
   if (in_place == nullptr) return;
   const auto is_overwritable = [&](int slot) {
-    if (slot == slot_of(output) || placer_.bytes(slot) != placer_.bytes(slot_of(output)))
+    if (slot == slot_of(output) || planner_.bytes(slot) != planner_.bytes(slot_of(output)))
       return false;
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       if (slot_of(inputs[index]) != slot) continue;
@@ -88,7 +89,7 @@ void SegmentBuilder::offer_inputs(const Step& step, std::span<const Tensor> inpu
   };
   for (const Tensor& input : inputs) {
     if (varies(input) && is_overwritable(slot_of(input)))
-      placer_.offer(slot_of(input), slot_of(output));
+      planner_.offer(slot_of(input), slot_of(output));
   }
 }
 
@@ -108,13 +109,13 @@ void SegmentBuilder::add_pointer(const Tensor& tensor) {
 }
 
 void SegmentBuilder::add_pointer(int slot, std::ptrdiff_t offset) {
-  placer_.use(slot, segment_.entries.size());
+  planner_.use(slot, segment_.entries.size());
   segment_.patches.push_back({segment_.pointers.size(), {static_cast<std::size_t>(slot), offset}});
   segment_.pointers.push_back(nullptr);
 }
 
 Segment SegmentBuilder::finish() {
-  segment_.needs = placer_.place();
+  segment_.needs = planner_.place();
   for (Segment::Patch& patch : segment_.patches) {
     patch.address = address_in(static_cast<int>(patch.address.region), patch.address.offset);
     segment_.writes_outside |= patch.is_written && patch.address.region >= FirstInput;
@@ -123,7 +124,7 @@ Segment SegmentBuilder::finish() {
 }
 
 bool SegmentBuilder::fills_slot(const Tensor& tensor) const {
-  return offset_of(tensor) == 0 && tensor.nbytes() == placer_.bytes(slot_of(tensor)) &&
+  return offset_of(tensor) == 0 && tensor.nbytes() == planner_.bytes(slot_of(tensor)) &&
          tensor.is_contiguous();
 }
 
@@ -132,7 +133,7 @@ Address SegmentBuilder::address_of(const Tensor& tensor) const {
 }
 
 Address SegmentBuilder::address_in(int slot, std::ptrdiff_t offset) const {
-  Address address = placer_.home(slot).value();
+  Address address = planner_.home(slot).value();
   address.offset += offset;
   return address;
 }

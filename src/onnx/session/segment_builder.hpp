@@ -33,8 +33,8 @@ class SegmentBuilder {
  public:
   /// A tensor with a slot, whose pointer leads nowhere. The layout must be dense.
   Tensor new_value(detail::Layout layout);
-  /// A tensor with a slot, which is the leading corner of `room`. That must be dense.
-  Tensor new_corner(const detail::Layout& room, const Shape& shape);
+  /// A tensor with a slot, which is the leading prefix of `capacity`. That must be dense.
+  Tensor new_prefix(const detail::Layout& capacity, const Shape& shape);
   /// A tensor with a slot, whose first element is at the start of a region of the caller.
   Tensor in_region(std::size_t region, detail::Layout layout, bool is_donated = false);
 
@@ -43,24 +43,24 @@ class SegmentBuilder {
   /// Must come last in a segment.
   void add_guard(const Tensor& tensor);
   /// Has this segment give memory to every tensor that exists, even if no step has used it.
-  void place_everything() { placer_.use_all(segment_.entries.size()); }
+  void place_everything() { planner_.use_all(segment_.entries.size()); }
   /// Places the values, and starts the next segment.
   Segment finish();
 
   /// Whether a tensor with a slot is all of it, in row-major order.
   bool fills_slot(const Tensor& tensor) const;
-  /// Null unless the tensor is one that `new_corner` made.
-  const detail::Layout* room_of(const Tensor& tensor) const;
+  /// Null unless the tensor is one that `new_prefix` made.
+  const detail::Layout* capacity_of(const Tensor& tensor) const;
   /// For a tensor whose slot is placed.
   Address address_of(const Tensor& tensor) const;
 
   Segment& segment() { return segment_; }
-  Placer& placer() { return placer_; }
+  MemoryPlanner& planner() { return planner_; }
 
  private:
-  struct Corner {
+  struct PrefixView {
     detail::Layout layout;
-    detail::Layout room;
+    detail::Layout capacity;
   };
 
   Tensor tensor_in(int slot, detail::Layout layout);
@@ -69,9 +69,9 @@ class SegmentBuilder {
   void offer_inputs(const detail::Step& step, std::span<const Tensor> inputs, const Tensor& output);
   Address address_in(int slot, std::ptrdiff_t offset) const;
 
-  Placer placer_;
+  MemoryPlanner planner_;
   /// By their slots.
-  std::map<int, Corner> corners_;
+  std::map<int, PrefixView> prefixes_;
   /// Until it is finished, the region of a patch is a slot.
   Segment segment_;
   std::uintptr_t next_address_ = std::uintptr_t{1} << 60;

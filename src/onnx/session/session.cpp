@@ -15,9 +15,9 @@ namespace tenon::onnx {
 
 class Session::State {
  public:
-  /// Keeps the current allowance. It uses up the weights of a model that has no other copy.
+  /// Keeps the current budget. It uses up the weights of a model that has no other copy.
   State(const Model& model, const SessionOptions& options)
-      : allowance_(detail::Allowance::current_or()),
+      : budget_(detail::MemoryBudget::current_or()),
         options_(options),
         threads_(options.threads),
         model_(graph_of(model).optional_inputs.empty() ? std::nullopt : std::optional(model)),
@@ -27,7 +27,7 @@ class Session::State {
   }
 
   const Executor& usual() const { return usual_; }
-  const std::shared_ptr<detail::Allowance>& allowance() const { return allowance_; }
+  const std::shared_ptr<detail::MemoryBudget>& budget() const { return budget_; }
   Fallback fallback() const { return options_.fallback; }
 
   /// Initializers are folded and packed, so each set that runs override needs a program of its own.
@@ -47,7 +47,7 @@ class Session::State {
   }
 
  private:
-  std::shared_ptr<detail::Allowance> allowance_;
+  std::shared_ptr<detail::MemoryBudget> budget_;
   SessionOptions options_;
   detail::ThreadPool threads_;
   /// Kept only if it has initializers that can be overridden.
@@ -76,7 +76,7 @@ const std::vector<ValueInfo>& Session::outputs() const {
 
 Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& options) const {
   const StopGuard guard(options.stop);
-  return detail::within(state_->allowance(), [&] {
+  return detail::within(state_->budget(), [&] {
     std::vector<NamedValue> named;
     named.reserve(outputs().size());
     for (Value& value : state_->executor_for(inputs).run(inputs, options, nullptr)) {
@@ -88,17 +88,17 @@ Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& op
 
 Binding Session::bind(const std::vector<NamedValue>& inputs,
                       const std::vector<NamedValue>& outputs) const {
-  return detail::within(state_->allowance(), [&] {
+  return detail::within(state_->budget(), [&] {
     return Binding(std::make_unique<Binding::State>(
         Binding::State{.session = *this,
-                       .allowance = state_->allowance(),
+                       .budget = state_->budget(),
                        .fallback = state_->fallback(),
                        .call = state_->executor_for(inputs).bound_call(inputs, outputs)}));
   });
 }
 
 std::vector<NodeTime> Session::profile(const std::vector<NamedValue>& inputs) const {
-  return detail::within(state_->allowance(), [&] {
+  return detail::within(state_->budget(), [&] {
     Executor& executor = state_->executor_for(inputs);
     Profiler profiler;
     executor.run(inputs, {}, &profiler);

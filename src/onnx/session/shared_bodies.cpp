@@ -16,7 +16,7 @@ struct SharedBodies::Body {
 namespace {
 
 /// The body's kernels run in the caller's context, so a session keeps their steps like any others.
-Kernel kernel_of(std::shared_ptr<const Program> program, std::vector<std::size_t> places) {
+OpKernel kernel_of(std::shared_ptr<const Program> program, std::vector<std::size_t> places) {
   return [program = std::move(program), places = std::move(places)](const Inputs& inputs,
                                                                     std::span<Value> outputs) {
     std::vector<Value> arguments;

@@ -21,7 +21,7 @@ bool Trace::replay(RunMemory& memory, Invocation& call) {
     ++depth_;
     if (node.segment.guard_bytes == 0) return true;
     const auto next = std::ranges::find_if(node.children, [&](std::size_t child) {
-      return nodes_[child].segment.premise == node.segment.guarded();
+      return nodes_[child].segment.guard_value == node.segment.guarded();
     });
     if (next == node.children.end()) return false;
     latest_ = *next;
@@ -32,7 +32,7 @@ std::vector<std::string> Trace::outcomes() const {
   if (depth_ == 0) return {};
   std::vector<std::string> seen{std::string(nodes_[latest_].segment.guarded())};
   for (std::size_t node = latest_; node != 0; node = nodes_[node].parent)
-    seen.push_back(nodes_[node].segment.premise);
+    seen.push_back(nodes_[node].segment.guard_value);
   std::ranges::reverse(seen);
   return seen;
 }

@@ -13,14 +13,15 @@ constexpr std::size_t most_specialisations = 8;
 
 Trace& Workspace::trace_for(const Invocation& call) {
   const auto found = std::ranges::find_if(specialisations_, [&](const Specialisation& known) {
-    return known.leaves_room == call.leaves_room && known.donated == call.donated &&
+    return known.leaves_capacity == call.leaves_capacity && known.donated == call.donated &&
            std::ranges::equal(known.inputs, call.inputs, describes);
   });
   if (found != specialisations_.end()) {
     specialisations_.splice(specialisations_.begin(), specialisations_, found);
     return found->trace;
   }
-  Specialisation added{.inputs = {}, .donated = call.donated, .leaves_room = call.leaves_room};
+  Specialisation added{
+      .inputs = {}, .donated = call.donated, .leaves_capacity = call.leaves_capacity};
   for (const Tensor& input : call.inputs) added.inputs.push_back(detail::layout_of(input));
   if (specialisations_.size() == most_specialisations) specialisations_.pop_back();
   return specialisations_.emplace_front(std::move(added)).trace;
@@ -30,8 +31,8 @@ bool Workspace::replay_or_record(Invocation& call) {
   Trace& trace = trace_for(call);
   if (trace.replay(memory_, call)) return true;
   // A model whose shapes never change has no use for them.
-  Recollections* recollections = specialisations_.size() > 1 ? &recollections_ : nullptr;
-  std::vector<Segment> path = record_run(call, memory_, trace.outcomes(), recollections);
+  NodePlanCache* cache = specialisations_.size() > 1 ? &cache_ : nullptr;
+  std::vector<Segment> path = record_run(call, memory_, trace.outcomes(), cache);
   if (!path.empty()) trace.add(std::move(path));
   return false;
 }

@@ -21,7 +21,7 @@ class Workspace {
   struct Specialisation {
     std::vector<detail::Layout> inputs;
     std::vector<Donation> donated;
-    bool leaves_room;
+    bool leaves_capacity;
     Trace trace = {};
   };
 
@@ -29,7 +29,7 @@ class Workspace {
   bool replay_or_record(Invocation& call);
 
   RunMemory memory_;
-  Recollections recollections_;
+  NodePlanCache cache_;
   /// The latest to be used comes first.
   std::list<Specialisation> specialisations_;
 };

@@ -6,14 +6,14 @@
 namespace tenon::onnx {
 
 WorkspacePool::Held WorkspacePool::take() {
-  const std::shared_ptr<detail::Allowance> allowance = detail::Allowance::current_or();
+  const std::shared_ptr<detail::MemoryBudget> budget = detail::MemoryBudget::current_or();
   Held held;
   std::unique_lock lock(mutex_);
   if (!idle_.empty()) held.splice(held.begin(), idle_, idle_.begin());
-  const bool is_watched = std::exchange(watcher_, allowance).lock() == allowance;
-  // An allowance holds its own lock as it calls `release`.
+  const bool is_watched = std::exchange(watcher_, budget).lock() == budget;
+  // A budget holds its own lock as it calls `release`.
   lock.unlock();
-  if (!is_watched) allowance->watch(weak_from_this());
+  if (!is_watched) budget->watch(weak_from_this());
   return held;
 }
 

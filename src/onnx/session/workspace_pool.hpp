@@ -28,8 +28,8 @@ class WorkspacePool : public detail::IdleMemory,
 
   detail::Mutex mutex_;
   std::list<Workspace> idle_;
-  /// The allowance of the latest run, which has been told of this pool.
-  std::weak_ptr<detail::Allowance> watcher_;
+  /// The budget of the latest run, which has been told of this pool.
+  std::weak_ptr<detail::MemoryBudget> watcher_;
 };
 
 }  // namespace tenon::onnx

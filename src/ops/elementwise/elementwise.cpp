@@ -14,7 +14,7 @@
 namespace tenon::detail {
 namespace {
 
-using kernels::Program;
+using kernels::ElementwiseCode;
 
 StepPointer prepare(const ElementwiseFunction& function, const Signature& signature) {
   kernels::RowKernels found = kernels::row_kernels(signature.row.op, signature.row.dtype);
@@ -25,15 +25,15 @@ StepPointer prepare(const ElementwiseFunction& function, const Signature& signat
   const kernels::RowKernel kernel = function.form == Form::Plain ? found.apply : found.variant;
   const std::span operands(found.operands.data(), signature.inputs.size());
   StepPointer step =
-      kernels::prepare_elementwise(Program::of(kernel, operands, found.result), signature.inputs,
-                                   signature.output, signature.write);
+      kernels::prepare_elementwise(ElementwiseCode::of(kernel, operands, found.result),
+                                   signature.inputs, signature.output, signature.write);
   if (found.check == nullptr) return step;
 
   // The whole check comes first, so that a failure leaves the output untouched.
   std::vector<Place> inputs;
   while (inputs.size() < operands.size()) inputs.push_back(Place::input(inputs.size()));
   auto checked = std::make_unique<Sequence>();
-  checked->add(kernels::prepare_check(Program::of(found.check, operands, DType::Bool),
+  checked->add(kernels::prepare_check(ElementwiseCode::of(found.check, operands, DType::Bool),
                                       signature.inputs, signature.output.shape),
                inputs, {});
   checked->add(std::move(step), inputs, {Place::output()});

@@ -20,9 +20,9 @@
 namespace tenon::detail {
 namespace {
 
-using kernels::Program;
+using kernels::ElementwiseCode;
 
-/// What one program holds.
+/// What one pass holds.
 constexpr std::size_t most_steps = 32;
 
 DType computed_dtype(DType stored) {
@@ -52,13 +52,14 @@ kernels::RowKernel copy_kernel(DType dtype) {
 }
 
 /// The curve in rows of the table.
-Expression spelled_out(kernels::Curve curve, const Expression& x) {
+Expression spelled_out(kernels::ActivationKind curve, const Expression& x) {
   switch (curve) {
-    case kernels::Curve::Gelu: return Expression::of(Op::Gelu, {x});
-    case kernels::Curve::TanhGelu: return Expression::of({"gelu", Op::Gelu, Form::Variant}, {x});
-    case kernels::Curve::Silu: return Expression::of(Op::Silu, {x});
-    case kernels::Curve::HardSwish: return clamp(x + 3, 0, 6) / 6 * x;
-    case kernels::Curve::Sigmoid: return sigmoid(x);
+    case kernels::ActivationKind::Gelu: return Expression::of(Op::Gelu, {x});
+    case kernels::ActivationKind::TanhGelu:
+      return Expression::of({"gelu", Op::Gelu, Form::Variant}, {x});
+    case kernels::ActivationKind::Silu: return Expression::of(Op::Silu, {x});
+    case kernels::ActivationKind::HardSwish: return clamp(x + 3, 0, 6) / 6 * x;
+    case kernels::ActivationKind::Sigmoid: return sigmoid(x);
     default: return tanh(x);
   }
 }
@@ -66,7 +67,7 @@ Expression spelled_out(kernels::Curve curve, const Expression& x) {
 }  // namespace
 
 struct Expression::Term {
-  std::variant<Tensor, Scalar, Call, kernels::Curve, Conversion, View> content;
+  std::variant<Tensor, Scalar, Call, kernels::ActivationKind, Conversion, View> content;
   DType dtype;
   std::vector<Expression> operands = {};
   std::optional<Shape> shape = {};
@@ -82,13 +83,13 @@ struct Expression::Term {
   }
 };
 
-/// Turns a formula into a program, in which a term that is used twice is computed once.
+/// Turns a formula into code, in which a term that is used twice is computed once.
 class Expression::Compiler {
  public:
   /// The terms that earlier passes have computed.
   using Settled = std::map<const Term*, Tensor>;
 
-  /// While the formula is too long for one program, computes the longest part of it that is not.
+  /// While the formula is too long for one pass, computes the longest part of it that is not.
   static Compiler of(const Term& formula, DType result, Settled& settled) {
     while (true) {
       Compiler compiled(formula, result, settled);
@@ -121,12 +122,12 @@ class Expression::Compiler {
     std::vector<Layout> layouts;
     layouts.reserve(inputs_.size());
     for (const Tensor& input : inputs_) layouts.push_back(layout_of(input));
-    Context::current().execute(kernels::prepare_elementwise(program_, layouts, layout_of(output)),
+    Context::current().execute(kernels::prepare_elementwise(code_, layouts, layout_of(output)),
                                inputs_, {&output, 1});
   }
 
  private:
-  using Value = Program::Value;
+  using Value = ElementwiseCode::Value;
 
   Compiler(const Term& formula, DType result, const Settled& settled) : settled_(settled) {
     // Storing converts, so a last conversion to the result's dtype needs no step.
@@ -138,7 +139,7 @@ class Expression::Compiler {
 
   /// Steps past the limit are only counted.
   Value emit(kernels::RowKernel kernel, std::span<const Value> sources, DType dtype) {
-    return ++steps_ <= most_steps ? program_.apply(kernel, sources, dtype) : 0;
+    return ++steps_ <= most_steps ? code_.apply(kernel, sources, dtype) : 0;
   }
 
   Value value_of(const Term& term, DType dtype) {
@@ -166,8 +167,9 @@ class Expression::Compiler {
     if (dtype != term.dtype) return convert(value_of(term, term.dtype), term.dtype, dtype);
     if (const auto* call = std::get_if<Call>(&term.content)) return apply(*call, term.operands);
     const Term& source = *term.operands[0].term_;
-    if (const auto* curve = std::get_if<kernels::Curve>(&term.content))
-      return emit(kernels::curve_kernel(*curve), std::array{value_of(source, dtype)}, dtype);
+    if (const auto* curve = std::get_if<kernels::ActivationKind>(&term.content))
+      return emit(kernels::activation_row_kernel(*curve), std::array{value_of(source, dtype)},
+                  dtype);
     if (const auto* conversion = std::get_if<Conversion>(&term.content)) {
       return convert(value_of(source, conversion->target), conversion->target, dtype);
     }
@@ -176,7 +178,7 @@ class Expression::Compiler {
 
   Value load(const Tensor& tensor, DType dtype) {
     inputs_.push_back(tensor);
-    return ++steps_ <= most_steps ? program_.load(inputs_.size() - 1, dtype) : 0;
+    return ++steps_ <= most_steps ? code_.load(inputs_.size() - 1, dtype) : 0;
   }
 
   Value convert(Value value, DType from, DType to) {
@@ -208,9 +210,9 @@ class Expression::Compiler {
   }
 
   const Settled& settled_;
-  Program program_;
+  ElementwiseCode code_;
   std::size_t steps_ = 0;
-  /// Of the terms that fit in one program.
+  /// Of the terms that fit in one pass.
   const Term* longest_part_ = nullptr;
   std::size_t longest_length_ = 0;
   std::vector<Tensor> inputs_;
@@ -234,7 +236,7 @@ class Expression::Interpreter {
  private:
   Tensor compute(const Term& term) {
     const Expression& first = term.operands[0];
-    if (const auto* curve = std::get_if<kernels::Curve>(&term.content))
+    if (const auto* curve = std::get_if<kernels::ActivationKind>(&term.content))
       return value_of(spelled_out(*curve, first), term.dtype);
     if (const auto* conversion = std::get_if<Conversion>(&term.content))
       return value_of(first, conversion->target);
@@ -275,13 +277,13 @@ Expression Expression::of(const ElementwiseFunction& function,
 }
 
 Expression activate(const Expression& x, const kernels::Activation& activation) {
-  if (const auto* curve = std::get_if<kernels::Curve>(&activation))
+  if (const auto* curve = std::get_if<kernels::ActivationKind>(&activation))
     return Expression(Expression::Term{.content = *curve, .dtype = DType::F32, .operands = {x}});
-  const auto& [low, high, slope] = std::get<kernels::Rectifier>(activation);
+  const auto& [low, high, slope] = std::get<kernels::ClampBounds>(activation);
   Expression sloped = slope == 1 ? x : Expression::of(Op::LeakyRelu, {x, slope});
-  if (high != kernels::Rectifier().high) return clamp(sloped, low, high);
+  if (high != kernels::ClampBounds().high) return clamp(sloped, low, high);
   if (low == 0) return Expression::of(Op::Relu, {sloped});
-  return low == kernels::Rectifier().low ? sloped : maximum(sloped, low);
+  return low == kernels::ClampBounds().low ? sloped : maximum(sloped, low);
 }
 
 DType Expression::dtype() const {
@@ -293,7 +295,7 @@ const std::optional<Shape>& Expression::shape() const {
 }
 
 std::vector<Op> Expression::operations() const {
-  if (const auto* curve = std::get_if<kernels::Curve>(&term_->content))
+  if (const auto* curve = std::get_if<kernels::ActivationKind>(&term_->content))
     return spelled_out(*curve, term_->operands[0]).operations();
   std::vector<Op> all;
   if (const auto* call = std::get_if<Call>(&term_->content)) all.push_back(call->function.op);

@@ -64,11 +64,10 @@ StepPointer prepare_fill(std::span<const Layout> inputs, const Layout& output) {
   // Choosing moves bits, so a storage dtype borrows the kernel of an integer of its size.
   const DType same_size = itemsize(dtype) == 1 ? DType::U8 : DType::U32;
   const DType chosen = dtype == arithmetic_dtype(dtype) ? dtype : same_size;
-  kernels::Program program;
-  const std::array sources{program.load(1, DType::Bool), program.load(2, dtype),
-                           program.load(0, dtype)};
-  program.apply(kernels::row_kernels(Op::Select, chosen).apply, sources, dtype);
-  return kernels::prepare_elementwise(std::move(program), inputs, output);
+  kernels::ElementwiseCode code;
+  const std::array sources{code.load(1, DType::Bool), code.load(2, dtype), code.load(0, dtype)};
+  code.apply(kernels::row_kernels(Op::Select, chosen).apply, sources, dtype);
+  return kernels::prepare_elementwise(std::move(code), inputs, output);
 }
 
 /// `masked_assign` with the same values for every true element, which needs no counting.

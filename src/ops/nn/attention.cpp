@@ -94,15 +94,15 @@ StepPointer prepare(const Heads& heads, const AttentionOptions& options,
        .rule = {.scale = options.scale.value_or(usual_scale),
                 .softcap = options.softcap,
                 .mask_selects = options.mask && is_bool(options.mask->dtype()),
-                .drops_covered = extras.drops_covered},
+                .zeroes_masked = extras.zeroes_masked},
        .queries = queries,
        .first_visible = options.causal ? std::min(options.causal_offset, keys) + 1 : keys,
-       .blind_gives_nan = extras.blind_gives_nan,
+       .masked_row_gives_nan = extras.masked_row_gives_nan,
        .window = extras.window,
        .lengths = further(extras.lengths),
        .offsets = further(extras.offsets),
        .sinks = further(extras.sinks),
-       .cover = further(extras.cover, keys)});
+       .select_mask = further(extras.select_mask, keys)});
 }
 
 }  // namespace
@@ -135,7 +135,7 @@ Tensor detail::extended_attention(const std::array<Tensor, 3>& operands,
     inputs.push_back(*mask);
   }
   for (const std::optional<Tensor>* further :
-       {&extras.lengths, &extras.offsets, &extras.sinks, &extras.cover}) {
+       {&extras.lengths, &extras.offsets, &extras.sinks, &extras.select_mask}) {
     if (*further) inputs.push_back(**further);
   }
   return dispatch(

@@ -19,12 +19,12 @@ struct AttentionExtras {
   /// Unless it is 0, a query sees only the last so many of its keys.
   std::int64_t window = 0;
   /// Whether a query that sees no key gives NaN, and not zeros.
-  bool blind_gives_nan = false;
+  bool masked_row_gives_nan = false;
   /// Bools that broadcast to the scores. Where one is false, the score is the mask's term alone,
   /// whatever the key holds.
-  std::optional<Tensor> cover = {};
-  /// Whether the weights under the cover become 0 after the softmax.
-  bool drops_covered = false;
+  std::optional<Tensor> select_mask = {};
+  /// Whether the weights under the select mask become 0 after the softmax.
+  bool zeroes_masked = false;
 };
 
 Tensor extended_attention(const std::array<Tensor, 3>& operands, const AttentionOptions& options,

@@ -21,12 +21,12 @@ using kernels::Quantizer;
 using std::int64_t;
 
 Expression rounded_steps(const Expression& steps, const Quantizer& quantizer) {
-  const kernels::Rectifier bounds = quantizer.bounds_in_steps();
+  const kernels::ClampBounds bounds = quantizer.bounds_in_steps();
   return clamp(round(steps), bounds.low, bounds.high);
 }
 
 Expression requantized(const Expression& sums, const Rescaling& rescaling) {
-  const auto& [first, second, residual, rounds_last] = *rescaling.requantizing;
+  const auto& [first, second, residual, rounds_last] = *rescaling.requantization;
   const auto in_steps = [&](const Tensor& real) {
     return (Expression(real).to(DType::F32) / first.scale).to(DType::F64);
   };
@@ -89,7 +89,7 @@ class Call {
     product_.residual =
         operand(rescaling.residual ? rescaling.residual : rest.take_term(result_.shape));
     product_.activation = rest.take_activation();
-    product_.requantizing = rescaling.requantizing;
+    product_.requantization = rescaling.requantization;
     return rest.apply(execute(rescaling.result_dtype(), prepare));
   }
 
@@ -155,14 +155,14 @@ Weights packed(const Tensor& tensor, const MatrixStack& matrices, int64_t segmen
 }  // namespace
 
 DType Rescaling::result_dtype() const {
-  if (requantizing) return requantizing->last().dtype;
+  if (requantization) return requantization->last().dtype;
   return scale ? DType::F32 : DType::I32;
 }
 
 Tensor Rescaling::apply(const Tensor& sums) const {
   Expression result(sums);
   if (bias) result = result + Expression(*bias);
-  if (requantizing) return requantized(result, *this).evaluate(result_dtype());
+  if (requantization) return requantized(result, *this).evaluate(result_dtype());
   if (scale) result = result.to(DType::F32) * Expression(*scale);
   if (shift) result = result + Expression(*shift);
   return epilogue.apply(result.evaluate(result_dtype()));

@@ -23,7 +23,7 @@ struct Rescaling {
   std::optional<Tensor> scale = {};
   std::optional<Tensor> shift = {};
   Epilogue epilogue = {};
-  std::optional<kernels::Requantizing> requantizing = {};
+  std::optional<kernels::Requantization> requantization = {};
   /// The bytes that it adds.
   std::optional<Tensor> residual = {};
 

@@ -250,7 +250,7 @@ class Attention {
   std::optional<Stage> shown_scores_;
 };
 
-Kernel plan_attention(NodePlan& node) {
+OpKernel plan_attention(NodePlan& node) {
   return Attention(node);
 }
 
@@ -291,7 +291,7 @@ Heads read_flex_heads(const Inputs& inputs, DType query_dtype) {
   return heads;
 }
 
-Kernel plan_flex_attention(NodePlan& node) {
+OpKernel plan_flex_attention(NodePlan& node) {
   const DType dtype = node.shared_dtype();
   const DType precision = softmax_precision(node, dtype);
   const DType query_dtype = plan_query(node, dtype, precision);

@@ -10,10 +10,10 @@ namespace {
 
 using namespace detail;
 
-/// Null unless the current context gives the past room.
-RoomyContext* giver_of_room(const Tensor& past) {
-  auto* context = dynamic_cast<RoomyContext*>(&Context::current());
-  return context != nullptr && context->gives_room(past) ? context : nullptr;
+/// Null unless the current context gives the past capacity.
+KvCapacityContext* reserving_context(const Tensor& past) {
+  auto* context = dynamic_cast<KvCapacityContext*>(&Context::current());
+  return context != nullptr && context->reserves_capacity(past) ? context : nullptr;
 }
 
 Shape with_size(Shape shape, std::size_t axis, std::int64_t size) {
@@ -26,7 +26,7 @@ Tensor write(const std::vector<Tensor>& inputs, const Shape& shape, std::size_t 
              kernels::CacheMode mode) {
   const Tensor& past = inputs[0];
   Context& context = Context::current();
-  RoomyContext* giver = shape != past.shape() ? giver_of_room(past) : nullptr;
+  KvCapacityContext* giver = shape != past.shape() ? reserving_context(past) : nullptr;
   const Tensor present = giver != nullptr
                              ? giver->allocate_grown(past, shape)
                              : context.allocate(Layout::contiguous(past.dtype(), shape), inputs);
@@ -49,7 +49,7 @@ Tensor append(const Tensor& past, const Tensor& fresh, std::int64_t axis) {
   const bool fits = along >= 0 && along < past.rank() && fresh.rank() == past.rank() &&
                     fresh.dtype() == past.dtype() &&
                     with_size(fresh.shape(), along, past.size(along)) == past.shape();
-  if (!fits || giver_of_room(past) == nullptr) return concat({past, fresh}, axis);
+  if (!fits || reserving_context(past) == nullptr) return concat({past, fresh}, axis);
   if (fresh.numel() == 0) return past;
   const Shape shape = with_size(past.shape(), along, past.size(along) + fresh.size(along));
   return write({past, fresh}, shape, along, kernels::CacheMode::Linear);

@@ -8,12 +8,13 @@
 
 namespace tenon::onnx {
 
-/// A context in which a cache may keep room to grow.
-class RoomyContext : public detail::Context {
+/// A context in which a cache may keep capacity to grow.
+class KvCapacityContext : public detail::Context {
  public:
-  /// Whether the tensor is an input that is given room when it grows.
-  virtual bool gives_room(const Tensor& past) const = 0;
-  /// A new tensor for what such a past grows into. It lies as the past does, if that has the room.
+  /// Whether the tensor is an input that is given capacity when it grows.
+  virtual bool reserves_capacity(const Tensor& past) const = 0;
+  /// A new tensor for what such a past grows into. It lies as the past does, if that has the
+  /// capacity.
   virtual Tensor allocate_grown(const Tensor& past, const Shape& shape) = 0;
 };
 

@@ -40,7 +40,7 @@ Angles angles_of(const Tensor& cosines, const Tensor& sines, bool is_interleaved
           arange(table[0]).reshape({shape[0], shape[1]}), is_interleaved};
 }
 
-Kernel plan_rotary_embedding(NodePlan& node) {
+OpKernel plan_rotary_embedding(NodePlan& node) {
   const DType dtype = dtype_of_all(node, {0, cosines_input, sines_input});
   node.expect_integers(positions_input);
   node.gives_like(node.uses(Op::Mul, dtype), 0);

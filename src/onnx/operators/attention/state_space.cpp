@@ -138,7 +138,7 @@ class LinearAttention {
   float scale_;
 };
 
-Kernel plan_linear_attention(NodePlan& node) {
+OpKernel plan_linear_attention(NodePlan& node) {
   return LinearAttention(node);
 }
 
@@ -158,7 +158,7 @@ Tensor with_past(const Inputs& inputs, const Shape& filter, DType dtype) {
   return joined;
 }
 
-Kernel plan_causal_convolution(NodePlan& node) {
+OpKernel plan_causal_convolution(NodePlan& node) {
   const DType dtype = node.shared_dtype();
   const bool has_silu = node.choice("activation", {"none", "silu", "swish"}) != 0;
   // The sums of narrow floats are not rounded before their activation.

@@ -30,7 +30,7 @@ bool holds(const Tensor& condition) {
   return only_element<bool>(condition, "the condition");
 }
 
-Kernel plan_if(NodePlan& node) {
+OpKernel plan_if(NodePlan& node) {
   expect_condition(node.type(0), "its condition");
   const Body then = node.body("then_branch", {});
   const Body otherwise = node.body("else_branch", {});
@@ -90,9 +90,9 @@ class Loop {
     const std::span state = outputs.first(carried_.count);
     for (std::size_t index = 0; index < state.size(); ++index)
       state[index] = inputs.value(FirstCarried + index);
-    std::vector<Pile> piles;
+    std::vector<ScanOutputBuffer> buffers;
     for (const ScanOutput& output : scan_outputs_)
-      piles.emplace_back(output, goes_on && runs_to_count_ ? count : 0);
+      buffers.emplace_back(output, goes_on && runs_to_count_ ? count : 0);
 
     for (std::int64_t iteration = 0; goes_on && iteration < count; ++iteration) {
       std::vector<Value> arguments{Tensor::from({iteration}, counter_shape_), truth_};
@@ -100,11 +100,12 @@ class Loop {
       std::vector<Value> results = inputs.run(body_, std::move(arguments));
       goes_on = !heeds_body_ || holds(results[0]);
       std::ranges::move(std::span(results).subspan(1, state.size()), state.begin());
-      for (std::size_t index = 0; index < piles.size(); ++index)
-        piles[index].push(results[carried_.first_scan_output() + index]);
+      for (std::size_t index = 0; index < buffers.size(); ++index)
+        buffers[index].push(results[carried_.first_scan_output() + index]);
     }
-    for (std::size_t index = 0; index < piles.size(); ++index)
-      outputs[state.size() + index] = piles[index].stacked(inputs).to(scan_outputs_[index].dtype());
+    for (std::size_t index = 0; index < buffers.size(); ++index)
+      outputs[state.size() + index] =
+          buffers[index].stacked(inputs).to(scan_outputs_[index].dtype());
   }
 
  private:
@@ -139,7 +140,7 @@ class Loop {
   std::vector<ScanOutput> scan_outputs_;
 };
 
-Kernel plan_loop(NodePlan& node) {
+OpKernel plan_loop(NodePlan& node) {
   return Loop(node);
 }
 

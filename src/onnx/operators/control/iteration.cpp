@@ -16,10 +16,10 @@ constexpr int most_attempts = 3;
 /// The attempts of nested loops multiply, so only the innermost levels make any.
 constexpr int most_levels = 3;
 
-bool has_levels(const Block& block, int levels) {
+bool has_levels(const Subgraph& block, int levels) {
   return levels == 0 || std::ranges::any_of(block.nodes, [&](const Node& node) {
            return std::ranges::any_of(
-               node.bodies, [&](const Block& body) { return has_levels(body, levels - 1); });
+               node.bodies, [&](const Subgraph& body) { return has_levels(body, levels - 1); });
          });
 }
 
@@ -57,7 +57,7 @@ Shape with_first_axis(std::int64_t size, Shape shape) {
 }  // namespace
 
 Body plan_iterations(NodePlan& node, std::vector<Type> arguments, const Carried& carried) {
-  const Block& block = node.block("body");
+  const Subgraph& block = node.block("body");
   if (block.outputs.size() < carried.first_scan_output()) {
     detail::malformed("its body must give at least {} outputs, not {}", carried.first_scan_output(),
                       block.outputs.size());
@@ -151,32 +151,32 @@ Shape ScanOutput::expected_shape(const Inputs& inputs) const {
   return shape;
 }
 
-Tensor Pile::with_room(const Shape& item) const {
-  Tensor buffer = empty(with_first_axis(room_, item), output_->sliceable_dtype());
+Tensor ScanOutputBuffer::with_capacity(const Shape& item) const {
+  Tensor buffer = empty(with_first_axis(capacity_, item), output_->sliceable_dtype());
   if (count_ == 0) return buffer;
   const Tensor filled = buffer.slice(0, {.stop = count_});
   copy(buffer_ ? Operand(*buffer_) : Operand(0), into(filled));
   return buffer;
 }
 
-void Pile::push(const Tensor& value) {
-  if (buffer_ && buffer_->shape() != with_first_axis(room_, value.shape())) {
+void ScanOutputBuffer::push(const Tensor& value) {
+  if (buffer_ && buffer_->shape() != with_first_axis(capacity_, value.shape())) {
     detail::reject("a scan output changes its shape from {} to {}", (*buffer_)[0].shape(),
                    value.shape());
   }
-  const bool is_full = count_ == room_;
-  if (is_full) room_ = std::max<std::int64_t>(2 * room_, 1);
-  if (is_full || !buffer_) buffer_ = with_room(value.shape());
+  const bool is_full = count_ == capacity_;
+  if (is_full) capacity_ = std::max<std::int64_t>(2 * capacity_, 1);
+  if (is_full || !buffer_) buffer_ = with_capacity(value.shape());
   copy(widen(value, buffer_->dtype()), into((*buffer_)[count_++]));
 }
 
-void Pile::pad_to(std::int64_t count) {
+void ScanOutputBuffer::pad_to(std::int64_t count) {
   if (buffer_) copy(0, into(buffer_->slice(0, {.start = count_, .stop = count})));
   count_ = count;
 }
 
-Tensor Pile::stacked(const Inputs& inputs) const {
-  return (buffer_ ? *buffer_ : with_room(output_->expected_shape(inputs)))
+Tensor ScanOutputBuffer::stacked(const Inputs& inputs) const {
+  return (buffer_ ? *buffer_ : with_capacity(output_->expected_shape(inputs)))
       .slice(0, {.stop = count_});
 }
 

@@ -1,4 +1,5 @@
-// What Loop and Scan share: values that go from one iteration to the next, and values that pile up.
+// What Loop and Scan share: values that go from one iteration to the next, and values that buffer
+// up.
 #pragma once
 
 #include "onnx/operators/framework/operator.hpp"
@@ -54,22 +55,23 @@ class ScanOutput {
 };
 
 /// The values of a scan output in one run. Each is copied into place, so none is kept alive.
-class Pile {
+class ScanOutputBuffer {
  public:
-  /// There is room for `room` values at first, and more is made as needed.
-  Pile(const ScanOutput& output, std::int64_t room) : output_(&output), room_(room) {}
+  /// There is capacity for `capacity` values at first, and more is made as needed.
+  ScanOutputBuffer(const ScanOutput& output, std::int64_t capacity)
+      : output_(&output), capacity_(capacity) {}
 
   void push(const Tensor& value);
-  /// Adds zeros until there are `count` values, which must fit the room.
+  /// Adds zeros until there are `count` values, which must fit the capacity.
   void pad_to(std::int64_t count);
   /// In the sliceable dtype.
   Tensor stacked(const Inputs& inputs) const;
 
  private:
-  Tensor with_room(const Shape& item) const;
+  Tensor with_capacity(const Shape& item) const;
 
   const ScanOutput* output_;
-  std::int64_t room_;
+  std::int64_t capacity_;
   std::int64_t count_ = 0;
   std::optional<Tensor> buffer_;
 };

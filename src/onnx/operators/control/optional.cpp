@@ -11,12 +11,12 @@ Type content_type(const NodePlan& node) {
   return *type;
 }
 
-Kernel plan_optional(NodePlan& node) {
+OpKernel plan_optional(NodePlan& node) {
   node.gives(Type::optional(content_type(node).unwrapped()));
   return single([](const Inputs& inputs) { return inputs.has(0) ? inputs.value(0) : Value(); });
 }
 
-Kernel plan_get_element(NodePlan& node) {
+OpKernel plan_get_element(NodePlan& node) {
   node.gives(node.type(0).unwrapped());
   return single([](const Inputs& inputs) {
     if (!inputs.value(0).has_value()) detail::reject("the optional is empty");
@@ -24,7 +24,7 @@ Kernel plan_get_element(NodePlan& node) {
   });
 }
 
-Kernel plan_has_element(NodePlan& node) {
+OpKernel plan_has_element(NodePlan& node) {
   node.gives(Type::tensor(DType::Bool, Sizes()));
   return single([](const Inputs& inputs) {
     return Tensor::from({inputs.has(0) && inputs.value(0).has_value()}, {});

@@ -93,15 +93,16 @@ class Sweep {
 
   /// Returns the last state.
   std::vector<Value> run(const Inputs& inputs, std::vector<Value> state,
-                         const std::vector<Tensor>& scanned, std::span<Pile> piles) const {
+                         const std::vector<Tensor>& scanned,
+                         std::span<ScanOutputBuffer> buffers) const {
     const std::size_t states = state.size();
     const std::int64_t length = shared_size(scanned, 0);
     for (std::int64_t position = 0; position < length; ++position) {
       for (std::size_t index = 0; index < scanned.size(); ++index)
         state.emplace_back(scanned[index][position].to(slices_[index].dtype));
       state = inputs.run(body_.number, std::move(state));
-      for (std::size_t index = 0; index < piles.size(); ++index)
-        piles[index].push(state[states + index]);
+      for (std::size_t index = 0; index < buffers.size(); ++index)
+        buffers[index].push(state[states + index]);
       state.resize(states);
     }
     return state;
@@ -118,11 +119,12 @@ class Sweep {
   std::vector<ScanOutput> outputs_;
 };
 
-std::vector<Pile> piles_for(const std::vector<ScanOutput>& outputs, std::int64_t room) {
-  std::vector<Pile> piles;
-  piles.reserve(outputs.size());
-  for (const ScanOutput& output : outputs) piles.emplace_back(output, room);
-  return piles;
+std::vector<ScanOutputBuffer> buffers_for(const std::vector<ScanOutput>& outputs,
+                                          std::int64_t room) {
+  std::vector<ScanOutputBuffer> buffers;
+  buffers.reserve(outputs.size());
+  for (const ScanOutput& output : outputs) buffers.emplace_back(output, room);
+  return buffers;
 }
 
 Tensor directed(const Tensor& tensor, std::int64_t direction) {
@@ -156,10 +158,10 @@ class Scan {
     }
     std::vector<Value> state;
     for (std::size_t index = 0; index < states_; ++index) state.push_back(inputs.value(index));
-    std::vector<Pile> piles = piles_for(sweep_.outputs(), scanned[0].size(0));
-    std::ranges::move(sweep_.run(inputs, std::move(state), scanned, piles), outputs.begin());
-    for (std::size_t index = 0; index < piles.size(); ++index)
-      outputs[states_ + index] = arranged(piles[index].stacked(inputs), index);
+    std::vector<ScanOutputBuffer> buffers = buffers_for(sweep_.outputs(), scanned[0].size(0));
+    std::ranges::move(sweep_.run(inputs, std::move(state), scanned, buffers), outputs.begin());
+    for (std::size_t index = 0; index < buffers.size(); ++index)
+      outputs[states_ + index] = arranged(buffers[index].stacked(inputs), index);
   }
 
  private:
@@ -215,22 +217,22 @@ class BatchedScan {
     const std::vector<Tensor> scanned = sweep_.scanned(inputs);
     const Shape grid{shared_size(inputs.tensors(1), 0), shared_size(scanned, 1)};
     const Integers lengths = given_lengths(inputs, grid);
-    std::vector<Pile> finals = piles_for(final_states_, grid[0]);
-    std::vector<Pile> piles = piles_for(sweep_.outputs(), grid.numel());
+    std::vector<ScanOutputBuffer> finals = buffers_for(final_states_, grid[0]);
+    std::vector<ScanOutputBuffer> buffers = buffers_for(sweep_.outputs(), grid.numel());
     for (std::int64_t row = 0; row < grid[0]; ++row) {
       detail::check_stop();
       const std::int64_t length = lengths.empty() ? grid[1] : lengths[row];
       const std::vector<Value> state =
-          sweep_.run(inputs, first_state(inputs, row), sequences(scanned, row, length), piles);
+          sweep_.run(inputs, first_state(inputs, row), sequences(scanned, row, length), buffers);
       for (std::size_t index = 0; index < states_; ++index) finals[index].push(state[index]);
-      for (Pile& pile : piles) pile.pad_to((row + 1) * grid[1]);
+      for (ScanOutputBuffer& buffer : buffers) buffer.pad_to((row + 1) * grid[1]);
     }
     for (std::size_t index = 0; index < states_; ++index) {
       const Tensor& first = inputs[1 + index];
       outputs[index] = grid[0] == 0 ? first : finals[index].stacked(inputs).to(first.dtype());
     }
-    for (std::size_t index = 0; index < piles.size(); ++index) {
-      const Tensor stacked = piles[index].stacked(inputs);
+    for (std::size_t index = 0; index < buffers.size(); ++index) {
+      const Tensor stacked = buffers[index].stacked(inputs);
       Shape shape = stacked.shape();
       shape[0] = grid[1];
       shape.insert(0, grid[0]);
@@ -279,7 +281,7 @@ class BatchedScan {
   std::vector<ScanOutput> final_states_;
 };
 
-Kernel plan_scan(NodePlan& node) {
+OpKernel plan_scan(NodePlan& node) {
   if (node.opset() == 8) return BatchedScan(node);
   return Scan(node);
 }

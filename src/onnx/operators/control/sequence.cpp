@@ -48,13 +48,13 @@ std::int64_t position_in(const Inputs& inputs, std::size_t index, std::int64_t h
   return position < 0 ? position + length : position;
 }
 
-Kernel plan_empty(NodePlan& node) {
+OpKernel plan_empty(NodePlan& node) {
   const auto code = node.attribute<std::int64_t>("dtype");
   node.gives(Type::sequence(Type::tensor(code ? element_type_of(*code) : DType::F32)));
   return single([](const Inputs&) { return Value::sequence({}); });
 }
 
-Kernel plan_construct(NodePlan& node) {
+OpKernel plan_construct(NodePlan& node) {
   node.shared_element();
   Type item = node.type(0);
   for (std::size_t index = 1; index < node.input_count(); ++index)
@@ -66,14 +66,14 @@ Kernel plan_construct(NodePlan& node) {
   });
 }
 
-Kernel plan_length(NodePlan& node) {
+OpKernel plan_length(NodePlan& node) {
   item_type(node);
   node.gives(Type::tensor(DType::I64, Sizes()));
   return single(
       [](const Inputs& inputs) { return Tensor::from<std::int64_t>({length_of(inputs)}, {}); });
 }
 
-Kernel plan_at(NodePlan& node) {
+OpKernel plan_at(NodePlan& node) {
   node.expect_integers(1);
   node.gives(item_type(node));
   return single([](const Inputs& inputs) {
@@ -81,7 +81,7 @@ Kernel plan_at(NodePlan& node) {
   });
 }
 
-Kernel plan_insert(NodePlan& node) {
+OpKernel plan_insert(NodePlan& node) {
   node.element(1);
   node.expect_integers(2);
   node.gives(Type::sequence(either(item_type(node), node.type(1))));
@@ -90,7 +90,7 @@ Kernel plan_insert(NodePlan& node) {
   });
 }
 
-Kernel plan_erase(NodePlan& node) {
+OpKernel plan_erase(NodePlan& node) {
   node.expect_integers(1);
   node.gives(Type::sequence(item_type(node)));
   return single([](const Inputs& inputs) {
@@ -138,7 +138,7 @@ Size common_length(const NodePlan& node, const Size& size) {
   return is_even ? first : Size();
 }
 
-Kernel plan_split(NodePlan& node) {
+OpKernel plan_split(NodePlan& node) {
   node.expect_integers(1);
   const std::int64_t axis = node.integer("axis", 0);
   const bool keeps_axis = node.has_input(1) || node.integer("keepdims", 1) != 0;
@@ -163,7 +163,7 @@ Kernel plan_split(NodePlan& node) {
   });
 }
 
-Kernel plan_concat(NodePlan& node) {
+OpKernel plan_concat(NodePlan& node) {
   const Type& item = item_type(node);
   if (!item.is_tensor())
     malformed("its sequence must hold tensors, not {}", to_string(item.info()));
@@ -205,7 +205,7 @@ std::size_t shared_length(const Inputs& inputs) {
   return length;
 }
 
-Kernel plan_map(NodePlan& node) {
+OpKernel plan_map(NodePlan& node) {
   std::vector<Type> arguments{item_type(node)};
   for (std::size_t index = 1; index < node.input_count(); ++index)
     arguments.push_back(node.type(index).is_tensor() ? node.type(index) : item_type(node, index));

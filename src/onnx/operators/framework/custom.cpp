@@ -89,7 +89,7 @@ const CustomOperator* find_custom_operator(std::string_view domain, std::string_
   return found == registry().operators.end() ? nullptr : &found->second;
 }
 
-Kernel plan_custom(const CustomOperator& definition, const Node& node, NodePlan& plan) {
+OpKernel plan_custom(const CustomOperator& definition, const Node& node, NodePlan& plan) {
   std::size_t count = plan.input_count();
   while (count > 0 && !plan.has_input(count - 1)) --count;
   for (std::size_t index = 0; index < count; ++index) plan.dtype(index);

@@ -11,6 +11,6 @@ std::vector<const CustomOperator*> custom_operators();
 /// Null if there is none.
 const CustomOperator* find_custom_operator(std::string_view domain, std::string_view op_type);
 
-Kernel plan_custom(const CustomOperator& definition, const Node& node, NodePlan& plan);
+OpKernel plan_custom(const CustomOperator& definition, const Node& node, NodePlan& plan);
 
 }  // namespace tenon::onnx

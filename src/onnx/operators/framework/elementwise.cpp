@@ -39,20 +39,20 @@ void joins_chains(NodePlan& node, ChainFormula formula) {
   if (node.opset() >= 7 || node.input_count() == 1) node.facts().formula = std::move(formula);
 }
 
-Kernel formula_kernel(ChainFormula formula, DType dtype) {
+OpKernel formula_kernel(ChainFormula formula, DType dtype) {
   return single([formula = std::move(formula), dtype](const Inputs& inputs) {
     const std::vector<Tensor> tensors = inputs.tensors();
     return formula(std::vector<Expression>(tensors.begin(), tensors.end())).evaluate(dtype);
   });
 }
 
-Kernel plan_unary_row(NodePlan& node, Op op) {
+OpKernel plan_unary_row(NodePlan& node, Op op) {
   node.gives_like(node.uses(op, node.dtype(0)), 0);
   joins_chains(node, [op](Arguments x) { return Expression::of(op, {x[0]}); });
   return single([op](const Inputs& inputs) { return detail::unary(op, inputs[0], {}); });
 }
 
-Kernel plan_binary_row(NodePlan& node, Op op, BinaryFunction function, sizes::Binary on_sizes) {
+OpKernel plan_binary_row(NodePlan& node, Op op, BinaryFunction function, sizes::Binary on_sizes) {
   const Alignment alignment(node);
   const ElementType element = node.shared_element();
   // Strings are only ever compared.
@@ -88,7 +88,7 @@ void gives_mapped_values(NodePlan& node, detail::FunctionRef<Size(const Size&)> 
   });
 }
 
-Kernel plan_formula(NodePlan& node, Formula formula, std::optional<DType> result) {
+OpKernel plan_formula(NodePlan& node, Formula formula, std::optional<DType> result) {
   const DType dtype = result.value_or(node.dtype(0));
   node.gives_like(dtype, 0);
   joins_chains(node, [formula](Arguments x) { return formula(x[0]); });
@@ -97,7 +97,7 @@ Kernel plan_formula(NodePlan& node, Formula formula, std::optional<DType> result
   });
 }
 
-Kernel plan_activation(NodePlan& node, const kernels::Activation& activation, Kernel general) {
+OpKernel plan_activation(NodePlan& node, const kernels::Activation& activation, OpKernel general) {
   if (kernels::widened(node.dtype(0)) != DType::F32) return general;
   note_activation(node.facts(), activation);
   return activation_kernel(activation);
@@ -108,7 +108,7 @@ void note_activation(NodeFacts& facts, const kernels::Activation& activation) {
   facts.formula = [activation](Arguments x) { return activate(x[0], activation); };
 }
 
-Kernel activation_kernel(const kernels::Activation& activation) {
+OpKernel activation_kernel(const kernels::Activation& activation) {
   return single([activation](const Inputs& inputs) {
     return activate(Expression(inputs[0]), activation).evaluate(inputs[0].dtype());
   });

@@ -37,23 +37,23 @@ using Arguments = std::span<const Expression>;
 void joins_chains(NodePlan& node, ChainFormula formula);
 
 /// The kernel of a formula of all the inputs, none of which is omitted.
-Kernel formula_kernel(ChainFormula formula, DType dtype);
+OpKernel formula_kernel(ChainFormula formula, DType dtype);
 
 /// One row of the table on the only input.
-Kernel plan_unary_row(NodePlan& node, Op op);
+OpKernel plan_unary_row(NodePlan& node, Op op);
 
 template <Op op>
-Kernel plan_unary(NodePlan& node) {
+OpKernel plan_unary(NodePlan& node) {
   return plan_unary_row(node, op);
 }
 
 using BinaryFunction = Tensor (*)(const Operand&, const Operand&, const Output&);
 
 /// A tensor function, whose row is `op`, on two inputs of one type. `on_sizes` may be null.
-Kernel plan_binary_row(NodePlan& node, Op op, BinaryFunction function, sizes::Binary on_sizes);
+OpKernel plan_binary_row(NodePlan& node, Op op, BinaryFunction function, sizes::Binary on_sizes);
 
 template <Op op, BinaryFunction function, sizes::Binary on_sizes = nullptr>
-Kernel plan_binary(NodePlan& node) {
+OpKernel plan_binary(NodePlan& node) {
   return plan_binary_row(node, op, function, on_sizes);
 }
 
@@ -65,14 +65,14 @@ void gives_mapped_values(NodePlan& node, detail::FunctionRef<Size(const Size&)> 
 using Formula = std::function<Expression(const Expression&)>;
 
 /// A formula of the first input, whose result has that input's dtype unless given another.
-Kernel plan_formula(NodePlan& node, Formula formula, std::optional<DType> result = {});
+OpKernel plan_formula(NodePlan& node, Formula formula, std::optional<DType> result = {});
 
 /// In f32, f16 and bf16 it is `activation`, which a product before it can apply. `general` runs
 /// other dtypes.
-Kernel plan_activation(NodePlan& node, const kernels::Activation& activation, Kernel general);
+OpKernel plan_activation(NodePlan& node, const kernels::Activation& activation, OpKernel general);
 /// Tells the passes that an f32 node is that function of its first input.
 void note_activation(NodeFacts& facts, const kernels::Activation& activation);
 /// The kernel of such a node that is that function of its first input.
-Kernel activation_kernel(const kernels::Activation& activation);
+OpKernel activation_kernel(const kernels::Activation& activation);
 
 }  // namespace tenon::onnx

@@ -64,14 +64,14 @@ class Inputs {
 
 /// Sets a value for each output that planning gave and the node does not omit. It never writes to
 /// an input, and may be called from many threads at once.
-using Kernel = std::function<void(const Inputs&, std::span<Value>)>;
+using OpKernel = std::function<void(const Inputs&, std::span<Value>)>;
 
 /// The kernel of a product, which can do the work of the nodes after it too.
 using ProductKernel = std::function<Tensor(const Inputs&, detail::Epilogue)>;
 
 /// The kernel of a node with one output.
 template <class Compute>
-Kernel single(Compute compute) {
+OpKernel single(Compute compute) {
   return [compute = std::move(compute)](const Inputs& inputs, std::span<Value> outputs) {
     outputs[0] = compute(inputs);
   };

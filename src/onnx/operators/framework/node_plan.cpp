@@ -120,8 +120,8 @@ std::size_t NodePlan::choice(std::string_view name,
   return found - choices.begin();
 }
 
-const Block& NodePlan::block(std::string_view name) const {
-  const auto found = std::ranges::find(node_.bodies, name, &Block::name);
+const Subgraph& NodePlan::block(std::string_view name) const {
+  const auto found = std::ranges::find(node_.bodies, name, &Subgraph::name);
   if (found == node_.bodies.end()) malformed("the subgraph {} is missing", name);
   return *found;
 }
@@ -175,7 +175,7 @@ Size NodePlan::presumed(const Size& size) {
   return presumption_ == Presumption::Presume ? size : Size();
 }
 
-Kernel NodePlan::product_kernel(ProductKernel kernel) {
+OpKernel NodePlan::product_kernel(ProductKernel kernel) {
   facts_.product = kernel;
   return single([kernel = std::move(kernel)](const Inputs& inputs) { return kernel(inputs, {}); });
 }

@@ -54,7 +54,7 @@ struct NodeFacts {
   /// Set if the node can join others in one pass over their elements.
   ChainFormula formula;
   /// If set, this gives the kernel when a session is made. The pool is the session's.
-  std::function<Kernel(StringPool&)> prepare;
+  std::function<OpKernel(StringPool&)> prepare;
   /// Whether strings may lie among values that the plan does not list.
   bool hides_strings = false;
   /// Whether it met a size that it could only presume.
@@ -80,7 +80,7 @@ struct Body {
 /// `ErrorCode::InvalidFile` if not.
 class NodePlan {
  public:
-  using BodyPlanner = detail::FunctionRef<Body(const Block&, std::vector<Type>)>;
+  using BodyPlanner = detail::FunctionRef<Body(const Subgraph&, std::vector<Type>)>;
   /// A shape rule is written as if everything were known. If it throws `Undetermined` or
   /// `std::out_of_range`, the shape stays open; an Error also becomes a warning of `check`. The
   /// passes rely on what rules infer, so it must hold in every run that succeeds, or else be
@@ -146,7 +146,7 @@ class NodePlan {
   std::size_t choice(std::string_view name, std::initializer_list<std::string_view> choices) const;
 
   /// The subgraph in an attribute, for a look at its inputs and outputs.
-  const Block& block(std::string_view name) const;
+  const Subgraph& block(std::string_view name) const;
   /// Plans it for arguments of these types. If it is planned again at once, the last plan counts.
   Body body(std::string_view name, std::vector<Type> arguments) {
     return bodies_(block(name), std::move(arguments));
@@ -190,7 +190,7 @@ class NodePlan {
   void is_random() { facts_.is_random = true; }
 
   /// Gives the kernel of a product, and lets passes join what follows it.
-  Kernel product_kernel(ProductKernel kernel);
+  OpKernel product_kernel(ProductKernel kernel);
 
   NodeFacts& facts() { return facts_; }
   std::span<const Type> types() const { return types_; }

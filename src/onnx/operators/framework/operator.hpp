@@ -53,7 +53,7 @@ struct Operator {
   std::int64_t since;
   Count inputs;
   Takes takes;
-  Kernel (*plan)(NodePlan& node);
+  OpKernel (*plan)(NodePlan& node);
 };
 
 /// Throws `ErrorCode::Unsupported` for an element that is not among those.
@@ -64,6 +64,6 @@ void check_element(const Takes& takes, const ElementType& element);
 void check_attributes(const Node& node);
 
 /// Checks the opset, the number of inputs and their elements, and calls the node's operator.
-Kernel plan_operator(const Node& node, NodePlan& plan);
+OpKernel plan_operator(const Node& node, NodePlan& plan);
 
 }  // namespace tenon::onnx

@@ -8,24 +8,24 @@
 namespace tenon::onnx {
 namespace {
 
-using kernels::Curve;
-using kernels::Rectifier;
+using kernels::ActivationKind;
+using kernels::ClampBounds;
 
-Kernel plan_relu(NodePlan& node) {
-  return plan_activation(node, Rectifier{.low = 0}, plan_unary<Op::Relu>(node));
+OpKernel plan_relu(NodePlan& node) {
+  return plan_activation(node, ClampBounds{.low = 0}, plan_unary<Op::Relu>(node));
 }
 
-Kernel plan_leaky_relu(NodePlan& node) {
+OpKernel plan_leaky_relu(NodePlan& node) {
   node.gives_like(node.uses(Op::LeakyRelu, node.dtype(0)), 0);
   const float slope = node.real("alpha", 0.01F);
-  return plan_activation(node, Rectifier{.negative_slope = slope},
+  return plan_activation(node, ClampBounds{.negative_slope = slope},
                          single([slope](const Inputs& inputs) {
                            return leaky_relu(inputs[0], {.negative_slope = slope});
                          }));
 }
 
-Kernel plan_sigmoid(NodePlan& node) {
-  return plan_activation(node, Curve::Sigmoid, plan_unary<Op::Sigmoid>(node));
+OpKernel plan_sigmoid(NodePlan& node) {
+  return plan_activation(node, ActivationKind::Sigmoid, plan_unary<Op::Sigmoid>(node));
 }
 
 /// Before opset 7, a list of slopes has one for each channel.
@@ -47,7 +47,7 @@ Expression prelu(Arguments operands) {
   return result;
 }
 
-Kernel plan_prelu(NodePlan& node) {
+OpKernel plan_prelu(NodePlan& node) {
   const DType dtype = node.shared_dtype();
   node.gives_like(dtype, 0);
   joins_chains(node, prelu);
@@ -57,23 +57,23 @@ Kernel plan_prelu(NodePlan& node) {
   });
 }
 
-Kernel plan_thresholded_relu(NodePlan& node) {
+OpKernel plan_thresholded_relu(NodePlan& node) {
   const float alpha = node.real("alpha", 1);
   return plan_formula(node, [=](const Expression& x) { return where(x > alpha, x, 0); });
 }
 
-Kernel plan_elu(NodePlan& node) {
+OpKernel plan_elu(NodePlan& node) {
   const float alpha = node.real("alpha", 1);
   return plan_formula(node, [=](const Expression& x) { return where(x < 0, alpha * expm1(x), x); });
 }
 
-Kernel plan_celu(NodePlan& node) {
+OpKernel plan_celu(NodePlan& node) {
   const float alpha = node.real("alpha", 1);
   return plan_formula(
       node, [=](const Expression& x) { return where(x < 0, alpha * expm1(x / alpha), x); });
 }
 
-Kernel plan_selu(NodePlan& node) {
+OpKernel plan_selu(NodePlan& node) {
   const bool is_legacy = node.opset() < 6;
   const float alpha = node.real("alpha", is_legacy ? 1.6732F : 1.67326319F);
   const float gamma = node.real("gamma", is_legacy ? 1.0507F : 1.05070102F);
@@ -81,36 +81,36 @@ Kernel plan_selu(NodePlan& node) {
       node, [=](const Expression& x) { return gamma * where(x < 0, alpha * expm1(x), x); });
 }
 
-Kernel plan_gelu(NodePlan& node) {
+OpKernel plan_gelu(NodePlan& node) {
   node.gives_like(node.uses(Op::Gelu, node.dtype(0)), 0);
   const bool is_exact = node.choice("approximate", {"none", "tanh"}) == 0;
   const auto form = is_exact ? GeluApproximation::None : GeluApproximation::Tanh;
-  return plan_activation(node, is_exact ? Curve::Gelu : Curve::TanhGelu,
+  return plan_activation(node, is_exact ? ActivationKind::Gelu : ActivationKind::TanhGelu,
                          single([form](const Inputs& inputs) { return gelu(inputs[0], {form}); }));
 }
 
-Kernel plan_hard_sigmoid(NodePlan& node) {
+OpKernel plan_hard_sigmoid(NodePlan& node) {
   const float alpha = node.real("alpha", 0.2F);
   const float beta = node.real("beta", 0.5F);
   return plan_formula(node, [=](const Expression& x) { return clamp((alpha * x) + beta, 0, 1); });
 }
 
-Kernel plan_hard_swish(NodePlan& node) {
+OpKernel plan_hard_swish(NodePlan& node) {
   const auto formula = [](const Expression& x) { return clamp(x + 3, 0, 6) * (1.0 / 6) * x; };
-  return plan_activation(node, Curve::HardSwish, plan_formula(node, formula));
+  return plan_activation(node, ActivationKind::HardSwish, plan_formula(node, formula));
 }
 
-Kernel plan_swish(NodePlan& node) {
+OpKernel plan_swish(NodePlan& node) {
   const float alpha = node.real("alpha", 1);
-  if (alpha == 1) return plan_activation(node, Curve::Silu, plan_unary<Op::Silu>(node));
+  if (alpha == 1) return plan_activation(node, ActivationKind::Silu, plan_unary<Op::Silu>(node));
   return plan_formula(node, [=](const Expression& x) { return x * sigmoid(alpha * x); });
 }
 
-Kernel plan_mish(NodePlan& node) {
+OpKernel plan_mish(NodePlan& node) {
   return plan_formula(node, [](const Expression& x) { return x * tanh(softplus(x)); });
 }
 
-Kernel plan_softsign(NodePlan& node) {
+OpKernel plan_softsign(NodePlan& node) {
   return plan_formula(node, [](const Expression& x) { return x / (1 + abs(x)); });
 }
 
@@ -123,7 +123,7 @@ Expression lowered(const Expression& x, double amount) {
   return difference - (x.to(DType::F64) > amount).to(x.dtype());
 }
 
-Kernel plan_shrink(NodePlan& node) {
+OpKernel plan_shrink(NodePlan& node) {
   const float bias = node.real("bias", 0);
   const float limit = node.real("lambd", 0.5F);
   return plan_formula(node, [=](const Expression& x) {

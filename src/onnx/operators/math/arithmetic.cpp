@@ -9,23 +9,23 @@
 namespace tenon::onnx {
 namespace {
 
-Kernel plan_neg(NodePlan& node) {
-  Kernel kernel = plan_unary<Op::Neg>(node);
+OpKernel plan_neg(NodePlan& node) {
+  OpKernel kernel = plan_unary<Op::Neg>(node);
   gives_mapped_values(node, [](const Size& size) { return 0 - size; });
   return kernel;
 }
 
-Kernel plan_mod(NodePlan& node) {
+OpKernel plan_mod(NodePlan& node) {
   return node.integer("fmod", 0) != 0 ? plan_binary<Op::Rem, rem, sizes::remainder>(node)
                                       : plan_binary<Op::Mod, mod, sizes::remainder>(node);
 }
 
-Kernel plan_tanh(NodePlan& node) {
-  return plan_activation(node, kernels::Curve::Tanh, plan_unary<Op::Tanh>(node));
+OpKernel plan_tanh(NodePlan& node) {
+  return plan_activation(node, kernels::ActivationKind::Tanh, plan_unary<Op::Tanh>(node));
 }
 
 /// Opset 9 allows integers, which keep their dtype.
-Kernel plan_erf(NodePlan& node) {
+OpKernel plan_erf(NodePlan& node) {
   return plan_formula(node, [](const Expression& x) { return Expression::of(Op::Erf, {x}); });
 }
 
@@ -42,7 +42,7 @@ Expression combined(Arguments terms, Op op) {
 }
 
 /// The kernel of a formula of any number of inputs.
-Kernel variadic_kernel(NodePlan& node, DType dtype, ChainFormula formula) {
+OpKernel variadic_kernel(NodePlan& node, DType dtype, ChainFormula formula) {
   if (node.input_count() <= inputs_per_pass) joins_chains(node, formula);
   if (node.input_count() == 1) return single([](const Inputs& inputs) { return inputs[0]; });
   return formula_kernel(std::move(formula), dtype);
@@ -55,13 +55,13 @@ DType gives_broadcast(NodePlan& node, Op op) {
 }
 
 template <Op op, sizes::Binary on_sizes>
-Kernel plan_variadic(NodePlan& node) {
+OpKernel plan_variadic(NodePlan& node) {
   const DType dtype = gives_broadcast(node, op);
   gives_combined_values(node, on_sizes);
   return variadic_kernel(node, dtype, [](Arguments terms) { return combined(terms, op); });
 }
 
-Kernel plan_mean(NodePlan& node) {
+OpKernel plan_mean(NodePlan& node) {
   return variadic_kernel(node, gives_broadcast(node, Op::Add), [](Arguments terms) {
     return combined(terms, Op::Add) / std::ssize(terms);
   });
@@ -104,7 +104,7 @@ int small_exponent(const NodePlan& node) {
 }
 
 /// The exponent may have any real dtype; the result has that of the base.
-Kernel plan_pow(NodePlan& node) {
+OpKernel plan_pow(NodePlan& node) {
   const DType dtype = node.uses(Op::Pow, node.dtype(0));
   if (!dtypes::reals.contains(node.dtype(1))) {
     detail::malformed("its exponent cannot be {}", node.dtype(1));
@@ -170,7 +170,7 @@ Operand clipped(const Source& inputs, const Bound& lower, const Bound& upper) {
   return high ? minimum(inputs[0], *high) : inputs[0];
 }
 
-Kernel plan_clip(NodePlan& node) {
+OpKernel plan_clip(NodePlan& node) {
   node.gives_like(node.uses(Op::Clamp, node.shared_dtype()), 0);
   const Bound lower(node, "min", 1);
   const Bound upper(node, "max", 2);

@@ -8,24 +8,24 @@ namespace {
 
 using detail::Form;
 
-Kernel plan_not(NodePlan& node) {
-  Kernel kernel = plan_unary<Op::LogicalNot>(node);
+OpKernel plan_not(NodePlan& node) {
+  OpKernel kernel = plan_unary<Op::LogicalNot>(node);
   gives_mapped_values(node, [](const Size& truth) { return 1 - truth; });
   return kernel;
 }
 
-Kernel plan_bit_shift(NodePlan& node) {
+OpKernel plan_bit_shift(NodePlan& node) {
   node.required<std::string>("direction");
   return node.choice("direction", {"LEFT", "RIGHT"}) == 0
              ? plan_binary<Op::BitwiseLeftShift, bitwise_left_shift>(node)
              : plan_binary<Op::BitwiseRightShift, bitwise_right_shift>(node);
 }
 
-Kernel plan_is_nan(NodePlan& node) {
+OpKernel plan_is_nan(NodePlan& node) {
   return plan_formula(node, [](const Expression& x) { return isnan(x); }, DType::Bool);
 }
 
-Kernel plan_is_inf(NodePlan& node) {
+OpKernel plan_is_inf(NodePlan& node) {
   const bool positive = node.integer("detect_positive", 1) != 0;
   const bool negative = node.integer("detect_negative", 1) != 0;
   const auto formula = [=](const Expression& x) {
@@ -46,7 +46,7 @@ Sizes chosen_values(const NodePlan& node) {
   return result;
 }
 
-Kernel plan_where(NodePlan& node) {
+OpKernel plan_where(NodePlan& node) {
   if (node.dtype(0) != DType::Bool) detail::malformed("its condition must be bool");
   node.gives(node.moves(Op::Select, node.shared_element(1)),
              [&] { return node.broadcast_shape(); });
@@ -57,8 +57,8 @@ Kernel plan_where(NodePlan& node) {
 
 /// The row tests whether its first operand is less, or in its variant also equal.
 template <BinaryFunction function, sizes::Binary on_sizes, std::size_t lesser, Form form>
-Kernel plan_order(NodePlan& node) {
-  Kernel kernel = plan_binary<Op::CompareOrder, function, on_sizes>(node);
+OpKernel plan_order(NodePlan& node) {
+  OpKernel kernel = plan_binary<Op::CompareOrder, function, on_sizes>(node);
   joins_chains(node, [](Arguments x) {
     return Expression::of({"compare", Op::CompareOrder, form}, {x[lesser], x[1 - lesser]});
   });

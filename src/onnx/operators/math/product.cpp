@@ -17,7 +17,7 @@ namespace {
 using detail::reject;
 using detail::Weights;
 
-Kernel plan_matmul(NodePlan& node) {
+OpKernel plan_matmul(NodePlan& node) {
   const DType dtype = node.shared_dtype();
   node.uses(Op::DotGeneral, dtype);
   node.gives(dtype, [&] { return matmul_shape(node, 0, 1); });
@@ -80,7 +80,7 @@ struct Gemm {
   }
 };
 
-Kernel plan_gemm(NodePlan& node) {
+OpKernel plan_gemm(NodePlan& node) {
   const Gemm gemm{.transposes_left = node.integer("transA", 0) != 0,
                   .transposes_right = node.integer("transB", 0) != 0,
                   .alpha = node.real("alpha", 1),
@@ -150,7 +150,7 @@ Sizes einsum_shape(const NodePlan& node, std::string_view equation,
   return shape;
 }
 
-Kernel plan_einsum(NodePlan& node) {
+OpKernel plan_einsum(NodePlan& node) {
   const DType dtype = node.shared_dtype();
   const auto equation = node.required<std::string>("equation");
   const std::vector<Term> terms = read_terms(equation, node.input_count());
@@ -162,7 +162,7 @@ Kernel plan_einsum(NodePlan& node) {
   });
 }
 
-Kernel plan_determinant(NodePlan& node) {
+OpKernel plan_determinant(NodePlan& node) {
   node.gives(node.uses(Op::Determinant, node.dtype(0)), [&] {
     unify(node.size(0, -2), node.size(0, -1));
     return batch_of(node.shape(0));

@@ -87,7 +87,7 @@ class Sample {
   Shape shape_;
 };
 
-Kernel plan_normal(NodePlan& node) {
+OpKernel plan_normal(NodePlan& node) {
   const Sample sample(node, Op::RandomNormal);
   const NormalOptions options{node.real("mean", 0), node.real("scale", 1), sample.dtype()};
   if (!std::isfinite(options.mean) || !std::isfinite(options.stddev) || options.stddev < 0) {
@@ -98,7 +98,7 @@ Kernel plan_normal(NodePlan& node) {
   });
 }
 
-Kernel plan_uniform(NodePlan& node) {
+OpKernel plan_uniform(NodePlan& node) {
   const Sample sample(node, Op::RandomUniform);
   const UniformOptions options{node.real("low", 0), node.real("high", 1), sample.dtype()};
   const auto ends =
@@ -113,7 +113,7 @@ Kernel plan_uniform(NodePlan& node) {
       });
 }
 
-Kernel plan_bernoulli(NodePlan& node) {
+OpKernel plan_bernoulli(NodePlan& node) {
   const DType dtype = drawn_dtype(node, node.dtype(0), dtypes::ordered);
   node.gives_like(node.uses(Op::RandomBernoulli, dtype), 0);
   return single([dtype, streams = Streams::of(node)](const Inputs& inputs) {
@@ -139,7 +139,7 @@ Tensor draw_classes(const Tensor& logits, std::int64_t count, Generator generato
   return classes;
 }
 
-Kernel plan_multinomial(NodePlan& node) {
+OpKernel plan_multinomial(NodePlan& node) {
   const DType dtype = drawn_dtype(node, DType::I32, {DType::I32, DType::I64});
   const std::int64_t count = node.integer("sample_size", 1);
   if (count < 0) malformed("sample_size cannot be {}", count);
@@ -167,7 +167,7 @@ double dropped_share(const Inputs& inputs, double otherwise) {
   return ratio;
 }
 
-Kernel plan_dropout(NodePlan& node) {
+OpKernel plan_dropout(NodePlan& node) {
   const DType dtype = node.uses(Op::View, node.dtype(0));
   const DType mask_dtype = node.opset() < 10 ? dtype : DType::Bool;
   if (node.has_input(1) && !is_float(node.dtype(1))) malformed("its ratio must be a float");

@@ -104,7 +104,7 @@ class ReducedAxes {
 };
 
 template <Op op, Reducer reduce = fold<op>>
-Kernel plan_reduce(NodePlan& node) {
+OpKernel plan_reduce(NodePlan& node) {
   const DType dtype = node.dtype(0);
   node.expect_integers(1);
   node.uses(op, dtype);
@@ -118,8 +118,8 @@ Kernel plan_reduce(NodePlan& node) {
 // Models count elements with these two. Their rules for values apply where the output has one
 // element, and only to i64: sizes do not wrap as narrower integers would.
 
-Kernel plan_sum(NodePlan& node) {
-  Kernel kernel = plan_reduce<Op::ReduceSum>(node);
+OpKernel plan_sum(NodePlan& node) {
+  OpKernel kernel = plan_reduce<Op::ReduceSum>(node);
   if (node.dtype(0) != DType::I64) return kernel;
   node.gives_values([&] {
     const Sizes terms = node.values(0);
@@ -128,8 +128,8 @@ Kernel plan_sum(NodePlan& node) {
   return kernel;
 }
 
-Kernel plan_product(NodePlan& node) {
-  Kernel kernel = plan_reduce<Op::ReduceProd>(node);
+OpKernel plan_product(NodePlan& node) {
+  OpKernel kernel = plan_reduce<Op::ReduceProd>(node);
   if (node.dtype(0) == DType::I64)
     node.gives_values([&] { return Sizes{product(node.values(0))}; });
   return kernel;
@@ -143,7 +143,7 @@ Tensor searchable(const Tensor& x, std::int64_t axis) {
 }
 
 template <Op op>
-Kernel plan_search(NodePlan& node) {
+OpKernel plan_search(NodePlan& node) {
   const std::int64_t axis = node.integer("axis", 0);
   const ReduceOptions options{.keepdims = node.integer("keepdims", 1) != 0};
   node.gives(node.uses(op, node.dtype(0)),
@@ -167,14 +167,14 @@ void gives_pooled(NodePlan& node, Op op) {
 }
 
 template <Op op>
-Kernel plan_global_pool(NodePlan& node) {
+OpKernel plan_global_pool(NodePlan& node) {
   gives_pooled(node, op);
   return single([](const Inputs& inputs) {
     return fold<op>(inputs[0], spatial_axes(inputs[0].rank()), true);
   });
 }
 
-Kernel plan_global_lp_pool(NodePlan& node) {
+OpKernel plan_global_lp_pool(NodePlan& node) {
   const double order =
       node.opset() < 2 ? node.real("p", 2) : static_cast<double>(node.integer("p", 2));
   if (!(order > 0)) detail::malformed("p must be positive, not {}", order);
@@ -186,7 +186,7 @@ Kernel plan_global_lp_pool(NodePlan& node) {
 }
 
 template <Op op>
-Kernel plan_cumulative(NodePlan& node) {
+OpKernel plan_cumulative(NodePlan& node) {
   node.expect_integers(1);
   node.uses(op, node.dtype(0));
   node.gives_like(node.dtype(0), 0);

@@ -79,7 +79,7 @@ Sizes dft_shape(const NodePlan& node, const Transform& transform, const Size& ax
   return shape;
 }
 
-Kernel plan_dft(NodePlan& node) {
+OpKernel plan_dft(NodePlan& node) {
   node.expect_integers(1);
   const DType dtype = node.dtype(0);
   const DType wide = node.widens(dtype);
@@ -123,7 +123,7 @@ Tensor frames_of(const Tensor& signal, const Inputs& inputs) {
   return inputs.has(2) ? mul(frames, inputs[2]) : frames;
 }
 
-Kernel plan_stft(NodePlan& node) {
+OpKernel plan_stft(NodePlan& node) {
   expect_integer(node, 1);
   expect_integer(node, 3);
   const DType dtype = node.dtype(0);
@@ -158,7 +158,7 @@ constexpr CosineWindow hamming{25.0 / 46, 21.0 / 46};
 constexpr CosineWindow hann{0.5, 0.5};
 
 template <const CosineWindow& window>
-Kernel plan_window(NodePlan& node) {
+OpKernel plan_window(NodePlan& node) {
   expect_integer(node, 0);
   const DType dtype = output_dtype(node);
   node.gives(dtype, [&] { return Sizes{sizes::only(node, 0)}; });
@@ -190,7 +190,7 @@ Tensor mel_corners(const Inputs& inputs) {
   return tenon::floor(mul(tenon::expm1(mels), break_hertz * bins_per_hertz));
 }
 
-Kernel plan_mel_weights(NodePlan& node) {
+OpKernel plan_mel_weights(NodePlan& node) {
   for (const std::size_t input : {0, 1, 2}) expect_integer(node, input);
   if (!dtypes::floats.contains(node.shared_dtype(3))) malformed("its edges must be floats");
   const DType dtype = output_dtype(node);

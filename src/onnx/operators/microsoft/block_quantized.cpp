@@ -151,7 +151,7 @@ void expect_dtype(const NodePlan& node, std::size_t input, std::string_view role
     malformed("its {} cannot be {}", role, node.dtype(input));
 }
 
-Kernel plan_matmul_n_bits(NodePlan& node) {
+OpKernel plan_matmul_n_bits(NodePlan& node) {
   using enum MatMulNBits::Input;
   if (node.has_input(Groups))
     detail::fail(ErrorCode::Unsupported, "g_idx, which reorders the blocks, is not supported");
@@ -252,7 +252,7 @@ class GatherBlockQuantized {
   std::optional<CodesInBytes> in_bytes_;
 };
 
-Kernel plan_gather_block_quantized(NodePlan& node) {
+OpKernel plan_gather_block_quantized(NodePlan& node) {
   using enum GatherBlockQuantized::Input;
   const DType table = node.dtype(Table);
   expect_dtype(node, Indices, "indices", {DType::I32, DType::I64});

@@ -40,7 +40,7 @@ struct Transposition {
   }
 };
 
-Kernel plan_fused_matmul(NodePlan& node) {
+OpKernel plan_fused_matmul(NodePlan& node) {
   const Transposition left{node.integer("transA", 0) != 0, node.integer("transBatchA", 0) != 0};
   const Transposition right{node.integer("transB", 0) != 0, node.integer("transBatchB", 0) != 0};
   const DType dtype = node.uses(Op::DotGeneral, node.shared_dtype());
@@ -72,7 +72,7 @@ struct NamedActivation {
   /// The same, if an epilogue can hold it.
   std::optional<kernels::Activation> in_epilogue = {};
 
-  static NamedActivation of(const kernels::Rectifier& rectifier) {
+  static NamedActivation of(const kernels::ClampBounds& rectifier) {
     NamedActivation named{[rectifier](Arguments x) { return activate(x[0], rectifier); }};
     if (rectifier.low <= rectifier.high) named.in_epilogue = rectifier;
     return named;
@@ -144,7 +144,7 @@ ProductKernel product_of(std::string_view op_type, NodePlan& node) {
   return std::exchange(node.facts().product, {});
 }
 
-Kernel plan_fused_gemm(NodePlan& node) {
+OpKernel plan_fused_gemm(NodePlan& node) {
   const ProductKernel product = product_of("Gemm", node);
   return single([product, activation = gemm_activation(node)](const Inputs& inputs) {
     return activation.after(product, inputs, {});
@@ -152,7 +152,7 @@ Kernel plan_fused_gemm(NodePlan& node) {
 }
 
 /// Its last input is added before the activation.
-Kernel plan_fused_conv(NodePlan& node) {
+OpKernel plan_fused_conv(NodePlan& node) {
   const ProductKernel product = product_of("Conv", node);
   return single([product, activation = conv_activation(node)](const Inputs& inputs) {
     if (!inputs.has(3)) return activation.after(product, inputs, {});

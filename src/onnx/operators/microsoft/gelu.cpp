@@ -8,7 +8,7 @@ namespace tenon::onnx {
 namespace {
 
 using detail::reject;
-using kernels::Curve;
+using kernels::ActivationKind;
 
 void check_bias(const Shape& x, const Shape& bias) {
   if (x.empty()) reject("its input must have an axis");
@@ -21,39 +21,40 @@ Expression biased(const Expression& x, const Expression& bias) {
 }
 
 /// The curves serve what is computed in f32. In f64 it takes a pass of its own.
-Expression gelu_of(const Expression& x, Curve curve) {
+Expression gelu_of(const Expression& x, ActivationKind curve) {
   if (x.dtype() == DType::F32) return activate(x, curve);
-  const auto form = curve == Curve::Gelu ? GeluApproximation::None : GeluApproximation::Tanh;
+  const auto form =
+      curve == ActivationKind::Gelu ? GeluApproximation::None : GeluApproximation::Tanh;
   return Expression(gelu(x.evaluate(x.dtype()), {form}));
 }
 
 /// A formula of all the inputs, which gives the dtype and the shape of the first.
-Kernel plan_joined(NodePlan& node, const ChainFormula& formula) {
+OpKernel plan_joined(NodePlan& node, const ChainFormula& formula) {
   const DType dtype = node.shared_dtype();
   node.gives_like(dtype, 0);
   node.facts().formula = formula;
   return formula_kernel(formula, dtype);
 }
 
-Kernel plan_gelu(NodePlan& node) {
+OpKernel plan_gelu(NodePlan& node) {
   return plan_as("Gelu", node);
 }
 
-template <Curve curve>
-Kernel plan_bias_gelu(NodePlan& node) {
+template <ActivationKind curve>
+OpKernel plan_bias_gelu(NodePlan& node) {
   if (node.has_input(1))
     return plan_joined(node, [](Arguments x) { return gelu_of(biased(x[0], x[1]), curve); });
   const auto formula = [](const Expression& x) { return gelu_of(x, curve); };
   return plan_activation(node, curve, plan_formula(node, formula));
 }
 
-Kernel plan_quick_gelu(NodePlan& node) {
+OpKernel plan_quick_gelu(NodePlan& node) {
   const float alpha = node.real("alpha", 1.702F);
   if (alpha == 1) return plan_as("Swish", node);
   return plan_formula(node, [=](const Expression& x) { return x * sigmoid(alpha * x); });
 }
 
-Kernel plan_bias_add(NodePlan& node) {
+OpKernel plan_bias_add(NodePlan& node) {
   return plan_joined(node, [](Arguments x) {
     expect_shape("skip", *x[2].shape(), *x[0].shape());
     return biased(x[0], x[1]) + x[2];
@@ -61,7 +62,7 @@ Kernel plan_bias_add(NodePlan& node) {
 }
 
 /// The first half of each row, times the GELU of the second.
-Kernel plan_bias_split_gelu(NodePlan& node) {
+OpKernel plan_bias_split_gelu(NodePlan& node) {
   const DType dtype = node.shared_dtype();
   node.gives(dtype, [&] {
     Sizes shape = node.shape(0);
@@ -75,15 +76,16 @@ Kernel plan_bias_split_gelu(NodePlan& node) {
     const auto half = [&](const Slice& columns) {
       return Expression(inputs[0].slice(-1, columns)) + Expression(inputs[1].slice(0, columns));
     };
-    return (half({0, width / 2}) * gelu_of(half({width / 2, width}), Curve::Gelu)).evaluate(dtype);
+    return (half({0, width / 2}) * gelu_of(half({width / 2, width}), ActivationKind::Gelu))
+        .evaluate(dtype);
   });
 }
 
 constexpr auto gelu_family = std::to_array<Operator>({
     {"com.microsoft.BiasAdd", 1, {3}, takes::floats, plan_bias_add},
-    {"com.microsoft.BiasGelu", 1, {2}, takes::floats, plan_bias_gelu<Curve::Gelu>},
+    {"com.microsoft.BiasGelu", 1, {2}, takes::floats, plan_bias_gelu<ActivationKind::Gelu>},
     {"com.microsoft.BiasSplitGelu", 1, {2}, takes::floats, plan_bias_split_gelu},
-    {"com.microsoft.FastGelu", 1, {1, 2}, takes::floats, plan_bias_gelu<Curve::TanhGelu>},
+    {"com.microsoft.FastGelu", 1, {1, 2}, takes::floats, plan_bias_gelu<ActivationKind::TanhGelu>},
     {"com.microsoft.Gelu", 1, {1}, takes::floats, plan_gelu},
     {"com.microsoft.QuickGelu", 1, {1}, takes::floats, plan_quick_gelu},
 });

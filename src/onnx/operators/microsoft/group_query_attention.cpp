@@ -219,7 +219,7 @@ class GroupQueryAttention {
   AttentionOptions options_;
 };
 
-Kernel plan_group_query_attention(NodePlan& node) {
+OpKernel plan_group_query_attention(NodePlan& node) {
   return GroupQueryAttention(node);
 }
 

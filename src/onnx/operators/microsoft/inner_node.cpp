@@ -16,9 +16,9 @@ InnerNode::InnerNode(std::string domain, std::string op_type,
 }
 
 InnerNode::Planned InnerNode::plan() const {
-  const auto no_bodies = [](const Block&, std::vector<Type>&&) { return Body(); };
+  const auto no_bodies = [](const Subgraph&, std::vector<Type>&&) { return Body(); };
   NodePlan planner(node_, types_, no_bodies);
-  Kernel kernel = plan_operator(node_, planner);
+  OpKernel kernel = plan_operator(node_, planner);
   planner.facts().outputs.resize(node_.outputs.size());
   return {std::move(kernel), std::move(planner.facts())};
 }

@@ -8,13 +8,13 @@
 namespace tenon::onnx {
 
 /// Plans the node as that operator of the default domain, which must not depend on the opset.
-Kernel plan_as(std::string_view op_type, NodePlan& node);
+OpKernel plan_as(std::string_view op_type, NodePlan& node);
 
 /// A node that the model lacks, and that does part of the work of one that it has.
 class InnerNode {
  public:
   struct Planned {
-    Kernel kernel;
+    OpKernel kernel;
     NodeFacts facts;
   };
 

@@ -34,8 +34,8 @@ Expression inverse_deviation(const Tensor& x, const Expression& centre, const Ax
   return 1 / Expression::of(Op::Sqrt, {Expression(mean_of(squares, axes)) + epsilon});
 }
 
-Kernel plan_simplified_norm(NodePlan& node) {
-  Kernel normalise = plan_as("RMSNormalization", node);
+OpKernel plan_simplified_norm(NodePlan& node) {
+  OpKernel normalise = plan_as("RMSNormalization", node);
   if (!node.has_output(1)) return normalise;
   const std::int64_t axis = node.integer("axis", -1);
   const DType stash = gives_statistic(node, axis);
@@ -87,7 +87,7 @@ struct SkipNorm {
 };
 
 template <Op op>
-Kernel plan_skip_norm(NodePlan& node) {
+OpKernel plan_skip_norm(NodePlan& node) {
   const DType dtype = node.uses(op, node.shared_dtype());
   const auto statistics = [&] { return statistics_shape(node, -1); };
   node.gives_like(dtype, 0);
@@ -190,7 +190,7 @@ void check_embedding_grids(const NodePlan& node) {
 }
 
 template <bool is_quantized>
-Kernel plan_embedding_norm(NodePlan& node) {
+OpKernel plan_embedding_norm(NodePlan& node) {
   using enum EmbeddingNorm::Input;
   if (node.has_input(SegmentIds) != node.has_input(Segments))
     malformed("it must have both segment_ids and segment_embedding, or neither");

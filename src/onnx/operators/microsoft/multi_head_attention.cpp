@@ -298,7 +298,7 @@ class ProjectedAttention {
 };
 
 template <class Layer>
-Kernel plan_layer(NodePlan& node) {
+OpKernel plan_layer(NodePlan& node) {
   return Layer(node);
 }
 

@@ -43,7 +43,7 @@ DType quantized_dtype(const NodePlan& node, const std::vector<std::size_t>& oper
 
 /// The definitions of the sum and the product round after they add the zero point.
 template <Op op>
-Kernel plan_arithmetic(NodePlan& node) {
+OpKernel plan_arithmetic(NodePlan& node) {
   node.gives(quantized_dtype(node, {0, 3}, 6),
              [&] { return broadcast(node.shape(0), node.shape(3)); });
   return single([](const Inputs& inputs) {
@@ -61,14 +61,14 @@ Kernel plan_arithmetic(NodePlan& node) {
 
 /// `real_result` gets the only operand with its grid.
 template <class RealResult>
-Kernel requantizing(const RealResult& real_result) {
+OpKernel requantization(const RealResult& real_result) {
   return single([real_result](const Inputs& inputs) {
     const Expression real = real_result(inputs[0], Grid::at(inputs, 1));
     return Grid::at(inputs, 3).quantized(real).evaluate(inputs[0].dtype());
   });
 }
 
-Kernel plan_curve(NodePlan& node, const kernels::Activation& activation) {
+OpKernel plan_activation_kind(NodePlan& node, const kernels::Activation& activation) {
   node.gives_like(quantized_dtype(node, {0}, 3), 0);
   return single([activation](const Inputs& inputs) {
     return map_bytes(inputs[0], [&](const Tensor& x) {
@@ -77,22 +77,23 @@ Kernel plan_curve(NodePlan& node, const kernels::Activation& activation) {
   });
 }
 
-Kernel plan_sigmoid(NodePlan& node) {
-  return plan_curve(node, kernels::Curve::Sigmoid);
+OpKernel plan_sigmoid(NodePlan& node) {
+  return plan_activation_kind(node, kernels::ActivationKind::Sigmoid);
 }
 
-Kernel plan_leaky_relu(NodePlan& node) {
-  return plan_curve(node, kernels::Rectifier{.negative_slope = node.real("alpha", 0.01F)});
+OpKernel plan_leaky_relu(NodePlan& node) {
+  return plan_activation_kind(node,
+                              kernels::ClampBounds{.negative_slope = node.real("alpha", 0.01F)});
 }
 
-Kernel plan_softmax(NodePlan& node) {
+OpKernel plan_softmax(NodePlan& node) {
   const bool flattens = node.required<std::int64_t>("opset") < 13;
   const std::int64_t first = node.integer("axis", -1);
   node.gives(quantized_dtype(node, {0}, 3), [&] {
     node.axis(0, first);
     return node.shape(0);
   });
-  return requantizing([=](const Tensor& x, const Grid& grid) {
+  return requantization([=](const Tensor& x, const Grid& grid) {
     const std::size_t axis = detail::resolve_axis("its input", first, x.shape().size());
     const Axes axes = detail::axis_range(axis, flattens ? x.shape().size() : axis + 1);
     return Expression(softmax(grid.real(x).evaluate(DType::F32), axes));
@@ -127,7 +128,7 @@ class ChannelAxis {
   bool is_last_;
 };
 
-Kernel plan_global_average_pool(NodePlan& node) {
+OpKernel plan_global_average_pool(NodePlan& node) {
   const ChannelAxis channels(node);
   node.gives(quantized_dtype(node, {0}, 3), [&] {
     return channels.pooled(node.shape(0), [](const Sizes& image) {
@@ -136,7 +137,7 @@ Kernel plan_global_average_pool(NodePlan& node) {
       return shape;
     });
   });
-  return requantizing([channels](const Tensor& x, const Grid& grid) {
+  return requantization([channels](const Tensor& x, const Grid& grid) {
     return grid.real(channels.pooled(x, [](const Tensor& image) {
       const Axes spatial = detail::axis_range(2, image.shape().size());
       return mean(image, spatial, {.keepdims = true, .dtype = DType::F32});
@@ -176,7 +177,7 @@ struct AveragePool {
   }
 };
 
-Kernel plan_average_pool(NodePlan& node) {
+OpKernel plan_average_pool(NodePlan& node) {
   const AveragePool pool{Geometry(node), node.integer("count_include_pad", 0) != 0};
   if (pool.geometry.kernel_shape.empty()) malformed("the attribute kernel_shape is missing");
   const ChannelAxis channels(node);
@@ -184,7 +185,7 @@ Kernel plan_average_pool(NodePlan& node) {
     return channels.pooled(node.shape(0),
                            [&](const Sizes& image) { return pool.geometry.pooled_shape(image); });
   });
-  return requantizing([=](const Tensor& x, const Grid& grid) {
+  return requantization([=](const Tensor& x, const Grid& grid) {
     const auto centred = [&](const Tensor& image) {
       return pool.centred_means(image, grid.zero_point);
     };
@@ -208,7 +209,7 @@ Sizes joined_shape(const NodePlan& node, const std::vector<std::size_t>& parts, 
 }
 
 /// The grid of its result comes first.
-Kernel plan_concat(NodePlan& node) {
+OpKernel plan_concat(NodePlan& node) {
   if (node.input_count() % 3 != 2) malformed("each tensor must have a scale and a zero point");
   std::vector<std::size_t> parts;
   for (std::size_t input = 2; input < node.input_count(); input += 3) parts.push_back(input);
@@ -223,7 +224,7 @@ Kernel plan_concat(NodePlan& node) {
   });
 }
 
-Kernel plan_where(NodePlan& node) {
+OpKernel plan_where(NodePlan& node) {
   if (node.dtype(0) != DType::Bool) malformed("its condition must be bool, not {}", node.dtype(0));
   node.gives(quantized_dtype(node, {1, 4}, 7),
              [&] { return broadcast(node.shape(0), broadcast(node.shape(1), node.shape(4))); });
@@ -233,11 +234,11 @@ Kernel plan_where(NodePlan& node) {
   });
 }
 
-Kernel plan_quantize(NodePlan& node) {
+OpKernel plan_quantize(NodePlan& node) {
   return plan_as("QuantizeLinear", node);
 }
 
-Kernel plan_dequantize(NodePlan& node) {
+OpKernel plan_dequantize(NodePlan& node) {
   return plan_as("DequantizeLinear", node);
 }
 

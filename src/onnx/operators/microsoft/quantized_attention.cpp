@@ -54,7 +54,7 @@ std::array<std::optional<Tensor>, 8> operands_of(const Inputs& inputs) {
   return operands;
 }
 
-Kernel plan_quantized_attention(NodePlan& node) {
+OpKernel plan_quantized_attention(NodePlan& node) {
   refuse_if(node.integer("do_rotary", 0) != 0, "do_rotary");
   refuse_if(node.integer("past_present_share_buffer", 0) != 0, "past_present_share_buffer");
   check_factor(node, input_factor, byte_integers);

@@ -23,12 +23,12 @@ Tensor scaled_product(const Factor& left, const Factor& right, const std::option
 }
 
 /// The kernel of a DynamicQuantizeLinear on the first input of the node.
-Kernel dynamic_quantizer(const NodePlan& node) {
+OpKernel dynamic_quantizer(const NodePlan& node) {
   const std::optional type = node.type(0);
   return InnerNode("", "DynamicQuantizeLinear", {&type, 1}, 3).plan().kernel;
 }
 
-Kernel plan_dynamic_quantize_matmul(NodePlan& node) {
+OpKernel plan_dynamic_quantize_matmul(NodePlan& node) {
   static constexpr FactorInputs right{1, 3, 2};
   static constexpr std::size_t bias = 4;
   check_factor(node, right, byte_integers);
@@ -44,7 +44,7 @@ Kernel plan_dynamic_quantize_matmul(NodePlan& node) {
   });
 }
 
-Kernel plan_matmul_integer_to_float(NodePlan& node) {
+OpKernel plan_matmul_integer_to_float(NodePlan& node) {
   static constexpr FactorInputs left{0, 4, 2};
   static constexpr FactorInputs right{1, 5, 3};
   static constexpr std::size_t bias = 6;
@@ -91,7 +91,7 @@ class QuantizedGemm {
                                   {left.values.shape[0], right.values.shape[1]});
     }
     if (inputs.has(result_scale))
-      rescaling.requantizing = {quantizer_of(inputs[result_scale], inputs[result_zero_point])};
+      rescaling.requantization = {quantizer_of(inputs[result_scale], inputs[result_zero_point])};
     return multiply_factors(left, right, rescaling);
   }
 
@@ -107,7 +107,7 @@ class QuantizedGemm {
   float alpha_;
 };
 
-Kernel plan_quantized_gemm(NodePlan& node) {
+OpKernel plan_quantized_gemm(NodePlan& node) {
   return single(QuantizedGemm(node));
 }
 

@@ -26,7 +26,7 @@ std::int64_t heads_by_table(const Tensor& x, const Tensor& cosines) {
   return is_told ? x.size(2) / 2 / cosines.size(1) : 0;
 }
 
-Kernel plan_rotary_embedding(NodePlan& node) {
+OpKernel plan_rotary_embedding(NodePlan& node) {
   node.gives_like(node.uses(Op::Mul, dtype_of_all(node, {0, 2, 3})), 0);
   expect_integer_inputs(node, {1});
   const std::int64_t heads = head_count(node, "num_heads");

@@ -20,7 +20,7 @@ Entries default_for(const NodePlan& node, const ElementType& element) {
                                          : full({}, node.integer("default_int64", -1)));
 }
 
-Kernel plan_mapping(NodePlan& node, const Entries& keys, const Entries& values) {
+OpKernel plan_mapping(NodePlan& node, const Entries& keys, const Entries& values) {
   if (keys.size() != values.size())
     detail::malformed("it has {} keys and {} values", keys.size(), values.size());
   const Vocabulary vocabulary(keys);
@@ -33,17 +33,17 @@ Kernel plan_mapping(NodePlan& node, const Entries& keys, const Entries& values) 
 }
 
 /// The input decides the direction.
-Kernel plan_two_way(NodePlan& node, const Entries& strings, const Entries& integers) {
+OpKernel plan_two_way(NodePlan& node, const Entries& strings, const Entries& integers) {
   return node.element(0).is_string ? plan_mapping(node, strings, integers)
                                    : plan_mapping(node, integers, strings);
 }
 
-Kernel plan_category_mapper(NodePlan& node) {
+OpKernel plan_category_mapper(NodePlan& node) {
   return plan_two_way(node, Entries(node, {.strings = "cats_strings"}),
                       Entries(node, {.integers = "cats_int64s"}));
 }
 
-Kernel plan_label_encoder(NodePlan& node) {
+OpKernel plan_label_encoder(NodePlan& node) {
   if (node.opset() == 1) {
     const Entries classes(node, {.strings = "classes_strings"});
     return plan_two_way(node, classes, Entries(arange(classes.size())));
@@ -53,7 +53,7 @@ Kernel plan_label_encoder(NodePlan& node) {
       Entries(node, {"values_int64s", "values_strings", "values_floats", "values_tensor"}));
 }
 
-Kernel plan_one_hot_encoder(NodePlan& node) {
+OpKernel plan_one_hot_encoder(NodePlan& node) {
   const Vocabulary categories(Entries(node, {"cats_int64s", "cats_strings"}));
   const ElementType element = node.moves(Op::Convert, node.element(0));
   categories.expect(element.is_string ? element : DType::I64);

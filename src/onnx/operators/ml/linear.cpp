@@ -23,7 +23,7 @@ bool has_one_row(NodePlan& node) {
   return features && features->front() == float_list(node, "coefficients").numel();
 }
 
-Kernel plan_classifier(NodePlan& node) {
+OpKernel plan_classifier(NodePlan& node) {
   const Classes classes(node, "classlabels_ints");
   const bool is_binary = classes.count() == 2 && has_one_row(node);
   const Affine model = model_of(node, is_binary ? 1 : classes.count());
@@ -35,7 +35,7 @@ Kernel plan_classifier(NodePlan& node) {
   };
 }
 
-Kernel plan_regressor(NodePlan& node) {
+OpKernel plan_regressor(NodePlan& node) {
   const std::int64_t targets = node.integer("targets", 1);
   const Affine model = model_of(node, targets);
   gives_rows(node, DType::F32, targets);

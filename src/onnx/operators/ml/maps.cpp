@@ -54,7 +54,7 @@ struct Conversion {
   }
 };
 
-Kernel plan_cast_map(NodePlan& node) {
+OpKernel plan_cast_map(NodePlan& node) {
   if (key_element(node) != DType::I64) malformed("the keys of its input must be i64");
   const std::array<ElementType, 3> elements{DType::F32, ElementType::string(), DType::I64};
   const Conversion convert{node.type(0).element(),
@@ -76,7 +76,7 @@ Kernel plan_cast_map(NodePlan& node) {
   });
 }
 
-Kernel plan_dict_vectorizer(NodePlan& node) {
+OpKernel plan_dict_vectorizer(NodePlan& node) {
   const Vocabulary vocabulary(Entries(node, {"int64_vocabulary", "string_vocabulary"}));
   vocabulary.expect(key_element(node));
   const ElementType element = node.moves(Op::Scatter, node.type(0).element());
@@ -91,7 +91,7 @@ Kernel plan_dict_vectorizer(NodePlan& node) {
   });
 }
 
-Kernel plan_zip_map(NodePlan& node) {
+OpKernel plan_zip_map(NodePlan& node) {
   const Entries labels(node, {"classlabels_int64s", "classlabels_strings"});
   node.gives(Type::sequence(Type::map(labels.element(), node.uses(Op::Take, node.dtype(0)))));
   // Of the columns with one label, the last is kept.

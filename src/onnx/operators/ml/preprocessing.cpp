@@ -24,7 +24,7 @@ Tensor per_feature(const Tensor& list, const Tensor& x) {
   return list;
 }
 
-Kernel plan_extractor(NodePlan& node) {
+OpKernel plan_extractor(NodePlan& node) {
   node.expect_integers(1);
   node.gives(node.moves(Op::Take, node.element(0)), [&] {
     Sizes shape = node.rank(0) == 1 ? Sizes{1, 1} : node.shape(0);
@@ -37,7 +37,7 @@ Kernel plan_extractor(NodePlan& node) {
   });
 }
 
-Kernel plan_binarizer(NodePlan& node) {
+OpKernel plan_binarizer(NodePlan& node) {
   const DType dtype = node.dtype(0);
   node.uses(Op::CompareOrder, dtype);
   node.gives_like(dtype, 0);
@@ -62,7 +62,7 @@ Size flattened_width(const Sizes& shape) {
   return product(shape.size() < 2 ? shape : Sizes(shape.begin() + 1, shape.end()));
 }
 
-Kernel plan_feature_vectorizer(NodePlan& node) {
+OpKernel plan_feature_vectorizer(NodePlan& node) {
   const auto widths = node.integers("inputdimensions").value_or(std::vector<std::int64_t>());
   if (!widths.empty() && widths.size() != node.input_count())
     malformed("it has {} inputdimensions for {} inputs", widths.size(), node.input_count());
@@ -89,7 +89,7 @@ Kernel plan_feature_vectorizer(NodePlan& node) {
   });
 }
 
-Kernel plan_imputer(NodePlan& node) {
+OpKernel plan_imputer(NodePlan& node) {
   const DType dtype = node.uses(Op::Select, node.dtype(0));
   node.gives_like(dtype, 0);
   const Entries imputed(node,
@@ -106,7 +106,7 @@ Kernel plan_imputer(NodePlan& node) {
   });
 }
 
-Kernel plan_normalizer(NodePlan& node) {
+OpKernel plan_normalizer(NodePlan& node) {
   const auto order = static_cast<double>(node.choice("norm", {"MAX", "L1", "L2"}));
   node.uses(Op::Divide, node.dtype(0));
   node.gives_like(DType::F32, 0);
@@ -119,7 +119,7 @@ Kernel plan_normalizer(NodePlan& node) {
   });
 }
 
-Kernel plan_scaler(NodePlan& node) {
+OpKernel plan_scaler(NodePlan& node) {
   node.uses(Op::Sub, node.dtype(0));
   node.gives_like(DType::F32, 0);
   const auto list = [&](std::string_view name, float otherwise) {

@@ -166,7 +166,7 @@ Affine plain_model(const NodePlan& node, std::int64_t outputs) {
           rho.slice(0, {.stop = 1})};
 }
 
-Kernel plan_plain_classifier(NodePlan& node, const Classes& classes) {
+OpKernel plan_plain_classifier(NodePlan& node, const Classes& classes) {
   classes.give(node, classes.count());
   return [classes, model = plain_model(node, classes.count())](const Inputs& inputs,
                                                                std::span<Value> outputs) {
@@ -175,7 +175,7 @@ Kernel plan_plain_classifier(NodePlan& node, const Classes& classes) {
   };
 }
 
-Kernel plan_tournament(NodePlan& node, const Classes& classes, const Tournament& tournament) {
+OpKernel plan_tournament(NodePlan& node, const Classes& classes, const Tournament& tournament) {
   const Tensor slopes = float_list(node, "prob_a");
   const bool is_calibrated = slopes.numel() != 0;
   if (is_calibrated) list_of_length(node, "prob_a", tournament.pair_count());
@@ -196,7 +196,7 @@ Kernel plan_tournament(NodePlan& node, const Classes& classes, const Tournament&
   };
 }
 
-Kernel plan_classifier(NodePlan& node) {
+OpKernel plan_classifier(NodePlan& node) {
   node.uses(Op::DotGeneral, node.dtype(0));
   const Classes classes(node, "classlabels_ints");
   const auto counts = node.integers("vectors_per_class").value_or(std::vector<std::int64_t>());
@@ -224,7 +224,7 @@ std::function<Tensor(const Tensor&)> regression_of(const NodePlan& node) {
   };
 }
 
-Kernel plan_regressor(NodePlan& node) {
+OpKernel plan_regressor(NodePlan& node) {
   node.uses(Op::DotGeneral, node.dtype(0));
   gives_rows(node, DType::F32, 1);
   const bool is_one_class = node.integer("one_class", 0) != 0;

@@ -191,7 +191,7 @@ bool all_votes_are_for(const Forest& forest, std::int64_t target) {
 
 /// Exporters give a binary classifier one score, that of the second class, and mostly file it under
 /// the first. With no negative weight it is a share of 1, and otherwise a margin.
-Kernel plan_classifier(NodePlan& node) {
+OpKernel plan_classifier(NodePlan& node) {
   const Classes classes(node, "classlabels_int64s");
   Forest forest = NamedNodes(node).forest("class");
   const bool is_folded = classes.count() == 2 && all_votes_are_for(forest, 0);
@@ -213,7 +213,7 @@ Kernel plan_classifier(NodePlan& node) {
   };
 }
 
-Kernel plan_regressor(NodePlan& node) {
+OpKernel plan_regressor(NodePlan& node) {
   using enum Forest::Aggregate;
   Forest forest = NamedNodes(node).forest("target");
   forest.targets = target_count(node, forest);
@@ -273,7 +273,7 @@ std::vector<Forest::Branch> listed_branches(const NodePlan& node) {
   return branches;
 }
 
-Kernel plan_ensemble(NodePlan& node) {
+OpKernel plan_ensemble(NodePlan& node) {
   Forest forest;
   forest.branches = listed_branches(node);
   for (const std::int64_t root : node.required<Integers>("tree_roots"))

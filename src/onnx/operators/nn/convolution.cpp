@@ -26,7 +26,7 @@ detail::FilterUse use_of(const Geometry& geometry, const Type& output) {
   return use;
 }
 
-Kernel plan_conv(NodePlan& node) {
+OpKernel plan_conv(NodePlan& node) {
   const Geometry geometry(node);
   node.gives(node.uses(Op::Conv, node.shared_dtype()),
              [&] { return geometry.convolved_shape(node.shape(0), node.shape(1)); });
@@ -123,7 +123,7 @@ class ConvTranspose {
   IntList output_shape_;
 };
 
-Kernel plan_conv_transpose(NodePlan& node) {
+OpKernel plan_conv_transpose(NodePlan& node) {
   const ConvTranspose transposed(node);
   node.gives(node.uses(Op::ConvTranspose, node.shared_dtype()),
              [&] { return transposed.shape(node.shape(0), node.shape(1)); });
@@ -157,7 +157,7 @@ Tensor deformed_windows(const Inputs& inputs, const kernels::Window& window, std
   });
 }
 
-Kernel plan_deform_conv(NodePlan& node) {
+OpKernel plan_deform_conv(NodePlan& node) {
   const Geometry geometry(node);
   const std::int64_t offset_groups = node.integer("offset_group", 1);
   if (offset_groups < 1) malformed("offset_group must be positive, not {}", offset_groups);

@@ -61,7 +61,7 @@ kernels::RegionAlignment read_alignment(const NodePlan& node) {
           .takes_maximum = node.choice("mode", {"avg", "max"}) == 1};
 }
 
-Kernel plan_roi_align(NodePlan& node) {
+OpKernel plan_roi_align(NodePlan& node) {
   if (node.dtype(2) != DType::I64) malformed("batch_indices must be i64, not {}", node.dtype(2));
   const Bins bins(node, {node.integer("output_height", 1), node.integer("output_width", 1)});
   return single([bins, alignment = read_alignment(node)](const Inputs& inputs) {
@@ -73,7 +73,7 @@ Kernel plan_roi_align(NodePlan& node) {
   });
 }
 
-Kernel plan_max_roi_pool(NodePlan& node) {
+OpKernel plan_max_roi_pool(NodePlan& node) {
   const Bins bins(node, node.required<std::vector<std::int64_t>>("pooled_shape"));
   return single([bins, scale = node.real("spatial_scale", 1)](const Inputs& inputs) {
     const Layout result = bins.layout(inputs, 5);
@@ -109,7 +109,7 @@ Tensor suppress(const Tensor& boxes, const Tensor& scores, const kernels::Suppre
   return rows.slice(0, {.stop = selected.item<std::int64_t>()});
 }
 
-Kernel plan_non_max_suppression(NodePlan& node) {
+OpKernel plan_non_max_suppression(NodePlan& node) {
   const DType dtype = node.uses(Op::Convert, node.dtype(0));
   if (node.dtype(1) != dtype) malformed("its scores must be {}, not {}", dtype, node.dtype(1));
   for (std::size_t index = 2; index < node.input_count(); ++index) {

@@ -45,7 +45,7 @@ Sizes sizes_of(const IntList& shape) {
   return {shape.begin(), shape.end()};
 }
 
-Kernel plan_grid_sample(NodePlan& node) {
+OpKernel plan_grid_sample(NodePlan& node) {
   const GridSampling sampling = read_sampling(node);
   if (!dtypes::floats.contains(node.dtype(1)))
     malformed("its grid must hold floats, not {}", node.dtype(1));
@@ -96,7 +96,7 @@ Tensor affine_grid(const Tensor& theta, const Shape& image, bool align_corners) 
   return grid.to(theta.dtype());
 }
 
-Kernel plan_affine_grid(NodePlan& node) {
+OpKernel plan_affine_grid(NodePlan& node) {
   node.expect_integers(1);
   node.gives(node.uses(Op::Mul, node.dtype(0)), [&] { return grid_shape(node.values(1)); });
   return single([align_corners = node.integer("align_corners", 0) != 0](const Inputs& inputs) {

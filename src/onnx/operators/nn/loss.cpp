@@ -85,14 +85,14 @@ class Loss {
   std::optional<std::int64_t> ignored_label_;
 };
 
-Kernel plan_likelihood(NodePlan& node) {
+OpKernel plan_likelihood(NodePlan& node) {
   return single([loss = Loss(node)](const Inputs& inputs) {
     check_shapes(inputs);
     return loss(inputs[0], inputs);
   });
 }
 
-Kernel plan_cross_entropy(NodePlan& node) {
+OpKernel plan_cross_entropy(NodePlan& node) {
   const Loss loss(node);
   const DType dtype = node.dtype(0);
   const DType wide = node.widens(dtype);

@@ -94,7 +94,7 @@ Moments moments_of(const Tensor& x, const Axes& axes) {
 }
 
 template <Op op, Tensor (*function)(const Tensor&, const Axes&, const Output&)>
-Kernel plan_softmax(NodePlan& node) {
+OpKernel plan_softmax(NodePlan& node) {
   const NormalisedAxes axes = NormalisedAxes::of_softmax(node);
   axes.gives(node, node.uses(op, node.dtype(0)));
   return single(
@@ -110,14 +110,14 @@ Tensor hardmax(const Tensor& x, const Axes& axes) {
   return equal(positions, argmax(x, axes, {.keepdims = true})).to(x.dtype());
 }
 
-Kernel plan_hardmax(NodePlan& node) {
+OpKernel plan_hardmax(NodePlan& node) {
   const NormalisedAxes axes = NormalisedAxes::of_softmax(node);
   node.uses(Op::Argmax, node.dtype(0));
   axes.gives(node, node.dtype(0));
   return single([axes](const Inputs& inputs) { return hardmax(inputs[0], axes.of(inputs[0])); });
 }
 
-Kernel plan_layer_norm(NodePlan& node) {
+OpKernel plan_layer_norm(NodePlan& node) {
   const NormalisedAxes normalised{node.integer("axis", -1)};
   normalised.gives(node, node.uses(Op::LayerNorm, node.shared_dtype()));
   // The mean, and the inverse of the deviation.
@@ -136,7 +136,7 @@ Kernel plan_layer_norm(NodePlan& node) {
 }
 
 /// Its result has the dtype of its scale.
-Kernel plan_rms_norm(NodePlan& node) {
+OpKernel plan_rms_norm(NodePlan& node) {
   expect_floats(node);
   const MixedLayer layer(node, Op::RmsNorm, node.dtype(1), 2);
   const NormalisedAxes axes{node.integer("axis", -1)};
@@ -147,7 +147,7 @@ Kernel plan_rms_norm(NodePlan& node) {
   });
 }
 
-Kernel plan_group_norm(NodePlan& node) {
+OpKernel plan_group_norm(NodePlan& node) {
   node.gives_like(node.uses(Op::GroupNorm, node.shared_dtype()), 0);
   const auto groups = node.required<std::int64_t>("num_groups");
   if (groups < 1) malformed("num_groups must be positive, not {}", groups);
@@ -164,7 +164,7 @@ Kernel plan_group_norm(NodePlan& node) {
   });
 }
 
-Kernel plan_instance_norm(NodePlan& node) {
+OpKernel plan_instance_norm(NodePlan& node) {
   node.gives_like(node.uses(Op::GroupNorm, node.shared_dtype()), 0);
   return single([epsilon = epsilon_of(node)](const Inputs& inputs) {
     const std::int64_t groups = std::max<std::int64_t>(inputs[0].size(1), 1);
@@ -204,7 +204,7 @@ bool batch_norm_trains(const NodePlan& node) {
 
 /// The outputs after the first are the running mean and variance, and before opset 14 also those of
 /// the batch.
-Kernel plan_batch_norm_training(NodePlan& node, bool is_spatial) {
+OpKernel plan_batch_norm_training(NodePlan& node, bool is_spatial) {
   const MixedLayer layer(node, Op::LayerNorm, node.dtype(0), 3);
   for (std::size_t pair = 0; pair < (node.opset() < 14 ? 2 : 1); ++pair) {
     for (const std::size_t input : {3, 4}) node.gives_like(node.dtype(input), input);
@@ -251,7 +251,7 @@ Expression scaled_and_shifted(Arguments inputs, double epsilon) {
          spread(inputs[2]);
 }
 
-Kernel plan_batch_norm(NodePlan& node) {
+OpKernel plan_batch_norm(NodePlan& node) {
   expect_floats(node);
   node.gives_like(node.dtype(0), 0);
   const bool is_spatial = node.integer("spatial", 1) != 0;
@@ -270,7 +270,7 @@ Kernel plan_batch_norm(NodePlan& node) {
 
 /// The kernel of a formula of several steps, between which halves must not be rounded.
 template <class Formula>
-Kernel widened(NodePlan& node, const Formula& formula) {
+OpKernel widened(NodePlan& node, const Formula& formula) {
   const DType dtype = node.dtype(0);
   node.gives_like(dtype, 0);
   return single([=, wide = node.widens(dtype)](const Inputs& inputs) {
@@ -309,7 +309,7 @@ Expression raised(const Expression& base, double exponent) {
   return root * Expression::of(Op::Sqrt, {root});
 }
 
-Kernel plan_local_response_norm(NodePlan& node) {
+OpKernel plan_local_response_norm(NodePlan& node) {
   const auto size = node.required<std::int64_t>("size");
   if (size < 1) malformed("size must be positive, not {}", size);
   const double scale = node.real("alpha", 1e-4F) / static_cast<double>(size);
@@ -321,7 +321,7 @@ Kernel plan_local_response_norm(NodePlan& node) {
   });
 }
 
-Kernel plan_lp_norm(NodePlan& node) {
+OpKernel plan_lp_norm(NodePlan& node) {
   const std::int64_t order = node.integer("p", 2);
   if (order != 1 && order != 2) malformed("p must be 1 or 2, not {}", order);
   const VectorNormOptions options{.order = static_cast<double>(order), .keepdims = true};
@@ -331,7 +331,7 @@ Kernel plan_lp_norm(NodePlan& node) {
   });
 }
 
-Kernel plan_mean_variance_norm(NodePlan& node) {
+OpKernel plan_mean_variance_norm(NodePlan& node) {
   const auto listed = node.integers("axes").value_or(std::vector<std::int64_t>{0, 2, 3});
   return widened(node, [axes = listed.empty() ? Axes() : Axes(listed)](const Tensor& x) {
     // The operator's definition adds this to the deviation, and not to the variance.

@@ -40,7 +40,7 @@ kernels::Window pool_window(const Geometry& geometry, const Tensor& x) {
                              geometry.window_options(x.shape(), geometry.kernel_shape));
 }
 
-Kernel plan_average_pool(NodePlan& node) {
+OpKernel plan_average_pool(NodePlan& node) {
   const Geometry geometry = pool_geometry(node);
   node.gives(node.uses(Op::AveragePool, node.dtype(0)),
              [&] { return geometry.pooled_shape(node.shape(0)); });
@@ -61,7 +61,7 @@ Strides numbering_of(const Shape& image, bool is_column_major) {
   return detail::Layout::dense(DType::U8, image, order).strides;
 }
 
-Kernel plan_max_pool(NodePlan& node) {
+OpKernel plan_max_pool(NodePlan& node) {
   const Geometry geometry = pool_geometry(node);
   const auto shape = [&] { return geometry.pooled_shape(node.shape(0)); };
   node.gives(node.uses(Op::MaxPool, node.dtype(0)), shape);
@@ -103,7 +103,7 @@ Tensor window_sums(const Tensor& x, const Geometry& geometry) {
   return mul(average_pool(x, geometry.kernel_shape, options), taps);
 }
 
-Kernel plan_lp_pool(NodePlan& node) {
+OpKernel plan_lp_pool(NodePlan& node) {
   const Geometry geometry = pool_geometry(node);
   const double order =
       node.opset() < 2 ? node.real("p", 2) : static_cast<double>(node.integer("p", 2));
@@ -181,7 +181,7 @@ Tensor max_unpool(const Inputs& inputs, const Geometry& geometry) {
   return pad(unpool(x, indices, least), widths);
 }
 
-Kernel plan_max_unpool(NodePlan& node) {
+OpKernel plan_max_unpool(NodePlan& node) {
   const Geometry geometry = pool_geometry(node);
   if (node.dtype(1) != DType::I64) malformed("its indices must be i64, not {}", node.dtype(1));
   node.expect_integers(2);

@@ -140,7 +140,7 @@ std::vector<double> scales_attribute(const NodePlan& node) {
 }
 
 /// Also Resize in opset 10.
-Kernel plan_upsample(NodePlan& node) {
+OpKernel plan_upsample(NodePlan& node) {
   const bool is_nearest = node.choice("mode", {"nearest", "linear", "bilinear"}) == 0;
   ResizeOptions options{.mode = is_nearest ? ResizeMode::Nearest : ResizeMode::Linear,
                         .coordinates = ResizeCoordinates::Asymmetric,
@@ -161,7 +161,7 @@ Kernel plan_upsample(NodePlan& node) {
   });
 }
 
-Kernel plan_resize(NodePlan& node) {
+OpKernel plan_resize(NodePlan& node) {
   if (node.opset() < 11) return plan_upsample(node);
   if (!node.has_input(2) && !node.has_input(3)) malformed("it needs scales or sizes");
   for (const std::size_t index : {1, 2}) {

@@ -49,7 +49,7 @@ DType division_dtype(const NodePlan& node) {
   return dtype == DType::I32 ? DType::F64 : dtype;
 }
 
-Kernel plan_quantize(NodePlan& node) {
+OpKernel plan_quantize(NodePlan& node) {
   const DType target = quantized_dtype(node);
   const kernels::Division division{
       .precision = division_dtype(node),
@@ -63,7 +63,7 @@ Kernel plan_quantize(NodePlan& node) {
   });
 }
 
-Kernel plan_dequantize(NodePlan& node) {
+OpKernel plan_dequantize(NodePlan& node) {
   const DType scale = scale_dtype(node);
   if (is_integer(scale)) malformed("its scale cannot be {}", scale);
   if (node.has_input(2) && node.dtype(2) != node.dtype(0)) {
@@ -88,7 +88,7 @@ void quantize_dynamically(const Inputs& inputs, std::span<Value> outputs) {
   if (outputs.size() > 2) outputs[2] = found.zero_points.value();
 }
 
-Kernel plan_dynamic_quantize(NodePlan& node) {
+OpKernel plan_dynamic_quantize(NodePlan& node) {
   node.gives_like(DType::U8, 0);
   node.gives(Type::tensor(DType::F32, Sizes()));
   node.gives(Type::tensor(DType::U8, Sizes()));

@@ -35,7 +35,7 @@ DType linear_dtype(const NodePlan& node, DTypeSet allowed) {
 }
 
 Rescaling linear_rescaling(const Inputs& inputs) {
-  return {.requantizing = {{quantizer_of(inputs[result_scale], inputs[result_zero_point])}}};
+  return {.requantization = {{quantizer_of(inputs[result_scale], inputs[result_zero_point])}}};
 }
 
 /// Less the zero point, as the fallback copy that it is.
@@ -67,7 +67,7 @@ Tensor multiply_with_floats(const Inputs& inputs) {
       left, right);
 }
 
-Kernel plan_matmul_integer(NodePlan& node) {
+OpKernel plan_matmul_integer(NodePlan& node) {
   node.gives(integer_dtype(node), [&] { return matmul_shape(node, 0, 1); });
   node.packs(matrix_packing(1));
   return single([](const Inputs& inputs) {
@@ -76,7 +76,7 @@ Kernel plan_matmul_integer(NodePlan& node) {
   });
 }
 
-Kernel plan_qlinear_matmul(NodePlan& node) {
+OpKernel plan_qlinear_matmul(NodePlan& node) {
   const DType result = linear_dtype(node, byte_integers | byte_floats);
   node.gives(result, [&] { return matmul_shape(node, 0, linear_right.values); });
   if (!is_integer(node.dtype(0)) || !is_integer(node.dtype(linear_right.values))) {
@@ -98,14 +98,14 @@ Geometry plan_convolution(NodePlan& node, std::size_t filter, DType result) {
   return geometry;
 }
 
-Kernel plan_conv_integer(NodePlan& node) {
+OpKernel plan_conv_integer(NodePlan& node) {
   return single([geometry = plan_convolution(node, 1, integer_dtype(node))](const Inputs& inputs) {
     return convolve_factors(geometry, Factor::of(inputs, integer_left),
                             Factor::of(inputs, integer_right), {});
   });
 }
 
-Kernel plan_qlinear_conv(NodePlan& node) {
+OpKernel plan_qlinear_conv(NodePlan& node) {
   const DType result = linear_dtype(node, byte_integers);
   check_dtype(node, conv_bias, {DType::I32});
   const Geometry geometry = plan_convolution(node, linear_right.values, result);

@@ -314,13 +314,13 @@ class Layer {
   GateWeights recurrence_;
 };
 
-Kernel plan_rnn(NodePlan& node) {
+OpKernel plan_rnn(NodePlan& node) {
   return Layer(
       node,
       {.kind = kernels::CellKind::Rnn, .step = step_rnn, .gates = 1, .activations = {"Tanh"}});
 }
 
-Kernel plan_gru(NodePlan& node) {
+OpKernel plan_gru(NodePlan& node) {
   Design design{.kind = kernels::CellKind::Gru,
                 .step = step_gru,
                 .gates = 3,
@@ -335,7 +335,7 @@ Kernel plan_gru(NodePlan& node) {
   return Layer(node, std::move(design));
 }
 
-Kernel plan_lstm(NodePlan& node) {
+OpKernel plan_lstm(NodePlan& node) {
   return Layer(node, {.kind = kernels::CellKind::Lstm,
                       .step = step_lstm,
                       .gates = 4,

@@ -31,7 +31,7 @@ auto image_sizes(const List& shape) {
   return std::array{shape[0], shape[1], shape[2], shape[3]};
 }
 
-Kernel plan_depth_to_space(NodePlan& node) {
+OpKernel plan_depth_to_space(NodePlan& node) {
   const int64_t side = block_side(node);
   const bool is_depth_last = node.choice("mode", {"DCR", "CRD"}) == 0;
   node.gives(node.moves(Op::View, node.element(0)), [&] {
@@ -52,7 +52,7 @@ Kernel plan_depth_to_space(NodePlan& node) {
   });
 }
 
-Kernel plan_space_to_depth(NodePlan& node) {
+OpKernel plan_space_to_depth(NodePlan& node) {
   const int64_t side = block_side(node);
   node.gives(node.moves(Op::View, node.element(0)), [&] {
     const auto [batch, channels, height, width] =
@@ -171,7 +171,7 @@ Tensor sum_of_blocks(const Tensor& x, const std::vector<BlockAxis>& axes) {
   return image.to(x.dtype());
 }
 
-Kernel plan_col2im(NodePlan& node) {
+OpKernel plan_col2im(NodePlan& node) {
   node.expect_integers(1);
   node.gives(node.moves(Op::Convert, node.element(0)), [&] {
     const Sizes columns = node.type(0).shape.value_or(Sizes(3));

@@ -58,13 +58,13 @@ class Conversion {
   std::uint64_t carry_;
 };
 
-Kernel plan_cast_to_text(ElementType source) {
+OpKernel plan_cast_to_text(ElementType source) {
   if (source.is_string) return single([](const Inputs& inputs) { return inputs[0]; });
   return single(
       [](const Inputs& inputs) { return inputs.strings().intern(write_numbers(inputs[0])); });
 }
 
-Kernel plan_cast_to(NodePlan& node, ElementType target) {
+OpKernel plan_cast_to(NodePlan& node, ElementType target) {
   const ElementType source = node.moves(Op::Convert, node.element(0));
   node.gives_like(target, 0);
   if (target.is_string) {
@@ -96,16 +96,16 @@ ElementType named_element(std::string_view name) {
   return element_type_of(found - names_by_code.begin());
 }
 
-Kernel plan_cast(NodePlan& node) {
+OpKernel plan_cast(NodePlan& node) {
   return plan_cast_to(node, node.opset() < 6 ? named_element(node.required<std::string>("to"))
                                              : element_type_of(node.required<std::int64_t>("to")));
 }
 
-Kernel plan_cast_like(NodePlan& node) {
+OpKernel plan_cast_like(NodePlan& node) {
   return plan_cast_to(node, node.element(1));
 }
 
-Kernel plan_bit_cast(NodePlan& node) {
+OpKernel plan_bit_cast(NodePlan& node) {
   const DType source = node.dtype(0);
   const DType target = dtype_of_code(node.required<std::int64_t>("to"));
   if (info(source).bits != info(target).bits) {

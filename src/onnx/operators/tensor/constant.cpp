@@ -25,14 +25,14 @@ proto::Constant value_of(const NodePlan& node) {
                                                                            : "value");
 }
 
-Kernel plan_constant(NodePlan& node) {
+OpKernel plan_constant(NodePlan& node) {
   const proto::Constant constant = value_of(node);
   node.gives(type_of(constant));
   return single(
       [constant](const Inputs& inputs) { return inputs.strings().intern(constant.value()); });
 }
 
-Kernel plan_constant_of_shape(NodePlan& node) {
+OpKernel plan_constant_of_shape(NodePlan& node) {
   node.dtype(0);
   node.expect_integers(0);
   const proto::Constant constant =

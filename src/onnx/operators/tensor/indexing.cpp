@@ -22,7 +22,7 @@ using detail::malformed;
 using detail::reject;
 using std::int64_t;
 
-Kernel plan_gather(NodePlan& node) {
+OpKernel plan_gather(NodePlan& node) {
   node.expect_integers(1);
   const int64_t axis = node.integer("axis", 0);
   node.gives(node.moves(Op::Take, node.element(0)), [&] {
@@ -36,7 +36,7 @@ Kernel plan_gather(NodePlan& node) {
   return single([axis](const Inputs& inputs) { return take(inputs[0], inputs[1], axis); });
 }
 
-Kernel plan_gather_elements(NodePlan& node) {
+OpKernel plan_gather_elements(NodePlan& node) {
   node.expect_integers(1);
   const int64_t axis = node.integer("axis", 0);
   gives_same_rank(node, node.moves(Op::Gather, node.element(0)), [&] { return node.shape(1); });
@@ -44,7 +44,7 @@ Kernel plan_gather_elements(NodePlan& node) {
   return single([axis](const Inputs& inputs) { return gather(inputs[0], inputs[1], axis); });
 }
 
-Kernel plan_gather_nd(NodePlan& node) {
+OpKernel plan_gather_nd(NodePlan& node) {
   node.expect_integers(1);
   const GatherNdOptions options{.batch_dims = node.integer("batch_dims", 0)};
   if (options.batch_dims < 0) malformed("batch_dims must not be negative");
@@ -117,7 +117,7 @@ Tensor scatter_texts(const Inputs& inputs, const Tensor& targets, ScatterReducti
   return inputs.strings().intern(result);
 }
 
-Kernel plan_scatter_elements(NodePlan& node) {
+OpKernel plan_scatter_elements(NodePlan& node) {
   return single([how = plan_scattering(node),
                  axis = node.integer("axis", 0)](const Inputs& inputs) {
     const Tensor& x = inputs[0];
@@ -137,7 +137,7 @@ Shape picked_shape(const Shape& x, const Shape& indices) {
   return picked;
 }
 
-Kernel plan_scatter_nd(NodePlan& node) {
+OpKernel plan_scatter_nd(NodePlan& node) {
   return single([how = plan_scattering(node)](const Inputs& inputs) {
     const Tensor& x = inputs[0];
     check_updates(inputs[2], picked_shape(x.shape(), inputs[1].shape()));
@@ -159,7 +159,7 @@ void check_positions(const Tensor& positions, int64_t highest) {
   reject("its positions must be from 0 to {}", highest);
 }
 
-Kernel plan_tensor_scatter(NodePlan& node) {
+OpKernel plan_tensor_scatter(NodePlan& node) {
   expect_updates_like_data(node, 1);
   node.expect_integers(2);
   const bool is_circular = node.choice("mode", {"linear", "circular"}) == 1;
@@ -181,7 +181,7 @@ Kernel plan_tensor_scatter(NodePlan& node) {
   });
 }
 
-Kernel plan_reverse_sequence(NodePlan& node) {
+OpKernel plan_reverse_sequence(NodePlan& node) {
   node.expect_integers(1);
   const int64_t batch_axis = node.integer("batch_axis", 1);
   if ((batch_axis != 0 && batch_axis != 1) || node.integer("time_axis", 0) != 1 - batch_axis)
@@ -205,7 +205,7 @@ Size true_count(const NodePlan& node, std::size_t input) {
   return std::ranges::count(node.constant(input).to_vector<bool>(), true);
 }
 
-Kernel plan_compress(NodePlan& node) {
+OpKernel plan_compress(NodePlan& node) {
   if (node.dtype(1) != DType::Bool) malformed("its condition must be bool, not {}", node.dtype(1));
   const std::optional<int64_t> axis = node.attribute<int64_t>("axis");
   node.gives(node.moves(Op::MaskedSelect, node.element(0)), [&] {
@@ -218,7 +218,7 @@ Kernel plan_compress(NodePlan& node) {
 }
 
 /// The empty string, whose number is 0, counts as zero.
-Kernel plan_non_zero(NodePlan& node) {
+OpKernel plan_non_zero(NodePlan& node) {
   node.moves(Op::Nonzero, node.element(0));
   node.gives(DType::I64, [&] {
     return Sizes{node.type(0).shape ? node.rank(0) : Size(), true_count(node, 0)};

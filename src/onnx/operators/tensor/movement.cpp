@@ -35,7 +35,7 @@ Sizes joined_shape(const NodePlan& node, int64_t axis) {
   return *joined;
 }
 
-Kernel plan_concat(NodePlan& node) {
+OpKernel plan_concat(NodePlan& node) {
   const int64_t axis = node.opset() < 4 ? node.integer("axis", 1) : node.required<int64_t>("axis");
   node.gives(node.moves(Op::Concat, node.shared_element()),
              [&] { return joined_shape(node, axis); });
@@ -51,7 +51,7 @@ Kernel plan_concat(NodePlan& node) {
 }
 
 /// The first opset repeats one axis, and gives the count and the axis in the dtype of the data.
-Kernel plan_tile_along_axis(NodePlan& node) {
+OpKernel plan_tile_along_axis(NodePlan& node) {
   node.dtype(1);
   node.dtype(2);
   gives_same_rank(node, node.moves(Op::Repeat, node.element(0)), [&] {
@@ -72,7 +72,7 @@ void check_one_for_each_axis(std::size_t count, std::size_t rank) {
   if (count != rank) reject("its input has {} axes, but it has values for {}", rank, count);
 }
 
-Kernel plan_tile(NodePlan& node) {
+OpKernel plan_tile(NodePlan& node) {
   if (node.opset() < 6) return plan_tile_along_axis(node);
   if (node.has_input(2)) malformed("it has 3 inputs, and takes 2 at most");
   node.expect_integers(1);
@@ -144,7 +144,7 @@ void check_pad_inputs(const NodePlan& node, std::string_view attribute) {
   node.expect_integers(3);
 }
 
-Kernel plan_pad(NodePlan& node) {
+OpKernel plan_pad(NodePlan& node) {
   const std::string_view attribute = node.opset() < 2 ? "paddings" : "pads";
   check_pad_inputs(node, attribute);
   const ListArgument pad_list(node, attribute, 1);
@@ -170,7 +170,7 @@ Kernel plan_pad(NodePlan& node) {
       });
 }
 
-Kernel plan_center_crop_pad(NodePlan& node) {
+OpKernel plan_center_crop_pad(NodePlan& node) {
   node.expect_integers(1);
   const std::optional<std::vector<int64_t>> named = node.integers("axes");
   gives_same_rank(node, node.moves(Op::Pad, node.element(0)), [&] {
@@ -193,7 +193,7 @@ Kernel plan_center_crop_pad(NodePlan& node) {
   });
 }
 
-Kernel plan_trilu(NodePlan& node) {
+OpKernel plan_trilu(NodePlan& node) {
   node.expect_integers(1);
   node.gives_like(node.moves(Op::Triangle, node.element(0)), 0);
   return single([is_upper = node.integer("upper", 1) != 0](const Inputs& inputs) {

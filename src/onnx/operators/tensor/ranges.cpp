@@ -40,7 +40,7 @@ Scalar exact_scalar(const Tensor& x) {
 }
 
 /// Each float is computed in f64 and rounded once, which is as wide as any `stash_type` asks.
-Kernel plan_range(NodePlan& node) {
+OpKernel plan_range(NodePlan& node) {
   const DType dtype = node.uses(Op::Arange, node.shared_dtype());
   node.gives(dtype, [&] {
     return Sizes{is_float(dtype) ? float_range_length(node) : integer_range_length(node)};
@@ -56,7 +56,7 @@ Kernel plan_range(NodePlan& node) {
   });
 }
 
-Kernel plan_eye_like(NodePlan& node) {
+OpKernel plan_eye_like(NodePlan& node) {
   const std::optional<int64_t> code = node.attribute<int64_t>("dtype");
   const DType own = node.dtype(0);
   const DType dtype = node.uses(Op::Eye, code ? dtype_of_code(*code) : own);
@@ -78,7 +78,7 @@ Sizes one_hot_shape(const NodePlan& node, int64_t axis) {
   return shape;
 }
 
-Kernel plan_one_hot(NodePlan& node) {
+OpKernel plan_one_hot(NodePlan& node) {
   const int64_t axis = node.integer("axis", -1);
   // A u64 that is negative once it is cast must not count from the end.
   const bool counts_back = !is_unsigned_integer(node.dtype(0)) && node.opset() >= 11;

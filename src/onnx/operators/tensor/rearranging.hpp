@@ -32,7 +32,7 @@ Tensor unpacked(const Tensor& x);
 
 /// The kernel of a node whose output is `move(x, inputs)`, where `x` is its first input, unpacked.
 template <class Move>
-Kernel rearranging(Move move) {
+OpKernel rearranging(Move move) {
   return single([move = std::move(move)](const Inputs& inputs) {
     return move(unpacked(inputs[0]), inputs).to(inputs[0].dtype());
   });

@@ -18,7 +18,7 @@ void gives_reshaped(NodePlan& node, NodePlan::Rule rule) {
   node.gives_values([&] { return node.values(0); });
 }
 
-Kernel plan_identity(NodePlan& node) {
+OpKernel plan_identity(NodePlan& node) {
   node.gives(node.type(0));
   return single([](const Inputs& inputs) { return inputs.value(0); });
 }
@@ -39,7 +39,7 @@ struct AxisRange {
   }
 };
 
-Kernel plan_shape(NodePlan& node) {
+OpKernel plan_shape(NodePlan& node) {
   node.element(0);
   const AxisRange axes{node.integer("start", 0), node.integer("end", max_rank)};
   const std::optional<Sizes>& shape = node.type(0).shape;
@@ -48,7 +48,7 @@ Kernel plan_shape(NodePlan& node) {
   return single([axes](const Inputs& inputs) { return Tensor::from(axes.of(inputs[0].shape())); });
 }
 
-Kernel plan_size(NodePlan& node) {
+OpKernel plan_size(NodePlan& node) {
   node.element(0);
   node.gives(Type::tensor(DType::I64, Sizes()));
   node.gives_values([&] { return Sizes{product(node.shape(0))}; });
@@ -114,7 +114,7 @@ Shape with_copied_sizes(Shape wanted, const Shape& old) {
   return wanted;
 }
 
-Kernel plan_reshape(NodePlan& node) {
+OpKernel plan_reshape(NodePlan& node) {
   if (!node.has_input(1) && (node.opset() >= 5 || !node.has_attribute("shape")))
     detail::malformed("its shape is missing");
   const ListArgument shape(node, "shape", 1);
@@ -127,7 +127,7 @@ Kernel plan_reshape(NodePlan& node) {
   });
 }
 
-Kernel plan_flatten(NodePlan& node) {
+OpKernel plan_flatten(NodePlan& node) {
   const auto row_axes = [axis = node.integer("axis", 1)](std::size_t rank) {
     return static_cast<int64_t>(
         std::cmp_equal(axis, rank) ? rank : detail::resolve_axis("its input", axis, rank));
@@ -171,7 +171,7 @@ Sizes squeezed(Sizes shape, const std::optional<Sizes>& axes) {
   return kept;
 }
 
-Kernel plan_squeeze(NodePlan& node) {
+OpKernel plan_squeeze(NodePlan& node) {
   const ListArgument axes(node, "axes", 1);
   gives_reshaped(node, [&] { return squeezed(node.shape(0), axes.find(node)); });
   return single([axes](const Inputs& inputs) {
@@ -189,14 +189,14 @@ Sizes unsqueezed(Sizes shape, const Sizes& axes) {
   return shape;
 }
 
-Kernel plan_unsqueeze(NodePlan& node) {
+OpKernel plan_unsqueeze(NodePlan& node) {
   if (!node.has_input(1)) node.required<std::vector<int64_t>>("axes");
   const ListArgument axes(node, "axes", 1);
   gives_reshaped(node, [&] { return unsqueezed(node.shape(0), axes(node)); });
   return single([axes](const Inputs& inputs) { return inputs[0].unsqueeze(axes(inputs)); });
 }
 
-Kernel plan_transpose(NodePlan& node) {
+OpKernel plan_transpose(NodePlan& node) {
   const std::optional<std::vector<int64_t>> order = node.integers("perm");
   node.gives(node.moves(Op::View, node.element(0)), [&] {
     if (!order) return Sizes(node.shape(0).rbegin(), node.shape(0).rend());
@@ -217,7 +217,7 @@ Tensor expanded(const Tensor& x, const Shape& shape) {
   return x.broadcast_to(broadcast_shapes(x.shape(), shape));
 }
 
-Kernel plan_expand(NodePlan& node) {
+OpKernel plan_expand(NodePlan& node) {
   node.expect_integers(1);
   node.gives(node.moves(Op::View, node.element(0)),
              [&] { return broadcast(node.shape(0), node.values(1)); });

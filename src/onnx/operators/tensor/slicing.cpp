@@ -112,7 +112,7 @@ bool is_certain(const Size& size, const Cut<Size>& cut) {
   return size.is_number() || (cut.start == 0 && cut.step == 1 && sliced_size(size, cut) == size);
 }
 
-Kernel plan_slice(NodePlan& node) {
+OpKernel plan_slice(NodePlan& node) {
   node.expect_integers(1);
   if (!node.has_input(1)) {
     node.required<std::vector<int64_t>>("starts");
@@ -218,7 +218,7 @@ void give_parts(NodePlan& node, const Division& division, int64_t axis) {
   }
 }
 
-Kernel plan_split(NodePlan& node) {
+OpKernel plan_split(NodePlan& node) {
   const Division division = division_of(node);
   const int64_t axis = node.integer("axis", 0);
   give_parts(node, division, axis);

@@ -14,7 +14,7 @@ namespace {
 using std::int64_t;
 
 /// The result is always sorted, which is one of the orders that `sorted=0` allows.
-Kernel plan_top_k(NodePlan& node) {
+OpKernel plan_top_k(NodePlan& node) {
   node.expect_integers(1);
   const std::optional<int64_t> fixed =
       node.opset() < 10 ? std::optional(node.required<int64_t>("k")) : std::nullopt;
@@ -75,7 +75,7 @@ void give_unique_outputs(NodePlan& node, std::optional<int64_t> axis) {
   node.gives(Type::tensor(DType::I64, Sizes(1)));
 }
 
-Kernel plan_unique(NodePlan& node) {
+OpKernel plan_unique(NodePlan& node) {
   const UniqueOptions options{.axis = node.attribute<int64_t>("axis"),
                               .sorted = node.integer("sorted", 1) != 0,
                               .equal_nan = true};

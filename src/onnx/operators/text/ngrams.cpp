@@ -132,7 +132,7 @@ Tensor count_rows(const std::shared_ptr<const GramCounter>& counter, const Tenso
                       {DType::F32, counter->width(), rows_per_task(length), compute});
 }
 
-Kernel plan_vectorizer(NodePlan& node) {
+OpKernel plan_vectorizer(NodePlan& node) {
   const Vocabulary pool(Entries(node, {"pool_int64s", "pool_strings"}));
   pool.expect(node.moves(Op::Searchsorted, node.element(0)));
   const auto counter = std::make_shared<const GramCounter>(node, pool);

@@ -16,7 +16,7 @@ constexpr std::span<const Operator> regex_family;
 
 #else
 
-Kernel plan_full_match(NodePlan& node) {
+OpKernel plan_full_match(NodePlan& node) {
   if (!node.element(0).is_string) detail::malformed("its input must hold strings");
   const auto pattern = std::make_shared<const RE2>(node.text("pattern", ""), RE2::Quiet);
   if (!pattern->ok())

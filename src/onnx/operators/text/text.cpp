@@ -11,7 +11,7 @@ namespace {
 
 using detail::reject;
 
-Kernel plan_concat(NodePlan& node) {
+OpKernel plan_concat(NodePlan& node) {
   node.gives(node.shared_element(), [&] { return node.broadcast_shape(); });
   return single([](const Inputs& inputs) {
     const Shape shape = broadcast_shapes(inputs[0].shape(), inputs[1].shape());
@@ -52,7 +52,7 @@ struct Splitter {
   }
 };
 
-Kernel plan_split(NodePlan& node) {
+OpKernel plan_split(NodePlan& node) {
   node.gives(node.element(0), [&] {
     Sizes shape = node.shape(0);
     shape.emplace_back();
@@ -118,7 +118,7 @@ std::string in_case(const std::string& text, Case wanted) {
   return changed;
 }
 
-Kernel plan_normalizer(NodePlan& node) {
+OpKernel plan_normalizer(NodePlan& node) {
   const auto wanted =
       static_cast<Case>(node.choice("case_change_action", {"NONE", "LOWER", "UPPER"}));
   if (wanted != Case::Same) unicode_locale();

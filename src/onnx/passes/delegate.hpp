@@ -16,13 +16,13 @@ struct Surroundings {
   std::unordered_map<ValueId, proto::Constant> constants = {};
 };
 
-struct Subgraph {
+struct Delegate {
   Node node;
   NodeFacts facts;
   SubgraphReport report;
 };
 
 /// The nodes are in the order of running. Only one that is alone may have a fallback copy.
-Subgraph make_subgraph(const std::vector<const PlannedNode*>& group, const Surroundings& around);
+Delegate make_delegate(const std::vector<const PlannedNode*>& group, const Surroundings& around);
 
 }  // namespace tenon::onnx

@@ -13,29 +13,29 @@
 namespace tenon::test {
 namespace {
 
-using kernels::Curve;
+using kernels::ActivationKind;
 
-Tensor curve_of(Curve curve, const Tensor& x) {
+Tensor kind_of(ActivationKind curve, const Tensor& x) {
   return activate(detail::Expression(x), curve).evaluate(DType::F32);
 }
 
 TEST_CASE("curves are within 3e-7 of the greater of 1 and their operand, and never subnormal") {
   const Tensor x = pow(linspace(-5.0, 5.0, 100'001), 3).to(DType::F32);
   const Tensor wide = x.to(DType::F64);
-  const std::vector<std::pair<Curve, Tensor>> cases{
-      {Curve::Gelu, gelu(wide)},
-      {Curve::TanhGelu, gelu(wide, {GeluApproximation::Tanh})},
-      {Curve::Silu, silu(wide)},
-      {Curve::HardSwish, wide * clamp(wide / 6 + 0.5, 0, 1)}};
+  const std::vector<std::pair<ActivationKind, Tensor>> cases{
+      {ActivationKind::Gelu, gelu(wide)},
+      {ActivationKind::TanhGelu, gelu(wide, {GeluApproximation::Tanh})},
+      {ActivationKind::Silu, silu(wide)},
+      {ActivationKind::HardSwish, wide * clamp(wide / 6 + 0.5, 0, 1)}};
   constexpr float infinity = std::numeric_limits<float>::infinity();
   for_each_target([&](const std::string& target) {
     for (const auto& [curve, exact] : cases) {
       CAPTURE(target, curve);
-      const Tensor y = curve_of(curve, x);
+      const Tensor y = kind_of(curve, x);
       CHECK(max(abs(y - exact) / maximum(abs(wide), 1)).item<double>() < 3e-7);
       CHECK(min(where(equal(y, 0), 1, abs(y))).item<double>() > 1e-25);
-      CHECK(std::isnan(curve_of(curve, Tensor::from({std::nanf("")}, {})).item<float>()));
-      CHECK(curve_of(curve, Tensor::from({infinity}, {})).item<float>() == infinity);
+      CHECK(std::isnan(kind_of(curve, Tensor::from({std::nanf("")}, {})).item<float>()));
+      CHECK(kind_of(curve, Tensor::from({infinity}, {})).item<float>() == infinity);
     }
   });
 }

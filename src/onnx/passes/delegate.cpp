@@ -1,4 +1,4 @@
-#include "onnx/passes/subgraph.hpp"
+#include "onnx/passes/delegate.hpp"
 
 #include "onnx/graph/proto_walk.hpp"
 #include "onnx/operators/framework/foreign.hpp"
@@ -21,8 +21,8 @@ struct Compiled {
   std::unique_ptr<CompiledGraph> graph;
 };
 
-Kernel compile(const std::shared_ptr<ExecutionBackend>& backend, const proto::Model& definition,
-               const Copy& copy, const std::vector<Type>& types) {
+OpKernel compile(const std::shared_ptr<ExecutionBackend>& backend, const proto::Model& definition,
+                 const Copy& copy, const std::vector<Type>& types) {
   const auto compiled = std::make_shared<const Compiled>(
       backend, as_foreign([&] { return backend->compile(Model(definition)); }));
   if (!compiled->graph) detail::reject("the backend compiled nothing");
@@ -63,7 +63,7 @@ class Extractor {
     made_.report.nodes.push_back(node.name);
   }
 
-  Subgraph finish() {
+  Delegate finish() {
     for (const ValueId id : results_) {
       if (inner_reads_[id] == around_.reads[id]) {
         model_.graph.value_info.push_back(declaration_of(id));
@@ -115,7 +115,7 @@ class Extractor {
   const Surroundings& around_;
   const PlannedNode& first_;
   proto::Model model_;
-  Subgraph made_;
+  Delegate made_;
   NameSource source_;
   std::unordered_map<ValueId, std::string> names_;
   std::unordered_map<ValueId, std::size_t> inner_reads_;
@@ -124,7 +124,7 @@ class Extractor {
 
 }  // namespace
 
-Subgraph make_subgraph(const std::vector<const PlannedNode*>& group, const Surroundings& around) {
+Delegate make_delegate(const std::vector<const PlannedNode*>& group, const Surroundings& around) {
   Extractor extractor(around, *group.at(0));
   for (const PlannedNode* planned : group) extractor.add(*planned);
   return extractor.finish();
