@@ -38,5 +38,6 @@ dependencies:
   - ml_dtypes=0.5
   - safetensors=0.8
   - pytest=9
+  - pytest-xdist=3
   - ruff=0.16
   - mypy=2.3

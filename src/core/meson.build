@@ -15,6 +15,7 @@ tenon_sources += files(
   'memory/weight_memory.cpp',
   'parallel/fork.cpp',
   'parallel/machine.cpp',
+  'parallel/partitioner.cpp',
   'parallel/stop.cpp',
   'parallel/thread_pool.cpp',
   'shape.cpp',

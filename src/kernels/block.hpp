@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/range.hpp"
 #include "tenon/dtype.hpp"
 
 namespace tenon::detail {}
@@ -13,19 +14,6 @@ namespace tenon::kernels {
 
 using namespace detail;
 using std::int64_t;
-
-/// Consecutive indices.
-struct Range {
-  int64_t first = 0;
-  int64_t count = 0;
-
-  int64_t end() const { return first + count; }
-};
-
-/// The piece that starts at `first` when `total` indices are cut into pieces of `length`.
-inline Range piece(int64_t first, int64_t length, int64_t total) {
-  return {.first = first, .count = std::min(length, total - first)};
-}
 
 /// A matrix in memory. Pitches are the bytes between neighbours.
 template <class Byte>

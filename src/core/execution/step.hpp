@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string>
 
-#include "core/parallel/thread_pool.hpp"
+#include "core/parallel/partitioner.hpp"
+#include "tenon/capabilities/row.hpp"
 
 namespace tenon::detail {
 
@@ -16,6 +18,14 @@ struct Frame {
   /// `Step::workspace_bytes()` of aligned scratch.
   std::byte* workspace;
   ThreadPool& threads;
+};
+
+/// Which of the kernels of a row a step runs.
+struct KernelChoice {
+  /// Empty where the row has only one.
+  std::string name = {};
+  /// `None` for that of the row.
+  Engine engine = Engine::None;
 };
 
 /// Running a step allocates nothing and changes nothing in the step, so it can be kept and shared.
@@ -30,6 +40,7 @@ class Step {
   /// The multiplications and additions that define a product, however it is computed. Other steps
   /// count none.
   virtual double operations() const { return 0; }
+  virtual KernelChoice kernel() const { return {}; }
   virtual void run(const Frame& frame) const = 0;
 };
 

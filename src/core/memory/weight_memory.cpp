@@ -21,9 +21,9 @@ constexpr std::int64_t least_region = 32 << 20;
 constexpr std::size_t least_shared = 64 << 10;
 
 /// Addresses that are handed out in order, and unmapped once none is in use.
-class Region {
+class HugePages {
  public:
-  explicit Region(std::int64_t size)
+  explicit HugePages(std::int64_t size)
       : mapped_size_(size + huge_page),
         mapped_(mmap(nullptr, mapped_size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
                      0)),
@@ -34,9 +34,9 @@ class Region {
     next_ = static_cast<std::byte*>(mapped_) + (round_up(address, huge_page) - address);
     madvise(next_, size, MADV_HUGEPAGE);
   }
-  ~Region() { munmap(mapped_, mapped_size_); }
-  Region(const Region&) = delete;
-  Region& operator=(const Region&) = delete;
+  ~HugePages() { munmap(mapped_, mapped_size_); }
+  HugePages(const HugePages&) = delete;
+  HugePages& operator=(const HugePages&) = delete;
 
   std::int64_t left() const { return left_; }
   std::byte* take(std::int64_t size) {
@@ -62,10 +62,11 @@ WeightMemory::WeightMemory(std::size_t size) {
   static const std::int64_t page = sysconf(_SC_PAGESIZE);
   const std::int64_t pages = checked_add(static_cast<std::int64_t>(size), page - 1) / page * page;
   const auto charge = std::make_shared<Charge>(size);
-  thread_local std::weak_ptr<Region> latest;
-  std::shared_ptr<Region> region = latest.lock();
+  thread_local std::weak_ptr<HugePages> latest;
+  std::shared_ptr<HugePages> region = latest.lock();
   if (!region || region->left() < pages) {
-    latest = region = std::make_shared<Region>(round_up(std::max(pages, least_region), huge_page));
+    latest = region =
+        std::make_shared<HugePages>(round_up(std::max(pages, least_region), huge_page));
   }
   // Another session's weights may keep the region, so these pages are given back by themselves.
   bytes_ = {region->take(pages),

@@ -9,12 +9,6 @@
 
 namespace tenon::kernels {
 
-/// A rectangle of a matrix.
-struct Region {
-  Range rows;
-  Range columns;
-};
-
 class Matrix {
  public:
   const AxisGroup& rows() const { return rows_; }
