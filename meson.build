@@ -91,6 +91,14 @@ if builds_program
     override_options: own_options + ['optimization=3'],
     build_by_default: false,
   )
+  executable(
+    'tenon-schedule',
+    'tools/bench/schedule.cpp',
+    include_directories: private_includes,
+    dependencies: tenon_onnx_dep,
+    override_options: own_options,
+    build_by_default: false,
+  )
   shared_module(
     'tenon-ops',
     'tools/bench/ops/library.cpp',

@@ -15,6 +15,7 @@
 #include "core/integer_math.hpp"
 #include "core/parallel/fork.hpp"
 #include "core/parallel/machine.hpp"
+#include "core/parallel/scheduler.hpp"
 #include "core/parallel/stop.hpp"
 #include "tenon/stop.hpp"
 
@@ -23,6 +24,8 @@ namespace {
 
 /// Long enough to bridge the serial work between the steps of a model.
 constexpr std::chrono::microseconds spin_time{300};
+
+thread_local Scheduler* stand_in = nullptr;
 
 /// Returns once `word` differs from `old`.
 void await_change(const std::atomic<std::uint32_t>& word, std::uint32_t old) {
@@ -70,7 +73,8 @@ class ThreadPool::Team {
     task_ = &task;
     is_stoppable_ = current_stop != nullptr;
     std::fegetenv(&floating_point_mode_);
-    gate_.store(open_bit, std::memory_order_release);
+    next_adopted_.store(0, std::memory_order_relaxed);
+    gate_.fetch_or(open_bit, std::memory_order_release);
     announce();
     work(0);
     // A worker that has not yet joined is shut out, so the caller never waits for one to wake.
@@ -96,12 +100,16 @@ class ThreadPool::Team {
     epoch_.notify_all();
   }
 
+  /// A worker that comes too late counts as inside for a moment, which is harmless.
   bool join_job() {
-    std::uint32_t gate = gate_.load();
-    while ((gate & open_bit) != 0) {
-      if (gate_.compare_exchange_weak(gate, gate + 1)) return true;
-    }
+    if ((gate_.load() & open_bit) == 0) return false;
+    if ((gate_.fetch_add(1) & open_bit) != 0) return true;
+    leave_job();
     return false;
+  }
+
+  void leave_job() {
+    if (--gate_ == 0) gate_.notify_one();
   }
 
   void serve(int member) {
@@ -115,21 +123,29 @@ class ThreadPool::Team {
       const StopGuard guard(is_stoppable_ ? Stop{.is_requested = [this] { return failed_.load(); }}
                                           : Stop());
       work(member);
-      if (--gate_ == 0) gate_.notify_one();
+      leave_job();
     }
   }
 
-  /// Does the member's own share, and then what is left of the others.
+  /// Says whether anything was left of it.
+  bool drain(Share& share) {
+    for (bool has_worked = false;; has_worked = true) {
+      const std::int64_t index = share.next.fetch_add(1, std::memory_order_relaxed);
+      if (index >= share.end || failed_.load(std::memory_order_relaxed)) return has_worked;
+      check_stop();
+      (*task_)(index);
+    }
+  }
+
+  /// Does the member's own share, and then adopts others. Each is adopted once, so no member visits
+  /// them all. A worker leaves after a few that are done, and the caller sees to the rest.
   void work(int member) {
     try {
-      for (int turn = 0; turn < size(); ++turn) {
-        Share& share = shares_[(member + turn) % size()];
-        while (!failed_.load(std::memory_order_relaxed)) {
-          const std::int64_t index = share.next.fetch_add(1, std::memory_order_relaxed);
-          if (index >= share.end) break;
-          check_stop();
-          (*task_)(index);
-        }
+      drain(shares_[member]);
+      for (int misses = 0; member == 0 || misses < most_adoption_misses;) {
+        const int adopted = next_adopted_.fetch_add(1, std::memory_order_relaxed);
+        if (adopted >= size()) break;
+        if (adopted == member || !drain(shares_[adopted])) ++misses;
       }
     } catch (...) {
       note_failure();
@@ -160,6 +176,7 @@ class ThreadPool::Team {
   const Task* task_ = nullptr;
   bool is_stoppable_ = false;
   std::fenv_t floating_point_mode_{};
+  alignas(64) std::atomic<int> next_adopted_ = 0;
   alignas(64) std::atomic<bool> failed_ = false;
   std::atomic<bool> stopping_ = false;
   int generation_ = process_generation();
@@ -167,6 +184,12 @@ class ThreadPool::Team {
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
 };
+
+Scheduler::Scheduler() : outer_(std::exchange(stand_in, this)) {}
+
+Scheduler::~Scheduler() {
+  stand_in = outer_;
+}
 
 ThreadPool::ThreadPool(int size) {
   resize(size);
@@ -185,6 +208,7 @@ void ThreadPool::resize(int size) {
 
 void ThreadPool::run_many(std::int64_t count, Task task) {
   const int members = size();
+  if (stand_in != nullptr && members != 1) return stand_in->run(count, task);
   const int generation = members == 1 ? 0 : process_generation();
   if (count == 0 || members == 1 ||
       busy_.exchange(generation, std::memory_order_acquire) == generation) {
