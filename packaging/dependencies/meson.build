@@ -71,3 +71,11 @@ endif
 public_args = lapack_dep.found() ? [] : ['-DTENON_WITHOUT_LAPACK']
 private_args = zip_dep.found() ? [] : ['-DTENON_WITHOUT_ZIP']
 private_args += dlpack_dep.found() ? [] : ['-DTENON_WITHOUT_DLPACK']
+# An older BLIS keeps its contexts to itself, and so runs the kernels that it chose.
+has_blis_contexts = cpp.links(
+  '''#include <blis.h>
+  int main() { const cntx_t* context = bli_gks_lookup_id(BLIS_ARCH_SKX); return context == nullptr; }''',
+  dependencies: blis_dep,
+  name: 'contexts of BLIS',
+)
+private_args += has_blis_contexts ? [] : ['-DTENON_WITHOUT_BLIS_CONTEXTS']

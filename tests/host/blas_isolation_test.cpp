@@ -30,7 +30,7 @@ Tensor noise(int64_t side) {
   return Generator(side).normal({side, side}, {.dtype = DType::F64});
 }
 
-/// `matmul` would leave BLIS out on a CPU that BLIS does not know.
+/// `matmul` would leave BLIS out at these sizes.
 Tensor square_on_blis(const Tensor& x) {
   const auto layout = detail::Layout::contiguous(x.dtype(), x.shape());
   const kernels::MatrixStack stack{.dtype = x.dtype(),
@@ -39,8 +39,7 @@ Tensor square_on_blis(const Tensor& x) {
                                    .columns = {layout, detail::axis_range(1, 2)}};
   const Tensor square = empty(x.shape(), x.dtype());
   detail::Context::plain().execute(
-      kernels::prepare_blis_product(
-          stack, {.row = capability(Op::DotGeneral, x.dtype()), .output = stack, .right = stack}),
+      kernels::prepare_blis(stack, stack, {capability(Op::DotGeneral, x.dtype()), {stack}}),
       std::array{x, x}, std::array{square});
   return square;
 }

@@ -1,7 +1,9 @@
 // The ways of convolving that only packed filters have, against the plain one in f64.
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
 
-#include "ops/nn/conv_transpose.hpp"
+#include "kernels/packing.hpp"
+#include "ops/linalg/weights.hpp"
 #include "support/random.hpp"
 #include "support/targets.hpp"
 #include "tenon/format.hpp"
@@ -44,7 +46,7 @@ double error_of(const Layer& layer, std::optional<bool> has_own_kernel, Random& 
   const bool is_dense = options.stride == IntList{1} && options.dilation == IntList{1};
   const detail::Weights weights =
       detail::choose_filter(filter, {options.groups, is_dense, layer.pixels}).value();
-  if (has_own_kernel) CHECK((weights.filter != nullptr) == *has_own_kernel);
+  if (has_own_kernel) CHECK(is_for_gemm(weights) != *has_own_kernel);
   set_threads(1);
   const Tensor result = detail::convolve(image, weights, options, epilogue);
   set_threads(3);
@@ -179,7 +181,68 @@ TEST_CASE("a packed transposed filter gives what the plain one does") {
   }
 }
 
-TEST_CASE("the tile kernel adds and clamps as it stores") {
+TEST_CASE("a large image that is not NHWC is convolved band by band, in a bounded workspace") {
+  const auto [filter, options] = GENERATE(table<Shape, ConvOptions>({
+      {{16, 16, 3, 3}, {.padding = {1, 0, 2, 1}}},
+      {{16, 1, 5, 3}, {.stride = {2, 1}, .padding = {70, 1}, .dilation = {3, 1}, .groups = 16}},
+      {{48, 1, 3, 3}, {.stride = {1, 2}, .padding = {1}, .groups = 16}},
+      {{32, 2, 2, 2}, {.groups = 8}},
+  }));
+  Generator random(3);
+  for (const Shape& shape : {Shape{1, 16, 701, 90}, Shape{37, 16, 41, 43}}) {
+    const Tensor image = random.normal(shape);
+    const Tensor weights = random.normal(filter);
+    const Tensor plain = conv(image, weights, options);
+    const Tensor residual = random.normal(plain.shape());
+    const Tensor result = empty_like(plain);
+    const detail::Weights packed =
+        detail::choose_filter(weights, {options.groups, options.groups == 1, 1000}).value();
+    REQUIRE(!is_for_gemm(packed));
+    CAPTURE(filter, shape);
+    {
+      const LimitGuard guard({.bytes = 2 << 20});
+      detail::convolve(image, packed, options, {{residual}}, into(result));
+    }
+    CHECK(max(abs(sub(result, add(plain, residual)))).item<double>() <
+          2e-5 * max(abs(plain)).item<double>());
+  }
+}
+
+TEST_CASE("so is one for a transposed convolution") {
+  const auto [filter, options] = GENERATE(table<Shape, ConvTransposeOptions>({
+      {{16, 3, 4, 4}, {.stride = {2}, .padding = {1}}},
+      {{16, 3, 6, 2}, {.stride = {3, 2}}},
+      {{16, 16, 2, 3}, {.stride = {3, 1}, .padding = {5, 1}, .dilation = {2, 1}}},
+      {{16, 1, 5, 2}, {.stride = {2, 1}, .padding = {2, 0}, .groups = 16}},
+  }));
+  Generator random(4);
+  const Tensor image = random.normal({2, 16, 401, 60});
+  const Tensor weights = random.normal(filter);
+  const Tensor plain = conv_transpose(image, weights, options);
+  const Tensor result = empty_like(plain);
+  const detail::Weights packed = detail::pack_transposed_filter(weights, options).value();
+  CAPTURE(filter);
+  {
+    const LimitGuard guard({.bytes = 2 << 20});
+    detail::convolve_transposed(image, packed, options, {}, into(result));
+  }
+  CHECK(max(abs(sub(result, plain))).item<double>() < 1e-6 * max(abs(plain)).item<double>());
+}
+
+TEST_CASE("a deformable convolution that displaces nothing is a plain one, in every band") {
+  Generator random(5);
+  const Tensor image = random.normal({2, 8, 90, 70});
+  const Tensor weights = random.normal({6, 4, 3, 3});
+  const ConvOptions options{
+      .bias = random.normal({6}), .stride = {2, 1}, .padding = {2, 1}, .groups = 2};
+  const Tensor plain = conv(image, weights, options);
+  const Tensor offsets = zeros({2, 18, plain.size(2), plain.size(3)});
+  const Tensor result =
+      detail::convolve_deformed(image, detail::Weights::of(weights), options, {offsets, {}, 1});
+  CHECK(max(abs(sub(result, plain))).item<double>() < 1e-6 * max(abs(plain)).item<double>());
+}
+
+TEST_CASE("the microkernel adds and clamps as it stores") {
   const auto make = [](Random& random) -> Layer {
     const int64_t groups = random.integer(1, 2);
     const int64_t outputs = random.coin() ? 64 : random.integer(2, 70);

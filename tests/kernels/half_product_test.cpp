@@ -5,8 +5,7 @@
 #include "core/tensor/context.hpp"
 #include "core/tensor/tensor_access.hpp"
 #include "kernels/conv/im2col.hpp"
-#include "kernels/gemm/packed_weights.hpp"
-#include "ops/nn/conv_transpose.hpp"
+#include "kernels/packing.hpp"
 #include "support/random.hpp"
 #include "support/targets.hpp"
 #include "tenon/format.hpp"
@@ -29,12 +28,12 @@ void check_rounded(const Tensor& result, const Tensor& exact, DType dtype) {
         2e-5 * max(abs(exact)).item<double>());
 }
 
-detail::Weights paired(const Tensor& weights, const kernels::MatrixStack& matrices) {
+detail::Weights paired(const Tensor& filter) {
   return {.dtype = DType::BF16,
-          .shape = weights.shape(),
-          .packed = std::make_shared<kernels::PackedWeights>(
-              kernels::paired_tile_kernel(), matrices, detail::TensorAccess::data(weights),
-              detail::Context::current().threads())};
+          .shape = filter.shape(),
+          .packed = kernels::im2col_filter(
+              {detail::layout_of(filter), detail::TensorAccess::data(filter), 1},
+              kernels::bf16_gemm_config(), {}, detail::Context::current().threads())};
 }
 
 TEST_CASE("packed halves stay narrow, and give products that are rounded once") {
@@ -48,7 +47,7 @@ TEST_CASE("packed halves stay narrow, and give products that are rounded once") 
       const Tensor residual = values(random, {rows, right.size(1)}, dtype);
       CAPTURE(target, dtype, left.shape(), right.shape());
       const detail::Weights weights = detail::pack_matrix(right).value();
-      CHECK(weights.packed->panel(0, 0, 0).column_pitch == 2);
+      CHECK(panels_of(weights)->config().packed == dtype);
       const Tensor exact = add(add(matmul(left.to(DType::F64), right), bias), residual);
       const auto with = [&](kernels::Activation activation) {
         return detail::linear(left, weights, {.epilogue = {{bias, residual}, activation}});
@@ -59,7 +58,7 @@ TEST_CASE("packed halves stay narrow, and give products that are rounded once") 
   });
 }
 
-TEST_CASE("the tile for bf16 dot instructions is right on any CPU") {
+TEST_CASE("the microkernel for bf16 dot instructions is right on any CPU") {
   Random random(4);
   for_each_target([&](const std::string& target) {
     for (const int64_t channels : {2, 6, 18, 400}) {
@@ -69,8 +68,7 @@ TEST_CASE("the tile for bf16 dot instructions is right on any CPU") {
       const ConvOptions options{.bias = values(random, {filter.size(0)}, DType::BF16),
                                 .padding = {1}};
       CAPTURE(target, image.shape(), filter.shape());
-      const detail::Weights weights =
-          paired(filter, kernels::filter_matrices(detail::layout_of(filter), 1));
+      const detail::Weights weights = paired(filter);
       check_rounded(detail::convolve(image, weights, options),
                     conv(image.to(DType::F64), filter, options), DType::BF16);
     }
@@ -92,7 +90,7 @@ TEST_CASE("the filters with kernels of their own take halves") {
       const Tensor residual = values(random, exact.shape(), dtype);
       const detail::Weights weights =
           detail::choose_filter(filter, {options.groups, true, 1000}).value();
-      CHECK(weights.filter != nullptr);
+      CHECK(!is_for_gemm(weights));
       const Tensor sum = detail::convolve(image, weights, options, {{residual}});
       check_rounded(sum, add(exact, residual), dtype);
       check_rounded(detail::convolve(image, weights, options,

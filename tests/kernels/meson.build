@@ -2,7 +2,7 @@ test_sources += files(
   'accuracy_test.cpp',
   'block_copy_test.cpp',
   'broadcast_test.cpp',
-  'byte_product_test.cpp',
+  'int8_product_test.cpp',
   'conversion_test.cpp',
   'centring_test.cpp',
   'fused_activation_test.cpp',

@@ -1,6 +1,9 @@
 // Products that are large enough to be cut into blocks, or to go to BLIS.
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
 
+#include "kernels/gemm/blis.hpp"
+#include "ops/dispatch/dispatch.hpp"
 #include "ops/linalg/weights.hpp"
 #include "support/expected.hpp"
 #include "support/failure.hpp"
@@ -58,13 +61,50 @@ TEST_CASE("large products are exact in every layout, with copies forbidden") {
   }
 }
 
-TEST_CASE("BLIS gives the same bits on any number of threads") {
-  Random random(2);
-  const Tensor left = random.array(DType::F32, {600, 300}).tensor();
-  set_threads(1);
-  const Tensor alone = matmul(left, left.transpose());
-  set_threads(3);
-  CHECK(same_bits(matmul(left, left.transpose()), alone));
+TEST_CASE("BLIS is right, and gives the same bits on any number of threads") {
+  const DType dtype = GENERATE(DType::F32, DType::F64);
+  Generator random(2);
+  const Tensor left = random.normal({90, 600}, {.dtype = dtype}).transpose();
+  const Tensor right = random.normal({90, 1100}, {.dtype = dtype});
+  const Tensor held = random.normal({600, 1100}, {.dtype = dtype});
+  // `matmul` would leave BLIS out at this size.
+  const auto on_blis = [&](int threads) {
+    set_threads(threads);
+    const auto matrix = [](const Tensor& x) { return kernels::as_matrix(detail::layout_of(x)); };
+    const auto prepare = [&](const detail::Signature& signature) {
+      kernels::Gemm gemm{signature.row, {matrix(held)}};
+      gemm.epilogue.add_term(kernels::in_output);
+      return kernels::prepare_blis(matrix(left), matrix(right), gemm);
+    };
+    return detail::dispatch(
+        {"matmul", detail::table_row(Op::DotGeneral, dtype), std::array{left, right}, held.shape()},
+        into(held.clone()), prepare);
+  };
+  const Tensor alone = on_blis(1);
+  CHECK(same_bits(on_blis(3), alone));
+  CHECK(max(abs(sub(alone, add(held, matmul(left, right))))).item<double>() <
+        (dtype == DType::F32 ? 1e-4 : 1e-12));
+}
+
+TEST_CASE("a few rows give the same bits when threads share their depth") {
+  const DType dtype = GENERATE(DType::F32, DType::F16);
+  Generator random(5);
+  for (const int64_t rows : {1, 5}) {
+    const auto values = [&](const Shape& shape) { return random.normal(shape, {.dtype = dtype}); };
+    const Tensor left = values({rows, 1000});
+    const Tensor right = values({1000, 300});
+    const detail::LinearOptions options{
+        .epilogue = {{values({300}), values({rows, 300})}, kernels::ClampBounds{.low = -9}}};
+    for (const detail::Weights& weights :
+         {detail::pack_matrix(right).value(), detail::Weights::of(right)}) {
+      set_threads(1);
+      const Tensor alone = detail::linear(left, weights, options);
+      for (const int threads : {3, 16}) {
+        set_threads(threads);
+        CHECK(same_bits(detail::linear(left, weights, options), alone));
+      }
+    }
+  }
 }
 
 TEST_CASE("packed weights give the bits that plain ones do") {
@@ -80,8 +120,9 @@ TEST_CASE("packed weights give the bits that plain ones do") {
       const Tensor image = random.array(dtype, {1, 6, 5, 80}).tensor().permute({0, 3, 1, 2});
       const Tensor filter = random.array(dtype, {70, 40, 3, 3}).tensor();
       const ConvOptions options{.padding = {1}, .groups = 2};
-      CHECK(same_bits(detail::convolve(image, detail::pack_filter(filter, 2).value(), options),
-                      conv(image, filter, options)));
+      CHECK(same_bits(
+          detail::convolve(image, detail::pack_filter(filter, {2, true, {}}).value(), options),
+          conv(image, filter, options)));
     }
   });
 }

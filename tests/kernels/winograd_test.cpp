@@ -3,6 +3,7 @@
 #include <functional>
 #include <limits>
 
+#include "kernels/packing.hpp"
 #include "ops/linalg/weights.hpp"
 #include "support/array.hpp"
 #include "support/targets.hpp"
@@ -119,7 +120,7 @@ void check_bound(const Layer& layer) {
   for (const auto& [filter_name, make_filter] : filters) {
     const Tensor filter = make_filter(random, layer.filter);
     const auto weights = detail::choose_filter(filter, {layer.groups, true, layer.pixels}).value();
-    if (filter_name == "normal") CHECK(weights.filter != nullptr);
+    if (filter_name == "normal") CHECK(!is_for_gemm(weights));
     for (const auto& [image_name, make_image] : images) {
       CAPTURE(layer.filter, filter_name, image_name);
       const Tensor image = make_image(random, {1, layer.filter[1] * layer.groups, 17, 19});

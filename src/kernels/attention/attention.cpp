@@ -15,21 +15,18 @@
 #include "kernels/access/number_reader.hpp"
 #include "kernels/attention/centring.hpp"
 #include "kernels/attention/decode.hpp"
-#include "kernels/gemm/packed_weights.hpp"
+#include "kernels/gemm/operands.hpp"
 
 namespace tenon::kernels {
 namespace {
 
+constexpr int64_t least_queries = 144;
 constexpr int64_t most_queries = 288;
 constexpr int64_t most_keys = 256;
 constexpr int64_t most_depth = 256;
 constexpr int64_t most_value_features = 1024;
-/// Up to this many queries, transposing the keys for the tile kernel does not pay.
+/// Up to this many queries, transposing the keys for the GEMM does not pay.
 constexpr int64_t most_decode_queries = 8;
-/// The least multiplications that are worth handing to another thread.
-constexpr int64_t task_work = 1 << 17;
-/// The same for a few queries, whose multiplications wait for memory.
-constexpr int64_t decode_task_work = 1 << 13;
 
 /// A block of the output.
 struct Target {
@@ -77,27 +74,25 @@ const std::byte* start_of(const AttentionInput& column, const Frame& frame, int6
   return frame.inputs[column.input] + column.stack.batch.offset(batch);
 }
 
-/// The rows of a block, as the tile kernel takes them.
-class BlockRows {
- public:
-  BlockRows(const ConstBlock& block, int64_t rows, int64_t depth) : rows_(rows), depth_(depth) {
-    for (int64_t row = 0; row < rows; ++row) pointers_[row] = block.row(row);
-  }
+GemmConfig config_of(const Capability& row) {
+  GemmConfig config = plain_gemm_config(row.op, row.dtype);
+  // The row kernels read whole vectors of scores and sums.
+  config.granule = config.lanes;
+  config.kc = most_depth;
+  return config;
+}
 
-  LeftRows left() const { return {pointers_.data(), rows_, 1, depth_}; }
-
- private:
-  std::array<const std::byte*, most_queries> pointers_;
-  int64_t rows_;
-  int64_t depth_;
-};
+MatrixStack transposed(MatrixStack matrices) {
+  std::swap(matrices.rows, matrices.columns);
+  return matrices;
+}
 
 class AttentionStep : public Step {
  public:
   AttentionStep(const Capability& row, const Attention& attention)
       : attention_(attention),
         dtype_(accumulator_dtype(row)),
-        tile_(tile_kernel(row.op, row.dtype)),
+        config_(config_of(row)),
         kernels_(score_kernels(row.dtype)),
         keys_(attention.key.rows.size()),
         is_decode_(attention.output.rows.size() <= most_decode_queries && dtype_ == DType::F32),
@@ -108,9 +103,9 @@ class AttentionStep : public Step {
     if (attention.mask) mask_ = attention.mask->reader(dtype_);
     if (attention.select_mask) select_mask_ = attention.select_mask->stack.reader(DType::Bool);
     if (attention.sinks) sinks_ = attention.sinks->stack.reader(DType::F64);
-    if (!is_decode_)
-      transposed_key_.emplace(attention.key.dtype, attention.key.columns, attention.key.rows,
-                              dtype_);
+    if (is_decode_) return;
+    key_panels_.emplace(config_, transposed(attention.key), dtype_);
+    value_panels_.emplace(config_, attention.value, dtype_);
   }
 
   std::size_t workspace_bytes() const override {
@@ -122,6 +117,10 @@ class AttentionStep : public Step {
     const int64_t features = query_.columns().size() + output_.columns().size();
     return 2 * static_cast<double>(attention_.output.batch.size() * output_.rows().size()) *
            static_cast<double>(keys_ * features);
+  }
+
+  KernelChoice kernel() const override {
+    return {is_decode_ ? "decode_attention" : "gemm_" + std::string(config_.name)};
   }
 
   void run(const Frame& frame) const override {
@@ -154,27 +153,29 @@ class AttentionStep : public Step {
     return std::clamp<int64_t>(length, 0, keys_);
   }
 
+  /// Of one query and one key. A few queries wait for memory.
+  Cost pair_cost() const {
+    const int64_t features = query_.columns().size() + output_.columns().size();
+    return Cost::of_multiply_adds(features * (is_decode_ ? 8 : 1)) + Cost::of_bytes(16);
+  }
+
   void run_by_queries(const Frame& frame, int64_t longest) const {
     const int64_t rows = output_.rows().size();
     const int64_t columns = output_.columns().size();
-    const int64_t height = even_block(rows, most_queries, TileKernel::rows);
-    const int64_t width = even_block(columns, most_value_features, tile_.columns);
-    const int64_t down = divide_up(rows, height);
-    const int64_t across = divide_up(columns, width);
-    const int64_t work = is_decode_ ? decode_task_work : task_work;
-    const int64_t grain = work / (std::min(height, rows) * width) / (longest + 1);
-    const auto run_tasks = [&](int64_t first, int64_t end) {
-      for (int64_t task = first; task < end; ++task) {
-        const Target target{task / (down * across),
-                            {piece(task / across % down * height, height, rows),
-                             piece(task % across * width, width, columns)}};
-        TileScope scope;
-        std::byte* gathered = scope.take(gathered_bytes(target.region));
-        gather(frame, target, {0, longest}, gathered);
-        finish(frame, target, gathered);
-      }
-    };
-    frame.threads.run_ranges(attention_.output.batch.size() * down * across, grain + 1, run_tasks);
+    // The blocks of keys follow from the first query of a tile, so the tiles go by shape alone.
+    // They are made smaller only where few matrices would leave threads idle.
+    const int64_t matrices = attention_.output.batch.size();
+    const int64_t most = std::clamp(matrices * rows / 32, least_queries, most_queries);
+    const Grid grid{
+        matrices, Grid::Axis::fixed(rows, even_block(rows, most, GemmConfig::mr)),
+        Grid::Axis::fixed(columns, even_block(columns, most_value_features, config_.nr)),
+        pair_cost() * (static_cast<double>(longest + 1) / static_cast<double>(columns))};
+    parallel_tiles(frame.threads, grid, [&](int64_t batch, const Region& region) {
+      TileScope scope;
+      std::byte* gathered = scope.take(gathered_bytes(region));
+      gather(frame, {batch, region}, {0, longest}, gathered);
+      finish(frame, {batch, region}, gathered);
+    });
   }
 
   void run_by_keys(const Frame& frame, int64_t parts) const {
@@ -183,9 +184,11 @@ class AttentionStep : public Step {
     const auto gathered = [&](int64_t task) {
       return frame.workspace + (task * gathered_bytes(region));
     };
-    frame.threads.run(batches * parts, [&](int64_t task) {
-      gather(frame, {task / parts, region}, {task % parts * most_keys, most_keys}, gathered(task));
-    });
+    parallel_for_each(frame.threads, batches * parts, pair_cost() * region.rows.count * most_keys,
+                      [&](int64_t task) {
+                        gather(frame, {task / parts, region}, {task % parts * most_keys, most_keys},
+                               gathered(task));
+                      });
     for (int64_t batch = 0; batch < batches; ++batch) {
       SoftmaxState* joined = states_in(gathered(batch * parts));
       for (int64_t part = 1; part < parts; ++part) {
@@ -203,16 +206,16 @@ class AttentionStep : public Step {
   }
   Block sums_in(std::byte* gathered, const Region& region) const {
     return dense_block(gathered + aligned_size(region.rows.count * sizeof(SoftmaxState)), dtype_,
-                       round_up(region.columns.count, tile_.columns));
+                       round_up(region.columns.count, config_.nr));
   }
   std::size_t gathered_bytes(const Region& region) const {
-    const int64_t sums = region.rows.count * round_up(region.columns.count, tile_.columns);
+    const int64_t sums = region.rows.count * round_up(region.columns.count, config_.nr);
     return aligned_size(region.rows.count * sizeof(SoftmaxState)) +
            aligned_size(sums * itemsize(dtype_));
   }
 
   Block take_tile(TileScope& scope, int64_t rows, int64_t columns) const {
-    const int64_t padded = round_up(columns, tile_.columns);
+    const int64_t padded = round_up(columns, config_.nr);
     return dense_block(scope.take(rows * padded * itemsize(dtype_)), dtype_, padded);
   }
 
@@ -262,7 +265,7 @@ class AttentionStep : public Step {
     if (may_centre() && centring_.find(key_.reader, task.key, end, centre)) task.centre = &centre;
     for (int64_t first = std::max(seen.first, part.first); first < end; first += most_keys) {
       const Range keys = piece(first, most_keys, end);
-      multiply_keys(task, keys);
+      is_decode_ ? multiply_key_rows(task, keys) : multiply_key_panels(task, keys);
       weigh(task, keys);
       is_decode_ ? add_value_rows(task, keys) : add_value_panels(task, keys);
     }
@@ -292,49 +295,37 @@ class AttentionStep : public Step {
     }
   }
 
-  void multiply_keys(const Task& task, const Range& keys) const {
+  void multiply_key_rows(const Task& task, const Range& keys) const {
     const Range& rows = task.region.rows;
     const int64_t features = query_.columns().size();
-    if (is_decode_ || features == 0) {
-      std::memset(task.scores.data, 0, rows.count * task.scores.row_pitch);
-    }
+    std::memset(task.scores.data, 0, rows.count * task.scores.row_pitch);
     for (int64_t first = 0; first < features; first += most_depth) {
-      detail::check_stop();
+      check_stop();
       TileScope scope;
       const Range depth = piece(first, most_depth, features);
-      const ConstBlock queries =
-          query_.read(task.query, {rows, depth}, take_tile(scope, rows.count, depth.count));
-      if (is_decode_) {
-        multiply_by_rows(task, queries, {keys, depth});
-      } else {
-        multiply_by_panels(task, queries, {keys, depth});
-      }
+      key_.kernels.add_dots({read_queries(task, depth, scope), rows.count,
+                             key_.read(task.key, {keys, depth}, scope), keys.count, depth.count,
+                             task.scores});
     }
   }
 
-  void multiply_by_rows(const Task& task, const ConstBlock& queries, const Region& part) const {
-    const auto& [keys, depth] = part;
-    TileScope scope;
-    key_.kernels.add_dots({queries, task.region.rows.count, key_.read(task.key, part, scope),
-                           keys.count, depth.count, task.scores});
+  ConstBlock read_queries(const Task& task, const Range& depth, TileScope& scope) const {
+    const Range& rows = task.region.rows;
+    return query_.read(task.query, {rows, depth}, take_tile(scope, rows.count, depth.count));
   }
 
-  void multiply_by_panels(const Task& task, const ConstBlock& queries, const Region& part) const {
-    const auto& [keys, depth] = part;
-    TileScope scope;
-    const BlockRows rows(queries, task.region.rows.count, depth.count);
-    const Block panel = take_tile(scope, depth.count, tile_.columns);
-    for (int64_t column = 0; column < keys.count; column += tile_.columns) {
-      const Range columns = piece(keys.first + column, tile_.columns, keys.end());
-      pack_panel(*transposed_key_, task.key, {depth, columns}, panel);
-      if (task.centre != nullptr) centring_.subtract(*task.centre, panel, depth.count);
-      const Block products = task.scores.from(0, column);
-      tile_.multiply({.left = rows.left(),
-                      .panel = panel,
-                      .addend = depth.first == 0 ? Block() : products,
-                      .out = products,
-                      .columns = round_up(columns.count, tile_.lanes)});
-    }
+  void multiply_key_panels(const Task& task, const Range& keys) const {
+    const int64_t rows = task.region.rows.count;
+    multiply(
+        {config_, {config_, 1, query_.columns().size()}, keys, task.scores}, rows,
+        [&](const DepthBlock& block, TileScope& scope) {
+          return rows_of(read_queries(task, block.steps, scope), rows, block.steps.count, scope);
+        },
+        [&](const DepthBlock& block, const Range& columns, TileScope& scope) {
+          const Block panel = key_panels_->pack({task.key, block, columns}, scope);
+          if (task.centre != nullptr) centring_.subtract(*task.centre, panel, block.steps.count);
+          return Panel{panel};
+        });
   }
 
   /// A row that stands for all is read once.
@@ -378,30 +369,21 @@ class AttentionStep : public Step {
   }
 
   void add_value_panels(const Task& task, const Range& keys) const {
-    const auto& [rows, features] = task.region;
-    TileScope scope;
-    const BlockRows weights(task.scores, rows.count, keys.count);
-    std::byte* scratch = take_tile(scope, keys.count, tile_.columns).data;
-    for (int64_t column = 0; column < features.count; column += tile_.columns) {
-      const Region region{keys, piece(features.first + column, tile_.columns, features.end())};
-      const int64_t width = round_up(region.columns.count, tile_.lanes);
-      const Block tile = dense_block(scratch, dtype_, width);
-      ConstBlock panel = tile;
-      // Packing pays once enough rows pass by the panel.
-      if (region.columns.count == width && rows.count <= 2 * TileKernel::rows) {
-        panel = value_.reader.read(task.value, region, tile);
-      } else {
-        pack_panel(value_.reader, task.value, region, tile);
-      }
-      const Block sums = task.sums.from(0, column);
-      tile_.multiply(
-          {.left = weights.left(), .panel = panel, .addend = sums, .out = sums, .columns = width});
-    }
+    const int64_t rows = task.region.rows.count;
+    const std::byte* values = task.value + attention_.value.rows.offset(keys.first);
+    multiply(
+        {config_, {config_, 1, keys.count}, task.region.columns, task.sums, task.sums}, rows,
+        [&](const DepthBlock& block, TileScope& scope) {
+          return rows_of(task.scores.from(0, block.steps.first), rows, block.steps.count, scope);
+        },
+        [&](const DepthBlock& block, const Range& columns, TileScope& scope) {
+          return Panel{value_panels_->read({values, block, columns}, rows, scope)};
+        });
   }
 
   Attention attention_;
   DType dtype_;
-  TileKernel tile_;
+  GemmConfig config_;
   ScoreKernels kernels_;
   CentringKernels centring_ = centring_kernels();
   int64_t keys_;
@@ -409,7 +391,8 @@ class AttentionStep : public Step {
   MatrixReader query_;
   Cache key_;
   Cache value_;
-  std::optional<MatrixReader> transposed_key_;
+  std::optional<PanelPacker> key_panels_;
+  std::optional<PanelPacker> value_panels_;
   std::optional<MatrixReader> mask_;
   std::optional<MatrixReader> select_mask_;
   std::optional<MatrixReader> sinks_;

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "kernels/attention/scores.hpp"
-#include "kernels/gemm/product.hpp"
+#include "kernels/gemm/epilogue.hpp"
 
 namespace tenon::kernels {
 

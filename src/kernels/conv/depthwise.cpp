@@ -4,15 +4,16 @@
 
 #include <algorithm>
 
-#include "core/axes.hpp"
-#include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
+#include "core/memory/weight_memory.hpp"
+#include "kernels/conv/im2col.hpp"
+#include "kernels/conv/int8_depthwise.hpp"
 #include "kernels/window/line_walk.hpp"
 
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t task_products = 1 << 16;
+/// Of one task, so that its results are still in the cache for the epilogue.
+constexpr int64_t most_results = 1 << 15;
 constexpr int64_t most_pointers = 4096;
 constexpr int64_t most_taps = 1024;
 /// Finding the inputs of a tap has a cost of its own, which this many pixels share.
@@ -33,120 +34,125 @@ struct DepthwiseWeights {
 
 class DepthwiseStep : public Step {
  public:
-  DepthwiseStep(FilterCall call, const DepthwiseWeights& weights)
-      : call_(std::move(call)),
-        weights_(weights),
-        sliding_(weights.members == 1 ? sliding_kernel(call_.image.dtype, call_.window.back())
-                                      : nullptr),
-        walk_(sliding_ != nullptr ? line_walk(call_.window, call_.image)
-                                  : WindowWalk(call_.window, call_.image)),
-        pixels_(call_.output, pixel_axes(call_.output.rank())) {
-    const int64_t limit = std::min(task_products / weights.channels, most_pointers) / weights.taps;
-    const int64_t granule =
-        sliding_ != nullptr ? std::min<int64_t>(call_.window.back().output, 56) : depthwise_group;
-    const int64_t least = sliding_ != nullptr ? granule : least_pointed_pixels;
-    height_ = even_block(pixels_.size(), std::max(limit, least), granule);
-  }
+  DepthwiseStep(const Product& product, const DepthwiseWeights& weights)
+      : weights_(weights),
+        last_(product.window.back()),
+        kernel_(depthwise_kernel(product.output.dtype, weights.members)),
+        sliding_(weights.members == 1 ? sliding_kernel(product.output.dtype, last_) : nullptr),
+        walk_(sliding_ != nullptr ? line_walk(product.window, product.inputs[0])
+                                  : WindowWalk(product.window, product.inputs[0])),
+        output_(product) {}
 
   double operations() const override {
-    return call_.operations(weights_.members, weights_.channels);
+    return 2 * static_cast<double>(pixels().size() * pixel_products());
   }
+  KernelChoice kernel() const override { return {"depthwise"}; }
 
   void run(const Frame& frame) const override {
-    frame.threads.run(divide_up(pixels_.size(), height_), [&](int64_t task) {
-      for (Range rest = piece(task * height_, height_, pixels_.size()); rest.count != 0;) {
-        const Run run = pixels_.run(rest);
-        convolve(frame, {rest.first, run.count},
-                 Finish::of(call_, activator_, frame).after(run.offset));
-        rest = {rest.first + run.count, rest.count - run.count};
+    const int64_t granule =
+        sliding_ != nullptr ? std::min<int64_t>(last_.output, 56) : least_pointed_pixels;
+    const int64_t most = std::min(most_results / weights_.channels, most_pointers / weights_.taps);
+    // It loads an operand for each multiply-add.
+    const Grid grid{.rows = {pixels().size(), std::max(most, granule), granule},
+                    .element = Cost::of_multiply_adds(2 * pixel_products())};
+    parallel_tiles(frame.threads, grid, [&](int64_t /*batch*/, const Region& region) {
+      TileScope scope;
+      const PixelEpilogue epilogue = output_.epilogue(frame, scope);
+      for (Range rest = region.rows; rest.count != 0;) {
+        const Run run = pixels().run(rest);
+        const Range even{rest.first, run.count};
+        sliding_ != nullptr ? convolve_lines(frame, even, epilogue.after(run.offset))
+                            : convolve_pixels(frame, even, epilogue.after(run.offset));
+        if (output_.has_tail()) output_.run_tail(frame, {even, {0, weights_.channels}});
+        rest = {even.end(), rest.count - run.count};
       }
     });
   }
 
  private:
-  /// The pixels lie evenly in the output.
-  void convolve(const Frame& frame, const Range& pixels, const Finish& finish) const {
-    sliding_ != nullptr ? convolve_lines(frame, pixels, finish)
-                        : convolve_pixels(frame, pixels, finish);
-    activator_.finish({finish.out, pixels_.pitch(), pitch_of(call_.output.dtype)}, pixels.count,
-                      weights_.channels);
-  }
+  const AxisGroup& pixels() const { return output_.matrix().rows; }
+  int64_t pixel_products() const { return weights_.taps * weights_.members * weights_.channels; }
 
-  void convolve_pixels(const Frame& frame, const Range& pixels, const Finish& finish) const {
+  void convolve_pixels(const Frame& frame, const Range& even, const PixelEpilogue& epilogue) const {
     const int64_t taps = weights_.taps;
-    const int64_t pitch = round_up(pixels.count, depthwise_group);
+    const int64_t count = taps * round_up(even.count, depthwise_group);
     TileScope scope;
-    auto* inputs = scope.take_array<const std::byte*>(taps * pitch);
-    std::fill_n(inputs, taps * pitch, weights_.zeros());
-    const std::ptrdiff_t pixel_pitch = walk_.pixel_pitch();
-    walk_.for_each_run(pixels, {.count = taps}, [&](const WindowRun& run) {
-      const ConstBlock line{frame.inputs[0] + run.offset, pixel_pitch};
-      const std::byte** pointers = inputs + (run.tap * pitch) + run.pixels.first;
-      for (int64_t pixel = 0, count = run.pixels.count; pixel < count; ++pixel)
-        pointers[pixel] = line.row(pixel);
-    });
-    kernel_({inputs, weights_.data(), pixels.count, taps, weights_.channels, weights_.members,
-             pixels_.pitch(), finish});
+    const std::span inputs(scope.take_array<const std::byte*>(count), count);
+    std::ranges::fill(inputs, weights_.zeros());
+    point_at_windows(walk_, {even, {0, taps}}, frame.inputs[0], inputs);
+    kernel_({inputs.data(), weights_.data(), even.count, taps, weights_.channels, weights_.members,
+             pixels().pitch(), epilogue});
   }
 
-  void convolve_lines(const Frame& frame, const Range& pixels, const Finish& finish) const {
-    const WindowAxis& axis = call_.window.back();
+  void convolve_lines(const Frame& frame, const Range& even, const PixelEpilogue& epilogue) const {
     TileScope scope;
-    auto* inputs = scope.take_array<const std::byte*>(walk_.taps());
-    for (int64_t done = 0; done < pixels.count;) {
+    const std::span inputs(scope.take_array<const std::byte*>(walk_.taps()), walk_.taps());
+    for (int64_t done = 0; done < even.count;) {
       const Range outputs =
-          piece((pixels.first + done) % axis.output, pixels.count - done, axis.output);
-      std::fill_n(inputs, walk_.taps(), nullptr);
-      walk_.for_each_run(
-          {pixels.first + done, 1}, {.count = walk_.taps()},
-          [&](const WindowRun& run) { inputs[run.tap] = frame.inputs[0] + run.offset; });
-      sliding_({inputs, weights_.data(), walk_.taps(), weights_.channels, axis, outputs,
-                finish.after(done * pixels_.pitch())});
+          piece((even.first + done) % last_.output, even.count - done, last_.output);
+      std::ranges::fill(inputs, nullptr);
+      point_at_windows(walk_, {{even.first + done, 1}, {0, walk_.taps()}}, frame.inputs[0], inputs);
+      sliding_({inputs.data(), weights_.data(), walk_.taps(), weights_.channels, last_, outputs,
+                epilogue.after(done * pixels().pitch())});
       done += outputs.count;
     }
   }
 
-  FilterCall call_;
   const DepthwiseWeights& weights_;
-  DepthwiseKernel kernel_ = depthwise_kernel(call_.image.dtype, weights_.members);
+  WindowAxis last_;
+  DepthwiseKernel kernel_;
   SlidingKernel sliding_;
   WindowWalk walk_;
-  /// Of the output.
-  AxisGroup pixels_;
-  int64_t height_ = 1;
-  Activator activator_{call_.activation, call_.output.dtype};
+  PixelOutput output_;
 };
 
-class DepthwiseFilter : public Filter {
+class DepthwiseFilter : public PackedWeights {
  public:
-  DepthwiseFilter(const Layout& layout, const std::byte* data) {
-    IntList taps_then_members = axis_range(2, layout.rank());
-    taps_then_members.push_back(1);
-    const MatrixReader reader(layout, taps_then_members, {0}, DType::F32);
+  DepthwiseFilter(const Filter& filter, bool stages)
+      : repeats_(filter.layout.shape[0] / filter.groups / filter.layout.shape[1]), stages_(stages) {
+    const MatrixReader reader = filter_matrices(filter.layout, 1).reader(DType::F32);
     const int64_t rows = reader.rows().size();
-    const int64_t channels = layout.shape[0];
-    weights_ = {rows / layout.shape[1], layout.shape[1], channels,
+    const int64_t channels = reader.columns().size();
+    weights_ = {rows / filter.layout.shape[1], filter.layout.shape[1], channels,
                 WeightMemory(dense_bytes(DType::F32, {rows + 1, channels}))};
     const Block block = dense_block(weights_.memory.data(), DType::F32, channels);
-    reader.load(data, {{.count = rows}, {.count = channels}}, block);
+    reader.load(filter.data, {{.count = rows}, {.count = channels}}, block);
     std::fill_n(block.row_as<float>(rows), channels, 0.0F);
   }
 
-  StepPointer prepare(FilterCall call) const override {
-    return std::make_unique<DepthwiseStep>(std::move(call), weights_);
+  StepPointer prepare(const Product& product) const override {
+    const auto direct = [&](const Product& own) -> StepPointer {
+      return std::make_unique<DepthwiseStep>(own, weights_);
+    };
+    if (!stages_) return direct(product);
+    return prepare_in_nhwc(product, {.repeats = repeats_, .members = weights_.members}, direct);
   }
 
  private:
+  /// Where a group has more outputs than inputs, the kernel needs the inputs repeated.
+  int64_t repeats_;
+  bool stages_;
   DepthwiseWeights weights_{};
 };
 
+PackedFilter float_depthwise(const Filter& filter, bool stages) {
+  const Shape& shape = filter.layout.shape;
+  const int64_t outputs = shape[0] / filter.groups;
+  const bool suits = filter.groups > 1 && shape.numel() != 0 && outputs % shape[1] == 0 &&
+                     outputs < widest_vector && shape.numel() / shape[0] <= most_taps &&
+                     depthwise_kernel(filter.layout.dtype, shape[1]) != nullptr;
+  return suits ? std::make_shared<DepthwiseFilter>(filter, stages) : nullptr;
+}
+
 }  // namespace
 
-std::shared_ptr<const Filter> depthwise_filter(const Layout& weights, const std::byte* data) {
-  const int64_t taps = weights.shape.numel() / weights.shape[0];
-  if (taps == 0 || taps > most_taps) return nullptr;
-  if (depthwise_kernel(weights.dtype, weights.shape[1]) == nullptr) return nullptr;
-  return std::make_shared<DepthwiseFilter>(weights, data);
+PackedFilter depthwise_filter(const Filter& filter) {
+  return is_byte(filter.layout.dtype) ? int8_depthwise_filter(filter)
+                                      : float_depthwise(filter, true);
+}
+
+PackedFilter depthwise_phase(const Filter& filter) {
+  return float_depthwise(filter, false);
 }
 
 }  // namespace tenon::kernels

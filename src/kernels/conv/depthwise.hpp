@@ -1,7 +1,7 @@
 // The inner loops of depthwise convolutions.
 #pragma once
 
-#include "kernels/conv/filter.hpp"
+#include "kernels/conv/pixel_output.hpp"
 
 namespace tenon::kernels {
 
@@ -20,7 +20,7 @@ struct DepthwisePixels {
   int64_t members;
   /// In bytes, between the pixels of the output and of the residual.
   int64_t pixel_pitch;
-  Finish finish;
+  PixelEpilogue epilogue;
 };
 
 using DepthwiseKernel = void (*)(const DepthwisePixels& pixels);
@@ -38,7 +38,7 @@ struct DepthwiseLine {
   const WindowAxis& axis;
   /// Along the axis.
   Range outputs;
-  Finish finish;
+  PixelEpilogue epilogue;
 };
 
 /// It loads each input once for all the windows that share it.
@@ -46,5 +46,9 @@ using SlidingKernel = void (*)(const DepthwiseLine& line);
 
 /// Null unless the axis has one of the usual kernels and strides.
 SlidingKernel sliding_kernel(DType dtype, const WindowAxis& axis);
+
+/// As `depthwise_filter`, for a phase of a transposed convolution. Its image is NHWC already, and
+/// the pixels of its output may lie apart.
+PackedFilter depthwise_phase(const Filter& filter);
 
 }  // namespace tenon::kernels

@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/conv/depthwise_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/conv/finish_inl.hpp"
+#include "kernels/conv/pixel_output_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -44,7 +44,7 @@ HWY_INLINE void convolve(const DepthwisePixels& pixels, int64_t first, Vectors..
   }
   std::size_t index = 0;
   (vectors.finish_line(sums[index++], {pixels.count - first, pixels.pixel_pitch},
-                       pixels.finish.after(first * pixels.pixel_pitch)),
+                       pixels.epilogue.after(first * pixels.pixel_pitch)),
    ...);
 }
 
@@ -83,7 +83,7 @@ class Sliding {
       const int64_t before = std::clamp<int64_t>(-start, 0, span);
       const int64_t end = std::clamp<int64_t>(line.axis.input - start, before, span);
       const Stretch stretch{start, (1U << end) - (1U << before), outputs.count,
-                            line.finish.after((first - line.outputs.first) * pixel_bytes(line))};
+                            line.epilogue.after((first - line.outputs.first) * pixel_bytes(line))};
       int64_t channel = 0;
       for (; channel + float_lanes <= line.channels; channel += float_lanes)
         convolve(line, stretch, Channels<Image, false>{channel});
@@ -102,7 +102,7 @@ class Sliding {
     /// A bit for each input of the span that is not padding.
     unsigned inside;
     int64_t outputs;
-    Finish finish;
+    PixelEpilogue epilogue;
   };
 
   static HWY_INLINE int64_t pixel_bytes(const DepthwiseLine& line) {
@@ -132,7 +132,7 @@ class Sliding {
         }
       }
     }
-    vector.finish_line(sums, {stretch.outputs, pixel_bytes(line)}, stretch.finish);
+    vector.finish_line(sums, {stretch.outputs, pixel_bytes(line)}, stretch.epilogue);
   }
 };
 

@@ -1,13 +1,11 @@
-// Convolution as a product whose left rows are windows. Where channels are contiguous, the kernel
-// reads each tap from the image itself; otherwise the lines or the windows of one task are gathered
-// into a tile.
+// Where channels are contiguous, the microkernel reads each tap from the image itself. Otherwise
+// the lines or the windows of one task are gathered into a tile.
 #include "kernels/conv/im2col.hpp"
 
-#include <cstring>
+#include <algorithm>
 
 #include "core/axes.hpp"
-#include "core/integer_math.hpp"
-#include "kernels/gemm/driver.hpp"
+#include "kernels/conv/int8_depthwise.hpp"
 #include "kernels/window/line_walk.hpp"
 
 namespace tenon::kernels {
@@ -23,59 +21,78 @@ bool reads_padding(const WindowAxis& axis) {
          axis.position(axis.output - 1, 0) + std::max<int64_t>(reach, 0) >= axis.input;
 }
 
-class WindowRows : public LeftOperand {
+/// A shorter segment is not worth its pointers.
+constexpr int64_t least_segment = 8;
+
+/// Whether a segment of depth is a line of taps, or else one tap. Weights whose segments are padded
+/// were packed for one of the two, so there the image has no say.
+bool takes_lines(const GemmConfig& config, const WindowAxis& last, int64_t channels,
+                 bool reads_in_place) {
+  const bool has_deep_taps =
+      config.depth_granule != 1 ? channels >= 128 : reads_in_place && channels >= 16;
+  const int64_t line = last.kernel * channels;
+  return !has_deep_taps && last.dilation == 1 && last.kernel > 1 && last.stride <= last.kernel &&
+         (line >= least_segment || config.depth_granule != 1) && line <= config.kc;
+}
+
+/// Pointers that all lead to one segment of padding.
+std::span<const std::byte*> padding_pointers(const LeftPacker& packer, const LeftRows& shape,
+                                             std::int32_t zero_point, TileScope& scope) {
+  const int64_t depth = packer.padded(shape.segment_depth);
+  std::byte* padding = take_tile(scope, packer.dtype(), 1, depth).data;
+  packer.fill(padding, depth, zero_point);
+  const int64_t count = shape.segments * shape.rows;
+  const std::span pointers(scope.take_array<const std::byte*>(count), count);
+  std::ranges::fill(pointers, padding);
+  return pointers;
+}
+
+class WindowTaps : public LeftOperand {
  public:
-  WindowRows(const Layout& image, const Window& window, int64_t groups, DType dtype)
-      : walk_(window, image),
-        channels_(image.shape[1] / groups),
-        dtype_(dtype),
-        gather_(image.dtype, dtype),
-        reads_in_place_(gather_.is_copy() && image.strides[1] == 1 &&
-                        channels_ >= least_segment_depth) {}
+  WindowTaps(const GemmConfig& config, const Layout& image, const Window& window, int64_t channels)
+      : LeftOperand(config, image.dtype),
+        walk_(window, image),
+        channels_(channels),
+        reads_in_place_(packer().suits_in_place(channels) && image.strides[1] == 1 &&
+                        channels >= least_segment) {}
 
-  int64_t depth() const override { return walk_.taps() * channels_; }
+  Depth depth(const GemmConfig& config) const override { return {config, walk_.taps(), channels_}; }
+  bool copies() const override { return !reads_in_place_; }
 
-  /// Whole taps, or else some channels of one tap.
-  Range depth_block(int64_t first, int64_t limit) const override {
-    if (channels_ <= limit) {
-      return piece(first, even_block(walk_.taps(), limit / channels_) * channels_, depth());
-    }
-    return piece(first, even_block(channels_, limit, least_segment_depth),
-                 round_up(first + 1, channels_));
-  }
-
-  LeftRows gather(const std::byte* base, int64_t group, const Region& region,
-                  const LeftScratch& scratch) const override {
-    const auto& [pixels, depth] = region;
-    const Range taps{.first = depth.first / channels_, .count = divide_up(depth.count, channels_)};
-    const int64_t channels = depth.count / taps.count;
-    base += ((group * channels_) + (depth.first % channels_)) * walk_.channel_pitch();
-    const std::ptrdiff_t pixel_pitch = walk_.pixel_pitch();
+  LeftRows gather(const GemmTask& task, const DepthBlock& block, std::int32_t zero_point,
+                  TileScope& scope) const override {
+    const Range& pixels = task.region.rows;
+    const Range& taps = block.segments;
+    const int64_t channels = block.within.count;
+    const std::byte* image =
+        task.frame.inputs[0] +
+        (((task.batch * channels_) + block.within.first) * walk_.channel_pitch());
+    LeftRows rows{nullptr, pixels.count, taps.count, channels};
     if (reads_in_place_) {
-      std::memset(scratch.tile, 0, channels * itemsize(dtype_));
-      std::fill_n(scratch.pointers, taps.count * pixels.count, scratch.tile);
-      walk_.for_each_run(pixels, taps, [&](const WindowRun& run) {
-        point_at({.data = base + run.offset, .row_pitch = pixel_pitch}, run.pixels.count,
-                 scratch.pointers + (run.tap * pixels.count) + run.pixels.first);
-      });
-      return {scratch.pointers, pixels.count, taps.count, channels};
+      const std::span pointers = padding_pointers(packer(), rows, zero_point, scope);
+      point_at_windows(walk_, {pixels, taps}, image, pointers);
+      rows.pointers = pointers.data();
+      return rows;
     }
-    const Block windows = dense_block(scratch.tile, dtype_, depth.count);
+    const Block windows = take_tile(scope, packer().dtype(), pixels.count, block.padded.count);
+    const int64_t pitch = packer().padded(channels);
     if (std::ranges::any_of(walk_.window(), reads_padding))
-      std::memset(windows.data, 0, pixels.count * windows.row_pitch);
+      packer().fill(windows.data, pixels.count * block.padded.count, zero_point);
     walk_.for_each_run(pixels, taps, [&](const WindowRun& run) {
-      gather_({base + run.offset, pixel_pitch, walk_.channel_pitch()},
-              windows.from(run.pixels.first, run.tap * channels), run.pixels.count, channels);
+      packer()({image + run.offset, walk_.pixel_pitch(), walk_.channel_pitch()},
+               windows.from(run.pixels.first, run.tap * pitch), run.pixels.count, channels);
     });
-    point_at(windows, pixels.count, scratch.pointers);
-    return {scratch.pointers, pixels.count, 1, depth.count};
+    if (pitch == channels) return rows_of(windows, pixels.count, block.steps.count, scope);
+    const auto** pointers = scope.take_array<const std::byte*>(taps.count * pixels.count);
+    for (int64_t tap = 0; tap < taps.count; ++tap)
+      point_at(windows.from(0, tap * pitch), pixels.count, pointers + (tap * pixels.count));
+    rows.pointers = pointers;
+    return rows;
   }
 
  private:
   WindowWalk walk_;
   int64_t channels_;
-  DType dtype_;
-  Transfer gather_;
   bool reads_in_place_;
 };
 
@@ -83,112 +100,141 @@ class WindowRows : public LeftOperand {
 /// of its neighbours. So a line of the image is gathered once for all of them.
 class WindowLines : public LeftOperand {
  public:
-  static bool suits(const Layout& image, const WindowAxis& last, int64_t channels, DType dtype) {
-    const bool has_deep_taps = image.dtype == dtype && image.strides[1] == 1 && channels >= 16;
-    return !has_deep_taps && last.dilation == 1 && last.kernel > 1 && last.stride <= last.kernel &&
-           last.kernel * channels >= least_segment_depth && last.kernel * channels <= most_depth;
-  }
-
-  WindowLines(const Layout& image, const Window& window, int64_t groups, DType dtype)
-      : walk_(line_walk(window, image)),
+  WindowLines(const GemmConfig& config, const Layout& image, const Window& window, int64_t channels)
+      : LeftOperand(config, image.dtype),
+        walk_(line_walk(window, image)),
         last_(window.back()),
-        channels_(image.shape[1] / groups),
-        pixel_pitch_(image.byte_stride(image.rank() - 1)),
-        dtype_(dtype),
-        gather_(image.dtype, dtype) {}
+        channels_(channels),
+        pixel_pitch_(image.byte_stride(image.rank() - 1)) {}
 
-  int64_t depth() const override { return walk_.taps() * line_depth(); }
-
-  Range depth_block(int64_t first, int64_t limit) const override {
-    return piece(first, even_block(walk_.taps(), limit / line_depth()) * line_depth(), depth());
+  Depth depth(const GemmConfig& config) const override {
+    GemmConfig whole_lines = config;
+    whole_lines.kc = std::max(config.kc, packer().padded(last_.kernel * channels_));
+    return {whole_lines, walk_.taps(), last_.kernel * channels_};
   }
+  bool copies() const override { return true; }
 
-  LeftRows gather(const std::byte* base, int64_t group, const Region& region,
-                  const LeftScratch& scratch) const override {
-    const auto& [pixels, depth] = region;
-    const Range lines{depth.first / line_depth(), depth.count / line_depth()};
-    base += group * channels_ * walk_.channel_pitch();
-    // What is not gathered reads the zeros at the start.
-    Block free = dense_block(scratch.tile, dtype_, channels_);
-    std::memset(free.data, 0, last_.kernel * free.row_pitch);
-    std::fill_n(scratch.pointers, lines.count * pixels.count, free.data);
-    free = free.from(last_.kernel, 0);
-    walk_.for_each_run(pixels, lines, [&](const WindowRun& run) {
+  LeftRows gather(const GemmTask& task, const DepthBlock& block, std::int32_t zero_point,
+                  TileScope& scope) const override {
+    const Range& pixels = task.region.rows;
+    const std::byte* image =
+        task.frame.inputs[0] + (task.batch * channels_ * walk_.channel_pitch());
+    LeftRows rows{nullptr, pixels.count, block.segments.count, block.within.count};
+    const std::span pointers = padding_pointers(packer(), rows, zero_point, scope);
+    Block free =
+        dense_block(take_tile(scope, packer().dtype(), pixels.count + 1, block.padded.count).data,
+                    packer().dtype(), channels_);
+    walk_.for_each_run(pixels, block.segments, [&](const WindowRun& run) {
       const Range span{last_.position((pixels.first + run.pixels.first) % last_.output, 0),
                        ((run.pixels.count - 1) * last_.stride) + last_.kernel};
-      gather_line(base + run.offset, span, free);
+      gather_line(image + run.offset, span, zero_point, free);
       point_at({free.data, free.row_pitch * last_.stride}, run.pixels.count,
-               scratch.pointers + (run.tap * pixels.count) + run.pixels.first);
+               &pointers[(run.tap * pixels.count) + run.pixels.first]);
       free = free.from(span.count, 0);
     });
-    return {scratch.pointers, pixels.count, lines.count, line_depth()};
+    rows.pointers = pointers.data();
+    return rows;
   }
 
  private:
-  int64_t line_depth() const { return last_.kernel * channels_; }
-
   /// `span` may reach into the padding.
-  void gather_line(const std::byte* line, const Range& span, const Block& out) const {
+  void gather_line(const std::byte* line, const Range& span, std::int32_t zero_point,
+                   const Block& out) const {
     const int64_t before = std::clamp<int64_t>(-span.first, 0, span.count);
     const int64_t end = std::clamp<int64_t>(last_.input - span.first, before, span.count);
-    std::memset(out.data, 0, before * out.row_pitch);
-    std::memset(out.row(end), 0, (span.count - end) * out.row_pitch);
+    packer().fill(out.data, before * channels_, zero_point);
+    packer().fill(out.row(end), (span.count - end) * channels_, zero_point);
     if (before == end) return;
-    gather_({line + ((span.first + before) * pixel_pitch_), pixel_pitch_, walk_.channel_pitch()},
-            out.from(before, 0), end - before, channels_);
+    packer()({line + ((span.first + before) * pixel_pitch_), pixel_pitch_, walk_.channel_pitch()},
+             out.from(before, 0), end - before, channels_);
   }
 
   WindowWalk walk_;
   WindowAxis last_;
   int64_t channels_;
   std::ptrdiff_t pixel_pitch_;
-  DType dtype_;
-  Transfer gather_;
+};
+
+Gemm gemm_of(const Product& product, int64_t groups) {
+  return product.gemm([&](const Layout& layout) { return image_matrices(layout, groups); });
+}
+
+class Im2colFilter : public PackedPanels {
+ public:
+  Im2colFilter(const Filter& filter, const GemmConfig& config, int64_t segment, ThreadPool& threads)
+      : PackedPanels(config, filter_matrices(filter.layout, filter.groups), segment, filter.data,
+                     threads),
+        groups_(filter.groups) {}
+
+  StepPointer prepare(const Product& product) const override {
+    return prepare_im2col(product, shared(), gemm_of(product, groups_));
+  }
+
+ private:
+  int64_t groups_;
 };
 
 /// The columns of each matrix are its group's part of `channel_axis`.
 MatrixStack by_group(const Layout& layout, std::size_t channel_axis, int64_t groups,
-                     AxisGroup rows) {
+                     const IntList& rows) {
   const int64_t channels = layout.shape[channel_axis] / groups;
   const std::ptrdiff_t pitch = layout.byte_stride(channel_axis);
-  return {layout.dtype, {groups, channels * pitch}, std::move(rows), {channels, pitch}};
-}
-
-AxisGroup taps_then(const Layout& filter, int64_t channel_axis) {
-  IntList axes = axis_range(2, filter.rank());
-  axes.push_back(channel_axis);
-  return {filter, axes};
+  return {layout.dtype, {groups, channels * pitch}, {layout, rows}, {channels, pitch}};
 }
 
 }  // namespace
 
 MatrixStack image_matrices(const Layout& image, int64_t groups) {
-  return by_group(image, 1, groups, {image, pixel_axes(image.rank())});
-}
-
-MatrixStack bias_matrices(const Layout& bias, int64_t groups, int64_t pixels) {
-  return by_group(bias, 0, groups, {pixels, 0});
+  return by_group(image, 1, groups, pixel_axes(image.rank()));
 }
 
 MatrixStack filter_matrices(const Layout& filter, int64_t groups) {
-  return by_group(filter, 0, groups, taps_then(filter, 1));
+  IntList taps_then_inputs = axis_range(2, filter.rank());
+  taps_then_inputs.push_back(1);
+  return by_group(filter, 0, groups, taps_then_inputs);
 }
 
-MatrixStack transposed_filter_matrices(Layout filter, int64_t groups) {
-  filter.shape[0] /= groups;
-  return {.dtype = filter.dtype,
-          .batch = {groups, filter.shape[0] * filter.byte_stride(0)},
-          .rows = taps_then(filter, 0),
-          .columns = {filter, {1}}};
+void point_at_windows(const WindowWalk& walk, const Region& pixels_by_taps, const std::byte* image,
+                      std::span<const std::byte*> pointers) {
+  const int64_t pitch = std::ssize(pointers) / pixels_by_taps.columns.count;
+  const std::ptrdiff_t pixel_pitch = walk.pixel_pitch();
+  walk.for_each_run(pixels_by_taps.rows, pixels_by_taps.columns, [&](const WindowRun& run) {
+    point_at({image + run.offset, pixel_pitch}, run.pixels.count,
+             &pointers[(run.tap * pitch) + run.pixels.first]);
+  });
 }
 
-StepPointer prepare_convolution(const Layout& image, const Window& window, const Product& product) {
-  const int64_t groups = product.output.batch.size();
-  const DType dtype = left_dtype(product);
-  if (WindowLines::suits(image, window.back(), image.shape[1] / groups, dtype))
-    return prepare_tile_product(std::make_unique<WindowLines>(image, window, groups, dtype),
-                                product);
-  return prepare_tile_product(std::make_unique<WindowRows>(image, window, groups, dtype), product);
+StepPointer prepare_im2col(const Product& product, std::shared_ptr<const RightOperand> right,
+                           const Gemm& gemm) {
+  const GemmConfig& config = right->config();
+  const Layout& image = product.inputs[0];
+  const int64_t channels = image.shape[1] / gemm.terms.output.batch.size();
+  std::unique_ptr<LeftOperand> left;
+  if (takes_lines(config, product.window.back(), channels,
+                  image.dtype == config.left && image.strides[1] == 1)) {
+    left = std::make_unique<WindowLines>(config, image, product.window, channels);
+  } else {
+    left = std::make_unique<WindowTaps>(config, image, product.window, channels);
+  }
+  return prepare_gemm(std::move(left), std::move(right), gemm);
+}
+
+StepPointer prepare_conv(const Product& product, int64_t groups) {
+  const Layout& filter = product.inputs[1];
+  const GemmConfig config = gemm_config(product.row, product.inputs[0].dtype, filter.dtype, false);
+  if (config.is_int8() && suits_int8_depthwise(filter.shape, groups))
+    return prepare_int8_depthwise(product);
+  const Gemm gemm = gemm_of(product, groups);
+  return prepare_im2col(
+      product,
+      matrix_panels(config, filter_matrices(filter, groups), gemm.terms.output.rows.size()), gemm);
+}
+
+PackedFilter im2col_filter(const Filter& filter, const GemmConfig& config, const WindowAxis& last,
+                           ThreadPool& threads) {
+  const int64_t channels = filter.layout.shape[1];
+  const int64_t taps = takes_lines(config, last, channels, true) ? last.kernel : 1;
+  return std::make_shared<Im2colFilter>(filter, config, taps * channels, threads);
 }
 
 }  // namespace tenon::kernels

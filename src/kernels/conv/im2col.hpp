@@ -1,23 +1,24 @@
-// Convolutions as products.
+// Convolution as a GEMM whose left rows are windows: an implicit im2col.
 #pragma once
 
-#include "kernels/gemm/product.hpp"
-#include "kernels/window/window.hpp"
+#include "kernels/conv/conv.hpp"
+#include "kernels/gemm/packed_panels.hpp"
 
 namespace tenon::kernels {
 
-// Each of these has a matrix for each group.
+// These have a matrix for each group.
 
 /// Its rows are the pixels.
 MatrixStack image_matrices(const Layout& image, int64_t groups);
-/// The same row for each of `pixels`.
-MatrixStack bias_matrices(const Layout& bias, int64_t groups, int64_t pixels);
 /// Its rows are the taps and, within each, a group's input channels.
 MatrixStack filter_matrices(const Layout& filter, int64_t groups);
-/// The filter of a transposed convolution has its groups along the input channels.
-MatrixStack transposed_filter_matrices(Layout filter, int64_t groups);
 
-/// The left operand is the windows of `image`.
-StepPointer prepare_convolution(const Layout& image, const Window& window, const Product& product);
+/// The filter is `right`.
+StepPointer prepare_im2col(const Product& product, std::shared_ptr<const RightOperand> right,
+                           const Gemm& gemm);
+
+/// The pointers are a row of pixels for each tap. Those that read padding are left as they are.
+void point_at_windows(const WindowWalk& walk, const Region& pixels_by_taps, const std::byte* image,
+                      std::span<const std::byte*> pointers);
 
 }  // namespace tenon::kernels

@@ -27,15 +27,15 @@ HWY_INLINE Sum product(Sum left, Sum right) {
 
 /// The weights of one vector of channels, less their zero points, with a vector for each tap.
 /// Returns what their sums start from.
-Sum centre_weights(const ByteChannels& work, const Range& channels, std::int32_t* weights) {
+Sum centre_weights(const Int8Channels& work, const Range& channels, std::int32_t* weights) {
   const hn::Rebind<std::int8_t, Ints> bytes;
-  const auto flip = hn::Set(bytes, static_cast<std::int8_t>(work.filter.flip));
+  const auto flip = hn::Set(bytes, static_cast<std::int8_t>(work.flip));
   const Sum zeros = hn::LoadU(Ints(), work.filter_zeros + channels.first);
   const Sum zero_point =
       hn::Set(Ints(), work.zero_point - (work.dtype == DType::I8 ? sign_bit : 0));
   Sum start = hn::Zero(Ints());
-  for (int64_t tap = 0; tap < work.filter.rows; ++tap) {
-    const auto* row = work.filter.block.row_as<const std::int8_t>(tap) + channels.first;
+  for (int64_t tap = 0; tap < work.pixels.segments; ++tap) {
+    const auto* row = work.filter.row_as<const std::int8_t>(tap) + channels.first;
     const Sum centred =
         hn::PromoteTo(Ints(), load_first(bytes, row, channels.count) ^ flip) - zeros;
     const Sum lower = centred & hn::Set(Ints(), 0xFFFF);
@@ -49,7 +49,7 @@ Sum centre_weights(const ByteChannels& work, const Range& channels, std::int32_t
 template <class Element, bool is_whole>
 class PixelSums {
  public:
-  static void of(const ByteChannels& work, Range channels, std::int32_t* weights,
+  static void of(const Int8Channels& work, Range channels, std::int32_t* weights,
                  std::int32_t* out) {
     const PixelSums sums{work.pixels, channels, weights, centre_weights(work, channels, weights)};
     int64_t pixel = 0;
@@ -89,26 +89,27 @@ class PixelSums {
 };
 
 template <class Element>
-void convolve_channels(const ByteChannels& work) {
+void convolve_channels(const Int8Channels& work) {
   TileScope scope;
-  auto* weights = scope.take_array<std::int32_t>(work.filter.rows * lanes);
+  auto* weights = scope.take_array<std::int32_t>(work.pixels.segments * lanes);
   auto* sums = scope.take_array<std::int32_t>(work.pixels.rows * lanes);
-  for (int64_t first = 0; first < work.filter.columns; first += lanes) {
-    const Range channels = piece(first, lanes, work.filter.columns);
+  for (int64_t first = 0; first < work.pixels.segment_depth; first += lanes) {
+    const Range channels = piece(first, lanes, work.pixels.segment_depth);
     const auto sum =
         channels.count == lanes ? PixelSums<Element, true>::of : PixelSums<Element, false>::of;
     sum(work, channels, weights, sums);
-    work.finish.from(first)(dense_block(reinterpret_cast<std::byte*>(sums), DType::I32, lanes),
-                            {0, work.pixels.rows}, channels.count);
+    const TileEpilogue epilogue = work.epilogue.from(first);
+    epilogue.store(epilogue, dense_block(reinterpret_cast<std::byte*>(sums), DType::I32, lanes),
+                   {0, work.pixels.rows}, channels.count);
   }
 }
 
-void convolve(const ByteChannels& work) {
+void convolve(const Int8Channels& work) {
   work.dtype == DType::I8 ? convolve_channels<std::int8_t>(work)
                           : convolve_channels<std::uint8_t>(work);
 }
 
-ByteChannelsKernel find_kernel() {
+Int8ChannelsKernel find_kernel() {
   return convolve;
 }
 
@@ -121,7 +122,7 @@ namespace tenon::kernels {
 
 HWY_EXPORT(find_kernel);
 
-ByteChannelsKernel byte_channels_kernel() {
+Int8ChannelsKernel int8_channels_kernel() {
   return HWY_DYNAMIC_DISPATCH(find_kernel)();
 }
 

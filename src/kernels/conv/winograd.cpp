@@ -10,8 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/conv/im2col.hpp"
 #include "kernels/conv/winograd_guard.hpp"
 
@@ -32,63 +30,75 @@ struct Transformed {
   /// Of all groups.
   int64_t outputs;
   /// The filter as it was given, in f32.
-  PackedWeights plain;
-  TileKernel tile = plain.kernel();
+  PackedPanels plain;
+  GemmConfig config = plain.config();
   /// For each group.
   std::vector<FilterProfile> profiles = {};
   /// [panels, positions, inputs, columns of a panel]
   WeightMemory weights = {};
 
   int64_t positions() const { return (side + 2) * (side + 2); }
-  int64_t width(int64_t panel) const {
-    return std::min(tile.columns, outputs - (panel * tile.columns));
-  }
+  int64_t width(int64_t panel) const { return std::min(config.nr, outputs - (panel * config.nr)); }
   int64_t group_outputs() const { return outputs / groups; }
-  int64_t panels() const { return divide_up(outputs, tile.columns); }
+  int64_t panels() const { return divide_up(outputs, config.nr); }
   /// The channels of the image that a panel reads.
   Range sources(int64_t panel) const {
     if (groups == 1) return {0, inputs};
-    const int64_t first = panel * tile.columns / inputs * inputs;
-    return {first, round_up((panel * tile.columns) + width(panel), inputs) - first};
+    const int64_t first = panel * config.nr / inputs * inputs;
+    return {first, round_up((panel * config.nr) + width(panel), inputs) - first};
   }
   Block panel(int64_t index, int64_t position) const {
-    std::byte* first =
-        weights.data() + (index * tile.columns * positions() * inputs * sizeof(float));
+    std::byte* first = weights.data() + (index * config.nr * positions() * inputs * sizeof(float));
     return dense_block(first, DType::F32, width(index)).from(position * inputs, 0);
   }
 };
 
 class WinogradStep : public Step {
  public:
-  WinogradStep(FilterCall call, const Transformed& filter)
-      : call_(std::move(call)),
+  WinogradStep(const Product& product, const Transformed& filter)
+      : image_(product.inputs[0]),
+        window_(product.window),
         filter_(filter),
-        down_(divide_up(call_.window[0].output, filter.side)),
-        across_(divide_up(call_.window[1].output, filter.side)) {}
+        down_(divide_up(window_[0].output, filter.side)),
+        across_(divide_up(window_[1].output, filter.side)),
+        output_(product) {}
 
-  double operations() const override { return call_.operations(filter_.inputs, filter_.outputs); }
+  double operations() const override {
+    return 18 * static_cast<double>(output_.matrix().rows.size()) *
+           static_cast<double>(filter_.inputs * filter_.outputs);
+  }
+  KernelChoice kernel() const override {
+    return {filter_.side == 2 ? "winograd_2x2" : "winograd_4x4"};
+  }
 
   void run(const Frame& frame) const override {
-    const int64_t squares = call_.image.shape[0] * down_ * across_;
-    const int64_t fitting = patch_bytes / (filter_.positions() * filter_.sources(0).count * 4);
-    const int64_t height =
-        even_block(squares, std::clamp(fitting, 3 * TileKernel::rows, most_squares));
-    const int64_t blocks = divide_up(squares, height);
-    // Threads that share a block each transform its patches, but read only part of the filter.
-    const int64_t threads = frame.threads.size();
-    const int64_t shares =
-        blocks >= 3 * threads || blocks % threads == 0 ? 1 : std::min(threads, filter_.panels());
-    const int64_t width = divide_up(filter_.panels(), shares);
-    frame.threads.run(blocks * divide_up(filter_.panels(), width), [&](int64_t task) {
-      const Range panels = piece(task / blocks * width, width, filter_.panels());
+    const int64_t patch = filter_.positions() * filter_.sources(0).count * pitch_of(DType::F32);
+    const int64_t products = filter_.positions() * filter_.inputs * filter_.config.nr;
+    // Tiles side by side each transform the patches, and those above one another each read the
+    // filter.
+    const Grid grid{
+        .rows = {image_.shape[0] * down_ * across_,
+                 std::clamp(patch_bytes / patch, 3 * GemmConfig::mr, most_squares), 1,
+                 Cost::of_bytes(filter_.groups == 1 ? patch : 0)},
+        .columns = {.size = filter_.panels(), .overhead = Cost::of_bytes(products * sizeof(float))},
+        .element = Cost::of_multiply_adds(products)};
+    parallel_tiles(frame.threads, grid, [&](int64_t /*batch*/, const Region& region) {
+      TileScope scope;
+      const Task task{frame, output_.epilogue(frame, scope)};
+      const Range& panels = region.columns;
       // With groups, each panel has patches of its own.
       const int64_t together = filter_.groups == 1 ? panels.count : 1;
       for (int64_t first = panels.first; first < panels.end(); first += together)
-        convolve(frame, piece(task % blocks * height, height, squares), {first, together});
+        convolve(task, region.rows, {first, together});
     });
   }
 
  private:
+  struct Task {
+    const Frame& frame;
+    PixelEpilogue epilogue;
+  };
+
   /// The first output of a square.
   struct Corner {
     int64_t image;
@@ -109,9 +119,9 @@ class WinogradStep : public Step {
     return {scope.take_array<float>(filter_.positions() * pitch), pitch};
   }
 
-  void convolve(const Frame& frame, const Range& squares, const Range& panels) const {
+  void convolve(const Task& task, const Range& squares, const Range& panels) const {
     std::array<bool, most_squares> is_safe{};
-    judge(frame, squares, filter_.sources(panels.first), std::span(is_safe).first(squares.count));
+    judge(task, squares, filter_.sources(panels.first), std::span(is_safe).first(squares.count));
     std::array<Corner, most_squares> safe{};
     std::size_t count = 0;
     for (int64_t index = 0; index < squares.count; ++index) {
@@ -119,27 +129,27 @@ class WinogradStep : public Step {
       if (is_safe[index]) {
         safe[count++] = corner;
       } else {
-        convolve_plainly(frame, corner, panels);
+        convolve_plainly(task, corner, panels);
       }
     }
-    if (count != 0) convolve_transformed(frame, std::span(safe).first(count), panels);
+    if (count != 0) convolve_transformed(task, std::span(safe).first(count), panels);
   }
 
   /// Null for padding.
-  const std::byte* pixel_at(const Frame& frame, const Corner& place, int64_t channel) const {
-    const WindowAxis& rows = call_.window[0];
-    const WindowAxis& columns = call_.window[1];
+  const std::byte* pixel_at(const Task& task, const Corner& place, int64_t channel) const {
+    const WindowAxis& rows = window_[0];
+    const WindowAxis& columns = window_[1];
     const auto [image, row, column] = place;
     if (row < 0 || row >= rows.input || column < 0 || column >= columns.input) return nullptr;
     const int64_t pixel = (((image * rows.input) + row) * columns.input) + column;
-    return frame.inputs[0] + (pixel * pixel_pitch_) + (channel * element_bytes_);
+    return task.frame.inputs[0] + (pixel * pixel_pitch_) + (channel * element_bytes_);
   }
 
-  void judge(const Frame& frame, const Range& squares, const Range& sources,
+  void judge(const Task& task, const Range& squares, const Range& sources,
              std::span<bool> is_safe) const {
     std::ranges::fill(is_safe, true);
-    const WindowAxis& rows = call_.window[0];
-    const WindowAxis& columns = call_.window[1];
+    const WindowAxis& rows = window_[0];
+    const WindowAxis& columns = window_[1];
     for (int64_t done = 0; done < squares.count;) {
       const Corner corner = corner_of(squares.first + done);
       const int64_t count =
@@ -155,8 +165,8 @@ class WinogradStep : public Step {
                    .output_columns = columns.output - corner.column};
       for (int64_t channel = sources.first; channel < sources.end(); channel += filter_.inputs) {
         for (int64_t row = 0; row < filter_.side + 2; ++row) {
-          run.rows[row] = pixel_at(
-              frame, {corner.image, rows.position(corner.row, row), left + first}, channel);
+          run.rows[row] =
+              pixel_at(task, {corner.image, rows.position(corner.row, row), left + first}, channel);
         }
         guard_.judge(run, filter_.profiles[channel / filter_.inputs], is_safe.subspan(done, count));
       }
@@ -164,26 +174,26 @@ class WinogradStep : public Step {
     }
   }
 
-  void convolve_transformed(const Frame& frame, std::span<const Corner> corners,
+  void convolve_transformed(const Task& task, std::span<const Corner> corners,
                             const Range& panels) const {
     TileScope scope;
     const int64_t count = std::ssize(corners);
-    const int64_t columns = filter_.tile.columns;
+    const int64_t columns = filter_.config.nr;
     const Range sources = filter_.sources(panels.first);
     const Positions<float> patches = take_positions(scope, count, sources.count);
     const Positions<float> sums = take_positions(scope, count, columns);
     auto* outputs = scope.take_array<Square>(count);
     for (int64_t index = 0; index < count; ++index) {
-      kernels_.input(patch_at(frame, corners[index], sources.first).data(),
+      kernels_.input(patch_at(task, corners[index], sources.first).data(),
                      {patches.first + (index * sources.count), patches.pitch}, sources.count);
-      std::construct_at(outputs + index, square_at(frame, corners[index]));
+      std::construct_at(outputs + index, square_at(task, corners[index]));
     }
     for (int64_t panel = panels.first; panel < panels.end(); ++panel) {
-      multiply(patches, count, panel, sums);
+      multiply_positions(patches, count, panel, sums);
       const Range channels = piece(panel * columns, columns, filter_.outputs);
       for (int64_t index = 0; index < count; ++index) {
         kernels_.output({sums.first + (index * columns), sums.pitch}, outputs[index], channels);
-        if (activator_.has_curve()) activate(outputs[index], channels);
+        if (output_.has_tail()) run_tail(task, corners[index], channels);
       }
     }
   }
@@ -205,126 +215,155 @@ class WinogradStep : public Step {
     return {pointers, side * side, 9, inputs};
   }
 
-  void convolve_plainly(const Frame& frame, const Corner& corner, const Range& panels) const {
-    const int64_t columns = filter_.tile.columns;
+  void convolve_plainly(const Task& task, const Corner& corner, const Range& panels) const {
+    const int64_t columns = filter_.config.nr;
     const int64_t end = std::min(panels.end() * columns, filter_.outputs);
-    const Square square = square_at(frame, corner);
+    const Square square = square_at(task, corner);
     for (int64_t first = panels.first * columns; first < end;) {
       TileScope scope;
       const int64_t group = first / filter_.group_outputs();
       const int64_t start = group * filter_.group_outputs();
       const int64_t group_end = std::min(start + filter_.group_outputs(), end);
-      const LeftRows windows = windows_of(patch_at(frame, corner, group * filter_.inputs), scope);
+      const LeftRows windows = windows_of(patch_at(task, corner, group * filter_.inputs), scope);
       auto* sums = scope.take_array<float>(windows.rows * columns);
       while (first < group_end) {
         const int64_t within = (first - start) % columns;
         const Range channels = piece(first, columns - within, group_end);
-        filter_.tile.multiply(
+        filter_.config.microkernel(
             {.left = windows,
-             .panel = filter_.plain.panel(group, first - start - within, 0).from(0, within),
+             .panel = filter_.plain.at(group, first - start - within).from(0, within),
              .addend = {},
              .out = dense_block(reinterpret_cast<std::byte*>(sums), DType::F32, columns),
              .columns = channels.count});
         kernels_.finish({sums, columns}, square, channels);
-        if (activator_.has_curve()) activate(square, channels);
+        if (output_.has_tail()) run_tail(task, corner, channels);
         first = channels.end();
       }
     }
   }
 
-  void activate(const Square& square, const Range& channels) const {
-    for (int64_t row = 0; row < std::min(square.rows, filter_.side); ++row) {
-      const Block pixels{square.finish.out + (row * square.row_pitch), square.column_pitch,
-                         element_bytes_};
-      activator_.finish(pixels.from(0, channels.first), std::min(square.columns, filter_.side),
-                        channels.count);
-    }
+  int64_t pixel_of(const Corner& place) const {
+    return (((place.image * window_[0].output) + place.row) * window_[1].output) + place.column;
   }
 
-  Patch patch_at(const Frame& frame, const Corner& corner, int64_t channel) const {
+  void run_tail(const Task& task, Corner corner, const Range& channels) const {
+    const int64_t count = std::min(filter_.side, window_[1].output - corner.column);
+    for (const int64_t end = std::min(corner.row + filter_.side, window_[0].output);
+         corner.row < end; ++corner.row)
+      output_.run_tail(task.frame, {{pixel_of(corner), count}, channels});
+  }
+
+  Patch patch_at(const Task& task, const Corner& corner, int64_t channel) const {
     alignas(64) static constexpr std::array<std::byte, winograd_most_channels * sizeof(float)>
         zeros{};
-    const int64_t top = call_.window[0].position(corner.row, 0);
-    const int64_t left = call_.window[1].position(corner.column, 0);
+    const int64_t top = window_[0].position(corner.row, 0);
+    const int64_t left = window_[1].position(corner.column, 0);
     Patch patch{};
     const std::byte** next = patch.data();
     for (int64_t row = top; row < top + filter_.side + 2; ++row) {
       for (int64_t column = left; column < left + filter_.side + 2; ++column) {
-        const std::byte* pixel = pixel_at(frame, {corner.image, row, column}, channel);
+        const std::byte* pixel = pixel_at(task, {corner.image, row, column}, channel);
         *next++ = pixel != nullptr ? pixel : zeros.data();
       }
     }
     return patch;
   }
 
-  void multiply(Positions<float> patches, int64_t squares, int64_t panel,
-                Positions<float> sums) const {
-    std::array<const std::byte*, most_squares> rows{};
+  /// A GEMM for each position and group, whose depth is one block.
+  void multiply_positions(Positions<float> patches, int64_t squares, int64_t panel,
+                          Positions<float> sums) const {
+    const int64_t nr = filter_.config.nr;
     const Range sources = filter_.sources(panel);
-    const Range outputs{panel * filter_.tile.columns, filter_.width(panel)};
+    const Range outputs{panel * nr, filter_.width(panel)};
     const int64_t group_outputs = filter_.group_outputs();
     for (int64_t position = 0; position < filter_.positions(); ++position) {
       const Block weights = filter_.panel(panel, position);
-      const Block out = dense_block(reinterpret_cast<std::byte*>(sums[position]), DType::F32,
-                                    filter_.tile.columns);
+      const Block out = dense_block(reinterpret_cast<std::byte*>(sums[position]), DType::F32, nr);
+      const Block inputs =
+          dense_block(reinterpret_cast<std::byte*>(patches[position]), DType::F32, sources.count);
       PrefetchRange upcoming{weights.row(filter_.inputs), filter_.inputs * weights.row_pitch};
       for (int64_t group = outputs.first / group_outputs, column = 0; column < outputs.count;
            ++group) {
-        const float* inputs = patches[position] + (group * filter_.inputs) - sources.first;
-        for (int64_t square = 0; square < squares; ++square)
-          rows[square] = reinterpret_cast<const std::byte*>(inputs + (square * sources.count));
         const int64_t end = std::min((group + 1) * group_outputs, outputs.end()) - outputs.first;
-        filter_.tile.multiply({.left = {rows.data(), squares, 1, filter_.inputs},
-                               .panel = weights.from(0, column),
-                               .addend = {},
-                               .out = out.from(0, column),
-                               .upcoming = std::exchange(upcoming, {}),
-                               .columns = end - column});
+        multiply(
+            {filter_.config, depth_, {column, end - column}, out.from(0, column)}, squares,
+            [&](const DepthBlock& /*block*/, TileScope& scope) {
+              return rows_of(inputs.from(0, (group * filter_.inputs) - sources.first), squares,
+                             filter_.inputs, scope);
+            },
+            [&](const DepthBlock& /*block*/, const Range& /*columns*/, TileScope& /*scope*/) {
+              return Panel{weights.from(0, column), std::exchange(upcoming, {})};
+            });
         column = end;
       }
     }
   }
 
-  Square square_at(const Frame& frame, const Corner& corner) const {
-    const int64_t rows = call_.window[0].output;
-    const int64_t columns = call_.window[1].output;
-    const int64_t pixel = (((corner.image * rows) + corner.row) * columns) + corner.column;
+  Square square_at(const Task& task, const Corner& corner) const {
+    const int64_t rows = window_[0].output;
+    const int64_t columns = window_[1].output;
     const int64_t pixel_bytes = filter_.outputs * element_bytes_;
-    return {.finish = Finish::of(call_, activator_, frame).after(pixel * pixel_bytes),
+    return {.epilogue = task.epilogue.after(pixel_of(corner) * pixel_bytes),
             .rows = rows - corner.row,
             .columns = columns - corner.column,
             .row_pitch = columns * pixel_bytes,
             .column_pitch = pixel_bytes};
   }
 
-  FilterCall call_;
+  Layout image_;
+  Window window_;
   const Transformed& filter_;
   int64_t down_;
   int64_t across_;
-  int64_t element_bytes_ = pitch_of(call_.image.dtype);
-  int64_t pixel_pitch_ = call_.image.shape[1] * element_bytes_;
-  WinogradKernels kernels_ = winograd_kernels(call_.image.dtype, static_cast<int>(filter_.side));
-  GuardKernels guard_ = guard_kernels(call_.image.dtype);
-  Transfer widen_{call_.image.dtype, DType::F32};
-  Activator activator_{call_.activation, call_.output.dtype};
+  int64_t element_bytes_ = pitch_of(image_.dtype);
+  int64_t pixel_pitch_ = image_.shape[1] * element_bytes_;
+  WinogradKernels kernels_ = winograd_kernels(image_.dtype, static_cast<int>(filter_.side));
+  GuardKernels guard_ = guard_kernels(image_.dtype);
+  Transfer widen_{image_.dtype, DType::F32};
+  Depth depth_{filter_.config, 1, filter_.inputs};
+  PixelOutput output_;
 };
 
-class WinogradFilter : public Filter {
+GemmConfig winograd_config() {
+  GemmConfig config = plain_gemm_config(Op::Conv, DType::F32);
+  config.kc = winograd_most_channels;
+  return config;
+}
+
+class WinogradFilter : public PackedWeights {
  public:
-  WinogradFilter(Transformed filter, ThreadPool& threads) : filter_(std::move(filter)) {
-    filter_.weights = WeightMemory(
-        dense_bytes(DType::F32, {filter_.positions(), filter_.inputs, filter_.outputs}));
-    threads.run(filter_.panels(), [&](int64_t panel) { transform(panel); });
+  WinogradFilter(const Filter& filter, int side, ThreadPool& threads)
+      : filter_{side, filter.groups, filter.layout.shape[1], filter.layout.shape[0],
+                PackedPanels(winograd_config(), filter_matrices(filter.layout, filter.groups),
+                             filter.layout.shape[1], filter.data, threads)} {}
+
+  /// False if the guard would refuse ordinary images.
+  bool transform(ThreadPool& threads) {
+    for (int64_t group = 0; group < filter_.groups; ++group) {
+      std::optional<FilterProfile> profile =
+          profile_of(filter_.plain, group, {filter_.group_outputs(), filter_.inputs},
+                     static_cast<int>(filter_.side));
+      if (!profile) return false;
+      filter_.profiles.push_back(std::move(*profile));
+    }
+    const int64_t output_bytes = filter_.positions() * filter_.inputs * pitch_of(DType::F32);
+    filter_.weights = WeightMemory(output_bytes * filter_.outputs);
+    parallel_for_each(threads, filter_.panels(),
+                      Cost::of_bytes(4 * output_bytes * filter_.config.nr),
+                      [&](int64_t panel) { transform_panel(panel); });
+    return true;
   }
 
-  StepPointer prepare(FilterCall call) const override {
-    return std::make_unique<WinogradStep>(std::move(call), filter_);
+  StepPointer prepare(const Product& whole) const override {
+    return prepare_in_nhwc(whole, {}, [&](const Product& product) -> StepPointer {
+      return std::make_unique<WinogradStep>(product, filter_);
+    });
   }
 
  private:
-  void transform(int64_t panel) const {
+  void transform_panel(int64_t panel) const {
     const WinogradKernels kernels = winograd_kernels(DType::F32, static_cast<int>(filter_.side));
-    const int64_t columns = filter_.tile.columns;
+    const int64_t columns = filter_.config.nr;
     const int64_t width = filter_.width(panel);
     for (int64_t done = 0; done < width;) {
       const int64_t output = (panel * columns) + done;
@@ -333,7 +372,7 @@ class WinogradFilter : public Filter {
       const int64_t count =
           std::min({width - done, columns - within, filter_.group_outputs() - own});
       const Block taps =
-          filter_.plain.panel(output / filter_.group_outputs(), own - within, 0).from(0, within);
+          filter_.plain.at(output / filter_.group_outputs(), own - within).from(0, within);
       const int64_t tap_pitch = filter_.inputs * taps.row_pitch / taps.column_pitch;
       for (int64_t input = 0; input < filter_.inputs; ++input) {
         kernels.filter(
@@ -349,18 +388,9 @@ class WinogradFilter : public Filter {
 
 }  // namespace
 
-std::shared_ptr<const Filter> winograd_filter(const Layout& weights, const std::byte* data,
-                                              const WinogradUse& use, ThreadPool& threads) {
-  Transformed filter{use.side, use.groups, weights.shape[1], weights.shape[0],
-                     PackedWeights(tile_kernel(Op::Conv, DType::F32),
-                                   filter_matrices(weights, use.groups), data, threads)};
-  for (int64_t group = 0; group < use.groups; ++group) {
-    std::optional<FilterProfile> profile =
-        profile_of(filter.plain, group, {filter.group_outputs(), filter.inputs}, use.side);
-    if (!profile) return nullptr;
-    filter.profiles.push_back(std::move(*profile));
-  }
-  return std::make_shared<WinogradFilter>(std::move(filter), threads);
+PackedFilter winograd_filter(const Filter& filter, int side, ThreadPool& threads) {
+  auto packed = std::make_shared<WinogradFilter>(filter, side, threads);
+  return packed->transform(threads) ? packed : nullptr;
 }
 
 }  // namespace tenon::kernels

@@ -2,7 +2,7 @@
 // a patch of inputs that is 2 wider, and each transform works on all the channels of one of those.
 #pragma once
 
-#include "kernels/conv/filter.hpp"
+#include "kernels/conv/pixel_output.hpp"
 
 namespace tenon::kernels {
 
@@ -17,7 +17,7 @@ struct Positions {
 
 /// The part of a square that lies inside the output.
 struct Square {
-  Finish finish;
+  PixelEpilogue epilogue;
   int64_t rows;
   int64_t columns;
   /// Bytes between the pixels of the output.

@@ -35,7 +35,7 @@ bool passes_ordinary_images(const FilterProfile& profile, float channels) {
 
 }  // namespace
 
-std::optional<FilterProfile> profile_of(const PackedWeights& weights, int64_t group,
+std::optional<FilterProfile> profile_of(const PackedPanels& weights, int64_t group,
                                         const Shape& filter, int side) {
   FilterProfile profile{std::vector<float>(filter[1]), std::vector<float>(filter[1])};
   guard_kernels(DType::F32).measure(weights, group, filter[0], profile);

@@ -14,7 +14,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/gemm/packed_weights.hpp"
+#include "kernels/gemm/packed_panels.hpp"
 
 namespace tenon::kernels {
 
@@ -43,7 +43,7 @@ struct FilterProfile {
 
 /// `filter` is [outputs, inputs] of the group. Nothing if it is so sparse or uneven that the guard
 /// would refuse ordinary images.
-std::optional<FilterProfile> profile_of(const PackedWeights& weights, int64_t group,
+std::optional<FilterProfile> profile_of(const PackedPanels& weights, int64_t group,
                                         const Shape& filter, int side);
 
 /// The pixels under some squares that lie side by side.
@@ -61,7 +61,7 @@ struct PatchRun {
 
 struct GuardKernels {
   /// Fills in all but the last two members, for the output channels of one group.
-  void (*measure)(const PackedWeights& weights, int64_t group, int64_t outputs,
+  void (*measure)(const PackedPanels& weights, int64_t group, int64_t outputs,
                   FilterProfile& profile);
   /// Clears the flag of each square that must be computed plainly.
   void (*judge)(const PatchRun& run, const FilterProfile& profile, std::span<bool> flags);

@@ -26,10 +26,10 @@ constexpr float least_scale = 0x1p-60F;
 /// The weights of one vector of output channels.
 class Outputs {
  public:
-  Outputs(const PackedWeights& weights, int64_t group, int64_t first, int64_t inputs)
+  Outputs(const PackedPanels& weights, int64_t group, int64_t first, int64_t inputs)
       : inputs_(inputs) {
-    const int64_t within = first % weights.kernel().columns;
-    panel_ = weights.panel(group, first - within, 0).from(0, within);
+    const int64_t within = first % weights.config().nr;
+    panel_ = weights.at(group, first - within).from(0, within);
     V total = hn::Zero(Floats());
     for (int64_t tap = 0; tap < taps; ++tap) {
       V sum = hn::Zero(Floats());
@@ -130,7 +130,7 @@ class Outputs {
   Lanes inverse_mean_{};
 };
 
-void measure(const PackedWeights& weights, int64_t group, int64_t outputs, FilterProfile& profile) {
+void measure(const PackedPanels& weights, int64_t group, int64_t outputs, FilterProfile& profile) {
   const int64_t inputs = std::ssize(profile.scales);
   std::vector<Outputs> vectors;
   std::vector<float> squares(inputs * float_lanes);

@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "kernels/conv/winograd_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/conv/finish_inl.hpp"
+#include "kernels/conv/pixel_output_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -133,7 +133,7 @@ struct Transforms {
           [&](const Line<Squares::side>& values, int64_t column) HWY_ATTR {
             if (column >= square.columns) return;
             vector.finish_line(values, {square.rows, square.row_pitch},
-                               square.finish.after(column * square.column_pitch));
+                               square.epilogue.after(column * square.column_pitch));
           });
     }
   }

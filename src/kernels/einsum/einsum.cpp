@@ -110,20 +110,19 @@ class Builder {
     return axes;
   }
 
-  Product product_into(const Value& result, const Roles& roles, Write write) const {
-    Product product{.row = row_,
-                    .output = {result.dtype, group(result, roles.batch), group(result, roles.rows),
-                               group(result, roles.columns)}};
-    product.addend_is_output = write == Write::Accumulate;
-    if (product.addend_is_output) product.addend = product.output;
-    return product;
+  Gemm gemm_into(const Value& result, const Roles& roles, Write write) const {
+    Gemm gemm{row_,
+              {{result.dtype, group(result, roles.batch), group(result, roles.rows),
+                group(result, roles.columns)}}};
+    if (write == Write::Accumulate) gemm.epilogue.add_term(in_output);
+    return gemm;
   }
 
   /// Contracting pair by pair would multiply the other operands by 0, which keeps a NaN.
   StepPointer sum_of_nothing(const Value& result, Write write) const {
     const Roles roles{.batch = einsum_.equation.output, .rows = {}, .columns = {}, .depth = {}};
     const MatrixStack nothing{values_[0].dtype, {result.elements, 0}, {}, {0, 0}};
-    return prepare_row_sums(nothing, product_into(result, roles, write));
+    return prepare_row_sums(nothing, gemm_into(result, roles, write));
   }
 
   bool is_rearrangement() const {
@@ -176,17 +175,13 @@ class Builder {
     const Value& right = *factors[1];
     const MatrixStack rows{left.dtype, group(left, roles.batch), group(left, roles.rows),
                            group(left, roles.depth)};
-    Product product = product_into(result, roles, write);
-    product.conjugate_left = left.is_conjugated;
-    if (&left == &right) {
-      sequence_->add(prepare_row_sums(rows, product), {left.place}, {result.place});
-      return;
-    }
-    product.right = {right.dtype, group(right, roles.batch), group(right, roles.depth),
-                     group(right, roles.columns)};
-    product.conjugate_right = right.is_conjugated;
-    sequence_->add(prepare_matrix_product(rows, product), {left.place, right.place},
-                   {result.place});
+    Gemm gemm = gemm_into(result, roles, write);
+    gemm.conjugation = {left.is_conjugated, right.is_conjugated};
+    if (&left == &right)
+      return sequence_->add(prepare_row_sums(rows, gemm), {left.place}, {result.place});
+    const MatrixStack columns{right.dtype, group(right, roles.batch), group(right, roles.depth),
+                              group(right, roles.columns)};
+    sequence_->add(prepare_matmul(rows, columns, gemm), {left.place, right.place}, {result.place});
   }
 
   /// An intermediate, in the workspace of a spent one if that has room.

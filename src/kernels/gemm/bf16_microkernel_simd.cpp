@@ -1,4 +1,4 @@
-// The register tile that takes bf16 two steps of depth at a time.
+// The microkernel that takes bf16 two steps of depth at a time.
 #include <cstring>
 
 #include "kernels/gemm/microkernel.hpp"
@@ -37,21 +37,35 @@ struct PairedRule : PlainRule<float> {
 };
 
 void multiply_pairs(const MicrokernelArgs& given) {
-  MicrokernelArgs strip = given;
-  strip.left.segment_depth /= 2;
-  strip.panel.row_pitch *= 2;
-  multiply_strip<PairedRule>(strip);
+  MicrokernelArgs args = given;
+  args.left.segment_depth /= 2;
+  multiply_panel<PairedRule>(args);
 }
 
-TileKernel find_kernel() {
-  constexpr int64_t columns = panel_vectors * PairedRule::lanes;
-  return {.columns = columns,
-          .lanes = columns,
-          .granule = columns,
-          .operand = DType::BF16,
-          .packed = DType::BF16,
-          .is_paired = true,
-          .multiply = multiply_pairs};
+void pack_pairs(const PackArgs& args) {
+  const hn::Rebind<std::uint16_t, PairedRule::D> d;
+  for (int64_t row = 0; row < args.rows; row += 2) {
+    const auto* first = args.source.row_as<const std::uint16_t>(row);
+    const auto* second = args.source.row_as<const std::uint16_t>(row + 1);
+    auto* pairs = args.out.row_as<std::uint16_t>(row / 2);
+    for (int64_t at = 0; at < args.columns; at += PairedRule::lanes)
+      hn::StoreInterleaved2(hn::LoadU(d, first + at), hn::LoadU(d, second + at), d,
+                            pairs + (2 * at));
+  }
+}
+
+GemmConfig find_config() {
+  constexpr int64_t nr = panel_vectors * PairedRule::lanes;
+  return {.name = "bf16_dot",
+          .left = DType::BF16,
+          .sum = DType::F32,
+          .nr = nr,
+          .granule = nr,
+          .kr = 2,
+          .cost = 0.5,
+          .fuses = GemmConfig::Fuses::Epilogue,
+          .microkernel = multiply_pairs,
+          .pack_right = pack_pairs};
 }
 
 bool has_dots() {
@@ -65,11 +79,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tenon::kernels {
 
-HWY_EXPORT(find_kernel);
+HWY_EXPORT(find_config);
 HWY_EXPORT(has_dots);
 
-TileKernel paired_tile_kernel() {
-  return HWY_DYNAMIC_DISPATCH(find_kernel)();
+GemmConfig bf16_gemm_config() {
+  return HWY_DYNAMIC_DISPATCH(find_config)();
 }
 
 bool has_bf16_dots() {

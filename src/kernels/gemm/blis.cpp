@@ -1,23 +1,46 @@
 // BLIS gives other bits for a product in blocks than for the whole, so the output is cut by shape
-// alone, and each region is one single-threaded call. BLIS aborts on strides that it dislikes: it
-// only ever sees plain row- or column-major blocks, and other operands go through tiles.
+// alone, and each tile is one single-threaded call. BLIS aborts on strides that it dislikes: it
+// only ever sees plain row- or column-major matrices.
 #include "kernels/gemm/blis.hpp"
 
 #include <blis.h>
 
-#include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "core/parallel/fork.hpp"
-#include "kernels/gemm/microkernel.hpp"
+#include "core/tensor/context.hpp"
 
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t direct_side = 512;
-/// Three c128 tiles of this side fit the thread's arena.
-constexpr int64_t tile_side = 256;
+/// Of a tile. In smaller ones BLIS spends too much on packing.
+constexpr int64_t side = 512;
 
-bool blis_can_address(const MatrixStack& matrix, DType dtype) {
+struct BlisKernels {
+  arch_t id;
+  /// Null for those that BLIS chose.
+  cntx_t* context = nullptr;
+};
+
+/// BLIS goes by the model of the CPU. On one that it does not know, such as Zen 5 or many a virtual
+/// one, it takes generic or narrow kernels. So on x86 the choice goes by the instructions.
+BlisKernels blis_kernels() {
+  const ForkGuard guard;
+  bli_init();
+  BlisKernels kernels{bli_arch_query_id()};
+#if defined(__x86_64__) && !defined(TENON_WITHOUT_BLIS_CONTEXTS)
+  const auto take = [&](arch_t id) {
+    if (const cntx_t* context = bli_gks_lookup_id(id)) kernels = {id, const_cast<cntx_t*>(context)};
+  };
+  if (kernels.id == BLIS_ARCH_GENERIC && __builtin_cpu_supports("avx2") &&
+      __builtin_cpu_supports("fma"))
+    take(BLIS_ARCH_HASWELL);
+  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512vl"))
+    take(BLIS_ARCH_SKX);
+#endif
+  return kernels;
+}
+
+bool is_plain(const MatrixStack& matrix, DType dtype) {
   const auto is_major = [&](const AxisGroup& outer, const AxisGroup& inner) {
     return inner.pitch() == pitch_of(dtype) && outer.pitch() >= inner.size() * inner.pitch();
   };
@@ -25,176 +48,98 @@ bool blis_can_address(const MatrixStack& matrix, DType dtype) {
          (is_major(matrix.rows, matrix.columns) || is_major(matrix.columns, matrix.rows));
 }
 
-Block in_place(const MatrixStack& matrix, const std::byte* base, const Region& region) {
-  const Block whole{const_cast<std::byte*>(base), matrix.rows.pitch(), matrix.columns.pitch()};
-  return whole.from(region.rows.first, region.columns.first);
+Block matrix_of(const MatrixStack& stack, const std::byte* base, int64_t batch) {
+  return {const_cast<std::byte*>(base) + stack.batch.offset(batch), stack.rows.pitch(),
+          stack.columns.pitch()};
 }
 
-/// `out = alpha * left * right + beta * out`
-struct Gemm {
-  Block left;
-  Block right;
-  Block out;
-  int64_t rows;
-  int64_t columns;
-  int64_t depth;
-  Scalar beta;
-};
-
-template <class T, class BlisType, auto gemm>
-void call_blis(const Product& product, const Gemm& call) {
-  T alpha = product.alpha.to<T>();
-  T beta = call.beta.to<T>();
-  const auto elements = [](auto* data) { return reinterpret_cast<BlisType*>(data); };
-  const auto conjugation = [](bool on) { return on ? BLIS_CONJ_NO_TRANSPOSE : BLIS_NO_TRANSPOSE; };
-  constexpr std::ptrdiff_t size = sizeof(T);
-  const ForkGuard guard;
-  rntm_t runtime;
-  bli_rntm_init_from_global(&runtime);
-  // This also clears the threads for each loop, which the environment may have set.
-  bli_rntm_set_num_threads(1, &runtime);
-  gemm(conjugation(product.conjugate_left), conjugation(product.conjugate_right), call.rows,
-       call.columns, call.depth, elements(&alpha), elements(call.left.data),
-       call.left.row_pitch / size, call.left.column_pitch / size, elements(call.right.data),
-       call.right.row_pitch / size, call.right.column_pitch / size, elements(&beta),
-       elements(call.out.data), call.out.row_pitch / size, call.out.column_pitch / size, nullptr,
-       &runtime);
-}
-
-auto blis_function(DType dtype) {
-  switch (dtype) {
-    case DType::F32: return call_blis<float, float, bli_sgemm_ex>;
-    case DType::F64: return call_blis<double, double, bli_dgemm_ex>;
-    case DType::C64: return call_blis<std::complex<float>, scomplex, bli_cgemm_ex>;
-    default: return call_blis<std::complex<double>, dcomplex, bli_zgemm_ex>;
-  }
-}
-
-/// An operand that BLIS reads in place if it can.
-class Source {
+class BlisStep : public Step {
  public:
-  Source(const MatrixStack& matrix, DType dtype)
-      : matrix_(matrix),
-        reader_(matrix.reader(dtype)),
-        is_direct_(blis_can_address(matrix, dtype)) {}
-
-  bool is_direct() const { return is_direct_; }
-
-  Block read(const std::byte* base, int64_t batch, const Region& region, const Block& tile) const {
-    base += matrix_.batch.offset(batch);
-    if (is_direct_) return in_place(matrix_, base, region);
-    reader_.load(base, region, tile);
-    return tile;
+  BlisStep(MatrixStack left, MatrixStack right, const Gemm& gemm)
+      : left_(std::move(left)),
+        right_(std::move(right)),
+        output_(gemm.terms.output),
+        operations_(gemm.operations(left_.columns.size())) {
+    if (const std::optional<std::size_t> term = gemm.epilogue.term())
+      addend_.emplace(gemm.terms, *term, output_.dtype);
   }
 
- private:
-  MatrixStack matrix_;
-  MatrixReader reader_;
-  bool is_direct_;
-};
-
-class BlisProduct : public Step {
- public:
-  BlisProduct(const MatrixStack& left, const Product& product)
-      : product_(product),
-        dtype_(product.row.dtype),
-        left_(left, dtype_),
-        right_(product.right, dtype_),
-        output_(product.output.writer(dtype_)),
-        writes_in_place_(blis_can_address(product.output, dtype_)),
-        depth_(left.columns.size()) {
-    const bool needs_no_tile = left_.is_direct() && right_.is_direct() && writes_in_place_;
-    const int64_t side = needs_no_tile ? direct_side : tile_side;
-    height_ = even_block(output_.rows().size(), side);
-    width_ = even_block(output_.columns().size(), side, 16);
-    // A product of one region would leave every other thread idle.
-    if (product.output.batch.size() == 1 && height_ == output_.rows().size() &&
-        width_ >= output_.columns().size())
-      height_ = divide_up(height_, 2);
-    depth_block_ = needs_no_tile ? depth_ : even_block(depth_, tile_side);
-    if (product.addend) addend_ = product.addend->reader(dtype_);
+  double operations() const override { return operations_; }
+  KernelChoice kernel() const override {
+    return {std::string("blis_") + bli_arch_string(kernels_.id), Engine::Blis};
   }
-
-  double operations() const override { return product_.operations(depth_); }
 
   void run(const Frame& frame) const override {
-    const int64_t rows = output_.rows().size();
-    const int64_t columns = output_.columns().size();
-    const int64_t down = divide_up(rows, height_);
-    const int64_t across = divide_up(columns, width_);
-    frame.threads.run(product_.output.batch.size() * down * across, [&](int64_t task) {
-      compute(frame, task / (down * across),
-              {piece(task / across % down * height_, height_, rows),
-               piece(task % across * width_, width_, columns)});
+    const auto axis = [](int64_t size) {
+      return Grid::Axis::fixed(size, even_block(size, side, 16));
+    };
+    const Grid grid{output_.batch.size(), axis(output_.rows.size()), axis(output_.columns.size()),
+                    Cost::of_multiply_adds(left_.columns.size())};
+    parallel_tiles(frame.threads, grid, [&](int64_t batch, const Region& region) {
+      const GemmTask task{frame, batch, region};
+      output_.dtype == DType::F32 ? compute<float>(task, bli_sgemm_ex)
+                                  : compute<double>(task, bli_dgemm_ex);
     });
   }
 
  private:
-  Block take_tile(TileScope& scope, bool is_needed, int64_t rows, int64_t columns) const {
-    return dense_block(scope.take(is_needed ? rows * columns * itemsize(dtype_) : 0), dtype_,
-                       columns);
+  template <class T>
+  void compute(const GemmTask& task, auto gemm) const {
+    const auto& [rows, columns] = task.region;
+    const Block left = matrix_of(left_, task.frame.inputs[0], task.batch).from(rows.first, 0);
+    const Block right = matrix_of(right_, task.frame.inputs[1], task.batch).from(0, columns.first);
+    const Block out =
+        matrix_of(output_, task.frame.outputs[0], task.batch).from(rows.first, columns.first);
+    if (addend_ && addend_->input() != in_output) addend_->load(task, task.region, out);
+    T alpha = 1;
+    T beta = addend_ ? 1 : 0;
+    constexpr std::ptrdiff_t size = sizeof(T);
+    const ForkGuard guard;
+    rntm_t runtime;
+    bli_rntm_init_from_global(&runtime);
+    // This also clears the threads for each loop, which the environment may have set.
+    bli_rntm_set_num_threads(1, &runtime);
+    gemm(BLIS_NO_TRANSPOSE, BLIS_NO_TRANSPOSE, rows.count, columns.count, left_.columns.size(),
+         &alpha, left.row_as<T>(0), left.row_pitch / size, left.column_pitch / size,
+         right.row_as<T>(0), right.row_pitch / size, right.column_pitch / size, &beta,
+         out.row_as<T>(0), out.row_pitch / size, out.column_pitch / size, kernels_.context,
+         &runtime);
   }
 
-  void compute(const Frame& frame, int64_t batch, const Region& region) const {
-    TileScope scope;
-    const Block left_tile = take_tile(scope, !left_.is_direct(), height_, depth_block_);
-    const Block right_tile = take_tile(scope, !right_.is_direct(), depth_block_, width_);
-    std::byte* output = frame.outputs[0] + product_.output.batch.offset(batch);
-    const Block sums = writes_in_place_ ? in_place(product_.output, output, region)
-                                        : take_tile(scope, true, height_, width_);
-    if (addend_ && !(product_.addend_is_output && writes_in_place_)) {
-      const std::byte* base = product_.addend_is_output ? frame.outputs[0] : frame.inputs.back();
-      addend_->load(base + product_.addend->batch.offset(batch), region, sums);
-    }
-    Scalar beta = addend_ ? product_.beta : 0;
-    for (int64_t done = 0; done < depth_; done += depth_block_) {
-      const Range depth = piece(done, depth_block_, depth_);
-      gemm_(product_,
-            {.left = left_.read(frame.inputs[0], batch, {region.rows, depth}, left_tile),
-             .right = right_.read(frame.inputs[1], batch, {depth, region.columns}, right_tile),
-             .out = sums,
-             .rows = region.rows.count,
-             .columns = region.columns.count,
-             .depth = depth.count,
-             .beta = std::exchange(beta, 1)});
-    }
-    if (!writes_in_place_) output_.store(sums, output, region);
-  }
-
-  Product product_;
-  DType dtype_;
-  void (*gemm_)(const Product&, const Gemm&) = blis_function(dtype_);
-  Source left_;
-  Source right_;
-  std::optional<MatrixReader> addend_;
-  MatrixWriter output_;
-  bool writes_in_place_;
-  int64_t depth_;
-  int64_t height_ = 1;
-  int64_t width_ = 1;
-  int64_t depth_block_ = 1;
+  BlisKernels kernels_ = blis_kernels();
+  MatrixStack left_;
+  MatrixStack right_;
+  MatrixStack output_;
+  double operations_;
+  std::optional<TermReader> addend_;
 };
 
 }  // namespace
 
 const char* blis_configuration() {
-  const ForkGuard guard;
-  bli_init();
-  return bli_arch_string(bli_arch_query_id());
+  return bli_arch_string(blis_kernels().id);
 }
 
-bool is_blis_as_wide() {
-  constexpr int64_t avx2_lanes = 8;
-  constexpr std::array<std::string_view, 4> with_avx512{"knl", "skx", "zen4", "zen5"};
-  const std::string_view configuration = blis_configuration();
-  // On a CPU that it does not know, BLIS has no kernels of its own.
-  if (configuration == "generic") return false;
-  return tile_kernel(Op::DotGeneral, DType::F32).lanes <= avx2_lanes ||
-         std::ranges::count(with_avx512, configuration) != 0;
+bool suits_blis(const MatrixStack& left, const MatrixStack& right, const Gemm& gemm) {
+  // With fewer tiles, the driver keeps more threads busy.
+  constexpr int64_t least_tiles = 16;
+  const MatrixStack& output = gemm.terms.output;
+  const int64_t rows = output.rows.size();
+  const int64_t columns = output.columns.size();
+  const DType dtype = gemm.row.dtype;
+  if (gemm.row.engine != Engine::Blis || std::min({rows, columns, left.columns.size()}) < side ||
+      output.batch.size() * divide_up(rows, side) * divide_up(columns, side) < least_tiles ||
+      gemm.epilogue.stages().size() > (gemm.epilogue.term() ? 1 : 0) || !is_plain(left, dtype) ||
+      !is_plain(right, dtype) || !is_plain(output, dtype) || !Context::current().allows_locks())
+    return false;
+  // With AVX-512 the driver is faster, unless it must transpose the left operand.
+  const arch_t id = blis_kernels().id;
+  if (id == BLIS_ARCH_SKX) return left.columns.pitch() != pitch_of(dtype);
+  return id != BLIS_ARCH_GENERIC && plain_gemm_config(gemm.row.op, DType::F32).lanes <= 8;
 }
 
-StepPointer prepare_blis_product(const MatrixStack& left, const Product& product) {
-  return std::make_unique<BlisProduct>(left, product);
+StepPointer prepare_blis(const MatrixStack& left, const MatrixStack& right, const Gemm& gemm) {
+  return std::make_unique<BlisStep>(left, right, gemm);
 }
 
 }  // namespace tenon::kernels

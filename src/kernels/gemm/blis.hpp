@@ -1,18 +1,16 @@
-// Products on BLIS, in f32, f64, c64 and c128.
+// Products on BLIS, in f32 and f64.
 #pragma once
 
-#include "kernels/gemm/product.hpp"
+#include "kernels/gemm/gemm.hpp"
 
 namespace tenon::kernels {
 
-/// The name of the kernels that BLIS chose for this CPU.
+/// The name of the kernels of BLIS that suit this CPU.
 const char* blis_configuration();
 
-/// False if the kernels that BLIS chose for this CPU have narrower vectors than ours, as on virtual
-/// machines whose model of CPU it cannot tell.
-bool is_blis_as_wide();
-
-/// For rows, depth and columns of at least 2.
-StepPointer prepare_blis_product(const MatrixStack& left, const Product& product);
+/// Whether BLIS has the row, and is as fast as the driver at that product.
+bool suits_blis(const MatrixStack& left, const MatrixStack& right, const Gemm& gemm);
+/// For plain row- or column-major matrices, whose epilogue at most adds a term.
+StepPointer prepare_blis(const MatrixStack& left, const MatrixStack& right, const Gemm& gemm);
 
 }  // namespace tenon::kernels

@@ -1,97 +1,75 @@
 #include "kernels/gemm/block_product.hpp"
 
-#include <array>
 #include <cstring>
 
-#include "core/memory/tile_scope.hpp"
 #include "kernels/elementwise/formulas.hpp"
-#include "kernels/gemm/product_grid.hpp"
+#include "kernels/gemm/driver.hpp"
 
 namespace tenon::kernels {
-namespace {
-
-/// The left rows of a region stay in L2 while its panels pass by.
-constexpr int64_t most_rows = 288;
-constexpr int64_t most_columns = 512;
-constexpr int64_t most_real_depth = 256;
-/// Cutting up fewer multiplications than this costs more than a second thread saves.
-constexpr int64_t least_shared_work = 1 << 19;
-
-}  // namespace
 
 BlockProduct::BlockProduct(DType dtype)
-    : dtype_(dtype),
-      kernel_(tile_kernel(Op::DotGeneral, dtype)),
+    : config_(plain_gemm_config(Op::DotGeneral, dtype)),
       copy_(block_copy(itemsize(dtype))),
-      negate_(row_kernels(Op::Neg, dtype).apply),
-      depth_limit_(is_complex(dtype) ? most_real_depth / 2 : most_real_depth) {}
+      negate_(row_kernels(Op::Neg, dtype).apply) {
+  // The left rows of a tile stay in L2 while its panels pass by.
+  config_.mc = 288;
+  config_.nc = 512;
+  config_.kc = is_complex(dtype) ? 128 : 256;
+}
 
 void BlockProduct::operator()(const BlockOperands& operands, ThreadPool& threads) const {
-  if (operands.rows == 0 || operands.columns == 0) return;
+  const Cost line = Cost::of_bytes(operands.depth * pitch_of(config_.left));
+  const Grid grid{.rows = {operands.rows, config_.mc, GemmConfig::mr, line},
+                  .columns = {operands.columns, config_.nc, config_.nr, line * 2},
+                  .element = Cost::of_multiply_adds(operands.depth) * config_.cost};
+  // The operands are in this core's cache, so a second thread takes more work to pay.
   ThreadPool alone(1);
-  const bool is_small = operands.rows * operands.columns * operands.depth < least_shared_work;
-  const ProductGrid grid{.rows = operands.rows,
-                         .columns = operands.columns,
-                         .depth = operands.depth,
-                         .most_rows = most_rows,
-                         .most_columns = most_columns,
-                         .panel_columns = kernel_.columns};
-  for_each_region(grid, is_small ? alone : threads,
-                  [&](int64_t /*batch*/, const Region& region) { compute(operands, region); });
+  const bool is_small =
+      useful_threads(threads, grid.element * operands.rows * operands.columns * 0.25) == 1;
+  parallel_tiles(is_small ? alone : threads, grid,
+                 [&](int64_t /*batch*/, const Region& region) { compute(operands, region); });
 }
 
 void BlockProduct::compute(const BlockOperands& operands, const Region& region) const {
-  if (operands.is_upper && region.rows.first >= region.columns.end()) return;
-  TileScope scope;
-  const int64_t rows = region.rows.count;
-  const int64_t block = even_block(operands.depth, depth_limit_);
-  const bool gathers_left = operands.left.column_pitch != pitch_of(dtype_);
-  const Block left_tile =
-      dense_block(scope.take(gathers_left ? rows * block * itemsize(dtype_) : 0), dtype_, block);
-  auto* pointers = scope.take_array<const std::byte*>(rows);
-  std::byte* panel = scope.take(most_real_depth * kernel_.columns * itemsize(dtype_));
-  int64_t done = 0;
-  do {
-    check_stop();
-    const Range depth = piece(done, block, operands.depth);
-    ConstBlock left = operands.left.from(region.rows.first, done);
-    if (gathers_left && depth.count != 0) {
-      copy_(left, left_tile, rows, depth.count);
-      left = left_tile;
+  const Range& rows = region.rows;
+  if (operands.is_upper && rows.first >= region.columns.end()) return;
+  const auto left = [&](const DepthBlock& block, TileScope& scope) {
+    ConstBlock found = operands.left.from(rows.first, block.steps.first);
+    if (found.column_pitch != pitch_of(config_.left)) {
+      const Block tile = take_tile(scope, config_.left, rows.count, block.steps.count);
+      copy_(std::exchange(found, tile), tile, rows.count, block.steps.count);
     }
-    for (int64_t row = 0; row < rows; ++row) pointers[row] = left.row(row);
-    for (int64_t at = region.columns.first; at < region.columns.end(); at += kernel_.columns) {
-      const Range columns = piece(at, kernel_.columns, region.columns.end());
-      const int64_t wanted = operands.is_upper ? columns.end() - region.rows.first : rows;
-      if (wanted <= 0) continue;
-      const Block out = operands.out.from(region.rows.first, at);
-      kernel_.multiply({.left = {.pointers = pointers,
-                                 .rows = std::min(wanted, rows),
-                                 .segments = 1,
-                                 .segment_depth = depth.count},
-                        .panel = pack(operands, {depth, columns}, panel),
-                        .addend = operands.subtracts || done != 0 ? out : Block{},
-                        .out = out,
-                        .columns = columns.count,
-                        .is_output_far = true});
-    }
-    done = depth.end();
-  } while (done < operands.depth);
+    return rows_of(found, rows.count, block.steps.count, scope);
+  };
+  const auto right = [&](const DepthBlock& block, const Range& columns, TileScope& scope) {
+    return Panel{pack(operands, {block.steps, columns}, scope)};
+  };
+  const Block out = operands.out.from(rows.first, region.columns.first);
+  multiply({.config = config_,
+            .depth = {config_, 1, operands.depth},
+            .columns = region.columns,
+            .sums = out,
+            .addend = operands.subtracts ? out : Block(),
+            .is_output_far = true,
+            .upper_from = operands.is_upper ? std::optional(rows.first) : std::nullopt},
+           rows.count, left, right);
 }
 
 ConstBlock BlockProduct::pack(const BlockOperands& operands, const Region& part,
-                              std::byte* scratch) const {
+                              TileScope& scope) const {
   const auto& [depth, columns] = part;
-  const int64_t width = round_up(columns.count, kernel_.lanes);
-  const int64_t row_length = is_complex(dtype_) ? 2 * width : width;
-  const Block panel = dense_block(scratch, dtype_, row_length);
-  if (depth.count == 0) return panel;
-  if (columns.count != width) std::memset(scratch, 0, depth.count * panel.row_pitch);
+  const int64_t width = round_up(columns.count, config_.lanes);
+  Block panel = config_.panel_at(nullptr, config_.right, columns.count);
+  const int64_t bytes = depth.count * panel.row_pitch;
+  panel.data = scope.take(bytes);
+  if (columns.count != width) std::memset(panel.data, 0, bytes);
   copy_(operands.right.from(depth.first, columns.first), panel, depth.count, columns.count);
-  if (is_complex(dtype_)) kernel_.add_turned_rows(panel, depth.count, operands.conjugation);
+  // That of a complex dtype can work in place.
+  if (config_.pack_right != nullptr)
+    config_.pack_right({panel, panel, depth.count, width, 0, nullptr, operands.conjugation});
   if (operands.subtracts) {
-    const std::array<const void*, 1> inputs{scratch};
-    negate_(inputs.data(), scratch, depth.count * row_length);
+    const std::array<const void*, 1> inputs{panel.data};
+    negate_(inputs.data(), panel.data, bytes / panel.column_pitch);
   }
   return panel;
 }

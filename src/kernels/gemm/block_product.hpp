@@ -1,4 +1,4 @@
-// The tile kernel on bare blocks, for algorithms that multiply many shapes in one step.
+// The GEMM driver on bare blocks, for algorithms that multiply many shapes in one step.
 #pragma once
 
 #include "core/parallel/thread_pool.hpp"
@@ -32,14 +32,11 @@ class BlockProduct {
 
  private:
   void compute(const BlockOperands& operands, const Region& region) const;
-  /// `part` is a block of depth and the columns of one panel.
-  ConstBlock pack(const BlockOperands& operands, const Region& part, std::byte* scratch) const;
+  ConstBlock pack(const BlockOperands& operands, const Region& part, TileScope& scope) const;
 
-  DType dtype_;
-  TileKernel kernel_;
+  GemmConfig config_;
   BlockCopy copy_;
   RowKernel negate_;
-  int64_t depth_limit_;
 };
 
 }  // namespace tenon::kernels

@@ -1,44 +1,151 @@
-// Drives the tile kernel over a whole product.
+// The GEMM driver. For each block of depth it keeps a panel of the right operand in the cache, and
+// passes all its left rows by it. The blocks follow from the shape, so however the output is cut
+// into tiles, every sum has the same bits.
 #pragma once
 
-#include <memory>
+#include <algorithm>
 
+#include "core/integer_math.hpp"
 #include "kernels/gemm/microkernel.hpp"
-#include "kernels/gemm/product.hpp"
 
 namespace tenon::kernels {
 
-/// Of a block.
-inline constexpr int64_t most_depth = 384;
-/// Segments are at least this deep, unless there is only one.
-inline constexpr int64_t least_segment_depth = 8;
-
-/// Scratch for `LeftOperand::gather`.
-struct LeftScratch {
-  const std::byte** pointers;
-  /// Room for the whole region and one more row, in the accumulator's dtype.
-  std::byte* tile;
+/// Whole segments of depth, or part of one.
+struct DepthBlock {
+  Range segments;
+  Range within;
+  /// Its steps in the whole depth, without and with the padding of the segments.
+  Range steps;
+  Range padded;
+  bool is_last;
 };
 
-/// Shows the tile kernel the rows of a left operand.
-class LeftOperand {
+/// The depth of a product, as segments that are contiguous in the left operand.
+class Depth {
  public:
-  LeftOperand() = default;
-  LeftOperand(const LeftOperand&) = delete;
-  LeftOperand& operator=(const LeftOperand&) = delete;
-  virtual ~LeftOperand() = default;
+  Depth(const GemmConfig& config, int64_t segments, int64_t segment)
+      : segments_(segments),
+        segment_(segment),
+        granule_(config.depth_granule),
+        padded_(segments * round_up(segment, granule_)),
+        part_(even_block(segment, config.kc, config.kc_granule)),
+        parts_(std::max<int64_t>(divide_up(segment, part_), 1)),
+        together_(even_block(
+            segments, config.kc / std::clamp<int64_t>(round_up(segment, granule_), 1, config.kc))),
+        blocks_(size() == 0 ? 1 : divide_up(segments, together_) * parts_) {}
 
-  virtual int64_t depth() const = 0;
-  /// The block of depth that starts at `first`: at most `limit`, and chosen by shape alone.
-  virtual Range depth_block(int64_t first, int64_t limit) const = 0;
-  /// The columns of `region` are a block of depth.
-  virtual LeftRows gather(const std::byte* base, int64_t batch, const Region& region,
-                          const LeftScratch& scratch) const = 0;
+  int64_t size() const { return segments_ * segment_; }
+  int64_t padded() const { return padded_; }
+  /// There is at least one.
+  int64_t blocks() const { return blocks_; }
+  DepthBlock block(int64_t index) const {
+    if (size() == 0 || index == blocks_) return {{}, {}, {}, {}, true};
+    if (blocks_ == 1) return {{0, segments_}, {0, segment_}, {0, size()}, {0, padded_}, true};
+    const Range segments = piece(index / parts_ * together_, together_, segments_);
+    const Range within = piece(index % parts_ * part_, part_, segment_);
+    const auto steps = [&](int64_t granule) {
+      return Range{(segments.first * round_up(segment_, granule)) + within.first,
+                   segments.count * round_up(within.count, granule)};
+    };
+    return {segments, within, steps(1), steps(granule_), index + 1 == blocks_};
+  }
+
+ private:
+  int64_t segments_;
+  int64_t segment_;
+  int64_t granule_;
+  int64_t padded_;
+  /// The depth of a part of a segment, how many parts a segment has, and how many a block.
+  int64_t part_;
+  int64_t parts_;
+  int64_t together_;
+  int64_t blocks_;
 };
 
-/// The dtype in which the left operand must show its rows.
-DType left_dtype(const Product& product);
+/// Some columns of the right operand, for one block of depth.
+struct Panel {
+  ConstBlock block;
+  PrefetchRange upcoming = {};
+  /// If set, it stands in for the config's.
+  Microkernel microkernel = nullptr;
+  const void* format = nullptr;
+};
 
-StepPointer prepare_tile_product(std::unique_ptr<LeftOperand> left, const Product& product);
+/// A tile of the output. Its blocks start at the first of its rows and columns.
+struct GemmTile {
+  const GemmConfig& config;
+  const Depth& depth;
+  Range columns;
+  /// Holds the sums between the blocks of depth, and after them unless the epilogue stores them.
+  Block sums;
+  ConstBlock addend = {};
+  const TileEpilogue* epilogue = nullptr;
+  bool is_output_far = false;
+  /// Those that are summed. The one after the last is empty.
+  Range blocks = {0, depth.blocks()};
+  /// If set, the tile starts at this row, and nothing below the diagonal need be computed.
+  std::optional<int64_t> upper_from = {};
+};
+
+/// The indirection buffer of a block's rows.
+inline LeftRows rows_of(const ConstBlock& block, int64_t rows, int64_t depth, TileScope& scope) {
+  const auto** pointers = scope.take_array<const std::byte*>(rows);
+  for (int64_t row = 0; row < rows; ++row) pointers[row] = block.row(row);
+  return {pointers, rows, 1, depth};
+}
+
+/// Passes the left rows by the panels of some columns.
+inline void multiply_panels(const GemmTile& tile, MicrokernelArgs args, const Panel& panel,
+                            const Range& columns) {
+  const GemmConfig& config = tile.config;
+  const Microkernel microkernel =
+      panel.microkernel != nullptr ? panel.microkernel : config.microkernel;
+  const int64_t width = config.takes_many_panels ? columns.count : config.nr;
+  const ConstBlock addend = args.addend;
+  const TileEpilogue* const epilogue = args.epilogue;
+  args.upcoming = panel.upcoming;
+  args.format = panel.format;
+  for (int64_t done = 0; done < columns.count; done += width) {
+    const int64_t at = columns.first + done - tile.columns.first;
+    args.panel = panel.block.from(0, done);
+    args.addend = addend.from(0, at);
+    args.out = tile.sums.from(0, at);
+    args.columns = round_up(std::min(width, columns.count - done), config.granule);
+    if (epilogue == nullptr) {
+      microkernel(args);
+      continue;
+    }
+    const TileEpilogue own = epilogue->from(at);
+    args.epilogue = &own;
+    microkernel(args);
+  }
+}
+
+/// `left(block, scope)` gives `LeftRows`, and `right(block, columns, scope)` a `Panel`. Neither is
+/// called for an empty block.
+template <class Left, class Right>
+void multiply(const GemmTile& tile, int64_t rows, const Left& left, const Right& right) {
+  const int64_t width = tile.config.panels_together * tile.config.nr;
+  for (int64_t index = tile.blocks.first; index < tile.blocks.end(); ++index) {
+    check_stop();
+    TileScope scope;
+    const DepthBlock block = tile.depth.block(index);
+    const bool is_empty = block.steps.count == 0;
+    const bool is_first = index == tile.blocks.first;
+    const TileEpilogue* epilogue = block.is_last ? tile.epilogue : nullptr;
+    const bool reads_residual = epilogue != nullptr && epilogue->residual.data != nullptr;
+    MicrokernelArgs args{.left = is_empty ? LeftRows{nullptr, rows, 0, 0} : left(block, scope),
+                         .addend = is_first ? tile.addend : ConstBlock(tile.sums),
+                         .epilogue = epilogue,
+                         .is_output_far = tile.is_output_far && (is_first || reads_residual)};
+    for (int64_t first = tile.columns.first; first < tile.columns.end(); first += width) {
+      const Range columns = piece(first, width, tile.columns.end());
+      if (tile.upper_from) args.left.rows = std::min(rows, columns.end() - *tile.upper_from);
+      if (args.left.rows <= 0) continue;
+      TileScope own;
+      multiply_panels(tile, args, is_empty ? Panel() : right(block, columns, own), columns);
+    }
+  }
+}
 
 }  // namespace tenon::kernels

@@ -1,4 +1,4 @@
-// The register tile of each dtype.
+// The microkernel of each dtype that is summed as it is or widened.
 #include "kernels/gemm/microkernel.hpp"
 #include "kernels/instantiate.hpp"
 
@@ -24,26 +24,28 @@ struct HalfRule : PlainRule<float> {
 };
 
 template <DType dtype>
-void finish_halves(const MicrokernelArgs& strip, const float* sums, const Range& rows) {
-  const ConstBlock residual = strip.residual;
-  const Block out = strip.out;
+void store_halves(const TileEpilogue& epilogue, const Block& staged, const Range& rows,
+                  int64_t columns) {
+  const ConstBlock sums = staged;
+  const ConstBlock residual = epilogue.residual;
+  const Block out = epilogue.out;
   const auto finish = [&]<bool is_partial>(int64_t column, int64_t count) HWY_ATTR {
-    std::array<FloatVector, TileKernel::rows> line;
+    std::array<FloatVector, GemmConfig::mr> line;
     HWY_UNROLL(6)
     for (FloatVector& sum : line) sum = hn::Zero(Floats());
     const auto for_each_row = [&](const auto& change) HWY_ATTR {
       HWY_UNROLL(6)
-      for (int64_t row = 0; row < TileKernel::rows; ++row) {
+      for (int64_t row = 0; row < GemmConfig::mr; ++row) {
         if (HWY_LIKELY(row < rows.count)) change(line[row], row);
       }
     };
     for_each_row([&](FloatVector& sum, int64_t row) HWY_ATTR {
-      sum = hn::Load(Floats(), sums + (row * panel_vectors * float_lanes) + column);
+      sum = hn::Load(Floats(), sums.row_as<const float>(row) + column);
       if (residual.data != nullptr)
         sum = sum + Stored<dtype>::template load<is_partial>(residual.row(rows.first + row), column,
                                                              count);
     });
-    rectify<FloatVector>(strip.rectifier, [&](const auto& change) HWY_ATTR {
+    clamp_each<FloatVector>(epilogue.clamp, [&](const auto& change) HWY_ATTR {
       HWY_UNROLL(6)
       for (FloatVector& sum : line) change(sum);
     });
@@ -52,13 +54,34 @@ void finish_halves(const MicrokernelArgs& strip, const float* sums, const Range&
     });
   };
   int64_t column = 0;
-  for (; column + float_lanes <= strip.columns; column += float_lanes)
+  for (; column + float_lanes <= columns; column += float_lanes)
     finish.template operator()<false>(column, float_lanes);
-  if (column < strip.columns) finish.template operator()<true>(column, strip.columns - column);
+  if (column < columns) finish.template operator()<true>(column, columns - column);
 }
 
+void clamp_row(const void* const* inputs, void* output, std::size_t size) {
+  const auto* values = static_cast<const float*>(inputs[0]);
+  auto* results = static_cast<float*>(output);
+  const ClampBounds bounds = *static_cast<const ClampBounds*>(inputs[1]);
+  const auto clamp = [&](FloatVector value) HWY_ATTR {
+    clamp_each<FloatVector>(&bounds, [&](const auto& change) HWY_ATTR { change(value); });
+    return value;
+  };
+  const auto count = static_cast<int64_t>(size);
+  int64_t at = 0;
+  for (; at + float_lanes <= count; at += float_lanes)
+    hn::StoreU(clamp(hn::LoadU(Floats(), values + at)), Floats(), results + at);
+  if (at < count)
+    store_first(clamp(load_first(Floats(), values + at, count - at)), Floats(), results + at,
+                count - at);
+}
+
+/// A complex product is a real one of twice the depth and columns. So each row of its panel is
+/// followed by that row times i.
 template <class T>
-void add_turned_rows(const Block& panel, int64_t rows, Conjugation conjugation) {
+void pack_complex(const PackArgs& args) {
+  const Block panel = args.out;
+  const Conjugation conjugation = args.conjugation;
   const hn::ScalableTag<T> d;
   const auto signs = [&](bool of_real, bool of_imag) HWY_ATTR {
     return hn::OddEven(hn::Set(d, of_imag ? -T{0} : T{0}), hn::Set(d, of_real ? -T{0} : T{0}));
@@ -66,62 +89,71 @@ void add_turned_rows(const Block& panel, int64_t rows, Conjugation conjugation) 
   const auto own_signs = signs(false, conjugation.right);
   const auto turned_signs = signs(!conjugation.left, conjugation.left);
   const int64_t parts = panel.row_pitch / 2 / sizeof(T);
-  for (int64_t row = 0; row < rows; ++row) {
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const T* source = args.source.row_as<const T>(row);
     T* const own = panel.row_as<T>(row);
     for (int64_t at = 0; at < parts; at += hn::MaxLanes(d)) {
-      const auto values = hn::Load(d, own + at) ^ own_signs;
-      hn::Store(values, d, own + at);
-      hn::Store(hn::Reverse2(d, values) ^ turned_signs, d, own + parts + at);
+      const auto values = hn::LoadU(d, source + at) ^ own_signs;
+      hn::StoreU(values, d, own + at);
+      hn::StoreU(hn::Reverse2(d, values) ^ turned_signs, d, own + parts + at);
     }
   }
 }
 
 template <class T>
 void multiply_complex(const MicrokernelArgs& given) {
-  MicrokernelArgs strip = given;
-  strip.left.segment_depth *= 2;
-  strip.panel.row_pitch /= 2;
-  strip.columns *= 2;
-  strip.term_depth = 2;
-  multiply_strip<PlainRule<T>>(strip);
+  MicrokernelArgs args = given;
+  args.left.segment_depth *= 2;
+  args.panel.row_pitch /= 2;
+  args.columns *= 2;
+  args.term_depth = 2;
+  multiply_panel<PlainRule<T>>(args);
 }
 
 struct Maker {
   template <Op op, DType dtype>
-  static constexpr TileKernel make() {
-    constexpr Capability row = capability(op, dtype);
+  static constexpr GemmConfig make() {
     if constexpr (is_complex(dtype)) {
       using T = Lane<ElementOf<dtype>>;
       constexpr int64_t lanes = PlainRule<T>::lanes / 2;
-      return {.columns = panel_vectors * lanes,
+      return {.name = info(dtype).name,
+              .left = dtype,
+              .nr = panel_vectors * lanes,
               .lanes = lanes,
-              .granule = 1,
-              .operand = dtype,
-              .packed = dtype,
-              .multiply = multiply_complex<T>,
-              .add_turned_rows = add_turned_rows<T>};
+              .nc = 128,
+              .kc = 192,
+              .cost = sizeof(T),
+              .microkernel = multiply_complex<T>,
+              .pack_right = pack_complex<T>};
     } else {
-      constexpr DType sum = accumulator_dtype(row);
+      constexpr DType sum = accumulator_dtype(capability(op, dtype));
       using Rule = PlainRule<ElementOf<sum>>;
-      constexpr int64_t columns = panel_vectors * Rule::lanes;
-      TileKernel kernel{.columns = columns,
-                        .lanes = Rule::has_narrow_tiles ? Rule::lanes : columns,
-                        .granule = Rule::has_narrow_tiles ? 1 : columns,
-                        .operand = sum,
-                        .packed = sum,
-                        .multiply = multiply_strip<Rule>};
+      constexpr int64_t nr = panel_vectors * Rule::lanes;
+      GemmConfig config{
+          .name = info(is_float(dtype) ? dtype : sum).name,
+          .left = sum,
+          .nr = nr,
+          .lanes = Rule::has_narrow_tiles ? Rule::lanes : nr,
+          .granule = Rule::has_narrow_tiles ? 1 : nr,
+          .cost = itemsize(sum) / (is_float(sum) ? 4.0 : 2.0),
+          .fuses = sum == DType::F32 ? GemmConfig::Fuses::Epilogue : GemmConfig::Fuses::Addend,
+          .microkernel = multiply_panel<Rule>};
       if constexpr (dtype != widened(dtype)) {
-        kernel.packed = dtype;
-        kernel.finish_halves = finish_halves<dtype>;
-        kernel.multiply_packed = multiply_strip<HalfRule<dtype>>;
+        config.packed = dtype;
+        config.widening_microkernel = multiply_panel<HalfRule<dtype>>;
+        config.store_halves = store_halves<dtype>;
       }
-      return kernel;
+      return config;
     }
   }
 };
 
-TileKernel find_kernel(Op op, DType dtype) {
-  return kernel_for<TileKernel, Maker, family::product>(op, dtype);
+GemmConfig find_config(Op op, DType dtype) {
+  return kernel_for<GemmConfig, Maker, family::product>(op, dtype);
+}
+
+RowKernel find_clamp() {
+  return clamp_row;
 }
 
 }  // namespace
@@ -131,10 +163,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tenon::kernels {
 
-HWY_EXPORT(find_kernel);
+HWY_EXPORT(find_config);
+HWY_EXPORT(find_clamp);
 
-TileKernel tile_kernel(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_kernel)(op, dtype);
+GemmConfig plain_gemm_config(Op op, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_config)(op, dtype);
+}
+
+RowKernel clamp_kernel() {
+  return HWY_DYNAMIC_DISPATCH(find_clamp)();
 }
 
 }  // namespace tenon::kernels

@@ -14,7 +14,6 @@
 #include "kernels/elementwise/formulas.hpp"
 #include "kernels/gemm/dot.hpp"
 #include "kernels/gemm/microkernel.hpp"
-#include "kernels/gemm/scaling.hpp"
 #include "kernels/reduce/fold.hpp"
 
 namespace tenon::kernels {
@@ -27,11 +26,9 @@ constexpr int64_t least_chunk = 16;
 constexpr int64_t column_dot_depth = 128;
 /// The branches at each level of a long sum.
 constexpr int64_t fan_out = 16;
-/// The least multiplications that are worth handing to another thread.
-constexpr int64_t task_work = 1 << 16;
 
 /// An operand with a row for each sum, and a column for each of its terms.
-struct Terms {
+struct Operand {
   MatrixStack matrix;
   bool is_conjugated;
 };
@@ -44,49 +41,48 @@ bool runs_along_sums(const MatrixStack& terms) {
   return terms.columns.size() >= 16 && (are_terms_closer || terms.rows.pitch() == 0);
 }
 
+/// Whether a matrix with those axes, times a vector, is best swept a few rows at a time.
+bool suits_column_dots(DType dtype, const AxisGroup& sums, const AxisGroup& depth,
+                       const Gemm& gemm) {
+  constexpr int64_t least_sums = 64;
+  constexpr int64_t least_depth = 8;
+  return dtype == gemm.row.dtype && sums.size() >= least_sums && depth.size() >= least_depth &&
+         sums.is_linear() && depth.is_linear() && sums.pitch() == pitch_of(dtype) &&
+         column_dot_kernel(dtype) != nullptr;
+}
+
 /// The operand that is one vector for all the sums, if the other lies in rows across them.
-std::optional<std::size_t> vector_beside_rows(std::span<const Terms> operands,
-                                              const Product& product) {
+std::optional<std::size_t> vector_beside_rows(std::span<const Operand> operands, const Gemm& gemm) {
   for (std::size_t vector = 0; operands.size() == 2 && vector < 2; ++vector) {
     const MatrixStack& other = operands[1 - vector].matrix;
     if (operands[vector].matrix.rows.is_uniform() && !operands[1 - vector].is_conjugated &&
-        suits_column_dots(other.dtype, other.rows, other.columns, product))
+        suits_column_dots(other.dtype, other.rows, other.columns, gemm))
       return vector;
   }
   return std::nullopt;
 }
 
-/// Calls an elementwise kernel on blocks of the size of a region. `out` has no gaps.
-void map_blocks(RowKernel kernel, const std::array<ConstBlock, 2>& blocks, const Block& out,
-                const Region& region) {
-  const bool is_dense =
-      blocks[0].row_pitch == out.row_pitch && blocks[1].row_pitch == out.row_pitch;
-  const int64_t rows_at_once = is_dense ? region.rows.count : 1;
-  for (int64_t row = 0; row < region.rows.count; row += rows_at_once) {
-    const std::array<const void*, 2> operands{blocks[0].row(row), blocks[1].row(row)};
-    kernel(operands.data(), out.row(row), rows_at_once * region.columns.count);
-  }
-}
-
-class InnerProducts : public Step {
+class GemvStep : public Step {
  public:
-  /// The output and addend of `product` are single rows, with a column for each sum.
-  InnerProducts(std::span<const Terms> operands, const Product& product)
-      : product_(product),
-        dtype_(accumulator_dtype(product.row)),
-        vector_(vector_beside_rows(operands, product)),
+  /// The output and the terms are single rows, with a column for each sum.
+  GemvStep(std::span<const Operand> operands, const Gemm& gemm)
+      : dtype_(accumulator_dtype(gemm.row)),
+        vector_(vector_beside_rows(operands, gemm)),
         along_sums_(!vector_ && runs_along_sums(operands[0].matrix)),
         depth_(operands[0].matrix.columns.size()),
-        output_(product.output.writer(dtype_)) {
+        operations_(gemm.operations(depth_)),
+        batch_(gemm.terms.output.batch),
+        output_(gemm.terms.output.writer(dtype_)),
+        tail_(gemm.epilogue, gemm.terms, dtype_) {
     if (along_sums_ && operands.size() == 2) {
       const DType stored = operands[0].matrix.dtype;
-      const bool is_narrow = itemsize(stored) < 4 && stored == product.row.dtype &&
+      const bool is_narrow = itemsize(stored) < 4 && stored == gemm.row.dtype &&
                              stored == operands[1].matrix.dtype && dot_kernel(stored) != nullptr;
       if (is_narrow) operand_ = stored;
       dot_ = dot_kernel(operand_);
     }
     if (vector_) {
-      operand_ = product.row.dtype;
+      operand_ = gemm.row.dtype;
       column_dot_ = column_dot_kernel(operand_);
     }
     for (auto [matrix, is_conjugated] : operands) {
@@ -94,24 +90,21 @@ class InnerProducts : public Step {
       factors_.push_back(
           {matrix.batch, matrix.reader(operand_), is_conjugated && is_complex(dtype_)});
     }
-    if (product.addend) addend_ = product.addend->reader(dtype_);
-    if (!is_one(product.alpha)) alpha_.emplace(product.alpha, dtype_);
-    if (addend_ && !is_one(product.beta)) beta_.emplace(product.beta, dtype_);
     cut_tiles();
   }
 
-  double operations() const override { return product_.operations(depth_); }
+  double operations() const override { return operations_; }
+  KernelChoice kernel() const override { return {"gemv", Engine::Simd}; }
 
   void run(const Frame& frame) const override {
+    // Sums that run along the depth are the same in any cut.
     const int64_t sums = output_.columns().size();
-    const int64_t across = divide_up(sums, width_);
-    const auto run_tasks = [&](int64_t first, int64_t end) {
-      for (int64_t task = first; task < end; ++task) {
-        compute({frame, task / across, piece(task % across * width_, width_, sums)});
-      }
-    };
-    frame.threads.run_ranges(product_.output.batch.size() * across,
-                             task_work / width_ / std::max<int64_t>(depth_, 1), run_tasks);
+    const Grid grid{.batch = batch_.size(),
+                    .columns = {sums, width_, dot_ != nullptr ? 1 : width_},
+                    .element = cost_of(depth_)};
+    parallel_tiles(frame.threads, grid, [&](int64_t batch, const Region& region) {
+      compute({frame, batch, region.columns});
+    });
   }
 
  private:
@@ -126,6 +119,8 @@ class InnerProducts : public Step {
     int64_t batch;
     Range sums;
   };
+
+  Cost cost_of(int64_t terms) const { return Cost::of_bytes((terms + 1) * pitch_of(operand_)); }
 
   void cut_tiles() {
     const int64_t sums = std::max<int64_t>(output_.columns().size(), 1);
@@ -142,25 +137,13 @@ class InnerProducts : public Step {
     width_ = even_block(sums, std::min<int64_t>(area / chunk_, 4096), along_sums_ ? 1 : 16);
   }
 
-  Block take_tile(TileScope& scope, int64_t rows, int64_t columns) const {
-    return dense_block(scope.take(rows * columns * itemsize(dtype_)), dtype_, columns);
-  }
-
   void compute(const Task& task) const {
     TileScope scope;
     const Region region{.rows = {.count = 1}, .columns = task.sums};
-    const Block totals = take_tile(scope, 1, task.sums.count);
+    const Block totals = take_tile(scope, dtype_, 1, task.sums.count);
     sum(task, {.count = depth_}, totals.data);
-    if (alpha_) (*alpha_)(totals, 1, task.sums.count);
-    if (addend_) {
-      const Block held = take_tile(scope, 1, task.sums.count);
-      const std::byte* base =
-          product_.addend_is_output ? task.frame.outputs[0] : task.frame.inputs.back();
-      addend_->load(base + product_.addend->batch.offset(task.batch), region, held);
-      if (beta_) (*beta_)(held, 1, task.sums.count);
-      map_blocks(add_, {totals, held}, totals, region);
-    }
-    output_.store(totals, task.frame.outputs[0] + product_.output.batch.offset(task.batch), region);
+    tail_({task.frame, task.batch, region}, totals);
+    output_.store(totals, task.frame.outputs[0] + batch_.offset(task.batch), region);
   }
 
   void sum(const Task& task, const Range& depth, std::byte* totals) const {
@@ -172,13 +155,12 @@ class InnerProducts : public Step {
     while (length < divide_up(depth.count, fan_out)) length *= fan_out;
     const int64_t branches = divide_up(depth.count, length);
     TileScope scope;
-    const Block partial = take_tile(scope, branches, task.sums.count);
-    const auto sum_branches = [&](int64_t first, int64_t end) {
-      for (int64_t branch = first; branch < end; ++branch) {
-        sum(task, piece(depth.first + (branch * length), length, depth.end()), partial.row(branch));
-      }
-    };
-    task.frame.threads.run_ranges(branches, task_work / length / task.sums.count, sum_branches);
+    const Block partial = take_tile(scope, dtype_, branches, task.sums.count);
+    parallel_for_each(task.frame.threads, branches, cost_of(length) * task.sums.count,
+                      [&](int64_t branch) {
+                        sum(task, piece(depth.first + (branch * length), length, depth.end()),
+                            partial.row(branch));
+                      });
     fold_.down_columns(partial, branches, task.sums.count, totals);
   }
 
@@ -196,10 +178,10 @@ class InnerProducts : public Step {
                   read(task, 1 - *vector_, region, {}), depth.count, task.sums.count, totals);
       return;
     }
-    const Block tile = take_tile(scope, region.rows.count, region.columns.count);
+    const Block tile = take_tile(scope, dtype_, region.rows.count, region.columns.count);
     ConstBlock terms = depth.count == 0 ? ConstBlock(tile) : read(task, 0, region, tile);
     if (depth.count != 0 && factors_.size() == 2) {
-      const Block second = take_tile(scope, region.rows.count, region.columns.count);
+      const Block second = take_tile(scope, dtype_, region.rows.count, region.columns.count);
       map_blocks(multiply_, {terms, read(task, 1, region, second)}, tile, region);
       terms = tile;
     }
@@ -233,7 +215,6 @@ class InnerProducts : public Step {
     return tile;
   }
 
-  Product product_;
   DType dtype_;
   /// What the operands are read as. It is narrower only for the dot kernels.
   DType operand_ = dtype_;
@@ -245,76 +226,66 @@ class InnerProducts : public Step {
   bool along_sums_;
   int64_t depth_;
   std::vector<Factor> factors_;
-  std::optional<MatrixReader> addend_;
+  double operations_;
+  AxisGroup batch_;
   MatrixWriter output_;
-  std::optional<Scaling> alpha_;
-  std::optional<Scaling> beta_;
+  EpilogueTail tail_;
   /// The terms and the sums of one tile.
   int64_t chunk_ = 1;
   int64_t width_ = 1;
   FoldKernels fold_ = fold_kernels(Op::ReduceSum, dtype_);
-  RowKernel add_ = row_kernels(Op::Add, dtype_).apply;
   RowKernel multiply_ = row_kernels(Op::Mul, dtype_).apply;
   RowKernel conjugate_ = row_kernels(Op::Conj, dtype_).apply;
 };
 
-StepPointer prepare_sums(std::span<Terms> operands, Product product) {
+/// For an output of one column.
+StepPointer prepare_sums(std::span<Operand> operands, Gemm gemm) {
   // With one sum in each matrix, the batch takes the place of the rows.
-  const bool is_batch_of_sums = product.output.rows.size() == 1;
+  const bool is_batch_of_sums = gemm.terms.output.rows.size() == 1;
   const auto as_row = [&](MatrixStack& column) {
     column.columns = std::exchange(is_batch_of_sums ? column.batch : column.rows, {});
   };
-  as_row(product.output);
-  if (product.addend) as_row(*product.addend);
-  for (Terms& terms : operands) {
-    if (is_batch_of_sums) terms.matrix.rows = std::exchange(terms.matrix.batch, {});
+  as_row(gemm.terms.output);
+  std::ranges::for_each(gemm.terms.inputs, as_row);
+  for (Operand& operand : operands) {
+    if (is_batch_of_sums) operand.matrix.rows = std::exchange(operand.matrix.batch, {});
   }
-  return std::make_unique<InnerProducts>(operands, product);
+  return std::make_unique<GemvStep>(operands, gemm);
 }
 
 }  // namespace
 
-bool suits_column_dots(DType dtype, const AxisGroup& sums, const AxisGroup& depth,
-                       const Product& product) {
-  constexpr int64_t least_sums = 64;
-  constexpr int64_t least_depth = 8;
-  return dtype == product.row.dtype && sums.size() >= least_sums && depth.size() >= least_depth &&
-         sums.is_linear() && depth.is_linear() && sums.pitch() == pitch_of(dtype) &&
-         column_dot_kernel(dtype) != nullptr;
+const Capability& row_with_room_to_count(const Capability& row, int64_t depth) {
+  const bool could_wrap = is_bool(row.output) && depth >= std::numeric_limits<std::uint32_t>::max();
+  return could_wrap ? table_row(row.op, DType::U64) : row;
 }
 
-Product with_room_to_count(Product product, int64_t depth) {
-  if (is_bool(product.row.output) && depth >= std::numeric_limits<std::uint32_t>::max()) {
-    product.row = table_row(product.row.op, DType::U64);
-  }
-  return product;
-}
-
-StepPointer prepare_inner_products(const MatrixStack& left, const Product& product) {
-  const MatrixStack repeated{.dtype = product.right.dtype,
-                             .batch = product.right.batch,
-                             .rows = {left.rows.size(), 0},
-                             .columns = product.right.rows};
-  std::array operands{Terms{left, product.conjugate_left},
-                      Terms{repeated, product.conjugate_right}};
-  return prepare_sums(operands, product);
-}
-
-StepPointer prepare_inner_products_of_row(const MatrixStack& left, Product product) {
+StepPointer prepare_gemv(const MatrixStack& left, const MatrixStack& right, const Gemm& gemm) {
+  constexpr int64_t least_depth = 32;
+  const bool has_one_column = right.columns.size() == 1;
+  const auto lies_well = [&] {
+    return (right.rows.size() >= least_depth && right.rows.pitch() == pitch_of(right.dtype)) ||
+           (!gemm.conjugation.right &&
+            suits_column_dots(right.dtype, right.columns, right.rows, gemm));
+  };
+  if (!has_one_column && !(left.rows.size() == 1 && lies_well())) return nullptr;
   const auto turn = [](MatrixStack& matrix) { std::swap(matrix.rows, matrix.columns); };
-  turn(product.right);
-  turn(product.output);
-  if (product.addend) turn(*product.addend);
-  MatrixStack repeated = left;
-  repeated.rows = {product.right.rows.size(), 0};
-  std::array operands{Terms{repeated, product.conjugate_left},
-                      Terms{product.right, product.conjugate_right}};
-  return prepare_sums(operands, product);
+  std::array operands{Operand{left, gemm.conjugation.left}, Operand{right, gemm.conjugation.right}};
+  turn(operands[1].matrix);
+  // The vector stands in every row.
+  const std::size_t vector = has_one_column ? 1 : 0;
+  operands[vector].matrix.rows = {operands[1 - vector].matrix.rows.size(), 0};
+  if (has_one_column) return prepare_sums(operands, gemm);
+  Gemm turned = gemm;
+  turn(turned.terms.output);
+  std::ranges::for_each(turned.terms.inputs, turn);
+  return prepare_sums(operands, std::move(turned));
 }
 
-StepPointer prepare_row_sums(const MatrixStack& left, const Product& product) {
-  std::array operands{Terms{left, product.conjugate_left}};
-  return prepare_sums(operands, with_room_to_count(product, left.columns.size()));
+StepPointer prepare_row_sums(const MatrixStack& left, Gemm gemm) {
+  std::array operands{Operand{left, gemm.conjugation.left}};
+  gemm.row = row_with_room_to_count(gemm.row, left.columns.size());
+  return prepare_sums(operands, std::move(gemm));
 }
 
 }  // namespace tenon::kernels

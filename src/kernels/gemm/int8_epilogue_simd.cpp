@@ -1,10 +1,11 @@
-#include "kernels/gemm/byte_finish.hpp"
+// Stores the sums of an int8 product, as they are, scaled or requantized.
+#include "kernels/gemm/microkernel.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gemm/int8_epilogue_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/gemm/rectify_inl.hpp"
+#include "kernels/gemm/clamp_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -42,20 +43,22 @@ struct Columns {
 
 struct IntegerResult {
   template <class Place>
-  static HWY_INLINE Sum of(Sum sum, const ByteFinish& finish, const Place& place, int64_t row) {
-    if (finish.residual.data == nullptr) return sum;
-    return sum + place.template load<std::int32_t>(finish.residual, row);
+  static HWY_INLINE Sum of(Sum sum, const TileEpilogue& epilogue, const Place& place, int64_t row) {
+    if (epilogue.residual.data == nullptr) return sum;
+    return sum + place.template load<std::int32_t>(epilogue.residual, row);
   }
 };
 
 /// It rounds after each step, as separate operations would.
 struct RealResult {
   template <class Place>
-  static HWY_INLINE Real of(Sum sum, const ByteFinish& finish, const Place& place, int64_t row) {
-    Real real = hn::ConvertTo(Reals(), sum) * hn::LoadU(Reals(), finish.scales + place.first);
-    if (finish.shifts != nullptr) real += hn::LoadU(Reals(), finish.shifts + place.first);
-    if (finish.residual.data != nullptr) real += place.template load<float>(finish.residual, row);
-    rectify<Real>(finish.rectifier, [&](const auto& change) HWY_ATTR { change(real); });
+  static HWY_INLINE Real of(Sum sum, const TileEpilogue& epilogue, const Place& place,
+                            int64_t row) {
+    Real real = hn::ConvertTo(Reals(), sum) * hn::LoadU(Reals(), epilogue.scales + place.first);
+    if (epilogue.shifts != nullptr) real += hn::LoadU(Reals(), epilogue.shifts + place.first);
+    if (epilogue.residual.data != nullptr)
+      real += place.template load<float>(epilogue.residual, row);
+    clamp_each<Real>(epilogue.clamp, [&](const auto& change) HWY_ATTR { change(real); });
     return real;
   }
 };
@@ -63,27 +66,29 @@ struct RealResult {
 template <bool quantizes_twice>
 struct ByteResult {
   template <class Place>
-  static HWY_INLINE auto of(Sum sum, const ByteFinish& finish, const Place& place, int64_t row) {
-    const RequantizationParams& steps = *finish.steps;
+  static HWY_INLINE auto of(Sum sum, const TileEpilogue& epilogue, const Place& place,
+                            int64_t row) {
+    const RequantizationParams& params = *epilogue.requantization;
     const Real real = hn::ConvertTo(Reals(), sum);
-    const Real scale = hn::LoadU(Reals(), finish.scales + place.first);
+    const Real scale = hn::LoadU(Reals(), epilogue.scales + place.first);
     const Real round = splat<Real>(rounder);
     Real rounded =
-        finish.shifts == nullptr
+        epilogue.shifts == nullptr
             ? hn::MulAdd(real, scale, round)
-            : hn::MulAdd(real, scale, hn::LoadU(Reals(), finish.shifts + place.first)) + round;
-    rounded = within(rounded, steps.first);
+            : hn::MulAdd(real, scale, hn::LoadU(Reals(), epilogue.shifts + place.first)) + round;
+    rounded = within(rounded, params.first);
     if constexpr (quantizes_twice) {
-      Real rest = splat<Real>(steps.shift);
-      if (finish.residual.data != nullptr) {
-        const auto bytes = place.template load<std::uint8_t>(finish.residual, row);
-        const Sum term = hn::PromoteTo(Ints(), bytes ^ splat<decltype(bytes)>(steps.residual_flip));
-        rest = hn::MulAdd(hn::ConvertTo(Reals(), term), splat<Real>(steps.residual_ratio), rest);
+      Real rest = splat<Real>(params.shift);
+      if (epilogue.residual.data != nullptr) {
+        const auto bytes = place.template load<std::uint8_t>(epilogue.residual, row);
+        const Sum term =
+            hn::PromoteTo(Ints(), bytes ^ splat<decltype(bytes)>(params.residual_flip));
+        rest = hn::MulAdd(hn::ConvertTo(Reals(), term), splat<Real>(params.residual_ratio), rest);
       }
-      rounded = hn::MulAdd(rounded - round, splat<Real>(steps.first_ratio), rest) + round;
-      rounded = within(rounded, steps.second);
+      rounded = hn::MulAdd(rounded - round, splat<Real>(params.first_ratio), rest) + round;
+      rounded = within(rounded, params.second);
     }
-    return resize_lanes<std::uint8_t>(hn::BitCast(Ints(), rounded) + splat<Sum>(steps.zero_point));
+    return resize_lanes<std::uint8_t>(hn::BitCast(Ints(), rounded) + splat<Sum>(params.zero_point));
   }
 
   static HWY_INLINE Real within(Real rounded, const ClampBounds& bounds) {
@@ -105,33 +110,34 @@ HWY_NOINLINE void subtract(const OuterTerm& term, const Block& sums, const Range
 }
 
 template <class Result>
-void finish_sums(const ByteFinish& given, const Block& given_sums, const Range& given_rows,
-                 int64_t columns) {
+void store_sums(const TileEpilogue& given, const Block& given_sums, const Range& given_rows,
+                int64_t columns) {
   for (const OuterTerm& term : given.terms) {
     if (term.rows != nullptr) subtract(term, given_sums, given_rows, columns);
   }
   // No store can change these copies, so what they hold stays in registers.
-  const RequantizationParams steps = *given.steps;
-  ByteFinish finish = given;
-  finish.steps = &steps;
+  const RequantizationParams params = *given.requantization;
+  TileEpilogue epilogue = given;
+  epilogue.requantization = &params;
   const Block sums = given_sums;
   const Range rows = given_rows;
-  const auto finish_vector = [&](const auto& place) HWY_ATTR {
-    const Sum offset = hn::LoadU(Ints(), finish.offsets + place.first);
+  const auto store_vector = [&](const auto& place) HWY_ATTR {
+    const Sum offset = hn::LoadU(Ints(), epilogue.offsets + place.first);
     for (int64_t row = 0; row < rows.count; ++row) {
       const Sum sum = hn::LoadU(Ints(), sums.row_as<std::int32_t>(row) + place.first) + offset;
-      place.store(Result::of(sum, finish, place, rows.first + row), finish.out, rows.first + row);
+      place.store(Result::of(sum, epilogue, place, rows.first + row), epilogue.out,
+                  rows.first + row);
     }
   };
   int64_t column = 0;
-  for (; column + lanes <= columns; column += lanes) finish_vector(Columns<true>{column, lanes});
-  if (column < columns) finish_vector(Columns<false>{column, columns - column});
+  for (; column + lanes <= columns; column += lanes) store_vector(Columns<true>{column, lanes});
+  if (column < columns) store_vector(Columns<false>{column, columns - column});
 }
 
-ByteFinish::Kernel find_kernel(DType output, bool quantizes_twice) {
-  if (output == DType::I32) return finish_sums<IntegerResult>;
-  if (output == DType::F32) return finish_sums<RealResult>;
-  return quantizes_twice ? finish_sums<ByteResult<true>> : finish_sums<ByteResult<false>>;
+TileEpilogue::Store find_kernel(DType output, bool quantizes_twice) {
+  if (output == DType::I32) return store_sums<IntegerResult>;
+  if (output == DType::F32) return store_sums<RealResult>;
+  return quantizes_twice ? store_sums<ByteResult<true>> : store_sums<ByteResult<false>>;
 }
 
 }  // namespace
@@ -143,7 +149,7 @@ namespace tenon::kernels {
 
 HWY_EXPORT(find_kernel);
 
-ByteFinish::Kernel byte_finish_kernel(DType output, bool quantizes_twice) {
+TileEpilogue::Store int8_store(DType output, bool quantizes_twice) {
   return HWY_DYNAMIC_DISPATCH(find_kernel)(output, quantizes_twice);
 }
 

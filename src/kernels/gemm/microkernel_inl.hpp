@@ -1,9 +1,9 @@
-// The loops of the register tile, for any rule of multiplying. Compiled once per target.
-#if defined(TENON_TILE_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef TENON_TILE_INL
-#undef TENON_TILE_INL
+// The loops of the microkernel, for any rule of multiplying. Compiled once per target.
+#if defined(TENON_MICROKERNEL_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TENON_MICROKERNEL_INL
+#undef TENON_MICROKERNEL_INL
 #else
-#define TENON_TILE_INL
+#define TENON_MICROKERNEL_INL
 #endif
 
 #include <array>
@@ -23,34 +23,33 @@ template <class V, std::size_t rows, std::size_t vectors>
 using TileSums = std::array<std::array<V, vectors>, rows>;
 
 /// A `Rule` has
-/// - `Work`, a struct with the `left`, `panel`, `upcoming` and `columns` of a `MicrokernelArgs`;
 /// - `D`, the tag of its sums;
 /// - `broadcast(row, index)`, a vector of one step of depth of a left row;
 /// - `load(row, vector)`, part of a row of the panel;
 /// - `add(sum, left, right)`;
-/// - `begin<rows, vectors>(work, first_row)` and `finish(sums, work, first_row)`;
+/// - `begin<rows, vectors>(args, first_row)` and `finish(sums, args, first_row)`;
 /// - `is_unrolled` and `has_narrow_tiles`, which say what is worth its code.
 template <class Rule, int64_t vectors, int64_t rows>
 class Tile {
  public:
   /// `wait` is the depth until the prefetcher is due. Returns what is left of it.
-  static HWY_NOINLINE int64_t multiply(const typename Rule::Work& work, int64_t first,
+  static HWY_NOINLINE int64_t multiply(const MicrokernelArgs& args, int64_t first,
                                        Prefetcher& prefetcher, int64_t wait) {
-    Rule::template begin<rows, vectors>(work, first);
+    Rule::template begin<rows, vectors>(args, first);
     // Braces do not zero NEON's vectors, but have them made here, with this target's attributes.
     Sums sums{};
     auto start = hn::Zero(typename Rule::D());
     if constexpr (hwy::IsFloat<hn::TFromD<typename Rule::D>>()) {
       // Adding to -0 changes nothing, so a single term keeps the sign of its zero.
-      if (work.left.segments * work.left.segment_depth == work.term_depth) start = hn::Neg(start);
+      if (args.left.segments * args.left.segment_depth == args.term_depth) start = hn::Neg(start);
     }
     HWY_UNROLL(6)
     for (auto& row : sums) row.fill(start);
-    const std::byte* panel = work.panel.data;
-    const std::ptrdiff_t pitch = work.panel.row_pitch;
-    const int64_t depth = work.left.segment_depth;
-    const std::byte* const* pointers = work.left.pointers + first;
-    for (int64_t segment = 0; segment < work.left.segments; ++segment, pointers += work.left.rows) {
+    const std::byte* panel = args.panel.data;
+    const std::ptrdiff_t pitch = args.panel.row_pitch;
+    const int64_t depth = args.left.segment_depth;
+    const std::byte* const* pointers = args.left.pointers + first;
+    for (int64_t segment = 0; segment < args.left.segments; ++segment, pointers += args.left.rows) {
       Rows left;
       HWY_UNROLL(6)
       for (int64_t row = 0; row < rows; ++row) left[row] = pointers[row];
@@ -64,7 +63,7 @@ class Tile {
       HWY_UNROLL(1)
       for (; index < depth; ++index, panel += pitch) add_products(sums, left, index, panel);
     }
-    Rule::finish(sums, work, first);
+    Rule::finish(sums, args, first);
     return wait;
   }
 
@@ -90,35 +89,35 @@ class Tile {
 };
 
 template <class Rule, int64_t vectors>
-void multiply_vectors(const typename Rule::Work& work) {
+void multiply_vectors(const MicrokernelArgs& args) {
   static constexpr std::array tiles{
       Tile<Rule, vectors, 1>::multiply, Tile<Rule, vectors, 2>::multiply,
       Tile<Rule, vectors, 3>::multiply, Tile<Rule, vectors, 4>::multiply,
       Tile<Rule, vectors, 5>::multiply, Tile<Rule, vectors, 6>::multiply};
-  static_assert(tiles.size() == TileKernel::rows);
-  const LeftRows& left = work.left;
-  Prefetcher prefetcher(work.upcoming, divide_up(left.rows, TileKernel::rows) * left.segments *
+  static_assert(tiles.size() == GemmConfig::mr);
+  const LeftRows& left = args.left;
+  Prefetcher prefetcher(args.upcoming, divide_up(left.rows, GemmConfig::mr) * left.segments *
                                            (left.segment_depth / tile_turn * tile_turn));
   int64_t wait = prefetcher.first_wait();
   for (int64_t first = 0; first < left.rows;) {
     // Under four rows there are too few sums to hide the latency, so the last two tiles share.
     const int64_t rest = left.rows - first;
-    const int64_t rows = rest > 6 && rest < 10 ? (rest + 1) / 2 : std::min(rest, TileKernel::rows);
-    wait = tiles[rows - 1](work, first, prefetcher, wait);
+    const int64_t rows = rest > 6 && rest < 10 ? (rest + 1) / 2 : std::min(rest, GemmConfig::mr);
+    wait = tiles[rows - 1](args, first, prefetcher, wait);
     first += rows;
   }
 }
 
 /// Passes all the left rows by the panel, with the narrowest tile that covers the columns.
 template <class Rule, int64_t vectors = Rule::has_narrow_tiles ? 1 : panel_vectors>
-void multiply_strip(const typename Rule::Work& work) {
+void multiply_panel(const MicrokernelArgs& args) {
   if constexpr (vectors < panel_vectors) {
-    if (work.columns == 0 || work.columns > vectors * int64_t{hn::MaxLanes(typename Rule::D())}) {
-      multiply_strip<Rule, vectors + 1>(work);
+    if (args.columns > vectors * int64_t{hn::MaxLanes(typename Rule::D())}) {
+      multiply_panel<Rule, vectors + 1>(args);
       return;
     }
   }
-  multiply_vectors<Rule, vectors>(work);
+  multiply_vectors<Rule, vectors>(args);
 }
 
 }  // namespace tenon::kernels::HWY_NAMESPACE

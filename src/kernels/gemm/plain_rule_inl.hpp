@@ -1,4 +1,4 @@
-// The rule of the tile whose operands and sums have one type. Compiled once per target.
+// The rule of the microkernel whose operands and sums have one type. Compiled once per target.
 #if defined(TENON_PLAIN_RULE_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TENON_PLAIN_RULE_INL
 #undef TENON_PLAIN_RULE_INL
@@ -6,15 +6,14 @@
 #define TENON_PLAIN_RULE_INL
 #endif
 
+#include "kernels/gemm/clamp_inl.hpp"
 #include "kernels/gemm/microkernel_inl.hpp"
-#include "kernels/gemm/rectify_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 
 template <class T>
 struct PlainRule {
-  using Work = MicrokernelArgs;
   using D = hn::ScalableTag<T>;
   using V = hn::Vec<D>;
   static constexpr int64_t lanes = hn::MaxLanes(D());
@@ -42,36 +41,37 @@ struct PlainRule {
   }
 
   template <int64_t rows, int64_t vectors>
-  static HWY_INLINE void begin(const MicrokernelArgs& strip, int64_t first) {
-    const int halving = strip.finish_halves != nullptr ? 1 : 0;
+  static HWY_INLINE void begin(const MicrokernelArgs& args, int64_t first) {
+    const TileEpilogue* epilogue = args.epilogue;
+    if (epilogue != nullptr && epilogue->store != nullptr)
+      return epilogue->prefetch({first, rows}, args.columns);
     const auto fetch = [&](const ConstBlock& block) HWY_ATTR {
       HWY_UNROLL(6)
       for (int64_t row = 0; row < rows; ++row) {
         HWY_UNROLL(4)
         for (std::size_t at = 0; at < vectors * sizeof(V); at += cache_line)
-          __builtin_prefetch(block.row(first + row) + (at >> halving));
+          __builtin_prefetch(block.row(first + row) + at);
       }
     };
-    if (!strip.is_output_far) return;
-    fetch(strip.out);
-    if (strip.residual.data != nullptr) fetch(strip.residual);
+    if (!args.is_output_far) return;
+    fetch(args.out);
+    if (epilogue != nullptr && epilogue->residual.data != nullptr) fetch(epilogue->residual);
   }
 
   /// Adding the addend last makes the sum a blocked one.
   template <class Sums>
-  static HWY_INLINE void finish(Sums& sums, const MicrokernelArgs& strip, int64_t first) {
-    const int64_t rest = has_narrow_tiles ? strip.columns & (lanes - 1) : 0;
-    const Block out = strip.out.from(first, 0);
-    add_terms(sums, strip.addend, first, rest);
+  static HWY_INLINE void finish(Sums& sums, const MicrokernelArgs& args, int64_t first) {
+    const int64_t rest = has_narrow_tiles ? args.columns & (lanes - 1) : 0;
+    const Block out = args.out.from(first, 0);
+    add_terms(sums, args.addend, first, rest);
     if constexpr (std::is_same_v<T, float>) {
-      if (strip.finish_halves != nullptr) {
-        finish_halves(sums, strip, first);
-        return;
+      if (const TileEpilogue* epilogue = args.epilogue) {
+        if (epilogue->store != nullptr) return store_through_memory(sums, args, first);
+        add_terms(sums, epilogue->residual, first, rest);
+        clamp_each<V>(epilogue->clamp, [&](const auto& change) HWY_ATTR {
+          for_each_sum(sums, out, 0, [&](V& sum, T*, int64_t) HWY_ATTR { change(sum); });
+        });
       }
-      add_terms(sums, strip.residual, first, rest);
-      rectify<V>(strip.rectifier, [&](const auto& change) HWY_ATTR {
-        for_each_sum(sums, out, 0, [&](V& sum, T*, int64_t) HWY_ATTR { change(sum); });
-      });
     }
     for_each_sum(sums, out, rest, [](V& sum, T* target, int64_t count) HWY_ATTR {
       count == 0 ? hn::StoreU(sum, D(), target) : store_part(sum, D(), target, count);
@@ -94,15 +94,15 @@ struct PlainRule {
     }
   }
 
-  /// Going through memory spares every tile the code for halves.
+  /// That spares every tile the code for halves.
   template <std::size_t rows, std::size_t vectors>
-  static HWY_INLINE void finish_halves(TileSums<V, rows, vectors>& sums,
-                                       const MicrokernelArgs& strip, int64_t first) {
-    HWY_ALIGN std::array<T, rows * panel_vectors * lanes> staged;
-    for_each_sum(sums,
-                 Block{reinterpret_cast<std::byte*>(staged.data()), panel_vectors * sizeof(V)}, 0,
+  static HWY_INLINE void store_through_memory(TileSums<V, rows, vectors>& sums,
+                                              const MicrokernelArgs& args, int64_t first) {
+    HWY_ALIGN std::array<std::byte, sizeof sums> staged;
+    const Block block{staged.data(), vectors * sizeof(V)};
+    for_each_sum(sums, block, 0,
                  [](V& sum, T* target, int64_t) HWY_ATTR { hn::Store(sum, D(), target); });
-    strip.finish_halves(strip, staged.data(), {first, rows});
+    args.epilogue->store(*args.epilogue, block, {first, rows}, args.columns);
   }
 
   template <class Sums>

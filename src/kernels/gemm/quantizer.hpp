@@ -4,13 +4,16 @@
 #include <cmath>
 #include <optional>
 
-#include "kernels/gemm/activation.hpp"
+#include "kernels/gemm/epilogue.hpp"
 
 namespace tenon::kernels {
 
 constexpr bool is_byte(DType dtype) {
   return dtype == DType::I8 || dtype == DType::U8;
 }
+
+/// Flipping this bit of a byte moves it by 128, from i8 to u8 or back.
+inline constexpr std::uint8_t sign_bit = 0x80;
 
 struct Quantizer {
   /// i8 or u8.
@@ -47,6 +50,20 @@ struct Requantization {
   bool rounds_last = false;
 
   const Quantizer& last() const { return second ? *second : first; }
+};
+
+/// A `Requantization`, in steps from the zero point of each result.
+struct RequantizationParams {
+  ClampBounds first;
+  /// The second result is `first * first_ratio + residual * residual_ratio + shift`, where the
+  /// residual is flipped into u8.
+  float first_ratio;
+  float residual_ratio;
+  float shift;
+  std::uint8_t residual_flip;
+  ClampBounds second;
+  /// Of the last result.
+  std::int32_t zero_point;
 };
 
 }  // namespace tenon::kernels

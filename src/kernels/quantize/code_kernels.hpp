@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/block.hpp"
-#include "kernels/gemm/activation.hpp"
 
 namespace tenon::kernels {
 
@@ -47,9 +46,6 @@ struct FloatCodeKernels {
 };
 
 FloatCodeKernels float_code_kernels(int bits);
-
-/// In place, on values that are padded to whole vectors.
-void rectify_padded(const ClampBounds& rectifier, float* values, int64_t count);
 
 /// A block of the left operand, once it is rounded to bytes.
 struct RoundedBlock {

@@ -7,7 +7,6 @@
 #define HWY_TARGET_INCLUDE "kernels/quantize/float_codes_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/gemm/rectify_inl.hpp"
 #include "kernels/quantize/record_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -120,16 +119,6 @@ FloatCodeKernels find_kernels(int bits) {
   return {float_lanes, decode<8>, multiply_row<8>};
 }
 
-void rectify_vectors(const ClampBounds& rectifier, float* values, int64_t count) {
-  rectify<FloatVector>(&rectifier, [&](const auto& change) HWY_ATTR {
-    for (int64_t index = 0; index < count; index += float_lanes) {
-      FloatVector value = load(Floats(), values + index);
-      change(value);
-      store(value, values + index);
-    }
-  });
-}
-
 }  // namespace
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -138,14 +127,9 @@ HWY_AFTER_NAMESPACE();
 namespace tenon::kernels {
 
 HWY_EXPORT(find_kernels);
-HWY_EXPORT(rectify_vectors);
 
 FloatCodeKernels float_code_kernels(int bits) {
   return HWY_DYNAMIC_DISPATCH(find_kernels)(bits);
-}
-
-void rectify_padded(const ClampBounds& rectifier, float* values, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(rectify_vectors)(rectifier, values, count);
 }
 
 }  // namespace tenon::kernels

@@ -182,12 +182,13 @@ std::shared_ptr<const PackedCodes> PackedCodes::of(const QuantizedLayout& layout
   auto packed = std::make_shared<PackedCodes>(codes.shape[1], format, kernels);
   const Packer packer(layout.permuted({1, 0}), data, format);
   std::atomic<bool> fits = true;
-  threads.run(divide_up(codes.shape[1], band), [&](int64_t task) {
-    const Range columns = piece(task * band, band, codes.shape[1]);
-    std::byte* records =
-        packed->memory_.data() + (columns.first / format.lanes * format.group_bytes());
-    if (fits && !packer.pack(columns, records)) fits = false;
-  });
+  parallel_for_each(threads, divide_up(codes.shape[1], band),
+                    Cost::of_scalar_steps(codes.shape[0] * band / 4), [&](int64_t task) {
+                      const Range columns = piece(task * band, band, codes.shape[1]);
+                      std::byte* records = packed->memory_.data() +
+                                           (columns.first / format.lanes * format.group_bytes());
+                      if (fits && !packer.pack(columns, records)) fits = false;
+                    });
   return fits ? packed : nullptr;
 }
 

@@ -1,17 +1,22 @@
-// A quantized matrix, laid out once for products and as narrow as it was.
+// Products of floats with a quantized matrix, which is never expanded.
 #pragma once
 
 #include <memory>
 #include <variant>
 
 #include "core/memory/weight_memory.hpp"
-#include "core/parallel/thread_pool.hpp"
+#include "kernels/gemm/gemm.hpp"
 #include "kernels/quantize/code_kernels.hpp"
 #include "kernels/quantize/layout.hpp"
 
 namespace tenon::kernels {
 
-class PackedCodes {
+/// For a matrix of any format, [depth, columns], that is read where it lies. Its parts follow the
+/// left operand.
+StepPointer prepare_weight_only(const Product& product, const QuantizedLayout& matrix);
+
+/// Laid out once, and as narrow as it was.
+class PackedCodes : public PackedWeights {
  public:
   using Kernels = std::variant<FloatCodeKernels, IntegerCodeKernels>;
 
@@ -23,6 +28,7 @@ class PackedCodes {
 
   PackedCodes(int64_t columns, const RecordFormat& format, const Kernels& kernels);
 
+  StepPointer prepare(const Product& product) const override;
   /// Those that it was packed for.
   const Kernels& kernels() const { return kernels_; }
   const RecordFormat& format() const { return format_; }

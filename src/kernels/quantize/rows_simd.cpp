@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/quantize/rows_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/gemm/rectify_inl.hpp"
+#include "kernels/gemm/clamp_inl.hpp"
 #include "kernels/simd/minifloat_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,106 +1,67 @@
-#include "kernels/quantize/weight_only.hpp"
-
+// Quantized weights as the right operand of the GEMM driver. For many rows it decodes a panel at a
+// time into f32. One row, or rows that are rounded to int8, meet packed codes in registers.
 #include <cstring>
 
-#include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
-#include "core/parallel/stop.hpp"
-#include "kernels/gemm/microkernel.hpp"
 #include "kernels/quantize/dequantize.hpp"
+#include "kernels/quantize/packed_codes.hpp"
 
 namespace tenon::kernels {
 namespace {
 
-using PackedPointer = std::shared_ptr<const PackedCodes>;
-
-Block take_floats(TileScope& scope, int64_t rows, int64_t columns) {
-  return dense_block(scope.take(rows * columns * sizeof(float)), DType::F32, columns);
+GemmConfig decoding_config(int64_t kc) {
+  GemmConfig config = plain_gemm_config(Op::DotGeneral, DType::F32);
+  config.name = "dequantized_f32";
+  config.kc = kc;
+  return config;
 }
 
-/// Decodes the matrix a tile at a time, and passes the left rows by that with the f32 tile kernel.
-class TiledStep : public WeightOnlyStep {
+/// Its panels are long in the direction in which the codes lie.
+class DequantizedPanels : public RightOperand {
  public:
-  /// A tile is at most that many panels of the kernel wide.
-  TiledStep(const WeightOnlyProduct& product, int64_t tile_depth, int64_t panels)
-      : WeightOnlyStep(product), tile_depth_(tile_depth), tile_width_(panels * kernel_.columns) {}
-
- private:
-  /// The rows of `region` are steps of depth.
-  virtual void decode(const Frame& frame, const Region& region, const Block& tile) const = 0;
-
-  void sum(const Frame& frame, const Region& region, const Block& sums) const override {
-    TileScope scope;
-    const auto& [rows, columns] = region;
-    if (depth() == 0) std::memset(sums.data, 0, rows.count * sums.row_pitch);
-    const Block left_tile = take_floats(scope, rows.count, tile_depth_);
-    const Block tile = take_floats(scope, tile_depth_, tile_width_);
-    auto** pointers = scope.take_array<const std::byte*>(rows.count);
-    for (int64_t done = 0; done < depth(); done += tile_depth_) {
-      detail::check_stop();
-      const Range steps = piece(done, tile_depth_, depth());
-      const ConstBlock block = left().read(frame.inputs[0], {rows, steps}, left_tile);
-      for (int64_t row = 0; row < rows.count; ++row) pointers[row] = block.row(row);
-      for (int64_t column = 0; column < columns.count; column += tile_width_) {
-        const Range part = piece(columns.first + column, tile_width_, columns.end());
-        decode(frame, {steps, part}, tile);
-        const Block own = sums.from(0, column);
-        multiply({.left = {pointers, rows.count, 1, steps.count},
-                  .panel = tile,
-                  .addend = done == 0 ? Block{} : own,
-                  .out = own,
-                  .columns = part.count});
-      }
-    }
-  }
-
-  /// `whole` may be wider than a panel.
-  void multiply(const MicrokernelArgs& whole) const {
-    MicrokernelArgs strip = whole;
-    for (int64_t column = 0; column < whole.columns; column += kernel_.columns) {
-      strip.panel = whole.panel.from(0, column);
-      strip.addend = whole.addend.from(0, column);
-      strip.out = whole.out.from(0, column);
-      strip.columns = std::min(kernel_.columns, whole.columns - column);
-      kernel_.multiply(strip);
-    }
-  }
-
-  TileKernel kernel_ = tile_kernel(Op::DotGeneral, DType::F32);
-  int64_t tile_depth_;
-  int64_t tile_width_;
-};
-
-/// Its tiles are long in the direction in which the codes lie.
-class UnpackedStep : public TiledStep {
- public:
-  UnpackedStep(const WeightOnlyProduct& product, const QuantizedLayout& matrix, bool by_rows)
-      : TiledStep(product, by_rows ? 128 : 512, by_rows ? 7 : 1),
+  DequantizedPanels(const QuantizedLayout& matrix, bool by_rows)
+      : RightOperand(config_of(by_rows), matrix.codes.dtype),
         by_rows_(by_rows),
-        line_size_(matrix.codes.shape[by_rows ? 1 : 0]) {
-    if (depth() != 0) dequantizer_.emplace(by_rows ? matrix : matrix.permuted({1, 0}), DType::F32);
+        line_size_(matrix.codes.shape[by_rows ? 1 : 0]),
+        parts_(matrix.zero_points ? 3 : 2) {
+    if (matrix.codes.shape[0] != 0)
+      dequantizer_.emplace(by_rows ? matrix : matrix.permuted({1, 0}), DType::F32);
+  }
+
+  double traffic() const override { return 16; }
+
+  Panel panel(const Request& request, TileScope& scope) const override {
+    const QuantizedData data = QuantizedData::of(request.task.frame.inputs.subspan(1, parts_));
+    const Range& steps = request.block.steps;
+    const Range& columns = request.columns;
+    // Rows that are not a power of two apart fall in all sets of the cache.
+    const Block tile = take_tile(scope, DType::F32, steps.count,
+                                 round_up(columns.count, band) + (by_rows_ ? band : 0));
+    // Stale lanes could be subnormal, which is slow.
+    if (columns.count % band != 0) std::memset(tile.data, 0, steps.count * tile.row_pitch);
+    if (by_rows_) {
+      decode_lines(data, {steps, columns}, tile);
+      return {tile};
+    }
+    const Block lines = take_tile(scope, DType::F32, band, steps.count);
+    for (int64_t column = 0; column < columns.count; column += band) {
+      const Range part = piece(columns.first + column, band, columns.end());
+      decode_lines(data, {part, steps}, lines);
+      transpose_(lines.transposed(), tile.from(0, column), steps.count, part.count);
+    }
+    return {tile};
   }
 
  private:
-  void decode(const Frame& frame, const Region& region, const Block& tile) const override {
-    // Stale lanes could be subnormal, which is slow.
-    if (region.columns.count % 16 != 0)
-      std::memset(tile.data, 0, region.rows.count * tile.row_pitch);
-    if (by_rows_) {
-      decode_lines(frame, region, tile);
-      return;
-    }
-    TileScope scope;
-    constexpr int64_t band = 16;
-    const Block lines = take_floats(scope, band, region.rows.count);
-    for (int64_t column = 0; column < region.columns.count; column += band) {
-      const Range part = piece(region.columns.first + column, band, region.columns.end());
-      decode_lines(frame, {part, region.rows}, lines);
-      transpose_(lines.transposed(), tile.from(0, column), region.rows.count, part.count);
-    }
+  static constexpr int64_t band = 16;
+
+  static GemmConfig config_of(bool by_rows) {
+    GemmConfig config = decoding_config(by_rows ? 128 : 512);
+    config.panels_together = by_rows ? 8 : 1;
+    config.nc = std::max(config.nc, config.panels_together * config.nr);
+    return config;
   }
 
-  void decode_lines(const Frame& frame, const Region& region, const Block& lines) const {
-    const QuantizedData data = QuantizedData::of(parts(frame));
+  void decode_lines(const QuantizedData& data, const Region& region, const Block& lines) const {
     for (int64_t line = 0; line < region.rows.count; ++line) {
       const int64_t first = ((region.rows.first + line) * line_size_) + region.columns.first;
       dequantizer_.value()(data, {first, region.columns.count}, lines.row(line));
@@ -109,112 +70,190 @@ class UnpackedStep : public TiledStep {
 
   bool by_rows_;
   int64_t line_size_;
+  std::size_t parts_;
   std::optional<Dequantizer> dequantizer_;
   BlockCopy transpose_ = block_copy(sizeof(float));
 };
 
-class PanelStep : public TiledStep {
+class DecodedPanels : public RightOperand {
  public:
-  PanelStep(const WeightOnlyProduct& product, PackedPointer matrix)
-      : TiledStep(product, std::max<int64_t>(matrix->format().block, 128), 1),
-        matrix_(std::move(matrix)) {}
+  explicit DecodedPanels(const PackedCodes& codes)
+      : RightOperand(config_of(codes.format()), DType::U8), codes_(codes) {}
+
+  double traffic() const override { return 6; }
+
+  Panel panel(const Request& request, TileScope& scope) const override {
+    const Range& steps = request.block.steps;
+    const int64_t block = codes_.format().block;
+    const Block tile = take_tile(scope, DType::F32, round_up(steps.count, block), config().nr);
+    std::get<FloatCodeKernels>(codes_.kernels())
+        .decode(codes_.groups(request.columns, steps.first), divide_up(steps.count, block), tile);
+    return {tile};
+  }
 
  private:
-  void decode(const Frame& /*frame*/, const Region& region, const Block& tile) const override {
-    std::get<FloatCodeKernels>(matrix_->kernels())
-        .decode(matrix_->groups(region.columns, region.rows.first),
-                divide_up(region.rows.count, matrix_->format().block), tile);
+  static GemmConfig config_of(const RecordFormat& format) {
+    GemmConfig config = decoding_config(std::max<int64_t>(format.block, 128));
+    config.kc_granule = format.block;
+    return config;
   }
 
-  PackedPointer matrix_;
+  const PackedCodes& codes_;
 };
 
-/// For one row, which meets the codes in registers.
-class RowStep : public WeightOnlyStep {
+/// For microkernels that take the whole depth and any number of columns, in long runs of memory.
+class CodeRecords : public RightOperand {
  public:
-  RowStep(const WeightOnlyProduct& product, PackedPointer matrix)
-      : WeightOnlyStep(product), matrix_(std::move(matrix)) {}
+  CodeRecords(const PackedCodes& codes, int64_t rows)
+      : RightOperand(config_of(codes, rows), DType::U8), codes_(codes) {}
 
-  std::size_t workspace_bytes() const override { return padded_depth() * sizeof(float); }
+  double traffic() const override { return codes_.format().bits / 8.0; }
+
+  Panel panel(const Request& request, TileScope& /*scope*/) const override {
+    return {.block = {codes_.groups(request.columns).records}, .format = &codes_};
+  }
 
  private:
-  int64_t padded_depth() const { return matrix_->format().blocks * matrix_->format().block; }
-
-  void prepare_left(const Frame& frame) const override {
-    load_padded(frame, 0, {0, padded_depth()}, reinterpret_cast<float*>(frame.workspace));
+  static GemmConfig config_of(const PackedCodes& codes, int64_t rows) {
+    const RecordFormat& format = codes.format();
+    const bool rounds = std::holds_alternative<IntegerCodeKernels>(codes.kernels());
+    // Memory delivers more to the four runs that one row reads at once.
+    const int64_t nr = 4 * format.lanes;
+    const int64_t nc = std::clamp<int64_t>(round_up(192 * 256 / rows, nr), 256, 4096);
+    return {.name = rounds ? "codes_int8" : "codes_f32",
+            .left = DType::F32,
+            .nr = nr,
+            .granule = format.lanes,
+            .mr_granule = 12,
+            .nc = nc,
+            .kc = format.blocks * format.block,
+            .kc_granule = format.block,
+            .cost = rounds ? 0.5 : 3,
+            .fuses = GemmConfig::Fuses::Nothing,
+            .panels_together = nc / nr + 1,
+            .takes_many_panels = true,
+            .microkernel = rounds ? multiply_rounded : multiply_row};
   }
 
-  void sum(const Frame& frame, const Region& region, const Block& sums) const override {
-    std::get<FloatCodeKernels>(matrix_->kernels())
-        .multiply_row(matrix_->groups(region.columns),
-                      reinterpret_cast<const float*>(frame.workspace), sums.row_as<float>(0));
+  static Groups groups_of(const MicrokernelArgs& args) {
+    const RecordFormat& format = static_cast<const PackedCodes*>(args.format)->format();
+    return {format, args.panel.data, args.columns / format.lanes};
+  }
+  template <class Kernels>
+  static const Kernels& kernels_of(const MicrokernelArgs& args) {
+    return std::get<Kernels>(static_cast<const PackedCodes*>(args.format)->kernels());
   }
 
-  PackedPointer matrix_;
+  static void multiply_row(const MicrokernelArgs& args) {
+    kernels_of<FloatCodeKernels>(args).multiply_row(
+        groups_of(args), reinterpret_cast<const float*>(args.left.pointers[0]),
+        args.out.row_as<float>(0));
+  }
+  static void multiply_rounded(const MicrokernelArgs& args) {
+    kernels_of<IntegerCodeKernels>(args).multiply(
+        groups_of(args), *reinterpret_cast<const RoundedRows*>(args.left.pointers[0]),
+        args.left.rows, args.out);
+  }
+
+  const PackedCodes& codes_;
 };
 
-/// Rounds the left operand to bytes in its workspace.
-class IntegerStep : public WeightOnlyStep {
+/// The left operand of `CodeRecords`, in whole blocks. Its one pointer leads to a row of f32, or to
+/// `RoundedRows`.
+class BlockedRows : public LeftOperand {
  public:
-  IntegerStep(const WeightOnlyProduct& product, PackedPointer matrix)
-      : WeightOnlyStep(product),
-        matrix_(std::move(matrix)),
-        format_(matrix_->format()),
-        kernels_(std::get<IntegerCodeKernels>(matrix_->kernels())),
-        blocks_(checked_multiply(rows(), format_.blocks)) {}
+  BlockedRows(const GemmConfig& config, const PackedCodes& codes, const MatrixStack& matrix)
+      : LeftOperand(config, matrix.dtype),
+        format_(codes.format()),
+        rounding_(std::get_if<IntegerCodeKernels>(&codes.kernels())),
+        reader_(matrix.reader(DType::F32)),
+        band_(even_block(matrix.rows.size(), std::max(config.mc, band_bytes / padded()),
+                         config.mr_granule)) {}
 
+  Depth depth(const GemmConfig& config) const override {
+    return {config, 1, reader_.columns().size()};
+  }
+  bool copies() const override { return false; }
+  int64_t band() const override { return band_; }
   std::size_t workspace_bytes() const override {
-    return checked_multiply(blocks_, format_.block + int64_t{sizeof(RoundedBlock)});
+    if (rounding_ == nullptr) return padded() * sizeof(float);
+    return checked_multiply(band_ * format_.blocks, format_.block + int64_t{sizeof(RoundedBlock)});
+  }
+
+  void prepare(const Frame& frame, const Range& rows) const override {
+    if (rounding_ == nullptr)
+      return load_padded(frame, 0, {0, padded()}, reinterpret_cast<float*>(frame.workspace));
+    parallel_for(frame.threads, rows.count, Cost::of_bytes(padded() * sizeof(float)),
+                 [&](Range own) {
+                   TileScope scope;
+                   auto* values = scope.take_array<float>(chunk);
+                   for (int64_t row = own.first; row < own.end(); ++row) {
+                     for (int64_t done = 0; done < padded(); done += chunk) {
+                       const Range part = piece(done, chunk, padded());
+                       load_padded(frame, rows.first + row, part, values);
+                       rounding_->round(format_, values, part.count / format_.block,
+                                        rounded(frame).from(format_, row, done / format_.block));
+                     }
+                   }
+                 });
+  }
+
+  LeftRows gather(const GemmTask& task, const DepthBlock& block, std::int32_t /*zero_point*/,
+                  TileScope& scope) const override {
+    const void* first = task.frame.workspace;
+    if (rounding_ != nullptr) {
+      first = std::construct_at(scope.take_array<RoundedRows>(1),
+                                rounded(task.frame).from(format_, task.region.rows.first % band_));
+    }
+    LeftRows rows = rows_of({static_cast<const std::byte*>(first)}, 1, block.steps.count, scope);
+    rows.rows = task.region.rows.count;
+    return rows;
   }
 
  private:
   static constexpr int64_t chunk = 2048;
+  static constexpr int64_t band_bytes = 1 << 20;
 
+  int64_t padded() const { return format_.blocks * format_.block; }
   RoundedRows rounded(const Frame& frame) const {
     return {reinterpret_cast<std::int8_t*>(frame.workspace),
-            reinterpret_cast<RoundedBlock*>(frame.workspace + (blocks_ * format_.block))};
+            reinterpret_cast<RoundedBlock*>(frame.workspace + (band_ * padded()))};
   }
 
-  void prepare_left(const Frame& frame) const override {
-    const int64_t padded = format_.blocks * format_.block;
-    frame.threads.run_ranges(rows(), divide_up(8 * chunk, padded), [&](int64_t first, int64_t end) {
-      TileScope scope;
-      auto* values = scope.take_array<float>(chunk);
-      for (int64_t row = first; row < end; ++row) {
-        for (int64_t done = 0; done < padded; done += chunk) {
-          const Range part = piece(done, chunk, padded);
-          load_padded(frame, row, part, values);
-          kernels_.round(format_, values, part.count / format_.block,
-                         rounded(frame).from(format_, row, done / format_.block));
-        }
-      }
-    });
+  /// Some columns of a row, with zeros past the last.
+  void load_padded(const Frame& frame, int64_t row, const Range& columns, float* values) const {
+    const Range present = piece(columns.first, columns.count, reader_.columns().size());
+    reader_.load(frame.inputs[0], {{row, 1}, present},
+                 dense_block(reinterpret_cast<std::byte*>(values), DType::F32, present.count));
+    std::fill(values + present.count, values + columns.count, 0.0F);
   }
 
-  void sum(const Frame& frame, const Region& region, const Block& sums) const override {
-    kernels_.multiply(matrix_->groups(region.columns),
-                      rounded(frame).from(format_, region.rows.first), region.rows.count, sums);
-  }
-
-  PackedPointer matrix_;
   RecordFormat format_;
-  IntegerCodeKernels kernels_;
-  /// Of all the rows.
-  int64_t blocks_;
+  const IntegerCodeKernels* rounding_;
+  MatrixReader reader_;
+  int64_t band_;
 };
+
+StepPointer prepare_decoding(const Product& product,
+                             const std::shared_ptr<const RightOperand>& right) {
+  return prepare_gemm(matrix_rows(right->config(), as_matrix(product.inputs[0])), right,
+                      product.gemm(&as_matrix));
+}
 
 }  // namespace
 
-StepPointer prepare_weight_only(const WeightOnlyProduct& product, const QuantizedLayout& matrix) {
-  return std::make_unique<UnpackedStep>(product, matrix, matrix.codes.memory_order()[0] == 0);
+StepPointer prepare_weight_only(const Product& product, const QuantizedLayout& matrix) {
+  return prepare_decoding(
+      product, std::make_shared<DequantizedPanels>(matrix, matrix.codes.memory_order()[0] == 0));
 }
 
-StepPointer prepare_weight_only(const WeightOnlyProduct& product, PackedPointer matrix) {
-  if (std::holds_alternative<IntegerCodeKernels>(matrix->kernels()))
-    return std::make_unique<IntegerStep>(product, std::move(matrix));
-  if (product.left.shape.numel() == product.left.shape.back())
-    return std::make_unique<RowStep>(product, std::move(matrix));
-  return std::make_unique<PanelStep>(product, std::move(matrix));
+StepPointer PackedCodes::prepare(const Product& product) const {
+  const MatrixStack left = as_matrix(product.inputs[0]);
+  if (left.rows.size() != 1 && std::holds_alternative<FloatCodeKernels>(kernels_))
+    return prepare_decoding(product, std::make_shared<DecodedPanels>(*this));
+  const auto right = std::make_shared<CodeRecords>(*this, left.rows.size());
+  return prepare_gemm(std::make_unique<BlockedRows>(right->config(), *this, left), right,
+                      product.gemm(&as_matrix));
 }
 
 }  // namespace tenon::kernels

@@ -5,23 +5,17 @@
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 #include "core/parallel/stop.hpp"
-#include "kernels/gemm/packed_weights.hpp"
+#include "kernels/gemm/packed_panels.hpp"
 
 namespace tenon::kernels {
 namespace {
 
 constexpr int64_t most_rows = 48;
-/// The least multiplications of a whole walk that are worth a second thread.
-constexpr double least_shared_work = 1 << 18;
-/// With fewer weights, a product takes less time than handing out its parts.
-constexpr int64_t least_shared_weights = 1 << 17;
 
 /// Sequences that are walked together.
 struct Band {
   int64_t direction;
   Range rows;
-  /// The tasks of each product.
-  int64_t parts;
 };
 
 /// The sequences of a band that have the current step.
@@ -45,9 +39,9 @@ class RecurrenceStep : public Step {
   explicit RecurrenceStep(Recurrence layer)
       : layer_(std::move(layer)),
         gates_(gate_kernels(layer_.kind)),
-        tile_(layer_.directions[0].matrices[0]->kernel()),
+        config_(matrix(0, 0).config()),
         width_(layer_.gates * layer_.hidden),
-        pitch_(round_up(width_, tile_.columns) + tile_.columns) {}
+        pitch_(round_up(width_, config_.nr) + config_.nr) {}
 
   std::size_t workspace_bytes() const override {
     return dense_bytes(DType::F32, {directions(), layer_.batch, pitch_});
@@ -63,28 +57,31 @@ class RecurrenceStep : public Step {
       for (const int64_t length : std::span(lengths, layer_.batch))
         check_sequence_length(length, layer_.steps);
     }
-    const int64_t threads = operations() < 2 * least_shared_work ? 1 : frame.threads.size();
-    const int64_t sharers = divide_up(threads, directions());
-    const bool shares_products = sharers > 1 && width_ * layer_.hidden >= least_shared_weights &&
-                                 layer_.batch < 2 * TileKernel::rows * sharers;
+    const Cost row_cost = Cost::of_multiply_adds(layer_.steps * width_) * layer_.hidden;
+    const int64_t sharers = divide_up(
+        useful_threads(frame.threads, row_cost * directions() * layer_.batch), directions());
+    // A product of fewer weights takes less time than handing out its parts.
+    const bool shares_products =
+        sharers > 1 && layer_.batch < 2 * GemmConfig::mr * sharers &&
+        Cost::of_multiply_adds(width_ * layer_.hidden).nanoseconds >= least_task.nanoseconds;
     const int64_t least_bands = shares_products ? 1 : sharers;
     const int64_t height =
         divide_up(layer_.batch, round_up(divide_up(layer_.batch, most_rows), least_bands));
     const int64_t bands = divide_up(layer_.batch, height);
-    const auto walk_band = [&](int64_t task) {
-      walk(frame, {.direction = task / bands,
-                   .rows = piece(task % bands * height, height, layer_.batch),
-                   .parts = shares_products ? threads : 1});
-    };
-    if (threads > 1 && !shares_products) {
-      frame.threads.run(directions() * bands, walk_band);
-    } else {
-      for (int64_t task = 0; task < directions() * bands; ++task) walk_band(task);
-    }
+    ThreadPool alone(1);
+    parallel_for_each(shares_products ? alone : frame.threads, directions() * bands,
+                      row_cost * height, [&](int64_t task) {
+                        walk({frame.inputs, frame.outputs, frame.workspace,
+                              shares_products ? frame.threads : alone},
+                             {task / bands, piece(task % bands * height, height, layer_.batch)});
+                      });
   }
 
  private:
   int64_t directions() const { return std::ssize(layer_.directions); }
+  const PackedPanels& matrix(int64_t direction, std::size_t stage) const {
+    return static_cast<const PackedPanels&>(*layer_.directions[direction].matrices[stage]);
+  }
   bool has_memory() const { return layer_.kind == CellKind::Lstm; }
 
   int64_t length_of(const Frame& frame, int64_t row) const {
@@ -166,33 +163,30 @@ class RecurrenceStep : public Step {
       const float* left = stage == 0 ? gates.hidden : gates.recalled + layer_.hidden;
       pointers[row] = reinterpret_cast<const std::byte*>(left);
     }
-    const PackedWeights& matrix = *layer_.directions[band.direction].matrices[stage];
+    const PackedPanels& weights = matrix(band.direction, stage);
     const Range columns = columns_of(stage);
-    const int64_t panels = divide_up(columns.count, tile_.columns);
-    frame.threads.run(band.parts, [&](int64_t part) {
-      const int64_t first = panels * part / band.parts;
-      const int64_t last = (panels * (part + 1) / band.parts) - 1;
-      const auto column_at = [&](int64_t turn) {
-        return (live.goes_backwards ? last - turn : first + turn) * tile_.columns;
-      };
-      MicrokernelArgs strip{};
-      strip.left = {.pointers = pointers.data(),
-                    .rows = live.count,
-                    .segments = 1,
-                    .segment_depth = layer_.hidden};
-      for (int64_t turn = 0; turn <= last - first; ++turn) {
-        const int64_t column = column_at(turn);
-        strip.panel = matrix.panel(0, column, 0);
-        strip.out = live.recalled.from(0, columns.first + column);
-        strip.columns = std::min(tile_.columns, columns.count - column);
-        tile_.multiply(strip);
-      }
-    });
+    const int64_t panels = divide_up(columns.count, config_.nr);
+    // Each thread keeps the same panels, which stay in its cache from step to step.
+    const Cost cost = Cost::of_bytes(columns.count * layer_.hidden * sizeof(float));
+    const int64_t parts = std::min<int64_t>(useful_threads(frame.threads, cost), panels);
+    parallel_for_each(
+        frame.threads, parts, cost * (1.0 / static_cast<double>(parts)), [&](int64_t part) {
+          const int64_t first = panels * part / parts;
+          const int64_t last = (panels * (part + 1) / parts) - 1;
+          for (int64_t turn = 0; turn <= last - first; ++turn) {
+            const int64_t column = (live.goes_backwards ? last - turn : first + turn) * config_.nr;
+            config_.microkernel({.left = {pointers.data(), live.count, 1, layer_.hidden},
+                                 .panel = weights.at(0, column),
+                                 .addend = {},
+                                 .out = live.recalled.from(0, columns.first + column),
+                                 .columns = std::min(config_.nr, columns.count - column)});
+          }
+        });
   }
 
   Recurrence layer_;
   std::array<GateKernel, 2> gates_;
-  TileKernel tile_;
+  GemmConfig config_;
   /// Of all the gates.
   int64_t width_;
   int64_t pitch_;

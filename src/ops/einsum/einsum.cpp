@@ -4,7 +4,7 @@
 #include "ops/dispatch/dispatch.hpp"
 #include "ops/einsum/order.hpp"
 #include "ops/einsum/subscripts.hpp"
-#include "ops/linalg/product_row.hpp"
+#include "ops/linalg/matrices.hpp"
 
 namespace tenon {
 namespace {

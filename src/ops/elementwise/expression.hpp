@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/gemm/activation.hpp"
+#include "kernels/gemm/epilogue.hpp"
 #include "ops/elementwise/elementwise.hpp"
 
 namespace tenon::detail {

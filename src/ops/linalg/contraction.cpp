@@ -6,7 +6,6 @@
 #include "ops/dispatch/promotion.hpp"
 #include "ops/dispatch/reference_call.hpp"
 #include "ops/linalg/matrices.hpp"
-#include "ops/linalg/product_row.hpp"
 #include "reference/product.hpp"
 #include "tenon/ops/reduction.hpp"
 
@@ -14,8 +13,8 @@ namespace tenon {
 namespace {
 
 using namespace detail;
+using kernels::Gemm;
 using kernels::MatrixStack;
-using kernels::Product;
 
 /// The rows are the axes that are neither batch nor contracting, and the columns the contracting.
 Roles contraction_roles(std::string_view name, const Tensor& tensor, const Axes& batch,
@@ -98,17 +97,16 @@ Tensor contract(std::string_view name, const std::array<Tensor, 2>& operands,
   const Scalar beta = has_beta ? checked_factor(name, options.beta, row.output) : 1;
   const auto prepare = [&](const Signature& signature) {
     MatrixStack left = pairing.left.of(signature.inputs[0]);
-    Product product{.row = signature.row,
-                    .output = pairing.output.of(signature.output),
-                    .right = pairing.right.of(signature.inputs[1]),
-                    .alpha = alpha,
-                    .beta = beta,
-                    .conjugate_left = options.conjugate_left,
-                    .conjugate_right = options.conjugate_right};
-    // BLIS skips the operands then, so every kernel must, or a NaN would show at some sizes only.
-    if (!alpha.to<bool>()) left.columns = product.right.rows = {0, 0};
-    if (has_beta || signature.write == kernels::Write::Accumulate) add_to_output(product);
-    return kernels::prepare_matrix_product(left, product);
+    MatrixStack right = pairing.right.of(signature.inputs[1]);
+    Gemm gemm{.row = signature.row,
+              .terms = {pairing.output.of(signature.output)},
+              .conjugation = {options.conjugate_left, options.conjugate_right}};
+    // As in BLAS, the operands are then not read, so a NaN in them does not show.
+    if (!alpha.to<bool>()) left.columns = right.rows = {0, 0};
+    gemm.epilogue.append(kernels::ElementwiseStage{Op::Mul, {}, alpha});
+    if (has_beta || signature.write == kernels::Write::Accumulate)
+      gemm.epilogue.append(kernels::ElementwiseStage{Op::Add, kernels::in_output, beta});
+    return kernels::prepare_matmul(left, right, std::move(gemm));
   };
   const auto by_sums = [&](reference::Sources sources, reference::Sink result) {
     reference::contract(
@@ -192,14 +190,14 @@ Tensor vecdot(const Tensor& left, const Tensor& right, std::int64_t axis, const 
     reject("vecdot: batch sizes do not broadcast: {} and {}", left.shape(), right.shape());
   }
   const auto prepare = [&](const Signature& signature) {
-    Product product{.row = signature.row,
-                    .output = Roles{axis_range(0, shape.size()), {}, {}}.of(signature.output),
-                    .right = vectors_of(signature.inputs[1], right_axis, shape),
-                    .conjugate_left = true};
-    std::swap(product.right.rows, product.right.columns);
-    if (signature.write == kernels::Write::Accumulate) add_to_output(product);
-    return kernels::prepare_matrix_product(vectors_of(signature.inputs[0], left_axis, shape),
-                                           product);
+    MatrixStack column = vectors_of(signature.inputs[1], right_axis, shape);
+    std::swap(column.rows, column.columns);
+    Gemm gemm{.row = signature.row,
+              .terms = {Roles{axis_range(0, shape.size()), {}, {}}.of(signature.output)},
+              .conjugation = {.left = true}};
+    if (signature.write == kernels::Write::Accumulate) gemm.epilogue.add_term(kernels::in_output);
+    return kernels::prepare_matmul(vectors_of(signature.inputs[0], left_axis, shape), column,
+                                   std::move(gemm));
   };
   const auto by_sums = [&](reference::Sources sources, reference::Sink result) {
     reference::vecdot(sources[0], left_axis, sources[1], right_axis, result);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/axes.hpp"
+#include "core/tensor/context.hpp"
 #include "ops/elementwise/expression.hpp"
 #include "tenon/ops/arithmetic.hpp"
 
@@ -19,6 +20,16 @@ std::optional<Tensor> Epilogue::take_term(const Shape& shape) {
 
 std::optional<kernels::Activation> Epilogue::take_activation() {
   return terms.empty() ? std::exchange(activation, std::nullopt) : std::nullopt;
+}
+
+void Epilogue::move_into(kernels::Epilogue& stages, const Shape& shape,
+                         std::vector<Tensor>& inputs) {
+  if (Context::current().is_reference()) return;
+  while (std::optional<Tensor> term = take_term(shape)) {
+    stages.add_term(inputs.size());
+    inputs.push_back(std::move(*term));
+  }
+  if (const std::optional<kernels::Activation> last = take_activation()) stages.append(*last);
 }
 
 Tensor Epilogue::apply(Tensor product) const {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/gemm/activation.hpp"
+#include "kernels/gemm/epilogue.hpp"
 #include "tenon/tensor.hpp"
 
 namespace tenon::detail {
@@ -19,6 +19,8 @@ struct Epilogue {
   std::optional<Tensor> take_term(const Shape& shape);
   /// Takes the activation away, unless a term is left that comes before it.
   std::optional<kernels::Activation> take_activation();
+  /// Takes away all that the kernel of a product of that shape can do. Its terms join the inputs.
+  void move_into(kernels::Epilogue& stages, const Shape& shape, std::vector<Tensor>& inputs);
   /// Does what has not been taken, step by step.
   Tensor apply(Tensor product) const;
 };

@@ -4,12 +4,11 @@
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/tensor/context.hpp"
-#include "kernels/gemm/packed_weights.hpp"
+#include "kernels/gemm/packed_panels.hpp"
 #include "ops/dispatch/dispatch.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "ops/dispatch/reference_call.hpp"
 #include "ops/linalg/matrices.hpp"
-#include "ops/linalg/product_row.hpp"
 #include "ops/linalg/weights.hpp"
 #include "reference/product.hpp"
 #include "tenon/ops/contraction.hpp"
@@ -18,7 +17,6 @@ namespace tenon {
 namespace {
 
 using namespace detail;
-using kernels::Product;
 
 Shape batch_of(const Shape& shape) {
   return std::span(shape.data(), std::max<std::size_t>(shape.size(), 2) - 2);
@@ -32,50 +30,73 @@ Layout with_unit_axis(Layout layout, bool is_missing, std::size_t position) {
   return layout;
 }
 
-StepPointer prepare_linear(const Signature& signature, const MatmulShapes& shapes,
-                           const Weights& weights, const LinearOptions& options) {
-  const std::size_t batch_rank = shapes.batch.size();
-  const auto as_result = [&](const Layout& layout) {
-    const Layout with_rows = with_unit_axis(layout.broadcast_to(signature.output.shape),
-                                            shapes.left_is_vector, batch_rank);
-    return with_unit_axis(with_rows, shapes.right_is_vector, batch_rank + 1);
-  };
-  Roles roles{axis_range(0, batch_rank), axis_range(batch_rank, batch_rank + 1),
-              axis_range(batch_rank + 1, batch_rank + 2)};
-  Product product{.row = signature.row,
-                  .output = {},
-                  .packed = weights.packed,
-                  .alpha = options.alpha,
-                  .beta = options.beta};
-  if (!weights.packed) {
-    product.right = roles.of(with_unit_axis(signature.inputs[1], shapes.right_is_vector, 1)
-                                 .broadcast_to(shapes.stacked(shapes.depth, shapes.columns)));
-  }
-  // With one right matrix for the whole batch, the batch is just more rows.
-  if (product.right.batch.is_uniform()) {
-    roles = {{}, axis_range(0, batch_rank + 1), roles.columns};
-  }
-  product.output = roles.of(as_result(signature.output));
-  if (options.addend) product.addend = roles.of(as_result(signature.inputs.back()));
-  if (!options.epilogue.terms.empty()) product.residual = roles.of(as_result(signature.inputs[1]));
-  product.activator = kernels::Activator(options.epilogue.activation);
-  if (signature.write == kernels::Write::Accumulate) add_to_output(product);
-  const Layout left = signature.inputs[0].broadcast_to(shapes.stacked(shapes.rows, shapes.depth));
-  return kernels::prepare_matrix_product(roles.of(left), product);
-}
-
-template <class Source>
-std::optional<Weights> packed_from(const Layout& matrix, const Source& source) {
+std::optional<Weights> packed_from(const Layout& matrix,
+                                   const kernels::PackedPanels::Source& source) {
   const Capability& row = table_row(Op::DotGeneral, matrix.dtype);
   if (row.result != Support::Native || is_complex(row.dtype) || matrix.shape.size() != 2) return {};
+  const kernels::GemmConfig config =
+      kernels::gemm_config(row, row.dtype, row.dtype, matrix.shape[0] % 2 == 0);
   return Weights{.dtype = matrix.dtype,
                  .shape = matrix.shape,
-                 .packed = std::make_shared<kernels::PackedWeights>(
-                     row, Roles{{}, {0}, {1}}.of(matrix), source, Context::current().threads(),
-                     matrix.shape[0])};
+                 .packed = std::make_shared<kernels::PackedPanels>(
+                     config, kernels::as_matrix(matrix), matrix.shape[0], source,
+                     Context::current().threads())};
 }
 
 }  // namespace
+
+const Capability& detail::product_row(std::string_view caller, Op op,
+                                      std::span<const DType> dtypes) {
+  // Starting from the highest kind lets u64 and i64 meet in a float, wherever that stands.
+  DType common = std::ranges::max(dtypes, {}, kind_rank);
+  for (const DType dtype : dtypes) common = common_dtype(caller, common, dtype);
+  // i8 with u8 meets in i16, but is summed in i32 as i8 with i8 is.
+  const bool are_bytes =
+      std::ranges::all_of(dtypes, [](DType type) { return itemsize(type) == 1; });
+  return supported_row(caller, op, common == DType::I16 && are_bytes ? DType::I8 : common);
+}
+
+detail::ProductCall::ProductCall(const Tensor& left, std::span<const Tensor> weights)
+    : inputs{left}, first_term(1 + weights.size()) {
+  inputs.insert(inputs.end(), weights.begin(), weights.end());
+}
+
+std::optional<std::size_t> detail::ProductCall::add(const std::optional<Tensor>& term) {
+  if (!term) return std::nullopt;
+  inputs.push_back(*term);
+  return inputs.size() - 1;
+}
+
+kernels::Product detail::ProductCall::product(const Signature& signature,
+                                              kernels::Window window) const {
+  kernels::Product product{signature.row,    {signature.inputs.begin(), signature.inputs.end()},
+                           first_term,       signature.output,
+                           stages,           int8,
+                           std::move(window)};
+  if (signature.write == kernels::Write::Accumulate) product.epilogue.add_term(kernels::in_output);
+  return product;
+}
+
+StepPointer detail::prepare_matmul(const kernels::Product& product, const MatmulShapes& shapes,
+                                   const Weights& right) {
+  if (right.packed) return right.packed->prepare(product);
+  const std::size_t batch_rank = shapes.batch.size();
+  Roles roles{axis_range(0, batch_rank), axis_range(batch_rank, batch_rank + 1),
+              axis_range(batch_rank + 1, batch_rank + 2)};
+  const kernels::MatrixStack matrices =
+      roles.of(with_unit_axis(product.inputs[1], shapes.right_is_vector, 1)
+                   .broadcast_to(shapes.stacked(shapes.depth, shapes.columns)));
+  // With one right matrix for the whole batch, the batch is just more rows, unless each matrix has
+  // int8 parameters of its own.
+  if (matrices.batch.is_uniform() && (right.shape.size() <= 2 || !kernels::is_byte(right.dtype)))
+    roles = {{}, axis_range(0, batch_rank + 1), roles.columns};
+  return kernels::prepare_matmul(
+      roles.of(product.inputs[0].broadcast_to(shapes.stacked(shapes.rows, shapes.depth))), matrices,
+      product.gemm([&](const Layout& layout) {
+        return roles.of(with_unit_axis(with_unit_axis(layout, shapes.left_is_vector, batch_rank),
+                                       shapes.right_is_vector, batch_rank + 1));
+      }));
+}
 
 detail::MatmulShapes::MatmulShapes(const Shape& left, const Shape& right)
     : batch(batch_of(left)), left_is_vector(left.size() == 1), right_is_vector(right.size() == 1) {
@@ -114,31 +135,29 @@ Tensor detail::linear(const Tensor& left, const Weights& right, const LinearOpti
   const Capability& row =
       product_row("matmul", Op::DotGeneral, std::array{left.dtype(), right.dtype});
   const MatmulShapes shapes(left.shape(), right.shape);
-  std::vector<Tensor> inputs{left};
-  if (right.tensor) inputs.push_back(*right.tensor);
-  if (options.addend) check_broadcasts_to("matmul", "the addend", *options.addend, shapes.result());
-  Epilogue rest = options.epilogue;
-  LinearOptions fused{options.addend, options.alpha, options.addend ? options.beta : 1};
-  if (!fused.addend) fused.addend = rest.take_term(shapes.result());
-  if (right.packed && options.alpha.to<double>() == 1) {
-    if (const std::optional<Tensor> term = rest.take_term(shapes.result()))
-      fused.epilogue.terms = {*term};
-    fused.epilogue.activation = rest.take_activation();
+  const Shape shape = shapes.result();
+  ProductCall call(left, unpacked(right));
+  call.stages.append(kernels::ElementwiseStage{Op::Mul, {}, options.alpha});
+  if (options.addend) {
+    check_broadcasts_to("matmul", "the addend", *options.addend, shape);
+    call.stages.append(kernels::ElementwiseStage{Op::Add, call.add(options.addend), options.beta});
   }
-  inputs.insert(inputs.end(), fused.epilogue.terms.begin(), fused.epilogue.terms.end());
-  if (fused.addend) inputs.push_back(*fused.addend);
+  Epilogue rest = options.epilogue;
+  rest.move_into(call.stages, shape, call.inputs);
   const auto by_sums = [&](reference::Sources sources, reference::Sink result) {
     std::optional<reference::Source> addend;
-    if (fused.addend) addend = sources.back().broadcast_to(shapes.result());
+    if (options.addend) addend = sources.back().broadcast_to(shape);
     reference::matmul(sources[0], sources[1], [&](std::int64_t position, reference::Number sum) {
-      result(position,
-             reference::combined(number_of(fused.alpha), sum, addend ? number_of(fused.beta) : 0,
-                                 addend ? (*addend)[position] : 0, row.output));
+      result(position, reference::combined(number_of(options.alpha), sum,
+                                           addend ? number_of(options.beta) : 0,
+                                           addend ? (*addend)[position] : 0, row.output));
     });
   };
   return rest.apply(dispatch(
-      {.name = "matmul", .row = row, .inputs = inputs, .shape = shapes.result()}, out,
-      [&](const Signature& signature) { return prepare_linear(signature, shapes, right, fused); },
+      {.name = "matmul", .row = row, .inputs = call.inputs, .shape = shape}, out,
+      [&](const Signature& signature) {
+        return prepare_matmul(call.product(signature), shapes, right);
+      },
       by_sums));
 }
 
@@ -147,8 +166,10 @@ std::optional<Weights> detail::pack_matrix(const Tensor& matrix) {
 }
 
 std::optional<Weights> detail::pack_unread_matrix(const UnreadTensor& matrix) {
-  // Beside an axis of size 1, the strides do not tell which way the lines run.
-  if (std::ranges::count(matrix.layout.shape, 1) != 0) return {};
+  // Beside an axis of size 1, the strides do not tell which way the lines run. Int8 is read by
+  // columns.
+  if (std::ranges::count(matrix.layout.shape, 1) != 0 || kernels::is_byte(matrix.layout.dtype))
+    return {};
   return packed_from(matrix.layout, matrix.read);
 }
 

@@ -7,13 +7,11 @@
 #include "core/layout.hpp"
 #include "core/tensor/unread_tensor.hpp"
 #include "ops/linalg/epilogue.hpp"
+#include "tenon/ops/conv_transpose.hpp"
 #include "tenon/ops/network.hpp"
 
 namespace tenon::kernels {
-class Filter;
-class PackedCodes;
 class PackedWeights;
-class PackedBytes;
 }  // namespace tenon::kernels
 
 namespace tenon::detail {
@@ -29,21 +27,15 @@ struct Weights {
   /// One of these is set.
   std::optional<Tensor> tensor = {};
   std::shared_ptr<const kernels::PackedWeights> packed = {};
-  std::shared_ptr<const kernels::PackedBytes> bytes = {};
-  std::shared_ptr<const kernels::Filter> filter = {};
-  std::shared_ptr<const kernels::PackedCodes> codes = {};
 };
 
-// Packing takes tensors that are not aligned. It gives nothing where the tile kernel does not serve
+// Packing takes tensors that are not aligned. It gives nothing where the GEMM does not serve
 // the dtype or shape. The other operand of the product must have the same dtype, or be f32 beside
 // f16.
 
 /// Packs the right operand of `linear`.
 std::optional<Weights> pack_matrix(const Tensor& matrix);
 std::optional<Weights> pack_unread_matrix(const UnreadTensor& matrix);
-/// Packs the weight of `convolve`.
-std::optional<Weights> pack_filter(const Tensor& filter, std::int64_t groups);
-
 /// How a filter will be used.
 struct FilterUse {
   std::int64_t groups;
@@ -51,10 +43,18 @@ struct FilterUse {
   bool is_dense;
   /// Of one output image, if that is known. It only guides the choice of an algorithm.
   std::optional<std::int64_t> pixels;
+  /// Along the last axis. Only int8 needs them.
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
 };
 
+/// Packs the weight of `convolve` for a GEMM.
+std::optional<Weights> pack_filter(const Tensor& filter, const FilterUse& use);
 /// Packs it for the fastest way to convolve, which may round differently than `conv` does.
 std::optional<Weights> choose_filter(const Tensor& filter, const FilterUse& use);
+/// For the stride, dilation and groups of `options`.
+std::optional<Weights> pack_transposed_filter(const Tensor& filter,
+                                              const ConvTransposeOptions& options);
 
 struct LinearOptions {
   /// Broadcasts to the result.
@@ -71,5 +71,22 @@ Tensor linear(const Tensor& left, const Weights& right, const LinearOptions& opt
 /// `conv`
 Tensor convolve(const Tensor& x, const Weights& weight, const ConvOptions& options,
                 Epilogue epilogue = {}, const Output& out = {});
+
+/// `conv_transpose`
+Tensor convolve_transposed(const Tensor& x, const Weights& weight,
+                           const ConvTransposeOptions& options, Epilogue epilogue = {},
+                           const Output& out = {});
+
+/// How a deformable convolution displaces its taps.
+struct Displacement {
+  /// [batch, groups * taps * axes, spatial...]
+  Tensor offsets;
+  /// [batch, groups * taps, spatial...]
+  std::optional<Tensor> mask;
+  std::int64_t groups;
+};
+/// Packed weights must be from `pack_filter`, and no halves.
+Tensor convolve_deformed(const Tensor& x, const Weights& weight, const ConvOptions& options,
+                         const Displacement& displacement);
 
 }  // namespace tenon::detail

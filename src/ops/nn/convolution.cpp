@@ -1,18 +1,10 @@
-#include <vector>
+#include "ops/nn/convolution.hpp"
 
-#include "core/execution/sequence.hpp"
 #include "core/fail.hpp"
-#include "core/integer_math.hpp"
 #include "core/tensor/context.hpp"
-#include "kernels/conv/im2col.hpp"
-#include "kernels/conv/phases.hpp"
-#include "kernels/gemm/packed_weights.hpp"
-#include "ops/dispatch/dispatch.hpp"
+#include "kernels/conv/conv.hpp"
 #include "ops/dispatch/promotion.hpp"
-#include "ops/linalg/weights.hpp"
-#include "ops/nn/conv_transpose.hpp"
-#include "ops/nn/filter.hpp"
-#include "ops/nn/window.hpp"
+#include "ops/linalg/matrices.hpp"
 #include "reference/window.hpp"
 
 namespace tenon {
@@ -26,32 +18,104 @@ void check_bias(std::string_view caller, const std::optional<Tensor>& bias, std:
   }
 }
 
-/// All but the filter. The bias is the last input.
-kernels::Product product_into(const Layout& output, const Signature& signature, std::int64_t groups,
-                              bool has_bias) {
-  kernels::Product product{.row = signature.row, .output = kernels::image_matrices(output, groups)};
-  if (has_bias)
-    product.addend =
-        kernels::bias_matrices(signature.inputs.back(), groups, product.output.rows.size());
-  return product;
+/// For one value for each channel of a result of that shape.
+Shape channel_shape(const Shape& result) {
+  Shape shape = std::vector<std::int64_t>(result.size(), 1);
+  shape[1] = result[1];
+  return shape;
 }
 
-StepPointer prepare_phases(const kernels::Window& window, std::int64_t groups,
-                           const Signature& signature) {
-  const bool has_bias = signature.inputs.size() == 3;
-  auto sequence = std::make_unique<Sequence>();
-  for (const kernels::Phase& phase : phases_of(window, signature.inputs[1], signature.output)) {
-    kernels::Product product = product_into(phase.output.layout, signature, groups, has_bias);
-    product.right = kernels::transposed_filter_matrices(phase.filter.layout, groups);
-    std::vector<Place> inputs{Place::input(0), Place::input(1, phase.filter.offset)};
-    if (has_bias) inputs.push_back(Place::input(2));
-    sequence->add(kernels::prepare_convolution(signature.inputs[0], phase.window, product), inputs,
-                  {Place::output(0, phase.output.offset)});
+/// A convolution of any kind, once its shapes are checked.
+struct Convolution {
+  Op op;
+  const kernels::Window& window;
+  std::int64_t groups;
+  const Shape& shape;
+  const std::optional<Tensor>& bias;
+  /// Of the terms that the kernel can add.
+  Shape term_shape = shape;
+
+  Tensor run(ProductCall call, DType weights, Epilogue epilogue, const Output& out,
+             FunctionRef<StepPointer(const kernels::Product&)> prepare) const {
+    const std::string_view name = to_string(op);
+    DType dtype = common_dtype(name, call.inputs[0].dtype(), weights);
+    if (bias) {
+      dtype = common_dtype(name, dtype, bias->dtype());
+      const bool is_reference = Context::current().is_reference();
+      call.stages.add_term(*call.add(is_reference ? *bias : bias->reshape(channel_shape(shape))));
+    }
+    epilogue.move_into(call.stages, term_shape, call.inputs);
+    return epilogue.apply(dispatch(
+        {name, supported_row(name, op, dtype), call.inputs, shape, channels_last(shape.size())},
+        out, [&](const Signature& signature) { return prepare(call.product(signature, window)); },
+        [&](reference::Sources sources, reference::Sink result) {
+          reference::convolve({op, window, groups}, sources, result);
+        }));
   }
-  return sequence;
-}
+};
 
 }  // namespace
+
+detail::ConvShapes::ConvShapes(const Shape& image, const Shape& filter,
+                               const ConvOptions& options) {
+  if (!is_filter(filter, options.groups) || filter.size() != image.size() ||
+      image[1] % options.groups != 0 || image[1] / options.groups != filter[1]) {
+    reject(
+        "conv: the input {} and the weight {} are not [batch, channels, spatial...] and "
+        "[out channels, channels / groups, kernel...] with groups = {}",
+        image, filter, options.groups);
+  }
+  check_bias("conv", options.bias, filter[0]);
+  window = make_window(
+      "conv", image,
+      {std::span(filter).subspan(2), options.stride, options.padding, options.dilation});
+  result = windowed_shape(image[0], filter[0], window);
+}
+
+StepPointer detail::prepare_conv(const kernels::Product& product, const Weights& filter,
+                                 std::int64_t groups) {
+  return filter.packed ? filter.packed->prepare(product) : kernels::prepare_conv(product, groups);
+}
+
+Tensor conv(const Tensor& x, const Tensor& weight, const ConvOptions& options, const Output& out) {
+  return convolve(x, Weights::of(weight), options, {}, out);
+}
+
+Tensor detail::convolve(const Tensor& x, const Weights& weight, const ConvOptions& options,
+                        Epilogue epilogue, const Output& out) {
+  const ConvShapes shapes(x.shape(), weight.shape, options);
+  return Convolution{Op::Conv, shapes.window, options.groups, shapes.result, options.bias}.run(
+      {x, unpacked(weight)}, weight.dtype, std::move(epilogue), out,
+      [&](const kernels::Product& product) {
+        return prepare_conv(product, weight, options.groups);
+      });
+}
+
+Tensor detail::convolve_deformed(const Tensor& x, const Weights& weight, const ConvOptions& options,
+                                 const Displacement& displacement) {
+  const ConvShapes shapes(x.shape(), weight.shape, options);
+  if (x.size(1) % displacement.groups != 0)
+    reject("offset_group {} does not divide the channels of {}", displacement.groups, x.shape());
+  std::int64_t taps = displacement.groups;
+  for (const kernels::WindowAxis& axis : shapes.window) taps = checked_multiply(taps, axis.kernel);
+  ProductCall call(x, unpacked(weight));
+  const kernels::Deformation deformation{call.first_term, displacement.groups};
+  const auto add = [&](std::string_view name, const Tensor& input, std::int64_t channels) {
+    const Shape expected = windowed_shape(x.size(0), channels, shapes.window);
+    if (input.shape() != expected)
+      reject("{} must have the shape {}, not {}", name, expected, input.shape());
+    call.first_term = *call.add(input) + 1;
+  };
+  add("offset", displacement.offsets, checked_multiply(taps, std::ssize(shapes.window)));
+  if (displacement.mask) add("mask", *displacement.mask, taps);
+  const auto conv = [&](const kernels::Product& windows) {
+    return prepare_conv(windows, weight, options.groups);
+  };
+  return Convolution{Op::Conv, shapes.window, options.groups, shapes.result, options.bias}.run(
+      std::move(call), weight.dtype, {}, {}, [&](const kernels::Product& product) {
+        return kernels::prepare_deformable(product, deformation, conv);
+      });
+}
 
 Tensor conv_transpose(const Tensor& x, const Tensor& weight, const ConvTransposeOptions& options,
                       const Output& out) {
@@ -77,85 +141,15 @@ Tensor detail::convolve_transposed(const Tensor& x, const Weights& weight,
       {std::span(filter).subspan(2), options.stride, options.padding, options.dilation},
       options.output_padding);
   const Shape shape = windowed_shape(x.size(0), channels, window);
-  if (weight.filter)
-    return run_transposed_filter(weight, {x, options.bias, std::move(epilogue)}, window, shape);
-  std::vector<Tensor> inputs{x, weight.tensor.value()};
-  if (options.bias) inputs.push_back(*options.bias);
-  DType dtype = x.dtype();
-  for (const Tensor& input : inputs) dtype = common_dtype(name, dtype, input.dtype());
-  return epilogue.apply(dispatch(
-      {.name = name,
-       .row = supported_row(name, Op::ConvTranspose, dtype),
-       .inputs = inputs,
-       .shape = shape,
-       .order = channels_last(filter.size())},
-      out,
-      [&](const Signature& signature) { return prepare_phases(window, options.groups, signature); },
-      [&](reference::Sources sources, reference::Sink result) {
-        reference::convolve({Op::ConvTranspose, window, options.groups}, sources, result);
-      }));
-}
-
-Tensor conv(const Tensor& x, const Tensor& weight, const ConvOptions& options, const Output& out) {
-  return convolve(x, Weights::of(weight), options, {}, out);
-}
-
-Tensor detail::convolve(const Tensor& x, const Weights& weight, const ConvOptions& options,
-                        Epilogue epilogue, const Output& out) {
-  check_filter(x.shape(), weight.shape, options.groups);
-  check_bias("conv", options.bias, weight.shape[0]);
-  const kernels::Window window = make_window("conv", x.shape(),
-                                             {.kernel = std::span(weight.shape).subspan(2),
-                                              .stride = options.stride,
-                                              .padding = options.padding,
-                                              .dilation = options.dilation});
-  const Shape shape = windowed_shape(x.size(0), weight.shape[0], window);
-  if (weight.filter) {
-    const Tensor image = with_square_groups(x, weight.shape, options.groups);
-    return run_filter(*weight.filter, {image, options.bias, std::move(epilogue)}, window, shape);
-  }
-  const std::optional<Tensor> residual = weight.tensor ? std::nullopt : epilogue.take_term(shape);
-  const std::optional<kernels::Activation> activation =
-      weight.tensor ? std::nullopt : epilogue.take_activation();
-  DType dtype = common_dtype("conv", x.dtype(), weight.dtype);
-  std::vector<Tensor> inputs{x};
-  if (weight.tensor) inputs.push_back(*weight.tensor);
-  if (residual) inputs.push_back(*residual);
-  if (options.bias) {
-    dtype = common_dtype("conv", dtype, options.bias->dtype());
-    inputs.push_back(*options.bias);
-  }
-  const auto prepare = [&](const Signature& signature) {
-    kernels::Product product =
-        product_into(signature.output, signature, options.groups, options.bias.has_value());
-    product.packed = weight.packed;
-    if (!weight.packed)
-      product.right = kernels::filter_matrices(signature.inputs[1], options.groups);
-    if (residual)
-      product.residual =
-          kernels::image_matrices(signature.inputs[1].broadcast_to(shape), options.groups);
-    product.activator = kernels::Activator(activation);
-    return kernels::prepare_convolution(signature.inputs[0], window, product);
-  };
-  return epilogue.apply(
-      dispatch({.name = "conv",
-                .row = supported_row("conv", Op::Conv, dtype),
-                .inputs = inputs,
-                .shape = shape,
-                .order = channels_last(shape.size())},
-               out, prepare, [&](reference::Sources sources, reference::Sink result) {
-                 reference::convolve({Op::Conv, window, options.groups}, sources, result);
-               }));
-}
-
-std::optional<Weights> detail::pack_filter(const Tensor& filter, std::int64_t groups) {
-  const Capability& row = table_row(Op::Conv, filter.dtype());
-  if (row.result != Support::Native || !is_filter(filter.shape(), groups)) return {};
-  return Weights{.dtype = filter.dtype(),
-                 .shape = filter.shape(),
-                 .packed = std::make_shared<kernels::PackedWeights>(
-                     row, kernels::filter_matrices(layout_of(filter), groups),
-                     TensorAccess::data(filter), Context::current().threads(), filter.size(1))};
+  Convolution convolution{Op::ConvTranspose, window, options.groups, shape, options.bias};
+  if (weight.packed && kernels::takes_only_biases(filter, options.groups, window))
+    convolution.term_shape = channel_shape(shape);
+  return convolution.run({x, unpacked(weight)}, weight.dtype, std::move(epilogue), out,
+                         [&](const kernels::Product& product) {
+                           return weight.packed
+                                      ? weight.packed->prepare(product)
+                                      : kernels::prepare_conv_transpose(product, options.groups);
+                         });
 }
 
 }  // namespace tenon

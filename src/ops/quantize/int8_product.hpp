@@ -1,4 +1,4 @@
-// Matrix products and convolutions of quantized bytes, for the executor. Their sums are exact, and
+// Matrix products and convolutions of int8, for the executor. Their sums are exact, and
 // wrap in i32.
 #pragma once
 
@@ -8,7 +8,7 @@
 namespace tenon::detail {
 
 /// Values of i8 or u8.
-struct ByteFactor {
+struct Int8Factor {
   Weights values;
   /// Of their dtype. It broadcasts to the result, and varies only along the axes that they give it.
   std::optional<Tensor> zero_point = {};
@@ -26,6 +26,8 @@ struct Rescaling {
   std::optional<kernels::Requantization> requantization = {};
   /// The bytes that it adds.
   std::optional<Tensor> residual = {};
+  /// Of a result that is scaled and not requantized.
+  DType real_dtype = DType::F32;
 
   DType result_dtype() const;
   /// Does it in a pass of its own.
@@ -33,15 +35,10 @@ struct Rescaling {
 };
 
 /// Both have two axes or more, and only the right one may be packed.
-Tensor byte_matmul(const ByteFactor& left, const ByteFactor& right, const Rescaling& rescaling);
+Tensor int8_matmul(const Int8Factor& left, const Int8Factor& right, const Rescaling& rescaling);
 
 /// The image has one zero point, which also pads it. The bias of `options` is not read.
-Tensor byte_conv(const ByteFactor& image, const ByteFactor& filter, const ConvOptions& options,
+Tensor int8_conv(const Int8Factor& image, const Int8Factor& filter, const ConvOptions& options,
                  const Rescaling& rescaling);
-
-// These give nothing where the tensor is best left as it is.
-std::optional<Weights> pack_byte_matrix(const Tensor& matrix);
-/// For use with the same groups, stride and dilation.
-std::optional<Weights> pack_byte_filter(const Tensor& filter, const ConvOptions& options);
 
 }  // namespace tenon::detail

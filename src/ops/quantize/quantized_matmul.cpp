@@ -1,8 +1,9 @@
 // Products of floats with a quantized matrix.
 #include "core/fail.hpp"
 #include "core/tensor/context.hpp"
-#include "kernels/quantize/weight_only.hpp"
+#include "kernels/quantize/packed_codes.hpp"
 #include "ops/dispatch/dispatch.hpp"
+#include "ops/linalg/matrices.hpp"
 #include "ops/quantize/quantized.hpp"
 
 namespace tenon {
@@ -24,7 +25,7 @@ struct Right {
   DType dtype;
   const Shape& shape;
   std::span<const Tensor> parts;
-  FunctionRef<StepPointer(const kernels::WeightOnlyProduct&)> prepare;
+  FunctionRef<StepPointer(const kernels::Product&)> prepare;
 };
 
 Tensor multiply(const Tensor& left, const Right& right, Epilogue rest, const Output& out) {
@@ -38,23 +39,11 @@ Tensor multiply(const Tensor& left, const Right& right, Epilogue rest, const Out
     reject("{}: inner sizes differ: {} x {}", name, left.shape(), right.shape);
   Shape shape = left.shape();
   shape.back() = right.shape[1];
-  std::vector<Tensor> inputs{left};
-  while (std::optional<Tensor> term = rest.take_term(shape)) inputs.push_back(std::move(*term));
-  const std::size_t terms = inputs.size() - 1;
-  inputs.insert(inputs.end(), right.parts.begin(), right.parts.end());
-  const std::optional<kernels::Activation> activation = rest.take_activation();
-  const auto prepare = [&](const Signature& signature) {
-    kernels::WeightOnlyProduct product{
-        .left = signature.inputs[0],
-        .output = signature.output,
-        .activation = activation,
-        .accumulates = signature.write == kernels::Write::Accumulate};
-    for (const Layout& term : signature.inputs.subspan(1, terms))
-      product.terms.push_back(term.broadcast_to(shape));
-    return right.prepare(product);
-  };
+  ProductCall call(left, right.parts);
+  rest.move_into(call.stages, shape, call.inputs);
   return rest.apply(
-      dispatch({.name = name, .row = row, .inputs = inputs, .shape = shape}, out, prepare));
+      dispatch({.name = name, .row = row, .inputs = call.inputs, .shape = shape}, out,
+               [&](const Signature& signature) { return right.prepare(call.product(signature)); }));
 }
 
 /// As [depth, columns].
@@ -82,12 +71,12 @@ std::optional<Weights> detail::pack_codes(const QuantizedView& matrix, bool roun
                                         rounds_left, Context::current().threads());
   if (!codes) return std::nullopt;
   const Layout& layout = matrix.layout.codes;
-  return Weights{.dtype = layout.dtype, .shape = layout.shape, .codes = std::move(codes)};
+  return Weights{.dtype = layout.dtype, .shape = layout.shape, .packed = std::move(codes)};
 }
 
 Tensor detail::quantized_linear(const Tensor& left, const QuantizedView& right, Epilogue epilogue,
                                 const Output& out) {
-  const auto prepare = [&](const kernels::WeightOnlyProduct& product) {
+  const auto prepare = [&](const kernels::Product& product) {
     return kernels::prepare_weight_only(product, right.layout);
   };
   const Layout& codes = right.layout.codes;
@@ -96,8 +85,8 @@ Tensor detail::quantized_linear(const Tensor& left, const QuantizedView& right, 
 
 Tensor detail::quantized_linear(const Tensor& left, const Weights& right, Epilogue epilogue,
                                 const Output& out) {
-  const auto prepare = [&](const kernels::WeightOnlyProduct& product) {
-    return kernels::prepare_weight_only(product, right.codes);
+  const auto prepare = [&](const kernels::Product& product) {
+    return right.packed->prepare(product);
   };
   return multiply(left, {right.dtype, right.shape, {}, prepare}, std::move(epilogue), out);
 }

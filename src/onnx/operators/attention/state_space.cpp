@@ -167,7 +167,8 @@ OpKernel plan_causal_convolution(NodePlan& node) {
   node.gives(dtype, [&] { return Sizes{node.size(0, 0), node.size(0, 1), node.size(1, 2) - 1}; });
   node.packs({1, [sums_dtype](const Tensor& filter) -> std::optional<detail::Weights> {
                 if (filter.rank() != 3 || filter.numel() == 0) return std::nullopt;
-                return detail::pack_filter(detail::aligned(filter).to(sums_dtype), filter.size(0));
+                return detail::pack_filter(detail::aligned(filter).to(sums_dtype),
+                                           {filter.size(0), true, {}});
               }});
   return [=](const Inputs& inputs, std::span<Value> outputs) {
     const Tensor& x = inputs[0];

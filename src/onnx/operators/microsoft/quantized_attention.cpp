@@ -33,8 +33,8 @@ Tensor project(const Inputs& inputs) {
   if (sizes.size() != 2 || sizes[1] % 3 != 0)
     detail::reject("the weight {} does not split into those of query, key and value", sizes);
   expect_shape("bias", inputs[bias_input].shape(), {sizes[1]});
-  return multiply_factors(Factor::of(inputs, input_factor), weight, {.shift = inputs[bias_input]})
-      .to(inputs[bias_input].dtype());
+  return multiply_factors(Factor::of(inputs, input_factor), weight,
+                          {.shift = inputs[bias_input], .real_dtype = inputs[bias_input].dtype()});
 }
 
 /// The inputs of the MultiHeadAttention.

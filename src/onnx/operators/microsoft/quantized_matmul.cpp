@@ -13,13 +13,14 @@ using detail::Rescaling;
 
 /// `bias` has a number for each column.
 Tensor scaled_product(const Factor& left, const Factor& right, const std::optional<Tensor>& bias,
-                      Epilogue epilogue) {
+                      Epilogue epilogue, DType dtype = DType::F32) {
   const Shape& sizes = right.values.shape;
   expect_shape("bias", bias, {sizes.size() > 1 ? sizes.back() : 1});
   const bool drops_columns = bias && sizes.size() == 1;
-  return multiply_factors(
-      left, right,
-      {.shift = drops_columns ? bias->reshape({}) : bias, .epilogue = std::move(epilogue)});
+  return multiply_factors(left, right,
+                          {.shift = drops_columns ? bias->reshape({}) : bias,
+                           .epilogue = std::move(epilogue),
+                           .real_dtype = dtype});
 }
 
 /// The kernel of a DynamicQuantizeLinear on the first input of the node.
@@ -56,8 +57,7 @@ OpKernel plan_matmul_integer_to_float(NodePlan& node) {
   node.packs(matrix_packing(right.values));
   return node.product_kernel([dtype](const Inputs& inputs, Epilogue epilogue) {
     return scaled_product(Factor::of(inputs, left), Factor::of(inputs, right),
-                          inputs.optional(bias), std::move(epilogue))
-        .to(dtype);
+                          inputs.optional(bias), std::move(epilogue), dtype);
   });
 }
 

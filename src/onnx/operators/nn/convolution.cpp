@@ -2,11 +2,7 @@
 #include <algorithm>
 
 #include "core/integer_math.hpp"
-#include "kernels/sampling/deformation.hpp"
-#include "onnx/operators/framework/layer_operands.hpp"
-#include "onnx/operators/framework/own_step.hpp"
 #include "onnx/operators/nn/geometry.hpp"
-#include "ops/nn/conv_transpose.hpp"
 #include "tenon/ops/creation.hpp"
 
 namespace tenon::onnx {
@@ -15,22 +11,14 @@ namespace {
 using detail::malformed;
 using detail::reject;
 
-detail::FilterUse use_of(const Geometry& geometry, const Type& output) {
-  const auto are_ones = [](const IntList& list) {
-    return std::ranges::count(list, 1) == std::ssize(list);
-  };
-  detail::FilterUse use{
-      geometry.groups, are_ones(geometry.stride) && are_ones(geometry.dilation), {}};
-  if (output.shape && output.shape->size() > 2)
-    use.pixels = product({output.shape->begin() + 2, output.shape->end()}).dimension().size;
-  return use;
-}
-
 OpKernel plan_conv(NodePlan& node) {
   const Geometry geometry(node);
   node.gives(node.uses(Op::Conv, node.shared_dtype()),
              [&] { return geometry.convolved_shape(node.shape(0), node.shape(1)); });
-  const detail::FilterUse use = use_of(geometry, node.facts().outputs[0]);
+  detail::FilterUse use = geometry.filter_use();
+  if (const std::optional<Sizes>& output = node.facts().outputs[0].shape;
+      output && output->size() > 2)
+    use.pixels = product({output->begin() + 2, output->end()}).dimension().size;
   node.packs({1, [use](const Tensor& filter) { return detail::choose_filter(filter, use); }});
   node.reads_narrow({1});
   return node.product_kernel([geometry](const Inputs& inputs, detail::Epilogue epilogue) {
@@ -132,31 +120,6 @@ OpKernel plan_conv_transpose(NodePlan& node) {
   return node.product_kernel(transposed);
 }
 
-/// The displaced windows of a DeformConv, side by side, in the dtype that it computes in.
-Tensor deformed_windows(const Inputs& inputs, const kernels::Window& window, std::int64_t groups) {
-  const Tensor& x = inputs[0];
-  if (x.size(1) % groups != 0)
-    reject("offset_group {} does not divide the channels of {}", groups, x.shape());
-  Shape shape{x.size(0), x.size(1)};
-  std::int64_t taps = groups;
-  for (const kernels::WindowAxis& axis : window) {
-    shape.push_back(detail::checked_multiply(axis.output, axis.kernel));
-    taps = detail::checked_multiply(taps, axis.kernel);
-  }
-  const std::int64_t offsets = detail::checked_multiply(taps, std::ssize(window));
-  expect_shape("offset", inputs[2].shape(), detail::windowed_shape(x.size(0), offsets, window));
-  std::vector<Tensor> sources{x, inputs[2]};
-  if (inputs.has(4)) {
-    expect_shape("mask", inputs[4].shape(), detail::windowed_shape(x.size(0), taps, window));
-    sources.push_back(inputs[4]);
-  }
-  const auto result = detail::Layout::dense(kernels::widened(x.dtype()), shape,
-                                            detail::channels_last(shape.size()));
-  return run_step(sources, result, [&](Layouts layouts) {
-    return kernels::prepare_deformation(window, groups, layouts, result);
-  });
-}
-
 OpKernel plan_deform_conv(NodePlan& node) {
   const Geometry geometry(node);
   const std::int64_t offset_groups = node.integer("offset_group", 1);
@@ -165,8 +128,8 @@ OpKernel plan_deform_conv(NodePlan& node) {
   node.gives(dtype, [&] { return geometry.convolved_shape(node.shape(0), node.shape(1)); });
   // Packed weights need the dtype of the windows.
   if (kernels::widened(dtype) == dtype) {
-    node.packs({1, [groups = geometry.groups](const Tensor& filter) {
-                  return detail::pack_filter(filter, groups);
+    node.packs({1, [use = geometry.filter_use()](const Tensor& filter) {
+                  return detail::pack_filter(filter, use);
                 }});
   }
   return single([=](const Inputs& inputs) {
@@ -174,15 +137,10 @@ OpKernel plan_deform_conv(NodePlan& node) {
     const Shape& image = inputs[0].shape();
     if (const auto none = geometry.windowless_convolution(image, filter.shape))
       return empty(*none, dtype);
-    const IntList kernel = geometry.kernel_of(filter.shape);
-    if (filter.shape.size() != image.size())
-      reject("the weight {} does not suit the input {}", filter.shape, image);
-    const kernels::Window window =
-        detail::make_window("conv", image, geometry.window_options(image, kernel));
-    const ConvOptions options{
-        .bias = inputs.optional(3), .stride = kernel, .groups = geometry.groups};
-    return detail::convolve(deformed_windows(inputs, window, offset_groups), filter, options)
-        .to(dtype);
+    ConvOptions options = geometry.conv_options(image, filter.shape);
+    options.bias = inputs.optional(3);
+    return detail::convolve_deformed(inputs[0], filter, options,
+                                     {inputs[2], inputs.optional(4), offset_groups});
   });
 }
 

@@ -69,6 +69,14 @@ IntList Geometry::kernel_of(const Shape& filter) const {
   return kernel;
 }
 
+detail::FilterUse Geometry::filter_use() const {
+  const auto are_ones = [](const IntList& list) {
+    return std::ranges::count(list, 1) == std::ssize(list);
+  };
+  const auto last = [](const IntList& list) { return list.empty() ? 1 : list.back(); };
+  return {groups, are_ones(stride) && are_ones(dilation), {}, last(stride), last(dilation)};
+}
+
 ConvOptions Geometry::conv_options(const Shape& image, const Shape& filter) const {
   return {.stride = stride,
           .padding = padding(image, kernel_of(filter)),

@@ -17,6 +17,7 @@ class Geometry {
   IntList padding(const Shape& image, std::span<const std::int64_t> kernel) const;
   /// The spatial sizes of a filter. Throws if `kernel_shape` says otherwise.
   IntList kernel_of(const Shape& filter) const;
+  detail::FilterUse filter_use() const;
   /// All but the bias.
   ConvOptions conv_options(const Shape& image, const Shape& filter) const;
   detail::WindowOptions window_options(const Shape& image, const IntList& kernel) const;

@@ -95,7 +95,7 @@ Tensor multiply_factors(const Factor& left, const Factor& right, detail::Rescali
   const Factor rows = left.as_matrix(-1);
   const Factor columns = right.as_matrix(-2);
   const auto multiply = [&](const detail::Rescaling& own) {
-    return detail::byte_matmul({rows.values, rows.zero_point}, {columns.values, columns.zero_point},
+    return detail::int8_matmul({rows.values, rows.zero_point}, {columns.values, columns.zero_point},
                                own);
   };
   std::optional<Tensor> scale = times(rows.scale, columns.scale);
@@ -118,20 +118,19 @@ Tensor convolve_factors(const Geometry& geometry, const Factor& image, const Fac
   rescaling.scale = times(times(pixels.scale, weights.scale), rescaling.scale);
   if (const auto none = geometry.windowless_convolution(image.values.shape, sizes))
     return rescaling.apply(empty(*none, DType::I32));
-  return detail::byte_conv({pixels.values, pixels.zero_point}, {weights.values, weights.zero_point},
+  return detail::int8_conv({pixels.values, pixels.zero_point}, {weights.values, weights.zero_point},
                            geometry.conv_options(image.values.shape, sizes), rescaling);
 }
 
 NodeFacts::Packing matrix_packing(std::size_t input, bool is_transposed) {
-  if (!is_transposed) return {input, detail::pack_byte_matrix};
-  return {input, [](const Tensor& matrix) { return detail::pack_byte_matrix(matrix.transpose()); }};
+  if (!is_transposed) return {input, detail::pack_matrix};
+  return {input, [](const Tensor& matrix) { return detail::pack_matrix(matrix.transpose()); }};
 }
 
 NodeFacts::Packing filter_packing(std::size_t input, const Geometry& geometry) {
-  const ConvOptions options{
-      .stride = geometry.stride, .dilation = geometry.dilation, .groups = geometry.groups};
-  return {input,
-          [options](const Tensor& filter) { return detail::pack_byte_filter(filter, options); }};
+  return {input, [use = geometry.filter_use()](const Tensor& filter) {
+            return detail::choose_filter(filter, use);
+          }};
 }
 
 }  // namespace tenon::onnx

@@ -54,7 +54,7 @@ Tensor multiply_with_floats(const Inputs& inputs) {
   const Factor rows = left.as_matrix(-1);
   const Factor columns = right.as_matrix(-2);
   const Tensor sums = is_integer(left.values.dtype) && is_integer(right.values.dtype)
-                          ? detail::byte_matmul({rows.values, rows.zero_point},
+                          ? detail::int8_matmul({rows.values, rows.zero_point},
                                                 {columns.values, columns.zero_point}, {})
                           : matmul(centred(rows), centred(columns));
   const Expression ratio = Expression(*rows.scale) * Expression(*columns.scale) /

@@ -1,12 +1,12 @@
-// Applying a rectifier in registers. Compiled once per target.
-#if defined(TENON_RECTIFY_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef TENON_RECTIFY_INL
-#undef TENON_RECTIFY_INL
+// Applying clamp bounds in registers. Compiled once per target.
+#if defined(TENON_CLAMP_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TENON_CLAMP_INL
+#undef TENON_CLAMP_INL
 #else
-#define TENON_RECTIFY_INL
+#define TENON_CLAMP_INL
 #endif
 
-#include "kernels/gemm/activation.hpp"
+#include "kernels/gemm/epilogue.hpp"
 #include "kernels/simd/lanes_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -22,14 +22,14 @@ HWY_INLINE V clamped(V x, V low, V high) {
 
 /// `for_each(change)` calls `change` on each of some vectors.
 template <class V, class ForEach>
-HWY_INLINE void rectify(const ClampBounds* rectifier, const ForEach& for_each) {
-  if (rectifier == nullptr) return;
-  if (rectifier->negative_slope != 1) {
-    const V slope = splat<V>(rectifier->negative_slope);
+HWY_INLINE void clamp_each(const ClampBounds* bounds, const ForEach& for_each) {
+  if (bounds == nullptr) return;
+  if (bounds->negative_slope != 1) {
+    const V slope = splat<V>(bounds->negative_slope);
     for_each([&](V& x) HWY_ATTR { x = hn::IfThenElse(x < splat<V>(0), x * slope, x); });
   }
-  const V low = splat<V>(rectifier->low);
-  const V high = splat<V>(rectifier->high);
+  const V low = splat<V>(bounds->low);
+  const V high = splat<V>(bounds->high);
   for_each([&](V& x) HWY_ATTR { x = clamped(x, low, high); });
 }
 

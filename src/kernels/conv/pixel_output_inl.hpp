@@ -1,15 +1,15 @@
 // Storing the sums of a filter. Compiled once per target.
-#if defined(TENON_FINISH_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef TENON_FINISH_INL
-#undef TENON_FINISH_INL
+#if defined(TENON_PIXEL_OUTPUT_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TENON_PIXEL_OUTPUT_INL
+#undef TENON_PIXEL_OUTPUT_INL
 #else
-#define TENON_FINISH_INL
+#define TENON_PIXEL_OUTPUT_INL
 #endif
 
 #include <array>
 
-#include "kernels/conv/filter.hpp"
-#include "kernels/gemm/rectify_inl.hpp"
+#include "kernels/conv/pixel_output.hpp"
+#include "kernels/gemm/clamp_inl.hpp"
 #include "kernels/simd/stored_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -39,7 +39,7 @@ struct Channels {
   /// Stores as many of the sums as the line has pixels.
   template <std::size_t size>
   HWY_INLINE void finish_line(std::array<FloatVector, size> sums, PixelLine line,
-                              const Finish& to) const {
+                              const PixelEpilogue& to) const {
     const auto for_each = [&](const auto& change) HWY_ATTR {
       HWY_UNROLL(7)
       for (FloatVector& sum : sums) change(sum);
@@ -55,7 +55,7 @@ struct Channels {
     if (to.residual != nullptr)
       for_each_pixel([&](FloatVector& sum, int64_t at)
                          HWY_ATTR { sum = sum + load(to.residual + at); });
-    rectify<FloatVector>(to.rectifier, for_each);
+    clamp_each<FloatVector>(to.clamp, for_each);
     for_each_pixel([&](FloatVector sum, int64_t at) HWY_ATTR {
       Image::template store<is_partial>(sum, to.out + at, first, count);
     });

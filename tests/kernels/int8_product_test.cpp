@@ -1,7 +1,10 @@
 // Products of bytes, against the same values in i64 and f64.
 #include "ops/quantize/int8_product.hpp"
 
+#include <sys/auxv.h>
+
 #include <catch2/catch_test_macros.hpp>
+#include "kernels/gemm/microkernel.hpp"
 
 #include "support/random.hpp"
 #include "support/targets.hpp"
@@ -14,7 +17,7 @@
 namespace tenon::test {
 namespace {
 
-using detail::ByteFactor;
+using detail::Int8Factor;
 using detail::Rescaling;
 using detail::Weights;
 using kernels::Quantizer;
@@ -55,7 +58,7 @@ class Draw : public Random {
   }
 
   /// With no zero point, with one, or with a list of the shape `lines`.
-  ByteFactor factor(const Tensor& values, const Shape& lines) {
+  Int8Factor factor(const Tensor& values, const Shape& lines) {
     const int64_t kind = integer(0, 2);
     if (kind == 0) return {Weights::of(values)};
     return {Weights::of(values), bytes(values.dtype(), kind == 1 ? Shape{} : lines)};
@@ -131,14 +134,14 @@ TEST_CASE("a matrix product of bytes is exact, with any zero points and whatever
                                        : draw.bytes(draw.byte_dtype(), {depth, rows}).transpose();
       const Tensor second = draw.bytes(draw.byte_dtype(),
                                        draw.one_of<Shape>({{depth, columns}, {2, depth, columns}}));
-      const ByteFactor left = draw.factor(first, {rows, 1});
-      ByteFactor right = draw.factor(second, {columns});
-      if (draw.coin()) right.values = detail::pack_byte_matrix(second).value_or(right.values);
+      const Int8Factor left = draw.factor(first, {rows, 1});
+      Int8Factor right = draw.factor(second, {columns});
+      if (draw.coin()) right.values = detail::pack_matrix(second).value_or(right.values);
       const Tensor sums = matmul(centred(first, left.zero_point, DType::F64),
                                  centred(second, right.zero_point, DType::F64));
       const Rescaling rescaling = draw.rescaling(sums.shape(), {columns});
       CAPTURE(trial, first.shape(), second.shape());
-      CHECK(same_bits(detail::byte_matmul(left, right, rescaling), rescaled(sums, rescaling)));
+      CHECK(same_bits(detail::int8_matmul(left, right, rescaling), rescaled(sums, rescaling)));
     }
   });
 }
@@ -168,10 +171,11 @@ TEST_CASE("a convolution of bytes is exact, and pads with the zero point") {
                                 .dilation = {draw.integer(1, 2), draw.one_of<int64_t>({1, 1, 2})},
                                 .groups = groups};
       const Shape channels{groups * outputs, 1, 1};
-      const ByteFactor left = draw.factor(image, {});
-      ByteFactor right = draw.factor(weights, channels);
-      if (draw.coin())
-        right.values = detail::pack_byte_filter(weights, options).value_or(right.values);
+      const Int8Factor left = draw.factor(image, {});
+      Int8Factor right = draw.factor(weights, channels);
+      const detail::FilterUse use{
+          groups, false, {}, options.stride.back(), options.dilation.back()};
+      if (draw.coin()) right.values = detail::choose_filter(weights, use).value();
       std::optional<Tensor> by_filter = right.zero_point;
       if (by_filter) by_filter = by_filter->unsqueeze(-1);
       const Tensor sums = conv(centred(image, left.zero_point, DType::F64),
@@ -179,10 +183,18 @@ TEST_CASE("a convolution of bytes is exact, and pads with the zero point") {
       const Rescaling rescaling = draw.rescaling(sums.shape(), channels);
       CAPTURE(trial, image.shape(), weights.shape(), options.stride, options.padding);
       CHECK(
-          same_bits(detail::byte_conv(left, right, options, rescaling), rescaled(sums, rescaling)));
+          same_bits(detail::int8_conv(left, right, options, rescaling), rescaled(sums, rescaling)));
     }
   });
 }
+
+#ifdef __aarch64__
+TEST_CASE("Arm's dot product is used on just the CPUs that have it") {
+  const bool has_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  CHECK((kernels::int8_gemm_config().name == "int8_sdot") == has_dot);
+  CHECK(cpu_info().accelerated.contains(DType::I8) == has_dot);
+}
+#endif
 
 TEST_CASE("products of the greatest bytes never saturate, and their sums wrap in i32") {
   constexpr int64_t depth = 70'001;

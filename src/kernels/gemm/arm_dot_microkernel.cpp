@@ -1,0 +1,38 @@
+// The int8 microkernel for Arm's dot product extension. Highway has it only in a target that needs
+// bf16 too, which Cortex-A55, Cortex-A76 and Neoverse N1 lack.
+#include "kernels/gemm/microkernel.hpp"
+
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+
+#include "kernels/gemm/int8_rule_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::kernels::HWY_NAMESPACE {
+namespace {
+
+/// SDOT takes both operands as i8.
+struct ArmDot {
+  using Left = std::int8_t;
+
+  template <class Sum, class Bytes>
+  static HWY_INLINE Sum add(Sum sum, Bytes left, Bytes right) {
+    asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+        : "+w"(sum.raw)
+        : "w"(left.raw), "w"(right.raw));
+    return sum;
+  }
+};
+
+}  // namespace
+}  // namespace tenon::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif
+
+std::optional<tenon::kernels::GemmConfig> tenon::kernels::arm_dot_gemm_config() {
+#if defined(__aarch64__) && defined(__linux__)
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0)
+    return HWY_NAMESPACE::Int8Rule<HWY_NAMESPACE::ArmDot>::config("int8_sdot");
+#endif
+  return std::nullopt;
+}

@@ -1,0 +1,26 @@
+// What all convolutions share.
+#pragma once
+
+#include "kernels/gemm/gemm.hpp"
+#include "ops/linalg/weights.hpp"
+#include "ops/nn/window.hpp"
+
+namespace tenon::detail {
+
+/// Whether it has a spatial axis, and a first axis that the groups divide.
+inline bool is_filter(const Shape& shape, std::int64_t groups) {
+  return shape.size() >= 3 && groups >= 1 && shape[0] % groups == 0;
+}
+
+struct ConvShapes {
+  /// Throws unless `conv` can take the two, and the bias.
+  ConvShapes(const Shape& image, const Shape& filter, const ConvOptions& options);
+
+  kernels::Window window;
+  Shape result;
+};
+
+StepPointer prepare_conv(const kernels::Product& product, const Weights& filter,
+                         std::int64_t groups);
+
+}  // namespace tenon::detail
