@@ -1,3 +1,4 @@
 test_sources += files(
   'io_test.cpp',
+  'safetensors_test.cpp',
 )

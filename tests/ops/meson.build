@@ -1,4 +1,5 @@
 test_sources += files(
+  'contraction_options_test.cpp',
   'einsum_test.cpp',
   'elementwise_test.cpp',
   'exactness_test.cpp',
@@ -12,6 +13,7 @@ test_sources += files(
   'random_test.cpp',
   'ranges_test.cpp',
   'sorting_test.cpp',
+  'spellings_test.cpp',
   'statistics_test.cpp',
   'views_test.cpp',
 )
