@@ -1,10 +1,10 @@
-"""Ends the run with one line of totals."""
+"""Finds the package that the build holds, and ends the run with one line of totals."""
 
-import os
+import sys
 
-# Under a sanitizer these are for Python itself. The programs that it starts have their own runtime.
-os.environ.pop("LD_PRELOAD", None)
-os.environ.pop("LSAN_OPTIONS", None)
+from checkout import BUILD
+
+sys.path.insert(0, str(BUILD / "python"))
 
 
 def pytest_unconfigure(config):

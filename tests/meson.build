@@ -58,5 +58,4 @@ if 'thread' not in get_option('b_sanitize')
   test('heap', heap_program, timeout: 600)
 endif
 
-subdir('differential')
 subdir('fuzz')

@@ -3,7 +3,7 @@
 import ml_dtypes
 import numpy as np
 
-from differential.bridge import COMPLEXES, FLOATS
+from differential.dtypes import COMPLEXES, FLOATS
 
 
 def is_inexact(dtype):
@@ -34,7 +34,7 @@ def wide(array):
 
 def assert_matches(actual, expected, dtype=None, ulps=4, scale=0):
     """`actual` has `dtype`, by default NumPy's, and is within `ulps` of the value or `scale`."""
-    expected = np.asarray(expected)
+    actual, expected = np.asarray(actual), np.asarray(expected)
     assert (actual.dtype, actual.shape) == (np.dtype(dtype or expected.dtype), expected.shape)
     with np.errstate(all="ignore"):
         rounded = expected.astype(actual.dtype)

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
+import tenon
 
 from differential.arrays import assert_matches, sample
-from differential.bridge import ARITHMETIC, TenonError, tenon
+from differential.dtypes import ARITHMETIC
 
 
 def arrays_without(missing, random):
@@ -25,7 +26,7 @@ def test_npz_is_read_as_numpy_writes_it(random, tmp_path, save):
     arrays["big"] = np.arange(4).astype(">c16")
     save(tmp_path / "a.npz", **arrays)
     for name, array in arrays.items():
-        actual = tenon.load_npz(str(tmp_path / "a.npz"), name)
+        actual = tenon.load_npz(tmp_path / "a.npz")[name]
         assert_matches(actual, array, array.dtype.newbyteorder("="), ulps=0)
 
 
@@ -33,7 +34,7 @@ def test_npz_is_read_as_numpy_writes_it(random, tmp_path, save):
 def test_numpy_reads_npz(random, tmp_path, compress):
     path = tmp_path / "a.npz"
     for arrays in [arrays_without("bfloat16", random), {}]:
-        tenon.save_npz(str(path), list(arrays), list(arrays.values()), compress)
+        tenon.save_npz(path, arrays, compress=compress)
         with np.load(path) as loaded:
             assert sorted(loaded) == sorted(arrays)
             for name, array in arrays.items():
@@ -45,8 +46,8 @@ def test_numpy_reads_npz(random, tmp_path, compress):
 def test_a_bad_npz_names_its_fault(tmp_path):
     path = tmp_path / "a.npz"
     np.savez(path, x=np.array([{}], object))
-    with pytest.raises(TenonError, match=r'array "x": .*pickled'):
-        tenon.load_npz(str(path), "x")
+    with pytest.raises(tenon.Error, match=r'array "x": .*pickled'):
+        tenon.load_npz(path)
     np.savez(path, x=np.full(100, 7, np.uint8))
     whole = path.read_bytes()
     for content, cause in [
@@ -55,8 +56,8 @@ def test_a_bad_npz_names_its_fault(tmp_path):
         (b"", "empty"),
     ]:
         path.write_bytes(content)
-        with pytest.raises(TenonError, match=cause):
-            tenon.load_npz(str(path), "x")
+        with pytest.raises(tenon.Error, match=cause):
+            tenon.load_npz(path)
 
 
 def test_safetensors_go_both_ways(random, tmp_path):
@@ -65,16 +66,17 @@ def test_safetensors_go_both_ways(random, tmp_path):
     theirs, ours = tmp_path / "theirs", tmp_path / "ours"
     safetensors.numpy.save_file(arrays, theirs, metadata)
     for name, array in arrays.items():
-        assert_matches(tenon.load_safetensors(str(theirs), name), array, ulps=0)
+        assert_matches(tenon.load_safetensors(theirs)[name], array, ulps=0)
 
-    tenon.copy_safetensors(str(theirs), str(ours))
+    # Only C++ reads metadata: see tests/io/safetensors_test.cpp.
+    tenon.save_safetensors(ours, tenon.load_safetensors(theirs), metadata)
     assert dict(safetensors.deserialize(ours.read_bytes())) == dict(
         safetensors.deserialize(theirs.read_bytes())
     )
     assert safetensors.safe_open(ours, "np").metadata() == metadata
 
     view = sample(random, "int16", (4, 3)).T
-    tenon.save_safetensors(str(ours), ["view"], [view])
+    tenon.save_safetensors(ours, {"view": view})
     assert_matches(safetensors.numpy.load_file(ours)["view"], view)
 
 
@@ -94,7 +96,7 @@ def test_safetensors_need_no_alignment_and_may_be_narrow(tmp_path):
         array = np.array([0.5, 2], dtype)
         entry = {"dtype": name, "shape": [2], "data_offsets": [0, array.nbytes]}
         path.write_bytes(safetensors_bytes(entry, array.tobytes()))
-        assert_matches(tenon.load_safetensors(str(path), "x"), array, ulps=0)
+        assert_matches(tenon.load_safetensors(path)["x"], array, ulps=0)
 
 
 GOOD = {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}
@@ -119,8 +121,8 @@ GOOD = {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}
 )
 def test_a_bad_safetensors_file_names_its_fault(tmp_path, content, cause):
     (tmp_path / "a").write_bytes(content)
-    with pytest.raises(TenonError, match=cause):
-        tenon.load_safetensors(str(tmp_path / "a"), "x")
+    with pytest.raises(tenon.Error, match=cause):
+        tenon.load_safetensors(tmp_path / "a")
 
 
 @pytest.mark.parametrize(
@@ -129,8 +131,8 @@ def test_a_bad_safetensors_file_names_its_fault(tmp_path, content, cause):
 def test_a_failed_write_leaves_the_old_file(tmp_path, save, lacking):
     path = tmp_path / "a"
     path.write_text("old")
-    with pytest.raises(TenonError, match=r'"y": .*no dtype'):
-        getattr(tenon, save)(str(path), ["x", "y"], [np.zeros(2), np.zeros(2, lacking)], False)
-    with pytest.raises(TenonError, match="cannot write"):
-        getattr(tenon, save)(str(tmp_path / "missing" / "a"), ["x"], [np.zeros(2)], False)
+    with pytest.raises(tenon.Error, match=r'"y": .*no dtype'):
+        getattr(tenon, save)(path, {"x": np.zeros(2), "y": np.zeros(2, lacking)})
+    with pytest.raises(tenon.Error, match="cannot write"):
+        getattr(tenon, save)(tmp_path / "missing" / "a", {"x": np.zeros(2)})
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]

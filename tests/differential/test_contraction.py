@@ -1,8 +1,13 @@
+"""Products. tests/ops/contraction_options_test.cpp has the options that only C++ takes."""
+
+import functools
+
 import numpy as np
 import pytest
+import tenon
 
 from differential.arrays import assert_matches, is_inexact, sample, wide
-from differential.bridge import ARITHMETIC, TenonError, tenon
+from differential.dtypes import ARITHMETIC
 
 SIZES = dict(zip("ijklmnAB", (3, 4, 2, 5, 1, 20, 2, 3), strict=True))
 SUBSCRIPTS = [
@@ -46,13 +51,7 @@ def largest(function, operands):
 def check_einsum(random, dtype, subscripts, shapes):
     bound = 1 if is_inexact(dtype) else 4
     operands = [sample(random, dtype, shape, -bound, bound) for shape in shapes]
-    conjugated = [position for position in range(len(shapes)) if random.integers(2)]
-
-    def reference(*x):
-        x = [np.conj(a) if n in conjugated and np.iscomplexobj(a) else a for n, a in enumerate(x)]
-        return np.einsum(subscripts, *x)
-
-    check(tenon.einsum(subscripts, operands, conjugated), reference, operands)
+    check(tenon.einsum(subscripts, *operands), functools.partial(np.einsum, subscripts), operands)
 
 
 @pytest.mark.parametrize("dtype", ARITHMETIC)
@@ -64,6 +63,10 @@ def test_einsum_matches(random, dtype):
         check_einsum(random, dtype, subscripts, shapes)
 
 
+def letters(labels):
+    return "".join("abcdefg"[label] for label in labels)
+
+
 def test_random_networks_match(random):
     for _ in range(400):
         sizes = random.integers(1, 4, 7)
@@ -72,10 +75,10 @@ def test_random_networks_match(random):
         inputs = [term.tolist() for term in terms]
         arguments = [item for pair in zip(operands, inputs, strict=True) for item in pair]
         output = random.permutation(np.unique(np.concatenate(terms)))[: random.integers(5)].tolist()
-        assert_matches(
-            tenon.einsum_with_labels(inputs, output, operands), np.einsum(*arguments, output)
-        )
-        assert_matches(tenon.einsum_with_labels(inputs, [-2], operands), np.einsum(*arguments))
+        implicit = ",".join(map(letters, inputs))
+        explicit = f"{implicit}->{letters(output)}"
+        assert_matches(tenon.einsum(explicit, *operands), np.einsum(*arguments, output))
+        assert_matches(tenon.einsum(implicit, *operands), np.einsum(*arguments))
 
 
 def test_einsum_refuses_what_numpy_does(random):
@@ -88,10 +91,10 @@ def test_einsum_refuses_what_numpy_does(random):
         try:
             expected = np.einsum(subscripts, *operands)
         except ValueError:
-            with pytest.raises(TenonError, match=r"^einsum: "):
-                tenon.einsum(subscripts, operands, [])
+            with pytest.raises(tenon.Error, match=r"^einsum: "):
+                tenon.einsum(subscripts, *operands)
         else:
-            assert_matches(tenon.einsum(subscripts, operands, []), expected)
+            assert_matches(tenon.einsum(subscripts, *operands), expected)
             accepted += 1
     assert accepted > 200
 
@@ -117,31 +120,24 @@ def test_products_match(random, dtype):
     x = pair((2, 3, 4), (3, 4, 2))
     check(tenon.outer(*x), np.outer, x)
     for count in (0, 2):
-        check(tenon.tensordot(x, count), lambda a, b, count=count: np.tensordot(a, b, count), x)
+        check(tenon.tensordot(*x, count), lambda a, b, count=count: np.tensordot(a, b, count), x)
     axes = ((-1, 0), (1, 2))
-    check(tenon.tensordot_over(x, *axes), lambda a, b: np.tensordot(a, b, axes), x)
+    check(tenon.tensordot(*x, axes), lambda a, b: np.tensordot(a, b, axes), x)
     for axis, *shapes in [
         (-1, (3, 1, 50), (4, 50)),
         (0, (300, 70), (300, 1)),
         (-2, (0, 2), (0, 2)),
     ]:
         x = pair(*shapes)
-        check(tenon.vecdot(*x, axis), lambda a, b, axis=axis: np.vecdot(a, b, axis=axis), x)
+        check(tenon.vecdot(*x, axis=axis), lambda a, b, axis=axis: np.vecdot(a, b, axis=axis), x)
 
 
 @pytest.mark.parametrize("dtype", ARITHMETIC)
 @pytest.mark.parametrize("columns", [1, 5])
 def test_dot_general_matches(random, dtype, columns):
     x = [sample(random, dtype, shape) for shape in [(3, 2, 4, 6), (6, columns, 3, 2)]]
-    axes = [(3, 0), (0, 2), (1,), (3,)]
-    for conjugate in [(False, False), (True, False), (False, True), (True, True)]:
-
-        def reference(*operands, flags=conjugate):
-            pairs = zip(operands, flags, strict=True)
-            sides = [a.conj() if flag and np.iscomplexobj(a) else a for a, flag in pairs]
-            return np.einsum("ibjk,klib->bjl", *sides)
-
-        check(tenon.dot_general(x, axes, conjugate, (1, 0)), reference, x)
+    actual = tenon.dot_general(*x, contracting=((3, 0), (0, 2)), batch=((1,), (3,)))
+    check(actual, functools.partial(np.einsum, "ibjk,klib->bjl"), x)
 
 
 @pytest.mark.parametrize("dtype", ARITHMETIC)
@@ -149,7 +145,7 @@ def test_trace_matches(random, dtype):
     x = sample(random, dtype, (4, 2, 5))
     kept = np.trace(x).dtype
     for offset, axes in [(0, (-2, -1)), (2, (0, 2)), (-1, (2, 0)), (7, (0, 1))]:
-        assert_matches(tenon.trace(x, offset, axes), np.trace(wide(x), offset, *axes), kept, 2, 4)
+        assert_matches(tenon.trace(x, offset, *axes), np.trace(wide(x), offset, *axes), kept, 2, 4)
 
 
 @pytest.mark.parametrize("dtype", ARITHMETIC)

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+import tenon
 
 from differential.arrays import assert_matches, sample
-from differential.bridge import ARITHMETIC, COMPLEXES, FLOATS, INTEGERS, tenon
+from differential.dtypes import ARITHMETIC, COMPLEXES, FLOATS, INTEGERS
 
 
 @pytest.mark.parametrize("dtype", INTEGERS + FLOATS)
@@ -29,7 +30,7 @@ def test_linspace_matches(dtype, endpoint):
             expected = np.linspace(start, stop, count, endpoint)
             if dtype in INTEGERS:
                 expected = np.linspace(start, stop, count, endpoint, dtype=dtype)
-            actual = tenon.linspace(start, stop, count, endpoint, dtype)
+            actual = tenon.linspace(start, stop, count, endpoint=endpoint, dtype=dtype)
             assert_matches(actual, expected, dtype, ulps=2 if dtype in COMPLEXES else 0, scale=100)
 
 
@@ -49,7 +50,7 @@ def test_like_forms_match(random, dtype, asked):
     assert_matches(tenon.zeros_like(x, asked), np.zeros_like(x, asked), ulps=0)
     assert_matches(tenon.ones_like(x, asked), np.ones_like(x, asked), ulps=0)
     assert_matches(tenon.full_like(x, 2.5, asked), np.full_like(x, 2.5, asked), ulps=0)
-    blank = tenon.empty_like(x, asked)
+    blank = tenon.empty_like(x, asked).numpy()
     assert (blank.shape, blank.dtype) == (x.shape, np.dtype(asked or dtype))
 
 
@@ -59,5 +60,5 @@ def test_filled_tensors_match(shape, dtype):
     assert_matches(tenon.zeros(shape, dtype), np.zeros(shape, dtype), ulps=0)
     assert_matches(tenon.ones(shape, dtype), np.ones(shape, dtype), ulps=0)
     assert_matches(tenon.full(shape, 2.7, dtype), np.full(shape, 2.7, dtype), ulps=0)
-    blank = tenon.empty(shape, dtype)
+    blank = tenon.empty(shape, dtype).numpy()
     assert (blank.shape, blank.dtype) == (shape, np.dtype(dtype))

@@ -1,18 +1,10 @@
 import ml_dtypes
 import numpy as np
 import pytest
+import tenon
 
 from differential.arrays import assert_matches, is_inexact, sample, wide
-from differential.bridge import (
-    ARITHMETIC,
-    BOOLS,
-    COMPLEXES,
-    FLOATS,
-    INTEGERS,
-    ORDERED,
-    TenonError,
-    tenon,
-)
+from differential.dtypes import ARITHMETIC, BOOLS, COMPLEXES, FLOATS, INTEGERS, ORDERED
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -78,7 +70,7 @@ def check(name, kind, *operands, ulps=4, scale=0):
         for x in operands
     ]
     expected = getattr(np, name)(*widened)
-    actual = getattr(tenon, name)(*operands)
+    actual = getattr(tenon, name)(*operands).numpy()
     assert_matches(actual, expected, result_dtype(operands[0].dtype, kind), ulps, scale)
     return wide(actual), expected
 
@@ -98,7 +90,7 @@ def test_unary_functions_match(random, name, dtypes, kind):
         if name != "sign":
             assert_same_zeros(actual, expected)
     for dtype in set(ARITHMETIC) - set(dtypes):
-        with pytest.raises(TenonError, match="supported dtypes"):
+        with pytest.raises(tenon.Error, match="supported dtypes"):
             getattr(tenon, name)(np.ones(2, dtype))
 
 
@@ -131,7 +123,7 @@ def test_complex_special_values_and_branch_cuts_match(name, dtype):
     if name == "acosh":
         # Editions of C differ over the imaginary part of acosh(0 + NaN i).
         z = z[(z.real != 0) | ~np.isnan(z.imag)]
-    actual, expected = getattr(tenon, name)(z), getattr(np, name)(wide(z))
+    actual, expected = getattr(tenon, name)(z).numpy(), getattr(np, name)(wide(z))
     if name in ("asin", "asinh"):
         # C leaves open the sign of the infinity that these give for an infinity beside a NaN.
         for result in (actual, expected):
@@ -195,5 +187,5 @@ def test_clip_takes_bounds_that_hold_nothing_back(dtype):
     for bounds in [(low, high), (low, 5), (5, high), (low, None), (None, high)]:
         assert_matches(tenon.clip(x, *bounds), np.clip(x, *bounds))
     if dtype != "int64":
-        with pytest.raises(TenonError, match="does not fit"):
+        with pytest.raises(tenon.Error, match="does not fit"):
             tenon.clip(x, None, low)

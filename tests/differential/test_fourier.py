@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+import tenon
 
 from differential.arrays import assert_matches, is_inexact, sample, wide
-from differential.bridge import ARITHMETIC, TenonError, tenon
+from differential.dtypes import ARITHMETIC
 
 ALONG_AXIS = ["fft", "ifft", "rfft", "irfft"]
 
@@ -57,7 +58,7 @@ def test_a_nan_stays_in_its_lane(random):
     x = random.uniform(-1, 1, (9, 15))
     x[4, 3] = np.nan
     for name in ALONG_AXIS:
-        spoiled = np.isnan(getattr(tenon, name)(x)).any(axis=1)
+        spoiled = np.isnan(getattr(tenon, name)(x).numpy()).any(axis=1)
         assert np.flatnonzero(spoiled).tolist() == [4]
 
 
@@ -75,5 +76,5 @@ def test_frequencies_match(name):
     for n, spacing in [(1, 1.0), (2, 0.1), (7, -3.0), (100, 1 / 44100)]:
         assert_matches(getattr(tenon, name)(n, spacing), getattr(np.fft, name)(n, spacing), ulps=0)
     for n, spacing in [(0, 1.0), (-(2**63), 1.0), (2**63 - 1, 1.0), (4, 0.0), (4, np.nan)]:
-        with pytest.raises(TenonError, match=f"^{name}: "):
+        with pytest.raises(tenon.Error, match=f"^{name}: "):
             getattr(tenon, name)(n, spacing)

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+import tenon
 
 from differential.arrays import assert_matches
-from differential.bridge import tenon
 
 COLUMNS = 2053
 
@@ -34,14 +34,14 @@ def test_joined_and_gathered_results_match(random, large):
 def test_searches_find_the_first_of_equals(large):
     for x in [large, large.T, large[:, :3]]:
         for axis in [0, 1, None]:
-            assert_matches(tenon.argmax(x, axis, False), x.argmax(axis))
+            assert_matches(tenon.argmax(x, axis), x.argmax(axis))
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float32"])
 def test_a_whole_transposed_tensor_is_searched_in_its_own_order(random, dtype):
     x = (random.integers(0, 900, (70, 3, 130)) == 0).astype(dtype).T
     for view in [x, x[::-1], np.zeros_like(x)]:
-        assert_matches(tenon.argmax(view, None, False), view.argmax())
+        assert_matches(tenon.argmax(view, None), view.argmax())
     if x.dtype.kind == "f":
         x[100, 1, 5] = x[90, 2, 60] = np.nan
-        assert_matches(tenon.argmax(x, None, False), x.argmax())
+        assert_matches(tenon.argmax(x, None), x.argmax())

@@ -4,13 +4,15 @@ import itertools
 
 import numpy as np
 import pytest
+import tenon
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
+from tenon import backend
 
 from differential.arrays import assert_matches, sample, wide
-from differential.bridge import FLOATS, tenon
+from differential.dtypes import FLOATS
 
-# In the order of tenon's enums. ONNX no longer has the fourth convention.
+# ONNX's names, in the order of tenon's enums. ONNX no longer has the fourth convention.
 MODES = ["nearest", "linear", "cubic"]
 COORDINATES = [
     "half_pixel",
@@ -22,13 +24,12 @@ COORDINATES = [
     "tf_crop_and_resize",
 ]
 ROUNDINGS = ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
+OWN_ROUNDINGS = ["half_down", "half_up", "floor", "ceil"]
 FITS = ["stretch", "not_larger", "not_smaller"]
 
 
-def onnx_resize(x, sizes, scales, axes, choices, region):
-    feeds = {"x": x, "roi": np.array(region, float)}
-    feeds |= {"sizes": np.array(sizes)} if sizes else {"scales": np.array(scales)}
-    node = helper.make_node(
+def resize_node(sizes, axes, choices):
+    return helper.make_node(
         "Resize",
         ["x", "roi", "", "sizes"] if sizes else ["x", "roi", "scales"],
         ["y"],
@@ -41,15 +42,35 @@ def onnx_resize(x, sizes, scales, axes, choices, region):
         exclude_outside=choices[5],
         extrapolation_value=7.0,
     )
+
+
+def onnx_resize(node, inputs):
     evaluator = ReferenceEvaluator(node)
     # As an f32 attribute, it would make the reference compute its weights in f32.
     evaluator.rt_nodes_[0].cubic_coeff_a = -0.75
-    return evaluator.run(None, feeds)[0]
+    return evaluator.run(None, dict(zip(filter(None, node.input), inputs, strict=True)))[0]
 
 
-def check_resize(x, *arguments):
-    expected = onnx_resize(wide(x), *arguments)
-    assert_matches(tenon.resize(x, *arguments), expected, x.dtype, ulps=16, scale=4)
+def check_resize(x, sizes, scales, axes, choices, region):
+    node = resize_node(sizes, axes, choices)
+    parameters = [np.array(region, float), np.array(sizes or scales)]
+    mode, coordinates, rounding, fit, antialias, exclude_outside = choices
+    if region or fit or exclude_outside:
+        # Python reaches these options only through the operator.
+        actual = backend.run_node(node, [x, *parameters])[0]
+    else:
+        actual = tenon.resize(
+            x,
+            sizes,
+            scales=scales,
+            axes=axes,
+            mode=MODES[mode],
+            coordinates=COORDINATES[coordinates],
+            rounding=OWN_ROUNDINGS[rounding],
+            antialias=bool(antialias),
+        )
+    expected = onnx_resize(node, [wide(x), *parameters])
+    assert_matches(actual, expected, x.dtype, ulps=16, scale=4)
 
 
 @pytest.mark.parametrize("coordinates", [0, 1, 2, 4, 5, 6])
@@ -100,9 +121,13 @@ def test_attention_matches_across_tiles(random, dtype, queries, keys, features, 
     mask[0, :290] = False
     offset = keys - queries
     causal = np.tri(queries, keys, offset)
-    for options, visible in [((), 1), ((mask,), mask), ((mask, offset), mask * causal)]:
+    for options, visible in [
+        ({}, 1),
+        ({"mask": mask}, mask),
+        ({"mask": mask, "causal": True, "causal_offset": offset}, mask * causal),
+    ]:
         expected = plain_attention(wide(query), wide(key), wide(value), visible)
-        assert_matches(tenon.attention(query, key, value, *options), expected, dtype, 16, scale=4)
+        assert_matches(tenon.attention(query, key, value, **options), expected, dtype, 16, scale=4)
 
 
 def test_conv_transpose_matches_for_every_phase(random):
@@ -115,5 +140,13 @@ def test_conv_transpose_matches_for_every_phase(random):
         for tap in range(kernel):
             full[..., tap * dilation :: stride][..., :5] += weight[..., tap].T @ x
         expected = full[..., before : full.shape[-1] - after] + bias[:, None]
-        lists = [[stride], [before, after], [extra], [dilation]]
-        assert_matches(tenon.conv_transpose(x, weight, bias, lists), expected, ulps=8, scale=64)
+        actual = tenon.conv_transpose(
+            x,
+            weight,
+            bias,
+            stride=[stride],
+            padding=[before, after],
+            output_padding=[extra],
+            dilation=[dilation],
+        )
+        assert_matches(actual, expected, ulps=8, scale=64)

@@ -1,9 +1,10 @@
 import ml_dtypes
 import numpy as np
 import pytest
+import tenon
 
 from differential.arrays import assert_matches, is_inexact, sample
-from differential.bridge import ARITHMETIC, tenon
+from differential.dtypes import ARITHMETIC
 
 pytestmark = pytest.mark.parametrize("dtype", ARITHMETIC)
 
@@ -79,8 +80,8 @@ def test_hermitian_decompositions_match(random, dtype, upper):
     for shape in SQUARES:
         x = sample(random, dtype, shape, -1, 2)
         expected = np.linalg.eigvalsh(exact(x), "U" if upper else "L")
-        check(tenon.eigvalsh(x, upper), expected, values, 4)
-        eigenvalues, eigenvectors = tenon.eigh(x, upper)
+        check(tenon.eigvalsh(x, upper=upper), expected, values, 4)
+        eigenvalues, eigenvectors = map(np.asarray, tenon.eigh(x, upper=upper))
         check(eigenvalues, expected, values, 4)
         assert (eigenvectors.dtype, eigenvectors.shape) == (vectors, shape)
         check_orthonormal(eigenvectors)
@@ -91,7 +92,7 @@ def test_hermitian_decompositions_match(random, dtype, upper):
 
         definite = (half * (dtype != "bool") + 120 * identity).astype(dtype)
         expected = np.linalg.cholesky(exact(definite), upper=upper)
-        check(tenon.cholesky(definite, upper), expected, vectors)
+        check(tenon.cholesky(definite, upper=upper), expected, vectors)
 
 
 def test_qr_matches(random, dtype):
@@ -99,7 +100,7 @@ def test_qr_matches(random, dtype):
     for shape in RECTANGLES:
         x = sample(random, dtype, shape)
         for mode in ["reduced", "complete"]:
-            q, r = tenon.qr(x, mode == "complete")
+            q, r = map(np.asarray, tenon.qr(x, mode))
             expected = np.linalg.qr(exact(x), mode)
             assert (q.dtype, q.shape) == (vectors, expected.Q.shape)
             assert (r.dtype, r.shape) == (vectors, expected.R.shape)
@@ -114,7 +115,7 @@ def test_svd_matches(random, dtype):
         x = sample(random, dtype, shape)
         expected = np.linalg.svd(exact(x), full_matrices=False)
         check(tenon.svdvals(x), expected.S, values)
-        u, s, vh = tenon.svd(x)
+        u, s, vh = map(np.asarray, tenon.svd(x))
         check(s, expected.S, values)
         assert (u.dtype, u.shape) == (vectors, expected.U.shape)
         assert (vh.dtype, vh.shape) == (vectors, expected.Vh.shape)

@@ -1,11 +1,18 @@
 import numpy as np
 import pytest
+import tenon
 
 from differential.arrays import assert_matches, sample, wide
-from differential.bridge import ARITHMETIC, COMPLEXES, INTEGERS, tenon
+from differential.dtypes import ARITHMETIC, COMPLEXES, INTEGERS
 
 PAD_MODES = ["constant", "edge", "reflect", "symmetric", "wrap"]
-REDUCTIONS = [None, np.add, np.multiply, np.maximum, np.minimum]
+REDUCTIONS = [
+    ("none", None),
+    ("sum", np.add),
+    ("prod", np.multiply),
+    ("max", np.maximum),
+    ("min", np.minimum),
+]
 SHAPES = [(), (0,), (5,), (1, 2), (3, 0), (3, 1, 4)]
 
 every_dtype = pytest.mark.parametrize("dtype", ARITHMETIC)
@@ -13,8 +20,7 @@ every_dtype = pytest.mark.parametrize("dtype", ARITHMETIC)
 
 def assert_same(actual, expected):
     if isinstance(expected, list | tuple):
-        parts = actual if isinstance(actual, list) else [actual]
-        for ours, theirs in zip(parts, expected, strict=True):
+        for ours, theirs in zip(actual, expected, strict=True):
             assert_same(ours, theirs)
     else:
         assert_matches(actual, expected, ulps=0)
@@ -41,7 +47,7 @@ def test_joining_and_splitting_match(random, dtype):
             compare("array_split", parts[0], 3, axis)
             compare("split", np.concatenate(parts, axis), 3, axis)
             cuts = [2, -1, 1, 9]
-            assert_same(tenon.split_at(parts[0], cuts, axis), np.split(parts[0], cuts, axis))
+            compare("split", parts[0], cuts, axis)
 
 
 @every_dtype
@@ -65,11 +71,12 @@ def test_padding_matches(random, dtype):
     for shape in [(1,), (2,), (5,), (3, 1, 4)]:
         x = sample(random, dtype, shape)
         widths = random.integers(0, 14, (x.ndim, 2)).tolist()
-        for number, mode in enumerate(PAD_MODES):
-            assert_same(tenon.pad(x, widths, number), np.pad(x, widths, mode))
+        for mode in PAD_MODES:
+            compare("pad", x, widths, mode)
     value = np.ones((), dtype)
     for x in [sample(random, dtype, shape) for shape in SHAPES[1:]]:
-        assert_same(tenon.pad(x, [(1, 2)], 0, value), np.pad(x, (1, 2), constant_values=value))
+        actual = tenon.pad(x, [(1, 2)], constant_values=value)
+        assert_same(actual, np.pad(x, (1, 2), constant_values=value))
 
 
 @every_dtype
@@ -114,14 +121,16 @@ def test_coordinates_match_advanced_indexing(random, dtype):
         subscript = tuple(np.moveaxis(indices, -1, 0))
         assert_same(tenon.gather_nd(x, indices), x[subscript])
         updates = sample(random, dtype, x[subscript].shape)
-        for number, reduction in enumerate(REDUCTIONS[: 3 if dtype in COMPLEXES else None]):
+        for name, reduction in REDUCTIONS[: 3 if dtype in COMPLEXES else None]:
             expected = wide(x).copy()
             if reduction is None:
                 expected[subscript] = updates
             else:
                 reduction.at(expected, subscript, wide(updates))
-            actual = tenon.scatter_nd(x, indices, updates, number)
-            assert_matches(actual, expected, dtype, ulps=4 if number in (1, 2) else 0, scale=4)
+            actual = tenon.scatter_nd(x, indices, updates, name)
+            assert_matches(
+                actual, expected, dtype, ulps=4 if name in ("sum", "prod") else 0, scale=4
+            )
 
 
 @every_dtype
@@ -162,7 +171,7 @@ def test_tensors_of_many_tiles_match(random, shape):
         rows = random.integers(0, shape[0], shape[0])
         expected = x.copy()
         np.add.at(expected, rows, x)
-        assert_same(tenon.scatter_nd(x, rows[:, None], x, 1), expected)
+        assert_same(tenon.scatter_nd(x, rows[:, None], x, "sum"), expected)
 
 
 @pytest.mark.parametrize("dtype", ARITHMETIC)
@@ -174,5 +183,5 @@ def test_copy_and_concat_match(random, dtype):
     )
     expected = x.copy()
     np.copyto(expected[1:], y)
-    tenon.copy(y, x[1:])
+    tenon.copy(y, out=x[1:])
     assert_matches(x, expected, ulps=0)

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+import tenon
 
 from differential.arrays import assert_matches, is_inexact, sample, wide
-from differential.bridge import ORDERED, tenon
+from differential.dtypes import ORDERED
 
 
 def with_ties(random, dtype, shape):
@@ -22,7 +23,7 @@ def stable_order(x, axis, descending):
 
 
 def assert_takes(actual, x, order, axis):
-    expected = np.take_along_axis(x, order, axis)
+    actual, expected = actual.numpy(), np.take_along_axis(x, np.asarray(order), axis)
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     assert actual.tobytes() == expected.tobytes()
 
@@ -33,10 +34,10 @@ def test_sorting_matches(random, dtype, descending):
     for shape, axis in [((3, 5, 7), 1), ((1500, 3), 0), ((2, 4001), -1)]:
         x = with_ties(random, dtype, shape)
         order = stable_order(x, axis, descending)
-        assert_matches(tenon.argsort(x, axis, descending), order)
-        assert_takes(tenon.sort(x, axis, descending), x, order, axis)
+        assert_matches(tenon.argsort(x, axis, descending=descending), order)
+        assert_takes(tenon.sort(x, axis, descending=descending), x, order, axis)
         for k in [1, 5, shape[axis] // 8, shape[axis]]:
-            values, indices = tenon.topk(x, k, axis, descending)
+            values, indices = tenon.topk(x, k, axis, largest=descending)
             assert_matches(indices, order.take(range(k), axis))
             assert_takes(values, x, indices, axis)
 
@@ -47,28 +48,38 @@ def test_short_rows_are_sorted_with_and_without_special_values(random, dtype):
         for make in [sample, with_ties]:
             x = np.ascontiguousarray(make(random, dtype, (70, length)))
             for descending in [False, True]:
-                assert_takes(tenon.sort(x, 1, descending), x, stable_order(x, 1, descending), 1)
+                assert_takes(
+                    tenon.sort(x, 1, descending=descending), x, stable_order(x, 1, descending), 1
+                )
 
 
 def test_keys_that_differ_only_in_their_low_bits_are_ordered(random):
     x = random.choice([-(2**63), 0, 2**62], 5000) + random.integers(0, 3000, 5000)
     for descending in [False, True]:
         order = stable_order(x, 0, descending)
-        assert_matches(tenon.argsort(x, 0, descending), order)
-        assert_matches(tenon.topk(x, 50, 0, descending)[1], order[:50])
+        assert_matches(tenon.argsort(x, 0, descending=descending), order)
+        assert_matches(tenon.topk(x, 50, 0, largest=descending)[1], order[:50])
 
 
 def test_topk_finds_the_end_of_a_rising_row():
-    assert_matches(tenon.topk(np.arange(9001.0), 3, 0, True)[1], [9000, 8999, 8998])
+    assert_matches(tenon.topk(np.arange(9001.0), 3, 0, largest=True)[1], [9000, 8999, 8998])
+
+
+@pytest.fixture
+def set_threads():
+    before = tenon.threads()
+    yield tenon.set_threads
+    tenon.set_threads(before)
 
 
 @pytest.mark.parametrize("dtype", ["int16", "float32", "float64"])
 @pytest.mark.parametrize("rows", [1, 3])
-def test_long_rows_are_sorted_on_any_number_of_threads(random, dtype, rows):
+def test_long_rows_are_sorted_on_any_number_of_threads(random, set_threads, dtype, rows):
     x = with_ties(random, dtype, (rows, 270_001))
     order = stable_order(x, -1, False)
     for threads in [2, 5]:
-        values, positions = tenon.sort_on_threads(x, threads)
+        set_threads(threads)
+        values, positions = tenon.sort(x), tenon.argsort(x)
         assert_matches(positions, order)
         assert_takes(values, x, order, -1)
 
@@ -88,7 +99,7 @@ def test_unique_matches(random, dtype, shape):
     assert_matches(tenon.unique_values(x), values, dtype, ulps=0)
     assert_groups_match(tenon.unique_counts(x), [values, counts], dtype)
     assert_groups_match(tenon.unique_inverse(x), [values, inverse], dtype)
-    assert_groups_match(tenon.unique_all(x, None, True), [values, indices, inverse, counts], dtype)
+    assert_groups_match(tenon.unique_all(x), [values, indices, inverse, counts], dtype)
 
 
 @pytest.mark.parametrize("dtype", ORDERED)
@@ -96,12 +107,12 @@ def test_unique_slices_match(random, dtype):
     for shape, axis in [((2, 60, 2), 1), ((3, 40), -1), ((30,), 0), ((3, 0), 0), ((0, 3), 0)]:
         x = random.integers(0, 2, shape).astype(dtype)
         values, indices, inverse, counts = np.unique(wide(x), True, True, True, axis)
-        assert_matches(tenon.unique(x, axis), values, dtype, ulps=0)
+        assert_matches(tenon.unique(x, axis=axis), values, dtype, ulps=0)
         expected = [values, indices, inverse, counts]
-        assert_groups_match(tenon.unique_all(x, axis, True), expected, dtype)
+        assert_groups_match(tenon.unique_all(x, axis=axis), expected, dtype)
         met = np.argsort(indices)
         expected = [values.take(met, axis), indices[met], np.argsort(met)[inverse], counts[met]]
-        assert_groups_match(tenon.unique_all(x, axis, False), expected, dtype)
+        assert_groups_match(tenon.unique_all(x, axis=axis, sorted=False), expected, dtype)
 
 
 @pytest.mark.parametrize("dtype", ORDERED)
@@ -111,8 +122,8 @@ def test_searchsorted_matches(random, dtype, side):
     sorter = stable_order(x, 0, False)
     for values in [with_ties(random, dtype, (40, 30)), with_ties(random, "float64", (50,)), 0.5]:
         expected = np.searchsorted(wide(x), wide(np.asarray(values)), side, sorter)
-        assert_matches(tenon.searchsorted(x[sorter], values, side == "right"), expected)
-        assert_matches(tenon.searchsorted(x, values, side == "right", sorter), expected)
+        assert_matches(tenon.searchsorted(x[sorter], values, side), expected)
+        assert_matches(tenon.searchsorted(x, values, side, sorter), expected)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "uint64"])
@@ -121,4 +132,4 @@ def test_searchsorted_takes_numbers_outside_the_dtype(dtype, side):
     x = np.array([np.iinfo(dtype).min, 3, np.iinfo(dtype).max], dtype)
     for value in [-1, -70000, 70000]:
         expected = np.searchsorted(x, value, side)
-        assert_matches(tenon.searchsorted(x, value, side == "right"), expected)
+        assert_matches(tenon.searchsorted(x, value, side), expected)

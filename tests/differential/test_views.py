@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+import tenon
 from numpy.lib.stride_tricks import sliding_window_view
 
 from differential.arrays import assert_matches, sample
-from differential.bridge import ARITHMETIC, TenonError, tenon
+from differential.dtypes import ARITHMETIC
 
 CALLS = [
     ("broadcast_to", (2, 4, 3, 5)),
@@ -43,9 +44,9 @@ def test_views_of_several_tensors_match(random):
     vectors = [sample(random, "int32", (size,)) for size in (2, 3, 4)]
     x = sample(random, "int32", (3, 1, 4))
     for ours, theirs in [
-        (tenon.meshgrid(vectors, True), np.meshgrid(*vectors)),
-        (tenon.meshgrid(vectors, False), np.meshgrid(*vectors, indexing="ij")),
-        (tenon.broadcast_arrays([x, vectors[2]]), np.broadcast_arrays(x, vectors[2])),
+        (tenon.meshgrid(*vectors, copy=False), np.meshgrid(*vectors)),
+        (tenon.meshgrid(*vectors, indexing="ij", copy=False), np.meshgrid(*vectors, indexing="ij")),
+        (tenon.broadcast_arrays(x, vectors[2]), np.broadcast_arrays(x, vectors[2])),
         (tenon.unstack(x, -1), np.unstack(x, axis=-1)),
     ]:
         for actual, expected in zip(ours, theirs, strict=True):
@@ -61,30 +62,29 @@ def test_subscripts_match(random):
     for _ in range(500):
         part = [bound(), bound(), bound() or None]
         position = int(random.integers(-5, 5))
-        choices = [([], ...), ([None], None), (part, slice(*part)), ([position], position)]
-        picked = [choices[choice] for choice in random.integers(4, size=random.integers(5))]
-        ours = [entry for entry, _ in picked]
+        choices = [..., None, slice(*part), position]
+        key = tuple(choices[choice] for choice in random.integers(4, size=random.integers(5)))
         try:
-            expected = x[tuple(entry for _, entry in picked)]
+            expected = x[key]
         except IndexError:
-            with pytest.raises(TenonError):
-                tenon.index(x, ours)
+            with pytest.raises(IndexError):
+                tenon.asarray(x)[key]
         else:
-            assert_matches(tenon.index(x, ours), expected)
+            assert_matches(tenon.asarray(x)[key], expected)
 
 
 def test_reinterpreting_matches(random):
     x = random.integers(0, 100, (3, 2, 16), np.uint8)[::-1, :1]
     for dtype in ["int8", "uint16", "int64", "float32", "complex128"]:
-        assert_matches(tenon.view(x, dtype), x.view(dtype), ulps=0)
-        assert_matches(tenon.view(x.view(dtype), "uint8"), x)
+        assert_matches(tenon.asarray(x).view(dtype), x.view(dtype), ulps=0)
+        assert_matches(tenon.asarray(x.view(dtype)).view("uint8"), x)
     for unfit, reason in [
         (x[..., ::2], "not contiguous"),
         (x[..., :3], "whole"),
         (x[..., 1:5], "aligned"),
     ]:
-        with pytest.raises(TenonError, match=reason):
-            tenon.view(unfit, "float32")
+        with pytest.raises(tenon.Error, match=reason):
+            tenon.asarray(unfit).view("float32")
 
 
 @pytest.mark.parametrize("source", ARITHMETIC)
@@ -109,5 +109,6 @@ def test_conversions_match(random, source):
 def test_every_half_narrows_as_in_ml_dtypes(name):
     x = np.arange(65536, dtype=np.uint16).view(np.float16).astype(np.float32)
     x = x[~np.isnan(x)]
+    actual = tenon.astype(x, name).astype("float32")
     with np.errstate(all="ignore"):
-        assert_matches(tenon.round_trip(x, name), x.astype(name).astype(np.float32), ulps=0)
+        assert_matches(actual, x.astype(name).astype(np.float32), ulps=0)

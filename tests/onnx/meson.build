@@ -11,6 +11,7 @@ test_sources += files(
   'override_test.cpp',
   'proto_test.cpp',
   'recurrence_test.cpp',
+  'saving_test.cpp',
   'session_test.cpp',
 )
 real_time_sources = files('model_builder.cpp', 'real_time_test.cpp', 'real_time_watch.cpp')

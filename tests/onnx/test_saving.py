@@ -1,13 +1,14 @@
 """What tenon saves, the onnx package reads as the model that was loaded."""
 
+import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import onnx
+from checkout import BUILD
 from cli.models import make_model, node
 from onnx import helper, numpy_helper
-
-from differential.bridge import tenon
 
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 
@@ -29,18 +30,29 @@ def canonical(message):
     return fields
 
 
+def save_again(targets, folder, external_data=False):
+    """Saves each model at its target. Only C++ can, so a case in saving_test.cpp does it."""
+    listing = folder / "paths.txt"
+    listing.write_text("".join(f"{source}\n{target}\n" for source, target in targets.items()))
+    tag = "[save-external]" if external_data else "[save-whole]"
+    command = [BUILD / "tests" / "tenon-tests", tag, "--warn", "NoAssertions"]
+    environment = os.environ | {"TENON_PATHS": str(listing)}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
 def saved_again(source, folder, external_data=False):
-    tenon.save_again(str(source), str(folder / "again.onnx"), external_data)
+    save_again({source: folder / "again.onnx"}, folder, external_data)
     return onnx.load(folder / "again.onnx")
 
 
 def test_official_models_are_saved_as_they_were(tmp_path):
     paths = sorted(DATA.rglob("*.onnx"))
     assert paths
+    targets = {path: tmp_path / f"{number}.onnx" for number, path in enumerate(paths)}
+    save_again(targets, tmp_path)
     assert [
-        path
-        for path in paths
-        if canonical(saved_again(path, tmp_path)) != canonical(onnx.load(path))
+        path for path in paths if canonical(onnx.load(targets[path])) != canonical(onnx.load(path))
     ] == []
 
 

@@ -1,3 +1,0 @@
-#include <nlohmann/json.hpp>
-
-#include "precompiled/standard.hpp"
