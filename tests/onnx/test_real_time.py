@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+import tempfile
 import zipfile
+from pathlib import Path
 
 import pytest
 from checkout import BUILD
@@ -12,16 +14,25 @@ PROGRAM = BUILD / "tests" / "tenon-real-time-tests"
 SILERO = "silero-vad==6.3"
 
 
+def download_wheel(requirement, folder):
+    """The wheel appears whole or not at all, whatever runs beside this."""
+    folder.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as partial:
+        options = ["--no-deps", "--only-binary", ":all:", "--dest", partial]
+        command = [sys.executable, "-m", "pip", "download", requirement, *options]
+        result = subprocess.run(command, capture_output=True, text=True)
+        if result.returncode != 0:
+            pytest.fail(f"pip cannot download {requirement}:\n{result.stderr}", pytrace=False)
+        (wheel,) = Path(partial).glob("*.whl")
+        wheel.replace(folder / wheel.name)
+
+
 @pytest.fixture
 def silero(tmp_path):
     """The model in the makers' wheel, which is kept in the build folder and never installed."""
     folder = BUILD / SILERO.replace("==", "-")
     if not any(folder.glob("*.whl")):
-        options = ["--no-deps", "--only-binary", ":all:", "--retries", "1", "--dest", folder]
-        command = [sys.executable, "-m", "pip", "download", SILERO, *options]
-        result = subprocess.run(command, capture_output=True, text=True)
-        if result.returncode != 0:
-            pytest.skip(f"pip cannot download {SILERO}: {result.stderr}")
+        download_wheel(SILERO, folder)
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
         return wheel.extract("silero_vad/data/silero_vad.onnx", tmp_path)
 
