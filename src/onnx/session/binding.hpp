@@ -1,7 +1,7 @@
 // What is behind a `Binding`.
 #pragma once
 
-#include "onnx/session/workspace.hpp"
+#include "trace/workspace.hpp"
 #include "tenon/onnx/binding.hpp"
 
 namespace tenon::onnx {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "onnx/graph/model_access.hpp"
-#include "onnx/session/workspace_pool.hpp"
+#include "trace/workspace_pool.hpp"
 
 namespace tenon::onnx {
 

@@ -7,7 +7,7 @@
 
 #include "core/fail.hpp"
 #include "onnx/graph/type.hpp"
-#include "onnx/session/overlap.hpp"
+#include "trace/overlap.hpp"
 #include "tenon/onnx/session.hpp"
 
 namespace tenon::onnx {

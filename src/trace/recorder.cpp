@@ -2,13 +2,13 @@
 // kernel reads such values or the program ends, so that their memory can be laid out with their
 // lifetimes known. A small result of steps on memory with no slot has none either, and its step
 // runs at once and is not kept: so shape arithmetic runs only once for each shape.
-#include "onnx/session/recorder.hpp"
+#include "trace/recorder.hpp"
 
 #include <algorithm>
 
 #include "core/parallel/stop.hpp"
 #include "onnx/operators/attention/kv_cache.hpp"
-#include "onnx/session/results.hpp"
+#include "trace/results.hpp"
 
 namespace tenon::onnx {
 namespace {

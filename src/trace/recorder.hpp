@@ -1,7 +1,7 @@
 // Runs a program's kernels, and records their steps.
 #pragma once
 
-#include "onnx/session/node_cache.hpp"
+#include "trace/node_cache.hpp"
 
 namespace tenon::onnx {
 

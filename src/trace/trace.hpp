@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "onnx/session/segment.hpp"
+#include "trace/segment.hpp"
 
 namespace tenon::onnx {
 

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "onnx/session/memory_planner.hpp"
-#include "onnx/session/segment.hpp"
+#include "trace/memory_planner.hpp"
+#include "trace/segment.hpp"
 
 namespace tenon::onnx {
 

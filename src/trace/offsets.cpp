@@ -1,4 +1,4 @@
-#include "onnx/session/offsets.hpp"
+#include "trace/offsets.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "onnx/session/memory.hpp"
+#include "trace/memory.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "onnx/session/trace.hpp"
+#include "trace/trace.hpp"
 
 #include <algorithm>
 

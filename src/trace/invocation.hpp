@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "core/parallel/thread_pool.hpp"
-#include "onnx/session/donation.hpp"
-#include "onnx/session/memory.hpp"
-#include "onnx/session/profiler.hpp"
+#include "trace/donation.hpp"
+#include "trace/memory.hpp"
+#include "trace/profiler.hpp"
 
 namespace tenon::onnx {
 

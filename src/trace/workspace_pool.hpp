@@ -6,7 +6,7 @@
 
 #include "core/memory/budget.hpp"
 #include "core/parallel/fork.hpp"
-#include "onnx/session/workspace.hpp"
+#include "trace/workspace.hpp"
 
 namespace tenon::onnx {
 

@@ -3,8 +3,8 @@
 
 #include <list>
 
-#include "onnx/session/node_cache.hpp"
-#include "onnx/session/trace.hpp"
+#include "trace/node_cache.hpp"
+#include "trace/trace.hpp"
 
 namespace tenon::onnx {
 

@@ -1,8 +1,8 @@
-#include "onnx/session/results.hpp"
+#include "trace/results.hpp"
 
 #include "core/fail.hpp"
 #include "kernels/movement/copy.hpp"
-#include "onnx/session/overlap.hpp"
+#include "trace/overlap.hpp"
 
 namespace tenon::onnx {
 namespace {

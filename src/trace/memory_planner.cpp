@@ -1,4 +1,4 @@
-#include "onnx/session/memory_planner.hpp"
+#include "trace/memory_planner.hpp"
 
 #include <algorithm>
 #include <ranges>

@@ -1,4 +1,4 @@
-#include "onnx/session/workspace_pool.hpp"
+#include "trace/workspace_pool.hpp"
 
 #include <algorithm>
 #include <mutex>

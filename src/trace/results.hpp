@@ -1,7 +1,7 @@
 // Getting the results of a run into the caller's tensors, with as few copies as can be.
 #pragma once
 
-#include "onnx/session/segment_builder.hpp"
+#include "trace/segment_builder.hpp"
 
 namespace tenon::onnx {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/memory/allocator.hpp"
-#include "onnx/session/output_pool.hpp"
+#include "trace/output_pool.hpp"
 
 namespace tenon::onnx {
 

@@ -1,4 +1,4 @@
-#include "onnx/session/segment_builder.hpp"
+#include "trace/segment_builder.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,8 +1,8 @@
-#include "onnx/session/workspace.hpp"
+#include "trace/workspace.hpp"
 
 #include <algorithm>
 
-#include "onnx/session/recorder.hpp"
+#include "trace/recorder.hpp"
 
 namespace tenon::onnx {
 namespace {

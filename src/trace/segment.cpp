@@ -1,4 +1,4 @@
-#include "onnx/session/segment.hpp"
+#include "trace/segment.hpp"
 
 #include "core/fail.hpp"
 

@@ -8,7 +8,7 @@
 
 #include "core/execution/step.hpp"
 #include "core/tensor/tensor_access.hpp"
-#include "onnx/session/invocation.hpp"
+#include "trace/invocation.hpp"
 
 namespace tenon::onnx {
 

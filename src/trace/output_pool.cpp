@@ -1,4 +1,4 @@
-#include "onnx/session/output_pool.hpp"
+#include "trace/output_pool.hpp"
 
 #include <algorithm>
 #include <vector>

@@ -1,4 +1,4 @@
-#include "onnx/session/overlap.hpp"
+#include "trace/overlap.hpp"
 
 #include <algorithm>
 #include <vector>

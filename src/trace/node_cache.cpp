@@ -1,4 +1,4 @@
-#include "onnx/session/node_cache.hpp"
+#include "trace/node_cache.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "onnx/session/profiler.hpp"
+#include "trace/profiler.hpp"
 
 namespace tenon::onnx {
 

@@ -1,9 +1,9 @@
-#include "onnx/session/donation.hpp"
+#include "trace/donation.hpp"
 
 #include <algorithm>
 
 #include "core/tensor/tensor_access.hpp"
-#include "onnx/session/overlap.hpp"
+#include "trace/overlap.hpp"
 
 namespace tenon::onnx {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "onnx/operators/framework/kernel.hpp"
-#include "onnx/session/segment_builder.hpp"
+#include "trace/segment_builder.hpp"
 
 namespace tenon::onnx {
 

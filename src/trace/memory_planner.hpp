@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "onnx/session/memory.hpp"
-#include "onnx/session/offsets.hpp"
+#include "trace/memory.hpp"
+#include "trace/offsets.hpp"
 
 namespace tenon::onnx {
 
