@@ -33,7 +33,7 @@ library_options = {
 }
 
 tenon_sources = []
-foreach layer : ['core', 'kernels', 'reference', 'ops', 'io']
+foreach layer : ['core', 'kernels', 'reference', 'ops', 'trace', 'io']
   subdir(layer)
 endforeach
 tenon_lib = library(

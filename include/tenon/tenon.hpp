@@ -10,6 +10,7 @@
 #include "tenon/error.hpp"
 #include "tenon/files.hpp"
 #include "tenon/format.hpp"
+#include "tenon/kernel_log.hpp"
 #include "tenon/limits.hpp"
 #include "tenon/memory.hpp"
 #include "tenon/ops/attention.hpp"

@@ -1,6 +1,7 @@
 tenon_sources += files(
   'axes.cpp',
   'execution/copy_counter.cpp',
+  'execution/dispatched_step.cpp',
   'execution/sequence.cpp',
   'execution/table.cpp',
   'fail.cpp',

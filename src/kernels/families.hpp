@@ -37,6 +37,7 @@ inline constexpr Family scan{.first = Op::CumulativeSum, .last = Op::CumulativeP
 inline constexpr Family normalise{.first = Op::Softmax, .last = Op::LayerNorm};
 inline constexpr Family pool{.first = Op::MaxPool, .last = Op::AveragePool};
 inline constexpr Family resampling{.first = Op::Resize, .last = Op::Resize};
+inline constexpr Family layers{.first = Op::GridSample, .last = Op::PairwiseCoupling};
 inline constexpr Family product{.first = Op::DotGeneral, .last = Op::Conv};
 inline constexpr Family movement{.first = Op::Convert, .last = Op::Take};
 inline constexpr Family indexing{.first = Op::Gather, .last = Op::Nonzero};
@@ -47,10 +48,11 @@ inline constexpr Family fourier{.first = Op::Fft, .last = Op::Irfft};
 inline constexpr Family linear_algebra{.first = Op::Solve, .last = Op::Eigh};
 inline constexpr Family quantization{.first = Op::Quantize, .last = Op::QuantizedMatmul};
 
-inline constexpr std::array all{
-    arithmetic, algebra,  order,     rounding, bits,      math,    trigonometry,   activation,
-    fold,       search,   statistic, scan,     normalise, pool,    resampling,     product,
-    movement,   indexing, sorting,   creation, random,    fourier, linear_algebra, quantization};
+inline constexpr std::array all{arithmetic, algebra,      order,      rounding,       bits,
+                                math,       trigonometry, activation, fold,           search,
+                                statistic,  scan,         normalise,  pool,           resampling,
+                                layers,     product,      movement,   indexing,       sorting,
+                                creation,   random,       fourier,    linear_algebra, quantization};
 
 }  // namespace family
 

@@ -5,7 +5,7 @@
 #include "core/tensor/tensor_access.hpp"
 #include "trace/overlap.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 namespace {
 
 using namespace detail;
@@ -22,7 +22,7 @@ bool fits_in(const Shape& shape, const Shape& capacity) {
   return std::ranges::equal(shape, capacity, std::less_equal());
 }
 
-/// Null unless the tensor is the leading prefix of one that was made as its capacity.
+/// Null unless the tensor is a prefix view that `prefix_with_capacity` made.
 const Tensor* whole_of(const Tensor& tensor) {
   const auto* keeper = std::get_deleter<CapacityKeeper>(TensorAccess::storage(tensor));
   if (keeper == nullptr) return nullptr;
@@ -69,4 +69,4 @@ Tensor prefix_with_capacity(const Tensor& whole, const Layout& prefix) {
   return TensorAccess::make({TensorAccess::storage(whole).get(), CapacityKeeper{whole}}, prefix);
 }
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

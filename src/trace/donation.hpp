@@ -1,4 +1,4 @@
-// The inputs that a run may write to, and the capacity that caches keep to grow in.
+// The inputs that a run may write to, and the spare capacity of KV caches.
 #pragma once
 
 #include <optional>
@@ -8,11 +8,11 @@
 #include "core/layout.hpp"
 #include "tenon/tensor.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 
 struct Donation {
   std::size_t input;
-  /// The dense tensor that the input is the leading prefix of, if an earlier run left it capacity.
+  /// The dense tensor of which the input is a prefix view, if an earlier run reserved capacity.
   std::optional<detail::Layout> capacity = {};
 
   friend bool operator==(const Donation&, const Donation&) = default;
@@ -22,11 +22,11 @@ struct Donation {
 std::vector<Donation> accept_donations(std::span<const Tensor> inputs,
                                        std::span<const std::size_t> offered, bool uses_capacity);
 
-/// Where a cache of that shape lies once it has grown from `past`: in the capacity that it had, if
-/// that is enough, and otherwise in one with half as much again to spare.
+/// The capacity for a KV cache that grows from `past` to that shape: the one that it had, if that
+/// is enough, and otherwise one with half as much again to spare.
 detail::Layout capacity_for(const Shape& shape, const Tensor& past, const Donation& donation);
 
-/// A view of the leading prefix of `whole`, from which a later donation recovers all of it.
+/// A prefix view of `whole`, from which a later donation recovers all of it.
 Tensor prefix_with_capacity(const Tensor& whole, const detail::Layout& prefix);
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

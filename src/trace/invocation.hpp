@@ -1,4 +1,4 @@
-// One run of a program whose inputs and outputs are tensors of numbers.
+// One run of a function.
 #pragma once
 
 #include <optional>
@@ -7,18 +7,18 @@
 
 #include "core/parallel/thread_pool.hpp"
 #include "trace/donation.hpp"
-#include "trace/memory.hpp"
 #include "trace/profiler.hpp"
+#include "trace/run_memory.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 
 struct Invocation {
-  const Program& program;
+  const Function& function;
   detail::ThreadPool& threads;
   std::vector<Tensor> inputs;
   /// The inputs that the run may write to, in order.
   std::vector<Donation> donated = {};
-  /// Whether an output that extends one of those keeps capacity to grow.
+  /// Whether an output that extends one of those reserves spare capacity.
   bool leaves_capacity = false;
   /// One for each output. The run makes them, unless the call is bound; then it drops those that
   /// are not set.
@@ -33,4 +33,4 @@ struct Invocation {
   }
 };
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

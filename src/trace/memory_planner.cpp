@@ -1,9 +1,11 @@
 #include "trace/memory_planner.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
+#include "core/memory/allocator.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 namespace {
 
 /// Smaller values waste little in the pool.
@@ -11,8 +13,40 @@ constexpr std::size_t least_packed_bytes = 8192;
 /// This bounds the time that packing takes. The largest values are chosen.
 constexpr std::size_t most_packed = 1024;
 
+std::size_t size_class(std::size_t bytes) {
+  return std::bit_width(std::max(bytes, detail::buffer_alignment) - 1);
+}
+
 Address address_in(Region region, std::size_t offset) {
   return {.region = region, .offset = static_cast<std::ptrdiff_t>(offset)};
+}
+
+struct Lifetime {
+  /// The first and the last step that use the value.
+  std::size_t first;
+  std::size_t last;
+  std::size_t bytes;
+  std::size_t offset = 0;
+};
+
+/// Gives each value in turn the lowest offset that is free all its life, and returns the size of
+/// the block. That is small if the largest come first. The time is quadratic.
+std::size_t pack_by_lifetime(std::span<Lifetime> values) {
+  std::vector<Lifetime> by_offset;
+  by_offset.reserve(values.size());
+  std::size_t size = 0;
+  for (Lifetime& value : values) {
+    value.offset = 0;
+    for (const Lifetime& other : by_offset) {
+      if (other.offset >= value.offset + value.bytes) break;
+      if (other.last < value.first || value.last < other.first) continue;
+      value.offset = std::max(value.offset, other.offset + detail::aligned_size(other.bytes));
+    }
+    by_offset.insert(std::ranges::upper_bound(by_offset, value.offset, {}, &Lifetime::offset),
+                     value);
+    size = std::max(size, value.offset + value.bytes);
+  }
+  return size;
 }
 
 }  // namespace
@@ -138,5 +172,19 @@ void MemoryPlanner::place_in_pool() {
 void MemoryPlanner::return_to_pool(const Slot& slot) {
   if (slot.home && slot.home->region == Pool) pool_.release(slot.home->offset, slot.bytes);
 }
+std::size_t OffsetPool::acquire(std::size_t bytes) {
+  std::vector<std::size_t>& alike = free_[size_class(bytes)];
+  if (alike.empty()) {
+    alike.push_back(size_);
+    size_ += std::size_t{1} << size_class(bytes);
+  }
+  const std::size_t offset = alike.back();
+  alike.pop_back();
+  return offset;
+}
 
-}  // namespace tenon::onnx
+void OffsetPool::release(std::size_t offset, std::size_t bytes) {
+  free_[size_class(bytes)].push_back(offset);
+}
+
+}  // namespace tenon::tracing

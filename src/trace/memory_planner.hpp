@@ -4,10 +4,26 @@
 #include <optional>
 #include <vector>
 
-#include "trace/memory.hpp"
-#include "trace/offsets.hpp"
+#include <array>
+#include <cstddef>
+#include <span>
+#include "trace/run_memory.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
+
+/// Hands out offsets in constant time, without knowing what is to come. Sizes are rounded up to
+/// powers of two, and the latest to be released is reused first, since it is still in the cache.
+class OffsetPool {
+ public:
+  std::size_t acquire(std::size_t bytes);
+  void release(std::size_t offset, std::size_t bytes);
+  /// Of the block.
+  std::size_t size() const { return size_; }
+
+ private:
+  std::array<std::vector<std::size_t>, 64> free_;
+  std::size_t size_ = 0;
+};
 
 /// A slot is the number of a value's storage. It needs memory from the first step that uses it to
 /// the last, however long tensors still view it. The same calls always give the same addresses.
@@ -72,4 +88,4 @@ class MemoryPlanner {
   std::vector<Offer> accepted_;
 };
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

@@ -5,7 +5,7 @@
 
 #include "core/tensor/tensor_access.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 namespace {
 
 using detail::Extent;
@@ -63,4 +63,4 @@ bool can_hold_results(const Tensor& tensor) {
          address_of(tensor) % detail::buffer_alignment == 0;
 }
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

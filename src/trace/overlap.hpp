@@ -7,7 +7,7 @@
 #include "core/layout.hpp"
 #include "tenon/tensor.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 
 /// The addresses from its first element to the end of its last.
 detail::Extent bounds_of(const Tensor& tensor);
@@ -25,4 +25,4 @@ bool share_bytes(std::span<const Tensor> tensors);
 /// Whether its memory is as that of a new result: writable, contiguous and aligned to a vector.
 bool can_hold_results(const Tensor& tensor);
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

@@ -4,30 +4,36 @@
 #include <chrono>
 #include <deque>
 
-#include "onnx/session/program.hpp"
+#include "core/execution/dispatched_step.hpp"
+#include "trace/function.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 
 class Profiler {
  public:
-  /// Says whose work follows. Null is for work of no node, such as handing over the outputs.
-  void turn_to(const Instruction* instruction);
-  /// Adds to the operations of the current node.
-  void count(double operations) { turns_.back().operations += operations; }
-
-  /// Of the turns that have ended.
-  std::vector<NodeTime> times() const;
-
- private:
-  using Clock = std::chrono::steady_clock;
-
+  /// Work on one node, which lasts until the next turn starts.
   struct Turn {
-    const Instruction* instruction;
-    Clock::time_point start;
+    /// Null for work of no node, such as handing over the outputs.
+    const Origin* origin;
+    std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
     double operations = 0;
+    std::vector<KernelUse> kernels = {};
   };
 
-  std::deque<Turn> turns_{{nullptr, Clock::now()}};
+  void turn_to(const Origin* origin) {
+    if (turns_.back().origin != origin) turns_.push_back({origin});
+  }
+  /// Adds a step to the current turn.
+  void count(const detail::DispatchedStep& step) {
+    turns_.back().operations += step.step().operations();
+    turns_.back().kernels.push_back(step.use());
+  }
+
+  /// The first starts with the run.
+  const std::deque<Turn>& turns() const { return turns_; }
+
+ private:
+  std::deque<Turn> turns_{Turn{nullptr}};
 };
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

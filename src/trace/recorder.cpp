@@ -1,16 +1,17 @@
-// Memory that depends on the values of the inputs has a slot. Steps on it are put off until a
-// kernel reads such values or the program ends, so that their memory can be laid out with their
+// Memory that depends on the values of the inputs has a slot. Steps on it are put off until the
+// function reads such values or ends, so that their memory can be laid out with their
 // lifetimes known. A small result of steps on memory with no slot has none either, and its step
 // runs at once and is not kept: so shape arithmetic runs only once for each shape.
 #include "trace/recorder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/parallel/stop.hpp"
-#include "onnx/operators/attention/kv_cache.hpp"
+#include "core/tensor/context.hpp"
 #include "trace/results.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 namespace {
 
 using namespace detail;
@@ -23,23 +24,25 @@ constexpr std::size_t most_entries = 200'000;
 /// run.
 constexpr std::size_t most_constant_bytes = std::size_t{64} << 20;
 
-class Recorder : public KvCapacityContext, public Observer {
+class Recorder : public Context, public Observer {
  public:
-  Recorder(Invocation& call, RunMemory& memory, std::span<const std::string> outcomes,
-           NodePlanCache* cache)
-      : call_(call), memory_(memory), outcomes_(outcomes), cache_(cache) {}
+  Recorder(Invocation& call, RunMemory& memory, std::span<const std::string> guard_values,
+           PlanCache* cache)
+      : call_(call), memory_(memory), guard_values_(guard_values), cache_(cache) {}
 
   std::vector<Segment> record(bool is_recording) {
     const Scope scope(*this);
     is_recording_ = is_recording;
-    deliver(run_kernels(), call_, builder_);
+    deliver(call_function(), call_, builder_);
     end_segment();
     if (!is_recording_) path_.clear();
     return std::move(path_);
   }
 
   ThreadPool& threads() override { return call_.threads; }
-  bool allows_any_layout() const override { return true; }
+  bool allows_any_layout(const Shape& shape) const override {
+    return origin_ == nullptr || origin_->output_rank != shape.size();
+  }
   bool allows_locks() const override { return !call_.is_bound; }
 
   Tensor allocate(Layout layout, std::span<const Tensor> sources) override {
@@ -69,20 +72,20 @@ class Recorder : public KvCapacityContext, public Observer {
     return builder_.new_prefix(capacity_for(shape, past, *donation_behind(past)), shape);
   }
 
-  void execute(StepPointer step, std::span<const Tensor> inputs,
+  void execute(DispatchedStep step, std::span<const Tensor> inputs,
                std::span<const Tensor> outputs) override {
     check_stop();
     if (is_recording_ && !makes_constants(inputs, outputs)) {
       // Any other write to memory with no slot changes what earlier steps took to be constant.
       if (std::ranges::all_of(outputs, varies) && ++entries_ <= most_entries) {
-        SharedStep shared = std::move(step);
+        auto shared = std::make_shared<const DispatchedStep>(std::move(step));
         if (followed_) followed_->note_step(shared, inputs, outputs);
-        builder_.add(std::move(shared), instruction_, inputs, outputs);
+        builder_.add(std::move(shared), origin_, inputs, outputs);
         return;
       }
       abandon();
     }
-    run_now(*step, inputs, outputs);
+    run_now(step, inputs, outputs);
   }
 
   const std::byte* depend_on(const Tensor& tensor) override {
@@ -93,7 +96,7 @@ class Recorder : public KvCapacityContext, public Observer {
     end_segment();
     std::string& seen = builder_.segment().guard_value;
     const std::size_t guard = path_.size() - 1;
-    seen = guard < outcomes_.size() ? outcomes_[guard] : path_.back().guarded();
+    seen = guard < guard_values_.size() ? guard_values_[guard] : path_.back().guarded();
     return reinterpret_cast<const std::byte*>(seen.data()) - begin;
   }
 
@@ -102,45 +105,43 @@ class Recorder : public KvCapacityContext, public Observer {
     return first_element(tensor);
   }
 
-  void turn_to(const Instruction* instruction) override {
-    instruction_ = instruction;
-    if (call_.profiler != nullptr && !is_recording_) call_.profiler->turn_to(instruction);
+  void turn_to(const Origin* origin) override {
+    origin_ = origin;
+    followed_.reset();
+    if (call_.profiler != nullptr && !is_recording_) call_.profiler->turn_to(origin);
   }
 
-  void call(const Instruction& instruction, const Inputs& inputs,
-            std::span<Value> outputs) override {
-    if (!may_use_cache(instruction, inputs)) {
-      instruction.kernel(inputs, outputs);
-      return;
+  bool repeat(NodeTensors inputs, OutputSetter set_output) override {
+    if (!may_use_cache(inputs)) return false;
+    CacheSlot& known = (*cache_)[origin_];
+    if (!known.entry || !fits_limits(*known.entry) || !known.entry->matches(inputs)) {
+      if (known.is_worth_following()) followed_.emplace(inputs);
+      return false;
     }
-    NodePlanSlot& known = (*cache_)[&instruction];
-    if (known.entry && fits_limits(*known.entry) && known.entry->matches(inputs)) {
-      known.entry->repeat(instruction, inputs, outputs, builder_);
-      known.misses = 0;
-      entries_ += known.entry->step_count();
-      count_constants(known.entry->constant_bytes());
-      return;
-    }
-    if (known.is_worth_following()) followed_.emplace(inputs);
-    instruction.kernel(inputs, outputs);
-    if (followed_ && fits_limits(*followed_) && followed_->note_results(outputs))
-      known.entry = std::move(followed_);
-    followed_.reset();
+    known.entry->repeat(origin_, inputs, set_output, builder_);
+    known.misses = 0;
+    entries_ += known.entry->step_count();
+    count_constants(known.entry->constant_bytes());
+    return true;
+  }
+
+  bool is_following() const override { return followed_ && fits_limits(*followed_); }
+
+  void remember(NodeTensors outputs) override {
+    followed_->note_results(outputs);
+    (*cache_)[origin_].entry = std::exchange(followed_, std::nullopt);
   }
 
  private:
   // A recording that takes over from a replay must place its values as the replayed one did. So a
-  // entry serves only where it does just what the kernel would.
-  bool may_use_cache(const Instruction& instruction, const Inputs& inputs) const {
-    if (cache_ == nullptr || !is_recording_ || !instruction.bodies.empty()) return false;
-    if (!NodePlanEntry::can_take(inputs)) return false;
-    for (std::size_t index = 0; index < inputs.size(); ++index) {
-      if (inputs.has(index) && reserves_capacity(inputs[index])) return false;
-    }
-    return true;
+  // cache entry serves only where it does just what the node would.
+  bool may_use_cache(NodeTensors inputs) const {
+    if (cache_ == nullptr || !is_recording_ || !CacheEntry::can_take(inputs)) return false;
+    return std::ranges::none_of(
+        inputs, [&](const Tensor* input) { return input != nullptr && reserves_capacity(*input); });
   }
 
-  bool fits_limits(const NodePlanEntry& entry) const {
+  bool fits_limits(const CacheEntry& entry) const {
     return entries_ + entry.step_count() <= most_entries &&
            constant_bytes_ + entry.constant_bytes() < most_constant_bytes;
   }
@@ -171,14 +172,11 @@ class Recorder : public KvCapacityContext, public Observer {
     return TensorAccess::read_only(TensorAccess::view(whole, std::move(layout)));
   }
 
-  std::vector<Tensor> run_kernels() {
-    std::vector<Value> inputs;
+  std::vector<Tensor> call_function() {
+    std::vector<Tensor> inputs;
     inputs.reserve(call_.inputs.size());
-    for (std::size_t input = 0; input < call_.inputs.size(); ++input)
-      inputs.emplace_back(stand_in_for(input));
-    StringPool strings(&call_.program.strings);
-    const std::vector<Value> outputs = call_.program.run(std::move(inputs), strings, *this);
-    return {outputs.begin(), outputs.end()};
+    while (inputs.size() < call_.inputs.size()) inputs.push_back(stand_in_for(inputs.size()));
+    return call_.function.call(std::move(inputs), *this);
   }
 
   bool makes_constants(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
@@ -195,13 +193,14 @@ class Recorder : public KvCapacityContext, public Observer {
     return memory_.resolve(builder_.address_of(tensor));
   }
 
-  void run_now(const Step& step, std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  void run_now(const DispatchedStep& step, std::span<const Tensor> inputs,
+               std::span<const Tensor> outputs) {
     pointers_.clear();
     for (const Tensor& input : inputs) pointers_.push_back(first_element(input));
     for (const Tensor& output : outputs) pointers_.push_back(first_element(output));
-    const Buffer workspace(step.workspace_bytes());
+    const Buffer workspace(step.step().workspace_bytes());
     call_.has_written_inputs |= !call_.donated.empty();
-    if (call_.profiler != nullptr) call_.profiler->count(step.operations());
+    if (call_.profiler != nullptr) call_.profiler->count(step);
     step.run({.inputs = std::span(pointers_).first(inputs.size()),
               .outputs = std::span(pointers_).last(outputs.size()),
               .workspace = workspace.data(),
@@ -211,7 +210,7 @@ class Recorder : public KvCapacityContext, public Observer {
   void end_segment() {
     followed_.reset();
     path_.push_back(builder_.finish());
-    if (path_.size() > outcomes_.size()) path_.back().run(memory_, call_);
+    if (path_.size() > guard_values_.size()) path_.back().run(memory_, call_);
   }
 
   /// Gives up on replaying the run: catches up on the steps that were put off, and frees them.
@@ -220,20 +219,20 @@ class Recorder : public KvCapacityContext, public Observer {
     end_segment();
     is_recording_ = false;
     path_.clear();
-    outcomes_ = {};
-    if (call_.profiler != nullptr) call_.profiler->turn_to(instruction_);
+    guard_values_ = {};
+    if (call_.profiler != nullptr) call_.profiler->turn_to(origin_);
   }
 
   Invocation& call_;
   RunMemory& memory_;
-  std::span<const std::string> outcomes_;
-  NodePlanCache* cache_;
-  /// The call of a kernel that is under way, if it may yet be kept.
-  std::optional<NodePlanEntry> followed_;
+  std::span<const std::string> guard_values_;
+  PlanCache* cache_;
+  /// The call of a node that is under way, if it may yet be kept.
+  std::optional<CacheEntry> followed_;
   SegmentBuilder builder_;
   std::vector<Segment> path_;
   bool is_recording_ = true;
-  const Instruction* instruction_ = nullptr;
+  const Origin* origin_ = nullptr;
   std::size_t entries_ = 0;
   std::size_t constant_bytes_ = 0;
   std::vector<std::shared_ptr<Storage>> unwritten_constants_;
@@ -243,12 +242,12 @@ class Recorder : public KvCapacityContext, public Observer {
 }  // namespace
 
 std::vector<Segment> record_run(Invocation& call, RunMemory& memory,
-                                std::span<const std::string> outcomes, NodePlanCache* cache) {
-  return Recorder(call, memory, outcomes, cache).record(call.program.is_repeatable);
+                                std::span<const std::string> guard_values, PlanCache* cache) {
+  return Recorder(call, memory, guard_values, cache).record(call.function.is_repeatable);
 }
 
 void run_step_by_step(Invocation& call, RunMemory& memory) {
   Recorder(call, memory, {}, nullptr).record(false);
 }
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

@@ -1,10 +1,10 @@
 #include "trace/results.hpp"
 
 #include "core/fail.hpp"
-#include "kernels/movement/copy.hpp"
+#include "ops/dispatch/dispatch.hpp"
 #include "trace/overlap.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 namespace {
 
 using namespace detail;
@@ -16,6 +16,7 @@ class Delivery {
 
   void run(std::vector<Tensor>& results) {
     planner_.share_in_place();
+    builder_.segment().first_delivery = builder_.segment().entries.size();
     if (call_.is_bound) {
       check_bound(results);
       save_inputs(results);
@@ -45,8 +46,7 @@ class Delivery {
       if (!bound || (bound->dtype() == result.dtype() && bound->shape() == result.shape()))
         continue;
       reject("output {}: the model gives {}, but it is bound to {}",
-             detail::quoted(call_.program.output_names[output]), describe(result),
-             describe(*bound));
+             call_.function.name_output(output), describe(result), describe(*bound));
     }
   }
 
@@ -86,7 +86,7 @@ class Delivery {
   }
 
   void copy(const Tensor& source, const Tensor& destination) {
-    builder_.add(kernels::prepare_copy(layout_of(source), layout_of(destination)), nullptr,
+    builder_.add(std::make_shared<const DispatchedStep>(copy_step(source, destination)), nullptr,
                  {&source, 1}, {&destination, 1});
   }
 
@@ -101,4 +101,4 @@ void deliver(std::vector<Tensor> results, const Invocation& call, SegmentBuilder
   Delivery(call, builder).run(results);
 }
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

@@ -3,9 +3,9 @@
 
 #include "trace/segment_builder.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 
 /// Ends the last segment of a call with these results. Throws if one does not fit a bound output.
 void deliver(std::vector<Tensor> results, const Invocation& call, SegmentBuilder& builder);
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

@@ -1,8 +1,11 @@
 #include "trace/segment.hpp"
 
-#include "core/fail.hpp"
+#include <utility>
 
-namespace tenon::onnx {
+#include "core/fail.hpp"
+#include "core/parallel/stop.hpp"
+
+namespace tenon::tracing {
 namespace {
 
 using detail::TensorAccess;
@@ -15,7 +18,7 @@ void set_outputs(std::span<const Segment::Result> results, RunMemory& memory, In
       output = TensorAccess::view(call.inputs[*result.donor], result.layout);
     } else if (!call.is_bound) {
       output = detail::explained(
-          [&] { return "output " + detail::quoted(call.program.output_names[index]); },
+          [&] { return "output " + call.function.name_output(index); },
           [&] { return memory.new_output(result.capacity.value_or(result.layout)); });
       if (result.capacity) output = prefix_with_capacity(*output, result.layout);
     }
@@ -26,7 +29,7 @@ void set_outputs(std::span<const Segment::Result> results, RunMemory& memory, In
 }  // namespace
 
 void Segment::run(RunMemory& memory, Invocation& call) {
-  const Instruction* current = nullptr;
+  const Origin* current = nullptr;
   try {
     memory.reserve(needs);
     set_outputs(results, memory, call);
@@ -37,23 +40,23 @@ void Segment::run(RunMemory& memory, Invocation& call) {
     call.has_written_inputs |= writes_outside && !call.donated.empty();
     std::byte** next = pointers.data();
     for (const Entry& entry : entries) {
-      current = entry.instruction;
+      current = entry.origin;
       if (call.profiler != nullptr) {
         call.profiler->turn_to(current);
-        call.profiler->count(entry.step->operations());
+        call.profiler->count(*entry.step);
       }
       const std::span inputs(next, entry.input_count);
       const std::span outputs(next + entry.input_count, entry.output_count);
       next += inputs.size() + outputs.size();
       std::optional<detail::Unstoppable> delivery;
       // A bound output may be an input too, which a run that fails must leave as it was.
-      if (current == nullptr) delivery.emplace();
+      if (std::cmp_greater_equal(&entry - entries.data(), first_delivery)) delivery.emplace();
       detail::check_stop();
       entry.step->run({inputs, outputs, *next++, call.threads});
     }
   } catch (const Error& error) {
     throw SegmentFailure(error.code(),
-                         (current != nullptr ? current->describe() + ": " : "") + error.what());
+                         (current != nullptr ? current->text + ": " : "") + error.what());
   }
   if (call.profiler != nullptr) call.profiler->turn_to(nullptr);
 }
@@ -63,4 +66,4 @@ std::size_t Segment::footprint() const {
   return ((entries.size() + 1) * typical_step) + constant_bytes;
 }
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

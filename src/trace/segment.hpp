@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "core/execution/step.hpp"
+#include "core/execution/dispatched_step.hpp"
 #include "core/tensor/tensor_access.hpp"
 #include "trace/invocation.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 
 /// The failure of a segment. It is no Error, since the node that is being recorded when the segment
 /// runs must not be blamed for it.
@@ -22,14 +22,14 @@ struct SegmentFailure : std::runtime_error {
 };
 
 /// Recordings for different shapes may have a step in common.
-using SharedStep = std::shared_ptr<const detail::Step>;
+using SharedStep = std::shared_ptr<const detail::DispatchedStep>;
 
 /// It ends at a guard, where the values of a small tensor steer what follows, or with the results.
 struct Segment {
   struct Entry {
     SharedStep step;
-    /// Null for the copying of a result.
-    const Instruction* instruction;
+    /// Null for a step of no node.
+    const Origin* origin;
     std::uint32_t input_count;
     std::uint32_t output_count;
   };
@@ -45,7 +45,7 @@ struct Segment {
     detail::Layout layout;
     /// The donated input in whose memory it lies.
     std::optional<std::size_t> donor = {};
-    /// What it is the leading prefix of, if it keeps capacity to grow.
+    /// The tensor of which it is a prefix view, if it has spare capacity.
     std::optional<detail::Layout> capacity = {};
   };
 
@@ -59,6 +59,8 @@ struct Segment {
   std::size_t footprint() const;
 
   std::vector<Entry> entries;
+  /// The entries from here on copy results to the caller.
+  std::size_t first_delivery = SIZE_MAX;
   /// For each entry its inputs, its outputs and its workspace; and last, what the guard sees.
   std::vector<std::byte*> pointers;
   std::vector<Patch> patches;
@@ -77,4 +79,4 @@ struct Segment {
   std::vector<Result> results;
 };
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

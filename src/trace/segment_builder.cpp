@@ -4,8 +4,9 @@
 #include <utility>
 
 #include "core/execution/in_place_step.hpp"
+#include "core/memory/budget.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 namespace {
 
 using namespace detail;
@@ -51,16 +52,16 @@ Tensor SegmentBuilder::tensor_in(int slot, Layout layout) {
                             std::move(layout));
 }
 
-void SegmentBuilder::add(SharedStep step, const Instruction* instruction,
-                         std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+void SegmentBuilder::add(SharedStep step, const Origin* origin, std::span<const Tensor> inputs,
+                         std::span<const Tensor> outputs) {
   const bool has_new_result = outputs.size() == 1 && planner_.is_unused(slot_of(outputs[0]));
   for (const Tensor& input : inputs) add_pointer(input);
   for (const Tensor& output : outputs) {
     add_pointer(output);
     if (varies(output)) segment_.patches.back().is_written = true;
   }
-  if (has_new_result) offer_inputs(*step, inputs, outputs[0]);
-  if (const std::size_t bytes = step->workspace_bytes()) {
+  if (has_new_result) offer_inputs(step->step(), inputs, outputs[0]);
+  if (const std::size_t bytes = step->step().workspace_bytes()) {
     const int workspace = planner_.add(bytes);
     add_pointer(workspace, 0);
     planner_.release(workspace);
@@ -68,7 +69,7 @@ void SegmentBuilder::add(SharedStep step, const Instruction* instruction,
     segment_.pointers.push_back(nullptr);
   }
   segment_.entries.push_back({.step = std::move(step),
-                              .instruction = instruction,
+                              .origin = origin,
                               .input_count = static_cast<std::uint32_t>(inputs.size()),
                               .output_count = static_cast<std::uint32_t>(outputs.size())});
 }
@@ -138,4 +139,4 @@ Address SegmentBuilder::address_in(int slot, std::ptrdiff_t offset) const {
   return address;
 }
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

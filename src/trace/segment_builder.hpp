@@ -6,7 +6,7 @@
 #include "trace/memory_planner.hpp"
 #include "trace/segment.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 
 /// `Storage::no_slot` if its memory is the same in every run.
 inline int slot_of(const Tensor& tensor) {
@@ -33,12 +33,12 @@ class SegmentBuilder {
  public:
   /// A tensor with a slot, whose pointer leads nowhere. The layout must be dense.
   Tensor new_value(detail::Layout layout);
-  /// A tensor with a slot, which is the leading prefix of `capacity`. That must be dense.
+  /// A prefix view of a new value with the layout `capacity`, which must be dense.
   Tensor new_prefix(const detail::Layout& capacity, const Shape& shape);
   /// A tensor with a slot, whose first element is at the start of a region of the caller.
   Tensor in_region(std::size_t region, detail::Layout layout, bool is_donated = false);
 
-  void add(SharedStep step, const Instruction* instruction, std::span<const Tensor> inputs,
+  void add(SharedStep step, const Origin* origin, std::span<const Tensor> inputs,
            std::span<const Tensor> outputs);
   /// Must come last in a segment.
   void add_guard(const Tensor& tensor);
@@ -77,4 +77,4 @@ class SegmentBuilder {
   std::uintptr_t next_address_ = std::uintptr_t{1} << 60;
 };
 
-}  // namespace tenon::onnx
+}  // namespace tenon::tracing

@@ -1,17 +1,20 @@
-// What one run at a time uses of a session: its memory, and the traces that were made for it.
+// What one run at a time needs of a function: memory, and the traces that were recorded for it.
 #pragma once
 
 #include <list>
 
-#include "trace/node_cache.hpp"
-#include "trace/trace.hpp"
+#include <memory>
+#include "core/memory/budget.hpp"
+#include "core/parallel/fork.hpp"
+#include "trace/plan_cache.hpp"
+#include "trace/trace_tree.hpp"
 
-namespace tenon::onnx {
+namespace tenon::tracing {
 
 class Workspace {
  public:
-  explicit Workspace(const Program& program)
-      : memory_(program.main.inputs.size(), program.main.outputs.size()) {}
+  /// For calls of the same function as this one.
+  explicit Workspace(const Invocation& call) : memory_(call.inputs.size(), call.outputs.size()) {}
 
   /// Replays what it has for the layouts of the inputs, and records the rest. Returns whether there
   /// was no rest. A workspace that serves a bound call serves no other.
@@ -22,16 +25,39 @@ class Workspace {
     std::vector<detail::Layout> inputs;
     std::vector<Donation> donated;
     bool leaves_capacity;
-    Trace trace = {};
+    TraceTree trace = {};
   };
 
-  Trace& trace_for(const Invocation& call);
+  TraceTree& trace_for(const Invocation& call);
   bool replay_or_record(Invocation& call);
 
   RunMemory memory_;
-  NodePlanCache cache_;
+  PlanCache cache_;
   /// The latest to be used comes first.
   std::list<Specialisation> specialisations_;
 };
 
-}  // namespace tenon::onnx
+/// The workspaces of a function between its runs. They give way before a limit on memory refuses
+/// anything.
+class WorkspacePool : public detail::IdleMemory,
+                      public std::enable_shared_from_this<WorkspacePool> {
+ public:
+  /// Runs the call in an idle workspace, or in a new one. Many threads may call it at once.
+  void run(Invocation& call);
+  void release() override;
+
+ private:
+  /// One workspace, or none. Moving it between lists allocates nothing.
+  using Held = std::list<Workspace>;
+
+  Held take();
+  /// Whether it has run. If not, what the workspace held for other shapes may have been in the way.
+  static bool fits_in(Workspace& used, Invocation& call);
+
+  detail::Mutex mutex_;
+  std::list<Workspace> idle_;
+  /// The budget of the latest run, which has been told of this pool.
+  std::weak_ptr<detail::MemoryBudget> watcher_;
+};
+
+}  // namespace tenon::tracing

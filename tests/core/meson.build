@@ -2,4 +2,5 @@ test_sources += files(
   'memory_test.cpp',
   'tensor_test.cpp',
   'thread_pool_test.cpp',
+  'trace_test.cpp',
 )

@@ -10,8 +10,8 @@
 
 #include "core/axes.hpp"
 #include "core/parallel/fork.hpp"
-#include "core/tensor/context.hpp"
 #include "kernels/gemm/blis.hpp"
+#include "ops/dispatch/dispatch.hpp"
 #include "support/array.hpp"
 #include "tenon/capability.hpp"
 #include "tenon/format.hpp"
@@ -37,12 +37,12 @@ Tensor square_on_blis(const Tensor& x) {
                                    .batch = {layout, detail::axis_range(0, 0)},
                                    .rows = {layout, detail::axis_range(0, 1)},
                                    .columns = {layout, detail::axis_range(1, 2)}};
-  const Tensor square = empty(x.shape(), x.dtype());
-  detail::Context::plain().execute(
-      kernels::prepare_blis_product(
-          stack, {.row = capability(Op::DotGeneral, x.dtype()), .output = stack, .right = stack}),
-      std::array{x, x}, std::array{square});
-  return square;
+  const Capability row = capability(Op::DotGeneral, x.dtype());
+  return detail::dispatch(
+      {.name = "square", .row = row, .inputs = std::array{x, x}, .shape = x.shape()}, {},
+      [&](const detail::Signature&) {
+        return kernels::prepare_blis_product(stack, {.row = row, .output = stack, .right = stack});
+      });
 }
 
 /// Whether a child could do `work`, and found it right.

@@ -6,6 +6,7 @@ test_sources += files(
   'elementwise.cpp',
   'fourier.cpp',
   'indexing.cpp',
+  'layers.cpp',
   'linear_algebra.cpp',
   'masking.cpp',
   'movement.cpp',

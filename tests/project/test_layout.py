@@ -14,6 +14,7 @@ LAYERS = {
     "kernels": ["src/kernels/"],
     "reference": ["src/reference/"],
     "ops": ["src/ops/", "include/tenon/ops/"],
+    "trace": ["src/trace/"],
     "io": [
         "src/io/",
         "include/tenon/archives.hpp",

@@ -26,6 +26,7 @@ inline constexpr Backend cpu_backend = [] {
                           LeakyRelu, Gelu, Silu, Softplus};
   const auto totals = {ReduceSum, ReduceProd, CumulativeSum, CumulativeProd};
   const auto factorizations = {Solve, Inverse, Determinant, Cholesky, Qr};
+  const ModeSet dense_output{Mode::Result, Mode::ReadInputs, Mode::WriteOutput};
   const auto with_lapack = [](DTypeSet set) { return has_lapack ? set : DTypeSet(); };
 
   return Backend("cpu", {
@@ -76,6 +77,16 @@ inline constexpr Backend cpu_backend = [] {
     {{AveragePool, Conv, ConvTranspose, Attention}, floats, overwriting},
     {{MaxPool}, ordered, overwriting},
     {{Resize}, reals, overwriting},
+
+    // Layers of ONNX operators. Sampling has vectors only for images whose channels are last.
+    {{GridSample}, arithmetic, overwriting, Scalar},
+    {{RoiAlign, RoiMaxPool}, floats, overwriting, Scalar},
+    {{NonMaxSuppression}, halves | DTypeSet{F32}, dense_output, Scalar, I64},
+    {{RotaryEmbedding}, floats, overwriting},
+    {{Rnn, Gru, Lstm}, {F32}, {Mode::Result, Mode::WriteOutput}},
+    {{TreeEnsemble}, halves | DTypeSet{F32}, dense_output, Scalar, F32},
+    {{TreeEnsemble}, wholes | DTypeSet{F64}, dense_output, Scalar, F64},
+    {{PairwiseCoupling}, floats, dense_output, Scalar, F64},
 
     // Products. Those that BLIS is slow at, such as small and skinny ones, go to the tile kernel.
     {{DotGeneral, Einsum}, ordered},

@@ -43,6 +43,9 @@ enum class Op : std::uint16_t {
   // Pooling and resampling.
   MaxPool, AveragePool,
   Resize,
+  // Layers that only ONNX operators call.
+  GridSample, RoiAlign, RoiMaxPool, NonMaxSuppression, RotaryEmbedding, Rnn, Gru, Lstm,
+  TreeEnsemble, PairwiseCoupling,
   // Products.
   DotGeneral, Einsum, Attention, ConvTranspose, Conv,
   // Movement. Convert is every copy, in one dtype or between two; View is every change of strides.
@@ -107,6 +110,10 @@ inline constexpr auto op_infos = std::to_array<OpInfo>({
     {Op::GroupNorm, "group_norm"}, {Op::BatchNorm, "batch_norm"}, {Op::LayerNorm, "layer_norm"},
     {Op::MaxPool, "max_pool"}, {Op::AveragePool, "average_pool"},
     {Op::Resize, "resize"},
+    {Op::GridSample, "grid_sample"}, {Op::RoiAlign, "roi_align"}, {Op::RoiMaxPool, "roi_max_pool"},
+    {Op::NonMaxSuppression, "non_max_suppression"}, {Op::RotaryEmbedding, "rotary_embedding"},
+    {Op::Rnn, "rnn"}, {Op::Gru, "gru"}, {Op::Lstm, "lstm"}, {Op::TreeEnsemble, "tree_ensemble"},
+    {Op::PairwiseCoupling, "pairwise_coupling"},
     {Op::DotGeneral, "dot_general"}, {Op::Einsum, "einsum"}, {Op::Attention, "attention"},
     {Op::ConvTranspose, "conv_transpose"}, {Op::Conv, "conv"},
     {Op::Convert, "convert"}, {Op::View, "view"}, {Op::Concat, "concat"}, {Op::Repeat, "repeat"},

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tenon/copy_guard.hpp"
+#include "tenon/kernel_log.hpp"
 #include "tenon/onnx/backend.hpp"
 #include "tenon/onnx/binding.hpp"
 #include "tenon/onnx/model.hpp"
@@ -78,6 +79,8 @@ struct NodeTime {
   std::chrono::nanoseconds duration;
   /// The multiplications and additions that define its products, however they are computed.
   double operations = 0;
+  /// Those that it ran, in order.
+  std::vector<KernelUse> kernels = {};
 };
 
 /// A model that is ready to run. Copies share their weights and threads.

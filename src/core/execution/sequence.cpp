@@ -39,6 +39,19 @@ double Sequence::operations() const {
   return total;
 }
 
+KernelChoice Sequence::kernel() const {
+  KernelChoice all;
+  std::string latest;
+  for (const Part& part : parts_) {
+    const auto [name, engine] = part.step->kernel();
+    if (all.engine == Engine::None) all.engine = engine;
+    if (name.empty() || name == latest) continue;
+    all.name += (latest.empty() ? "" : "+") + name;
+    latest = name;
+  }
+  return all;
+}
+
 void Sequence::run(const Frame& frame) const {
   for (const Part& part : parts_) {
     TileScope scope;

@@ -34,6 +34,8 @@ class Sequence : public Step {
 
   std::size_t workspace_bytes() const override { return temporary_bytes_ + part_workspace_bytes_; }
   double operations() const override;
+  /// The names of its parts with "+" between, and the first engine that one of them names.
+  KernelChoice kernel() const override;
   void run(const Frame& frame) const override;
 
  private:

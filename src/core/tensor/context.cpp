@@ -53,11 +53,19 @@ Tensor Context::allocate(Layout layout, std::span<const Tensor> /*sources*/) {
   return heap_tensor(std::move(layout), reuse_in(*this));
 }
 
-void Context::execute(StepPointer step, std::span<const Tensor> inputs,
+void Context::execute(DispatchedStep step, std::span<const Tensor> inputs,
                       std::span<const Tensor> outputs) {
   check_stop();
-  const Buffer workspace(step->workspace_bytes(), reuse_in(*this));
-  run_step(*step, inputs, outputs, workspace.data(), threads());
+  const Buffer workspace(step.step().workspace_bytes(), reuse_in(*this));
+  TileScope scope;
+  auto* pointers = scope.take_array<std::byte*>(std::ssize(inputs) + std::ssize(outputs));
+  std::byte** next = pointers;
+  for (const Tensor& input : inputs) *next++ = TensorAccess::data(input);
+  for (const Tensor& output : outputs) *next++ = TensorAccess::data(output);
+  step.run({.inputs = {pointers, inputs.size()},
+            .outputs = {pointers + inputs.size(), outputs.size()},
+            .workspace = workspace.data(),
+            .threads = threads()});
 }
 
 const std::byte* Context::depend_on(const Tensor& tensor) {
@@ -66,19 +74,6 @@ const std::byte* Context::depend_on(const Tensor& tensor) {
 
 std::byte* Context::expose(const Tensor& tensor) {
   return TensorAccess::data(tensor);
-}
-
-void run_step(const Step& step, std::span<const Tensor> inputs, std::span<const Tensor> outputs,
-              std::byte* workspace, ThreadPool& threads) {
-  TileScope scope;
-  auto* pointers = scope.take_array<std::byte*>(std::ssize(inputs) + std::ssize(outputs));
-  std::byte** next = pointers;
-  for (const Tensor& input : inputs) *next++ = TensorAccess::data(input);
-  for (const Tensor& output : outputs) *next++ = TensorAccess::data(output);
-  step.run({.inputs = {pointers, inputs.size()},
-            .outputs = {pointers + inputs.size(), outputs.size()},
-            .workspace = workspace,
-            .threads = threads});
 }
 
 }  // namespace tenon::detail

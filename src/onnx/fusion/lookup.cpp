@@ -2,7 +2,8 @@
 // work out the 256 results that there can be, and a run looks them up.
 #include "onnx/fusion/group.hpp"
 #include "onnx/fusion/quantized_values.hpp"
-#include "onnx/operators/quantized/byte_steps.hpp"
+#include "onnx/operators/framework/elementwise.hpp"
+#include "ops/quantize/byte_map.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -82,7 +83,7 @@ Fusion lookup_fusion(const UseDefIndex& uses, const Function& function) {
       return Expression(operands.run(members, id, bytes.reshape(column)).reshape({-1}));
     };
     // Between i8 and u8, conversions keep the bits.
-    return map_bytes(operands[id], results).to(dtype);
+    return detail::map_bytes(operands[id], results).to(dtype);
   };
   Fusion fusion = fusion_with(uses, "Lookup", function.nodes, shortcut);
   fusion.parts.assign(1, function.nodes.back());

@@ -5,11 +5,12 @@
 
 #include "onnx/fusion/group.hpp"
 #include "onnx/fusion/quantized_values.hpp"
+#include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/operators/framework/narrowing.hpp"
 #include "onnx/operators/framework/operator.hpp"
-#include "onnx/operators/quantized/byte_steps.hpp"
 #include "onnx/passes/merge.hpp"
 #include "onnx/passes/prune.hpp"
+#include "ops/quantize/byte_map.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -115,7 +116,7 @@ std::optional<Fusion> match_arithmetic(const UseDefIndex& uses, const Dequantize
                 parts,
                 {left->input, right->input},
                 single([arithmetic](const Inputs& inputs) {
-                  return combine_bytes(inputs[0], inputs[1], arithmetic);
+                  return detail::combine_bytes(inputs[0], inputs[1], arithmetic);
                 })};
 }
 

@@ -10,6 +10,8 @@
 namespace tenon::onnx {
 namespace {
 
+using namespace tracing;
+
 /// The heap, with the session's threads.
 class HeapContext : public detail::Context, public Observer {
  public:
@@ -17,13 +19,13 @@ class HeapContext : public detail::Context, public Observer {
       : threads_(threads), profiler_(profiler) {}
 
   detail::ThreadPool& threads() override { return threads_; }
-  void execute(detail::StepPointer step, std::span<const Tensor> inputs,
+  void execute(detail::DispatchedStep step, std::span<const Tensor> inputs,
                std::span<const Tensor> outputs) override {
-    if (profiler_ != nullptr) profiler_->count(step->operations());
+    if (profiler_ != nullptr) profiler_->count(step);
     Context::execute(std::move(step), inputs, outputs);
   }
-  void turn_to(const Instruction* instruction) override {
-    if (profiler_ != nullptr) profiler_->turn_to(instruction);
+  void turn_to(const Origin* origin) override {
+    if (profiler_ != nullptr) profiler_->turn_to(origin);
   }
 
  private:
@@ -95,13 +97,18 @@ std::vector<Value> Executor::run(const std::vector<NamedValue>& given, const Run
   if (!program_->is_numeric) return run_on_heap(std::move(inputs), profiler);
   std::vector<Tensor> tensors(inputs.begin(), inputs.end());
   std::vector<Donation> donated = accept_donations(tensors, offered, options.leave_room);
-  return run_in_workspace({.program = *program_,
-                           .threads = threads_,
-                           .inputs = std::move(tensors),
-                           .donated = std::move(donated),
-                           .leaves_capacity = options.leave_room,
-                           .outputs = std::vector<std::optional<Tensor>>(outputs_.size()),
-                           .profiler = profiler});
+  Invocation call{.function = *program_,
+                  .threads = threads_,
+                  .inputs = std::move(tensors),
+                  .donated = std::move(donated),
+                  .leaves_capacity = options.leave_room,
+                  .outputs = std::vector<std::optional<Tensor>>(outputs_.size()),
+                  .profiler = profiler};
+  workspaces_->run(call);
+  std::vector<Value> results;
+  results.reserve(call.outputs.size());
+  for (std::optional<Tensor>& output : call.outputs) results.emplace_back(std::move(*output));
+  return results;
 }
 
 Invocation Executor::bound_call(const std::vector<NamedValue>& inputs,
@@ -112,19 +119,11 @@ Invocation Executor::bound_call(const std::vector<NamedValue>& inputs,
         "bind: the model has strings, or an input or output that is not a tensor; use run");
   }
   const std::vector<Value> values = match_inputs(inputs_, inputs);
-  return {.program = *program_,
+  return {.function = *program_,
           .threads = threads_,
           .inputs = {values.begin(), values.end()},
           .outputs = match_outputs(outputs_, outputs),
           .is_bound = true};
-}
-
-std::vector<Value> Executor::run_in_workspace(Invocation call) {
-  workspaces_->run(call);
-  std::vector<Value> results;
-  results.reserve(call.outputs.size());
-  for (std::optional<Tensor>& output : call.outputs) results.emplace_back(std::move(*output));
-  return results;
 }
 
 std::vector<Value> Executor::run_on_heap(std::vector<Value> inputs, Profiler* profiler) const {

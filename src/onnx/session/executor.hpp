@@ -2,7 +2,8 @@
 #pragma once
 
 #include "onnx/graph/model_access.hpp"
-#include "trace/workspace_pool.hpp"
+#include "onnx/session/program.hpp"
+#include "trace/workspace.hpp"
 
 namespace tenon::onnx {
 
@@ -19,21 +20,20 @@ class Executor {
 
   /// Many threads may call it at once.
   std::vector<Value> run(const std::vector<NamedValue>& given, const RunOptions& options,
-                         Profiler* profiler);
+                         tracing::Profiler* profiler);
   /// The call of a binding. Throws for what `Session::bind` does not take.
-  Invocation bound_call(const std::vector<NamedValue>& inputs,
-                        const std::vector<NamedValue>& outputs) const;
+  tracing::Invocation bound_call(const std::vector<NamedValue>& inputs,
+                                 const std::vector<NamedValue>& outputs) const;
 
  private:
-  std::vector<Value> run_in_workspace(Invocation call);
-  std::vector<Value> run_on_heap(std::vector<Value> inputs, Profiler* profiler) const;
+  std::vector<Value> run_on_heap(std::vector<Value> inputs, tracing::Profiler* profiler) const;
 
   detail::ThreadPool& threads_;
   Fallback fallback_;
   std::vector<ValueInfo> inputs_;
   std::vector<ValueInfo> outputs_;
   std::unique_ptr<const Program> program_;
-  std::shared_ptr<WorkspacePool> workspaces_;
+  std::shared_ptr<tracing::WorkspacePool> workspaces_;
 };
 
 }  // namespace tenon::onnx

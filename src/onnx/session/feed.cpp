@@ -7,8 +7,8 @@
 
 #include "core/fail.hpp"
 #include "onnx/graph/type.hpp"
-#include "trace/overlap.hpp"
 #include "tenon/onnx/session.hpp"
+#include "trace/overlap.hpp"
 
 namespace tenon::onnx {
 
@@ -70,7 +70,7 @@ void check_output(const ValueInfo& declared, const Value& value) {
   const Tensor& tensor = value.tensor();
   if (!tensor.is_writable())
     reject("output {}: it is bound to a read-only tensor", detail::quoted(declared.name));
-  if (share_bytes({&tensor, 1})) {
+  if (tracing::share_bytes({&tensor, 1})) {
     reject("output {}: with the strides {}, its elements share memory",
            detail::quoted(declared.name), tensor.strides());
   }
@@ -79,9 +79,9 @@ void check_output(const ValueInfo& declared, const Value& value) {
 void check_apart(const std::vector<NamedValue>& outputs) {
   std::vector<Tensor> earlier;
   for (const auto& [name, value] : outputs) {
-    const bool may_overlap = count_overlapping(value.tensor(), earlier) != 0;
+    const bool may_overlap = tracing::count_overlapping(value.tensor(), earlier) != 0;
     earlier.push_back(value.tensor());
-    if (may_overlap && share_bytes(earlier))
+    if (may_overlap && tracing::share_bytes(earlier))
       reject("output {}: it shares memory with another output", detail::quoted(name));
   }
 }

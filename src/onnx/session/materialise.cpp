@@ -9,7 +9,6 @@
 #include "io/file.hpp"
 #include "onnx/format/weight_files.hpp"
 #include "onnx/graph/blame.hpp"
-#include "onnx/session/releases.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -29,7 +28,7 @@ bool attempt(bool may_never_run, detail::FunctionRef<void()> work) {
 bool only_rearranges(const Instruction& instruction) {
   constexpr std::array<std::string_view, 8> operators{
       "Flatten", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"};
-  return std::ranges::find(operators, instruction.op) != operators.end();
+  return std::ranges::find(operators, instruction.origin.op) != operators.end();
 }
 
 /// A way to pack that has no state, so that nodes can share what it gives for a constant.
@@ -76,6 +75,7 @@ class Materialiser {
       program_->output_names.push_back(graph_.name_of(output));
       program_->output_types.push_back(plan_.types[output]);
     }
+    mark_outputs(program_->main);
     const auto is_tensor = [&](ValueId id) { return plan_.types[id].kind == ValueKind::Tensor; };
     program_->is_numeric = std::ranges::all_of(plan_.main.inputs, is_tensor) &&
                            std::ranges::all_of(plan_.main.outputs, is_tensor) && !has_strings;
@@ -83,6 +83,16 @@ class Materialiser {
   }
 
  private:
+  void mark_outputs(Routine& main) const {
+    std::vector<bool> is_output(plan_.types.size());
+    for (const ValueId output : main.outputs) is_output[output] = true;
+    for (Instruction& instruction : main.instructions) {
+      const ValueId result = instruction.outputs.empty() ? omitted : instruction.outputs[0];
+      if (result != omitted && is_output[result] && plan_.types[result].shape)
+        instruction.origin.output_rank = plan_.types[result].shape->size();
+    }
+  }
+
   void count_consumers(const PlannedSubgraph& block) {
     for (const ValueId output : block.outputs) ++consumers_[output];
     for (const PlannedNode& planned : block.nodes) {
@@ -125,15 +135,15 @@ class Materialiser {
         planned.kernel = {};
         continue;
       }
-      Instruction instruction{.name = graph_.name_of(node),
-                              .op = qualified_type(node),
-                              .opset = node.opset,
-                              .kernel = std::move(planned.kernel),
-                              .inputs = node.inputs,
-                              .outputs = node.outputs,
-                              .captures = node.captures};
+      const std::string op = qualified_type(node);
+      Instruction instruction{
+          .origin = {graph_.name_of(node), op, describe_node(graph_.name_of(node), op, node.opset)},
+          .kernel = std::move(planned.kernel),
+          .inputs = node.inputs,
+          .outputs = node.outputs,
+          .captures = node.captures};
       instruction.outputs.resize(planned.facts.outputs.size(), omitted);
-      blaming([&] { return instruction.describe(); },
+      blaming([&] { return instruction.origin.text; },
               [&] {
                 if (planned.facts.prepare) instruction.kernel = planned.facts.prepare(strings_);
                 if (options_.packs && !planned.is_folded)

@@ -14,9 +14,9 @@ const Value* find(const Program& program, ValueId id, const Values& values) {
   return program.constants[id] ? program.constants[id].get() : values[id].get();
 }
 
-std::vector<Value> call(const Program& program, const Routine& routine,
-                        std::vector<Value> arguments, Values& values, StringPool& pool,
-                        Observer& observer) {
+std::vector<Value> run_routine(const Program& program, const Routine& routine,
+                               std::vector<Value> arguments, Values& values, StringPool& pool,
+                               Observer& observer) {
   for (std::size_t index = 0; index < arguments.size(); ++index)
     values[routine.inputs.at(index)] = std::make_unique<Value>(std::move(arguments[index]));
   // The body of a loop may have no instructions.
@@ -30,29 +30,51 @@ std::vector<Value> call(const Program& program, const Routine& routine,
   return results;
 }
 
-}  // namespace
-
-std::string Instruction::describe() const {
-  return describe_node(name, op, opset);
+/// The tensor of each value, and null for one that is omitted. False if any is of another kind.
+bool gather_tensors(std::span<const Value* const> values, std::span<const Tensor*> tensors) {
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    if (values[index] != nullptr && values[index]->kind() != ValueKind::Tensor) return false;
+    tensors[index] = values[index] != nullptr ? &values[index]->tensor() : nullptr;
+  }
+  return true;
 }
+
+/// Whether the plan cache has done the work of a kernel.
+bool repeat(Observer& observer, std::span<const Value* const> inputs, std::span<Value> outputs) {
+  std::array<const Tensor*, Observer::most_inputs> tensors{};
+  return inputs.size() <= tensors.size() && gather_tensors(inputs, tensors) &&
+         observer.repeat(std::span(tensors).first(inputs.size()),
+                         [&](std::size_t index, Tensor made) { outputs[index] = std::move(made); });
+}
+
+void remember(Observer& observer, std::span<const Value> outputs) {
+  std::vector<const Value*> given;
+  for (const Value& output : outputs) given.push_back(output.has_value() ? &output : nullptr);
+  std::vector<const Tensor*> tensors(given.size());
+  if (gather_tensors(given, tensors)) observer.remember(tensors);
+}
+
+}  // namespace
 
 void Program::execute(const Instruction& instruction, Values& values, StringPool& pool,
                       Observer& observer) const {
-  observer.turn_to(&instruction);
+  observer.turn_to(&instruction.origin);
   std::vector<const Value*> inputs;
   inputs.reserve(instruction.inputs.size());
   for (const ValueId id : instruction.inputs) inputs.push_back(find(*this, id, values));
   const auto run_body = [&](std::size_t body, std::vector<Value> arguments) {
     std::vector<Value> results =
-        call(*this, instruction.bodies[body], std::move(arguments), values, pool, observer);
-    observer.turn_to(&instruction);
+        run_routine(*this, instruction.bodies[body], std::move(arguments), values, pool, observer);
+    observer.turn_to(&instruction.origin);
     return results;
   };
   std::vector<Value> outputs(instruction.outputs.size());
-  blaming([&] { return instruction.describe(); },
+  blaming([&] { return instruction.origin.text; },
           [&] {
             detail::check_stop();
-            observer.call(instruction, {inputs, instruction.packed, pool, run_body}, outputs);
+            if (instruction.bodies.empty() && repeat(observer, inputs, outputs)) return;
+            instruction.kernel({inputs, instruction.packed, pool, run_body}, outputs);
+            if (observer.is_following()) remember(observer, outputs);
           });
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const ValueId id = instruction.outputs[index];
@@ -64,9 +86,21 @@ void Program::execute(const Instruction& instruction, Values& values, StringPool
 std::vector<Value> Program::run(std::vector<Value> inputs, StringPool& pool,
                                 Observer& observer) const {
   Values values(constants.size());
-  std::vector<Value> outputs = call(*this, main, std::move(inputs), values, pool, observer);
+  std::vector<Value> outputs = run_routine(*this, main, std::move(inputs), values, pool, observer);
   observer.turn_to(nullptr);
   return outputs;
+}
+
+std::vector<Tensor> Program::call(std::vector<Tensor> inputs, Observer& observer) const {
+  StringPool pool(&strings);
+  // The inputs are moved, since the memory of one is reused only once nothing holds it.
+  const std::vector<Value> outputs =
+      run({std::move_iterator(inputs.begin()), std::move_iterator(inputs.end())}, pool, observer);
+  return {outputs.begin(), outputs.end()};
+}
+
+std::string Program::name_output(std::size_t output) const {
+  return detail::quoted(output_names[output]);
 }
 
 }  // namespace tenon::onnx

@@ -3,8 +3,11 @@
 
 #include "onnx/graph/string_pool.hpp"
 #include "onnx/plan/plan.hpp"
+#include "trace/function.hpp"
 
 namespace tenon::onnx {
+
+using tracing::Observer;
 
 struct Instruction;
 
@@ -19,12 +22,7 @@ struct Routine {
 
 /// A node that is ready to run.
 struct Instruction {
-  /// Begins its error messages.
-  std::string describe() const;
-
-  std::string name;
-  std::string op;
-  std::int64_t opset;
+  tracing::Origin origin;
   OpKernel kernel;
   /// A packed input is `omitted` here.
   std::vector<ValueId> inputs;
@@ -37,30 +35,17 @@ struct Instruction {
   std::vector<ValueId> released = {};
 };
 
-/// Follows the instructions of a run.
-class Observer {
- public:
-  Observer() = default;
-  Observer(const Observer&) = delete;
-  Observer& operator=(const Observer&) = delete;
-  virtual ~Observer() = default;
-
-  /// Called when work on an instruction starts or goes on after a body, and with null at the end.
-  virtual void turn_to(const Instruction* /*instruction*/) {}
-  /// Has the effect of the instruction's kernel.
-  virtual void call(const Instruction& instruction, const Inputs& inputs,
-                    std::span<Value> outputs) {
-    instruction.kernel(inputs, outputs);
-  }
-};
-
 /// It needs neither its graph nor its plan.
-struct Program {
+struct Program : tracing::Function {
   /// Null for those that are not held, as most are not at any time.
   using Values = std::vector<std::unique_ptr<Value>>;
 
   /// Runs each kernel in the current context. `pool` extends `strings`.
   std::vector<Value> run(std::vector<Value> inputs, StringPool& pool, Observer& observer) const;
+
+  /// The same, if it `is_numeric`.
+  std::vector<Tensor> call(std::vector<Tensor> inputs, Observer& observer) const override;
+  std::string name_output(std::size_t output) const override;
 
   /// Runs one instruction, on the constants and `values`.
   void execute(const Instruction& instruction, Values& values, StringPool& pool,
@@ -73,8 +58,9 @@ struct Program {
   StringPool strings;
   /// Whether its inputs and outputs are all tensors of numbers, and no value holds strings.
   bool is_numeric = true;
-  /// Whether the same inputs always give the same steps.
-  bool is_repeatable = true;
 };
+
+/// Fills in `released`, of the routine and of all that is in it. Values are numbered below `count`.
+void schedule_releases(Routine& routine, std::size_t count);
 
 }  // namespace tenon::onnx

@@ -1,6 +1,7 @@
-#include "onnx/session/releases.hpp"
-
+// When a program lets go of each value.
 #include <ranges>
+
+#include "onnx/session/program.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -19,7 +20,7 @@ class Scheduler {
       for (const auto* ids : {&instruction.outputs, &instruction.inputs, &instruction.captures})
         release(routine, *ids, instruction.released);
       // A branch runs once at most, so it may release what nothing reads after its node.
-      const bool runs_once = instruction.op == "If";
+      const bool runs_once = instruction.origin.op == "If";
       for (Routine& body : instruction.bodies)
         schedule(body, runs_once ? instruction.released : std::vector<ValueId>());
     }

@@ -7,11 +7,38 @@
 #include <unordered_map>
 
 #include "core/parallel/fork.hpp"
-#include "onnx/session/binding.hpp"
 #include "onnx/session/executor.hpp"
 #include "onnx/session/specialise.hpp"
+#include "tenon/onnx/binding.hpp"
 
 namespace tenon::onnx {
+
+struct Binding::State {
+  /// Owns the program and the threads of the call.
+  Session session;
+  std::shared_ptr<detail::MemoryBudget> budget;
+  Fallback fallback;
+  tracing::Invocation call;
+  tracing::Workspace workspace{call};
+  bool is_warm = false;
+};
+
+Binding::Binding(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Binding::Binding(Binding&&) noexcept = default;
+Binding& Binding::operator=(Binding&&) noexcept = default;
+Binding::~Binding() = default;
+
+void Binding::run() {
+  if (!state_) detail::reject("run: the binding was moved from");
+  const CopyGuard guard(state_->fallback);
+  state_->is_warm = false;
+  state_->is_warm =
+      detail::within(state_->budget, [&] { return state_->workspace.run(state_->call); });
+}
+
+bool Binding::is_warm() const {
+  return state_ && state_->is_warm;
+}
 
 class Session::State {
  public:
@@ -100,9 +127,17 @@ Binding Session::bind(const std::vector<NamedValue>& inputs,
 std::vector<NodeTime> Session::profile(const std::vector<NamedValue>& inputs) const {
   return detail::within(state_->budget(), [&] {
     Executor& executor = state_->executor_for(inputs);
-    Profiler profiler;
+    tracing::Profiler profiler;
     executor.run(inputs, {}, &profiler);
-    return profiler.times();
+    const auto& turns = profiler.turns();
+    std::vector<NodeTime> times;
+    for (std::size_t index = 0; index + 1 < turns.size(); ++index) {
+      const auto& [origin, start, operations, kernels] = turns[index];
+      if (origin == nullptr) continue;
+      times.push_back({origin->name, origin->op, start - turns.front().start,
+                       turns[index + 1].start - start, operations, kernels});
+    }
+    return times;
   });
 }
 

@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/tensor/context.hpp"
 #include "kernels/families.hpp"
+#include "kernels/movement/copy.hpp"
 #include "ops/dispatch/fallback.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "ops/dispatch/reference_call.hpp"
@@ -70,10 +71,10 @@ void check_output(const Request& request, const Tensor& output) {
 
 Layout result_layout(const Request& request, const Context& context) {
   const DType dtype = request.row.output;
-  if (request.order.empty() || !context.allows_any_layout() || is_packed(dtype)) {
-    return Layout::contiguous(dtype, request.shape);
-  }
-  return Layout::dense(dtype, request.shape, request.order);
+  const bool is_ordered = !request.order.empty() && !is_packed(dtype) &&
+                          (request.needs_order || context.allows_any_layout(request.shape));
+  return is_ordered ? Layout::dense(dtype, request.shape, request.order)
+                    : Layout::contiguous(dtype, request.shape);
 }
 
 /// Goes by the bytes between the first and last elements, so interleaved views count as
@@ -126,7 +127,26 @@ std::optional<Capability> unrounded_row(const Capability& row, DType output) {
   return wider;
 }
 
+/// Calls `action`, and begins its errors with the name of the request.
+template <class Action>
+void in_name_of(const Request& request, const Action& action) {
+  if (request.name.empty()) return action();
+  explained([&] { return request.name; }, action);
+}
+
 }  // namespace
+
+class Dispatcher {
+ public:
+  static DispatchedStep seal(StepPointer step, const Capability& row, std::string_view kernel) {
+    return {std::move(step), row, kernel};
+  }
+};
+
+DispatchedStep copy_step(const Tensor& source, const Tensor& destination) {
+  return Dispatcher::seal(kernels::prepare_copy(layout_of(source), layout_of(destination)),
+                          table_row(Op::Convert, source.dtype()), {});
+}
 
 Tensor new_result(DType dtype, const Shape& shape) {
   return Context::current().allocate(Layout::contiguous(dtype, shape), {});
@@ -141,8 +161,10 @@ Tensor dispatch(const Request& request, const Output& out, Prepare prepare,
     if (const std::optional<Capability> row = unrounded_row(request.row, given->dtype()))
       return dispatch(request.with_row(*row), out, prepare, routine);
   }
+  // A tracer may make a constant of a result with sources, but not of one result among several.
+  const auto sources = request.other_results.empty() ? request.inputs : std::span<const Tensor>();
   Tensor output =
-      given != nullptr ? *given : context.allocate(result_layout(request, context), request.inputs);
+      given != nullptr ? *given : context.allocate(result_layout(request, context), sources);
   std::vector<Tensor> results;
   if (!request.other_results.empty()) {
     results.push_back(output);
@@ -154,28 +176,22 @@ Tensor dispatch(const Request& request, const Output& out, Prepare prepare,
     const bool overlaps = std::ranges::any_of(request.inputs, [&](const Tensor& input) {
       return given != nullptr && may_overlap(input, output);
     });
-    explained(
-        [&] { return request.name; },
-        [&] { run_reference(request, given != nullptr ? out : into(output), overlaps, routine); });
+    in_name_of(request, [&] {
+      run_reference(request, given != nullptr ? out : into(output), overlaps, routine);
+    });
     return output;
   }
 
-  std::vector<Layout> inputs;
-  inputs.reserve(request.inputs.size());
-  for (const Tensor& input : request.inputs) inputs.push_back(layout_of(input));
   const Destination destination{
       .layout = layout_of(output),
       .is_given = given != nullptr,
       .write = out.accumulates() ? kernels::Write::Accumulate : kernels::Write::Overwrite,
-      .is_read = request.reads_output,
-      .overlaps_input = given != nullptr && clobbers_an_input(request, output),
-      .other_results = request.other_results.size()};
-  explained([&] { return request.name; },
-            [&] {
-              context.execute(
-                  prepare_with_fallback(request.row, std::move(inputs), destination, prepare),
-                  request.inputs, outputs);
-            });
+      .overlaps_input = given != nullptr && clobbers_an_input(request, output)};
+  in_name_of(request, [&] {
+    StepPointer step = prepare_with_fallback(request, destination, prepare);
+    context.execute(Dispatcher::seal(std::move(step), request.row, request.kernel), request.inputs,
+                    outputs);
+  });
   return output;
 }
 

@@ -1,4 +1,4 @@
-// The usual path from a tensor function to its kernel. It consults the table, settles where the
+// The one path from a tensor function to its kernel. It consults the table, settles where the
 // result goes, and wraps the kernel in whatever fallback copies the table asks for.
 #pragma once
 
@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "core/execution/step.hpp"
+#include "core/execution/dispatched_step.hpp"
 #include "core/execution/table.hpp"
 #include "core/function_ref.hpp"
 #include "core/tensor/tensor_access.hpp"
@@ -18,7 +18,7 @@ namespace tenon::detail {
 
 /// A call whose arguments have been checked.
 struct Request {
-  /// Begins every error message.
+  /// Begins every error message, unless it is empty.
   std::string_view name;
   /// From `supported_row`.
   const Capability& row;
@@ -33,9 +33,16 @@ struct Request {
   bool reads_output = false;
   /// Further results, from `new_result`. They follow the first among the outputs of the step.
   std::span<const Tensor> other_results = {};
+  /// Whether `order` holds even where the context wants a row-major result.
+  bool needs_order = false;
+  /// Whether the kernel reads storage dtypes as they are, whatever its row.
+  bool reads_any_dtype = false;
+  /// For `KernelUse::name`, if the step gives none. It must be a literal.
+  std::string_view kernel = {};
 
   Request with_row(const Capability& other) const {
-    return {name, other, inputs, shape, order, works_in_place, reads_output, other_results};
+    return {name,         other,         inputs,      shape,           order, works_in_place,
+            reads_output, other_results, needs_order, reads_any_dtype, kernel};
   }
 };
 
@@ -56,6 +63,18 @@ using Reference = FunctionRef<void(reference::Sources inputs, reference::Sink re
 /// result is empty.
 Tensor dispatch(const Request& request, const Output& out, Prepare prepare,
                 const std::optional<Reference>& routine = {});
+
+/// For the tracer, which runs it later: a copy between tensors of one dtype that do not overlap.
+DispatchedStep copy_step(const Tensor& source, const Tensor& destination);
+
+/// `x.to(dtype)`, where the wider of the two is a whole temporary. Each run counts that.
+Tensor counted_conversion(const Tensor& x, DType dtype);
+
+/// The row, for a kernel that gives another dtype.
+inline Capability with_output(Capability row, DType output) {
+  row.output = output;
+  return row;
+}
 
 /// A row-major tensor for `Request::other_results`.
 Tensor new_result(DType dtype, const Shape& shape);

@@ -5,7 +5,9 @@
 #include "core/execution/copy_counter.hpp"
 #include "core/execution/sequence.hpp"
 #include "core/fail.hpp"
+#include "core/tensor/context.hpp"
 #include "kernels/movement/copy.hpp"
+#include "ops/dispatch/promotion.hpp"
 
 namespace tenon::detail {
 namespace {
@@ -15,10 +17,15 @@ using kernels::Write;
 
 class FallbackStep : public Sequence {
  public:
-  /// A counted temporary. The first reason is the one that a guard reports.
-  Place copy_of(const Layout& layout, std::string reason) {
+  /// The first reason is the one that a guard reports.
+  void count(const Layout& copy, std::string reason) {
     if (copies_++ == 0) reason_ = std::move(reason);
-    bytes_ += dense_bytes(layout.dtype, layout.shape);
+    bytes_ += dense_bytes(copy.dtype, copy.shape);
+  }
+
+  /// A counted temporary.
+  Place copy_of(const Layout& layout, std::string reason) {
+    count(layout, std::move(reason));
     return temporary(layout);
   }
 
@@ -90,12 +97,16 @@ void copy_out(FallbackStep& step, const Layout& result, Place place,
 
 }  // namespace
 
-StepPointer prepare_with_fallback(const Capability& row, std::vector<Layout> inputs,
-                                  const Destination& destination, Prepare prepare) {
+StepPointer prepare_with_fallback(const Request& request, const Destination& destination,
+                                  Prepare prepare) {
+  std::vector<Layout> inputs;
+  inputs.reserve(request.inputs.size());
+  for (const Tensor& input : request.inputs) inputs.push_back(layout_of(input));
+  const Capability& row = request.row;
   const Capability& kernel = row.via ? table_row(row.op, *row.via) : row;
   std::string obstacle = output_obstacle(kernel, destination);
   const auto is_readable = [&](const Layout& input) {
-    return input_obstacle(kernel, input).empty();
+    return request.reads_any_dtype || input_obstacle(kernel, input).empty();
   };
   if (obstacle.empty() && std::ranges::all_of(inputs, is_readable)) {
     return prepare({kernel, inputs, destination.layout, destination.write});
@@ -116,7 +127,7 @@ StepPointer prepare_with_fallback(const Capability& row, std::vector<Layout> inp
     input = copy;
   }
   std::vector<Place> outputs;
-  while (outputs.size() <= destination.other_results)
+  while (outputs.size() <= request.other_results.size())
     outputs.push_back(Place::output(outputs.size()));
   if (obstacle.empty()) {
     step->add(prepare({kernel, inputs, destination.layout, destination.write}), places, outputs);
@@ -124,13 +135,38 @@ StepPointer prepare_with_fallback(const Capability& row, std::vector<Layout> inp
   }
   const Layout result = Layout::contiguous(kernel.output, destination.layout.shape);
   const Place place = step->copy_of(result, std::move(obstacle));
-  if (destination.is_read) {
+  if (request.reads_output) {
     step->add(prepare_copy(destination.layout, result), {Place::output()}, {place});
   }
   outputs[0] = place;
   step->add(prepare({kernel, inputs, result, Write::Overwrite}), places, outputs);
   copy_out(*step, result, place, destination);
   return step;
+}
+
+Tensor counted_conversion(const Tensor& x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  const bool widens = info(x.dtype()).bits <= info(dtype).bits;
+  const Layout copy = Layout::contiguous(widens ? dtype : x.dtype(), x.shape());
+  const std::string reason =
+      fmt::format("{} takes a copy in {}", widens ? x.dtype() : dtype, copy.dtype);
+  if (Context::current().is_reference()) {
+    count_copies(1, dense_bytes(copy.dtype, copy.shape), reason);
+    return x.to(dtype);
+  }
+  const auto prepare = [&](const Signature& signature) {
+    auto step = std::make_unique<FallbackStep>();
+    step->count(copy, reason);
+    step->add(prepare_copy(signature.inputs[0], signature.output), {Place::input(0)},
+              {Place::output()});
+    return StepPointer(std::move(step));
+  };
+  return dispatch({.name = {},
+                   .row = table_row(Op::Convert, x.dtype(), dtype),
+                   .inputs = {&x, 1},
+                   .shape = x.shape(),
+                   .order = inherited_order({&x, 1}, x.shape())},
+                  {}, prepare);
 }
 
 }  // namespace tenon::detail

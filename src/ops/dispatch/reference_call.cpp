@@ -15,7 +15,7 @@ namespace tenon {
 class ReferenceScope::Installed : public detail::Context {
  public:
   bool is_reference() const override { return true; }
-  void execute(detail::StepPointer /*step*/, std::span<const Tensor> /*inputs*/,
+  void execute(detail::DispatchedStep /*step*/, std::span<const Tensor> /*inputs*/,
                std::span<const Tensor> /*outputs*/) override {
     detail::fail(ErrorCode::Unsupported, "the reference backend has no code for this");
   }

@@ -8,12 +8,11 @@
 #include <vector>
 
 #include "core/axes.hpp"
-#include "core/execution/table.hpp"
 #include "core/tensor/context.hpp"
-#include "core/tensor/tensor_access.hpp"
 #include "kernels/access/conversion.hpp"
 #include "kernels/elementwise/code.hpp"
 #include "kernels/elementwise/formulas.hpp"
+#include "ops/dispatch/dispatch.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "tenon/ops/movement.hpp"
 
@@ -51,7 +50,7 @@ kernels::RowKernel copy_kernel(DType dtype) {
   return copies[std::countr_zero(itemsize(dtype))];
 }
 
-/// The curve in rows of the table.
+/// The activation in rows of the table.
 Expression spelled_out(kernels::ActivationKind curve, const Expression& x) {
   switch (curve) {
     case kernels::ActivationKind::Gelu: return Expression::of(Op::Gelu, {x});
@@ -61,6 +60,16 @@ Expression spelled_out(kernels::ActivationKind curve, const Expression& x) {
     case kernels::ActivationKind::HardSwish: return clamp(x + 3, 0, 6) / 6 * x;
     case kernels::ActivationKind::Sigmoid: return sigmoid(x);
     default: return tanh(x);
+  }
+}
+
+Op last_op(kernels::ActivationKind curve) {
+  switch (curve) {
+    case kernels::ActivationKind::Silu: return Op::Silu;
+    case kernels::ActivationKind::HardSwish: return Op::Mul;
+    case kernels::ActivationKind::Sigmoid: return Op::Sigmoid;
+    case kernels::ActivationKind::Tanh: return Op::Tanh;
+    default: return Op::Gelu;
   }
 }
 
@@ -99,37 +108,28 @@ class Expression::Compiler {
     }
   }
 
-  Tensor evaluate(DType dtype) const {
-    Tensor output = allocate(dtype);
-    run(output);
-    return output;
-  }
-
-  Shape shape() const { return common_shape(name_, inputs_); }
-
-  Tensor allocate(DType dtype) const {
-    Context& context = Context::current();
-    const Shape common = shape();
-    const IntList order =
-        context.allows_any_layout() ? inherited_order(inputs_, common) : IntList();
-    return context.allocate(
-        order.empty() ? Layout::contiguous(dtype, common) : Layout::dense(dtype, common, order),
-        inputs_);
-  }
-
-  void run(const Tensor& output) const {
-    if (output.numel() == 0) return;
-    std::vector<Layout> layouts;
-    layouts.reserve(inputs_.size());
-    for (const Tensor& input : inputs_) layouts.push_back(layout_of(input));
-    Context::current().execute(kernels::prepare_elementwise(code_, layouts, layout_of(output)),
-                               inputs_, {&output, 1});
+  Tensor evaluate(DType dtype, const Output& out = {}) const {
+    const Shape shape =
+        out.tensor() != nullptr ? out.tensor()->shape() : common_shape(name_, inputs_);
+    return dispatch({.name = {},
+                     .row = with_output(*row_, dtype),
+                     .inputs = inputs_,
+                     .shape = shape,
+                     .order = inherited_order(inputs_, shape),
+                     .works_in_place = true,
+                     .reads_any_dtype = true,
+                     .kernel = "fused"},
+                    out, [&](const Signature& signature) {
+                      return kernels::prepare_elementwise(code_, signature.inputs,
+                                                          signature.output);
+                    });
   }
 
  private:
   using Value = ElementwiseCode::Value;
 
-  Compiler(const Term& formula, DType result, const Settled& settled) : settled_(settled) {
+  Compiler(const Term& formula, DType result, const Settled& settled)
+      : settled_(settled), row_(&table_row(Op::Convert, formula.dtype)) {
     // Storing converts, so a last conversion to the result's dtype needs no step.
     const Term* last = &formula;
     const auto* conversion = std::get_if<Conversion>(&last->content);
@@ -167,9 +167,11 @@ class Expression::Compiler {
     if (dtype != term.dtype) return convert(value_of(term, term.dtype), term.dtype, dtype);
     if (const auto* call = std::get_if<Call>(&term.content)) return apply(*call, term.operands);
     const Term& source = *term.operands[0].term_;
-    if (const auto* curve = std::get_if<kernels::ActivationKind>(&term.content))
-      return emit(kernels::activation_row_kernel(*curve), std::array{value_of(source, dtype)},
-                  dtype);
+    if (const auto* curve = std::get_if<kernels::ActivationKind>(&term.content)) {
+      const std::array operand{value_of(source, dtype)};
+      row_ = &table_row(last_op(*curve), dtype);
+      return emit(kernels::activation_row_kernel(*curve), operand, dtype);
+    }
     if (const auto* conversion = std::get_if<Conversion>(&term.content)) {
       return convert(value_of(source, conversion->target), conversion->target, dtype);
     }
@@ -204,12 +206,15 @@ class Expression::Compiler {
       sources.push_back(value_of(*operand.term_, found.operands[sources.size()]));
     }
     name_ = call.function.name;
+    if (row_->engine != Engine::Scalar) row_ = &table_row(call.function.op, call.dtype);
     if (found.check != nullptr) emit(found.check, sources, DType::Bool);
     return emit(call.function.form == Form::Plain ? found.apply : found.variant, sources,
                 found.result);
   }
 
   const Settled& settled_;
+  /// That of the first scalar operation, or else of the last.
+  const Capability* row_;
   ElementwiseCode code_;
   std::size_t steps_ = 0;
   /// Of the terms that fit in one pass.
@@ -326,7 +331,7 @@ void Expression::evaluate_into(const Tensor& output) const {
     return;
   }
   Compiler::Settled settled;
-  Compiler::of(*term_, output.dtype(), settled).run(output);
+  Compiler::of(*term_, output.dtype(), settled).evaluate(output.dtype(), into(output));
 }
 
 }  // namespace tenon::detail

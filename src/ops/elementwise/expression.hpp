@@ -39,8 +39,8 @@ class Expression {
 
   /// Computes it, and converts the result to a dtype that is not packed.
   Tensor evaluate(DType dtype) const;
-  /// The same, into a tensor of the result's shape. That may be an operand, but may not overlap one
-  /// in any other way.
+  /// The same, into a tensor of the result's shape. That may be an operand; any other overlap with
+  /// one takes a fallback copy.
   void evaluate_into(const Tensor& output) const;
 
   using Ref = const Expression&;

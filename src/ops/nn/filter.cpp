@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/tensor/context.hpp"
 #include "core/tensor/tensor_access.hpp"
+#include "ops/dispatch/dispatch.hpp"
 #include "ops/linalg/weights.hpp"
 #include "ops/nn/window.hpp"
 
@@ -101,17 +102,21 @@ Tensor run_filter(const kernels::Filter& filter, FilterInputs inputs, const kern
   std::vector<Tensor> operands{inputs.image.permute(order).contiguous()};
   if (residual) operands.push_back(residual->broadcast_to(shape).permute(order).contiguous());
   if (inputs.bias) operands.push_back(inputs.bias->to(DType::F32).contiguous());
-  Context& context = Context::current();
-  const Tensor output = context.allocate(Layout::dense(dtype, shape, order), operands);
-  if (output.numel() != 0) {
-    context.execute(filter.prepare({.image = Layout::dense(dtype, inputs.image.shape(), order),
-                                    .output = layout_of(output),
-                                    .window = window,
-                                    .has_residual = residual.has_value(),
-                                    .has_bias = inputs.bias.has_value(),
-                                    .activation = inputs.epilogue.take_activation()}),
-                    operands, {&output, 1});
-  }
+  const auto prepare = [&](const Signature& signature) {
+    return filter.prepare({.image = Layout::dense(dtype, inputs.image.shape(), order),
+                           .output = signature.output,
+                           .window = window,
+                           .has_residual = residual.has_value(),
+                           .has_bias = inputs.bias.has_value(),
+                           .activation = inputs.epilogue.take_activation()});
+  };
+  const Tensor output = dispatch({.name = {},
+                                  .row = table_row(Op::Conv, dtype),
+                                  .inputs = operands,
+                                  .shape = shape,
+                                  .order = order,
+                                  .needs_order = true},
+                                 {}, prepare);
   return inputs.epilogue.apply(output);
 }
 

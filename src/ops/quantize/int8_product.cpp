@@ -6,6 +6,7 @@
 #include "kernels/conv/im2col.hpp"
 #include "kernels/gemm/byte_product.hpp"
 #include "kernels/gemm/packed_bytes.hpp"
+#include "ops/dispatch/dispatch.hpp"
 #include "ops/elementwise/expression.hpp"
 #include "ops/linalg/matrices.hpp"
 #include "ops/nn/filter.hpp"
@@ -111,12 +112,17 @@ class Call {
   }
 
   Tensor execute(DType dtype, Prepare prepare) {
-    Context& context = Context::current();
-    Tensor output = context.allocate(Layout::dense(dtype, result_.shape, result_.order), inputs_);
-    if (output.numel() == 0) return output;
-    product_.output = result_.stack(layout_of(output));
-    context.execute(prepare(product_), inputs_, {&output, 1});
-    return output;
+    return dispatch({.name = {},
+                     .row = with_output(table_row(Op::DotGeneral, inputs_[0].dtype()), dtype),
+                     .inputs = inputs_,
+                     .shape = result_.shape,
+                     .order = result_.order,
+                     .needs_order = true,
+                     .reads_any_dtype = true},
+                    {}, [&](const Signature& signature) {
+                      product_.output = result_.stack(signature.output);
+                      return prepare(product_);
+                    });
   }
 
   std::vector<Tensor> inputs_;

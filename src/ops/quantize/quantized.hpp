@@ -4,14 +4,10 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/quantize/layout.hpp"
+#include "kernels/quantize/dequantize.hpp"
+#include "kernels/quantize/quantize.hpp"
 #include "ops/linalg/weights.hpp"
 #include "tenon/ops/quantization.hpp"
-
-namespace tenon::kernels {
-struct Division;
-struct Picking;
-}  // namespace tenon::kernels
 
 namespace tenon::detail {
 

@@ -6,11 +6,11 @@
 
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/attention/heads.hpp"
-#include "onnx/operators/attention/kv_cache.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "ops/nn/attention.hpp"
+#include "ops/nn/kv_cache.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/contraction.hpp"
@@ -198,7 +198,7 @@ class Attention {
     const auto extend = [&](std::string_view name, std::size_t input, const Tensor& fresh) {
       expect_shape(name, inputs[input].shape(),
                    {fresh.size(0), fresh.size(1), past[2], fresh.size(3)});
-      return append(inputs[input], fresh, 2);
+      return detail::append(inputs[input], fresh, 2);
     };
     return {heads.query, extend("past_key", past_key_input, heads.key),
             extend("past_value", past_value_input, heads.value)};

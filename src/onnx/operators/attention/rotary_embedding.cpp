@@ -1,8 +1,8 @@
 // RotaryEmbedding: turns pairs of features by angles that depend on their token's position.
 #include "onnx/operators/attention/heads.hpp"
-#include "onnx/operators/attention/rope.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
+#include "ops/nn/rope.hpp"
 #include "tenon/ops/movement.hpp"
 #include "tenon/ops/ranges.hpp"
 
@@ -33,7 +33,7 @@ Tensor rows_of_cache(const Inputs& inputs, std::size_t input, const Tensor& x, s
 }
 
 /// As tables, in which each token has a row of its own.
-Angles angles_of(const Tensor& cosines, const Tensor& sines, bool is_interleaved) {
+detail::Angles angles_of(const Tensor& cosines, const Tensor& sines, bool is_interleaved) {
   const Shape shape = broadcast_shapes(cosines.shape(), sines.shape());
   const Shape table{shape[0] * shape[1], shape[2]};
   return {cosines.broadcast_to(shape).reshape(table), sines.broadcast_to(shape).reshape(table),
@@ -43,7 +43,7 @@ Angles angles_of(const Tensor& cosines, const Tensor& sines, bool is_interleaved
 OpKernel plan_rotary_embedding(NodePlan& node) {
   const DType dtype = dtype_of_all(node, {0, cosines_input, sines_input});
   node.expect_integers(positions_input);
-  node.gives_like(node.uses(Op::Mul, dtype), 0);
+  node.gives_like(node.uses(Op::RotaryEmbedding, dtype), 0);
   const std::int64_t heads = head_count(node, "num_heads");
   const bool is_interleaved = node.integer("interleaved", 0) != 0;
   const std::int64_t chosen = node.integer("rotary_embedding_dim", 0);
@@ -57,7 +57,7 @@ OpKernel plan_rotary_embedding(NodePlan& node) {
     const Tensor cosines = rows_of_cache(inputs, cosines_input, x, pairs);
     const Tensor sines = rows_of_cache(inputs, sines_input, x, pairs);
     const bool is_merged = inputs[0].rank() == 3;
-    const Tensor result = rotate(x, angles_of(cosines, sines, is_interleaved), is_merged);
+    const Tensor result = detail::rotate(x, angles_of(cosines, sines, is_interleaved), is_merged);
     return is_merged ? merge_heads(result) : result;
   });
 }

@@ -3,7 +3,7 @@
 #include "onnx/operators/attention/heads.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
-#include "tenon/ops/activation.hpp"
+#include "ops/elementwise/expression.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/contraction.hpp"
 #include "tenon/ops/creation.hpp"
@@ -15,12 +15,6 @@ namespace {
 
 using detail::malformed;
 using detail::reject;
-
-/// Fills `state` from an input, or with zeros if that is omitted.
-void load_state(const std::optional<Tensor>& past, const Tensor& state) {
-  expect_shape("past_state", past, state.shape());
-  copy(past ? Operand(*past) : Operand(0), into(state));
-}
 
 class LinearAttention {
  public:
@@ -49,19 +43,23 @@ class LinearAttention {
     const Gates gates = read_gates(inputs, heads.key);
     const DType wide = working_dtype(state_dtype_ == DType::F64 ? state_dtype_ : dtype_);
     const Tensor state = empty({batch, key_heads_, heads.key.size(3), heads.value.size(3)}, wide);
-    load_state(inputs.optional(state_input), state);
+    const std::optional<Tensor> past = inputs.optional(state_input);
+    expect_shape("past_state", past, state.shape());
+    copy(past ? Operand(*past) : Operand(0), into(state));
 
-    const Tensor result = empty_heads({batch, query_heads_, tokens, state.size(3)}, wide, true);
+    const Tensor result = empty_heads({batch, query_heads_, tokens, state.size(3)}, dtype_, true);
     const Tensor queries = heads.grouped(heads.query);
     const Tensor answers = heads.grouped(result);
     const double scale = scale_ == 0 ? heads.usual_scale() : scale_;
     if (state.numel() == 0) copy(0, into(result));
     for (std::int64_t token = 0; token < tokens && state.numel() != 0; ++token) {
       update(state, heads, gates, token);
-      dot_general(queries.select(3, token), state, {3, 2, {0, 1}, {0, 1}}, {.alpha = scale},
-                  into(answers.select(3, token)));
+      const Tensor answer = answers.select(3, token);
+      const Tensor sums = dot_general(queries.select(3, token), state, {3, 2, {0, 1}, {0, 1}},
+                                      {.alpha = scale}, wide == dtype_ ? into(answer) : Output());
+      if (wide != dtype_) copy(sums, into(answer));
     }
-    outputs[0] = merge_heads(result).to(dtype_);
+    outputs[0] = merge_heads(result);
     outputs[1] = state.to(state_dtype_);
   }
 
@@ -142,21 +140,36 @@ OpKernel plan_linear_attention(NodePlan& node) {
   return LinearAttention(node);
 }
 
-/// The input of CausalConvWithState with its state before it.
-Tensor with_past(const Inputs& inputs, const Shape& filter, DType dtype) {
-  const Tensor& x = inputs[0];
-  expect_rank("input", x.shape(), 3);
-  expect_rank("weight", filter, 3);
-  expect_shape("weight", filter, {x.size(1), 1, filter[2]});
-  expect_shape("bias", inputs.optional(2), {x.size(1)});
-  const std::int64_t carried = filter[2] - 1;
-  if (carried < 0 || carried > std::numeric_limits<std::int64_t>::max() - x.size(2))
-    reject("its kernel cannot have the size {}", filter[2]);
-  Tensor joined = empty({x.size(0), x.size(1), carried + x.size(2)}, dtype);
-  load_state(inputs.optional(3), joined.slice(2, {.stop = carried}));
-  copy(x, into(joined.slice(2, {.start = carried})));
-  return joined;
-}
+/// The input of CausalConvWithState with its state before it, which is never joined whole.
+struct History {
+  Tensor past;
+  Tensor fresh;
+
+  static History of(const Inputs& inputs, const Shape& filter) {
+    const Tensor& x = inputs[0];
+    expect_rank("input", x.shape(), 3);
+    expect_rank("weight", filter, 3);
+    expect_shape("weight", filter, {x.size(1), 1, filter[2]});
+    expect_shape("bias", inputs.optional(2), {x.size(1)});
+    const std::int64_t carried = filter[2] - 1;
+    if (carried < 0 || carried > std::numeric_limits<std::int64_t>::max() - x.size(2))
+      reject("its kernel cannot have the size {}", filter[2]);
+    const Shape state{x.size(0), x.size(1), carried};
+    expect_shape("past_state", inputs.optional(3), state);
+    return {inputs.has(3) ? inputs[3] : zeros({}, x.dtype()).broadcast_to(state), x};
+  }
+
+  /// For some texts, `count` new tokens from `first` on, after as many others as a state holds.
+  Tensor window(const Slice& texts, std::int64_t first, std::int64_t count, DType dtype) const {
+    const Tensor before = past.slice(0, texts).slice(2, {.start = first});
+    const Tensor after = fresh.slice(0, texts).slice(
+        2, {std::max<std::int64_t>(first - past.size(2), 0), first + count});
+    Tensor joined = empty({after.size(0), after.size(1), past.size(2) + count}, dtype);
+    copy(before, into(joined.slice(2, {.stop = before.size(2)})));
+    copy(after, into(joined.slice(2, {.start = before.size(2)})));
+    return joined;
+  }
+};
 
 OpKernel plan_causal_convolution(NodePlan& node) {
   const DType dtype = node.shared_dtype();
@@ -172,15 +185,25 @@ OpKernel plan_causal_convolution(NodePlan& node) {
   return [=](const Inputs& inputs, std::span<Value> outputs) {
     const Tensor& x = inputs[0];
     const detail::Weights filter = inputs.weights(1);
-    const Tensor joined = with_past(inputs, filter.shape, sums_dtype);
-    outputs[1] = joined.slice(2, {.start = x.size(2)}).to(dtype);
-    if (x.numel() == 0) {
-      outputs[0] = x;
-      return;
+    const History history = History::of(inputs, filter.shape);
+    outputs[1] = history.window({}, x.size(2), 0, dtype);
+    const Tensor result = empty(x.shape(), dtype);
+    outputs[0] = result;
+    if (x.numel() == 0) return;
+    constexpr std::int64_t tile_elements = 65536;
+    const std::int64_t tokens =
+        std::min(x.size(2), std::max(tile_elements / x.size(1), filter.shape[2]));
+    const std::int64_t texts =
+        std::max<std::int64_t>(tile_elements / x.size(1) / (tokens + filter.shape[2]), 1);
+    for (std::int64_t text = 0; text < x.size(0); text += texts) {
+      for (std::int64_t first = 0; first < x.size(2); first += tokens) {
+        const Tensor tile = result.slice(0, {text, text + texts}).slice(2, {first, first + tokens});
+        const detail::Expression sums(
+            detail::convolve(history.window({text, text + texts}, first, tile.size(2), sums_dtype),
+                             filter, {.bias = inputs.optional(2), .groups = x.size(1)}));
+        (has_silu ? detail::Expression::of(Op::Silu, {sums}) : sums).evaluate_into(tile);
+      }
     }
-    const Tensor sums =
-        detail::convolve(joined, filter, {.bias = inputs.optional(2), .groups = x.size(1)});
-    outputs[0] = has_silu ? silu(sums).to(dtype) : sums;
   };
 }
 

@@ -118,9 +118,20 @@ std::vector<Tensor> call_foreign(const ForeignCode& code, const std::vector<Tens
     for (const Dimension& dimension : *result.shape) shape.push_back(*dimension.size);
     outputs.push_back(detail::new_result(*result.dtype, shape));
   }
-  if (std::ranges::any_of(outputs, &Tensor::numel))
-    Context::current().execute(std::make_unique<ForeignStep>(code, inputs, results), inputs,
-                               outputs);
+  if (outputs.empty()) return outputs;
+  // The row is that of the copy by which the step takes in what the code gives.
+  Capability row = detail::table_row(Op::Convert, outputs[0].dtype());
+  row.engine = Engine::Own;
+  detail::dispatch({.name = {},
+                    .row = row,
+                    .inputs = inputs,
+                    .shape = outputs[0].shape(),
+                    .other_results = std::span(outputs).subspan(1),
+                    .reads_any_dtype = true,
+                    .kernel = "foreign"},
+                   into(outputs[0]), [&](const detail::Signature&) -> detail::StepPointer {
+                     return std::make_unique<ForeignStep>(code, inputs, results);
+                   });
   return outputs;
 }
 

@@ -1,7 +1,7 @@
 #include "onnx/operators/framework/kernel.hpp"
 
-#include "core/execution/copy_counter.hpp"
 #include "core/fail.hpp"
+#include "ops/dispatch/dispatch.hpp"
 
 namespace tenon::onnx {
 
@@ -28,10 +28,11 @@ std::vector<std::int64_t> Inputs::integers(std::size_t index) const {
 }
 
 Tensor widen(const Tensor& x, DType wide) {
-  if (x.dtype() == wide) return x;
-  detail::count_copies(1, detail::dense_bytes(wide, x.shape()),
-                       fmt::format("{} takes a copy in {}", x.dtype(), wide));
-  return x.to(wide);
+  return detail::counted_conversion(x, wide);
+}
+
+Tensor narrow(const Tensor& wide, DType dtype) {
+  return detail::counted_conversion(wide, dtype);
 }
 
 }  // namespace tenon::onnx

@@ -79,5 +79,7 @@ OpKernel single(Compute compute) {
 
 /// `x` in the dtype that `NodePlan::widens` gave, counted as the fallback copy that it is.
 Tensor widen(const Tensor& x, DType wide);
+/// The way back, for a result that was computed whole in that dtype. It is counted too.
+Tensor narrow(const Tensor& wide, DType dtype);
 
 }  // namespace tenon::onnx

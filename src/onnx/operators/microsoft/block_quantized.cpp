@@ -4,7 +4,6 @@
 #include "core/axes.hpp"
 #include "core/integer_math.hpp"
 #include "core/tensor/tensor_access.hpp"
-#include "kernels/quantize/dequantize.hpp"
 #include "onnx/operators/framework/operator.hpp"
 #include "ops/quantize/quantized.hpp"
 

@@ -2,11 +2,11 @@
 // a buffer that the texts fill from its start, and it grows only if the longest does not fit.
 #include <cmath>
 
-#include "onnx/operators/attention/kv_cache.hpp"
-#include "onnx/operators/attention/rope.hpp"
 #include "onnx/operators/microsoft/attention_operands.hpp"
-#include "onnx/operators/microsoft/token_places.hpp"
 #include "ops/nn/attention.hpp"
+#include "ops/nn/kv_cache.hpp"
+#include "ops/nn/rope.hpp"
+#include "ops/nn/token_places.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/normalisation.hpp"
@@ -107,12 +107,14 @@ class GroupQueryAttention {
         adds_keys ? present_length(inputs[Longest], past_key.size(2)) : past_key.size(2);
     const std::optional<Tensor> bias = read_bias(inputs, length);
     const int64_t keys = bias ? bias->size(3) : length;
-    const TokenPlaces places = place_tokens(read_counts(inputs, past_key.size(2), keys));
+    const detail::TokenPlaces places =
+        detail::place_tokens(read_counts(inputs, past_key.size(2), keys));
 
     prepare_tokens(inputs, places.positions, heads);
-    const CachePlace place{2, places.starts, kernels::CacheMode::Last, length};
-    const Tensor key = adds_keys ? write_tokens(past_key, heads.key, place) : past_key;
-    const Tensor value = adds_keys ? write_tokens(past_value, heads.value, place) : past_value;
+    const detail::CachePlace place{2, places.starts, kernels::CacheMode::Last, length};
+    const Tensor key = adds_keys ? detail::write_tokens(past_key, heads.key, place) : past_key;
+    const Tensor value =
+        adds_keys ? detail::write_tokens(past_value, heads.value, place) : past_value;
 
     AttentionOptions options = options_;
     options.mask = bias;
@@ -168,7 +170,7 @@ class GroupQueryAttention {
     return inputs[Bias].slice(3, {0, length});
   }
 
-  TokenCounts read_counts(const Inputs& inputs, int64_t past, int64_t keys) const {
+  detail::TokenCounts read_counts(const Inputs& inputs, int64_t past, int64_t keys) const {
     const int64_t batch = inputs[Query].size(0);
     const int64_t tokens = inputs[Query].size(1);
     // Exporters give it as a vector or as a column.
@@ -195,7 +197,7 @@ class GroupQueryAttention {
       if (x.numel() == 0) return;
       if (inputs.has(gain)) x = rms_norm(x, -1, {.weight = inputs[gain], .epsilon = epsilon});
       if (rotates_)
-        x = rotate(x, {inputs[Cosines], inputs[Sines], positions, is_interleaved_}, false);
+        x = detail::rotate(x, {inputs[Cosines], inputs[Sines], positions, is_interleaved_}, false);
     };
     prepare(heads.query, QueryGain, query_epsilon_);
     prepare(heads.key, KeyGain, key_epsilon_);

@@ -1,9 +1,9 @@
 // MultiHeadAttention, and the Attention of com.microsoft, which projects its input first.
-#include "onnx/operators/attention/kv_cache.hpp"
 #include "onnx/operators/microsoft/attention_operands.hpp"
 #include "onnx/operators/microsoft/padding_mask.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "ops/nn/attention.hpp"
+#include "ops/nn/kv_cache.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
@@ -38,8 +38,8 @@ class Attender {
 
   /// The present, for a past whose last two axes are its tokens and features.
   Tensor extend(const Inputs& inputs, const Tensor& past, const Tensor& fresh) const {
-    if (!shares_buffer_) return append(past, fresh, -2);
-    return write_tokens(
+    if (!shares_buffer_) return detail::append(past, fresh, -2);
+    return detail::write_tokens(
         past, fresh, {past.shape().size() - 2, past_length(inputs).broadcast_to({past.size(0)})});
   }
 

@@ -2,12 +2,12 @@
 // values, whose result is quantized again.
 #include "core/axes.hpp"
 #include "core/execution/table.hpp"
-#include "kernels/pool/pool.hpp"
-#include "onnx/operators/framework/own_step.hpp"
+#include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
 #include "onnx/operators/nn/geometry.hpp"
-#include "onnx/operators/quantized/byte_steps.hpp"
+#include "ops/nn/vision.hpp"
+#include "ops/quantize/byte_map.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
@@ -51,11 +51,11 @@ OpKernel plan_arithmetic(NodePlan& node) {
     const Grid right = Grid::at(inputs, 4);
     const Grid result = Grid::at(inputs, 6);
     const float first = op == Op::Mul ? left.scale * right.scale : left.scale;
-    return combine_bytes(inputs[0], inputs[3],
-                         {.is_product = op == Op::Mul,
-                          .zero_points = {left.zero_point, right.zero_point},
-                          .factors = {first / result.scale, right.scale / result.scale},
-                          .offset = result.zero_point});
+    return detail::combine_bytes(inputs[0], inputs[3],
+                                 {.is_product = op == Op::Mul,
+                                  .zero_points = {left.zero_point, right.zero_point},
+                                  .factors = {first / result.scale, right.scale / result.scale},
+                                  .offset = result.zero_point});
   });
 }
 
@@ -71,7 +71,7 @@ OpKernel requantization(const RealResult& real_result) {
 OpKernel plan_activation_kind(NodePlan& node, const kernels::Activation& activation) {
   node.gives_like(quantized_dtype(node, {0}, 3), 0);
   return single([activation](const Inputs& inputs) {
-    return map_bytes(inputs[0], [&](const Tensor& x) {
+    return detail::map_bytes(inputs[0], [&](const Tensor& x) {
       return Grid::at(inputs, 3).quantized(activate(Grid::at(inputs, 1).real(x), activation));
     });
   });
@@ -149,18 +149,12 @@ struct AveragePool {
   Geometry geometry;
   bool counts_padding;
 
-  /// In f32, to which the kernel converts the image as it reads it.
   Tensor means(const Tensor& image) const {
     const Shape& shape = image.shape();
     if (const auto none = geometry.windowless_pooling(shape)) return empty(*none, DType::F32);
     const kernels::Window window =
         detail::make_window("pool", shape, geometry.window_options(shape, geometry.kernel_shape));
-    const detail::Layout result =
-        image_layout(DType::F32, detail::windowed_shape(shape[0], shape[1], window), image);
-    return run_step({&image, 1}, result, [&](Layouts layouts) {
-      const Capability& row = detail::supported_row("pool", Op::AveragePool, DType::F32);
-      return kernels::prepare_pool(row, {layouts[0], window, counts_padding}, result);
-    });
+    return detail::average_pool_of_codes(image, window, counts_padding);
   }
 
   /// Of each window, the share that is no padding, and so has a zero point to take away.
@@ -197,7 +191,8 @@ OpKernel plan_average_pool(NodePlan& node) {
 Tensor moved_to(const Grid& target, const Inputs& inputs, std::size_t input) {
   const Grid own = Grid::at(inputs, input + 1);
   if (own == target) return inputs[input];
-  return map_bytes(inputs[input], [&](const Tensor& x) { return target.quantized(own.real(x)); });
+  return detail::map_bytes(inputs[input],
+                           [&](const Tensor& x) { return target.quantized(own.real(x)); });
 }
 
 Sizes joined_shape(const NodePlan& node, const std::vector<std::size_t>& parts, std::int64_t axis) {

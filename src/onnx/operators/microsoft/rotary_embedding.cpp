@@ -1,6 +1,6 @@
 // The RotaryEmbedding of com.microsoft, which takes its positions before its tables.
-#include "onnx/operators/attention/rope.hpp"
 #include "onnx/operators/microsoft/attention_operands.hpp"
+#include "ops/nn/rope.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/ranges.hpp"
 
@@ -27,7 +27,7 @@ std::int64_t heads_by_table(const Tensor& x, const Tensor& cosines) {
 }
 
 OpKernel plan_rotary_embedding(NodePlan& node) {
-  node.gives_like(node.uses(Op::Mul, dtype_of_all(node, {0, 2, 3})), 0);
+  node.gives_like(node.uses(Op::RotaryEmbedding, dtype_of_all(node, {0, 2, 3})), 0);
   expect_integer_inputs(node, {1});
   const std::int64_t heads = head_count(node, "num_heads");
   const bool is_interleaved = node.integer("interleaved", 0) != 0;
@@ -42,10 +42,10 @@ OpKernel plan_rotary_embedding(NodePlan& node) {
     const Tensor x =
         split_heads("input", inputs[0], heads != 0 ? heads : heads_by_table(inputs[0], inputs[2]));
     const bool is_merged = inputs[0].rank() == 3;
-    const Tensor result = rotate(x,
-                                 {inputs[2].slice(1, pairs), inputs[3].slice(1, pairs),
-                                  positions_of(inputs[1], x.size(2)), is_interleaved},
-                                 is_merged);
+    const Tensor result = detail::rotate(x,
+                                         {inputs[2].slice(1, pairs), inputs[3].slice(1, pairs),
+                                          positions_of(inputs[1], x.size(2)), is_interleaved},
+                                         is_merged);
     return is_merged ? merge_heads(result) : result;
   });
 }

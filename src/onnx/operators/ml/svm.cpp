@@ -3,9 +3,9 @@
 
 #include "core/integer_math.hpp"
 #include "onnx/operators/ml/affine.hpp"
-#include "onnx/operators/ml/coupling.hpp"
 #include "onnx/operators/ml/features.hpp"
 #include "onnx/operators/ml/scores.hpp"
+#include "ops/ml/coupling.hpp"
 #include "tenon/ops/activation.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
@@ -136,7 +136,7 @@ class Tournament {
     for (std::int64_t own = 0; own < classes_; ++own) {
       for (std::int64_t other = 0; other < classes_; ++other) {
         if (other == own) continue;
-        const std::int64_t pair = pair_index(own, other, classes_);
+        const std::int64_t pair = detail::pair_index(own, other, classes_);
         (own < other ? first_halves : second_halves)[pair] = std::ssize(pairs);
         pairs.push_back(pair);
         is_first.push_back(own < other);
@@ -180,6 +180,7 @@ OpKernel plan_tournament(NodePlan& node, const Classes& classes, const Tournamen
   const bool is_calibrated = slopes.numel() != 0;
   if (is_calibrated) list_of_length(node, "prob_a", tournament.pair_count());
   const Tensor offsets = list_of_length(node, "prob_b", slopes.numel());
+  if (is_calibrated) node.uses(Op::PairwiseCoupling, DType::F64);
   const bool is_binary = classes.count() == 2;
   classes.give(node, is_calibrated || is_binary ? classes.count() : tournament.pair_count());
   return [=](const Inputs& inputs, std::span<Value> outputs) {
@@ -188,7 +189,7 @@ OpKernel plan_tournament(NodePlan& node, const Classes& classes, const Tournamen
     if (is_calibrated) {
       constexpr double least = 1e-7;
       const Tensor shares = sigmoid(neg(add(mul(scores, slopes), offsets)));
-      scores = couple(clamp(shares, least, 1 - least), classes.count());
+      scores = detail::couple(clamp(shares, least, 1 - least), classes.count());
     } else if (is_binary) {
       scores = classes.both_sides(scores, false);
     }

@@ -5,13 +5,14 @@
 #include <set>
 
 #include "onnx/operators/ml/features.hpp"
-#include "onnx/operators/ml/forest.hpp"
 #include "onnx/operators/ml/scores.hpp"
+#include "ops/ml/forest.hpp"
 #include "tenon/ops/arithmetic.hpp"
 
 namespace tenon::onnx {
 namespace {
 
+using detail::Forest;
 using detail::malformed;
 using Integers = std::vector<std::int64_t>;
 
@@ -60,20 +61,9 @@ std::int64_t target_count(const NodePlan& node, const Forest& forest) {
                       std::min(last, std::numeric_limits<std::int64_t>::max() - 1) + 1);
 }
 
-bool is_f32(double value) {
-  return std::isnan(value) || static_cast<float>(value) == value;
-}
-
-/// f32 where that holds the input and the forest exactly.
-ForestWalk walk_for(NodePlan& node, const Forest& forest) {
-  const auto is_narrow = [](const Forest::Branch& branch) {
-    return is_f32(branch.threshold) && std::ranges::all_of(branch.members, is_f32);
-  };
-  const DType input = node.uses(Op::Convert, node.dtype(0));
-  const bool fits = is_float(input) && input != DType::F64 &&
-                    std::ranges::all_of(forest.branches, is_narrow) &&
-                    std::ranges::all_of(forest.votes, is_f32, &Forest::Vote::weight);
-  return prepare_walk(forest, fits ? DType::F32 : DType::F64);
+detail::ForestWalk walk_for(NodePlan& node, const Forest& forest) {
+  node.uses(Op::TreeEnsemble, node.dtype(0));
+  return detail::prepare_walk(forest, node.dtype(0));
 }
 
 /// The forest of a classifier or regressor, whose nodes are named by a tree and a number.
@@ -202,7 +192,7 @@ OpKernel plan_classifier(NodePlan& node) {
   const Tensor base = base_values(node, classes.count()).slice(0, {.stop = forest.targets});
   classes.give(node, classes.count());
   return [=, walk = walk_for(node, forest)](const Inputs& inputs, std::span<Value> outputs) {
-    const Tensor scores = with_base(walk(as_examples(inputs[0])), base);
+    const Tensor scores = with_base(walk(as_examples(inputs[0]), {}), base);
     // Weights were rounded to f32, so a tie shows only there.
     const Tensor rounded = scores.to(DType::F32);
     const Tensor winners = is_binary
@@ -223,7 +213,7 @@ OpKernel plan_regressor(NodePlan& node) {
   const PostTransform transform = post_transform_of(node);
   gives_rows(node, DType::F32, forest.targets);
   return single([=, walk = walk_for(node, forest)](const Inputs& inputs) {
-    return transformed(with_base(walk(as_examples(inputs[0])), base), transform);
+    return transformed(with_base(walk(as_examples(inputs[0]), {}), base), transform);
   });
 }
 
@@ -290,7 +280,7 @@ OpKernel plan_ensemble(NodePlan& node) {
       numbered("post_transform", node.integer("post_transform", 0), PostTransform::Probit);
   gives_rows(node, node.dtype(0), forest.targets);
   return single([transform, walk = walk_for(node, forest)](const Inputs& inputs) {
-    return transformed(walk(as_examples(inputs[0])), transform, inputs[0].dtype());
+    return transformed(walk(as_examples(inputs[0]), {}), transform, inputs[0].dtype());
   });
 }
 

@@ -4,8 +4,8 @@
 #include "core/integer_math.hpp"
 #include "kernels/sampling/deformation.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
-#include "onnx/operators/framework/own_step.hpp"
 #include "onnx/operators/nn/geometry.hpp"
+#include "ops/dispatch/dispatch.hpp"
 #include "ops/nn/conv_transpose.hpp"
 #include "tenon/ops/creation.hpp"
 
@@ -150,11 +150,17 @@ Tensor deformed_windows(const Inputs& inputs, const kernels::Window& window, std
     expect_shape("mask", inputs[4].shape(), detail::windowed_shape(x.size(0), taps, window));
     sources.push_back(inputs[4]);
   }
-  const auto result = detail::Layout::dense(kernels::widened(x.dtype()), shape,
-                                            detail::channels_last(shape.size()));
-  return run_step(sources, result, [&](Layouts layouts) {
-    return kernels::prepare_deformation(window, groups, layouts, result);
-  });
+  return detail::dispatch({.name = {},
+                           .row = detail::table_row(Op::Conv, kernels::widened(x.dtype())),
+                           .inputs = sources,
+                           .shape = shape,
+                           .order = detail::channels_last(shape.size()),
+                           .needs_order = true,
+                           .kernel = "deformation"},
+                          {}, [&](const detail::Signature& signature) {
+                            return kernels::prepare_deformation(window, groups, signature.inputs,
+                                                                signature.output);
+                          });
 }
 
 OpKernel plan_deform_conv(NodePlan& node) {

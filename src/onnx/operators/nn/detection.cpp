@@ -1,51 +1,34 @@
 // Operators on the boxes of object detection.
 #include <algorithm>
 
-#include "core/tensor/context.hpp"
-#include "kernels/detection/suppression.hpp"
-#include "kernels/sampling/region_pool.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
-#include "onnx/operators/framework/own_step.hpp"
-#include "tenon/ops/creation.hpp"
+#include "ops/nn/vision.hpp"
 
 namespace tenon::onnx {
 namespace {
 
-using detail::Layout;
 using detail::malformed;
 using detail::reject;
 
-/// The height and width to which each region is pooled.
-class Bins {
- public:
-  Bins(NodePlan& node, IntList sizes) : sizes_(std::move(sizes)) {
-    if (sizes_.size() != 2 || std::ranges::min(sizes_) < 1)
-      malformed("its output needs a positive height and width, not {}", sizes_);
-    if (node.dtype(1) != node.dtype(0))
-      malformed("its regions must be {}, not {}", node.dtype(0), node.dtype(1));
-    node.gives(node.uses(Op::Convert, node.dtype(0)), [&] {
-      return Sizes{node.type(1).shape ? node.size(1, 0) : Size(),
-                   node.type(0).shape ? node.size(0, 1) : Size(), sizes_[0], sizes_[1]};
-    });
-  }
+/// Gives the output of an operator that pools each region to this height and width.
+void give_bins(NodePlan& node, Op op, const IntList& bins) {
+  if (bins.size() != 2 || std::ranges::min(bins) < 1)
+    malformed("its output needs a positive height and width, not {}", bins);
+  if (node.dtype(1) != node.dtype(0))
+    malformed("its regions must be {}, not {}", node.dtype(0), node.dtype(1));
+  node.gives(node.uses(op, node.dtype(0)), [&] {
+    return Sizes{node.type(1).shape ? node.size(1, 0) : Size(),
+                 node.type(0).shape ? node.size(0, 1) : Size(), bins[0], bins[1]};
+  });
+}
 
-  /// Of the result. A region has `columns` numbers.
-  Layout layout(const Inputs& inputs, std::int64_t columns) const {
-    const Tensor& x = inputs[0];
-    const Tensor& regions = inputs[1];
-    if (x.rank() != 4 || regions.rank() != 2 || regions.size(1) != columns) {
-      reject(
-          "the input {} and the regions {} are not [batch, channels, height, width] and [count, "
-          "{}]",
-          x.shape(), regions.shape(), columns);
-    }
-    return image_layout(x.dtype(), {regions.size(0), x.size(1), sizes_[0], sizes_[1]}, x);
-  }
-
- private:
-  IntList sizes_;
-};
+/// A region has `columns` numbers.
+void check_regions(const Tensor& x, const Tensor& regions, std::int64_t columns) {
+  if (x.rank() == 4 && regions.rank() == 2 && regions.size(1) == columns) return;
+  reject("the input {} and the regions {} are not [batch, channels, height, width] and [count, {}]",
+         x.shape(), regions.shape(), columns);
+}
 
 kernels::RegionAlignment read_alignment(const NodePlan& node) {
   const std::int64_t ratio = node.integer("sampling_ratio", 0);
@@ -63,23 +46,21 @@ kernels::RegionAlignment read_alignment(const NodePlan& node) {
 
 OpKernel plan_roi_align(NodePlan& node) {
   if (node.dtype(2) != DType::I64) malformed("batch_indices must be i64, not {}", node.dtype(2));
-  const Bins bins(node, {node.integer("output_height", 1), node.integer("output_width", 1)});
+  const IntList bins{node.integer("output_height", 1), node.integer("output_width", 1)};
+  give_bins(node, Op::RoiAlign, bins);
   return single([bins, alignment = read_alignment(node)](const Inputs& inputs) {
-    const Layout result = bins.layout(inputs, 4);
-    expect_shape("batch_indices", inputs[2].shape(), {result.shape[0]});
-    return run_step(inputs.tensors(), result, [&](Layouts layouts) {
-      return kernels::prepare_region_align(alignment, layouts, result);
-    });
+    check_regions(inputs[0], inputs[1], 4);
+    expect_shape("batch_indices", inputs[2].shape(), {inputs[1].size(0)});
+    return detail::roi_align(inputs.tensors(), bins, alignment);
   });
 }
 
 OpKernel plan_max_roi_pool(NodePlan& node) {
-  const Bins bins(node, node.required<std::vector<std::int64_t>>("pooled_shape"));
+  const IntList bins = node.required<std::vector<std::int64_t>>("pooled_shape");
+  give_bins(node, Op::RoiMaxPool, bins);
   return single([bins, scale = node.real("spatial_scale", 1)](const Inputs& inputs) {
-    const Layout result = bins.layout(inputs, 5);
-    return run_step(inputs.tensors(), result, [&](Layouts layouts) {
-      return kernels::prepare_region_max(scale, layouts, result);
-    });
+    check_regions(inputs[0], inputs[1], 5);
+    return detail::roi_max_pool(inputs.tensors(), bins, scale);
   });
 }
 
@@ -98,19 +79,11 @@ Tensor suppress(const Tensor& boxes, const Tensor& scores, const kernels::Suppre
     detail::fail(ErrorCode::LimitExceeded, "{} boxes are too many", count);
   if (!(settings.overlap_threshold >= 0 && settings.overlap_threshold <= 1))
     reject("iou_threshold must be from 0 to 1, not {}", settings.overlap_threshold);
-  const Shape most{scores.size(0), scores.size(1),
-                   std::clamp<std::int64_t>(settings.most_boxes, 0, count)};
-  Tensor rows = empty({most.numel(), 3}, DType::I64);
-  if (rows.numel() == 0) return rows;
-  const Tensor selected = empty({}, DType::I64);
-  detail::Context::current().execute(
-      kernels::prepare_suppression(settings, detail::layout_of(boxes), detail::layout_of(scores)),
-      std::array{boxes, scores}, std::array{rows, selected});
-  return rows.slice(0, {.stop = selected.item<std::int64_t>()});
+  return detail::non_max_suppression(boxes, scores, settings);
 }
 
 OpKernel plan_non_max_suppression(NodePlan& node) {
-  const DType dtype = node.uses(Op::Convert, node.dtype(0));
+  const DType dtype = node.uses(Op::NonMaxSuppression, node.dtype(0));
   if (node.dtype(1) != dtype) malformed("its scores must be {}, not {}", dtype, node.dtype(1));
   for (std::size_t index = 2; index < node.input_count(); ++index) {
     if (!node.has_input(index) || is_float(node.dtype(index)) == (index > 2)) continue;

@@ -2,10 +2,9 @@
 #include <algorithm>
 
 #include "core/axes.hpp"
-#include "kernels/sampling/grid_sample.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
-#include "onnx/operators/framework/own_step.hpp"
+#include "ops/nn/vision.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/ranges.hpp"
@@ -51,17 +50,12 @@ OpKernel plan_grid_sample(NodePlan& node) {
     malformed("its grid must hold floats, not {}", node.dtype(1));
   if (node.element(0).is_string && sampling.mode != GridSampling::Mode::Nearest)
     malformed("strings need the mode nearest");
-  node.gives(node.moves(Op::Convert, node.element(0)),
+  node.gives(node.moves(Op::GridSample, node.element(0)),
              [&] { return sampled_shape(node.shape(0), node.shape(1)); });
   return single([sampling](const Inputs& inputs) {
-    const Tensor& grid = inputs[1];
-    const Shape shape = numbers(sampled_shape(sizes_of(inputs[0].shape()), sizes_of(grid.shape())));
-    return map_parts(inputs[0], [&](const Tensor& x, bool /*is_imaginary*/) {
-      const detail::Layout result = image_layout(x.dtype(), shape, x);
-      return run_step(std::array{x, grid}, result, [&](Layouts layouts) {
-        return kernels::prepare_grid_sample(sampling, layouts[0], layouts[1], result);
-      });
-    });
+    // This throws unless the shapes fit.
+    sampled_shape(sizes_of(inputs[0].shape()), sizes_of(inputs[1].shape()));
+    return detail::grid_sample(inputs[0], inputs[1], sampling);
   });
 }
 

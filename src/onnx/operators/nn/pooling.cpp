@@ -3,10 +3,9 @@
 #include <cmath>
 
 #include "core/axes.hpp"
-#include "kernels/pool/pool_indices.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
-#include "onnx/operators/framework/own_step.hpp"
 #include "onnx/operators/nn/geometry.hpp"
+#include "ops/nn/vision.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
@@ -78,12 +77,8 @@ OpKernel plan_max_pool(NodePlan& node) {
     const Tensor maxima = max_pool(x, geometry.kernel_shape, pool_options(geometry, x));
     outputs[0] = maxima;
     if (!has_indices) return;
-    const detail::Layout result = image_layout(DType::I64, maxima.shape(), x);
-    outputs[1] = run_step(std::array{x, maxima}, result, [&](Layouts layouts) {
-      return kernels::prepare_pool_indices({pool_window(geometry, x), layouts[0], layouts[1],
-                                            numbering_of(x.shape(), is_column_major)},
-                                           result);
-    });
+    outputs[1] = detail::max_pool_indices(x, maxima, pool_window(geometry, x),
+                                          numbering_of(x.shape(), is_column_major));
   };
 }
 

@@ -6,8 +6,9 @@
 
 #include "core/axes.hpp"
 #include "onnx/operators/framework/operator.hpp"
-#include "onnx/operators/framework/own_step.hpp"
 #include "ops/nn/resize_filter.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/movement.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -51,10 +52,13 @@ ElementType plan_elements(NodePlan& node, ResizeOptions& options) {
 
 Tensor resize_elements(const Tensor& x, ResizeOptions options) {
   if (x.dtype() == DType::Bool) return resize(x.view(DType::U8), options).to(DType::Bool);
-  return map_parts(x, [&](const Tensor& part, bool is_imaginary) {
-    if (is_imaginary) options.fill = 0;
-    return resize(part, options);
-  });
+  if (!is_complex(x.dtype())) return resize(x, options);
+  const Tensor real = resize(x.real(), options);
+  Tensor result = empty(real.shape(), x.dtype());
+  copy(real, into(result.real()));
+  options.fill = 0;
+  resize(x.imag(), options, into(result.imag()));
+  return result;
 }
 
 /// Empty if the input is omitted.

@@ -1,7 +1,6 @@
 // Linear quantization and its inverse.
 #include "onnx/operators/quantized/quantization.hpp"
 
-#include "kernels/quantize/quantize.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
 #include "ops/quantize/quantized.hpp"

@@ -1,12 +1,11 @@
 // RNN, GRU and LSTM: their operands, and the walk through time.
 #include <algorithm>
 
-#include "core/tensor/context.hpp"
-#include "kernels/recurrent/recurrence.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
 #include "onnx/operators/recurrent/gate_weights.hpp"
 #include "onnx/operators/recurrent/recurrent_cell.hpp"
+#include "ops/nn/recurrence.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/contraction.hpp"
@@ -103,6 +102,7 @@ class Layer {
         recurrence_(node, recurrence_input, design_.cut) {
     check_node(node);
     node.uses(Op::DotGeneral, dtype_);
+    if (node.widens(dtype_) == DType::F32) node.uses(detail::row_of(design_.kind), DType::F32);
     give_outputs(node);
   }
 
@@ -112,9 +112,9 @@ class Layer {
     const Extents extents = checked_extents(inputs, x);
     const auto [history, last] = is_usual(inputs, extents) ? walk_in_one_step(inputs, extents)
                                                            : walk_generally(inputs, extents);
-    outputs[0] = (is_batch_first_ ? history.permute({2, 0, 1, 3}) : history).to(dtype_);
-    outputs[1] = swap_layout(last.hidden).to(dtype_);
-    if (design_.has_memory) outputs[2] = swap_layout(last.memory).to(dtype_);
+    outputs[0] = narrow(is_batch_first_ ? history.permute({2, 0, 1, 3}) : history, dtype_);
+    outputs[1] = narrow(swap_layout(last.hidden), dtype_);
+    if (design_.has_memory) outputs[2] = narrow(swap_layout(last.memory), dtype_);
   }
 
  private:
@@ -203,38 +203,26 @@ class Layer {
   bool is_usual(const Inputs& inputs, const Extents& extents) const {
     const bool is_packed = !inputs.has(recurrence_input);
     return is_packed && working_dtype(dtype_) == DType::F32 && extents.steps != 0 &&
-           extents.batch != 0 && !clip_ && !couples_input_and_forget_ &&
+           extents.batch != 0 && extents.hidden != 0 && !clip_ && !couples_input_and_forget_ &&
            !inputs.has(peepholes_input) && are_named(activations_, design_.activations);
   }
 
   Results walk_in_one_step(const Inputs& inputs, const Extents& extents) const {
-    kernels::Recurrence layer{.kind = design_.kind,
-                              .directions = {},
-                              .steps = extents.steps,
-                              .batch = extents.batch,
-                              .gates = design_.gates,
-                              .hidden = extents.hidden};
-    std::vector<Tensor> operands;
+    detail::RecurrentLayer layer{design_.kind};
     for (std::int64_t index = 0; index < directions(); ++index) {
-      operands.push_back(feed(inputs, index, extents.steps));
-      layer.directions.push_back({.matrices = {}, .is_reversed = is_reversed(index)});
-      for (const detail::Weights& matrix : recurrence_.matrices(inputs, index))
-        layer.directions.back().matrices.push_back(matrix.packed);
+      layer.directions.push_back({feed(inputs, index, extents.steps),
+                                  recurrence_.matrices(inputs, index), is_reversed(index)});
     }
-    const auto place = [&](const Tensor& operand, DType dtype = DType::F32) {
-      operands.push_back(operand.to(dtype).contiguous());
-      return operands.size() - 1;
+    const auto dense = [](const Tensor& operand, DType dtype = DType::F32) {
+      return operand.to(dtype).contiguous();
     };
     if (design_.keeps_biases_apart && inputs.has(bias_input))
-      layer.bias = place(inputs[bias_input]);
-    if (inputs.has(lengths_input)) layer.lengths = place(inputs[lengths_input], DType::I64);
-    if (inputs.has(hidden_input)) layer.initial_hidden = place(swap_layout(inputs[hidden_input]));
-    if (inputs.has(memory_input)) layer.initial_memory = place(swap_layout(inputs[memory_input]));
-    Results results = make_results(extents);
-    const std::array written{results.history, results.last.hidden, results.last.memory};
-    detail::Context::current().execute(kernels::prepare_recurrence(std::move(layer)), operands,
-                                       std::span(written).first(design_.has_memory ? 3 : 2));
-    return results;
+      layer.bias = dense(inputs[bias_input]);
+    if (inputs.has(lengths_input)) layer.lengths = dense(inputs[lengths_input], DType::I64);
+    if (inputs.has(hidden_input)) layer.hidden = dense(swap_layout(inputs[hidden_input]));
+    if (inputs.has(memory_input)) layer.memory = dense(swap_layout(inputs[memory_input]));
+    const auto [history, hidden, memory] = detail::recur(layer);
+    return {history, {hidden, memory}};
   }
 
   Results walk_generally(const Inputs& inputs, const Extents& extents) const {

@@ -5,8 +5,8 @@
 
 #include "core/axes.hpp"
 #include "onnx/graph/string_pool.hpp"
-#include "onnx/operators/attention/kv_cache.hpp"
 #include "onnx/operators/tensor/rearranging.hpp"
+#include "ops/nn/kv_cache.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
@@ -177,7 +177,7 @@ OpKernel plan_tensor_scatter(NodePlan& node) {
     if (update.numel() == 0) return cache;
     const int64_t batch = cache.size(0);
     const Tensor starts = inputs.has(2) ? inputs[2] : zeros({batch}, DType::I64);
-    return write_tokens(cache, update, {along, batch_column(starts, batch), mode});
+    return detail::write_tokens(cache, update, {along, batch_column(starts, batch), mode});
   });
 }
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "core/integer_math.hpp"
-#include "onnx/operators/attention/kv_cache.hpp"
 #include "onnx/operators/tensor/rearranging.hpp"
+#include "ops/nn/kv_cache.hpp"
 #include "tenon/ops/rearrange.hpp"
 
 namespace tenon::onnx {
@@ -46,7 +46,8 @@ OpKernel plan_concat(NodePlan& node) {
     return stand_ins.elements(concat(parts, axis));
   });
   return single([axis](const Inputs& inputs) {
-    return inputs.size() == 2 ? append(inputs[0], inputs[1], axis) : concat(inputs.tensors(), axis);
+    return inputs.size() == 2 ? detail::append(inputs[0], inputs[1], axis)
+                              : concat(inputs.tensors(), axis);
   });
 }
 

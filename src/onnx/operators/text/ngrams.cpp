@@ -5,7 +5,7 @@
 #include "core/parallel/stop.hpp"
 #include "onnx/operators/framework/entries.hpp"
 #include "onnx/operators/framework/operator.hpp"
-#include "onnx/operators/framework/row_step.hpp"
+#include "ops/ml/row_step.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -122,19 +122,22 @@ class GramCounter {
 
 Tensor count_rows(const std::shared_ptr<const GramCounter>& counter, const Tensor& tokens) {
   const std::int64_t length = tokens.size(1);
-  const auto compute = [counter, length](const Rows& rows) {
-    const auto* input = reinterpret_cast<const std::int64_t*>(rows.input);
-    auto* output = reinterpret_cast<float*>(rows.output);
-    for (std::int64_t row = rows.first; row < rows.end; ++row)
-      counter->count(std::span(input + (row * length), length), output + (row * counter->width()));
+  const auto compute = [counter, length](const kernels::ConstBlock& rows, std::int64_t count,
+                                         std::byte* totals) {
+    for (std::int64_t row = 0; row < count; ++row) {
+      counter->count(std::span(rows.row_as<const std::int64_t>(row), length),
+                     reinterpret_cast<float*>(totals) + (row * counter->width()));
+    }
   };
-  return compute_rows(tokens.contiguous(),
-                      {DType::F32, counter->width(), rows_per_task(length), compute});
+  const detail::Cost cost = detail::Cost::of_scalar_steps(16 * length);
+  return detail::compute_rows(detail::table_row(Op::ScatterSum, DType::F32), tokens,
+                              {DType::I64, counter->width(), cost, compute, "ngrams"});
 }
 
 OpKernel plan_vectorizer(NodePlan& node) {
   const Vocabulary pool(Entries(node, {"pool_int64s", "pool_strings"}));
   pool.expect(node.moves(Op::Searchsorted, node.element(0)));
+  if (!node.element(0).is_string) node.uses(Op::ScatterSum, DType::F32);
   const auto counter = std::make_shared<const GramCounter>(node, pool);
   node.gives(DType::F32, [&] {
     return node.rank(0) == 2 ? Sizes{node.size(0, 0), counter->width()} : Sizes{counter->width()};

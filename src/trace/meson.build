@@ -1,0 +1,13 @@
+tenon_sources += files(
+  'donation.cpp',
+  'memory_planner.cpp',
+  'overlap.cpp',
+  'plan_cache.cpp',
+  'recorder.cpp',
+  'results.cpp',
+  'run_memory.cpp',
+  'segment.cpp',
+  'segment_builder.cpp',
+  'trace_tree.cpp',
+  'workspace.cpp',
+)
