@@ -1,10 +1,16 @@
 // Dtypes, and the capability queries.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <memory>
+#include <vector>
+
 #include "define.hpp"
 #include "numpy.hpp"
 #include "tenon/capability.hpp"
+#include "tenon/copy_guard.hpp"
 #include "tenon/cpu_info.hpp"
+#include "tenon/kernel_log.hpp"
 #include "tenon/onnx/backend.hpp"
 #include "tools/cli/names.hpp"
 
@@ -67,11 +73,80 @@ void bind_row(nb::module_& module) {
   }
 }
 
+/// A guard for the length of a `with` block. The thread that enters the block owns the guard, since
+/// Python may drop the object on any other.
+template <class Guard, class Findings, Findings (*read)(const Guard&)>
+class Block {
+ public:
+  void enter() {
+    if (!guard_.expired()) throw nb::value_error("the block has been entered already");
+    guard_ = open_.emplace_back(std::make_shared<Guard>());
+  }
+
+  void exit() {
+    const auto found = std::ranges::find(open_, guard_.lock());
+    if (found == open_.end()) throw nb::value_error("this thread has not entered the block");
+    findings_ = read(**found);
+    open_.erase(found);
+  }
+
+  /// Of the latest block that has ended.
+  const Findings& findings() const { return findings_; }
+
+ private:
+  static inline thread_local std::vector<std::shared_ptr<Guard>> open_;
+
+  std::weak_ptr<Guard> guard_;
+  Findings findings_{};
+};
+
+std::vector<KernelUse> kernels_of(const KernelLog& log) {
+  return log.kernels();
+}
+
+std::pair<std::size_t, std::size_t> copies_of(const CopyGuard& guard) {
+  return {guard.copies(), guard.bytes()};
+}
+
+template <class Bound>
+nb::class_<Bound> bind_block(nb::module_& module, const char* name, const char* doc) {
+  return nb::class_<Bound>(module, name, doc)
+      .def(nb::init<>())
+      .def(
+          "__enter__",
+          [](Bound& self) {
+            self.enter();
+            return &self;
+          },
+          nb::rv_policy::none)
+      .def("__exit__", [](Bound& self, const nb::args& /*error*/) { self.exit(); });
+}
+
+void bind_logs(nb::module_& module) {
+  nb::class_<KernelUse>(module, "KernelUse",
+                        "One run of a kernel. The usual one of a row has no name.")
+      .def_prop_ro("op", [](const KernelUse& self) { return to_string(self.op); })
+      .def_ro("dtype", &KernelUse::dtype)
+      .def_prop_ro("engine", [](const KernelUse& self) { return to_string(self.engine); })
+      .def_ro("name", &KernelUse::name)
+      .def("__repr__", [](const KernelUse& self) { return fmt::format("<{}>", to_string(self)); });
+  using Log = Block<KernelLog, std::vector<KernelUse>, kernels_of>;
+  bind_block<Log>(module, "KernelLog",
+                  "After a with block, lists the kernels that its thread ran in it.")
+      .def_prop_ro("kernels", [](const Log& self) { return self.findings(); }, nb::rv_policy::move);
+  using Counter = Block<CopyGuard, std::pair<std::size_t, std::size_t>, copies_of>;
+  bind_block<Counter>(module, "CopyCounter",
+                      "After a with block, counts the fallback copies that its thread made in it.")
+      .def_prop_ro("copies", [](const Counter& self) { return self.findings().first; })
+      .def_prop_ro("bytes", [](const Counter& self) { return self.findings().second; });
+}
+
 }  // namespace
 
 void bind_table(nb::module_& module) {
   bind_dtypes(module);
   bind_row(module);
+  bind_logs(module);
   module.def(
       "capability",
       [](std::string_view op, DType dtype, OptionalDType second, const std::string& backend) {

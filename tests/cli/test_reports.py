@@ -130,3 +130,20 @@ def test_bench_refuses_what_it_would_have_to_ignore(flags, message):
 def test_bench_cannot_make_up_a_rank():
     model = save_model(make_model([node("Neg")], ["x"]))
     assert 'input "x" is not a tensor of numbers with a declared shape' in refusal("bench", model)
+
+
+def test_the_plan_names_the_kernels_of_each_step():
+    report = tenon_json("check", "model.onnx", "--plan", "--dim", "batch=4")
+    [step] = report["steps"]
+    assert step["kernels"] == [{"op": "mul", "dtype": "f32", "engine": "simd", "name": ""}]
+    assert report["trace_error"] is None
+    assert re.search("Mul +masking +mul f32 simd\n", tenon("check", "model.onnx", "--plan").stdout)
+
+
+def test_the_plan_is_printed_for_a_model_that_cannot_be_traced():
+    save_model(make_model([node("Neg", "x")], [declare("x", shape=None)]))
+    report = tenon_json("check", "model.onnx", "--plan")
+    assert [(step["op"], step["kernels"]) for step in report["steps"]] == [("Neg", None)]
+    assert "--input" in report["trace_error"]
+    assert report["trace_error"] in tenon("check", "model.onnx", "--plan").stdout
+    assert "neg f32 simd" in tenon("check", "model.onnx", "--plan", "--input", "x.npy").stdout

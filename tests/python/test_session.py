@@ -182,3 +182,19 @@ def test_ctrl_c_interrupts(endless):
         threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):
             work()
+
+
+def test_a_log_lists_the_kernels_of_recordings_and_replays():
+    session = from_text("(float[1, 2, 4, 4] x, float[1, 3, 3, 2] g) => (y) { y = GridSample(x, g) }")
+    feed = {"x": f32(np.ones((1, 2, 4, 4))), "g": f32(np.zeros((1, 3, 3, 2)))}
+    with tenon.KernelLog() as log:
+        session.run(None, feed)
+        session.run(None, feed)
+    session.run(None, feed)
+    found = [(use.op, use.dtype, use.engine) for use in log.kernels]
+    assert found == [("grid_sample", tenon.f32, "scalar")] * 2
+
+
+def test_a_log_ends_only_on_the_thread_that_started_it():
+    with tenon.KernelLog() as log, ThreadPoolExecutor() as pool:
+        assert isinstance(pool.submit(log.__exit__).exception(), ValueError)

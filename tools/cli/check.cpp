@@ -1,11 +1,13 @@
 // tenon check
 #include "tenon/onnx/check.hpp"
 
+#include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
 #include "drawing.hpp"
+#include "feed.hpp"
 #include "terminal.hpp"
 #include "text.hpp"
 
@@ -73,19 +75,73 @@ void print_values(std::string_view title, const std::vector<onnx::ValueInfo>& va
   print_table(rows, "  ");
 }
 
-Json steps_json(const onnx::Report& report) {
-  Json steps = Json::array();
-  for (const auto& [name, op, backend] : report.steps)
-    steps.push_back({{"name", name}, {"op", op}, {"backend", backend}});
-  return steps;
+/// The kernels that the steps ran on made-up inputs.
+class Trial {
+ public:
+  Trial(onnx::Model model, const Arguments& arguments) {
+    try {
+      const onnx::Session session(std::move(model), arguments.session);
+      const Feed feed = complete_inputs(arguments, session.inputs());
+      // Made-up inputs may keep a loop from ever ending.
+      const StopGuard guard({.deadline = std::chrono::steady_clock::now() + longest_run});
+      for (const onnx::NodeTime& time : session.profile(feed.values)) {
+        std::vector<KernelUse>& known = kernels_[{time.name, time.op}];
+        for (const KernelUse& use : time.kernels) {
+          if (std::ranges::count(known, use) == 0) known.push_back(use);
+        }
+      }
+    } catch (const Error& error) {
+      failure_ = error.what();
+    }
+  }
+
+  /// Each of them once.
+  std::span<const KernelUse> kernels_of(const onnx::StepReport& step) const {
+    const auto found = kernels_.find({step.name, step.op});
+    return found != kernels_.end() ? found->second : std::span<const KernelUse>();
+  }
+  /// Why the run could not be made, if so.
+  const std::optional<std::string>& failure() const { return failure_; }
+
+ private:
+  static constexpr std::chrono::seconds longest_run{20};
+
+  std::map<std::pair<std::string, std::string>, std::vector<KernelUse>> kernels_;
+  std::optional<std::string> failure_;
+};
+
+void add_steps(Json& json, const onnx::Report& report, const Trial& trial) {
+  json["steps"] = Json::array();
+  for (const onnx::StepReport& step : report.steps) {
+    Json kernels = Json::array();
+    for (const auto& [op, dtype, engine, name] : trial.kernels_of(step)) {
+      kernels.push_back({{"op", to_string(op)},
+                         {"dtype", to_string(dtype)},
+                         {"engine", to_string(engine)},
+                         {"name", name}});
+    }
+    json["steps"].push_back({{"name", step.name},
+                             {"op", step.op},
+                             {"backend", step.backend},
+                             {"kernels", trial.failure() ? Json() : kernels}});
+  }
+  json["trace_error"] = trial.failure() ? Json(*trial.failure()) : Json();
 }
 
-void print_steps(const onnx::Report& report) {
+void print_steps(const onnx::Report& report, const Trial& trial) {
   Table rows;
-  for (const auto& [name, op, backend] : report.steps)
-    rows.push_back({printable(backend == "cpu" ? op : op + " " + backend), printable(name)});
+  for (const onnx::StepReport& step : report.steps) {
+    std::string kernels;
+    for (const KernelUse& use : trial.kernels_of(step))
+      kernels += (kernels.empty() ? "" : ", ") + to_string(use);
+    rows.push_back({printable(step.backend == "cpu" ? step.op : step.op + " " + step.backend),
+                    printable(step.name)});
+    if (!kernels.empty()) rows.back().push_back(kernels);
+  }
   fmt::print("steps\n");
   print_table(rows, "  ");
+  if (trial.failure() && report.is_runnable())
+    fmt::print("no kernels are named, since the model could not be traced: {}\n", *trial.failure());
 }
 
 void print_copies(const onnx::Report& report) {
@@ -151,16 +207,16 @@ void print_report(const onnx::Report& report, bool names_backends) {
 }  // namespace
 
 Status check(const Arguments& arguments) {
-  const onnx::Model model = onnx::Model::load(arguments.model, arguments.load);
+  onnx::Model model = onnx::Model::load(arguments.model, arguments.load);
   const onnx::Report report = onnx::check(model, arguments.session);
   if (arguments.dot) {
     fmt::print("{}", drawing(model, report));
   } else if (arguments.json) {
     Json json = report_json(report);
-    if (arguments.plan) json["steps"] = steps_json(report);
+    if (arguments.plan) add_steps(json, report, Trial(std::move(model), arguments));
     fmt::print("{}", json_text(json));
   } else {
-    if (arguments.plan) print_steps(report);
+    if (arguments.plan) print_steps(report, Trial(std::move(model), arguments));
     print_report(report, !arguments.session.backends.empty());
   }
   return report.is_runnable() ? Done : Unsupported;

@@ -195,8 +195,10 @@ class Parser {
     command.footer(examples({"tenon check model.onnx --fallback forbid",
                              "tenon check model.onnx --dot | dot -Tsvg > model.svg"}));
     add_model(command);
-    CLI::Option* plan = command.add_flag("--plan", arguments_.plan,
-                                         "List the steps that are left to run after the passes");
+    CLI::Option* plan = command.add_flag(
+        "--plan", arguments_.plan, "List the steps left after the passes, and trace their kernels");
+    add_inputs(command);
+    add_dimensions(command);
     command.add_flag("--dot", arguments_.dot, "Draw the graph for Graphviz, coloured by support")
         ->excludes(plan, add_json(command));
     add_planning(command);
