@@ -3,4 +3,5 @@ test_sources += files(
   'partitioner_test.cpp',
   'tensor_test.cpp',
   'thread_pool_test.cpp',
+  'trace_test.cpp',
 )
