@@ -3,7 +3,6 @@ tenon_sources += files(
   'access/block_copy_simd.cpp',
   'access/conversion.cpp',
   'access/conversion_simd.cpp',
-  'access/fill_step.cpp',
   'access/matrix.cpp',
   'access/stream_simd.cpp',
   'access/transfer.cpp',

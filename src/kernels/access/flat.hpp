@@ -2,9 +2,19 @@
 #pragma once
 
 #include "core/axes.hpp"
+#include "core/execution/step.hpp"
+#include "core/integer_math.hpp"
 #include "kernels/access/matrix.hpp"
 
 namespace tenon::kernels {
+
+/// Calls `work` on pieces of `chunk` elements, but for the last.
+template <class Work>
+void parallel_chunks(ThreadPool& threads, int64_t count, int64_t chunk, Cost element,
+                     const Work& work) {
+  parallel_for_each(threads, divide_up(count, chunk), element * chunk,
+                    [&](int64_t index) { work(piece(index * chunk, chunk, count)); });
+}
 
 class FlatReader {
  public:
@@ -18,6 +28,16 @@ class FlatReader {
   const T* read(const std::byte* base, const Range& range, T* tile) const {
     const Block block = dense_block(reinterpret_cast<std::byte*>(tile), computed_, range.count);
     return matrix_.read(base, {{.count = 1}, range}, block).template row_as<const T>(0);
+  }
+  /// The same, with a tile from `scope`.
+  template <class T>
+  std::span<const T> read(const std::byte* base, const Range& range, TileScope& scope) const {
+    return std::span(matrix_.read(base, {{.count = 1}, range}, scope).template row_as<const T>(0),
+                     range.count);
+  }
+  void load(const std::byte* base, const Range& range, void* elements) const {
+    matrix_.load(base, {{.count = 1}, range},
+                 dense_block(static_cast<std::byte*>(elements), computed_, range.count));
   }
 
  private:
@@ -47,6 +67,33 @@ class FlatWriter {
  private:
   MatrixWriter matrix_;
   DType computed_;
+};
+
+/// A step whose result is made in row-major order, one independent chunk at a time.
+class FillStep : public Step {
+ public:
+  static constexpr int64_t default_chunk = 1024;
+
+  /// Every chunk starts at a multiple of `chunk`, and is no longer.
+  FillStep(const Layout& output, DType computed, Cost element = Cost::of_bytes(1),
+           int64_t chunk = default_chunk)
+      : writer_(output, computed), element_(element), chunk_(chunk) {}
+
+  void run(const Frame& frame) const override {
+    parallel_chunks(frame.threads, writer_.size(), chunk_, element_, [&](Range range) {
+      TileScope scope;
+      writer_.write(frame.outputs[0], range, scope.take(writer_.tile_bytes(range.count)),
+                    [&](std::byte* out) { fill(frame, range, out); });
+    });
+  }
+
+ private:
+  /// Writes the elements of `range` to `out`, in the computed dtype.
+  virtual void fill(const Frame& frame, const Range& range, std::byte* out) const = 0;
+
+  FlatWriter writer_;
+  Cost element_;
+  int64_t chunk_;
 };
 
 }  // namespace tenon::kernels

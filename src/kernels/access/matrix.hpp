@@ -3,11 +3,18 @@
 // blocks.
 #pragma once
 
+#include "core/memory/tile_scope.hpp"
+#include "core/parallel/partitioner.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "kernels/access/stream.hpp"
 #include "kernels/access/transfer.hpp"
 
 namespace tenon::kernels {
+
+/// Scratch for that many rows without gaps.
+inline Block take_block(TileScope& scope, DType dtype, int64_t rows, int64_t columns) {
+  return dense_block(scope.take(rows * columns * itemsize(dtype)), dtype, columns);
+}
 
 class Matrix {
  public:
@@ -28,6 +35,11 @@ class Matrix {
     return {.data = const_cast<std::byte*>(base) + row_run.offset + column_run.offset,
             .row_pitch = rows_.pitch(),
             .column_pitch = element_pitch_};
+  }
+
+  Block tile_for(const Region& region, TileScope& scope) const {
+    const std::ptrdiff_t row_pitch = region.columns.count * element_pitch_;
+    return {scope.take(region.rows.count * row_pitch), row_pitch, element_pitch_};
   }
 
   enum class Direction : std::uint8_t { Load, Store };
@@ -60,6 +72,12 @@ class MatrixReader : public Matrix {
     load(base, region, tile);
     return tile;
   }
+  /// The same, with a tile from `scope` if one is needed.
+  ConstBlock read(const std::byte* base, const Region& region, TileScope& scope) const {
+    const Block direct = in_place(base, region);
+    return direct.data != nullptr ? ConstBlock(direct)
+                                  : read(base, region, tile_for(region, scope));
+  }
 };
 
 class MatrixWriter : public Matrix {
@@ -81,6 +99,12 @@ class MatrixWriter : public Matrix {
     const Block direct = in_place(base, region);
     compute(direct.data != nullptr ? direct : tile);
     if (direct.data == nullptr) store(tile, base, region);
+  }
+  /// The same, with a tile of its own.
+  template <class Compute>
+  void write(std::byte* base, const Region& region, Compute compute) const {
+    TileScope scope;
+    write(base, region, tile_for(region, scope), compute);
   }
 
   /// As `store`, but past the caches where the region lies in long enough rows.

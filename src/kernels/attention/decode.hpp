@@ -1,5 +1,5 @@
-// The two products of attention for a few queries, as in decoding. Their speed is that of reading
-// the keys and values, so they take those where they lie, and widen them in registers.
+// The two GEMVs of decode attention. Their speed is that of reading the KV cache, so they take it
+// where it lies, and widen it in registers.
 #pragma once
 
 #include "kernels/block.hpp"

@@ -5,6 +5,7 @@
 #include "core/axes.hpp"
 #include "core/execution/in_place_step.hpp"
 #include "core/fail.hpp"
+#include "core/parallel/partitioner.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "kernels/access/number_reader.hpp"
 #include "kernels/movement/copy.hpp"
@@ -70,8 +71,8 @@ class CacheWriteStep : public InPlaceStep {
       }
       run_copy(copy_piece_, fresh, present + (start * token_pitch_), frame);
       if (write_.mode != CacheMode::Last) continue;
-      clear_from(std::max(start + tokens_, is_in_place ? write_.past.shape[write_.axis] : 0),
-                 present);
+      const int64_t held = is_in_place ? write_.past.shape[write_.axis] : 0;
+      clear_from(std::max(start + tokens_, held), present, frame.threads);
     }
   }
 
@@ -96,11 +97,11 @@ class CacheWriteStep : public InPlaceStep {
     }
   }
 
-  void clear_from(int64_t token, std::byte* present) const {
-    for (int64_t head = 0; head < heads_.size(); ++head) {
-      std::memset(present + heads_.offset(head) + (token * token_pitch_), 0,
-                  (length_ - token) * token_pitch_);
-    }
+  void clear_from(int64_t token, std::byte* present, ThreadPool& threads) const {
+    const int64_t bytes = (length_ - token) * token_pitch_;
+    parallel_for_each(threads, heads_.size(), Cost::of_bytes(bytes), [&](int64_t head) {
+      std::memset(present + heads_.offset(head) + (token * token_pitch_), 0, bytes);
+    });
   }
 
   CacheWrite write_;

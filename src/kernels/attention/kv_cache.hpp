@@ -1,4 +1,4 @@
-// Putting new tokens into a cache.
+// Putting new tokens into a KV cache.
 #pragma once
 
 #include <optional>

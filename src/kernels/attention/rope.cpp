@@ -10,8 +10,6 @@ namespace {
 
 /// The features in a tile, and the most that a head may have.
 constexpr int64_t tile_features = 1 << 16;
-/// The least features that are worth handing to another thread.
-constexpr int64_t task_features = 1 << 14;
 
 /// Where each token of the batch starts.
 AxisGroup tokens_of(const Layout& heads) {
@@ -35,42 +33,33 @@ class RotationStep : public Step {
   }
 
   void run(const Frame& frame) const override {
-    const int64_t grain = task_features / (x_.rows().size() * x_.columns().size());
-    frame.threads.run_ranges(positions_.size(), grain + 1, [&](int64_t first, int64_t end) {
-      for (int64_t token = first; token < end; ++token) turn_token(frame, token);
+    const int64_t features = x_.columns().size();
+    const Cost head = Cost::of_bytes(features * pitch_of(dtype_));
+    const Grid grid{.rows = {.size = positions_.size(), .overhead = head},
+                    .columns = {.size = x_.rows().size(), .most = tile_features / features},
+                    .element = head};
+    parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) {
+      for (int64_t token = tile.rows.first; token < tile.rows.end(); ++token)
+        rotate(frame, token, tile.columns);
     });
   }
 
  private:
-  const std::byte* row_of(const MatrixReader& table, const std::byte* base, int64_t position,
-                          TileScope& scope) const {
-    const int64_t pairs = table.columns().size();
-    const Block tile = dense_block(scope.take(pairs * itemsize(dtype_)), dtype_, pairs);
-    return table.read(base, {{position, 1}, {0, pairs}}, tile).data;
-  }
-
-  void turn_token(const Frame& frame, int64_t token) const {
+  void rotate(const Frame& frame, int64_t token, const Range& heads) const {
     const auto position = NumberReader::load<int64_t>(frame.inputs[3] + positions_.offset(token));
     if (position < 0 || position >= cosines_.rows().size()) {
       reject("the position {} is outside cos_cache and sin_cache, which have {} rows", position,
              cosines_.rows().size());
     }
     TileScope scope;
-    const std::byte* cosines = row_of(cosines_, frame.inputs[1], position, scope);
-    const std::byte* sines = row_of(sines_, frame.inputs[2], position, scope);
-    const int64_t heads = x_.rows().size();
-    const int64_t features = x_.columns().size();
-    const int64_t height = std::min(heads, tile_features / features);
-    const Block tile =
-        dense_block(scope.take(height * features * itemsize(dtype_)), dtype_, features);
-    std::byte* out = frame.outputs[0] + output_tokens_.offset(token);
-    for (int64_t first = 0; first < heads; first += height) {
-      const Region region{piece(first, height, heads), {0, features}};
-      output_.write(out, region, tile, [&](const Block& block) {
-        x_.load(frame.inputs[0] + x_tokens_.offset(token), region, block);
-        turn_({block, region.rows.count, cosines, sines, cosines_.columns().size()});
-      });
-    }
+    const Region angles{{position, 1}, {0, cosines_.columns().size()}};
+    const std::byte* cosines = cosines_.read(frame.inputs[1], angles, scope).data;
+    const std::byte* sines = sines_.read(frame.inputs[2], angles, scope).data;
+    const Region region{heads, {0, x_.columns().size()}};
+    output_.write(frame.outputs[0] + output_tokens_.offset(token), region, [&](const Block& block) {
+      x_.load(frame.inputs[0] + x_tokens_.offset(token), region, block);
+      turn_({block, heads.count, cosines, sines, angles.columns.count});
+    });
   }
 
   DType dtype_;

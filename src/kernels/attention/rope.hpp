@@ -1,4 +1,4 @@
-// Rotary embedding: turns pairs of features by angles that depend on their token's position.
+// RoPE: rotates pairs of features by angles that depend on their token's position.
 #pragma once
 
 #include "core/execution/step.hpp"

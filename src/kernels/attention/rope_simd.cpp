@@ -1,4 +1,4 @@
-// The row kernels of rotary embedding.
+// The row kernels of RoPE.
 #include "kernels/attention/rope.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -1,4 +1,4 @@
-// The row kernels of attention: a softmax that takes its keys one block at a time.
+// The row kernels of attention: an online softmax, which takes its keys one block at a time.
 #pragma once
 
 #include <limits>

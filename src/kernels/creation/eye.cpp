@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "core/integer_math.hpp"
-#include "kernels/access/fill_step.hpp"
+#include "kernels/access/flat.hpp"
 
 namespace tenon::kernels {
 namespace {

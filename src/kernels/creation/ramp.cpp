@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "kernels/access/fill_step.hpp"
+#include "kernels/access/flat.hpp"
 
 namespace tenon::kernels {
 namespace {

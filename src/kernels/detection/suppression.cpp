@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/integer_math.hpp"
+#include "core/parallel/partitioner.hpp"
 #include "core/parallel/stop.hpp"
 #include "kernels/access/number_reader.hpp"
 
@@ -60,10 +61,11 @@ class SuppressionStep : public Step {
     auto* selected = reinterpret_cast<int64_t*>(frame.workspace);
     auto* boxes = reinterpret_cast<Box*>(selected + tasks);
     auto* candidates = reinterpret_cast<Candidate*>(boxes + (images_ * count_));
-    frame.threads.run(images_, [&](int64_t image) {
+    const Cost each = Cost::of_scalar_steps(8 * count_);
+    parallel_for_each(frame.threads, images_, each, [&](int64_t image) {
       read_boxes(frame.inputs[0] + (image * boxes_.pitch(0)), boxes + (image * count_));
     });
-    frame.threads.run(tasks, [&](int64_t task) {
+    parallel_for_each(frame.threads, tasks, each, [&](int64_t task) {
       const int64_t image = task / classes_;
       const std::byte* scores =
           frame.inputs[1] + (image * scores_.pitch(0)) + (task % classes_ * scores_.pitch(1));

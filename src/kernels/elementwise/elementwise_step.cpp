@@ -19,8 +19,10 @@ ElementwiseStep::ElementwiseStep(ElementwiseCode code, std::span<const Layout> o
     : code_(std::move(code)),
       is_large_(operands.back().shape.numel() * pitch_of(operands.back().dtype) >=
                 least_streamed_bytes) {
-  for (const ElementwiseCode::Instruction& instruction : code_.instructions())
+  for (const ElementwiseCode::Instruction& instruction : code_.instructions()) {
     widest_element_ = std::max<std::size_t>(widest_element_, itemsize(instruction.dtype));
+    if (instruction.kernel != nullptr) ++kernel_count_;
+  }
   for (std::size_t input = 0; input < std::min(operands.size() - 1, max_instructions); ++input)
     lies_as_output_[input] = have_same_strides(operands[input], operands.back());
   number_tiles();
@@ -58,17 +60,6 @@ bool ElementwiseStep::streams(const Frame& frame) const {
 ElementwiseStep::Tiles ElementwiseStep::take_tiles(TileScope& scope, int64_t elements) const {
   const std::size_t pitch = aligned_size(elements * widest_element_);
   return {.first = scope.take(pitch * tile_count_), .pitch = pitch};
-}
-
-void ElementwiseStep::share_tiles(const Frame& frame, int64_t count, int64_t least,
-                                  FunctionRef<void(int64_t, int64_t)> work) {
-  constexpr int64_t ranges_per_thread = 8;
-  const int64_t threads = frame.threads.size();
-  if (threads > 1 && count > least) {
-    frame.threads.run_ranges(count, std::max(least, count / (threads * ranges_per_thread)), work);
-  } else if (count != 0) {
-    work(0, count);
-  }
 }
 
 }  // namespace tenon::kernels

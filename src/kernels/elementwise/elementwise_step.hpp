@@ -5,12 +5,13 @@
 
 #include "core/execution/in_place_step.hpp"
 #include "core/memory/tile_scope.hpp"
+#include "core/parallel/partitioner.hpp"
 #include "kernels/elementwise/code.hpp"
 
 namespace tenon::kernels {
 
 inline constexpr std::size_t max_instructions = 32;
-/// The least work that is worth handing to another thread, in bytes of the widest value.
+/// The most that one call of a kernel takes, in bytes of the widest value.
 inline constexpr int64_t task_bytes = 32768;
 
 // `operands` are the inputs and then the output, all of one shape. Loading the number of the output
@@ -56,10 +57,11 @@ class ElementwiseStep : public InPlaceStep {
     return load.sources[0] < frame.inputs.size() ? frame.inputs[load.sources[0]] : frame.outputs[0];
   }
 
-  /// Calls `work(first, end)` on ranges of tiles. Each range fills the tiles of operands that
-  /// repeat anew, so there are only enough to keep the threads level.
-  static void share_tiles(const Frame& frame, int64_t count, int64_t least,
-                          FunctionRef<void(int64_t, int64_t)> work);
+  /// Of running the code on that many elements.
+  Cost cost_of(int64_t elements) const {
+    return Cost::of_bytes(elements * widest_element_) * std::max(kernel_count_, 1);
+  }
+  int kernel_count() const { return kernel_count_; }
 
  private:
   void number_tiles();
@@ -68,6 +70,7 @@ class ElementwiseStep : public InPlaceStep {
   std::array<std::uint8_t, max_instructions> tile_numbers_{};
   std::uint8_t tile_count_ = 0;
   std::uint8_t widest_element_ = 1;
+  int kernel_count_ = 0;
   bool is_large_;
   std::bitset<max_instructions> lies_as_output_;
 };

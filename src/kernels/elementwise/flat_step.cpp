@@ -67,16 +67,12 @@ class FlatStep : public ElementwiseStep {
         periods_(periods),
         count_(operands.back().shape.numel()),
         tile_(std::min(tile_length(), count_)),
-        tile_count_(divide_up(count_, tile_)),
-        tiles_per_task_(divide_up(task_bytes, tile_ * widest_element())) {}
+        tile_count_(divide_up(count_, tile_)) {}
 
   void run(const Frame& frame) const override {
-    if (tile_count_ == 1) {
-      run_tiles(frame, 0, 1);
-      return;
-    }
-    share_tiles(frame, tile_count_, tiles_per_task_,
-                [&](int64_t first, int64_t end) { run_tiles(frame, first, end); });
+    if (tile_count_ == 1) return run_tiles(frame, {0, 1});
+    parallel_for(frame.threads, tile_count_, cost_of(tile_),
+                 [&](Range numbers) { run_tiles(frame, numbers); });
   }
 
  private:
@@ -84,9 +80,7 @@ class FlatStep : public ElementwiseStep {
 
   /// A multiple of every period, so that operands that repeat look the same in every tile.
   int64_t tile_length() const {
-    const auto kernels = std::ranges::count_if(
-        code().instructions(), [](const auto& step) { return step.kernel != nullptr; });
-    if (periods_.longest == 0 && kernels <= (is_large() ? 0 : 1))
+    if (periods_.longest == 0 && kernel_count() <= (is_large() ? 0 : 1))
       return task_bytes / widest_element();
     const int64_t capacity = tile_bytes / widest_element();
     const int64_t period = std::max<int64_t>(periods_.longest, 1);
@@ -110,14 +104,14 @@ class FlatStep : public ElementwiseStep {
     return tile.data;
   }
 
-  void run_tiles(const Frame& frame, int64_t first, int64_t end) const {
+  void run_tiles(const Frame& frame, Range numbers) const {
     const std::span instructions(code().instructions());
     TileScope scope;
     const Tiles tiles = take_tiles(scope, tile_);
     std::optional<Streamer> streamer;
     if (streams(frame)) streamer.emplace();
     Values values;
-    for (int64_t number = first; number < end; ++number) {
+    for (int64_t number = numbers.first; number < numbers.end(); ++number) {
       const Range part = piece(number * tile_, tile_, count_);
       for (std::size_t value = 0; value < instructions.size(); ++value) {
         const ElementwiseCode::Instruction& instruction = instructions[value];
@@ -136,7 +130,7 @@ class FlatStep : public ElementwiseStep {
           std::memmove(frame.outputs[0] + offset, operand(frame, instruction) + offset, bytes);
         } else if (periods_.of_value[value] == 0) {
           values[value] = operand(frame, instruction) + offset;
-        } else if (number == first) {
+        } else if (number == numbers.first) {
           values[value] = repeated(operand(frame, instruction), value, tiles);
         }
       }
@@ -156,7 +150,6 @@ class FlatStep : public ElementwiseStep {
   /// In elements.
   int64_t tile_;
   int64_t tile_count_;
-  int64_t tiles_per_task_;
 };
 
 std::optional<Periods> find_periods(const ElementwiseCode& code, std::span<const Layout> operands) {

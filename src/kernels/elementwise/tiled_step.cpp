@@ -80,8 +80,8 @@ class TiledStep : public ElementwiseStep {
   }
 
   void run(const Frame& frame) const override {
-    share_tiles(frame, tile_count_, tiles_per_task_,
-                [&](int64_t first, int64_t end) { run_tiles(frame, first, end); });
+    parallel_for(frame.threads, tile_count_, cost_of(tile_rows_ * tile_columns_),
+                 [&](Range numbers) { run_tiles(frame, numbers); });
   }
 
  private:
@@ -113,7 +113,6 @@ class TiledStep : public ElementwiseStep {
     tiles_across_ = divide_up(columns_, tile_columns_);
     tiles_down_period_ = divide_up(row_period_, tile_rows_);
     tile_count_ = rows_ / row_period_ * tiles_down_period_ * tiles_across_;
-    tiles_per_task_ = divide_up(task_bytes, tile_rows_ * tile_columns_ * widest);
   }
 
   Region region_of(int64_t tile) const {
@@ -134,14 +133,14 @@ class TiledStep : public ElementwiseStep {
            (reader.columns().is_uniform() || tiles_across_ == 1);
   }
 
-  void run_tiles(const Frame& frame, int64_t first, int64_t end) const {
+  void run_tiles(const Frame& frame, Range numbers) const {
     const auto& instructions = code().instructions();
     TileScope scope;
     const Tiles tiles = take_tiles(scope, tile_rows_ * tile_columns_);
     std::optional<Streamer> streamer;
     if (streams(frame) && writer_->is_direct()) streamer.emplace();
     std::array<ConstBlock, max_instructions> values;
-    for (int64_t number = first; number < end; ++number) {
+    for (int64_t number = numbers.first; number < numbers.end(); ++number) {
       const Region region = region_of(number);
       const bool starts_period = region.rows.first % row_period_ == 0 && region.columns.first == 0;
       const MatrixReader* reader = readers_.data();
@@ -168,7 +167,8 @@ class TiledStep : public ElementwiseStep {
         } else if (instruction.kernel != nullptr) {
           compute(tile);
         } else {
-          const bool is_stale = number == first || (starts_period && !reader->rows().is_linear());
+          const bool is_stale =
+              number == numbers.first || (starts_period && !reader->rows().is_linear());
           if (is_stale || !repeats_in_period(*reader))
             values[value] = read(*reader, operand(frame, instruction), region, tile);
           ++reader;
@@ -222,7 +222,6 @@ class TiledStep : public ElementwiseStep {
   int64_t tiles_across_ = 1;
   int64_t tiles_down_period_ = 1;
   int64_t tile_count_ = 0;
-  int64_t tiles_per_task_ = 1;
 };
 
 }  // namespace

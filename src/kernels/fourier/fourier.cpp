@@ -16,7 +16,6 @@ namespace {
 
 /// A longer signal lies in the workspace, and all threads work on it together.
 constexpr int64_t most_tile_bytes = (1 << 20) + 4096;
-constexpr int64_t task_bytes = 1 << 16;
 
 IntList other_axes(const Layout& layout, std::size_t axis) {
   IntList axes;
@@ -61,20 +60,17 @@ class FourierStep : public Step {
 
   void run(const Frame& frame) const override {
     const int64_t lanes = input_.rows().size();
-    const auto run_tasks = [&](int64_t first, int64_t end) {
+    const auto run_bundles = [&](Range bundles) {
       TileScope scope;
       std::byte* memory = workspace_bytes() == 0 ? scope.take(2 * buffer_bytes_) : frame.workspace;
       const Signal signal{memory + bundle_bytes, memory + buffer_bytes_ + bundle_bytes};
-      for (int64_t task = first; task < end; ++task) {
-        transform(frame, piece(task * width_, width_, lanes), signal);
+      for (int64_t index = bundles.first; index < bundles.end(); ++index) {
+        transform(frame, piece(index * width_, width_, lanes), signal);
       }
     };
-    if (workspace_bytes() != 0) {
-      run_tasks(0, lanes);
-    } else {
-      frame.threads.run_ranges(divide_up(lanes, width_), divide_up(task_bytes, buffer_bytes_),
-                               run_tasks);
-    }
+    if (workspace_bytes() != 0) return run_bundles({0, lanes});
+    parallel_for(frame.threads, divide_up(lanes, width_), Cost::of_bytes(2 * buffer_bytes_),
+                 run_bundles);
   }
 
  private:

@@ -10,6 +10,7 @@
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 #include "core/memory/tile_scope.hpp"
+#include "core/parallel/partitioner.hpp"
 #include "kernels/access/transfer.hpp"
 #include "kernels/fourier/roots.hpp"
 
@@ -20,8 +21,6 @@ namespace {
 constexpr int64_t longest_column = 30000;
 /// Past this, a twiddle for every term costs more to make and to fetch than a second product does.
 constexpr int64_t longest_unfactored = 1 << 18;
-/// The least rows of bundles that are worth handing to another thread.
-constexpr int64_t task_rows = 2048;
 
 bool has_only_small_factors(int64_t length) {
   for (int64_t factor = 2; factor <= greatest_radix; ++factor) {
@@ -141,19 +140,19 @@ class FoldedTransform : public Transform {
     const int64_t rows = transform.length();
     const int64_t total = matrix.row_pitch / matrix.column_pitch;
     const int64_t width = kernels_.bundle_width();
-    const auto run_bundles = [&](int64_t first, int64_t end) {
-      TileScope scope;
-      Signal bundle{scope.take(rows * bundle_bytes), scope.take(rows * bundle_bytes)};
-      for (int64_t index = first; index < end; ++index) {
-        const Range columns = piece(index * width, width, total);
-        if (columns.count < width) std::memset(bundle.data, 0, rows * bundle_bytes);
-        copy_(matrix.from(0, columns.first), dense_block(bundle.data, kernels_.dtype, width), rows,
-              columns.count);
-        transform.run(bundle, heading, threads);
-        take(dense_block(bundle.data, kernels_.dtype, width), columns);
-      }
-    };
-    threads.run_ranges(divide_up(total, width), divide_up(task_rows, rows), run_bundles);
+    parallel_for(threads, divide_up(total, width), Cost::of_bytes(rows * bundle_bytes),
+                 [&](Range bundles) {
+                   TileScope scope;
+                   Signal bundle{scope.take(rows * bundle_bytes), scope.take(rows * bundle_bytes)};
+                   for (int64_t index = bundles.first; index < bundles.end(); ++index) {
+                     const Range columns = piece(index * width, width, total);
+                     if (columns.count < width) std::memset(bundle.data, 0, rows * bundle_bytes);
+                     copy_(matrix.from(0, columns.first),
+                           dense_block(bundle.data, kernels_.dtype, width), rows, columns.count);
+                     transform.run(bundle, heading, threads);
+                     take(dense_block(bundle.data, kernels_.dtype, width), columns);
+                   }
+                 });
   }
 
   FourierKernels kernels_;

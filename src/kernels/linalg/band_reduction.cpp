@@ -41,7 +41,7 @@ class BandedProducts {
   /// `y = aᴴ x`
   void multiply_adjoint(const View& a, const T* x, T* y) const {
     const int64_t bands = bands_for(a.rows * a.columns);
-    blas_.threads().run(bands, [&](int64_t band) {
+    parallel_for_each(blas_.threads(), bands, least_task, [&](int64_t band) {
       const Range columns = even_band(a, band, bands);
       blas_.vectors().adjoint_gemv(a.column_range(columns), x, y + columns.first);
     });
@@ -71,7 +71,7 @@ class BandedProducts {
 
   template <class AddBand>
   void sum_bands(int64_t bands, const View& y, const AddBand& add_band) const {
-    blas_.threads().run(bands, [&](int64_t band) {
+    parallel_for_each(blas_.threads(), bands, least_task, [&](int64_t band) {
       T* sums = band == 0 ? y.data : partial_sums_.column(band - 1);
       std::fill_n(sums, y.rows, T());
       add_band(band, sums);

@@ -127,17 +127,15 @@ void Blas<T>::solve_leaf(const View& x, const View& triangle, TriangleKind kind)
 template <class T>
 void Blas<T>::split(int64_t count, int64_t work,
                     FunctionRef<void(const Blas&, Range)> compute) const {
-  constexpr int64_t longest = 256;
   constexpr int64_t granule = 32;
-  constexpr int64_t least_shared_work = 1 << 17;
   if (count <= granule) return compute(*this, {0, count});
   ThreadPool alone(1);
-  ThreadPool& team = count * work < least_shared_work ? alone : threads_;
-  const int64_t parts = round_up(divide_up(count, longest), team.size());
-  const int64_t length = round_up(divide_up(count, parts), granule);
-  team.run(divide_up(count, length), [&](int64_t part) {
-    compute(Blas(kernels_, alone), piece(part * length, length, count));
-  });
+  // Each part packs the operand that all of them share.
+  const Grid grid{.rows = {.size = count, .most = 256, .granule = granule},
+                  .columns = {.overhead = Cost::of_bytes(work * sizeof(T))},
+                  .element = Cost::of_multiply_adds(2 * work)};
+  parallel_tiles(threads_, grid,
+                 [&](int64_t, const Region& part) { compute(Blas(kernels_, alone), part.rows); });
 }
 
 template class Blas<float>;

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/parallel/partitioner.hpp"
 #include "kernels/gemm/block_product.hpp"
 #include "kernels/linalg/vector_kernels.hpp"
 

@@ -47,15 +47,12 @@ void Lu<T>::factor_leaf(Range columns) const {
 
 template <class T>
 void Lu<T>::exchange_rows(Range steps, Range columns) const {
-  constexpr int64_t task_exchanges = 1 << 12;
-  const auto exchange = [&](int64_t first, int64_t end) {
-    for (int64_t index = first; index < end; ++index) {
-      T* column = factors_.column(columns.first + index);
-      for (int64_t step = steps.first; step < steps.end(); ++step)
-        std::swap(column[step], column[pivots_[step]]);
-    }
-  };
-  blas_.threads().run_ranges(columns.count, task_exchanges / steps.count, exchange);
+  parallel_for_each(blas_.threads(), columns.count, Cost::of_scalar_steps(steps.count),
+                    [&](int64_t index) {
+                      T* column = factors_.column(columns.first + index);
+                      for (int64_t step = steps.first; step < steps.end(); ++step)
+                        std::swap(column[step], column[pivots_[step]]);
+                    });
 }
 
 template <class T>
@@ -99,7 +96,8 @@ void Lu<T>::invert(const View& inverse) const {
   const int64_t side = factors_.rows;
   fill_with_identity(inverse);
   // The inverse of `u` is upper triangular too, so each band of it starts at the diagonal.
-  blas_.threads().run(divide_up(side, band), [&](int64_t index) {
+  const Cost each = Cost::of_multiply_adds(band * side * side);
+  parallel_for_each(blas_.threads(), divide_up(side, band), each, [&](int64_t index) {
     const Range rows = piece(index * band, band, side);
     blas_.solve_right(inverse.row_range(rows).from(0, rows.first),
                       factors_.from(rows.first, rows.first), TriangleKind::Upper);

@@ -10,7 +10,7 @@ namespace tenon::kernels {
 namespace {
 
 constexpr int64_t most_lanes = 32;
-/// The least elements that are worth handing to another thread.
+/// The least elements that are worth scratch of their own.
 constexpr int64_t lane_elements = 1024;
 
 int64_t lanes_for(const MatrixProblem& problem, int64_t entries) {
@@ -66,7 +66,7 @@ void MatrixBatch::run(const Frame& frame) const {
   std::array<std::pair<Fault, int64_t>, most_lanes> faults{};
   ThreadPool alone(1);
   ThreadPool& inner_threads = lanes_ == 1 ? frame.threads : alone;
-  frame.threads.run(lanes_, [&](int64_t lane) {
+  parallel_for_each(frame.threads, lanes_, least_task, [&](int64_t lane) {
     std::byte* scratch = frame.workspace + (lane * plan.bytes());
     const int64_t end = std::min((lane + 1) * length, entries);
     for (int64_t index = lane * length; index < end; ++index) {

@@ -179,13 +179,11 @@ void RankOneMerge<Real>::solve() {
 
 template <class Real>
 void RankOneMerge<Real>::for_each_root(FunctionRef<void(int64_t, Real*)> compute) const {
-  constexpr int64_t task_elements = 1 << 12;
-  const auto compute_range = [&](int64_t first, int64_t end) {
+  parallel_for(blas_.threads(), kept_count_, Cost::of_scalar_steps(kept_count_), [&](Range roots) {
     TileScope scope;
     Real* spare_column = scope.take_array<Real>(kept_count_);
-    for (int64_t root = first; root < end; ++root) compute(root, spare_column);
-  };
-  blas_.threads().run_ranges(kept_count_, task_elements / kept_count_, compute_range);
+    for (int64_t root = roots.first; root < roots.end(); ++root) compute(root, spare_column);
+  });
 }
 
 template <class Real>

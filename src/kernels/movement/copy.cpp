@@ -3,6 +3,7 @@
 #include "core/axes.hpp"
 #include "core/integer_math.hpp"
 #include "core/memory/tile_scope.hpp"
+#include "kernels/access/flat.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/movement/bit_packing.hpp"
 
@@ -24,9 +25,8 @@ class PackedCopy : public Step {
   }
 
   void run(const Frame& frame) const override {
-    frame.threads.run(divide_up(count_, chunk), [&](int64_t task) {
-      copy(frame, {.rows = {.count = 1}, .columns = piece(task * chunk, chunk, count_)});
-    });
+    parallel_chunks(frame.threads, count_, chunk, Cost::of_bytes(2),
+                    [&](Range elements) { copy(frame, {{.count = 1}, elements}); });
   }
 
  private:
@@ -38,7 +38,7 @@ class PackedCopy : public Step {
       return divide_up(count * info(dtype).bits, 8);
     };
     TileScope scope;
-    Block codes = dense_block(scope.take(chunk), DType::U8, chunk);
+    Block codes = take_block(scope, DType::U8, 1, chunk);
     if (reader_) {
       reader_->load(frame.inputs[0], region, codes);
     } else {
@@ -50,7 +50,7 @@ class PackedCopy : public Step {
       return;
     }
     if (!reader_) {
-      const Block converted = dense_block(scope.take(chunk), DType::U8, chunk);
+      const Block converted = take_block(scope, DType::U8, 1, chunk);
       between_(codes, converted, 1, elements.count);
       codes = converted;
     }

@@ -25,22 +25,15 @@ class GatherStep : public Step {
 }  // namespace
 
 void gather_slices(const SliceGatherer& gatherer, const Frame& frame, Locate locate) {
-  const int64_t width = even_block(gatherer.columns(), moves_per_task);
-  const int64_t height = std::min(moves_per_task / width, most_offsets);
-  const int64_t across = divide_up(gatherer.columns(), width);
-  const auto gather_tiles = [&](int64_t first, int64_t end) {
+  const Grid grid{.rows = {.size = gatherer.rows(), .most = most_offsets, .overhead = locate_cost},
+                  .columns = {.size = gatherer.columns(), .granule = 256},
+                  .element = move_cost};
+  parallel_tiles(frame.threads, grid, [&](int64_t, const Region& region) {
     TileScope scope;
-    auto* storage = scope.take_array<int64_t>(height);
-    for (int64_t tile = first; tile < end; ++tile) {
-      const Region region{.rows = piece(tile / across * height, height, gatherer.rows()),
-                          .columns = piece(tile % across * width, width, gatherer.columns())};
-      const std::span offsets(storage, region.rows.count);
-      locate(region.rows.first, offsets);
-      gatherer(frame.inputs[0], offsets, frame.outputs[0], region);
-    }
-  };
-  frame.threads.run_ranges(divide_up(gatherer.rows(), height) * across,
-                           moves_per_task / (height * width), gather_tiles);
+    const std::span offsets(scope.take_array<int64_t>(region.rows.count), region.rows.count);
+    locate(region.rows.first, offsets);
+    gatherer(frame.inputs[0], offsets, frame.outputs[0], region);
+  });
 }
 
 StepPointer prepare_gather(const Selection& selection, const Layout& x, const Layout& indices,

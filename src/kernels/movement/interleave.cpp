@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/parallel/partitioner.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "kernels/access/transfer.hpp"
 
@@ -50,14 +51,17 @@ class InterleaveStep : public Step {
         copy_(block_copy(itemsize(dtype))) {}
 
   void run(const Frame& frame) const override {
-    const int64_t band = band_bytes / (output_.length * element_);
-    frame.threads.run_ranges(output_.count, band, [&](int64_t first, int64_t end) {
+    const int64_t row_bytes = output_.length * element_;
+    const Grid grid{.rows = {.size = output_.count, .most = band_bytes / row_bytes},
+                    .element = Cost::of_bytes(row_bytes)};
+    parallel_tiles(frame.threads, grid, [&](int64_t, const Region& band) {
+      const auto [first, count] = band.rows;
       Block place = Block{frame.outputs[0], output_.pitch, element_}.from(first, 0);
       for (std::size_t index = 0; index < parts_.size(); ++index) {
         const Rows& part = parts_[index];
         if (part.length == 0) continue;
         const ConstBlock source{frame.inputs[index], part.pitch, element_};
-        copy_(source.from(first, 0), place, end - first, part.length);
+        copy_(source.from(first, 0), place, count, part.length);
         place = place.from(0, part.length);
       }
     });

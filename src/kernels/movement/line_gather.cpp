@@ -60,9 +60,10 @@ class LineGather : public Step {
 
   void run(const Frame& frame) const override {
     std::atomic<bool> is_in_range = true;
-    frame.threads.run_ranges(locator_.positions(), moves_per_task, [&](int64_t first, int64_t end) {
-      while (first < end) {
-        const IndexLocator::Line line = locator_.line(frame.inputs[1], {first, end - first});
+    parallel_for(frame.threads, locator_.positions(), locate_cost, [&](Range positions) {
+      for (int64_t first = positions.first; first < positions.end();) {
+        const IndexLocator::Line line =
+            locator_.line(frame.inputs[1], {first, positions.end() - first});
         if (!kernel_({.base = frame.inputs[0] + line.offset,
                       .step = line.step,
                       .indices = line.indices,

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 #include "core/memory/tile_scope.hpp"
+#include "kernels/access/flat.hpp"
 #include "kernels/movement/index_rows.hpp"
 #include "kernels/movement/slices.hpp"
 
@@ -22,10 +23,11 @@ class MaskWalk {
 
   /// `weight` is the number of elements that move for one of the mask.
   explicit MaskWalk(const Layout& mask, int64_t weight = 1)
-      : mask_(mask, {}, axis_range(0, mask.rank()), DType::Bool),
-        size_(mask_.columns().size()),
+      : mask_(mask, DType::Bool),
+        size_(mask_.size()),
+        element_(move_cost * weight),
         segment_length_(
-            std::max(divide_up(4 * moves_per_task, weight), divide_up(size_, most_segments))) {}
+            std::max(divide_up(4 * most_moves, weight), divide_up(size_, most_segments))) {}
 
   int64_t count(const std::byte* mask, ThreadPool& threads) const {
     return count_segments(mask, threads)[segments()];
@@ -34,12 +36,12 @@ class MaskWalk {
   /// `places` gives the offset that each element of the mask stands for.
   void for_each_true(const std::byte* mask, const AxisGroup& places, ThreadPool& threads,
                      Visit visit) const {
-    if (segments() == 1 || threads.size() == 1) {
+    if (segments() == 1 || useful_threads(threads, element_ * size_) == 1) {
       walk(mask, places, {.elements = {.count = size_}, .trues_before = 0}, visit);
       return;
     }
     const Totals before = count_segments(mask, threads);
-    threads.run(segments(), [&](int64_t index) {
+    parallel_for_each(threads, segments(), element_ * segment_length_, [&](int64_t index) {
       walk(mask, places, {.elements = segment(index), .trues_before = before[index]}, visit);
     });
   }
@@ -59,22 +61,16 @@ class MaskWalk {
     return piece(index * segment_length_, segment_length_, size_);
   }
 
-  std::span<const std::uint8_t> read(const std::byte* mask, const Range& range,
-                                     TileScope& scope) const {
-    const Block tile = dense_block(scope.take(range.count), DType::Bool, range.count);
-    return {mask_.read(mask, {{.count = 1}, range}, tile).row_as<const std::uint8_t>(0),
-            static_cast<std::size_t>(range.count)};
-  }
-
   /// How many elements are true before each segment, and before the end.
   Totals count_segments(const std::byte* mask, ThreadPool& threads) const {
     Totals totals{};
-    threads.run(segments(), [&](int64_t index) {
+    parallel_for_each(threads, segments(), Cost::of_bytes(segment_length_), [&](int64_t index) {
       const Range range = segment(index);
       int64_t count = 0;
-      for (int64_t first = range.first; first < range.end(); first += moves_per_task) {
+      for (int64_t first = range.first; first < range.end(); first += most_moves) {
         TileScope scope;
-        count += kernels_.count_true(read(mask, piece(first, moves_per_task, range.end()), scope));
+        count += kernels_.count_true(
+            mask_.read<std::uint8_t>(mask, piece(first, most_moves, range.end()), scope));
       }
       totals[index + 1] = count;
     });
@@ -89,7 +85,7 @@ class MaskWalk {
     for (int64_t first = stretch.elements.first; first < end; first += tile_length) {
       TileScope scope;
       const Range range = piece(first, tile_length, end);
-      const std::span<const std::uint8_t> bytes = read(mask, range, scope);
+      const std::span bytes = mask_.read<std::uint8_t>(mask, range, scope);
       auto* offsets = scope.take_array<int64_t>(range.count);
       numbers = {.first = numbers.end()};
       for (int64_t done = 0; done < range.count;) {
@@ -103,37 +99,30 @@ class MaskWalk {
   }
 
   IndexRows kernels_ = index_rows();
-  MatrixReader mask_;
+  FlatReader mask_;
   int64_t size_;
+  Cost element_;
   int64_t segment_length_;
 };
 
+/// Writes the count, or else checks it.
 class CountStep : public Step {
  public:
-  explicit CountStep(const Layout& mask) : mask_(mask) {}
-
-  void run(const Frame& frame) const override {
-    *reinterpret_cast<int64_t*>(frame.outputs[0]) = mask_.count(frame.inputs[0], frame.threads);
-  }
-
- private:
-  MaskWalk mask_;
-};
-
-class CountCheck : public Step {
- public:
-  CountCheck(const Layout& mask, int64_t expected) : mask_(mask), expected_(expected) {}
+  CountStep(const Layout& mask, std::optional<int64_t> expected)
+      : mask_(mask), expected_(expected) {}
 
   void run(const Frame& frame) const override {
     const int64_t count = mask_.count(frame.inputs[0], frame.threads);
-    if (count != expected_) {
-      reject("the mask has {} true elements, but there are values for {}", count, expected_);
+    if (!expected_) {
+      *reinterpret_cast<int64_t*>(frame.outputs[0]) = count;
+    } else if (count != *expected_) {
+      reject("the mask has {} true elements, but there are values for {}", count, *expected_);
     }
   }
 
  private:
   MaskWalk mask_;
-  int64_t expected_;
+  std::optional<int64_t> expected_;
 };
 
 /// Leaves the quotients in `numbers`. They ascend, so most share the division of the one before.
@@ -154,10 +143,7 @@ class NonzeroStep : public Step {
   void run(const Frame& frame) const override {
     const int64_t rank = std::ssize(shape_);
     const auto write = [&](std::span<int64_t> places, const Range& numbers) {
-      TileScope scope;
-      const Block tile =
-          dense_block(scope.take(rank * places.size_bytes()), DType::I64, numbers.count);
-      output_.write(frame.outputs[0], {{.count = rank}, numbers}, tile, [&](const Block& block) {
+      output_.write(frame.outputs[0], {{.count = rank}, numbers}, [&](const Block& block) {
         for (int64_t axis = rank - 1; axis > 0; --axis) {
           divide_ascending(places, shape_[axis], block.row_as<int64_t>(axis));
         }
@@ -216,12 +202,8 @@ class AssignStep : public Step {
 
 }  // namespace
 
-StepPointer prepare_true_count(const Layout& mask) {
-  return std::make_unique<CountStep>(mask);
-}
-
-StepPointer prepare_true_count_check(const Layout& mask, int64_t expected) {
-  return std::make_unique<CountCheck>(mask, expected);
+StepPointer prepare_true_count(const Layout& mask, std::optional<int64_t> expected) {
+  return std::make_unique<CountStep>(mask, expected);
 }
 
 StepPointer prepare_nonzero(const Layout& mask, const Layout& output) {

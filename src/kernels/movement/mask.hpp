@@ -2,16 +2,16 @@
 // any dtype: its elements are true unless they are zero.
 #pragma once
 
+#include <optional>
 #include "core/execution/step.hpp"
 #include "core/layout.hpp"
 
 namespace tenon::kernels {
 
-/// Writes the number of true elements, as an i64.
-detail::StepPointer prepare_true_count(const detail::Layout& mask);
-
-/// Throws unless that many elements are true. The step has no output.
-detail::StepPointer prepare_true_count_check(const detail::Layout& mask, std::int64_t expected);
+/// Writes the number of true elements, as an i64. With `expected` it has no output, and throws
+/// unless that many are true.
+detail::StepPointer prepare_true_count(const detail::Layout& mask,
+                                       std::optional<std::int64_t> expected = {});
 
 /// `output` has a row for each axis of the mask, and a column for each true element.
 detail::StepPointer prepare_nonzero(const detail::Layout& mask, const detail::Layout& output);

@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 #include "core/memory/tile_scope.hpp"
+#include "kernels/access/flat.hpp"
 #include "kernels/movement/gather.hpp"
 #include "kernels/movement/strided_copies.hpp"
 
@@ -18,26 +19,18 @@ StepPointer single_copy(DType dtype, const std::vector<CopyAxis>& axes) {
   return copies;
 }
 
-void load_counts(const MatrixReader& reader, const std::byte* base, const Range& range,
-                 int64_t* counts) {
-  reader.load(base, {{.count = 1}, range},
-              dense_block(reinterpret_cast<std::byte*>(counts), DType::I64, range.count));
-}
-
 class CountTotal : public Step {
  public:
   explicit CountTotal(const Layout& counts)
-      : counts_(counts, {}, {0}, DType::I64), is_unsigned_(is_unsigned_integer(counts.dtype)) {}
+      : counts_(counts, DType::I64), is_unsigned_(is_unsigned_integer(counts.dtype)) {}
 
   void run(const Frame& frame) const override {
-    TileScope scope;
-    auto* tile = scope.take_array<int64_t>(most_offsets);
-    const int64_t size = counts_.columns().size();
+    const int64_t size = counts_.size();
     int64_t total = 0;
     for (int64_t first = 0; first < size; first += most_offsets) {
+      TileScope scope;
       const Range range = piece(first, most_offsets, size);
-      load_counts(counts_, frame.inputs[0], range, tile);
-      for (const int64_t count : std::span(tile, range.count)) {
+      for (const int64_t count : counts_.read<int64_t>(frame.inputs[0], range, scope)) {
         if (count < 0 && !is_unsigned_) reject("the count {} is negative", count);
         if (count < 0 || __builtin_add_overflow(total, count, &total)) {
           fail(ErrorCode::LimitExceeded, "the sum of the counts overflows");
@@ -48,7 +41,7 @@ class CountTotal : public Step {
   }
 
  private:
-  MatrixReader counts_;
+  FlatReader counts_;
   bool is_unsigned_;
 };
 
@@ -57,7 +50,7 @@ class CountedRepeat : public Step {
  public:
   /// `axes` are those of `x` that the counts run through.
   CountedRepeat(const Layout& x, const Layout& counts, const Range& axes, const Layout& output)
-      : counts_(counts, {}, {0}, DType::I64),
+      : counts_(counts, DType::I64),
         batch_(x, axis_range(0, axes.first)),
         repeated_(x, axis_range(axes.first, axes.end())),
         gatherer_(x, axes.end(), output) {}
@@ -68,7 +61,7 @@ class CountedRepeat : public Step {
 
   void run(const Frame& frame) const override {
     const std::span ends(reinterpret_cast<int64_t*>(frame.workspace), repeated_.size());
-    load_counts(counts_, frame.inputs[1], {.count = repeated_.size()}, ends.data());
+    counts_.load(frame.inputs[1], {.count = repeated_.size()}, ends.data());
     std::partial_sum(ends.begin(), ends.end(), ends.begin());
     gather_slices(gatherer_, frame, [&](int64_t first, std::span<int64_t> offsets) {
       for (int64_t done = 0; done < std::ssize(offsets);) {
@@ -99,7 +92,7 @@ class CountedRepeat : public Step {
     }
   }
 
-  MatrixReader counts_;
+  FlatReader counts_;
   AxisGroup batch_;
   AxisGroup repeated_;
   SliceGatherer gatherer_;

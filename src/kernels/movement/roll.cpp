@@ -2,6 +2,7 @@
 
 #include "core/axes.hpp"
 #include "core/memory/tile_scope.hpp"
+#include "kernels/access/flat.hpp"
 #include "kernels/movement/slices.hpp"
 #include "kernels/movement/strided_copies.hpp"
 
@@ -37,35 +38,25 @@ void add_rolled(StridedCopies& copies, Part part, const IntList& shifts, std::si
   add_rolled(copies, std::move(wrapped), shifts, axis + 1);
 }
 
-class FlatRoll : public Step {
+class FlatRoll : public FillStep {
  public:
   FlatRoll(const Layout& x, int64_t shift, const Layout& output)
-      : dtype_(x.dtype),
+      : FillStep(output, x.dtype, move_cost, most_moves),
+        pitch_(pitch_of(x.dtype)),
         shift_(shift),
-        x_(x, {}, axis_range(0, x.rank()), dtype_),
-        output_(output, {}, axis_range(0, x.rank()), dtype_) {}
-
-  void run(const Frame& frame) const override {
-    const int64_t size = x_.columns().size();
-    frame.threads.run_ranges(size, moves_per_task, [&](int64_t first, int64_t end) {
-      const int64_t count = end - first;
-      const Range head = piece(first - shift_ + (first < shift_ ? size : 0), count, size);
-      const auto fill = [&](const Block& block) {
-        x_.load(frame.inputs[0], {{.count = 1}, head}, block);
-        x_.load(frame.inputs[0], {{.count = 1}, {.count = count - head.count}},
-                block.from(0, head.count));
-      };
-      TileScope scope;
-      output_.write(frame.outputs[0], {{.count = 1}, {first, count}},
-                    dense_block(scope.take(count * itemsize(dtype_)), dtype_, count), fill);
-    });
-  }
+        x_(x, x.dtype) {}
 
  private:
-  DType dtype_;
+  void fill(const Frame& frame, const Range& range, std::byte* out) const override {
+    const int64_t start = range.first - shift_ + (range.first < shift_ ? x_.size() : 0);
+    const Range head = piece(start, range.count, x_.size());
+    x_.load(frame.inputs[0], head, out);
+    x_.load(frame.inputs[0], {.count = range.count - head.count}, out + (head.count * pitch_));
+  }
+
+  std::ptrdiff_t pitch_;
   int64_t shift_;
-  MatrixReader x_;
-  MatrixWriter output_;
+  FlatReader x_;
 };
 
 }  // namespace

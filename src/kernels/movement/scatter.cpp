@@ -29,17 +29,11 @@ class ScatterStep : public Step {
         run_length_(scatterer_.rows() / independent_runs(selection, layouts.output.shape)) {}
 
   void run(const Frame& frame) const override {
-    const int64_t rows = scatterer_.rows();
-    const int64_t columns = scatterer_.columns();
-    const int64_t share =
-        std::max({divide_up(columns, frame.threads.size()), least_width, moves_per_task / rows});
-    const int64_t width = even_block(columns, share);
-    const int64_t height = round_up(divide_up(moves_per_task, width), run_length_);
-    const int64_t across = divide_up(columns, width);
-    frame.threads.run(divide_up(rows, height) * across, [&](int64_t task) {
-      scatter(frame, {.rows = piece(task / across * height, height, rows),
-                      .columns = piece(task % across * width, width, columns)});
-    });
+    const Grid grid{
+        .rows = {.size = scatterer_.rows(), .granule = run_length_, .overhead = locate_cost},
+        .columns = {.size = scatterer_.columns(), .granule = least_width},
+        .element = move_cost};
+    parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) { scatter(frame, tile); });
   }
 
  private:

@@ -5,6 +5,7 @@
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/memory/tile_scope.hpp"
+#include "kernels/access/flat.hpp"
 #include "kernels/movement/slices.hpp"
 
 namespace tenon::kernels {
@@ -57,8 +58,7 @@ MatrixReader position_reader(const Selection& selection, const Layout& x, const 
 std::span<const int64_t> read_indices(const MatrixReader& reader, const std::byte* base,
                                       const Region& region, TileScope& scope) {
   const std::size_t count = region.rows.count * region.columns.count;
-  const Block tile =
-      dense_block(scope.take(count * sizeof(int64_t)), DType::I64, region.columns.count);
+  const Block tile = take_block(scope, DType::I64, region.rows.count, region.columns.count);
   if (region.rows.count == 1) {
     return {reader.read(base, region, tile).row_as<const int64_t>(0), count};
   }
@@ -75,12 +75,8 @@ class IndexCheck : public Step {
         is_unsigned_(is_unsigned_integer(first.dtype)) {}
 
   void run(const Frame& frame) const override {
-    const auto check_range = [&](int64_t first, int64_t end) {
-      for (; first < end; first += most_offsets) {
-        check(frame.inputs[0], piece(first, most_offsets, end));
-      }
-    };
-    frame.threads.run_ranges(indices_.columns().size(), 4 * moves_per_task, check_range);
+    parallel_chunks(frame.threads, indices_.columns().size(), most_offsets, Cost::of_bytes(1),
+                    [&](Range range) { check(frame.inputs[0], range); });
   }
 
  private:

@@ -92,10 +92,10 @@ SliceMover::SliceMover(SliceKernel kernel, const Layout& scattered, std::size_t 
 template <class Action>
 void SliceMover::for_each_tile(const ScatteredRows& rows, const Region& region,
                                Action action) const {
-  const int64_t width = std::min(region.columns.count, moves_per_task);
-  const int64_t height = std::min(region.rows.count, moves_per_task / width);
+  const int64_t width = std::min(region.columns.count, most_moves);
+  const int64_t height = std::min(region.rows.count, most_moves / width);
   TileScope scope;
-  const Block scratch = dense_block(scope.take(height * width * itemsize(dtype_)), dtype_, width);
+  const Block scratch = take_block(scope, dtype_, height, width);
   for (int64_t top = region.rows.first; top < region.rows.end(); top += height) {
     const Range down = piece(top, height, region.rows.end());
     const ScatteredRows part{rows.base, rows.offsets.subspan(top - region.rows.first, down.count)};

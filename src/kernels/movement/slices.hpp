@@ -10,8 +10,11 @@ namespace tenon::kernels {
 
 /// The most offsets or indices that are held at a time; a few such lists fit the L1 cache.
 inline constexpr int64_t most_offsets = 1024;
-/// The least number of elements that is worth handing to another thread.
-inline constexpr int64_t moves_per_task = 16384;
+/// The most elements that pass through scratch at a time.
+inline constexpr int64_t most_moves = 16384;
+/// Of moving an element, and of finding the place of a slice.
+inline constexpr Cost move_cost = Cost::of_bytes(4);
+inline constexpr Cost locate_cost = Cost::of_scalar_steps(1);
 
 /// Rows that start `offsets` bytes past `base`.
 struct ScatteredRows {

@@ -32,17 +32,12 @@ class TriangleStep : public Step {
         output_(output, axis_range(0, x.rank() - 1), axis_range(x.rank() - 1, x.rank()), dtype_) {}
 
   void run(const Frame& frame) const override {
-    const int64_t rows = x_.rows().size();
-    const int64_t columns = x_.columns().size();
-    const int64_t width = even_block(columns, moves_per_task);
-    const int64_t height = even_block(rows, moves_per_task / width);
-    const int64_t across = divide_up(columns, width);
-    frame.threads.run(divide_up(rows, height) * across, [&](int64_t task) {
-      const Region region{.rows = piece(task / across * height, height, rows),
-                          .columns = piece(task % across * width, width, columns)};
-      TileScope scope;
-      const Block tile = dense_block(scope.take(height * width * itemsize(dtype_)), dtype_, width);
-      output_.write(frame.outputs[0], region, tile, [&](const Block& block) {
+    const int64_t width = even_block(x_.columns().size(), most_moves);
+    const Grid grid{.rows = {.size = x_.rows().size(), .most = most_moves / width},
+                    .columns = Grid::Axis::fixed(x_.columns().size(), width),
+                    .element = move_cost};
+    parallel_tiles(frame.threads, grid, [&](int64_t, const Region& region) {
+      output_.write(frame.outputs[0], region, [&](const Block& block) {
         load_kept(frame.inputs[0], region, block);
         zero_the_rest(region, block);
       });

@@ -50,9 +50,7 @@ class BatchNormStep : public InPlaceStep {
         x_(operands.x, walk.rows, walk.columns, dtype_),
         mean_(parameter(statistics.mean, walk)),
         variance_(parameter(statistics.variance, walk)),
-        output_(output, walk.rows, walk.columns, dtype_),
-        width_(even_block(x_.columns().size(), is_by_row_ ? tile_elements : widest_across, 16)),
-        height_(even_block(x_.rows().size(), tile_elements / width_)) {
+        output_(output, walk.rows, walk.columns, dtype_) {
     if (operands.weight) weight_ = parameter(*operands.weight, walk);
     if (operands.bias) bias_ = parameter(*operands.bias, walk);
   }
@@ -60,13 +58,13 @@ class BatchNormStep : public InPlaceStep {
   bool may_overwrite(std::size_t input) const override { return input == 0 && keeps_layout_; }
 
   void run(const Frame& frame) const override {
-    const int64_t rows = x_.rows().size();
     const int64_t columns = x_.columns().size();
-    const int64_t across = divide_up(columns, width_);
-    frame.threads.run(divide_up(rows, height_) * across, [&](int64_t task) {
-      normalise(frame, {piece(task / across * height_, height_, rows),
-                        piece(task % across * width_, width_, columns)});
-    });
+    const int64_t width = even_block(columns, is_by_row_ ? tile_elements : widest_across, 16);
+    const Grid grid{.rows = {.size = x_.rows().size(), .most = tile_elements / width},
+                    .columns = Grid::Axis::fixed(columns, width),
+                    .element = Cost::of_bytes(itemsize(dtype_))};
+    parallel_tiles(frame.threads, grid,
+                   [&](int64_t, const Region& tile) { normalise(frame, tile); });
   }
 
  private:
@@ -76,20 +74,17 @@ class BatchNormStep : public InPlaceStep {
 
   void normalise(const Frame& frame, const Region& region) const {
     TileScope scope;
-    const auto take_tile = [&](int64_t rows, int64_t columns) {
-      return dense_block(scope.take(rows * columns * itemsize(dtype_)), dtype_, columns);
-    };
     const Range varying = is_by_row_ ? region.rows : region.columns;
     const auto read = [&](const MatrixReader& reader, const std::byte* base) {
-      return reader.read(base, {{.count = 1}, varying}, take_tile(1, varying.count)).data;
+      return reader.read(base, {{.count = 1}, varying}, scope).data;
     };
     const ScaleRow scales{.variance = read(variance_, frame.inputs[2]),
                           .weight = weight_ ? read(*weight_, frame.inputs[3]) : nullptr,
-                          .scale = take_tile(1, varying.count).data,
+                          .scale = take_block(scope, dtype_, 1, varying.count).data,
                           .count = varying.count,
                           .epsilon = epsilon_};
     kernels_.make_scales(scales);
-    const Block tile = take_tile(region.rows.count, region.columns.count);
+    const Block tile = take_block(scope, dtype_, region.rows.count, region.columns.count);
     output_.write(frame.outputs[0], region, tile, [&](const Block& out) {
       const auto kernel = is_by_row_ ? kernels_.by_row : kernels_.by_column;
       kernel({.x = x_.read(frame.inputs[0], region, tile),
@@ -113,8 +108,6 @@ class BatchNormStep : public InPlaceStep {
   std::optional<MatrixReader> weight_;
   std::optional<MatrixReader> bias_;
   MatrixWriter output_;
-  int64_t width_;
-  int64_t height_;
 };
 
 }  // namespace

@@ -27,25 +27,23 @@ class ColumnNormStep : public Step {
   }
 
   void run(const Frame& frame) const override {
-    const int64_t columns = x_.columns().size();
-    frame.threads.run(divide_up(columns, width_), [&](int64_t task) {
-      normalise(frame, piece(task * width_, width_, columns));
-    });
+    const Grid grid{
+        .columns = {.size = x_.columns().size(), .most = width_, .granule = narrowest_tile},
+        .element = Cost::of_bytes(x_.rows().size() * sizeof(float))};
+    parallel_tiles(frame.threads, grid,
+                   [&](int64_t, const Region& tile) { normalise(frame, tile.columns); });
   }
 
  private:
   void normalise(const Frame& frame, const Range& columns) const {
     const Range rows{.count = x_.rows().size()};
     TileScope scope;
-    const auto take_tile = [&](int64_t height, int64_t width) {
-      return dense_block(scope.take(height * width * sizeof(float)), DType::F32, width);
-    };
-    const auto read = [&](const MatrixReader& reader, const std::byte* base) {
-      return reader.read(base, {{.count = 1}, rows}, take_tile(1, rows.count));
-    };
-    const ConstBlock weight = weight_ ? read(*weight_, frame.inputs[1]) : ConstBlock{};
-    const ConstBlock bias = bias_ ? read(*bias_, frame.inputs.back()) : ConstBlock{};
-    const Block tile = take_tile(rows.count, width_);
+    const Region parameters{{.count = 1}, rows};
+    const ConstBlock weight =
+        weight_ ? weight_->read(frame.inputs[1], parameters, scope) : ConstBlock{};
+    const ConstBlock bias =
+        bias_ ? bias_->read(frame.inputs.back(), parameters, scope) : ConstBlock{};
+    const Block tile = take_block(scope, DType::F32, rows.count, width_);
     const ConstBlock x = x_.read(frame.inputs[0], {rows, columns}, tile);
     output_.write(frame.outputs[0], {rows, columns}, tile, [&](const Block& out) {
       kernel_({x, weight, bias, out, rows.count, columns.count, epsilon_});

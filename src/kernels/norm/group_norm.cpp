@@ -1,5 +1,5 @@
-// Where channels are planes, a group is a row to normalise. Where they are innermost, it is many
-// short runs, so the statistics are taken for each channel, pooled, and applied as in batch norm.
+// In NCHW, a group is a row to normalise. In NHWC it is many short runs, so the statistics are
+// taken for each channel, pooled, and applied as in batch norm.
 #include "kernels/norm/group_norm.hpp"
 
 #include <cmath>
@@ -42,10 +42,10 @@ struct Channels {
   }
 };
 
-class ChannelsLastStep : public InPlaceStep {
+class NhwcGroupNorm : public InPlaceStep {
  public:
-  ChannelsLastStep(const Capability& row, const Normalisation& operands, int64_t groups,
-                   const Layout& output)
+  NhwcGroupNorm(const Capability& row, const Normalisation& operands, int64_t groups,
+                const Layout& output)
       : is_single_(widened(row.dtype) == DType::F32),
         keeps_layout_(operands.x == output),
         epsilon_(operands.epsilon),
@@ -57,6 +57,7 @@ class ChannelsLastStep : public InPlaceStep {
     std::ranges::fill(shape, 1);
     shape[1] = channels_;
     const Layout image = first_image(operands.x);
+    image_cost_ = Cost::of_bytes(2 * dense_bytes(image.dtype, image.shape));
     const Layout per_channel = Layout::contiguous(DType::F64, shape);
     const Layout parameter = per_channel.broadcast_to(image.shape);
     measure_ = prepare_statistic(table_row(Op::ReduceVar, row.dtype), {.gives_means = true},
@@ -72,11 +73,11 @@ class ChannelsLastStep : public InPlaceStep {
   bool may_overwrite(std::size_t input) const override { return input == 0 && keeps_layout_; }
 
   void run(const Frame& frame) const override {
-    if (images_.size() >= frame.threads.size()) {
-      frame.threads.run(images_.size(), [&](int64_t image) { normalise(frame, image); });
-      return;
+    const auto each = [&](int64_t image) { normalise(frame, image); };
+    if (images_.size() >= useful_threads(frame.threads, image_cost_ * images_.size())) {
+      return parallel_for_each(frame.threads, images_.size(), image_cost_, each);
     }
-    for (int64_t image = 0; image < images_.size(); ++image) normalise(frame, image);
+    for (int64_t image = 0; image < images_.size(); ++image) each(image);
   }
 
  private:
@@ -140,6 +141,7 @@ class ChannelsLastStep : public InPlaceStep {
   int64_t group_size_;
   AxisGroup images_;
   AxisGroup output_images_;
+  Cost image_cost_;
   std::optional<MatrixReader> weight_;
   std::optional<MatrixReader> bias_;
   // Each takes one image.
@@ -154,7 +156,7 @@ StepPointer prepare_group_norm(const Capability& row, const Normalisation& opera
   const Layout image = first_image(operands.x);
   const AxisGroup pixels(image, split_axes(image, operands.axes).chosen);
   if (pixels.size() >= fewest_pixels && !vectors_run_along(AxisGroup(image, IntList{1}), pixels)) {
-    return std::make_unique<ChannelsLastStep>(row, operands, groups, output);
+    return std::make_unique<NhwcGroupNorm>(row, operands, groups, output);
   }
   Normalisation rows{.x = in_groups(operands.x, groups),
                      .axes = axis_set(axis_range(2, output.rank() + 1)),

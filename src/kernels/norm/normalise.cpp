@@ -10,7 +10,9 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t task_elements = 4096;
+constexpr int64_t tile_elements = 4096;
+/// Of all the passes over an element.
+constexpr Cost element_cost = Cost::of_bytes(6);
 /// With this many bands of rows, threads have enough to share.
 constexpr int64_t many_bands = 16;
 /// A row up to this length stays in the cache between its passes, and is not worth sharing.
@@ -29,7 +31,7 @@ class NormalisationStep : public Step {
         output_(output, axes.others, axes.chosen, dtype_),
         width_(std::clamp<int64_t>(x_.columns().size(), 1, longest_norm_part)),
         // Gathering several rows at once lets a transposing copy use whole cache lines.
-        height_(std::max<int64_t>(task_elements / width_, x_.is_direct() ? 1 : 16)) {
+        height_(std::max<int64_t>(tile_elements / width_, x_.is_direct() ? 1 : 16)) {
     const auto reader = [&](const std::optional<Layout>& layout) -> std::optional<MatrixReader> {
       if (!layout) return std::nullopt;
       return MatrixReader(layout->broadcast_to(output.shape), axes.others, axes.chosen, dtype_);
@@ -43,12 +45,10 @@ class NormalisationStep : public Step {
   }
 
   void run(const Frame& frame) const override {
-    if (can_split() && frame.threads.size() > 1) {
-      run_split(frame);
-      return;
-    }
-    frame.threads.run_ranges(x_.rows().size(), height_, [&](int64_t first, int64_t end) {
-      const Range rows{.first = first, .count = end - first};
+    const Cost row_cost = element_cost * x_.columns().size();
+    if (can_split() && useful_threads(frame.threads, row_cost) > 1) return run_split(frame);
+    parallel_for_each(frame.threads, bands(), row_cost * height_, [&](int64_t number) {
+      const Range rows = band(number);
       TileScope scope;
       const Summary* summaries = parts() > 1 ? summarise(frame, rows, scope) : nullptr;
       for (int64_t index = 0; index < parts(); ++index)
@@ -63,13 +63,9 @@ class NormalisationStep : public Step {
   Range part(int64_t index) const { return piece(index * width_, width_, x_.columns().size()); }
   bool can_split() const { return bands() < many_bands && parts() > 4 * bands(); }
 
-  Block take_tile(TileScope& scope) const {
-    return dense_block(scope.take(height_ * width_ * itemsize(dtype_)), dtype_, width_);
-  }
-
   void summarise_part(const Frame& frame, const Region& region, Summary* summaries) const {
     TileScope scope;
-    const ConstBlock x = x_.read(frame.inputs[0], region, take_tile(scope));
+    const ConstBlock x = x_.read(frame.inputs[0], region, scope);
     for (int64_t row = 0; row < region.rows.count; ++row) {
       summaries[row] = kernels_.summarise(x.row(row), region.columns.count);
     }
@@ -94,29 +90,29 @@ class NormalisationStep : public Step {
   void run_split(const Frame& frame) const {
     const int64_t rows = x_.rows().size();
     auto* summaries = reinterpret_cast<Summary*>(frame.workspace);
-    frame.threads.run(parts() * bands(), [&](int64_t task) {
-      const int64_t index = task / bands();
-      const Region region{band(task % bands()), part(index)};
-      summarise_part(frame, region, summaries + (index * rows) + region.rows.first);
+    const Grid grid{.rows = Grid::Axis::fixed(rows, height_),
+                    .columns = Grid::Axis::fixed(x_.columns().size(), width_),
+                    .element = element_cost};
+    parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) {
+      summarise_part(frame, tile,
+                     summaries + (tile.columns.first / width_ * rows) + tile.rows.first);
     });
     for (int64_t index = 1; index < parts(); ++index) {
       merge(summaries, summaries + (index * rows), rows);
     }
-    frame.threads.run(parts() * bands(), [&](int64_t task) {
-      const Region region{band(task % bands()), part(task / bands())};
-      write(frame, region, summaries + region.rows.first);
+    parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) {
+      write(frame, tile, summaries + tile.rows.first);
     });
   }
 
   /// Without `summaries`, the region holds whole rows.
   void write(const Frame& frame, const Region& region, const Summary* summaries) const {
     TileScope scope;
-    const Block tile = take_tile(scope);
+    const Block tile = take_block(scope, dtype_, height_, width_);
     const ConstBlock x = x_.read(frame.inputs[0], region, tile);
     const ConstBlock weight =
-        weight_ ? weight_->read(frame.inputs[1], region, take_tile(scope)) : ConstBlock{};
-    const ConstBlock bias =
-        bias_ ? bias_->read(frame.inputs.back(), region, take_tile(scope)) : ConstBlock{};
+        weight_ ? weight_->read(frame.inputs[1], region, scope) : ConstBlock{};
+    const ConstBlock bias = bias_ ? bias_->read(frame.inputs.back(), region, scope) : ConstBlock{};
     output_.write(frame.outputs[0], region, tile, [&](const Block& out) {
       const NormTile rows{x, weight, bias, out, region.rows.count, region.columns.count, epsilon_};
       summaries == nullptr ? kernels_.whole(rows) : kernels_.finish(rows, summaries);
@@ -177,8 +173,7 @@ class DirectNormalisation : public InPlaceStep {
         epsilon_(operands.epsilon),
         keeps_layout_(operands.x == output),
         x_(operands.x, output.shape, axes),
-        output_(output, output.shape, axes),
-        height_(divide_up(2 * task_elements, std::max<int64_t>(x_.columns.size(), 1))) {
+        output_(output, output.shape, axes) {
     if (operands.weight) weight_.emplace(*operands.weight, output.shape, axes);
     if (operands.bias) bias_.emplace(*operands.bias, output.shape, axes);
     if (bias_) stretch_ = bias_->stretch();
@@ -196,12 +191,8 @@ class DirectNormalisation : public InPlaceStep {
   bool may_overwrite(std::size_t input) const override { return input == 0 && keeps_layout_; }
 
   void run(const Frame& frame) const override {
-    if (x_.rows.size() <= height_) {
-      normalise(frame, 0, x_.rows.size());
-      return;
-    }
-    frame.threads.run_ranges(x_.rows.size(), height_,
-                             [&](int64_t first, int64_t end) { normalise(frame, first, end); });
+    parallel_for(frame.threads, x_.rows.size(), element_cost * x_.columns.size(),
+                 [&](Range rows) { normalise(frame, rows.first, rows.end()); });
   }
 
  private:
@@ -225,7 +216,6 @@ class DirectNormalisation : public InPlaceStep {
   std::optional<Rows> weight_;
   std::optional<Rows> bias_;
   int64_t stretch_ = 1;
-  int64_t height_;
 };
 
 }  // namespace

@@ -8,8 +8,6 @@
 namespace tenon::kernels {
 namespace {
 
-/// The inputs, counted once for each tap, that are worth a task.
-constexpr int64_t task_reads = 1 << 16;
 constexpr int64_t least_interleaved_channels = 4;
 /// The padded lines of a band stay in the first cache, unless one alone is longer.
 constexpr int64_t band_floats = 2048;
@@ -62,18 +60,18 @@ class DirectPool : public Step {
     const auto inside = [](const WindowAxis& axis) {
       return std::max<int64_t>(std::min(axis.kernel, axis.input), 1);
     };
-    grain_ = divide_up(task_reads, channels_ * inside(down_.window) * inside(across_.window));
+    pixel_cost_ = Cost::of_bytes(channels_) * inside(down_.window) * inside(across_.window);
   }
 
   void run(const Frame& frame) const override {
     const int64_t lines = inputs_.size() * down_.window.output;
     const int64_t width = across_.window.output;
     if (is_planar_) {
-      frame.threads.run_ranges(lines, divide_up(grain_, width),
-                               [&](int64_t first, int64_t end) { pool_planes(frame, first, end); });
+      parallel_for(frame.threads, lines, pixel_cost_ * width,
+                   [&](Range part) { pool_planes(frame, part.first, part.end()); });
     } else {
-      frame.threads.run_ranges(lines * width, grain_,
-                               [&](int64_t first, int64_t end) { pool_pixels(frame, first, end); });
+      parallel_for(frame.threads, lines * width, pixel_cost_,
+                   [&](Range part) { pool_pixels(frame, part.first, part.end()); });
     }
   }
 
@@ -123,8 +121,7 @@ class DirectPool : public Step {
   AxisGroup inputs_;
   AxisGroup outputs_;
   int64_t channels_;
-  /// The output pixels of a task.
-  int64_t grain_ = 1;
+  Cost pixel_cost_;
 };
 
 }  // namespace

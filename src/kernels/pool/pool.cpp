@@ -29,26 +29,21 @@ class PoolStep : public Step {
         channels >= 8 && (std::abs(walk_.channel_pitch()) <= std::abs(walk_.pixel_pitch()) ||
                           pooling.window.back().output < 32);
     width_ = even_block(channels, along_channels_ ? 256 : 16, along_channels_ ? 16 : 1);
-    height_ = even_block(output_.rows().size(), tile_elements / width_);
     if (row.op == Op::AveragePool) divider_.emplace(dtype_);
   }
 
   void run(const Frame& frame) const override {
-    const int64_t pixels = output_.rows().size();
-    const int64_t channels = output_.columns().size();
-    const int64_t across = divide_up(channels, width_);
-    frame.threads.run(divide_up(pixels, height_) * across, [&](int64_t task) {
-      pool(frame, {.rows = piece(task / across * height_, height_, pixels),
-                   .columns = piece(task % across * width_, width_, channels)});
-    });
+    const Grid grid{.rows = {.size = output_.rows().size(), .most = tile_elements / width_},
+                    .columns = Grid::Axis::fixed(output_.columns().size(), width_),
+                    .element = Cost::of_bytes(itemsize(dtype_)) * walk_.taps()};
+    parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) { pool(frame, tile); });
   }
 
  private:
   /// A tile of pixels by channels, contiguous in the direction that vectors run.
   Block take_tile(TileScope& scope, int64_t pixels, int64_t channels) const {
-    std::byte* data = scope.take(pixels * channels * itemsize(dtype_));
-    return along_channels_ ? dense_block(data, dtype_, channels)
-                           : dense_block(data, dtype_, pixels).transposed();
+    return along_channels_ ? take_block(scope, dtype_, pixels, channels)
+                           : take_block(scope, dtype_, channels, pixels).transposed();
   }
 
   void pool(const Frame& frame, const Region& region) const {
@@ -109,7 +104,6 @@ class PoolStep : public Step {
   bool counts_padding_;
   bool along_channels_ = true;
   int64_t width_ = 1;
-  int64_t height_ = 1;
 };
 
 }  // namespace

@@ -25,27 +25,20 @@ class PoolIndicesStep : public Step {
         output_(output, pixel_axes(output.rank()), {1}, DType::I64) {}
 
   void run(const Frame& frame) const override {
-    const int64_t pixels = output_.rows().size();
-    const int64_t channels = output_.columns().size();
-    const int64_t width = even_block(channels, most_channels);
-    const int64_t height = tile_elements / width;
-    const int64_t across = divide_up(channels, width);
-    frame.threads.run(divide_up(pixels, height) * across, [&](int64_t task) {
-      search(frame, {.rows = piece(task / across * height, height, pixels),
-                     .columns = piece(task % across * width, width, channels)});
-    });
+    const int64_t width = even_block(output_.columns().size(), most_channels);
+    const Grid grid{.rows = {.size = output_.rows().size(), .most = tile_elements / width},
+                    .columns = Grid::Axis::fixed(output_.columns().size(), width),
+                    .element = Cost::of_scalar_steps(walk_.taps())};
+    parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) { search(frame, tile); });
   }
 
  private:
   void search(const Frame& frame, const Region& region) const {
     const int64_t channels = region.columns.count;
     TileScope scope;
-    const auto take_tile = [&](DType dtype) {
-      return dense_block(scope.take(tile_elements * itemsize(dtype)), dtype, channels);
-    };
-    const ConstBlock maxima = maxima_.read(frame.inputs[1], region, take_tile(dtype_of<T>));
-    const Block values = take_tile(dtype_of<T>);
-    const Block indices = take_tile(DType::I64);
+    const ConstBlock maxima = maxima_.read(frame.inputs[1], region, scope);
+    const Block values = take_block(scope, dtype_of<T>, region.rows.count, channels);
+    const Block indices = take_block(scope, DType::I64, region.rows.count, channels);
     std::fill_n(indices.row_as<int64_t>(0), region.rows.count * channels, -1);
     const std::byte* image = frame.inputs[0] + (region.columns.first * walk_.channel_pitch());
     for (int64_t tap = walk_.taps(); tap-- > 0;) {

@@ -47,9 +47,10 @@ struct PoolLines {
 };
 
 struct PoolKernels {
-  /// The channels of a pixel are contiguous.
+  /// NHWC: the channels of a pixel are contiguous.
   void (*interleaved)(const PoolLines& lines);
-  /// The pixels of a line are contiguous, and the stride along it is at most `most_planar_stride`.
+  /// NCHW: the pixels of a line are contiguous, and the stride along it is at most
+  /// `most_planar_stride`.
   void (*planar)(const PoolLines& lines);
   void (*clear)(std::span<float> padded);
 };

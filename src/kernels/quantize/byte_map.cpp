@@ -38,9 +38,7 @@ class ByteMapStep : public InPlaceStep {
               const Layout& output, const Split& axes)
       : kernels_(byte_map_kernels(output.dtype)),
         arithmetic_(arithmetic),
-        output_(output, axes.rows, axes.columns, output.dtype),
-        width_(even_block(output_.columns().size(), tile_elements, widest_vector_bytes)),
-        height_(divide_up(tile_elements, width_)) {
+        output_(output, axes.rows, axes.columns, output.dtype) {
     for (const Layout& operand : operands) {
       readers_.emplace_back(operand, axes.rows, axes.columns, output.dtype);
       lies_as_output_.push_back(operand == output);
@@ -52,24 +50,21 @@ class ByteMapStep : public InPlaceStep {
   }
 
   void run(const Frame& frame) const override {
-    const int64_t columns = output_.columns().size();
-    const int64_t across = divide_up(columns, width_);
-    frame.threads.run(divide_up(output_.rows().size(), height_) * across, [&](int64_t task) {
-      map(frame, {.rows = piece(task / across * height_, height_, output_.rows().size()),
-                  .columns = piece(task % across * width_, width_, columns)});
-    });
+    const int64_t width = even_block(output_.columns().size(), tile_elements, widest_vector_bytes);
+    const Grid grid{
+        .rows = {.size = output_.rows().size(), .most = divide_up(tile_elements, width)},
+        .columns = Grid::Axis::fixed(output_.columns().size(), width),
+        .element = Cost::of_bytes(3)};
+    parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) { map(frame, tile); });
   }
 
  private:
   void map(const Frame& frame, const Region& region) const {
     TileScope scope;
-    const auto scratch = [&] {
-      return dense_block(scope.take(height_ * width_), DType::U8, width_);
-    };
     std::array<ConstBlock, 2> operands;
     for (std::size_t input = 0; input < readers_.size(); ++input)
-      operands[input] = readers_[input].read(frame.inputs[input], region, scratch());
-    output_.write(frame.outputs[0], region, scratch(), [&](const Block& out) {
+      operands[input] = readers_[input].read(frame.inputs[input], region, scope);
+    output_.write(frame.outputs[0], region, [&](const Block& out) {
       const ByteTile tile{operands[0], operands[1], out, region.rows.count, region.columns.count};
       arithmetic_ ? kernels_.combine(tile, *arithmetic_) : kernels_.look_up(tile, frame.inputs[1]);
     });
@@ -80,8 +75,6 @@ class ByteMapStep : public InPlaceStep {
   std::vector<MatrixReader> readers_;
   std::vector<bool> lies_as_output_;
   MatrixWriter output_;
-  int64_t width_;
-  int64_t height_;
 };
 
 }  // namespace

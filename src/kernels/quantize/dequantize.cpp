@@ -5,7 +5,6 @@
 #include "core/fail.hpp"
 #include "core/memory/tile_scope.hpp"
 #include "kernels/access/flat.hpp"
-#include "kernels/quantize/chunks.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -18,24 +17,16 @@ DType computed_dtype(const QuantizedLayout& layout, DType output) {
                                                                               : DType::F32;
 }
 
-/// Fills its output chunk by chunk.
-class DequantizingStep : public Step {
+class DequantizingStep : public FillStep {
  public:
   DequantizingStep(const QuantizedLayout& layout, const Layout& output)
-      : computed_(computed_dtype(layout, output.dtype)), output_(output, computed_) {
+      : FillStep(output, computed_dtype(layout, output.dtype), Cost::of_bytes(2), chunk_elements),
+        computed_(computed_dtype(layout, output.dtype)) {
     if (layout.codes.shape.numel() != 0) dequantizer_.emplace(layout, computed_);
   }
 
-  void run(const Frame& frame) const override {
-    for_each_chunk(frame.threads, output_.size(), [&](const Range& range) {
-      TileScope scope;
-      output_.write(frame.outputs[0], range, scope.take(output_.tile_bytes(range.count)),
-                    [&](std::byte* values) { fill(frame, range, values); });
-    });
-  }
-
  protected:
-  virtual void fill(const Frame& frame, const Range& range, std::byte* values) const {
+  void fill(const Frame& frame, const Range& range, std::byte* values) const override {
     dequantizer()(QuantizedData::of(frame.inputs), range, values);
   }
 
@@ -44,7 +35,6 @@ class DequantizingStep : public Step {
 
  private:
   DType computed_;
-  FlatWriter output_;
   std::optional<Dequantizer> dequantizer_;
 };
 

@@ -6,7 +6,6 @@
 #include "core/memory/tile_scope.hpp"
 #include "kernels/access/flat.hpp"
 #include "kernels/movement/bit_packing.hpp"
-#include "kernels/quantize/chunks.hpp"
 #include "kernels/quantize/scale_reader.hpp"
 
 namespace tenon::kernels {
@@ -31,18 +30,19 @@ class QuantizeStep : public Step {
   }
 
   void run(const Frame& frame) const override {
-    for_each_chunk(frame.threads, values_.size(), [&](const Range& range) {
-      TileScope scope;
-      std::byte* tile = scope.take(chunk_elements * itemsize(dtype_));
-      if (codes_) {
-        codes_->write(frame.outputs[0], range, tile,
-                      [&](std::byte* codes) { encode(frame, range, codes); });
-        return;
-      }
-      encode(frame, range, tile);
-      pack_elements(dtype_, tile, frame.outputs[0] + (range.first / 8 * info(dtype_).bits),
-                    range.count);
-    });
+    parallel_chunks(
+        frame.threads, values_.size(), chunk_elements, Cost::of_bytes(2), [&](const Range& range) {
+          TileScope scope;
+          std::byte* tile = scope.take(chunk_elements * itemsize(dtype_));
+          if (codes_) {
+            codes_->write(frame.outputs[0], range, tile,
+                          [&](std::byte* codes) { encode(frame, range, codes); });
+            return;
+          }
+          encode(frame, range, tile);
+          pack_elements(dtype_, tile, frame.outputs[0] + (range.first / 8 * info(dtype_).bits),
+                        range.count);
+        });
   }
 
  private:
@@ -80,15 +80,16 @@ class ByteScaleStep : public Step {
 
   void run(const Frame& frame) const override {
     auto* bounds = reinterpret_cast<float*>(frame.workspace);
-    for_each_chunk(frame.threads, values_.size(), [&](const Range& range) {
-      TileScope scope;
-      const float* values =
-          values_.read(frame.inputs[0], range, scope.take_array<float>(range.count));
-      const ValueRange found = range_with_zero(values, range.count);
-      float* own = bounds + (range.first / chunk_elements * 2);
-      own[0] = static_cast<float>(found.low);
-      own[1] = static_cast<float>(found.high);
-    });
+    parallel_chunks(
+        frame.threads, values_.size(), chunk_elements, Cost::of_bytes(2), [&](const Range& range) {
+          TileScope scope;
+          const float* values =
+              values_.read(frame.inputs[0], range, scope.take_array<float>(range.count));
+          const ValueRange found = range_with_zero(values, range.count);
+          float* own = bounds + (range.first / chunk_elements * 2);
+          own[0] = static_cast<float>(found.low);
+          own[1] = static_cast<float>(found.high);
+        });
     const ValueRange all = range_with_zero(bounds, bounds_count());
     const auto low = static_cast<float>(all.low);
     const float width = static_cast<float>(all.high) - low;

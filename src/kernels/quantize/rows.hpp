@@ -5,6 +5,9 @@
 
 namespace tenon::kernels {
 
+/// How many elements are handled at a time. It is whole bytes of any packed dtype.
+inline constexpr int64_t chunk_elements = 4096;
+
 /// Elements, and the scales and zero points of the blocks that they lie in. All are of one float.
 struct ScaledRow {
   const std::byte* scales;

@@ -3,13 +3,12 @@
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 #include "core/memory/tile_scope.hpp"
-#include "kernels/access/fill_step.hpp"
+#include "kernels/access/flat.hpp"
 
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t draw_cost = 4;
-constexpr int64_t checked_in_a_task = 16384;
+constexpr Cost draw_cost = Cost::of_bytes(8);
 
 DType computed_dtype(const Draw& draw) {
   return sampled_dtype(draw.row.op, draw.row.dtype);
@@ -70,26 +69,22 @@ class BernoulliStep : public FillStep {
         broadcast_(probabilities.broadcast_to(output.shape), DType::F64) {}
 
   void run(const Frame& frame) const override {
-    frame.threads.run_ranges(given_.size(), checked_in_a_task, [&](int64_t first, int64_t end) {
-      check(frame, {.first = first, .count = end - first});
-    });
+    parallel_chunks(frame.threads, given_.size(), default_chunk, Cost::of_bytes(4),
+                    [&](Range range) { check(frame, range); });
     FillStep::run(frame);
   }
 
  private:
   void check(const Frame& frame, const Range& range) const {
     TileScope scope;
-    const double* values =
-        given_.read(frame.inputs[0], range, scope.take_array<double>(range.count));
-    for (const double value : std::span(values, range.count)) {
+    for (const double value : given_.read<double>(frame.inputs[0], range, scope)) {
       if (!(value >= 0 && value <= 1)) reject("the probability {} is not from 0 to 1", value);
     }
   }
 
   void fill(const Frame& frame, const Range& range, std::byte* out) const override {
     TileScope scope;
-    sampler_(range, out,
-             broadcast_.read(frame.inputs[0], range, scope.take_array<double>(range.count)));
+    sampler_(range, out, broadcast_.read<double>(frame.inputs[0], range, scope).data());
   }
 
   Sampler sampler_;
@@ -108,8 +103,8 @@ class PermutationStep : public Step {
   void run(const Frame& frame) const override {
     const int64_t count = writer_.size();
     writer_.write(frame.outputs[0], {.count = count}, frame.workspace, [&](std::byte* numbers) {
-      for (int64_t first = 0; first < count; first += FillStep::chunk) {
-        sampler_(piece(first, FillStep::chunk, count), numbers + (first * sizeof(int64_t)));
+      for (int64_t first = 0; first < count; first += FillStep::default_chunk) {
+        sampler_(piece(first, FillStep::default_chunk, count), numbers + (first * sizeof(int64_t)));
       }
     });
   }

@@ -16,8 +16,7 @@ namespace {
 
 constexpr int64_t row_chunk = 4096;
 constexpr int64_t column_chunk = 256;
-constexpr int64_t task_bytes = 65536;
-/// Of what is gathered at a time, unless a chunk needs more.
+/// Of what is folded at a time, unless a chunk needs more.
 constexpr int64_t tile_bytes = 65536;
 constexpr int64_t column_tile_bytes = 262144;
 /// Of each row of a task that folds down columns. Memory is read faster in long pieces.
@@ -62,11 +61,11 @@ class FoldPass : public Step {
         kept_(source.kept.size()),
         reduced_(source.reduced.size()),
         chunk_(std::clamp<int64_t>(reduced_, 1, source.chunk())),
-        is_in_place_(reader_.is_direct() && source.kept.is_linear() && source.reduced.is_linear()),
         divisor_(divisor) {
-    const int64_t bytes = !is_in_place_ ? (folds_rows_ ? tile_bytes : column_tile_bytes)
-                          : folds_rows_ ? task_bytes
-                                        : chunk_ * band_bytes;
+    const bool is_in_place =
+        reader_.is_direct() && source.kept.is_linear() && source.reduced.is_linear();
+    const int64_t band = is_in_place ? chunk_ * band_bytes : column_tile_bytes;
+    const int64_t bytes = folds_rows_ ? tile_bytes : band;
     const int64_t widest = std::clamp<int64_t>(bytes / pitch_of(operand_) / chunk_, 1, 4096);
     // Rows that interleave are gathered together.
     const int64_t least = reader_.is_direct() ? 1 : 4;
@@ -75,14 +74,11 @@ class FoldPass : public Step {
   }
 
   void run(const Frame& frame) const override {
-    const int64_t across = divide_up(kept_, width_);
-    const int64_t bytes = std::min(width_, kept_) * chunk_ * pitch_of(operand_);
-    frame.threads.run_ranges(
-        writer_.rows().size() * across, task_bytes / std::max<int64_t>(bytes, 1),
-        [&](int64_t first, int64_t end) {
-          for (int64_t task = first; task < end; ++task)
-            fold(frame, task / across, piece(task % across * width_, width_, kept_));
-        });
+    const Grid grid{.batch = writer_.rows().size(),
+                    .columns = Grid::Axis::fixed(kept_, width_),
+                    .element = Cost::of_bytes(chunk_ * pitch_of(operand_))};
+    parallel_tiles(frame.threads, grid,
+                   [&](int64_t chunk, const Region& tile) { fold(frame, chunk, tile.columns); });
   }
 
  private:
@@ -90,12 +86,9 @@ class FoldPass : public Step {
     const Range reduced = piece(chunk * chunk_, chunk_, reduced_);
     const Region region = folds_rows_ ? Region{kept, reduced} : Region{reduced, kept};
     TileScope scope;
-    const int64_t staged = is_in_place_ ? 0 : width_ * chunk_;
-    const Block tile =
-        dense_block(scope.take(staged * itemsize(operand_)), operand_, region.columns.count);
-    const ConstBlock block =
-        reduced_ == 0 ? ConstBlock(tile) : reader_.read(frame.inputs[0], region, tile);
-    const Block totals = dense_block(scope.take(width_ * itemsize(dtype_)), dtype_, kept.count);
+    const ConstBlock block = reduced_ == 0 ? ConstBlock(take_block(scope, operand_, 0, 0))
+                                           : reader_.read(frame.inputs[0], region, scope);
+    const Block totals = take_block(scope, dtype_, 1, kept.count);
     const auto kernel = folds_rows_ ? kernels_.along_rows : kernels_.down_columns;
     kernel(block, region.rows.count, region.columns.count, totals.data);
     if (divider_) {
@@ -115,8 +108,6 @@ class FoldPass : public Step {
   int64_t kept_;
   int64_t reduced_;
   int64_t chunk_;
-  /// Whether every region can be read where it lies.
-  bool is_in_place_;
   /// The kept elements of one task.
   int64_t width_ = 1;
   std::optional<double> divisor_;

@@ -12,6 +12,7 @@ namespace {
 
 constexpr int64_t tile_elements = 16384;
 constexpr int64_t widest_band = 2048;
+constexpr Cost element_cost = Cost::of_bytes(8);
 /// With this many bands, threads have enough to share.
 constexpr int64_t many_bands = 16;
 
@@ -72,11 +73,10 @@ class ScanStep : public Step {
   }
 
   void run(const Frame& frame) const override {
-    if (can_split() && frame.threads.size() > bands()) {
-      run_split(frame);
-    } else {
-      frame.threads.run(bands(), [&](int64_t index) { scan_band(frame, band(index)); });
-    }
+    const Cost total = element_cost * scans_ * (length_ + shift_);
+    if (can_split() && useful_threads(frame.threads, total) > bands()) return run_split(frame);
+    parallel_for_each(frame.threads, bands(), element_cost * band_ * (length_ + shift_),
+                      [&](int64_t index) { scan_band(frame, band(index)); });
   }
 
  private:
@@ -94,8 +94,7 @@ class ScanStep : public Step {
   }
 
   Block take_tile(TileScope& scope, const Region& region) const {
-    const int64_t elements = region.rows.count * region.columns.count;
-    return dense_block(scope.take(elements * itemsize(dtype_)), dtype_, region.columns.count);
+    return take_block(scope, dtype_, region.rows.count, region.columns.count);
   }
 
   void write_initial(const Frame& frame, const Range& scans) const {
@@ -129,37 +128,38 @@ class ScanStep : public Step {
     for (int64_t index = 0; index < tiles(); ++index) scan_tile(frame, scans, tile(index), carries);
   }
 
-  /// Tasks count the tiles of the first band, then those of the second, and so on.
-  std::byte* carries_into(const Frame& frame, int64_t task) const {
-    return frame.workspace + (task * band_ * carry_bytes);
+  std::byte* carries_into(const Frame& frame, int64_t band_index, int64_t tile_index) const {
+    return frame.workspace + (((band_index * tiles()) + tile_index) * band_ * carry_bytes);
   }
 
   /// Leaves as the carries into a tile the totals of the tile before it.
-  void total_previous_tile(const Frame& frame, int64_t task) const {
-    const Range scans = band(task / tiles());
-    std::byte* carries = carries_into(frame, task);
+  void total_previous_tile(const Frame& frame, const Range& scans, int64_t index,
+                           std::byte* carries) const {
     kernels_.start(carries, scans.count);
-    if (task % tiles() == 0) {
-      write_initial(frame, scans);
-      return;
-    }
-    const Region source{scans, tile((task % tiles()) - 1)};
+    if (index == 0) return write_initial(frame, scans);
+    const Region source{scans, tile(index - 1)};
     TileScope scope;
-    const ConstBlock x =
-        reader_.read(frame.inputs[0] + input_start_, source, take_tile(scope, source));
+    const ConstBlock x = reader_.read(frame.inputs[0] + input_start_, source, scope);
     kernels_.along_rows({x, {}, source.rows.count, source.columns.count, carries});
   }
 
   void run_split(const Frame& frame) const {
-    const int64_t tasks = bands() * tiles();
-    frame.threads.run(tasks, [&](int64_t task) { total_previous_tile(frame, task); });
-    for (int64_t task = 0; task < tasks; ++task) {
-      if (task % tiles() == 0) continue;
-      kernels_.chain(carries_into(frame, task - 1), carries_into(frame, task),
-                     band(task / tiles()).count);
+    const Grid grid{.batch = bands(),
+                    .columns = Grid::Axis::fixed(tiles(), 1),
+                    .element = element_cost * band_ * tile_};
+    parallel_tiles(frame.threads, grid, [&](int64_t number, const Region& part) {
+      const int64_t index = part.columns.first;
+      total_previous_tile(frame, band(number), index, carries_into(frame, number, index));
+    });
+    for (int64_t number = 0; number < bands(); ++number) {
+      for (int64_t index = 1; index < tiles(); ++index) {
+        kernels_.chain(carries_into(frame, number, index - 1), carries_into(frame, number, index),
+                       band(number).count);
+      }
     }
-    frame.threads.run(tasks, [&](int64_t task) {
-      scan_tile(frame, band(task / tiles()), tile(task % tiles()), carries_into(frame, task));
+    parallel_tiles(frame.threads, grid, [&](int64_t number, const Region& part) {
+      const int64_t index = part.columns.first;
+      scan_tile(frame, band(number), tile(index), carries_into(frame, number, index));
     });
   }
 

@@ -12,7 +12,8 @@ namespace tenon::kernels {
 namespace {
 
 constexpr int64_t chunk_bytes = 16384;
-constexpr int64_t task_bytes = 131072;
+/// Of what is gathered at a time.
+constexpr int64_t tile_bytes = 65536;
 
 struct Searching {
   SearchKernels kernels;
@@ -27,10 +28,7 @@ struct Searching {
   }
 
   ConstBlock read(const Frame& frame, const Region& region, TileScope& scope) const {
-    const int64_t staged = is_in_place() ? 0 : region.rows.count * region.columns.count;
-    return reader.read(
-        frame.inputs[0], region,
-        dense_block(scope.take(staged * itemsize(dtype)), dtype, region.columns.count));
+    return reader.read(frame.inputs[0], region, scope);
   }
 
   void write(const Frame& frame, const Range& kept, int64_t* positions) const {
@@ -50,39 +48,38 @@ class RowSearchStep : public Step {
         chunk_(searching_.dtype == DType::Bool && searching_.is_in_place()
                    ? length_
                    : std::min(length_, chunk_bytes / pitch_of(searching_.dtype))),
-        chunks_(divide_up(length_, chunk_)),
-        height_(even_block(rows_, std::max<int64_t>(task_bytes / bytes_of(chunk_), 1))) {}
+        chunks_(divide_up(length_, chunk_)) {}
 
   std::size_t workspace_bytes() const override {
     return chunks_ == 1 ? 0 : rows_ * bytes_of(chunks_);
   }
 
   void run(const Frame& frame) const override {
-    const int64_t bands = divide_up(rows_, height_);
+    const Grid::Axis rows{.size = rows_, .most = divide_up(tile_bytes, bytes_of(chunk_))};
+    const Cost element = Cost::of_bytes(bytes_of(1));
     if (chunks_ > 1) {
-      frame.threads.run_ranges(bands * chunks_, task_bytes / bytes_of(height_ * chunk_),
-                               [&](int64_t first, int64_t end) {
-                                 for (int64_t task = first; task < end; ++task)
-                                   note_extremes(frame, band(task / chunks_), task % chunks_);
-                               });
+      const Grid grid{
+          .rows = rows, .columns = Grid::Axis::fixed(length_, chunk_), .element = element};
+      parallel_tiles(frame.threads, grid,
+                     [&](int64_t, const Region& tile) { note_extremes(frame, tile); });
     }
-    frame.threads.run(bands, [&](int64_t index) { search(frame, band(index)); });
+    parallel_tiles(frame.threads, {.rows = rows, .element = element * chunk_},
+                   [&](int64_t, const Region& band) { search(frame, band.rows); });
   }
 
  private:
   int64_t bytes_of(int64_t elements) const { return elements * pitch_of(searching_.dtype); }
-  Range band(int64_t index) const { return piece(index * height_, height_, rows_); }
   Range chunk(int64_t index) const { return piece(index * chunk_, chunk_, length_); }
   Block extremes(const Frame& frame) const {
     return dense_block(frame.workspace, searching_.dtype, chunks_);
   }
 
-  void note_extremes(const Frame& frame, const Range& rows, int64_t index) const {
+  void note_extremes(const Frame& frame, const Region& tile) const {
     TileScope scope;
-    const ConstBlock block = searching_.read(frame, {rows, chunk(index)}, scope);
-    for (int64_t row = 0; row < rows.count; ++row) {
-      searching_.kernels.extreme(block.row(row), chunk(index).count,
-                                 extremes(frame).from(rows.first + row, index).data);
+    const ConstBlock block = searching_.read(frame, tile, scope);
+    const Block found = extremes(frame).from(tile.rows.first, tile.columns.first / chunk_);
+    for (int64_t row = 0; row < tile.rows.count; ++row) {
+      searching_.kernels.extreme(block.row(row), tile.columns.count, found.row(row));
     }
   }
 
@@ -114,7 +111,6 @@ class RowSearchStep : public Step {
   int64_t length_;
   int64_t chunk_;
   int64_t chunks_;
-  int64_t height_;
 };
 
 /// A task takes a band of columns from top to bottom.
@@ -125,17 +121,15 @@ class ColumnSearchStep : public Step {
   void run(const Frame& frame) const override {
     constexpr int64_t band_bytes = 8192;
     constexpr int64_t most_columns = 2048;
-    const int64_t columns = searching_.reader.columns().size();
     const int64_t size = pitch_of(searching_.dtype);
-    const int64_t worth_a_task = task_bytes / size / searching_.reader.rows().size();
-    const int64_t share = std::max(divide_up(columns, frame.threads.size()), worth_a_task);
-    const int64_t width =
-        even_block(columns, std::min({share, band_bytes / size, most_columns}), 64);
-    frame.threads.run_ranges(divide_up(columns, width), worth_a_task / width,
-                             [&](int64_t first, int64_t end) {
-                               for (int64_t band = first; band < end; ++band)
-                                 search(frame, piece(band * width, width, columns));
-                             });
+    // Memory is read faster in long pieces, so each row of a band has a price.
+    const Grid grid{.rows = {.overhead = Cost::of_bytes(256) * searching_.reader.rows().size()},
+                    .columns = {.size = searching_.reader.columns().size(),
+                                .most = std::min(band_bytes / size, most_columns),
+                                .granule = 64},
+                    .element = Cost::of_bytes(size) * searching_.reader.rows().size()};
+    parallel_tiles(frame.threads, grid,
+                   [&](int64_t, const Region& band) { search(frame, band.columns); });
   }
 
  protected:
@@ -149,7 +143,7 @@ class ColumnSearchStep : public Step {
     const int64_t length = searching_.reader.rows().size();
     const int64_t bytes = columns.count * pitch_of(searching_.dtype);
     const int64_t staged_rows =
-        std::clamp<int64_t>(task_bytes / 2 / bytes, 16, ColumnSearch::most_rows);
+        std::clamp<int64_t>(tile_bytes / bytes, 16, ColumnSearch::most_rows);
     const int64_t height = searching_.is_in_place() ? ColumnSearch::most_rows : staged_rows;
     TileScope scope;
     ColumnSearch search{.block = {},
@@ -216,29 +210,26 @@ bool is_crossed(const Layout& input, const IntList& searched) {
 }  // namespace
 
 StepPointer prepare_search(const Capability& row, const ReductionOperands& operands) {
-  const auto& [input, axes, output] = operands;
+  const Layout& input = operands.input;
   const DType dtype = widened(row.dtype);
-  const IntList others = split_axes(input, axes).others;
+  const IntList others = split_axes(input, operands.axes).others;
+  const auto searching = [&](const AxisGroup& rows, const AxisGroup& columns) {
+    return Searching{.kernels = search_kernels(row.op, row.dtype),
+                     .dtype = dtype,
+                     .reader = {input.dtype, rows, columns, dtype},
+                     .writer = {operands.output, {}, others, DType::I64}};
+  };
   const AxisGroup kept(input, others);
-  IntList inner = axes_in(axes, input.rank());
+  IntList inner = axes_in(operands.axes, input.rank());
   if (kept.size() == 1 && is_crossed(input, inner)) {
     const AxisGroup first(input, IntList{inner[0]});
     inner.erase(0);
-    return std::make_unique<CrossedSearchStep>(
-        Searching{.kernels = search_kernels(row.op, row.dtype),
-                  .dtype = dtype,
-                  .reader = {input.dtype, AxisGroup(input, inner), first, dtype},
-                  .writer = {output, {}, others, DType::I64}});
+    return std::make_unique<CrossedSearchStep>(searching(AxisGroup(input, inner), first));
   }
   const AxisGroup searched(input, inner);
-  const bool runs_along = vectors_run_along(kept, searched);
-  Searching searching{
-      .kernels = search_kernels(row.op, row.dtype),
-      .dtype = dtype,
-      .reader = {input.dtype, runs_along ? kept : searched, runs_along ? searched : kept, dtype},
-      .writer = {output, {}, others, DType::I64}};
-  if (runs_along) return std::make_unique<RowSearchStep>(std::move(searching));
-  return std::make_unique<ColumnSearchStep>(std::move(searching));
+  if (vectors_run_along(kept, searched))
+    return std::make_unique<RowSearchStep>(searching(kept, searched));
+  return std::make_unique<ColumnSearchStep>(searching(searched, kept));
 }
 
 }  // namespace tenon::kernels

@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t longest_row = 2048;
 constexpr int64_t widest_band = 1024;
 constexpr int64_t tile_elements = 16384;
-constexpr int64_t task_elements = 65536;
+constexpr int64_t segment_elements = 65536;
 /// Keeps the workspace, and the second pass, small beside the input.
 constexpr int64_t shortest_segment = 512;
 
@@ -28,12 +28,10 @@ struct Cuts {
     tile = std::clamp<int64_t>(reduced, 1, runs_along ? longest_row : strip);
     band = runs_along ? even_block(kept, std::min(tile_elements / tile, widest_band))
                       : even_block(kept, widest_band, 16);
-    segment = round_up(std::max(task_elements / band, shortest_segment), tile);
+    segment = round_up(std::max(segment_elements / band, shortest_segment), tile);
   }
 
-  int64_t bands() const { return divide_up(kept, band); }
   int64_t segments() const { return std::max<int64_t>(divide_up(reduced, segment), 1); }
-  Range band_at(int64_t index) const { return piece(index * band, band, kept); }
   Range segment_at(int64_t index) const { return piece(index * segment, segment, reduced); }
 
   bool runs_along;
@@ -58,11 +56,11 @@ class StatisticStep : public Step {
         magnitude_(is_complex(row.dtype) && is_float(kernels_.dtype)
                        ? row_kernels(Op::Abs, row.dtype).apply
                        : nullptr),
-        read_dtype_(magnitude_ != nullptr ? row.dtype : kernels_.dtype),
         parts_(is_complex(kernels_.dtype) ? 2 : 1),
         cuts_({operands.input, axes.others}, {operands.input, axes.chosen}),
         reader_(operands.input, cuts_.runs_along ? axes.others : axes.chosen,
-                cuts_.runs_along ? axes.chosen : axes.others, read_dtype_),
+                cuts_.runs_along ? axes.chosen : axes.others,
+                magnitude_ != nullptr ? row.dtype : kernels_.dtype),
         writer_(operands.output, {}, axes.others, DType::F64) {}
 
   std::size_t workspace_bytes() const override {
@@ -71,17 +69,16 @@ class StatisticStep : public Step {
   }
 
   void run(const Frame& frame) const override {
-    const int64_t bands = cuts_.bands();
-    const int64_t band_elements = cuts_.band * std::clamp<int64_t>(cuts_.reduced, 1, cuts_.segment);
-    frame.threads.run_ranges(bands * cuts_.segments(), divide_up(tile_elements, band_elements),
-                             [&](int64_t first, int64_t end) {
-                               for (int64_t task = first; task < end; ++task) {
-                                 summarise_segment(frame, task / bands,
-                                                   cuts_.band_at(task % bands));
-                               }
-                             });
+    const Grid::Axis kept = Grid::Axis::fixed(cuts_.kept, cuts_.band);
+    const Cost part = Cost::of_bytes(4 * std::clamp<int64_t>(cuts_.reduced, 1, cuts_.segment));
+    parallel_tiles(frame.threads, {.batch = cuts_.segments(), .columns = kept, .element = part},
+                   [&](int64_t segment, const Region& band) {
+                     summarise_segment(frame, segment, band.columns);
+                   });
     if (cuts_.segments() == 1) return;
-    frame.threads.run(bands, [&](int64_t band) { merge_segments(frame, cuts_.band_at(band)); });
+    parallel_tiles(frame.threads,
+                   {.columns = kept, .element = Cost::of_scalar_steps(cuts_.segments())},
+                   [&](int64_t, const Region& band) { merge_segments(frame, band.columns); });
   }
 
  private:
@@ -108,14 +105,11 @@ class StatisticStep : public Step {
   }
 
   ConstBlock read(const Frame& frame, const Region& region, TileScope& scope) const {
-    const auto take_tile = [&](DType dtype) {
-      const int64_t elements = region.rows.count * region.columns.count;
-      return dense_block(scope.take(elements * itemsize(dtype)), dtype, region.columns.count);
-    };
-    if (cuts_.reduced == 0) return take_tile(kernels_.dtype);
-    const ConstBlock block = reader_.read(frame.inputs[0], region, take_tile(read_dtype_));
+    if (cuts_.reduced == 0) return take_block(scope, kernels_.dtype, 0, 0);
+    const ConstBlock block = reader_.read(frame.inputs[0], region, scope);
     if (magnitude_ == nullptr) return block;
-    const Block magnitudes = take_tile(kernels_.dtype);
+    const Block magnitudes =
+        take_block(scope, kernels_.dtype, region.rows.count, region.columns.count);
     for (int64_t row = 0; row < region.rows.count; ++row) {
       const void* elements = block.row(row);
       magnitude_(&elements, magnitudes.row(row), region.columns.count);
@@ -183,7 +177,6 @@ class StatisticStep : public Step {
   StatisticKernels kernels_;
   /// Set if complex elements become their magnitudes as they are read.
   RowKernel magnitude_;
-  DType read_dtype_;
   int64_t parts_;
   Cuts cuts_;
   MatrixReader reader_;

@@ -2,6 +2,7 @@
 
 #include "core/integer_math.hpp"
 #include "core/memory/tile_scope.hpp"
+#include "core/parallel/partitioner.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "kernels/resize/blend.hpp"
 #include "kernels/resize/pairs.hpp"
@@ -9,7 +10,6 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t task_elements = 1 << 15;
 constexpr int64_t least_interleaved_channels = 4;
 /// Two lines of this length fit the arena of a thread, and positions fit 32 bits.
 constexpr int64_t longest_axis = 1 << 18;
@@ -70,14 +70,13 @@ class DirectResize : public Step {
 
   void run(const Frame& frame) const override {
     const int64_t lines = images_.inputs.size() * down_.output;
+    const Cost pixel = Cost::of_bytes(2 * images_.channels);
     if (images_.channels == 1) {
-      frame.threads.run_ranges(
-          lines, divide_up(task_elements, across_.output),
-          [&](int64_t first, int64_t end) { resize_planes(frame, first, end); });
+      parallel_for(frame.threads, lines, pixel * across_.output,
+                   [&](Range part) { resize_planes(frame, part.first, part.end()); });
     } else {
-      frame.threads.run_ranges(
-          lines * across_.output, divide_up(task_elements, images_.channels),
-          [&](int64_t first, int64_t end) { resize_pixels(frame, first, end); });
+      parallel_for(frame.threads, lines * across_.output, pixel,
+                   [&](Range part) { resize_pixels(frame, part.first, part.end()); });
     }
   }
 

@@ -39,9 +39,9 @@ struct PairLines {
 };
 
 struct PairKernels {
-  /// The channels of a pixel are contiguous.
+  /// NHWC: the channels of a pixel are contiguous.
   void (*interleaved)(const PairLines& lines);
-  /// The pixels of a line are contiguous.
+  /// NCHW: the pixels of a line are contiguous.
   void (*planar)(const PairLines& lines);
 };
 

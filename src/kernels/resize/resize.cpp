@@ -20,7 +20,6 @@ constexpr int64_t most_channels = 128;
 constexpr int64_t least_vector_channels = 8;
 /// An axis with more taps does not fit a tile, and counts as an outer one.
 constexpr int64_t most_line_taps = 512;
-constexpr int64_t task_elements = 1 << 14;
 
 struct OuterAxis {
   int64_t size;
@@ -68,7 +67,6 @@ class ResizeStep : public Step {
     const int64_t limit = std::max(tile_elements / width_, 2 * line.taps);
     segments_ = segments_of(line, {kernels_.dtype, limit, along_line_ ? channels : 1});
     tile_bytes_ = limit * width_ * itemsize(kernels_.dtype);
-    grain_ = divide_up(task_elements, segments_[0].outputs.count * width_);
     for (const int64_t axis : roles.outer) {
       outer_.push_back({output.shape[axis], input.byte_stride(axis), output.byte_stride(axis),
                         std::move(resizing.axes[axis])});
@@ -82,24 +80,22 @@ class ResizeStep : public Step {
 
   /// Lines come innermost, so that neighbouring tasks share their tables and most of their input.
   void run(const Frame& frame) const override {
-    const int64_t channels = input_.columns().size();
-    const int64_t across = divide_up(channels, width_);
-    const auto run_tasks = [&](int64_t first, int64_t end) {
+    const Grid grid{.batch = std::ssize(segments_),
+                    .rows = Grid::Axis::fixed(input_.columns().size(), width_),
+                    .columns = {.size = lines_},
+                    .element = Cost::of_bytes(4 * segments_[0].outputs.count)};
+    parallel_tiles(frame.threads, grid, [&](int64_t segment, const Region& tile) {
       TileScope scope;
       Task task{.loaded = scope.take(tile_bytes_),
                 .blended = scope.take(tile_bytes_),
                 .result = scope.take(tile_bytes_),
-                .position = scope.take_array<int64_t>(std::ssize(outer_))};
-      for (int64_t index = first; index < end; ++index) {
-        if (index == first || !advance(task.position)) {
-          locate(index % lines_, task.position);
-          task.segment = &segments_[index / lines_ / across];
-          task.channels = piece(index / lines_ % across * width_, width_, channels);
-        }
+                .position = scope.take_array<int64_t>(std::ssize(outer_)),
+                .segment = &segments_[segment],
+                .channels = tile.rows};
+      locate(tile.columns.first, task.position);
+      for (int64_t line = 0; line < tile.columns.count; ++line, advance(task.position))
         resample(frame, task);
-      }
-    };
-    frame.threads.run_ranges(std::ssize(segments_) * across * lines_, grain_, run_tasks);
+    });
   }
 
  private:
@@ -122,12 +118,11 @@ class ResizeStep : public Step {
     }
   }
 
-  /// Moves to the next line; false after the last.
-  bool advance(int64_t* position) const {
+  /// Moves to the next line.
+  void advance(int64_t* position) const {
     for (std::size_t axis = outer_.size(); axis-- > 0; position[axis] = 0) {
-      if (++position[axis] < outer_[axis].size) return true;
+      if (++position[axis] < outer_[axis].size) return;
     }
-    return false;
   }
 
   void resample(const Frame& frame, Task& task) const {
@@ -226,7 +221,6 @@ class ResizeStep : public Step {
   int64_t lines_ = 1;
   /// The channels of one task.
   int64_t width_ = 1;
-  int64_t grain_ = 1;
   std::size_t tile_bytes_ = 0;
 };
 

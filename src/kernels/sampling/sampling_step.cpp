@@ -102,19 +102,18 @@ SamplingStep::SamplingStep(const Layout& image, const Layout& output, TapFold fo
       groups_(groups) {}
 
 void SamplingStep::run(const Frame& frame) const {
-  const int64_t pixels = output_.rows().size();
   const int64_t channels = output_.columns().size() / groups_;
   const int64_t width = even_block(channels, TapTile::most_channels, 16);
-  const int64_t height = even_block(pixels, std::min(tile_elements / width, TapTile::most_pixels));
-  const int64_t across = divide_up(channels, width);
-  frame.threads.run(divide_up(pixels, height) * groups_ * across, [&](int64_t task) {
-    const int64_t group = task / across % groups_;
-    Region region{.rows = piece(task / across / groups_ * height, height, pixels),
-                  .columns = piece(task % across * width, width, channels)};
+  const Grid grid{.batch = groups_,
+                  .rows = {.size = output_.rows().size(),
+                           .most = std::min(tile_elements / width, TapTile::most_pixels),
+                           .overhead = Cost::of_scalar_steps(32)},
+                  .columns = Grid::Axis::fixed(channels, width),
+                  .element = Cost::of_bytes(16)};
+  parallel_tiles(frame.threads, grid, [&](int64_t group, Region region) {
     region.columns.first += group * channels;
     TileScope scope;
-    const Block totals = dense_block(scope.take(height * width * itemsize(source_.dtype)),
-                                     source_.dtype, region.columns.count);
+    const Block totals = take_block(scope, source_.dtype, region.rows.count, region.columns.count);
     TapTile tile(source_, frame.inputs[0] + (region.columns.first * source_.channel_pitch), region,
                  totals);
     add_taps(frame, region.rows, group, tile);

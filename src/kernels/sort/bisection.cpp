@@ -5,13 +5,13 @@
 #include <cstring>
 
 #include "core/memory/tile_scope.hpp"
-#include "kernels/access/fill_step.hpp"
+#include "kernels/access/flat.hpp"
 #include "kernels/sort/sorter.hpp"
 
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t search_cost = 32;
+constexpr Cost search_cost = Cost::of_scalar_steps(8);
 
 using Gather = void (*)(const std::byte* first, std::ptrdiff_t pitch,
                         std::span<const int64_t> positions, std::byte* out);

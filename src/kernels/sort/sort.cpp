@@ -9,7 +9,7 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t task_elements = 8192;
+constexpr int64_t band_elements = 8192;
 /// Gathering several rows at once lets a transposing copy use whole cache lines.
 constexpr int64_t gathered_rows = 16;
 constexpr int64_t most_gathered_elements = 1 << 20;
@@ -31,19 +31,23 @@ class BandStep : public Step {
   }
 
   void run(const Frame& frame) const override {
-    const bool shares_rows = count_ >= shortest_shared_row && bands_ < frame.threads.size();
-    int64_t tasks = shares_rows ? 1 : bands_;
+    const Cost band_cost = sort_cost * height_ * length();
+    const int team = useful_threads(frame.threads, band_cost * bands_);
+    const bool shares_rows = count_ >= shortest_shared_row && bands_ < team;
     const bool is_in_arena = workspace_bytes() == 0;
-    if (!is_in_arena) tasks = std::min({tasks, most_slots, int64_t{frame.threads.size()}});
-    frame.threads.run(tasks, [&](int64_t task) {
-      TileScope scope;
-      std::byte* memory =
-          is_in_arena ? scope.take(band_bytes_) : frame.workspace + (task * band_bytes_);
-      for (int64_t band = task; band < bands_; band += tasks) {
-        run_band(frame, piece(band * height_, height_, x_.rows().size()), memory,
-                 shares_rows ? &frame.threads : nullptr);
-      }
-    });
+    int64_t slots = is_in_arena ? bands_ : std::min({bands_, most_slots, int64_t{team}});
+    if (shares_rows) slots = 1;
+    parallel_for_each(
+        frame.threads, slots, band_cost * divide_up(bands_, slots), [&](int64_t slot) {
+          TileScope scope;
+          std::byte* memory =
+              is_in_arena ? scope.take(band_bytes_) : frame.workspace + (slot * band_bytes_);
+          for (int64_t band = slot; band < bands_; band += slots) {
+            check_stop();
+            run_band(frame, piece(band * height_, height_, x_.rows().size()), memory,
+                     shares_rows ? &frame.threads : nullptr);
+          }
+        });
   }
 
  protected:
@@ -81,7 +85,7 @@ class BandStep : public Step {
   int64_t band_height() const {
     const bool is_direct = x_.is_direct() && result_.is_direct();
     const int64_t gathered = std::min(gathered_rows, most_gathered_elements / length());
-    const int64_t wanted = std::max(task_elements / length(), is_direct ? 1 : gathered);
+    const int64_t wanted = std::max(band_elements / length(), is_direct ? 1 : gathered);
     return std::clamp<int64_t>(wanted, 1, x_.rows().size());
   }
 

@@ -37,15 +37,17 @@ void sort_keys(std::span<Key> keys, ThreadPool* threads) {
     const int64_t first = count * index / parts;
     return keys.subspan(first, (count * (index + 1) / parts) - first);
   };
+  const int team = useful_threads(*threads, sort_cost * count);
   int64_t parts = 1;
-  for (; parts < threads->size() && count / parts >= shortest_shared_row; parts *= 2) {
-    threads->run(parts, [&](int64_t index) {
+  for (; parts < team && count / parts >= shortest_shared_row; parts *= 2) {
+    parallel_for_each(*threads, parts, sort_cost * (count / parts), [&](int64_t index) {
       const std::span<Key> whole = part(index, parts);
       hwy::VQSelect(whole.data(), whole.size(), part(2 * index, 2 * parts).size(),
                     hwy::SortAscending());
     });
   }
-  threads->run(parts, [&](int64_t index) { sort_keys(part(index, parts), nullptr); });
+  parallel_for_each(*threads, parts, sort_cost * (count / parts),
+                    [&](int64_t index) { sort_keys(part(index, parts), nullptr); });
 }
 
 /// VQSort takes no bytes: a few are widened, and many are counted.

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "core/parallel/partitioner.hpp"
 #include "core/parallel/thread_pool.hpp"
 #include "kernels/sort/keys.hpp"
 #include "tenon/capabilities/row.hpp"
@@ -52,5 +53,7 @@ class Sorter {
 
 /// Below this length, sharing one row among threads costs more than it saves.
 inline constexpr int64_t shortest_shared_row = 65536;
+/// Of sorting, for each element.
+inline constexpr Cost sort_cost = Cost::of_scalar_steps(2);
 
 }  // namespace tenon::kernels

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "core/parallel/fork.hpp"
+#include "core/parallel/partitioner.hpp"
 #include "core/tensor/context.hpp"
 #include "core/tensor/tensor_access.hpp"
 
@@ -20,14 +21,16 @@ class WeightFiles::StoredTensor {
   Tensor get() {
     const std::scoped_lock lock(mutex_);
     if (kept_) return *kept_;
-    constexpr std::int64_t part = 1 << 20;
     Tensor tensor = heap_tensor(layout_);
     const ReadBytes read = reader();
-    Context::current().threads().run_ranges(
-        static_cast<std::int64_t>(tensor.nbytes()), part,
-        [&](std::int64_t first, std::int64_t end) {
-          read(first, {TensorAccess::data(tensor) + first, TensorAccess::data(tensor) + end});
-        });
+    // Each read is a system call, so it takes a long part.
+    const Grid grid{
+        .columns = Grid::Axis::fixed(static_cast<std::int64_t>(tensor.nbytes()), 1 << 20),
+        .element = Cost::of_bytes(1)};
+    parallel_tiles(Context::current().threads(), grid, [&](std::int64_t, const Region& part) {
+      const auto [first, count] = part.columns;
+      read(first, {TensorAccess::data(tensor) + first, static_cast<std::size_t>(count)});
+    });
     return tensor;
   }
 

@@ -87,7 +87,7 @@ StepPointer prepare_uniform_assign(const Signature& signature, const Shape& row)
 StepPointer prepare_assign(const Signature& signature, const Shape& rows) {
   const Layout& mask = signature.inputs[1];
   auto steps = std::make_unique<Sequence>();
-  steps->add(kernels::prepare_true_count_check(mask, rows[0]), {Place::input(1)}, {});
+  steps->add(kernels::prepare_true_count(mask, rows[0]), {Place::input(1)}, {});
   if (signature.output.shape.numel() == 0) return steps;
   steps->add(kernels::prepare_copy_unless_in_place(signature.inputs[0], signature.output),
              {Place::input(0)}, {Place::output()});
