@@ -1,11 +1,23 @@
 // What the parsers of files read from.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
 #include "io/file.hpp"
-#include "io/mistaken_file.hpp"
 #include "tenon/files.hpp"
 
 namespace tenon::detail {
+
+enum class Format : std::uint8_t { Protobuf, Npy, Npz, Safetensors };
+
+/// The first so many bytes tell a format.
+inline constexpr std::size_t telling_bytes = 512;
+
+/// For bytes that failed to parse: if they are plainly something else than `expected`, throws an
+/// error that says what.
+void refuse_if_mistaken(std::string_view bytes, Format expected);
 
 /// The contents of a file, which are either in memory or read from it part by part.
 class FileReader {

@@ -2,7 +2,6 @@ tenon_sources += files(
   'dlpack.cpp',
   'file.cpp',
   'file_reader.cpp',
-  'mistaken_file.cpp',
   'npy.cpp',
   'npz.cpp',
   'print.cpp',

@@ -21,6 +21,17 @@ using ElementOf = std::tuple_element_t<
                std::uint16_t, std::uint32_t, std::uint64_t, Float16, BFloat16, float, double,
                std::complex<float>, std::complex<double>>>;
 
+/// Of an arithmetic float's positive infinity; 0 for other dtypes.
+constexpr std::uint64_t infinity_bits(DType dtype) {
+  switch (dtype) {
+    case DType::F16: return 0x7C00;
+    case DType::BF16: return 0x7F80;
+    case DType::F32: return 0x7F80'0000;
+    case DType::F64: return 0x7FF0'0000'0000'0000;
+    default: return 0;
+  }
+}
+
 inline constexpr std::size_t arithmetic_count = static_cast<std::size_t>(DType::C128) + 1;
 
 template <class Kernel, class Maker, Op op, DType dtype>

@@ -59,10 +59,6 @@ struct Formulas {
   Formula<Number> complex = {};
 };
 
-std::vector<Formulas> arithmetic_formulas();
-std::vector<Formulas> logic_formulas();
-std::vector<Formulas> math_formulas();
-
 const Formulas& formulas_of(Function function);
 
 /// The operands meet in `dtype`, and broadcast to `shape`.

@@ -1,8 +1,5 @@
 tenon_sources += files(
-  'arithmetic.cpp',
   'formula.cpp',
-  'logic.cpp',
-  'math.cpp',
   'movement.cpp',
   'normalisation.cpp',
   'number.cpp',

@@ -1,4 +1,5 @@
 test_sources += files(
   'table_test.cpp',
   'usage_test.cpp',
+  'workspace_test.cpp',
 )

@@ -6,6 +6,7 @@
 #include "support/elementwise.hpp"
 #include "support/failure.hpp"
 #include "support/targets.hpp"
+#include "support/workspace.hpp"
 #include "tenon/capability.hpp"
 #include "tenon/copy_guard.hpp"
 #include "tenon/format.hpp"
@@ -16,9 +17,6 @@
 
 namespace tenon::test {
 namespace {
-
-/// Numbers that a call turns into tensors.
-constexpr std::size_t scalar_bytes = 64;
 
 /// The operands of a trial, laid out for one mode.
 struct Call {
@@ -47,7 +45,7 @@ void prove_refusal(const Capability& row, Mode mode, const Trial& trial, Random&
 }
 
 void prove_support(const Capability& row, Mode mode, const Trial& trial, const Expected& expected,
-                   Random& random) {
+                   Random& random, std::string_view name = {}) {
   const Call call(trial, expected.exact.shape, row.output, mode, random);
   const Tensor* given = call.output.tensor();
   if (row[mode] == Support::FallbackCopy) {
@@ -64,7 +62,7 @@ void prove_support(const Capability& row, Mode mode, const Trial& trial, const E
   const std::size_t result_bytes = given == nullptr ? result.nbytes() : 0;
   if (row[mode] == Support::Native) {
     CHECK(guard.copies() == 0);
-    CHECK(allocated <= result_bytes + trial.workspace_bytes + scalar_bytes);
+    CHECK(allocated <= result_bytes + workspace_bound(row.op, name, call.inputs, result));
   } else {
     CHECK(guard.copies() > 0);
     CHECK(allocated >= result_bytes + guard.bytes());
@@ -75,7 +73,8 @@ void prove_support(const Capability& row, Mode mode, const Trial& trial, const E
                                     : expected.mismatch(result)) == "");
 }
 
-void prove(const Capability& row, const Trial& trial, Random& random) {
+/// `name` is that of the probe, if the trial is of one.
+void prove(const Capability& row, const Trial& trial, Random& random, std::string_view name = {}) {
   std::optional<Expected> expected;
   for (const Mode mode : all_modes) {
     CAPTURE(to_string(mode));
@@ -84,7 +83,7 @@ void prove(const Capability& row, const Trial& trial, Random& random) {
       continue;
     }
     if (!expected) expected = trial.reference(trial.inputs);
-    prove_support(row, mode, trial, *expected, random);
+    prove_support(row, mode, trial, *expected, random, name);
   }
 }
 
@@ -110,7 +109,7 @@ TEST_CASE("every row and mode does what the table says") {
       for (const DTypeInfo& type : dtype_infos) {
         CAPTURE(target, probe.name, type.name);
         Random random((round * dtype_count) + static_cast<std::size_t>(type.dtype));
-        prove(capability(probe.op, type.dtype), probe.make(type.dtype, random), random);
+        prove(capability(probe.op, type.dtype), probe.make(type.dtype, random), random, probe.name);
       }
     }
   });
@@ -130,7 +129,7 @@ TEST_CASE("every row and mode of the reference backend does what its table says"
         CHECK(failure_of([&] { trial.call(inputs, {}); }).code == ErrorCode::Unsupported);
       } else {
         CHECK(row.output == capability(probe.op, type.dtype).output);
-        prove(row, trial, random);
+        prove(row, trial, random, probe.name);
       }
     }
   }

@@ -74,16 +74,7 @@ Trial einsum_trial(DType dtype, Random& random) {
   const auto call = [=](const Tensors& x, const Output& out) {
     return einsum(sum.subscripts(), x, options, out);
   };
-  Trial trial = trial_of(sum, call, dtype, random);
-  std::vector<Shape> shapes;
-  for (const Array& input : trial.inputs) shapes.push_back(input.shape);
-  std::vector<EinsumStep> steps = EinsumPlan(sum.subscripts(), shapes).steps();
-  steps.pop_back();
-  for (const EinsumStep& step : steps) {
-    const std::size_t width = std::max<std::size_t>(itemsize(dtype), 4);
-    trial.workspace_bytes += (static_cast<std::size_t>(step.elements) * width) + 64;
-  }
-  return trial;
+  return trial_of(sum, call, dtype, random);
 }
 
 auto trials_of(const Sum& sum, const decltype(Trial::call)& call) {

@@ -95,13 +95,9 @@ Trial axes_trial(DType dtype, Random& random) {
   if (!is_planar) axes.resize(random.integer(1, rank));
   FftnOptions options{.axes = is_planar ? Axes() : Axes(axes),
                       .norm = static_cast<FftNorm>(random.integer(0, 2))};
-  Shape bound = shape;
   for (const int64_t axis : axes) {
     options.s.push_back(shape[axis] + (random.coin() ? 0 : random.integer(-1, 2)));
-    bound[axis] = std::max(shape[axis], options.s.back());
   }
-  // Each stage but the last may need a temporary.
-  const std::size_t workspace = (axes.size() - 1) * ((bound.numel() * 16) + 64);
   const auto reference = [=](const Arrays& x) {
     constexpr Kind others = kind == Kind::Fft || kind == Kind::Rfft ? Kind::Fft : Kind::Ifft;
     Array result = x[0];
@@ -113,8 +109,7 @@ Trial axes_trial(DType dtype, Random& random) {
   };
   return {{random.array(dtype, shape)},
           [=](const Tensors& x, const Output& out) { return function(x[0], options, out); },
-          reference,
-          workspace};
+          reference};
 }
 
 const ProbeList fourier_probes({

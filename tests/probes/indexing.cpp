@@ -136,14 +136,10 @@ Trial writing_trial(DType dtype, const Picking& picking, ScatterReduction reduct
     const Real scale = reduction == ScatterReduction::Sum ? 4 : 0;
     return Expected{result, rounds ? Accuracy{.ulps = 8, .scale = scale} : Accuracy{}};
   };
-  const bool widens =
-      reduction != ScatterReduction::None && is_float(dtype) && itemsize(dtype) == 2;
-  const std::size_t workspace = (4 * picking.shape.numel()) + (2 * picking.picked.numel()) + 128;
   return {{random.array(dtype, picking.shape, domain), picking.indices,
            random.array(dtype, given, domain)},
           {},
-          reference,
-          widens ? workspace : 0};
+          reference};
 }
 
 template <ScatterReduction reduction>

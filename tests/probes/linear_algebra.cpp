@@ -165,7 +165,7 @@ Probe probe_of(const Function& function) {
     if (function.op == Op::Solve) {
       inputs.push_back(random.array(dtype, {inputs[0].shape[0], inputs[0].shape[1], 3}));
     }
-    return Trial{inputs, function.call, reference, 0, false};
+    return Trial{inputs, function.call, reference, false};
   };
   return {function.op, function.name, make};
 }

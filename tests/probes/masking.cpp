@@ -68,8 +68,7 @@ Trial compress_trial(DType dtype, Random& random) {
               index[axis] = kept[index[axis]];
               return x[0].at(index);
             })};
-          },
-          (kept.size() + 8) * sizeof(int64_t)};
+          }};
 }
 
 Trial masked_fill_trial(DType dtype, Random& random) {

@@ -80,9 +80,7 @@ Trial group_norm_trial(DType dtype, Random& random) {
             return like(x[0], [&](Sink out) {
               reference::group_norm(affine.layer(Op::GroupNorm, x), x[0].source(), groups, out);
             });
-          },
-          // With the channels last, four f64 for each channel of each image, in whole cache lines.
-          static_cast<std::size_t>(shape[0] * 4 * ((8 * shape[1]) + 64))};
+          }};
 }
 
 Trial batch_norm_trial(DType dtype, Random& random) {

@@ -181,9 +181,7 @@ Trial permutation_trial(DType dtype, Random& random) {
               std::swap(numbers.back(), numbers[integer_below(bits, number + 1)]);
             }
             return Expected{{dtype, {count}, numbers}};
-          },
-          // It shuffles in i64.
-          count * sizeof(int64_t)};
+          }};
 }
 
 const ProbeList random_probes({

@@ -72,8 +72,7 @@ Trial counted_repeat_trial(DType dtype, Random& random) {
   counts.values[random.integer(0, size - 1)] = 6;
   return {{random.array(dtype, shape, any), counts},
           [=](const Tensors& x, const Output& out) { return repeat(x[0], x[1], axis, out); },
-          [=](const Arrays& x) { return repeated(x[0], x[1], axis); },
-          (size + 8) * sizeof(int64_t)};
+          [=](const Arrays& x) { return repeated(x[0], x[1], axis); }};
 }
 
 Trial roll_trial(DType dtype, Random& random) {

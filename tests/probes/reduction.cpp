@@ -62,9 +62,7 @@ Probe probe(const Reduction& reduction) {
               const Array exact = reduced({reduction.op}, x[0], axes, options.keepdims);
               return {exact,
                       reduction.accuracy(static_cast<Real>(shape.numel()) / exact.values.size())};
-            },
-            // A long lane leaves one value for each chunk.
-            static_cast<std::size_t>(shape.numel() / 8)};
+            }};
   };
   return {reduction.op, reduction.name, make};
 }
@@ -85,8 +83,7 @@ Trial statistic_trial(const Statistic& statistic, const Array& input, Random& ra
           },
           [=](const Arrays& x) -> Expected {
             return {reduced(statistic.fold, x[0], axes, keepdims), statistic.accuracy};
-          },
-          input.values.size() / 8};
+          }};
 }
 
 using TruthFunction = Tensor (*)(const Tensor&, const Axes&, const TruthOptions&, const Output&);

@@ -74,9 +74,7 @@ Trial topk_trial(DType dtype, Random& random) {
             const Array all = sorted(x[0], axis, Op::Sort, options.largest);
             return Expected{
                 Array::generate(dtype, kept, [&](const Index& index) { return all.at(index); })};
-          },
-          // The indices.
-          kept.numel() * sizeof(int64_t)};
+          }};
 }
 
 using UniqueFunction = Tensor (*)(const Tensor&, const UniqueOptions&, const Output&);
@@ -110,9 +108,7 @@ Trial unique_trial(DType dtype, Random& random) {
           [=](const Arrays& x) {
             const Lane values = distinct(x[0].values, equal_nan, options.sorted);
             return Expected{{dtype, {std::ssize(values)}, values}};
-          },
-          // Three arrays of elements and four of positions, and two more that are returned.
-          (shape.numel() * ((3 * itemsize(dtype)) + (6 * sizeof(int64_t)))) + 128};
+          }};
 }
 
 Trial searchsorted_trial(DType dtype, Random& random) {

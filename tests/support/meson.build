@@ -7,6 +7,7 @@ test_support = static_library(
   'probe.cpp',
   'random.cpp',
   'targets.cpp',
+  'workspace.cpp',
   include_directories: test_includes,
   cpp_args: simd_args,
   dependencies: [tenon_dep, hwy_dep],

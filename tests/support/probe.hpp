@@ -20,8 +20,6 @@ struct Trial {
   std::function<Tensor(const Tensors&, const Output&)> call;
   /// Plain scalar code. It is not called for an unsupported dtype.
   std::function<Expected(const Arrays&)> reference;
-  /// What the algorithm declares that it allocates, besides its result.
-  std::size_t workspace_bytes = 0;
   /// False if the first input cannot be cut down to repeats of one slice, as a matrix to invert.
   bool takes_any_values = true;
 };

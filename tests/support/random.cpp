@@ -72,13 +72,18 @@ Real Random::real(DType dtype, const Domain& domain) {
 }
 
 Array Random::array(DType dtype, const Shape& shape, const Domain& domain) {
-  return Array::generate(dtype, shape, [&](const Index&) {
-    Number value;
+  Array array{dtype, shape, std::vector<Number>(shape.numel())};
+  const int64_t drawn = std::min(period_, shape.numel());
+  for (Number& value : std::span(array.values).first(drawn)) {
     do {
       value = {real(dtype, domain), is_complex(dtype) ? real(dtype, domain) : 0};
     } while (!domain.has_zero && value == Number(0));
-    return value;
-  });
+  }
+  for (int64_t first = drawn; first < shape.numel(); first += drawn) {
+    std::copy_n(array.values.begin(), std::min(drawn, shape.numel() - first),
+                array.values.begin() + first);
+  }
+  return array;
 }
 
 Tensor Random::view_of(const Array& array) {

@@ -1,6 +1,7 @@
 // Seeded shapes, values and layouts.
 #pragma once
 
+#include <limits>
 #include <random>
 
 #include "support/array.hpp"
@@ -23,6 +24,8 @@ class Random {
       : engine_(seed), elements_(elements) {}
 
   int64_t elements() const { return elements_; }
+  /// From now on an array repeats its first `count` values, which makes a large one cheap.
+  void repeat_after(int64_t count) { period_ = count; }
 
   /// Both ends are included.
   int64_t integer(int64_t low, int64_t high);
@@ -50,6 +53,7 @@ class Random {
 
   std::mt19937_64 engine_;
   int64_t elements_;
+  int64_t period_ = std::numeric_limits<int64_t>::max();
 };
 
 }  // namespace tenon::test

@@ -49,4 +49,22 @@ class AxisGroup {
   IntList outer_;
 };
 
+/// And the same dtype. Axes on which `first` has no neighbours do not count.
+inline bool have_same_strides(const Layout& first, const Layout& second) {
+  for (std::size_t axis = 0; axis < first.rank(); ++axis) {
+    if (first.shape[axis] > 1 && first.strides[axis] != second.strides[axis]) return false;
+  }
+  return first.dtype == second.dtype;
+}
+
+/// Cuts `range` at the multiples of `period`, and calls `visit(number of the period, part of it)`.
+template <class Visit>
+void for_each_period(const Range& range, int64_t period, const Visit& visit) {
+  for (int64_t first = range.first; first < range.end();) {
+    const Range part = piece(first % period, range.end() - first, period);
+    visit(first / period, part);
+    first += part.count;
+  }
+}
+
 }  // namespace tenon::kernels

@@ -1,15 +1,16 @@
-// Strided copies, by element size.
+// Strided copies by element size, and the copy that writes past the caches.
 #include <array>
 #include <cstdlib>
 #include <cstring>
 
+#include "kernels/access/stream.hpp"
 #include "kernels/access/transfer.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/access/block_copy_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/access/picker_inl.hpp"
+#include "kernels/access/bytes_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -294,7 +295,23 @@ void copy_block(const ConstBlock& source, const Block& destination, int64_t rows
   }
 }
 
-BlockCopy find_block_copy(std::size_t element_size) {
+void stream(const std::byte* source, std::byte* destination, int64_t bytes) {
+  constexpr int64_t line = 64;
+  int64_t at = std::min<int64_t>(-reinterpret_cast<std::uintptr_t>(destination) % line, bytes);
+  if (at != 0) std::memcpy(destination, source, at);
+  const int64_t end = at + ((bytes - at) / line * line);
+  for (; at < end; at += vector_bytes) {
+    hn::Stream(load_bytes(Bytes(), source + at), Bytes(),
+               reinterpret_cast<std::uint8_t*>(destination + at));
+  }
+  if (at != bytes) std::memcpy(destination + at, source + at, bytes - at);
+}
+
+RowCopy streaming_copy() {
+  return stream;
+}
+
+BlockCopy block_copy(std::size_t element_size) {
   switch (element_size) {
     case 1: return copy_block<1>;
     case 2: return copy_block<2>;
@@ -308,14 +325,5 @@ BlockCopy find_block_copy(std::size_t element_size) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_block_copy);
-
-BlockCopy block_copy(std::size_t element_size) {
-  return HWY_DYNAMIC_DISPATCH(find_block_copy)(element_size);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(block_copy, (std::size_t element_size), (element_size))
+TENON_EXPORT(streaming_copy, (), ())

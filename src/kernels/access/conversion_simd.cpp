@@ -1,5 +1,6 @@
 // The direct conversions.
 #include "kernels/access/conversion.hpp"
+
 #include "kernels/instantiate.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -13,28 +14,16 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
 
+/// Between floats, or a float and an integer. To an integer it truncates and saturates, and NaN
+/// must have been cleared.
 template <class To, class V>
-HWY_INLINE auto integer_to_float(V value) {
+HWY_INLINE auto convert(V value) {
   using From = hn::TFromV<V>;
   const Like<To, V> to;
   if constexpr (sizeof(From) < 4) {
-    return integer_to_float<To>(resize_lanes<std::int32_t>(value));
-  } else if constexpr (sizeof(From) == sizeof(To)) {
-    return hn::ConvertTo(to, value);
-  } else if constexpr (sizeof(From) < sizeof(To)) {
-    return hn::PromoteTo(to, value);
-  } else {
-    return hn::DemoteTo(to, value);
-  }
-}
-
-/// Truncates and saturates. NaN must have been cleared.
-template <class To, class V>
-HWY_INLINE auto float_to_integer(V value) {
-  using From = hn::TFromV<V>;
-  const Like<To, V> to;
-  if constexpr (sizeof(To) < 4) {
-    return hn::DemoteTo(to, float_to_integer<std::int32_t>(value));
+    return convert<To>(resize_lanes<std::int32_t>(value));
+  } else if constexpr (sizeof(To) < 4) {
+    return hn::DemoteTo(to, convert<std::int32_t>(value));
   } else if constexpr (sizeof(From) == sizeof(To)) {
     return hn::ConvertTo(to, value);
   } else if constexpr (sizeof(From) < sizeof(To)) {
@@ -55,14 +44,10 @@ struct Cast {
       return Complex<V>{.real = value, .imag = splat<V>(0)};
     } else if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
       return resize_lanes<To>(value);
-    } else if constexpr (std::is_integral_v<From>) {
-      return integer_to_float<To>(value);
     } else if constexpr (std::is_integral_v<To>) {
-      return float_to_integer<To>(hn::IfThenZeroElse(hn::IsNaN(value), value));
-    } else if constexpr (sizeof(From) < sizeof(To)) {
-      return hn::PromoteTo(Like<To, V>(), value);
+      return convert<To>(hn::IfThenZeroElse(hn::IsNaN(value), value));
     } else {
-      return hn::DemoteTo(Like<To, V>(), value);
+      return convert<To>(value);
     }
   }
 
@@ -155,7 +140,7 @@ constexpr auto cast_kernels(std::index_sequence<pair...> /*pairs*/) {
                                 static_cast<DType>(pair % arithmetic_count)>()...};
 }
 
-RowKernel find_direct(DType from, DType to) {
+RowKernel direct_conversion(DType from, DType to) {
   static constexpr auto casts =
       cast_kernels(std::make_index_sequence<arithmetic_count * arithmetic_count>());
   if (from == DType::F32 || to == DType::F32) {
@@ -166,7 +151,7 @@ RowKernel find_direct(DType from, DType to) {
   return casts[(static_cast<std::size_t>(from) * arithmetic_count) + static_cast<std::size_t>(to)];
 }
 
-RowKernel find_round_to_odd(DType from) {
+RowKernel round_to_odd(DType from) {
   if (from == DType::I64) return VectorRow<RoundToOdd, double, std::int64_t>::run;
   if (from == DType::U64) return VectorRow<RoundToOdd, double, std::uint64_t>::run;
   return VectorRow<RoundToOdd, float, double>::run;
@@ -176,19 +161,5 @@ RowKernel find_round_to_odd(DType from) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_direct);
-HWY_EXPORT(find_round_to_odd);
-
-RowKernel direct_conversion(DType from, DType to) {
-  return HWY_DYNAMIC_DISPATCH(find_direct)(from, to);
-}
-
-RowKernel round_to_odd(DType from) {
-  return HWY_DYNAMIC_DISPATCH(find_round_to_odd)(from);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(direct_conversion, (DType from, DType to), (from, to))
+TENON_EXPORT(round_to_odd, (DType from), (from))

@@ -1,5 +1,7 @@
 #include "kernels/access/matrix.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <utility>
 
 #include "core/parallel/stop.hpp"
@@ -35,6 +37,10 @@ void Matrix::move(Direction direction, std::byte* base, const Region& region,
     }
     row += row_run.count;
   }
+}
+
+Streamer::~Streamer() {
+  hwy::FlushStream();
 }
 
 void MatrixWriter::stream(const Streamer& streamer, const ConstBlock& tile, std::byte* base,

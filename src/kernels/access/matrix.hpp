@@ -3,6 +3,7 @@
 // blocks.
 #pragma once
 
+#include "core/integer_math.hpp"
 #include "core/memory/tile_scope.hpp"
 #include "core/parallel/partitioner.hpp"
 #include "kernels/access/axis_group.hpp"
@@ -22,6 +23,12 @@ class Matrix {
   const AxisGroup& columns() const { return columns_; }
   /// Whether its memory can serve as a block, wherever a region is within one run of each group.
   bool is_direct() const { return is_direct_; }
+  /// For tiles of about `capacity` elements at most. Threads share the rows, and `width` is fixed.
+  Grid grid(int64_t width, int64_t capacity, Cost element) const {
+    return {.rows = {.size = rows_.size(), .most = divide_up(capacity, width)},
+            .columns = Grid::Axis::fixed(columns_.size(), width),
+            .element = element};
+  }
 
  protected:
   Matrix(DType stored, AxisGroup rows, AxisGroup columns, DType computed, Transfer transfer);

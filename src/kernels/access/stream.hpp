@@ -11,9 +11,12 @@ inline constexpr int64_t least_streamed_bytes = int64_t{24} << 20;
 /// Of a row. Shorter ones are mostly parts of cache lines.
 inline constexpr int64_t least_streamed_row = 512;
 
+using RowCopy = void (*)(const std::byte* source, std::byte* destination, int64_t bytes);
+RowCopy streaming_copy();
+
 class Streamer {
  public:
-  Streamer();
+  Streamer() = default;
   /// Makes what it wrote visible to other threads.
   ~Streamer();
   Streamer(const Streamer&) = delete;
@@ -24,7 +27,7 @@ class Streamer {
   }
 
  private:
-  void (*copy_)(const std::byte* source, std::byte* destination, int64_t bytes);
+  RowCopy copy_ = streaming_copy();
 };
 
 }  // namespace tenon::kernels

@@ -20,12 +20,11 @@ bool find(const MatrixReader& keys, const std::byte* base, int64_t count, KeyCen
   const int64_t features = keys.columns().size();
   if (features > KeyCentre::most_features) return false;
   TileScope scope;
-  const Block tile =
-      dense_block(scope.take(keys_at_a_time * features * sizeof(float)), DType::F32, features);
   auto* lows = scope.take_array<float>(KeyCentre::most_features);
   auto* highs = scope.take_array<float>(KeyCentre::most_features);
   for (int64_t first = 0; first < count; first += keys_at_a_time) {
     const Range rows = piece(first, keys_at_a_time, count);
+    TileScope tile;
     const ConstBlock block = keys.read(base, {rows, {0, features}}, tile);
     FloatVector shared = hn::Zero(d);
     FloatVector spread = hn::Zero(d);
@@ -60,7 +59,7 @@ void subtract(const KeyCentre& centre, const Block& panel, int64_t features) {
   }
 }
 
-CentringKernels find_kernels() {
+CentringKernels centring_kernels() {
   return {find, subtract};
 }
 
@@ -68,14 +67,4 @@ CentringKernels find_kernels() {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-CentringKernels centring_kernels() {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)();
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(centring_kernels, (), ())

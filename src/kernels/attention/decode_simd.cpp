@@ -129,7 +129,7 @@ struct Products {
   }
 };
 
-DecodeKernels find_decode_kernels(DType cache) {
+DecodeKernels decode_kernels(DType cache) {
   return for_stored(cache, []<class Cache>(Cache) {
     return DecodeKernels{Products<Cache>::add_dots, Products<Cache>::add_rows};
   });
@@ -139,14 +139,4 @@ DecodeKernels find_decode_kernels(DType cache) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_decode_kernels);
-
-DecodeKernels decode_kernels(DType cache) {
-  return HWY_DYNAMIC_DISPATCH(find_decode_kernels)(cache);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(decode_kernels, (DType cache), (cache))

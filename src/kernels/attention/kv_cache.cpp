@@ -32,14 +32,6 @@ Layout piece_of(const CacheWrite& write) {
   return piece;
 }
 
-bool lies_as_present(const CacheWrite& write) {
-  for (std::size_t axis = 0; axis < write.past.rank(); ++axis) {
-    if (write.past.shape[axis] > 1 && write.past.strides[axis] != write.present.strides[axis])
-      return false;
-  }
-  return true;
-}
-
 class CacheWriteStep : public InPlaceStep {
  public:
   explicit CacheWriteStep(const CacheWrite& write)
@@ -53,7 +45,7 @@ class CacheWriteStep : public InPlaceStep {
   }
 
   bool may_overwrite(std::size_t input) const override {
-    return input == 0 && lies_as_present(write_);
+    return input == 0 && have_same_strides(write_.past, write_.present);
   }
 
   void run(const Frame& frame) const override {

@@ -1,7 +1,6 @@
 #include "kernels/attention/rope.hpp"
 
 #include "core/fail.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/access/number_reader.hpp"
 

@@ -48,7 +48,7 @@ void turn_neighbours(const TokenTurn& turn) {
   }
 }
 
-TurnKernel find_turn_kernel(DType dtype, bool is_interleaved) {
+TurnKernel turn_kernel(DType dtype, bool is_interleaved) {
   if (dtype == DType::F64) return is_interleaved ? turn_neighbours<double> : turn_halves<double>;
   return is_interleaved ? turn_neighbours<float> : turn_halves<float>;
 }
@@ -57,14 +57,4 @@ TurnKernel find_turn_kernel(DType dtype, bool is_interleaved) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_turn_kernel);
-
-TurnKernel turn_kernel(DType dtype, bool is_interleaved) {
-  return HWY_DYNAMIC_DISPATCH(find_turn_kernel)(dtype, is_interleaved);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(turn_kernel, (DType dtype, bool is_interleaved), (dtype, is_interleaved))

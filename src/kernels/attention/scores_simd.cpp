@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "kernels/attention/scores_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/power_of_two_inl.hpp"
+#include "kernels/simd/math_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -183,7 +183,7 @@ struct Maker {
 
 constexpr Family attention{.first = Op::Attention, .last = Op::Attention};
 
-ScoreKernels find_kernels(DType dtype) {
+ScoreKernels score_kernels(DType dtype) {
   return kernel_for<ScoreKernels, Maker, attention>(Op::Attention, dtype);
 }
 
@@ -191,14 +191,4 @@ ScoreKernels find_kernels(DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-ScoreKernels score_kernels(DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(score_kernels, (DType dtype), (dtype))

@@ -1,11 +1,11 @@
-#include "kernels/creation/ramp.hpp"
+#include "kernels/creation/creation.hpp"
 #include "kernels/instantiate.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/creation/ramp_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/bounded_inl.hpp"
+#include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -80,7 +80,7 @@ struct Maker {
   }
 };
 
-RampKernels find_ramp_kernels(Op op, DType dtype) {
+RampKernels ramp_kernels(Op op, DType dtype) {
   return kernel_for<RampKernels, Maker, family::creation>(op, dtype);
 }
 
@@ -88,14 +88,4 @@ RampKernels find_ramp_kernels(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_ramp_kernels);
-
-RampKernels ramp_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_ramp_kernels)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(ramp_kernels, (Op op, DType dtype), (op, dtype))

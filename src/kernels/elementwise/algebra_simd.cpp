@@ -9,12 +9,10 @@
 #include "kernels/elementwise/division_inl.hpp"
 #include "kernels/elementwise/formula_inl.hpp"
 #include "kernels/simd/complex_inl.hpp"
-#include "kernels/simd/hypot_inl.hpp"
+#include "kernels/simd/math_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
-
-using Number = std::complex<double>;
 
 template <class T>
 struct Formula<Op::Divide, T> : Takes<2> {
@@ -92,15 +90,6 @@ struct Formula<Op::Copysign, T> : Takes<2> {
 
 namespace {
 
-constexpr std::uint64_t code_of_infinity(DType dtype) {
-  switch (dtype) {
-    case DType::F16: return 0x7c00;
-    case DType::BF16: return 0x7f80;
-    case DType::F32: return 0x7f80'0000;
-    default: return 0x7ff0'0000'0000'0000;
-  }
-}
-
 /// `nextafter` on the codes of floats, read as signed integers: neighbours differ by 1.
 template <std::uint64_t infinity>
 struct NextCode {
@@ -148,7 +137,7 @@ struct AlgebraMaker {
     } else {
       constexpr DType own = capability(op, dtype).output;
       using Code = hwy::SignedFromSize<itemsize(own)>;
-      RowKernels kernels{.apply = VectorRow<NextCode<code_of_infinity(own)>, Code, Code, Code>::run,
+      RowKernels kernels{.apply = VectorRow<NextCode<infinity_bits(own)>, Code, Code, Code>::run,
                          .operands = {own, own, DType::C64},
                          .result = own};
       if constexpr (own == DType::F32) {
@@ -159,7 +148,7 @@ struct AlgebraMaker {
   }
 };
 
-RowKernels find_kernels(Op op, DType dtype) {
+RowKernels algebra_kernels(Op op, DType dtype) {
   return kernel_for<RowKernels, AlgebraMaker, family::algebra>(op, dtype);
 }
 
@@ -167,14 +156,4 @@ RowKernels find_kernels(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-RowKernels algebra_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(algebra_kernels, (Op op, DType dtype), (op, dtype))

@@ -9,14 +9,12 @@
 #include "kernels/elementwise/division_inl.hpp"
 #include "kernels/elementwise/formula_inl.hpp"
 #include "kernels/simd/complex_inl.hpp"
-#include "kernels/simd/hypot_inl.hpp"
-#include "kernels/simd/power_inl.hpp"
+#include "kernels/simd/extended_inl.hpp"
+#include "kernels/simd/math_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
-
-using Number = std::complex<double>;
 
 /// Squares and multiplies, until the exponents of all lanes are used up.
 template <class V>
@@ -228,7 +226,7 @@ struct Formula<Op::Sign, T> : Takes<1> {
 
 namespace {
 
-RowKernels find_kernels(Op op, DType dtype) {
+RowKernels arithmetic_kernels(Op op, DType dtype) {
   return kernel_for<RowKernels, FromFormula, family::arithmetic>(op, dtype);
 }
 
@@ -236,14 +234,4 @@ RowKernels find_kernels(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-RowKernels arithmetic_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(arithmetic_kernels, (Op op, DType dtype), (op, dtype))

@@ -25,27 +25,13 @@ HWY_INLINE auto is_inside_lane(V count) {
 
 }  // namespace
 
-template <class T>
-struct Formula<Op::BitwiseAnd, T> : Takes<2, Sign::Ignored> {
+template <Op op, class T>
+  requires(op == Op::BitwiseAnd || op == Op::BitwiseOr || op == Op::BitwiseXor)
+struct Formula<op, T> : Takes<2, Sign::Ignored> {
   template <class V>
   static HWY_INLINE V apply(V a, V b) {
-    return a & b;
-  }
-};
-
-template <class T>
-struct Formula<Op::BitwiseOr, T> : Takes<2, Sign::Ignored> {
-  template <class V>
-  static HWY_INLINE V apply(V a, V b) {
-    return a | b;
-  }
-};
-
-template <class T>
-struct Formula<Op::BitwiseXor, T> : Takes<2, Sign::Ignored> {
-  template <class V>
-  static HWY_INLINE V apply(V a, V b) {
-    return a ^ b;
+    if constexpr (op == Op::BitwiseAnd) return a & b;
+    return op == Op::BitwiseOr ? a | b : a ^ b;
   }
 };
 
@@ -97,7 +83,7 @@ struct BitsMaker {
   }
 };
 
-RowKernels find_kernels(Op op, DType dtype) {
+RowKernels bits_kernels(Op op, DType dtype) {
   return kernel_for<RowKernels, BitsMaker, family::bits>(op, dtype);
 }
 
@@ -105,14 +91,4 @@ RowKernels find_kernels(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-RowKernels bits_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(bits_kernels, (Op op, DType dtype), (op, dtype))

@@ -4,6 +4,7 @@
 #include "kernels/access/conversion.hpp"
 #include "kernels/elementwise/elementwise_step.hpp"
 #include "kernels/elementwise/formulas.hpp"
+#include "kernels/families.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -69,6 +70,17 @@ StepPointer prepare_elementwise(ElementwiseCode code, std::span<const Layout> in
 StepPointer prepare_check(ElementwiseCode code, std::span<const Layout> inputs,
                           const Shape& shape) {
   return prepare_tiled(std::move(code), broadcast_all(inputs, shape), false);
+}
+
+RowKernels row_kernels(Op op, DType dtype) {
+  if (family::arithmetic.contains(op)) return arithmetic_kernels(op, dtype);
+  if (family::algebra.contains(op)) return algebra_kernels(op, dtype);
+  if (family::order.contains(op)) return order_kernels(op, dtype);
+  if (family::rounding.contains(op)) return rounding_kernels(op, dtype);
+  if (family::bits.contains(op)) return bits_kernels(op, dtype);
+  if (family::trigonometry.contains(op)) return trigonometry_kernels(op, dtype);
+  if (family::activation.contains(op)) return activation_kernels(op, dtype);
+  return math_kernels(op, dtype);
 }
 
 }  // namespace tenon::kernels

@@ -1,19 +1,10 @@
 #include "kernels/elementwise/elementwise_step.hpp"
 
 #include "core/memory/allocator.hpp"
+#include "kernels/access/axis_group.hpp"
 #include "kernels/access/stream.hpp"
 
 namespace tenon::kernels {
-namespace {
-
-bool have_same_strides(const Layout& first, const Layout& second) {
-  for (std::size_t axis = 0; axis < first.rank(); ++axis) {
-    if (first.shape[axis] != 1 && first.strides[axis] != second.strides[axis]) return false;
-  }
-  return first.dtype == second.dtype;
-}
-
-}  // namespace
 
 ElementwiseStep::ElementwiseStep(ElementwiseCode code, std::span<const Layout> operands)
     : code_(std::move(code)),

@@ -27,6 +27,10 @@ namespace tenon::kernels::HWY_NAMESPACE {
 template <Op op, class T>
 struct Formula;
 
+/// What `scalar` computes in. In c128, the intermediate values of a c64 function neither overflow
+/// nor lose accuracy.
+using Number = std::complex<double>;
+
 enum class Sign : std::uint8_t { Matters, Ignored };
 
 /// A formula that ignores the sign of integers shares its kernels between signed and unsigned.
@@ -49,11 +53,9 @@ using Repeated = T;
 
 template <class Function, class Out, class In, std::size_t... input>
 void scalar_row(const void* const* inputs, void* output, std::size_t count) {
-  // In c128, the intermediate values of a c64 function neither overflow nor lose accuracy.
-  using Wide = std::complex<double>;
   for (std::size_t index = 0; index < count; ++index) {
     static_cast<Out*>(output)[index] =
-        static_cast<Out>(Function::scalar(Wide(static_cast<const In*>(inputs[input])[index])...));
+        static_cast<Out>(Function::scalar(Number(static_cast<const In*>(inputs[input])[index])...));
   }
 }
 

@@ -1,6 +1,5 @@
 // The formulas of the math functions.
 #include <cmath>
-#include <complex>
 #include <numbers>
 
 #undef HWY_TARGET_INCLUDE
@@ -9,15 +8,12 @@
 
 #include "kernels/elementwise/formula_inl.hpp"
 #include "kernels/simd/complex_inl.hpp"
-#include "kernels/simd/gaussian_inl.hpp"
-#include "kernels/simd/logarithm_inl.hpp"
+#include "kernels/simd/extended_inl.hpp"
 #include "kernels/simd/math_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
-
-using Number = std::complex<double>;
 
 Number complex_expm1(Number z) {
   if (!(std::abs(z.real()) < 1) || !std::isfinite(z.imag())) return std::exp(z) - 1.0;
@@ -131,7 +127,7 @@ struct Formula<Op::Erf, T> : Takes<1> {
 
 namespace {
 
-RowKernels find_kernels(Op op, DType dtype) {
+RowKernels math_kernels(Op op, DType dtype) {
   return kernel_for<RowKernels, FromFormula, family::math>(op, dtype);
 }
 
@@ -139,14 +135,4 @@ RowKernels find_kernels(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-RowKernels math_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(math_kernels, (Op op, DType dtype), (op, dtype))

@@ -109,7 +109,7 @@ struct OrderMaker {
   }
 };
 
-RowKernels find_kernels(Op op, DType dtype) {
+RowKernels order_kernels(Op op, DType dtype) {
   return kernel_for<RowKernels, OrderMaker, family::order>(op, dtype);
 }
 
@@ -117,14 +117,4 @@ RowKernels find_kernels(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-RowKernels order_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(order_kernels, (Op op, DType dtype), (op, dtype))

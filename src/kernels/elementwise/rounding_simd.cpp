@@ -1,115 +1,60 @@
 // The formulas that round and classify.
-#include <complex>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/elementwise/rounding_simd.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/elementwise/formula_inl.hpp"
-#include "kernels/simd/hypot_inl.hpp"
+#include "kernels/simd/math_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 
-// A result of zero keeps the sign, which the targets without a rounding instruction can lose.
-
-template <class T>
-struct Formula<Op::Floor, T> : Takes<1, Sign::Ignored> {
+template <Op op, class T>
+  requires(op == Op::Floor || op == Op::Ceil || op == Op::Trunc || op == Op::Round)
+struct Formula<op, T> : Takes<1, Sign::Ignored> {
+  /// A result of zero keeps the sign, which the targets without a rounding instruction can lose.
   template <class V>
   static HWY_INLINE V apply(V x) {
     if constexpr (std::is_integral_v<T>) {
       return x;
     } else {
-      return hn::CopySign(hn::Floor(x), x);
-    }
-  }
-};
-
-template <class T>
-struct Formula<Op::Ceil, T> : Takes<1, Sign::Ignored> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    if constexpr (std::is_integral_v<T>) {
-      return x;
-    } else {
-      return hn::CopySign(hn::Ceil(x), x);
-    }
-  }
-};
-
-template <class T>
-struct Formula<Op::Trunc, T> : Takes<1, Sign::Ignored> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    if constexpr (std::is_integral_v<T>) {
-      return x;
-    } else {
-      return hn::CopySign(hn::Trunc(x), x);
-    }
-  }
-};
-
-template <class T>
-struct Formula<Op::Round, T> : Takes<1, Sign::Ignored> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    if constexpr (std::is_integral_v<T>) {
-      return x;
-    } else {
-      return hn::CopySign(hn::Round(x), x);
+      return hn::CopySign(rounded(x), x);
     }
   }
   template <class V>
   static HWY_INLINE Complex<V> apply(Complex<V> x) {
     return {apply(x.real), apply(x.imag)};
   }
+  template <class V>
+  static HWY_INLINE V rounded(V x) {
+    if constexpr (op == Op::Floor) return hn::Floor(x);
+    if constexpr (op == Op::Ceil) return hn::Ceil(x);
+    return op == Op::Trunc ? hn::Trunc(x) : hn::Round(x);
+  }
 };
 
-template <class T>
-struct Formula<Op::Isnan, T> : Takes<1, Sign::Ignored> {
+template <Op op, class T>
+  requires(op == Op::Isnan || op == Op::Isinf || op == Op::Isfinite)
+struct Formula<op, T> : Takes<1, Sign::Ignored> {
   template <class V>
   static HWY_INLINE auto apply(V x) {
     if constexpr (std::is_integral_v<T>) {
-      return hn::Set(Like<std::uint8_t, V>(), 0);
+      return hn::Set(Like<std::uint8_t, V>(), op == Op::Isfinite ? 1 : 0);
     } else {
-      return to_bools<V>(hn::IsNaN(x));
+      return to_bools<V>(holds(x));
     }
   }
   template <class V>
   static HWY_INLINE auto apply(Complex<V> x) {
-    return to_bools<V>(hn::Or(hn::IsNaN(x.real), hn::IsNaN(x.imag)));
-  }
-};
-
-template <class T>
-struct Formula<Op::Isinf, T> : Takes<1, Sign::Ignored> {
-  template <class V>
-  static HWY_INLINE auto apply(V x) {
-    if constexpr (std::is_integral_v<T>) {
-      return hn::Set(Like<std::uint8_t, V>(), 0);
-    } else {
-      return to_bools<V>(hn::IsInf(x));
-    }
+    const auto real = holds(x.real);
+    const auto imag = holds(x.imag);
+    return to_bools<V>(op == Op::Isfinite ? hn::And(real, imag) : hn::Or(real, imag));
   }
   template <class V>
-  static HWY_INLINE auto apply(Complex<V> x) {
-    return to_bools<V>(hn::Or(hn::IsInf(x.real), hn::IsInf(x.imag)));
-  }
-};
-
-template <class T>
-struct Formula<Op::Isfinite, T> : Takes<1, Sign::Ignored> {
-  template <class V>
-  static HWY_INLINE auto apply(V x) {
-    if constexpr (std::is_integral_v<T>) {
-      return hn::Set(Like<std::uint8_t, V>(), 1);
-    } else {
-      return to_bools<V>(hn::IsFinite(x));
-    }
-  }
-  template <class V>
-  static HWY_INLINE auto apply(Complex<V> x) {
-    return to_bools<V>(hn::And(hn::IsFinite(x.real), hn::IsFinite(x.imag)));
+  static HWY_INLINE auto holds(V x) {
+    if constexpr (op == Op::Isnan) return hn::IsNaN(x);
+    return op == Op::Isinf ? hn::IsInf(x) : hn::IsFinite(x);
   }
 };
 
@@ -187,7 +132,7 @@ struct RoundingMaker {
   }
 };
 
-RowKernels find_kernels(Op op, DType dtype) {
+RowKernels rounding_kernels(Op op, DType dtype) {
   return kernel_for<RowKernels, RoundingMaker, family::rounding>(op, dtype);
 }
 
@@ -195,14 +140,4 @@ RowKernels find_kernels(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-RowKernels rounding_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(rounding_kernels, (Op op, DType dtype), (op, dtype))

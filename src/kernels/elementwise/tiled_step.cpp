@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/elementwise/elementwise_step.hpp"
 

@@ -1,6 +1,5 @@
 // The formulas of the trigonometric and hyperbolic functions.
 #include <cmath>
-#include <complex>
 #include <numbers>
 
 #undef HWY_TARGET_INCLUDE
@@ -14,8 +13,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
-
-using Number = std::complex<double>;
 
 template <class T>
 struct Formula<Op::Sin, T> : Takes<1> {
@@ -154,7 +151,7 @@ struct Formula<Op::Atanh, T> : Takes<1> {
 
 namespace {
 
-RowKernels find_kernels(Op op, DType dtype) {
+RowKernels trigonometry_kernels(Op op, DType dtype) {
   return kernel_for<RowKernels, FromFormula, family::trigonometry>(op, dtype);
 }
 
@@ -162,14 +159,4 @@ RowKernels find_kernels(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-RowKernels trigonometry_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(trigonometry_kernels, (Op op, DType dtype), (op, dtype))

@@ -222,7 +222,7 @@ struct Maker {
   }
 };
 
-FourierKernels find_kernels(Op op, DType dtype) {
+FourierKernels fourier_kernels(Op op, DType dtype) {
   return kernel_for<FourierKernels, Maker, family::fourier>(op, dtype);
 }
 
@@ -230,14 +230,4 @@ FourierKernels find_kernels(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-FourierKernels fourier_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(fourier_kernels, (Op op, DType dtype), (op, dtype))

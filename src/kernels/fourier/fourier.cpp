@@ -7,9 +7,8 @@
 #include <utility>
 
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
-#include "kernels/fourier/plan.hpp"
+#include "kernels/fourier/transform.hpp"
 
 namespace tenon::kernels {
 namespace {

@@ -2,8 +2,10 @@
 // lone signal is folded into a matrix, whose columns make the bundles.
 #include "kernels/fourier/transform.hpp"
 
+#include <array>
 #include <bit>
 #include <cstring>
+#include <numbers>
 #include <optional>
 #include <utility>
 
@@ -12,9 +14,42 @@
 #include "core/memory/tile_scope.hpp"
 #include "core/parallel/partitioner.hpp"
 #include "kernels/access/transfer.hpp"
-#include "kernels/fourier/roots.hpp"
 
 namespace tenon::kernels {
+
+Roots::Roots(int64_t order)
+    : order_(order),
+      fine_bits_(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(order))) / 2) {
+  const long double angle = 2 * std::numbers::pi_v<long double> / static_cast<long double>(order);
+  const auto root = [&](int64_t power) {
+    return std::polar(1.0L, angle * static_cast<long double>(power));
+  };
+  const int64_t step = int64_t{1} << fine_bits_;
+  for (int64_t power = 0; power < step; ++power) fine_.push_back(root(power));
+  for (int64_t power = 0; power < order; power += step) coarse_.push_back(root(power));
+}
+
+std::complex<double> Roots::operator()(int64_t power) const {
+  static constexpr std::array<std::complex<double>, 4> on_axes{{{1, 0}, {0, 1}, {-1, 0}, {0, -1}}};
+  power %= order_;
+  if (4 * power % order_ == 0) return on_axes[4 * power / order_];
+  return std::complex<double>(coarse_[power >> fine_bits_] * fine_[power & (fine_.size() - 1)]);
+}
+
+RootTable make_table(DType dtype, int64_t count, FunctionRef<std::complex<double>(int64_t)> entry) {
+  RootTable table((count * pitch_of(dtype)) + bundle_bytes);
+  for (int64_t index = 0; index < count; ++index) {
+    const std::complex<double> wide = entry(index);
+    const std::complex<float> narrow(wide);
+    if (dtype == DType::C64) {
+      std::memcpy(&table[index * sizeof(narrow)], &narrow, sizeof(narrow));
+    } else {
+      std::memcpy(&table[index * sizeof(wide)], &wide, sizeof(wide));
+    }
+  }
+  return table;
+}
+
 namespace {
 
 /// Two bundles of this length fit a thread's arena.
@@ -232,6 +267,52 @@ std::unique_ptr<const Transform> make_transform(const FourierKernels& kernels, i
   }
   if (grouping == Grouping::Lone) return std::make_unique<FoldedTransform>(kernels, length);
   return std::make_unique<BundleTransform>(kernels, length);
+}
+
+namespace {
+
+using PlanPointer = std::shared_ptr<const FourierPlan>;
+
+constexpr std::size_t most_kept_plans = 16;
+constexpr int64_t most_kept_terms = int64_t{1} << 22;
+
+PlanPointer make_plan(const FourierKernels& kernels, const FourierShape& shape) {
+  FourierPlan plan{kernels, shape, make_transform(kernels, shape.length, shape.grouping), {}};
+  if (shape.is_paired) {
+    const Roots roots(2 * shape.length);
+    plan.untangling =
+        make_table(kernels.dtype, shape.length + 1, [&](int64_t term) { return roots(term); });
+  }
+  return std::make_shared<const FourierPlan>(std::move(plan));
+}
+
+/// The newest come first.
+void drop_oldest(std::vector<PlanPointer>& plans) {
+  std::size_t kept = 0;
+  for (int64_t terms = 0; kept < std::min(plans.size(), most_kept_plans); ++kept) {
+    terms += working_length(plans[kept]->shape.length);
+    if (terms > most_kept_terms) break;
+  }
+  plans.resize(kept);
+}
+
+}  // namespace
+
+PlanPointer fourier_plan(const FourierKernels& kernels, const FourierShape& shape) {
+  thread_local std::vector<PlanPointer> recent;
+  const auto found = std::ranges::find_if(recent, [&](const PlanPointer& plan) {
+    return plan->kernels.pass == kernels.pass && plan->shape == shape;
+  });
+  if (found != recent.end()) {
+    std::rotate(recent.begin(), found, found + 1);
+    return recent.front();
+  }
+  PlanPointer plan = make_plan(kernels, shape);
+  if (working_length(shape.length) <= most_kept_terms) {
+    recent.insert(recent.begin(), plan);
+    drop_oldest(recent);
+  }
+  return plan;
 }
 
 }  // namespace tenon::kernels

@@ -1,11 +1,12 @@
-#include "kernels/linalg/bidiagonal_qr.hpp"
-
+// The singular vectors of a small bidiagonal matrix.
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
 #include <tuple>
 #include <utility>
+
+#include "kernels/linalg/divide_and_conquer.hpp"
 
 namespace tenon::kernels {
 namespace {

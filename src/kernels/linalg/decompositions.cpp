@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "kernels/instantiate.hpp"
-#include "kernels/linalg/cholesky.hpp"
 #include "kernels/linalg/divide_and_conquer.hpp"
 #include "kernels/linalg/matrix_batch.hpp"
+#include "kernels/linalg/triangular.hpp"
 
 namespace tenon::kernels {
 namespace {

@@ -5,7 +5,6 @@
 
 #include "core/memory/tile_scope.hpp"
 #include "core/parallel/fork.hpp"
-#include "kernels/linalg/bidiagonal_qr.hpp"
 #include "kernels/linalg/lapack.hpp"
 
 namespace tenon::kernels {

@@ -7,8 +7,8 @@
 #include "core/execution/sequence.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "kernels/instantiate.hpp"
-#include "kernels/linalg/lu.hpp"
 #include "kernels/linalg/matrix_batch.hpp"
+#include "kernels/linalg/triangular.hpp"
 
 namespace tenon::kernels {
 namespace {

@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "core/memory/tile_scope.hpp"
-#include "kernels/linalg/secular_equation.hpp"
 
 namespace tenon::kernels {
 

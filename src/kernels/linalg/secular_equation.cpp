@@ -1,9 +1,8 @@
-#include "kernels/linalg/secular_equation.hpp"
-
 #include <limits>
 #include <optional>
 
 #include "kernels/linalg/lapack.hpp"
+#include "kernels/linalg/rank_one_merge.hpp"
 
 namespace tenon::kernels {
 namespace {

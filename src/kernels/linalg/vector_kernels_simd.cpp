@@ -307,28 +307,18 @@ constexpr SecularKernels<Real> secular_kernels{.rot = rot<Real>,
                                                .gaps = find_gaps<Real>,
                                                .multiply_by_ratios = multiply_by_ratios<Real>};
 
-const FactorisationKernels* find_factorisation_kernels() {
+const FactorisationKernels& factorisation_kernels() {
   static constexpr FactorisationKernels kernels{vector_kernels<float>,
                                                 vector_kernels<double>,
                                                 vector_kernels<std::complex<float>>,
                                                 vector_kernels<std::complex<double>>,
                                                 secular_kernels<float>,
                                                 secular_kernels<double>};
-  return &kernels;
+  return kernels;
 }
 
 }  // namespace
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_factorisation_kernels);
-
-const FactorisationKernels& factorisation_kernels() {
-  return *HWY_DYNAMIC_DISPATCH(find_factorisation_kernels)();
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(factorisation_kernels, (), ())

@@ -1,4 +1,4 @@
-#include "kernels/movement/index_rows.hpp"
+#include "kernels/movement/selection.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/movement/index_rows_simd.cpp"
@@ -79,7 +79,7 @@ int64_t compress_ramp(std::span<const std::uint8_t> mask, Ramp ramp, int64_t* ke
   return static_cast<int64_t>(count);
 }
 
-IndexRows find_index_rows() {
+IndexRows index_rows() {
   return {all_within, add_offsets, count_true, compress_ramp};
 }
 
@@ -87,14 +87,4 @@ IndexRows find_index_rows() {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_index_rows);
-
-IndexRows index_rows() {
-  return HWY_DYNAMIC_DISPATCH(find_index_rows)();
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(index_rows, (), ())

@@ -1,11 +1,10 @@
-#include "kernels/movement/interleave.hpp"
-
 #include <optional>
 #include <vector>
 
 #include "core/parallel/partitioner.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "kernels/access/transfer.hpp"
+#include "kernels/movement/rearrange.hpp"
 
 namespace tenon::kernels {
 namespace {

@@ -6,9 +6,8 @@
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/flat.hpp"
-#include "kernels/movement/index_rows.hpp"
+#include "kernels/movement/selection.hpp"
 #include "kernels/movement/slices.hpp"
 
 namespace tenon::kernels {
@@ -37,12 +36,12 @@ class MaskWalk {
   void for_each_true(const std::byte* mask, const AxisGroup& places, ThreadPool& threads,
                      Visit visit) const {
     if (segments() == 1 || useful_threads(threads, element_ * size_) == 1) {
-      walk(mask, places, {.elements = {.count = size_}, .trues_before = 0}, visit);
+      walk(mask, places, {.count = size_}, 0, visit);
       return;
     }
     const Totals before = count_segments(mask, threads);
     parallel_for_each(threads, segments(), element_ * segment_length_, [&](int64_t index) {
-      walk(mask, places, {.elements = segment(index), .trues_before = before[index]}, visit);
+      walk(mask, places, segment(index), before[index], visit);
     });
   }
 
@@ -50,11 +49,6 @@ class MaskWalk {
   static constexpr int64_t most_segments = 256;
   static constexpr int64_t tile_length = 2 * most_offsets;
   using Totals = std::array<int64_t, most_segments + 1>;
-
-  struct Stretch {
-    Range elements;
-    int64_t trues_before;
-  };
 
   int64_t segments() const { return divide_up(size_, segment_length_); }
   Range segment(int64_t index) const {
@@ -78,13 +72,12 @@ class MaskWalk {
     return totals;
   }
 
-  void walk(const std::byte* mask, const AxisGroup& places, const Stretch& stretch,
-            Visit visit) const {
-    Range numbers{.first = stretch.trues_before};
-    const int64_t end = stretch.elements.end();
-    for (int64_t first = stretch.elements.first; first < end; first += tile_length) {
+  void walk(const std::byte* mask, const AxisGroup& places, const Range& elements,
+            int64_t trues_before, Visit visit) const {
+    Range numbers{.first = trues_before};
+    for (int64_t first = elements.first; first < elements.end(); first += tile_length) {
       TileScope scope;
-      const Range range = piece(first, tile_length, end);
+      const Range range = piece(first, tile_length, elements.end());
       const std::span bytes = mask_.read<std::uint8_t>(mask, range, scope);
       auto* offsets = scope.take_array<int64_t>(range.count);
       numbers = {.first = numbers.end()};

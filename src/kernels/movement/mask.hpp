@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+
 #include "core/execution/step.hpp"
 #include "core/layout.hpp"
 

@@ -1,8 +1,7 @@
 // The tensor is copied to the middle of the output, and then grown there one axis at a time. The
 // last axis goes first, so that the borders of the others are copied in long runs.
-#include "kernels/movement/pad.hpp"
-
-#include "kernels/movement/strided_copies.hpp"
+#include "kernels/movement/copy.hpp"
+#include "kernels/movement/rearrange.hpp"
 
 namespace tenon::kernels {
 namespace {

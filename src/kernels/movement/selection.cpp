@@ -4,7 +4,6 @@
 
 #include "core/axes.hpp"
 #include "core/fail.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/flat.hpp"
 #include "kernels/movement/slices.hpp"
 

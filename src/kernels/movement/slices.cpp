@@ -85,22 +85,18 @@ SliceKernel overwriting_kernel(DType dtype) {
 }
 
 SliceMover::SliceMover(SliceKernel kernel, const Layout& scattered, std::size_t slice_axis)
-    : kernel_(kernel),
-      dtype_(scattered.dtype),
-      columns_(scattered, axis_range(slice_axis, scattered.rank())) {}
+    : kernel_(kernel), columns_(scattered, axis_range(slice_axis, scattered.rank())) {}
 
 template <class Action>
 void SliceMover::for_each_tile(const ScatteredRows& rows, const Region& region,
                                Action action) const {
   const int64_t width = std::min(region.columns.count, most_moves);
   const int64_t height = std::min(region.rows.count, most_moves / width);
-  TileScope scope;
-  const Block scratch = take_block(scope, dtype_, height, width);
   for (int64_t top = region.rows.first; top < region.rows.end(); top += height) {
     const Range down = piece(top, height, region.rows.end());
     const ScatteredRows part{rows.base, rows.offsets.subspan(top - region.rows.first, down.count)};
     for (int64_t left = region.columns.first; left < region.columns.end(); left += width) {
-      action(part, Region{down, piece(left, width, region.columns.end())}, scratch);
+      action(part, Region{down, piece(left, width, region.columns.end())});
     }
   }
 }
@@ -120,9 +116,8 @@ SliceGatherer::SliceGatherer(const Layout& x, std::size_t slice_axis, const Layo
 
 void SliceGatherer::operator()(const std::byte* x, std::span<const int64_t> offsets,
                                std::byte* output, const Region& region) const {
-  const auto gather = [&](const ScatteredRows& rows, const Region& tile, const Block& scratch) {
-    output_.write(output, tile, scratch,
-                  [&](const Block& block) { apply(rows, tile.columns, block); });
+  const auto gather = [&](const ScatteredRows& rows, const Region& tile) {
+    output_.write(output, tile, [&](const Block& block) { apply(rows, tile.columns, block); });
   };
   for_each_tile({const_cast<std::byte*>(x), offsets}, region, gather);
 }
@@ -134,8 +129,9 @@ SliceScatterer::SliceScatterer(SliceKernel kernel, const Layout& x, std::size_t 
 
 void SliceScatterer::operator()(std::byte* x, std::span<const int64_t> offsets,
                                 const std::byte* updates, const Region& region) const {
-  const auto scatter = [&](const ScatteredRows& rows, const Region& tile, const Block& scratch) {
-    const ConstBlock block = updates_.read(updates, tile, scratch);
+  const auto scatter = [&](const ScatteredRows& rows, const Region& tile) {
+    TileScope scope;
+    const ConstBlock block = updates_.read(updates, tile, scope);
     apply(rows, tile.columns,
           {const_cast<std::byte*>(block.data), block.row_pitch, block.column_pitch});
   };

@@ -39,14 +39,13 @@ class SliceMover {
  protected:
   SliceMover(SliceKernel kernel, const Layout& scattered, std::size_t slice_axis);
 
-  /// Cuts the region into tiles, and calls `action(tile's rows, its region, scratch)` on each.
+  /// Cuts the region into tiles, and calls `action(tile's rows, its region)` on each.
   template <class Action>
   void for_each_tile(const ScatteredRows& rows, const Region& region, Action action) const;
   void apply(const ScatteredRows& rows, const Range& columns, const Block& block) const;
 
  private:
   SliceKernel kernel_;
-  DType dtype_;
   AxisGroup columns_;
 };
 

@@ -1,11 +1,9 @@
-#include "kernels/movement/triangle.hpp"
-
 #include <array>
 #include <cstring>
 
 #include "core/axes.hpp"
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
+#include "kernels/movement/rearrange.hpp"
 #include "kernels/movement/slices.hpp"
 
 namespace tenon::kernels {
@@ -33,9 +31,7 @@ class TriangleStep : public Step {
 
   void run(const Frame& frame) const override {
     const int64_t width = even_block(x_.columns().size(), most_moves);
-    const Grid grid{.rows = {.size = x_.rows().size(), .most = most_moves / width},
-                    .columns = Grid::Axis::fixed(x_.columns().size(), width),
-                    .element = move_cost};
+    const Grid grid = x_.grid(width, most_moves, move_cost);
     parallel_tiles(frame.threads, grid, [&](int64_t, const Region& region) {
       output_.write(frame.outputs[0], region, [&](const Block& block) {
         load_kept(frame.inputs[0], region, block);

@@ -1,11 +1,9 @@
 // The input is walked in the order of its memory. A row is either part of one channel's plane, or
 // runs across the channels.
-#include "kernels/norm/batch_norm.hpp"
-
 #include "core/execution/in_place_step.hpp"
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
+#include "kernels/norm/normalise.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -60,9 +58,7 @@ class BatchNormStep : public InPlaceStep {
   void run(const Frame& frame) const override {
     const int64_t columns = x_.columns().size();
     const int64_t width = even_block(columns, is_by_row_ ? tile_elements : widest_across, 16);
-    const Grid grid{.rows = {.size = x_.rows().size(), .most = tile_elements / width},
-                    .columns = Grid::Axis::fixed(columns, width),
-                    .element = Cost::of_bytes(itemsize(dtype_))};
+    const Grid grid = x_.grid(width, tile_elements, Cost::of_bytes(itemsize(dtype_)));
     parallel_tiles(frame.threads, grid,
                    [&](int64_t, const Region& tile) { normalise(frame, tile); });
   }

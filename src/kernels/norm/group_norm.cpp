@@ -1,14 +1,13 @@
 // In NCHW, a group is a row to normalise. In NHWC it is many short runs, so the statistics are
 // taken for each channel, pooled, and applied as in batch norm.
-#include "kernels/norm/group_norm.hpp"
-
 #include <cmath>
 
 #include "core/execution/in_place_step.hpp"
 #include "core/execution/table.hpp"
 #include "core/memory/allocator.hpp"
 #include "kernels/access/matrix.hpp"
-#include "kernels/norm/batch_norm.hpp"
+#include "kernels/norm/normalise.hpp"
+#include "kernels/reduce/reduction.hpp"
 #include "kernels/reduce/statistic.hpp"
 
 namespace tenon::kernels {

@@ -2,13 +2,78 @@
 
 #include "core/execution/in_place_step.hpp"
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
-#include "kernels/norm/column_norm.hpp"
 #include "kernels/reduce/reduction.hpp"
 
 namespace tenon::kernels {
 namespace {
+
+constexpr int64_t tallest_column = 1024;
+constexpr int64_t column_tile_elements = 8192;
+constexpr int64_t narrowest_tile = 32;
+
+class ColumnNormStep : public Step {
+ public:
+  ColumnNormStep(Op op, const Normalisation& operands, const Layout& output, const AxisSplit& axes)
+      : kernel_(column_norm_kernel(op)),
+        epsilon_(operands.epsilon),
+        x_(operands.x, axes.chosen, axes.others, DType::F32),
+        output_(output, axes.chosen, axes.others, DType::F32),
+        width_(round_up(column_tile_elements / x_.rows().size(), narrowest_tile)) {
+    const auto reader = [&](const Layout& parameter) {
+      return MatrixReader(parameter.broadcast_to(output.shape), {}, axes.chosen, DType::F32);
+    };
+    if (operands.weight) weight_ = reader(*operands.weight);
+    if (operands.bias) bias_ = reader(*operands.bias);
+  }
+
+  void run(const Frame& frame) const override {
+    const Grid grid{
+        .columns = {.size = x_.columns().size(), .most = width_, .granule = narrowest_tile},
+        .element = Cost::of_bytes(x_.rows().size() * sizeof(float))};
+    parallel_tiles(frame.threads, grid,
+                   [&](int64_t, const Region& tile) { normalise(frame, tile.columns); });
+  }
+
+ private:
+  void normalise(const Frame& frame, const Range& columns) const {
+    const Range rows{.count = x_.rows().size()};
+    TileScope scope;
+    const Region parameters{{.count = 1}, rows};
+    const ConstBlock weight =
+        weight_ ? weight_->read(frame.inputs[1], parameters, scope) : ConstBlock{};
+    const ConstBlock bias =
+        bias_ ? bias_->read(frame.inputs.back(), parameters, scope) : ConstBlock{};
+    const Block tile = take_block(scope, DType::F32, rows.count, width_);
+    const ConstBlock x = x_.read(frame.inputs[0], {rows, columns}, tile);
+    output_.write(frame.outputs[0], {rows, columns}, tile, [&](const Block& out) {
+      kernel_({x, weight, bias, out, rows.count, columns.count, epsilon_});
+    });
+  }
+
+  ColumnNormKernel kernel_;
+  double epsilon_;
+  MatrixReader x_;
+  std::optional<MatrixReader> weight_;
+  std::optional<MatrixReader> bias_;
+  MatrixWriter output_;
+  int64_t width_;
+};
+
+/// Vectors that run across the lanes suit lanes that are short, or whose elements lie far apart.
+/// Null where they had better run along the lanes, or there is no such kernel.
+StepPointer prepare_column_norm(const Capability& row, const Normalisation& operands,
+                                const Layout& output, const AxisSplit& axes) {
+  const AxisGroup lane(operands.x, axes.chosen);
+  const auto varies_between_lanes = [&](const std::optional<Layout>& parameter) {
+    return parameter && !AxisGroup(parameter->broadcast_to(output.shape), axes.others).is_uniform();
+  };
+  if (widened(row.dtype) != DType::F32 || lane.size() > tallest_column ||
+      vectors_run_along(AxisGroup(operands.x, axes.others), lane) ||
+      varies_between_lanes(operands.weight) || varies_between_lanes(operands.bias))
+    return nullptr;
+  return std::make_unique<ColumnNormStep>(row.op, operands, output, axes);
+}
 
 constexpr int64_t tile_elements = 4096;
 /// Of all the passes over an element.
@@ -32,12 +97,11 @@ class NormalisationStep : public Step {
         width_(std::clamp<int64_t>(x_.columns().size(), 1, longest_norm_part)),
         // Gathering several rows at once lets a transposing copy use whole cache lines.
         height_(std::max<int64_t>(tile_elements / width_, x_.is_direct() ? 1 : 16)) {
-    const auto reader = [&](const std::optional<Layout>& layout) -> std::optional<MatrixReader> {
-      if (!layout) return std::nullopt;
-      return MatrixReader(layout->broadcast_to(output.shape), axes.others, axes.chosen, dtype_);
+    const auto reader = [&](const Layout& layout) {
+      return MatrixReader(layout.broadcast_to(output.shape), axes.others, axes.chosen, dtype_);
     };
-    weight_ = reader(operands.weight);
-    bias_ = reader(operands.bias);
+    if (operands.weight) weight_ = reader(*operands.weight);
+    if (operands.bias) bias_ = reader(*operands.bias);
   }
 
   std::size_t workspace_bytes() const override {
@@ -192,13 +256,13 @@ class DirectNormalisation : public InPlaceStep {
 
   void run(const Frame& frame) const override {
     parallel_for(frame.threads, x_.rows.size(), element_cost * x_.columns.size(),
-                 [&](Range rows) { normalise(frame, rows.first, rows.end()); });
+                 [&](Range rows) { normalise(frame, rows); });
   }
 
  private:
-  void normalise(const Frame& frame, int64_t first, int64_t end) const {
-    while (first < end) {
-      Range rows{.first = first, .count = end - first};
+  void normalise(const Frame& frame, Range all) const {
+    for (int64_t first = all.first; first < all.end();) {
+      Range rows{first, all.end() - first};
       const ConstBlock x = x_.block(frame.inputs[0], rows);
       const ConstBlock weight = weight_ ? weight_->block(frame.inputs[1], rows) : ConstBlock{};
       const ConstBlock bias = bias_ ? bias_->block(frame.inputs.back(), rows) : ConstBlock{};

@@ -1,5 +1,5 @@
-// Operations that rescale each row by statistics of that row: softmax, and layer, RMS and group
-// norm.
+// Softmax, and layer, RMS and group norm, which rescale each row by its own statistics; and batch
+// norm, which is given them.
 #pragma once
 
 #include <optional>
@@ -61,5 +61,56 @@ struct Normalisation {
 
 StepPointer prepare_normalisation(const Capability& row, const Normalisation& operands,
                                   const Layout& output);
+
+/// All the operands have the shape of the images, and the weight and the bias are the same along
+/// `operands.axes`: every axis but that of the channels.
+StepPointer prepare_group_norm(const Capability& row, const Normalisation& operands, int64_t groups,
+                               const Layout& output);
+
+/// Normalises each column of an f32 tile. The weight and the bias have an element for each row.
+using ColumnNormKernel = void (*)(const NormTile& tile);
+
+ColumnNormKernel column_norm_kernel(Op op);
+
+/// `scale` is to be `weight / sqrt(variance + epsilon)`. `weight` may be null.
+struct ScaleRow {
+  const std::byte* variance;
+  const std::byte* weight;
+  std::byte* scale;
+  int64_t count;
+  double epsilon;
+};
+
+/// `out` is to be `(x - mean) * scale + bias`. `bias` may be null, and `out` may be `x`.
+struct BatchNormTile {
+  ConstBlock x;
+  Block out;
+  int64_t rows;
+  int64_t columns;
+  const std::byte* mean;
+  const std::byte* scale;
+  const std::byte* bias;
+};
+
+struct BatchNormKernels {
+  void (*make_scales)(const ScaleRow& row);
+  /// The parameters have an element for each row.
+  void (*by_row)(const BatchNormTile& tile);
+  /// The parameters have an element for each column.
+  void (*by_column)(const BatchNormTile& tile);
+};
+
+/// They take and give `widened(dtype)`.
+BatchNormKernels batch_norm_kernels(DType dtype);
+
+struct GivenStatistics {
+  Layout mean;
+  Layout variance;
+};
+
+/// The inputs of the step are `x`, the mean and the variance, then the weight and the bias where
+/// they are set. All have the shape of `x`, and the parameters are the same along `operands.axes`.
+StepPointer prepare_batch_norm(const Capability& row, const Normalisation& operands,
+                               const GivenStatistics& statistics, const Layout& output);
 
 }  // namespace tenon::kernels

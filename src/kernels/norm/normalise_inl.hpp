@@ -10,8 +10,8 @@
 
 #include "kernels/norm/normalise.hpp"
 #include "kernels/reduce/fold_inl.hpp"
+#include "kernels/simd/math_inl.hpp"
 #include "kernels/simd/position_inl.hpp"
-#include "kernels/simd/power_of_two_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {

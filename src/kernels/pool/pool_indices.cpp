@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 
 namespace tenon::kernels {
@@ -26,9 +25,7 @@ class PoolIndicesStep : public Step {
 
   void run(const Frame& frame) const override {
     const int64_t width = even_block(output_.columns().size(), most_channels);
-    const Grid grid{.rows = {.size = output_.rows().size(), .most = tile_elements / width},
-                    .columns = Grid::Axis::fixed(output_.columns().size(), width),
-                    .element = Cost::of_scalar_steps(walk_.taps())};
+    const Grid grid = output_.grid(width, tile_elements, Cost::of_scalar_steps(walk_.taps()));
     parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) { search(frame, tile); });
   }
 

@@ -1,5 +1,5 @@
 // Pooling with the totals of each window in registers.
-#include "kernels/pool/pool_lines.hpp"
+#include "kernels/pool/pool.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/pool/pool_lines_simd.cpp"
@@ -142,7 +142,7 @@ struct Pool {
   static constexpr PoolKernels kernels{interleaved, planar, clear};
 };
 
-PoolKernels find_kernels(Op op) {
+PoolKernels pool_kernels(Op op) {
   return op == Op::MaxPool ? Pool<Greatest>::kernels : Pool<Sum>::kernels;
 }
 
@@ -150,14 +150,4 @@ PoolKernels find_kernels(Op op) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-PoolKernels pool_kernels(Op op) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(op);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(pool_kernels, (Op op), (op))

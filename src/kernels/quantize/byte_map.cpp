@@ -5,7 +5,6 @@
 
 #include "core/execution/in_place_step.hpp"
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 
 namespace tenon::kernels {
@@ -51,10 +50,7 @@ class ByteMapStep : public InPlaceStep {
 
   void run(const Frame& frame) const override {
     const int64_t width = even_block(output_.columns().size(), tile_elements, widest_vector_bytes);
-    const Grid grid{
-        .rows = {.size = output_.rows().size(), .most = divide_up(tile_elements, width)},
-        .columns = Grid::Axis::fixed(output_.columns().size(), width),
-        .element = Cost::of_bytes(3)};
+    const Grid grid = output_.grid(width, tile_elements, Cost::of_bytes(3));
     parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) { map(frame, tile); });
   }
 

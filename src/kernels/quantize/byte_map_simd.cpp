@@ -94,7 +94,7 @@ void look_up(const ByteTile& given, const std::byte* table) {
   });
 }
 
-ByteMapKernels find_kernels(DType dtype) {
+ByteMapKernels byte_map_kernels(DType dtype) {
   return {dtype == DType::I8 ? combine<std::int8_t> : combine<std::uint8_t>, look_up};
 }
 
@@ -102,14 +102,4 @@ ByteMapKernels find_kernels(DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-ByteMapKernels byte_map_kernels(DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(byte_map_kernels, (DType dtype), (dtype))

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "core/fail.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/flat.hpp"
 
 namespace tenon::kernels {
@@ -53,18 +52,15 @@ class SlicesStep : public DequantizingStep {
  private:
   void fill(const Frame& frame, const Range& range, std::byte* values) const override {
     const QuantizedData data = QuantizedData::of(frame.inputs.subspan(1));
-    for (int64_t first = range.first; first < range.end();) {
-      const int64_t slice = first / slice_size_;
-      const Range part = piece(first % slice_size_, range.end() - first, slice_size_);
+    for_each_period(range, slice_size_, [&](int64_t slice, Range part) {
       if (const std::optional<int64_t> index = index_at(frame, slice % indices_.size())) {
         const int64_t source = (slice / indices_.size() * axis_size_) + *index;
         dequantizer()(data, {(source * slice_size_) + part.first, part.count}, values);
       } else {
         std::memset(values, 0, part.count * itemsize(computed()));
       }
-      first += part.count;
       values += part.count * pitch_of(computed());
-    }
+    });
   }
 
   std::optional<int64_t> index_at(const Frame& frame, int64_t position) const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/execution/step.hpp"
-#include "kernels/quantize/scale_reader.hpp"
+#include "kernels/quantize/rows.hpp"
 
 namespace tenon::kernels {
 

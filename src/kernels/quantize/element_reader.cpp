@@ -3,7 +3,6 @@
 #include <array>
 
 #include "core/axes.hpp"
-#include "core/integer_math.hpp"
 #include "kernels/movement/bit_packing.hpp"
 
 namespace tenon::kernels {

@@ -3,10 +3,9 @@
 #include <cmath>
 
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/flat.hpp"
 #include "kernels/movement/bit_packing.hpp"
-#include "kernels/quantize/scale_reader.hpp"
+#include "kernels/quantize/rows.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -83,8 +82,7 @@ class ByteScaleStep : public Step {
     parallel_chunks(
         frame.threads, values_.size(), chunk_elements, Cost::of_bytes(2), [&](const Range& range) {
           TileScope scope;
-          const float* values =
-              values_.read(frame.inputs[0], range, scope.take_array<float>(range.count));
+          const float* values = values_.read<float>(frame.inputs[0], range, scope).data();
           const ValueRange found = range_with_zero(values, range.count);
           float* own = bounds + (range.first / chunk_elements * 2);
           own[0] = static_cast<float>(found.low);

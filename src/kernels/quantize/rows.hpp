@@ -1,6 +1,8 @@
-// Quantizing and dequantizing contiguous elements.
+// Quantizing and dequantizing contiguous elements, with the scales and zero points that are theirs.
 #pragma once
 
+#include "core/function_ref.hpp"
+#include "kernels/quantize/element_reader.hpp"
 #include "kernels/quantize/layout.hpp"
 
 namespace tenon::kernels {
@@ -41,5 +43,35 @@ QuantizationRows quantization_rows(DType precision);
 
 /// The least and greatest of some f32 values and 0. Both are NaN if a value is.
 ValueRange range_with_zero(const float* values, int64_t count);
+
+/// It sees the tensor as rows, along each of which the scales follow one another.
+class ScaleReader {
+ public:
+  /// `done` counts the elements of the range before the row.
+  using Visit = FunctionRef<void(const ScaledRow& row, int64_t done)>;
+
+  /// The tensor is not empty.
+  ScaleReader(const QuantizedLayout& layout, DType computed);
+
+  /// Visits a row-major range of elements, which must be short enough for a tile.
+  void for_each_row(const QuantizedData& data, const Range& range, Visit visit) const;
+
+ private:
+  /// Where the scales of a row start, in their row-major order.
+  int64_t first_scale(int64_t row) const;
+
+  /// Of the axes outside a row.
+  Shape sizes_;
+  Shape blocks_;
+  int64_t row_size_ = 1;
+  int64_t row_block_ = 1;
+  int64_t row_scales_ = 1;
+  /// Whether all rows have the same scales.
+  bool is_shared_ = false;
+  DType computed_;
+  ElementReader scales_;
+  std::optional<ElementReader> zeros_;
+  double zero_;
+};
 
 }  // namespace tenon::kernels

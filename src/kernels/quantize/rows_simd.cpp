@@ -84,7 +84,7 @@ void quantize(const ScaledRow& row, const Rounding& rounding, const std::byte* v
   map_row(row, reinterpret_cast<const T*>(values), reinterpret_cast<Out*>(codes), map);
 }
 
-QuantizationRows find_rows(DType precision) {
+QuantizationRows quantization_rows(DType precision) {
   switch (precision) {
     case DType::F64: return {dequantize<double>, quantize<double, double>, nullptr};
     case DType::F16: return {dequantize<float>, quantize<float, float, HalfFloat>, nullptr};
@@ -93,7 +93,7 @@ QuantizationRows find_rows(DType precision) {
   }
 }
 
-ValueRange find_range(const float* values, int64_t count) {
+ValueRange range_with_zero(const float* values, int64_t count) {
   const hn::ScalableTag<float> d;
   using V = hn::Vec<decltype(d)>;
   constexpr int64_t lanes = hn::MaxLanes(d);
@@ -119,19 +119,5 @@ ValueRange find_range(const float* values, int64_t count) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_rows);
-HWY_EXPORT(find_range);
-
-QuantizationRows quantization_rows(DType precision) {
-  return HWY_DYNAMIC_DISPATCH(find_rows)(precision);
-}
-
-ValueRange range_with_zero(const float* values, int64_t count) {
-  return HWY_DYNAMIC_DISPATCH(find_range)(values, count);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(quantization_rows, (DType precision), (precision))
+TENON_EXPORT(range_with_zero, (const float* values, int64_t count), (values, count))

@@ -3,13 +3,13 @@
 #include <numbers>
 
 #include "kernels/instantiate.hpp"
-#include "kernels/random/distribution.hpp"
+#include "kernels/random/draw.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/random/distribution_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/bounded_inl.hpp"
+#include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -219,7 +219,7 @@ struct Maker {
   }
 };
 
-SampleKernel find_sample_kernel(Op op, DType dtype) {
+SampleKernel sample_kernel(Op op, DType dtype) {
   return kernel_for<SampleKernel, Maker, family::random>(op, dtype);
 }
 
@@ -227,14 +227,4 @@ SampleKernel find_sample_kernel(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_sample_kernel);
-
-SampleKernel sample_kernel(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_sample_kernel)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(sample_kernel, (Op op, DType dtype), (op, dtype))

@@ -2,7 +2,6 @@
 
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/flat.hpp"
 
 namespace tenon::kernels {

@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "kernels/random/philox_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/bounded_inl.hpp"
+#include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -52,7 +52,7 @@ void philox(PhiloxState state, std::int64_t count, std::byte* out) {
   }
 }
 
-PhiloxKernel find_philox() {
+PhiloxKernel philox_kernel() {
   return philox;
 }
 
@@ -60,14 +60,4 @@ PhiloxKernel find_philox() {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_philox);
-
-PhiloxKernel philox_kernel() {
-  return HWY_DYNAMIC_DISPATCH(find_philox)();
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(philox_kernel, (), ())

@@ -7,8 +7,8 @@
 #define HWY_TARGET_INCLUDE "kernels/recurrent/gates_simd.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/simd/math_inl.hpp"
 #include "kernels/simd/position_inl.hpp"
-#include "kernels/simd/power_of_two_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -131,7 +131,7 @@ void step_lstm(const GateRow& row) {
   });
 }
 
-std::array<GateKernel, 2> find_kernels(CellKind kind) {
+std::array<GateKernel, 2> gate_kernels(CellKind kind) {
   switch (kind) {
     case CellKind::Rnn: return {step_rnn, nullptr};
     case CellKind::Gru: return {open_gru, close_gru};
@@ -144,14 +144,4 @@ std::array<GateKernel, 2> find_kernels(CellKind kind) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-std::array<GateKernel, 2> gate_kernels(CellKind kind) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(kind);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(gate_kernels, (CellKind kind), (kind))

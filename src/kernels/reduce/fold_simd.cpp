@@ -9,7 +9,6 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/reduce/fold_inl.hpp"
-#include "kernels/reduce/truth_inl.hpp"
 #include "kernels/simd/stored_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -206,7 +205,7 @@ struct Maker {
   }
 };
 
-FoldKernels find_fold(Op op, DType dtype) {
+FoldKernels fold_kernels(Op op, DType dtype) {
   if (family::pool.contains(op)) return kernel_for<FoldKernels, Maker, family::pool>(op, dtype);
   return kernel_for<FoldKernels, Maker, family::fold>(op, dtype);
 }
@@ -240,7 +239,7 @@ struct IntegerLanes {
 template <class T>
 constexpr FoldKernels integer_sum = Maker::kernels<VectorFold<Sum, std::uint64_t, IntegerLanes<T>>>;
 
-std::optional<FoldKernels> find_widening_fold(Op op, DType dtype) {
+std::optional<FoldKernels> widening_fold_kernels(Op op, DType dtype) {
   if (dtype == DType::F16) return find_half_fold<DType::F16>(op);
   if (dtype == DType::BF16) return find_half_fold<DType::BF16>(op);
   if (op != Op::ReduceSum) return {};
@@ -260,19 +259,5 @@ std::optional<FoldKernels> find_widening_fold(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_fold);
-HWY_EXPORT(find_widening_fold);
-
-FoldKernels fold_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_fold)(op, dtype);
-}
-
-std::optional<FoldKernels> widening_fold_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_widening_fold)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(fold_kernels, (Op op, DType dtype), (op, dtype))
+TENON_EXPORT(widening_fold_kernels, (Op op, DType dtype), (op, dtype))

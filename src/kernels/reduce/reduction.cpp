@@ -7,8 +7,8 @@
 
 #include "core/execution/sequence.hpp"
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
+#include "kernels/elementwise/formulas.hpp"
 #include "kernels/reduce/fold.hpp"
 
 namespace tenon::kernels {
@@ -135,8 +135,8 @@ StepPointer prepare_fold(const Capability& row, const ReductionOperands& operand
   const Folding plain{fold_kernels(row.op, totalled_dtype(row)), dtype, dtype};
   Folding folding = plain;
   if (const auto widening = widening_fold_kernels(row.op, row.dtype);
-      widening && input.dtype == row.dtype && dtype != row.dtype)
-    folding = {*widening, input.dtype, dtype};
+      widening && (input.dtype == row.dtype || row.dtype == DType::Bool) && dtype != row.dtype)
+    folding = {*widening, row.dtype, dtype};
   const AxisSplit split = split_axes(input, axes);
   Source source{.dtype = input.dtype,
                 .kept = {input, split.others},
@@ -161,6 +161,18 @@ StepPointer prepare_fold(const Capability& row, const ReductionOperands& operand
                                          MatrixWriter(output, {}, split.others, dtype), divisor),
               {from}, {Place::output()});
   return passes;
+}
+
+Divider::Divider(DType dtype)
+    : dtype_(dtype), spread_(DType::F64, dtype), divide_(row_kernels(Op::Div, dtype).apply) {}
+
+void Divider::operator()(std::byte* sums, const ConstBlock& counts, int64_t rows,
+                         int64_t columns) const {
+  TileScope scope;
+  std::byte* divisors = scope.take(rows * columns * itemsize(dtype_));
+  spread_(counts, dense_block(divisors, dtype_, columns), rows, columns);
+  const std::array<const void*, 2> operands{sums, divisors};
+  divide_(operands.data(), sums, rows * columns);
 }
 
 }  // namespace tenon::kernels

@@ -3,7 +3,6 @@
 #include "kernels/reduce/scan.hpp"
 
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/reduce/reduction.hpp"
 
@@ -93,15 +92,11 @@ class ScanStep : public Step {
     return runs_along_ ? Region{scans, steps} : Region{steps, scans};
   }
 
-  Block take_tile(TileScope& scope, const Region& region) const {
-    return take_block(scope, dtype_, region.rows.count, region.columns.count);
-  }
-
   void write_initial(const Frame& frame, const Range& scans) const {
     if (shift_ == 0) return;
     const Region first = region(scans, {.count = 1});
     TileScope scope;
-    const Block tile = take_tile(scope, first);
+    const Block tile = take_block(scope, dtype_, first.rows.count, first.columns.count);
     spread_({.data = reinterpret_cast<const std::byte*>(&identity_)},
             dense_block(tile.data, dtype_, scans.count), 1, scans.count);
     writer_.store(tile, frame.outputs[0] + output_start_, first);
@@ -112,7 +107,7 @@ class ScanStep : public Step {
     const Region source = region(scans, steps);
     const Region target = region(scans, {.first = steps.first + shift_, .count = steps.count});
     TileScope scope;
-    const Block tile = take_tile(scope, source);
+    const Block tile = take_block(scope, dtype_, source.rows.count, source.columns.count);
     const ConstBlock x = reader_.read(frame.inputs[0] + input_start_, source, tile);
     writer_.write(frame.outputs[0] + output_start_, target, tile, [&](const Block& out) {
       const auto kernel = runs_along_ ? kernels_.along_rows : kernels_.down_columns;

@@ -195,7 +195,7 @@ struct Maker {
   }
 };
 
-ScanKernels find_scan(Op op, DType dtype) {
+ScanKernels scan_kernels(Op op, DType dtype) {
   return kernel_for<ScanKernels, Maker, family::scan>(op, dtype);
 }
 
@@ -203,14 +203,4 @@ ScanKernels find_scan(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_scan);
-
-ScanKernels scan_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_scan)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(scan_kernels, (Op op, DType dtype), (op, dtype))

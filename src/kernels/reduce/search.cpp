@@ -1,10 +1,8 @@
 // Argmax and argmin, with vectors along the searched axes or across the kept ones.
-#include "kernels/reduce/search.hpp"
 
 #include <cstring>
 
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/reduce/reduction.hpp"
 
@@ -25,10 +23,6 @@ struct Searching {
 
   bool is_in_place() const {
     return reader.is_direct() && reader.rows().is_linear() && reader.columns().is_linear();
-  }
-
-  ConstBlock read(const Frame& frame, const Region& region, TileScope& scope) const {
-    return reader.read(frame.inputs[0], region, scope);
   }
 
   void write(const Frame& frame, const Range& kept, int64_t* positions) const {
@@ -76,7 +70,7 @@ class RowSearchStep : public Step {
 
   void note_extremes(const Frame& frame, const Region& tile) const {
     TileScope scope;
-    const ConstBlock block = searching_.read(frame, tile, scope);
+    const ConstBlock block = searching_.reader.read(frame.inputs[0], tile, scope);
     const Block found = extremes(frame).from(tile.rows.first, tile.columns.first / chunk_);
     for (int64_t row = 0; row < tile.rows.count; ++row) {
       searching_.kernels.extreme(block.row(row), tile.columns.count, found.row(row));
@@ -85,8 +79,8 @@ class RowSearchStep : public Step {
 
   void search_region(const Frame& frame, const Region& region, int64_t* positions) const {
     TileScope scope;
-    searching_.kernels.along_rows(searching_.read(frame, region, scope), region.rows.count,
-                                  region.columns.count, positions);
+    searching_.kernels.along_rows(searching_.reader.read(frame.inputs[0], region, scope),
+                                  region.rows.count, region.columns.count, positions);
   }
 
   void search(const Frame& frame, const Range& rows) const {
@@ -155,7 +149,7 @@ class ColumnSearchStep : public Step {
     for (int64_t top = 0; top < length; top += height) {
       TileScope tile;
       search.rows = piece(top, height, length);
-      search.block = searching_.read(frame, {search.rows, columns}, tile);
+      search.block = searching_.reader.read(frame.inputs[0], {search.rows, columns}, tile);
       searching_.kernels.down_columns(search);
     }
     finish(frame, columns, search);

@@ -1,15 +1,13 @@
 // The search kernels.
-#include <cstring>
 
 #include "kernels/instantiate.hpp"
-#include "kernels/reduce/search.hpp"
+#include "kernels/reduce/reduction.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/reduce/search_simd.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/reduce/fold_inl.hpp"
-#include "kernels/reduce/truth_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -141,7 +139,7 @@ struct Maker {
   }
 };
 
-SearchKernels find_search(Op op, DType dtype) {
+SearchKernels search_kernels(Op op, DType dtype) {
   return kernel_for<SearchKernels, Maker, family::search>(op, dtype);
 }
 
@@ -149,14 +147,4 @@ SearchKernels find_search(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_search);
-
-SearchKernels search_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_search)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(search_kernels, (Op op, DType dtype), (op, dtype))

@@ -3,7 +3,6 @@
 #include "kernels/reduce/statistic.hpp"
 
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/elementwise/formulas.hpp"
 

@@ -1,5 +1,5 @@
-// Reductions that summarise each tile in two numbers, and merge those: variance, logsumexp, norms
-// and counts.
+// Reductions that summarise each tile in two numbers, and merge those: variance, logsumexp and
+// norms.
 #pragma once
 
 #include "kernels/reduce/reduction.hpp"
@@ -17,7 +17,7 @@ struct Statistic {
   bool gives_means = false;
 };
 
-/// For the rows of variance, logsumexp and norm, and that of nonzero, which it counts.
+/// For the rows of variance, logsumexp and norm. The order is not 0.
 StepPointer prepare_statistic(const Capability& row, const Statistic& statistic,
                               const ReductionOperands& operands);
 

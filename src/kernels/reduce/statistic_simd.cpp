@@ -45,7 +45,7 @@ struct RowTerms {
     V total =
         Fold::combine(Fold::combine(chains[0], chains[1]), Fold::combine(chains[2], chains[3]));
     for (; index < columns; index += lanes) {
-      const V term = function(load_rest(index));
+      const V term = function(load_first(D(), row + index, columns - index));
       total =
           Fold::combine(total, hn::IfThenElse(hn::FirstN(D(), columns - index), term, identity));
     }
@@ -53,10 +53,6 @@ struct RowTerms {
     const V even = splat<V>(hn::GetLane(pair));
     const V odd = splat<V>(hn::ExtractLane(pair, 1));
     return has_pairs ? hn::OddEven(odd, even) : Fold::combine(even, odd);
-  }
-
-  HWY_INLINE V load_rest(int64_t index) const {
-    return load_first(D(), row + index, columns - index);
   }
 };
 
@@ -194,40 +190,6 @@ void finish(const Summaries& totals, int64_t size, double count, const Statistic
   }
 }
 
-void count_along_rows(const StatisticTile& tile, const Summaries& out) {
-  const hn::ScalableTag<std::uint8_t> d;
-  constexpr int64_t lanes = hn::MaxLanes(d);
-  for (int64_t row = 0; row < tile.rows; ++row) {
-    const auto* bools = tile.block.row_as<const std::uint8_t>(row);
-    std::size_t count = 0;
-    int64_t index = 0;
-    for (; index + lanes <= tile.columns; index += lanes) {
-      count += hn::CountTrue(d, hn::LoadU(d, bools + index) != hn::Zero(d));
-    }
-    count += hn::CountTrue(d, load_first(d, bools + index, tile.columns - index) != hn::Zero(d));
-    out.spreads[row] = static_cast<double>(count);
-  }
-}
-
-void count_down_columns(const StatisticTile& tile, const Summaries& out) {
-  using V = StripTerms<std::uint8_t>::V;
-  static_assert(tallest_strip <= std::numeric_limits<std::uint8_t>::max());
-  Strips<std::uint8_t> strips;
-  std::array<std::uint8_t, Strips<std::uint8_t>::lanes> counts;
-  for (int64_t column = 0; column < tile.columns; column += strips.lanes) {
-    const auto truth = [](V x) HWY_ATTR { return hn::Min(x, splat<V>(1)); };
-    store(strips.at(tile, column).fold(Sum(), truth), counts.data());
-    std::ranges::copy(counts, out.spreads + column);
-  }
-}
-
-constexpr StatisticKernels count_kernels{.dtype = DType::Bool,
-                                         .along_rows = count_along_rows,
-                                         .down_columns = count_down_columns,
-                                         .merge = merge<FoldedNorm<Sum>>,
-                                         .join_parts = nullptr,
-                                         .finish = finish<FoldedNorm<Sum>>};
-
 template <class Formula, class T>
 StatisticKernels kernels_of() {
   StatisticKernels kernels{.dtype = dtype_of<T>,
@@ -248,7 +210,6 @@ StatisticKernels kernels_for_order(double order) {
     return kernels_of<Logsumexp, T>();
   } else {
     static_assert(op == Op::ReduceNorm);
-    if (order == 0) return count_kernels;
     if (order == 1) return kernels_of<FoldedNorm<Sum>, Lane<T>>();
     if (order == 2) return kernels_of<EuclideanNorm, T>();
     if (!std::isinf(order)) return kernels_of<PowerNorm, Lane<T>>();
@@ -267,23 +228,13 @@ struct Maker {
   }
 };
 
-StatisticKernels find_statistic(Op op, DType dtype, double order) {
-  if (op == Op::Nonzero) return count_kernels;
-  return kernel_for<Chooser, Maker, family::statistic>(op, dtype)(order);
+StatisticKernels statistic_kernels(const Capability& row, const Statistic& statistic) {
+  return kernel_for<Chooser, Maker, family::statistic>(row.op, row.dtype)(statistic.order);
 }
 
 }  // namespace
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_statistic);
-
-StatisticKernels statistic_kernels(const Capability& row, const Statistic& statistic) {
-  return HWY_DYNAMIC_DISPATCH(find_statistic)(row.op, row.dtype, statistic.order);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(statistic_kernels, (const Capability& row, const Statistic& statistic),
+             (row, statistic))

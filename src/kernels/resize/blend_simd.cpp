@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/resize/blend_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/lanes_inl.hpp"
+#include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -22,13 +22,11 @@ struct Blending {
   static constexpr bool weighs = std::is_floating_point_v<T>;
 
   static HWY_INLINE V load(const std::byte* row, int64_t at, int64_t end) {
-    const T* first = reinterpret_cast<const T*>(row) + at;
-    return at + lanes <= end ? hn::LoadU(D(), first) : load_part(D(), first, end - at);
+    return load_bounded(D(), reinterpret_cast<const T*>(row) + at, end - at);
   }
 
   static HWY_INLINE void put(V value, std::byte* row, int64_t at, int64_t end) {
-    T* first = reinterpret_cast<T*>(row) + at;
-    at + lanes <= end ? hn::StoreU(value, D(), first) : store_part(value, D(), first, end - at);
+    store_bounded(value, reinterpret_cast<T*>(row) + at, end - at);
   }
 
   /// Where an axis grows, the sources of a vector lie within one vector, and a shuffle finds them.
@@ -114,7 +112,7 @@ struct Maker {
   }
 };
 
-ResizeKernels find_kernels(DType dtype) {
+ResizeKernels resize_kernels(DType dtype) {
   return kernel_for<ResizeKernels, Maker, family::resampling>(Op::Resize, dtype);
 }
 
@@ -122,14 +120,4 @@ ResizeKernels find_kernels(DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-ResizeKernels resize_kernels(DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(resize_kernels, (DType dtype), (dtype))

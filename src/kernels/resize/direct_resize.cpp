@@ -1,11 +1,9 @@
-#include "kernels/resize/direct_resize.hpp"
-
 #include "core/integer_math.hpp"
 #include "core/memory/tile_scope.hpp"
 #include "core/parallel/partitioner.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "kernels/resize/blend.hpp"
-#include "kernels/resize/pairs.hpp"
+#include "kernels/resize/resize.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -72,47 +70,37 @@ class DirectResize : public Step {
     const int64_t lines = images_.inputs.size() * down_.output;
     const Cost pixel = Cost::of_bytes(2 * images_.channels);
     if (images_.channels == 1) {
-      parallel_for(frame.threads, lines, pixel * across_.output,
-                   [&](Range part) { resize_planes(frame, part.first, part.end()); });
-    } else {
-      parallel_for(frame.threads, lines * across_.output, pixel,
-                   [&](Range part) { resize_pixels(frame, part.first, part.end()); });
+      return parallel_for(frame.threads, lines, pixel * across_.output,
+                          [&](Range part) { resize_planes(frame, part); });
     }
+    parallel_for(frame.threads, lines * across_.output, pixel, [&](Range part) {
+      for_each_period(part, across_.output, [&](int64_t line, Range pixels) {
+        kernels_.interleaved(
+            work_on(frame, line / down_.output, {{line % down_.output, 1}, pixels}));
+      });
+    });
   }
 
  private:
-  /// Up to `count` lines, as far as they belong to one image or plane.
-  PairLines lines_from(const Frame& frame, int64_t line, int64_t count) const {
-    const int64_t image = line / down_.output;
-    const std::byte* input = frame.inputs[0] + images_.inputs.offset(image);
+  /// The region is lines by pixels, of one image or plane.
+  PairLines work_on(const Frame& frame, int64_t image, const Region& region) const {
     return {.down = down_,
             .across = across_,
-            .input = reinterpret_cast<const float*>(input),
+            .input = reinterpret_cast<const float*>(frame.inputs[0] + images_.inputs.offset(image)),
             .output = reinterpret_cast<float*>(frame.outputs[0] + images_.outputs.offset(image)),
-            .lines = piece(line % down_.output, count, down_.output),
+            .lines = region.rows,
+            .pixels = region.columns,
             .channels = images_.channels};
   }
 
-  void resize_pixels(const Frame& frame, int64_t first, int64_t end) const {
-    while (first < end) {
-      PairLines work = lines_from(frame, first / across_.output, 1);
-      work.pixels = piece(first % across_.output, end - first, across_.output);
-      kernels_.interleaved(work);
-      first += work.pixels.count;
-    }
-  }
-
-  void resize_planes(const Frame& frame, int64_t first, int64_t end) const {
-    const int64_t pitch = round_up(across_.output, blend_overrun);
-    TileScope scope;
-    auto* scratch = scope.take_array<float>(2 * pitch);
-    while (first < end) {
-      PairLines work = lines_from(frame, first, end - first);
-      work.scratch = scratch;
-      work.scratch_pitch = pitch;
+  void resize_planes(const Frame& frame, Range lines) const {
+    for_each_period(lines, down_.output, [&](int64_t plane, Range part) {
+      TileScope scope;
+      PairLines work = work_on(frame, plane, {part, {}});
+      work.scratch_pitch = round_up(across_.output, blend_overrun);
+      work.scratch = scope.take_array<float>(2 * work.scratch_pitch);
       kernels_.planar(work);
-      first += work.lines.count;
-    }
+    });
   }
 
   PairKernels kernels_;

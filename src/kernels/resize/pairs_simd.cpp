@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "kernels/resize/blend.hpp"
-#include "kernels/resize/pairs.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/resize/pairs_simd.cpp"
@@ -155,7 +154,7 @@ void blend_planar(const PairLines& given) {
   }
 }
 
-PairKernels find_kernels(bool picks) {
+PairKernels pair_kernels(bool picks) {
   return picks ? PairKernels{interleaved<true>, pick_planar}
                : PairKernels{interleaved<false>, blend_planar};
 }
@@ -164,14 +163,4 @@ PairKernels find_kernels(bool picks) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-PairKernels pair_kernels(bool picks) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(picks);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(pair_kernels, (bool picks), (picks))

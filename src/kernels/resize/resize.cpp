@@ -4,15 +4,79 @@
 
 #include <array>
 
-#include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "core/parallel/stop.hpp"
 #include "kernels/access/matrix.hpp"
-#include "kernels/resize/direct_resize.hpp"
-#include "kernels/resize/segments.hpp"
+#include "kernels/resize/blend.hpp"
 
 namespace tenon::kernels {
 namespace {
+
+/// A piece of the innermost resized axis that fits a tile, laid out for the row kernels.
+struct Segment {
+  Range outputs;
+  /// All that they read. It is empty if they take the fill value.
+  Range inputs;
+  /// The tables of a `Blend`. Indices count from the first of `inputs`.
+  std::vector<std::byte> indices = {};
+  std::vector<std::byte> weights = {};
+  int64_t taps = 0;
+  int64_t count = 0;
+
+  Blend blend() const {
+    return {indices.data(), weights.data(), count + blend_overrun, taps, count};
+  }
+};
+
+/// The longest segment that starts at output `first`, without its tables.
+Segment cut_segment(const Sampling& sampling, int64_t first, int64_t limit) {
+  const bool is_inside = sampling.is_inside(first);
+  const int64_t bound = std::min(sampling.outputs(), first + limit);
+  Range inputs{.first = sampling.source(first, 0), .count = 0};
+  int64_t end = first;
+  for (; end < bound && sampling.is_inside(end) == is_inside; ++end) {
+    if (!is_inside) continue;
+    const int64_t low = std::min(inputs.first, sampling.source(end, 0));
+    const int64_t high = std::max(inputs.end(), sampling.source(end, sampling.taps - 1) + 1);
+    if (high - low > limit) break;
+    inputs = {.first = low, .count = high - low};
+  }
+  return {.outputs = {.first = first, .count = end - first}, .inputs = inputs};
+}
+
+template <class Index, class Weight>
+void fill_tables(Segment& segment, const Sampling& sampling, int64_t channels) {
+  segment.taps = sampling.taps;
+  segment.count = segment.outputs.count * channels;
+  const int64_t pitch = segment.blend().tap_pitch;
+  segment.indices.resize(sampling.taps * pitch * sizeof(Index));
+  segment.weights.resize(sampling.taps * pitch * sizeof(Weight));
+  for (int64_t tap = 0; tap < sampling.taps; ++tap) {
+    auto* indices = reinterpret_cast<Index*>(segment.indices.data()) + (tap * pitch);
+    auto* weights = reinterpret_cast<Weight*>(segment.weights.data()) + (tap * pitch);
+    for (int64_t output = segment.outputs.first; output < segment.outputs.end(); ++output) {
+      const int64_t start = (sampling.source(output, tap) - segment.inputs.first) * channels;
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        *indices++ = static_cast<Index>(start + channel);
+        *weights++ = static_cast<Weight>(sampling.weight(output, tap));
+      }
+    }
+    std::fill_n(indices, blend_overrun, indices[-1]);
+  }
+}
+
+/// For row kernels of `dtype`. A segment has at most `limit` outputs and as many inputs, which is
+/// at least the number of taps. Each position has an entry in the tables for each of `channels`.
+std::vector<Segment> segments_of(const Sampling& sampling, DType dtype, int64_t limit,
+                                 int64_t channels) {
+  const auto fill =
+      itemsize(dtype) == 4 ? fill_tables<std::int32_t, float> : fill_tables<std::int64_t, double>;
+  std::vector<Segment> segments;
+  for (int64_t first = 0; first < sampling.outputs(); first = segments.back().outputs.end()) {
+    Segment& segment = segments.emplace_back(cut_segment(sampling, first, limit));
+    if (segment.inputs.count != 0) fill(segment, sampling, channels);
+  }
+  return segments;
+}
 
 constexpr int64_t tile_elements = 4096;
 constexpr int64_t most_channels = 128;
@@ -65,7 +129,7 @@ class ResizeStep : public Step {
     along_line_ = channels < least_vector_channels;
     width_ = along_line_ ? channels : std::min(channels, most_channels);
     const int64_t limit = std::max(tile_elements / width_, 2 * line.taps);
-    segments_ = segments_of(line, {kernels_.dtype, limit, along_line_ ? channels : 1});
+    segments_ = segments_of(line, kernels_.dtype, limit, along_line_ ? channels : 1);
     tile_bytes_ = limit * width_ * itemsize(kernels_.dtype);
     for (const int64_t axis : roles.outer) {
       outer_.push_back({output.shape[axis], input.byte_stride(axis), output.byte_stride(axis),

@@ -3,13 +3,39 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "core/execution/step.hpp"
 #include "core/parallel/stop.hpp"
 #include "kernels/access/matrix.hpp"
-#include "kernels/sampling/tap_fold.hpp"
+#include "kernels/block.hpp"
 
 namespace tenon::kernels {
+
+/// How the taps of a pixel combine. With `Pick` it has at most one, whose bits it keeps.
+enum class TapFold : std::uint8_t { Sum, Max, Pick };
+
+struct Tap {
+  /// Of the source pixel, in bytes.
+  std::ptrdiff_t offset;
+  double weight;
+};
+
+struct TapBatch {
+  const std::byte* image;
+  std::ptrdiff_t channel_pitch;
+  int64_t channels;
+  const Tap* taps;
+  /// How many of the taps belong to each row of `totals`, in turn.
+  std::span<const int> counts;
+  /// Pixels by contiguous channels.
+  Block totals;
+};
+
+using TapKernel = void (*)(const TapBatch& batch);
+
+/// For `Sum` or `Max`, in f32 or f64.
+TapKernel tap_kernel(TapFold fold, DType dtype);
 
 /// How the pixels of an image reach a tile.
 struct TapSource {

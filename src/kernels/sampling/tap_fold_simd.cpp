@@ -2,18 +2,17 @@
 // side, which shares the cost of reading the taps.
 #include <array>
 
-#include "kernels/sampling/tap_fold.hpp"
+#include "kernels/sampling/sampling_step.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/sampling/tap_fold_simd.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "kernels/simd/lanes_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 template <TapFold fold, class V>
 HWY_INLINE V combine(V total, V weight, V source) {
@@ -63,7 +62,7 @@ void fold_taps(const TapBatch& batch) {
   fold_channels<fold, hn::CappedTag<T, 1>, 1>(batch, done);
 }
 
-TapKernel find_tap_kernel(TapFold fold, DType dtype) {
+TapKernel tap_kernel(TapFold fold, DType dtype) {
   using enum TapFold;
   if (dtype == DType::F32) return fold == Sum ? fold_taps<Sum, float> : fold_taps<Max, float>;
   return fold == Sum ? fold_taps<Sum, double> : fold_taps<Max, double>;
@@ -73,14 +72,4 @@ TapKernel find_tap_kernel(TapFold fold, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_tap_kernel);
-
-TapKernel tap_kernel(TapFold fold, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_tap_kernel)(fold, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(tap_kernel, (TapFold fold, DType dtype), (fold, dtype))

@@ -56,23 +56,17 @@ HWY_INLINE Hyperbolic<V> hyperbolic_of(V x) {
       .sinh = hn::IfThenElse(hn::Abs(x) < splat<V>(1), small, hn::CopySign(rising - falling, x))};
 }
 
-struct ComplexSinh : Periodic {
+template <bool is_sine>
+struct ComplexHyperbolic : Periodic {
   template <class V>
   static HWY_INLINE Complex<V> apply(Complex<V> z) {
-    const Hyperbolic<V> growth = hyperbolic_of(z.real);
+    const auto [cosh, sinh] = hyperbolic_of(z.real);
     const Complex<V> turn = turn_by(z.imag);
-    return {growth.sinh * turn.real, growth.cosh * turn.imag};
+    return {(is_sine ? sinh : cosh) * turn.real, (is_sine ? cosh : sinh) * turn.imag};
   }
 };
-
-struct ComplexCosh : Periodic {
-  template <class V>
-  static HWY_INLINE Complex<V> apply(Complex<V> z) {
-    const Hyperbolic<V> growth = hyperbolic_of(z.real);
-    const Complex<V> turn = turn_by(z.imag);
-    return {growth.cosh * turn.real, growth.sinh * turn.imag};
-  }
-};
+using ComplexSinh = ComplexHyperbolic<true>;
+using ComplexCosh = ComplexHyperbolic<false>;
 
 struct ComplexTanh : Periodic {
   template <class V>

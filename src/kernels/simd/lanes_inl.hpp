@@ -14,6 +14,21 @@
 
 #include "kernels/simd/tail.hpp"
 
+// Defines `tenon::kernels::name`, which calls the function of that name in the namespace of the
+// best target. It goes after `HWY_AFTER_NAMESPACE()`, and is empty until the last target's pass.
+#undef TENON_EXPORT
+#if HWY_ONCE
+#define TENON_EXPORT(name, parameters, arguments)                       \
+  namespace tenon::kernels {                                            \
+  HWY_EXPORT(name);                                                     \
+  auto name parameters->decltype(HWY_STATIC_DISPATCH(name) arguments) { \
+    return HWY_DYNAMIC_DISPATCH(name) arguments;                        \
+  }                                                                     \
+  }
+#else
+#define TENON_EXPORT(name, parameters, arguments)
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 

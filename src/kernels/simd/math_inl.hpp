@@ -221,6 +221,119 @@ HWY_INLINE V sigmoid(V x) {
   return hn::IfThenElse(x < splat<V>(0), decay, one) / (one + decay);
 }
 
+/// A number as `fraction * 2 ^ exponent`, with the fraction as close to 1 as can be.
+template <class V>
+struct Binade {
+  V fraction;
+  V exponent;
+};
+
+/// For positive, finite `x`.
+template <class V>
+HWY_INLINE Binade<V> binade_of(V x) {
+  using T = hn::TFromV<V>;
+  constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
+  const hn::DFromV<V> d;
+  const hn::RebindToSigned<decltype(d)> integers;
+  const auto is_subnormal = x < splat<V>(std::numeric_limits<T>::min());
+  const auto bits = hn::BitCast(integers, hn::IfThenElse(is_subnormal, x * splat<V>(0x1p64), x));
+  const auto least_fraction = hn::BitCast(integers, splat<V>(std::numbers::sqrt2 / 2));
+  const auto exponent = hn::ShiftRight<fraction_bits>(bits - least_fraction);
+  return {.fraction = hn::BitCast(d, bits - hn::ShiftLeft<fraction_bits>(exponent)),
+          .exponent = hn::ConvertTo(d, exponent) - hn::IfThenElseZero(is_subnormal, splat<V>(64))};
+}
+
+/// Exact for powers of 2.
+template <class V>
+HWY_INLINE V log2(V x) {
+  const Binade<V> parts = binade_of(x);
+  const V natural = hn::Log(hn::DFromV<V>(), parts.fraction);
+  return logarithm_or_special(x,
+                              hn::MulAdd(natural, splat<V>(std::numbers::log2e), parts.exponent));
+}
+
+/// Exact for powers of 10.
+template <class V>
+HWY_INLINE V log10(V x) {
+  // The two sum to log10(2), and the first is short enough to multiply an exponent exactly.
+  const V high = splat<V>(0x1.344p-2);
+  const V low = splat<V>(0x1.3509f79fef312p-18);
+  const Binade<V> parts = binade_of(x);
+  const V natural = hn::Log(hn::DFromV<V>(), parts.fraction);
+  const V rest = hn::MulAdd(natural, splat<V>(std::numbers::log10e), parts.exponent * low);
+  return logarithm_or_special(x, hn::MulAdd(parts.exponent, high, rest));
+}
+
+template <class V>
+HWY_INLINE V logaddexp(V a, V b) {
+  // Equal infinities have no difference.
+  const V distance = hn::IfThenZeroElse(a == b, hn::Abs(a - b));
+  return maximum(a, b) + log1p(exp(hn::Neg(distance)));
+}
+
+template <class V>
+HWY_INLINE V hypot(V a, V b) {
+  constexpr double limit = is_single<V> ? 0x1p40 : 0x1p450;
+  constexpr double factor = is_single<V> ? 0x1p90 : 0x1p700;
+  const V longer = hn::Max(hn::Abs(a), hn::Abs(b));
+  const auto by_size = [&](double if_large, double if_small) HWY_ATTR {
+    const V otherwise =
+        hn::IfThenElse(longer < splat<V>(1 / limit), splat<V>(if_small), splat<V>(1));
+    return hn::IfThenElse(longer > splat<V>(limit), splat<V>(if_large), otherwise);
+  };
+  const V scale = by_size(1 / factor, factor);
+  const V x = a * scale;
+  const V y = b * scale;
+  const V length = hn::Sqrt(hn::MulAdd(x, x, y * y)) * by_size(factor, 1 / factor);
+  return hn::IfThenElse(hn::Or(hn::IsInf(a), hn::IsInf(b)), hn::Inf(hn::DFromV<V>()), length);
+}
+
+/// `2^x` as `scale * 2^rest`, where `rest` is within a half of 0.
+template <class V>
+struct SplitPower {
+  V scale;
+  V rest;
+};
+
+/// For f32 from -125 to 127.
+template <class V>
+HWY_INLINE SplitPower<V> split_power(V x) {
+  static_assert(is_single<V>);
+  // The sum rounds to a whole number, and holds that number's biased exponent in its lowest bits.
+  const V shifter = splat<V>(0x1.8p23 + 127);
+  const V shifted = x + shifter;
+  const auto exponent = hn::ShiftLeft<23>(hn::BitCast(Like<std::int32_t, V>(), shifted));
+  return {.scale = hn::BitCast(hn::DFromV<V>(), exponent), .rest = x - (shifted - shifter)};
+}
+
+/// Within 2 ULP for f32 from -125 to 127, and NaN for NaN. Any other operand gives nonsense.
+template <class V>
+HWY_INLINE V power_of_two(V x) {
+  const auto [scale, rest] = split_power(x);
+  return polynomial(rest, 1, 0.693146978, 0.240222421, 0.0555073373, 0.00967151265, 0.00132647312) *
+         scale;
+}
+
+inline constexpr int exponential_lift = 32;
+
+/// `2^exponential_lift * exp(x)` for f32 up to 0, within a few ULP. The lift keeps it from being
+/// subnormal, and it is 0 where `exp(x)` rounds to 0.
+template <class V>
+HWY_INLINE V lifted_exp(V x) {
+  static_assert(is_single<V>);
+  const V shifter = splat<V>(0x1.8p23 + 127 + exponential_lift);
+  const V shifted = hn::MulAdd(x, splat<V>(std::numbers::log2e), shifter);
+  const auto exponent = hn::ShiftLeft<23>(hn::BitCast(Like<std::int32_t, V>(), shifted));
+  const V whole = shifted - shifter;
+  // The leading part of the logarithm has so few bits that its multiples are exact.
+  constexpr double leading = 0x1.63p-1;
+  const V rest = hn::NegMulAdd(whole, splat<V>(std::numbers::ln2 - leading),
+                               hn::NegMulAdd(whole, splat<V>(leading), x));
+  const V power =
+      polynomial(rest, 1, 0.999999708, 0.499991496, 0.166676362, 0.0418979293, 0.00829031722);
+  return hn::IfThenZeroElse(x < splat<V>(-104), power * hn::BitCast(hn::DFromV<V>(), exponent));
+}
+
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

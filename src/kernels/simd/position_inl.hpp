@@ -60,6 +60,25 @@ HWY_INLINE void for_each_four_vectors(int64_t count, const Visit& visit) {
   if (index < count) visit(Position<T, true>{index, count - index});
 }
 
+template <class T>
+inline constexpr std::int64_t lanes_of = hn::MaxLanes(hn::ScalableTag<T>());
+
+/// `left` elements remain in the row. The lanes past them are zero.
+template <class D>
+HWY_INLINE hn::Vec<D> load_bounded(D d, const hn::TFromD<D>* elements, std::size_t left) {
+  return HWY_LIKELY(left >= hn::Lanes(d)) ? hn::LoadU(d, elements) : load_part(d, elements, left);
+}
+
+template <class V>
+HWY_INLINE void store_bounded(V value, hn::TFromV<V>* elements, std::size_t left) {
+  const hn::DFromV<V> d;
+  if (HWY_LIKELY(left >= hn::Lanes(d))) {
+    hn::StoreU(value, d, elements);
+  } else {
+    store_part(value, d, elements, left);
+  }
+}
+
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -1,11 +1,9 @@
 // The values of a chunk take each step of their binary searches together. Their cache misses then
 // overlap, no branch depends on the data, and only the elements that are looked at are converted.
-#include "kernels/sort/bisection.hpp"
-
 #include <cstring>
 
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/flat.hpp"
+#include "kernels/sort/sort.hpp"
 #include "kernels/sort/sorter.hpp"
 
 namespace tenon::kernels {

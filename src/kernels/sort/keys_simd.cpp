@@ -1,13 +1,13 @@
 #include <bit>
 
 #include "kernels/instantiate.hpp"
-#include "kernels/sort/keys.hpp"
+#include "kernels/sort/sorter.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/sort/keys_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/bounded_inl.hpp"
+#include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -139,7 +139,7 @@ struct Maker {
   }
 };
 
-KeyKernels find_key_kernels(Op op, DType dtype) {
+KeyKernels key_kernels(Op op, DType dtype) {
   return kernel_for<KeyKernels, Maker, family::sorting>(op, dtype);
 }
 
@@ -147,14 +147,4 @@ KeyKernels find_key_kernels(Op op, DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_key_kernels);
-
-KeyKernels key_kernels(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_key_kernels)(op, dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(key_kernels, (Op op, DType dtype), (op, dtype))

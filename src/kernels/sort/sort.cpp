@@ -3,7 +3,6 @@
 #include "core/axes.hpp"
 #include "core/integer_math.hpp"
 #include "core/memory/allocator.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 
 namespace tenon::kernels {

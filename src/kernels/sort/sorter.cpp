@@ -5,18 +5,10 @@
 #include <array>
 #include <numeric>
 
+#include "kernels/instantiate.hpp"
+
 namespace tenon::kernels {
 namespace {
-
-std::uint64_t infinity_bits(DType dtype) {
-  switch (dtype) {
-    case DType::F16: return 0x7C00;
-    case DType::BF16: return 0x7F80;
-    case DType::F32: return 0x7F80'0000;
-    case DType::F64: return 0x7FF0'0000'0000'0000;
-    default: return 0;
-  }
-}
 
 KeyCode key_code(DType dtype, SortDirection direction) {
   const bool has_sign = is_signed_integer(dtype) || is_float(dtype);

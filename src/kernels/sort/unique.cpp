@@ -1,9 +1,8 @@
-#include "kernels/sort/unique.hpp"
-
 #include <numeric>
 
 #include "core/memory/allocator.hpp"
 #include "kernels/access/flat.hpp"
+#include "kernels/sort/sort.hpp"
 #include "kernels/sort/sorter.hpp"
 
 namespace tenon::kernels {

@@ -4,8 +4,7 @@
 #include <limits>
 
 #include "core/fail.hpp"
-#include "kernels/creation/eye.hpp"
-#include "kernels/creation/ramp.hpp"
+#include "kernels/creation/creation.hpp"
 #include "ops/creation/creation.hpp"
 #include "ops/dispatch/dispatch.hpp"
 #include "ops/dispatch/promotion.hpp"

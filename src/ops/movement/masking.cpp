@@ -3,10 +3,9 @@
 
 #include "core/fail.hpp"
 #include "kernels/elementwise/formulas.hpp"
+#include "kernels/movement/copy.hpp"
 #include "kernels/movement/mask.hpp"
-#include "kernels/movement/strided_copies.hpp"
 #include "ops/dispatch/promotion.hpp"
-#include "ops/movement/assignment.hpp"
 #include "ops/movement/indexing.hpp"
 #include "tenon/ops/indexing.hpp"
 #include "tenon/ops/views.hpp"

@@ -6,7 +6,7 @@
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 #include "kernels/movement/copy.hpp"
-#include "kernels/movement/interleave.hpp"
+#include "kernels/movement/rearrange.hpp"
 #include "ops/dispatch/dispatch.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "ops/movement/view.hpp"

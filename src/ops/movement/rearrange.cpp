@@ -7,12 +7,9 @@
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
-#include "kernels/movement/pad.hpp"
-#include "kernels/movement/repeat.hpp"
-#include "kernels/movement/roll.hpp"
-#include "kernels/movement/strided_copies.hpp"
-#include "kernels/movement/triangle.hpp"
-#include "ops/movement/assignment.hpp"
+#include "kernels/movement/copy.hpp"
+#include "kernels/movement/rearrange.hpp"
+#include "ops/movement/indexing.hpp"
 
 namespace tenon {
 namespace {

@@ -4,8 +4,6 @@
 #include <vector>
 
 #include "core/fail.hpp"
-#include "kernels/norm/batch_norm.hpp"
-#include "kernels/norm/group_norm.hpp"
 #include "kernels/norm/normalise.hpp"
 #include "ops/dispatch/dispatch.hpp"
 #include "ops/dispatch/promotion.hpp"

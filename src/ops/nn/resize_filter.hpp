@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/resize/sampling.hpp"
+#include "kernels/resize/resize.hpp"
 #include "tenon/ops/resize.hpp"
 
 namespace tenon::detail {

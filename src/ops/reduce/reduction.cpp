@@ -2,13 +2,18 @@
 
 #include <cmath>
 
+#include "core/axes.hpp"
+#include "core/execution/table.hpp"
 #include "core/fail.hpp"
+#include "core/integer_math.hpp"
 #include "kernels/families.hpp"
 #include "kernels/reduce/reduction.hpp"
+#include "kernels/reduce/scan.hpp"
 #include "kernels/reduce/statistic.hpp"
 #include "ops/dispatch/dispatch.hpp"
 #include "reference/reduction.hpp"
 #include "tenon/ops/linear_algebra.hpp"
+#include "tenon/ops/scan.hpp"
 #include "tenon/ops/views.hpp"
 
 namespace tenon {
@@ -28,6 +33,10 @@ struct Reduction {
 StepPointer prepare_reduction(const Capability& row, const kernels::Statistic& statistic,
                               const kernels::ReductionOperands& operands) {
   if (kernels::family::fold.contains(row.op)) return kernels::prepare_fold(row, operands);
+  if (row.op == Op::Nonzero || (row.op == Op::ReduceNorm && statistic.order == 0)) {
+    // Elements that are read as bools sum to the count of those that are not zero.
+    return kernels::prepare_fold(table_row(Op::ReduceSum, DType::Bool), operands);
+  }
   if (kernels::family::search.contains(row.op)) return kernels::prepare_search(row, operands);
   return kernels::prepare_statistic(row, statistic, operands);
 }
@@ -191,6 +200,70 @@ Tensor norm(const Tensor& x, const Axes& axes, const VectorNormOptions& options,
   const IntList reduced = resolve_axes("norm", axes, x.shape().size());
   if (reduced.size() != 2 || !options.order) return named_norm("norm", x, axes, options, out);
   return explained([] { return "norm"; }, [&] { return matrix_norm(x, reduced, options, out); });
+}
+
+namespace {
+
+struct Function {
+  std::string_view name;
+  Op op;
+};
+
+Tensor scan(const Function& function, const Tensor& x, const Axes& axis, const ScanOptions& options,
+            const Output& out) {
+  const auto& [name, op] = function;
+  const Capability row = reduction_row(name, op, x, options.dtype);
+  if (!axis.is_all() && axis.list().size() != 1) {
+    reject("{}: runs along one axis, not along {}", name, axis.list());
+  }
+  if (options.include_initial && options.exclusive) {
+    reject("{}: include_initial and exclusive cannot both be set", name);
+  }
+  const IntList axes = resolve_axes(name, axis, x.shape().size());
+  Shape shape = axis.is_all() ? Shape{x.numel()} : x.shape();
+  std::int64_t& length = shape[axis.is_all() ? 0 : axes[0]];
+  if (options.include_initial) length = checked_add(length, 1);
+  const bool starts_with_identity = options.include_initial || options.exclusive;
+  const auto prepare = [&](const Signature& signature) {
+    return kernels::prepare_scan(signature.row,
+                                 {.input = signature.inputs[0],
+                                  .axes = axes,
+                                  .starts_with_identity = starts_with_identity,
+                                  .is_reversed = options.reverse},
+                                 signature.output);
+  };
+  const auto by_lanes = [&](reference::Sources sources, reference::Sink result) {
+    const reference::Source terms = terms_for(row, sources[0]);
+    const std::size_t along = axis.is_all() ? 0 : axes[0];
+    reference::scan({row.op, along, options.include_initial, options.exclusive, options.reverse},
+                    axis.is_all() ? terms.reshape({x.numel()}) : terms, result);
+  };
+  return dispatch({.name = name,
+                   .row = row,
+                   .inputs = {&x, 1},
+                   .shape = shape,
+                   .works_in_place = !starts_with_identity},
+                  out, prepare, by_lanes);
+}
+
+}  // namespace
+
+Tensor cumulative_sum(const Tensor& x, const Axes& axis, const ScanOptions& options,
+                      const Output& out) {
+  return scan({"cumulative_sum", Op::CumulativeSum}, x, axis, options, out);
+}
+
+Tensor cumulative_prod(const Tensor& x, const Axes& axis, const ScanOptions& options,
+                       const Output& out) {
+  return scan({"cumulative_prod", Op::CumulativeProd}, x, axis, options, out);
+}
+
+Tensor cumsum(const Tensor& x, const Axes& axis, const ScanOptions& options, const Output& out) {
+  return scan({"cumsum", Op::CumulativeSum}, x, axis, options, out);
+}
+
+Tensor cumprod(const Tensor& x, const Axes& axis, const ScanOptions& options, const Output& out) {
+  return scan({"cumprod", Op::CumulativeProd}, x, axis, options, out);
 }
 
 }  // namespace tenon

@@ -1,4 +1,4 @@
-#include "kernels/quantize/scale_reader.hpp"
+#include "kernels/quantize/rows.hpp"
 
 #include "core/integer_math.hpp"
 #include "core/memory/tile_scope.hpp"

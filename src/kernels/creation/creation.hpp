@@ -1,4 +1,4 @@
-// Evenly spaced numbers: arange and linspace.
+// Tensors made from numbers: arange, linspace and eye.
 #pragma once
 
 #include <complex>
@@ -42,5 +42,9 @@ RampKernels ramp_kernels(Op op, DType dtype);
 
 StepPointer prepare_ramp(const Capability& row, const WholeRamp& ramp, const Layout& output);
 StepPointer prepare_ramp(const Capability& row, const RealRamp& ramp, const Layout& output);
+
+/// A matrix with ones on a diagonal.
+/// A positive `offset` is above the main diagonal.
+StepPointer prepare_eye(int64_t offset, const Layout& output);
 
 }  // namespace tenon::kernels

@@ -1,4 +1,4 @@
-// LU factorisation with partial pivoting, and what its factors solve.
+// The triangular factorisations, by recursion on halves: LU with partial pivoting, and Cholesky.
 #pragma once
 
 #include "kernels/linalg/blas.hpp"
@@ -36,5 +36,10 @@ class Lu {
   View factors_;
   int* pivots_;
 };
+
+/// Replaces the lower triangle of a Hermitian matrix with its factor, and leaves the upper one
+/// undefined. Returns false unless the matrix is positive definite.
+template <class T>
+bool factor_cholesky(const Blas<T>& blas, const MatrixView<T>& a);
 
 }  // namespace tenon::kernels

@@ -1,7 +1,8 @@
-#include "kernels/creation/ramp.hpp"
+#include "kernels/creation/creation.hpp"
 
 #include <cstring>
 
+#include "core/integer_math.hpp"
 #include "kernels/access/flat.hpp"
 
 namespace tenon::kernels {
@@ -61,6 +62,53 @@ StepPointer prepare_ramp(const Capability& row, const WholeRamp& ramp, const Lay
 StepPointer prepare_ramp(const Capability& row, const RealRamp& ramp, const Layout& output) {
   const DType computed = is_complex(row.dtype) ? DType::C128 : DType::F64;
   return std::make_unique<RealRampStep>(row, ramp, output, computed);
+}
+
+namespace {
+
+/// In row-major order, the ones lie evenly: a row and one element apart.
+class EyeStep : public FillStep {
+ public:
+  EyeStep(int64_t offset, const Layout& output)
+      : FillStep(output, output.dtype),
+        from_bool_(DType::Bool, output.dtype),
+        pitch_(pitch_of(output.dtype)),
+        distance_(output.shape[1] + 1) {
+    const int64_t rows = output.shape[0];
+    const int64_t columns = output.shape[1];
+    const int64_t first_row = -std::clamp<int64_t>(offset, -rows, 0);
+    const int64_t first_column = std::clamp<int64_t>(offset, 0, columns);
+    first_ = (first_row * columns) + first_column;
+    ones_ = std::min(rows - first_row, columns - first_column);
+  }
+
+ private:
+  int64_t ones_before(int64_t position) const {
+    return position <= first_ ? 0 : std::min(divide_up(position - first_, distance_), ones_);
+  }
+
+  void fill(const Frame& /*frame*/, const Range& range, std::byte* out) const override {
+    std::memset(out, 0, range.count * pitch_);
+    const int64_t skipped = ones_before(range.first);
+    const int64_t count = ones_before(range.end()) - skipped;
+    if (count == 0) return;
+    constexpr std::byte one{1};
+    const int64_t index = first_ + (skipped * distance_) - range.first;
+    from_bool_({.data = &one}, {.data = out + (index * pitch_), .column_pitch = distance_ * pitch_},
+               1, count);
+  }
+
+  Transfer from_bool_;
+  std::ptrdiff_t pitch_;
+  int64_t distance_;
+  int64_t first_;
+  int64_t ones_;
+};
+
+}  // namespace
+
+StepPointer prepare_eye(int64_t offset, const Layout& output) {
+  return std::make_unique<EyeStep>(offset, output);
 }
 
 }  // namespace tenon::kernels

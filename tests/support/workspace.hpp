@@ -1,0 +1,14 @@
+// The memory that a call may take besides its result, as docs/table.md states it.
+#pragma once
+
+#include <string_view>
+
+#include "support/probe.hpp"
+
+namespace tenon::test {
+
+/// For a call of the probe of that name, which gave `result`.
+std::size_t workspace_bound(Op op, std::string_view name, const Tensors& inputs,
+                            const Tensor& result);
+
+}  // namespace tenon::test
