@@ -3,11 +3,19 @@
 // blocks.
 #pragma once
 
+#include "core/integer_math.hpp"
+#include "core/memory/tile_scope.hpp"
+#include "core/parallel/partitioner.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "kernels/access/stream.hpp"
 #include "kernels/access/transfer.hpp"
 
 namespace tenon::kernels {
+
+/// Scratch for that many rows without gaps.
+inline Block take_block(TileScope& scope, DType dtype, int64_t rows, int64_t columns) {
+  return dense_block(scope.take(rows * columns * itemsize(dtype)), dtype, columns);
+}
 
 class Matrix {
  public:
@@ -15,6 +23,12 @@ class Matrix {
   const AxisGroup& columns() const { return columns_; }
   /// Whether its memory can serve as a block, wherever a region is within one run of each group.
   bool is_direct() const { return is_direct_; }
+  /// For tiles of about `capacity` elements at most. Threads share the rows, and `width` is fixed.
+  Grid grid(int64_t width, int64_t capacity, Cost element) const {
+    return {.rows = {.size = rows_.size(), .most = divide_up(capacity, width)},
+            .columns = Grid::Axis::fixed(columns_.size(), width),
+            .element = element};
+  }
 
  protected:
   Matrix(DType stored, AxisGroup rows, AxisGroup columns, DType computed, Transfer transfer);
@@ -28,6 +42,11 @@ class Matrix {
     return {.data = const_cast<std::byte*>(base) + row_run.offset + column_run.offset,
             .row_pitch = rows_.pitch(),
             .column_pitch = element_pitch_};
+  }
+
+  Block tile_for(const Region& region, TileScope& scope) const {
+    const std::ptrdiff_t row_pitch = region.columns.count * element_pitch_;
+    return {scope.take(region.rows.count * row_pitch), row_pitch, element_pitch_};
   }
 
   enum class Direction : std::uint8_t { Load, Store };
@@ -60,6 +79,12 @@ class MatrixReader : public Matrix {
     load(base, region, tile);
     return tile;
   }
+  /// The same, with a tile from `scope` if one is needed.
+  ConstBlock read(const std::byte* base, const Region& region, TileScope& scope) const {
+    const Block direct = in_place(base, region);
+    return direct.data != nullptr ? ConstBlock(direct)
+                                  : read(base, region, tile_for(region, scope));
+  }
 };
 
 class MatrixWriter : public Matrix {
@@ -81,6 +106,12 @@ class MatrixWriter : public Matrix {
     const Block direct = in_place(base, region);
     compute(direct.data != nullptr ? direct : tile);
     if (direct.data == nullptr) store(tile, base, region);
+  }
+  /// The same, with a tile of its own.
+  template <class Compute>
+  void write(std::byte* base, const Region& region, Compute compute) const {
+    TileScope scope;
+    write(base, region, tile_for(region, scope), compute);
   }
 
   /// As `store`, but past the caches where the region lies in long enough rows.

@@ -2,8 +2,7 @@
 
 #include "core/axes.hpp"
 #include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
-#include "kernels/access/matrix.hpp"
+#include "kernels/access/flat.hpp"
 #include "kernels/movement/bit_packing.hpp"
 
 namespace tenon::kernels {
@@ -24,9 +23,8 @@ class PackedCopy : public Step {
   }
 
   void run(const Frame& frame) const override {
-    frame.threads.run(divide_up(count_, chunk), [&](int64_t task) {
-      copy(frame, {.rows = {.count = 1}, .columns = piece(task * chunk, chunk, count_)});
-    });
+    parallel_chunks(frame.threads, count_, chunk, Cost::of_bytes(2),
+                    [&](Range elements) { copy(frame, {{.count = 1}, elements}); });
   }
 
  private:
@@ -38,7 +36,7 @@ class PackedCopy : public Step {
       return divide_up(count * info(dtype).bits, 8);
     };
     TileScope scope;
-    Block codes = dense_block(scope.take(chunk), DType::U8, chunk);
+    Block codes = take_block(scope, DType::U8, 1, chunk);
     if (reader_) {
       reader_->load(frame.inputs[0], region, codes);
     } else {
@@ -50,7 +48,7 @@ class PackedCopy : public Step {
       return;
     }
     if (!reader_) {
-      const Block converted = dense_block(scope.take(chunk), DType::U8, chunk);
+      const Block converted = take_block(scope, DType::U8, 1, chunk);
       between_(codes, converted, 1, elements.count);
       codes = converted;
     }
@@ -83,6 +81,51 @@ StepPointer prepare_copy(const Layout& source, const Layout& destination, Write 
     code.load(0, write == Write::Accumulate ? widened(destination.dtype) : destination.dtype);
   }
   return prepare_elementwise(std::move(code), {&source, 1}, destination, write);
+}
+
+namespace {
+
+class CopyUnlessInPlace : public Step {
+ public:
+  explicit CopyUnlessInPlace(StepPointer copy) : copy_(std::move(copy)) {}
+
+  void run(const Frame& frame) const override {
+    if (frame.inputs[0] != frame.outputs[0]) copy_->run(frame);
+  }
+
+ private:
+  StepPointer copy_;
+};
+
+}  // namespace
+
+void StridedCopies::copy(const CopyEnd& source, const CopyEnd& destination,
+                         const std::vector<CopyAxis>& axes) {
+  Layout from{.dtype = source.dtype, .shape = {}, .strides = {}};
+  Layout to{.dtype = destination.dtype, .shape = {}, .strides = {}};
+  for (const CopyAxis& axis : axes) {
+    if (axis.size == 0) return;
+    // Without these, a copy that splits axes stays within the greatest rank.
+    if (axis.size == 1) continue;
+    from.shape.push_back(axis.size);
+    from.strides.push_back(axis.source_stride);
+    to.strides.push_back(axis.destination_stride);
+  }
+  to.shape = from.shape;
+  add(prepare_copy(from, to), {source.place}, {destination.place});
+}
+
+std::vector<CopyAxis> copy_axes(const Layout& source, const Layout& destination) {
+  std::vector<CopyAxis> axes;
+  axes.reserve(source.rank());
+  for (std::size_t axis = 0; axis < source.rank(); ++axis) {
+    axes.push_back({source.shape[axis], source.strides[axis], destination.strides[axis]});
+  }
+  return axes;
+}
+
+StepPointer prepare_copy_unless_in_place(const Layout& source, const Layout& destination) {
+  return std::make_unique<CopyUnlessInPlace>(prepare_copy(source, destination));
 }
 
 }  // namespace tenon::kernels

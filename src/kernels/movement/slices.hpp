@@ -10,8 +10,11 @@ namespace tenon::kernels {
 
 /// The most offsets or indices that are held at a time; a few such lists fit the L1 cache.
 inline constexpr int64_t most_offsets = 1024;
-/// The least number of elements that is worth handing to another thread.
-inline constexpr int64_t moves_per_task = 16384;
+/// The most elements that pass through scratch at a time.
+inline constexpr int64_t most_moves = 16384;
+/// Of moving an element, and of finding the place of a slice.
+inline constexpr Cost move_cost = Cost::of_bytes(4);
+inline constexpr Cost locate_cost = Cost::of_scalar_steps(1);
 
 /// Rows that start `offsets` bytes past `base`.
 struct ScatteredRows {
@@ -36,14 +39,13 @@ class SliceMover {
  protected:
   SliceMover(SliceKernel kernel, const Layout& scattered, std::size_t slice_axis);
 
-  /// Cuts the region into tiles, and calls `action(tile's rows, its region, scratch)` on each.
+  /// Cuts the region into tiles, and calls `action(tile's rows, its region)` on each.
   template <class Action>
   void for_each_tile(const ScatteredRows& rows, const Region& region, Action action) const;
   void apply(const ScatteredRows& rows, const Range& columns, const Block& block) const;
 
  private:
   SliceKernel kernel_;
-  DType dtype_;
   AxisGroup columns_;
 };
 

@@ -3,9 +3,7 @@
 #include <cstring>
 
 #include "core/fail.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/access/flat.hpp"
-#include "kernels/quantize/chunks.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -18,24 +16,16 @@ DType computed_dtype(const QuantizedLayout& layout, DType output) {
                                                                               : DType::F32;
 }
 
-/// Fills its output chunk by chunk.
-class DequantizingStep : public Step {
+class DequantizingStep : public FillStep {
  public:
   DequantizingStep(const QuantizedLayout& layout, const Layout& output)
-      : computed_(computed_dtype(layout, output.dtype)), output_(output, computed_) {
+      : FillStep(output, computed_dtype(layout, output.dtype), Cost::of_bytes(2), chunk_elements),
+        computed_(computed_dtype(layout, output.dtype)) {
     if (layout.codes.shape.numel() != 0) dequantizer_.emplace(layout, computed_);
   }
 
-  void run(const Frame& frame) const override {
-    for_each_chunk(frame.threads, output_.size(), [&](const Range& range) {
-      TileScope scope;
-      output_.write(frame.outputs[0], range, scope.take(output_.tile_bytes(range.count)),
-                    [&](std::byte* values) { fill(frame, range, values); });
-    });
-  }
-
  protected:
-  virtual void fill(const Frame& frame, const Range& range, std::byte* values) const {
+  void fill(const Frame& frame, const Range& range, std::byte* values) const override {
     dequantizer()(QuantizedData::of(frame.inputs), range, values);
   }
 
@@ -44,7 +34,6 @@ class DequantizingStep : public Step {
 
  private:
   DType computed_;
-  FlatWriter output_;
   std::optional<Dequantizer> dequantizer_;
 };
 
@@ -63,18 +52,15 @@ class SlicesStep : public DequantizingStep {
  private:
   void fill(const Frame& frame, const Range& range, std::byte* values) const override {
     const QuantizedData data = QuantizedData::of(frame.inputs.subspan(1));
-    for (int64_t first = range.first; first < range.end();) {
-      const int64_t slice = first / slice_size_;
-      const Range part = piece(first % slice_size_, range.end() - first, slice_size_);
+    for_each_period(range, slice_size_, [&](int64_t slice, Range part) {
       if (const std::optional<int64_t> index = index_at(frame, slice % indices_.size())) {
         const int64_t source = (slice / indices_.size() * axis_size_) + *index;
         dequantizer()(data, {(source * slice_size_) + part.first, part.count}, values);
       } else {
         std::memset(values, 0, part.count * itemsize(computed()));
       }
-      first += part.count;
       values += part.count * pitch_of(computed());
-    }
+    });
   }
 
   std::optional<int64_t> index_at(const Frame& frame, int64_t position) const {

@@ -4,15 +4,79 @@
 
 #include <array>
 
-#include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "core/parallel/stop.hpp"
 #include "kernels/access/matrix.hpp"
-#include "kernels/resize/direct_resize.hpp"
-#include "kernels/resize/segments.hpp"
+#include "kernels/resize/blend.hpp"
 
 namespace tenon::kernels {
 namespace {
+
+/// A piece of the innermost resized axis that fits a tile, laid out for the row kernels.
+struct Segment {
+  Range outputs;
+  /// All that they read. It is empty if they take the fill value.
+  Range inputs;
+  /// The tables of a `Blend`. Indices count from the first of `inputs`.
+  std::vector<std::byte> indices = {};
+  std::vector<std::byte> weights = {};
+  int64_t taps = 0;
+  int64_t count = 0;
+
+  Blend blend() const {
+    return {indices.data(), weights.data(), count + blend_overrun, taps, count};
+  }
+};
+
+/// The longest segment that starts at output `first`, without its tables.
+Segment cut_segment(const Sampling& sampling, int64_t first, int64_t limit) {
+  const bool is_inside = sampling.is_inside(first);
+  const int64_t bound = std::min(sampling.outputs(), first + limit);
+  Range inputs{.first = sampling.source(first, 0), .count = 0};
+  int64_t end = first;
+  for (; end < bound && sampling.is_inside(end) == is_inside; ++end) {
+    if (!is_inside) continue;
+    const int64_t low = std::min(inputs.first, sampling.source(end, 0));
+    const int64_t high = std::max(inputs.end(), sampling.source(end, sampling.taps - 1) + 1);
+    if (high - low > limit) break;
+    inputs = {.first = low, .count = high - low};
+  }
+  return {.outputs = {.first = first, .count = end - first}, .inputs = inputs};
+}
+
+template <class Index, class Weight>
+void fill_tables(Segment& segment, const Sampling& sampling, int64_t channels) {
+  segment.taps = sampling.taps;
+  segment.count = segment.outputs.count * channels;
+  const int64_t pitch = segment.blend().tap_pitch;
+  segment.indices.resize(sampling.taps * pitch * sizeof(Index));
+  segment.weights.resize(sampling.taps * pitch * sizeof(Weight));
+  for (int64_t tap = 0; tap < sampling.taps; ++tap) {
+    auto* indices = reinterpret_cast<Index*>(segment.indices.data()) + (tap * pitch);
+    auto* weights = reinterpret_cast<Weight*>(segment.weights.data()) + (tap * pitch);
+    for (int64_t output = segment.outputs.first; output < segment.outputs.end(); ++output) {
+      const int64_t start = (sampling.source(output, tap) - segment.inputs.first) * channels;
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        *indices++ = static_cast<Index>(start + channel);
+        *weights++ = static_cast<Weight>(sampling.weight(output, tap));
+      }
+    }
+    std::fill_n(indices, blend_overrun, indices[-1]);
+  }
+}
+
+/// For row kernels of `dtype`. A segment has at most `limit` outputs and as many inputs, which is
+/// at least the number of taps. Each position has an entry in the tables for each of `channels`.
+std::vector<Segment> segments_of(const Sampling& sampling, DType dtype, int64_t limit,
+                                 int64_t channels) {
+  const auto fill =
+      itemsize(dtype) == 4 ? fill_tables<std::int32_t, float> : fill_tables<std::int64_t, double>;
+  std::vector<Segment> segments;
+  for (int64_t first = 0; first < sampling.outputs(); first = segments.back().outputs.end()) {
+    Segment& segment = segments.emplace_back(cut_segment(sampling, first, limit));
+    if (segment.inputs.count != 0) fill(segment, sampling, channels);
+  }
+  return segments;
+}
 
 constexpr int64_t tile_elements = 4096;
 constexpr int64_t most_channels = 128;
@@ -20,7 +84,6 @@ constexpr int64_t most_channels = 128;
 constexpr int64_t least_vector_channels = 8;
 /// An axis with more taps does not fit a tile, and counts as an outer one.
 constexpr int64_t most_line_taps = 512;
-constexpr int64_t task_elements = 1 << 14;
 
 struct OuterAxis {
   int64_t size;
@@ -66,9 +129,8 @@ class ResizeStep : public Step {
     along_line_ = channels < least_vector_channels;
     width_ = along_line_ ? channels : std::min(channels, most_channels);
     const int64_t limit = std::max(tile_elements / width_, 2 * line.taps);
-    segments_ = segments_of(line, {kernels_.dtype, limit, along_line_ ? channels : 1});
+    segments_ = segments_of(line, kernels_.dtype, limit, along_line_ ? channels : 1);
     tile_bytes_ = limit * width_ * itemsize(kernels_.dtype);
-    grain_ = divide_up(task_elements, segments_[0].outputs.count * width_);
     for (const int64_t axis : roles.outer) {
       outer_.push_back({output.shape[axis], input.byte_stride(axis), output.byte_stride(axis),
                         std::move(resizing.axes[axis])});
@@ -82,24 +144,22 @@ class ResizeStep : public Step {
 
   /// Lines come innermost, so that neighbouring tasks share their tables and most of their input.
   void run(const Frame& frame) const override {
-    const int64_t channels = input_.columns().size();
-    const int64_t across = divide_up(channels, width_);
-    const auto run_tasks = [&](int64_t first, int64_t end) {
+    const Grid grid{.batch = std::ssize(segments_),
+                    .rows = Grid::Axis::fixed(input_.columns().size(), width_),
+                    .columns = {.size = lines_},
+                    .element = Cost::of_bytes(4 * segments_[0].outputs.count)};
+    parallel_tiles(frame.threads, grid, [&](int64_t segment, const Region& tile) {
       TileScope scope;
       Task task{.loaded = scope.take(tile_bytes_),
                 .blended = scope.take(tile_bytes_),
                 .result = scope.take(tile_bytes_),
-                .position = scope.take_array<int64_t>(std::ssize(outer_))};
-      for (int64_t index = first; index < end; ++index) {
-        if (index == first || !advance(task.position)) {
-          locate(index % lines_, task.position);
-          task.segment = &segments_[index / lines_ / across];
-          task.channels = piece(index / lines_ % across * width_, width_, channels);
-        }
+                .position = scope.take_array<int64_t>(std::ssize(outer_)),
+                .segment = &segments_[segment],
+                .channels = tile.rows};
+      locate(tile.columns.first, task.position);
+      for (int64_t line = 0; line < tile.columns.count; ++line, advance(task.position))
         resample(frame, task);
-      }
-    };
-    frame.threads.run_ranges(std::ssize(segments_) * across * lines_, grain_, run_tasks);
+    });
   }
 
  private:
@@ -122,12 +182,11 @@ class ResizeStep : public Step {
     }
   }
 
-  /// Moves to the next line; false after the last.
-  bool advance(int64_t* position) const {
+  /// Moves to the next line.
+  void advance(int64_t* position) const {
     for (std::size_t axis = outer_.size(); axis-- > 0; position[axis] = 0) {
-      if (++position[axis] < outer_[axis].size) return true;
+      if (++position[axis] < outer_[axis].size) return;
     }
-    return false;
   }
 
   void resample(const Frame& frame, Task& task) const {
@@ -226,7 +285,6 @@ class ResizeStep : public Step {
   int64_t lines_ = 1;
   /// The channels of one task.
   int64_t width_ = 1;
-  int64_t grain_ = 1;
   std::size_t tile_bytes_ = 0;
 };
 

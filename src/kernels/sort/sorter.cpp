@@ -5,18 +5,10 @@
 #include <array>
 #include <numeric>
 
+#include "kernels/instantiate.hpp"
+
 namespace tenon::kernels {
 namespace {
-
-std::uint64_t infinity_bits(DType dtype) {
-  switch (dtype) {
-    case DType::F16: return 0x7C00;
-    case DType::BF16: return 0x7F80;
-    case DType::F32: return 0x7F80'0000;
-    case DType::F64: return 0x7FF0'0000'0000'0000;
-    default: return 0;
-  }
-}
 
 KeyCode key_code(DType dtype, SortDirection direction) {
   const bool has_sign = is_signed_integer(dtype) || is_float(dtype);
@@ -37,15 +29,17 @@ void sort_keys(std::span<Key> keys, ThreadPool* threads) {
     const int64_t first = count * index / parts;
     return keys.subspan(first, (count * (index + 1) / parts) - first);
   };
+  const int team = useful_threads(*threads, sort_cost * count);
   int64_t parts = 1;
-  for (; parts < threads->size() && count / parts >= shortest_shared_row; parts *= 2) {
-    threads->run(parts, [&](int64_t index) {
+  for (; parts < team && count / parts >= shortest_shared_row; parts *= 2) {
+    parallel_for_each(*threads, parts, sort_cost * (count / parts), [&](int64_t index) {
       const std::span<Key> whole = part(index, parts);
       hwy::VQSelect(whole.data(), whole.size(), part(2 * index, 2 * parts).size(),
                     hwy::SortAscending());
     });
   }
-  threads->run(parts, [&](int64_t index) { sort_keys(part(index, parts), nullptr); });
+  parallel_for_each(*threads, parts, sort_cost * (count / parts),
+                    [&](int64_t index) { sort_keys(part(index, parts), nullptr); });
 }
 
 /// VQSort takes no bytes: a few are widened, and many are counted.

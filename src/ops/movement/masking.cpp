@@ -3,10 +3,9 @@
 
 #include "core/fail.hpp"
 #include "kernels/elementwise/formulas.hpp"
+#include "kernels/movement/copy.hpp"
 #include "kernels/movement/mask.hpp"
-#include "kernels/movement/strided_copies.hpp"
 #include "ops/dispatch/promotion.hpp"
-#include "ops/movement/assignment.hpp"
 #include "ops/movement/indexing.hpp"
 #include "tenon/ops/indexing.hpp"
 #include "tenon/ops/views.hpp"
@@ -87,7 +86,7 @@ StepPointer prepare_uniform_assign(const Signature& signature, const Shape& row)
 StepPointer prepare_assign(const Signature& signature, const Shape& rows) {
   const Layout& mask = signature.inputs[1];
   auto steps = std::make_unique<Sequence>();
-  steps->add(kernels::prepare_true_count_check(mask, rows[0]), {Place::input(1)}, {});
+  steps->add(kernels::prepare_true_count(mask, rows[0]), {Place::input(1)}, {});
   if (signature.output.shape.numel() == 0) return steps;
   steps->add(kernels::prepare_copy_unless_in_place(signature.inputs[0], signature.output),
              {Place::input(0)}, {Place::output()});

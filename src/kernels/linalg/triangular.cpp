@@ -1,5 +1,6 @@
-#include "kernels/linalg/lu.hpp"
+#include "kernels/linalg/triangular.hpp"
 
+#include <array>
 #include <limits>
 
 namespace tenon::kernels {
@@ -47,15 +48,12 @@ void Lu<T>::factor_leaf(Range columns) const {
 
 template <class T>
 void Lu<T>::exchange_rows(Range steps, Range columns) const {
-  constexpr int64_t task_exchanges = 1 << 12;
-  const auto exchange = [&](int64_t first, int64_t end) {
-    for (int64_t index = first; index < end; ++index) {
-      T* column = factors_.column(columns.first + index);
-      for (int64_t step = steps.first; step < steps.end(); ++step)
-        std::swap(column[step], column[pivots_[step]]);
-    }
-  };
-  blas_.threads().run_ranges(columns.count, task_exchanges / steps.count, exchange);
+  parallel_for_each(blas_.threads(), columns.count, Cost::of_scalar_steps(steps.count),
+                    [&](int64_t index) {
+                      T* column = factors_.column(columns.first + index);
+                      for (int64_t step = steps.first; step < steps.end(); ++step)
+                        std::swap(column[step], column[pivots_[step]]);
+                    });
 }
 
 template <class T>
@@ -99,7 +97,8 @@ void Lu<T>::invert(const View& inverse) const {
   const int64_t side = factors_.rows;
   fill_with_identity(inverse);
   // The inverse of `u` is upper triangular too, so each band of it starts at the diagonal.
-  blas_.threads().run(divide_up(side, band), [&](int64_t index) {
+  const Cost each = Cost::of_multiply_adds(band * side * side);
+  parallel_for_each(blas_.threads(), divide_up(side, band), each, [&](int64_t index) {
     const Range rows = piece(index * band, band, side);
     blas_.solve_right(inverse.row_range(rows).from(0, rows.first),
                       factors_.from(rows.first, rows.first), TriangleKind::Upper);
@@ -111,5 +110,47 @@ template class Lu<float>;
 template class Lu<double>;
 template class Lu<std::complex<float>>;
 template class Lu<std::complex<double>>;
+
+namespace {
+
+constexpr int64_t leaf_side = 32;
+
+template <class T>
+bool factor_leaf(const VectorKernels<T>& vectors, const MatrixView<T>& a) {
+  std::array<T, leaf_side> row;
+  for (int64_t step = 0; step < a.columns; ++step) {
+    const Range rest{step, a.rows - step};
+    T* column = a.address(step, step);
+    for (int64_t earlier = 0; earlier < step; ++earlier)
+      row[earlier] = conjugated(a(step, earlier));
+    vectors.gemv(a.part(rest, {0, step}), row.data(), -1, column);
+    const RealOf<T> square = std::real(column[0]);
+    if (!(square > 0)) return false;
+    column[0] = std::sqrt(square);
+    vectors.divide(column + 1, rest.count - 1, column[0]);
+  }
+  return true;
+}
+
+}  // namespace
+
+template <class T>
+bool factor_cholesky(const Blas<T>& blas, const MatrixView<T>& a) {
+  if (a.rows <= leaf_side) return factor_leaf(blas.vectors(), a);
+  const int64_t half = first_half(a.rows, leaf_side);
+  const MatrixView<T> corner = a.top_left(half, half);
+  const MatrixView<T> below = a.part({half, a.rows - half}, {0, half});
+  if (!factor_cholesky(blas, corner)) return false;
+  blas.solve_right(below, corner.adjoint(), TriangleKind::Upper);
+  blas.subtract_lower_product(below, below.adjoint(), a.from(half, half));
+  return factor_cholesky(blas, a.from(half, half));
+}
+
+template bool factor_cholesky(const Blas<float>&, const MatrixView<float>&);
+template bool factor_cholesky(const Blas<double>&, const MatrixView<double>&);
+template bool factor_cholesky(const Blas<std::complex<float>>&,
+                              const MatrixView<std::complex<float>>&);
+template bool factor_cholesky(const Blas<std::complex<double>>&,
+                              const MatrixView<std::complex<double>>&);
 
 }  // namespace tenon::kernels
