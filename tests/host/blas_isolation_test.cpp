@@ -30,18 +30,14 @@ Tensor noise(int64_t side) {
   return Generator(side).normal({side, side}, {.dtype = DType::F64});
 }
 
-/// `matmul` would leave BLIS out on a CPU that BLIS does not know.
+/// `matmul` would leave BLIS out at these sizes.
 Tensor square_on_blis(const Tensor& x) {
-  const auto layout = detail::Layout::contiguous(x.dtype(), x.shape());
-  const kernels::MatrixStack stack{.dtype = x.dtype(),
-                                   .batch = {layout, detail::axis_range(0, 0)},
-                                   .rows = {layout, detail::axis_range(0, 1)},
-                                   .columns = {layout, detail::axis_range(1, 2)}};
+  const kernels::MatrixStack stack = kernels::as_matrix(detail::layout_of(x));
   const Capability row = capability(Op::DotGeneral, x.dtype());
   return detail::dispatch(
       {.name = "square", .row = row, .inputs = std::array{x, x}, .shape = x.shape()}, {},
       [&](const detail::Signature&) {
-        return kernels::prepare_blis_product(stack, {.row = row, .output = stack, .right = stack});
+        return kernels::prepare_blis(stack, stack, {row, {stack}});
       });
 }
 

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections import Counter, defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from checkout import BUILD, ROOT
@@ -74,6 +76,40 @@ def test_includes_point_down():
     assert edges
     upward = [(name_of(a), name_of(b)) for a, b in edges if height_of(a) < height_of(b)]
     assert upward == []
+
+
+def test_no_folders_include_each_other_in_a_circle():
+    """At every depth. The files that lie directly in a folder count as one more subfolder."""
+    needs = defaultdict(set)
+    for file in files_in("src"):
+        if file.parent.name == "precompiled":
+            continue
+        for header in included_by(file):
+            if ROOT / "src" not in header.parents or header.parent == file.parent:
+                continue
+            ours, theirs = ((*path.parent.parts, "*") for path in (file, header))
+            depth = next(at for at, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b)
+            needs[ours[: depth + 1]].add(theirs[: depth + 1])
+    assert len(needs) > 40
+    TopologicalSorter(needs).prepare()
+
+
+def test_no_folder_has_over_40_sources():
+    counts = Counter(name_of(file.parent) for file in files_in("src"))
+    assert {folder: count for folder, count in counts.items() if count > 40} == {}
+
+
+def test_onnx_reaches_kernels_only_through_ops():
+    kernels = ROOT / "src" / "kernels"
+    files = files_in("src/onnx")
+    assert files
+    assert [name_of(f) for f in files if any(kernels in h.parents for h in included_by(f))] == []
+
+
+def test_only_the_partitioner_hands_work_to_the_thread_pool():
+    calls = re.compile(r"\b(threads|team|pool)(_|\(\))?(\.|->)run\(")
+    callers = [name_of(file) for file in files_in("src") if calls.search(file.read_text())]
+    assert callers == ["src/core/parallel/partitioner.cpp"]
 
 
 def test_kernels_know_no_tensor():

@@ -88,10 +88,10 @@ inline constexpr Backend cpu_backend = [] {
     {{TreeEnsemble}, wholes | DTypeSet{F64}, dense_output, Scalar, F64},
     {{PairwiseCoupling}, floats, dense_output, Scalar, F64},
 
-    // Products. Those that BLIS is slow at, such as small and skinny ones, go to the tile kernel.
-    {{DotGeneral, Einsum}, ordered},
+    // Products. BLIS gets those that it is as fast at, and tenon's own GEMM the rest.
+    {{DotGeneral, Einsum}, arithmetic},
     {{DotGeneral, Einsum}, {I8, U8}, all, Simd, I32},
-    {{DotGeneral, Einsum}, {F32, F64, C64, C128}, all, Blis},
+    {{DotGeneral, Einsum}, {F32, F64}, all, Blis},
 
     // Movement. A packed tensor is always contiguous, so its views are copies.
     {{Convert}, arithmetic},

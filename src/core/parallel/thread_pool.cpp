@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "core/fail.hpp"
-#include "core/integer_math.hpp"
 #include "core/parallel/fork.hpp"
 #include "core/parallel/machine.hpp"
 #include "core/parallel/scheduler.hpp"
@@ -224,13 +223,6 @@ void ThreadPool::run_many(std::int64_t count, Task task) {
   if (team_ && team_->is_inherited()) std::ignore = team_.release();
   if (!team_ || team_->size() != members) team_ = std::make_unique<Team>(members);
   team_->run(count, task);
-}
-
-void ThreadPool::run_ranges(std::int64_t count, std::int64_t grain,
-                            FunctionRef<void(std::int64_t, std::int64_t)> work) {
-  const std::int64_t length = even_block(count, std::max<std::int64_t>(grain, 1));
-  run(divide_up(count, length),
-      [&](std::int64_t range) { work(range * length, std::min(count, (range + 1) * length)); });
 }
 
 }  // namespace tenon::detail

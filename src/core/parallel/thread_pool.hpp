@@ -26,9 +26,9 @@ class ThreadPool {
   int size() const { return size_.load(std::memory_order_relaxed); }
   void resize(int size);
 
-  /// Calls `task` for each index below `count`, in the caller's floating-point mode, and rethrows
-  /// the first exception. While the pool is busy, a nested or concurrent call runs on its caller.
-  /// The caller checks for a stop between its tasks.
+  /// For the partitioner. Calls `task` for each index below `count`, in the caller's floating-point
+  /// mode, and rethrows the first exception. While the pool is busy, a nested or concurrent call
+  /// runs on its caller. The caller checks for a stop between its tasks.
   void run(std::int64_t count, Task task) {
     if (count == 1) {
       task(0);
@@ -36,11 +36,6 @@ class ThreadPool {
       run_many(count, task);
     }
   }
-
-  /// Calls `work(first, end)` on ranges of at most `grain` indices, which cover those below
-  /// `count`.
-  void run_ranges(std::int64_t count, std::int64_t grain,
-                  FunctionRef<void(std::int64_t, std::int64_t)> work);
 
  private:
   class Team;

@@ -7,7 +7,7 @@
 #include "core/memory/weight_memory.hpp"
 #include "kernels/conv/im2col.hpp"
 #include "kernels/conv/int8_depthwise.hpp"
-#include "kernels/window/line_walk.hpp"
+#include "kernels/window/window.hpp"
 
 namespace tenon::kernels {
 namespace {

@@ -65,7 +65,7 @@ void convolve_pixels(const DepthwisePixels& given) {
   }
 }
 
-DepthwiseKernel find_kernel(DType dtype, int64_t members) {
+DepthwiseKernel depthwise_kernel(DType dtype, int64_t members) {
   if (members >= float_lanes || float_lanes % members != 0) return nullptr;
   return for_stored(dtype, [&]<class Image>(Image) -> DepthwiseKernel {
     return members == 1 ? convolve_pixels<Image, false> : convolve_pixels<Image, true>;
@@ -144,7 +144,7 @@ SlidingKernel with_stride(DType dtype, int64_t stride) {
   });
 }
 
-SlidingKernel find_sliding_kernel(DType dtype, const WindowAxis& axis) {
+SlidingKernel sliding_kernel(DType dtype, const WindowAxis& axis) {
   if (axis.dilation != 1 || axis.stride > 2) return nullptr;
   switch (axis.kernel) {
     case 3: return with_stride<3>(dtype, axis.stride);
@@ -158,20 +158,5 @@ SlidingKernel find_sliding_kernel(DType dtype, const WindowAxis& axis) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernel);
-
-HWY_EXPORT(find_sliding_kernel);
-
-DepthwiseKernel depthwise_kernel(DType dtype, int64_t members) {
-  return HWY_DYNAMIC_DISPATCH(find_kernel)(dtype, members);
-}
-
-SlidingKernel sliding_kernel(DType dtype, const WindowAxis& axis) {
-  return HWY_DYNAMIC_DISPATCH(find_sliding_kernel)(dtype, axis);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(depthwise_kernel, (DType dtype, int64_t members), (dtype, members))
+TENON_EXPORT(sliding_kernel, (DType dtype, const WindowAxis& axis), (dtype, axis))

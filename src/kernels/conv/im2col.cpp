@@ -6,7 +6,7 @@
 
 #include "core/axes.hpp"
 #include "kernels/conv/int8_depthwise.hpp"
-#include "kernels/window/line_walk.hpp"
+#include "kernels/window/window.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -39,7 +39,7 @@ bool takes_lines(const GemmConfig& config, const WindowAxis& last, int64_t chann
 std::span<const std::byte*> padding_pointers(const LeftPacker& packer, const LeftRows& shape,
                                              std::int32_t zero_point, TileScope& scope) {
   const int64_t depth = packer.padded(shape.segment_depth);
-  std::byte* padding = take_tile(scope, packer.dtype(), 1, depth).data;
+  std::byte* padding = take_block(scope, packer.dtype(), 1, depth).data;
   packer.fill(padding, depth, zero_point);
   const int64_t count = shape.segments * shape.rows;
   const std::span pointers(scope.take_array<const std::byte*>(count), count);
@@ -74,7 +74,7 @@ class WindowTaps : public LeftOperand {
       rows.pointers = pointers.data();
       return rows;
     }
-    const Block windows = take_tile(scope, packer().dtype(), pixels.count, block.padded.count);
+    const Block windows = take_block(scope, packer().dtype(), pixels.count, block.padded.count);
     const int64_t pitch = packer().padded(channels);
     if (std::ranges::any_of(walk_.window(), reads_padding))
       packer().fill(windows.data, pixels.count * block.padded.count, zero_point);
@@ -122,7 +122,7 @@ class WindowLines : public LeftOperand {
     LeftRows rows{nullptr, pixels.count, block.segments.count, block.within.count};
     const std::span pointers = padding_pointers(packer(), rows, zero_point, scope);
     Block free =
-        dense_block(take_tile(scope, packer().dtype(), pixels.count + 1, block.padded.count).data,
+        dense_block(take_block(scope, packer().dtype(), pixels.count + 1, block.padded.count).data,
                     packer().dtype(), channels_);
     walk_.for_each_run(pixels, block.segments, [&](const WindowRun& run) {
       const Range span{last_.position((pixels.first + run.pixels.first) % last_.output, 0),

@@ -63,7 +63,7 @@ class Int8DepthwiseStep : public Step {
              .zero_point = zero_point,
              .filter = reader_.read(taps_.data != nullptr ? taps_.data : task.frame.inputs[1],
                                     {taps, channels},
-                                    take_tile(scope, DType::U8, taps.count, channels.count)),
+                                    take_block(scope, DType::U8, taps.count, channels.count)),
              .flip = taps_.matrix.dtype == DType::U8 ? sign_bit : std::uint8_t{0},
              .filter_zeros = output_.right_zeros(task, taps_.matrix.dtype, scope).data(),
              .epilogue = epilogue});

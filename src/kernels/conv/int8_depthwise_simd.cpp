@@ -109,7 +109,7 @@ void convolve(const Int8Channels& work) {
                           : convolve_channels<std::uint8_t>(work);
 }
 
-Int8ChannelsKernel find_kernel() {
+Int8ChannelsKernel int8_channels_kernel() {
   return convolve;
 }
 
@@ -117,14 +117,4 @@ Int8ChannelsKernel find_kernel() {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernel);
-
-Int8ChannelsKernel int8_channels_kernel() {
-  return HWY_DYNAMIC_DISPATCH(find_kernel)();
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(int8_channels_kernel, (), ())

@@ -28,7 +28,7 @@ void PixelOutput::run_tail(const Frame& frame, const Region& region) const {
                            .from(0, channels.first);
   if (output_.dtype == DType::F32) return tail_({frame, 0, region}, stored);
   TileScope scope;
-  const Block wide = take_tile(scope, DType::F32, pixels.count, channels.count);
+  const Block wide = take_block(scope, DType::F32, pixels.count, channels.count);
   widen_(stored, wide, pixels.count, channels.count);
   tail_({frame, 0, region}, wide);
   narrow_(wide, stored, pixels.count, channels.count);

@@ -268,7 +268,7 @@ void judge(const PatchRun& run, const FilterProfile& profile, std::span<bool> fl
   }
 }
 
-GuardKernels find_kernels(DType dtype) {
+GuardKernels guard_kernels(DType dtype) {
   return for_stored(dtype, []<class Image>(Image) { return GuardKernels{measure, judge<Image>}; });
 }
 
@@ -276,14 +276,4 @@ GuardKernels find_kernels(DType dtype) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-GuardKernels guard_kernels(DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(dtype);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(guard_kernels, (DType dtype), (dtype))

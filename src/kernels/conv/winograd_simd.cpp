@@ -144,7 +144,7 @@ struct Transforms {
       to_outputs<patch, Squares::output>, to_outputs<Squares::side, unchanged<Squares::side>>};
 };
 
-WinogradKernels find_kernels(DType dtype, int side) {
+WinogradKernels winograd_kernels(DType dtype, int side) {
   return for_stored(dtype, [&]<class Image>(Image) {
     return side == 2 ? Transforms<Image, SquaresOfTwo>::kernels
                      : Transforms<Image, SquaresOfFour>::kernels;
@@ -155,14 +155,4 @@ WinogradKernels find_kernels(DType dtype, int side) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-WinogradKernels winograd_kernels(DType dtype, int side) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(dtype, side);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(winograd_kernels, (DType dtype, int side), (dtype, side))

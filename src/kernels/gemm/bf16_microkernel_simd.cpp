@@ -54,7 +54,7 @@ void pack_pairs(const PackArgs& args) {
   }
 }
 
-GemmConfig find_config() {
+GemmConfig bf16_gemm_config() {
   constexpr int64_t nr = panel_vectors * PairedRule::lanes;
   return {.name = "bf16_dot",
           .left = DType::BF16,
@@ -68,7 +68,7 @@ GemmConfig find_config() {
           .pack_right = pack_pairs};
 }
 
-bool has_dots() {
+bool has_bf16_dots() {
   return HWY_NATIVE_DOT_BF16;
 }
 
@@ -76,19 +76,5 @@ bool has_dots() {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_config);
-HWY_EXPORT(has_dots);
-
-GemmConfig bf16_gemm_config() {
-  return HWY_DYNAMIC_DISPATCH(find_config)();
-}
-
-bool has_bf16_dots() {
-  return HWY_DYNAMIC_DISPATCH(has_dots)();
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(bf16_gemm_config, (), ())
+TENON_EXPORT(has_bf16_dots, (), ())

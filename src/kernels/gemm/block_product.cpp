@@ -36,7 +36,7 @@ void BlockProduct::compute(const BlockOperands& operands, const Region& region) 
   const auto left = [&](const DepthBlock& block, TileScope& scope) {
     ConstBlock found = operands.left.from(rows.first, block.steps.first);
     if (found.column_pitch != pitch_of(config_.left)) {
-      const Block tile = take_tile(scope, config_.left, rows.count, block.steps.count);
+      const Block tile = take_block(scope, config_.left, rows.count, block.steps.count);
       copy_(std::exchange(found, tile), tile, rows.count, block.steps.count);
     }
     return rows_of(found, rows.count, block.steps.count, scope);

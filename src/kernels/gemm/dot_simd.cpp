@@ -1,5 +1,5 @@
 // The dot kernels.
-#include "kernels/gemm/dot.hpp"
+#include "kernels/gemm/gemv.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gemm/dot_simd.cpp"
@@ -161,7 +161,7 @@ void column_dots(const std::byte* factors, const ConstBlock& right, int64_t rows
     add_rows<Rule, 1>(first + (row * Rule::parts), right.from(row, 0), count, sums);
 }
 
-ColumnDotKernel find_column_dot(DType operand) {
+ColumnDotKernel column_dot_kernel(DType operand) {
   switch (operand) {
     case DType::I32:
     case DType::U32: return column_dots<RealRule<Lanes<std::uint32_t>>>;
@@ -175,7 +175,7 @@ ColumnDotKernel find_column_dot(DType operand) {
   }
 }
 
-DotKernel find_dot(DType operand) {
+DotKernel dot_kernel(DType operand) {
   switch (operand) {
     case DType::I8: return dots<ByteRule<std::int8_t>>;
     case DType::U8: return dots<ByteRule<std::uint8_t>>;
@@ -195,19 +195,5 @@ DotKernel find_dot(DType operand) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_dot);
-HWY_EXPORT(find_column_dot);
-
-ColumnDotKernel column_dot_kernel(DType operand) {
-  return HWY_DYNAMIC_DISPATCH(find_column_dot)(operand);
-}
-
-DotKernel dot_kernel(DType operand) {
-  return HWY_DYNAMIC_DISPATCH(find_dot)(operand);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(column_dot_kernel, (DType operand), (operand))
+TENON_EXPORT(dot_kernel, (DType operand), (operand))

@@ -54,7 +54,7 @@ ConstBlock TermReader::read(const GemmTask& task, TileScope& scope, int64_t gran
   const bool is_shared = reader_.rows().is_uniform();
   if (is_shared) region.rows.count = 1;
   const int64_t width = round_up(region.columns.count, granule);
-  const Block tile = take_tile(scope, dtype_, region.rows.count, width);
+  const Block tile = take_block(scope, dtype_, region.rows.count, width);
   ConstBlock block = tile;
   if (width == region.columns.count) {
     block = reader_.read(matrix(task), region, tile);
@@ -92,11 +92,11 @@ EpilogueTail::EpilogueTail(const Epilogue& epilogue, const Terms& terms, DType d
 ConstBlock EpilogueTail::operand(const Stage& stage, const GemmTask& task, TileScope& scope) const {
   if (stage.number.empty()) return stage.term->read(task, scope);
   const auto& [rows, columns] = task.region;
-  Block numbers = take_tile(scope, dtype_, 1, columns.count);
+  Block numbers = take_block(scope, dtype_, 1, columns.count);
   copy_({stage.number.data()}, numbers, 1, columns.count);
   numbers.row_pitch = 0;
   if (!stage.term) return numbers;
-  const Block scaled = take_tile(scope, dtype_, rows.count, columns.count);
+  const Block scaled = take_block(scope, dtype_, rows.count, columns.count);
   stage.term->load(task, task.region, scaled);
   map_blocks(multiply_, {scaled, numbers}, scaled, task.region);
   return scaled;

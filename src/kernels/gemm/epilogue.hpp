@@ -148,11 +148,6 @@ class EpilogueTail {
 void map_blocks(RowKernel kernel, const std::array<ConstBlock, 2>& blocks, const Block& out,
                 const Region& region);
 
-/// Rows of `columns` elements, from the thread's arena.
-inline Block take_tile(TileScope& scope, DType dtype, int64_t rows, int64_t columns) {
-  return dense_block(scope.take(rows * columns * itemsize(dtype)), dtype, columns);
-}
-
 /// On f32. Its second input is the `ClampBounds`.
 RowKernel clamp_kernel();
 

@@ -148,11 +148,11 @@ struct Maker {
   }
 };
 
-GemmConfig find_config(Op op, DType dtype) {
+GemmConfig plain_gemm_config(Op op, DType dtype) {
   return kernel_for<GemmConfig, Maker, family::product>(op, dtype);
 }
 
-RowKernel find_clamp() {
+RowKernel clamp_kernel() {
   return clamp_row;
 }
 
@@ -160,19 +160,5 @@ RowKernel find_clamp() {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_config);
-HWY_EXPORT(find_clamp);
-
-GemmConfig plain_gemm_config(Op op, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_config)(op, dtype);
-}
-
-RowKernel clamp_kernel() {
-  return HWY_DYNAMIC_DISPATCH(find_clamp)();
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(plain_gemm_config, (Op op, DType dtype), (op, dtype))
+TENON_EXPORT(clamp_kernel, (), ())

@@ -149,7 +149,8 @@ class GemmStep : public InPlaceStep {
     TileScope scope;
     const int64_t blocks = depth_.blocks();
     const Range rows{0, grid_.rows.size};
-    const Block partial = take_tile(scope, config_.sum, blocks * rows.count, panels() * config_.nr);
+    const Block partial =
+        take_block(scope, config_.sum, blocks * rows.count, panels() * config_.nr);
     const Cost piece_cost = panel_cost() * (1.0 / static_cast<double>(blocks));
     parallel_for_each(frame.threads, panels() * blocks, piece_cost, [&](int64_t index) {
       TileScope own;

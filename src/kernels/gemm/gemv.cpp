@@ -12,7 +12,6 @@
 #include "core/integer_math.hpp"
 #include "core/memory/tile_scope.hpp"
 #include "kernels/elementwise/formulas.hpp"
-#include "kernels/gemm/dot.hpp"
 #include "kernels/gemm/microkernel.hpp"
 #include "kernels/reduce/fold.hpp"
 
@@ -140,7 +139,7 @@ class GemvStep : public Step {
   void compute(const Task& task) const {
     TileScope scope;
     const Region region{.rows = {.count = 1}, .columns = task.sums};
-    const Block totals = take_tile(scope, dtype_, 1, task.sums.count);
+    const Block totals = take_block(scope, dtype_, 1, task.sums.count);
     sum(task, {.count = depth_}, totals.data);
     tail_({task.frame, task.batch, region}, totals);
     output_.store(totals, task.frame.outputs[0] + batch_.offset(task.batch), region);
@@ -155,7 +154,7 @@ class GemvStep : public Step {
     while (length < divide_up(depth.count, fan_out)) length *= fan_out;
     const int64_t branches = divide_up(depth.count, length);
     TileScope scope;
-    const Block partial = take_tile(scope, dtype_, branches, task.sums.count);
+    const Block partial = take_block(scope, dtype_, branches, task.sums.count);
     parallel_for_each(task.frame.threads, branches, cost_of(length) * task.sums.count,
                       [&](int64_t branch) {
                         sum(task, piece(depth.first + (branch * length), length, depth.end()),
@@ -178,10 +177,10 @@ class GemvStep : public Step {
                   read(task, 1 - *vector_, region, {}), depth.count, task.sums.count, totals);
       return;
     }
-    const Block tile = take_tile(scope, dtype_, region.rows.count, region.columns.count);
+    const Block tile = take_block(scope, dtype_, region.rows.count, region.columns.count);
     ConstBlock terms = depth.count == 0 ? ConstBlock(tile) : read(task, 0, region, tile);
     if (depth.count != 0 && factors_.size() == 2) {
-      const Block second = take_tile(scope, dtype_, region.rows.count, region.columns.count);
+      const Block second = take_block(scope, dtype_, region.rows.count, region.columns.count);
       map_blocks(multiply_, {terms, read(task, 1, region, second)}, tile, region);
       terms = tile;
     }

@@ -134,7 +134,7 @@ void store_sums(const TileEpilogue& given, const Block& given_sums, const Range&
   if (column < columns) store_vector(Columns<false>{column, columns - column});
 }
 
-TileEpilogue::Store find_kernel(DType output, bool quantizes_twice) {
+TileEpilogue::Store int8_store(DType output, bool quantizes_twice) {
   if (output == DType::I32) return store_sums<IntegerResult>;
   if (output == DType::F32) return store_sums<RealResult>;
   return quantizes_twice ? store_sums<ByteResult<true>> : store_sums<ByteResult<false>>;
@@ -144,14 +144,4 @@ TileEpilogue::Store find_kernel(DType output, bool quantizes_twice) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernel);
-
-TileEpilogue::Store int8_store(DType output, bool quantizes_twice) {
-  return HWY_DYNAMIC_DISPATCH(find_kernel)(output, quantizes_twice);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(int8_store, (DType output, bool quantizes_twice), (output, quantizes_twice))

@@ -36,22 +36,13 @@ struct PortableDot {
   }
 };
 
-GemmConfig find_config() {
-  return Int8Rule<PortableDot>::config(has_vnni ? "int8_vnni" : "int8_pairs");
+GemmConfig int8_gemm_config() {
+  return arm_dot_gemm_config().value_or(
+      Int8Rule<PortableDot>::config(has_vnni ? "int8_vnni" : "int8_pairs"));
 }
 
 }  // namespace
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_config);
-
-GemmConfig int8_gemm_config() {
-  return arm_dot_gemm_config().value_or(HWY_DYNAMIC_DISPATCH(find_config)());
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(int8_gemm_config, (), ())

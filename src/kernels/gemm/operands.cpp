@@ -27,9 +27,9 @@ class MatrixRows : public LeftOperand {
     const int64_t depth = block.steps.count;
     ConstBlock found =
         reader_.read(task.frame.inputs[0] + batch_.offset(task.batch), {rows, block.steps},
-                     take_tile(scope, read_, rows.count, depth));
+                     take_block(scope, read_, rows.count, depth));
     if (read_ != packer().dtype() || depth != block.padded.count) {
-      const Block packed = take_tile(scope, packer().dtype(), rows.count, block.padded.count);
+      const Block packed = take_block(scope, packer().dtype(), rows.count, block.padded.count);
       packer()(found, packed, rows.count, depth);
       found = packed;
     }
@@ -92,7 +92,7 @@ void LeftPacker::operator()(const ConstBlock& source, const Block& out, int64_t 
   const std::uint8_t flip = offset_ != 0 ? sign_bit : 0;
   if (is_contiguous) return pack_({source, out, rows, columns, flip});
   TileScope scope;
-  const Block bytes = take_tile(scope, DType::U8, rows, columns);
+  const Block bytes = take_block(scope, DType::U8, rows, columns);
   transfer_(source, bytes, rows, columns);
   pack_({bytes, out, rows, columns, flip});
 }
@@ -130,7 +130,7 @@ void PanelPacker::pack_segment(const Source& source, const Range& steps, const B
     return;
   }
   TileScope scope;
-  const Block tile = take_tile(scope, dtype_, steps.count, width);
+  const Block tile = take_block(scope, dtype_, steps.count, width);
   config_.pack_right(
       {width == source.columns.count ? reader_.read(source.matrix, region, tile) : load(tile),
        panel, steps.count, width, flip_, source.column_sums, conjugation_});
@@ -158,7 +158,7 @@ ConstBlock PanelPacker::read(const Source& source, int64_t rows, TileScope& scop
   if (rows > few_rows || config_.pack_right != nullptr || columns.count % config_.lanes != 0)
     return pack(source, scope);
   return reader_.read(matrix, {block.steps, columns},
-                      take_tile(scope, dtype_, block.steps.count, columns.count));
+                      take_block(scope, dtype_, block.steps.count, columns.count));
 }
 
 std::shared_ptr<const RightOperand> matrix_panels(GemmConfig config, const MatrixStack& matrices,

@@ -10,7 +10,7 @@ template <class T>
 std::span<T> list_of(const std::optional<TermReader>& parameter, const GemmTask& task,
                      const Region& line, TileScope& scope) {
   const int64_t count = line.rows.count * line.columns.count;
-  const Block tile = take_tile(scope, dtype_of<T>, 1, round_up(count, 16));
+  const Block tile = take_block(scope, dtype_of<T>, 1, round_up(count, 16));
   std::memset(tile.data, 0, tile.row_pitch);
   if (parameter)
     parameter->load(task, line, dense_block(tile.data, dtype_of<T>, line.columns.count));
@@ -121,7 +121,7 @@ void GemmOutput::write(const GemmTask& task, FunctionRef<void(Sums&)> compute) c
   const int64_t width = round_up(columns.count, nr_);
   if (store_ != nullptr) {
     // The sums of a panel lie together, so that they do not compete for a few sets of the cache.
-    sums.partial = {take_tile(scope, sum_, rows.count, width).data, nr_ * pitch_of(sum_),
+    sums.partial = {take_block(scope, sum_, rows.count, width).data, nr_ * pitch_of(sum_),
                     rows.count * pitch_of(sum_)};
   }
   const auto fill = [&](const Block& out) {
@@ -132,7 +132,7 @@ void GemmOutput::write(const GemmTask& task, FunctionRef<void(Sums&)> compute) c
   };
   std::byte* matrix = task.frame.outputs[0] + batch_.offset(task.batch);
   const Block tile =
-      take_tile(scope, stored_, rows.count, store_ != nullptr ? columns.count : width);
+      take_block(scope, stored_, rows.count, store_ != nullptr ? columns.count : width);
   if (columns.count % granule_ == 0 && !tail_.reads_output())
     return writer_->write(matrix, task.region, tile, fill);
   fill(tile);

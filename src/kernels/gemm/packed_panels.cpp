@@ -142,7 +142,7 @@ Panel PackedPanels::panel(const Request& request, TileScope& scope) const {
     return panel;
   }
   const int64_t width = round_up(columns.count, config().lanes);
-  const Block wide = take_tile(scope, config().right, block.padded.count, width);
+  const Block wide = take_block(scope, config().right, block.padded.count, width);
   (*widen_)(panel.block, wide, block.padded.count, width);
   return {wide, panel.upcoming};
 }

@@ -113,7 +113,7 @@ void multiply_row(const Groups& groups, const float* left, float* sums) {
   for_each_group_stride<streams>(groups.count, multiply, multiply);
 }
 
-FloatCodeKernels find_kernels(int bits) {
+FloatCodeKernels float_code_kernels(int bits) {
   if (bits == 2) return {float_lanes, decode<2>, multiply_row<2>};
   if (bits == 4) return {float_lanes, decode<4>, multiply_row<4>};
   return {float_lanes, decode<8>, multiply_row<8>};
@@ -123,14 +123,4 @@ FloatCodeKernels find_kernels(int bits) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-FloatCodeKernels float_code_kernels(int bits) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(bits);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(float_code_kernels, (int bits), (bits))

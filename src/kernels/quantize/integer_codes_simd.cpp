@@ -205,7 +205,7 @@ void round_blocks(const RecordFormat& format, const float* values, int64_t block
     store(hn::TableLookupBytes(load(d, rounded.bytes + index), order), rounded.bytes + index);
 }
 
-IntegerCodeKernels find_kernels(int bits) {
+IntegerCodeKernels integer_code_kernels(int bits) {
   if (bits == 2) return {float_lanes, round_blocks, multiply<2>};
   return {float_lanes, round_blocks, bits == 4 ? multiply<4> : multiply<8>};
 }
@@ -214,14 +214,4 @@ IntegerCodeKernels find_kernels(int bits) {
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace tenon::kernels {
-
-HWY_EXPORT(find_kernels);
-
-IntegerCodeKernels integer_code_kernels(int bits) {
-  return HWY_DYNAMIC_DISPATCH(find_kernels)(bits);
-}
-
-}  // namespace tenon::kernels
-#endif
+TENON_EXPORT(integer_code_kernels, (int bits), (bits))

@@ -34,15 +34,15 @@ class DequantizedPanels : public RightOperand {
     const Range& steps = request.block.steps;
     const Range& columns = request.columns;
     // Rows that are not a power of two apart fall in all sets of the cache.
-    const Block tile = take_tile(scope, DType::F32, steps.count,
-                                 round_up(columns.count, band) + (by_rows_ ? band : 0));
+    const Block tile = take_block(scope, DType::F32, steps.count,
+                                  round_up(columns.count, band) + (by_rows_ ? band : 0));
     // Stale lanes could be subnormal, which is slow.
     if (columns.count % band != 0) std::memset(tile.data, 0, steps.count * tile.row_pitch);
     if (by_rows_) {
       decode_lines(data, {steps, columns}, tile);
       return {tile};
     }
-    const Block lines = take_tile(scope, DType::F32, band, steps.count);
+    const Block lines = take_block(scope, DType::F32, band, steps.count);
     for (int64_t column = 0; column < columns.count; column += band) {
       const Range part = piece(columns.first + column, band, columns.end());
       decode_lines(data, {part, steps}, lines);
@@ -85,7 +85,7 @@ class DecodedPanels : public RightOperand {
   Panel panel(const Request& request, TileScope& scope) const override {
     const Range& steps = request.block.steps;
     const int64_t block = codes_.format().block;
-    const Block tile = take_tile(scope, DType::F32, round_up(steps.count, block), config().nr);
+    const Block tile = take_block(scope, DType::F32, round_up(steps.count, block), config().nr);
     std::get<FloatCodeKernels>(codes_.kernels())
         .decode(codes_.groups(request.columns, steps.first), divide_up(steps.count, block), tile);
     return {tile};
