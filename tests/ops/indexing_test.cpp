@@ -92,10 +92,10 @@ TEST_CASE("a scatter of halves gives the rounded result of f32, over several til
     /// -1 for slices.
     int64_t axis;
   };
-  const std::vector<Case> cases{{{2000000}, {30000}, 0},      {{70000, 40}, {900, 37}, 0},
-                                {{300, 5000}, {290, 90}, 1},  {{3, 9000, 200}, {2, 50, 200}, 1},
-                                {{60000, 50}, {3000, 1}, -1}, {{40, 30, 2500}, {70, 1}, -1},
-                                {{1100, 1100}, {9000, 2}, -1}};
+  const std::vector<Case> cases{{{2000000}, {30000}, 0},       {{70000, 40}, {900, 37}, 0},
+                                {{300, 5000}, {290, 90}, 1},   {{3, 9000, 200}, {2, 50, 200}, 1},
+                                {{60000, 50}, {3000, 1}, -1},  {{9000, 200}, {3000, 1}, -1},
+                                {{40, 30, 2500}, {70, 1}, -1}, {{1100, 1100}, {9000, 2}, -1}};
   Generator generator(1);
   for (const Case& entry : cases) {
     CAPTURE(entry.x, entry.indices);

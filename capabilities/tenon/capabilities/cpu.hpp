@@ -96,6 +96,7 @@ inline constexpr Backend cpu_backend = [] {
     // Movement. A packed tensor is always contiguous, so its views are copies.
     {{Convert}, arithmetic},
     {{Convert}, unpacked_storage | packed, overwriting},
+    {{Convert}, packed, overwriting, Scalar},
     {{View}, arithmetic, all, Engine::View},
     {{View}, unpacked_storage, overwriting, Engine::View},
     {{Concat, Repeat, Roll, Pad, Triangle, Diag, Take}, arithmetic | unpacked_storage, overwriting},
@@ -106,15 +107,21 @@ inline constexpr Backend cpu_backend = [] {
     {{ScatterSum, ScatterProd}, arithmetic, overwriting, Scalar},
     {{ScatterMax, ScatterMin}, ordered, overwriting, Scalar},
     {{Nonzero}, arithmetic, overwriting, Simd, I64},
+    // Vectors find the places, but the elements move one slice at a time.
+    {{Take, Gather, MaskedSelect, MaskedAssign}, arithmetic | unpacked_storage, overwriting, Scalar},
 
     // Sorting.
     {{Sort, Topk, Unique}, ordered, overwriting},
     {{Argsort}, ordered, overwriting, Simd, I64},
+    // Bytes are sorted by counting them.
+    {{Sort, Unique}, {Bool, I8, U8}, overwriting, Scalar},
+    {{Argsort}, {Bool, I8, U8}, overwriting, Scalar, I64},
     {{Searchsorted}, ordered, overwriting, Scalar, I64},
 
     // Creation.
     {{Arange}, reals, overwriting},
     {{Linspace}, numbers, overwriting},
+    {{Linspace}, integers, overwriting, Scalar},
     {{Eye, RandomBernoulli}, arithmetic, overwriting},
     {{RandomUniform}, floats, overwriting},
     {{RandomNormal}, floats | complexes, overwriting},

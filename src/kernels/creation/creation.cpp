@@ -53,19 +53,6 @@ class RealRampStep : public FillStep {
   bool rounds_down_;
 };
 
-}  // namespace
-
-StepPointer prepare_ramp(const Capability& row, const WholeRamp& ramp, const Layout& output) {
-  return std::make_unique<WholeRampStep>(row, ramp, output);
-}
-
-StepPointer prepare_ramp(const Capability& row, const RealRamp& ramp, const Layout& output) {
-  const DType computed = is_complex(row.dtype) ? DType::C128 : DType::F64;
-  return std::make_unique<RealRampStep>(row, ramp, output, computed);
-}
-
-namespace {
-
 /// In row-major order, the ones lie evenly: a row and one element apart.
 class EyeStep : public FillStep {
  public:
@@ -106,6 +93,15 @@ class EyeStep : public FillStep {
 };
 
 }  // namespace
+
+StepPointer prepare_ramp(const Capability& row, const WholeRamp& ramp, const Layout& output) {
+  return std::make_unique<WholeRampStep>(row, ramp, output);
+}
+
+StepPointer prepare_ramp(const Capability& row, const RealRamp& ramp, const Layout& output) {
+  const DType computed = is_complex(row.dtype) ? DType::C128 : DType::F64;
+  return std::make_unique<RealRampStep>(row, ramp, output, computed);
+}
 
 StepPointer prepare_eye(int64_t offset, const Layout& output) {
   return std::make_unique<EyeStep>(offset, output);

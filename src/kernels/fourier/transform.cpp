@@ -247,30 +247,6 @@ class ChirpTransform : public Transform {
   RootTable filter_;
 };
 
-}  // namespace
-
-int64_t working_length(int64_t length) {
-  if (has_only_small_factors(length)) return length;
-  const int64_t least = checked_multiply(length, 4) / 2;
-  int64_t best = 2 * least;
-  for (const int64_t odd : {1, 3, 5, 7, 9, 15, 25, 27, 45}) {
-    const auto twos = std::bit_ceil(static_cast<std::uint64_t>(divide_up(least, odd)));
-    best = std::min(best, odd * static_cast<int64_t>(twos));
-  }
-  return best;
-}
-
-std::unique_ptr<const Transform> make_transform(const FourierKernels& kernels, int64_t length,
-                                                Grouping grouping) {
-  if (!has_only_small_factors(length)) {
-    return std::make_unique<ChirpTransform>(kernels, length, grouping);
-  }
-  if (grouping == Grouping::Lone) return std::make_unique<FoldedTransform>(kernels, length);
-  return std::make_unique<BundleTransform>(kernels, length);
-}
-
-namespace {
-
 using PlanPointer = std::shared_ptr<const FourierPlan>;
 
 constexpr std::size_t most_kept_plans = 16;
@@ -297,6 +273,26 @@ void drop_oldest(std::vector<PlanPointer>& plans) {
 }
 
 }  // namespace
+
+int64_t working_length(int64_t length) {
+  if (has_only_small_factors(length)) return length;
+  const int64_t least = checked_multiply(length, 4) / 2;
+  int64_t best = 2 * least;
+  for (const int64_t odd : {1, 3, 5, 7, 9, 15, 25, 27, 45}) {
+    const auto twos = std::bit_ceil(static_cast<std::uint64_t>(divide_up(least, odd)));
+    best = std::min(best, odd * static_cast<int64_t>(twos));
+  }
+  return best;
+}
+
+std::unique_ptr<const Transform> make_transform(const FourierKernels& kernels, int64_t length,
+                                                Grouping grouping) {
+  if (!has_only_small_factors(length)) {
+    return std::make_unique<ChirpTransform>(kernels, length, grouping);
+  }
+  if (grouping == Grouping::Lone) return std::make_unique<FoldedTransform>(kernels, length);
+  return std::make_unique<BundleTransform>(kernels, length);
+}
 
 PlanPointer fourier_plan(const FourierKernels& kernels, const FourierShape& shape) {
   thread_local std::vector<PlanPointer> recent;

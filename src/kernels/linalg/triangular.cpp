@@ -10,6 +10,25 @@ constexpr int64_t leaf_columns = 16;
 /// Up to this many elements, a panel is not worth the set-up of matrix products.
 constexpr int64_t leaf_elements = 1024;
 
+constexpr int64_t leaf_side = 32;
+
+template <class T>
+bool factor_leaf(const VectorKernels<T>& vectors, const MatrixView<T>& a) {
+  std::array<T, leaf_side> row;
+  for (int64_t step = 0; step < a.columns; ++step) {
+    const Range rest{step, a.rows - step};
+    T* column = a.address(step, step);
+    for (int64_t earlier = 0; earlier < step; ++earlier)
+      row[earlier] = conjugated(a(step, earlier));
+    vectors.gemv(a.part(rest, {0, step}), row.data(), -1, column);
+    const RealOf<T> square = std::real(column[0]);
+    if (!(square > 0)) return false;
+    column[0] = std::sqrt(square);
+    vectors.divide(column + 1, rest.count - 1, column[0]);
+  }
+  return true;
+}
+
 }  // namespace
 
 template <class T>
@@ -110,29 +129,6 @@ template class Lu<float>;
 template class Lu<double>;
 template class Lu<std::complex<float>>;
 template class Lu<std::complex<double>>;
-
-namespace {
-
-constexpr int64_t leaf_side = 32;
-
-template <class T>
-bool factor_leaf(const VectorKernels<T>& vectors, const MatrixView<T>& a) {
-  std::array<T, leaf_side> row;
-  for (int64_t step = 0; step < a.columns; ++step) {
-    const Range rest{step, a.rows - step};
-    T* column = a.address(step, step);
-    for (int64_t earlier = 0; earlier < step; ++earlier)
-      row[earlier] = conjugated(a(step, earlier));
-    vectors.gemv(a.part(rest, {0, step}), row.data(), -1, column);
-    const RealOf<T> square = std::real(column[0]);
-    if (!(square > 0)) return false;
-    column[0] = std::sqrt(square);
-    vectors.divide(column + 1, rest.count - 1, column[0]);
-  }
-  return true;
-}
-
-}  // namespace
 
 template <class T>
 bool factor_cholesky(const Blas<T>& blas, const MatrixView<T>& a) {

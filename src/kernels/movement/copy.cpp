@@ -63,6 +63,18 @@ class PackedCopy : public Step {
   std::optional<MatrixWriter> writer_;
 };
 
+class CopyUnlessInPlace : public Step {
+ public:
+  explicit CopyUnlessInPlace(StepPointer copy) : copy_(std::move(copy)) {}
+
+  void run(const Frame& frame) const override {
+    if (frame.inputs[0] != frame.outputs[0]) copy_->run(frame);
+  }
+
+ private:
+  StepPointer copy_;
+};
+
 }  // namespace
 
 StepPointer prepare_copy(const Layout& source, const Layout& destination, Write write) {
@@ -82,22 +94,6 @@ StepPointer prepare_copy(const Layout& source, const Layout& destination, Write 
   }
   return prepare_elementwise(std::move(code), {&source, 1}, destination, write);
 }
-
-namespace {
-
-class CopyUnlessInPlace : public Step {
- public:
-  explicit CopyUnlessInPlace(StepPointer copy) : copy_(std::move(copy)) {}
-
-  void run(const Frame& frame) const override {
-    if (frame.inputs[0] != frame.outputs[0]) copy_->run(frame);
-  }
-
- private:
-  StepPointer copy_;
-};
-
-}  // namespace
 
 void StridedCopies::copy(const CopyEnd& source, const CopyEnd& destination,
                          const std::vector<CopyAxis>& axes) {

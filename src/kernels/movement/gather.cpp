@@ -25,28 +25,6 @@ class GatherStep : public Step {
   SliceGatherer gatherer_;
 };
 
-}  // namespace
-
-void gather_slices(const SliceGatherer& gatherer, const Frame& frame, Locate locate) {
-  const Grid grid{.rows = {.size = gatherer.rows(), .most = most_offsets, .overhead = locate_cost},
-                  .columns = {.size = gatherer.columns(), .granule = 256},
-                  .element = move_cost};
-  parallel_tiles(frame.threads, grid, [&](int64_t, const Region& region) {
-    TileScope scope;
-    const std::span offsets(scope.take_array<int64_t>(region.rows.count), region.rows.count);
-    locate(region.rows.first, offsets);
-    gatherer(frame.inputs[0], offsets, frame.outputs[0], region);
-  });
-}
-
-StepPointer prepare_gather(const Selection& selection, const Layout& x, const Layout& indices,
-                           const Layout& output) {
-  return std::make_unique<GatherStep>(IndexLocator(selection, x, indices),
-                                      SliceGatherer(x, selection.slice_axis, output));
-}
-
-namespace {
-
 constexpr int64_t shortest_line = 16;
 constexpr int64_t largest_slice = 63;
 
@@ -125,6 +103,24 @@ class LineGather : public Step {
 };
 
 }  // namespace
+
+void gather_slices(const SliceGatherer& gatherer, const Frame& frame, Locate locate) {
+  const Grid grid{.rows = {.size = gatherer.rows(), .most = most_offsets, .overhead = locate_cost},
+                  .columns = {.size = gatherer.columns(), .granule = 256},
+                  .element = move_cost};
+  parallel_tiles(frame.threads, grid, [&](int64_t, const Region& region) {
+    TileScope scope;
+    const std::span offsets(scope.take_array<int64_t>(region.rows.count), region.rows.count);
+    locate(region.rows.first, offsets);
+    gatherer(frame.inputs[0], offsets, frame.outputs[0], region);
+  });
+}
+
+StepPointer prepare_gather(const Selection& selection, const Layout& x, const Layout& indices,
+                           const Layout& output) {
+  return std::make_unique<GatherStep>(IndexLocator(selection, x, indices),
+                                      SliceGatherer(x, selection.slice_axis, output));
+}
 
 StepPointer prepare_line_gather(const Selection& selection, const Layout& x, const Layout& indices,
                                 const Layout& output) {

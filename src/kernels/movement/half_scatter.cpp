@@ -55,14 +55,19 @@ class HalfScatterStep : public Step {
 
   void run(const Frame& frame) const override {
     const int64_t columns = held_.columns().size();
-    const int64_t widest = std::clamp(most_totals / targets_, least_width, most_offsets);
+    // Narrow tiles hold more rows, so that fewer of them go through the same updates.
+    const int64_t widest = has_long_slices()
+                               ? most_offsets
+                               : std::clamp(most_totals / targets_, least_width, most_offsets);
     const int64_t width = std::min(columns, widest / least_width * least_width);
     const int64_t height = most_totals / width;
     const int64_t granule = std::min(targets_, height);
     const Grid grid{.rows = {.size = held_.rows().size(),
                              .most = height / granule * granule,
                              .granule = granule},
-                    .columns = {.size = columns, .most = width, .granule = least_width},
+                    .columns = {.size = columns,
+                                .most = width,
+                                .granule = has_long_slices() ? width : least_width},
                     .element = Cost::of_scalar_steps(static_cast<double>(sources_) /
                                                      static_cast<double>(targets_))};
     parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) { scatter(frame, tile); });
@@ -92,6 +97,9 @@ class HalfScatterStep : public Step {
     return {updates, axis_range(0, split), axis_range(split, updates.rank()), DType::F32};
   }
 
+  /// Such updates are read one by one, and only by the tile that they reach.
+  bool has_long_slices() const { return !has_index_columns_ && held_.columns().size() >= 64; }
+
   void scatter(const Frame& frame, const Region& tile) const {
     const int64_t width = tile.columns.count;
     const auto group_bits =
@@ -103,7 +111,7 @@ class HalfScatterStep : public Step {
     std::ranges::fill(totals.is_widened, false);
     std::fill_n(totals.block.row_as<float>(tile.rows.count), width, 0.0F);
 
-    const int64_t height = divide_up(4 * most_offsets, width);
+    const int64_t height = has_long_slices() ? most_offsets : divide_up(4 * most_offsets, width);
     const int64_t end = divide_up(tile.rows.end(), targets_) * sources_;
     for (int64_t first = tile.rows.first / targets_ * sources_; first < end; first += height) {
       apply(frame, piece(first, height, end), totals);
@@ -120,9 +128,20 @@ class HalfScatterStep : public Step {
     const std::span offsets(scope.take_array<int64_t>(rows.count * spread), rows.count * spread);
     locate(frame.inputs[0], {rows, columns}, offsets);
     if (!place(frame, totals, offsets, spread)) return;
-    const Block updates = take_block(scope, DType::F32, rows.count, columns.count);
-    updates_.load(frame.inputs[1], {rows, columns}, updates);
-    const int64_t length = columns.count / spread;
+    if (!has_long_slices()) return combine(frame, {rows, columns}, offsets, totals);
+    const int64_t elsewhere = totals.tile.rows.count * totals.block.row_pitch;
+    for (int64_t row = 0; row < rows.count; ++row) {
+      if (offsets[row] != elsewhere)
+        combine(frame, {{rows.first + row, 1}, columns}, offsets.subspan(row, 1), totals);
+    }
+  }
+
+  void combine(const Frame& frame, const Region& region, std::span<const int64_t> offsets,
+               const Totals& totals) const {
+    TileScope scope;
+    const Block updates = take_block(scope, DType::F32, region.rows.count, region.columns.count);
+    updates_.load(frame.inputs[1], region, updates);
+    const int64_t length = has_index_columns_ ? 1 : region.columns.count;
     combine_({totals.block.data, offsets, sizeof(float)},
              dense_block(updates.data, DType::F32, length), length);
   }

@@ -97,45 +97,6 @@ class CountedRepeat : public Step {
   SliceGatherer gatherer_;
 };
 
-}  // namespace
-
-StepPointer prepare_tile(const Layout& x, const Layout& output) {
-  Shape shape = x.shape;
-  while (shape.size() < output.rank()) shape.insert(0, 1);
-  std::vector<CopyAxis> axes = copy_axes(x.broadcast_to(shape), output);
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    axes.push_back({output.shape[axis] / shape[axis], 0, shape[axis] * output.strides[axis]});
-  }
-  return single_copy(x.dtype, axes);
-}
-
-StepPointer prepare_repeat(const Layout& x, std::optional<std::size_t> axis, const Layout& output) {
-  const int64_t count = output.shape.numel() / x.shape.numel();
-  const int64_t stride = output.strides[axis.value_or(0)];
-  Layout firsts = axis ? output : Layout::contiguous(x.dtype, x.shape);
-  if (axis) {
-    firsts.strides[*axis] *= count;
-  } else {
-    for (int64_t& entry : firsts.strides) entry *= count * stride;
-  }
-  std::vector<CopyAxis> axes = copy_axes(x, firsts);
-  axes.push_back({count, 0, stride});
-  return single_copy(x.dtype, axes);
-}
-
-StepPointer prepare_count_total(const Layout& counts) {
-  return std::make_unique<CountTotal>(counts);
-}
-
-StepPointer prepare_counted_repeat(const Layout& x, const Layout& counts,
-                                   std::optional<std::size_t> axis, const Layout& output) {
-  const Range axes{.first = static_cast<int64_t>(axis.value_or(0)),
-                   .count = axis ? 1 : std::ssize(x.shape)};
-  return std::make_unique<CountedRepeat>(x, counts, axes, output);
-}
-
-namespace {
-
 struct Part {
   CopyEnd source;
   CopyEnd destination;
@@ -187,6 +148,41 @@ class FlatRoll : public FillStep {
 };
 
 }  // namespace
+
+StepPointer prepare_tile(const Layout& x, const Layout& output) {
+  Shape shape = x.shape;
+  while (shape.size() < output.rank()) shape.insert(0, 1);
+  std::vector<CopyAxis> axes = copy_axes(x.broadcast_to(shape), output);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    axes.push_back({output.shape[axis] / shape[axis], 0, shape[axis] * output.strides[axis]});
+  }
+  return single_copy(x.dtype, axes);
+}
+
+StepPointer prepare_repeat(const Layout& x, std::optional<std::size_t> axis, const Layout& output) {
+  const int64_t count = output.shape.numel() / x.shape.numel();
+  const int64_t stride = output.strides[axis.value_or(0)];
+  Layout firsts = axis ? output : Layout::contiguous(x.dtype, x.shape);
+  if (axis) {
+    firsts.strides[*axis] *= count;
+  } else {
+    for (int64_t& entry : firsts.strides) entry *= count * stride;
+  }
+  std::vector<CopyAxis> axes = copy_axes(x, firsts);
+  axes.push_back({count, 0, stride});
+  return single_copy(x.dtype, axes);
+}
+
+StepPointer prepare_count_total(const Layout& counts) {
+  return std::make_unique<CountTotal>(counts);
+}
+
+StepPointer prepare_counted_repeat(const Layout& x, const Layout& counts,
+                                   std::optional<std::size_t> axis, const Layout& output) {
+  const Range axes{.first = static_cast<int64_t>(axis.value_or(0)),
+                   .count = axis ? 1 : std::ssize(x.shape)};
+  return std::make_unique<CountedRepeat>(x, counts, axes, output);
+}
 
 StepPointer prepare_roll(const Layout& x, const IntList& shifts, const Layout& output) {
   auto copies = std::make_unique<StridedCopies>();
