@@ -39,7 +39,6 @@ onnx_sources = files(
   'fusion/weight_only.cpp',
   'graph/element_type.cpp',
   'graph/graph.cpp',
-  'graph/item_tree.cpp',
   'graph/proto_walk.cpp',
   'graph/sequence_items.cpp',
   'graph/size.cpp',

@@ -18,13 +18,14 @@ constexpr auto dtypes_by_code = std::to_array<std::optional<DType>>(
      Bool,         F16,    F64,        U32, U64, C64,    C128,   BF16, F8E4M3FN,
      F8E4M3FNUZ,   F8E5M2, F8E5M2FNUZ, U4,  I4,  F4E2M1, F8E8M0, U2,   I2});
 
-}  // namespace
-
+/// Nothing for a number that tenon does not know.
 std::optional<ElementType> find_element_type(std::int64_t code) {
   if (code == string_code) return ElementType::string();
   if (code <= 0 || code >= std::ssize(dtypes_by_code)) return std::nullopt;
   return dtypes_by_code[code];
 }
+
+}  // namespace
 
 ElementType element_type_of(std::int64_t code) {
   if (const std::optional<ElementType> element = find_element_type(code)) return *element;

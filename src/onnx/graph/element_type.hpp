@@ -5,9 +5,7 @@
 
 namespace tenon::onnx {
 
-/// Nothing for a number that tenon does not know.
-std::optional<ElementType> find_element_type(std::int64_t code);
-/// Throws `ErrorCode::Unsupported` for such a number.
+/// Throws `ErrorCode::Unsupported` for a number that tenon does not know.
 ElementType element_type_of(std::int64_t code);
 /// The same, where strings are not allowed.
 DType dtype_of_code(std::int64_t code);

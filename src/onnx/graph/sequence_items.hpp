@@ -3,9 +3,11 @@
 
 #include <atomic>
 
-#include "onnx/graph/item_tree.hpp"
+#include "tenon/onnx/value.hpp"
 
 namespace tenon::onnx {
+
+class ItemTree;
 
 /// It begins as a list or as a tree, and makes the other form when that is first needed. Many
 /// threads may use it at once. Positions must be in range.

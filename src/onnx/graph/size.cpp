@@ -1,7 +1,5 @@
 #include "onnx/graph/size.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <iterator>
 
