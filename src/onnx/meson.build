@@ -2,7 +2,6 @@ onnx_sources = files(
   'backends/cpu.cpp',
   'backends/reference.cpp',
   'backends/registry.cpp',
-  'format/external_data.cpp',
   'format/model_reader.cpp',
   'format/model_skeleton.cpp',
   'format/model_writer.cpp',

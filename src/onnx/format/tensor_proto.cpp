@@ -5,8 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "core/memory/allocator.hpp"
 #include "core/tensor/tensor_access.hpp"
-#include "onnx/format/wire.hpp"
 #include "onnx/graph/blame.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "tenon/ops/creation.hpp"
@@ -187,6 +187,30 @@ proto::Initializer parse_sparse_tensor_proto(const SharedBytes& message, WeightF
                                      : parse_tensor_proto(message.part(indices), files).constant;
   const auto read = [=] { return densified(values.constant.value(), listed.value(), sizes); };
   return {values.name, {info, [=] { return blaming(context, read); }}};
+}
+
+ExternalDataWriter::ExternalDataWriter(const std::filesystem::path& model)
+    : path_(model.native() + ".data") {
+  std::error_code ignored;
+  for (int copy = 2; std::filesystem::exists(path_, ignored); ++copy)
+    path_ = fmt::format("{}.{}.data", model.native(), copy);
+}
+
+std::map<std::string, std::string> ExternalDataWriter::add(detail::SharedBytes bytes) {
+  static constexpr std::array<char, buffer_alignment> padding{};
+  const std::size_t offset = detail::aligned_size(size_);
+  pieces_.push_back({{padding.data(), offset - size_}, nullptr});
+  size_ = offset + bytes.view.size();
+  pieces_.push_back(std::move(bytes));
+  return {{"location", path_.filename()},
+          {"offset", std::to_string(offset)},
+          {"length", std::to_string(size_ - offset)}};
+}
+
+void ExternalDataWriter::save() const {
+  std::vector<std::string_view> views;
+  for (const detail::SharedBytes& piece : pieces_) views.push_back(piece.view);
+  if (!views.empty()) detail::write_file(path_, views);
 }
 
 MessageWriter write_tensor_proto(std::string_view name, const Value& value,

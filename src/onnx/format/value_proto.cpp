@@ -40,51 +40,45 @@ Value joined(const std::vector<Value>& items) {
   return tensors.empty() ? Value(strings) : Value(concat(tensors));
 }
 
-class ValueReader {
- public:
-  ValueReader(SharedBytes file, WeightFiles& files) : file_(std::move(file)), files_(files) {}
+NamedValue read_value(const SharedBytes& message, ValueKind kind, WeightFiles& files, int depth);
 
-  NamedValue read(std::string_view message, ValueKind kind, int depth = 0) const {
-    check_depth("values", depth);
-    if (kind == ValueKind::Foreign)
-      fail(ErrorCode::Unsupported, "it holds a value of a type that tenon lacks");
-    if (kind == ValueKind::Tensor || kind == ValueKind::Strings) {
-      const proto::Initializer tensor = parse_tensor_proto(file_.part(message), files_);
-      return {tensor.name, tensor.constant.value()};
-    }
-    const std::string name(find_field(message, 1));
-    if (kind == ValueKind::Map) return {name, read_map(message, depth)};
-    check_room(count_fields(message), sizeof(Value));
-    std::vector<Value> items;
-    for (const Field& field : Message(message)) {
-      if (field.number() <= kind_field || field.number() >= kind_field + kinds_by_number.size())
-        continue;
-      items.push_back(
-          read(field.bytes(), kinds_by_number[field.number() - kind_field], depth + 1).value);
-    }
-    if (kind == ValueKind::Sequence) return {name, Value::sequence(std::move(items))};
-    return {name, items.empty() ? Value() : items.back()};
+Value read_map(const SharedBytes& message, WeightFiles& files, int depth) {
+  ElementType key_type = DType::I64;
+  std::vector<std::int64_t> integers;
+  std::vector<std::string> strings;
+  for (const Field& field : Message(message.view)) {
+    if (field.number() == 2) key_type = element_type_of(field.integer());
+    if (field.number() == 3) field.append_integers(integers);
+    if (field.number() == 4) strings.push_back(field.text());
   }
+  const Value keys = key_type.is_string ? Value(Strings{{std::ssize(strings)}, strings})
+                                        : Value(Tensor::from(integers).to(key_type.dtype));
+  const SharedBytes values = message.part(find_field(message.view, 5));
+  return Value::map(
+      keys, joined(read_value(values, ValueKind::Sequence, files, depth + 1).value.items()));
+}
 
- private:
-  Value read_map(std::string_view message, int depth) const {
-    ElementType key_type = DType::I64;
-    std::vector<std::int64_t> integers;
-    std::vector<std::string> strings;
-    for (const Field& field : Message(message)) {
-      if (field.number() == 2) key_type = element_type_of(field.integer());
-      if (field.number() == 3) field.append_integers(integers);
-      if (field.number() == 4) strings.push_back(field.text());
-    }
-    const Value keys = key_type.is_string ? Value(Strings{{std::ssize(strings)}, strings})
-                                          : Value(Tensor::from(integers).to(key_type.dtype));
-    return Value::map(
-        keys, joined(read(find_field(message, 5), ValueKind::Sequence, depth + 1).value.items()));
+NamedValue read_value(const SharedBytes& message, ValueKind kind, WeightFiles& files, int depth) {
+  check_depth("values", depth);
+  if (kind == ValueKind::Foreign)
+    fail(ErrorCode::Unsupported, "it holds a value of a type that tenon lacks");
+  if (kind == ValueKind::Tensor || kind == ValueKind::Strings) {
+    const proto::Initializer tensor = parse_tensor_proto(message, files);
+    return {tensor.name, tensor.constant.value()};
   }
-
-  SharedBytes file_;
-  WeightFiles& files_;
-};
+  const std::string name(find_field(message.view, 1));
+  if (kind == ValueKind::Map) return {name, read_map(message, files, depth)};
+  check_room(count_fields(message.view), sizeof(Value));
+  std::vector<Value> items;
+  for (const Field& field : Message(message.view)) {
+    if (field.number() <= kind_field || field.number() >= kind_field + kinds_by_number.size())
+      continue;
+    const ValueKind inner = kinds_by_number[field.number() - kind_field];
+    items.push_back(read_value(message.part(field.bytes()), inner, files, depth + 1).value);
+  }
+  if (kind == ValueKind::Sequence) return {name, Value::sequence(std::move(items))};
+  return {name, items.empty() ? Value() : items.back()};
+}
 
 MessageWriter write_value(std::string_view name, const Value& value, const ValueInfo& type);
 
@@ -138,7 +132,7 @@ NamedValue load_value(const std::filesystem::path& path, ValueKind kind) {
   return parse_file(path, {}, Format::Protobuf, [&](const FileReader& contents) {
     const SharedBytes bytes = contents.bytes(0, contents.size());
     WeightFiles files(path, WeightAccess::Lazy);
-    return ValueReader(bytes, files).read(bytes.view, kind);
+    return read_value(bytes, kind, files, 0);
   });
 }
 

@@ -1,5 +1,7 @@
 #include "onnx/format/weight_files.hpp"
 
+#include <algorithm>
+#include <charconv>
 #include <mutex>
 
 #include "core/parallel/fork.hpp"
@@ -10,6 +12,55 @@
 namespace tenon::onnx {
 
 using namespace detail;
+
+namespace {
+
+std::uint64_t parse_count(std::string_view key, std::string_view text) {
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end()) {
+    malformed("the external {} {} is not a count of bytes", key, detail::quoted(text));
+  }
+  return count;
+}
+
+/// The real path of a file of external data. With all links resolved, it must lie under the folder
+/// of the model, or under that of the file which the model is a link to, as in a hub's cache.
+std::filesystem::path locate(const ExternalReference& reference,
+                             const std::filesystem::path& model) {
+  const auto resolved = [](const std::filesystem::path& path) {
+    std::error_code failure;
+    std::filesystem::path real = std::filesystem::canonical(path, failure);
+    if (failure) {
+      detail::fail(ErrorCode::Io, "cannot open {}: {}", detail::quoted_path(path),
+                   failure.message());
+    }
+    return real;
+  };
+  std::filesystem::path real = resolved(model.parent_path() / reference.location);
+  const auto lies_under = [&](const std::filesystem::path& folder) {
+    return std::ranges::mismatch(folder, real).in1 == folder.end();
+  };
+  if (!lies_under(resolved(model.parent_path())) && !lies_under(resolved(model).parent_path())) {
+    malformed("the external data {} is a link that leads out of the model's folder; copy it there",
+              detail::quoted(reference.location));
+  }
+  return real;
+}
+
+}  // namespace
+
+void ExternalReference::set(std::string_view key, std::string_view value) {
+  if (key == "offset") offset = parse_count(key, value);
+  if (key == "length") length = parse_count(key, value);
+  if (key != "location") return;
+  const std::filesystem::path path = std::filesystem::path(value).lexically_normal();
+  if (path.empty() || path.is_absolute() || *path.begin() == ".." ||
+      value.find('\0') != std::string_view::npos) {
+    malformed("the external data {} is not inside the model's folder", detail::quoted(value));
+  }
+  location = path.native();
+}
 
 /// A tensor that is read anew whenever it is asked for, until it is told to keep itself.
 class WeightFiles::StoredTensor {
@@ -121,25 +172,21 @@ std::shared_ptr<const WeightFiles::ExternalFile> WeightFiles::external_file(
   return known;
 }
 
-WeightFiles::Read WeightFiles::checked_external(const ExternalReference& reference,
-                                                const Layout& layout) {
-  const std::shared_ptr<const ExternalFile> file = external_file(reference);
-  const std::size_t size = file->version.size;
-  const std::uint64_t length = reference.length.value_or(dense_bytes(layout.dtype, layout.shape));
-  if (reference.offset > size || length > size - reference.offset) {
-    malformed("{} is cut off: it has {} bytes, and {} are needed from offset {}",
-              detail::quoted(reference.location), size, length, reference.offset);
-  }
-  check_size(length, layout);
-  if (access_ != WeightAccess::Map)
-    return stored([file] { return file->open(); }, reference.offset, layout);
-  const SharedBytes bytes = file->mapping.part(file->mapping.view.substr(reference.offset, length));
-  return {[bytes, layout] { return tensor_on(bytes, layout); }};
-}
-
 WeightFiles::Read WeightFiles::external(const ExternalReference& reference, const Layout& layout) {
   try {
-    return checked_external(reference, layout);
+    const std::shared_ptr<const ExternalFile> file = external_file(reference);
+    const std::size_t size = file->version.size;
+    const std::uint64_t length = reference.length.value_or(dense_bytes(layout.dtype, layout.shape));
+    if (reference.offset > size || length > size - reference.offset) {
+      malformed("{} is cut off: it has {} bytes, and {} are needed from offset {}",
+                detail::quoted(reference.location), size, length, reference.offset);
+    }
+    check_size(length, layout);
+    if (access_ != WeightAccess::Map)
+      return stored([file] { return file->open(); }, reference.offset, layout);
+    const SharedBytes bytes =
+        file->mapping.part(file->mapping.view.substr(reference.offset, length));
+    return {[bytes, layout] { return tensor_on(bytes, layout); }};
   } catch (const Error& error) {
     return {[error]() -> Value { throw Error(error); }};
   }

@@ -2,6 +2,7 @@
 // file, and all external data.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -9,11 +10,19 @@
 #include <vector>
 
 #include "core/tensor/unread_tensor.hpp"
-#include "onnx/format/external_data.hpp"
 #include "onnx/format/model_skeleton.hpp"
 #include "tenon/onnx/model.hpp"
 
 namespace tenon::onnx {
+
+struct ExternalReference {
+  std::string location;
+  std::uint64_t offset = 0;
+  std::optional<std::uint64_t> length;
+
+  /// Takes one entry of `TensorProto.external_data`.
+  void set(std::string_view key, std::string_view value);
+};
 
 class WeightFiles {
  public:
@@ -49,7 +58,6 @@ class WeightFiles {
 
   Read stored(Opener open, std::size_t offset, const detail::Layout& layout);
   std::shared_ptr<const ExternalFile> external_file(const ExternalReference& reference);
-  Read checked_external(const ExternalReference& reference, const detail::Layout& layout);
 
   std::optional<std::filesystem::path> path_;
   WeightAccess access_ = WeightAccess::Copy;
