@@ -112,7 +112,6 @@ onnx_sources = files(
   'operators/tensor/constant.cpp',
   'operators/tensor/indexing.cpp',
   'operators/tensor/movement.cpp',
-  'operators/tensor/number_text.cpp',
   'operators/tensor/ranges.cpp',
   'operators/tensor/rearranging.cpp',
   'operators/tensor/shape.cpp',

@@ -26,6 +26,12 @@ class ListArgument {
   }
   Sizes operator()(const NodePlan& node) const { return find(node).value_or(Sizes()); }
 
+  /// `find`, for code that needs numbers from a node's plan as it does from its inputs.
+  std::optional<std::vector<std::int64_t>> find_numbers(const NodePlan& node) const {
+    return node.has_input(input_) ? std::optional(numbers(node.values(input_))) : fixed_;
+  }
+  auto find_numbers(const Inputs& inputs) const { return find(inputs); }
+
  private:
   std::optional<std::vector<std::int64_t>> fixed_;
   std::size_t input_;

@@ -39,12 +39,8 @@ OpKernel plan_concat(NodePlan& node) {
   const int64_t axis = node.opset() < 4 ? node.integer("axis", 1) : node.required<int64_t>("axis");
   node.gives(node.moves(Op::Concat, node.shared_element()),
              [&] { return joined_shape(node, axis); });
-  node.gives_values([&] {
-    StandIns stand_ins(node);
-    std::vector<Tensor> parts(node.input_count());
-    for (std::size_t input = 0; input < parts.size(); ++input) parts[input] = stand_ins.of(input);
-    return stand_ins.elements(concat(parts, axis));
-  });
+  const auto join = [axis](const std::vector<Tensor>& parts) { return concat(parts, axis); };
+  node.gives_values([&] { return moved_values(node, node.input_count(), join); });
   return single([axis](const Inputs& inputs) {
     return inputs.size() == 2 ? detail::append(inputs[0], inputs[1], axis)
                               : concat(inputs.tensors(), axis);
@@ -153,7 +149,7 @@ OpKernel plan_pad(NodePlan& node) {
   gives_same_rank(node, node.moves(Op::Pad, node.element(0)), [&] {
     Sizes shape = node.shape(0);
     const Sizes pads = pad_list(node);
-    const IntList axes = padded_axes(find_numbers(axis_list, node), pads.size(), shape.size());
+    const IntList axes = padded_axes(axis_list.find_numbers(node), pads.size(), shape.size());
     for (std::size_t index = 0; index < axes.size(); ++index)
       shape[axes[index]] = shape[axes[index]] + pads[index] + pads[index + axes.size()];
     return shape;

@@ -16,37 +16,31 @@ void gives_same_rank(NodePlan& node, ElementType element, NodePlan::Rule rule) {
   });
 }
 
-Tensor StandIns::of(std::size_t input) {
-  const Sizes values = node_.values(input);
-  std::vector<std::int64_t> positions(values.size());
-  std::iota(positions.begin(), positions.end(), std::ssize(elements_));
-  elements_.insert(elements_.end(), values.begin(), values.end());
-  return Tensor::from(positions, numbers(node_.shape(input)));
-}
-
-Sizes StandIns::elements(const Tensor& moved) const {
+Sizes moved_values(const NodePlan& node, std::size_t count,
+                   detail::FunctionRef<Tensor(const std::vector<Tensor>&)> move) {
+  Sizes elements;
+  std::vector<Tensor> stand_ins;
+  for (std::size_t input = 0; input < count; ++input) {
+    const Sizes values = node.values(input);
+    std::vector<std::int64_t> positions(values.size());
+    std::iota(positions.begin(), positions.end(), std::ssize(elements));
+    elements.insert(elements.end(), values.begin(), values.end());
+    stand_ins.push_back(Tensor::from(positions, numbers(node.shape(input))));
+  }
   Sizes picked;
-  for (const std::int64_t position : moved.to_vector<std::int64_t>())
-    picked.push_back(elements_.at(position));
+  for (const std::int64_t position : move(stand_ins).to_vector<std::int64_t>())
+    picked.push_back(elements.at(position));
   return picked;
 }
 
 void gives_moved_values(NodePlan& node, detail::FunctionRef<Tensor(const Tensor&)> move) {
   if (!node.type(0).values) return;
-  node.gives_values([&] {
-    StandIns stand_ins(node);
-    return stand_ins.elements(move(stand_ins.of(0)));
-  });
+  const auto move_first = [&](const std::vector<Tensor>& inputs) { return move(inputs[0]); };
+  node.gives_values([&] { return moved_values(node, 1, move_first); });
 }
 
 Tensor unpacked(const Tensor& x) {
   return is_packed(x.dtype()) ? widen(x, arithmetic_dtype(x.dtype())) : x;
-}
-
-std::optional<std::vector<std::int64_t>> find_numbers(const ListArgument& list,
-                                                      const NodePlan& node) {
-  const std::optional<Sizes> found = list.find(node);
-  return found ? std::optional(numbers(*found)) : std::nullopt;
 }
 
 IntList listed_axes(const std::optional<std::vector<std::int64_t>>& axes, std::size_t count,

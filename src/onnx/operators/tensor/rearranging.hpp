@@ -9,19 +9,11 @@ namespace tenon::onnx {
 /// Gives an output with the rank of the first input, even where the rule lacks what it needs.
 void gives_same_rank(NodePlan& node, ElementType element, NodePlan::Rule rule);
 
-/// Stand-ins for small integer inputs. An operator that moves them as it would move the inputs
-/// shows where each element goes, be that a number or a named size.
-class StandIns {
- public:
-  explicit StandIns(const NodePlan& node) : node_(node) {}
-
-  Tensor of(std::size_t input);
-  Sizes elements(const Tensor& moved) const;
-
- private:
-  const NodePlan& node_;
-  Sizes elements_;
-};
+/// The elements of what `move` makes from the first `count` inputs, which are small integer
+/// tensors. It moves stand-ins, which show where each element goes, be that a number or a named
+/// size.
+Sizes moved_values(const NodePlan& node, std::size_t count,
+                   detail::FunctionRef<Tensor(const std::vector<Tensor>&)> move);
 
 /// Gives the elements of the last output, which `move` makes from the first input.
 void gives_moved_values(NodePlan& node, detail::FunctionRef<Tensor(const Tensor&)> move);
@@ -36,14 +28,6 @@ OpKernel rearranging(Move move) {
   return single([move = std::move(move)](const Inputs& inputs) {
     return move(unpacked(inputs[0]), inputs).to(inputs[0].dtype());
   });
-}
-
-/// A list whose entries a rule needs as numbers, just as the kernel does.
-std::optional<std::vector<std::int64_t>> find_numbers(const ListArgument& list,
-                                                      const NodePlan& node);
-inline std::optional<std::vector<std::int64_t>> find_numbers(const ListArgument& list,
-                                                             const Inputs& inputs) {
-  return list.find(inputs);
 }
 
 /// The axes that a list names, or the first `count` if there is none. There must be `count`.

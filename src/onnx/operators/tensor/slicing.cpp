@@ -1,7 +1,6 @@
 // Operators that give views of parts of a tensor.
 #include <algorithm>
 
-#include "core/axes.hpp"
 #include "core/integer_math.hpp"
 #include "onnx/operators/framework/list_argument.hpp"
 #include "onnx/operators/tensor/rearranging.hpp"
@@ -48,7 +47,7 @@ class SliceArguments {
     const auto steps = steps_.find(source).value_or(std::vector<Number>(starts.size(), 1));
     if (ends.size() != starts.size() || steps.size() != starts.size())
       reject("its starts, ends and steps differ in length");
-    const IntList axes = listed_axes(find_numbers(axes_, source), starts.size(), rank);
+    const IntList axes = listed_axes(axes_.find_numbers(source), starts.size(), rank);
     std::vector<Cut<Number>> all;
     all.reserve(starts.size());
     for (std::size_t index = 0; index < starts.size(); ++index)

@@ -1,7 +1,6 @@
 // Operators that put elements in order.
 #include "tenon/ops/sorting.hpp"
 
-#include <algorithm>
 #include <map>
 
 #include "onnx/graph/string_pool.hpp"
