@@ -102,7 +102,6 @@ onnx_sources = files(
   'operators/quantized/quantization.cpp',
   'operators/quantized/quantized_factors.cpp',
   'operators/quantized/quantized_product.cpp',
-  'operators/recurrent/gate_activation.cpp',
   'operators/recurrent/gate_weights.cpp',
   'operators/recurrent/recurrent.cpp',
   'operators/recurrent/recurrent_cell.cpp',

@@ -1,9 +1,31 @@
 // One step in time of an RNN, a GRU or an LSTM, in one direction.
 #pragma once
 
-#include "onnx/operators/recurrent/gate_activation.hpp"
+#include "onnx/operators/framework/node_plan.hpp"
 
 namespace tenon::onnx {
+
+/// An activation that a recurrent layer names in its attributes.
+struct GateActivation {
+  using Formula = Tensor (*)(const Tensor& x, float alpha, float beta, const Output& out);
+
+  Tensor operator()(const Tensor& x, const Output& out = {}) const {
+    return formula(x, alpha, beta, out);
+  }
+
+  Formula formula;
+  float alpha;
+  float beta;
+};
+
+/// Those of the first direction, then those of the second. `defaults` serve each direction.
+std::vector<GateActivation> read_activations(const NodePlan& node,
+                                             std::span<const std::string_view> defaults,
+                                             std::size_t directions);
+
+/// Whether each direction has the activations of those names, which take no parameters.
+bool are_named(std::span<const GateActivation> activations,
+               std::span<const std::string_view> names);
 
 /// Each is [batch, hidden]. Only an LSTM has a memory, which ONNX calls its cell.
 struct CellState {
