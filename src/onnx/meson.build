@@ -71,7 +71,6 @@ onnx_sources = files(
   'operators/math/reduction.cpp',
   'operators/math/signal.cpp',
   'operators/microsoft/block_quantized.cpp',
-  'operators/microsoft/byte_grid.cpp',
   'operators/microsoft/fused_products.cpp',
   'operators/microsoft/gelu.cpp',
   'operators/microsoft/group_query_attention.cpp',

@@ -37,41 +37,36 @@ Tensor parsed(const Strings& strings) {
   return Tensor::from(numbers);
 }
 
-struct Conversion {
-  ElementType from;
-  ElementType to;
-
-  Tensor operator()(const Tensor& values, StringPool& pool) const {
-    if (from.is_string == to.is_string) return values.to(to.dtype);
-    if (from.is_string) {
-      const Strings strings = pool.read(values);
-      return to.dtype == DType::F32 ? parsed<float>(strings) : parsed<std::int64_t>(strings);
-    }
-    Strings strings{values.shape(), {}};
-    for (const float value : values.to_vector<float>())
-      strings.values.push_back(fmt::format("{:f}", value));
-    return pool.intern(strings);
+Tensor converted(const Tensor& values, ElementType from, ElementType to, StringPool& pool) {
+  if (from.is_string == to.is_string) return values.to(to.dtype);
+  if (from.is_string) {
+    const Strings strings = pool.read(values);
+    return to.dtype == DType::F32 ? parsed<float>(strings) : parsed<std::int64_t>(strings);
   }
-};
+  Strings strings{values.shape(), {}};
+  for (const float value : values.to_vector<float>())
+    strings.values.push_back(fmt::format("{:f}", value));
+  return pool.intern(strings);
+}
 
 OpKernel plan_cast_map(NodePlan& node) {
   if (key_element(node) != DType::I64) malformed("the keys of its input must be i64");
   const std::array<ElementType, 3> elements{DType::F32, ElementType::string(), DType::I64};
-  const Conversion convert{node.type(0).element(),
-                           elements[node.choice("cast_to", {"TO_FLOAT", "TO_STRING", "TO_INT64"})]};
+  const ElementType from = node.type(0).element();
+  const ElementType to = elements[node.choice("cast_to", {"TO_FLOAT", "TO_STRING", "TO_INT64"})];
   const bool is_sparse = node.choice("map_form", {"DENSE", "SPARSE"}) == 1;
   const std::int64_t length = node.integer("max_map", 1);
   if (is_sparse && length < 1) malformed("max_map cannot be {}", length);
-  node.gives(convert.to, [&] { return Sizes{1, is_sparse ? Size(length) : Size()}; });
+  node.gives(to, [&] { return Sizes{1, is_sparse ? Size(length) : Size()}; });
   return single([=](const Inputs& inputs) {
     const Tensor& keys = inputs.value(0).keys().tensor();
-    const Tensor values = convert(values_of(inputs.value(0), convert.from), inputs.strings());
+    const Tensor values = converted(values_of(inputs.value(0), from), from, to, inputs.strings());
     if (!is_sparse) return take(values, argsort(keys), 0).unsqueeze(0);
     for (const std::int64_t key : keys.to_vector<std::int64_t>()) {
       if (key < 0 || key >= length) reject("the key {} is not between 0 and {}", key, length - 1);
     }
     // The text for a gap is ONNX Runtime's.
-    const std::int64_t gap = convert.to.is_string ? inputs.strings().intern("0.f") : 0;
+    const std::int64_t gap = to.is_string ? inputs.strings().intern("0.f") : 0;
     return scatter(full({length}, gap, values.dtype()), keys, values, 0).unsqueeze(0);
   });
 }
