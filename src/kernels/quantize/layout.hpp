@@ -10,6 +10,15 @@
 
 namespace tenon::kernels {
 
+inline Layout permuted(const Layout& layout, const IntList& order) {
+  Layout result = layout;
+  for (std::size_t axis = 0; axis < order.size(); ++axis) {
+    result.shape[axis] = layout.shape[order[axis]];
+    result.strides[axis] = layout.strides[order[axis]];
+  }
+  return result;
+}
+
 /// Unlike a tensor, a layout here may give a packed dtype any strides that are not negative.
 struct QuantizedLayout {
   Layout codes;
@@ -22,7 +31,15 @@ struct QuantizedLayout {
   /// What stands in for zero points.
   double zero = 0;
 
-  QuantizedLayout permuted(const IntList& order) const;
+  QuantizedLayout permuted(const IntList& order) const {
+    QuantizedLayout result = *this;
+    result.codes = kernels::permuted(codes, order);
+    result.scales = kernels::permuted(scales, order);
+    if (zero_points) result.zero_points = kernels::permuted(*zero_points, order);
+    for (std::size_t axis = 0; axis < order.size(); ++axis)
+      result.blocks[axis] = blocks[order[axis]];
+    return result;
+  }
 };
 
 /// The first element of each part. None need be aligned.
@@ -36,7 +53,5 @@ struct QuantizedData {
   const std::byte* scales;
   const std::byte* zero_points;
 };
-
-Layout permuted(const Layout& layout, const IntList& order);
 
 }  // namespace tenon::kernels

@@ -1,14 +1,13 @@
 #include "kernels/quantize/packed_codes.hpp"
 
 #include <atomic>
-#include <cmath>
 #include <cstring>
 #include <numeric>
 #include <vector>
 
 #include "core/integer_math.hpp"
 #include "kernels/movement/bit_packing.hpp"
-#include "kernels/quantize/element_reader.hpp"
+#include "kernels/quantize/rows.hpp"
 
 namespace tenon::kernels {
 namespace {

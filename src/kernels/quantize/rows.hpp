@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/function_ref.hpp"
-#include "kernels/quantize/element_reader.hpp"
+#include "kernels/access/matrix.hpp"
 #include "kernels/quantize/layout.hpp"
 
 namespace tenon::kernels {
@@ -43,6 +43,24 @@ QuantizationRows quantization_rows(DType precision);
 
 /// The least and greatest of some f32 values and 0. Both are NaN if a value is.
 ValueRange range_with_zero(const float* values, int64_t count);
+
+/// Elements of any dtype, packed or not and aligned or not, read in row-major order.
+class ElementReader {
+ public:
+  /// `computed` is not packed.
+  ElementReader(const Layout& layout, DType computed);
+
+  void load(const std::byte* base, const Range& range, std::byte* elements) const;
+
+ private:
+  void load_packed(const std::byte* base, const Run& run, std::byte* elements) const;
+
+  DType stored_;
+  DType computed_;
+  /// For a packed dtype, its pitches and offsets count elements.
+  AxisGroup axes_;
+  Transfer transfer_;
+};
 
 /// It sees the tensor as rows, along each of which the scales follow one another.
 class ScaleReader {
