@@ -17,6 +17,18 @@ constexpr int64_t band_floats = 2048;
 constexpr int64_t cache_line_floats = 64 / sizeof(float);
 constexpr int64_t longest_padded_line = 1 << 18;
 
+/// How many taps of an output's window lie before the input position `bound`.
+int64_t taps_before(const WindowAxis& axis, int64_t output, int64_t bound) {
+  const int64_t distance = std::max<int64_t>(bound - axis.position(output, 0), 0);
+  return std::min(divide_up(distance, axis.dilation), axis.kernel);
+}
+
+/// How many of them an average counts. What overhangs the padding never counts.
+int64_t counted_taps(const WindowAxis& axis, int64_t output, bool counts_padding) {
+  if (counts_padding) return taps_before(axis, output, axis.input + axis.pad_after);
+  return taps_before(axis, output, axis.input) - taps_before(axis, output, 0);
+}
+
 PoolAxis pool_axis(const Pooling& pooling, const Layout& output, std::size_t index) {
   const WindowAxis& window = pooling.window[index];
   const int64_t pitch = pooling.image.strides[index + 2];
@@ -233,16 +245,6 @@ class PoolStep : public Step {
 };
 
 }  // namespace
-
-int64_t taps_before(const WindowAxis& axis, int64_t output, int64_t bound) {
-  const int64_t distance = std::max<int64_t>(bound - axis.position(output, 0), 0);
-  return std::min(divide_up(distance, axis.dilation), axis.kernel);
-}
-
-int64_t counted_taps(const WindowAxis& axis, int64_t output, bool counts_padding) {
-  if (counts_padding) return taps_before(axis, output, axis.input + axis.pad_after);
-  return taps_before(axis, output, axis.input) - taps_before(axis, output, 0);
-}
 
 StepPointer prepare_pool(const Capability& row, const Pooling& pooling, const Layout& output) {
   if (StepPointer direct = prepare_direct_pool(row.op, pooling, output)) return direct;

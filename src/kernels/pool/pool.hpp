@@ -17,12 +17,6 @@ struct Pooling {
   bool counts_padding = false;
 };
 
-/// How many taps of an output's window lie before the input position `bound`.
-int64_t taps_before(const WindowAxis& axis, int64_t output, int64_t bound);
-
-/// How many of them an average counts. What overhangs the padding never counts.
-int64_t counted_taps(const WindowAxis& axis, int64_t output, bool counts_padding);
-
 StepPointer prepare_pool(const Capability& row, const Pooling& pooling, const Layout& output);
 
 /// The floats that a kernel may touch past the end of a padded line.

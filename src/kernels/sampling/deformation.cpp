@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "kernels/access/number_reader.hpp"
-#include "kernels/sampling/axis_taps.hpp"
+#include "kernels/sampling/sampling_step.hpp"
 
 namespace tenon::kernels {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/axes.hpp"
 #include "kernels/access/number_reader.hpp"
-#include "kernels/sampling/axis_taps.hpp"
+#include "kernels/sampling/sampling_step.hpp"
 
 namespace tenon::kernels {
 namespace {
