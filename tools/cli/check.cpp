@@ -75,14 +75,17 @@ void print_values(std::string_view title, const std::vector<onnx::ValueInfo>& va
 
 Json steps_json(const onnx::Report& report) {
   Json steps = Json::array();
-  for (const auto& [name, op, backend] : report.steps)
-    steps.push_back({{"name", name}, {"op", op}, {"backend", backend}});
+  for (const onnx::StepReport& step : report.steps) {
+    Json& entry =
+        steps.emplace_back(Json{{"name", step.name}, {"op", step.op}, {"backend", step.backend}});
+    for (const auto& [role, value] : step.operands) entry["operands"][role].push_back(value);
+  }
   return steps;
 }
 
 void print_steps(const onnx::Report& report) {
   Table rows;
-  for (const auto& [name, op, backend] : report.steps)
+  for (const auto& [name, op, backend, operands] : report.steps)
     rows.push_back({printable(backend == "cpu" ? op : op + " " + backend), printable(name)});
   fmt::print("steps\n");
   print_table(rows, "  ");

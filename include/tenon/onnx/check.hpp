@@ -41,6 +41,8 @@ struct StepReport {
   /// What it does: "Gelu", "Conv+Add+Relu".
   std::string op;
   std::string backend = "cpu";
+  /// Of a fused step: the role of each operand, such as "query" or "mask", and the value's name.
+  std::vector<std::pair<std::string, std::string>> operands = {};
 };
 
 /// Neighbouring nodes that another backend than "cpu" runs as one.

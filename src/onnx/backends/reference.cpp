@@ -4,88 +4,42 @@
 #include <algorithm>
 
 #include "onnx/backends/built_in.hpp"
+#include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/session/materialise.hpp"
 
 namespace tenon::onnx {
 namespace {
 
-/// Those whose kernels call nothing but functions that have a reference.
+/// Those whose kernels call nothing but functions that have a reference, as all elementwise ones
+/// do.
 constexpr auto plain_operators = std::to_array<std::string_view>({
-    "Abs",
-    "Acos",
-    "Acosh",
-    "Add",
-    "And",
     "ArgMax",
     "ArgMin",
-    "Asin",
-    "Asinh",
-    "Atan",
-    "Atanh",
     "AveragePool",
     "BatchNormalization",
-    "BitShift",
-    "BitwiseAnd",
-    "BitwiseNot",
-    "BitwiseOr",
-    "BitwiseXor",
     "Cast",
     "CastLike",
-    "Ceil",
-    "Celu",
-    "Clip",
     "Concat",
     "ConstantOfShape",
     "Conv",
     "ConvTranspose",
-    "Cos",
-    "Cosh",
     "CumProd",
     "CumSum",
     "DepthToSpace",
-    "Div",
-    "Elu",
-    "Equal",
-    "Erf",
-    "Exp",
     "Expand",
     "Flatten",
-    "Floor",
     "Gather",
-    "Gelu",
     "Gemm",
     "GlobalAveragePool",
     "GlobalMaxPool",
-    "Greater",
-    "GreaterOrEqual",
     "GroupNormalization",
-    "HardSigmoid",
-    "HardSwish",
     "Identity",
     "InstanceNormalization",
-    "IsInf",
-    "IsNaN",
     "LayerNormalization",
-    "LeakyRelu",
-    "Less",
-    "LessOrEqual",
-    "Log",
     "LogSoftmax",
     "MatMul",
-    "Max",
     "MaxPool",
-    "Mean",
-    "Min",
-    "Mish",
-    "Mod",
-    "Mul",
-    "Neg",
-    "Not",
-    "Or",
-    "PRelu",
-    "Pow",
     "RMSNormalization",
-    "Reciprocal",
     "ReduceL1",
     "ReduceL2",
     "ReduceLogSum",
@@ -96,35 +50,16 @@ constexpr auto plain_operators = std::to_array<std::string_view>({
     "ReduceProd",
     "ReduceSum",
     "ReduceSumSquare",
-    "Relu",
     "Reshape",
-    "Round",
-    "Selu",
     "Shape",
-    "Shrink",
-    "Sigmoid",
-    "Sign",
-    "Sin",
-    "Sinh",
     "Size",
     "Slice",
     "Softmax",
-    "Softplus",
-    "Softsign",
     "SpaceToDepth",
     "Split",
-    "Sqrt",
     "Squeeze",
-    "Sub",
-    "Sum",
-    "Swish",
-    "Tan",
-    "Tanh",
-    "ThresholdedRelu",
     "Transpose",
     "Unsqueeze",
-    "Where",
-    "Xor",
 });
 
 class ReferenceGraph : public CompiledGraph {
@@ -158,8 +93,9 @@ class ReferenceBackend : public ExecutionBackend {
   const Backend& table() const override { return reference_backend; }
 
   std::optional<std::string> decline(const NodeInfo& node) const override {
-    if (!node.domain.empty() || std::ranges::count(plain_operators, node.op_type) == 0)
-      return "the operator has a kernel of its own";
+    const bool is_plain = is_elementwise_operator(node.op_type) ||
+                          std::ranges::count(plain_operators, node.op_type) != 0;
+    if (!node.domain.empty() || !is_plain) return "the operator has a kernel of its own";
     if (node.op_type == "MaxPool" && node.outputs.size() > 1 && node.outputs[1].dtype)
       return "it does not find the indices of maxima";
     if (node.op_type == "GroupNormalization" && node.opset < 21) return "it has no scales by group";

@@ -1,4 +1,4 @@
-#include "onnx/functions/call_graph.hpp"
+#include "onnx/functions/functions.hpp"
 
 #include <ranges>
 

@@ -4,10 +4,29 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "onnx/functions/call_graph.hpp"
+#include "core/function_ref.hpp"
 #include "onnx/graph/graph.hpp"
 
 namespace tenon::onnx {
+
+/// Which of a model's functions are inlined, and which stay.
+struct CallGraph {
+  struct Entry {
+    /// In the main graph, and in the functions that are called or stay.
+    std::size_t call_sites = 0;
+    bool stays = true;
+  };
+
+  CallGraph() = default;
+  /// `callee` gives null for a node that calls no function.
+  CallGraph(const proto::Model& model,
+            detail::FunctionRef<const proto::Function*(const proto::Node&)> callee);
+
+  /// For each function of the model.
+  std::vector<Entry> entries;
+  /// Their positions, each after its callees. Those that lead to recursion are left out.
+  std::vector<std::size_t> leaves_first;
+};
 
 struct Scope;
 
@@ -78,5 +97,18 @@ class Functions {
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const proto::Function*>
       by_name_;
 };
+
+/// Whether a node can move from one opset to another as it is written. Only the standard domains
+/// are known well enough to allow another version at all.
+bool means_the_same(const proto::Node& node, std::int64_t written_for, std::int64_t moved_to);
+
+/// Replaces calls of functions with their bodies, unless they can share one that stays, and each
+/// name with the value that it means in its scope. The graph points into `model`. Throws for a name
+/// that nothing defines or that two things do, for a cycle, and for a function that calls itself.
+Graph inline_model(const proto::Model& model);
+
+/// The body for a node that has a `function`, with its attributes and inputs of those types. What
+/// the node omits is not among the graph's inputs and outputs.
+Graph graph_of_call(const Graph& caller, const Node& call, std::span<const ValueInfo> inputs);
 
 }  // namespace tenon::onnx

@@ -1,4 +1,3 @@
-#include "onnx/functions/inline.hpp"
 
 #include <algorithm>
 #include <set>

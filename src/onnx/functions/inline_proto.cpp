@@ -5,7 +5,6 @@
 
 #include "core/fail.hpp"
 #include "onnx/functions/functions.hpp"
-#include "onnx/functions/opset_changes.hpp"
 #include "onnx/graph/proto_walk.hpp"
 #include "tenon/onnx/inlining.hpp"
 

@@ -1,4 +1,4 @@
-#include "onnx/functions/opset_changes.hpp"
+#include "onnx/functions/functions.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include "core/fail.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "onnx/graph/graph.hpp"
-#include "onnx/operators/framework/attribute_names.hpp"
+#include "onnx/operators/framework/attribute_table.hpp"
 #include "tenon/onnx/operators.hpp"
 
 namespace tenon::onnx {

@@ -3,13 +3,16 @@
 #include <cmath>
 #include <numbers>
 
+#include "onnx/fusion/rules.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
-#include "onnx/passes/use_def.hpp"
 
 namespace tenon::onnx {
 namespace {
 
 using kernels::ActivationKind;
+
+constexpr Symbol x{"input"};
+constexpr Symbol curve{"curve"};
 
 /// How far a match looks back from one node.
 constexpr int deepest = 6;
@@ -50,15 +53,13 @@ std::optional<Cubic> combined(const PlannedNode& node, Cubic left, const Cubic& 
 
 /// A product of a number and other values.
 struct Factors {
-  double number = 1;
-  std::vector<ValueId> values;
-  Parts parts;
+  Factors(const UseDefIndex& uses, PlannedNode& node) { take(uses, node, 0); }
 
   void take(const UseDefIndex& uses, PlannedNode& node, int depth) {
     parts.push_back(&node);
     for (const std::size_t side : {0, 1}) {
       const ValueId input = input_of(node, side);
-      PlannedNode* inner = uses.reads(input) == 1 ? uses.producer(input) : nullptr;
+      PlannedNode* inner = uses.use_count(input) == 1 ? uses.producer(input) : nullptr;
       if (const std::optional<double> found = uses.scalar(input, input_of(node, 1 - side))) {
         number *= side == 1 && is_operator(node, "Div") ? 1 / *found : *found;
       } else if (inner != nullptr && depth < deepest && multiplies(uses, *inner)) {
@@ -73,103 +74,97 @@ struct Factors {
     return is_operator(node, "Mul") ||
            (is_operator(node, "Div") && uses.scalar(input_of(node, 1), input_of(node, 0)));
   }
-};
 
-/// Works out what `number * x * gate` is.
-class Gate {
- public:
-  Gate(const UseDefIndex& uses, ValueId x, double number) : uses_(uses), x_(x), number_(number) {}
-
-  std::optional<ActivationKind> kind_of(ValueId gate) {
-    PlannedNode* node = uses_.producer(gate);
-    if (node == nullptr) return std::nullopt;
-    parts.push_back(node);
-    if (is_operator(*node, "Add")) return gelu_of(uses_.beside(*node, 1));
-    if (is_operator(*node, "Sigmoid") && number_ == 1 && input_of(*node, 0) == x_)
-      return ActivationKind::Silu;
-    return is_hard_gate(*node) ? std::optional(ActivationKind::HardSwish) : std::nullopt;
-  }
-
+  double number = 1;
+  std::vector<ValueId> values;
   Parts parts;
-
- private:
-  std::optional<ActivationKind> gelu_of(ValueId value) {
-    PlannedNode* curve = uses_.producer(value);
-    if (curve == nullptr || !is_near(number_, 0.5)) return std::nullopt;
-    parts.push_back(curve);
-    constexpr double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-    if (is_operator(*curve, "Erf") && is_cubic(input_of(*curve, 0), {0, 1 / std::numbers::sqrt2}))
-      return ActivationKind::Gelu;
-    if (is_operator(*curve, "Tanh") &&
-        is_cubic(input_of(*curve, 0), {0, slope, 0, slope * 0.044715}))
-      return ActivationKind::TanhGelu;
-    return std::nullopt;
-  }
-
-  /// Whether the number times the node is `clamp(x / 6 + 0.5, 0, 1)`.
-  bool is_hard_gate(const PlannedNode& node) {
-    if (is_operator(node, "HardSigmoid")) {
-      return number_ == 1 && input_of(node, 0) == x_ &&
-             is_near(attribute_of<float>(node, "alpha").value_or(0.2F), 1.0 / 6) &&
-             attribute_of<float>(node, "beta").value_or(0.5F) == 0.5F;
-    }
-    if (!is_operator(node, "Clip")) return false;
-    const std::optional<kernels::ClampBounds> bounds = bounds_of(uses_, node);
-    return bounds && bounds->low == 0 &&
-           is_near(bounds->high * number_, 1, uses_.written_dtype(x_)) &&
-           is_cubic(input_of(node, 0), scaled({0.5, 1.0 / 6}, 1 / number_));
-  }
-
-  bool is_cubic(ValueId value, const Cubic& wanted) {
-    const std::optional<Cubic> found = cubic_of(value, 0);
-    return found && std::ranges::equal(*found, wanted, [&](double one, double other) {
-             return is_near(one, other, uses_.written_dtype(x_));
-           });
-  }
-
-  std::optional<Cubic> cubic_of(ValueId value, int depth) {
-    if (value == x_) return Cubic{0, 1};
-    if (const std::optional<double> number = uses_.scalar(value, x_)) return Cubic{*number};
-    PlannedNode* node = uses_.producer(value);
-    const auto is_it = [&](std::string_view op_type) { return is_operator(*node, op_type); };
-    if (node == nullptr || depth == deepest ||
-        std::ranges::none_of(std::array{"Add", "Mul", "Div", "Pow"}, is_it))
-      return std::nullopt;
-    parts.push_back(node);
-    const std::optional<Cubic> left = cubic_of(input_of(*node, 0), depth + 1);
-    if (!left) return std::nullopt;
-    const std::optional<Cubic> right = cubic_of(input_of(*node, 1), depth + 1);
-    return right ? combined(*node, *left, *right) : std::nullopt;
-  }
-
-  const UseDefIndex& uses_;
-  ValueId x_;
-  double number_;
 };
 
-const char* op_type_of(ActivationKind curve) {
-  if (curve == ActivationKind::Silu) return "Silu";
-  return curve == ActivationKind::HardSwish ? "HardSwish" : "Gelu";
+/// `number * x * gate`, in any order and with any number.
+Pattern gated(const Pattern& gate) {
+  return Pattern([gate, input = Pattern(x)](Match& match, Use /*use*/, Pattern::Next next) {
+    if (!Factors::multiplies(match.uses, match.root)) return false;
+    const Factors factors(match.uses, match.root);
+    const auto has_x_at = [&](std::size_t side) {
+      return input(match, {factors.values[side]},
+                   [&] { return gate(match, {factors.values[1 - side]}, next); });
+    };
+    return factors.values.size() == 2 &&
+           with_parts(match, factors.parts, [&] { return has_x_at(0) || has_x_at(1); });
+  });
+}
+
+/// The number in `gated`.
+double factor_of(const Match& match) {
+  return Factors(match.uses, match.root).number;
+}
+
+/// The value as a polynomial in `x`. Its nodes are added to `parts`.
+std::optional<Cubic> cubic_of(const Match& match, ValueId value, int depth, Parts& parts) {
+  if (value == match[x]) return Cubic{0, 1};
+  if (const std::optional<double> number = match.uses.scalar(value, match[x]))
+    return Cubic{*number};
+  PlannedNode* node = match.uses.producer(value);
+  if (node == nullptr || depth == deepest || !is_one_of(*node, {"Add", "Mul", "Div", "Pow"}))
+    return std::nullopt;
+  parts.push_back(node);
+  const std::optional<Cubic> left = cubic_of(match, input_of(*node, 0), depth + 1, parts);
+  if (!left) return std::nullopt;
+  const std::optional<Cubic> right = cubic_of(match, input_of(*node, 1), depth + 1, parts);
+  return right ? combined(*node, *left, *right) : std::nullopt;
+}
+
+/// Any arithmetic that gives this polynomial in `x`, perhaps over the number in `gated`.
+Pattern cubic(const Cubic& coefficients, bool is_over_factor = false) {
+  return Pattern([=](Match& match, Use use, Pattern::Next next) {
+    Parts parts;
+    const std::optional<Cubic> found = cubic_of(match, use.value, 0, parts);
+    const Cubic wanted = scaled(coefficients, is_over_factor ? 1 / factor_of(match) : 1);
+    const auto agree = [&](double one, double other) {
+      return is_near(one, other, match.uses.written_dtype(match[x]));
+    };
+    return found && std::ranges::equal(*found, wanted, agree) && with_parts(match, parts, next);
+  });
+}
+
+/// Whether the number in `gated` and the curve's own parameters are those of its activation.
+bool is_standard_gate(const Match& match, const PlannedNode& node) {
+  const double factor = factor_of(match);
+  if (is_operator(node, "Sigmoid")) return factor == 1;
+  if (is_operator(node, "HardSigmoid")) {
+    return factor == 1 && is_near(attribute_of<float>(node, "alpha").value_or(0.2F), 1.0 / 6) &&
+           attribute_of<float>(node, "beta").value_or(0.5F) == 0.5F;
+  }
+  if (!is_operator(node, "Clip")) return is_near(factor, 0.5);
+  const std::optional<kernels::ClampBounds> bounds = bounds_of(match.uses, node);
+  return bounds && bounds->low == 0 &&
+         is_near(bounds->high * factor, 1, match.uses.written_dtype(match[x]));
+}
+
+Fusion activation_fusion(const Match& match, std::string op_type, ActivationKind kind) {
+  Fusion fusion{std::move(op_type), {match[x]}, activation_kernel(kind)};
+  note_activation(fusion.facts, kind);
+  return fusion;
+}
+
+std::optional<Fusion> build(const Match& match) {
+  const PlannedNode& node = match.node(curve);
+  if (!is_standard_gate(match, node)) return std::nullopt;
+  if (is_operator(node, "Sigmoid")) return activation_fusion(match, "Silu", ActivationKind::Silu);
+  if (is_operator(node, "Erf")) return activation_fusion(match, "Gelu", ActivationKind::Gelu);
+  if (is_operator(node, "Tanh")) return activation_fusion(match, "Gelu", ActivationKind::TanhGelu);
+  return activation_fusion(match, "HardSwish", ActivationKind::HardSwish);
 }
 
 }  // namespace
 
-std::optional<Fusion> match_activation(const UseDefIndex& uses, PlannedNode& last) {
-  if (!Factors::multiplies(uses, last)) return std::nullopt;
-  Factors factors;
-  factors.take(uses, last, 0);
-  if (factors.values.size() != 2) return std::nullopt;
-  for (const std::size_t side : {0, 1}) {
-    const ValueId x = factors.values[side];
-    Gate gate(uses, x, factors.number);
-    const std::optional<ActivationKind> curve = gate.kind_of(factors.values[1 - side]);
-    if (!curve) continue;
-    gate.parts.insert(gate.parts.end(), factors.parts.begin(), factors.parts.end());
-    Fusion fusion{op_type_of(*curve), gate.parts, {x}, activation_kernel(*curve)};
-    note_activation(fusion.facts, *curve);
-    return fusion;
-  }
-  return std::nullopt;
+FusionRule activation_rule() {
+  constexpr double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  const Pattern sigmoid =
+      op("Sigmoid", {x}) | op("HardSigmoid", {x}) | op("Clip", {cubic({0.5, 1.0 / 6}, true)});
+  const Pattern odd_curve = op("Erf", {cubic({0, 1 / std::numbers::sqrt2})}) |
+                            op("Tanh", {cubic({0, slope, 0, slope * 0.044715})});
+  return {gated(sigmoid.as(curve) | (odd_curve.as(curve) + cubic({1}))), build, computed_in_f32};
 }
 
 }  // namespace tenon::onnx

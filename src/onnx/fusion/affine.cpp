@@ -6,7 +6,7 @@
 
 #include "io/file.hpp"
 #include "onnx/fusion/folded_factors.hpp"
-#include "onnx/fusion/group.hpp"
+#include "onnx/fusion/rules.hpp"
 #include "ops/elementwise/expression.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
@@ -16,6 +16,8 @@ namespace tenon::onnx {
 namespace {
 
 using detail::Expression;
+
+constexpr Symbol parameter{"parameter", true};
 
 constexpr std::size_t most_steps = 8;
 /// Scaling holds a second copy of a matrix, and saves only one pass over the product.
@@ -41,22 +43,19 @@ struct Channels {
 };
 
 std::optional<Channels> channels_of(const UseDefIndex& uses, const PlannedNode& product) {
-  const auto integer = [&](std::string_view name, std::int64_t otherwise) {
-    return attribute_of<std::int64_t>(product, name).value_or(otherwise);
-  };
   const std::optional<Shape> weights = uses.fixed_shape(input_of(product, 1));
   if (!weights || weights->numel() == 0) return std::nullopt;
   const std::int64_t rank = std::ssize(*weights);
   if (is_operator(product, "Conv") && rank >= 3)
     return Channels{(*weights)[0], 0, 1, rank, rank - 2, true};
   if (is_operator(product, "ConvTranspose") && rank >= 3) {
-    const std::int64_t groups = integer("group", 1);
+    const std::int64_t groups = attribute_of<std::int64_t>(product, "group").value_or(1);
     if ((*weights)[0] % groups != 0) return std::nullopt;
     return Channels{(*weights)[1] * groups, 1, groups, rank, rank - 2, true};
   }
   if (rank != 2 || weights->numel() > largest_matrix) return std::nullopt;
   if (is_operator(product, "Gemm")) {
-    const std::size_t axis = integer("transB", 0) != 0 ? 0 : 1;
+    const std::size_t axis = product.facts.product_form.transposes_right ? 0 : 1;
     return Channels{(*weights)[axis], axis, 1, 2};
   }
   const std::int64_t axes = uses.rank(output_of(product)).value_or(1);
@@ -88,53 +87,31 @@ struct Factor {
   }
 };
 
-class Matcher {
- public:
-  Matcher(const UseDefIndex& uses, const Channels& channels) : uses_(uses), channels_(channels) {}
+bool is_per_channel(const UseDefIndex& uses, ValueId value, const Channels& channels) {
+  const std::optional<Shape> shape = constant_shape(uses, value);
+  return shape && broadcasts_to(*shape, channels.unit_shape());
+}
 
-  bool is_per_channel(ValueId value) const {
-    const std::optional<Shape> shape = constant_shape(value);
-    return shape && broadcasts_to(*shape, channels_.unit_shape());
-  }
-
-  bool lists_channels(ValueId value) const {
-    return constant_shape(value) == Shape{channels_.count};
-  }
-
-  /// Nothing unless the node is an affine function of `x`, the same all over a channel.
-  std::optional<Factor> factor_of(const PlannedNode& node, ValueId x) const {
-    using enum Factor::Kind;
-    const bool is_first = input_of(node, 0) == x;
-    if (is_operator(node, "BatchNormalization")) return is_first ? norm_factor(node) : std::nullopt;
-    const ValueId other = other_input(node, x);
-    if (node.node->inputs.size() != 2 || !is_per_channel(other)) return std::nullopt;
-    if (is_operator(node, "Add") || is_operator(node, "Sum")) return Factor{One};
-    if (is_operator(node, "Sub")) return Factor{is_first ? One : MinusOne};
-    if (is_operator(node, "Mul")) return Factor{Times, other};
-    if (is_operator(node, "Div") && is_first) return Factor{Over, other};
-    return std::nullopt;
-  }
-
- private:
-  std::optional<Shape> constant_shape(ValueId value) const {
-    return uses_.is_constant(value) ? uses_.fixed_shape(value) : std::nullopt;
-  }
-
-  /// Only a batch norm that does not train has a formula.
-  std::optional<Factor> norm_factor(const PlannedNode& norm) const {
-    const bool has_channels_second =
-        channels_.result_axes - channels_.trailing_axes == 2 && norm.facts.formula;
-    const auto lists = [&](ValueId parameter) { return lists_channels(parameter); };
-    if (!has_channels_second ||
-        !std::ranges::all_of(std::span(norm.node->inputs).subspan(1), lists))
+/// Nothing unless the node is the same function all over a channel.
+std::optional<Factor> factor_of(const Match& match, const PlannedNode& node,
+                                const Channels& channels) {
+  using enum Factor::Kind;
+  if (is_operator(node, "BatchNormalization")) {
+    const auto lists_channels = [&](ValueId id) {
+      return constant_shape(match.uses, id) == Shape{channels.count};
+    };
+    if (channels.result_axes - channels.trailing_axes != 2 ||
+        !std::ranges::all_of(std::span(node.node->inputs).subspan(1), lists_channels))
       return std::nullopt;
-    return Factor{Factor::Kind::BatchNorm, input_of(norm, 1), input_of(norm, 4),
-                  attribute_of<float>(norm, "epsilon").value_or(1e-5F)};
+    return Factor{BatchNorm, input_of(node, 1), input_of(node, 4),
+                  attribute_of<float>(node, "epsilon").value_or(1e-5F)};
   }
-
-  const UseDefIndex& uses_;
-  const Channels& channels_;
-};
+  const ValueId other = match.input(node, parameter);
+  if (!is_per_channel(match.uses, other, channels)) return std::nullopt;
+  if (is_operator(node, "Mul")) return Factor{Times, other};
+  if (is_operator(node, "Div")) return Factor{Over, other};
+  return Factor{is_operator(node, "Sub") && other == input_of(node, 0) ? MinusOne : One};
+}
 
 /// The product with scaled weights. Its bias is what the nodes after it make of the old bias, which
 /// a run works out once, like any small result of constants. Where the real values of the constants
@@ -144,13 +121,13 @@ class ShiftedProduct {
   ShiftedProduct(const UseDefIndex& uses, const Parts& parts, const Channels& channels,
                  std::vector<Factor> factors)
       : product_(parts[0]->facts.product),
-        steps_(members_of(uses, {parts.begin() + 1, parts.end()})),
+        steps_(members_of(uses, std::span(parts).subspan(1))),
         result_(output_of(*parts[0])),
         channels_(channels),
         factors_(std::move(factors)),
         beta_(attribute_of<float>(*parts[0], "beta").value_or(1)),
         ids_{omitted, omitted, input_of(*parts[0], 2)} {
-    for (const ValueId id : inputs_of({parts.begin() + 1, parts.end()})) {
+    for (const ValueId id : inputs_of(std::span(parts).subspan(1))) {
       if (id != result_) ids_.push_back(id);
     }
   }
@@ -182,8 +159,7 @@ class ShiftedProduct {
     std::array<std::optional<detail::Weights>, 2> packed;
     if (!inputs.has(1)) packed[1] = inputs.weights(1);
     if (!channels_.is_filter) epilogue.terms.insert(epilogue.terms.begin(), bias);
-    const auto bodies = &no_body;
-    return product_({values, packed, inputs.strings(), bodies}, std::move(epilogue));
+    return product_({values, packed, inputs.strings()}, std::move(epilogue));
   }
 
  private:
@@ -228,55 +204,58 @@ class ShiftedProduct {
   std::atomic<bool> is_folded_ = false;
 };
 
-Fusion affine_fusion(const UseDefIndex& uses, const Parts& parts, const Channels& channels,
-                     std::vector<Factor> factors) {
-  const PlannedNode& product = *parts[0];
-  const ValueId weights = input_of(product, 1);
+Fusion affine_fusion(const Match& match, const Channels& channels, std::vector<Factor> factors) {
+  const PlannedNode& product = *match.parts[0];
+  const ValueId weights = match[roles::weights];
   const bool scales = !factors.empty();
-  const auto shifted = std::make_shared<ShiftedProduct>(uses, parts, channels, std::move(factors));
-  const ProductKernel kernel = std::bind_front(&ShiftedProduct::multiply, shifted);
-  Fusion fusion{joined_type(parts), parts,
-                shifted->inputs(input_of(product, 0), scales ? output_of(product) : weights),
-                single([kernel](const Inputs& inputs) { return kernel(inputs, {}); })};
-  fusion.facts.packings = product.facts.packings;
-  fusion.facts.product = kernel;
-  fusion.attributes = product.node->attributes;
+  const auto shifted =
+      std::make_shared<ShiftedProduct>(match.uses, match.parts, channels, std::move(factors));
+  Fusion fusion =
+      product_fusion(joined_type(match.parts),
+                     shifted->inputs(match[roles::input], scales ? output_of(product) : weights),
+                     std::bind_front(&ShiftedProduct::multiply, shifted),
+                     product.facts.product_form, product.facts.packings);
   if (!scales) return fusion;
-  fusion.folding = {output_of(product), Type::tensor(DType::F32, uses.type(weights).shape),
+  fusion.folding = {output_of(product), Type::tensor(DType::F32, match.uses.type(weights).shape),
                     shifted->inputs(omitted, weights),
                     single(std::bind_front(&ShiftedProduct::fold, shifted))};
   return fusion;
 }
 
-}  // namespace
-
-std::optional<Fusion> match_affine(const UseDefIndex& uses, PlannedNode& product) {
-  const ValueId weights = input_of(product, 1);
-  if (!product.facts.product || !uses.is_constant(weights) ||
-      uses.type(weights).dtype != DType::F32)
-    return std::nullopt;
+std::optional<Fusion> build(const Match& match) {
+  const UseDefIndex& uses = match.uses;
+  const PlannedNode& product = *match.parts[0];
+  const ValueId weights = match[roles::weights];
+  if (!uses.is_constant(weights) || uses.type(weights).dtype != DType::F32) return std::nullopt;
   const std::optional<Channels> channels = channels_of(uses, product);
   if (!channels) return std::nullopt;
-  const Matcher matcher(uses, *channels);
-  if (const ValueId bias = input_of(product, 2); bias != omitted) {
-    if (!(channels->is_filter ? matcher.lists_channels(bias) : matcher.is_per_channel(bias)))
+  if (const ValueId bias = match[roles::bias]; bias != omitted) {
+    if (channels->is_filter ? constant_shape(uses, bias) != Shape{channels->count}
+                            : !is_per_channel(uses, bias, *channels))
       return std::nullopt;
   }
-  Parts parts{&product};
   std::vector<Factor> factors;
-  while (parts.size() <= most_steps) {
-    const ValueId result = output_of(*parts.back());
-    PlannedNode* next = uses.consumer(result);
-    const std::optional<Factor> factor =
-        next != nullptr ? matcher.factor_of(*next, result) : std::nullopt;
-    if (!factor) break;
-    parts.push_back(next);
+  for (const PlannedNode* step : std::span(match.parts).subspan(1)) {
+    const std::optional<Factor> factor = factor_of(match, *step, *channels);
+    if (!factor) return std::nullopt;
     if (factor->kind != Factor::Kind::One) factors.push_back(*factor);
   }
   // An epilogue adds the bias of a MatMul as it is.
-  const bool is_plain_bias = is_operator(product, "MatMul") && parts.size() == 2 && factors.empty();
-  if (parts.size() == 1 || is_plain_bias) return std::nullopt;
-  return affine_fusion(uses, parts, *channels, std::move(factors));
+  if (is_operator(product, "MatMul") && match.parts.size() == 2 && factors.empty())
+    return std::nullopt;
+  return affine_fusion(match, *channels, std::move(factors));
+}
+
+Pattern affine_step(const Pattern& x) {
+  const Pattern other = constant(parameter);
+  return batch_norm_of(x) | (other + x) | commutative("Sum", other, x) | (other * x) | (other - x) |
+         (x - other) | (x / other);
+}
+
+}  // namespace
+
+FusionRule affine_rule() {
+  return {affine_step(repeated(any_product(), most_steps - 1, &affine_step)), build, only_f32};
 }
 
 }  // namespace tenon::onnx

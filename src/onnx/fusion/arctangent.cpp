@@ -1,32 +1,44 @@
 // ONNX has no `atan2`, so exporters write `atan(y / x)`, and correct it by the signs of `x` and
 // `y`. At the origin that quotient is NaN. There the arctangent gets the value of `atan2`, which a
 // correction for negative `x` leaves alone.
-#include <algorithm>
 #include <numbers>
 #include <unordered_set>
 
+#include "onnx/fusion/rules.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
-#include "onnx/passes/use_def.hpp"
 
 namespace tenon::onnx {
 namespace {
 
-/// The value whose sign the node tests, or `omitted`.
-ValueId sign_tested_by(const UseDefIndex& uses, const PlannedNode& node) {
-  constexpr std::array tests{"Greater", "GreaterOrEqual", "Less", "LessOrEqual"};
-  const auto is_it = [&](std::string_view op_type) { return is_operator(node, op_type); };
-  if (std::ranges::any_of(tests, is_it)) return uses.beside(node, 0);
-  return is_it("Sign") ? input_of(node, 0) : omitted;
-}
+constexpr Symbol ordinate{"y"};
+constexpr Symbol abscissa{"x"};
 
-/// The same, if the test counts 0 among the positive numbers or apart from both kinds.
-ValueId negativity_tested_by(const UseDefIndex& uses, const PlannedNode& node) {
-  const ValueId tested = sign_tested_by(uses, node);
-  const bool is_first = tested == input_of(node, 0);
-  const bool takes_zero_for_negative =
-      is_operator(node, is_first ? "Greater" : "Less") ||
-      is_operator(node, is_first ? "LessOrEqual" : "GreaterOrEqual");
-  return takes_zero_for_negative ? omitted : tested;
+/// The values whose signs some node tests.
+struct SignTests {
+  void note(const UseDefIndex& uses, const PlannedNode& node) {
+    const bool is_sign = is_operator(node, "Sign");
+    if (!is_sign && !is_one_of(node, {"Greater", "GreaterOrEqual", "Less", "LessOrEqual"})) return;
+    const bool is_first = is_sign || uses.scalar(input_of(node, 0), input_of(node, 1)) != 0;
+    if (!is_sign && is_first && uses.scalar(input_of(node, 1), input_of(node, 0)) != 0) return;
+    const ValueId tested = input_of(node, is_first ? 0 : 1);
+    of_sign.insert(tested);
+    const bool takes_zero_for_negative = is_first ? is_one_of(node, {"Greater", "LessOrEqual"})
+                                                  : is_one_of(node, {"Less", "GreaterOrEqual"});
+    if (!takes_zero_for_negative) of_negativity.insert(tested);
+  }
+
+  std::unordered_set<ValueId> of_sign;
+  /// By a test that counts 0 among the positive numbers, or apart from both kinds.
+  std::unordered_set<ValueId> of_negativity;
+};
+
+/// A test reads an f16 input as it is, and the quotient reads it widened.
+Pattern among(const std::unordered_set<ValueId>& tested, const Symbol& operand) {
+  return Pattern(operand).where([&tested](const Match& match, Use use) {
+    const PlannedNode* cast = match.uses.producer(use.value);
+    return tested.contains(use.value) ||
+           (cast != nullptr && is_operator(*cast, "Cast") && tested.contains(input_of(*cast, 0)));
+  });
 }
 
 Expression arctangent(Arguments operands) {
@@ -37,35 +49,23 @@ Expression arctangent(Arguments operands) {
                Expression::of(Op::Atan, {y / x}));
 }
 
+Fusion build(const Match& match) {
+  Fusion fusion{"Atan2",
+                {match[ordinate], match[abscissa]},
+                formula_kernel(arctangent, match.uses.type(output_of(match.root)).dtype)};
+  fusion.facts.formula = arctangent;
+  return fusion;
+}
+
 }  // namespace
 
 void fuse_arctangents(UseDefIndex& uses) {
-  std::unordered_set<ValueId> ordinates;
-  std::unordered_set<ValueId> abscissas;
-  uses.rewrite(UseDefIndex::Order::Forward, [&](const PlannedNode& node) {
-    ordinates.insert(sign_tested_by(uses, node));
-    abscissas.insert(negativity_tested_by(uses, node));
-    return std::optional<Fusion>();
-  });
-  uses.rewrite(UseDefIndex::Order::Forward, [&](PlannedNode& node) -> std::optional<Fusion> {
-    PlannedNode* slope =
-        is_operator(node, "Atan") ? uses.producer(input_of(node, 0), "Div") : nullptr;
-    // A test reads an f16 input as it is, and the quotient reads it widened.
-    const auto is_in = [&](const std::unordered_set<ValueId>& tested, ValueId id) {
-      const PlannedNode* cast = uses.producer(id, "Cast");
-      return tested.contains(id) || (cast != nullptr && tested.contains(input_of(*cast, 0)));
-    };
-    if (slope == nullptr || !is_in(ordinates, input_of(*slope, 0)) ||
-        !is_in(abscissas, input_of(*slope, 1)))
-      return std::nullopt;
-    Fusion fusion{"Atan2",
-                  {&node},
-                  slope->node->inputs,
-                  formula_kernel(arctangent, uses.type(output_of(node)).dtype)};
-    if (uses.reads(output_of(*slope)) == 1) fusion.parts.push_back(slope);
-    fusion.facts.formula = arctangent;
-    return fusion;
-  });
+  SignTests tests;
+  uses.visit([&](const PlannedNode& node) { tests.note(uses, node); });
+  if (tests.of_negativity.empty()) return;
+  const Pattern y = among(tests.of_sign, ordinate);
+  const Pattern x = among(tests.of_negativity, abscissa);
+  apply_rule({op("Atan", {(y / x) | through("Div", {y, x})}), build}, uses);
 }
 
 }  // namespace tenon::onnx

@@ -2,9 +2,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "onnx/fusion/group.hpp"
+#include "onnx/fusion/rules.hpp"
 #include "ops/elementwise/expression.hpp"
-#include "tenon/capabilities/rule.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -79,35 +78,46 @@ bool can_join(const UseDefIndex& uses, const PlannedNode& planned) {
          std::ranges::all_of(planned.node->inputs, is_plain);
 }
 
-/// A node joins once all the nodes that read its output have.
+/// A node joins once all its consumers have.
 Parts chain_ending_in(const UseDefIndex& uses, PlannedNode& last) {
   Parts parts{&last};
-  std::unordered_map<ValueId, std::size_t> inner_reads;
+  std::unordered_map<ValueId, std::size_t> inner_uses;
   for (std::size_t next = 0; next < parts.size(); ++next) {
     for (const ValueId input : parts[next]->node->inputs) {
       PlannedNode* producer = uses.producer(input);
       if (producer == nullptr || !can_join(uses, *producer)) continue;
-      if (++inner_reads[input] == uses.reads(input) && parts.size() < most_links)
+      if (++inner_uses[input] == uses.use_count(input) && parts.size() < most_links)
         parts.push_back(producer);
     }
   }
-  return in_order(std::move(parts));
+  return parts;
+}
+
+bool match_chain(Match& match, Use /*use*/, Pattern::Next next) {
+  if (!can_join(match.uses, match.root)) return false;
+  const Parts parts = chain_ending_in(match.uses, match.root);
+  return parts.size() > 1 && with_parts(match, parts, next);
+}
+
+Fusion build(const Match& match) {
+  std::vector<Link> links;
+  for (const PlannedNode* part : match.parts) {
+    const ValueId output = output_of(*part);
+    links.push_back(
+        {part->facts.formula, part->node->inputs, output, match.uses.type(output).dtype});
+  }
+  const auto run = [links = std::move(links)](const Operands& operands) {
+    return Chain(operands).run(links);
+  };
+  Fusion fusion = fusion_with(match.uses, match.parts, "Elementwise", run);
+  for (const ValueId input : fusion.inputs) fusion.operands.push_back({"input", input});
+  return fusion;
 }
 
 }  // namespace
 
-std::optional<Fusion> match_chain(const UseDefIndex& uses, PlannedNode& last) {
-  if (!can_join(uses, last)) return std::nullopt;
-  Parts parts = chain_ending_in(uses, last);
-  if (parts.size() == 1) return std::nullopt;
-  std::vector<Link> links;
-  for (const PlannedNode* part : parts) {
-    const ValueId output = output_of(*part);
-    links.push_back({part->facts.formula, part->node->inputs, output, uses.type(output).dtype});
-  }
-  return fusion_with(
-      uses, "Elementwise", std::move(parts),
-      [links = std::move(links)](const Operands& operands) { return Chain(operands).run(links); });
+FusionRule chain_rule() {
+  return {Pattern(match_chain), build};
 }
 
 }  // namespace tenon::onnx

@@ -1,12 +1,16 @@
 // Sums and an activation after a product, also where views lie between them.
-#include "onnx/fusion/group.hpp"
+#include "onnx/fusion/rules.hpp"
 
 namespace tenon::onnx {
 namespace {
 
 using detail::Epilogue;
 
+constexpr Symbol addend{"addend", true};
+
 constexpr std::size_t most_views = 3;
+/// A kernel takes a bias and a residual.
+constexpr std::size_t most_terms = 2;
 
 /// The nodes after a product, in their order.
 struct Tail {
@@ -33,7 +37,7 @@ class FusedProduct {
   FusedProduct(const PlannedNode& product, std::vector<ValueId> ids, Tail tail)
       : kernel_(product.facts.product),
         own_inputs_(own_inputs_of(product).size()),
-        transposes_left_(attribute_of<std::int64_t>(product, "transA").value_or(0) != 0),
+        transposes_left_(product.facts.product_form.transposes_left),
         ids_(std::move(ids)),
         tail_(std::move(tail)) {}
 
@@ -75,102 +79,74 @@ class FusedProduct {
   Tail tail_;
 };
 
-/// Follows the product's result from each node to the only one that reads it.
-class Follower {
- public:
-  Follower(const UseDefIndex& uses, PlannedNode& product)
-      : parts{&product}, uses_(uses), product_(product) {
-    take_terms(tail.terms);
-    const std::size_t before_views = parts.size();
-    const bool keeps_order = take_views();
-    if (const std::optional<std::int64_t> columns = fixed_columns(); columns && keeps_order) {
-      tail.columns = *columns;
-      take_terms(tail.late_terms);
-    }
-    take_activation();
-    if (!tail.late_terms.empty() || tail.activation) return;
-    parts.resize(before_views);
-    tail.views.clear();
-  }
+bool is_view(const PlannedNode& node) {
+  return is_reshape(node) || is_operator(node, "Transpose");
+}
 
-  Parts parts;
+/// How many more terms the product's kernel takes.
+std::size_t room_of(const PlannedNode& product) {
+  // The further inputs of a quantized matrix are its scales, and leave the room free.
+  const std::vector<NodeFacts::Packing>& packings = product.facts.packings;
+  const bool is_quantized = !packings.empty() && !packings[0].companions.empty();
+  const bool has_no_bias = product.node->inputs.size() == 2 || is_quantized;
+  return !product.facts.product_form.is_convolution && has_no_bias ? most_terms : 1;
+}
+
+/// Nothing unless the product's kernel can do the work of the nodes after it.
+std::optional<Tail> tail_of(const Match& match) {
+  const PlannedNode& product = *match.parts[0];
   Tail tail;
-
- private:
-  ValueId result() const { return output_of(*parts.back()); }
-
-  /// Null unless it has the result as its first input.
-  PlannedNode* next_of_first() const {
-    PlannedNode* next = uses_.consumer(result());
-    return next != nullptr && input_of(*next, 0) == result() ? next : nullptr;
-  }
-
-  bool is_matrix_product() const { return !product_.node->op_type.starts_with("Conv"); }
-
-  /// Set if the product has the shape of its left operand, but for this last size.
-  std::optional<std::int64_t> fixed_columns() const {
-    const std::optional<Shape> right = uses_.fixed_shape(input_of(product_, 1));
-    if (!is_matrix_product() || !right || right->size() != 2) return std::nullopt;
-    return (*right)[attribute_of<std::int64_t>(product_, "transB").value_or(0) != 0 ? 0 : 1];
-  }
-
-  /// A kernel takes a bias and a residual.
-  void take_terms(std::vector<ValueId>& terms) {
-    // The further inputs of a quantized matrix are its scales, and leave the room free.
-    const std::vector<NodeFacts::Packing>& packings = product_.facts.packings;
-    const bool is_quantized = !packings.empty() && !packings[0].companions.empty();
-    const bool has_no_bias = product_.node->inputs.size() == 2 || is_quantized;
-    const std::size_t room = is_matrix_product() && has_no_bias ? 2 : 1;
-    while (tail.terms.size() + tail.late_terms.size() < room) {
-      PlannedNode* next = uses_.consumer(result());
-      if (next == nullptr || next->node->inputs.size() != 2) return;
-      if (!is_operator(*next, "Add") && !is_operator(*next, "Sum")) return;
-      terms.push_back(other_input(*next, result()));
-      parts.push_back(next);
+  bool keeps_order = true;
+  for (const PlannedNode* part : std::span(match.parts).subspan(1)) {
+    if (is_one_of(*part, {"Add", "Sum"})) {
+      (tail.views.empty() ? tail.terms : tail.late_terms).push_back(match.input(*part, addend));
+    } else if (is_view(*part)) {
+      keeps_order = keeps_order && is_reshape(*part);
+      tail.views.emplace_back(match.uses, *part);
+    } else {
+      tail.activation = part->facts.activation;
+      if (is_operator(*part, "Clip")) tail.activation = bounds_of(match.uses, *part);
+      if (!tail.activation) return std::nullopt;
     }
   }
+  if (tail.terms.size() + tail.late_terms.size() > room_of(product)) return std::nullopt;
+  if (tail.late_terms.empty()) return tail;
+  // The product must have the shape of its left operand, but for a last size that is known.
+  const ProductForm& form = product.facts.product_form;
+  const std::optional<Shape> right = match.uses.fixed_shape(match[roles::weights]);
+  if (!keeps_order || form.is_convolution || !right || right->size() != 2) return std::nullopt;
+  tail.columns = (*right)[form.transposes_right ? 0 : 1];
+  return tail;
+}
 
-  /// Says whether they keep the elements in order.
-  bool take_views() {
-    bool keeps_order = true;
-    while (tail.views.size() < most_views) {
-      PlannedNode* next = next_of_first();
-      if (next == nullptr || !(is_reshape(*next) || is_operator(*next, "Transpose"))) break;
-      keeps_order = keeps_order && is_reshape(*next);
-      tail.views.emplace_back(uses_, *next);
-      parts.push_back(next);
-    }
-    return keeps_order;
+std::optional<Fusion> build(const Match& match) {
+  std::optional<Tail> tail = tail_of(match);
+  if (!tail) return std::nullopt;
+  const PlannedNode& product = *match.parts[0];
+  // The product's inputs and packings stay where they are.
+  std::vector<ValueId> ids = own_inputs_of(product);
+  for (const ValueId id : inputs_of(std::span(match.parts).subspan(1))) {
+    if (id != output_of(product)) ids.push_back(id);
   }
-
-  void take_activation() {
-    PlannedNode* next = next_of_first();
-    if (next == nullptr) return;
-    tail.activation = next->facts.activation;
-    if (is_operator(*next, "Clip")) tail.activation = bounds_of(uses_, *next);
-    if (tail.activation) parts.push_back(next);
-  }
-
-  const UseDefIndex& uses_;
-  const PlannedNode& product_;
-};
+  Fusion fusion{joined_type(match.parts), ids,
+                single(FusedProduct(product, ids, std::move(*tail)))};
+  fusion.facts.packings = product.facts.packings;
+  return fusion;
+}
 
 }  // namespace
 
-std::optional<Fusion> match_epilogue(const UseDefIndex& uses, PlannedNode& product) {
-  if (!product.facts.product) return std::nullopt;
-  Follower follower(uses, product);
-  const Parts& parts = follower.parts;
-  if (parts.size() == 1) return std::nullopt;
-  // The product's inputs and packings stay where they are.
-  std::vector<ValueId> ids = own_inputs_of(product);
-  for (const ValueId id : inputs_of({parts.begin() + 1, parts.end()})) {
-    if (id != output_of(product)) ids.push_back(id);
-  }
-  Fusion fusion{joined_type(parts), parts, ids,
-                single(FusedProduct(product, ids, std::move(follower.tail)))};
-  fusion.facts.packings = product.facts.packings;
-  return fusion;
+FusionRule epilogue_rule() {
+  const auto plus = [](const Pattern& x) { return (x + addend) | commutative("Sum", x, addend); };
+  const auto view = [](const Pattern& x) { return node_if(is_view, {x}); };
+  const auto is_activation = [](const PlannedNode& node) {
+    return node.facts.activation || is_operator(node, "Clip");
+  };
+  const Pattern product = any_product();
+  const Pattern viewed = view(repeated(repeated(product, most_terms, plus), most_views - 1, view));
+  const Pattern summed = plus(repeated(viewed | product, most_terms - 1, plus));
+  return {summed | node_if(is_activation, {summed | viewed | product}), build, computed_in_f32,
+          true};
 }
 
 }  // namespace tenon::onnx

@@ -1,48 +1,56 @@
 #include "onnx/fusion/fuse.hpp"
 
-#include <array>
-
-#include "onnx/passes/use_def.hpp"
-#include "tenon/capabilities/rule.hpp"
+#include "onnx/fusion/rules.hpp"
+#include "onnx/passes/passes.hpp"
 
 namespace tenon::onnx {
 namespace {
 
-struct Pass {
-  std::optional<Fusion> (*match)(const UseDefIndex&, PlannedNode&);
-  /// Of the output of the node that it is offered.
-  DTypeSet dtypes;
-};
+bool has_quantized_node(const Plan& plan) {
+  bool has_one = false;
+  for_each_planned(plan.main, [&](const PlannedNode& planned) {
+    const std::string_view type = planned.node->op_type;
+    has_one |=
+        type.ends_with("uantizeLinear") || type.ends_with("Integer") || type.starts_with("QLinear");
+  });
+  return has_one;
+}
 
-/// A half could not hold the constants that such a pass works out.
-constexpr DTypeSet only_f32{DType::F32};
-constexpr DTypeSet computed_in_f32 = only_f32 | dtypes::halves;
+void apply_rules(std::span<const FusionRule> rules, UseDefIndex&& uses) {
+  for (const FusionRule& rule : rules) apply_rule(rule, uses);
+}
 
-/// The more general come later, since they would take nodes that the others end or begin with.
-constexpr auto passes = std::to_array<Pass>({
-    {match_padding, computed_in_f32},
-    {match_activation, computed_in_f32},
-    {match_layer_norm, computed_in_f32},
-    {match_group_norm, only_f32},
-    {match_attention, computed_in_f32},
-    {match_affine, only_f32},
-    {match_batch_norm, only_f32},
-    {match_epilogue, computed_in_f32},
-});
+/// These rules look through conversions, and pruning drops those that are left without a consumer.
+void fuse_quantized_nodes(const Graph& graph, Plan& plan) {
+  static const std::array round_trips{round_trip_rule()};
+  static const std::array products{integer_product_rule(), linear_sum_rule(),
+                                   quantized_product_rule()};
+  // Weights stay narrow in a product that did not get both its operands as bytes.
+  static const std::array others{byte_arithmetic_rule(), weight_only_product_rule(),
+                                 weight_only_gather_rule()};
+  apply_rules(round_trips, {graph, plan});
+  // The nodes so far are still those of operators, so it can be told which are equal.
+  merge_equal_values(plan);
+  prune_dead_nodes(plan);
+  UseDefIndex uses(graph, plan);
+  for (const FusionRule& rule : products) apply_rule(rule, uses);
+  fuse_lookups(uses);
+  prune_dead_nodes(plan);
+  apply_rules(others, {graph, plan});
+  prune_dead_nodes(plan);
+}
 
 }  // namespace
 
 void fuse_nodes(const Graph& graph, Plan& plan) {
+  // The more general come later, since they would take nodes that the others end or begin with.
+  static const std::array rules{padding_rule(),    activation_rule(), layer_norm_rule(),
+                                group_norm_rule(), attention_rule(),  affine_rule(),
+                                batch_norm_rule(), epilogue_rule(),   chain_rule()};
+  if (has_quantized_node(plan)) fuse_quantized_nodes(graph, plan);
   UseDefIndex uses(graph, plan);
   fuse_arctangents(uses);
-  for (const auto& [match, taken] : passes) {
-    uses.rewrite(UseDefIndex::Order::Forward, [&](PlannedNode& planned) {
-      const bool suits = taken.contains(uses.type(output_of(planned)).dtype);
-      return suits ? match(uses, planned) : std::nullopt;
-    });
-  }
-  uses.rewrite(UseDefIndex::Order::Backward,
-               [&](PlannedNode& last) { return match_chain(uses, last); });
+  for (const FusionRule& rule : rules) apply_rule(rule, uses);
 }
 
 }  // namespace tenon::onnx

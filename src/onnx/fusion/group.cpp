@@ -1,8 +1,10 @@
 #include "onnx/fusion/group.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/axes.hpp"
+#include "onnx/operators/framework/operator.hpp"
 
 namespace tenon::onnx {
 
@@ -12,30 +14,30 @@ Member::Member(const UseDefIndex& uses, const PlannedNode& planned)
       inputs(planned.node->inputs),
       output(output_of(planned)) {}
 
-std::vector<Member> members_of(const UseDefIndex& uses, const Parts& parts) {
+std::vector<Member> members_of(const UseDefIndex& uses, std::span<PlannedNode* const> parts) {
   std::vector<Member> members;
   members.reserve(parts.size());
   for (const PlannedNode* part : parts) members.emplace_back(uses, *part);
   return members;
 }
 
-std::vector<ValueId> inputs_of(const Parts& parts) {
+std::vector<ValueId> inputs_of(std::span<PlannedNode* const> parts) {
   std::vector<ValueId> inputs;
+  std::unordered_set<ValueId> seen{omitted};
   for (const PlannedNode* part : parts) {
     for (const ValueId input : part->node->inputs) {
-      const auto makes_it = [&](const PlannedNode* other) { return output_of(*other) == input; };
-      if (input == omitted || std::ranges::any_of(parts, makes_it)) continue;
-      if (std::ranges::count(inputs, input) == 0) inputs.push_back(input);
+      if (seen.insert(input).second) inputs.push_back(input);
     }
+    seen.insert(output_of(*part));
   }
   return inputs;
 }
 
-const Value* Operands::find(ValueId id) const {
-  for (std::size_t index = 0; index < ids_.size(); ++index) {
-    if (ids_[index] == id && inputs_.has(index)) return &inputs_.value(index);
+Operands::Operands(std::span<const ValueId> ids, const Inputs& inputs)
+    : strings_(inputs.strings()) {
+  for (std::size_t index = 0; index < ids.size(); ++index) {
+    if (inputs.has(index)) values_.emplace(ids[index], &inputs.value(index));
   }
-  return nullptr;
 }
 
 std::optional<Tensor> Operands::optional(ValueId id) const {
@@ -49,16 +51,14 @@ Tensor Operands::run(std::span<const Member> members, ValueId id, const Tensor& 
     if (input == omitted) return nullptr;
     if (input == id) return &first;
     const auto producer = std::ranges::find(members, input, &Member::output);
-    return producer != members.end() ? &results[producer - members.begin()] : find(input);
+    return producer != members.end() ? &results[producer - members.begin()] : values_.at(input);
   };
-  const auto bodies = &no_body;
   for (std::size_t index = 0; index < members.size(); ++index) {
     const Member& member = members[index];
     std::vector<const Value*> values(member.inputs.size());
     std::ranges::transform(member.inputs, values.begin(), value_of);
-    detail::explained(
-        [&] { return "in " + detail::quoted(member.name); },
-        [&] { member.kernel({values, {}, inputs_.strings(), bodies}, {&results[index], 1}); });
+    detail::explained([&] { return "in " + detail::quoted(member.name); },
+                      [&] { member.kernel({values, {}, strings_}, {&results[index], 1}); });
   }
   return results.back().tensor();
 }
@@ -67,16 +67,51 @@ Shape Operands::shape_after(std::span<const Member> views, const Shape& shape) c
   return view(views, uniform(0, shape)).shape();
 }
 
-Fusion fusion_with(const UseDefIndex& uses, std::string op_type, Parts parts, Shortcut shortcut) {
-  parts = in_order(std::move(parts));
+Fusion fusion_with(const UseDefIndex& uses, const Parts& parts, std::string op_type,
+                   FastPath fast_path) {
   std::vector<ValueId> ids = inputs_of(parts);
   OpKernel kernel = single([ids, members = members_of(uses, parts),
-                            shortcut = std::move(shortcut)](const Inputs& inputs) {
+                            fast_path = std::move(fast_path)](const Inputs& inputs) {
     const Operands operands(ids, inputs);
-    const std::optional<Tensor> result = shortcut(operands);
+    const std::optional<Tensor> result = fast_path(operands);
     return result ? *result : operands.run(members);
   });
-  return {std::move(op_type), std::move(parts), std::move(ids), std::move(kernel)};
+  return {std::move(op_type), std::move(ids), std::move(kernel)};
+}
+
+Fusion product_fusion(std::string op_type, std::vector<ValueId> inputs, ProductKernel kernel,
+                      const ProductForm& form, std::vector<NodeFacts::Packing> packings) {
+  Fusion fusion{std::move(op_type), std::move(inputs),
+                single([kernel](const Inputs& given) { return kernel(given, {}); })};
+  fusion.facts.product = std::move(kernel);
+  fusion.facts.product_form = form;
+  fusion.facts.packings = std::move(packings);
+  return fusion;
+}
+
+Fusion operator_fusion(const UseDefIndex& uses, Node node) {
+  NodePlan plan(node, uses.types());
+  OpKernel kernel = plan_operator(node, plan);
+  return {std::move(node.op_type), std::move(node.inputs), std::move(kernel),
+          std::move(plan.facts()), std::move(node.attributes)};
+}
+
+Pattern any_product() {
+  const auto is_product = [](const PlannedNode& node) { return node.facts.product != nullptr; };
+  // The third input of other products is a scale or a zero point.
+  const Pattern bias([named = Pattern(roles::bias)](Match& match, Use use, Pattern::Next next) {
+    const bool is_bias = is_one_of(*match.parts.back(), {"Conv", "ConvTranspose", "Gemm"});
+    return is_bias ? named(match, use, next) : next();
+  });
+  return node_if(is_product, {roles::input, roles::weights, bias});
+}
+
+Pattern with_gain_and_bias(const Pattern& normalised, const Symbol& gain, const Symbol& bias) {
+  const auto is_parameter = [](const Match& match, Use use) {
+    return match.uses.is_constant(use.value) || match.uses.rank(use.value) == 1;
+  };
+  const Pattern scaled = (Pattern(gain).where(is_parameter) * normalised) | normalised;
+  return (Pattern(bias).where(is_parameter) + scaled) | scaled;
 }
 
 std::string joined_type(const Parts& parts) {
@@ -94,13 +129,8 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
   return detail::broadcast_with(common, from) && common == to;
 }
 
-NodePlan replanning(const UseDefIndex& uses, const Node& node) {
-  static constexpr auto bodies = [](const Subgraph&, std::vector<Type>&&) { return Body(); };
-  return {node, uses.types(), bodies};
-}
-
-std::vector<Value> no_body(std::size_t /*body*/, std::vector<Value> arguments) {
-  return arguments;
+std::optional<Shape> constant_shape(const UseDefIndex& uses, ValueId value) {
+  return uses.is_constant(value) ? uses.fixed_shape(value) : std::nullopt;
 }
 
 }  // namespace tenon::onnx

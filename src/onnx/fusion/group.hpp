@@ -1,8 +1,8 @@
 // Running the nodes that a fusion stands for. Planning may not know their shapes, so a fused kernel
-// checks those that it meets, and leaves any that it has no short way for to the nodes themselves.
+// checks those that it meets, and leaves any that it has no fast path for to the nodes themselves.
 #pragma once
 
-#include "onnx/passes/use_def.hpp"
+#include "onnx/fusion/pattern.hpp"
 
 namespace tenon::onnx {
 
@@ -16,18 +16,18 @@ struct Member {
   ValueId output;
 };
 
-std::vector<Member> members_of(const UseDefIndex& uses, const Parts& parts);
+std::vector<Member> members_of(const UseDefIndex& uses, std::span<PlannedNode* const> parts);
 
-/// What the parts read and do not make, each once.
-std::vector<ValueId> inputs_of(const Parts& parts);
+/// What the parts read and do not produce, each once.
+std::vector<ValueId> inputs_of(std::span<PlannedNode* const> parts);
 
 /// The inputs of a fused node as it runs, by their numbers in the graph.
 class Operands {
  public:
   /// If an input is packed, its number must come again in `ids` for it to be read.
-  Operands(std::span<const ValueId> ids, const Inputs& inputs) : ids_(ids), inputs_(inputs) {}
+  Operands(std::span<const ValueId> ids, const Inputs& inputs);
 
-  const Tensor& operator[](ValueId id) const { return find(id)->tensor(); }
+  const Tensor& operator[](ValueId id) const { return values_.at(id)->tensor(); }
   std::optional<Tensor> optional(ValueId id) const;
 
   /// Runs the members in turn, and gives the result of the last.
@@ -42,16 +42,37 @@ class Operands {
   Shape shape_after(std::span<const Member> views, const Shape& shape) const;
 
  private:
-  const Value* find(ValueId id) const;
-
-  std::span<const ValueId> ids_;
-  const Inputs& inputs_;
+  std::map<ValueId, const Value*> values_;
+  StringPool& strings_;
 };
 
 /// The result of a group, or nothing if its nodes must run one by one.
-using Shortcut = std::function<std::optional<Tensor>(const Operands&)>;
+using FastPath = std::function<std::optional<Tensor>(const Operands&)>;
 
-Fusion fusion_with(const UseDefIndex& uses, std::string op_type, Parts parts, Shortcut shortcut);
+/// A node that reads all that the parts do. They are in order.
+Fusion fusion_with(const UseDefIndex& uses, const Parts& parts, std::string op_type,
+                   FastPath fast_path);
+
+/// A product to which an epilogue can be joined.
+Fusion product_fusion(std::string op_type, std::vector<ValueId> inputs, ProductKernel kernel,
+                      const ProductForm& form, std::vector<NodeFacts::Packing> packings);
+
+/// A node of an operator, which is planned anew.
+Fusion operator_fusion(const UseDefIndex& uses, Node node);
+
+/// The names that the operands of every product have.
+namespace roles {
+inline constexpr Symbol input{"input"};
+inline constexpr Symbol weights{"weights"};
+inline constexpr Symbol bias{"bias"};
+}  // namespace roles
+
+/// A node that can take an epilogue.
+Pattern any_product();
+
+/// The result of a normalisation, and then perhaps its Mul by `gain` and its Add of `bias`. Each of
+/// those is a constant or a vector.
+Pattern with_gain_and_bias(const Pattern& normalised, const Symbol& gain, const Symbol& bias);
 
 /// The operators of the parts: "Conv+Add+Relu".
 std::string joined_type(const Parts& parts);
@@ -62,10 +83,7 @@ Tensor uniform(float number, const Shape& shape = {});
 /// Whether a tensor of the shape `from` broadcasts to exactly `to`.
 bool broadcasts_to(const Shape& from, const Shape& to);
 
-/// Reads the attributes of a node once more.
-NodePlan replanning(const UseDefIndex& uses, const Node& node);
-
-/// Runs no subgraph, for the kernels that have none.
-std::vector<Value> no_body(std::size_t body, std::vector<Value> arguments);
+/// The shape of a constant, if all its sizes are known.
+std::optional<Shape> constant_shape(const UseDefIndex& uses, ValueId value);
 
 }  // namespace tenon::onnx

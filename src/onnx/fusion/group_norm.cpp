@@ -1,20 +1,30 @@
 // Group norm as PyTorch exports it: an instance norm between two reshapes, each of which would copy
 // an image that has its channels last.
-#include "onnx/fusion/affine_tail.hpp"
 #include "onnx/fusion/folded_factors.hpp"
-#include "onnx/fusion/group.hpp"
+#include "onnx/fusion/rules.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/normalisation.hpp"
 
 namespace tenon::onnx {
 namespace {
 
+constexpr Symbol group_gain{"group_gain"};
+constexpr Symbol group_bias{"group_bias"};
+constexpr Symbol channel_gain{"gain"};
+constexpr Symbol channel_bias{"bias"};
+
 struct GroupNorm {
+  /// Either may be `omitted`.
+  struct Parameters {
+    ValueId gain;
+    ValueId bias;
+  };
+
   Member split;
   Member join;
   /// The instance norm's, with an entry for each group.
-  AffineTail by_group;
-  AffineTail by_channel;
+  Parameters by_group;
+  Parameters by_channel;
   double epsilon;
 
   std::optional<Tensor> operator()(const Operands& operands) const {
@@ -44,20 +54,21 @@ struct GroupNorm {
   }
 };
 
+Fusion build(const Match& match) {
+  const GroupNorm norm{{match.uses, *match.parts[0]},
+                       {match.uses, *match.parts[2]},
+                       {match[group_gain], match[group_bias]},
+                       {match[channel_gain], match[channel_bias]},
+                       attribute_of<float>(*match.parts[1], "epsilon").value_or(1e-5F)};
+  return fusion_with(match.uses, match.parts, "GroupNormalization", norm);
+}
+
 }  // namespace
 
-std::optional<Fusion> match_group_norm(const UseDefIndex& uses, PlannedNode& instance_norm) {
-  if (!is_operator(instance_norm, "InstanceNormalization")) return std::nullopt;
-  PlannedNode* split = uses.private_producer(input_of(instance_norm, 0), "Reshape");
-  PlannedNode* join = uses.consumer(output_of(instance_norm));
-  if (split == nullptr || join == nullptr || !is_operator(*join, "Reshape")) return std::nullopt;
-  Parts parts{split, &instance_norm, join};
-  const GroupNorm norm{{uses, *split},
-                       {uses, *join},
-                       {input_of(instance_norm, 1), input_of(instance_norm, 2)},
-                       AffineTail::after(uses, parts),
-                       attribute_of<float>(instance_norm, "epsilon").value_or(1e-5F)};
-  return fusion_with(uses, "GroupNormalization", std::move(parts), norm);
+FusionRule group_norm_rule() {
+  const Pattern norm =
+      op("InstanceNormalization", {op("Reshape", {roles::input}), group_gain, group_bias});
+  return {with_gain_and_bias(op("Reshape", {norm}), channel_gain, channel_bias), build, only_f32};
 }
 
 }  // namespace tenon::onnx

@@ -1,7 +1,8 @@
 // Elementwise nodes that lead from one tensor of bytes to quantized bytes. The nodes themselves
 // work out the 256 results that there can be, and a run looks them up.
-#include "onnx/fusion/group.hpp"
-#include "onnx/fusion/quantized_values.hpp"
+#include "onnx/fusion/conversion.hpp"
+#include "onnx/fusion/rules.hpp"
+#include "onnx/operators/framework/narrowing.hpp"
 #include "onnx/operators/quantized/byte_steps.hpp"
 
 namespace tenon::onnx {
@@ -16,6 +17,17 @@ bool quantizes(const PlannedNode& node) {
   if (is_operator(node, "QuantizeLinear")) return node.facts.formula != nullptr;
   return node.node->domain == "com.microsoft" &&
          std::ranges::count(operators, node.node->op_type) != 0;
+}
+
+/// Lets a conversion with one scale join a table, or a chain of elementwise nodes.
+void give_formula(const UseDefIndex& uses, PlannedNode& node) {
+  const std::optional<kernels::Quantizer> quantizer = quantizer_of(uses, node);
+  if (!quantizer) return;
+  node.facts.formula = [narrows = is_operator(node, "QuantizeLinear"),
+                        own = *quantizer](Arguments inputs) {
+    if (narrows) return quantized(inputs[0] / own.scale, Expression(own.zero_point), own.dtype);
+    return (inputs[0].to(DType::F32) - own.zero_point) * own.scale;
+  };
 }
 
 /// Arithmetic on integers is left out, since it may refuse a value that no run would meet.
@@ -42,8 +54,7 @@ class ByteFunctions {
     std::int64_t least_rank = 0;
     for (const ValueId input : node.node->inputs) {
       if (input == omitted) continue;
-      if (const auto shape = uses_.fixed_shape(input);
-          uses_.is_constant(input) && shape && shape->numel() == 1) {
+      if (const auto shape = constant_shape(uses_, input); shape && shape->numel() == 1) {
         least_rank = std::max(least_rank, std::ssize(*shape));
         continue;
       }
@@ -70,39 +81,42 @@ class ByteFunctions {
   std::map<ValueId, Function> functions_;
 };
 
-/// The nodes before the last stay for their other consumers, or to be pruned.
-Fusion lookup_fusion(const UseDefIndex& uses, const Function& function) {
-  const ValueId id = function.bytes;
-  const DType dtype = uses.type(output_of(*function.nodes.back())).dtype;
-  const auto shortcut = [=, members = members_of(uses, function.nodes)](const Operands& operands) {
-    const auto results = [&](const Tensor& bytes) {
+struct Lookup {
+  ValueId bytes;
+  std::vector<Member> members;
+  DType dtype;
+
+  Tensor operator()(const Operands& operands) const {
+    const auto results = [&](const Tensor& all_bytes) {
       // A node may need its operand to have as many axes as its constants.
-      Shape column{bytes.numel()};
-      while (std::ssize(column) < operands[id].rank()) column.push_back(1);
-      return Expression(operands.run(members, id, bytes.reshape(column)).reshape({-1}));
+      Shape column{all_bytes.numel()};
+      while (std::ssize(column) < operands[bytes].rank()) column.push_back(1);
+      return Expression(operands.run(members, bytes, all_bytes.reshape(column)).reshape({-1}));
     };
     // Between i8 and u8, conversions keep the bits.
-    return map_bytes(operands[id], results).to(dtype);
-  };
-  Fusion fusion = fusion_with(uses, "Lookup", function.nodes, shortcut);
-  fusion.parts.assign(1, function.nodes.back());
-  return fusion;
-}
+    return map_bytes(operands[bytes], results).to(dtype);
+  }
+};
 
 }  // namespace
 
-void fuse_lookups(const Graph& graph, Plan& plan) {
-  UseDefIndex uses(graph, plan);
+void fuse_lookups(UseDefIndex& uses) {
   ByteFunctions functions(uses);
-  uses.rewrite(UseDefIndex::Order::Forward, [&](PlannedNode& node) {
+  uses.visit([&](PlannedNode& node) {
+    give_formula(uses, node);
     functions.note(node);
-    return std::optional<Fusion>();
   });
-  uses.rewrite(UseDefIndex::Order::Backward, [&](PlannedNode& last) {
-    const Function function = functions.of(output_of(last));
-    const bool fuses = quantizes(last) && !function.nodes.empty();
-    return fuses ? std::optional(lookup_fusion(uses, function)) : std::nullopt;
-  });
+  const auto build = [&](const Match& match) -> std::optional<Fusion> {
+    const ValueId result = output_of(match.root);
+    const auto [bytes, nodes] = functions.of(result);
+    if (nodes.empty()) return std::nullopt;
+    Fusion fusion = fusion_with(uses, nodes, "Lookup",
+                                Lookup{bytes, members_of(uses, nodes), uses.type(result).dtype});
+    fusion.operands = {{"input", bytes}};
+    return fusion;
+  };
+  // The nodes before the last stay for their other consumers, or to be pruned.
+  apply_rule({node_if(quantizes, {}), build}, uses);
 }
 
 }  // namespace tenon::onnx

@@ -1,9 +1,7 @@
 // A Pad with zeros before a convolution, which can pad for itself.
 #include <algorithm>
 
-#include "onnx/fusion/group.hpp"
-#include "onnx/operators/framework/operator.hpp"
-#include "onnx/passes/use_def.hpp"
+#include "onnx/fusion/rules.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -47,33 +45,31 @@ bool add_own_pads(const PlannedNode& conv, List& pads) {
   return true;
 }
 
-}  // namespace
+std::optional<Fusion> build(const Match& match) {
+  const PlannedNode& pad = *match.parts[0];
+  const std::int64_t rank = match.uses.rank(match[roles::weights]).value_or(0);
+  if (rank < 3 || !pads_with_zeros(match.uses, pad)) return std::nullopt;
+  std::optional<List> pads = spatial_pads(match.uses, pad, rank);
+  if (!pads || !add_own_pads(match.root, *pads)) return std::nullopt;
 
-std::optional<Fusion> match_padding(const UseDefIndex& uses, PlannedNode& conv) {
-  if (!is_operator(conv, "Conv")) return std::nullopt;
-  PlannedNode* pad = uses.private_producer(input_of(conv, 0), "Pad");
-  const std::int64_t rank = uses.rank(input_of(conv, 1)).value_or(0);
-  if (pad == nullptr || rank < 3 || !pads_with_zeros(uses, *pad)) return std::nullopt;
-  std::optional<List> pads = spatial_pads(uses, *pad, rank);
-  if (!pads || !add_own_pads(conv, *pads)) return std::nullopt;
-
-  Node padded = *conv.node;
-  padded.inputs[0] = input_of(*pad, 0);
+  Node padded = *match.root.node;
+  padded.inputs[0] = match[roles::input];
   std::erase_if(padded.attributes, [](const auto& attribute) {
     return attribute.first == "pads" || attribute.first == "auto_pad";
   });
-  // Only planning reads the new pads, so the fused node does not point to them.
-  Fusion fusion{.op_type = "Conv",
-                .parts = {pad, &conv},
-                .inputs = padded.inputs,
-                .kernel = {},
-                .attributes = padded.attributes};
   const proto::Attribute::Content content = std::move(*pads);
   padded.attributes.emplace_back("pads", &content);
-  NodePlan planner = replanning(uses, padded);
-  fusion.kernel = plan_operator(padded, planner);
-  fusion.facts = std::move(planner.facts());
+  Fusion fusion = operator_fusion(match.uses, std::move(padded));
+  // Only planning reads the new pads, so the fused node does not point to them.
+  fusion.attributes.pop_back();
   return fusion;
+}
+
+}  // namespace
+
+FusionRule padding_rule() {
+  return {op("Conv", {op("Pad", {roles::input}), roles::weights, roles::bias}), build,
+          computed_in_f32};
 }
 
 }  // namespace tenon::onnx

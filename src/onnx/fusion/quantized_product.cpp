@@ -1,7 +1,7 @@
 // A product of dequantized bytes runs on the bytes. Each QuantizeLinear after it still rounds and
 // saturates, so the result differs only where a number is all but halfway between two steps.
-#include "onnx/fusion/group.hpp"
-#include "onnx/fusion/quantized_values.hpp"
+#include "onnx/fusion/conversion.hpp"
+#include "onnx/fusion/rules.hpp"
 #include "onnx/operators/quantized/quantized_factors.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "tenon/ops/arithmetic.hpp"
@@ -11,6 +11,13 @@ namespace {
 
 using detail::Rescaling;
 using kernels::Quantizer;
+
+constexpr Symbol left_factor{"left_factor"};
+constexpr Symbol right_factor{"right_factor"};
+constexpr Symbol residual{"residual"};
+constexpr Symbol residual_term{"residual_term"};
+constexpr Symbol first_bytes{"first_bytes"};
+constexpr Symbol restored{"restored"};
 
 /// A deeper sum could wrap in i32, where one of floats would not.
 constexpr std::int64_t most_depth = std::numeric_limits<std::int32_t>::max() / (255 * 255);
@@ -24,14 +31,11 @@ constexpr std::size_t residual_input = 7;
 class QuantizedProduct {
  public:
   QuantizedProduct(const UseDefIndex& uses, const PlannedNode& product)
-      : is_gemm_(is_operator(product, "Gemm")) {
-    const NodePlan node = replanning(uses, *product.node);
-    if (is_operator(product, "Conv")) geometry_.emplace(node);
-    if (!is_gemm_) return;
-    transposes_left_ = node.integer("transA", 0) != 0;
-    transposes_right_ = node.integer("transB", 0) != 0;
-    alpha_ = node.real("alpha", 1);
-    beta_ = node.real("beta", 1);
+      : form_(product.facts.product_form),
+        is_gemm_(is_operator(product, "Gemm")),
+        alpha_(attribute_of<float>(product, "alpha").value_or(1)),
+        beta_(attribute_of<float>(product, "beta").value_or(1)) {
+    if (form_.is_convolution) geometry_.emplace(NodePlan(*product.node, uses.types()));
   }
 
   /// Whether the kernel takes a right factor of that shape, with its scales along that axis.
@@ -39,14 +43,14 @@ class QuantizedProduct {
     const std::int64_t rank = std::ssize(right);
     if (rank < 2) return false;
     const Size depth = geometry_ ? product({right.begin() + 1, right.end()})
-                                 : right[transposes_right_ ? rank - 1 : rank - 2];
-    const std::int64_t columns = geometry_ || transposes_right_ ? 0 : rank - 1;
+                                 : right[form_.transposes_right ? rank - 1 : rank - 2];
+    const std::int64_t columns = geometry_ || form_.transposes_right ? 0 : rank - 1;
     return depth.is_number() && depth.number() <= most_depth && axis.value_or(columns) == columns;
   }
 
   NodeFacts::Packing packing() const {
     return geometry_ ? filter_packing(right_inputs.values, *geometry_)
-                     : matrix_packing(right_inputs.values, transposes_right_);
+                     : matrix_packing(right_inputs.values, form_.transposes_right);
   }
 
   Tensor operator()(const Inputs& inputs, Rescaling rescaling) const {
@@ -58,8 +62,8 @@ class QuantizedProduct {
       return convolve_factors(*geometry_, left, right, std::move(rescaling));
     }
     if (is_gemm_) {
-      left = left.transposed_if(transposes_left_);
-      right = right.transposed_if(transposes_right_);
+      left = left.transposed_if(form_.transposes_left);
+      right = right.transposed_if(form_.transposes_right);
       rescaling.scale = uniform(alpha_);
     }
     if (bias) {
@@ -72,131 +76,87 @@ class QuantizedProduct {
 
  private:
   std::optional<Geometry> geometry_;
+  ProductForm form_;
   bool is_gemm_;
-  bool transposes_left_ = false;
-  bool transposes_right_ = false;
-  float alpha_ = 1;
-  float beta_ = 1;
+  float alpha_;
+  float beta_;
 };
 
-/// Follows the product's result from each node to the only one that reads it.
-class Follower {
- public:
-  Follower(const UseDefIndex& uses, const DequantizedValues& values, PlannedNode& product)
-      : parts{&product}, uses_(uses), values_(values) {
-    const std::optional<Quantizer> first = take_quantizer();
-    std::size_t kept = first ? parts.size() : 1;
-    if (first) requantization = {*first};
-    if (first && take_dequantizer(*first)) {
-      const Conversion* term = take_sum();
-      requantization->second = take_quantizer();
-      if (requantization->second) kept = parts.size();
-      if (requantization->second && term != nullptr) {
-        requantization->residual = term->quantizer;
-        residual = term->input;
-      }
-    }
-    parts.resize(kept);
-  }
-
-  Parts parts;
-  std::optional<kernels::Requantization> requantization;
-  ValueId residual = omitted;
-
- private:
-  ValueId result() const { return output_of(*parts.back()); }
-
-  /// Null unless it is of that operator, and has the result as its first input or as a term.
-  PlannedNode* next(std::string_view op_type) const {
-    PlannedNode* node = uses_.consumer(result());
-    const bool suits = node != nullptr && is_operator(*node, op_type);
-    return suits && (op_type == "Add" || input_of(*node, 0) == result()) ? node : nullptr;
-  }
-
-  std::optional<Quantizer> take_conversion(std::string_view op_type) {
-    PlannedNode* node = next(op_type);
-    const std::optional<Conversion> conversion = conversion_of(uses_, node, op_type);
-    if (!conversion) return std::nullopt;
-    parts.push_back(node);
-    return conversion->quantizer;
-  }
-
-  /// With a Relu or Clip before it.
-  std::optional<Quantizer> take_quantizer() {
-    std::optional<kernels::ClampBounds> bounds = kernels::ClampBounds();
-    if (PlannedNode* relu = next("Relu")) {
-      bounds->low = 0;
-      parts.push_back(relu);
-    } else if (PlannedNode* clip = next("Clip")) {
-      bounds = bounds_of(uses_, *clip);
-      parts.push_back(clip);
-    }
-    std::optional<Quantizer> quantizer = take_conversion("QuantizeLinear");
-    if (!quantizer || !bounds) return std::nullopt;
-    quantizer->bounds = *bounds;
-    return quantizer;
-  }
-
-  bool take_dequantizer(const Quantizer& first) {
-    const std::optional<Quantizer> inverse = take_conversion("DequantizeLinear");
-    return inverse && inverse->is_like(first);
-  }
-
-  /// Gives the other term, if that is dequantized too.
-  const Conversion* take_sum() {
-    PlannedNode* sum = next("Add");
-    const Conversion* term =
-        sum != nullptr ? values_.source(other_input(*sum, result()), *sum) : nullptr;
-    if (term == nullptr || !term->quantizer) return nullptr;
-    parts.push_back(sum);
-    return term;
-  }
-
-  const UseDefIndex& uses_;
-  const DequantizedValues& values_;
-};
-
-/// The kernel for a result that stays in f32, to which an epilogue can be joined.
-void give_real_kernel(Fusion& fusion, const QuantizedProduct& product) {
-  fusion.kernel = single([product](const Inputs& inputs) { return product(inputs, {}); });
-  fusion.facts.product = [product](const Inputs& inputs, detail::Epilogue epilogue) {
-    return product(inputs, {.epilogue = std::move(epilogue)});
-  };
+/// That of a QuantizeLinear, with the bounds of the Relu or Clip before it.
+std::optional<Quantizer> clamping_quantizer(const UseDefIndex& uses, const PlannedNode& node) {
+  const PlannedNode& before = *uses.producer(input_of(node, 0));
+  std::optional<kernels::ClampBounds> bounds = kernels::ClampBounds();
+  if (is_operator(before, "Relu")) bounds->low = 0;
+  if (is_operator(before, "Clip")) bounds = bounds_of(uses, before);
+  std::optional<Quantizer> quantizer = quantizer_of(uses, node);
+  if (!quantizer || !bounds) return std::nullopt;
+  quantizer->bounds = *bounds;
+  return quantizer;
 }
 
-}  // namespace
+/// Nothing unless each conversion after the product has one constant scale.
+std::optional<kernels::Requantization> requantization_of(const Match& match) {
+  const std::optional<Quantizer> first = clamping_quantizer(match.uses, match.node(first_bytes));
+  if (!first) return std::nullopt;
+  kernels::Requantization steps{*first};
+  if (!match.has(restored)) return steps;
+  const std::optional<Quantizer> inverse = quantizer_of(match.uses, match.node(restored));
+  steps.second = clamping_quantizer(match.uses, match.root);
+  if (!inverse || !inverse->is_like(*first) || !steps.second) return std::nullopt;
+  if (!match.has(residual)) return steps;
+  steps.residual = quantizer_of(match.uses, match.node(residual_term));
+  return steps.residual ? std::optional(steps) : std::nullopt;
+}
 
-std::optional<Fusion> match_quantized_product(const UseDefIndex& uses,
-                                              const DequantizedValues& values,
-                                              PlannedNode& product) {
-  if (!is_operator(product, "Conv") && !is_operator(product, "MatMul") &&
-      !is_operator(product, "Gemm"))
-    return std::nullopt;
-  const Conversion* left = values.source(input_of(product, 0), product);
-  const Conversion* right = values.source(input_of(product, 1), product);
-  if (left == nullptr || right == nullptr || left->axis) return std::nullopt;
+std::optional<Fusion> build(const Match& match) {
+  const UseDefIndex& uses = match.uses;
+  const PlannedNode& product = *match.parts[0];
+  const std::optional<Conversion> left = conversion_of(uses, match.node(left_factor));
+  const std::optional<Conversion> right = conversion_of(uses, match.node(right_factor));
+  if (!left || !right || left->axis) return std::nullopt;
   const QuantizedProduct kernel(uses, product);
   const std::optional<Sizes>& sizes = uses.type(right->input).shape;
   if (!sizes || !kernel.takes(*sizes, right->axis)) return std::nullopt;
 
-  const Follower follower(uses, values, product);
-  Fusion fusion{.op_type = joined_type(follower.parts),
-                .parts = follower.parts,
-                .inputs = {left->input, right->input, input_of(product, 2), left->zero_point,
-                           left->scale, right->zero_point, right->scale, follower.residual},
-                .kernel = {},
-                .attributes = product.node->attributes};
-  fusion.op_type.insert(product.node->op_type.size(), "Integer");
-  fusion.facts.packings = {kernel.packing()};
-  if (!follower.requantization) {
-    give_real_kernel(fusion, kernel);
-    return fusion;
+  const std::string op_type =
+      joined_type(match.parts).insert(product.node->op_type.size(), "Integer");
+  const std::vector ids{left->input, right->input,      match[roles::bias], left->zero_point,
+                        left->scale, right->zero_point, right->scale,       match[residual]};
+  if (!match.has(first_bytes)) {
+    const auto in_f32 = [kernel](const Inputs& inputs, detail::Epilogue epilogue) {
+      return kernel(inputs, {.epilogue = std::move(epilogue)});
+    };
+    return product_fusion(op_type, ids, in_f32, product.facts.product_form, {kernel.packing()});
   }
-  fusion.kernel = single([kernel, requantization = follower.requantization](const Inputs& inputs) {
+  const std::optional<kernels::Requantization> requantization = requantization_of(match);
+  if (!requantization) return std::nullopt;
+  const auto in_bytes = [kernel, requantization](const Inputs& inputs) {
     return kernel(inputs,
                   {.requantization = requantization, .residual = inputs.optional(residual_input)});
-  });
+  };
+  Fusion fusion{op_type, ids, single(in_bytes)};
+  fusion.facts.packings = {kernel.packing()};
   return fusion;
+}
+
+Pattern clamped_and_quantized(const Pattern& x) {
+  return op("QuantizeLinear", {op("Relu", {x}) | op("Clip", {x}) | x});
+}
+
+}  // namespace
+
+FusionRule quantized_product_rule() {
+  const auto multiplies = [](const PlannedNode& node) {
+    return is_one_of(node, {"Conv", "Gemm", "MatMul"});
+  };
+  const Pattern product =
+      node_if(multiplies, {dequantized(roles::input, left_factor),
+                           dequantized(roles::weights, right_factor), roles::bias});
+  const Pattern bytes = clamped_and_quantized(product).as(first_bytes);
+  const Pattern again = op("DequantizeLinear", {bytes}).as(restored);
+  const Pattern twice =
+      clamped_and_quantized((again + dequantized(residual, residual_term)) | again);
+  return {twice | bytes | product, build, std::nullopt, true};
 }
 
 }  // namespace tenon::onnx

@@ -1,18 +1,17 @@
-#include "onnx/fusion/weight_only.hpp"
-
-#include "core/axes.hpp"
-#include "kernels/quantize/dequantize.hpp"
+// MatMul, Gemm and Gather read the codes of a constant that is dequantized for them, so that it is
+// never expanded.
+#include "onnx/fusion/rules.hpp"
 #include "onnx/operators/quantized/quantization.hpp"
-#include "onnx/passes/prune.hpp"
-#include "onnx/passes/use_def.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "ops/quantize/quantized.hpp"
-#include "tenon/capabilities/rule.hpp"
 
 namespace tenon::onnx {
 namespace {
 
 using detail::QuantizedView;
+
+constexpr Symbol expanded{"expanded"};
+constexpr Symbol transposed{"transposed"};
 
 /// Of the node that takes the consumer's place. The first is the left operand, or the indices.
 enum Input : std::uint8_t { First, Codes, Scale, ZeroPoint, Addend };
@@ -61,136 +60,84 @@ struct Product {
   }
 };
 
-bool is_set(const PlannedNode& planned, std::string_view flag) {
-  return attribute_of<std::int64_t>(planned, flag).value_or(0) != 0;
+Granularity granularity_of(const Match& match) {
+  return {attribute_of<std::int64_t>(match.node(expanded), "axis").value_or(1),
+          attribute_of<std::int64_t>(match.node(expanded), "block_size").value_or(0)};
 }
 
-class Rewriter {
- public:
-  Rewriter(const Graph& graph, Plan& plan) : graph_(graph), plan_(plan) {}
+/// Names the fusion, and gives it the inputs of the DequantizeLinear after its first.
+Fusion reading_codes(const Match& match, Fusion fusion) {
+  const PlannedNode& source = match.node(expanded);
+  fusion.source = source.node;
+  fusion.op_type = source.node->op_type + "+" + match.root.node->op_type;
+  fusion.inputs.insert(fusion.inputs.begin() + Codes,
+                       {input_of(source, 0), input_of(source, 1), input_of(source, 2)});
+  return fusion;
+}
 
-  /// Says whether it changed anything.
-  bool rewrite(PlannedSubgraph& block) {
-    bool has_changed = false;
-    for (PlannedNode& planned : block.nodes) {
-      for (PlannedSubgraph& body : planned.bodies) has_changed |= rewrite(body);
-    }
-    producers_.clear();
-    for (PlannedNode& planned : block.nodes) {
-      if (planned.node->outputs.size() != 1 || output_of(planned) == omitted) continue;
-      producers_[output_of(planned)] = &planned;
-      const Type& type = plan_.types[output_of(planned)];
-      if (planned.is_folded || type.kind != ValueKind::Tensor ||
-          kernels::widened(type.dtype) != DType::F32)
-        continue;
-      has_changed |=
-          is_operator(planned, "Gather") ? rewrite_gather(planned) : rewrite_product(planned);
-    }
-    return has_changed;
+std::optional<Fusion> build_product(const Match& match) {
+  for (const std::string_view factor : {"alpha", "beta"}) {
+    if (attribute_of<float>(match.root, factor).value_or(1) != 1) return std::nullopt;
   }
+  if (match.uses.rank(match[roles::weights]) != 2) return std::nullopt;
+  ProductForm form = match.root.facts.product_form;
+  form.transposes_right = form.transposes_right != match.has(transposed);
+  const Reading reading{granularity_of(match), form.transposes_right};
+  const auto pack = [reading](std::span<const std::optional<Tensor>> parts) {
+    return detail::pack_codes(reading.view(parts[0].value(), parts[1].value(), parts[2]), false);
+  };
+  const Product kernel{reading, is_operator(match.root, "Gemm"), form.transposes_left};
+  return reading_codes(match, product_fusion({}, {match[roles::input], match[roles::bias]}, kernel,
+                                             form, {{Codes, {}, pack, {Scale, ZeroPoint}}}));
+}
 
- private:
-  const PlannedNode* producer(ValueId value, std::string_view op_type) const {
-    const auto found = producers_.find(value);
-    return found != producers_.end() && is_operator(*found->second, op_type) ? found->second
-                                                                             : nullptr;
-  }
+std::optional<Fusion> build_gather(const Match& match) {
+  const std::int64_t rank = match.uses.rank(match[roles::weights]).value();
+  std::int64_t axis = attribute_of<std::int64_t>(match.root, "axis").value_or(0);
+  if (axis < 0) axis += rank;
+  // Slices of one element are picked faster from the expanded table.
+  if (axis < 0 || axis >= rank - 1) return std::nullopt;
+  const kernels::Picking picking{.axis = static_cast<std::size_t>(axis)};
+  const DType dtype = match.uses.type(output_of(match.root)).dtype;
+  const auto gather = [=, reading = Reading{granularity_of(match)}](const Inputs& inputs) {
+    return detail::dequantize_slices(reading.view(inputs), inputs[First], picking, dtype);
+  };
+  Fusion fusion{{}, {input_of(match.root, 1)}, single(gather)};
+  fusion.facts.unaligned_input = Scale;
+  return reading_codes(match, std::move(fusion));
+}
 
-  /// The node that dequantizes constant codes to give the value, or null.
-  const PlannedNode* source_of(ValueId value) const {
-    const PlannedNode* source = producer(value, "DequantizeLinear");
-    if (source == nullptr || !source->is_folded) return nullptr;
-    const Type& codes = plan_.types[input_of(*source, 0)];
-    return codes.shape && dtypes::codes.contains(codes.dtype) ? source : nullptr;
-  }
+/// A constant that is dequantized from codes of a known rank.
+Pattern dequantized_weights() {
+  const auto are_codes = [](const Match& match, Use use) {
+    const Type& type = match.uses.type(use.value);
+    return type.shape && dtypes::codes.contains(type.dtype);
+  };
+  const auto is_folded = [](const Match& /*match*/, const PlannedNode& node) {
+    return node.is_folded;
+  };
+  const Patterns inputs{Pattern(roles::weights).where(are_codes), Symbol{"scale"},
+                        Symbol{"zero_point"}};
+  return through("DequantizeLinear", inputs).where(is_folded).as(expanded);
+}
 
-  std::size_t rank_of(const PlannedNode& source) const {
-    return plan_.types[input_of(source, 0)].shape.value().size();
-  }
-
-  static Granularity granularity_of(const PlannedNode& source) {
-    return {attribute_of<std::int64_t>(source, "axis").value_or(1),
-            attribute_of<std::int64_t>(source, "block_size").value_or(0)};
-  }
-
-  static bool swaps_two_axes(const PlannedNode& transpose) {
-    const std::vector<std::int64_t> swapped{1, 0};
-    return attribute_of<std::vector<std::int64_t>>(transpose, "perm").value_or(swapped) == swapped;
-  }
-
-  bool rewrite_product(PlannedNode& product) {
-    const bool is_gemm = is_operator(product, "Gemm");
-    if (!is_gemm && !is_operator(product, "MatMul")) return false;
-    for (const std::string_view factor : {"alpha", "beta"}) {
-      if (attribute_of<float>(product, factor).value_or(1) != 1) return false;
-    }
-    const PlannedNode* transpose = producer(input_of(product, 1), "Transpose");
-    if (transpose != nullptr && !swaps_two_axes(*transpose)) return false;
-    const PlannedNode* source =
-        source_of(transpose != nullptr ? input_of(*transpose, 0) : input_of(product, 1));
-    if (source == nullptr || rank_of(*source) != 2) return false;
-
-    const Reading reading{granularity_of(*source),
-                          (transpose != nullptr) != (is_gemm && is_set(product, "transB"))};
-    const Product kernel{reading, is_gemm, is_gemm && is_set(product, "transA")};
-    const ValueId addend = input_of(product, 2);
-    Node& node = replace(product, *source, input_of(product, 0));
-    if (addend != omitted) node.inputs.push_back(addend);
-    // Later passes work out the shape of the product from these.
-    static const proto::Attribute::Content yes = std::int64_t{1};
-    if (kernel.transposes_left) node.attributes.emplace_back("transA", &yes);
-    if (reading.is_transposed) node.attributes.emplace_back("transB", &yes);
-    const auto pack = [reading](std::span<const std::optional<Tensor>> parts) {
-      return detail::pack_codes(reading.view(parts[0].value(), parts[1].value(), parts[2]), false);
-    };
-    product.facts.packings = {{Codes, {}, pack, {Scale, ZeroPoint}}};
-    product.facts.product = kernel;
-    product.kernel = single([kernel](const Inputs& inputs) { return kernel(inputs, {}); });
-    return true;
-  }
-
-  bool rewrite_gather(PlannedNode& gather) {
-    const PlannedNode* source = source_of(input_of(gather, 0));
-    if (source == nullptr) return false;
-    const auto rank = static_cast<std::int64_t>(rank_of(*source));
-    std::int64_t axis = attribute_of<std::int64_t>(gather, "axis").value_or(0);
-    if (axis < 0) axis += rank;
-    // Slices of one element are picked faster from the expanded table.
-    if (axis < 0 || axis >= rank - 1) return false;
-    const kernels::Picking picking{.axis = static_cast<std::size_t>(axis)};
-    const DType dtype = plan_.types[output_of(gather)].dtype;
-    replace(gather, *source, input_of(gather, 1));
-    gather.facts.unaligned_input = Scale;
-    gather.kernel = single([=, reading = Reading{granularity_of(*source)}](const Inputs& inputs) {
-      return detail::dequantize_slices(reading.view(inputs), inputs[First], picking, dtype);
-    });
-    return true;
-  }
-
-  /// Gives the consumer a node that takes the inputs of the source, and drops its facts.
-  Node& replace(PlannedNode& consumer, const PlannedNode& source, ValueId first) {
-    Node& node = plan_.fused.emplace_back();
-    node.name = graph_.name_of(*source.node) + "+" + graph_.name_of(*consumer.node);
-    node.op_type = source.node->op_type + "+" + consumer.node->op_type;
-    node.opset = consumer.node->opset;
-    node.inputs = {first, input_of(source, 0), input_of(source, 1), input_of(source, 2)};
-    node.outputs = consumer.node->outputs;
-    consumer.node = &node;
-    consumer.facts = NodeFacts();
-    consumer.facts.outputs = {plan_.types[node.outputs[0]]};
-    return node;
-  }
-
-  const Graph& graph_;
-  Plan& plan_;
-  /// Of the block that is being rewritten.
-  std::map<ValueId, const PlannedNode*> producers_;
-};
+bool swaps_two_axes(const Match& /*match*/, const PlannedNode& transpose) {
+  const std::vector<std::int64_t> swapped{1, 0};
+  return attribute_of<std::vector<std::int64_t>>(transpose, "perm").value_or(swapped) == swapped;
+}
 
 }  // namespace
 
-void keep_weights_quantized(const Graph& graph, Plan& plan) {
-  if (Rewriter(graph, plan).rewrite(plan.main)) prune_dead_nodes(plan);
+FusionRule weight_only_product_rule() {
+  const Pattern matrix = dequantized_weights();
+  const Pattern right =
+      matrix | through("Transpose", {matrix}).where(swaps_two_axes).as(transposed);
+  const Patterns inputs{roles::input, right, roles::bias};
+  return {op("MatMul", inputs) | op("Gemm", inputs), build_product, computed_in_f32};
+}
+
+FusionRule weight_only_gather_rule() {
+  return {op("Gather", {dequantized_weights(), Symbol{"indices"}}), build_gather, computed_in_f32};
 }
 
 }  // namespace tenon::onnx

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <map>
 
-#include "onnx/operators/framework/attribute_names.hpp"
+#include "onnx/operators/framework/attribute_table.hpp"
 #include "onnx/operators/framework/custom.hpp"
-#include "onnx/operators/framework/operator.hpp"
+#include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
 #include "tenon/onnx/operators.hpp"
 
@@ -44,7 +44,6 @@ std::span<const Operator> pooling_operators();
 std::span<const Operator> preprocessing_operators();
 std::span<const Operator> product_operators();
 std::span<const Operator> quantization_operators();
-std::span<const Operator> quantized_attention_operators();
 std::span<const Operator> quantized_matmul_operators();
 std::span<const Operator> quantized_product_operators();
 std::span<const Operator> random_operators();
@@ -104,7 +103,6 @@ constexpr std::array families{
     preprocessing_operators,
     product_operators,
     quantization_operators,
-    quantized_attention_operators,
     quantized_matmul_operators,
     quantized_product_operators,
     random_operators,
@@ -232,6 +230,13 @@ OpKernel plan_operator(const Node& node, NodePlan& plan) {
   check_output_count(node, outputs.size());
   if (!has_input && !outputs.empty()) check_element(entry.takes, outputs[0].element());
   return kernel;
+}
+
+bool is_elementwise_operator(std::string_view op_type) {
+  const std::array all{activation_operators(), arithmetic_operators(), logic_operators()};
+  return std::ranges::any_of(all, [&](std::span<const Operator> family) {
+    return std::ranges::count(family, op_type, &Operator::type) != 0;
+  });
 }
 
 OpKernel plan_as(std::string_view op_type, NodePlan& node) {

@@ -1,11 +1,9 @@
-#include "onnx/partition/balance.hpp"
-
 #include <algorithm>
 #include <limits>
 #include <numeric>
 
 #include "core/fail.hpp"
-#include "onnx/partition/cost.hpp"
+#include "onnx/partition/outline.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -46,15 +44,15 @@ std::vector<double> loads_of(const Outline& outline, Balance balance) {
 /// For each position, the bytes that cross a cut there; nothing if a wire cannot carry them.
 std::vector<std::optional<double>> traffic_of(const Outline& outline) {
   const std::size_t count = outline.entries().size();
-  std::map<std::string, std::size_t> last_readers;
+  std::map<std::string, std::size_t> last_consumers;
   for (std::size_t position = 0; position < count; ++position) {
     for (const std::string& value : outline.entries()[position].reads) {
-      if (!outline.is_constant(value)) last_readers[value] = position;
+      if (!outline.is_constant(value)) last_consumers[value] = position;
     }
   }
   std::vector<double> bytes(count + 1);
   std::vector<int> obstacles(count + 1);
-  for (const auto& [value, last] : last_readers) {
+  for (const auto& [value, last] : last_consumers) {
     const std::size_t first = outline.producer_of(value) ? *outline.producer_of(value) + 1 : 0;
     bytes[first] += outline.typical_bytes(value);
     bytes[last + 1] -= outline.typical_bytes(value);

@@ -1,4 +1,4 @@
-#include "onnx/partition/cost.hpp"
+#include "onnx/partition/outline.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -6,7 +6,7 @@
 
 #include "onnx/functions/order.hpp"
 #include "onnx/graph/proto_walk.hpp"
-#include "onnx/passes/fold.hpp"
+#include "onnx/passes/passes.hpp"
 #include "onnx/session/specialise.hpp"
 #include "tenon/onnx/inlining.hpp"
 

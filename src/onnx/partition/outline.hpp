@@ -73,4 +73,14 @@ bool is_wire(const proto::Node& node, std::string_view end);
 /// Of the tensors in its attributes and subgraphs.
 double inner_weight_bytes(const proto::Node& node);
 
+/// The multiplications and additions of a product. Other nodes count a few for each element.
+double operations_of(const Outline& outline, const proto::Node& node);
+
+/// Cuts the order of running into that many stretches, with even loads and little between them.
+Assignment assign_by_load(const Outline& outline, std::size_t parts, Balance balance);
+
+/// Nodes that pass values to each other without a wire go together. Such a group's part is the
+/// greatest number of wires on a path to it.
+Assignment assign_by_wires(const Outline& outline);
+
 }  // namespace tenon::onnx

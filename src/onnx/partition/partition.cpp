@@ -8,10 +8,8 @@
 #include "onnx/format/model_proto.hpp"
 #include "onnx/functions/functions.hpp"
 #include "onnx/graph/proto_walk.hpp"
-#include "onnx/partition/balance.hpp"
-#include "onnx/partition/cost.hpp"
 #include "onnx/partition/label.hpp"
-#include "onnx/partition/wires.hpp"
+#include "onnx/partition/outline.hpp"
 
 namespace tenon::onnx {
 namespace {

@@ -1,4 +1,4 @@
-#include "onnx/partition/wires.hpp"
+#include "onnx/partition/outline.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "onnx/passes/merge.hpp"
+#include "onnx/passes/passes.hpp"
 
 #include <algorithm>
 #include <numeric>

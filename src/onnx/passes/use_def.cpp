@@ -4,11 +4,6 @@
 #include <cmath>
 
 namespace tenon::onnx {
-namespace {
-
-constexpr std::size_t reads_of_an_output = std::size_t{1} << 24;
-
-}  // namespace
 
 Parts in_order(Parts parts) {
   std::ranges::sort(parts);
@@ -25,9 +20,13 @@ bool is_operator(const PlannedNode& planned, std::string_view op_type) {
   return node.domain.empty() && node.opset >= 7;
 }
 
+bool is_one_of(const PlannedNode& planned, std::initializer_list<std::string_view> op_types) {
+  return std::ranges::any_of(op_types,
+                             [&](std::string_view each) { return is_operator(planned, each); });
+}
+
 bool is_reshape(const PlannedNode& planned) {
-  return is_operator(planned, "Reshape") || is_operator(planned, "Flatten") ||
-         is_operator(planned, "Squeeze") || is_operator(planned, "Unsqueeze");
+  return is_one_of(planned, {"Reshape", "Flatten", "Squeeze", "Unsqueeze"});
 }
 
 bool is_near(double found, double number, DType dtype) {
@@ -53,25 +52,12 @@ std::optional<kernels::ClampBounds> bounds_of(const UseDefIndex& uses, const Pla
 UseDefIndex::UseDefIndex(const Graph& graph, Plan& plan)
     : graph_(graph),
       plan_(plan),
-      reads_(plan.types.size()),
+      use_counts_(plan.count_uses()),
       is_constant_(plan.is_initialized),
       is_shape_constant_(plan.is_initialized),
-      producers_(plan.types.size()),
-      consumers_(plan.types.size()) {
-  survey(plan.main);
-}
-
-void UseDefIndex::count_reads(const Node& node, int change) {
-  for (const ValueId input : node.inputs) {
-    if (input != omitted) reads_[input] += change;
-  }
-}
-
-void UseDefIndex::survey(const PlannedSubgraph& block) {
-  for (const ValueId output : block.outputs) reads_[output] += reads_of_an_output;
-  for (const PlannedNode& planned : block.nodes) {
+      positions_(plan.types.size()) {
+  for_each_planned(plan.main, [&](const PlannedNode& planned) {
     const Node& node = *planned.node;
-    count_reads(node, 1);
     const bool keeps_shape_constant =
         planned.bodies.empty() && !planned.facts.is_random &&
         std::ranges::all_of(node.inputs, [&](ValueId input) { return is_shape_constant(input); });
@@ -81,56 +67,59 @@ void UseDefIndex::survey(const PlannedSubgraph& block) {
       is_shape_constant_[output] =
           keeps_shape_constant || node.op_type == "Shape" || node.op_type == "Size";
     }
-    for (const PlannedSubgraph& body : planned.bodies) survey(body);
+  });
+}
+
+void UseDefIndex::count_uses(const Node& node, int change) {
+  for (const ValueId input : node.inputs) {
+    if (input != omitted) use_counts_[input] += change;
   }
 }
 
-void UseDefIndex::rewrite(Order order, Match match) {
-  rewrite(plan_.main, order, match);
+void UseDefIndex::visit(detail::FunctionRef<void(PlannedNode&)> visitor) {
+  enter(plan_.main, [&] {
+    for (PlannedNode& planned : nodes_) {
+      if (is_known(planned) && !planned.is_folded) visitor(planned);
+    }
+  });
 }
 
-void UseDefIndex::rewrite(PlannedSubgraph& block, Order order, Match match) {
+void UseDefIndex::rewrite(detail::FunctionRef<std::optional<Fusion>(PlannedNode&)> fuse) {
+  enter(plan_.main, [&] {
+    for (std::size_t position = nodes_.size(); position-- > 0;) {
+      PlannedNode& planned = nodes_[position];
+      if (!is_known(planned) || planned.is_folded) continue;
+      if (std::optional<Fusion> fusion = fuse(planned)) replace(std::move(*fusion));
+    }
+  });
+}
+
+void UseDefIndex::enter(PlannedSubgraph& block, detail::FunctionRef<void()> work) {
   for (PlannedNode& planned : block.nodes) {
-    for (PlannedSubgraph& body : planned.bodies) rewrite(body, order, match);
+    for (PlannedSubgraph& body : planned.bodies) enter(body, work);
   }
   nodes_ = block.nodes;
-  for (std::size_t position = 0; position < nodes_.size(); ++position) locate(position);
-  for (std::size_t count = 0; count < nodes_.size(); ++count) {
-    PlannedNode* planned = known_node(order == Order::Forward ? count : nodes_.size() - 1 - count);
-    if (planned == nullptr) continue;
-    std::optional<Fusion> fusion = match(*planned);
-    if (!fusion) continue;
-    fusion->parts = in_order(std::move(fusion->parts));
-    if (is_closed(fusion->parts)) replace(std::move(*fusion));
+  for (std::size_t position = 0; position < nodes_.size(); ++position) {
+    if (is_known(nodes_[position])) positions_[output_of(nodes_[position])] = position;
   }
+  work();
   close_gaps(block);
 }
 
-void UseDefIndex::locate(std::size_t position) {
-  const Node& node = *nodes_[position].node;
-  for (std::size_t index = 0; index < node.inputs.size(); ++index) {
-    if (node.inputs[index] != omitted) consumers_[node.inputs[index]] = {position, index};
-  }
-  if (known_node(position) != nullptr) producers_[node.outputs[0]] = position;
-}
-
-PlannedNode* UseDefIndex::known_node(std::size_t position) const {
-  if (position >= nodes_.size()) return nullptr;
-  PlannedNode& planned = nodes_[position];
-  if (planned.node == nullptr || planned.is_folded || planned.node->outputs.size() != 1)
-    return nullptr;
-  const ValueId output = output_of(planned);
-  return output != omitted && type(output).kind == ValueKind::Tensor ? &planned : nullptr;
+bool UseDefIndex::is_known(const PlannedNode& planned) const {
+  return planned.node != nullptr && planned.node->outputs.size() == 1 &&
+         output_of(planned) != omitted && type(output_of(planned)).kind == ValueKind::Tensor;
 }
 
 bool UseDefIndex::is_closed(const Parts& parts) const {
-  std::vector<ValueId> inner_reads;
+  if (parts.size() == 1) return true;
+  std::vector<ValueId> inner_uses;
   for (const PlannedNode* part : parts)
-    std::ranges::copy(part->node->inputs, std::back_inserter(inner_reads));
-  std::ranges::sort(inner_reads);
+    std::ranges::copy(part->node->inputs, std::back_inserter(inner_uses));
+  std::ranges::sort(inner_uses);
   return std::all_of(parts.begin(), parts.end() - 1, [&](const PlannedNode* part) {
     const ValueId value = output_of(*part);
-    return std::ranges::equal_range(inner_reads, value).size() == reads_[value];
+    return std::ranges::equal_range(inner_uses, value).size() == use_counts_[value];
   });
 }
 
@@ -142,19 +131,20 @@ void UseDefIndex::replace(Fusion fusion) {
   node.inputs = std::move(fusion.inputs);
   node.outputs = last.node->outputs;
   node.attributes = std::move(fusion.attributes);
+  if (fusion.source != nullptr) node.name = graph_.name_of(*fusion.source) + "+";
   for (PlannedNode* part : fusion.parts) {
     node.name += graph_.name_of(*part->node) + (part == &last ? "" : "+");
-    count_reads(*part->node, -1);
+    count_uses(*part->node, -1);
     part->node = nullptr;
   }
-  count_reads(node, 1);
+  count_uses(node, 1);
   const std::size_t position = &last - nodes_.data();
   if (fusion.folding) foldings_.emplace(position, folded_node(std::move(*fusion.folding), node));
   fusion.facts.outputs = {type(node.outputs[0])};
   last.node = &plan_.fused.emplace_back(std::move(node));
   last.kernel = std::move(fusion.kernel);
   last.facts = std::move(fusion.facts);
-  locate(position);
+  last.operands = std::move(fusion.operands);
 }
 
 PlannedNode UseDefIndex::folded_node(Fusion::Folding folding, const Node& consumer) {
@@ -164,7 +154,7 @@ PlannedNode UseDefIndex::folded_node(Fusion::Folding folding, const Node& consum
   node.opset = consumer.opset;
   node.inputs = std::move(folding.inputs);
   node.outputs.push_back(folding.output);
-  count_reads(node, 1);
+  count_uses(node, 1);
   plan_.types[folding.output] = folding.type;
   is_constant_[folding.output] = true;
   is_shape_constant_[folding.output] = true;
@@ -189,24 +179,14 @@ void UseDefIndex::close_gaps(PlannedSubgraph& block) {
   std::erase_if(block.nodes, [](const PlannedNode& planned) { return planned.node == nullptr; });
 }
 
+PlannedNode* UseDefIndex::definition(ValueId value) const {
+  if (value == omitted || positions_[value] >= nodes_.size()) return nullptr;
+  PlannedNode& found = nodes_[positions_[value]];
+  return is_known(found) && output_of(found) == value ? &found : nullptr;
+}
+
 PlannedNode* UseDefIndex::producer(ValueId value) const {
-  PlannedNode* found = value != omitted ? known_node(producers_[value]) : nullptr;
-  return found != nullptr && output_of(*found) == value ? found : nullptr;
-}
-
-PlannedNode* UseDefIndex::producer(ValueId value, std::string_view op_type) const {
-  PlannedNode* found = producer(value);
-  return found != nullptr && is_operator(*found, op_type) ? found : nullptr;
-}
-
-PlannedNode* UseDefIndex::private_producer(ValueId value, std::string_view op_type) const {
-  return value != omitted && reads_[value] == 1 ? producer(value, op_type) : nullptr;
-}
-
-PlannedNode* UseDefIndex::consumer(ValueId value) const {
-  const Use& use = consumers_[value];
-  PlannedNode* found = reads_[value] == 1 ? known_node(use.node) : nullptr;
-  return found != nullptr && input_of(*found, use.input) == value ? found : nullptr;
+  return is_constant(value) ? nullptr : definition(value);
 }
 
 std::optional<std::int64_t> UseDefIndex::rank(ValueId value) const {
@@ -231,15 +211,6 @@ std::optional<double> UseDefIndex::scalar(ValueId value, ValueId other) const {
 std::optional<std::vector<std::int64_t>> UseDefIndex::integers(ValueId value) const {
   if (!is_constant(value) || !type(value).constant) return std::nullopt;
   return type(value).constant->to_vector<std::int64_t>();
-}
-
-ValueId UseDefIndex::beside(const PlannedNode& node, double number) const {
-  for (const std::size_t index : {0, 1}) {
-    const ValueId other = input_of(node, 1 - index);
-    const std::optional<double> found = scalar(input_of(node, index), other);
-    if (found && is_near(*found, number)) return other;
-  }
-  return omitted;
 }
 
 }  // namespace tenon::onnx

@@ -1,6 +1,6 @@
 // A node that is widened gives a new f32 value, the twin of its f16 output, and a Cast after it
 // gives that output for whatever still needs it.
-#include "onnx/passes/widen_halves.hpp"
+#include "onnx/passes/passes.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -10,7 +10,7 @@
 #include "core/parallel/stop.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/framework/operator.hpp"
-#include "onnx/plan/small_constants.hpp"
+#include "onnx/plan/infer.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -116,14 +116,13 @@ class Widener {
   ValueId add_wide_value(ValueId narrow) {
     plan_.types.push_back(Type::tensor(DType::F32, plan_.types[narrow].shape));
     plan_.is_initialized.push_back(false);
-    plan_.widened.insert(plan_.types.size() - 1);
+    plan_.widened.emplace(plan_.types.size() - 1, narrow);
     return plan_.types.size() - 1;
   }
 
   PlannedNode planned_anew(Node made) {
     const Node& node = plan_.fused.emplace_back(std::move(made));
-    const auto no_bodies = [](const Subgraph&, std::vector<Type>&&) { return Body(); };
-    NodePlan planner(node, plan_.types, no_bodies);
+    NodePlan planner(node, plan_.types);
     OpKernel kernel = plan_operator(node, planner);
     return {&node, std::move(kernel), std::move(planner.facts()), {}};
   }

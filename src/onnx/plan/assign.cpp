@@ -1,4 +1,4 @@
-#include "onnx/plan/assign.hpp"
+#include "onnx/plan/infer.hpp"
 
 #include <algorithm>
 #include <variant>

@@ -8,8 +8,6 @@
 #include "onnx/functions/functions.hpp"
 #include "onnx/graph/blame.hpp"
 #include "onnx/operators/framework/operator.hpp"
-#include "onnx/plan/assign.hpp"
-#include "onnx/plan/small_constants.hpp"
 
 namespace tenon::onnx {
 namespace {

@@ -19,4 +19,17 @@ struct InferOptions {
 /// report. It goes on past what is unsupported, so that every blocker is found at once.
 Plan infer(const Graph& graph, const InferOptions& options, CallPlanner calls);
 
+/// Gives the node to the first backend of the options whose table has its rows and which does not
+/// decline it, and notes the reasons of those before. That backend's fallback copy, or the lack of
+/// one, replaces the node's own.
+void assign_backend(PlannedNode& planned, std::span<const Type> types,
+                    const SessionOptions& options, NodeReport& report);
+
+/// With its elements, if it is small and can be read. Nothing for a foreign type.
+std::optional<Type> type_of_constant(const proto::Constant& constant);
+
+/// Gives the node's outputs their elements: by running it, if its inputs are small constants and
+/// its outputs are small, or else from what its rules said.
+void work_out_constants(PlannedNode& planned, std::span<const Type> types);
+
 }  // namespace tenon::onnx

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <list>
-#include <set>
+#include <map>
 #include <vector>
 
 #include "onnx/operators/framework/node_plan.hpp"
@@ -18,6 +18,14 @@ struct PlannedSubgraph {
   std::vector<PlannedNode> nodes;
 };
 
+/// An operand of a fused node, with the name that the fusion's pattern has for it.
+struct NamedOperand {
+  bool operator==(const NamedOperand&) const = default;
+
+  std::string_view role;
+  ValueId value;
+};
+
 struct PlannedNode {
   const Node* node;
   OpKernel kernel;
@@ -27,21 +35,34 @@ struct PlannedNode {
   bool is_folded = false;
   /// Null for "cpu". Its fallback copy, if any, is that of `facts`.
   std::shared_ptr<ExecutionBackend> backend = {};
+  /// Of a fused node. They are values of the model: weights count as they were before any folding.
+  std::vector<NamedOperand> operands = {};
 };
+
+/// Visits the nodes of a block in order, and those of a subgraph before the node that holds it.
+template <class Block, class Visitor>
+void for_each_planned(Block& block, const Visitor& visit) {
+  for (auto& planned : block.nodes) {
+    for (auto& body : planned.bodies) for_each_planned(body, visit);
+    visit(planned);
+  }
+}
 
 /// It points into its graph. Its nodes can be run only if its report has no blocker.
 struct Plan {
   /// Whether the same inputs may give other outputs.
   bool is_random() const;
   bool has_strings() const;
+  /// For each value, how many inputs of nodes and outputs of graphs it is.
+  std::vector<std::size_t> count_uses() const;
 
   PlannedSubgraph main;
   /// Of each value of the graph, and then of those that passes made. They hold in every run.
   std::vector<Type> types;
   /// Whether inference left open any size that it could have presumed.
   bool has_doubts = false;
-  /// The f32 values that stand for f16 ones of the model.
-  std::set<ValueId> widened;
+  /// The f32 values that stand for f16 ones of the model, each with that one.
+  std::map<ValueId, ValueId> widened;
   /// For each value, whether its initializer holds: it has one, and runs do not override it.
   std::vector<bool> is_initialized;
   Report report;

@@ -1,4 +1,5 @@
-#include "onnx/plan/small_constants.hpp"
+// The small tensors whose elements planning knows, since shapes depend on them.
+#include "onnx/plan/infer.hpp"
 
 #include <algorithm>
 
@@ -27,9 +28,7 @@ void run_on_constants(PlannedNode& planned, std::span<const Type> types) {
   std::vector<Type>& outputs = planned.facts.outputs;
   std::vector<Value> results(outputs.size());
   StringPool strings;
-  planned.kernel(
-      {pointers, {}, strings, [](std::size_t, std::vector<Value> given) { return given; }},
-      results);
+  planned.kernel({pointers, {}, strings}, results);
   for (std::size_t index = 0; index < results.size(); ++index) {
     if (results[index].has_value()) outputs[index] = Type::of(results[index].tensor());
   }

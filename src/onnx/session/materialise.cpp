@@ -62,12 +62,11 @@ class Materialiser {
       : graph_(graph),
         plan_(std::move(plan)),
         options_(std::move(options)),
-        consumers_(plan_.types.size()),
+        consumers_(plan_.count_uses()),
         strings_(options_.strings != nullptr ? *options_.strings : program_->strings) {}
 
   std::unique_ptr<const Program> run() {
     program_->constants.resize(plan_.types.size());
-    count_consumers(plan_.main);
     program_->is_repeatable = !plan_.is_random();
     const bool has_strings = plan_.has_strings();
     program_->main = routine_of(plan_.main, false);
@@ -83,16 +82,6 @@ class Materialiser {
   }
 
  private:
-  void count_consumers(const PlannedSubgraph& block) {
-    for (const ValueId output : block.outputs) ++consumers_[output];
-    for (const PlannedNode& planned : block.nodes) {
-      for (const ValueId input : planned.node->inputs) {
-        if (input != omitted) ++consumers_[input];
-      }
-      for (const PlannedSubgraph& body : planned.bodies) count_consumers(body);
-    }
-  }
-
   /// Null if the value is not constant.
   const Value* constant(ValueId id) {
     if (id == omitted) return nullptr;
@@ -160,60 +149,48 @@ class Materialiser {
   }
 
   void pack_constants(const PlannedNode& planned, Instruction& instruction, bool may_never_run) {
+    std::vector<ValueId>& inputs = instruction.inputs;
     for (const NodeFacts::Packing& packing : planned.facts.packings) {
-      const std::size_t index = packing.input;
-      if (pack_from_file(packing, instruction, may_never_run)) continue;
-      const Value* value =
-          index < instruction.inputs.size() ? constant(instruction.inputs[index]) : nullptr;
-      if (value == nullptr) continue;
-      instruction.packed.resize(instruction.inputs.size());
+      if (packing.input >= inputs.size() || inputs[packing.input] == omitted) continue;
       std::vector<std::size_t> places = packing.companions;
-      places.insert(places.begin(), index);
-      attempt(may_never_run, [&] {
-        instruction.packed[index] = packing.pack_together
-                                        ? pack_together(packing, places, instruction.inputs)
-                                        : pack(packing, instruction.inputs[index]);
-      });
-      if (!instruction.packed[index]) continue;
+      places.insert(places.begin(), packing.input);
+      std::vector<ValueId> ids;
+      ids.reserve(places.size());
+      for (const std::size_t place : places)
+        ids.push_back(place < inputs.size() ? inputs[place] : omitted);
+      std::optional<detail::Weights> packed;
+      attempt(may_never_run, [&] { packed = pack(packing, ids); });
+      if (!packed) continue;
+      instruction.packed.resize(inputs.size());
+      instruction.packed[packing.input] = std::move(packed);
       for (const std::size_t place : places) {
-        if (place >= instruction.inputs.size() || instruction.inputs[place] == omitted) continue;
-        detail::release_pages(constant(instruction.inputs[place])->tensor());
-        instruction.inputs[place] = omitted;
+        if (place >= inputs.size() || inputs[place] == omitted) continue;
+        const ValueId id = std::exchange(inputs[place], omitted);
+        if (program_->constants[id]) detail::release_pages(program_->constants[id]->tensor());
       }
     }
   }
 
-  bool pack_from_file(const NodeFacts::Packing& packing, Instruction& instruction,
-                      bool may_never_run) {
-    if (packing.pack_unread == nullptr || packing.input >= instruction.inputs.size()) return false;
-    ValueId& id = instruction.inputs[packing.input];
-    if (id == omitted || !plan_.is_initialized[id] || program_->constants[id] ||
-        consumers_[id] != 1)
-      return false;
-    instruction.packed.resize(instruction.inputs.size());
-    std::optional<detail::Weights>& packed = instruction.packed[packing.input];
-    attempt(may_never_run, [&] {
-      if (const auto unread = unread_tensor(*graph_.values[id].initializer))
-        packed = packing.pack_unread(*unread);
-    });
-    if (packed) id = omitted;
-    return packed.has_value();
-  }
-
-  std::optional<detail::Weights> pack_together(const NodeFacts::Packing& packing,
-                                               std::span<const std::size_t> places,
-                                               std::span<const ValueId> inputs) {
-    std::vector<std::optional<Tensor>> tensors;
-    for (const std::size_t place : places) {
-      const ValueId id = place < inputs.size() ? inputs[place] : omitted;
-      const Value* value = constant(id);
-      if (value == nullptr && id != omitted) return std::nullopt;
-      tensors.push_back(value == nullptr ? std::nullopt : std::optional(value->tensor()));
+  /// The weight and its companions, packed. Nothing unless all that are present are constant.
+  std::optional<detail::Weights> pack(const NodeFacts::Packing& packing,
+                                      std::span<const ValueId> ids) {
+    const ValueId id = ids[0];
+    const bool is_last_use = consumers_[id] == 1;
+    if (packing.pack_unread != nullptr && is_last_use && plan_.is_initialized[id] &&
+        !program_->constants[id]) {
+      const auto unread = unread_tensor(*graph_.values[id].initializer);
+      if (auto packed = unread ? packing.pack_unread(*unread) : std::nullopt) return packed;
     }
-    return packing.pack_together(tensors);
-  }
-
-  std::optional<detail::Weights> pack(const NodeFacts::Packing& packing, ValueId id) {
+    if (constant(id) == nullptr) return std::nullopt;
+    if (packing.pack_together) {
+      std::vector<std::optional<Tensor>> tensors;
+      for (const ValueId part : ids) {
+        const Value* value = constant(part);
+        if (value == nullptr && part != omitted) return std::nullopt;
+        tensors.push_back(value == nullptr ? std::nullopt : std::optional(value->tensor()));
+      }
+      return packing.pack_together(tensors);
+    }
     const Tensor& tensor = constant(id)->tensor();
     const PlainPacker* plain = packing.pack.target<PlainPacker>();
     if (plain == nullptr) return packing.pack(tensor);
@@ -221,7 +198,7 @@ class Materialiser {
         packed_[{id, reinterpret_cast<std::uintptr_t>(*plain)}];
     if (shared) return shared;
     std::optional<LastReading> last;
-    if (consumers_[id] == 1 && LastReading::is_possible(tensor)) last.emplace(tensor);
+    if (is_last_use && LastReading::is_possible(tensor)) last.emplace(tensor);
     shared = packing.pack(tensor);
     return shared;
   }

@@ -3,7 +3,7 @@
 #include "io/file_reader.hpp"
 #include "onnx/format/model_proto.hpp"
 #include "onnx/format/weight_files.hpp"
-#include "onnx/functions/inline.hpp"
+#include "onnx/functions/functions.hpp"
 #include "onnx/graph/model_access.hpp"
 
 namespace tenon::onnx {

@@ -5,13 +5,7 @@
 #include "core/memory/budget.hpp"
 #include "core/tensor/context.hpp"
 #include "onnx/fusion/fuse.hpp"
-#include "onnx/fusion/quantized.hpp"
-#include "onnx/fusion/weight_only.hpp"
-#include "onnx/passes/collapse.hpp"
-#include "onnx/passes/fold.hpp"
-#include "onnx/passes/merge.hpp"
-#include "onnx/passes/prune.hpp"
-#include "onnx/passes/widen_halves.hpp"
+#include "onnx/passes/passes.hpp"
 #include "onnx/plan/infer.hpp"
 #include "onnx/session/shared_bodies.hpp"
 #include "onnx/session/specialise.hpp"
@@ -20,27 +14,23 @@ namespace tenon::onnx {
 
 namespace {
 
-void list_steps(const Graph& graph, const PlannedSubgraph& block, std::vector<StepReport>& steps) {
-  for (const PlannedNode& planned : block.nodes) {
-    for (const PlannedSubgraph& body : planned.bodies) list_steps(graph, body, steps);
-    if (planned.is_folded) continue;
+void list_steps(const Graph& graph, Plan& plan) {
+  std::vector<StepReport>& steps = plan.report.steps;
+  for_each_planned(plan.main, [&](const PlannedNode& planned) {
+    if (planned.is_folded) return;
     const Node& node = *planned.node;
     if (!planned.backend) {
       steps.push_back({node.name, qualified_type(node)});
-      continue;
+      for (auto [role, id] : planned.operands) {
+        if (plan.widened.contains(id)) id = plan.widened.at(id);
+        steps.back().operands.emplace_back(role, graph.name_of(id));
+      }
+      return;
     }
     const std::string backend(planned.backend->table().name());
     for (const ValueId id : node.inputs) steps.push_back({graph.name_of(id), "CopyTo", backend});
     steps.push_back({node.name, node.op_type, backend});
     for (const ValueId id : node.outputs) steps.push_back({graph.name_of(id), "CopyFrom", backend});
-  }
-}
-
-bool any_node(const PlannedSubgraph& block, bool NodeFacts::* flag) {
-  return std::ranges::any_of(block.nodes, [&](const PlannedNode& planned) {
-    return planned.facts.*flag ||
-           std::ranges::any_of(planned.bodies,
-                               [&](const PlannedSubgraph& body) { return any_node(body, flag); });
   });
 }
 
@@ -51,14 +41,6 @@ Plan infer_with(const Graph& graph, SharedBodies& bodies, const InferOptions& op
 }
 
 }  // namespace
-
-bool Plan::is_random() const {
-  return any_node(main, &NodeFacts::is_random);
-}
-
-bool Plan::has_strings() const {
-  return std::ranges::any_of(types, holds_strings) || any_node(main, &NodeFacts::hides_strings);
-}
 
 Plan make_plan(const Graph& graph, const SessionOptions& options,
                const std::vector<ValueId>& overridden) {
@@ -83,8 +65,6 @@ Plan make_plan(const Graph& graph, SharedBodies& bodies, const std::vector<Value
       prune_dead_nodes(plan);
       mark_constant_nodes(plan);
     }
-    fuse_quantized_nodes(graph, plan);
-    keep_weights_quantized(graph, plan);
     fuse_nodes(graph, plan);
   }
   return plan;
@@ -112,7 +92,7 @@ Report check(const Model& model, const SessionOptions& options) {
     const detail::Context::Scope scope(planning);
     Plan plan = make_plan(graph_of(fixed), options);
     presume_sizes(graph_of(fixed), plan);
-    if (plan.report.is_runnable()) list_steps(graph_of(fixed), plan.main, plan.report.steps);
+    if (plan.report.is_runnable()) list_steps(graph_of(fixed), plan);
     return std::move(plan.report);
   });
 }

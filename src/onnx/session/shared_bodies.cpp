@@ -1,6 +1,6 @@
 #include "onnx/session/shared_bodies.hpp"
 
-#include "onnx/functions/inline.hpp"
+#include "onnx/functions/functions.hpp"
 #include "onnx/plan/key.hpp"
 #include "onnx/session/materialise.hpp"
 

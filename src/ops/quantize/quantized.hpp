@@ -4,13 +4,13 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/quantize/dequantize.hpp"
 #include "kernels/quantize/layout.hpp"
 #include "ops/linalg/weights.hpp"
 #include "tenon/ops/quantization.hpp"
 
 namespace tenon::kernels {
 struct Division;
-struct Picking;
 }  // namespace tenon::kernels
 
 namespace tenon::detail {

@@ -1,32 +1,19 @@
 // Attention and FlexAttention. Both hold all their scores only where the model gets to see them.
-#include "tenon/ops/attention.hpp"
-
-#include <algorithm>
-#include <cmath>
-
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/attention/heads.hpp"
 #include "onnx/operators/attention/kv_cache.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
 #include "ops/dispatch/promotion.hpp"
-#include "ops/nn/attention.hpp"
-#include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/contraction.hpp"
-#include "tenon/ops/creation.hpp"
-#include "tenon/ops/math.hpp"
 #include "tenon/ops/movement.hpp"
-#include "tenon/ops/ranges.hpp"
 #include "tenon/ops/rearrange.hpp"
-#include "tenon/ops/reduction.hpp"
 
 namespace tenon::onnx {
 namespace {
 
 using detail::malformed;
-
-constexpr float hidden_score = -std::numeric_limits<float>::infinity();
 
 DType softmax_precision(const NodePlan& node, DType dtype) {
   const auto code = node.attribute<std::int64_t>("softmax_precision");
@@ -44,65 +31,11 @@ DType plan_query(NodePlan& node, DType dtype, DType precision) {
   return query;
 }
 
-Shape result_shape(const Heads& heads, std::int64_t columns) {
-  return {heads.query.size(0), heads.query.size(1), heads.query.size(2), columns};
-}
-
-void attend(const Heads& heads, const AttentionOptions& options,
-            const detail::AttentionExtras& extras, const Tensor& result) {
-  const std::array operands{heads.query, heads.key, heads.value};
-  if (heads.query.dtype() == result.dtype() && heads.value.dtype() == result.dtype()) {
-    detail::extended_attention(operands, options, extras, into(result));
-  } else {
-    copy(detail::extended_attention(operands, options, extras), into(result));
-  }
-}
-
-/// A query that sees no key gives zeros, as it does in the one-pass kernel.
-Tensor probabilities(const Tensor& scores) {
-  if (scores.numel() == 0) return scores;
-  return where(equal(max(scores, -1).unsqueeze(-1), hidden_score), 0, softmax(scores));
-}
-
-/// Hides the scores that `visible` does not allow, in a mask or among the scores themselves.
-Tensor hide(const Tensor& x, const Tensor& visible) {
-  return is_bool(x.dtype()) ? mul(x, visible) : where(visible, x, hidden_score);
-}
-
-/// Where each query lies among the keys, as a column.
-Tensor query_positions(const Heads& heads, const AttentionOptions& options,
-                       const std::optional<Tensor>& offsets) {
-  const Tensor positions = add(arange(heads.query.size(2)), options.causal_offset).unsqueeze(1);
-  return offsets ? add(positions, *offsets) : positions;
-}
-
-void narrow_mask(AttentionOptions& options, const Tensor& visible) {
-  options.mask = options.mask ? hide(*options.mask, visible) : visible;
-}
-
 /// How many keys a query sees on one side of its own position.
 std::optional<std::int64_t> window_size(const NodePlan& node, std::string_view name) {
   const std::int64_t size = node.integer(name, -1);
   if (size < -1) malformed("{} must be -1 or more, not {}", name, size);
   return size == -1 ? std::nullopt : std::optional(size);
-}
-
-/// How far along the scores are when they become an output.
-enum class Stage : std::uint8_t { Scaled, Capped, Masked, Normalised };
-
-Tensor scores_at(Stage stage, const Heads& heads, const AttentionOptions& options,
-                 const detail::AttentionExtras& extras) {
-  Tensor scores = heads.scaled_scores(options.scale);
-  if (stage == Stage::Scaled || scores.numel() == 0) return scores;
-  if (options.softcap != 0) scores = mul(tanh(div(scores, options.softcap)), options.softcap);
-  if (stage == Stage::Capped) return scores;
-  if (const std::optional<Tensor>& mask = options.mask)
-    scores = is_bool(mask->dtype()) ? hide(scores, *mask) : add(scores, *mask);
-  const Tensor keys = arange(scores.size(3));
-  if (extras.lengths) scores = hide(scores, less(keys, *extras.lengths));
-  if (options.causal)
-    scores = hide(scores, less_equal(keys, query_positions(heads, options, extras.offsets)));
-  return stage == Stage::Masked ? scores : probabilities(scores);
 }
 
 class Attention {
@@ -117,37 +50,40 @@ class Attention {
         right_window_(window_size(node, "right_window_size")),
         options_{.causal = node.integer("is_causal", 0) != 0,
                  .scale = node.attribute<float>("scale"),
-                 .softcap = std::max(node.real("softcap", 0), 0.0F)} {
-    if (!std::isfinite(options_.softcap)) malformed("softcap cannot be {}", options_.softcap);
+                 .softcap = softcap_of(node)} {
     const std::int64_t mode = node.integer("qk_matmul_output_mode", 0);
     if (mode < 0 || mode > 3) malformed("qk_matmul_output_mode must be 0 to 3, not {}", mode);
-    if (node.has_output(3)) shown_scores_ = static_cast<Stage>(mode);
+    if (node.has_output(3)) shown_scores_ = static_cast<ScoreStage>(mode);
     plan_inputs(node);
     give_outputs(node);
   }
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
-    const Heads heads = read_heads(inputs);
-    AttentionOptions options = options_;
-    options.mask = read_mask(inputs, heads);
-    detail::AttentionExtras extras{.lengths = read_lengths(inputs, heads)};
+    AttentionCall call{read_heads(inputs), options_};
+    const Heads& heads = call.heads;
+    call.options.mask = read_mask(inputs, heads);
+    call.extras.lengths = read_lengths(inputs, heads);
     if (inputs.has(past_key_input)) {
-      options.causal_offset = inputs[past_key_input].size(2);
-    } else if (extras.lengths) {
+      call.options.causal_offset = inputs[past_key_input].size(2);
+    } else if (call.extras.lengths) {
       // The queries are the last of each batch's valid tokens.
-      options.causal_offset = -heads.query.size(2);
-      extras.offsets = extras.lengths;
+      call.options.causal_offset = -heads.query.size(2);
+      call.extras.offsets = call.extras.lengths;
     }
-    apply_window(heads, extras.offsets, options);
-    if (!options.causal) extras.offsets.reset();
+    call.mask_outside(left_window_, right_window_);
+    if (!options_.causal) call.extras.offsets.reset();
 
     const bool is_merged = inputs[0].rank() == 3;
-    const Tensor result = empty_heads(result_shape(heads, heads.value.size(3)), dtype_, is_merged);
-    attend(heads, options, extras, result);
+    const Tensor result = empty_heads(heads.result_shape(heads.value.size(3)), dtype_, is_merged);
+    if (heads.query.dtype() == dtype_ && heads.value.dtype() == dtype_) {
+      call.run(into(result));
+    } else {
+      copy(call.run(), into(result));
+    }
     outputs[0] = is_merged ? merge_heads(result) : result;
     outputs[1] = heads.key;
     outputs[2] = heads.value;
-    if (shown_scores_) outputs[3] = scores_at(*shown_scores_, heads, options, extras).to(dtype_);
+    if (shown_scores_) outputs[3] = call.scores(*shown_scores_).to(dtype_);
   }
 
  private:
@@ -159,8 +95,7 @@ class Attention {
   void plan_inputs(NodePlan& node) const {
     if (!dtypes::floats.contains(dtype_of_all(node, {2, past_value_input})))
       malformed("V must hold f16, bf16, f32 or f64, not {}", node.dtype(2));
-    if (node.has_input(past_key_input) != node.has_input(past_value_input))
-      malformed("it must have both past_key and past_value, or neither");
+    expect_both_or_neither(node, past_key_input, "past_key and past_value");
     if (node.has_input(lengths_input) && node.opset() < 24)
       malformed("nonpad_kv_seqlen needs opset 24");
     node.expect_integers(lengths_input);
@@ -193,18 +128,15 @@ class Attention {
                 split_heads("K", inputs[1], key_heads_), split_heads("V", inputs[2], key_heads_)};
     heads.check();
     if (!inputs.has(past_key_input)) return heads;
-    const Shape& past = inputs[past_key_input].shape();
-    expect_rank("past_key", past, 4);
-    const auto extend = [&](std::string_view name, std::size_t input, const Tensor& fresh) {
-      expect_shape(name, inputs[input].shape(),
-                   {fresh.size(0), fresh.size(1), past[2], fresh.size(3)});
-      return append(inputs[input], fresh, 2);
-    };
-    return {heads.query, extend("past_key", past_key_input, heads.key),
-            extend("past_value", past_value_input, heads.value)};
+    expect_past("past_key", inputs[past_key_input], heads.key);
+    const Tensor& value = heads.value;
+    expect_shape("past_value", inputs[past_value_input].shape(),
+                 {value.size(0), value.size(1), inputs[past_key_input].size(2), value.size(3)});
+    return {heads.query, append(inputs[past_key_input], heads.key, 2),
+            append(inputs[past_value_input], value, 2)};
   }
 
-  /// As bools or floats, with the keys that lie past its end hidden.
+  /// As bools or floats, with the keys that lie past its end masked.
   Tensor full_mask(const Tensor& given, std::int64_t keys) const {
     Tensor mask = is_integer(given.dtype()) ? widen(given, working_dtype(query_dtype_)) : given;
     if (mask.rank() == 0 || mask.size(-1) >= keys) return mask;
@@ -212,14 +144,14 @@ class Attention {
     std::vector<PadWidth> widths(mask.rank());
     widths.back().after = keys - mask.size(-1);
     return pad(mask, widths,
-               {.value = is_bool(mask.dtype()) ? Scalar(false) : Scalar(hidden_score)});
+               {.value = is_bool(mask.dtype()) ? Scalar(false) : Scalar(masked_score)});
   }
 
   std::optional<Tensor> read_mask(const Inputs& inputs, const Heads& heads) const {
     if (!inputs.has(mask_input)) return std::nullopt;
     const std::int64_t keys = heads.key.size(2);
     Tensor mask = full_mask(inputs[mask_input], keys);
-    detail::check_broadcasts_to("attention", "attn_mask", mask, result_shape(heads, keys));
+    detail::check_broadcasts_to("attention", "attn_mask", mask, heads.result_shape(keys));
     return mask;
   }
 
@@ -228,14 +160,6 @@ class Attention {
     const Tensor& lengths = inputs[lengths_input];
     expect_shape("nonpad_kv_seqlen", lengths.shape(), {heads.query.size(0)});
     return clamp(lengths.to(DType::I64), 0, heads.key.size(2)).unsqueeze({1, 2, 3});
-  }
-
-  void apply_window(const Heads& heads, const std::optional<Tensor>& offsets,
-                    AttentionOptions& options) const {
-    if (!left_window_ && !right_window_) return;
-    const Tensor ahead = sub(arange(heads.key.size(2)), query_positions(heads, options, offsets));
-    if (left_window_) narrow_mask(options, greater_equal(ahead, -*left_window_));
-    if (right_window_) narrow_mask(options, less_equal(ahead, *right_window_));
   }
 
   DType dtype_;
@@ -247,12 +171,8 @@ class Attention {
   std::optional<std::int64_t> left_window_;
   std::optional<std::int64_t> right_window_;
   AttentionOptions options_;
-  std::optional<Stage> shown_scores_;
+  std::optional<ScoreStage> shown_scores_;
 };
-
-OpKernel plan_attention(NodePlan& node) {
-  return Attention(node);
-}
 
 /// A subgraph of FlexAttention, which maps scores or probabilities to others of their shape.
 class Modifier {
@@ -282,15 +202,6 @@ class Modifier {
   std::optional<std::size_t> body_;
 };
 
-Heads read_flex_heads(const Inputs& inputs, DType query_dtype) {
-  expect_rank("Q", inputs[0].shape(), 4);
-  expect_rank("K", inputs[1].shape(), 4);
-  expect_rank("V", inputs[2].shape(), 4);
-  Heads heads{widen(inputs[0], query_dtype), inputs[1], inputs[2]};
-  heads.check();
-  return heads;
-}
-
 OpKernel plan_flex_attention(NodePlan& node) {
   const DType dtype = node.shared_dtype();
   const DType precision = softmax_precision(node, dtype);
@@ -304,18 +215,23 @@ OpKernel plan_flex_attention(NodePlan& node) {
   const Size features = split_heads(node, 2, 0)[3];
   node.gives(dtype, [&] { return Sizes{query[0], query[1], query[2], features}; });
   return single([=](const Inputs& inputs) {
-    const Heads heads = read_flex_heads(inputs, query_dtype);
+    expect_rank("Q", inputs[0].shape(), 4);
+    expect_rank("K", inputs[1].shape(), 4);
+    expect_rank("V", inputs[2].shape(), 4);
+    const Heads heads{widen(inputs[0], query_dtype), inputs[1], inputs[2]};
+    heads.check();
+    const AttentionCall call{heads, {.scale = scale}};
     if (!modify_scores.is_present() && !modify_probabilities.is_present())
-      return attention(heads.query, heads.key, heads.value, {.scale = scale}).to(dtype);
+      return call.run().to(dtype);
     const Tensor weights = modify_probabilities(
-        inputs, probabilities(modify_scores(inputs, heads.scaled_scores(scale))));
+        inputs, probabilities(modify_scores(inputs, call.scores(ScoreStage::Scaled))));
     const Tensor result = dot_general(heads.grouped(weights), heads.value, {4, 2, {0, 1}, {0, 1}});
-    return result.reshape(result_shape(heads, heads.value.size(3))).to(dtype);
+    return result.reshape(heads.result_shape(heads.value.size(3))).to(dtype);
   });
 }
 
 constexpr auto attention_family = std::to_array<Operator>({
-    {"Attention", 23, {3, 7}, takes::floats, plan_attention},
+    {"Attention", 23, {3, 7}, takes::floats, plan_kernel<Attention>},
     {"ai.onnx.preview.FlexAttention", 1, {3}, takes::floats, plan_flex_attention},
 });
 

@@ -1,13 +1,22 @@
-// The two layouts of attention: [batch, heads, tokens, features], and the merged one,
-// [batch, tokens, heads * features].
+// What all forms of attention share. Their tensors have two layouts: [batch, heads, tokens,
+// features], and the merged one, [batch, tokens, heads * features].
 #pragma once
 
 #include "onnx/operators/framework/node_plan.hpp"
+#include "ops/nn/attention.hpp"
 
 namespace tenon::onnx {
 
 /// An attribute that counts heads; 0 if the node lacks it.
 std::int64_t head_count(const NodePlan& node, std::string_view name);
+
+/// The attribute "softcap"; 0 for none.
+float softcap_of(const NodePlan& node);
+/// Throws unless the node has both this input and the next, or neither.
+void expect_both_or_neither(const NodePlan& node, std::size_t first, std::string_view names);
+/// Throws unless the past is [batch, heads, tokens, features] as the new tokens are, but for their
+/// number. Both may have one more axis in front.
+void expect_past(std::string_view name, const Tensor& past, const Tensor& fresh);
 
 /// A view in the first layout, of a tensor in either. Only a merged one needs `heads`.
 Tensor split_heads(std::string_view name, const Tensor& x, std::int64_t heads);
@@ -29,12 +38,37 @@ struct Heads {
   Tensor grouped(const Tensor& x) const;
   /// `1 / sqrt(features)`
   double usual_scale() const;
-  /// [batch, heads, queries, keys], in the working dtype.
-  Tensor scaled_scores(std::optional<double> scale) const;
+  /// [batch, heads, queries, columns]
+  Shape result_shape(std::int64_t columns) const {
+    return {query.size(0), query.size(1), query.size(2), columns};
+  }
 
   Tensor query;
   Tensor key;
   Tensor value;
 };
+
+/// How far along the scores are.
+enum class ScoreStage : std::uint8_t { Scaled, Capped, Masked, Normalised };
+
+/// One attention, as each operator and the fusion describe it.
+struct AttentionCall {
+  /// In one pass, which never holds all the scores.
+  Tensor run(const Output& out = {}) const;
+  /// [batch, heads, queries, keys], in the working dtype, for a model that gets to see them. Of the
+  /// extras, only the lengths and offsets count.
+  Tensor scores(ScoreStage stage) const;
+  /// Also masks the keys that lie more than so far before or after a query.
+  void mask_outside(std::optional<std::int64_t> before, std::optional<std::int64_t> after);
+
+  Heads heads;
+  AttentionOptions options = {};
+  detail::AttentionExtras extras = {};
+};
+
+/// The softmax. A fully masked row gives zeros, as it does in the one-pass kernel.
+Tensor probabilities(const Tensor& scores);
+
+inline constexpr float masked_score = -std::numeric_limits<float>::infinity();
 
 }  // namespace tenon::onnx

@@ -140,13 +140,9 @@ class Loop {
   std::vector<ScanOutput> scan_outputs_;
 };
 
-OpKernel plan_loop(NodePlan& node) {
-  return Loop(node);
-}
-
 constexpr auto control_flow_family = std::to_array<Operator>({
     {"If", 1, {1}, takes::anything.at(1), plan_if},
-    {"Loop", 1, {0, Operator::unbounded}, takes::anything.at(FirstCarried), plan_loop},
+    {"Loop", 1, {0, Operator::unbounded}, takes::anything.at(FirstCarried), plan_kernel<Loop>},
 });
 
 }  // namespace

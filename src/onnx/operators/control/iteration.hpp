@@ -1,5 +1,4 @@
-// What Loop and Scan share: values that go from one iteration to the next, and values that buffer
-// up.
+// What Loop and Scan share: values that go from one iteration to the next, and scan outputs.
 #pragma once
 
 #include "onnx/operators/framework/operator.hpp"
@@ -57,7 +56,7 @@ class ScanOutput {
 /// The values of a scan output in one run. Each is copied into place, so none is kept alive.
 class ScanOutputBuffer {
  public:
-  /// There is capacity for `capacity` values at first, and more is made as needed.
+  /// It has that capacity at first, and grows as needed.
   ScanOutputBuffer(const ScanOutput& output, std::int64_t capacity)
       : output_(&output), capacity_(capacity) {}
 

@@ -120,10 +120,10 @@ class Sweep {
 };
 
 std::vector<ScanOutputBuffer> buffers_for(const std::vector<ScanOutput>& outputs,
-                                          std::int64_t room) {
+                                          std::int64_t capacity) {
   std::vector<ScanOutputBuffer> buffers;
   buffers.reserve(outputs.size());
-  for (const ScanOutput& output : outputs) buffers.emplace_back(output, room);
+  for (const ScanOutput& output : outputs) buffers.emplace_back(output, capacity);
   return buffers;
 }
 

@@ -2,10 +2,38 @@
 // both. ONNX Runtime takes each form of a Constant in every opset.
 #include "onnx/operators/framework/attribute_table.hpp"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
 #include <array>
+#include <limits>
+#include <map>
+
+#include "core/fail.hpp"
+#include "core/spelling.hpp"
 
 namespace tenon::onnx {
 namespace {
+
+/// Each of these operators has each of these attributes. Names are separated by spaces.
+struct AttributeRow {
+  /// What becomes of an attribute after its last opset.
+  enum class Then : std::uint8_t { Gone, Input };
+
+  /// In place of the attributes, for an operator whose schema allows any.
+  static constexpr std::string_view unchecked = "*";
+
+  std::string_view operators;
+  std::string_view attributes;
+  std::int64_t first_opset = 1;
+  std::int64_t last_opset = std::numeric_limits<std::int64_t>::max();
+  Then then = Then::Gone;
+};
+
+struct AttributeTable {
+  std::string_view domain;
+  std::span<const AttributeRow> rows;
+};
 
 using Then = AttributeRow::Then;
 constexpr std::string_view unchecked = AttributeRow::unchecked;
@@ -250,6 +278,7 @@ constexpr auto microsoft_rows = std::to_array<AttributeRow>({
     {"RotaryEmbedding", "interleaved is_packed_batching num_heads rotary_embedding_dim scale"},
 });
 
+/// An operator that is in no row has no attributes.
 constexpr auto tables = std::to_array<AttributeTable>({
     {"", default_rows},
     {"ai.onnx.ml", ml_rows},
@@ -257,10 +286,84 @@ constexpr auto tables = std::to_array<AttributeTable>({
     {"com.microsoft", microsoft_rows},
 });
 
+using Names = std::vector<std::string_view>;
+/// Of one operator, in all opsets.
+using Attributes = std::map<std::string_view, const AttributeRow*>;
+/// By domain and operator.
+using Index = std::map<std::pair<std::string_view, std::string_view>, Attributes>;
+
+Names words_of(std::string_view text) {
+  Names words;
+  for (std::size_t start = 0; start < text.size(); start += words.back().size() + 1)
+    words.push_back(text.substr(start, text.find(' ', start) - start));
+  return words;
+}
+
+Index make_index() {
+  Index index;
+  for (const auto& [domain, rows] : tables) {
+    for (const AttributeRow& row : rows) {
+      for (const std::string_view op_type : words_of(row.operators)) {
+        for (const std::string_view name : words_of(row.attributes))
+          index[{domain, op_type}].emplace(name, &row);
+      }
+    }
+  }
+  return index;
+}
+
+const Attributes& attributes_of(std::string_view domain, std::string_view op_type) {
+  static const Index index = make_index();
+  static const Attributes none;
+  const auto found = index.find({domain, op_type});
+  return found == index.end() ? none : found->second;
+}
+
+bool holds_in(const AttributeRow& row, std::int64_t opset) {
+  return row.first_opset <= opset && opset <= row.last_opset;
+}
+
+/// Says where an attribute is that this opset lacks.
+std::string other_opsets(std::string_view name, const AttributeRow& row, std::int64_t opset) {
+  if (opset < row.first_opset)
+    return fmt::format("{} is an attribute only from opset {}", name, row.first_opset);
+  if (row.then == AttributeRow::Then::Input)
+    return fmt::format("{} is an input from opset {}", name, row.last_opset + 1);
+  return fmt::format("{} is an attribute only up to opset {}", name, row.last_opset);
+}
+
+std::string advice(std::string_view name, const Attributes& known, std::int64_t opset) {
+  if (known.contains(name)) return other_opsets(name, *known.at(name), opset);
+  Names current;
+  Names all;
+  for (const auto& [candidate, row] : known) {
+    all.push_back(candidate);
+    if (holds_in(*row, opset)) current.push_back(candidate);
+  }
+  if (const Names meant = detail::nearest_names(name, current); !meant.empty())
+    return fmt::format("did you mean {}?", fmt::join(meant, " or "));
+  if (const Names meant = detail::nearest_names(name, all); !meant.empty())
+    return fmt::format("did you mean {}? {}", meant[0], advice(meant[0], known, opset));
+  return current.empty() ? "it takes none" : fmt::format("it takes {}", fmt::join(current, ", "));
+}
+
 }  // namespace
 
-std::span<const AttributeTable> attribute_tables() {
-  return tables;
+bool allows_attribute(std::string_view domain, std::string_view op_type, std::int64_t opset,
+                      std::string_view name) {
+  const Attributes& known = attributes_of(domain, op_type);
+  // ONNX leaves names that begin with two underscores to tools.
+  if (name.starts_with("__") || known.contains(AttributeRow::unchecked)) return true;
+  const auto found = known.find(name);
+  return found != known.end() && holds_in(*found->second, opset);
+}
+
+void check_attribute_names(const Node& node) {
+  for (const auto& [name, content] : node.attributes) {
+    if (allows_attribute(node.domain, node.op_type, node.opset, name)) continue;
+    detail::malformed("the operator has no attribute {}; {}", detail::quoted(name),
+                      advice(name, attributes_of(node.domain, node.op_type), node.opset));
+  }
 }
 
 }  // namespace tenon::onnx

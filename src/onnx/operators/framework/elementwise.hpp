@@ -13,6 +13,9 @@ using detail::Expression;
 inline constexpr DTypeSet byte_floats{DType::F8E4M3FN, DType::F8E4M3FNUZ, DType::F8E5M2,
                                       DType::F8E5M2FNUZ};
 
+/// Whether that operator of the default domain is an activation, or of arithmetic or logic.
+bool is_elementwise_operator(std::string_view op_type);
+
 /// How the second input of a node lines up with the first. Before opset 7 it may begin at `axis`;
 /// otherwise their last axes meet.
 class Alignment {

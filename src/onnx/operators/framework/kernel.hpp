@@ -20,10 +20,13 @@ class Inputs {
  public:
   using BodyRunner = detail::FunctionRef<std::vector<Value>(std::size_t, std::vector<Value>)>;
 
+  /// For a kernel that has no subgraph.
+  static constexpr auto no_bodies = [](std::size_t, std::vector<Value> same) { return same; };
+
   /// A null value is omitted or packed. `packed` may be shorter than `values`.
   Inputs(std::span<const Value* const> values,
          std::span<const std::optional<detail::Weights>> packed, StringPool& strings,
-         BodyRunner bodies)
+         BodyRunner bodies = no_bodies)
       : values_(values), packed_(packed), strings_(strings), bodies_(bodies) {}
 
   std::size_t size() const { return values_.size(); }

@@ -175,7 +175,8 @@ Size NodePlan::presumed(const Size& size) {
   return presumption_ == Presumption::Presume ? size : Size();
 }
 
-OpKernel NodePlan::product_kernel(ProductKernel kernel) {
+OpKernel NodePlan::product_kernel(ProductKernel kernel, const ProductForm& form) {
+  facts_.product_form = form;
   facts_.product = kernel;
   return single([kernel = std::move(kernel)](const Inputs& inputs) { return kernel(inputs, {}); });
 }

@@ -16,6 +16,13 @@ namespace tenon::onnx {
 /// The result of an elementwise node, from all its inputs.
 using ChainFormula = std::function<detail::Expression(std::span<const detail::Expression>)>;
 
+/// What the passes need to know of a product, whichever operator or fusion it comes from.
+struct ProductForm {
+  bool is_convolution = false;
+  bool transposes_left = false;
+  bool transposes_right = false;
+};
+
 /// What planning learns of a node, besides its kernel.
 struct NodeFacts {
   struct Packing {
@@ -48,7 +55,9 @@ struct NodeFacts {
   /// An input that is only moved as bytes.
   std::optional<std::size_t> unaligned_input;
   bool is_random = false;
+  /// Set if the node is a product of its first two inputs, which can take an epilogue.
   ProductKernel product;
+  ProductForm product_form;
   /// Set if the node, given f32, is this function of its first input.
   std::optional<kernels::Activation> activation;
   /// Set if the node can join others in one pass over their elements.
@@ -87,8 +96,11 @@ class NodePlan {
   /// `presumed`.
   using Rule = detail::FunctionRef<Sizes()>;
 
+  /// For a node that has no subgraph.
+  static constexpr auto no_bodies = [](const Subgraph&, std::vector<Type>&&) { return Body(); };
+
   /// `types` has an entry for each value of the graph.
-  NodePlan(const Node& node, std::span<const Type> types, BodyPlanner bodies,
+  NodePlan(const Node& node, std::span<const Type> types, BodyPlanner bodies = no_bodies,
            Presumption presumption = Presumption::Refrain)
       : node_(node), types_(types), bodies_(bodies), presumption_(presumption) {}
 
@@ -190,7 +202,7 @@ class NodePlan {
   void is_random() { facts_.is_random = true; }
 
   /// Gives the kernel of a product, and lets passes join what follows it.
-  OpKernel product_kernel(ProductKernel kernel);
+  OpKernel product_kernel(ProductKernel kernel, const ProductForm& form = {});
 
   NodeFacts& facts() { return facts_; }
   std::span<const Type> types() const { return types_; }

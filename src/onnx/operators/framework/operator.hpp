@@ -56,6 +56,12 @@ struct Operator {
   OpKernel (*plan)(NodePlan& node);
 };
 
+/// For an operator whose kernel is a class, which plans the node as it is constructed.
+template <class Kernel>
+OpKernel plan_kernel(NodePlan& node) {
+  return Kernel(node);
+}
+
 /// Throws `ErrorCode::Unsupported` for an element that is not among those.
 void check_element(const Takes& takes, const ElementType& element);
 

@@ -90,7 +90,7 @@ OpKernel plan_gemm(NodePlan& node) {
   node.gives(dtype, [&] { return gemm.result_shape(node); });
   node.packs_matrix(1, gemm.transposes_right);
   node.reads_narrow({0, 1});
-  return node.product_kernel(gemm);
+  return node.product_kernel(gemm, {false, gemm.transposes_left, gemm.transposes_right});
 }
 
 /// What an equation says of the rank of an operand.

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "onnx/graph/element_type.hpp"
-#include "onnx/operators/framework/operator.hpp"
+#include "onnx/operators/framework/elementwise.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
@@ -195,12 +195,9 @@ OpKernel plan_dropout(NodePlan& node) {
   };
 }
 
-constexpr Takes floats_from_8_bits{dtypes::floats | DTypeSet{DType::F8E4M3FN, DType::F8E4M3FNUZ,
-                                                             DType::F8E5M2, DType::F8E5M2FNUZ}};
-
 constexpr auto random_family = std::to_array<Operator>({
     {"Bernoulli", 15, {1}, takes::floats, plan_bernoulli},
-    {"Dropout", 1, {1, 3}, floats_from_8_bits, plan_dropout},
+    {"Dropout", 1, {1, 3}, {dtypes::floats | byte_floats}, plan_dropout},
     {"Multinomial", 7, {1}, takes::floats, plan_multinomial},
     {"RandomNormal", 1, {0}, takes::floats, plan_normal},
     {"RandomNormalLike", 1, {1}, takes::anything, plan_normal},

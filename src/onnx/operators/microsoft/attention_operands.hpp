@@ -34,13 +34,4 @@ inline void refuse_if(bool is_asked_for, std::string_view feature) {
   if (is_asked_for) detail::fail(ErrorCode::Unsupported, "{} is not supported", feature);
 }
 
-/// Throws unless the past is [batch, heads, tokens, features] as the new tokens are, but for their
-/// number. Both may have one more axis in front.
-inline void expect_past(std::string_view name, const Tensor& past, const Tensor& fresh) {
-  expect_rank(name, past.shape(), fresh.shape().size());
-  Shape expected = fresh.shape();
-  expected[expected.size() - 2] = past.size(-2);
-  expect_shape(name, past.shape(), expected);
-}
-
 }  // namespace tenon::onnx

@@ -61,7 +61,8 @@ OpKernel plan_fused_matmul(NodePlan& node) {
                           {.alpha = alpha, .epilogue = std::move(epilogue)});
   };
   // The passes take a product's rows for those of its first input.
-  if (left.is_identity()) return node.product_kernel(multiply);
+  if (left.is_identity())
+    return node.product_kernel(multiply, {.transposes_right = right.of_matrix});
   return single([multiply](const Inputs& inputs) { return multiply(inputs, {}); });
 }
 

@@ -1,12 +1,9 @@
-// GroupQueryAttention: a decoder's attention, with its rotary embedding and its cache. The cache is
+// GroupQueryAttention: a decoder's attention, with RoPE and a KV cache. The cache is
 // a buffer that the texts fill from its start, and it grows only if the longest does not fit.
-#include <cmath>
-
 #include "onnx/operators/attention/kv_cache.hpp"
 #include "onnx/operators/attention/rope.hpp"
 #include "onnx/operators/microsoft/attention_operands.hpp"
 #include "onnx/operators/microsoft/token_places.hpp"
-#include "ops/nn/attention.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/normalisation.hpp"
@@ -38,11 +35,6 @@ enum Input : std::uint8_t {
   Unpadded,
   InputCount,
 };
-
-void expect_both_or_neither(const NodePlan& node, Input first, std::string_view names) {
-  if (node.has_input(first) != node.has_input(first + 1))
-    malformed("it must have both {}, or neither", names);
-}
 
 void check_inputs(const NodePlan& node) {
   refuse_if(node.text("k_quant_type", "NONE") != "NONE" ||
@@ -83,11 +75,10 @@ class GroupQueryAttention {
         key_epsilon_(node.real("k_norm_epsilon", node.real("qk_norm_epsilon", 1e-6F))),
         options_{.causal = node.integer("causal", 1) != 0,
                  .scale = given_scale(node),
-                 .softcap = std::max(node.real("softcap", 0), 0.0F)} {
+                 .softcap = softcap_of(node)} {
     check_inputs(node);
     if (heads_ % key_heads_ != 0)
       malformed("num_heads, {}, must be a multiple of kv_num_heads, {}", heads_, key_heads_);
-    if (!std::isfinite(options_.softcap)) malformed("softcap cannot be {}", options_.softcap);
     if (window_ != 0 && !options_.causal) malformed("local_window_size needs causal attention");
     if (rotates_ && !(node.has_input(Cosines) && node.has_input(Sines)))
       malformed("do_rotary needs cos_cache and sin_cache");
@@ -114,16 +105,16 @@ class GroupQueryAttention {
     const Tensor key = adds_keys ? write_tokens(past_key, heads.key, place) : past_key;
     const Tensor value = adds_keys ? write_tokens(past_value, heads.value, place) : past_value;
 
-    AttentionOptions options = options_;
-    options.mask = bias;
-    outputs[0] = merge_heads(detail::extended_attention(
-        {heads.query, key.slice(2, {0, keys}), value.slice(2, {0, keys})}, options,
-        {.lengths = for_each_text(places.lengths),
-         .offsets = for_each_text(places.starts),
-         .sinks = read_sinks(inputs),
-         .window = window_}));
-    if (outputs.size() > 1) outputs[1] = key;
-    if (outputs.size() > 2) outputs[2] = value;
+    AttentionCall call{{heads.query, key.slice(2, {0, keys}), value.slice(2, {0, keys})},
+                       options_,
+                       {.lengths = for_each_text(places.lengths),
+                        .offsets = for_each_text(places.starts),
+                        .sinks = read_sinks(inputs),
+                        .window = window_}};
+    call.options.mask = bias;
+    outputs[0] = merge_heads(call.run());
+    outputs[1] = key;
+    outputs[2] = value;
   }
 
  private:
@@ -189,7 +180,7 @@ class GroupQueryAttention {
             .most_after = keys};
   }
 
-  /// Normalises and turns the queries and the new keys.
+  /// Normalises the queries and the new keys, and applies RoPE.
   void prepare_tokens(const Inputs& inputs, const Tensor& positions, Heads& heads) const {
     const auto prepare = [&](Tensor& x, Input gain, double epsilon) {
       if (x.numel() == 0) return;
@@ -219,16 +210,12 @@ class GroupQueryAttention {
   AttentionOptions options_;
 };
 
-OpKernel plan_group_query_attention(NodePlan& node) {
-  return GroupQueryAttention(node);
-}
-
 constexpr auto group_query_attention_family = std::to_array<Operator>({
     {"com.microsoft.GroupQueryAttention",
      1,
      {1, InputCount},
      attention_floats,
-     plan_group_query_attention},
+     plan_kernel<GroupQueryAttention>},
 });
 
 }  // namespace

@@ -16,25 +16,10 @@ InnerNode::InnerNode(std::string domain, std::string op_type,
 }
 
 InnerNode::Planned InnerNode::plan() const {
-  const auto no_bodies = [](const Subgraph&, std::vector<Type>&&) { return Body(); };
-  NodePlan planner(node_, types_, no_bodies);
+  NodePlan planner(node_, types_);
   OpKernel kernel = plan_operator(node_, planner);
   planner.facts().outputs.resize(node_.outputs.size());
   return {std::move(kernel), std::move(planner.facts())};
-}
-
-std::vector<Value> run_inner(const InnerNode::Planned& node, const Inputs& outer,
-                             std::span<const std::optional<Tensor>> inputs) {
-  std::vector<Value> values;
-  std::vector<const Value*> pointers;
-  values.reserve(inputs.size());
-  pointers.reserve(inputs.size());
-  for (const std::optional<Tensor>& input : inputs)
-    pointers.push_back(input ? &values.emplace_back(*input) : nullptr);
-  const auto no_bodies = [](std::size_t, std::vector<Value>&&) { return std::vector<Value>(); };
-  std::vector<Value> outputs(node.facts.outputs.size());
-  node.kernel(Inputs(pointers, {}, outer.strings(), no_bodies), outputs);
-  return outputs;
 }
 
 }  // namespace tenon::onnx

@@ -39,8 +39,4 @@ class InnerNode {
   std::list<proto::Attribute::Content> contents_;
 };
 
-/// Runs the kernel of an inner node, from that of the node that has the inputs `outer`.
-std::vector<Value> run_inner(const InnerNode::Planned& node, const Inputs& outer,
-                             std::span<const std::optional<Tensor>> inputs);
-
 }  // namespace tenon::onnx

@@ -1,9 +1,10 @@
-// MultiHeadAttention, and the Attention of com.microsoft, which projects its input first.
+// MultiHeadAttention, and the Attention and QAttention of com.microsoft, which project their input
+// first.
 #include "onnx/operators/attention/kv_cache.hpp"
 #include "onnx/operators/microsoft/attention_operands.hpp"
 #include "onnx/operators/microsoft/padding_mask.hpp"
+#include "onnx/operators/quantized/quantized_factors.hpp"
 #include "ops/dispatch/promotion.hpp"
-#include "ops/nn/attention.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
@@ -18,12 +19,13 @@ using std::int64_t;
 /// Which inputs of a node are these.
 struct SharedInputs {
   std::size_t mask;
-  std::size_t bias;
+  std::size_t past;
+  std::size_t bias = omitted;
   /// With it, the past is a buffer of the greatest length, of which it says how much is filled.
-  std::size_t past_length;
+  std::size_t past_length = omitted;
 };
 
-/// What both operators do once they have their queries, keys and values.
+/// What these operators do once they have their queries, keys and values.
 class Attender {
  public:
   Attender(NodePlan& node, const SharedInputs& inputs, bool shares_buffer)
@@ -32,7 +34,6 @@ class Attender {
         padding_score_(full({}, node.real("mask_filter_value", -10000))),
         is_causal_(node.integer("unidirectional", 0) != 0),
         scale_(given_scale(node)) {
-    node.uses(Op::Attention, dtype_of_all(node, {0, inputs.bias}));
     expect_integer_inputs(node, {inputs.mask, inputs.past_length});
   }
 
@@ -43,43 +44,31 @@ class Attender {
         past, fresh, {past.shape().size() - 2, past_length(inputs).broadcast_to({past.size(0)})});
   }
 
-  /// The last `fresh` of the keys are new. Gives [batch, queries, heads * features].
-  Tensor attend(const Inputs& inputs, const Heads& heads, int64_t fresh) const {
-    const bool has_mask = inputs.has(inputs_.mask) || inputs.has(inputs_.bias);
-    AttentionOptions options = options_for(heads, heads.key.size(2) - fresh);
-    detail::AttentionExtras extras;
-    Heads filled = heads;
-    if (shares_buffer_ && has_mask) {
-      options.causal_offset = past_length(inputs).item<int64_t>();
-      const Slice keys{0, std::clamp<int64_t>(options.causal_offset, 0, heads.key.size(2)) + fresh};
-      filled = {heads.query, heads.key.slice(2, keys), heads.value.slice(2, keys)};
+  /// The last `fresh` of the keys are new.
+  AttentionCall describe(const Inputs& inputs, const Heads& heads, int64_t fresh) const {
+    // A lone query sees every key, even those of another text.
+    AttentionCall call{heads,
+                       {.causal = is_causal_ && heads.query.size(2) > 1,
+                        .causal_offset = heads.key.size(2) - fresh,
+                        .scale = scale_}};
+    int64_t& past = call.options.causal_offset;
+    if (shares_buffer_ && (inputs.has(inputs_.mask) || inputs.has(inputs_.bias))) {
+      past = past_length(inputs).item<int64_t>();
+      const Slice keys{0, std::clamp<int64_t>(past, 0, heads.key.size(2)) + fresh};
+      call.heads = {heads.query, heads.key.slice(2, keys), heads.value.slice(2, keys)};
     } else if (shares_buffer_) {
-      options.causal_offset = 0;
-      extras.offsets = past_length(inputs);
-      extras.lengths = add(*extras.offsets, fresh);
+      past = 0;
+      call.extras.offsets = past_length(inputs);
+      call.extras.lengths = add(*call.extras.offsets, fresh);
     }
-    options.mask = read_mask(inputs, filled, options.causal_offset);
-    return merge_heads(
-        detail::extended_attention({filled.query, filled.key, filled.value}, options, extras));
-  }
-
-  /// What the softmax gets, where the attention is neither causal nor on a shared buffer.
-  Tensor scores(const Inputs& inputs, const Heads& heads, int64_t fresh) const {
-    const Tensor products = heads.scaled_scores(scale_);
-    const std::optional<Tensor> mask = read_mask(inputs, heads, heads.key.size(2) - fresh);
-    return (mask ? add(products, *mask) : products).to(heads.query.dtype());
+    call.options.mask = read_mask(inputs, call.heads, past);
+    return call;
   }
 
   bool shares_buffer() const { return shares_buffer_; }
   bool is_causal() const { return is_causal_; }
 
  private:
-  /// A lone query sees every key, even those of another text.
-  AttentionOptions options_for(const Heads& heads, int64_t past) const {
-    return {
-        .causal = is_causal_ && heads.query.size(2) > 1, .causal_offset = past, .scale = scale_};
-  }
-
   Tensor past_length(const Inputs& inputs) const {
     const Tensor& length = inputs[inputs_.past_length];
     if (length.numel() != 1)
@@ -90,10 +79,9 @@ class Attender {
   std::optional<Tensor> read_mask(const Inputs& inputs, const Heads& heads, int64_t past) const {
     const MaskedScores scores{heads.query.size(0), heads.query.size(2), heads.key.size(2), past};
     std::optional<Tensor> bias = inputs.optional(inputs_.bias);
-    if (bias) {
+    if (bias)
       detail::check_broadcasts_to("attention", "attention_bias", *bias,
-                                  {scores.batch, heads.query.size(1), scores.queries, scores.keys});
-    }
+                                  heads.result_shape(scores.keys));
     if (!inputs.has(inputs_.mask)) return bias;
     const Tensor padding = where(unpadded_keys(inputs[inputs_.mask], scores), 0, padding_score_);
     return bias ? add(padding, *bias) : padding;
@@ -111,13 +99,13 @@ class MultiHeadAttention {
   explicit MultiHeadAttention(NodePlan& node)
       : heads_(required_heads(node, "num_heads")),
         shows_scores_(node.has_output(3)),
-        attender_(node, {.mask = 4, .bias = 5, .past_length = 8},
+        attender_(node, {.mask = 4, .past = past_key_input, .bias = 5, .past_length = 8},
                   node.has_input(8) && node.has_input(past_key_input)) {
+    node.uses(Op::Attention, dtype_of_all(node, {0, 5}));
     refuse_if(node.has_input(9), "cache_indirection");
     refuse_if(shows_scores_ && (attender_.is_causal() || attender_.shares_buffer()),
               "the output qk of unidirectional attention, or with past_sequence_length,");
-    if (node.has_input(past_key_input) != node.has_input(past_value_input))
-      malformed("it must have both past_key and past_value, or neither");
+    expect_both_or_neither(node, past_key_input, "past_key and past_value");
     if (node.has_input(2) && !node.has_input(1)) malformed("it has a value, but no key");
     if (node.has_input(1) && !shows_scores_) node.takes_wide_query();
     give_outputs(node, dtype_of_all(node, {0, 1, 2, bias_input, past_key_input, past_value_input}));
@@ -136,10 +124,11 @@ class MultiHeadAttention {
       heads.key = attender_.extend(inputs, inputs[past_key_input], heads.key);
       heads.value = attender_.extend(inputs, inputs[past_value_input], heads.value);
     }
-    outputs[0] = attender_.attend(inputs, heads, fresh);
-    if (outputs.size() > 1) outputs[1] = heads.key;
-    if (outputs.size() > 2) outputs[2] = heads.value;
-    if (shows_scores_) outputs[3] = attender_.scores(inputs, heads, fresh);
+    const AttentionCall call = attender_.describe(inputs, heads, fresh);
+    outputs[0] = merge_heads(call.run());
+    outputs[1] = heads.key;
+    outputs[2] = heads.value;
+    if (shows_scores_) outputs[3] = call.scores(ScoreStage::Masked).to(heads.query.dtype());
   }
 
  private:
@@ -215,22 +204,26 @@ class MultiHeadAttention {
   Attender attender_;
 };
 
+/// Attention on the result of a product, whose columns are the queries, the keys and the values.
 class ProjectedAttention {
  public:
-  explicit ProjectedAttention(NodePlan& node)
-      : dtype_(node.uses(Op::DotGeneral, dtype_of_all(node, {0, 1, 2, past_input}))),
+  /// The product of the first two inputs, with the third added.
+  using Projection = Tensor (*)(const Inputs&);
+
+  ProjectedAttention(NodePlan& node, DType dtype, const SharedInputs& inputs, Projection projection)
+      : dtype_(dtype),
         heads_(required_heads(node, "num_heads")),
         widths_(node.integers("qkv_hidden_sizes").value_or(std::vector<int64_t>())),
-        has_cache_(node.has_input(past_input) || node.has_output(1)),
-        attender_(node, {.mask = 3, .bias = 5, .past_length = 6},
-                  node.integer("past_present_share_buffer", 0) != 0 && node.has_input(past_input)) {
+        past_input_(inputs.past),
+        has_cache_(node.has_input(past_input_) || node.has_output(1)),
+        projection_(projection),
+        attender_(
+            node, inputs,
+            node.integer("past_present_share_buffer", 0) != 0 && node.has_input(past_input_)) {
     refuse_if(node.integer("do_rotary", 0) != 0, "do_rotary");
-    if (attender_.shares_buffer() && !node.has_input(6))
+    if (attender_.shares_buffer() && !node.has_input(inputs.past_length))
       malformed("past_present_share_buffer needs past_sequence_length");
     if (!widths_.empty()) check_widths();
-    node.packs_matrix(1);
-    node.reads_narrow({1});
-    node.takes_wide_query();
     give_outputs(node, dtype_);
   }
 
@@ -245,19 +238,17 @@ class ProjectedAttention {
       const Shape shape{projected.size(0), projected.size(1), 2, heads_, width / heads_};
       Tensor present =
           projected.slice(2, {.start = width}).reshape(shape).to(dtype_).permute({2, 0, 3, 1, 4});
-      if (inputs.has(past_input)) {
-        expect_past("past", inputs[past_input], present);
-        present = attender_.extend(inputs, inputs[past_input], present);
+      if (inputs.has(past_input_)) {
+        expect_past("past", inputs[past_input_], present);
+        present = attender_.extend(inputs, inputs[past_input_], present);
       }
       heads = {heads.query, present[0], present[1]};
-      if (outputs.size() > 1) outputs[1] = present;
+      outputs[1] = present;
     }
-    outputs[0] = attender_.attend(inputs, heads, projected.size(1));
+    outputs[0] = merge_heads(attender_.describe(inputs, heads, projected.size(1)).run());
   }
 
  private:
-  static constexpr std::size_t past_input = 4;
-
   void check_widths() const {
     const auto is_valid = [&](int64_t width) {
       return width > 0 && width <= std::numeric_limits<std::int32_t>::max() && width % heads_ == 0;
@@ -272,7 +263,7 @@ class ProjectedAttention {
     const auto width = [&] { return widths_.empty() ? node.size(1, 1) / 3 : Size(widths_[2]); };
     node.gives(dtype, [&] { return Sizes{node.size(0, 0), node.size(0, 1), width()}; });
     node.gives(dtype, [&] {
-      const Size past = node.has_input(past_input) ? node.size(past_input, 3) : Size(0);
+      const Size past = node.has_input(past_input_) ? node.size(past_input_, 3) : Size(0);
       const Size tokens = attender_.shares_buffer() ? past : past + node.size(0, 1);
       return Sizes{2, node.size(0, 0), heads_, tokens, width() / heads_};
     });
@@ -286,29 +277,56 @@ class ProjectedAttention {
     if (widths_.empty() ? columns % 3 != 0 : columns != widths_[0] + widths_[1] + widths_[2])
       reject("the weights {} do not split into those of query, key and value", weights.shape);
     expect_shape("bias", inputs.optional(2), {columns});
-    return detail::linear(inputs[0], weights, {.addend = inputs.optional(2)});
+    return projection_(inputs);
   }
 
   DType dtype_;
   int64_t heads_;
   /// Of the query, the key and the value; none if they are equal.
   std::vector<int64_t> widths_;
+  std::size_t past_input_;
   bool has_cache_;
+  Projection projection_;
   Attender attender_;
 };
 
-template <class Layer>
-OpKernel plan_layer(NodePlan& node) {
-  return Layer(node);
+OpKernel plan_projected_attention(NodePlan& node) {
+  constexpr SharedInputs places{.mask = 3, .past = 4, .bias = 5, .past_length = 6};
+  const DType dtype = node.uses(Op::DotGeneral, dtype_of_all(node, {0, 1, 2, places.past}));
+  node.uses(Op::Attention, dtype_of_all(node, {0, places.bias}));
+  node.packs_matrix(1);
+  node.reads_narrow({1});
+  node.takes_wide_query();
+  return ProjectedAttention(node, dtype, places, [](const Inputs& inputs) {
+    return detail::linear(inputs[0], inputs.weights(1), {.addend = inputs.optional(2)});
+  });
+}
+
+OpKernel plan_quantized_attention(NodePlan& node) {
+  static constexpr FactorInputs left{0, 6, 3};
+  static constexpr FactorInputs right{1, 7, 4};
+  constexpr SharedInputs places{.mask = 5, .past = 8};
+  refuse_if(node.integer("past_present_share_buffer", 0) != 0, "past_present_share_buffer");
+  check_factor(node, left, byte_integers);
+  check_factor(node, right, byte_integers);
+  const DType dtype = dtype_of_all(node, {2, left.scale, right.scale, places.past});
+  check_element(attention_floats, dtype);
+  node.packs(matrix_packing(right.values));
+  return ProjectedAttention(node, dtype, places, [](const Inputs& inputs) {
+    return multiply_factors(Factor::of(inputs, left), Factor::of(inputs, right),
+                            {.shift = inputs[2]})
+        .to(inputs[2].dtype());
+  });
 }
 
 constexpr auto multi_head_attention_family = std::to_array<Operator>({
-    {"com.microsoft.Attention", 1, {2, 7}, attention_floats, plan_layer<ProjectedAttention>},
+    {"com.microsoft.Attention", 1, {2, 7}, attention_floats, plan_projected_attention},
     {"com.microsoft.MultiHeadAttention",
      1,
      {1, 10},
      attention_floats,
-     plan_layer<MultiHeadAttention>},
+     plan_kernel<MultiHeadAttention>},
+    {"com.microsoft.QAttention", 1, {5, 9}, {byte_integers}, plan_quantized_attention},
 });
 
 }  // namespace

@@ -33,14 +33,15 @@ OpKernel plan_conv(NodePlan& node) {
   const detail::FilterUse use = use_of(geometry, node.facts().outputs[0]);
   node.packs({1, [use](const Tensor& filter) { return detail::choose_filter(filter, use); }});
   node.reads_narrow({1});
-  return node.product_kernel([geometry](const Inputs& inputs, detail::Epilogue epilogue) {
+  const auto convolve = [geometry](const Inputs& inputs, detail::Epilogue epilogue) {
     const detail::Weights filter = inputs.weights(1);
     if (const auto none = geometry.windowless_convolution(inputs[0].shape(), filter.shape))
       return empty(*none, inputs[0].dtype());
     ConvOptions options = geometry.conv_options(inputs[0].shape(), filter.shape);
     options.bias = inputs.optional(2);
     return detail::convolve(inputs[0], filter, options, std::move(epilogue));
-  });
+  };
+  return node.product_kernel(convolve, {.is_convolution = true});
 }
 
 class ConvTranspose {
@@ -129,7 +130,7 @@ OpKernel plan_conv_transpose(NodePlan& node) {
              [&] { return transposed.shape(node.shape(0), node.shape(1)); });
   node.packs({1, [transposed](const Tensor& filter) { return transposed.pack(filter); }});
   node.reads_narrow({1});
-  return node.product_kernel(transposed);
+  return node.product_kernel(transposed, {.is_convolution = true});
 }
 
 /// The displaced windows of a DeformConv, side by side, in the dtype that it computes in.

@@ -1,6 +1,7 @@
-#include "onnx/passes/prune.hpp"
-
+// The passes that only mark values: as needed, or as constant.
 #include <algorithm>
+
+#include "onnx/passes/passes.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -27,6 +28,19 @@ void prune(PlannedSubgraph& block, std::vector<bool>& is_needed) {
 void prune_dead_nodes(Plan& plan) {
   std::vector<bool> is_needed(plan.types.size());
   prune(plan.main, is_needed);
+}
+
+void mark_constant_nodes(Plan& plan) {
+  std::vector<bool> is_constant = plan.is_initialized;
+  for_each_planned(plan.main, [&](PlannedNode& planned) {
+    planned.is_folded = planned.bodies.empty() && !planned.facts.is_random &&
+                        std::ranges::all_of(planned.node->inputs, [&](ValueId input) {
+                          return input == omitted || is_constant[input];
+                        });
+    for (const ValueId output : planned.node->outputs) {
+      if (output != omitted) is_constant[output] = planned.is_folded;
+    }
+  });
 }
 
 }  // namespace tenon::onnx

@@ -1,4 +1,4 @@
-#include "onnx/fusion/quantized_values.hpp"
+#include "onnx/fusion/conversion.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -35,19 +35,17 @@ std::optional<kernels::Quantizer> constant_quantizer(const UseDefIndex& uses, DT
   return kernels::Quantizer{dtype, *unit, static_cast<std::int32_t>(*zero)};
 }
 
-std::optional<Conversion> conversion_of(const UseDefIndex& uses, const PlannedNode* node,
-                                        std::string_view op_type) {
-  if (node == nullptr || !is_operator(*node, op_type) || output_of(*node) == omitted)
-    return std::nullopt;
-  DType bytes = uses.type(output_of(*node)).dtype;
-  DType real = uses.type(input_of(*node, 0)).dtype;
-  if (op_type == "DequantizeLinear") std::swap(bytes, real);
-  Conversion found{input_of(*node, 0), input_of(*node, 1), input_of(*node, 2), bytes, {}, {}};
+std::optional<Conversion> conversion_of(const UseDefIndex& uses, const PlannedNode& node) {
+  if (!is_one_of(node, {"QuantizeLinear", "DequantizeLinear"})) return std::nullopt;
+  DType bytes = uses.type(output_of(node)).dtype;
+  DType real = uses.type(input_of(node, 0)).dtype;
+  if (is_operator(node, "DequantizeLinear")) std::swap(bytes, real);
+  Conversion found{input_of(node, 0), input_of(node, 1), input_of(node, 2), bytes, {}, {}};
   const std::optional<Shape> scales = uses.fixed_shape(found.scale);
   const std::optional<Shape> zeros =
       found.zero_point == omitted ? scales : uses.fixed_shape(found.zero_point);
   const auto has = [&](std::string_view name) {
-    return attribute_of<std::int64_t>(*node, name).value_or(0) != 0;
+    return attribute_of<std::int64_t>(node, name).value_or(0) != 0;
   };
   if (!kernels::is_byte(bytes) || real != DType::F32 || uses.type(found.scale).dtype != real ||
       !scales || !zeros || has("block_size") || has("precision"))
@@ -56,30 +54,17 @@ std::optional<Conversion> conversion_of(const UseDefIndex& uses, const PlannedNo
     found.quantizer = constant_quantizer(uses, bytes, found.scale, found.zero_point);
     return found;
   }
-  found.axis = listed_axis(uses, *node, *scales);
+  found.axis = listed_axis(uses, node, *scales);
   return found.axis && scales == zeros ? std::optional(found) : std::nullopt;
 }
 
-DequantizedValues::DequantizedValues(const UseDefIndex& uses, const Plan& plan)
-    : blocks_(plan.types.size()) {
-  survey(uses, plan.main);
+std::optional<kernels::Quantizer> quantizer_of(const UseDefIndex& uses, const PlannedNode& node) {
+  const std::optional<Conversion> conversion = conversion_of(uses, node);
+  return conversion ? conversion->quantizer : std::nullopt;
 }
 
-void DequantizedValues::survey(const UseDefIndex& uses, const PlannedSubgraph& block) {
-  for (const PlannedNode& planned : block.nodes) {
-    for (const PlannedSubgraph& body : planned.bodies) survey(uses, body);
-    for (const ValueId output : planned.node->outputs) {
-      if (output != omitted) blocks_[output] = &block;
-    }
-    if (const auto conversion = conversion_of(uses, &planned, "DequantizeLinear"))
-      sources_.emplace(output_of(planned), *conversion);
-  }
-}
-
-const Conversion* DequantizedValues::source(ValueId value, const PlannedNode& consumer) const {
-  const auto found = sources_.find(value);
-  const bool is_near = found != sources_.end() && blocks_[value] == blocks_[output_of(consumer)];
-  return is_near ? &found->second : nullptr;
+Pattern dequantized(const Symbol& bytes, const Symbol& name) {
+  return through("DequantizeLinear", {bytes}).as(name);
 }
 
 }  // namespace tenon::onnx
