@@ -82,16 +82,18 @@ struct Factors {
 
 /// `number * x * gate`, in any order and with any number.
 Pattern gated(const Pattern& gate) {
-  return Pattern([gate, input = Pattern(x)](Match& match, Use /*use*/, Pattern::Next next) {
-    if (!Factors::multiplies(match.uses, match.root)) return false;
-    const Factors factors(match.uses, match.root);
-    const auto has_x_at = [&](std::size_t side) {
-      return input(match, {factors.values[side]},
-                   [&] { return gate(match, {factors.values[1 - side]}, next); });
-    };
-    return factors.values.size() == 2 &&
-           with_parts(match, factors.parts, [&] { return has_x_at(0) || has_x_at(1); });
-  });
+  return Pattern(
+      [gate, input = Pattern(x)](Match& match, Use /*use*/, Pattern::Next next) {
+        if (!Factors::multiplies(match.uses, match.root)) return false;
+        const Factors factors(match.uses, match.root);
+        const auto has_x_at = [&](std::size_t side) {
+          return input(match, {factors.values[side]},
+                       [&] { return gate(match, {factors.values[1 - side]}, next); });
+        };
+        return factors.values.size() == 2 &&
+               with_parts(match, factors.parts, [&] { return has_x_at(0) || has_x_at(1); });
+      },
+      {"Mul", "Div"});
 }
 
 /// The number in `gated`.

@@ -57,11 +57,12 @@ std::optional<Fusion> build(const Match& match) {
 
 Pattern batch_norm_of(const Pattern& input) {
   // Only a batch norm that does not train has a formula.
-  const auto infers = [](const PlannedNode& node) {
-    return is_operator(node, "BatchNormalization") && node.facts.formula;
+  const auto infers = [](const Match& /*match*/, const PlannedNode& node) {
+    return node.facts.formula != nullptr;
   };
-  return node_if(infers, {input, constant({"scale", true}), constant({"shift", true}),
-                          constant({"mean", true}), constant({"variance", true})});
+  const Patterns inputs{input, constant({"scale", true}), constant({"shift", true}),
+                        constant({"mean", true}), constant({"variance", true})};
+  return op("BatchNormalization", inputs).where(infers);
 }
 
 FusionRule batch_norm_rule() {

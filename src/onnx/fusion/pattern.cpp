@@ -35,6 +35,11 @@ bool match_inputs(Match& match, const PlannedNode& node, std::span<const Pattern
                        [&] { return match_inputs(match, node, inputs, index + 1, next); });
 }
 
+bool can_give(const Pattern::OpTypes& roots, const PlannedNode* node) {
+  return roots.empty() ||
+         (node != nullptr && std::ranges::find(roots, node->node->op_type) != roots.end());
+}
+
 bool is_intermediate(const Match& match, const NamedOperand& operand) {
   return std::ranges::binary_search(match.parts, match.uses.definition(operand.value));
 }
@@ -98,16 +103,20 @@ Pattern::Pattern(double number)
       }) {}
 
 Pattern Pattern::as(const Symbol& intermediate) const {
-  return Pattern([inner = *this, intermediate](Match& match, Use use, Next next) {
-    const auto match_inner = [&] { return inner(match, use, next); };
-    return with_binding(match.intermediates, intermediate, use.value, match_inner, next);
-  });
+  return Pattern(
+      [inner = *this, intermediate](Match& match, Use use, Next next) {
+        const auto match_inner = [&] { return inner(match, use, next); };
+        return with_binding(match.intermediates, intermediate, use.value, match_inner, next);
+      },
+      roots_);
 }
 
 Pattern Pattern::where(Guard guard) const {
-  return Pattern([inner = *this, guard = std::move(guard)](Match& match, Use use, Next next) {
-    return inner(match, use, [&] { return guard(match, use) && next(); });
-  });
+  return Pattern(
+      [inner = *this, guard = std::move(guard)](Match& match, Use use, Next next) {
+        return inner(match, use, [&] { return guard(match, use) && next(); });
+      },
+      roots_);
 }
 
 Pattern Pattern::where(NodeGuard guard) const {
@@ -124,19 +133,20 @@ bool with_parts(Match& match, std::span<PlannedNode* const> parts, Next next) {
   return matches;
 }
 
-Pattern node_if(NodeTest test, Patterns inputs) {
-  return Pattern(
-      [test = std::move(test), inputs = std::move(inputs)](Match& match, Use use, Next next) {
-        PlannedNode* node = match.uses.producer(use.value);
-        if (node == nullptr || !test(*node)) return false;
-        return with_parts(match, {&node, 1},
-                          [&] { return match_inputs(match, *node, inputs, 0, next); });
-      });
+Pattern node_if(NodeTest test, Patterns inputs, Pattern::OpTypes roots) {
+  auto matcher = [test = std::move(test), inputs = std::move(inputs)](Match& match, Use use,
+                                                                      Next next) {
+    PlannedNode* node = match.uses.producer(use.value);
+    return node != nullptr && test(*node) && with_parts(match, {&node, 1}, [&] {
+             return match_inputs(match, *node, inputs, 0, next);
+           });
+  };
+  return Pattern(std::move(matcher), std::move(roots));
 }
 
 Pattern op(std::string_view op_type, Patterns inputs) {
   return node_if([op_type](const PlannedNode& node) { return is_operator(node, op_type); },
-                 std::move(inputs));
+                 std::move(inputs), {op_type});
 }
 
 Pattern through(std::string_view op_type, Patterns inputs) {
@@ -151,7 +161,7 @@ Pattern commutative(std::string_view op_type, const Pattern& one, const Pattern&
   const auto is_it = [op_type](const PlannedNode& node) {
     return is_operator(node, op_type) && node.node->inputs.size() == 2;
   };
-  return node_if(is_it, {one, other}) | node_if(is_it, {other, one});
+  return node_if(is_it, {one, other}, {op_type}) | node_if(is_it, {other, one}, {op_type});
 }
 
 Pattern anything() {
@@ -164,9 +174,18 @@ Pattern constant(const Symbol& operand) {
 }
 
 Pattern operator|(const Pattern& first, const Pattern& second) {
-  return Pattern([first, second](Match& match, Use use, Next next) {
-    return first(match, use, next) || second(match, use, next);
-  });
+  Pattern::OpTypes roots;
+  if (!first.roots().empty() && !second.roots().empty()) {
+    roots = first.roots();
+    for (const std::string_view root : second.roots()) {
+      if (std::ranges::count(first.roots(), root) == 0) roots.push_back(root);
+    }
+  }
+  auto matcher = [first, second, roots](Match& match, Use use, Next next) {
+    return can_give(roots, match.uses.definition(use.value)) &&
+           (first(match, use, next) || second(match, use, next));
+  };
+  return Pattern(std::move(matcher), std::move(roots));
 }
 
 Pattern operator+(const Pattern& left, const Pattern& right) {
@@ -191,6 +210,7 @@ Pattern repeated(const Pattern& inner, std::size_t most, Wrapper wrap) {
 
 void apply_rule(const FusionRule& rule, UseDefIndex& uses) {
   uses.rewrite([&](PlannedNode& root) -> std::optional<Fusion> {
+    if (!can_give(rule.pattern.roots(), &root)) return std::nullopt;
     if (rule.dtypes && !rule.dtypes->contains(uses.type(output_of(root)).dtype))
       return std::nullopt;
     Match match{uses, root};

@@ -53,13 +53,19 @@ class Pattern {
   using Guard = std::function<bool(const Match&, Use)>;
   using NodeGuard = std::function<bool(const Match&, const PlannedNode&)>;
 
-  explicit Pattern(Matcher matcher) : matcher_(std::make_shared<Matcher>(std::move(matcher))) {}
+  using OpTypes = std::vector<std::string_view>;
+
+  /// If there are `roots`, it matches only a value that one of those operators gives.
+  explicit Pattern(Matcher matcher, OpTypes roots = {})
+      : matcher_(std::make_shared<Matcher>(std::move(matcher))), roots_(std::move(roots)) {}
   /// Any value, which becomes an operand of the fused node. An optional input may be omitted.
   Pattern(const Symbol& operand);
   /// A constant with one element, which is that number and adds no axis.
   Pattern(double number);
 
   bool operator()(Match& match, Use use, Next next) const { return (*matcher_)(match, use, next); }
+
+  const OpTypes& roots() const { return roots_; }
 
   /// Names its value. Where it occurs again, it is that value.
   Pattern as(const Symbol& intermediate) const;
@@ -69,13 +75,14 @@ class Pattern {
 
  private:
   std::shared_ptr<const Matcher> matcher_;
+  OpTypes roots_;
 };
 
 using Patterns = std::vector<Pattern>;
 using NodeTest = std::function<bool(const PlannedNode&)>;
 
 /// A node that passes the test, and whose leading inputs match.
-Pattern node_if(NodeTest test, Patterns inputs);
+Pattern node_if(NodeTest test, Patterns inputs, Pattern::OpTypes roots = {});
 /// The same for an operator of the default domain.
 Pattern op(std::string_view op_type, Patterns inputs);
 /// The same for a node that the fusion only looks through, and that may be folded. It stays for its
