@@ -120,10 +120,11 @@ void add_steps(Json& json, const onnx::Report& report, const Trial& trial) {
                          {"engine", to_string(engine)},
                          {"name", name}});
     }
-    json["steps"].push_back({{"name", step.name},
+    Json& entry = json["steps"].emplace_back(Json{{"name", step.name},
                              {"op", step.op},
                              {"backend", step.backend},
                              {"kernels", trial.failure() ? Json() : kernels}});
+    for (const auto& [role, value] : step.operands) entry["operands"][role].push_back(value);
   }
   json["trace_error"] = trial.failure() ? Json(*trial.failure()) : Json();
 }
