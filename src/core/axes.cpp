@@ -51,6 +51,21 @@ IntList axis_range(std::size_t first, std::size_t end) {
   return axes;
 }
 
+Shape sizes_at(const Shape& shape, const IntList& axes) {
+  Shape sizes;
+  for (const std::int64_t axis : axes) sizes.push_back(shape[axis]);
+  return sizes;
+}
+
+Shape concatenated(Shape shape, const IntList& more) {
+  for (const std::int64_t size : more) shape.push_back(size);
+  return shape;
+}
+
+Shape batch_sizes(const Shape& shape) {
+  return std::span(shape).first(std::max<std::size_t>(shape.size(), 2) - 2);
+}
+
 bool broadcast_with(Shape& shape, const Shape& other) {
   while (shape.size() < other.size()) shape.insert(0, 1);
   std::int64_t* size = shape.end() - other.size();

@@ -1,4 +1,4 @@
-// Checking the axes that callers name.
+// Checking the axes that callers name, and making shapes from them.
 #pragma once
 
 #include <bitset>
@@ -24,6 +24,15 @@ IntList axes_in(const AxisSet& set, std::size_t rank);
 
 /// The axes from `first` up to, but not including, `end`.
 IntList axis_range(std::size_t first, std::size_t end);
+
+/// The sizes of those axes, in their order.
+Shape sizes_at(const Shape& shape, const IntList& axes);
+
+/// `shape`, and then `more`.
+Shape concatenated(Shape shape, const IntList& more);
+
+/// All sizes but the last two, which are those of matrices.
+Shape batch_sizes(const Shape& shape);
 
 /// Broadcasts `shape` with `other` in place; false if their sizes conflict.
 bool broadcast_with(Shape& shape, const Shape& other);

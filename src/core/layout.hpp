@@ -41,6 +41,19 @@ struct Layout {
   /// With stride 0 along the axes that repeat. The shape must broadcast to `target`.
   Layout broadcast_to(const Shape& target) const;
 
+  void insert_axis(std::size_t axis, std::int64_t size, std::int64_t stride) {
+    shape.insert(axis, size);
+    strides.insert(axis, stride);
+  }
+  void append_axis(std::int64_t size, std::int64_t stride) {
+    shape.push_back(size);
+    strides.push_back(stride);
+  }
+  void erase_axis(std::size_t axis) {
+    shape.erase(axis);
+    strides.erase(axis);
+  }
+
   friend bool operator==(const Layout&, const Layout&) = default;
 };
 
