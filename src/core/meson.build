@@ -9,7 +9,6 @@ tenon_sources += files(
   'integer_math.cpp',
   'layout.cpp',
   'memory/allocator.cpp',
-  'memory/block_cache.cpp',
   'memory/budget.cpp',
   'memory/expendable_pages.cpp',
   'memory/tile_scope.cpp',

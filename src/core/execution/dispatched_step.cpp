@@ -1,6 +1,6 @@
 #include "core/execution/dispatched_step.hpp"
 
-#include "core/fail.hpp"
+#include "tenon/format.hpp"
 
 namespace tenon {
 

@@ -2,16 +2,86 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
 #include <cstdint>
+#include <cstdlib>
+#include <mutex>
 
 #include "core/fail.hpp"
-#include "core/memory/block_cache.hpp"
+#include "core/parallel/fork.hpp"
 #include "tenon/memory.hpp"
 
-namespace tenon::detail {
+namespace tenon {
+namespace detail {
 namespace {
 
 thread_local std::size_t allocated = 0;
+
+/// The cache of `tenon/memory.hpp`. Its blocks are from `aligned_alloc`.
+struct Cache {
+  struct Entry {
+    std::byte* block;
+    std::size_t size;
+  };
+
+  std::byte* remove(std::size_t index) {
+    const Entry entry = entries[index];
+    std::shift_left(entries.begin() + index, entries.begin() + count--, 1);
+    bytes -= entry.size;
+    return entry.block;
+  }
+
+  void trim(std::size_t most) {
+    while (bytes > most) std::free(remove(0));
+  }
+
+  /// Operations only ever try it, so none waits for another.
+  Mutex mutex;
+  /// From the oldest to the newest.
+  std::array<Entry, 64> entries{};
+  std::size_t count = 0;
+  std::atomic<std::size_t> bytes = 0;
+  std::atomic<std::size_t> limit = std::size_t{512} << 20;
+};
+
+/// Never destroyed, so that static tensors can die later.
+Cache& cache() {
+  static auto* const only = new Cache;
+  return *only;
+}
+
+/// The size to allocate for `bytes`, so that similar sizes share blocks. It is up to an eighth
+/// more.
+std::size_t cached_size(std::size_t bytes) {
+  const std::size_t step = std::bit_floor(bytes) / 8;
+  return (bytes + step - 1) / step * step;
+}
+
+/// The newest block of that size, or null.
+std::byte* take_cached(std::size_t size) {
+  Cache& kept = cache();
+  const std::unique_lock lock(kept.mutex, std::try_to_lock);
+  for (std::size_t index = lock ? kept.count : 0; index-- > 0;) {
+    if (kept.entries[index].size == size) return kept.remove(index);
+  }
+  return nullptr;
+}
+
+void cache_or_free(std::byte* block, std::size_t size) {
+  Cache& kept = cache();
+  const std::unique_lock lock(kept.mutex, std::try_to_lock);
+  if (!lock || size > kept.limit) {
+    std::free(block);
+    return;
+  }
+  kept.trim(kept.limit - size);
+  if (kept.count == kept.entries.size()) std::free(kept.remove(0));
+  kept.entries[kept.count++] = {block, size};
+  kept.bytes += size;
+}
 
 /// Saves page faults. A small block, such as a tile arena, may be touched too little for it.
 void prefer_huge_pages(std::byte* bytes, std::size_t size) {
@@ -65,4 +135,25 @@ std::size_t bytes_allocated() {
   return allocated;
 }
 
-}  // namespace tenon::detail
+}  // namespace detail
+
+void set_cache_limit(std::size_t bytes) {
+  const std::scoped_lock lock(detail::cache().mutex);
+  detail::cache().limit = bytes;
+  detail::cache().trim(bytes);
+}
+
+std::size_t cache_limit() {
+  return detail::cache().limit;
+}
+
+std::size_t cached_bytes() {
+  return detail::cache().bytes;
+}
+
+void trim_cache(std::size_t bytes) {
+  const std::scoped_lock lock(detail::cache().mutex);
+  detail::cache().trim(bytes);
+}
+
+}  // namespace tenon

@@ -16,6 +16,9 @@ constexpr std::size_t aligned_size(std::size_t bytes) {
   return (bytes + buffer_alignment - 1) / buffer_alignment * buffer_alignment;
 }
 
+/// The C library reuses smaller blocks well enough.
+inline constexpr std::size_t least_cached_block = std::size_t{128} << 10;
+
 /// Whether a large block comes from the cache of `tenon/memory.hpp`, and goes back to it.
 enum class Reuse : bool { No, Yes };
 

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "core/fail.hpp"
 #include "core/memory/tile_scope.hpp"
 #include "core/parallel/stop.hpp"
 #include "core/tensor/tensor_access.hpp"

@@ -2,8 +2,6 @@
 
 #include <cstdint>
 
-#include "core/memory/block_cache.hpp"
-
 namespace tenon::detail {
 namespace {
 
