@@ -48,6 +48,10 @@ inline constexpr Family fourier{.first = Op::Fft, .last = Op::Irfft};
 inline constexpr Family linear_algebra{.first = Op::Solve, .last = Op::Eigh};
 inline constexpr Family quantization{.first = Op::Quantize, .last = Op::QuantizedMatmul};
 
+// The two halves of `linear_algebra`.
+inline constexpr Family elimination{.first = linear_algebra.first, .last = Op::Determinant};
+inline constexpr Family decomposition{.first = Op::Cholesky, .last = linear_algebra.last};
+
 inline constexpr std::array all{arithmetic, algebra,      order,      rounding,       bits,
                                 math,       trigonometry, activation, fold,           search,
                                 statistic,  scan,         normalise,  pool,           resampling,

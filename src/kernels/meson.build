@@ -62,9 +62,7 @@ tenon_sources += files(
   'linalg/blas.cpp',
   'linalg/decompositions.cpp',
   'linalg/elimination.cpp',
-  'linalg/householder.cpp',
   'linalg/matrix_batch.cpp',
-  'linalg/triangular.cpp',
   'linalg/vector_kernels_simd.cpp',
   'movement/bit_packing.cpp',
   'movement/copy.cpp',
@@ -133,9 +131,7 @@ tenon_sources += files(
 if lapack_dep.found()
   tenon_sources += files(
     'linalg/band_reduction.cpp',
-    'linalg/bidiagonal_qr.cpp',
     'linalg/divide_and_conquer.cpp',
-    'linalg/rank_one_merge.cpp',
     'linalg/secular_equation.cpp',
   )
 endif

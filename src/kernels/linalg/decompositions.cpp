@@ -1,11 +1,11 @@
 // The Cholesky, QR, singular value and Hermitian eigenvalue decompositions.
+#include <array>
 #include <limits>
 #include <optional>
 
 #include "kernels/instantiate.hpp"
 #include "kernels/linalg/divide_and_conquer.hpp"
 #include "kernels/linalg/matrix_batch.hpp"
-#include "kernels/linalg/triangular.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -33,6 +33,39 @@ std::optional<RealOf<T>> scale_into_range(const Blas<T>& blas, const MatrixView<
   for (int64_t column = 0; column < matrix.columns; ++column)
     blas.vectors().divide(matrix.column(column), matrix.rows, divisor);
   return divisor;
+}
+
+constexpr int64_t cholesky_leaf_side = 32;
+
+template <class T>
+bool factor_cholesky_leaf(const VectorKernels<T>& vectors, const MatrixView<T>& a) {
+  std::array<T, cholesky_leaf_side> row;
+  for (int64_t step = 0; step < a.columns; ++step) {
+    const Range rest{step, a.rows - step};
+    T* column = a.address(step, step);
+    for (int64_t earlier = 0; earlier < step; ++earlier)
+      row[earlier] = conjugated(a(step, earlier));
+    vectors.gemv(a.part(rest, {0, step}), row.data(), -1, column);
+    const RealOf<T> square = std::real(column[0]);
+    if (!(square > 0)) return false;
+    column[0] = std::sqrt(square);
+    vectors.divide(column + 1, rest.count - 1, column[0]);
+  }
+  return true;
+}
+
+/// Replaces the lower triangle of a Hermitian matrix with its factor, and leaves the upper one
+/// undefined. Returns false unless the matrix is positive definite.
+template <class T>
+bool factor_cholesky(const Blas<T>& blas, const MatrixView<T>& a) {
+  if (a.rows <= cholesky_leaf_side) return factor_cholesky_leaf(blas.vectors(), a);
+  const int64_t half = first_half(a.rows, cholesky_leaf_side);
+  const MatrixView<T> corner = a.top_left(half, half);
+  const MatrixView<T> below = a.part({half, a.rows - half}, {0, half});
+  if (!factor_cholesky(blas, corner)) return false;
+  blas.solve_right(below, corner.adjoint(), TriangleKind::Upper);
+  blas.subtract_lower_product(below, below.adjoint(), a.from(half, half));
+  return factor_cholesky(blas, a.from(half, half));
 }
 
 template <class T>
@@ -322,21 +355,20 @@ class Eigh : public TypedBatch<T> {
   std::optional<Vectors> vectors_;
 };
 
-constexpr Family decompositions{.first = Op::Cholesky, .last = family::linear_algebra.last};
-
 struct Maker {
   template <Op op, DType dtype>
   static constexpr PrepareMatrices make() {
     using T = ElementOf<capability(op, dtype).via.value_or(dtype)>;
     using Steps = std::tuple<Cholesky<T>, Qr<T>, Svd<T>, Eigh<T>>;
-    return prepare_batch<std::tuple_element_t<decompositions.index(op), Steps>>;
+    return prepare_batch<std::tuple_element_t<family::decomposition.index(op), Steps>>;
   }
 };
 
 }  // namespace
 
 StepPointer prepare_decomposition(const MatrixProblem& problem) {
-  return kernel_for<PrepareMatrices, Maker, decompositions>(problem.op, problem.dtype)(problem);
+  return kernel_for<PrepareMatrices, Maker, family::decomposition>(problem.op,
+                                                                   problem.dtype)(problem);
 }
 
 }  // namespace tenon::kernels

@@ -30,13 +30,4 @@ class DivideAndConquer {
   RankOneMerge<Real> merge_;
 };
 
-/// Up to this side, QR iteration is faster than another merge.
-inline constexpr int64_t leaf_side = 16;
-
-/// As `DivideAndConquer::find_singular_vectors`, for a side up to `leaf_side`, by Golub and Kahan's
-/// iteration. LAPACK's own neglects up to a hundred roundings, which would show in the residual.
-template <class Real>
-bool iterate_bidiagonal(const Diagonals<Real>& matrix, const MatrixView<Real>& left,
-                        const MatrixView<Real>& right);
-
 }  // namespace tenon::kernels

@@ -1,5 +1,6 @@
 // Everything that rests on an LU factorisation. A row-major matrix is factored where it lies, as
 // its column-major transpose, which has the same determinant and the transposed inverse.
+#include <limits>
 #include <numbers>
 #include <optional>
 
@@ -8,12 +9,128 @@
 #include "kernels/access/axis_group.hpp"
 #include "kernels/instantiate.hpp"
 #include "kernels/linalg/matrix_batch.hpp"
-#include "kernels/linalg/triangular.hpp"
 
 namespace tenon::kernels {
 namespace {
 
 using C128 = std::complex<double>;
+
+constexpr int64_t leaf_columns = 16;
+/// Up to this many elements, a panel is not worth the set-up of matrix products.
+constexpr int64_t leaf_elements = 1024;
+
+/// A square matrix as `p l u`, by recursion on halves with partial pivoting. Step `k` exchanged the
+/// rows `k` and `pivots[k]`.
+template <class T>
+class Lu {
+ public:
+  using View = MatrixView<T>;
+
+  /// `factors` holds `u`, and `l` without its diagonal of ones.
+  Lu(const Blas<T>& blas, const View& factors, int* pivots)
+      : blas_(blas), factors_(factors), pivots_(pivots) {}
+
+  /// Replaces a matrix with its factors. A pivot of 0 does not stop it.
+  void factor() const { factor_columns({0, factors_.columns}); }
+  /// Whether a pivot is 0, or under the rounding of the terms that were taken from it. Unlike a
+  /// condition number, that does not count a badly scaled matrix as singular.
+  bool has_lost_pivot() const {
+    const auto size = [](T value) {
+      return std::abs(std::real(value)) + std::abs(std::imag(value));
+    };
+    constexpr auto epsilon = std::numeric_limits<RealOf<T>>::epsilon();
+    for (int64_t step = 0; step < factors_.columns; ++step) {
+      const RealOf<T> pivot = size(factors_(step, step));
+      if (pivot == 0) return true;
+      // No multiplier has a size over 2, which clears most pivots without a walk along their row.
+      const View above = factors_.part({0, step}, {step, 1});
+      if (step > leaf_columns &&
+          pivot > 8 * epsilon * static_cast<RealOf<T>>(step) * blas_.vectors().largest(above))
+        continue;
+      RealOf<T> rounding = 0;
+      for (int64_t earlier = 0; earlier < step; ++earlier)
+        rounding += epsilon * size(factors_(step, earlier)) * size(above(earlier, 0));
+      if (pivot < rounding) return true;
+    }
+    return false;
+  }
+
+  /// Multiplies `x` by the inverse, from the right.
+  void solve_right(const View& x) const {
+    blas_.solve_right(x, factors_, TriangleKind::Upper);
+    solve_lower(x);
+  }
+
+  void invert(const View& inverse) const {
+    constexpr int64_t band = 64;
+    const int64_t side = factors_.rows;
+    fill_with_identity(inverse);
+    // The inverse of `u` is upper triangular too, so each band of it starts at the diagonal.
+    const Cost each = Cost::of_multiply_adds(band * side * side);
+    parallel_for_each(blas_.threads(), divide_up(side, band), each, [&](int64_t index) {
+      const Range rows = piece(index * band, band, side);
+      blas_.solve_right(inverse.row_range(rows).from(0, rows.first),
+                        factors_.from(rows.first, rows.first), TriangleKind::Upper);
+    });
+    solve_lower(inverse);
+  }
+
+ private:
+  /// Factors the columns from their diagonal down, and exchanges rows only within them.
+  void factor_columns(Range columns) const {
+    const int64_t height = factors_.rows - columns.first;
+    if (columns.count <= leaf_columns || height * columns.count <= leaf_elements)
+      return factor_leaf(columns);
+    const Range left{columns.first, first_half(columns.count, leaf_columns)};
+    const Range right{left.end(), columns.count - left.count};
+    const Range below{left.end(), factors_.rows - left.end()};
+    factor_columns(left);
+    exchange_rows(left, right);
+    const View upper = factors_.part(left, right);
+    blas_.solve_right(upper.transposed(), factors_.part(left, left).transposed(),
+                      TriangleKind::UnitUpper);
+    blas_.subtract_product(factors_.part(below, left), upper, factors_.part(below, right));
+    factor_columns(right);
+    exchange_rows(right, left);
+  }
+
+  void factor_leaf(Range columns) const {
+    const VectorKernels<T>& vectors = blas_.vectors();
+    const View panel = factors_.column_range(columns);
+    for (int64_t step = columns.first; step < columns.end(); ++step) {
+      const View rest = panel.from(step, step - columns.first);
+      const int64_t pivot = rest.rows == 1 ? step : step + vectors.iamax(rest.data, rest.rows);
+      pivots_[step] = static_cast<int>(pivot);
+      for (int64_t column = 0; pivot != step && column < panel.columns; ++column)
+        std::swap(panel(step, column), panel(pivot, column));
+      if (rest(0, 0) == T() || rest.rows == 1) continue;
+      vectors.divide(rest.address(1, 0), rest.rows - 1, rest(0, 0));
+      vectors.ger(rest.from(1, 1), rest.address(1, 0), rest.from(0, 1));
+    }
+  }
+
+  void exchange_rows(Range steps, Range columns) const {
+    parallel_for_each(blas_.threads(), columns.count, Cost::of_scalar_steps(steps.count),
+                      [&](int64_t index) {
+                        T* column = factors_.column(columns.first + index);
+                        for (int64_t step = steps.first; step < steps.end(); ++step)
+                          std::swap(column[step], column[pivots_[step]]);
+                      });
+  }
+
+  /// `x = x l⁻¹ p⁻¹`
+  void solve_lower(const View& x) const {
+    blas_.solve_right(x, factors_, TriangleKind::UnitLower);
+    for (int64_t step = x.columns; step-- > 0;) {
+      if (pivots_[step] != step)
+        std::swap_ranges(x.column(step), x.column(step) + x.rows, x.column(pivots_[step]));
+    }
+  }
+
+  Blas<T> blas_;
+  View factors_;
+  int* pivots_;
+};
 
 /// Factors a square matrix in place. A pivot of 0 is no fault here.
 template <class T>
@@ -198,12 +315,11 @@ struct Maker {
   }
 };
 
-constexpr Family eliminations{.first = family::linear_algebra.first, .last = Op::Determinant};
-
 }  // namespace
 
 StepPointer prepare_elimination(const MatrixProblem& problem) {
-  return kernel_for<PrepareMatrices, Maker, eliminations>(problem.op, problem.dtype)(problem);
+  return kernel_for<PrepareMatrices, Maker, family::elimination>(problem.op,
+                                                                 problem.dtype)(problem);
 }
 
 }  // namespace tenon::kernels

@@ -55,10 +55,6 @@ void ResultWriter::store(const Entry& entry, const ConstBlock& source, int64_t r
 MatrixBatch::MatrixBatch(const MatrixProblem& problem, const Shape& batch)
     : batch_(batch), lanes_(lanes_for(problem, batch.numel())) {}
 
-std::size_t MatrixBatch::workspace_bytes() const {
-  return lanes_ * plan.bytes();
-}
-
 void MatrixBatch::run(const Frame& frame) const {
   const int64_t entries = batch_.numel();
   const int64_t length = divide_up(entries, lanes_);

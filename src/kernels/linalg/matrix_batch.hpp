@@ -63,7 +63,7 @@ class ResultWriter {
 /// Computes the entries of a batch on several threads, and throws for the first that has a fault.
 class MatrixBatch : public Step {
  public:
-  std::size_t workspace_bytes() const final;
+  std::size_t workspace_bytes() const final { return lanes_ * plan.bytes(); }
   void run(const Frame& frame) const final;
 
  protected:
