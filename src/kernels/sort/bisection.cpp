@@ -4,7 +4,6 @@
 
 #include "kernels/access/flat.hpp"
 #include "kernels/sort/sort.hpp"
-#include "kernels/sort/sorter.hpp"
 
 namespace tenon::kernels {
 namespace {

@@ -3,7 +3,6 @@
 
 #include "core/execution/step.hpp"
 #include "core/layout.hpp"
-#include "kernels/block.hpp"
 #include "kernels/sort/sorter.hpp"
 #include "tenon/capabilities/row.hpp"
 

@@ -3,7 +3,6 @@
 #include "core/memory/allocator.hpp"
 #include "kernels/access/flat.hpp"
 #include "kernels/sort/sort.hpp"
-#include "kernels/sort/sorter.hpp"
 
 namespace tenon::kernels {
 namespace {
