@@ -1,8 +1,6 @@
 tenon_sources += files(
   'creation/creation.cpp',
-  'creation/filled.cpp',
   'creation/random.cpp',
-  'creation/random_state.cpp',
   'creation/ranges.cpp',
   'dispatch/dispatch.cpp',
   'dispatch/fallback.cpp',
