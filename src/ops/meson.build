@@ -7,7 +7,6 @@ tenon_sources += files(
   'dispatch/promotion.cpp',
   'dispatch/reference_call.cpp',
   'einsum/einsum.cpp',
-  'einsum/order.cpp',
   'einsum/subscripts.cpp',
   'elementwise/activation.cpp',
   'elementwise/arithmetic.cpp',
