@@ -8,7 +8,6 @@ tenon_sources += files(
   'dispatch/reference_call.cpp',
   'einsum/einsum.cpp',
   'einsum/subscripts.cpp',
-  'elementwise/activation.cpp',
   'elementwise/arithmetic.cpp',
   'elementwise/bitwise.cpp',
   'elementwise/comparison.cpp',
