@@ -30,7 +30,6 @@ tenon_sources += files(
   'movement/view.cpp',
   'nn/attention.cpp',
   'nn/convolution.cpp',
-  'nn/filter.cpp',
   'nn/kv_cache.cpp',
   'nn/normalisation.cpp',
   'nn/pooling.cpp',

@@ -31,11 +31,6 @@ Roles contraction_roles(std::string_view name, const Tensor& tensor, const Axes&
   return roles;
 }
 
-Shape sizes(const Tensor& tensor, const IntList& axes, Shape before = {}) {
-  for (const std::int64_t axis : axes) before.push_back(tensor.shape()[axis]);
-  return before;
-}
-
 /// The axes of both operands and of the result, by their roles in a product.
 struct Pairing {
   Roles left;
@@ -50,7 +45,7 @@ Pairing pair_axes(std::string_view name, const Tensor& left, const Tensor& right
   Roles theirs = contraction_roles(name, right, axes.right_batch, axes.right_contracting);
   std::swap(theirs.rows, theirs.columns);
   const auto check_pairs = [&](std::string_view role, const IntList& first, const IntList& second) {
-    if (sizes(left, first) == sizes(right, second)) return;
+    if (sizes_at(left.shape(), first) == sizes_at(right.shape(), second)) return;
     reject("{}: {} sizes differ: axes {} of {}, axes {} of {}", name, role, first, describe(left),
            second, describe(right));
   };
@@ -58,11 +53,13 @@ Pairing pair_axes(std::string_view name, const Tensor& left, const Tensor& right
   check_pairs("contracting", ours.columns, theirs.rows);
   const std::size_t batch_rank = ours.batch.size();
   const std::size_t rows_end = batch_rank + ours.rows.size();
+  const Shape stack =
+      concatenated(sizes_at(left.shape(), ours.batch), sizes_at(left.shape(), ours.rows));
   return {.left = ours,
           .right = theirs,
           .output = {axis_range(0, batch_rank), axis_range(batch_rank, rows_end),
                      axis_range(rows_end, rows_end + theirs.columns.size())},
-          .shape = sizes(right, theirs.columns, sizes(left, ours.rows, sizes(left, ours.batch)))};
+          .shape = concatenated(stack, sizes_at(right.shape(), theirs.columns))};
 }
 
 /// `factor` in a form that the kernels of `dtype` convert without loss: they sum integers without
@@ -129,8 +126,7 @@ Tensor contract(std::string_view name, const std::array<Tensor, 2>& operands,
 /// A layout as a stack of the vectors along `axis`, whose other axes broadcast to `batch`.
 MatrixStack vectors_of(Layout layout, std::size_t axis, const Shape& batch) {
   const kernels::AxisGroup along(layout.shape[axis], layout.byte_stride(axis));
-  layout.shape.erase(axis);
-  layout.strides.erase(axis);
+  layout.erase_axis(axis);
   return {.dtype = layout.dtype,
           .batch = {layout.broadcast_to(batch), axis_range(0, batch.size())},
           .rows = {},

@@ -4,6 +4,7 @@
 
 #include "core/axes.hpp"
 #include "core/fail.hpp"
+#include "kernels/families.hpp"
 #include "kernels/linalg/linear_algebra.hpp"
 #include "ops/dispatch/dispatch.hpp"
 #include "ops/dispatch/promotion.hpp"
@@ -12,10 +13,6 @@ namespace tenon {
 namespace {
 
 using namespace detail;
-
-Shape batch_of(const Tensor& matrices) {
-  return std::span(matrices.shape()).first(matrices.rank() - 2);
-}
 
 Capability lapack_row(std::string_view name, Op op, DType dtype) {
   if (table_row(op, DType::F64).engine == Engine::None) {
@@ -44,7 +41,7 @@ class MatrixCall {
     if (op != Op::Qr && op != Op::Svd && x.size(-2) != x.size(-1)) {
       reject("{}: the matrices of {} are not square", name, describe(x));
     }
-    batch = batch_of(x);
+    batch = batch_sizes(x.shape());
     problem = {.op = op,
                .dtype = row_.via.value_or(row_.dtype),
                .batch = batch,
@@ -63,19 +60,21 @@ class MatrixCall {
     const DType dtype = arithmetic_dtype(is_complex(row_.dtype) ? row_.dtype : row_.output);
     std::vector<Tensor> results;
     for (const Part& part : std::span(parts).subspan(1)) {
-      results.push_back(new_result(part.is_real ? real_dtype(dtype) : dtype, shape_of(part)));
+      results.push_back(
+          new_result(part.is_real ? real_dtype(dtype) : dtype, concatenated(batch, part.shape)));
     }
     if (parts[0].is_real) row_.output = real_dtype(row_.output);
     const auto prepare = [&](const Signature& signature) {
       problem.results = {signature.output.dtype};
       for (const Tensor& result : results) problem.results.push_back(result.dtype());
-      return problem.op <= Op::Determinant ? kernels::prepare_elimination(problem)
-                                           : kernels::prepare_decomposition(problem);
+      return kernels::family::elimination.contains(problem.op)
+                 ? kernels::prepare_elimination(problem)
+                 : kernels::prepare_decomposition(problem);
     };
     const Tensor first = dispatch({.name = name_,
                                    .row = row_,
                                    .inputs = inputs_,
-                                   .shape = shape_of(parts[0]),
+                                   .shape = concatenated(batch, parts[0].shape),
                                    .other_results = results},
                                   out, prepare);
     results.insert(results.begin(), first);
@@ -87,12 +86,6 @@ class MatrixCall {
   Shape batch;
 
  private:
-  Shape shape_of(const Part& part) const {
-    Shape shape = batch;
-    for (const std::int64_t size : part.shape) shape.push_back(size);
-    return shape;
-  }
-
   std::string_view name_;
   std::vector<Tensor> inputs_;
   Capability row_;
@@ -112,7 +105,7 @@ Tensor solve(const Tensor& a, const Tensor& b, const Output& out) {
     return call.run({{.shape = {side}}}, out)[0];
   }
   call.problem.width = b.size(-1);
-  call.problem.right_batch = batch_of(b);
+  call.problem.right_batch = batch_sizes(b.shape());
   if (!broadcast_with(call.batch, call.problem.right_batch)) {
     reject("solve: batch sizes do not broadcast: {} and {}", a.shape(), b.shape());
   }

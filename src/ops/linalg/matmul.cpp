@@ -1,6 +1,4 @@
 // The matrix product, with what the executor fuses into it.
-#include <vector>
-
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/tensor/context.hpp"
@@ -18,15 +16,8 @@ namespace {
 
 using namespace detail;
 
-Shape batch_of(const Shape& shape) {
-  return std::span(shape.data(), std::max<std::size_t>(shape.size(), 2) - 2);
-}
-
 Layout with_unit_axis(Layout layout, bool is_missing, std::size_t position) {
-  if (is_missing) {
-    layout.shape.insert(position, 1);
-    layout.strides.insert(position, 0);
-  }
+  if (is_missing) layout.insert_axis(position, 1, 0);
   return layout;
 }
 
@@ -85,21 +76,24 @@ StepPointer detail::prepare_matmul(const kernels::Product& product, const Matmul
               axis_range(batch_rank + 1, batch_rank + 2)};
   const kernels::MatrixStack matrices =
       roles.of(with_unit_axis(product.inputs[1], shapes.right_is_vector, 1)
-                   .broadcast_to(shapes.stacked(shapes.depth, shapes.columns)));
+                   .broadcast_to(concatenated(shapes.batch, {shapes.depth, shapes.columns})));
   // With one right matrix for the whole batch, the batch is just more rows, unless each matrix has
   // int8 parameters of its own.
   if (matrices.batch.is_uniform() && (right.shape.size() <= 2 || !kernels::is_byte(right.dtype)))
     roles = {{}, axis_range(0, batch_rank + 1), roles.columns};
   return kernels::prepare_matmul(
-      roles.of(product.inputs[0].broadcast_to(shapes.stacked(shapes.rows, shapes.depth))), matrices,
-      product.gemm([&](const Layout& layout) {
+      roles.of(
+          product.inputs[0].broadcast_to(concatenated(shapes.batch, {shapes.rows, shapes.depth}))),
+      matrices, product.gemm([&](const Layout& layout) {
         return roles.of(with_unit_axis(with_unit_axis(layout, shapes.left_is_vector, batch_rank),
                                        shapes.right_is_vector, batch_rank + 1));
       }));
 }
 
 detail::MatmulShapes::MatmulShapes(const Shape& left, const Shape& right)
-    : batch(batch_of(left)), left_is_vector(left.size() == 1), right_is_vector(right.size() == 1) {
+    : batch(batch_sizes(left)),
+      left_is_vector(left.size() == 1),
+      right_is_vector(right.size() == 1) {
   if (left.empty() || right.empty()) reject("matmul: a scalar is no matrix: {} x {}", left, right);
   rows = left_is_vector ? 1 : left[left.size() - 2];
   depth = left.back();
@@ -107,16 +101,9 @@ detail::MatmulShapes::MatmulShapes(const Shape& left, const Shape& right)
   if (depth != right[right_is_vector ? 0 : right.size() - 2]) {
     reject("matmul: inner sizes differ: {} x {}", left, right);
   }
-  if (!broadcast_with(batch, batch_of(right))) {
+  if (!broadcast_with(batch, batch_sizes(right))) {
     reject("matmul: batch sizes do not broadcast: {} x {}", left, right);
   }
-}
-
-Shape detail::MatmulShapes::stacked(std::int64_t height, std::int64_t width) const {
-  Shape shape = batch;
-  shape.push_back(height);
-  shape.push_back(width);
-  return shape;
 }
 
 Shape detail::MatmulShapes::result() const {

@@ -53,8 +53,6 @@ struct MatmulShapes {
   /// Throws unless the two can be multiplied.
   MatmulShapes(const Shape& left, const Shape& right);
 
-  /// The batch, then those two sizes.
-  Shape stacked(std::int64_t height, std::int64_t width) const;
   Shape result() const;
 };
 

@@ -17,16 +17,6 @@ using namespace detail;
 
 constexpr std::string_view name = "attention";
 
-Shape leading_axes(const Tensor& x) {
-  return std::span(x.shape()).first(x.shape().size() - 2);
-}
-
-Shape with_matrix(Shape shape, std::int64_t rows, std::int64_t columns) {
-  shape.push_back(rows);
-  shape.push_back(columns);
-  return shape;
-}
-
 struct Heads {
   /// The batch axes and the heads of the result.
   Shape leading;
@@ -36,9 +26,9 @@ struct Heads {
 std::optional<Heads> match_heads(const Tensor& query, const Tensor& key, const Tensor& value) {
   if (std::min({query.rank(), key.rank(), value.rank()}) < 2) return std::nullopt;
   if (query.size(-1) != key.size(-1) || key.size(-2) != value.size(-2)) return std::nullopt;
-  Shape shared = leading_axes(key);
-  if (!broadcast_with(shared, leading_axes(value))) return std::nullopt;
-  Heads heads{leading_axes(query), shared.empty() ? 1 : shared.back()};
+  Shape shared = batch_sizes(key.shape());
+  if (!broadcast_with(shared, batch_sizes(value.shape()))) return std::nullopt;
+  Heads heads{batch_sizes(query.shape()), shared.empty() ? 1 : shared.back()};
   if (heads.key_heads > 1 && query.rank() > 2 && query.size(-3) % heads.key_heads == 0) {
     shared.back() = 1;
   }
@@ -70,11 +60,11 @@ StepPointer prepare(const Heads& heads, const AttentionOptions& options,
   const std::int64_t keys = inputs[1].shape[inputs[1].rank() - 2];
   const std::int64_t features = inputs[0].shape.back();
   const auto of_queries = [&](const Layout& layout, std::int64_t columns) {
-    return by_key_head(layout, with_matrix(heads.leading, queries, columns),
+    return by_key_head(layout, concatenated(heads.leading, {queries, columns}),
                        heads.leading.empty() ? 1 : heads.leading.back(), heads.key_heads);
   };
   const auto of_keys = [&](const Layout& layout) {
-    return by_key_head(layout, with_matrix(heads.leading, keys, layout.shape.back()),
+    return by_key_head(layout, concatenated(heads.leading, {keys, layout.shape.back()}),
                        heads.key_heads, heads.key_heads);
   };
   std::size_t next_input = options.mask ? 4 : 3;
@@ -131,7 +121,7 @@ Tensor detail::extended_attention(const std::array<Tensor, 3>& operands,
       reject("attention: the mask must hold bools or floats, not {}", mask->dtype());
     }
     check_broadcasts_to(name, "the mask", *mask,
-                        with_matrix(heads->leading, query.size(-2), key.size(-2)));
+                        concatenated(heads->leading, {query.size(-2), key.size(-2)}));
     inputs.push_back(*mask);
   }
   for (const std::optional<Tensor>* further :
@@ -142,7 +132,7 @@ Tensor detail::extended_attention(const std::array<Tensor, 3>& operands,
       {.name = name,
        .row = row,
        .inputs = inputs,
-       .shape = with_matrix(heads->leading, query.size(-2), value.size(-1)),
+       .shape = concatenated(heads->leading, {query.size(-2), value.size(-1)}),
        // The heads of a token are joined next.
        .order = heads->leading.size() == 2 ? IntList{0, 2, 1, 3} : IntList{}},
       out, [&](const Signature& signature) { return prepare(*heads, options, extras, signature); });

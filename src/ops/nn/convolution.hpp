@@ -7,11 +7,6 @@
 
 namespace tenon::detail {
 
-/// Whether it has a spatial axis, and a first axis that the groups divide.
-inline bool is_filter(const Shape& shape, std::int64_t groups) {
-  return shape.size() >= 3 && groups >= 1 && shape[0] % groups == 0;
-}
-
 struct ConvShapes {
   /// Throws unless `conv` can take the two, and the bias.
   ConvShapes(const Shape& image, const Shape& filter, const ConvOptions& options);

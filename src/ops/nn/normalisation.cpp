@@ -86,10 +86,7 @@ reference::Normalisation layer_of(Op op, reference::Sources inputs, const NormOp
 std::vector<Layout> spread_over_images(std::span<const Layout> inputs) {
   std::vector<Layout> layouts(inputs.begin(), inputs.end());
   for (Layout& parameter : std::span(layouts).subspan(1)) {
-    while (parameter.rank() + 1 < inputs[0].rank()) {
-      parameter.shape.push_back(1);
-      parameter.strides.push_back(0);
-    }
+    while (parameter.rank() + 1 < inputs[0].rank()) parameter.append_axis(1, 0);
     parameter = parameter.broadcast_to(inputs[0].shape);
   }
   return layouts;
