@@ -25,11 +25,8 @@ struct Call {
   const Tensor& x;
   const Tensor& indices;
 
-  Call(const IndexingFunction& function, const Tensor& x, const Tensor& indices)
-      : name(function.name),
-        row(supported_row(name, function.op, x.dtype())),
-        x(x),
-        indices(indices) {
+  Call(std::string_view name, Op op, const Tensor& x, const Tensor& indices)
+      : name(name), row(supported_row(name, op, x.dtype())), x(x), indices(indices) {
     if (!is_integer(indices.dtype())) {
       reject("{}: indices must be integers, not {}", name, indices.dtype());
     }
@@ -38,15 +35,13 @@ struct Call {
 
 /// The indices stand in place of the axes from `first` up to `end`.
 Selection slices_at(const Call& call, std::size_t first, std::size_t end) {
-  Selection selection{.positions = {},
-                      .followed = axis_range(0, first),
-                      .indexed = {axis_range(first, end)},
-                      .slice_axis = end};
-  for (const std::int64_t axis : selection.followed) {
-    selection.positions.push_back(call.x.shape()[axis]);
-  }
-  for (const std::int64_t size : call.indices.shape()) {
-    selection.positions.push_back(size);
+  const IntList outer = axis_range(0, first);
+  Selection selection{
+      .positions = concatenated(sizes_at(call.x.shape(), outer), call.indices.shape()),
+      .followed = outer,
+      .indexed = {axis_range(first, end)},
+      .slice_axis = end};
+  while (selection.followed.size() < selection.positions.size()) {
     selection.followed.push_back(Selection::no_axis);
   }
   return selection;
@@ -217,9 +212,9 @@ Tensor detail::dispatch_even_if_empty(Request request, const Output& out, Prepar
   return dispatch(request, out, prepare, routine);
 }
 
-Tensor detail::take_as(const IndexingFunction& function, const Tensor& x, const Tensor& indices,
+Tensor detail::take_as(std::string_view name, Op op, const Tensor& x, const Tensor& indices,
                        std::optional<std::int64_t> axis, const Output& out) {
-  const Call call(function, x, indices);
+  const Call call(name, op, x, indices);
   const std::size_t rank = x.shape().size();
   const std::size_t first = axis ? resolve_axis(call.name, *axis, rank) : 0;
   return read(call, slices_at(call, first, axis ? first + 1 : rank), out,
@@ -230,45 +225,45 @@ Tensor detail::take_as(const IndexingFunction& function, const Tensor& x, const 
 }
 
 Tensor take(const Tensor& x, const Tensor& indices, std::int64_t axis, const Output& out) {
-  return take_as({"take", Op::Take}, x, indices, axis, out);
+  return take_as("take", Op::Take, x, indices, axis, out);
 }
 
 Tensor take(const Tensor& x, const Tensor& indices, const Output& out) {
-  return take_as({"take", Op::Take}, x, indices, std::nullopt, out);
+  return take_as("take", Op::Take, x, indices, std::nullopt, out);
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, std::int64_t axis,
                        const Output& out) {
-  const Call call({"take_along_axis", Op::Gather}, x, indices);
+  const Call call("take_along_axis", Op::Gather, x, indices);
   return read(call, elements_broadcast(call, axis), out);
 }
 
 Tensor gather(const Tensor& x, const Tensor& indices, std::int64_t axis, const Output& out) {
-  const Call call({"gather", Op::Gather}, x, indices);
+  const Call call("gather", Op::Gather, x, indices);
   return read(call, elements_within(call, axis), out);
 }
 
 Tensor gather_nd(const Tensor& x, const Tensor& indices, const GatherNdOptions& options,
                  const Output& out) {
-  const Call call({"gather_nd", Op::Gather}, x, indices);
+  const Call call("gather_nd", Op::Gather, x, indices);
   return read(call, slices_at_coordinates(call, options.batch_dims), out);
 }
 
 Tensor scatter(const Tensor& x, const Tensor& indices, const Operand& updates, std::int64_t axis,
                const ScatterOptions& options, const Output& out) {
-  const Call call({"scatter", scatter_op(options)}, x, indices);
+  const Call call("scatter", scatter_op(options), x, indices);
   return write(call, elements_within(call, axis), updates, out);
 }
 
 Tensor scatter_nd(const Tensor& x, const Tensor& indices, const Operand& updates,
                   const ScatterOptions& options, const Output& out) {
-  const Call call({"scatter_nd", scatter_op(options)}, x, indices);
+  const Call call("scatter_nd", scatter_op(options), x, indices);
   return write(call, slices_at_coordinates(call, 0), updates, out);
 }
 
 Tensor put_along_axis(const Tensor& x, const Tensor& indices, const Operand& values,
                       std::int64_t axis, const Output& out) {
-  const Call call({"put_along_axis", Op::Scatter}, x, indices);
+  const Call call("put_along_axis", Op::Scatter, x, indices);
   return write(call, elements_broadcast(call, axis), values, out);
 }
 

@@ -11,14 +11,8 @@
 
 namespace tenon::detail {
 
-/// A function of the API, and its rows in the table.
-struct IndexingFunction {
-  std::string_view name;
-  Op op;
-};
-
-/// `take`. With no axis, the indices count through all of `x`.
-Tensor take_as(const IndexingFunction& function, const Tensor& x, const Tensor& indices,
+/// `take`, by the rows of `op`. With no axis, the indices count through all of `x`.
+Tensor take_as(std::string_view name, Op op, const Tensor& x, const Tensor& indices,
                std::optional<std::int64_t> axis, const Output& out);
 
 /// `values` as a tensor for writing into `dtype`. Throws if they are of a higher kind, or a number

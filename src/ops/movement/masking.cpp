@@ -72,13 +72,9 @@ StepPointer prepare_fill(std::span<const Layout> inputs, const Layout& output) {
 /// `masked_assign` with the same values for every true element, which needs no counting.
 StepPointer prepare_uniform_assign(const Signature& signature, const Shape& row) {
   Layout mask = signature.inputs[1];
-  while (mask.rank() < signature.output.rank()) {
-    mask.shape.push_back(1);
-    mask.strides.push_back(0);
-  }
+  while (mask.rank() < signature.output.rank()) mask.append_axis(1, 0);
   Layout values = signature.inputs[2].broadcast_to(row);
-  values.shape.erase(0);
-  values.strides.erase(0);
+  values.erase_axis(0);
   return prepare_fill(std::array{signature.inputs[0], mask, values}, signature.output);
 }
 
@@ -116,7 +112,7 @@ Tensor compress(const Tensor& condition, const Tensor& x, std::optional<std::int
     reject("compress: the condition must be a vector, not {}", describe(condition));
   }
   const Tensor indices = true_coordinates("compress", condition, 0, {})[0];
-  return take_as({"compress", Op::MaskedSelect}, x, indices, axis, out);
+  return take_as("compress", Op::MaskedSelect, x, indices, axis, out);
 }
 
 Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value, const Output& out) {

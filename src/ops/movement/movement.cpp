@@ -1,6 +1,8 @@
 // Joining tensors, and cutting them apart.
 #include "tenon/ops/movement.hpp"
 
+#include <new>
+
 #include "core/axes.hpp"
 #include "core/execution/sequence.hpp"
 #include "core/fail.hpp"
@@ -9,9 +11,9 @@
 #include "kernels/movement/rearrange.hpp"
 #include "ops/dispatch/dispatch.hpp"
 #include "ops/dispatch/promotion.hpp"
-#include "ops/movement/view.hpp"
 #include "reference/movement.hpp"
 #include "tenon/ops/rearrange.hpp"
+#include "tenon/ops/views.hpp"
 
 namespace tenon {
 
@@ -84,6 +86,21 @@ std::int64_t size_to_cut(std::string_view name, const Tensor& x, std::int64_t se
   return x.shape()[resolve_axis(name, axis, x.shape().size())];
 }
 
+/// An empty list with room for `count` views. The count is an argument or the size of an axis, and
+/// so may be more than memory holds.
+std::vector<Tensor> room_for_views(std::string_view caller, std::int64_t count) {
+  std::vector<Tensor> views;
+  if (static_cast<std::size_t>(count) > views.max_size()) {
+    fail(ErrorCode::LimitExceeded, "{}: {} parts are too many", caller, count);
+  }
+  try {
+    views.reserve(count);
+  } catch (const std::bad_alloc&) {
+    fail(ErrorCode::OutOfMemory, "{}: out of memory for {} parts", caller, count);
+  }
+  return views;
+}
+
 }  // namespace
 
 Tensor concat(const std::vector<Tensor>& parts, std::int64_t axis, const Output& out) {
@@ -144,6 +161,15 @@ std::vector<Tensor> array_split(const Tensor& x, std::int64_t sections, std::int
     parts.push_back(x.slice(axis, {.start = start(section), .stop = start(section + 1)}));
   }
   return parts;
+}
+
+std::vector<Tensor> unstack(const Tensor& x, std::int64_t axis) {
+  const std::int64_t size = x.shape()[resolve_axis("unstack", axis, x.shape().size())];
+  std::vector<Tensor> slices = room_for_views("unstack", size);
+  for (std::int64_t position = 0; position < size; ++position) {
+    slices.push_back(x.select(axis, position));
+  }
+  return slices;
 }
 
 }  // namespace tenon

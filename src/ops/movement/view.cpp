@@ -1,7 +1,5 @@
-#include "ops/movement/view.hpp"
-
+// Views: the same elements through another layout.
 #include <algorithm>
-#include <new>
 #include <optional>
 
 #include "core/axes.hpp"
@@ -10,6 +8,7 @@
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 #include "core/tensor/context.hpp"
+#include "core/tensor/tensor_access.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "tenon/ops/views.hpp"
 
@@ -17,8 +16,12 @@ namespace tenon {
 
 using namespace detail;
 
-Tensor detail::make_view(std::string_view caller, const Tensor& tensor, Layout layout,
-                         std::int64_t offset) {
+namespace {
+
+/// The elements of `tensor` through `layout`, from `offset` elements past its first. A packed
+/// tensor stays contiguous, so it takes a fallback copy unless only its shape changes.
+Tensor make_view(std::string_view caller, const Tensor& tensor, Layout layout,
+                 std::int64_t offset = 0) {
   const std::optional<DType> via = table_row(Op::View, tensor.dtype()).via;
   if (!via || (layout.is_contiguous() && layout.shape.numel() == tensor.numel())) {
     const auto size = static_cast<std::int64_t>(itemsize(layout.dtype));
@@ -31,21 +34,6 @@ Tensor detail::make_view(std::string_view caller, const Tensor& tensor, Layout l
   return TensorAccess::read_only(
       make_view(caller, tensor.to(*via), std::move(layout), offset).to(tensor.dtype()));
 }
-
-std::vector<Tensor> detail::room_for_views(std::string_view caller, std::int64_t count) {
-  std::vector<Tensor> views;
-  if (static_cast<std::size_t>(count) > views.max_size()) {
-    fail(ErrorCode::LimitExceeded, "{}: {} parts are too many", caller, count);
-  }
-  try {
-    views.reserve(count);
-  } catch (const std::bad_alloc&) {
-    fail(ErrorCode::OutOfMemory, "{}: out of memory for {} parts", caller, count);
-  }
-  return views;
-}
-
-namespace {
 
 Shape fill_in_unknown_size(const Tensor& tensor, const Shape& wanted) {
   Shape shape = wanted;
@@ -85,10 +73,8 @@ std::optional<Strides> reshaped_strides(const Layout& old, const Shape& shape) {
 /// Only the given axes, in that order.
 Layout with_axes(const Tensor& tensor, const IntList& axes) {
   Layout layout{.dtype = tensor.dtype(), .shape = {}, .strides = {}};
-  for (const std::int64_t axis : axes) {
-    layout.shape.push_back(tensor.shape()[axis]);
-    layout.strides.push_back(tensor.strides()[axis]);
-  }
+  for (const std::int64_t axis : axes)
+    layout.append_axis(tensor.shape()[axis], tensor.strides()[axis]);
   return layout;
 }
 
@@ -154,8 +140,7 @@ Tensor Tensor::select(std::int64_t axis, std::int64_t index) const {
     reject("select: index {} is out of range for axis {} of {}", index, axis, describe(*this));
   }
   Layout layout = layout_of(*this);
-  layout.shape.erase(along);
-  layout.strides.erase(along);
+  layout.erase_axis(along);
   return make_view("select", *this, std::move(layout),
                    (index < 0 ? index + size : index) * strides_[along]);
 }
@@ -192,8 +177,7 @@ Tensor Tensor::unsqueeze(const Axes& axes) const {
   for (const std::int64_t axis :
        axes_in(axis_set(resolve_axes("unsqueeze", axes.list(), rank)), rank)) {
     const bool is_last = static_cast<std::size_t>(axis) == layout.rank();
-    layout.strides.insert(axis, is_last ? 1 : layout.strides[axis] * layout.shape[axis]);
-    layout.shape.insert(axis, 1);
+    layout.insert_axis(axis, 1, is_last ? 1 : layout.strides[axis] * layout.shape[axis]);
   }
   return make_view("unsqueeze", *this, std::move(layout));
 }
@@ -231,12 +215,9 @@ Tensor Tensor::diagonal(std::int64_t offset, std::int64_t first, std::int64_t se
   const std::int64_t top = std::max<std::int64_t>(-offset, 0);
   const std::int64_t left = std::max<std::int64_t>(offset, 0);
   Layout layout = layout_of(*this);
-  for (const std::int64_t axis : {std::max(axes[0], axes[1]), std::min(axes[0], axes[1])}) {
-    layout.shape.erase(axis);
-    layout.strides.erase(axis);
-  }
-  layout.shape.push_back(std::min(rows - top, columns - left));
-  layout.strides.push_back(strides_[axes[0]] + strides_[axes[1]]);
+  for (const std::int64_t axis : {std::max(axes[0], axes[1]), std::min(axes[0], axes[1])})
+    layout.erase_axis(axis);
+  layout.append_axis(std::min(rows - top, columns - left), strides_[axes[0]] + strides_[axes[1]]);
   return make_view("diagonal", *this, std::move(layout),
                    (top * strides_[axes[0]]) + (left * strides_[axes[1]]));
 }
@@ -307,8 +288,7 @@ Tensor sliding_window_view(const Tensor& x, const Shape& window, const Axes& axe
              describe(x));
     }
     layout.shape[axis] -= window[entry] - 1;
-    layout.shape.push_back(window[entry]);
-    layout.strides.push_back(x.strides()[axis]);
+    layout.append_axis(window[entry], x.strides()[axis]);
   }
   return TensorAccess::read_only(make_view("sliding_window_view", x, std::move(layout)));
 }
@@ -319,15 +299,6 @@ std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& tensors) {
   std::vector<Tensor> views = tensors;
   for (Tensor& view : views) view = view.broadcast_to(shape);
   return views;
-}
-
-std::vector<Tensor> unstack(const Tensor& x, std::int64_t axis) {
-  const std::int64_t size = x.shape()[resolve_axis("unstack", axis, x.shape().size())];
-  std::vector<Tensor> slices = room_for_views("unstack", size);
-  for (std::int64_t position = 0; position < size; ++position) {
-    slices.push_back(x.select(axis, position));
-  }
-  return slices;
 }
 
 std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, const MeshgridOptions& options) {
