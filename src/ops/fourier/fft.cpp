@@ -132,6 +132,21 @@ Tensor transform_plane(const Function& function, const Tensor& x, FftnOptions op
   return transform(function, x, options, out);
 }
 
+Tensor roll_by_half(std::string_view name, std::int64_t direction, const Tensor& x,
+                    const Axes& axes, const Output& out) {
+  const IntList along = resolve_axes(name, axes, x.shape().size());
+  IntList shifts;
+  for (const std::int64_t axis : along) shifts.push_back(direction * (x.size(axis) / 2));
+  return explained([&] { return name; }, [&] { return roll(x, shifts, along, out); });
+}
+
+/// The frequency of one cycle in the whole signal.
+double fundamental(std::int64_t n, double spacing) {
+  if (n < 1) reject("the length {} is not positive", n);
+  if (spacing == 0 || !std::isfinite(spacing)) reject("the spacing {} is 0 or not finite", spacing);
+  return 1 / (static_cast<double>(n) * spacing);
+}
+
 }  // namespace
 
 Tensor fft(const Tensor& x, const FftOptions& options, const Output& out) {
@@ -181,25 +196,6 @@ Tensor rfft2(const Tensor& x, const FftnOptions& options, const Output& out) {
 Tensor irfft2(const Tensor& x, const FftnOptions& options, const Output& out) {
   return transform_plane({"irfft2", Op::Irfft, Heading::Backward}, x, options, out);
 }
-
-namespace {
-
-Tensor roll_by_half(std::string_view name, std::int64_t direction, const Tensor& x,
-                    const Axes& axes, const Output& out) {
-  const IntList along = resolve_axes(name, axes, x.shape().size());
-  IntList shifts;
-  for (const std::int64_t axis : along) shifts.push_back(direction * (x.size(axis) / 2));
-  return explained([&] { return name; }, [&] { return roll(x, shifts, along, out); });
-}
-
-/// The frequency of one cycle in the whole signal.
-double fundamental(std::int64_t n, double spacing) {
-  if (n < 1) reject("the length {} is not positive", n);
-  if (spacing == 0 || !std::isfinite(spacing)) reject("the spacing {} is 0 or not finite", spacing);
-  return 1 / (static_cast<double>(n) * spacing);
-}
-
-}  // namespace
 
 Tensor fftshift(const Tensor& x, const Axes& axes, const Output& out) {
   return roll_by_half("fftshift", 1, x, axes, out);

@@ -30,6 +30,27 @@ struct Reduction {
   kernels::Statistic statistic = {};
 };
 
+bool is_total(Op op) {
+  return op == Op::ReduceSum || op == Op::ReduceProd || kernels::family::scan.contains(op);
+}
+
+/// The row for reducing `x` in the dtype that was `asked` for, if any. Its output is that dtype,
+/// even for integers, whose totals otherwise have 64 bits.
+Capability reduction_row(std::string_view caller, Op op, const Tensor& x,
+                         std::optional<DType> asked) {
+  Capability row = supported_row(caller, op, asked.value_or(x.dtype()));
+  if (!asked || op == Op::Argmax || op == Op::Argmin) return row;
+  if (is_total(op) && is_integer(*asked)) row.output = *asked;
+  if (row.output != *asked) reject("{}: cannot be computed in {}", caller, *asked);
+  return row;
+}
+
+/// The elements as the references must see them to compute that row.
+reference::Source terms_for(const Capability& row, const reference::Source& x) {
+  const reference::Source terms = x.to(row.via.value_or(row.dtype));
+  return is_total(row.op) && is_integer(row.output) ? terms.to(row.output) : terms;
+}
+
 StepPointer prepare_reduction(const Capability& row, const kernels::Statistic& statistic,
                               const kernels::ReductionOperands& operands) {
   if (kernels::family::fold.contains(row.op)) return kernels::prepare_fold(row, operands);
@@ -56,9 +77,7 @@ Tensor reduce(const Reduction& reduction, const Tensor& x, const Axes& axes,
   const auto prepare = [&](const Signature& signature) {
     Layout output = signature.output;
     for (std::size_t axis = 0; axis < x.shape().size() && !options.keepdims; ++axis) {
-      if (!reduced[axis]) continue;
-      output.shape.insert(axis, 1);
-      output.strides.insert(axis, 0);
+      if (reduced[axis]) output.insert_axis(axis, 1, 0);
     }
     return prepare_reduction(signature.row, reduction.statistic,
                              {signature.inputs[0], reduced, output});
@@ -107,25 +126,43 @@ Tensor matrix_norm(const Tensor& x, const IntList& axes, const VectorNormOptions
   return vector_norm(candidates, -1, {.order = std::copysign(HUGE_VAL, order)}, out);
 }
 
-bool is_total(Op op) {
-  return op == Op::ReduceSum || op == Op::ReduceProd || kernels::family::scan.contains(op);
+Tensor scan(std::string_view name, Op op, const Tensor& x, const Axes& axis,
+            const ScanOptions& options, const Output& out) {
+  const Capability row = reduction_row(name, op, x, options.dtype);
+  if (!axis.is_all() && axis.list().size() != 1) {
+    reject("{}: runs along one axis, not along {}", name, axis.list());
+  }
+  if (options.include_initial && options.exclusive) {
+    reject("{}: include_initial and exclusive cannot both be set", name);
+  }
+  const IntList axes = resolve_axes(name, axis, x.shape().size());
+  Shape shape = axis.is_all() ? Shape{x.numel()} : x.shape();
+  std::int64_t& length = shape[axis.is_all() ? 0 : axes[0]];
+  if (options.include_initial) length = checked_add(length, 1);
+  const bool starts_with_identity = options.include_initial || options.exclusive;
+  const auto prepare = [&](const Signature& signature) {
+    return kernels::prepare_scan(signature.row,
+                                 {.input = signature.inputs[0],
+                                  .axes = axes,
+                                  .starts_with_identity = starts_with_identity,
+                                  .is_reversed = options.reverse},
+                                 signature.output);
+  };
+  const auto by_lanes = [&](reference::Sources sources, reference::Sink result) {
+    const reference::Source terms = terms_for(row, sources[0]);
+    const std::size_t along = axis.is_all() ? 0 : axes[0];
+    reference::scan({row.op, along, options.include_initial, options.exclusive, options.reverse},
+                    axis.is_all() ? terms.reshape({x.numel()}) : terms, result);
+  };
+  return dispatch({.name = name,
+                   .row = row,
+                   .inputs = {&x, 1},
+                   .shape = shape,
+                   .works_in_place = !starts_with_identity},
+                  out, prepare, by_lanes);
 }
 
 }  // namespace
-
-Capability detail::reduction_row(std::string_view caller, Op op, const Tensor& x,
-                                 std::optional<DType> asked) {
-  Capability row = supported_row(caller, op, asked.value_or(x.dtype()));
-  if (!asked || op == Op::Argmax || op == Op::Argmin) return row;
-  if (is_total(op) && is_integer(*asked)) row.output = *asked;
-  if (row.output != *asked) reject("{}: cannot be computed in {}", caller, *asked);
-  return row;
-}
-
-reference::Source detail::terms_for(const Capability& row, const reference::Source& x) {
-  const reference::Source terms = x.to(row.via.value_or(row.dtype));
-  return is_total(row.op) && is_integer(row.output) ? terms.to(row.output) : terms;
-}
 
 Tensor detail::fold(Op op, const Tensor& x, const Axes& axes, const ReduceOptions& options) {
   return reduce({to_string(op), op}, x, axes, options, {});
@@ -202,68 +239,22 @@ Tensor norm(const Tensor& x, const Axes& axes, const VectorNormOptions& options,
   return explained([] { return "norm"; }, [&] { return matrix_norm(x, reduced, options, out); });
 }
 
-namespace {
-
-struct Function {
-  std::string_view name;
-  Op op;
-};
-
-Tensor scan(const Function& function, const Tensor& x, const Axes& axis, const ScanOptions& options,
-            const Output& out) {
-  const auto& [name, op] = function;
-  const Capability row = reduction_row(name, op, x, options.dtype);
-  if (!axis.is_all() && axis.list().size() != 1) {
-    reject("{}: runs along one axis, not along {}", name, axis.list());
-  }
-  if (options.include_initial && options.exclusive) {
-    reject("{}: include_initial and exclusive cannot both be set", name);
-  }
-  const IntList axes = resolve_axes(name, axis, x.shape().size());
-  Shape shape = axis.is_all() ? Shape{x.numel()} : x.shape();
-  std::int64_t& length = shape[axis.is_all() ? 0 : axes[0]];
-  if (options.include_initial) length = checked_add(length, 1);
-  const bool starts_with_identity = options.include_initial || options.exclusive;
-  const auto prepare = [&](const Signature& signature) {
-    return kernels::prepare_scan(signature.row,
-                                 {.input = signature.inputs[0],
-                                  .axes = axes,
-                                  .starts_with_identity = starts_with_identity,
-                                  .is_reversed = options.reverse},
-                                 signature.output);
-  };
-  const auto by_lanes = [&](reference::Sources sources, reference::Sink result) {
-    const reference::Source terms = terms_for(row, sources[0]);
-    const std::size_t along = axis.is_all() ? 0 : axes[0];
-    reference::scan({row.op, along, options.include_initial, options.exclusive, options.reverse},
-                    axis.is_all() ? terms.reshape({x.numel()}) : terms, result);
-  };
-  return dispatch({.name = name,
-                   .row = row,
-                   .inputs = {&x, 1},
-                   .shape = shape,
-                   .works_in_place = !starts_with_identity},
-                  out, prepare, by_lanes);
-}
-
-}  // namespace
-
 Tensor cumulative_sum(const Tensor& x, const Axes& axis, const ScanOptions& options,
                       const Output& out) {
-  return scan({"cumulative_sum", Op::CumulativeSum}, x, axis, options, out);
+  return scan("cumulative_sum", Op::CumulativeSum, x, axis, options, out);
 }
 
 Tensor cumulative_prod(const Tensor& x, const Axes& axis, const ScanOptions& options,
                        const Output& out) {
-  return scan({"cumulative_prod", Op::CumulativeProd}, x, axis, options, out);
+  return scan("cumulative_prod", Op::CumulativeProd, x, axis, options, out);
 }
 
 Tensor cumsum(const Tensor& x, const Axes& axis, const ScanOptions& options, const Output& out) {
-  return scan({"cumsum", Op::CumulativeSum}, x, axis, options, out);
+  return scan("cumsum", Op::CumulativeSum, x, axis, options, out);
 }
 
 Tensor cumprod(const Tensor& x, const Axes& axis, const ScanOptions& options, const Output& out) {
-  return scan({"cumprod", Op::CumulativeProd}, x, axis, options, out);
+  return scan("cumprod", Op::CumulativeProd, x, axis, options, out);
 }
 
 }  // namespace tenon
