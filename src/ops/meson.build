@@ -41,7 +41,6 @@ tenon_sources += files(
   'nn/vision.cpp',
   'nn/window.cpp',
   'quantize/byte_map.cpp',
-  'quantize/calibration.cpp',
   'quantize/int8_product.cpp',
   'quantize/quantization.cpp',
   'quantize/quantized_matmul.cpp',

@@ -60,8 +60,8 @@ struct Int8Call {
     if (const auto residual = call.add(rescaling.residual)) call.stages.add_term(*residual);
     Epilogue rest = rescaling.epilogue;
     rest.move_into(call.stages, shape, call.inputs);
-    Capability row = table_row(Op::DotGeneral, left.values.dtype);
-    row.output = rescaling.result_dtype();
+    const Capability row =
+        with_output(table_row(Op::DotGeneral, left.values.dtype), rescaling.result_dtype());
     return rest.apply(
         dispatch({name, row, call.inputs, shape, order}, {},
                  [&](const Signature& signature) { return prepare(call, signature); }));

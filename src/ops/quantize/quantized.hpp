@@ -1,7 +1,6 @@
 // Quantized tensors as the executor needs them: with any layout, and with epilogues.
 #pragma once
 
-#include <string_view>
 #include <vector>
 
 #include "kernels/quantize/dequantize.hpp"

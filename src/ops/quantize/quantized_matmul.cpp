@@ -29,12 +29,12 @@ struct Right {
 };
 
 Tensor multiply(const Tensor& left, const Right& right, Epilogue rest, const Output& out) {
-  Capability row = supported_row(name, Op::QuantizedMatmul, right.dtype);
+  const Capability row =
+      with_output(supported_row(name, Op::QuantizedMatmul, right.dtype), left.dtype());
   if (kernels::widened(left.dtype()) != DType::F32) {
     fail(ErrorCode::Unsupported, "{}: the left operand must be f16, bf16 or f32, not {}", name,
          left.dtype());
   }
-  row.output = left.dtype();
   if (left.rank() == 0 || left.shape().back() != right.shape[0])
     reject("{}: inner sizes differ: {} x {}", name, left.shape(), right.shape);
   Shape shape = left.shape();
