@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <vector>
 
 #include "reference/source.hpp"
 #include "tenon/capabilities/op.hpp"

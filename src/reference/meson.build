@@ -1,7 +1,6 @@
 tenon_sources += files(
   'formula.cpp',
   'movement.cpp',
-  'normalisation.cpp',
   'number.cpp',
   'product.cpp',
   'reduction.cpp',

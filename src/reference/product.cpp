@@ -1,13 +1,15 @@
 #include "reference/product.hpp"
 
-#include <algorithm>
 #include <numeric>
 #include <vector>
 
 #include "core/axes.hpp"
+#include "core/range.hpp"
 
 namespace tenon::reference {
 namespace {
+
+using namespace detail;
 
 /// Reading an element costs far more than multiplying it, so each is read once for a tile.
 constexpr int64_t tile_side = 128;
@@ -24,55 +26,46 @@ T term_of(Number value) {
   }
 }
 
-/// Part of an axis.
-struct Span {
-  Span(int64_t first, int64_t end) : first(first), size(std::min(tile_side, end - first)) {}
-
-  int64_t first;
-  int64_t size;
-};
-
 /// Lines that run along the depth, one after another.
 template <class T>
-std::vector<T> lines_of(const Source& matrix, const Span& lines, const Span& depth,
+std::vector<T> lines_of(const Source& matrix, const Range& lines, const Range& depth,
                         std::array<int64_t, 2> strides) {
   std::vector<T> tile;
-  for (int64_t line = lines.first; line < lines.first + lines.size; ++line) {
-    for (int64_t term = depth.first; term < depth.first + depth.size; ++term)
+  for (int64_t line = lines.first; line < lines.end(); ++line) {
+    for (int64_t term = depth.first; term < depth.end(); ++term)
       tile.push_back(term_of<T>(matrix[(line * strides[0]) + (term * strides[1])]));
   }
   return tile;
 }
 
 template <class T>
-void multiply_tile(const Source& left, const Source& right, const Span& rows, const Span& columns,
+void multiply_tile(const Source& left, const Source& right, const Range& rows, const Range& columns,
                    Sink out) {
   const int64_t width = right.shape[1];
   // A single term keeps the sign of its zero.
-  std::vector<T> sums(rows.size * columns.size, left.shape[1] == 1 ? -T() : T());
+  std::vector<T> sums(rows.count * columns.count, left.shape[1] == 1 ? -T() : T());
   for (int64_t first = 0; first < left.shape[1]; first += tile_side) {
-    const Span depth(first, left.shape[1]);
+    const Range depth = piece(first, tile_side, left.shape[1]);
     const std::vector<T> ours = lines_of<T>(left, rows, depth, {left.shape[1], 1});
     const std::vector<T> theirs = lines_of<T>(right, columns, depth, {1, width});
     for (int64_t index = 0; index < std::ssize(sums); ++index) {
-      const T* row = &ours[index / columns.size * depth.size];
-      const T* column = &theirs[index % columns.size * depth.size];
-      sums[index] = std::inner_product(row, row + depth.size, column, sums[index]);
+      const T* row = &ours[index / columns.count * depth.count];
+      const T* column = &theirs[index % columns.count * depth.count];
+      sums[index] = std::inner_product(row, row + depth.count, column, sums[index]);
     }
   }
   for (int64_t index = 0; index < std::ssize(sums); ++index) {
-    const int64_t row = rows.first + (index / columns.size);
-    out((row * width) + columns.first + (index % columns.size), Number(sums[index]));
+    const int64_t row = rows.first + (index / columns.count);
+    out((row * width) + columns.first + (index % columns.count), Number(sums[index]));
   }
 }
 
 /// The vectors along an axis, as a stack of matrices of one conjugated row, or else of one column.
 Source vectors_of(const Source& x, std::size_t axis, bool are_rows) {
-  IntList order = detail::axis_range(0, x.shape.size());
+  IntList order = axis_range(0, x.shape.size());
   order.erase(axis);
   order.push_back(static_cast<int64_t>(axis));
-  Shape shape;
-  for (const int64_t next : order) shape.push_back(x.shape[next]);
+  Shape shape = sizes_at(x.shape, order);
   shape.insert(shape.size() - (are_rows ? 1 : 0), 1);
   return {x.dtype, shape, [&x, are_rows, walk = Walk::along(x.shape, order)](int64_t position) {
             return are_rows ? std::conj(x[walk(position)]) : x[walk(position)];
@@ -102,7 +95,8 @@ void multiply(const Source& left, const Source& right, Sink out) {
   if (is_complex(left.dtype) || is_complex(right.dtype)) tile = multiply_tile<Number>;
   for (int64_t row = 0; row < left.shape[0]; row += tile_side) {
     for (int64_t column = 0; column < right.shape[1]; column += tile_side)
-      tile(left, right, {row, left.shape[0]}, {column, right.shape[1]}, out);
+      tile(left, right, piece(row, tile_side, left.shape[0]),
+           piece(column, tile_side, right.shape[1]), out);
   }
 }
 
@@ -125,15 +119,11 @@ void contract(const Factor& left, const Factor& right, Sink out) {
 void matmul(const Source& left, const Source& right, Sink out) {
   const Source ours = left.shape.size() == 1 ? left.reshape({1, left.size()}) : left;
   const Source theirs = right.shape.size() == 1 ? right.reshape({right.size(), 1}) : right;
-  const auto batch_of = [](const Shape& shape) {
-    return Shape(std::span(shape).first(shape.size() - 2));
-  };
-  const Shape batch = broadcast_shapes(batch_of(ours.shape), batch_of(theirs.shape));
+  const Shape batch = broadcast_shapes(batch_sizes(ours.shape), batch_sizes(theirs.shape));
   const auto factor = [&](const Source& matrices, int64_t depth_axis) {
-    Shape shape = batch;
-    for (const int64_t size : std::span(matrices.shape).last(2)) shape.push_back(size);
+    const Shape shape = concatenated(batch, std::span(matrices.shape).last(2));
     return Factor{matrices.broadcast_to(shape),
-                  detail::axis_range(0, batch.size()),
+                  axis_range(0, batch.size()),
                   {std::ssize(batch) + depth_axis}};
   };
   contract(factor(ours, 1), factor(theirs, 0), out);

@@ -12,13 +12,9 @@ Walk::Walk(Shape sizes, Strides strides)
 
 Walk Walk::along(const Shape& shape, const IntList& axes) {
   const Layout whole = Layout::contiguous(DType::U8, shape);
-  Shape sizes;
   Strides strides;
-  for (const int64_t axis : axes) {
-    sizes.push_back(shape[axis]);
-    strides.push_back(whole.strides[axis]);
-  }
-  return {sizes, strides};
+  for (const int64_t axis : axes) strides.push_back(whole.strides[axis]);
+  return {detail::sizes_at(shape, axes), strides};
 }
 
 Walk Walk::across(const Shape& shape, const IntList& axes) {
