@@ -1,2 +1,2 @@
 mpi_message_source = files('message.cpp')
-mpi_sources = mpi_message_source + files('channel.cpp', 'pipeline.cpp', 'routes.cpp')
+mpi_sources = mpi_message_source + files('channel.cpp', 'pipeline.cpp')

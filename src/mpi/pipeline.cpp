@@ -3,21 +3,96 @@
 // A rank posts all that it sends, and waits only for the next rank to take its share; the last
 // waits for rank 0. That cannot deadlock, since rank 0 collects the oldest request before it waits
 // whenever there is one under way for each rank.
+#include <algorithm>
 #include <deque>
+#include <map>
 
 #include "core/fail.hpp"
 #include "core/parallel/machine.hpp"
 #include "core/tensor/tensor_access.hpp"
 #include "mpi/channel.hpp"
 #include "mpi/message.hpp"
-#include "mpi/routes.hpp"
+#include "onnx/format/model_proto.hpp"
+#include "onnx/partition/label.hpp"
 #include "onnx/session/specialise.hpp"
 #include "tenon/mpi.hpp"
 
 namespace tenon::mpi {
 
+using detail::malformed;
 using onnx::NamedValue;
 using onnx::Outputs;
+
+namespace {
+
+struct Route {
+  int from;
+  int to;
+  /// Its position among the outputs of the part that it comes from.
+  std::size_t source;
+  /// As the receiver declares it.
+  onnx::ValueInfo value;
+  /// Set if it is this output of the whole model. Then it goes to rank 0, perhaps from there.
+  std::optional<std::size_t> output = {};
+};
+
+/// Which tensor goes where, from what each part says about itself.
+struct Routes {
+  /// Of the whole model.
+  std::vector<onnx::ValueInfo> inputs;
+  std::vector<onnx::ValueInfo> outputs;
+  /// Between two ranks, tensors travel in this order.
+  std::vector<Route> all;
+};
+
+/// A part's label, inputs and outputs, as a model without weights.
+std::string describe_part(const onnx::PartLabel& label, const std::vector<onnx::ValueInfo>& inputs,
+                          const std::vector<onnx::ValueInfo>& outputs) {
+  onnx::proto::Model model{.graph = {.inputs = inputs, .outputs = outputs}};
+  label.attach_to(model);
+  return onnx::encoded(model);
+}
+
+/// Throws unless the descriptions are of one partition, in order, and their wires meet.
+Routes find_routes(const std::vector<std::string>& descriptions) {
+  Routes routes;
+  std::string id;
+  std::map<std::string, Route> wires;
+  std::map<std::size_t, onnx::ValueInfo> outputs;
+  for (int rank = 0; rank < std::ssize(descriptions); ++rank) {
+    const onnx::proto::Model part = onnx::parse_model_proto({descriptions[rank], nullptr});
+    const onnx::PartLabel label = onnx::PartLabel::of(part);
+    if (rank == 0) {
+      id = label.id;
+      routes.inputs = part.graph.inputs;
+    }
+    if (label.id != id)
+      malformed("parts 0 and {} come from different models, or different partitions of one", rank);
+    for (const onnx::ValueInfo& input :
+         rank == 0 ? std::vector<onnx::ValueInfo>() : part.graph.inputs) {
+      const auto found = wires.find(input.name);
+      if (found == wires.end())
+        malformed("no part before part {} sends its wire {}", rank, detail::quoted(input.name));
+      routes.all.push_back({found->second.from, rank, found->second.source, input});
+    }
+    for (std::size_t index = 0; index < part.graph.outputs.size(); ++index) {
+      const onnx::ValueInfo& output = part.graph.outputs[index];
+      if (index >= label.outputs.size()) {
+        wires.emplace(output.name, Route{rank, rank, index, output});
+      } else if (outputs.emplace(label.outputs[index], output).second) {
+        routes.all.push_back({rank, 0, index, output, label.outputs[index]});
+      }
+    }
+  }
+  for (const auto& [position, output] : outputs) {
+    if (position != routes.outputs.size())
+      malformed("no part gives output {}", routes.outputs.size());
+    routes.outputs.push_back(output);
+  }
+  return routes;
+}
+
+}  // namespace
 
 class Pipeline::State {
  public:
@@ -56,7 +131,7 @@ class Pipeline::State {
       detail::reject("the model has {} parts, but runs on {} ranks; start it with mpiexec -n {}",
                      label.parts, channel_.size(), label.parts);
     }
-    if (std::cmp_not_equal(label.part, rank())) detail::malformed("it holds part {}", label.part);
+    if (std::cmp_not_equal(label.part, rank())) malformed("it holds part {}", label.part);
     return describe_part(label, part.inputs(), part.outputs());
   }
 
