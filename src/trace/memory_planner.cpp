@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <ranges>
+#include <span>
+
 #include "core/memory/allocator.hpp"
 
 namespace tenon::tracing {
@@ -36,7 +38,6 @@ std::size_t pack_by_lifetime(std::span<Lifetime> values) {
   by_offset.reserve(values.size());
   std::size_t size = 0;
   for (Lifetime& value : values) {
-    value.offset = 0;
     for (const Lifetime& other : by_offset) {
       if (other.offset >= value.offset + value.bytes) break;
       if (other.last < value.first || value.last < other.first) continue;
@@ -172,6 +173,7 @@ void MemoryPlanner::place_in_pool() {
 void MemoryPlanner::return_to_pool(const Slot& slot) {
   if (slot.home && slot.home->region == Pool) pool_.release(slot.home->offset, slot.bytes);
 }
+
 std::size_t OffsetPool::acquire(std::size_t bytes) {
   std::vector<std::size_t>& alike = free_[size_class(bytes)];
   if (alike.empty()) {

@@ -1,12 +1,11 @@
 // Settles where the values of a run lie, one segment at a time, once their uses in it are known.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <optional>
 #include <vector>
 
-#include <array>
-#include <cstddef>
-#include <span>
 #include "trace/run_memory.hpp"
 
 namespace tenon::tracing {

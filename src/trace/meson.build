@@ -8,6 +8,5 @@ tenon_sources += files(
   'run_memory.cpp',
   'segment.cpp',
   'segment_builder.cpp',
-  'trace_tree.cpp',
   'workspace.cpp',
 )

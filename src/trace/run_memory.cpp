@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 #include <vector>
+
 #include "core/parallel/fork.hpp"
 #include "core/tensor/tensor_access.hpp"
 
@@ -11,9 +12,12 @@ namespace tenon::tracing {
 
 using detail::Buffer;
 
-class OutputPool::Buffers {
+/// Keeps the memory of large outputs that the caller has let go of, since the system would hand out
+/// fresh pages for the next ones, and each of those costs a fault.
+class RunMemory::OutputPool {
  public:
-  explicit Buffers(std::size_t capacity) : capacity_(capacity) { kept_.reserve(capacity + 1); }
+  /// It keeps that many buffers at most.
+  explicit OutputPool(std::size_t capacity) : capacity_(capacity) { kept_.reserve(capacity + 1); }
 
   Buffer take(std::size_t bytes) {
     Buffer found = take_closest(bytes);
@@ -52,16 +56,17 @@ class OutputPool::Buffers {
   std::vector<Buffer> kept_;
 };
 
-OutputPool::OutputPool(std::size_t capacity) : buffers_(std::make_shared<Buffers>(capacity)) {}
+RunMemory::RunMemory(std::size_t inputs, std::size_t outputs)
+    : bases_(FirstInput + inputs + outputs), outputs_(std::make_shared<OutputPool>(outputs)) {}
 
-Tensor OutputPool::take(const detail::Layout& layout) {
+Tensor RunMemory::new_output(const detail::Layout& layout) {
   // The heap reuses smaller blocks by itself.
   constexpr std::size_t least_kept = 65536;
   const std::size_t bytes = detail::dense_bytes(layout.dtype, layout.shape);
   if (bytes < least_kept) return detail::heap_tensor(layout);
-  const auto buffer = std::make_shared<Buffer>(buffers_->take(bytes));
-  const auto give_back = [buffer, home = std::weak_ptr(buffers_)] {
-    if (const std::shared_ptr<Buffers> buffers = home.lock()) buffers->put_back(std::move(*buffer));
+  const auto buffer = std::make_shared<Buffer>(outputs_->take(bytes));
+  const auto give_back = [buffer, home = std::weak_ptr(outputs_)] {
+    if (const std::shared_ptr<OutputPool> pool = home.lock()) pool->put_back(std::move(*buffer));
   };
   return detail::TensorAccess::make(std::make_shared<detail::Storage>(buffer->data(), give_back),
                                     layout);

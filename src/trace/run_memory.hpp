@@ -4,30 +4,14 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
-#include <memory>
 #include "core/layout.hpp"
 #include "core/memory/allocator.hpp"
 #include "tenon/tensor.hpp"
 
 namespace tenon::tracing {
-
-/// Keeps the memory of large outputs that the caller has let go of, since the system would hand out
-/// fresh pages for the next ones, and each of those costs a fault.
-class OutputPool {
- public:
-  /// It keeps that many buffers at most.
-  explicit OutputPool(std::size_t capacity);
-
-  /// A new tensor, which may outlive the pool and end on any thread. The layout must be dense.
-  Tensor take(const detail::Layout& layout);
-
- private:
-  class Buffers;
-
-  std::shared_ptr<Buffers> buffers_;
-};
 
 /// A run has these two regions of its own. One for each input follows, and one for each output.
 enum Region : std::uint8_t {
@@ -54,8 +38,7 @@ struct Needs {
 
 class RunMemory {
  public:
-  RunMemory(std::size_t inputs, std::size_t outputs)
-      : bases_(FirstInput + inputs + outputs), outputs_(outputs) {}
+  RunMemory(std::size_t inputs, std::size_t outputs);
 
   std::byte* resolve(const Address& address) const {
     return bases_[address.region] + address.offset;
@@ -65,15 +48,18 @@ class RunMemory {
 
   void set_base(std::size_t region, std::byte* base);
   void reserve(const Needs& needs);
-  Tensor new_output(const detail::Layout& layout) { return outputs_.take(layout); }
+  /// A new tensor, which may outlive this and end on any thread. The layout must be dense.
+  Tensor new_output(const detail::Layout& layout);
 
  private:
+  class OutputPool;
+
   void grow(Region region, std::size_t bytes, std::size_t kept);
 
   std::vector<std::byte*> bases_;
   std::array<detail::Buffer, FirstInput> buffers_;
   std::uint64_t version_ = 1;
-  OutputPool outputs_;
+  std::shared_ptr<OutputPool> outputs_;
 };
 
 }  // namespace tenon::tracing

@@ -1,6 +1,5 @@
 #include "trace/segment_builder.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/execution/in_place_step.hpp"
