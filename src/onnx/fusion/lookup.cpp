@@ -2,6 +2,7 @@
 // work out the 256 results that there can be, and a run looks them up.
 #include "onnx/fusion/conversion.hpp"
 #include "onnx/fusion/rules.hpp"
+#include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/operators/framework/narrowing.hpp"
 #include "ops/quantize/byte_map.hpp"
 

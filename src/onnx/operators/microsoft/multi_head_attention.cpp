@@ -314,8 +314,7 @@ OpKernel plan_quantized_attention(NodePlan& node) {
   node.packs(matrix_packing(right.values));
   return ProjectedAttention(node, dtype, places, [](const Inputs& inputs) {
     return multiply_factors(Factor::of(inputs, left), Factor::of(inputs, right),
-                            {.shift = inputs[2]})
-        .to(inputs[2].dtype());
+                            {.shift = inputs[2], .real_dtype = inputs[2].dtype()});
   });
 }
 
