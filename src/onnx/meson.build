@@ -65,6 +65,7 @@ onnx_sources = files(
   'operators/framework/narrowing.cpp',
   'operators/framework/node_plan.cpp',
   'operators/framework/size_arithmetic.cpp',
+  'operators/framework/tiling.cpp',
   'operators/math/activation.cpp',
   'operators/math/arithmetic.cpp',
   'operators/math/logic.cpp',

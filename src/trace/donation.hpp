@@ -1,4 +1,5 @@
-// The inputs that a run may write to, and the spare capacity of KV caches.
+// The caller's memory: which tensors share it, which a run may write to, and the spare capacity of
+// KV caches.
 #pragma once
 
 #include <optional>
@@ -9,6 +10,15 @@
 #include "tenon/tensor.hpp"
 
 namespace tenon::tracing {
+
+/// Goes by the bytes between the first and last elements, so views that interleave count too.
+std::size_t count_overlapping(const Tensor& tensor, std::span<const Tensor> others);
+
+/// Whether a byte belongs to two elements, of one tensor or of two.
+bool share_bytes(std::span<const Tensor> tensors);
+
+/// Whether its memory is as that of a new result: writable, contiguous and aligned to a vector.
+bool can_hold_results(const Tensor& tensor);
 
 struct Donation {
   std::size_t input;

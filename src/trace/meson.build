@@ -1,7 +1,6 @@
 tenon_sources += files(
   'donation.cpp',
   'memory_planner.cpp',
-  'overlap.cpp',
   'plan_cache.cpp',
   'recorder.cpp',
   'results.cpp',

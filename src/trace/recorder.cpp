@@ -9,7 +9,6 @@
 
 #include "core/parallel/stop.hpp"
 #include "core/tensor/context.hpp"
-#include "trace/results.hpp"
 
 namespace tenon::tracing {
 namespace {
@@ -33,7 +32,8 @@ class Recorder : public Context, public Observer {
   std::vector<Segment> record(bool is_recording) {
     const Scope scope(*this);
     is_recording_ = is_recording;
-    deliver(call_function(), call_, builder_);
+    std::vector<Tensor> results = call_function();
+    deliver(std::move(results), call_, builder_, is_recording_);
     end_segment();
     if (!is_recording_) path_.clear();
     return std::move(path_);

@@ -1,20 +1,26 @@
-#include "trace/results.hpp"
-
+// Getting the results of a run into the caller's tensors, with as few copies as can be.
 #include "core/fail.hpp"
 #include "ops/dispatch/dispatch.hpp"
-#include "trace/overlap.hpp"
+#include "trace/segment_builder.hpp"
 
 namespace tenon::tracing {
 namespace {
 
 using namespace detail;
 
+/// Whether it is row-major, at the start of memory on the heap that no other tensor sees.
+bool is_unshared(const Tensor& result) {
+  const std::shared_ptr<Storage>& storage = TensorAccess::storage(result);
+  return storage.use_count() == 1 && !storage->is_borrowed() && offset_of(result) == 0 &&
+         can_hold_results(result);
+}
+
 class Delivery {
  public:
   Delivery(const Invocation& call, SegmentBuilder& builder)
       : call_(call), builder_(builder), planner_(builder.planner()) {}
 
-  void run(std::vector<Tensor>& results) {
+  void run(std::vector<Tensor>& results, bool is_kept) {
     planner_.share_in_place();
     builder_.segment().first_delivery = builder_.segment().entries.size();
     if (call_.is_bound) {
@@ -25,7 +31,9 @@ class Delivery {
       const Tensor& result = results[output];
       Segment::Result& entry = builder_.segment().results.emplace_back(entry_for(result));
       if (result.numel() == 0 || (call_.is_bound && !call_.outputs[output])) continue;
-      if (!write_directly(result, output, entry)) {
+      if (!is_kept && !call_.is_bound && is_unshared(result)) {
+        entry.made = result;
+      } else if (!write_directly(result, output, entry)) {
         const Layout layout = call_.is_bound ? layout_of(*call_.outputs[output]) : entry.layout;
         copy(result, builder_.in_region(call_.output_region(output), layout));
       }
@@ -97,8 +105,9 @@ class Delivery {
 
 }  // namespace
 
-void deliver(std::vector<Tensor> results, const Invocation& call, SegmentBuilder& builder) {
-  Delivery(call, builder).run(results);
+void deliver(std::vector<Tensor> results, const Invocation& call, SegmentBuilder& builder,
+             bool is_kept) {
+  Delivery(call, builder).run(results, is_kept);
 }
 
 }  // namespace tenon::tracing

@@ -14,7 +14,9 @@ void set_outputs(std::span<const Segment::Result> results, RunMemory& memory, In
   for (std::size_t index = 0; index < results.size(); ++index) {
     const Segment::Result& result = results[index];
     std::optional<Tensor>& output = call.outputs[index];
-    if (result.donor) {
+    if (result.made) {
+      output = result.made;
+    } else if (result.donor) {
       output = TensorAccess::view(call.inputs[*result.donor], result.layout);
     } else if (!call.is_bound) {
       output = detail::explained(

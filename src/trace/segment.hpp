@@ -47,6 +47,8 @@ struct Segment {
     std::optional<std::size_t> donor = {};
     /// The tensor of which it is a prefix view, if it has spare capacity.
     std::optional<detail::Layout> capacity = {};
+    /// The result itself, if the segment is not kept and nothing else sees its memory.
+    std::optional<Tensor> made = {};
   };
 
   /// Allocates only if the memory is too small, or the results are not bound.

@@ -77,4 +77,9 @@ class SegmentBuilder {
   std::uintptr_t next_address_ = std::uintptr_t{1} << 60;
 };
 
+/// Ends the last segment of a call with these results. Throws if one does not fit a bound output.
+/// `is_kept` says whether the segment will be replayed.
+void deliver(std::vector<Tensor> results, const Invocation& call, SegmentBuilder& builder,
+             bool is_kept);
+
 }  // namespace tenon::tracing

@@ -313,7 +313,7 @@ std::array<Real, 3> coupled(const Array& pairs, int64_t row) {
 }
 
 Trial coupling_trial(DType dtype, Random& random) {
-  return {{multiples(dtype, {count_of(random, 10), 3}, 0.125, {1, 5}, random)},
+  return {{multiples(dtype, {count_of(random, 10), 3}, 0.125, {3, 5}, random)},
           [](const Tensors& x, const Output& out) { return detail::couple(x[0], 3, out); },
           [=](const Arrays& x) {
             const auto element = [&](const Index& at) { return coupled(x[0], at[0])[at[1]]; };

@@ -185,7 +185,9 @@ def test_ctrl_c_interrupts(endless):
 
 
 def test_a_log_lists_the_kernels_of_recordings_and_replays():
-    session = from_text("(float[1, 2, 4, 4] x, float[1, 3, 3, 2] g) => (y) { y = GridSample(x, g) }")
+    session = from_text(
+        "(float[1, 2, 4, 4] x, float[1, 3, 3, 2] g) => (y) { y = GridSample(x, g) }"
+    )
     feed = {"x": f32(np.ones((1, 2, 4, 4))), "g": f32(np.zeros((1, 3, 3, 2)))}
     with tenon.KernelLog() as log:
         session.run(None, feed)

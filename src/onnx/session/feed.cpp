@@ -8,7 +8,7 @@
 #include "core/fail.hpp"
 #include "onnx/graph/type.hpp"
 #include "tenon/onnx/session.hpp"
-#include "trace/overlap.hpp"
+#include "trace/donation.hpp"
 
 namespace tenon::onnx {
 

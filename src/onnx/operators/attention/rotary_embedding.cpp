@@ -2,8 +2,8 @@
 #include "onnx/operators/attention/heads.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
+#include "ops/elementwise/expression.hpp"
 #include "ops/nn/rope.hpp"
-#include "tenon/ops/movement.hpp"
 #include "tenon/ops/ranges.hpp"
 
 namespace tenon::onnx {
@@ -15,25 +15,31 @@ constexpr std::size_t cosines_input = 1;
 constexpr std::size_t sines_input = 2;
 constexpr std::size_t positions_input = 3;
 
-/// The cosines or sines for the tokens of `x`, as [batch, tokens, pairs], where the first two may
-/// be 1.
-Tensor rows_of_cache(const Inputs& inputs, std::size_t input, const Tensor& x, std::int64_t pairs) {
+/// Checks that the cosines or sines give [batch, tokens, pairs], where the first two may be 1.
+void check_cache(const Inputs& inputs, std::size_t input, const Tensor& x, std::int64_t pairs) {
   const std::string_view name = input == cosines_input ? "cos_cache" : "sin_cache";
-  const Tensor& cache = inputs[input];
-  const bool has_positions = inputs.has(positions_input);
-  expect_rank(name, cache.shape(), has_positions ? 2 : 3);
-  if (has_positions) expect_rank("position_ids", inputs[positions_input].shape(), 2);
-  Tensor rows = has_positions ? take(cache, inputs[positions_input], 0) : cache;
-  const auto fits = [](std::int64_t size, std::int64_t full) { return size == full || size == 1; };
-  if (!fits(rows.size(0), x.size(0)) || !fits(rows.size(1), x.size(2)) || rows.size(2) != pairs) {
-    reject("{} must give [batch, tokens, pairs], which is {}, but gives {}", name,
-           Shape{x.size(0), x.size(2), pairs}, rows.shape());
+  Shape rows = inputs[input].shape();
+  expect_rank(name, rows, inputs.has(positions_input) ? 2 : 3);
+  if (const std::optional<Tensor> positions = inputs.optional(positions_input)) {
+    expect_rank("position_ids", positions->shape(), 2);
+    rows = {positions->size(0), positions->size(1), rows[1]};
   }
-  return rows;
+  const auto fits = [](std::int64_t size, std::int64_t full) { return size == full || size == 1; };
+  if (!fits(rows[0], x.size(0)) || !fits(rows[1], x.size(2)) || rows[2] != pairs) {
+    reject("{} must give [batch, tokens, pairs], which is {}, but gives {}", name,
+           Shape{x.size(0), x.size(2), pairs}, rows);
+  }
 }
 
-/// As tables, in which each token has a row of its own.
-detail::Angles angles_of(const Tensor& cosines, const Tensor& sines, bool is_interleaved) {
+/// A negative position counts from the end. Without positions, each token has a row of its own.
+detail::Angles angles_of(const Inputs& inputs, bool is_interleaved) {
+  const Tensor& cosines = inputs[cosines_input];
+  const Tensor& sines = inputs[sines_input];
+  if (inputs.has(positions_input)) {
+    const auto given = detail::Expression(inputs[positions_input]).to(DType::I64);
+    return {cosines, sines, where(given < 0, given + cosines.size(0), given).evaluate(DType::I64),
+            is_interleaved};
+  }
   const Shape shape = broadcast_shapes(cosines.shape(), sines.shape());
   const Shape table{shape[0] * shape[1], shape[2]};
   return {cosines.broadcast_to(shape).reshape(table), sines.broadcast_to(shape).reshape(table),
@@ -53,11 +59,10 @@ OpKernel plan_rotary_embedding(NodePlan& node) {
     const std::int64_t turned = chosen == 0 ? x.size(3) : chosen;
     if (turned > x.size(3) || turned % 2 != 0)
       reject("cannot turn {} of the {} features of a head in pairs", turned, x.size(3));
-    const std::int64_t pairs = turned / 2;
-    const Tensor cosines = rows_of_cache(inputs, cosines_input, x, pairs);
-    const Tensor sines = rows_of_cache(inputs, sines_input, x, pairs);
+    for (const std::size_t input : {cosines_input, sines_input})
+      check_cache(inputs, input, x, turned / 2);
     const bool is_merged = inputs[0].rank() == 3;
-    const Tensor result = detail::rotate(x, angles_of(cosines, sines, is_interleaved), is_merged);
+    const Tensor result = detail::rotate(x, angles_of(inputs, is_interleaved), is_merged);
     return is_merged ? merge_heads(result) : result;
   });
 }

@@ -3,6 +3,7 @@
 #include "onnx/operators/attention/heads.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
+#include "onnx/operators/framework/tiling.hpp"
 #include "ops/elementwise/expression.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/contraction.hpp"
@@ -137,7 +138,11 @@ class LinearAttention {
 };
 
 OpKernel plan_linear_attention(NodePlan& node) {
-  return LinearAttention(node);
+  // A state in the dtype of the sums is a result. A narrower one has a whole copy for each text.
+  if (working_dtype(node.dtype(0)) == node.dtype(0)) return LinearAttention(node);
+  return tiled(LinearAttention(node),
+               [](const Inputs& inputs) { return Tiling::leading(inputs[0], 1); },
+               {0, 1, 2, 3, 4, 5});
 }
 
 /// The input of CausalConvWithState with its state before it, which is never joined whole.

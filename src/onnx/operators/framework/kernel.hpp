@@ -34,10 +34,12 @@ class Inputs {
   std::optional<Tensor> optional(std::size_t index) const {
     return has(index) ? std::optional((*this)[index]) : std::nullopt;
   }
-  /// Only the first `count`.
-  Inputs leading(std::size_t count) const {
-    return {values_.first(count), packed_, strings_, bodies_};
+  /// With other values in place of its own.
+  Inputs with(std::span<const Value* const> values) const {
+    return {values, packed_, strings_, bodies_};
   }
+  /// Only the first `count`.
+  Inputs leading(std::size_t count) const { return with(values_.first(count)); }
   /// Those from `first` on, none of which is omitted.
   std::vector<Tensor> tensors(std::size_t first = 0) const;
 

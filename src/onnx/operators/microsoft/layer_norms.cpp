@@ -2,6 +2,7 @@
 #include "core/axes.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
+#include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
 #include "tenon/ops/creation.hpp"
@@ -40,12 +41,17 @@ OpKernel plan_simplified_norm(NodePlan& node) {
   const std::int64_t axis = node.integer("axis", -1);
   const DType stash = gives_statistic(node, axis);
   const double epsilon = node.real("epsilon", 1e-5F);
-  return [=](const Inputs& inputs, std::span<Value> outputs) {
+  const OpKernel kernel = [=](const Inputs& inputs, std::span<Value> outputs) {
     normalise(inputs, outputs);
     const std::size_t rank = inputs[0].shape().size();
     const Axes axes = detail::axis_range(detail::resolve_axis("its input", axis, rank), rank);
     outputs[1] = inverse_deviation(inputs[0], 0, axes, epsilon).evaluate(stash);
   };
+  return tiled(kernel, [axis](const Inputs& inputs) {
+    // A scale with more axes than are normalised differs between tiles.
+    const std::int64_t first = axis < 0 ? axis + inputs[0].rank() : axis;
+    return Tiling::leading(inputs[0], std::min(first, inputs[0].rank() - inputs[1].rank()));
+  });
 }
 
 /// Its outputs are the norm of `input + skip + bias`, two statistics, and that sum.
@@ -62,8 +68,9 @@ struct SkipNorm {
     expect_shape("gamma", options.weight, {total.size(-1)});
     expect_shape("beta", options.bias, {total.size(-1)});
     const DType dtype = inputs[0].dtype();
-    outputs[0] =
-        (centres ? layer_norm(total, -1, options) : rms_norm(total, -1, options)).to(dtype);
+    const Output out = gives_sum || gives_statistics ? Output() : into(total);
+    outputs[0] = (centres ? layer_norm(total, -1, options, out) : rms_norm(total, -1, options, out))
+                     .to(dtype);
     if (gives_sum) outputs[3] = total.to(dtype);
     if (!gives_statistics) return;
     const Tensor average = mean_of(total, -1);
@@ -94,10 +101,16 @@ OpKernel plan_skip_norm(NodePlan& node) {
   node.gives(DType::F32, statistics);
   node.gives(DType::F32, statistics);
   node.gives_like(dtype, 0);
-  return SkipNorm{.centres = op == Op::LayerNorm,
-                  .epsilon = node.real("epsilon", usual_epsilon),
-                  .gives_statistics = node.has_output(1) || node.has_output(2),
-                  .gives_sum = node.has_output(3)};
+  const SkipNorm norm{.centres = op == Op::LayerNorm,
+                      .epsilon = node.real("epsilon", usual_epsilon),
+                      .gives_statistics = node.has_output(1) || node.has_output(2),
+                      .gives_sum = node.has_output(3)};
+  if (dtype_of_sums(dtype) == dtype && !norm.gives_statistics) return norm;
+  const auto rows = [](const Inputs& inputs) {
+    return Tiling::leading(inputs[0],
+                           inputs[1].rank() == inputs[0].rank() ? inputs[0].rank() - 1 : 0);
+  };
+  return tiled(norm, rows, {0, 1});
 }
 
 /// Its outputs are the norm of the sum of three embeddings, the length of each text, and that sum.
@@ -209,10 +222,16 @@ OpKernel plan_embedding_norm(NodePlan& node) {
   node.gives(dtype, shape);
   node.only_moves(Words);
   node.reads_narrow({Words, Positions, Segments});
-  return EmbeddingNorm{.is_quantized = is_quantized,
-                       .epsilon = node.real("epsilon", usual_epsilon),
-                       .gives_lengths = node.has_output(1),
-                       .gives_sum = node.has_output(2)};
+  const EmbeddingNorm norm{.is_quantized = is_quantized,
+                           .epsilon = node.real("epsilon", usual_epsilon),
+                           .gives_lengths = node.has_output(1),
+                           .gives_sum = node.has_output(2)};
+  const auto texts = [](const Inputs& inputs) {
+    Tiling tiling = Tiling::leading(inputs[WordIds], 1);
+    tiling.elements /= std::max<std::int64_t>(inputs[Gamma].numel(), 1);
+    return tiling;
+  };
+  return tiled(norm, texts, {WordIds, SegmentIds, Mask, is_quantized ? WordIds : PositionIds});
 }
 
 // clang-format off

@@ -3,6 +3,7 @@
 #include "core/axes.hpp"
 #include "core/execution/table.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
+#include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
 #include "onnx/operators/microsoft/inner_node.hpp"
 #include "onnx/operators/nn/geometry.hpp"
@@ -93,10 +94,16 @@ OpKernel plan_softmax(NodePlan& node) {
     node.axis(0, first);
     return node.shape(0);
   });
-  return requantization([=](const Tensor& x, const Grid& grid) {
+  const auto axes_of = [=](const Tensor& x) {
     const std::size_t axis = detail::resolve_axis("its input", first, x.shape().size());
-    const Axes axes = detail::axis_range(axis, flattens ? x.shape().size() : axis + 1);
-    return Expression(softmax(grid.real(x).evaluate(DType::F32), axes));
+    return detail::axis_range(axis, flattens ? x.shape().size() : axis + 1);
+  };
+  const OpKernel kernel = requantization([=](const Tensor& x, const Grid& grid) {
+    return Expression(softmax(grid.real(x).evaluate(DType::F32), axes_of(x)));
+  });
+  return tiled(kernel, [=](const Inputs& inputs) {
+    const IntList axes = axes_of(inputs[0]);
+    return Tiling::around(inputs[0], axes[0], axes.back() + 1);
   });
 }
 
@@ -127,6 +134,12 @@ class ChannelAxis {
 
   bool is_last_;
 };
+
+/// The means in f32 are those of a few images at a time.
+template <OpKernel (*plan)(NodePlan&)>
+OpKernel by_images(NodePlan& node) {
+  return tiled(plan(node), [](const Inputs& inputs) { return Tiling::leading(inputs[0], 1); });
+}
 
 OpKernel plan_global_average_pool(NodePlan& node) {
   const ChannelAxis channels(node);
@@ -243,9 +256,13 @@ constexpr Takes stored_integers{byte_takes.dtypes |
 constexpr auto qlinear_family = std::to_array<Operator>({
     {"com.microsoft.DequantizeLinear", 1, {2, 3}, stored_integers, plan_dequantize},
     {"com.microsoft.QLinearAdd", 1, {2, 8}, byte_takes, plan_arithmetic<Op::Add>},
-    {"com.microsoft.QLinearAveragePool", 1, {2, 5}, byte_takes, plan_average_pool},
+    {"com.microsoft.QLinearAveragePool", 1, {2, 5}, byte_takes, by_images<plan_average_pool>},
     {"com.microsoft.QLinearConcat", 1, {5, Operator::unbounded}, byte_takes.at(2), plan_concat},
-    {"com.microsoft.QLinearGlobalAveragePool", 1, {5}, byte_takes, plan_global_average_pool},
+    {"com.microsoft.QLinearGlobalAveragePool",
+     1,
+     {5},
+     byte_takes,
+     by_images<plan_global_average_pool>},
     {"com.microsoft.QLinearLeakyRelu", 1, {2, 5}, byte_takes, plan_leaky_relu},
     {"com.microsoft.QLinearMul", 1, {2, 8}, byte_takes, plan_arithmetic<Op::Mul>},
     {"com.microsoft.QLinearSigmoid", 1, {2, 5}, byte_takes, plan_sigmoid},

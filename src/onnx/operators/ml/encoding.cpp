@@ -1,5 +1,6 @@
 // Operators that look each element up in a list.
 #include "onnx/operators/framework/entries.hpp"
+#include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/ml/features.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
@@ -78,7 +79,7 @@ constexpr Takes labels{takes::features.dtypes | DTypeSet{DType::I16}, true};
 constexpr auto encoding_family = std::to_array<Operator>({
     {"ai.onnx.ml.CategoryMapper", 1, {1}, {{DType::I64}, true}, plan_category_mapper},
     {"ai.onnx.ml.LabelEncoder", 1, {1}, labels, plan_label_encoder},
-    {"ai.onnx.ml.OneHotEncoder", 1, {1}, labels, plan_one_hot_encoder},
+    {"ai.onnx.ml.OneHotEncoder", 1, {1}, labels, by_examples<plan_one_hot_encoder>},
 });
 
 }  // namespace

@@ -1,4 +1,5 @@
 // Linear classifiers and regressors.
+#include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/ml/affine.hpp"
 #include "onnx/operators/ml/features.hpp"
 #include "onnx/operators/ml/scores.hpp"
@@ -45,8 +46,8 @@ OpKernel plan_regressor(NodePlan& node) {
 }
 
 constexpr auto linear_family = std::to_array<Operator>({
-    {"ai.onnx.ml.LinearClassifier", 1, {1}, takes::features, plan_classifier},
-    {"ai.onnx.ml.LinearRegressor", 1, {1}, takes::features, plan_regressor},
+    {"ai.onnx.ml.LinearClassifier", 1, {1}, takes::features, by_examples<plan_classifier>},
+    {"ai.onnx.ml.LinearRegressor", 1, {1}, takes::features, by_examples<plan_regressor>},
 });
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "onnx/operators/framework/entries.hpp"
+#include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/ml/features.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
@@ -134,14 +135,14 @@ OpKernel plan_scaler(NodePlan& node) {
 
 constexpr auto preprocessing_family = std::to_array<Operator>({
     {"ai.onnx.ml.ArrayFeatureExtractor", 1, {2}, {dtypes::arithmetic, true}, plan_extractor},
-    {"ai.onnx.ml.Binarizer", 1, {1}, takes::features, plan_binarizer},
+    {"ai.onnx.ml.Binarizer", 1, {1}, takes::features, by_examples<plan_binarizer>},
     {"ai.onnx.ml.FeatureVectorizer",
      1,
      {1, Operator::unbounded},
      takes::features,
      plan_feature_vectorizer},
-    {"ai.onnx.ml.Imputer", 1, {1}, takes::features, plan_imputer},
-    {"ai.onnx.ml.Normalizer", 1, {1}, takes::features, plan_normalizer},
+    {"ai.onnx.ml.Imputer", 1, {1}, takes::features, by_examples<plan_imputer>},
+    {"ai.onnx.ml.Normalizer", 1, {1}, takes::features, by_examples<plan_normalizer>},
     {"ai.onnx.ml.Scaler", 1, {1}, takes::features, plan_scaler},
 });
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/integer_math.hpp"
+#include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/ml/affine.hpp"
 #include "onnx/operators/ml/features.hpp"
 #include "onnx/operators/ml/scores.hpp"
@@ -238,8 +239,8 @@ OpKernel plan_regressor(NodePlan& node) {
 }
 
 constexpr auto svm_family = std::to_array<Operator>({
-    {"ai.onnx.ml.SVMClassifier", 1, {1}, takes::features, plan_classifier},
-    {"ai.onnx.ml.SVMRegressor", 1, {1}, takes::features, plan_regressor},
+    {"ai.onnx.ml.SVMClassifier", 1, {1}, takes::features, by_examples<plan_classifier>},
+    {"ai.onnx.ml.SVMRegressor", 1, {1}, takes::features, by_examples<plan_regressor>},
 });
 
 }  // namespace

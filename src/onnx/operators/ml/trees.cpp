@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/ml/features.hpp"
 #include "onnx/operators/ml/scores.hpp"
 #include "ops/ml/forest.hpp"
@@ -285,9 +286,9 @@ OpKernel plan_ensemble(NodePlan& node) {
 }
 
 constexpr auto trees_family = std::to_array<Operator>({
-    {"ai.onnx.ml.TreeEnsemble", 5, {1}, takes::floats, plan_ensemble},
-    {"ai.onnx.ml.TreeEnsembleClassifier", 1, {1}, takes::features, plan_classifier},
-    {"ai.onnx.ml.TreeEnsembleRegressor", 1, {1}, takes::features, plan_regressor},
+    {"ai.onnx.ml.TreeEnsemble", 5, {1}, takes::floats, by_examples<plan_ensemble>},
+    {"ai.onnx.ml.TreeEnsembleClassifier", 1, {1}, takes::features, by_examples<plan_classifier>},
+    {"ai.onnx.ml.TreeEnsembleRegressor", 1, {1}, takes::features, by_examples<plan_regressor>},
 });
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "core/axes.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
+#include "ops/elementwise/expression.hpp"
 #include "ops/nn/vision.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/creation.hpp"
@@ -12,6 +13,7 @@
 namespace tenon::onnx {
 namespace {
 
+using detail::Expression;
 using detail::malformed;
 using detail::reject;
 using kernels::GridSampling;
@@ -80,14 +82,14 @@ Tensor affine_grid(const Tensor& theta, const Shape& image, bool align_corners) 
   if (shape.numel() == 0) return empty(shape, theta.dtype());
   const DType wide = promote_types(theta.dtype(), DType::F32).value();
   const Tensor matrix = theta.unsqueeze(detail::axis_range(1, rank + 1));
-  Tensor grid = matrix.select(-1, rank);
+  Expression grid(matrix.select(-1, rank));
   for (std::int64_t axis = 0; axis < rank; ++axis) {
     Shape along(std::vector<std::int64_t>(shape.size(), 1));
     along[axis + 1] = shape[axis + 1];
     const Tensor centres = pixel_centres(shape[axis + 1], align_corners, wide).reshape(along);
-    grid = add(grid, mul(matrix.select(-1, rank - 1 - axis), centres));
+    grid = grid + (Expression(matrix.select(-1, rank - 1 - axis)) * Expression(centres));
   }
-  return grid.to(theta.dtype());
+  return grid.evaluate(theta.dtype());
 }
 
 OpKernel plan_affine_grid(NodePlan& node) {

@@ -1,10 +1,12 @@
 // Losses of classifiers. Scores are [batch, classes, ...], and labels lack the axis of the classes.
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
+#include "onnx/operators/framework/tiling.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/indexing.hpp"
+#include "tenon/ops/movement.hpp"
 #include "tenon/ops/reduction.hpp"
 
 namespace tenon::onnx {
@@ -61,20 +63,31 @@ class Loss {
                [&] { return reduction_ == Reduction::None ? shape_of_labels(node) : Sizes(); });
   }
 
-  Tensor operator()(const Tensor& log_probabilities, const Inputs& inputs) const {
+  /// `logarithms_of` gives the log-probabilities of a tile of the scores.
+  Tensor operator()(const Inputs& inputs,
+                    detail::FunctionRef<Tensor(TileCut)> logarithms_of) const {
     const DType wide = working_dtype(dtype_);
-    const Tensor given = inputs[1].to(DType::I64);
-    const Tensor counts = ignored_label_ ? not_equal(given, *ignored_label_)
-                                         : full({}, true).broadcast_to(given.shape());
-    const Tensor labels = where(counts, given, 0);
-    check_labels(labels, log_probabilities.size(1));
-    const Tensor weights = inputs.has(2) ? take(inputs[2], labels, 0).to(wide) : ones({}, wide);
-    const Tensor chosen = gather(log_probabilities, labels.unsqueeze(1), 1).squeeze(1);
-    // An ignored element may be infinite, so a weight of 0 would not do.
-    Tensor loss = where(counts, mul(chosen, neg(weights)), 0);
-    if (reduction_ != Reduction::None) loss = sum(loss);
-    if (reduction_ == Reduction::Mean) loss = tenon::div(loss, sum(where(counts, weights, 0)));
-    return loss.to(dtype_);
+    const bool reduces = reduction_ != Reduction::None;
+    Tensor total = reduces ? zeros({}, wide) : empty(inputs[1].shape(), dtype_);
+    Tensor total_weight = zeros({}, wide);
+    Tiling tiling = Tiling::around(inputs[0], 1, 2);
+    tiling.elements /= 2;
+    for_each_tile(inputs[0].shape(), tiling, [&](TileCut cut) {
+      const Tensor given = cut(inputs[1].unsqueeze(1)).to(DType::I64);
+      const Tensor counts = ignored_label_ ? not_equal(given, *ignored_label_)
+                                           : full({}, true).broadcast_to(given.shape());
+      const Tensor labels = where(counts, given, 0);
+      check_labels(labels, inputs[0].size(1));
+      const Tensor weights = inputs.has(2) ? take(inputs[2], labels, 0).to(wide) : ones({}, wide);
+      // An ignored element may be infinite, so a weight of 0 would not do.
+      const Tensor loss =
+          where(counts, mul(gather(logarithms_of(cut), labels, 1), neg(weights)), 0);
+      if (reduces) total = add(total, sum(loss));
+      if (!reduces) copy(loss, into(cut(total.unsqueeze(1))));
+      if (reduction_ == Reduction::Mean)
+        total_weight = add(total_weight, sum(where(counts, weights, 0)));
+    });
+    return (reduction_ == Reduction::Mean ? tenon::div(total, total_weight) : total).to(dtype_);
   }
 
  private:
@@ -88,7 +101,7 @@ class Loss {
 OpKernel plan_likelihood(NodePlan& node) {
   return single([loss = Loss(node)](const Inputs& inputs) {
     check_shapes(inputs);
-    return loss(inputs[0], inputs);
+    return loss(inputs, [&](TileCut cut) { return cut(inputs[0]); });
   });
 }
 
@@ -100,9 +113,12 @@ OpKernel plan_cross_entropy(NodePlan& node) {
   const bool gives_probabilities = node.has_output(1);
   return [=](const Inputs& inputs, std::span<Value> outputs) {
     check_shapes(inputs);
-    const Tensor log_probabilities = log_softmax(widen(inputs[0], wide), 1);
-    outputs[0] = loss(log_probabilities, inputs);
-    if (gives_probabilities) outputs[1] = log_probabilities.to(dtype);
+    if (gives_probabilities) outputs[1] = empty(inputs[0].shape(), dtype);
+    outputs[0] = loss(inputs, [&](TileCut cut) {
+      Tensor logarithms = log_softmax(widen(cut(inputs[0]), wide), 1);
+      if (gives_probabilities) copy(logarithms, into(cut(outputs[1].tensor())));
+      return logarithms;
+    });
   };
 }
 

@@ -7,6 +7,7 @@
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
+#include "onnx/operators/framework/tiling.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
@@ -37,6 +38,11 @@ struct NormalisedAxes {
   IntList of(const Tensor& x) const {
     const std::size_t axis = detail::resolve_axis("its input", first, x.shape().size());
     return detail::axis_range(axis, takes_the_rest ? x.shape().size() : axis + 1);
+  }
+
+  Tiling tiling(const Inputs& inputs) const {
+    const IntList axes = of(inputs[0]);
+    return Tiling::around(inputs[0], axes[0], axes.back() + 1);
   }
 
   /// Gives an output with the shape of the input, which must have the axis.
@@ -114,7 +120,9 @@ OpKernel plan_hardmax(NodePlan& node) {
   const NormalisedAxes axes = NormalisedAxes::of_softmax(node);
   node.uses(Op::Argmax, node.dtype(0));
   axes.gives(node, node.dtype(0));
-  return single([axes](const Inputs& inputs) { return hardmax(inputs[0], axes.of(inputs[0])); });
+  return tiled(
+      single([axes](const Inputs& inputs) { return hardmax(inputs[0], axes.of(inputs[0])); }),
+      std::bind_front(&NormalisedAxes::tiling, axes));
 }
 
 OpKernel plan_layer_norm(NodePlan& node) {
@@ -315,20 +323,23 @@ OpKernel plan_local_response_norm(NodePlan& node) {
   const double scale = node.real("alpha", 1e-4F) / static_cast<double>(size);
   const double beta = node.real("beta", 0.75F);
   const double bias = node.real("bias", 1);
-  return widened(node, [=](const Tensor& x) {
+  const OpKernel kernel = widened(node, [=](const Tensor& x) {
     const Expression energy = (sum_of_neighbours(square(x), size) * scale) + bias;
     return (Expression(x) / raised(energy, beta)).evaluate(x.dtype());
   });
+  return tiled(kernel, [](const Inputs& inputs) { return Tiling::around(inputs[0], 1, 2); });
 }
 
 OpKernel plan_lp_norm(NodePlan& node) {
   const std::int64_t order = node.integer("p", 2);
   if (order != 1 && order != 2) malformed("p must be 1 or 2, not {}", order);
   const VectorNormOptions options{.order = static_cast<double>(order), .keepdims = true};
-  return widened(node, [options, axis = node.integer("axis", -1)](const Tensor& x) {
+  const std::int64_t axis = node.integer("axis", -1);
+  const OpKernel kernel = widened(node, [options, axis](const Tensor& x) {
     const Tensor length = vector_norm(x, axis, options);
     return tenon::div(x, where(equal(length, 0), 1, length));
   });
+  return tiled(kernel, std::bind_front(&NormalisedAxes::tiling, NormalisedAxes{axis, false}));
 }
 
 OpKernel plan_mean_variance_norm(NodePlan& node) {

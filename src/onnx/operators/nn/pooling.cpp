@@ -4,6 +4,7 @@
 
 #include "core/axes.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
+#include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/nn/geometry.hpp"
 #include "ops/nn/vision.hpp"
 #include "tenon/ops/arithmetic.hpp"
@@ -106,13 +107,14 @@ OpKernel plan_lp_pool(NodePlan& node) {
   const DType dtype = node.dtype(0);
   const DType wide = node.widens(dtype);
   node.gives(dtype, [&] { return geometry.pooled_shape(node.shape(0)); });
-  return single([=](const Inputs& inputs) {
+  const OpKernel kernel = single([=](const Inputs& inputs) {
     const Tensor x = widen(inputs[0], wide);
     if (const auto none = geometry.windowless_pooling(x.shape())) return empty(*none, dtype);
     if (order == 1) return window_sums(abs(x), geometry).to(dtype);
     if (order == 2) return sqrt(window_sums(square(x), geometry)).to(dtype);
     return pow(window_sums(pow(abs(x), order), geometry), 1 / order).to(dtype);
   });
+  return tiled(kernel, [](const Inputs& inputs) { return Tiling::leading(inputs[0], 2); });
 }
 
 /// The least shape that pools to that of `pooled`.
@@ -146,8 +148,8 @@ bool can_come_from(const Shape& image, const Tensor& indices, const Geometry& ge
 }
 
 Tensor unpool(const Tensor& x, const Tensor& indices, const Shape& shape) {
-  return scatter(zeros({shape.numel()}, x.dtype()), indices.contiguous().reshape({x.numel()}),
-                 x.contiguous().reshape({x.numel()}), 0)
+  return scatter(zeros({}, x.dtype()).broadcast_to({shape.numel()}),
+                 indices.contiguous().reshape({x.numel()}), x.contiguous().reshape({x.numel()}), 0)
       .reshape(shape);
 }
 

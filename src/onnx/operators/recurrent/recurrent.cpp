@@ -11,6 +11,7 @@
 #include "tenon/ops/contraction.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
+#include "tenon/ops/views.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -43,12 +44,21 @@ struct Extents {
   std::int64_t hidden;
 };
 
-/// In the dtype that the layer computes in.
 struct Results {
   /// [steps, directions, batch, hidden]
   Tensor history;
   /// [directions, batch, hidden]
   CellState last;
+};
+
+/// The part of a call that is walked at once: some sequences, for some of their steps.
+struct Piece {
+  /// [steps, batch, features] for each direction.
+  std::array<Tensor, 2> x;
+  std::optional<Tensor> lengths;
+  /// [directions, batch, hidden]
+  std::optional<Tensor> hidden;
+  std::optional<Tensor> memory;
 };
 
 /// The length of each sequence of a batch.
@@ -102,7 +112,8 @@ class Layer {
         recurrence_(node, recurrence_input, design_.cut) {
     check_node(node);
     node.uses(Op::DotGeneral, dtype_);
-    if (node.widens(dtype_) == DType::F32) node.uses(detail::row_of(design_.kind), DType::F32);
+    if (node.has_input(lengths_input)) node.widens(dtype_);
+    if (working_dtype(dtype_) == DType::F32) node.uses(detail::row_of(design_.kind), DType::F32);
     give_outputs(node);
   }
 
@@ -110,11 +121,15 @@ class Layer {
     expect_rank("X", inputs[x_input].shape(), 3);
     const Tensor x = swap_layout(inputs[x_input]);
     const Extents extents = checked_extents(inputs, x);
-    const auto [history, last] = is_usual(inputs, extents) ? walk_in_one_step(inputs, extents)
-                                                           : walk_generally(inputs, extents);
-    outputs[0] = narrow(is_batch_first_ ? history.permute({2, 0, 1, 3}) : history, dtype_);
-    outputs[1] = narrow(swap_layout(last.hidden), dtype_);
-    if (design_.has_memory) outputs[2] = narrow(swap_layout(last.memory), dtype_);
+    const auto state = [&](std::size_t input) {
+      return inputs.has(input) ? std::optional(swap_layout(inputs[input])) : std::nullopt;
+    };
+    const Piece whole{
+        {x, x}, inputs.optional(lengths_input), state(hidden_input), state(memory_input)};
+    const auto [history, last] = walk_in_pieces(inputs, whole, extents);
+    outputs[0] = is_batch_first_ ? history.permute({2, 0, 1, 3}) : history;
+    outputs[1] = swap_layout(last.hidden);
+    if (design_.has_memory) outputs[2] = swap_layout(last.memory);
   }
 
  private:
@@ -182,21 +197,76 @@ class Layer {
   }
 
   /// What the inputs add to the gates, for all steps in one product.
-  Tensor feed(const Inputs& inputs, std::int64_t direction, std::int64_t steps) const {
+  Tensor feed(const Inputs& inputs, std::int64_t direction, const Tensor& x) const {
     std::optional<Tensor> addend;
     if (inputs.has(bias_input)) {
       addend = bias(inputs, direction, 0);
       if (!design_.keeps_biases_apart) addend = add(*addend, bias(inputs, direction, 1));
     }
-    return project(swap_layout(inputs[x_input]).slice(0, {.stop = steps}),
-                   weights_.matrices(inputs, direction)[0], addend);
+    return project(x, weights_.matrices(inputs, direction)[0], addend);
   }
 
-  Results make_results(const Extents& extents) const {
-    const DType dtype = working_dtype(dtype_);
+  /// They are row-major in the node's layout if `is_final`.
+  Results make_results(const Extents& extents, bool is_final = false) const {
+    const auto make = [&](const Shape& shape) {
+      if (!is_final) return empty(shape, working_dtype(dtype_));
+      if (!is_batch_first_) return empty(shape, dtype_);
+      Shape stored = shape;
+      std::rotate(stored.begin(), stored.end() - 2, stored.end() - 1);
+      return moveaxis(empty(stored, dtype_), 0, -2);
+    };
     const Shape state{directions(), extents.batch, extents.hidden};
-    return {empty({extents.steps, directions(), extents.batch, extents.hidden}, dtype),
-            {empty(state, dtype), design_.has_memory ? empty(state, dtype) : Tensor()}};
+    return {make({extents.steps, directions(), extents.batch, extents.hidden}),
+            {make(state), design_.has_memory ? make(state) : Tensor()}};
+  }
+
+  /// In the node's dtype. The gates are held for one piece at a time, but sequences that have
+  /// lengths of their own are not cut in time.
+  Results walk_in_pieces(const Inputs& inputs, const Piece& whole, const Extents& all) const {
+    // The kernel pads the gates of each sequence to whole panels.
+    const std::int64_t rows =
+        std::max<std::int64_t>(256, 65536 / ((design_.gates * all.hidden) + 64));
+    const auto rounded = [&](const Tensor& x) {
+      return whole.lengths ? narrow(x, dtype_) : x.to(dtype_);
+    };
+    if (all.steps == 0 || all.batch <= 2 * rows / all.steps) {
+      const auto [history, last] = walk_piece(inputs, whole, all);
+      return {rounded(history),
+              {last.hidden.to(dtype_), design_.has_memory ? last.memory.to(dtype_) : Tensor()}};
+    }
+    Results results = make_results(all, true);
+    const std::int64_t band = std::min(all.batch, rows);
+    const std::int64_t span = whole.lengths ? all.steps : rows / band;
+    for (std::int64_t first = 0; first < all.batch; first += band) {
+      const Slice own{first, first + band};
+      const auto part = [&](const std::optional<Tensor>& x, std::int64_t axis) {
+        return x ? std::optional(x->slice(axis, own)) : std::nullopt;
+      };
+      Piece piece{{}, part(whole.lengths, 0), part(whole.hidden, 1), part(whole.memory, 1)};
+      for (std::int64_t done = 0; done < all.steps; done += span) {
+        const std::int64_t steps = std::min(span, all.steps - done);
+        const auto at_time = [&](const Tensor& x, std::int64_t direction) {
+          const std::int64_t start = is_reversed(direction) ? all.steps - done - steps : done;
+          return x.slice(0, {start, start + steps}).slice(1, own);
+        };
+        piece.x = {at_time(whole.x[0], 0), at_time(whole.x[0], 1)};
+        const auto [history, last] =
+            walk_piece(inputs, piece, {steps, piece.x[0].size(1), all.hidden});
+        for (std::int64_t index = 0; index < directions(); ++index)
+          copy(rounded(history.select(1, index)),
+               into(at_time(results.history.select(1, index), index)));
+        piece.hidden = last.hidden;
+        if (design_.has_memory) piece.memory = last.memory;
+      }
+      copy(piece.hidden.value(), into(results.last.hidden.slice(1, own)));
+      if (design_.has_memory) copy(piece.memory.value(), into(results.last.memory.slice(1, own)));
+    }
+    return results;
+  }
+
+  Results walk_piece(const Inputs& inputs, const Piece& piece, const Extents& extents) const {
+    return is_usual(inputs, extents) ? walk_in_one_step(inputs, piece)
+                                     : walk_generally(inputs, piece, extents);
   }
 
   /// Whether the kernel for whole sequences serves the call.
@@ -207,10 +277,10 @@ class Layer {
            !inputs.has(peepholes_input) && are_named(activations_, design_.activations);
   }
 
-  Results walk_in_one_step(const Inputs& inputs, const Extents& extents) const {
+  Results walk_in_one_step(const Inputs& inputs, const Piece& piece) const {
     detail::RecurrentLayer layer{design_.kind};
     for (std::int64_t index = 0; index < directions(); ++index) {
-      layer.directions.push_back({feed(inputs, index, extents.steps),
+      layer.directions.push_back({feed(inputs, index, piece.x[index]),
                                   recurrence_.matrices(inputs, index), is_reversed(index)});
     }
     const auto dense = [](const Tensor& operand, DType dtype = DType::F32) {
@@ -218,19 +288,19 @@ class Layer {
     };
     if (design_.keeps_biases_apart && inputs.has(bias_input))
       layer.bias = dense(inputs[bias_input]);
-    if (inputs.has(lengths_input)) layer.lengths = dense(inputs[lengths_input], DType::I64);
-    if (inputs.has(hidden_input)) layer.hidden = dense(swap_layout(inputs[hidden_input]));
-    if (inputs.has(memory_input)) layer.memory = dense(swap_layout(inputs[memory_input]));
+    if (piece.lengths) layer.lengths = dense(*piece.lengths, DType::I64);
+    if (piece.hidden) layer.hidden = dense(*piece.hidden);
+    if (piece.memory) layer.memory = dense(*piece.memory);
     const auto [history, hidden, memory] = detail::recur(layer);
     return {history, {hidden, memory}};
   }
 
-  Results walk_generally(const Inputs& inputs, const Extents& extents) const {
-    const Lengths lengths(inputs.optional(lengths_input), extents.steps);
+  Results walk_generally(const Inputs& inputs, const Piece& piece, const Extents& extents) const {
+    const Lengths lengths(piece.lengths, extents.steps);
     Results results = make_results(extents);
     const CellState& last = results.last;
     for (std::int64_t index = 0; index < directions() && last.hidden.numel() != 0; ++index) {
-      const CellState state = walk(inputs, index, lengths, results.history.select(1, index));
+      const CellState state = walk(inputs, piece, index, lengths, results.history.select(1, index));
       store_last(state.hidden, lengths, last.hidden[index]);
       if (design_.has_memory) store_last(state.memory, lengths, last.memory[index]);
     }
@@ -255,15 +325,15 @@ class Layer {
   }
 
   /// Runs one direction, and fills its `history`, which is [steps, batch, hidden].
-  CellState walk(const Inputs& inputs, std::int64_t direction, const Lengths& lengths,
-                 const Tensor& history) const {
-    const auto initial = [&](std::size_t input) {
-      return inputs.has(input) ? swap_layout(inputs[input])[direction].to(history.dtype())
-                               : zeros({history.size(1), history.size(2)}, history.dtype());
+  CellState walk(const Inputs& inputs, const Piece& piece, std::int64_t direction,
+                 const Lengths& lengths, const Tensor& history) const {
+    const auto initial = [&](const std::optional<Tensor>& given) {
+      return given ? (*given)[direction].to(history.dtype())
+                   : zeros({history.size(1), history.size(2)}, history.dtype());
     };
-    CellState state{initial(hidden_input), design_.has_memory ? initial(memory_input) : Tensor()};
+    CellState state{initial(piece.hidden), design_.has_memory ? initial(piece.memory) : Tensor()};
     const std::int64_t steps = lengths.longest();
-    const Tensor fed = feed(inputs, direction, steps);
+    const Tensor fed = feed(inputs, direction, piece.x[direction].slice(0, {.stop = steps}));
     const Cell cell = make_cell(inputs, direction, steps);
     for (std::int64_t count = 0; count < steps; ++count) {
       const std::int64_t time = is_reversed(direction) ? steps - 1 - count : count;

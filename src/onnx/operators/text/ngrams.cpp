@@ -5,6 +5,7 @@
 #include "core/parallel/stop.hpp"
 #include "onnx/operators/framework/entries.hpp"
 #include "onnx/operators/framework/operator.hpp"
+#include "onnx/operators/framework/tiling.hpp"
 #include "ops/ml/row_step.hpp"
 
 namespace tenon::onnx {
@@ -153,7 +154,7 @@ OpKernel plan_vectorizer(NodePlan& node) {
 }
 
 constexpr auto ngrams_family = std::to_array<Operator>({
-    {"TfIdfVectorizer", 9, {1}, {{DType::I32, DType::I64}, true}, plan_vectorizer},
+    {"TfIdfVectorizer", 9, {1}, {{DType::I32, DType::I64}, true}, by_examples<plan_vectorizer>},
 });
 
 }  // namespace
