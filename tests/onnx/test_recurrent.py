@@ -363,7 +363,7 @@ TWO_HEADS = {"q_num_heads": 2, "kv_num_heads": 2}
         ("Attention", [*HEADS, draw(3, 4)], {}, "attn_mask"),
         ("Attention", [*HEADS, None, HEADS[0]], {}, "both past_key and past_value"),
         ("FlexAttention", HEADS, {"score_mod": modifier("Flatten")}, "result of score_mod"),
-        ("RotaryEmbedding", [HEADS[0], draw(4, 2), draw(4, 2), i64([[0, 1, 4]])], {}, "index 4"),
+        ("RotaryEmbedding", [HEADS[0], draw(4, 2), draw(4, 2), i64([[0, 1, 4]])], {}, "position 4"),
         ("RotaryEmbedding", [HEADS[0], *MERGED[1:]], {}, "cos_cache must give"),
         ("LinearAttention", MERGED, TWO_HEADS, "needs the input decay"),
         ("CausalConvWithState", [MERGED[0], draw(3, 1, 0)], {}, "cannot have the size 0"),

@@ -69,10 +69,11 @@ Trial grid_sample_trial(DType dtype, Random& random) {
 Array regions(DType dtype, int64_t columns, Random& random) {
   return Array::generate(dtype, {count_of(random, 40), columns}, [&](const Index& at) {
     const int64_t least = at[1] + 2 >= columns ? 2 : 1;
+    const int64_t first_image = dtype == DType::F8E8M0 ? 1 : 0;  // It has no zero.
     const bool is_index = at[1] + 5 == columns;
-    return converted(
-        static_cast<Real>(is_index ? random.integer(0, 1) : least << random.integer(0, 1)),
-        DType::I64, dtype);
+    return converted(static_cast<Real>(is_index ? random.integer(first_image, 1)
+                                                : least << random.integer(0, 1)),
+                     DType::I64, dtype);
   });
 }
 

@@ -21,7 +21,8 @@ from schemas import matrix, samples
 
 # Of the largest operand or result.
 SIZE = 6 << 20
-WORKSPACE = 5 << 18
+# For tiles and for the trace. It is less than a copy of that tensor at half its width.
+WORKSPACE = 5 << 19
 CASES_PER_OPERATOR = 3
 FLOATS = {"f32": np.float32, "f16": np.float16}
 

@@ -18,16 +18,27 @@ def run(op, inputs, outputs=1, constants=(), **attributes):
     names = ["" if array is None else f"x{index}" for index, array in enumerate(inputs)]
     results = [f"y{index}" for index in range(outputs)]
     fixed = [numpy_helper.from_array(inputs[index], names[index]) for index in constants]
-    feed = {name: x for at, (name, x) in enumerate(zip(names, inputs, strict=True)) if name and at not in constants}
+    feed = {
+        name: x
+        for at, (name, x) in enumerate(zip(names, inputs, strict=True))
+        if name and at not in constants
+    }
     graph = helper.make_graph(
         [helper.make_node(op, names, results, domain=domain, **attributes)],
         "graph",
-        [helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for name, x in feed.items()],
+        [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+            for name, x in feed.items()
+        ],
         [helper.make_empty_tensor_value_info(name) for name in results],
         fixed,
     )
-    opsets = [helper.make_opsetid(*entry) for entry in (("", 27), ("com.microsoft", 1), ("ai.onnx.ml", 3))]
-    session = tenon.InferenceSession(helper.make_model(graph, opset_imports=opsets).SerializeToString())
+    opsets = [
+        helper.make_opsetid(*entry) for entry in (("", 27), ("com.microsoft", 1), ("ai.onnx.ml", 3))
+    ]
+    session = tenon.InferenceSession(
+        helper.make_model(graph, opset_imports=opsets).SerializeToString()
+    )
     session.run(None, feed)
     return session.run(None, feed)
 
@@ -35,7 +46,9 @@ def run(op, inputs, outputs=1, constants=(), **attributes):
 def assert_close(actual, expected):
     for one, other in zip(actual, expected, strict=True):
         assert one.dtype == other.dtype
-        np.testing.assert_allclose(one, other, rtol=0, atol=8 * np.finfo(one.dtype).eps * abs(other).max())
+        np.testing.assert_allclose(
+            one, other, rtol=0, atol=8 * np.finfo(one.dtype).eps * abs(other).max()
+        )
 
 
 @pytest.mark.parametrize(
@@ -67,14 +80,26 @@ def test_a_loss():
     logarithms = wide - np.log(np.exp(wide).sum(1, keepdims=True))
     counted = weights[labels].astype(np.float64) * (labels != 2)
     each = -np.take_along_axis(logarithms, labels[:, None], 1)[:, 0] * counted
-    for reduction, loss in (("none", each), ("sum", each.sum()), ("mean", each.sum() / counted.sum())):
-        found = run("SoftmaxCrossEntropyLoss", [scores, labels, weights], 2, reduction=reduction, ignore_index=2)
+    for reduction, loss in (
+        ("none", each),
+        ("sum", each.sum()),
+        ("mean", each.sum() / counted.sum()),
+    ):
+        found = run(
+            "SoftmaxCrossEntropyLoss",
+            [scores, labels, weights],
+            2,
+            reduction=reduction,
+            ignore_index=2,
+        )
         assert_close(found, [np.float32(loss), np.float32(logarithms)])
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
 def test_a_causal_convolution(dtype):
-    x, past, weights = (noise(*shape, dtype=dtype) for shape in ((2, 300, 500), (2, 300, 3), (300, 1, 4)))
+    x, past, weights = (
+        noise(*shape, dtype=dtype) for shape in ((2, 300, 500), (2, 300, 3), (300, 1, 4))
+    )
     joined = np.concatenate([past, x], 2)
     windows = np.lib.stride_tricks.sliding_window_view(joined.astype(np.float64), 4, 2)
     sums = (windows * weights).sum(-1)
@@ -91,7 +116,9 @@ def test_a_recurrent_layer(steps, batch, layout, dtype):
 
     def layer(x, state, lengths=None, layout=0):
         inputs = [x, *weights, None, lengths, state, state]
-        return run("LSTM", inputs, 3, [1, 2], hidden_size=8, direction="bidirectional", layout=layout)
+        return run(
+            "LSTM", inputs, 3, [1, 2], hidden_size=8, direction="bidirectional", layout=layout
+        )
 
     parts = [
         layer(x[:, own], state[:, own], np.full(len(own), steps, np.int32))

@@ -37,7 +37,9 @@ detail::Angles angles_of(const Inputs& inputs, bool is_interleaved) {
   const Tensor& sines = inputs[sines_input];
   if (inputs.has(positions_input)) {
     const auto given = detail::Expression(inputs[positions_input]).to(DType::I64);
-    return {cosines, sines, where(given < 0, given + cosines.size(0), given).evaluate(DType::I64),
+    const detail::Expression wrapped = given + cosines.size(0);
+    return {cosines, sines,
+            where((given < 0) & (wrapped > -1), wrapped, given).evaluate(DType::I64),
             is_interleaved};
   }
   const Shape shape = broadcast_shapes(cosines.shape(), sines.shape());

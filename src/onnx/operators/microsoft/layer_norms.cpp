@@ -110,7 +110,10 @@ OpKernel plan_skip_norm(NodePlan& node) {
     return Tiling::leading(inputs[0],
                            inputs[1].rank() == inputs[0].rank() ? inputs[0].rank() - 1 : 0);
   };
-  return tiled(norm, rows, {0, 1});
+  // A skip with fewer axes serves each tile whole.
+  return tiled(tiled(norm, rows, {0, 1}), [](const Inputs& inputs) {
+    return Tiling::leading(inputs[0], inputs[0].rank() - inputs[1].rank());
+  });
 }
 
 /// Its outputs are the norm of the sum of three embeddings, the length of each text, and that sum.

@@ -83,13 +83,13 @@ Tensor suppress(const Tensor& boxes, const Tensor& scores, const kernels::Suppre
 }
 
 OpKernel plan_non_max_suppression(NodePlan& node) {
-  const DType dtype = node.uses(Op::NonMaxSuppression, node.dtype(0));
+  const DType dtype = node.dtype(0);
   if (node.dtype(1) != dtype) malformed("its scores must be {}, not {}", dtype, node.dtype(1));
   for (std::size_t index = 2; index < node.input_count(); ++index) {
     if (!node.has_input(index) || is_float(node.dtype(index)) == (index > 2)) continue;
     malformed("its input {} cannot be {}", index, node.dtype(index));
   }
-  node.gives(DType::I64, [] { return Sizes{Size(), 3}; });
+  node.gives(node.uses(Op::NonMaxSuppression, dtype), [] { return Sizes{Size(), 3}; });
   return single([has_centres = node.integer("center_point_box", 0) != 0](const Inputs& inputs) {
     return suppress(inputs[0], inputs[1],
                     {.has_centres = has_centres,

@@ -68,16 +68,23 @@ class Loss {
                     detail::FunctionRef<Tensor(TileCut)> logarithms_of) const {
     const DType wide = working_dtype(dtype_);
     const bool reduces = reduction_ != Reduction::None;
-    Tensor total = reduces ? zeros({}, wide) : empty(inputs[1].shape(), dtype_);
-    Tensor total_weight = zeros({}, wide);
     Tiling tiling = Tiling::around(inputs[0], 1, 2);
-    tiling.elements /= 2;
-    for_each_tile(inputs[0].shape(), tiling, [&](TileCut cut) {
+    const auto labels_of = [&](TileCut cut) {
       const Tensor given = cut(inputs[1].unsqueeze(1)).to(DType::I64);
       const Tensor counts = ignored_label_ ? not_equal(given, *ignored_label_)
                                            : full({}, true).broadcast_to(given.shape());
-      const Tensor labels = where(counts, given, 0);
-      check_labels(labels, inputs[0].size(1));
+      return std::pair(where(counts, given, 0), counts);
+    };
+    std::vector<Tensor> extremes;
+    for_each_tile(inputs[0].shape(), tiling, [&](TileCut cut) {
+      const Tensor labels = labels_of(cut).first;
+      if (labels.numel() != 0) extremes.insert(extremes.end(), {min(labels), max(labels)});
+    });
+    if (!extremes.empty()) check_labels(stack(extremes), inputs[0].size(1));
+    Tensor total = reduces ? zeros({}, wide) : empty(inputs[1].shape(), dtype_);
+    Tensor total_weight = zeros({}, wide);
+    for_each_tile(inputs[0].shape(), tiling, [&](TileCut cut) {
+      const auto [labels, counts] = labels_of(cut);
       const Tensor weights = inputs.has(2) ? take(inputs[2], labels, 0).to(wide) : ones({}, wide);
       // An ignored element may be infinite, so a weight of 0 would not do.
       const Tensor loss =

@@ -105,6 +105,8 @@ class Layer {
             node.choice("direction", {"forward", "reverse", "bidirectional"}))),
         is_batch_first_(node.integer("layout", 0) != 0),
         couples_input_and_forget_(node.integer("input_forget", 0) != 0),
+        has_output_{node.has_output(0), node.has_output(1),
+                    design_.has_memory && node.has_output(2)},
         hidden_size_(node.attribute<std::int64_t>("hidden_size")),
         clip_(node.attribute<float>("clip")),
         activations_(read_activations(node, design_.activations, directions())),
@@ -206,36 +208,39 @@ class Layer {
     return project(x, weights_.matrices(inputs, direction)[0], addend);
   }
 
-  /// They are row-major in the node's layout if `is_final`.
-  Results make_results(const Extents& extents, bool is_final = false) const {
-    const auto make = [&](const Shape& shape) {
-      if (!is_final) return empty(shape, working_dtype(dtype_));
-      if (!is_batch_first_) return empty(shape, dtype_);
-      Shape stored = shape;
-      std::rotate(stored.begin(), stored.end() - 2, stored.end() - 1);
-      return moveaxis(empty(stored, dtype_), 0, -2);
-    };
+  Results make_results(const Extents& extents) const {
+    const DType dtype = working_dtype(dtype_);
     const Shape state{directions(), extents.batch, extents.hidden};
-    return {make({extents.steps, directions(), extents.batch, extents.hidden}),
-            {make(state), design_.has_memory ? make(state) : Tensor()}};
+    return {empty({extents.steps, directions(), extents.batch, extents.hidden}, dtype),
+            {empty(state, dtype), design_.has_memory ? empty(state, dtype) : Tensor()}};
+  }
+
+  /// Row-major in the node's layout, with the batch next to last. It is empty if it is omitted.
+  Tensor make_output(std::size_t output, Shape shape) const {
+    if (!has_output_[output]) shape.back() = 0;
+    if (!is_batch_first_) return empty(shape, dtype_);
+    std::rotate(shape.begin(), shape.end() - 2, shape.end() - 1);
+    return moveaxis(empty(shape, dtype_), 0, -2);
   }
 
   /// In the node's dtype. The gates are held for one piece at a time, but sequences that have
   /// lengths of their own are not cut in time.
   Results walk_in_pieces(const Inputs& inputs, const Piece& whole, const Extents& all) const {
+    const std::int64_t width = design_.gates * all.hidden;
+    const std::int64_t rows = std::max<std::int64_t>(256, 65536 / std::max<std::int64_t>(width, 1));
     // The kernel pads the gates of each sequence to whole panels.
-    const std::int64_t rows =
-        std::max<std::int64_t>(256, 65536 / ((design_.gates * all.hidden) + 64));
+    const std::int64_t band = std::min({all.batch, rows, 256 + (262144 / (width + 64))});
     const auto rounded = [&](const Tensor& x) {
       return whole.lengths ? narrow(x, dtype_) : x.to(dtype_);
     };
-    if (all.steps == 0 || all.batch <= 2 * rows / all.steps) {
+    if (all.steps == 0 || (band == all.batch && band <= 2 * rows / all.steps)) {
       const auto [history, last] = walk_piece(inputs, whole, all);
       return {rounded(history),
               {last.hidden.to(dtype_), design_.has_memory ? last.memory.to(dtype_) : Tensor()}};
     }
-    Results results = make_results(all, true);
-    const std::int64_t band = std::min(all.batch, rows);
+    const Shape state{directions(), all.batch, all.hidden};
+    Results results{make_output(0, {all.steps, directions(), all.batch, all.hidden}),
+                    {make_output(1, state), make_output(2, state)}};
     const std::int64_t span = whole.lengths ? all.steps : rows / band;
     for (std::int64_t first = 0; first < all.batch; first += band) {
       const Slice own{first, first + band};
@@ -252,14 +257,14 @@ class Layer {
         piece.x = {at_time(whole.x[0], 0), at_time(whole.x[0], 1)};
         const auto [history, last] =
             walk_piece(inputs, piece, {steps, piece.x[0].size(1), all.hidden});
-        for (std::int64_t index = 0; index < directions(); ++index)
+        for (std::int64_t index = 0; has_output_[0] && index < directions(); ++index)
           copy(rounded(history.select(1, index)),
                into(at_time(results.history.select(1, index), index)));
         piece.hidden = last.hidden;
         if (design_.has_memory) piece.memory = last.memory;
       }
-      copy(piece.hidden.value(), into(results.last.hidden.slice(1, own)));
-      if (design_.has_memory) copy(piece.memory.value(), into(results.last.memory.slice(1, own)));
+      if (has_output_[1]) copy(piece.hidden.value(), into(results.last.hidden.slice(1, own)));
+      if (has_output_[2]) copy(piece.memory.value(), into(results.last.memory.slice(1, own)));
     }
     return results;
   }
@@ -365,6 +370,7 @@ class Layer {
   Direction direction_;
   bool is_batch_first_;
   bool couples_input_and_forget_;
+  std::array<bool, 3> has_output_;
   std::optional<std::int64_t> hidden_size_;
   std::optional<float> clip_;
   std::vector<GateActivation> activations_;
