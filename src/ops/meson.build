@@ -9,7 +9,6 @@ tenon_sources += files(
   'einsum/einsum.cpp',
   'einsum/subscripts.cpp',
   'elementwise/arithmetic.cpp',
-  'elementwise/bitwise.cpp',
   'elementwise/comparison.cpp',
   'elementwise/elementwise.cpp',
   'elementwise/expression.cpp',
