@@ -34,20 +34,20 @@ constexpr std::uint64_t infinity_bits(DType dtype) {
 
 inline constexpr std::size_t arithmetic_count = static_cast<std::size_t>(DType::C128) + 1;
 
-template <class Kernel, class Maker, Op op, DType dtype>
+template <class Kernel, class Factory, Op op, DType dtype>
 constexpr Kernel kernel_if_supported() {
   if constexpr (capability(op, dtype).engine == Engine::None) {
     return {};
   } else {
-    return Maker::template make<op, dtype>();
+    return Factory::template make<op, dtype>();
   }
 }
 
-/// `Maker::make<op, dtype>()`, which is instantiated for each supported row of the family.
-template <class Kernel, class Maker, const Family& members>
+/// `Factory::make<op, dtype>()`, which is instantiated for each supported row of the family.
+template <class Kernel, class Factory, const Family& members>
 Kernel kernel_for(Op op, DType dtype) {
   static constexpr auto kernels = []<std::size_t... index>(std::index_sequence<index...>) {
-    return std::array{kernel_if_supported<Kernel, Maker, members[index / arithmetic_count],
+    return std::array{kernel_if_supported<Kernel, Factory, members[index / arithmetic_count],
                                           static_cast<DType>(index % arithmetic_count)>()...};
   }(std::make_index_sequence<members.size() * arithmetic_count>());
   return kernels[(members.index(op) * arithmetic_count) + static_cast<std::size_t>(dtype)];

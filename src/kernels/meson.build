@@ -67,7 +67,6 @@ tenon_sources += files(
   'movement/bit_packing.cpp',
   'movement/copy.cpp',
   'movement/gather.cpp',
-  'movement/half_scatter.cpp',
   'movement/index_rows_simd.cpp',
   'movement/interleave.cpp',
   'movement/mask.cpp',

@@ -85,36 +85,16 @@ TEST_CASE("a scatter sums halves in f32, and leaves the other elements' bits") {
   CHECK(same_bits(sums[1], x[1]));
 }
 
-TEST_CASE("a scatter of halves gives the rounded result of f32, over several tiles") {
-  struct Case {
-    Shape x;
-    Shape indices;
-    /// -1 for slices.
-    int64_t axis;
-  };
-  const std::vector<Case> cases{{{2000000}, {30000}, 0},       {{70000, 40}, {900, 37}, 0},
-                                {{300, 5000}, {290, 90}, 1},   {{3, 9000, 200}, {2, 50, 200}, 1},
-                                {{60000, 50}, {3000, 1}, -1},  {{9000, 200}, {3000, 1}, -1},
-                                {{40, 30, 2500}, {70, 1}, -1}, {{1100, 1100}, {9000, 2}, -1}};
+TEST_CASE("a scatter of halves gives the rounded result of f32, and counts its copy") {
   Generator generator(1);
-  for (const Case& entry : cases) {
-    CAPTURE(entry.x, entry.indices);
-    const Tensor x = generator.normal(entry.x, {.dtype = DType::F16});
-    const int64_t size = entry.x[std::max<int64_t>(entry.axis, 0)];
-    // Few distinct indices make many updates meet.
-    const Tensor indices = generator.integers(0, 30, entry.indices) * ((size - 1) / 29);
-    const Tensor updates = generator.normal(
-        entry.axis < 0 ? gather_nd(x, indices).shape() : entry.indices, {.dtype = DType::F16});
-    const auto scattered = [&](const Tensor& target) {
-      return entry.axis < 0 ? scatter_nd(target, indices, updates, summing)
-                            : scatter(target, indices, updates, entry.axis, summing);
-    };
-    const Tensor expected = scattered(x.to(DType::F32)).to(DType::F16);
-    for (const int count : {1, 5}) {
-      set_threads(count);
-      CHECK(same_bits(scattered(x), expected));
-    }
-  }
+  const Tensor x = generator.normal({300, 500}, {.dtype = DType::F16});
+  // Few distinct indices make many updates meet.
+  const Tensor indices = generator.integers(0, 30, {290, 90});
+  const Tensor updates = generator.normal(indices.shape(), {.dtype = DType::F16});
+  const Tensor expected = scatter(x.to(DType::F32), indices, updates, 1, summing).to(DType::F16);
+  const CopyGuard guard;
+  CHECK(same_bits(scatter(x, indices, updates, 1, summing), expected));
+  CHECK(guard.bytes() == (4 * x.numel()) + (2 * updates.numel()));
 }
 
 TEST_CASE("threads find their places in a long mask") {

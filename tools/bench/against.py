@@ -60,7 +60,11 @@ def main() -> None:
             ratios = [
                 ratio
                 for threads in options.threads
-                for ratio in time_ratios([options.tenon, options.other], [*arguments, "--threads", threads], options.rounds)
+                for ratio in time_ratios(
+                    [options.tenon, options.other],
+                    [*arguments, "--threads", threads],
+                    options.rounds,
+                )
             ]
         print(f"| {name} |", *(f"{ratio:.2f} |" for ratio in ratios), flush=True)
 

@@ -121,9 +121,9 @@ void add_steps(Json& json, const onnx::Report& report, const Trial& trial) {
                          {"name", name}});
     }
     Json& entry = json["steps"].emplace_back(Json{{"name", step.name},
-                             {"op", step.op},
-                             {"backend", step.backend},
-                             {"kernels", trial.failure() ? Json() : kernels}});
+                                                  {"op", step.op},
+                                                  {"backend", step.backend},
+                                                  {"kernels", trial.failure() ? Json() : kernels}});
     for (const auto& [role, value] : step.operands) entry["operands"][role].push_back(value);
   }
   json["trace_error"] = trial.failure() ? Json(*trial.failure()) : Json();

@@ -106,6 +106,7 @@ inline constexpr Backend cpu_backend = [] {
     {{Scatter}, arithmetic | unpacked_storage, overwriting, Scalar},
     {{ScatterSum, ScatterProd}, arithmetic, overwriting, Scalar},
     {{ScatterMax, ScatterMin}, ordered, overwriting, Scalar},
+    {{ScatterSum, ScatterProd, ScatterMax, ScatterMin}, halves, none, Scalar, {}, F32},
     {{Nonzero}, arithmetic, overwriting, Simd, I64},
     // Vectors find the places, but the elements move one slice at a time.
     {{Take, Gather, MaskedSelect, MaskedAssign}, arithmetic | unpacked_storage, overwriting, Scalar},

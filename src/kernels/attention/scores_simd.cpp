@@ -173,7 +173,7 @@ struct Scores {
   }
 };
 
-struct Maker {
+struct Factory {
   template <Op op, DType dtype>
   static constexpr ScoreKernels make() {
     using Kernels = Scores<ElementOf<widened(dtype)>>;
@@ -184,7 +184,7 @@ struct Maker {
 constexpr Family attention{.first = Op::Attention, .last = Op::Attention};
 
 ScoreKernels score_kernels(DType dtype) {
-  return kernel_for<ScoreKernels, Maker, attention>(Op::Attention, dtype);
+  return kernel_for<ScoreKernels, Factory, attention>(Op::Attention, dtype);
 }
 
 }  // namespace

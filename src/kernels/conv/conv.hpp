@@ -28,10 +28,10 @@ PackedFilter im2col_filter(const Filter& filter, const GemmConfig& config, const
 PackedFilter depthwise_filter(const Filter& filter);
 
 inline constexpr int64_t winograd_granule = widest_vector;
-/// Past this many input channels, the squares of one task would not fit its tile arena.
+/// Past this many input channels, the tiles of one task would not fit its tile arena.
 inline constexpr int64_t winograd_most_channels = 512;
 /// Winograd's minimal filtering, for a 3x3 filter of f32 or halves at stride and dilation 1.
-/// Squares of outputs whose side is 2 or 4 take 2.25 or 4 times fewer multiplications. Both counts
+/// Tiles of outputs whose side is 2 or 4 take 2.25 or 4 times fewer multiplications. Both counts
 /// of a group's channels are multiples of `winograd_granule`; with several groups they are equal,
 /// and 128 at most. Null if the weights are too sparse or uneven for the method to be accurate.
 PackedFilter winograd_filter(const Filter& filter, int side, ThreadPool& threads);

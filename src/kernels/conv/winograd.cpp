@@ -1,6 +1,6 @@
-// A task transforms the patches of some squares. For each panel of output channels it then
+// A task transforms the patches of some tiles. For each panel of output channels it then
 // multiplies them by the transformed filter, position by position, and transforms the sums back. No
-// sum is ever cut, so the tasks may follow the thread count. A square that the guard refuses is
+// sum is ever cut, so the tasks may follow the thread count. A tile that the guard refuses is
 // computed by the plain product.
 #include "kernels/conv/winograd.hpp"
 
@@ -18,7 +18,7 @@ namespace {
 
 /// What the transformed patches of a task may take, so that they stay in the L2 cache.
 constexpr int64_t patch_bytes = 420'000;
-constexpr int64_t most_squares = 54;
+constexpr int64_t most_tiles = 54;
 /// Keeps the positions from all falling in the same sets of the cache.
 constexpr int64_t skew = 16;
 
@@ -78,7 +78,7 @@ class WinogradStep : public Step {
     // filter.
     const Grid grid{
         .rows = {image_.shape[0] * down_ * across_,
-                 std::clamp(patch_bytes / patch, 3 * GemmConfig::mr, most_squares), 1,
+                 std::clamp(patch_bytes / patch, 3 * GemmConfig::mr, most_tiles), 1,
                  Cost::of_bytes(filter_.groups == 1 ? patch : 0)},
         .columns = {.size = filter_.panels(), .overhead = Cost::of_bytes(products * sizeof(float))},
         .element = Cost::of_multiply_adds(products)};
@@ -99,44 +99,44 @@ class WinogradStep : public Step {
     PixelEpilogue epilogue;
   };
 
-  /// The first output of a square.
-  struct Corner {
+  /// The first output of a tile.
+  struct Origin {
     int64_t image;
     int64_t row;
     int64_t column;
   };
 
-  /// Points at each pixel that a square reads.
+  /// Points at each pixel that a tile reads.
   using Patch = std::array<const std::byte*, 36>;
 
-  Corner corner_of(int64_t square) const {
-    return {square / (down_ * across_), square / across_ % down_ * filter_.side,
-            square % across_ * filter_.side};
+  Origin origin_of(int64_t tile) const {
+    return {tile / (down_ * across_), tile / across_ % down_ * filter_.side,
+            tile % across_ * filter_.side};
   }
 
-  Positions<float> take_positions(TileScope& scope, int64_t squares, int64_t channels) const {
-    const int64_t pitch = (squares * channels) + skew;
+  Positions<float> take_positions(TileScope& scope, int64_t tiles, int64_t channels) const {
+    const int64_t pitch = (tiles * channels) + skew;
     return {scope.take_array<float>(filter_.positions() * pitch), pitch};
   }
 
-  void convolve(const Task& task, const Range& squares, const Range& panels) const {
-    std::array<bool, most_squares> is_safe{};
-    judge(task, squares, filter_.sources(panels.first), std::span(is_safe).first(squares.count));
-    std::array<Corner, most_squares> safe{};
+  void convolve(const Task& task, const Range& tiles, const Range& panels) const {
+    std::array<bool, most_tiles> is_safe{};
+    judge(task, tiles, filter_.sources(panels.first), std::span(is_safe).first(tiles.count));
+    std::array<Origin, most_tiles> safe{};
     std::size_t count = 0;
-    for (int64_t index = 0; index < squares.count; ++index) {
-      const Corner corner = corner_of(squares.first + index);
+    for (int64_t index = 0; index < tiles.count; ++index) {
+      const Origin origin = origin_of(tiles.first + index);
       if (is_safe[index]) {
-        safe[count++] = corner;
+        safe[count++] = origin;
       } else {
-        convolve_plainly(task, corner, panels);
+        convolve_plainly(task, origin, panels);
       }
     }
     if (count != 0) convolve_transformed(task, std::span(safe).first(count), panels);
   }
 
   /// Null for padding.
-  const std::byte* pixel_at(const Task& task, const Corner& place, int64_t channel) const {
+  const std::byte* pixel_at(const Task& task, const Origin& place, int64_t channel) const {
     const WindowAxis& rows = window_[0];
     const WindowAxis& columns = window_[1];
     const auto [image, row, column] = place;
@@ -145,28 +145,27 @@ class WinogradStep : public Step {
     return task.frame.inputs[0] + (pixel * pixel_pitch_) + (channel * element_bytes_);
   }
 
-  void judge(const Task& task, const Range& squares, const Range& sources,
+  void judge(const Task& task, const Range& tiles, const Range& sources,
              std::span<bool> is_safe) const {
     std::ranges::fill(is_safe, true);
     const WindowAxis& rows = window_[0];
     const WindowAxis& columns = window_[1];
-    for (int64_t done = 0; done < squares.count;) {
-      const Corner corner = corner_of(squares.first + done);
-      const int64_t count =
-          std::min(squares.count - done, across_ - (corner.column / filter_.side));
-      const int64_t left = columns.position(corner.column, 0);
+    for (int64_t done = 0; done < tiles.count;) {
+      const Origin origin = origin_of(tiles.first + done);
+      const int64_t count = std::min(tiles.count - done, across_ - (origin.column / filter_.side));
+      const int64_t left = columns.position(origin.column, 0);
       const int64_t width = (count * filter_.side) + 2;
       const int64_t first = std::clamp<int64_t>(-left, 0, width);
       PatchRun run{.rows = {},
                    .pixel_pitch = pixel_pitch_,
                    .inside = {first, std::clamp(columns.input - left, first, width) - first},
                    .side = filter_.side,
-                   .output_rows = std::min(filter_.side, rows.output - corner.row),
-                   .output_columns = columns.output - corner.column};
+                   .output_rows = std::min(filter_.side, rows.output - origin.row),
+                   .output_columns = columns.output - origin.column};
       for (int64_t channel = sources.first; channel < sources.end(); channel += filter_.inputs) {
         for (int64_t row = 0; row < filter_.side + 2; ++row) {
           run.rows[row] =
-              pixel_at(task, {corner.image, rows.position(corner.row, row), left + first}, channel);
+              pixel_at(task, {origin.image, rows.position(origin.row, row), left + first}, channel);
         }
         guard_.judge(run, filter_.profiles[channel / filter_.inputs], is_safe.subspan(done, count));
       }
@@ -174,31 +173,31 @@ class WinogradStep : public Step {
     }
   }
 
-  void convolve_transformed(const Task& task, std::span<const Corner> corners,
+  void convolve_transformed(const Task& task, std::span<const Origin> origins,
                             const Range& panels) const {
     TileScope scope;
-    const int64_t count = std::ssize(corners);
+    const int64_t count = std::ssize(origins);
     const int64_t columns = filter_.config.nr;
     const Range sources = filter_.sources(panels.first);
     const Positions<float> patches = take_positions(scope, count, sources.count);
     const Positions<float> sums = take_positions(scope, count, columns);
-    auto* outputs = scope.take_array<Square>(count);
+    auto* outputs = scope.take_array<OutputTile>(count);
     for (int64_t index = 0; index < count; ++index) {
-      kernels_.input(patch_at(task, corners[index], sources.first).data(),
+      kernels_.input(patch_at(task, origins[index], sources.first).data(),
                      {patches.first + (index * sources.count), patches.pitch}, sources.count);
-      std::construct_at(outputs + index, square_at(task, corners[index]));
+      std::construct_at(outputs + index, tile_at(task, origins[index]));
     }
     for (int64_t panel = panels.first; panel < panels.end(); ++panel) {
       multiply_positions(patches, count, panel, sums);
       const Range channels = piece(panel * columns, columns, filter_.outputs);
       for (int64_t index = 0; index < count; ++index) {
         kernels_.output({sums.first + (index * columns), sums.pitch}, outputs[index], channels);
-        if (output_.has_tail()) run_tail(task, corners[index], channels);
+        if (output_.has_tail()) run_tail(task, origins[index], channels);
       }
     }
   }
 
-  /// For each tap, and then each output of a square, the f32 channels that it reads.
+  /// For each tap, and then each output of a tile, the f32 channels that it reads.
   LeftRows windows_of(const Patch& patch, TileScope& scope) const {
     const int64_t side = filter_.side;
     const int64_t inputs = filter_.inputs;
@@ -215,16 +214,16 @@ class WinogradStep : public Step {
     return {pointers, side * side, 9, inputs};
   }
 
-  void convolve_plainly(const Task& task, const Corner& corner, const Range& panels) const {
+  void convolve_plainly(const Task& task, const Origin& origin, const Range& panels) const {
     const int64_t columns = filter_.config.nr;
     const int64_t end = std::min(panels.end() * columns, filter_.outputs);
-    const Square square = square_at(task, corner);
+    const OutputTile tile = tile_at(task, origin);
     for (int64_t first = panels.first * columns; first < end;) {
       TileScope scope;
       const int64_t group = first / filter_.group_outputs();
       const int64_t start = group * filter_.group_outputs();
       const int64_t group_end = std::min(start + filter_.group_outputs(), end);
-      const LeftRows windows = windows_of(patch_at(task, corner, group * filter_.inputs), scope);
+      const LeftRows windows = windows_of(patch_at(task, origin, group * filter_.inputs), scope);
       auto* sums = scope.take_array<float>(windows.rows * columns);
       while (first < group_end) {
         const int64_t within = (first - start) % columns;
@@ -235,34 +234,34 @@ class WinogradStep : public Step {
              .addend = {},
              .out = dense_block(reinterpret_cast<std::byte*>(sums), DType::F32, columns),
              .columns = channels.count});
-        kernels_.finish({sums, columns}, square, channels);
-        if (output_.has_tail()) run_tail(task, corner, channels);
+        kernels_.finish({sums, columns}, tile, channels);
+        if (output_.has_tail()) run_tail(task, origin, channels);
         first = channels.end();
       }
     }
   }
 
-  int64_t pixel_of(const Corner& place) const {
+  int64_t pixel_of(const Origin& place) const {
     return (((place.image * window_[0].output) + place.row) * window_[1].output) + place.column;
   }
 
-  void run_tail(const Task& task, Corner corner, const Range& channels) const {
-    const int64_t count = std::min(filter_.side, window_[1].output - corner.column);
-    for (const int64_t end = std::min(corner.row + filter_.side, window_[0].output);
-         corner.row < end; ++corner.row)
-      output_.run_tail(task.frame, {{pixel_of(corner), count}, channels});
+  void run_tail(const Task& task, Origin origin, const Range& channels) const {
+    const int64_t count = std::min(filter_.side, window_[1].output - origin.column);
+    for (const int64_t end = std::min(origin.row + filter_.side, window_[0].output);
+         origin.row < end; ++origin.row)
+      output_.run_tail(task.frame, {{pixel_of(origin), count}, channels});
   }
 
-  Patch patch_at(const Task& task, const Corner& corner, int64_t channel) const {
+  Patch patch_at(const Task& task, const Origin& origin, int64_t channel) const {
     alignas(64) static constexpr std::array<std::byte, winograd_most_channels * sizeof(float)>
         zeros{};
-    const int64_t top = window_[0].position(corner.row, 0);
-    const int64_t left = window_[1].position(corner.column, 0);
+    const int64_t top = window_[0].position(origin.row, 0);
+    const int64_t left = window_[1].position(origin.column, 0);
     Patch patch{};
     const std::byte** next = patch.data();
     for (int64_t row = top; row < top + filter_.side + 2; ++row) {
       for (int64_t column = left; column < left + filter_.side + 2; ++column) {
-        const std::byte* pixel = pixel_at(task, {corner.image, row, column}, channel);
+        const std::byte* pixel = pixel_at(task, {origin.image, row, column}, channel);
         *next++ = pixel != nullptr ? pixel : zeros.data();
       }
     }
@@ -270,7 +269,7 @@ class WinogradStep : public Step {
   }
 
   /// A GEMM for each position and group, whose depth is one block.
-  void multiply_positions(Positions<float> patches, int64_t squares, int64_t panel,
+  void multiply_positions(Positions<float> patches, int64_t tiles, int64_t panel,
                           Positions<float> sums) const {
     const int64_t nr = filter_.config.nr;
     const Range sources = filter_.sources(panel);
@@ -281,31 +280,31 @@ class WinogradStep : public Step {
       const Block out = dense_block(reinterpret_cast<std::byte*>(sums[position]), DType::F32, nr);
       const Block inputs =
           dense_block(reinterpret_cast<std::byte*>(patches[position]), DType::F32, sources.count);
-      PrefetchRange upcoming{weights.row(filter_.inputs), filter_.inputs * weights.row_pitch};
+      PrefetchRange prefetch{weights.row(filter_.inputs), filter_.inputs * weights.row_pitch};
       for (int64_t group = outputs.first / group_outputs, column = 0; column < outputs.count;
            ++group) {
         const int64_t end = std::min((group + 1) * group_outputs, outputs.end()) - outputs.first;
         multiply(
-            {filter_.config, depth_, {column, end - column}, out.from(0, column)}, squares,
+            {filter_.config, depth_, {column, end - column}, out.from(0, column)}, tiles,
             [&](const DepthBlock& /*block*/, TileScope& scope) {
-              return rows_of(inputs.from(0, (group * filter_.inputs) - sources.first), squares,
+              return rows_of(inputs.from(0, (group * filter_.inputs) - sources.first), tiles,
                              filter_.inputs, scope);
             },
             [&](const DepthBlock& /*block*/, const Range& /*columns*/, TileScope& /*scope*/) {
-              return Panel{weights.from(0, column), std::exchange(upcoming, {})};
+              return Panel{weights.from(0, column), std::exchange(prefetch, {})};
             });
         column = end;
       }
     }
   }
 
-  Square square_at(const Task& task, const Corner& corner) const {
+  OutputTile tile_at(const Task& task, const Origin& origin) const {
     const int64_t rows = window_[0].output;
     const int64_t columns = window_[1].output;
     const int64_t pixel_bytes = filter_.outputs * element_bytes_;
-    return {.epilogue = task.epilogue.after(pixel_of(corner) * pixel_bytes),
-            .rows = rows - corner.row,
-            .columns = columns - corner.column,
+    return {.epilogue = task.epilogue.after(pixel_of(origin) * pixel_bytes),
+            .rows = rows - origin.row,
+            .columns = columns - origin.column,
             .row_pitch = columns * pixel_bytes,
             .column_pitch = pixel_bytes};
   }

@@ -1,4 +1,4 @@
-// The three transforms of Winograd's minimal filtering. A square of outputs of some side depends on
+// The three transforms of Winograd's minimal filtering. A tile of outputs of some side depends on
 // a patch of inputs that is 2 wider, and each transform works on all the channels of one of those.
 #pragma once
 
@@ -15,8 +15,8 @@ struct Positions {
   Float* operator[](int64_t position) const { return first + (position * pitch); }
 };
 
-/// The part of a square that lies inside the output.
-struct Square {
+/// The part of a tile that lies inside the output.
+struct OutputTile {
   PixelEpilogue epilogue;
   int64_t rows;
   int64_t columns;
@@ -30,9 +30,9 @@ struct WinogradKernels {
   /// `patch` points at each pixel.
   void (*input)(const std::byte* const* patch, Positions<float> out, int64_t channels);
   /// `sums` starts at the first of `channels`.
-  void (*output)(Positions<const float> sums, const Square& square, const Range& channels);
+  void (*output)(Positions<const float> sums, const OutputTile& tile, const Range& channels);
   /// The same for the sums of the plain product, which have a position for each output.
-  void (*finish)(Positions<const float> sums, const Square& square, const Range& channels);
+  void (*finish)(Positions<const float> sums, const OutputTile& tile, const Range& channels);
 };
 
 WinogradKernels winograd_kernels(DType dtype, int side);

@@ -19,8 +19,8 @@ struct ErrorGrowth {
   float equal;
 };
 
-constexpr ErrorGrowth squares_of_two{1, 1, 0.5F};
-constexpr ErrorGrowth squares_of_four{4, 4, 2.5F};
+constexpr ErrorGrowth growth_2x2{1, 1, 0.5F};
+constexpr ErrorGrowth growth_4x4{4, 4, 2.5F};
 
 /// Whether the guard passes an even image in which a third of the values are not 0.
 bool passes_ordinary_images(const FilterProfile& profile, float channels) {
@@ -40,7 +40,7 @@ std::optional<FilterProfile> profile_of(const PackedPanels& weights, int64_t gro
   FilterProfile profile{std::vector<float>(filter[1]), std::vector<float>(filter[1])};
   guard_kernels(DType::F32).measure(weights, group, filter[0], profile);
   const auto channels = static_cast<float>(filter[1]);
-  const ErrorGrowth growth = side == 2 ? squares_of_two : squares_of_four;
+  const ErrorGrowth growth = side == 2 ? growth_2x2 : growth_4x4;
   const float room = allowed_roundings / (9 * std::sqrt(channels));
   profile.per_bound = room / (profile.is_flat ? growth.equal * channels : growth.random);
   profile.per_sum = room * profile.least_mean / (growth.coherent * std::sqrt(channels));

@@ -1,11 +1,11 @@
-// Decides for each square of outputs whether Winograd's method keeps every one of them within 2^-13
+// Decides for each tile of outputs whether Winograd's method keeps every one of them within 2^-13
 // of the sum of its own terms' magnitudes.
 //
 // Weights are scaled so that each output channel has a mean square of 1, and the image so that each
 // input channel has weights of a like size. Let z be the magnitudes in a window, and u those of the
 // weights. For any t, the terms sum to at least `t * sum(z) - norm(max(t - u, 0)) * norm(z)`. The
-// rounding error of a whole square grows with the greatest norm of a pixel in its patch. The guard
-// compares the two. So a hole, a spike or a value that is not finite sends just its squares to the
+// rounding error of a whole tile grows with the greatest norm of a pixel in its patch. The guard
+// compares the two. So a hole, a spike or a value that is not finite sends just its tiles to the
 // plain product, and a sparse filter never takes the method at all.
 #pragma once
 
@@ -46,7 +46,7 @@ struct FilterProfile {
 std::optional<FilterProfile> profile_of(const PackedPanels& weights, int64_t group,
                                         const Shape& filter, int side);
 
-/// The pixels under some squares that lie side by side.
+/// The pixels under some tiles that lie side by side.
 struct PatchRun {
   /// For each row, its first pixel inside the image at the group's first channel; or null.
   std::array<const std::byte*, 6> rows;
@@ -63,7 +63,7 @@ struct GuardKernels {
   /// Fills in all but the last two members, for the output channels of one group.
   void (*measure)(const PackedPanels& weights, int64_t group, int64_t outputs,
                   FilterProfile& profile);
-  /// Clears the flag of each square that must be computed plainly.
+  /// Clears the flag of each tile that must be computed plainly.
   void (*judge)(const PatchRun& run, const FilterProfile& profile, std::span<bool> flags);
 };
 

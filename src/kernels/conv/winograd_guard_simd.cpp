@@ -257,14 +257,14 @@ void judge(const PatchRun& run, const FilterProfile& profile, std::span<bool> fl
     store(least * least, bearable + column);
     store(peak, greatest + column);
   }
-  for (int64_t square = 0; square < std::ssize(flags); ++square) {
-    const Range columns = piece(square * run.side, run.side, run.output_columns);
+  for (int64_t tile = 0; tile < std::ssize(flags); ++tile) {
+    const Range columns = piece(tile * run.side, run.side, run.output_columns);
     float peak = 0;
     for (int64_t at = 0; at < patch; ++at) peak = std::max(peak, greatest[columns.first + at]);
     float limit = greatest_square;
     for (int64_t at = columns.first; at < columns.end(); ++at)
       limit = std::min(limit, bearable[at]);
-    flags[square] &= peak == 0 || (peak > least_square && peak <= limit);
+    flags[tile] &= peak == 0 || (peak > least_square && peak <= limit);
   }
 }
 

@@ -22,7 +22,7 @@ HWY_INLINE V times(double factor, V a, V b) {
   return hn::MulAdd(splat<V>(factor), a, b);
 }
 
-struct SquaresOfTwo {
+struct Winograd2x2 {
   static constexpr std::size_t side = 2;
 
   static HWY_INLINE Line<4> filter(const Line<3>& g) {
@@ -37,7 +37,7 @@ struct SquaresOfTwo {
   }
 };
 
-struct SquaresOfFour {
+struct Winograd4x4 {
   static constexpr std::size_t side = 4;
   /// These points give a quarter of the rounding error that 1 and 2 do.
   static constexpr double near = 0.625;
@@ -83,10 +83,10 @@ HWY_INLINE Line<size> unchanged(const Line<size>& line) {
   return line;
 }
 
-/// Transforms each row of a square of `from` vectors, and then each column.
+/// Transforms each row of a tile of `from` vectors, and then each column.
 template <std::size_t from, std::size_t to, Line<to> (*transform)(const Line<from>&), class Load,
           class Store>
-HWY_INLINE void transform_square(const Load& load, const Store& store) {
+HWY_INLINE void transform_tile(const Load& load, const Store& store) {
   std::array<Line<to>, from> rows;
   Line<from> line;
   HWY_UNROLL(6)
@@ -104,14 +104,14 @@ HWY_INLINE void transform_square(const Load& load, const Store& store) {
   }
 }
 
-template <class Image, class Squares>
+template <class Image, class Method>
 struct Transforms {
-  static constexpr std::size_t patch = Squares::side + 2;
+  static constexpr std::size_t patch = Method::side + 2;
 
   template <std::size_t from, Line<patch> (*transform)(const Line<from>&), class Source>
   static void to_positions(Source source, Positions<float> out, int64_t channels) {
     for (int64_t at = 0; at < channels; at += float_lanes) {
-      transform_square<from, patch, transform>(
+      transform_tile<from, patch, transform>(
           [&](int64_t position)
               HWY_ATTR { return Channels<Image, false>{at}.load(source[position]); },
           [&](const Line<patch>& values, int64_t column) HWY_ATTR {
@@ -122,32 +122,33 @@ struct Transforms {
     }
   }
 
-  template <std::size_t from, Line<Squares::side> (*transform)(const Line<from>&)>
-  static void to_outputs(Positions<const float> sums, const Square& given, const Range& channels) {
+  template <std::size_t from, Line<Method::side> (*transform)(const Line<from>&)>
+  static void to_outputs(Positions<const float> sums, const OutputTile& given,
+                         const Range& channels) {
     // A copy, which the compiler knows that no store changes.
-    const Square square = given;
+    const OutputTile tile = given;
     for (int64_t at = 0; at < channels.count; at += float_lanes) {
       const Channels<Image, false> vector{channels.first + at};
-      transform_square<from, Squares::side, transform>(
+      transform_tile<from, Method::side, transform>(
           [&](int64_t position) HWY_ATTR { return hn::LoadU(Floats(), sums[position] + at); },
-          [&](const Line<Squares::side>& values, int64_t column) HWY_ATTR {
-            if (column >= square.columns) return;
-            vector.finish_line(values, {square.rows, square.row_pitch},
-                               square.epilogue.after(column * square.column_pitch));
+          [&](const Line<Method::side>& values, int64_t column) HWY_ATTR {
+            if (column >= tile.columns) return;
+            vector.finish_line(values, {tile.rows, tile.row_pitch},
+                               tile.epilogue.after(column * tile.column_pitch));
           });
     }
   }
 
   static constexpr WinogradKernels kernels{
-      to_positions<3, Squares::filter, Positions<const float>>,
-      to_positions<patch, Squares::input, const std::byte* const*>,
-      to_outputs<patch, Squares::output>, to_outputs<Squares::side, unchanged<Squares::side>>};
+      to_positions<3, Method::filter, Positions<const float>>,
+      to_positions<patch, Method::input, const std::byte* const*>,
+      to_outputs<patch, Method::output>, to_outputs<Method::side, unchanged<Method::side>>};
 };
 
 WinogradKernels winograd_kernels(DType dtype, int side) {
   return for_stored(dtype, [&]<class Image>(Image) {
-    return side == 2 ? Transforms<Image, SquaresOfTwo>::kernels
-                     : Transforms<Image, SquaresOfFour>::kernels;
+    return side == 2 ? Transforms<Image, Winograd2x2>::kernels
+                     : Transforms<Image, Winograd4x4>::kernels;
   });
 }
 

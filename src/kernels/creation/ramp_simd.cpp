@@ -50,11 +50,11 @@ template <int parts, bool rounds_down>
 void real_ramp(const RealRamp& ramp, Range range, double* out) {
   using D = hn::ScalableTag<double>;
   using V = hn::Vec<D>;
-  const auto spread = [](std::complex<double> value) HWY_ATTR {
+  const auto broadcast = [](std::complex<double> value) HWY_ATTR {
     return hn::OddEven(splat<V>(parts == 2 ? value.imag() : value.real()), splat<V>(value.real()));
   };
-  const V start = spread(ramp.start / ramp.scale);
-  const V step = spread(ramp.step);
+  const V start = broadcast(ramp.start / ramp.scale);
+  const V step = broadcast(ramp.step);
   const V scale = splat<V>(ramp.scale);
   V position = splat<V>(range.first) + hn::Floor(hn::Iota(D(), 0) / splat<V>(parts));
   const int64_t count = range.count * parts;
@@ -65,7 +65,7 @@ void real_ramp(const RealRamp& ramp, Range range, double* out) {
   }
 }
 
-struct Maker {
+struct Factory {
   template <Op op, DType dtype>
   static constexpr RampKernels make() {
     if constexpr (op == Op::Eye) {
@@ -81,7 +81,7 @@ struct Maker {
 };
 
 RampKernels ramp_kernels(Op op, DType dtype) {
-  return kernel_for<RampKernels, Maker, family::creation>(op, dtype);
+  return kernel_for<RampKernels, Factory, family::creation>(op, dtype);
 }
 
 }  // namespace

@@ -127,8 +127,8 @@ struct HardSwish {
   }
 };
 
-RowKernel activation_row_kernel(ActivationKind curve) {
-  switch (curve) {
+RowKernel activation_row_kernel(ActivationKind kind) {
+  switch (kind) {
     case ActivationKind::Gelu: return VectorRow<Gelu, float, float>::run;
     case ActivationKind::TanhGelu: return VectorRow<TanhGelu, float, float>::run;
     case ActivationKind::Silu: return VectorRow<Silu, float, float>::run;
@@ -143,4 +143,4 @@ RowKernel activation_row_kernel(ActivationKind curve) {
 HWY_AFTER_NAMESPACE();
 
 TENON_EXPORT(activation_kernels, (Op op, DType dtype), (op, dtype))
-TENON_EXPORT(activation_row_kernel, (ActivationKind curve), (curve))
+TENON_EXPORT(activation_row_kernel, (ActivationKind kind), (kind))

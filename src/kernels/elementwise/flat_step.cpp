@@ -40,7 +40,7 @@ struct Periods {
   int64_t longest = 0;
 };
 
-/// One kernel on small operands that all lie alike.
+/// One kernel on small operands that all have the same strides.
 class SingleStep : public ElementwiseStep {
  public:
   SingleStep(ElementwiseCode given, std::span<const Layout> operands)

@@ -177,7 +177,7 @@ constexpr RowKernels kernels_of(std::index_sequence<input...> /*inputs*/) {
   return kernels;
 }
 
-/// The `Maker` of elementwise kernels, for `kernel_for`.
+/// The `Factory` of elementwise kernels, for `kernel_for`.
 struct FromFormula {
   template <Op op, DType dtype>
   static constexpr RowKernels make() {

@@ -12,6 +12,6 @@ namespace tenon::kernels {
 /// make the product after them several times slower.
 enum class ActivationKind : std::uint8_t { Gelu, TanhGelu, Silu, HardSwish, Sigmoid, Tanh };
 
-RowKernel activation_row_kernel(ActivationKind curve);
+RowKernel activation_row_kernel(ActivationKind kind);
 
 }  // namespace tenon::kernels

@@ -210,7 +210,7 @@ struct Sweeps {
   }
 };
 
-struct Maker {
+struct Factory {
   template <Op op, DType dtype>
   static constexpr FourierKernels make() {
     using T = ElementOf<widened(real_dtype(capability(op, dtype).output))>;
@@ -223,7 +223,7 @@ struct Maker {
 };
 
 FourierKernels fourier_kernels(Op op, DType dtype) {
-  return kernel_for<FourierKernels, Maker, family::fourier>(op, dtype);
+  return kernel_for<FourierKernels, Factory, family::fourier>(op, dtype);
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ class Depth {
 /// Some columns of the right operand, for one block of depth.
 struct Panel {
   ConstBlock block;
-  PrefetchRange upcoming = {};
+  PrefetchRange prefetch = {};
   /// If set, it stands in for the config's.
   Microkernel microkernel = nullptr;
   const void* format = nullptr;
@@ -103,7 +103,7 @@ inline void multiply_panels(const GemmTile& tile, MicrokernelArgs args, const Pa
   const int64_t width = config.takes_many_panels ? columns.count : config.nr;
   const ConstBlock addend = args.addend;
   const TileEpilogue* const epilogue = args.epilogue;
-  args.upcoming = panel.upcoming;
+  args.prefetch = panel.prefetch;
   args.format = panel.format;
   for (int64_t done = 0; done < columns.count; done += width) {
     const int64_t at = columns.first + done - tile.columns.first;

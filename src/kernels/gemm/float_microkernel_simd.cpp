@@ -110,7 +110,7 @@ void multiply_complex(const MicrokernelArgs& given) {
   multiply_panel<PlainRule<T>>(args);
 }
 
-struct Maker {
+struct Factory {
   template <Op op, DType dtype>
   static constexpr GemmConfig make() {
     if constexpr (is_complex(dtype)) {
@@ -149,7 +149,7 @@ struct Maker {
 };
 
 GemmConfig plain_gemm_config(Op op, DType dtype) {
-  return kernel_for<GemmConfig, Maker, family::product>(op, dtype);
+  return kernel_for<GemmConfig, Factory, family::product>(op, dtype);
 }
 
 RowKernel clamp_kernel() {

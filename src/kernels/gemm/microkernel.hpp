@@ -91,7 +91,7 @@ struct MicrokernelArgs {
   /// That matter.
   int64_t columns = 0;
   /// The panel that comes next.
-  PrefetchRange upcoming = {};
+  PrefetchRange prefetch = {};
   /// Set with the last block of depth.
   const TileEpilogue* epilogue = nullptr;
   /// Whether the output and the residual are likely to be outside the cache.

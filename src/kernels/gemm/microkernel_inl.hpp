@@ -96,7 +96,7 @@ void multiply_vectors(const MicrokernelArgs& args) {
       Tile<Rule, vectors, 5>::multiply, Tile<Rule, vectors, 6>::multiply};
   static_assert(tiles.size() == GemmConfig::mr);
   const LeftRows& left = args.left;
-  Prefetcher prefetcher(args.upcoming, divide_up(left.rows, GemmConfig::mr) * left.segments *
+  Prefetcher prefetcher(args.prefetch, divide_up(left.rows, GemmConfig::mr) * left.segments *
                                            (left.segment_depth / tile_turn * tile_turn));
   int64_t wait = prefetcher.first_wait();
   for (int64_t first = 0; first < left.rows;) {

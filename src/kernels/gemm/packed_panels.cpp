@@ -134,7 +134,7 @@ StepPointer PackedPanels::prepare(const Product& product) const {
 
 Panel PackedPanels::panel(const Request& request, TileScope& scope) const {
   const auto& [task, block, columns, column_sums] = request;
-  Panel panel{at(task.batch, columns.first, block.padded.first), upcoming(request)};
+  Panel panel{at(task.batch, columns.first, block.padded.first), prefetch(request)};
   if (!widen_) return panel;
   // Widening a panel first pays once enough rows pass by it.
   if (task.region.rows.count <= 4 * GemmConfig::mr && columns.count == config().nr) {
@@ -144,10 +144,10 @@ Panel PackedPanels::panel(const Request& request, TileScope& scope) const {
   const int64_t width = round_up(columns.count, config().lanes);
   const Block wide = take_block(scope, config().right, block.padded.count, width);
   (*widen_)(panel.block, wide, block.padded.count, width);
-  return {wide, panel.upcoming};
+  return {wide, panel.prefetch};
 }
 
-PrefetchRange PackedPanels::upcoming(const Request& request) const {
+PrefetchRange PackedPanels::prefetch(const Request& request) const {
   const Range& all = request.task.region.columns;
   const Range& depth = request.block.padded;
   int64_t column = request.columns.first + config().nr;

@@ -42,7 +42,7 @@ class PackedPanels : public PackedWeights, public RightOperand {
   class Packing;
 
   /// The weights that are likely to be read next.
-  PrefetchRange upcoming(const Request& request) const;
+  PrefetchRange prefetch(const Request& request) const;
 
   /// With its padding.
   int64_t depth_;

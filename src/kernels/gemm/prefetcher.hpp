@@ -22,9 +22,9 @@ struct PrefetchRange {
 class Prefetcher {
  public:
   /// The work is spread over that much depth.
-  Prefetcher(const PrefetchRange& upcoming, int64_t depth)
-      : next_(upcoming.data),
-        left_(divide_up(upcoming.bytes, streams * cache_line)),
+  Prefetcher(const PrefetchRange& prefetch, int64_t depth)
+      : next_(prefetch.data),
+        left_(divide_up(prefetch.bytes, streams * cache_line)),
         stream_bytes_(left_ * cache_line),
         interval_(left_ == 0 ? never : std::max<int64_t>(depth / left_, 1)) {}
 

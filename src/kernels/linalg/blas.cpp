@@ -7,7 +7,7 @@
 namespace tenon::kernels {
 namespace {
 
-/// The tile kernel wants contiguous rows, so a column-major product is taken as its transpose.
+/// The microkernel wants contiguous rows, so a column-major product is taken as its transpose.
 template <class T>
 BlockOperands operands_of(const MatrixView<T>& left, const MatrixView<T>& right,
                           const MatrixView<T>& out) {

@@ -355,7 +355,7 @@ class Eigh : public TypedBatch<T> {
   std::optional<Vectors> vectors_;
 };
 
-struct Maker {
+struct Factory {
   template <Op op, DType dtype>
   static constexpr PrepareMatrices make() {
     using T = ElementOf<capability(op, dtype).via.value_or(dtype)>;
@@ -367,8 +367,8 @@ struct Maker {
 }  // namespace
 
 StepPointer prepare_decomposition(const MatrixProblem& problem) {
-  return kernel_for<PrepareMatrices, Maker, family::decomposition>(problem.op,
-                                                                   problem.dtype)(problem);
+  return kernel_for<PrepareMatrices, Factory, family::decomposition>(problem.op,
+                                                                     problem.dtype)(problem);
 }
 
 }  // namespace tenon::kernels

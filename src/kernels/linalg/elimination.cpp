@@ -303,7 +303,7 @@ class Determinant : public TypedBatch<T> {
   std::optional<ResultWriter> logarithm_;
 };
 
-struct Maker {
+struct Factory {
   template <Op op, DType dtype>
   static constexpr PrepareMatrices make() {
     using T = ElementOf<capability(op, dtype).via.value_or(dtype)>;
@@ -318,8 +318,8 @@ struct Maker {
 }  // namespace
 
 StepPointer prepare_elimination(const MatrixProblem& problem) {
-  return kernel_for<PrepareMatrices, Maker, family::elimination>(problem.op,
-                                                                 problem.dtype)(problem);
+  return kernel_for<PrepareMatrices, Factory, family::elimination>(problem.op,
+                                                                   problem.dtype)(problem);
 }
 
 }  // namespace tenon::kernels

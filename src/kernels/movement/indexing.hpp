@@ -33,10 +33,8 @@ struct ScatterLayouts {
 };
 
 /// Changes the output where it stands. The inputs are `indices`, which must have been checked, and
-/// `updates`. Updates of one element apply in row-major order. `op` is one of the scatter rows.
+/// `updates`. Updates of one element apply in row-major order. `op` is one of the scatter rows,
+/// and is native for the output.
 StepPointer prepare_scatter(Op op, const Selection& selection, const ScatterLayouts& layouts);
-/// The same for an output of halves, with a kernel that combines f32.
-StepPointer prepare_half_scatter(SliceKernel kernel, const Selection& selection,
-                                 const ScatterLayouts& layouts);
 
 }  // namespace tenon::kernels

@@ -66,7 +66,7 @@ void combine_slices(ScatteredRows scattered, Block block, int64_t columns) {
   }
 }
 
-struct CombineMaker {
+struct CombineFactory {
   template <Op op, DType dtype>
   static constexpr SliceKernel make() {
     if constexpr (dtype == DType::Bool) {
@@ -81,11 +81,6 @@ struct CombineMaker {
 
 constexpr Family combining{.first = Op::ScatterSum, .last = Op::ScatterMin};
 static_assert(combining.size() == 4);
-
-/// The kernel of a row from `ScatterSum` to `ScatterMin`. It works on `widened(dtype)`.
-SliceKernel combining_kernel(Op op, DType dtype) {
-  return kernel_for<SliceKernel, CombineMaker, combining>(op, dtype);
-}
 
 /// Into how many equal runs the positions fall, no two of which can pick the same slice.
 int64_t independent_runs(const Selection& selection, const Shape& x) {
@@ -138,12 +133,10 @@ class ScatterStep : public Step {
 
 StepPointer prepare_scatter(Op op, const Selection& selection, const ScatterLayouts& layouts) {
   const DType dtype = layouts.output.dtype;
-  if (op == Op::Scatter) {
-    return std::make_unique<ScatterStep>(overwriting_kernel(dtype), selection, layouts);
-  }
-  if (dtype != widened(dtype))
-    return prepare_half_scatter(combining_kernel(op, dtype), selection, layouts);
-  return std::make_unique<ScatterStep>(combining_kernel(op, dtype), selection, layouts);
+  const SliceKernel kernel = op == Op::Scatter
+                                 ? overwriting_kernel(dtype)
+                                 : kernel_for<SliceKernel, CombineFactory, combining>(op, dtype);
+  return std::make_unique<ScatterStep>(kernel, selection, layouts);
 }
 
 }  // namespace tenon::kernels

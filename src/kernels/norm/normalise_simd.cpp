@@ -120,7 +120,7 @@ struct BatchNorm {
   static constexpr BatchNormKernels kernels{make_scales, by_row, by_column};
 };
 
-struct Maker {
+struct Factory {
   template <Op op, DType dtype>
   static constexpr NormKernels make() {
     using T = ElementOf<widened(dtype)>;
@@ -138,7 +138,7 @@ struct Maker {
 };
 
 NormKernels norm_kernels(Op op, DType dtype) {
-  return kernel_for<NormKernels, Maker, family::normalise>(op, dtype);
+  return kernel_for<NormKernels, Factory, family::normalise>(op, dtype);
 }
 
 BatchNormKernels batch_norm_kernels(DType dtype) {

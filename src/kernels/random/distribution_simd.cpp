@@ -200,7 +200,7 @@ void extend_permutation(Distribution /*distribution*/, Samples samples) {
   }
 }
 
-struct Maker {
+struct Factory {
   template <Op op, DType dtype>
   static constexpr SampleKernel make() {
     using Part = Lane<ElementOf<sampled_dtype(op, dtype)>>;
@@ -220,7 +220,7 @@ struct Maker {
 };
 
 SampleKernel sample_kernel(Op op, DType dtype) {
-  return kernel_for<SampleKernel, Maker, family::random>(op, dtype);
+  return kernel_for<SampleKernel, Factory, family::random>(op, dtype);
 }
 
 }  // namespace

@@ -174,7 +174,7 @@ struct ComplexProduct {
 template <DType dtype>
 using Ordered = Lane<ElementOf<widened(dtype)>>;
 
-struct Maker {
+struct Factory {
   template <class Kernels>
   static constexpr FoldKernels kernels{.along_rows = Kernels::along_rows,
                                        .down_columns = Kernels::down_columns,
@@ -206,14 +206,14 @@ struct Maker {
 };
 
 FoldKernels fold_kernels(Op op, DType dtype) {
-  if (family::pool.contains(op)) return kernel_for<FoldKernels, Maker, family::pool>(op, dtype);
-  return kernel_for<FoldKernels, Maker, family::fold>(op, dtype);
+  if (family::pool.contains(op)) return kernel_for<FoldKernels, Factory, family::pool>(op, dtype);
+  return kernel_for<FoldKernels, Factory, family::fold>(op, dtype);
 }
 
 template <DType dtype>
 std::optional<FoldKernels> find_half_fold(Op op) {
   const auto of = []<class Fold>(Fold) {
-    return Maker::kernels<VectorFold<Fold, float, HalfLanes<dtype>>>;
+    return Factory::kernels<VectorFold<Fold, float, HalfLanes<dtype>>>;
   };
   if (op == Op::ReduceSum || op == Op::ReduceMean) return of(Sum());
   if (op == Op::ReduceMax) return of(Greatest());
@@ -237,7 +237,8 @@ struct IntegerLanes {
 };
 
 template <class T>
-constexpr FoldKernels integer_sum = Maker::kernels<VectorFold<Sum, std::uint64_t, IntegerLanes<T>>>;
+constexpr FoldKernels integer_sum =
+    Factory::kernels<VectorFold<Sum, std::uint64_t, IntegerLanes<T>>>;
 
 std::optional<FoldKernels> widening_fold_kernels(Op op, DType dtype) {
   if (dtype == DType::F16) return find_half_fold<DType::F16>(op);

@@ -176,7 +176,7 @@ struct ComplexProductScan {
   }
 };
 
-struct Maker {
+struct Factory {
   template <Op op, DType dtype>
   static constexpr ScanKernels make() {
     constexpr Capability row = capability(op, dtype);
@@ -196,7 +196,7 @@ struct Maker {
 };
 
 ScanKernels scan_kernels(Op op, DType dtype) {
-  return kernel_for<ScanKernels, Maker, family::scan>(op, dtype);
+  return kernel_for<ScanKernels, Factory, family::scan>(op, dtype);
 }
 
 }  // namespace

@@ -129,7 +129,7 @@ struct TruthSearch : Search<Fold, Truths> {
   }
 };
 
-struct Maker {
+struct Factory {
   template <Op op, DType dtype>
   static constexpr SearchKernels make() {
     using Fold = std::conditional_t<op == Op::Argmax, Greatest, Least>;
@@ -140,7 +140,7 @@ struct Maker {
 };
 
 SearchKernels search_kernels(Op op, DType dtype) {
-  return kernel_for<SearchKernels, Maker, family::search>(op, dtype);
+  return kernel_for<SearchKernels, Factory, family::search>(op, dtype);
 }
 
 }  // namespace

@@ -220,7 +220,7 @@ StatisticKernels kernels_for_order(double order) {
 
 using Chooser = StatisticKernels (*)(double order);
 
-struct Maker {
+struct Factory {
   template <Op op, DType dtype>
   static constexpr Chooser make() {
     constexpr DType computed = is_complex(dtype) ? dtype : widened(capability(op, dtype).output);
@@ -229,7 +229,7 @@ struct Maker {
 };
 
 StatisticKernels statistic_kernels(const Capability& row, const Statistic& statistic) {
-  return kernel_for<Chooser, Maker, family::statistic>(row.op, row.dtype)(statistic.order);
+  return kernel_for<Chooser, Factory, family::statistic>(row.op, row.dtype)(statistic.order);
 }
 
 }  // namespace

@@ -100,7 +100,7 @@ struct Blending {
   }
 };
 
-struct Maker {
+struct Factory {
   template <Op op, DType dtype>
   static constexpr ResizeKernels make() {
     using Bits = std::conditional_t<itemsize(dtype) == 8, std::uint64_t, std::uint32_t>;
@@ -113,7 +113,7 @@ struct Maker {
 };
 
 ResizeKernels resize_kernels(DType dtype) {
-  return kernel_for<ResizeKernels, Maker, family::resampling>(Op::Resize, dtype);
+  return kernel_for<ResizeKernels, Factory, family::resampling>(Op::Resize, dtype);
 }
 
 }  // namespace

@@ -126,7 +126,7 @@ Packing pack(const void* untyped, int64_t count, std::uint64_t* entries) {
   return {.least = least, .shift = shift, .position_bits = position_bits};
 }
 
-struct Maker {
+struct Factory {
   template <Op op, DType dtype>
   static constexpr KeyKernels make() {
     static_assert(dtypes::ordered.contains(dtype));
@@ -140,7 +140,7 @@ struct Maker {
 };
 
 KeyKernels key_kernels(Op op, DType dtype) {
-  return kernel_for<KeyKernels, Maker, family::sorting>(op, dtype);
+  return kernel_for<KeyKernels, Factory, family::sorting>(op, dtype);
 }
 
 }  // namespace

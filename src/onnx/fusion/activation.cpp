@@ -12,7 +12,7 @@ namespace {
 using kernels::ActivationKind;
 
 constexpr Symbol x{"input"};
-constexpr Symbol curve{"curve"};
+constexpr Symbol kind{"kind"};
 
 /// How far a match looks back from one node.
 constexpr int deepest = 6;
@@ -129,7 +129,7 @@ Pattern cubic(const Cubic& coefficients, bool is_over_factor = false) {
   });
 }
 
-/// Whether the number in `gated` and the curve's own parameters are those of its activation.
+/// Whether the number in `gated` and the kind's own parameters are those of its activation.
 bool is_standard_gate(const Match& match, const PlannedNode& node) {
   const double factor = factor_of(match);
   if (is_operator(node, "Sigmoid")) return factor == 1;
@@ -150,7 +150,7 @@ Fusion activation_fusion(const Match& match, std::string op_type, ActivationKind
 }
 
 std::optional<Fusion> build(const Match& match) {
-  const PlannedNode& node = match.node(curve);
+  const PlannedNode& node = match.node(kind);
   if (!is_standard_gate(match, node)) return std::nullopt;
   if (is_operator(node, "Sigmoid")) return activation_fusion(match, "Silu", ActivationKind::Silu);
   if (is_operator(node, "Erf")) return activation_fusion(match, "Gelu", ActivationKind::Gelu);
@@ -166,7 +166,7 @@ FusionRule activation_rule() {
       op("Sigmoid", {x}) | op("HardSigmoid", {x}) | op("Clip", {cubic({0.5, 1.0 / 6}, true)});
   const Pattern odd_curve = op("Erf", {cubic({0, 1 / std::numbers::sqrt2})}) |
                             op("Tanh", {cubic({0, slope, 0, slope * 0.044715})});
-  return {gated(sigmoid.as(curve) | (odd_curve.as(curve) + cubic({1}))), build, computed_in_f32};
+  return {gated(sigmoid.as(kind) | (odd_curve.as(kind) + cubic({1}))), build, computed_in_f32};
 }
 
 }  // namespace tenon::onnx

@@ -39,10 +39,13 @@ struct Request {
   bool reads_any_dtype = false;
   /// For `KernelUse::name`, if the step gives none. It must be a literal.
   std::string_view kernel = {};
+  /// Where the step is itself a `FallbackStep` that makes the copy which `row` asks for: the row
+  /// whose dtype and modes it serves.
+  const Capability* kernel_row = nullptr;
 
   Request with_row(const Capability& other) const {
-    return {name,         other,         inputs,      shape,           order, works_in_place,
-            reads_output, other_results, needs_order, reads_any_dtype, kernel};
+    return {name,         other,         inputs,      shape,           order,  works_in_place,
+            reads_output, other_results, needs_order, reads_any_dtype, kernel, kernel_row};
   }
 };
 

@@ -1,9 +1,5 @@
 #include "ops/dispatch/fallback.hpp"
 
-#include <string>
-
-#include "core/execution/copy_counter.hpp"
-#include "core/execution/sequence.hpp"
 #include "core/fail.hpp"
 #include "core/tensor/context.hpp"
 #include "kernels/movement/copy.hpp"
@@ -14,31 +10,6 @@ namespace {
 
 using kernels::prepare_copy;
 using kernels::Write;
-
-class FallbackStep : public Sequence {
- public:
-  /// The first reason is the one that a guard reports.
-  void count(const Layout& copy, std::string reason) {
-    if (copies_++ == 0) reason_ = std::move(reason);
-    bytes_ += dense_bytes(copy.dtype, copy.shape);
-  }
-
-  /// A counted temporary.
-  Place copy_of(const Layout& layout, std::string reason) {
-    count(layout, std::move(reason));
-    return temporary(layout);
-  }
-
-  void run(const Frame& frame) const override {
-    count_copies(copies_, bytes_, reason_);
-    Sequence::run(frame);
-  }
-
- private:
-  std::size_t copies_ = 0;
-  std::size_t bytes_ = 0;
-  std::string reason_;
-};
 
 std::string mode_reason(const Capability& row, Mode mode) {
   return fmt::format("{} on {} takes a copy", to_string(mode), row.dtype);
@@ -103,7 +74,9 @@ StepPointer prepare_with_fallback(const Request& request, const Destination& des
   inputs.reserve(request.inputs.size());
   for (const Tensor& input : request.inputs) inputs.push_back(layout_of(input));
   const Capability& row = request.row;
-  const Capability& kernel = row.via ? table_row(row.op, *row.via) : row;
+  const Capability& kernel = request.kernel_row != nullptr ? *request.kernel_row
+                             : row.via                     ? table_row(row.op, *row.via)
+                                                           : row;
   std::string obstacle = output_obstacle(kernel, destination);
   const auto is_readable = [&](const Layout& input) {
     return request.reads_any_dtype || input_obstacle(kernel, input).empty();

@@ -51,8 +51,8 @@ kernels::RowKernel copy_kernel(DType dtype) {
 }
 
 /// The activation in rows of the table.
-Expression spelled_out(kernels::ActivationKind curve, const Expression& x) {
-  switch (curve) {
+Expression spelled_out(kernels::ActivationKind kind, const Expression& x) {
+  switch (kind) {
     case kernels::ActivationKind::Gelu: return Expression::of(Op::Gelu, {x});
     case kernels::ActivationKind::TanhGelu:
       return Expression::of({"gelu", Op::Gelu, Form::Variant}, {x});
@@ -63,8 +63,8 @@ Expression spelled_out(kernels::ActivationKind curve, const Expression& x) {
   }
 }
 
-Op last_op(kernels::ActivationKind curve) {
-  switch (curve) {
+Op last_op(kernels::ActivationKind kind) {
+  switch (kind) {
     case kernels::ActivationKind::Silu: return Op::Silu;
     case kernels::ActivationKind::HardSwish: return Op::Mul;
     case kernels::ActivationKind::Sigmoid: return Op::Sigmoid;
@@ -167,10 +167,10 @@ class Expression::Compiler {
     if (dtype != term.dtype) return convert(value_of(term, term.dtype), term.dtype, dtype);
     if (const auto* call = std::get_if<Call>(&term.content)) return apply(*call, term.operands);
     const Term& source = *term.operands[0].term_;
-    if (const auto* curve = std::get_if<kernels::ActivationKind>(&term.content)) {
+    if (const auto* kind = std::get_if<kernels::ActivationKind>(&term.content)) {
       const std::array operand{value_of(source, dtype)};
-      row_ = &table_row(last_op(*curve), dtype);
-      return emit(kernels::activation_row_kernel(*curve), operand, dtype);
+      row_ = &table_row(last_op(*kind), dtype);
+      return emit(kernels::activation_row_kernel(*kind), operand, dtype);
     }
     if (const auto* conversion = std::get_if<Conversion>(&term.content)) {
       return convert(value_of(source, conversion->target), conversion->target, dtype);
@@ -241,8 +241,8 @@ class Expression::Interpreter {
  private:
   Tensor compute(const Term& term) {
     const Expression& first = term.operands[0];
-    if (const auto* curve = std::get_if<kernels::ActivationKind>(&term.content))
-      return value_of(spelled_out(*curve, first), term.dtype);
+    if (const auto* kind = std::get_if<kernels::ActivationKind>(&term.content))
+      return value_of(spelled_out(*kind, first), term.dtype);
     if (const auto* conversion = std::get_if<Conversion>(&term.content))
       return value_of(first, conversion->target);
     const auto* call = std::get_if<Call>(&term.content);
@@ -282,8 +282,8 @@ Expression Expression::of(const ElementwiseFunction& function,
 }
 
 Expression activate(const Expression& x, const kernels::Activation& activation) {
-  if (const auto* curve = std::get_if<kernels::ActivationKind>(&activation))
-    return Expression(Expression::Term{.content = *curve, .dtype = DType::F32, .operands = {x}});
+  if (const auto* kind = std::get_if<kernels::ActivationKind>(&activation))
+    return Expression(Expression::Term{.content = *kind, .dtype = DType::F32, .operands = {x}});
   const auto& [low, high, slope] = std::get<kernels::ClampBounds>(activation);
   Expression sloped = slope == 1 ? x : Expression::of(Op::LeakyRelu, {x, slope});
   if (high != kernels::ClampBounds().high) return clamp(sloped, low, high);
@@ -300,8 +300,8 @@ const std::optional<Shape>& Expression::shape() const {
 }
 
 std::vector<Op> Expression::operations() const {
-  if (const auto* curve = std::get_if<kernels::ActivationKind>(&term_->content))
-    return spelled_out(*curve, term_->operands[0]).operations();
+  if (const auto* kind = std::get_if<kernels::ActivationKind>(&term_->content))
+    return spelled_out(*kind, term_->operands[0]).operations();
   std::vector<Op> all;
   if (const auto* call = std::get_if<Call>(&term_->content)) all.push_back(call->function.op);
   for (const Expression& operand : term_->operands) {

@@ -8,6 +8,7 @@
 #include "core/tensor/context.hpp"
 #include "kernels/movement/copy.hpp"
 #include "kernels/movement/indexing.hpp"
+#include "ops/dispatch/fallback.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "ops/movement/indexing.hpp"
 #include "reference/movement.hpp"
@@ -141,11 +142,36 @@ Tensor read(const Call& call, const Selection& selection, const Output& out,
                                 out, prepare, routine);
 }
 
+/// Halves are combined in f32 and rounded once. Only the picked elements of the copy are touched,
+/// so a few updates of a large tensor stay cheap, and the others keep their bits.
+StepPointer prepare_widened(Op op, const Selection& selection,
+                            const kernels::ScatterLayouts& layouts) {
+  const Layout& half = layouts.output;
+  const Layout wide = Layout::contiguous(DType::F32, half.shape);
+  const Layout picked = Layout::contiguous(half.dtype, layouts.updates.shape);
+  auto steps = std::make_unique<FallbackStep>();
+  const Place totals =
+      steps->copy_of(wide, fmt::format("{} on {} takes a copy in f32", to_string(op), half.dtype));
+  const Place between = steps->copy_of(picked, {});
+  const auto copy_picked = [&](const Layout& from, Place source, const Layout& to, Place target) {
+    steps->add(kernels::prepare_gather(selection, from, layouts.indices, picked),
+               {source, Place::input(0)}, {between});
+    steps->add(kernels::prepare_scatter(Op::Scatter, selection, {layouts.indices, picked, to}),
+               {Place::input(0), between}, {target});
+  };
+  copy_picked(half, Place::output(), wide, totals);
+  steps->add(kernels::prepare_scatter(op, selection, {layouts.indices, layouts.updates, wide}),
+             {Place::input(0), Place::input(1)}, {totals});
+  copy_picked(wide, totals, half, Place::output());
+  return steps;
+}
+
 Tensor write(const Call& call, const Selection& selection, const Operand& updates,
              const Output& out) {
   const Shape picked = selection.picked_shape(call.x.shape());
   const std::array inputs{call.x, call.indices, values_for(call.name, updates, call.x.dtype())};
   check_broadcasts_to(call.name, "the values", inputs[2], picked);
+  const bool widens = call.row.via && arithmetic_dtype(call.row.dtype) == call.row.dtype;
   const auto prepare = [&](const Signature& signature) -> StepPointer {
     auto steps = checked_sequence(selection, signature);
     steps->add(kernels::prepare_copy_unless_in_place(signature.inputs[0], signature.output),
@@ -154,16 +180,19 @@ Tensor write(const Call& call, const Selection& selection, const Operand& update
     const kernels::ScatterLayouts layouts{.indices = signature.inputs[1],
                                           .updates = signature.inputs[2].broadcast_to(picked),
                                           .output = signature.output};
-    steps->add(kernels::prepare_scatter(call.row.op, selection, layouts),
-               {Place::input(1), Place::input(2)}, {Place::output()});
+    steps->add(
+        (widens ? prepare_widened : kernels::prepare_scatter)(call.row.op, selection, layouts),
+        {Place::input(1), Place::input(2)}, {Place::output()});
     return steps;
   };
-  return dispatch_even_if_empty({.name = call.name,
-                                 .row = call.row,
-                                 .inputs = inputs,
-                                 .shape = call.x.shape(),
-                                 .works_in_place = updates_first_input(inputs, out)},
-                                out, prepare);
+  return dispatch_even_if_empty(
+      {.name = call.name,
+       .row = call.row,
+       .inputs = inputs,
+       .shape = call.x.shape(),
+       .works_in_place = updates_first_input(inputs, out),
+       .kernel_row = widens ? &table_row(Op::Scatter, call.row.dtype) : nullptr},
+      out, prepare);
 }
 
 Op scatter_op(const ScatterOptions& options) {

@@ -68,9 +68,9 @@ OpKernel plan_binary_row(NodePlan& node, Op op, BinaryFunction function, sizes::
 void gives_combined_values(NodePlan& node, sizes::Binary combine) {
   const DType dtype = node.facts().outputs.back().dtype;
   node.gives_values([&] {
-    Sizes result = sizes::spread(node, 0);
+    Sizes result = sizes::broadcast(node, 0);
     for (std::size_t input = 1; input < node.input_count(); ++input) {
-      const Sizes next = sizes::spread(node, input);
+      const Sizes next = sizes::broadcast(node, input);
       for (std::size_t index = 0; index < result.size(); ++index) {
         result[index] = sizes::convert(combine(result[index], next[index]), dtype);
       }

@@ -75,7 +75,7 @@ Size only(const NodePlan& node, std::size_t input) {
   return values && values->size() == 1 ? values->front() : Size();
 }
 
-Sizes spread(const NodePlan& node, std::size_t input) {
+Sizes broadcast(const NodePlan& node, std::size_t input) {
   // The upper half of u64 has no Size, and would be ordered as negative.
   if (node.element(input) == DType::U64) throw Undetermined();
   Sizes values = node.values(input);

@@ -29,6 +29,6 @@ Size convert(const Size& size, DType dtype);
 /// The one element of an input.
 Size only(const NodePlan& node, std::size_t input);
 /// The elements of an input, repeated as broadcasting it against the other inputs does.
-Sizes spread(const NodePlan& node, std::size_t input);
+Sizes broadcast(const NodePlan& node, std::size_t input);
 
 }  // namespace tenon::onnx::sizes

@@ -37,9 +37,9 @@ OpKernel plan_is_inf(NodePlan& node) {
 }
 
 Sizes chosen_values(const NodePlan& node) {
-  Sizes result = sizes::spread(node, 0);
-  const Sizes first = sizes::spread(node, 1);
-  const Sizes second = sizes::spread(node, 2);
+  Sizes result = sizes::broadcast(node, 0);
+  const Sizes first = sizes::broadcast(node, 1);
+  const Sizes second = sizes::broadcast(node, 2);
   for (std::size_t index = 0; index < result.size(); ++index) {
     result[index] = sizes::choose(result[index], first[index], second[index]);
   }

@@ -73,9 +73,9 @@ struct NamedActivation {
   /// The same, if an epilogue can hold it.
   std::optional<kernels::Activation> in_epilogue = {};
 
-  static NamedActivation of(const kernels::ClampBounds& rectifier) {
-    NamedActivation named{[rectifier](Arguments x) { return activate(x[0], rectifier); }};
-    if (rectifier.low <= rectifier.high) named.in_epilogue = rectifier;
+  static NamedActivation of(const kernels::ClampBounds& bounds) {
+    NamedActivation named{[bounds](Arguments x) { return activate(x[0], bounds); }};
+    if (bounds.low <= bounds.high) named.in_epilogue = bounds;
     return named;
   }
 

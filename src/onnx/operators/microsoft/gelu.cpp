@@ -21,10 +21,10 @@ Expression biased(const Expression& x, const Expression& bias) {
 }
 
 /// The curves serve what is computed in f32. In f64 it takes a pass of its own.
-Expression gelu_of(const Expression& x, ActivationKind curve) {
-  if (x.dtype() == DType::F32) return activate(x, curve);
+Expression gelu_of(const Expression& x, ActivationKind kind) {
+  if (x.dtype() == DType::F32) return activate(x, kind);
   const auto form =
-      curve == ActivationKind::Gelu ? GeluApproximation::None : GeluApproximation::Tanh;
+      kind == ActivationKind::Gelu ? GeluApproximation::None : GeluApproximation::Tanh;
   return Expression(gelu(x.evaluate(x.dtype()), {form}));
 }
 
@@ -40,12 +40,12 @@ OpKernel plan_gelu(NodePlan& node) {
   return plan_as("Gelu", node);
 }
 
-template <ActivationKind curve>
+template <ActivationKind kind>
 OpKernel plan_bias_gelu(NodePlan& node) {
   if (node.has_input(1))
-    return plan_joined(node, [](Arguments x) { return gelu_of(biased(x[0], x[1]), curve); });
-  const auto formula = [](const Expression& x) { return gelu_of(x, curve); };
-  return plan_activation(node, curve, plan_formula(node, formula));
+    return plan_joined(node, [](Arguments x) { return gelu_of(biased(x[0], x[1]), kind); });
+  const auto formula = [](const Expression& x) { return gelu_of(x, kind); };
+  return plan_activation(node, kind, plan_formula(node, formula));
 }
 
 OpKernel plan_quick_gelu(NodePlan& node) {

@@ -252,11 +252,11 @@ Expression scaled_and_shifted(Arguments inputs, double epsilon) {
   }
   const Expression root = Expression::of(Op::Sqrt, {inputs[4] + epsilon});
   const Tensor scale = (inputs[1] / root).evaluate(DType::F32);
-  const auto spread = [&](const Expression& list) {
+  const auto per_channel = [&](const Expression& list) {
     return Expression(list.evaluate(DType::F32).reshape(channels));
   };
-  return ((inputs[0] - spread(inputs[3])) * Expression(scale.reshape(channels))) +
-         spread(inputs[2]);
+  return ((inputs[0] - per_channel(inputs[3])) * Expression(scale.reshape(channels))) +
+         per_channel(inputs[2]);
 }
 
 OpKernel plan_batch_norm(NodePlan& node) {
