@@ -97,6 +97,12 @@ def cases_by_operator():
         for element, dtype in (("float", np.float32), ("float16", np.float16)):
             model = matrix.sample_call(name, element).model
             found[name].append(Case(name, model, {"x": samples.X.astype(dtype)}))
+    # Only with small steps does f16 have a long range.
+    steps = (np.array(number, np.float32) for number in (0, 2**-6, 2**-14))
+    found["Range"] = [
+        replace(case, inputs=dict(zip(case.inputs, steps, strict=True)))
+        for case in found["Range"][:1]
+    ]
     return found
 
 

@@ -22,6 +22,8 @@ UNSCALABLE = {
     "ai.onnx.ml.DictVectorizer": "its input is a map",
     "ai.onnx.ml.ZipMap": "its results are maps",
     "ai.onnx.ml.CategoryMapper": "its input or its result holds strings",
+    "tenon.wire.Recv": "it runs only between the ranks of an MPI job",
+    "tenon.wire.Send": "it runs only between the ranks of an MPI job",
 }
 CHOSEN = set(os.environ.get("TENON_OPERATORS", "").split(",")) - {""}
 ELEMENTS = {

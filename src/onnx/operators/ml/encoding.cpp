@@ -28,9 +28,11 @@ OpKernel plan_mapping(NodePlan& node, const Entries& keys, const Entries& values
   vocabulary.expect(node.moves(Op::Take, node.element(0)));
   node.gives_like(values.element(), 0);
   const Entries results = values.followed_by(default_for(node, values.element()));
-  return single([=](const Inputs& inputs) {
+  OpKernel kernel = single([=](const Inputs& inputs) {
     return results.at(vocabulary.find(inputs[0], inputs.strings()), inputs.strings());
   });
+  if (node.element(0).is_string || values.element().is_string) return kernel;
+  return tiled(kernel, [](const Inputs& inputs) { return Tiling::around(inputs[0], 0, 0); });
 }
 
 /// The input decides the direction.

@@ -7,6 +7,7 @@
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/indexing.hpp"
 #include "tenon/ops/movement.hpp"
+#include "tenon/ops/rearrange.hpp"
 #include "tenon/ops/reduction.hpp"
 
 namespace tenon::onnx {
