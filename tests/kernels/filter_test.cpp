@@ -79,7 +79,7 @@ TEST_CASE("Winograd's convolution stays within 2e-5 of the largest sum") {
   check_layers(make, true, 2e-5);
 }
 
-TEST_CASE("Winograd's convolution takes groups, and smaller squares for a large filter") {
+TEST_CASE("Winograd's convolution takes groups, and smaller tiles for a large filter") {
   const auto make = [](Random& random) -> Layer {
     const int64_t groups = random.integer(1, 5);
     const int64_t members = groups == 1 ? 144 : 16 * random.integer(1, 5);
@@ -161,9 +161,10 @@ TEST_CASE("a packed transposed filter gives what the plain one does") {
     const int64_t outputs = is_depthwise ? 1 : random.integer(1, 20);
     const Tensor image =
         random.view_of(random.array(DType::F32, {2, inputs, random.integer(3, 5), 7}));
-    const Tensor filter =
-        random.array(DType::F32, {inputs, outputs, random.integer(1, 6), random.integer(2, 4)})
-            .tensor();
+    const Shape shape{inputs, outputs, random.integer(1, 6), random.integer(2, 4)};
+    // Folding leaves a filter broadcast.
+    const Shape stored = round % 3 == 0 ? Shape{inputs, outputs, 1, 1} : shape;
+    const Tensor filter = random.array(DType::F32, stored).tensor().broadcast_to(shape);
     const ConvTransposeOptions options{
         .bias = random.array(DType::F32, {groups * filter.size(1)}).tensor(),
         .stride = {random.integer(1, 4), random.integer(1, 4)},
@@ -208,7 +209,35 @@ TEST_CASE("a large image that is not NHWC is convolved band by band, in a bounde
   }
 }
 
-TEST_CASE("so is one for a transposed convolution") {
+TEST_CASE("so is one of a single long line") {
+  Generator random(3);
+  const Tensor image = random.normal({1, 16, 1, 70001});
+  const Tensor weights = random.normal({16, 1, 1, 5});
+  const ConvOptions options{.padding = {0, 2}, .groups = 16};
+  const Tensor plain = conv(image, weights, options);
+  const Tensor result = empty_like(plain);
+  const detail::Weights packed = detail::choose_filter(weights, {16, true, {}}).value();
+  {
+    const LimitGuard guard({.bytes = 2 << 20});
+    detail::convolve(image, packed, options, {}, into(result));
+  }
+  CHECK(max(abs(sub(result, plain))).item<double>() < 1e-5);
+}
+
+TEST_CASE("the epilogue of a depthwise convolution takes very many channels") {
+  Generator random(3);
+  const Tensor image =
+      random.normal({1, 1, 58, 20480}, {.dtype = DType::F16}).permute({0, 3, 1, 2});
+  const Tensor weights = random.normal({20480, 1, 1, 3}, {.dtype = DType::F16});
+  const ConvOptions options{.groups = 20480};
+  const detail::Weights packed = detail::choose_filter(weights, {20480, true, {}}).value();
+  const Tensor result = empty({1, 1, 56, 20480}, DType::F16).permute({0, 3, 1, 2});
+  detail::convolve(image, packed, options, {{}, kernels::ActivationKind::Silu}, into(result));
+  CHECK(max(abs(sub(result, silu(conv(image.to(DType::F32), weights, options))))).item<double>() <
+        0.03);
+}
+
+TEST_CASE("a transposed convolution works in bands too") {
   const auto [filter, options] = GENERATE(table<Shape, ConvTransposeOptions>({
       {{16, 3, 4, 4}, {.stride = {2}, .padding = {1}}},
       {{16, 3, 6, 2}, {.stride = {3, 2}}},

@@ -107,6 +107,26 @@ TEST_CASE("a few rows give the same bits when threads share their depth") {
   }
 }
 
+TEST_CASE("shared depth keeps the sign of a sum that underflows") {
+  const Tensor left = full({2, 4096}, 1e-30F);
+  const Tensor right = full({4096, 16}, -1e-30F);
+  set_threads(1);
+  const Tensor alone = matmul(left, right);
+  set_threads(5);
+  CHECK(same_bits(matmul(left, right), alone));
+}
+
+TEST_CASE("a few long dot products give the same bits on any number of threads") {
+  Generator random(6);
+  const Tensor left = random.normal({8, 16384}, {.dtype = DType::F64});
+  set_threads(1);
+  const Tensor alone = matmul(left, left[0]);
+  for (const int threads : {2, 7}) {
+    set_threads(threads);
+    CHECK(same_bits(matmul(left, left[0]), alone));
+  }
+}
+
 TEST_CASE("packed weights give the bits that plain ones do") {
   for_each_target([](const std::string& target) {
     Random random(3);

@@ -208,6 +208,7 @@ def measure(case):
         "case": case.name,
         "inputs": {name: f"{array.dtype}{list(array.shape)}" for name, array in feed.items()},
         "excess": taken - sum(array.nbytes for array in arrays_in(results)) - counter.bytes,
+        "elements": max(array.size for array in [*arrays_in(results), *feed.values()]),
         "counted": counter.bytes,
         "reported": any(node.support == "fallback_copy" for node in tenon.check(model).nodes),
     }

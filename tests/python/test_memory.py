@@ -5,6 +5,7 @@ TENON_OPERATORS=Pad,Tile limits the measurements to those operators.
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -37,6 +38,13 @@ OPERATORS = [
 ]
 
 
+def stated_workspaces():
+    """For the operators that the manual lists: bytes for each element of the largest tensor."""
+    section = (ROOT / "docs/onnx-semantics.md").read_text().split("## Workspace")[1].split("##")[0]
+    rows = re.findall(r"^\| (.+?) \| .+ \| (\d+) \|$", section, re.MULTILINE)
+    return {name: int(size) for names, size in rows for name in names.split(", ")}
+
+
 @pytest.fixture(scope="module")
 def measurements():
     # With a fixed threshold, malloc maps each large block afresh, and unmaps it when it is freed.
@@ -56,5 +64,6 @@ def test_a_run_takes_its_results_a_bounded_workspace_and_the_reported_copies(
     for dtype in [dtype for dtype in FLOATS if dtype in ELEMENTS[operator]] or ["f32"]:
         assert found[dtype], f"no case in {dtype} could be scaled"
     runs = [run for dtype in FLOATS for run in found[dtype]]
-    assert [run for run in runs if run["excess"] > WORKSPACE] == []
+    stated = stated_workspaces().get(operator, 0)
+    assert [run for run in runs if run["excess"] > WORKSPACE + stated * run["elements"]] == []
     assert [run for run in runs if run["counted"] and not run["reported"]] == []

@@ -60,11 +60,6 @@ struct Cache {
         reader(stack.reader(dtype)),
         kernels(decode_kernels(dtype)) {}
 
-  ConstBlock read(const std::byte* base, const Region& region, TileScope& scope) const {
-    std::byte* tile = scope.take(region.rows.count * region.columns.count * itemsize(dtype));
-    return reader.read(base, region, dense_block(tile, dtype, region.columns.count));
-  }
-
   DType dtype;
   MatrixReader reader;
   DecodeKernels kernels;
@@ -125,10 +120,15 @@ class AttentionStep : public Step {
 
   void run(const Frame& frame) const override {
     int64_t longest = 0;
-    for (int64_t batch = 0; batch < attention_.output.batch.size(); ++batch)
-      longest = std::max(longest, length_of(frame, batch));
+    int64_t first_seen = keys_;
+    for (int64_t batch = 0; batch < attention_.output.batch.size(); ++batch) {
+      const int64_t length = length_of(frame, batch);
+      longest = std::max(longest, length);
+      first_seen = std::min(first_seen, visible_to(first_end(frame, batch), length).first);
+    }
     if (splits_keys() && longest > most_keys) {
-      run_by_keys(frame, divide_up(longest, most_keys));
+      const int64_t skipped = first_seen / most_keys;
+      run_by_keys(frame, skipped, divide_up(longest, most_keys) - skipped);
     } else {
       run_by_queries(frame, longest);
     }
@@ -151,6 +151,19 @@ class AttentionStep : public Step {
     if (!attention_.lengths) return keys_;
     const auto length = NumberReader::load<int64_t>(start_of(*attention_.lengths, frame, batch));
     return std::clamp<int64_t>(length, 0, keys_);
+  }
+
+  /// The end of the keys that the first query would see, if there were so many.
+  int64_t first_end(const Frame& frame, int64_t batch) const {
+    if (!attention_.offsets) return attention_.first_visible;
+    return attention_.first_visible +
+           NumberReader::load<int64_t>(start_of(*attention_.offsets, frame, batch));
+  }
+
+  Range visible_to(int64_t end, int64_t length) const {
+    end = std::clamp<int64_t>(end, 0, length);
+    const int64_t count = attention_.window == 0 ? end : std::min(end, attention_.window);
+    return {end - count, count};
   }
 
   /// Of one query and one key. A few queries wait for memory.
@@ -178,7 +191,7 @@ class AttentionStep : public Step {
     });
   }
 
-  void run_by_keys(const Frame& frame, int64_t parts) const {
+  void run_by_keys(const Frame& frame, int64_t skipped, int64_t parts) const {
     const int64_t batches = attention_.output.batch.size();
     const Region region = whole();
     const auto gathered = [&](int64_t task) {
@@ -186,8 +199,8 @@ class AttentionStep : public Step {
     };
     parallel_for_each(frame.threads, batches * parts, pair_cost() * region.rows.count * most_keys,
                       [&](int64_t task) {
-                        gather(frame, {task / parts, region}, {task % parts * most_keys, most_keys},
-                               gathered(task));
+                        gather(frame, {task / parts, region},
+                               {(skipped + (task % parts)) * most_keys, most_keys}, gathered(task));
                       });
     for (int64_t batch = 0; batch < batches; ++batch) {
       SoftmaxState* joined = states_in(gathered(batch * parts));
@@ -215,26 +228,20 @@ class AttentionStep : public Step {
   }
 
   Block take_tile(TileScope& scope, int64_t rows, int64_t columns) const {
-    const int64_t padded = round_up(columns, config_.nr);
-    return dense_block(scope.take(rows * padded * itemsize(dtype_)), dtype_, padded);
+    return take_block(scope, dtype_, rows, round_up(columns, config_.nr));
   }
 
   /// Sets the keys that each query sees, and returns those that any does.
   Range find_visible(const Frame& frame, const Target& target, Range* visible) const {
     const int64_t length = length_of(frame, target.batch);
-    int64_t first_visible = attention_.first_visible;
-    if (attention_.offsets)
-      first_visible +=
-          NumberReader::load<int64_t>(start_of(*attention_.offsets, frame, target.batch));
+    const int64_t end = first_end(frame, target.batch);
     int64_t least = length;
     int64_t greatest = 0;
     const Range& rows = target.region.rows;
     for (int64_t row = 0, query = rows.first % attention_.queries; row < rows.count; ++row) {
-      const int64_t end = std::clamp<int64_t>(first_visible + query, 0, length);
-      const int64_t count = attention_.window == 0 ? end : std::min(end, attention_.window);
-      visible[row] = {end - count, count};
-      least = std::min(least, end - count);
-      greatest = std::max(greatest, end);
+      visible[row] = visible_to(end + query, length);
+      least = std::min(least, visible[row].first);
+      greatest = std::max(greatest, visible[row].end());
       if (++query == attention_.queries) query = 0;
     }
     return {least, greatest - least};
@@ -286,8 +293,7 @@ class AttentionStep : public Step {
 
   void add_sinks(const std::byte* base, const Range& rows, std::span<SoftmaxState> states) const {
     TileScope scope;
-    const Block tile = dense_block(scope.take(rows.count * sizeof(double)), DType::F64, 1);
-    const ConstBlock sinks = sinks_->read(base, {rows, {0, 1}}, tile);
+    const ConstBlock sinks = sinks_->read(base, {rows, {0, 1}}, scope);
     for (int64_t row = 0; row < rows.count; ++row) {
       SoftmaxState& state = states[row];
       if (state.total_weight == 0) continue;
@@ -304,8 +310,8 @@ class AttentionStep : public Step {
       TileScope scope;
       const Range depth = piece(first, most_depth, features);
       key_.kernels.add_dots({read_queries(task, depth, scope), rows.count,
-                             key_.read(task.key, {keys, depth}, scope), keys.count, depth.count,
-                             task.scores});
+                             key_.reader.read(task.key, {keys, depth}, scope), keys.count,
+                             depth.count, task.scores});
     }
   }
 
@@ -346,7 +352,7 @@ class AttentionStep : public Step {
     if (mask_)
       mask = read_mask(*mask_, task.mask, {rows, keys}, take_tile(scope, rows.count, keys.count));
     if (select_mask_) {
-      const Block tile = dense_block(scope.take(rows.count * keys.count), DType::Bool, keys.count);
+      const Block tile = take_block(scope, DType::Bool, rows.count, keys.count);
       select_mask = read_mask(*select_mask_, task.select_mask, {rows, keys}, tile);
     }
     auto* visible = scope.take_array<int64_t>(rows.count);
@@ -364,7 +370,7 @@ class AttentionStep : public Step {
     const auto& [rows, features] = task.region;
     TileScope scope;
     value_.kernels.add_rows({task.scores, rows.count,
-                             value_.read(task.value, {keys, features}, scope), keys.count,
+                             value_.reader.read(task.value, {keys, features}, scope), keys.count,
                              features.count, task.sums});
   }
 

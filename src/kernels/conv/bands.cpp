@@ -9,34 +9,44 @@
 namespace tenon::kernels {
 namespace {
 
-/// Of the largest operand of a band, unless one line of it is larger.
+/// Of the largest operand of a band, unless the lines that it needs are larger.
 constexpr int64_t band_bytes = 1 << 19;
 
-/// Some images, and some positions along their first spatial axis.
+/// Some images, and some positions along one of their spatial axes.
 struct Band {
   Range images;
+  std::size_t axis;
   Range lines;
 
   Portion of(const Layout& layout) const {
     Portion part{layout};
     part.narrow(0, images);
-    part.narrow(2, lines);
+    part.narrow(2 + axis, lines);
     return part;
   }
 };
 
+/// The first spatial axis that is more than a line. A band along it is dense if the whole is.
+std::size_t band_axis(const Window& window) {
+  std::size_t axis = 0;
+  while (axis + 1 < window.size() && window[axis].input == 1 && window[axis].output == 1) ++axis;
+  return axis;
+}
+
 /// Bands of an output, for which the largest operand takes that many bytes. None is larger than the
-/// first.
-std::vector<Band> bands_of(const Shape& output, std::size_t bytes) {
-  const int64_t image_bytes = std::max<int64_t>(static_cast<int64_t>(bytes) / output[0], 1);
-  const int64_t images = even_block(output[0], std::max<int64_t>(band_bytes / image_bytes, 1));
-  const int64_t fitting = band_bytes / divide_up(image_bytes, output[2]);
-  // Winograd's squares have up to four lines.
-  const int64_t lines = even_block(output[2], std::max<int64_t>(fitting, 1), fitting >= 2 ? 4 : 1);
+/// first, and all but the last of an image have a multiple of `granule` lines.
+std::vector<Band> bands_of(const Product& product, std::size_t bytes, int64_t granule) {
+  const std::size_t axis = band_axis(product.window);
+  const int64_t batch = product.output.shape[0];
+  const int64_t height = product.window[axis].output;
+  const int64_t image_bytes = std::max<int64_t>(static_cast<int64_t>(bytes) / batch, 1);
+  const int64_t images = even_block(batch, std::max<int64_t>(band_bytes / image_bytes, 1));
+  const int64_t fitting = images > 1 ? height : band_bytes / divide_up(image_bytes, height);
+  const int64_t lines = even_block(height, std::max(fitting, granule), granule);
   std::vector<Band> bands;
-  for (int64_t image = 0; image < output[0]; image += images) {
-    for (int64_t line = 0; line < output[2]; line += lines)
-      bands.push_back({piece(image, images, output[0]), piece(line, lines, output[2])});
+  for (int64_t image = 0; image < batch; image += images) {
+    for (int64_t line = 0; line < height; line += lines)
+      bands.push_back({piece(image, images, batch), axis, piece(line, lines, height)});
   }
   return bands;
 }
@@ -51,7 +61,7 @@ struct Part {
     const Portion result = band.of(whole.output);
     product.output = result.layout;
     output = Place::output(0, result.offset);
-    product.window[0].output = band.lines.count;
+    product.window[band.axis].output = band.lines.count;
   }
 
   void narrow(std::size_t input, const Portion& portion) {
@@ -122,40 +132,46 @@ class Stager {
         std::max(dense_bytes(dtype_, shape), dense_bytes(dtype_, image_.shape) * staging_.repeats);
     std::vector<Part> parts;
     int64_t most_image = 0;
-    for (const Band& band : bands_of(shape, bytes)) {
+    // A band has whole tiles of Winograd's, and copies no more lines for its halo than for itself.
+    const WindowAxis& axis = product_.window[band_axis(product_.window)];
+    const int64_t halo =
+        (axis.kernel - 1) * axis.dilation / (staging_.is_transposed ? 1 : axis.stride);
+    for (Band band :
+         bands_of(product_, bytes, round_up(std::clamp<int64_t>(halo, 1, axis.output), 4))) {
       Part& part = parts.emplace_back(product_, band);
-      const Range lines = narrow_window(part.product.window[0], band.lines, staging_.is_transposed);
-      part.narrow(0, Band{band.images, lines}.of(image_));
+      band.lines =
+          narrow_window(part.product.window[band.axis], band.lines, staging_.is_transposed);
+      part.narrow(0, band.of(image_));
       most_image = std::max(most_image, part.product.inputs[0].shape.numel() * staging_.repeats);
     }
-    std::vector<Place> rooms;
+    std::vector<Place> buffers;
     for (const std::size_t input : staged_) {
       const int64_t count = input == 0 ? most_image : parts[0].product.output.shape.numel();
-      rooms.push_back(sequence_->temporary(Layout::contiguous(dtype_, {count})));
+      buffers.push_back(sequence_->temporary(Layout::contiguous(dtype_, {count})));
     }
-    for (Part& part : parts) add(part, rooms, prepare);
+    for (Part& part : parts) add(part, buffers, prepare);
     return std::move(sequence_);
   }
 
  private:
-  void add(Part& part, std::span<const Place> rooms,
+  void add(Part& part, std::span<const Place> buffers,
            FunctionRef<StepPointer(const Product&)> prepare) {
     const Layout output = part.product.output;
     Place result = part.output;
     for (std::size_t index = 0; index < staged_.size(); ++index) {
       if (staged_[index] != in_output) {
-        copy_in(part, staged_[index], rooms[index]);
+        copy_in(part, staged_[index], buffers[index]);
         continue;
       }
       part.product.output = nhwc(dtype_, output.shape);
-      result = rooms[index];
+      result = buffers[index];
     }
     sequence_->add(prepare(part.product), part.inputs, {result});
     if (result.area == Place::Area::Workspace)
       sequence_->add(prepare_copy(part.product.output, output), {result}, {part.output});
   }
 
-  void copy_in(Part& part, std::size_t input, const Place& room) {
+  void copy_in(Part& part, std::size_t input, const Place& buffer) {
     Layout& layout = part.product.inputs[input];
     const bool repeats = input == 0 && staging_.repeats != 1;
     Shape shape = layout.shape;
@@ -165,9 +181,9 @@ class Stager {
       sequence_->add(repeats ? prepare_copy(by_repeats(source, staging_, false),
                                             by_repeats(layout, staging_, true))
                              : prepare_copy(source, layout),
-                     {part.inputs[input]}, {room});
+                     {part.inputs[input]}, {buffer});
     }
-    part.inputs[input] = room;
+    part.inputs[input] = buffer;
   }
 
   const Product& product_;
@@ -208,14 +224,15 @@ StepPointer prepare_deformable(const Product& product, const Deformation& deform
     return nhwc(widened(image.dtype), shape);
   };
   const Layout all = windows_of(product.output.shape);
-  const std::vector<Band> bands = bands_of(product.output.shape, dense_bytes(all.dtype, all.shape));
+  const std::vector<Band> bands = bands_of(product, dense_bytes(all.dtype, all.shape), 1);
   auto sequence = std::make_unique<Sequence>();
-  const Place room = sequence->temporary(windows_of(bands[0].of(product.output).layout.shape));
+  const Place buffer = sequence->temporary(windows_of(bands[0].of(product.output).layout.shape));
   for (const Band& band : bands) {
     Part part(product, band);
     Window& window = part.product.window;
-    window[0].pad_before -= band.lines.first * window[0].stride;
-    const Portion images = Band{band.images, {0, image.shape[2]}}.of(image);
+    window[band.axis].pad_before -= band.lines.first * window[band.axis].stride;
+    Portion images{image};
+    images.narrow(0, band.images);
     std::vector<Layout> layouts{images.layout};
     std::vector<Place> places{Place::input(0, images.offset)};
     for (std::size_t input = deformation.offsets; input < product.first_term; ++input) {
@@ -226,11 +243,11 @@ StepPointer prepare_deformable(const Product& product, const Deformation& deform
     const Layout windows = windows_of(part.product.output.shape);
     if (windows.shape.numel() != 0)
       sequence->add(prepare_deformation(window, deformation.groups, layouts, windows), places,
-                    {room});
+                    {buffer});
     for (WindowAxis& axis : window)
       axis = {axis.output * axis.kernel, axis.output, axis.kernel, axis.kernel, 1, 0, 0};
     part.product.inputs[0] = windows;
-    part.inputs[0] = room;
+    part.inputs[0] = buffer;
     sequence->add(conv(part.product), part.inputs, {part.output});
   }
   return sequence;

@@ -22,16 +22,22 @@ PixelEpilogue PixelOutput::epilogue(const Frame& frame, TileScope& scope) const 
 }
 
 void PixelOutput::run_tail(const Frame& frame, const Region& region) const {
-  const auto& [pixels, channels] = region;
-  const Block stored = Block{frame.outputs[0] + output_.rows.offset(pixels.first),
-                             output_.rows.pitch(), pitch_of(output_.dtype)}
-                           .from(0, channels.first);
-  if (output_.dtype == DType::F32) return tail_({frame, 0, region}, stored);
-  TileScope scope;
-  const Block wide = take_block(scope, DType::F32, pixels.count, channels.count);
-  widen_(stored, wide, pixels.count, channels.count);
-  tail_({frame, 0, region}, wide);
-  narrow_(wide, stored, pixels.count, channels.count);
+  constexpr int64_t most_elements = 1 << 15;
+  const Range& channels = region.columns;
+  const int64_t most = divide_up(most_elements, channels.count);
+  for (int64_t first = region.rows.first; first < region.rows.end(); first += most) {
+    const Range pixels = piece(first, most, region.rows.end());
+    const Block stored = Block{frame.outputs[0] + output_.rows.offset(first), output_.rows.pitch(),
+                               pitch_of(output_.dtype)}
+                             .from(0, channels.first);
+    TileScope scope;
+    const bool is_wide = output_.dtype == DType::F32;
+    const Block wide =
+        is_wide ? stored : take_block(scope, DType::F32, pixels.count, channels.count);
+    if (!is_wide) widen_(stored, wide, pixels.count, channels.count);
+    tail_({frame, 0, {pixels, channels}}, wide);
+    if (!is_wide) narrow_(wide, stored, pixels.count, channels.count);
+  }
 }
 
 }  // namespace tenon::kernels

@@ -20,6 +20,8 @@ struct Phase {
   Portion filter;
   /// The terms, and then the output.
   std::vector<Portion> pixels;
+  /// The position in the filter of its first tap.
+  int64_t first_tap = 0;
 };
 
 /// Adds the phases into which the next spatial axis splits `whole`, unless they meet no tap.
@@ -34,6 +36,7 @@ void split(const Phase& whole, const WindowAxis& axis, std::vector<Phase>& phase
     const Range taps{tap, divide_up(axis.kernel - tap, tap_step)};
     const Range outputs{first, divide_up(axis.output - first, axis.stride)};
     Phase& phase = phases.emplace_back(whole);
+    phase.first_tap = (whole.first_tap * axis.kernel) + tap;
     phase.filter.narrow(position, taps, tap_step);
     for (Portion& portion : phase.pixels) portion.narrow(position, outputs, axis.stride);
     // A later tap reaches the same output from an earlier input, so the window runs backwards.
@@ -57,9 +60,8 @@ std::vector<Phase> phases_of(const Window& window, const Phase& whole) {
   return phases;
 }
 
-/// `prepare` gets each phase, and its part of the filter.
 StepPointer prepare_phases(const Product& product, const Layout& filter,
-                           FunctionRef<StepPointer(const Product&, const Portion&)> prepare) {
+                           FunctionRef<StepPointer(const Product&, const Phase&)> prepare) {
   Phase whole{{}, {filter}, {}};
   for (const Layout& term : std::span(product.inputs).subspan(product.first_term))
     whole.pixels.push_back({term.broadcast_to(product.output.shape)});
@@ -84,8 +86,7 @@ StepPointer prepare_phases(const Product& product, const Layout& filter,
       part.inputs[inputs.size()] = term.layout;
       inputs.push_back(Place::input(inputs.size(), term.offset));
     }
-    sequence->add(prepare(part, phase.filter), inputs,
-                  {Place::output(0, phase.pixels.back().offset)});
+    sequence->add(prepare(part, phase), inputs, {Place::output(0, phase.pixels.back().offset)});
   }
   return sequence;
 }
@@ -157,7 +158,7 @@ class TransposedFilter : public PackedWeights {
         weights_(by_blocks(filter.layout, block_)),
         groups_(filter.groups) {
     for (const Phase& phase : phases_of(over_blocks(window, block_), {{}, {weights_}, {}}))
-      phases_[phase.filter.offset] = pack(phase.filter, filter.data, threads);
+      phases_[phase.first_tap] = pack(phase.filter, filter.data, threads);
     Portion none{weights_};
     none.layout.shape.back() = 0;
     no_taps_ = pack(none, filter.data, threads);
@@ -205,11 +206,11 @@ class TransposedFilter : public PackedWeights {
       term = by_blocks(term.broadcast_to(product.output.shape), block_);
     product.output = by_blocks(product.output, block_);
     product.window = over_blocks(product.window, block_);
-    return prepare_phases(product, weights_, [&](const Product& phase, const Portion& filter) {
+    return prepare_phases(product, weights_, [&](const Product& part, const Phase& phase) {
       const auto& [depthwise, panels] =
-          filter.layout.shape.numel() == 0 ? no_taps_ : phases_.at(filter.offset);
-      if (depthwise) return depthwise->prepare(phase);
-      return prepare_im2col(phase, panels, phase.gemm([&](const Layout& layout) {
+          phase.filter.layout.shape.numel() == 0 ? no_taps_ : phases_.at(phase.first_tap);
+      if (depthwise) return depthwise->prepare(part);
+      return prepare_im2col(part, panels, part.gemm([&](const Layout& layout) {
         MatrixStack matrices = image_matrices(layout, groups_);
         if (groups_ == 1) matrices.columns = block_columns(layout, block_);
         return matrices;
@@ -239,10 +240,10 @@ class TransposedFilter : public PackedWeights {
       inputs.push_back(Place::input(inputs.size()));
     }
     auto sequence = std::make_unique<Sequence>();
-    Place room = sequence->temporary(padded.output);
-    sequence->add(prepare_blocks(padded), inputs, {room});
-    room.offset += crop.offset;
-    sequence->add(prepare_copy(crop.layout, product.output), {room}, {Place::output()});
+    Place buffer = sequence->temporary(padded.output);
+    sequence->add(prepare_blocks(padded), inputs, {buffer});
+    buffer.offset += crop.offset;
+    sequence->add(prepare_copy(crop.layout, product.output), {buffer}, {Place::output()});
     return sequence;
   }
 
@@ -250,24 +251,22 @@ class TransposedFilter : public PackedWeights {
   /// By blocks.
   Layout weights_;
   int64_t groups_;
-  /// By the offset of a phase's first tap.
-  std::map<std::ptrdiff_t, PackedPhase> phases_;
+  /// By their first taps.
+  std::map<int64_t, PackedPhase> phases_;
   PackedPhase no_taps_;
 };
 
 }  // namespace
 
 StepPointer prepare_conv_transpose(const Product& product, int64_t groups) {
-  return prepare_phases(
-      product, product.inputs[1], [&](const Product& phase, const Portion& filter) {
-        const Gemm gemm =
-            phase.gemm([&](const Layout& layout) { return image_matrices(layout, groups); });
-        return prepare_im2col(phase,
-                              matrix_panels(plain_gemm_config(product.row.op, product.row.dtype),
-                                            transposed_matrices(filter.layout, groups),
-                                            gemm.terms.output.rows.size()),
-                              gemm);
-      });
+  return prepare_phases(product, product.inputs[1], [&](const Product& part, const Phase& phase) {
+    const Gemm gemm =
+        part.gemm([&](const Layout& layout) { return image_matrices(layout, groups); });
+    const auto panels = matrix_panels(plain_gemm_config(product.row.op, product.row.dtype),
+                                      transposed_matrices(phase.filter.layout, groups),
+                                      gemm.terms.output.rows.size());
+    return prepare_im2col(part, panels, gemm);
+  });
 }
 
 PackedFilter transposed_filter(const Filter& filter, const Window& window, ThreadPool& threads) {

@@ -138,6 +138,8 @@ void multiply(const GemmTile& tile, int64_t rows, const Left& left, const Right&
                          .addend = is_first ? tile.addend : ConstBlock(tile.sums),
                          .epilogue = epilogue,
                          .is_output_far = tile.is_output_far && (is_first || reads_residual)};
+    // The block after the last adds nothing to its addend, not even +0.
+    if (is_empty && index != 0) args.term_depth = 0;
     for (int64_t first = tile.columns.first; first < tile.columns.end(); first += width) {
       const Range columns = piece(first, width, tile.columns.end());
       if (tile.upper_from) args.left.rows = std::min(rows, columns.end() - *tile.upper_from);

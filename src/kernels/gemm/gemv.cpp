@@ -96,10 +96,10 @@ class GemvStep : public Step {
   KernelChoice kernel() const override { return {"gemv", Engine::Simd}; }
 
   void run(const Frame& frame) const override {
-    // Sums that run along the depth are the same in any cut.
+    // Dots of one chunk are the same in any cut.
     const int64_t sums = output_.columns().size();
     const Grid grid{.batch = batch_.size(),
-                    .columns = {sums, width_, dot_ != nullptr ? 1 : width_},
+                    .columns = {sums, width_, dot_ != nullptr && depth_ <= chunk_ ? 1 : width_},
                     .element = cost_of(depth_)};
     parallel_tiles(frame.threads, grid, [&](int64_t batch, const Region& region) {
       compute({frame, batch, region.columns});

@@ -15,6 +15,11 @@ namespace tenon::detail {
 Tensor take_as(std::string_view name, Op op, const Tensor& x, const Tensor& indices,
                std::optional<std::int64_t> axis, const Output& out);
 
+/// The coordinates of the true elements, as a matrix whose axis `coordinate_axis` runs over the
+/// axes of the mask.
+Tensor true_coordinates(std::string_view name, const Tensor& mask, std::size_t coordinate_axis,
+                        const Output& out = {});
+
 /// `values` as a tensor for writing into `dtype`. Throws if they are of a higher kind, or a number
 /// that does not fit.
 Tensor values_for(std::string_view caller, const Operand& values, DType dtype);

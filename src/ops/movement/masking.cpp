@@ -24,22 +24,6 @@ std::int64_t true_count(std::string_view name, const Tensor& mask) {
       .item<std::int64_t>();
 }
 
-/// The coordinates of the true elements, as a matrix whose axis `coordinate_axis` runs over the
-/// axes of the mask.
-Tensor true_coordinates(std::string_view name, const Tensor& mask, std::size_t coordinate_axis,
-                        const Output& out) {
-  Shape shape{true_count(name, mask)};
-  shape.insert(coordinate_axis, mask.rank());
-  const auto prepare = [&](const Signature& signature) {
-    Layout output = signature.output;
-    std::swap(output.shape[0], output.shape[coordinate_axis]);
-    std::swap(output.strides[0], output.strides[coordinate_axis]);
-    return kernels::prepare_nonzero(signature.inputs[0], output);
-  };
-  const Capability& row = supported_row(name, Op::Nonzero, mask.dtype());
-  return dispatch({.name = name, .row = row, .inputs = {&mask, 1}, .shape = shape}, out, prepare);
-}
-
 void check_is_bool(std::string_view name, const Tensor& mask) {
   if (!is_bool(mask.dtype())) reject("{}: the mask must be bool, not {}", name, mask.dtype());
 }
@@ -150,9 +134,23 @@ Tensor masked_assign(const Tensor& x, const Tensor& mask, const Operand& values,
                                 out, prepare);
 }
 
+Tensor detail::true_coordinates(std::string_view name, const Tensor& mask,
+                                std::size_t coordinate_axis, const Output& out) {
+  Shape shape{true_count(name, mask)};
+  shape.insert(coordinate_axis, mask.rank());
+  const auto prepare = [&](const Signature& signature) {
+    Layout output = signature.output;
+    std::swap(output.shape[0], output.shape[coordinate_axis]);
+    std::swap(output.strides[0], output.strides[coordinate_axis]);
+    return kernels::prepare_nonzero(signature.inputs[0], output);
+  };
+  const Capability& row = supported_row(name, Op::Nonzero, mask.dtype());
+  return dispatch({.name = name, .row = row, .inputs = {&mask, 1}, .shape = shape}, out, prepare);
+}
+
 std::vector<Tensor> nonzero(const Tensor& x) {
   if (x.rank() == 0) reject("nonzero: {} has no axis to give coordinates for", describe(x));
-  return unstack(true_coordinates("nonzero", x, 0, {}));
+  return unstack(true_coordinates("nonzero", x, 0));
 }
 
 Tensor argwhere(const Tensor& x, const Output& out) {

@@ -54,13 +54,16 @@ class Attention {
     const std::int64_t mode = node.integer("qk_matmul_output_mode", 0);
     if (mode < 0 || mode > 3) malformed("qk_matmul_output_mode must be 0 to 3, not {}", mode);
     if (node.has_output(3)) shown_scores_ = static_cast<ScoreStage>(mode);
+    if (shown_scores_) node.widens(dtype_);
     plan_inputs(node);
     give_outputs(node);
   }
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
     AttentionCall call{read_heads(inputs), options_};
-    const Heads& heads = call.heads;
+    Heads& heads = call.heads;
+    outputs[1] = heads.key;
+    outputs[2] = heads.value;
     call.options.mask = read_mask(inputs, heads);
     call.extras.lengths = read_lengths(inputs, heads);
     if (inputs.has(past_key_input)) {
@@ -81,9 +84,7 @@ class Attention {
       copy(call.run(), into(result));
     }
     outputs[0] = is_merged ? merge_heads(result) : result;
-    outputs[1] = heads.key;
-    outputs[2] = heads.value;
-    if (shown_scores_) outputs[3] = call.scores(*shown_scores_).to(dtype_);
+    if (shown_scores_) outputs[3] = narrow(call.scores(*shown_scores_), dtype_);
   }
 
  private:
@@ -136,22 +137,24 @@ class Attention {
             detail::append(inputs[past_value_input], value, 2)};
   }
 
-  /// As bools or floats, with the keys that lie past its end masked.
-  Tensor full_mask(const Tensor& given, std::int64_t keys) const {
-    Tensor mask = is_integer(given.dtype()) ? widen(given, working_dtype(query_dtype_)) : given;
-    if (mask.rank() == 0 || mask.size(-1) >= keys) return mask;
-    if (mask.size(-1) == 1 && !pads_single_column_) return mask;
-    std::vector<PadWidth> widths(mask.rank());
-    widths.back().after = keys - mask.size(-1);
-    return pad(mask, widths,
-               {.value = is_bool(mask.dtype()) ? Scalar(false) : Scalar(masked_score)});
-  }
-
-  std::optional<Tensor> read_mask(const Inputs& inputs, const Heads& heads) const {
+  /// As bools or floats. The keys past its end are masked, which is to leave them out of `heads`
+  /// unless the scores are shown.
+  std::optional<Tensor> read_mask(const Inputs& inputs, Heads& heads) const {
     if (!inputs.has(mask_input)) return std::nullopt;
+    Tensor mask = inputs[mask_input];
+    if (is_integer(mask.dtype())) mask = widen(mask, working_dtype(query_dtype_));
     const std::int64_t keys = heads.key.size(2);
-    Tensor mask = full_mask(inputs[mask_input], keys);
-    detail::check_broadcasts_to("attention", "attn_mask", mask, heads.result_shape(keys));
+    const bool broadcasts = mask.rank() == 0 || (mask.size(-1) == 1 && !pads_single_column_);
+    const std::int64_t given = broadcasts ? keys : mask.size(-1);
+    if (given < keys && shown_scores_) {
+      std::vector<PadWidth> widths(mask.rank());
+      widths.back().after = keys - given;
+      mask = pad(mask, widths, {.value = is_bool(mask.dtype()) ? Scalar(false) : masked_score});
+    } else if (given < keys) {
+      heads = {heads.query, heads.key.slice(2, {0, given}), heads.value.slice(2, {0, given})};
+    }
+    detail::check_broadcasts_to("attention", "attn_mask", mask,
+                                heads.result_shape(heads.key.size(2)));
     return mask;
   }
 

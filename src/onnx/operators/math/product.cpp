@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "onnx/operators/framework/operator.hpp"
+#include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/math/matmul_shape.hpp"
 #include "ops/einsum/subscripts.hpp"
 #include "tenon/ops/arithmetic.hpp"
@@ -167,12 +168,15 @@ OpKernel plan_determinant(NodePlan& node) {
     unify(node.size(0, -2), node.size(0, -1));
     return batch_of(node.shape(0));
   });
-  return single([](const Inputs& inputs) {
+  const OpKernel kernel = single([](const Inputs& inputs) {
     // `det` refuses a matrix that is not finite, which must not fail the rest of a batch.
     const Axes matrix{-2, -1};
     const Tensor is_finite = all(tenon::isfinite(inputs[0]), matrix);
     const Tensor determinants = det(where(is_finite.unsqueeze(matrix), inputs[0], 0));
     return where(is_finite, determinants, std::numeric_limits<float>::quiet_NaN());
+  });
+  return tiled(kernel, [](const Inputs& inputs) {
+    return Tiling::leading(inputs[0], inputs[0].rank() - 2);
   });
 }
 

@@ -190,7 +190,7 @@ OpKernel plan_dropout(NodePlan& node) {
       return;
     }
     const Tensor mask = streams.next().bernoulli(kept, x.shape());
-    outputs[0] = mul(mul(x, mask), 1 / kept).to(dtype);
+    outputs[0] = (detail::Expression(x) * detail::Expression(mask) * (1 / kept)).evaluate(dtype);
     outputs[1] = mask.to(mask_dtype);
   };
 }

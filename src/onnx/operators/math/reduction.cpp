@@ -44,8 +44,7 @@ Tensor euclidean_norm(const Tensor& x, const Axes& axes, bool keepdims) {
 }
 
 Tensor sum_of_squares(const Tensor& x, const Axes& axes, bool keepdims) {
-  if (!dtypes::halves.contains(x.dtype())) return fold<Op::ReduceSum>(square(x), axes, keepdims);
-  // A product keeps the squares in f32.
+  // A product stores no squares, and keeps those of halves in f32.
   const IntList summed = resolve_axes("its input", axes, x.shape().size());
   const IntList kept = detail::axes_in(~axis_set(summed), x.shape().size());
   const Tensor total = dot_general(x, x, {summed, summed, kept, kept});

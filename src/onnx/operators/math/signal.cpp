@@ -41,7 +41,7 @@ Tensor from_parts(const Tensor& parts) {
 }
 
 Tensor to_parts(const Tensor& numbers, DType dtype) {
-  return numbers.unsqueeze(-1).view(real_dtype(numbers.dtype())).to(dtype);
+  return narrow(numbers.unsqueeze(-1).view(real_dtype(numbers.dtype())), dtype);
 }
 
 struct Transform {

@@ -107,6 +107,7 @@ class MultiHeadAttention {
               "the output qk of unidirectional attention, or with past_sequence_length,");
     expect_both_or_neither(node, past_key_input, "past_key and past_value");
     if (node.has_input(2) && !node.has_input(1)) malformed("it has a value, but no key");
+    if (shows_scores_) node.widens(node.dtype(0));
     if (node.has_input(1) && !shows_scores_) node.takes_wide_query();
     give_outputs(node, dtype_of_all(node, {0, 1, 2, bias_input, past_key_input, past_value_input}));
   }
@@ -128,7 +129,7 @@ class MultiHeadAttention {
     outputs[0] = merge_heads(call.run());
     outputs[1] = heads.key;
     outputs[2] = heads.value;
-    if (shows_scores_) outputs[3] = call.scores(ScoreStage::Masked).to(heads.query.dtype());
+    if (shows_scores_) outputs[3] = narrow(call.scores(ScoreStage::Masked), heads.query.dtype());
   }
 
  private:

@@ -168,11 +168,12 @@ Tensor sum_of_blocks(const Tensor& x, const std::vector<BlockAxis>& axes) {
   const Tensor columns = x.reshape(split_shape);
   for (int64_t position = 0; position < block.numel() && image.numel() != 0; ++position)
     add_block_position(image, columns.select(2, position), axes, position);
-  return image.to(x.dtype());
+  return narrow(image, x.dtype());
 }
 
 OpKernel plan_col2im(NodePlan& node) {
   node.expect_integers(1);
+  if (!node.element(0).is_string) node.widens(node.dtype(0));
   node.gives(node.moves(Op::Convert, node.element(0)), [&] {
     const Sizes columns = node.type(0).shape.value_or(Sizes(3));
     Sizes shape = node.values(1);

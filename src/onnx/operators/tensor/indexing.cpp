@@ -6,6 +6,7 @@
 #include "core/axes.hpp"
 #include "onnx/graph/string_pool.hpp"
 #include "onnx/operators/tensor/rearranging.hpp"
+#include "ops/movement/indexing.hpp"
 #include "ops/nn/kv_cache.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
@@ -195,7 +196,10 @@ OpKernel plan_reverse_sequence(NodePlan& node) {
     if (x.numel() == 0) return x;
     const Tensor times = arange(samples.size(1));
     const Tensor sources = where(less(times, lengths), sub(sub(lengths, 1), times), times);
-    return gather_nd(samples, sources.unsqueeze(-1), {.batch_dims = 1}).transpose(0, batch_axis);
+    Tensor result = empty(x.shape(), x.dtype());
+    gather_nd(samples, sources.unsqueeze(-1), {.batch_dims = 1},
+              into(result.transpose(0, batch_axis)));
+    return result;
   });
 }
 
@@ -223,7 +227,8 @@ OpKernel plan_non_zero(NodePlan& node) {
   node.gives(DType::I64, [&] {
     return Sizes{node.type(0).shape ? node.rank(0) : Size(), true_count(node, 0)};
   });
-  return single([](const Inputs& inputs) { return argwhere(inputs[0]).transpose(); });
+  return single(
+      [](const Inputs& inputs) { return detail::true_coordinates("NonZero", inputs[0], 0); });
 }
 
 constexpr auto indexing_family = std::to_array<Operator>({
