@@ -74,7 +74,6 @@ onnx_sources = files(
   'operators/microsoft/fused_products.cpp',
   'operators/microsoft/gelu.cpp',
   'operators/microsoft/group_query_attention.cpp',
-  'operators/microsoft/inner_node.cpp',
   'operators/microsoft/layer_norms.cpp',
   'operators/microsoft/multi_head_attention.cpp',
   'operators/microsoft/padding_mask.cpp',

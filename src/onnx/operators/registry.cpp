@@ -7,7 +7,6 @@
 #include "onnx/operators/framework/attribute_table.hpp"
 #include "onnx/operators/framework/custom.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
-#include "onnx/operators/microsoft/inner_node.hpp"
 #include "tenon/onnx/operators.hpp"
 
 namespace tenon::onnx {

@@ -104,6 +104,7 @@ class NodePlan {
            Presumption presumption = Presumption::Refrain)
       : node_(node), types_(types), bodies_(bodies), presumption_(presumption) {}
 
+  std::string_view op_type() const { return node_.op_type; }
   std::int64_t opset() const { return node_.opset; }
   std::size_t input_count() const { return node_.inputs.size(); }
   std::size_t output_count() const { return node_.outputs.size(); }

@@ -72,4 +72,11 @@ void check_attributes(const Node& node);
 /// Checks the opset, the number of inputs and their elements, and calls the node's operator.
 OpKernel plan_operator(const Node& node, NodePlan& plan);
 
+/// Plans the node as that operator of the default domain, which must not depend on the opset.
+OpKernel plan_as(std::string_view op_type, NodePlan& node);
+/// The same, for the operator that has the node's own name there.
+inline OpKernel plan_as_standard(NodePlan& node) {
+  return plan_as(node.op_type(), node);
+}
+
 }  // namespace tenon::onnx

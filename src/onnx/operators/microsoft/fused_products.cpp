@@ -4,7 +4,6 @@
 #include "core/axes.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
-#include "onnx/operators/microsoft/inner_node.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -12,6 +11,17 @@ namespace {
 using detail::Epilogue;
 using detail::malformed;
 using detail::Weights;
+
+/// Plans a node that the model lacks, and that does part of the work of one that it has.
+NodeFacts plan_inner(std::string op_type, const std::vector<Type>& inputs,
+                     decltype(Node::attributes) attributes = {}) {
+  constexpr std::int64_t opset_with_swish = 24;
+  Node node{{}, std::move(op_type), {}, opset_with_swish, {}, {0}, std::move(attributes), {}, {}};
+  for (ValueId id = 0; id < inputs.size(); ++id) node.inputs.push_back(id);
+  NodePlan plan(node, inputs);
+  plan_operator(node, plan);
+  return std::move(plan.facts());
+}
 
 /// How FusedMatMul rearranges an operand.
 struct Transposition {
@@ -45,8 +55,7 @@ OpKernel plan_fused_matmul(NodePlan& node) {
   const Transposition right{node.integer("transB", 0) != 0, node.integer("transBatchB", 0) != 0};
   const DType dtype = node.uses(Op::DotGeneral, node.shared_dtype());
   node.gives(dtype, [&] {
-    const std::array<std::optional<Type>, 2> types{left(node.type(0)), right(node.type(1))};
-    const NodeFacts plain = InnerNode("", "MatMul", types).plan().facts;
+    const NodeFacts plain = plan_inner("MatMul", {left(node.type(0)), right(node.type(1))});
     if (!plain.conflict.empty()) detail::reject("{}", plain.conflict);
     if (!plain.outputs[0].shape) throw Undetermined();
     return *plain.outputs[0].shape;
@@ -103,12 +112,15 @@ NamedActivation standard_activation(const std::string& name, DType dtype,
                              "Softsign", "Tanh",        "ThresholdedRelu"};
   if (std::ranges::find(known, name) == known.end())
     detail::fail(ErrorCode::Unsupported, "unknown activation {}", detail::quoted(name));
-  const std::optional type = Type::tensor(dtype, std::nullopt);
-  InnerNode inner("", name == "Silu" ? "Swish" : name, {&type, 1});
   constexpr std::array names{"alpha", "beta", "gamma"};
-  for (std::size_t index = 0; index < parameters.size(); ++index)
-    inner.set(names[index], parameters[index]);
-  NodeFacts facts = inner.plan().facts;
+  std::array<proto::Attribute::Content, names.size()> contents;
+  decltype(Node::attributes) attributes;
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    if (!parameters[index]) continue;
+    contents[index] = *parameters[index];
+    attributes.emplace_back(names[index], &contents[index]);
+  }
+  NodeFacts facts = plan_inner(name == "Silu" ? "Swish" : name, {Type::tensor(dtype)}, attributes);
   return {std::move(facts.formula), facts.activation};
 }
 

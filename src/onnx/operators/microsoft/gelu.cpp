@@ -1,7 +1,6 @@
 // The forms of GELU, and the sums with a bias that go with them.
 #include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
-#include "onnx/operators/microsoft/inner_node.hpp"
 #include "tenon/ops/activation.hpp"
 
 namespace tenon::onnx {
@@ -34,10 +33,6 @@ OpKernel plan_joined(NodePlan& node, const ChainFormula& formula) {
   node.gives_like(dtype, 0);
   node.facts().formula = formula;
   return formula_kernel(formula, dtype);
-}
-
-OpKernel plan_gelu(NodePlan& node) {
-  return plan_as("Gelu", node);
 }
 
 template <ActivationKind kind>
@@ -86,7 +81,7 @@ constexpr auto gelu_family = std::to_array<Operator>({
     {"com.microsoft.BiasGelu", 1, {2}, takes::floats, plan_bias_gelu<ActivationKind::Gelu>},
     {"com.microsoft.BiasSplitGelu", 1, {2}, takes::floats, plan_bias_split_gelu},
     {"com.microsoft.FastGelu", 1, {1, 2}, takes::floats, plan_bias_gelu<ActivationKind::TanhGelu>},
-    {"com.microsoft.Gelu", 1, {1}, takes::floats, plan_gelu},
+    {"com.microsoft.Gelu", 1, {1}, takes::floats, plan_as_standard},
     {"com.microsoft.QuickGelu", 1, {1}, takes::floats, plan_quick_gelu},
 });
 

@@ -4,7 +4,6 @@
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
-#include "onnx/operators/microsoft/inner_node.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
 #include "tenon/ops/normalisation.hpp"

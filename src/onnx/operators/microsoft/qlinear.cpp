@@ -5,7 +5,6 @@
 #include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
-#include "onnx/operators/microsoft/inner_node.hpp"
 #include "onnx/operators/nn/geometry.hpp"
 #include "ops/nn/vision.hpp"
 #include "ops/quantize/byte_map.hpp"
@@ -242,19 +241,11 @@ OpKernel plan_where(NodePlan& node) {
   });
 }
 
-OpKernel plan_quantize(NodePlan& node) {
-  return plan_as("QuantizeLinear", node);
-}
-
-OpKernel plan_dequantize(NodePlan& node) {
-  return plan_as("DequantizeLinear", node);
-}
-
 constexpr Takes stored_integers{byte_takes.dtypes |
                                 DTypeSet{DType::I16, DType::U16, DType::I32, DType::I4, DType::U4}};
 
 constexpr auto qlinear_family = std::to_array<Operator>({
-    {"com.microsoft.DequantizeLinear", 1, {2, 3}, stored_integers, plan_dequantize},
+    {"com.microsoft.DequantizeLinear", 1, {2, 3}, stored_integers, plan_as_standard},
     {"com.microsoft.QLinearAdd", 1, {2, 8}, byte_takes, plan_arithmetic<Op::Add>},
     {"com.microsoft.QLinearAveragePool", 1, {2, 5}, byte_takes, by_images<plan_average_pool>},
     {"com.microsoft.QLinearConcat", 1, {5, Operator::unbounded}, byte_takes.at(2), plan_concat},
@@ -268,7 +259,7 @@ constexpr auto qlinear_family = std::to_array<Operator>({
     {"com.microsoft.QLinearSigmoid", 1, {2, 5}, byte_takes, plan_sigmoid},
     {"com.microsoft.QLinearSoftmax", 1, {2, 5}, byte_takes, plan_softmax},
     {"com.microsoft.QLinearWhere", 1, {9}, byte_takes.at(1), plan_where},
-    {"com.microsoft.QuantizeLinear", 1, {2, 3}, takes::floats, plan_quantize},
+    {"com.microsoft.QuantizeLinear", 1, {2, 3}, takes::floats, plan_as_standard},
 });
 
 }  // namespace

@@ -1,9 +1,9 @@
 // Products of bytes that have their scales and bias in the same node.
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/math/matmul_shape.hpp"
-#include "onnx/operators/microsoft/inner_node.hpp"
 #include "onnx/operators/quantized/quantized_factors.hpp"
 #include "ops/dispatch/promotion.hpp"
+#include "ops/quantize/quantized.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -23,23 +23,16 @@ Tensor scaled_product(const Factor& left, const Factor& right, const std::option
                            .real_dtype = dtype});
 }
 
-/// The kernel of a DynamicQuantizeLinear on the first input of the node.
-OpKernel dynamic_quantizer(const NodePlan& node) {
-  const std::optional type = node.type(0);
-  return InnerNode("", "DynamicQuantizeLinear", {&type, 1}, 3).plan().kernel;
-}
-
 OpKernel plan_dynamic_quantize_matmul(NodePlan& node) {
   static constexpr FactorInputs right{1, 3, 2};
   static constexpr std::size_t bias = 4;
   check_factor(node, right, byte_integers);
   node.gives(dtype_of_all(node, {0, right.scale, bias}), [&] { return matmul_shape(node, 0, 1); });
   node.packs(matrix_packing(right.values));
-  return node.product_kernel([quantize = dynamic_quantizer(node)](const Inputs& inputs,
-                                                                  Epilogue epilogue) {
-    std::array<Value, 3> parts;
-    quantize(inputs.leading(1), parts);
-    const Factor left{detail::Weights::of(parts[0].tensor()), parts[2].tensor(), parts[1].tensor()};
+  return node.product_kernel([](const Inputs& inputs, Epilogue epilogue) {
+    const Quantization found = detail::byte_quantization(inputs[0]);
+    const Tensor codes = quantize_with(inputs[0], DType::U8, found).codes();
+    const Factor left{detail::Weights::of(codes), found.zero_points, found.scales};
     return scaled_product(left, Factor::of(inputs, right), inputs.optional(bias),
                           std::move(epilogue));
   });
