@@ -43,11 +43,6 @@ float softcap_of(const NodePlan& node) {
   return softcap;
 }
 
-void expect_both_or_neither(const NodePlan& node, std::size_t first, std::string_view names) {
-  if (node.has_input(first) != node.has_input(first + 1))
-    detail::malformed("it must have both {}, or neither", names);
-}
-
 void expect_past(std::string_view name, const Tensor& past, const Tensor& fresh) {
   expect_rank(name, past.shape(), fresh.shape().size());
   Shape expected = fresh.shape();

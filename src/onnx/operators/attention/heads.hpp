@@ -12,8 +12,6 @@ std::int64_t head_count(const NodePlan& node, std::string_view name);
 
 /// The attribute "softcap"; 0 for none.
 float softcap_of(const NodePlan& node);
-/// Throws unless the node has both this input and the next, or neither.
-void expect_both_or_neither(const NodePlan& node, std::size_t first, std::string_view names);
 /// Throws unless the past is [batch, heads, tokens, features] as the new tokens are, but for their
 /// number. Both may have one more axis in front.
 void expect_past(std::string_view name, const Tensor& past, const Tensor& fresh);

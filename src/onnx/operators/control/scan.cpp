@@ -4,6 +4,7 @@
 #include "core/axes.hpp"
 #include "core/parallel/stop.hpp"
 #include "onnx/operators/control/iteration.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
 #include "tenon/ops/views.hpp"
 
 namespace tenon::onnx {
@@ -197,8 +198,7 @@ class BatchedScan {
       : states_(count_states(node, 1)),
         directions_(directions(node, "directions", node.input_count() - 1 - states_)),
         sweep_(node, first_arguments(node), states_) {
-    if (node.has_input(0) && node.dtype(0) != DType::I64)
-      malformed("sequence_lens must be i64, not {}", node.dtype(0));
+    expect_dtype(node, 0, "sequence_lens", DType::I64);
     const Size batch = shared_size(node, 1, Integers(node.input_count() - 1));
     const Size length = shared_size(node, 1 + states_, Integers(directions_.size(), 1));
     final_states_ = ScanOutput::of(node, sweep_.body(), 0, states_);
@@ -251,8 +251,7 @@ class BatchedScan {
   /// Empty if every sequence has the full length. `grid` is the batch size and that length.
   static Integers given_lengths(const Inputs& inputs, const Shape& grid) {
     if (!inputs.has(0)) return {};
-    if (inputs[0].shape() != Shape{grid[0]})
-      reject("sequence_lens must have the shape [{}], not {}", grid[0], inputs[0].shape());
+    expect_shape("sequence_lens", inputs[0].shape(), {grid[0]});
     Integers lengths = inputs[0].to_vector<std::int64_t>();
     for (const std::int64_t length : lengths) {
       if (length < 0 || length > grid[1])

@@ -1,8 +1,10 @@
 // What the layers of networks ask of their operands.
 #pragma once
 
+#include "core/axes.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/framework/node_plan.hpp"
+#include "onnx/operators/framework/tiling.hpp"
 #include "tenon/capabilities/rule.hpp"
 
 namespace tenon::onnx {
@@ -22,6 +24,47 @@ inline DType dtype_of_all(const NodePlan& node, std::initializer_list<std::size_
   }
   return dtype;
 }
+
+/// Throws if the node has that input in another dtype.
+inline void expect_dtype(const NodePlan& node, std::size_t input, std::string_view name,
+                         DType dtype) {
+  if (node.has_input(input) && node.dtype(input) != dtype)
+    detail::malformed("{} must be {}, not {}", name, dtype, node.dtype(input));
+}
+
+/// Throws unless the node has both this input and the next, or neither.
+inline void expect_both_or_neither(const NodePlan& node, std::size_t first,
+                                   std::string_view names) {
+  if (node.has_input(first) != node.has_input(first + 1))
+    detail::malformed("it must have both {}, or neither", names);
+}
+
+/// The axis that an attribute names, alone or with all that follow it.
+struct NormalisedAxes {
+  std::int64_t first;
+  bool takes_the_rest = true;
+
+  IntList of(const Tensor& x) const {
+    const std::size_t axis = detail::resolve_axis("its input", first, x.shape().size());
+    return detail::axis_range(axis, takes_the_rest ? x.shape().size() : axis + 1);
+  }
+
+  /// The kernel, on tiles of its first input that keep these axes whole.
+  OpKernel tiled_around(OpKernel kernel) const {
+    return tiled(std::move(kernel), [own = *this](const Inputs& inputs) {
+      const IntList axes = own.of(inputs[0]);
+      return Tiling::around(inputs[0], axes[0], axes.back() + 1);
+    });
+  }
+
+  /// Gives an output with the shape of the input, which must have the axis.
+  void gives(NodePlan& node, DType dtype) const {
+    node.gives(dtype, [&] {
+      node.axis(0, first);
+      return node.shape(0);
+    });
+  }
+};
 
 /// The shape of the first input, with size 1 from `axis` on.
 inline Sizes statistics_shape(const NodePlan& node, std::int64_t axis) {

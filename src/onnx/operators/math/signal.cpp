@@ -5,6 +5,7 @@
 
 #include "core/axes.hpp"
 #include "onnx/graph/element_type.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
 #include "onnx/operators/framework/size_arithmetic.hpp"
 #include "tenon/ops/arithmetic.hpp"
@@ -110,9 +111,7 @@ Sizes stft_shape(const NodePlan& node, const Transform& transform) {
 Tensor frames_of(const Tensor& signal, const Inputs& inputs) {
   std::int64_t length = inputs.has(2) ? inputs[2].numel() : signal.size(1);
   if (inputs.has(3)) length = integer_from(inputs, 3, 1);
-  if (inputs.has(2) && inputs[2].shape() != Shape{length}) {
-    reject("its window must have the shape [{}], not {}", length, inputs[2].shape());
-  }
+  expect_shape("its window", inputs.optional(2), {length});
   const std::int64_t step = integer_from(inputs, 1, 1);
   if (length > signal.size(1)) {
     // The formula for the number of frames gives 0 up to here, and then less.
@@ -127,9 +126,7 @@ OpKernel plan_stft(NodePlan& node) {
   expect_integer(node, 1);
   expect_integer(node, 3);
   const DType dtype = node.dtype(0);
-  if (node.has_input(2) && node.dtype(2) != dtype) {
-    malformed("its window must be {}, not {}", dtype, node.dtype(2));
-  }
+  expect_dtype(node, 2, "its window", dtype);
   const DType wide = node.widens(dtype);
   const Transform transform{.is_inverse = false, .is_one_sided = node.integer("onesided", 1) != 0};
   node.gives(dtype, [&] { return stft_shape(node, transform); });

@@ -1,6 +1,4 @@
 // Layer and RMS norm, joined with the sums or the embeddings before them.
-#include "core/axes.hpp"
-#include "onnx/graph/element_type.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
@@ -42,8 +40,7 @@ OpKernel plan_simplified_norm(NodePlan& node) {
   const double epsilon = node.real("epsilon", 1e-5F);
   const OpKernel kernel = [=](const Inputs& inputs, std::span<Value> outputs) {
     normalise(inputs, outputs);
-    const std::size_t rank = inputs[0].shape().size();
-    const Axes axes = detail::axis_range(detail::resolve_axis("its input", axis, rank), rank);
+    const Axes axes = NormalisedAxes{axis}.of(inputs[0]);
     outputs[1] = inverse_deviation(inputs[0], 0, axes, epsilon).evaluate(stash);
   };
   return tiled(kernel, [axis](const Inputs& inputs) {

@@ -1,8 +1,8 @@
 // Operators on quantized tensors, other than products. Each is the operator of its name on the real
 // values, whose result is quantized again.
 #include "core/axes.hpp"
-#include "core/execution/table.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
 #include "onnx/operators/nn/geometry.hpp"
@@ -88,22 +88,11 @@ OpKernel plan_leaky_relu(NodePlan& node) {
 
 OpKernel plan_softmax(NodePlan& node) {
   const bool flattens = node.required<std::int64_t>("opset") < 13;
-  const std::int64_t first = node.integer("axis", -1);
-  node.gives(quantized_dtype(node, {0}, 3), [&] {
-    node.axis(0, first);
-    return node.shape(0);
-  });
-  const auto axes_of = [=](const Tensor& x) {
-    const std::size_t axis = detail::resolve_axis("its input", first, x.shape().size());
-    return detail::axis_range(axis, flattens ? x.shape().size() : axis + 1);
-  };
-  const OpKernel kernel = requantization([=](const Tensor& x, const Grid& grid) {
-    return Expression(softmax(grid.real(x).evaluate(DType::F32), axes_of(x)));
-  });
-  return tiled(kernel, [=](const Inputs& inputs) {
-    const IntList axes = axes_of(inputs[0]);
-    return Tiling::around(inputs[0], axes[0], axes.back() + 1);
-  });
+  const NormalisedAxes axes{node.integer("axis", -1), flattens};
+  axes.gives(node, quantized_dtype(node, {0}, 3));
+  return axes.tiled_around(requantization([axes](const Tensor& x, const Grid& grid) {
+    return Expression(softmax(grid.real(x).evaluate(DType::F32), axes.of(x)));
+  }));
 }
 
 /// Where the images of a pooling have their channels.
@@ -232,7 +221,7 @@ OpKernel plan_concat(NodePlan& node) {
 }
 
 OpKernel plan_where(NodePlan& node) {
-  if (node.dtype(0) != DType::Bool) malformed("its condition must be bool, not {}", node.dtype(0));
+  expect_dtype(node, 0, "its condition", DType::Bool);
   node.gives(quantized_dtype(node, {1, 4}, 7),
              [&] { return broadcast(node.shape(0), broadcast(node.shape(1), node.shape(4))); });
   return single([](const Inputs& inputs) {

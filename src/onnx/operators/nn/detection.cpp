@@ -15,8 +15,7 @@ using detail::reject;
 void give_bins(NodePlan& node, Op op, const IntList& bins) {
   if (bins.size() != 2 || std::ranges::min(bins) < 1)
     malformed("its output needs a positive height and width, not {}", bins);
-  if (node.dtype(1) != node.dtype(0))
-    malformed("its regions must be {}, not {}", node.dtype(0), node.dtype(1));
+  expect_dtype(node, 1, "its regions", node.dtype(0));
   node.gives(node.uses(op, node.dtype(0)), [&] {
     return Sizes{node.type(1).shape ? node.size(1, 0) : Size(),
                  node.type(0).shape ? node.size(0, 1) : Size(), bins[0], bins[1]};
@@ -45,7 +44,7 @@ kernels::RegionAlignment read_alignment(const NodePlan& node) {
 }
 
 OpKernel plan_roi_align(NodePlan& node) {
-  if (node.dtype(2) != DType::I64) malformed("batch_indices must be i64, not {}", node.dtype(2));
+  expect_dtype(node, 2, "batch_indices", DType::I64);
   const IntList bins{node.integer("output_height", 1), node.integer("output_width", 1)};
   give_bins(node, Op::RoiAlign, bins);
   return single([bins, alignment = read_alignment(node)](const Inputs& inputs) {
@@ -84,7 +83,7 @@ Tensor suppress(const Tensor& boxes, const Tensor& scores, const kernels::Suppre
 
 OpKernel plan_non_max_suppression(NodePlan& node) {
   const DType dtype = node.dtype(0);
-  if (node.dtype(1) != dtype) malformed("its scores must be {}, not {}", dtype, node.dtype(1));
+  expect_dtype(node, 1, "its scores", dtype);
   for (std::size_t index = 2; index < node.input_count(); ++index) {
     if (!node.has_input(index) || is_float(node.dtype(index)) == (index > 2)) continue;
     malformed("its input {} cannot be {}", index, node.dtype(index));

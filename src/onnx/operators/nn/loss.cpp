@@ -18,14 +18,9 @@ using detail::reject;
 void check_shapes(const Inputs& inputs) {
   Shape expected = inputs[0].shape();
   if (expected.size() < 2) reject("its scores must be [batch, classes, ...], not {}", expected);
-  const Shape classes{expected[1]};
   expected.erase(1);
-  if (inputs[1].shape() != expected) {
-    reject("its labels must have the shape {}, not {}", expected, inputs[1].shape());
-  }
-  if (inputs.has(2) && inputs[2].shape() != classes) {
-    reject("its weights must have the shape {}, not {}", classes, inputs[2].shape());
-  }
+  expect_shape("its labels", inputs[1].shape(), expected);
+  expect_shape("its weights", inputs.optional(2), {inputs[0].size(1)});
 }
 
 void check_labels(const Tensor& labels, std::int64_t classes) {
@@ -57,9 +52,7 @@ class Loss {
     if (!dtypes::integers.contains(node.dtype(1))) {
       detail::malformed("its labels must be integers, not {}", node.dtype(1));
     }
-    if (node.has_input(2) && node.dtype(2) != dtype_) {
-      detail::malformed("its weights must be {}, not {}", dtype_, node.dtype(2));
-    }
+    expect_dtype(node, 2, "its weights", dtype_);
     node.gives(dtype_,
                [&] { return reduction_ == Reduction::None ? shape_of_labels(node) : Sizes(); });
   }

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "core/axes.hpp"
-#include "onnx/graph/element_type.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/tiling.hpp"
@@ -24,35 +23,11 @@ namespace {
 using detail::malformed;
 using detail::reject;
 
-/// The axis that an attribute names, alone or with all that follow it.
-struct NormalisedAxes {
-  std::int64_t first;
-  bool takes_the_rest = true;
-
-  /// Before opset 13, Softmax and its kin flatten the axes from `axis` on.
-  static NormalisedAxes of_softmax(const NodePlan& node) {
-    const bool flattens = node.opset() < 13;
-    return {node.integer("axis", flattens ? 1 : -1), flattens};
-  }
-
-  IntList of(const Tensor& x) const {
-    const std::size_t axis = detail::resolve_axis("its input", first, x.shape().size());
-    return detail::axis_range(axis, takes_the_rest ? x.shape().size() : axis + 1);
-  }
-
-  Tiling tiling(const Inputs& inputs) const {
-    const IntList axes = of(inputs[0]);
-    return Tiling::around(inputs[0], axes[0], axes.back() + 1);
-  }
-
-  /// Gives an output with the shape of the input, which must have the axis.
-  void gives(NodePlan& node, DType dtype) const {
-    node.gives(dtype, [&] {
-      node.axis(0, first);
-      return node.shape(0);
-    });
-  }
-};
+/// Before opset 13, Softmax and its kin flatten the axes from `axis` on.
+NormalisedAxes softmax_axes(const NodePlan& node) {
+  const bool flattens = node.opset() < 13;
+  return {node.integer("axis", flattens ? 1 : -1), flattens};
+}
 
 /// A layer whose inputs may have different float dtypes. It computes in the one that holds them
 /// all, so a result in any other takes a copy.
@@ -101,7 +76,7 @@ Moments moments_of(const Tensor& x, const Axes& axes) {
 
 template <Op op, Tensor (*function)(const Tensor&, const Axes&, const Output&)>
 OpKernel plan_softmax(NodePlan& node) {
-  const NormalisedAxes axes = NormalisedAxes::of_softmax(node);
+  const NormalisedAxes axes = softmax_axes(node);
   axes.gives(node, node.uses(op, node.dtype(0)));
   return single(
       [axes](const Inputs& inputs) { return function(inputs[0], axes.of(inputs[0]), {}); });
@@ -117,12 +92,11 @@ Tensor hardmax(const Tensor& x, const Axes& axes) {
 }
 
 OpKernel plan_hardmax(NodePlan& node) {
-  const NormalisedAxes axes = NormalisedAxes::of_softmax(node);
+  const NormalisedAxes axes = softmax_axes(node);
   node.uses(Op::Argmax, node.dtype(0));
   axes.gives(node, node.dtype(0));
-  return tiled(
-      single([axes](const Inputs& inputs) { return hardmax(inputs[0], axes.of(inputs[0])); }),
-      std::bind_front(&NormalisedAxes::tiling, axes));
+  return axes.tiled_around(
+      single([axes](const Inputs& inputs) { return hardmax(inputs[0], axes.of(inputs[0])); }));
 }
 
 OpKernel plan_layer_norm(NodePlan& node) {
@@ -163,9 +137,7 @@ OpKernel plan_group_norm(NodePlan& node) {
   return single([=, epsilon = epsilon_of(node)](const Inputs& inputs) {
     const auto by_channel = [&](const Tensor& parameter) {
       if (!scales_groups) return parameter;
-      if (parameter.shape() != Shape{groups}) {
-        reject("its scale and bias must have the shape [{}], not {}", groups, parameter.shape());
-      }
+      expect_shape("its scale and bias", parameter.shape(), {groups});
       return repeat(parameter, inputs[0].size(1) / groups);
     };
     return group_norm(inputs[0], groups, {by_channel(inputs[1]), by_channel(inputs[2]), epsilon});
@@ -339,7 +311,7 @@ OpKernel plan_lp_norm(NodePlan& node) {
     const Tensor length = vector_norm(x, axis, options);
     return tenon::div(x, where(equal(length, 0), 1, length));
   });
-  return tiled(kernel, std::bind_front(&NormalisedAxes::tiling, NormalisedAxes{axis, false}));
+  return NormalisedAxes{axis, false}.tiled_around(kernel);
 }
 
 OpKernel plan_mean_variance_norm(NodePlan& node) {

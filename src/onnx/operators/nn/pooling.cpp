@@ -180,7 +180,7 @@ Tensor max_unpool(const Inputs& inputs, const Geometry& geometry) {
 
 OpKernel plan_max_unpool(NodePlan& node) {
   const Geometry geometry = pool_geometry(node);
-  if (node.dtype(1) != DType::I64) malformed("its indices must be i64, not {}", node.dtype(1));
+  expect_dtype(node, 1, "its indices", DType::I64);
   node.expect_integers(2);
   node.gives(node.uses(Op::Scatter, node.dtype(0)), [&] {
     return node.has_input(2) ? node.values(2) : unpooled_shape(geometry, node.shape(0));
