@@ -129,7 +129,7 @@ OpKernel by_images(NodePlan& node) {
   return tiled(plan(node), [](const Inputs& inputs) { return Tiling::leading(inputs[0], 1); });
 }
 
-OpKernel plan_global_average_pool(NodePlan& node) {
+OpKernel plan_global_pool(NodePlan& node) {
   const ChannelAxis channels(node);
   node.gives(quantized_dtype(node, {0}, 3), [&] {
     return channels.pooled(node.shape(0), [](const Sizes& image) {
@@ -153,9 +153,7 @@ struct AveragePool {
   Tensor means(const Tensor& image) const {
     const Shape& shape = image.shape();
     if (const auto none = geometry.windowless_pooling(shape)) return empty(*none, DType::F32);
-    const kernels::Window window =
-        detail::make_window("pool", shape, geometry.window_options(shape, geometry.kernel_shape));
-    return detail::average_pool_of_codes(image, window, counts_padding);
+    return detail::average_pool_of_codes(image, geometry.pool_window(shape), counts_padding);
   }
 
   /// Of each window, the share that is no padding, and so has a zero point to take away.
@@ -173,8 +171,7 @@ struct AveragePool {
 };
 
 OpKernel plan_average_pool(NodePlan& node) {
-  const AveragePool pool{Geometry(node), node.integer("count_include_pad", 0) != 0};
-  if (pool.geometry.kernel_shape.empty()) malformed("the attribute kernel_shape is missing");
+  const AveragePool pool{Geometry::of_pooling(node), node.integer("count_include_pad", 0) != 0};
   const ChannelAxis channels(node);
   node.gives(quantized_dtype(node, {0}, 3), [&] {
     return channels.pooled(node.shape(0),
@@ -238,11 +235,7 @@ constexpr auto qlinear_family = std::to_array<Operator>({
     {"com.microsoft.QLinearAdd", 1, {2, 8}, byte_takes, plan_arithmetic<Op::Add>},
     {"com.microsoft.QLinearAveragePool", 1, {2, 5}, byte_takes, by_images<plan_average_pool>},
     {"com.microsoft.QLinearConcat", 1, {5, Operator::unbounded}, byte_takes.at(2), plan_concat},
-    {"com.microsoft.QLinearGlobalAveragePool",
-     1,
-     {5},
-     byte_takes,
-     by_images<plan_global_average_pool>},
+    {"com.microsoft.QLinearGlobalAveragePool", 1, {5}, byte_takes, by_images<plan_global_pool>},
     {"com.microsoft.QLinearLeakyRelu", 1, {2, 5}, byte_takes, plan_leaky_relu},
     {"com.microsoft.QLinearMul", 1, {2, 8}, byte_takes, plan_arithmetic<Op::Mul>},
     {"com.microsoft.QLinearSigmoid", 1, {2, 5}, byte_takes, plan_sigmoid},

@@ -32,6 +32,12 @@ Geometry::Geometry(const NodePlan& node)
   if (groups < 1) malformed("group must be positive, not {}", groups);
 }
 
+Geometry Geometry::of_pooling(const NodePlan& node) {
+  Geometry geometry(node);
+  if (geometry.kernel_shape.empty()) malformed("the attribute kernel_shape is missing");
+  return geometry;
+}
+
 IntList Geometry::read_list(const NodePlan& node, std::string_view name, std::int64_t least,
                             const IntList& otherwise) {
   const IntList list = node.integers(name).value_or(std::vector<std::int64_t>());
@@ -73,8 +79,7 @@ detail::FilterUse Geometry::filter_use() const {
   const auto are_ones = [](const IntList& list) {
     return std::ranges::count(list, 1) == std::ssize(list);
   };
-  const auto last = [](const IntList& list) { return list.empty() ? 1 : list.back(); };
-  return {groups, are_ones(stride) && are_ones(dilation), {}, last(stride), last(dilation)};
+  return {groups, are_ones(stride) && are_ones(dilation), {}, stride.back(), dilation.back()};
 }
 
 ConvOptions Geometry::conv_options(const Shape& image, const Shape& filter) const {
@@ -84,8 +89,9 @@ ConvOptions Geometry::conv_options(const Shape& image, const Shape& filter) cons
           .groups = groups};
 }
 
-detail::WindowOptions Geometry::window_options(const Shape& image, const IntList& kernel) const {
-  return {kernel, stride, padding(image, kernel), dilation, ceil_mode};
+kernels::Window Geometry::pool_window(const Shape& image) const {
+  return detail::make_window(
+      "pool", image, {kernel_shape, stride, padding(image, kernel_shape), dilation, ceil_mode});
 }
 
 std::optional<Shape> Geometry::windowless_pooling(const Shape& image) const {

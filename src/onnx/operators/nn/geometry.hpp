@@ -12,6 +12,8 @@ class Geometry {
   enum class AutoPad : std::uint8_t { NotSet, Valid, SameUpper, SameLower };
 
   explicit Geometry(const NodePlan& node);
+  /// Throws unless the node declares `kernel_shape`.
+  static Geometry of_pooling(const NodePlan& node);
 
   /// The leading pads, then the trailing ones, with `auto_pad` worked out.
   IntList padding(const Shape& image, std::span<const std::int64_t> kernel) const;
@@ -20,7 +22,7 @@ class Geometry {
   detail::FilterUse filter_use() const;
   /// All but the bias.
   ConvOptions conv_options(const Shape& image, const Shape& filter) const;
-  detail::WindowOptions window_options(const Shape& image, const IntList& kernel) const;
+  kernels::Window pool_window(const Shape& image) const;
   /// The shape of the result, if an axis has no room for a window. The tensor functions refuse
   /// such an image, but the formula of ONNX gives the axis the size 0.
   std::optional<Shape> windowless_pooling(const Shape& image) const;

@@ -22,12 +22,6 @@ namespace {
 using detail::malformed;
 using detail::reject;
 
-Geometry pool_geometry(const NodePlan& node) {
-  Geometry geometry(node);
-  if (geometry.kernel_shape.empty()) malformed("the attribute kernel_shape is missing");
-  return geometry;
-}
-
 PoolOptions pool_options(const Geometry& geometry, const Tensor& x) {
   return {.stride = geometry.stride,
           .padding = geometry.padding(x.shape(), geometry.kernel_shape),
@@ -35,13 +29,8 @@ PoolOptions pool_options(const Geometry& geometry, const Tensor& x) {
           .ceil_mode = geometry.ceil_mode};
 }
 
-kernels::Window pool_window(const Geometry& geometry, const Tensor& x) {
-  return detail::make_window("pool", x.shape(),
-                             geometry.window_options(x.shape(), geometry.kernel_shape));
-}
-
 OpKernel plan_average_pool(NodePlan& node) {
-  const Geometry geometry = pool_geometry(node);
+  const Geometry geometry = Geometry::of_pooling(node);
   node.gives(node.uses(Op::AveragePool, node.dtype(0)),
              [&] { return geometry.pooled_shape(node.shape(0)); });
   const bool counts_padding = node.integer("count_include_pad", 0) != 0;
@@ -62,7 +51,7 @@ Strides numbering_of(const Shape& image, bool is_column_major) {
 }
 
 OpKernel plan_max_pool(NodePlan& node) {
-  const Geometry geometry = pool_geometry(node);
+  const Geometry geometry = Geometry::of_pooling(node);
   const auto shape = [&] { return geometry.pooled_shape(node.shape(0)); };
   node.gives(node.uses(Op::MaxPool, node.dtype(0)), shape);
   const bool has_indices = node.has_output(1);
@@ -78,7 +67,7 @@ OpKernel plan_max_pool(NodePlan& node) {
     const Tensor maxima = max_pool(x, geometry.kernel_shape, pool_options(geometry, x));
     outputs[0] = maxima;
     if (!has_indices) return;
-    outputs[1] = detail::max_pool_indices(x, maxima, pool_window(geometry, x),
+    outputs[1] = detail::max_pool_indices(x, maxima, geometry.pool_window(x.shape()),
                                           numbering_of(x.shape(), is_column_major));
   };
 }
@@ -89,7 +78,7 @@ Tensor window_sums(const Tensor& x, const Geometry& geometry) {
   options.padding = {};
   double taps = 1;
   std::size_t index = 0;
-  for (const kernels::WindowAxis& axis : pool_window(geometry, x)) {
+  for (const kernels::WindowAxis& axis : geometry.pool_window(x.shape())) {
     // With padding under a window that overhangs, every mean is over the same number of taps.
     const std::int64_t end = axis.position(axis.output - 1, axis.kernel - 1) + 1;
     options.padding.insert(index++, axis.pad_before);
@@ -100,7 +89,7 @@ Tensor window_sums(const Tensor& x, const Geometry& geometry) {
 }
 
 OpKernel plan_lp_pool(NodePlan& node) {
-  const Geometry geometry = pool_geometry(node);
+  const Geometry geometry = Geometry::of_pooling(node);
   const double order =
       node.opset() < 2 ? node.real("p", 2) : static_cast<double>(node.integer("p", 2));
   if (!std::isfinite(order) || order <= 0) malformed("p must be positive, not {}", order);
@@ -179,7 +168,7 @@ Tensor max_unpool(const Inputs& inputs, const Geometry& geometry) {
 }
 
 OpKernel plan_max_unpool(NodePlan& node) {
-  const Geometry geometry = pool_geometry(node);
+  const Geometry geometry = Geometry::of_pooling(node);
   expect_dtype(node, 1, "its indices", DType::I64);
   node.expect_integers(2);
   node.gives(node.uses(Op::Scatter, node.dtype(0)), [&] {
