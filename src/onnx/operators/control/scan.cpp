@@ -71,24 +71,25 @@ std::int64_t shared_size(const std::vector<Tensor>& tensors, std::int64_t axis) 
 }
 
 /// Runs the body along the first axis of the scanned tensors.
-class Sweep {
- public:
+struct Sweep {
+  struct SliceDType {
+    DType dtype;
+    DType sliceable;
+  };
+
   /// `arguments` are those of the first iteration. The last of them are slices of the last inputs.
   Sweep(NodePlan& node, const std::vector<Type>& arguments, std::size_t states)
-      : body_(plan_iterations(node, arguments, {.count = states})) {
+      : body(plan_iterations(node, arguments, {.count = states})) {
     for (const Type& slice : std::span(arguments).subspan(states))
-      slices_.push_back({slice.dtype, sliceable(node, slice.dtype)});
-    outputs_ = ScanOutput::of(node, body_, states, body_.outputs.size());
+      slices.push_back({slice.dtype, sliceable(node, slice.dtype)});
+    outputs = ScanOutput::of(node, body, states, body.outputs.size());
   }
-
-  const Body& body() const { return body_; }
-  const std::vector<ScanOutput>& outputs() const { return outputs_; }
 
   /// The inputs that are scanned, in their sliceable dtypes.
   std::vector<Tensor> scanned(const Inputs& inputs) const {
-    std::vector<Tensor> tensors = inputs.tensors(inputs.size() - slices_.size());
+    std::vector<Tensor> tensors = inputs.tensors(inputs.size() - slices.size());
     for (std::size_t index = 0; index < tensors.size(); ++index)
-      tensors[index] = widen(tensors[index], slices_[index].sliceable);
+      tensors[index] = widen(tensors[index], slices[index].sliceable);
     return tensors;
   }
 
@@ -100,8 +101,8 @@ class Sweep {
     const std::int64_t length = shared_size(scanned, 0);
     for (std::int64_t position = 0; position < length; ++position) {
       for (std::size_t index = 0; index < scanned.size(); ++index)
-        state.emplace_back(scanned[index][position].to(slices_[index].dtype));
-      state = inputs.run(body_.number, std::move(state));
+        state.emplace_back(scanned[index][position].to(slices[index].dtype));
+      state = inputs.run(body.number, std::move(state));
       for (std::size_t index = 0; index < buffers.size(); ++index)
         buffers[index].push(state[states + index]);
       state.resize(states);
@@ -109,15 +110,9 @@ class Sweep {
     return state;
   }
 
- private:
-  struct SliceDType {
-    DType dtype;
-    DType sliceable;
-  };
-
-  Body body_;
-  std::vector<SliceDType> slices_;
-  std::vector<ScanOutput> outputs_;
+  Body body;
+  std::vector<SliceDType> slices;
+  std::vector<ScanOutput> outputs;
 };
 
 std::vector<ScanOutputBuffer> buffers_for(const std::vector<ScanOutput>& outputs,
@@ -140,12 +135,12 @@ class Scan {
         input_axes_(one_each(node, "scan_input_axes", node.input_count() - states_)),
         input_directions_(directions(node, "scan_input_directions", input_axes_.size())),
         sweep_(node, first_arguments(node), states_),
-        output_axes_(one_each(node, "scan_output_axes", sweep_.outputs().size())),
+        output_axes_(one_each(node, "scan_output_axes", sweep_.outputs.size())),
         output_directions_(directions(node, "scan_output_directions", output_axes_.size())) {
-    for (std::size_t index = 0; index < states_; ++index) node.gives(sweep_.body().outputs[index]);
+    for (std::size_t index = 0; index < states_; ++index) node.gives(sweep_.body.outputs[index]);
     const Size length = shared_size(node, states_, input_axes_);
     for (std::size_t index = 0; index < output_axes_.size(); ++index) {
-      const ScanOutput& output = sweep_.outputs()[index];
+      const ScanOutput& output = sweep_.outputs[index];
       node.gives(output.element(),
                  [&] { return output.stacked_shape(length, output_axes_[index]); });
     }
@@ -159,7 +154,7 @@ class Scan {
     }
     std::vector<Value> state;
     for (std::size_t index = 0; index < states_; ++index) state.push_back(inputs.value(index));
-    std::vector<ScanOutputBuffer> buffers = buffers_for(sweep_.outputs(), scanned[0].size(0));
+    std::vector<ScanOutputBuffer> buffers = buffers_for(sweep_.outputs, scanned[0].size(0));
     std::ranges::move(sweep_.run(inputs, std::move(state), scanned, buffers), outputs.begin());
     for (std::size_t index = 0; index < buffers.size(); ++index)
       outputs[states_ + index] = arranged(buffers[index].stacked(inputs), index);
@@ -179,7 +174,7 @@ class Scan {
     // Where no iteration ran, not even the rank need be known.
     if (stacked.shape() != Shape{0})
       stacked = moveaxis(directed(stacked, output_directions_[index]), 0, output_axes_[index]);
-    return stacked.to(sweep_.outputs()[index].dtype());
+    return stacked.to(sweep_.outputs[index].dtype());
   }
 
   std::size_t states_;
@@ -201,10 +196,10 @@ class BatchedScan {
     expect_dtype(node, 0, "sequence_lens", DType::I64);
     const Size batch = shared_size(node, 1, Integers(node.input_count() - 1));
     const Size length = shared_size(node, 1 + states_, Integers(directions_.size(), 1));
-    final_states_ = ScanOutput::of(node, sweep_.body(), 0, states_);
+    final_states_ = ScanOutput::of(node, sweep_.body, 0, states_);
     for (const ScanOutput& state : final_states_)
       node.gives(state.element(), [&] { return state.stacked_shape(batch); });
-    for (const ScanOutput& output : sweep_.outputs()) {
+    for (const ScanOutput& output : sweep_.outputs) {
       node.gives(output.element(), [&] {
         Sizes shape = output.stacked_shape(length);
         shape.insert(shape.begin(), batch);
@@ -218,7 +213,7 @@ class BatchedScan {
     const Shape grid{shared_size(inputs.tensors(1), 0), shared_size(scanned, 1)};
     const Integers lengths = given_lengths(inputs, grid);
     std::vector<ScanOutputBuffer> finals = buffers_for(final_states_, grid[0]);
-    std::vector<ScanOutputBuffer> buffers = buffers_for(sweep_.outputs(), grid.numel());
+    std::vector<ScanOutputBuffer> buffers = buffers_for(sweep_.outputs, grid.numel());
     for (std::int64_t row = 0; row < grid[0]; ++row) {
       detail::check_stop();
       const std::int64_t length = lengths.empty() ? grid[1] : lengths[row];
@@ -236,7 +231,7 @@ class BatchedScan {
       Shape shape = stacked.shape();
       shape[0] = grid[1];
       shape.insert(0, grid[0]);
-      outputs[states_ + index] = stacked.reshape(shape).to(sweep_.outputs()[index].dtype());
+      outputs[states_ + index] = stacked.reshape(shape).to(sweep_.outputs[index].dtype());
     }
   }
 

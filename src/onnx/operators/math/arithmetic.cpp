@@ -128,18 +128,14 @@ OpKernel plan_pow(NodePlan& node) {
 /// A limit of Clip: an attribute before opset 11, and an input from then on.
 class Bound {
  public:
-  Bound(const NodePlan& node, std::string_view attribute, std::size_t input) : input_(input) {
+  Bound(const NodePlan& node, std::string_view attribute, std::size_t input)
+      : input_(input), is_input_(node.has_input(input)) {
     std::optional<float> value = node.attribute<float>(attribute);
     if (!value && node.opset() >= 6 && node.opset() < 11) {
       value = input == 1 ? std::numeric_limits<float>::lowest() : std::numeric_limits<float>::max();
     }
     if (value) fixed_ = Tensor::from({*value}, {}).to(node.dtype(0));
-    is_input_ = node.has_input(input);
-    can_join_ = !is_input_ || (node.type(input).shape && node.type(input).shape->empty());
   }
-
-  /// Whether it is certainly a scalar, and so adds no axis in a chain.
-  bool can_join() const { return can_join_; }
 
   std::optional<Expression> operator()(Arguments arguments) const {
     if (is_input_) return arguments[input_];
@@ -155,9 +151,8 @@ class Bound {
 
  private:
   std::size_t input_;
-  std::optional<Tensor> fixed_;
   bool is_input_;
-  bool can_join_;
+  std::optional<Tensor> fixed_;
 };
 
 /// For tensors and for formulas.
@@ -174,7 +169,11 @@ OpKernel plan_clip(NodePlan& node) {
   node.gives_like(node.uses(Op::Clamp, node.shared_dtype()), 0);
   const Bound lower(node, "min", 1);
   const Bound upper(node, "max", 2);
-  if (lower.can_join() && upper.can_join())
+  // A bound that is certainly a scalar adds no axis in a chain.
+  const auto can_join = [&](std::size_t input) {
+    return !node.has_input(input) || node.type(input).shape == Sizes();
+  };
+  if (can_join(1) && can_join(2))
     joins_chains(node, [=](Arguments x) { return clipped<Expression>(x, lower, upper); });
   return single([=](const Inputs& inputs) { return clipped<Tensor>(inputs, lower, upper); });
 }

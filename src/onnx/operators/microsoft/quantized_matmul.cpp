@@ -23,7 +23,7 @@ Tensor scaled_product(const Factor& left, const Factor& right, const std::option
                            .real_dtype = dtype});
 }
 
-OpKernel plan_dynamic_quantize_matmul(NodePlan& node) {
+OpKernel plan_dynamic_matmul(NodePlan& node) {
   static constexpr FactorInputs right{1, 3, 2};
   static constexpr std::size_t bias = 4;
   check_factor(node, right, byte_integers);
@@ -38,7 +38,7 @@ OpKernel plan_dynamic_quantize_matmul(NodePlan& node) {
   });
 }
 
-OpKernel plan_matmul_integer_to_float(NodePlan& node) {
+OpKernel plan_integer_to_float(NodePlan& node) {
   static constexpr FactorInputs left{0, 4, 2};
   static constexpr FactorInputs right{1, 5, 3};
   static constexpr std::size_t bias = 6;
@@ -55,66 +55,41 @@ OpKernel plan_matmul_integer_to_float(NodePlan& node) {
 }
 
 /// `alpha * (left * right + addend)`, with the addend in the units of the sums.
-class QuantizedGemm {
- public:
-  explicit QuantizedGemm(NodePlan& node)
-      : transposes_left_(node.integer("transA", 0) != 0),
-        transposes_right_(node.integer("transB", 0) != 0),
-        alpha_(node.real("alpha", 1)) {
-    check_factor(node, left_inputs, byte_integers);
-    check_factor(node, right_inputs, byte_integers);
-    check_dtype(node, addend, {DType::I32});
-    check_dtype(node, result_scale, dtypes::floats);
-    check_dtype(node, result_zero_point, byte_integers);
-    if (node.has_input(result_scale) != node.has_input(result_zero_point))
-      detail::malformed("it must have both y_scale and y_zero_point, or neither");
-    node.gives(node.has_input(result_scale) ? node.dtype(result_zero_point) : DType::F32, [&] {
-      unify(node.size(0, transposes_left_ ? 0 : 1), node.size(3, transposes_right_ ? 1 : 0));
-      return Sizes{node.size(0, transposes_left_ ? 1 : 0), node.size(3, transposes_right_ ? 0 : 1)};
-    });
-    node.packs(matrix_packing(right_inputs.values, transposes_right_));
-  }
-
-  Tensor operator()(const Inputs& inputs) const {
-    const Factor left = Factor::of(inputs, left_inputs).transposed_if(transposes_left_);
-    const Factor right = Factor::of(inputs, right_inputs).transposed_if(transposes_right_);
-    Rescaling rescaling{.bias = inputs.optional(addend), .scale = Tensor::from({alpha_}, {})};
+OpKernel plan_quantized_gemm(NodePlan& node) {
+  static constexpr FactorInputs left_inputs{0, 2, 1};
+  static constexpr FactorInputs right_inputs{3, 5, 4};
+  enum Input : std::uint8_t { Addend = 6, ResultScale, ResultZeroPoint };
+  const bool transposes_left = node.integer("transA", 0) != 0;
+  const bool transposes_right = node.integer("transB", 0) != 0;
+  const float alpha = node.real("alpha", 1);
+  check_factor(node, left_inputs, byte_integers);
+  check_factor(node, right_inputs, byte_integers);
+  check_dtype(node, Addend, {DType::I32});
+  check_dtype(node, ResultScale, dtypes::floats);
+  check_dtype(node, ResultZeroPoint, byte_integers);
+  expect_both_or_neither(node, ResultScale, "y_scale and y_zero_point");
+  node.gives(node.has_input(ResultScale) ? node.dtype(ResultZeroPoint) : DType::F32, [&] {
+    unify(node.size(0, transposes_left ? 0 : 1), node.size(3, transposes_right ? 1 : 0));
+    return Sizes{node.size(0, transposes_left ? 1 : 0), node.size(3, transposes_right ? 0 : 1)};
+  });
+  node.packs(matrix_packing(right_inputs.values, transposes_right));
+  return single([=](const Inputs& inputs) {
+    const Factor left = Factor::of(inputs, left_inputs).transposed_if(transposes_left);
+    const Factor right = Factor::of(inputs, right_inputs).transposed_if(transposes_right);
+    Rescaling rescaling{.bias = inputs.optional(Addend), .scale = Tensor::from({alpha}, {})};
     if (rescaling.bias) {
       detail::check_broadcasts_to("matmul", "the addend", *rescaling.bias,
                                   {left.values.shape[0], right.values.shape[1]});
     }
-    if (inputs.has(result_scale))
-      rescaling.requantization = {quantizer_of(inputs[result_scale], inputs[result_zero_point])};
+    if (inputs.has(ResultScale))
+      rescaling.requantization = {quantizer_of(inputs[ResultScale], inputs[ResultZeroPoint])};
     return multiply_factors(left, right, rescaling);
-  }
-
- private:
-  static constexpr FactorInputs left_inputs{0, 2, 1};
-  static constexpr FactorInputs right_inputs{3, 5, 4};
-  static constexpr std::size_t addend = 6;
-  static constexpr std::size_t result_scale = 7;
-  static constexpr std::size_t result_zero_point = 8;
-
-  bool transposes_left_;
-  bool transposes_right_;
-  float alpha_;
-};
-
-OpKernel plan_quantized_gemm(NodePlan& node) {
-  return single(QuantizedGemm(node));
+  });
 }
 
 constexpr auto quantized_matmul_family = std::to_array<Operator>({
-    {"com.microsoft.DynamicQuantizeMatMul",
-     1,
-     {3, 5},
-     {{DType::F32}},
-     plan_dynamic_quantize_matmul},
-    {"com.microsoft.MatMulIntegerToFloat",
-     1,
-     {4, 7},
-     {byte_integers},
-     plan_matmul_integer_to_float},
+    {"com.microsoft.DynamicQuantizeMatMul", 1, {3, 5}, {{DType::F32}}, plan_dynamic_matmul},
+    {"com.microsoft.MatMulIntegerToFloat", 1, {4, 7}, {byte_integers}, plan_integer_to_float},
     {"com.microsoft.QGemm", 1, {5, 9}, {byte_integers}, plan_quantized_gemm},
 });
 

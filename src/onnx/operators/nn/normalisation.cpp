@@ -29,27 +29,18 @@ NormalisedAxes softmax_axes(const NodePlan& node) {
   return {node.integer("axis", flattens ? 1 : -1), flattens};
 }
 
-/// A layer whose inputs may have different float dtypes. It computes in the one that holds them
-/// all, so a result in any other takes a copy.
-class MixedLayer {
- public:
-  MixedLayer(NodePlan& node, Op op, DType result, std::size_t input_count)
-      : result_(result), common_(result) {
-    for (std::size_t input = 0; input < input_count; ++input) {
-      common_ = detail::common_dtype(to_string(op), common_, node.dtype(input));
-    }
-    node.widens(result_, common_);
-    node.uses(op, common_);
-  }
-
-  Output output_for(const Tensor& x) const {
-    return result_ == common_ ? Output() : into(empty(x.shape(), result_));
-  }
-
- private:
-  DType result_;
-  DType common_;
-};
+/// A layer whose inputs may have different float dtypes computes in the one that holds them all, so
+/// a result in any other takes a copy. Returns a function that gives the output for an input.
+auto plan_mixed_layer(NodePlan& node, Op op, DType result, std::size_t input_count) {
+  DType common = result;
+  for (std::size_t input = 0; input < input_count; ++input)
+    common = detail::common_dtype(to_string(op), common, node.dtype(input));
+  node.widens(result, common);
+  node.uses(op, common);
+  return [result, common](const Tensor& x) {
+    return result == common ? Output() : into(empty(x.shape(), result));
+  };
+}
 
 void expect_floats(const NodePlan& node) {
   for (std::size_t input = 0; input < node.input_count(); ++input) {
@@ -120,12 +111,12 @@ OpKernel plan_layer_norm(NodePlan& node) {
 /// Its result has the dtype of its scale.
 OpKernel plan_rms_norm(NodePlan& node) {
   expect_floats(node);
-  const MixedLayer layer(node, Op::RmsNorm, node.dtype(1), 2);
+  const auto output_for = plan_mixed_layer(node, Op::RmsNorm, node.dtype(1), 2);
   const NormalisedAxes axes{node.integer("axis", -1)};
   axes.gives(node, node.dtype(1));
   return single([=, epsilon = epsilon_of(node)](const Inputs& inputs) {
     const Tensor& x = inputs[0];
-    return rms_norm(x, axes.of(x), {.weight = inputs[1], .epsilon = epsilon}, layer.output_for(x));
+    return rms_norm(x, axes.of(x), {.weight = inputs[1], .epsilon = epsilon}, output_for(x));
   });
 }
 
@@ -185,7 +176,7 @@ bool batch_norm_trains(const NodePlan& node) {
 /// The outputs after the first are the running mean and variance, and before opset 14 also those of
 /// the batch.
 OpKernel plan_batch_norm_training(NodePlan& node, bool is_spatial) {
-  const MixedLayer layer(node, Op::LayerNorm, node.dtype(0), 3);
+  const auto output_for = plan_mixed_layer(node, Op::LayerNorm, node.dtype(0), 3);
   for (std::size_t pair = 0; pair < (node.opset() < 14 ? 2 : 1); ++pair) {
     for (const std::size_t input : {3, 4}) node.gives_like(node.dtype(input), input);
   }
@@ -195,8 +186,7 @@ OpKernel plan_batch_norm_training(NodePlan& node, bool is_spatial) {
     IntList axes = detail::axis_range(0, batch.x.rank());
     axes.erase(1);
     const NormOptions options{batch.scale.unsqueeze(axes), batch.bias.unsqueeze(axes), epsilon};
-    outputs[0] =
-        layer_norm(batch.x, axes, options, layer.output_for(batch.x)).reshape(inputs[0].shape());
+    outputs[0] = layer_norm(batch.x, axes, options, output_for(batch.x)).reshape(inputs[0].shape());
     const auto update = [&](std::size_t output, const Tensor& statistic) {
       const Tensor& running = inputs[output + 2];
       const Tensor current = statistic.reshape(running.shape());
@@ -236,14 +226,14 @@ OpKernel plan_batch_norm(NodePlan& node) {
   node.gives_like(node.dtype(0), 0);
   const bool is_spatial = node.integer("spatial", 1) != 0;
   if (batch_norm_trains(node)) return plan_batch_norm_training(node, is_spatial);
-  const MixedLayer layer(node, Op::BatchNorm, node.dtype(0), 5);
+  const auto output_for = plan_mixed_layer(node, Op::BatchNorm, node.dtype(0), 5);
   const double epsilon = epsilon_of(node);
   const auto is_f32 = [&](std::size_t input) { return node.dtype(input) == DType::F32; };
   if (is_spatial && std::ranges::all_of(std::array{0, 1, 2, 3, 4}, is_f32))
     joins_chains(node, [=](Arguments inputs) { return scaled_and_shifted(inputs, epsilon); });
   return single([=](const Inputs& inputs) {
     const auto [x, scale, bias, given] = Batch(inputs, is_spatial);
-    return batch_norm(x, given.mean, given.variance, {scale, bias, epsilon}, layer.output_for(x))
+    return batch_norm(x, given.mean, given.variance, {scale, bias, epsilon}, output_for(x))
         .reshape(inputs[0].shape());
   });
 }
