@@ -14,6 +14,7 @@
 namespace tenon::onnx {
 namespace {
 
+using detail::batch_sizes;
 using detail::Expression;
 
 /// Attention as a graph spells it out.
@@ -48,15 +49,9 @@ struct FusedAttention {
   bool zeroes_masked = false;
 };
 
-Shape heads_of(const Shape& shape) {
-  return std::span(shape).first(shape.size() - 2);
-}
-
 /// A matrix of the shape that `like` ends in, for each head.
-Shape stacked(Shape heads, const Shape& like) {
-  heads.push_back(like[like.size() - 2]);
-  heads.push_back(like.back());
-  return heads;
+Shape stacked(const Shape& heads, const Shape& like) {
+  return detail::concatenated(heads, {like[-2], like[-1]});
 }
 
 /// The matrices of `x`, which broadcast to the heads `from`, with those heads reshaped.
@@ -78,7 +73,7 @@ Tensor compact(Tensor x) {
 class Scores {
  public:
   Scores(const Operands& operands, const Shape& start)
-      : shape(start), heads(heads_of(start)), operands_(operands), first_(start) {}
+      : shape(start), heads(batch_sizes(start)), operands_(operands), first_(start) {}
 
   bool operator()(const FusedAttention::Scale& stage) {
     const Tensor& factor = operands_[stage.factor];
@@ -128,9 +123,9 @@ class Scores {
  private:
   bool makes_room_for(const Tensor& term) {
     if (!are_matrices() || !broadcasts_to(term.shape(), shape)) return false;
-    if (mask) mask = compact(regrouped(*mask, heads, heads_of(shape)));
-    if (visible) visible = compact(regrouped(*visible, heads, heads_of(shape)));
-    heads = heads_of(shape);
+    if (mask) mask = compact(regrouped(*mask, heads, batch_sizes(shape)));
+    if (visible) visible = compact(regrouped(*visible, heads, batch_sizes(shape)));
+    heads = batch_sizes(shape);
     return true;
   }
 
@@ -158,17 +153,17 @@ std::optional<Tensor> FusedAttention::operator()(const Operands& operands) const
   for (const Tensor* operand : {&left, &middle, &right}) {
     if (operand->rank() < 2 || operand->numel() == 0) return std::nullopt;
   }
-  Shape first = heads_of(left.shape());
+  Shape first = batch_sizes(left.shape());
   if (left.size(-1) != middle.size(-2) || middle.size(-1) != right.size(-2) ||
-      !detail::broadcast_with(first, heads_of(middle.shape())))
+      !detail::broadcast_with(first, batch_sizes(middle.shape())))
     return std::nullopt;
   Scores scores(operands, stacked(first, {left.size(-2), middle.size(-1)}));
   for (const Stage& stage : stages) {
     if (!std::visit(scores, stage)) return std::nullopt;
   }
   if (!scores.are_matrices()) return std::nullopt;
-  const Shape last = heads_of(scores.shape);
-  if (!broadcasts_to(heads_of(right.shape()), last)) return std::nullopt;
+  const Shape last = batch_sizes(scores.shape);
+  if (!broadcasts_to(batch_sizes(right.shape()), last)) return std::nullopt;
 
   const Tensor stacked_values = regrouped(right, last, scores.heads);
   const AttentionCall call{

@@ -17,19 +17,15 @@ Tensor list_of(const Expression& parameter) {
   return parameter.evaluate(DType::F32).reshape({-1});
 }
 
-struct ScaledBatchNorm {
-  ChainFormula norm;
-
-  Expression operator()(Arguments given) const {
-    const Expression& factor = given[own_inputs];
-    const Expression& term = given[own_inputs + 1];
-    const std::optional<Tensor> scale = folded(list_of(given[1]), list_of(factor));
-    const std::optional<Tensor> shift = folded(list_of(given[2]), list_of(factor));
-    if (!scale || !shift) return (norm(given.first(own_inputs)) * factor) + term;
-    const Tensor shifted = list_of(Expression(*shift) + Expression(list_of(term)));
-    return norm(std::array{given[0], Expression(*scale), Expression(shifted), given[3], given[4]});
-  }
-};
+Expression scaled_norm(const ChainFormula& norm, Arguments given) {
+  const Expression& factor = given[own_inputs];
+  const Expression& term = given[own_inputs + 1];
+  const std::optional<Tensor> scale = folded(list_of(given[1]), list_of(factor));
+  const std::optional<Tensor> shift = folded(list_of(given[2]), list_of(factor));
+  if (!scale || !shift) return (norm(given.first(own_inputs)) * factor) + term;
+  const Tensor shifted = list_of(Expression(*shift) + Expression(list_of(term)));
+  return norm(std::array{given[0], Expression(*scale), Expression(shifted), given[3], given[4]});
+}
 
 std::optional<Fusion> build(const Match& match) {
   const UseDefIndex& uses = match.uses;
@@ -47,7 +43,7 @@ std::optional<Fusion> build(const Match& match) {
     if (!shape || !broadcasts_to(*shape, channels)) return std::nullopt;
     inputs.push_back(parameter);
   }
-  const ScaledBatchNorm formula{norm.facts.formula};
+  const ChainFormula formula = std::bind_front(scaled_norm, norm.facts.formula);
   Fusion fusion{joined_type(match.parts), inputs, formula_kernel(formula, DType::F32)};
   fusion.facts.formula = formula;
   return fusion;

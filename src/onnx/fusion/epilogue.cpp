@@ -32,51 +32,42 @@ std::vector<ValueId> own_inputs_of(const PlannedNode& product) {
   return ids;
 }
 
-class FusedProduct {
- public:
-  FusedProduct(const PlannedNode& product, std::vector<ValueId> ids, Tail tail)
-      : kernel_(product.facts.product),
-        own_inputs_(own_inputs_of(product).size()),
-        transposes_left_(product.facts.product_form.transposes_left),
-        ids_(std::move(ids)),
-        tail_(std::move(tail)) {}
+std::vector<Tensor> tensors_of(const Operands& operands, const std::vector<ValueId>& ids) {
+  std::vector<Tensor> found;
+  found.reserve(ids.size());
+  for (const ValueId id : ids) found.push_back(operands[id]);
+  return found;
+}
+
+struct FusedProduct {
+  ProductKernel kernel;
+  std::size_t own_inputs;
+  bool transposes_left;
+  std::vector<ValueId> ids;
+  Tail tail;
 
   Tensor operator()(const Inputs& inputs) const {
-    const Operands operands(ids_, inputs);
-    Epilogue early{tensors(operands, tail_.terms)};
-    Epilogue late{tensors(operands, tail_.late_terms), tail_.activation};
+    const Operands operands(ids, inputs);
+    Epilogue early{tensors_of(operands, tail.terms)};
+    Epilogue late{tensors_of(operands, tail.late_terms), tail.activation};
     if (!late.terms.empty()) move_terms_before_views(inputs, operands, late, early);
     if (late.terms.empty()) early.activation = late.take_activation();
-    const Tensor product = kernel_(inputs.leading(own_inputs_), std::move(early));
-    return late.apply(operands.view(tail_.views, product));
-  }
-
- private:
-  static std::vector<Tensor> tensors(const Operands& operands, const std::vector<ValueId>& ids) {
-    std::vector<Tensor> found;
-    found.reserve(ids.size());
-    for (const ValueId id : ids) found.push_back(operands[id]);
-    return found;
+    const Tensor product = kernel(inputs.leading(own_inputs), std::move(early));
+    return late.apply(operands.view(tail.views, product));
   }
 
   void move_terms_before_views(const Inputs& inputs, const Operands& operands, Epilogue& late,
                                Epilogue& early) const {
     if (inputs[0].rank() < 2) return;
-    Shape shape = (transposes_left_ ? inputs[0].transpose() : inputs[0]).shape();
-    shape.back() = tail_.columns;
+    Shape shape = (transposes_left ? inputs[0].transpose() : inputs[0]).shape();
+    shape.back() = tail.columns;
     for (const Tensor& term : early.terms) {
       if (!broadcasts_to(term.shape(), shape)) return;
     }
-    const Shape viewed = operands.shape_after(tail_.views, shape);
+    const Shape viewed = operands.shape_after(tail.views, shape);
     while (const std::optional<Tensor> term = late.take_term(viewed))
       early.terms.push_back(term->broadcast_to(viewed).reshape(shape));
   }
-
-  ProductKernel kernel_;
-  std::size_t own_inputs_;
-  bool transposes_left_;
-  std::vector<ValueId> ids_;
-  Tail tail_;
 };
 
 bool is_view(const PlannedNode& node) {
@@ -125,11 +116,13 @@ std::optional<Fusion> build(const Match& match) {
   const PlannedNode& product = *match.parts[0];
   // The product's inputs and packings stay where they are.
   std::vector<ValueId> ids = own_inputs_of(product);
+  const std::size_t own_inputs = ids.size();
   for (const ValueId id : inputs_of(std::span(match.parts).subspan(1))) {
     if (id != output_of(product)) ids.push_back(id);
   }
-  Fusion fusion{joined_type(match.parts), ids,
-                single(FusedProduct(product, ids, std::move(*tail)))};
+  const FusedProduct kernel{product.facts.product, own_inputs,
+                            product.facts.product_form.transposes_left, ids, std::move(*tail)};
+  Fusion fusion{joined_type(match.parts), ids, single(kernel)};
   fusion.facts.packings = product.facts.packings;
   return fusion;
 }

@@ -13,11 +13,12 @@ constexpr FactorInputs right_inputs{1, 3};
 constexpr std::size_t scale_input = 4;
 constexpr std::size_t bias_input = 5;
 
-struct IntegerProduct {
-  /// Set for a convolution.
+Fusion build(const Match& match) {
+  const PlannedNode& product = *match.parts[0];
   std::optional<Geometry> geometry;
-
-  Tensor operator()(const Inputs& inputs, detail::Epilogue epilogue) const {
+  if (is_operator(product, "ConvInteger"))
+    geometry.emplace(NodePlan(*product.node, match.uses.types()));
+  const auto kernel = [geometry](const Inputs& inputs, detail::Epilogue epilogue) {
     const detail::Rescaling rescaling{.scale = inputs[scale_input],
                                       .shift = inputs.optional(bias_input),
                                       .epilogue = std::move(epilogue)};
@@ -25,18 +26,11 @@ struct IntegerProduct {
     const Factor right = Factor::of(inputs, right_inputs);
     return geometry ? convolve_factors(*geometry, left, right, rescaling)
                     : multiply_factors(left, right, rescaling);
-  }
-};
-
-Fusion build(const Match& match) {
-  const PlannedNode& product = *match.parts[0];
-  IntegerProduct kernel;
-  if (is_operator(product, "ConvInteger"))
-    kernel.geometry.emplace(NodePlan(*product.node, match.uses.types()));
+  };
   std::vector<ValueId> inputs = product.node->inputs;
   inputs.resize(scale_input, omitted);
   inputs.insert(inputs.end(), {match[scale], match[roles::bias]});
-  return product_fusion(joined_type(match.parts), inputs, kernel, {kernel.geometry.has_value()},
+  return product_fusion(joined_type(match.parts), inputs, kernel, {geometry.has_value()},
                         product.facts.packings);
 }
 

@@ -17,27 +17,6 @@ constexpr Symbol epsilon{"epsilon"};
 constexpr Symbol mean{"mean"};
 constexpr Symbol variance{"variance"};
 
-struct Norm {
-  ValueId input;
-  /// Either may be `omitted`.
-  ValueId gain;
-  ValueId bias;
-  /// False in an RMS norm.
-  bool centres;
-  List axes;
-  double epsilon;
-
-  std::optional<Tensor> operator()(const Operands& operands) const {
-    const Tensor& values = operands[input];
-    const NormOptions options{operands.optional(gain), operands.optional(bias), epsilon};
-    for (const std::optional<Tensor>& parameter : {options.weight, options.bias}) {
-      if (parameter && !broadcasts_to(parameter->shape(), values.shape())) return std::nullopt;
-    }
-    if (values.rank() == 0 || values.numel() == 0) return std::nullopt;
-    return centres ? layer_norm(values, axes, options) : rms_norm(values, axes, options);
-  }
-};
-
 /// Those of a mean that keeps them, counted from the end if the rank is known. Otherwise none.
 List axes_of(const UseDefIndex& uses, const PlannedNode& node) {
   if (attribute_of<std::int64_t>(node, "keepdims") == 0) return {};
@@ -61,8 +40,20 @@ std::optional<Fusion> build(const Match& match) {
   const bool centres = match.has(mean);
   if (axes.empty() || !(tiny >= 0) || (centres && axes_of(match.uses, match.node(mean)) != axes))
     return std::nullopt;
+  const ValueId input = match[x];
+  const ValueId weight = match[gain];
+  const ValueId shift = match[bias];
+  const auto normalise = [=](const Operands& operands) -> std::optional<Tensor> {
+    const Tensor& values = operands[input];
+    const NormOptions options{operands.optional(weight), operands.optional(shift), *tiny};
+    for (const std::optional<Tensor>& parameter : {options.weight, options.bias}) {
+      if (parameter && !broadcasts_to(parameter->shape(), values.shape())) return std::nullopt;
+    }
+    if (values.rank() == 0 || values.numel() == 0) return std::nullopt;
+    return centres ? layer_norm(values, axes, options) : rms_norm(values, axes, options);
+  };
   return fusion_with(match.uses, match.parts, centres ? "LayerNormalization" : "RMSNormalization",
-                     Norm{match[x], match[gain], match[bias], centres, axes, *tiny});
+                     normalise);
 }
 
 /// TensorFlow's exporter turns a mean over all the later axes into pooling.

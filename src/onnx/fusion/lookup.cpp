@@ -82,12 +82,8 @@ class ByteFunctions {
   std::map<ValueId, Function> functions_;
 };
 
-struct Lookup {
-  ValueId bytes;
-  std::vector<Member> members;
-  DType dtype;
-
-  Tensor operator()(const Operands& operands) const {
+FastPath lookup(ValueId bytes, std::vector<Member> members, DType dtype) {
+  return [bytes, members = std::move(members), dtype](const Operands& operands) {
     const auto results = [&](const Tensor& all_bytes) {
       // A node may need its operand to have as many axes as its constants.
       Shape column{all_bytes.numel()};
@@ -96,8 +92,8 @@ struct Lookup {
     };
     // Between i8 and u8, conversions keep the bits.
     return detail::map_bytes(operands[bytes], results).to(dtype);
-  }
-};
+  };
+}
 
 }  // namespace
 
@@ -112,7 +108,7 @@ void fuse_lookups(UseDefIndex& uses) {
     const auto [bytes, nodes] = functions.of(result);
     if (nodes.empty()) return std::nullopt;
     Fusion fusion = fusion_with(uses, nodes, "Lookup",
-                                Lookup{bytes, members_of(uses, nodes), uses.type(result).dtype});
+                                lookup(bytes, members_of(uses, nodes), uses.type(result).dtype));
     fusion.operands = {{"input", bytes}};
     return fusion;
   };

@@ -40,23 +40,20 @@ struct Product {
     const Tensor left = transposes_left ? inputs[First].transpose() : inputs[First];
     if (is_gemm && left.rank() != 2)
       detail::reject("its left operand must be a matrix, not {}", left.shape());
-    if (inputs.has(Codes)) return multiply(left, reading.view(inputs), inputs, std::move(epilogue));
-    return multiply(left, inputs.weights(Codes), inputs, std::move(epilogue));
-  }
-
- private:
-  static const Shape& shape_of(const QuantizedView& right) { return right.layout.codes.shape; }
-  static const Shape& shape_of(const detail::Weights& right) { return right.shape; }
-
-  template <class Right>
-  static Tensor multiply(const Tensor& left, const Right& right, const Inputs& inputs,
-                         detail::Epilogue epilogue) {
-    if (inputs.has(Addend)) {
-      detail::check_broadcasts_to("matmul", "the addend", inputs[Addend],
-                                  {left.size(0), shape_of(right)[1]});
-      epilogue.terms.insert(epilogue.terms.begin(), inputs[Addend]);
+    const auto multiply = [&](const auto& right, const Shape& shape) {
+      if (inputs.has(Addend)) {
+        detail::check_broadcasts_to("matmul", "the addend", inputs[Addend],
+                                    {left.size(0), shape[1]});
+        epilogue.terms.insert(epilogue.terms.begin(), inputs[Addend]);
+      }
+      return detail::quantized_linear(left, right, std::move(epilogue));
+    };
+    if (inputs.has(Codes)) {
+      const QuantizedView view = reading.view(inputs);
+      return multiply(view, view.layout.codes.shape);
     }
-    return detail::quantized_linear(left, right, std::move(epilogue));
+    const detail::Weights packed = inputs.weights(Codes);
+    return multiply(packed, packed.shape);
   }
 };
 
