@@ -48,7 +48,7 @@ class Attention {
         pads_single_column_(node.opset() >= 24),
         left_window_(window_size(node, "left_window_size")),
         right_window_(window_size(node, "right_window_size")),
-        options_{.causal = node.integer("is_causal", 0) != 0,
+        options_{.causal = node.flag("is_causal"),
                  .scale = node.attribute<float>("scale"),
                  .softcap = softcap_of(node)} {
     const std::int64_t mode = node.integer("qk_matmul_output_mode", 0);

@@ -53,7 +53,7 @@ OpKernel plan_rotary_embedding(NodePlan& node) {
   node.expect_integers(positions_input);
   node.gives_like(node.uses(Op::RotaryEmbedding, dtype), 0);
   const std::int64_t heads = head_count(node, "num_heads");
-  const bool is_interleaved = node.integer("interleaved", 0) != 0;
+  const bool is_interleaved = node.flag("interleaved");
   const std::int64_t chosen = node.integer("rotary_embedding_dim", 0);
   if (chosen < 0 || chosen % 2 != 0) detail::malformed("rotary_embedding_dim cannot be {}", chosen);
   return single([=](const Inputs& inputs) {

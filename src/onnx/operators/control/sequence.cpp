@@ -141,7 +141,7 @@ Size common_length(const NodePlan& node, const Size& size) {
 OpKernel plan_split(NodePlan& node) {
   node.expect_integers(1);
   const std::int64_t axis = node.integer("axis", 0);
-  const bool keeps_axis = node.has_input(1) || node.integer("keepdims", 1) != 0;
+  const bool keeps_axis = node.has_input(1) || node.flag("keepdims", true);
   const std::optional<Sizes> part = node.infer([&] {
     Sizes shape = node.shape(0);
     const auto along = shape.begin() + static_cast<std::ptrdiff_t>(node.axis(0, axis));
@@ -168,7 +168,7 @@ OpKernel plan_concat(NodePlan& node) {
   if (!item.is_tensor())
     malformed("its sequence must hold tensors, not {}", to_string(item.info()));
   const auto axis = node.required<std::int64_t>("axis");
-  const bool stacks = node.integer("new_axis", 0) != 0;
+  const bool stacks = node.flag("new_axis");
   node.gives(node.moves(Op::Concat, item.element()), [&] {
     if (!item.shape) throw Undetermined();
     Sizes shape = *item.shape;

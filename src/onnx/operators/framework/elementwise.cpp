@@ -5,7 +5,7 @@
 namespace tenon::onnx {
 
 Alignment::Alignment(const NodePlan& node) {
-  if (node.opset() < 7 && node.integer("broadcast", 0) != 0) {
+  if (node.opset() < 7 && node.flag("broadcast")) {
     axis_ = node.attribute<std::int64_t>("axis");
   }
 }

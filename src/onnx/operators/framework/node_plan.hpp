@@ -152,6 +152,10 @@ class NodePlan {
   }
   bool has_attribute(std::string_view name) const { return find(name) != nullptr; }
   std::int64_t integer(std::string_view name, std::int64_t otherwise) const;
+  /// Whether an integer attribute is other than 0.
+  bool flag(std::string_view name, bool otherwise = false) const {
+    return integer(name, otherwise ? 1 : 0) != 0;
+  }
   float real(std::string_view name, float otherwise) const;
   std::string text(std::string_view name, std::string_view otherwise) const;
   std::optional<std::vector<std::int64_t>> integers(std::string_view name) const;

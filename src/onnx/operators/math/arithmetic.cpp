@@ -16,8 +16,8 @@ OpKernel plan_neg(NodePlan& node) {
 }
 
 OpKernel plan_mod(NodePlan& node) {
-  return node.integer("fmod", 0) != 0 ? plan_binary<Op::Rem, rem, sizes::remainder>(node)
-                                      : plan_binary<Op::Mod, mod, sizes::remainder>(node);
+  return node.flag("fmod") ? plan_binary<Op::Rem, rem, sizes::remainder>(node)
+                           : plan_binary<Op::Mod, mod, sizes::remainder>(node);
 }
 
 OpKernel plan_tanh(NodePlan& node) {

@@ -26,8 +26,8 @@ OpKernel plan_is_nan(NodePlan& node) {
 }
 
 OpKernel plan_is_inf(NodePlan& node) {
-  const bool positive = node.integer("detect_positive", 1) != 0;
-  const bool negative = node.integer("detect_negative", 1) != 0;
+  const bool positive = node.flag("detect_positive", true);
+  const bool negative = node.flag("detect_negative", true);
   const auto formula = [=](const Expression& x) {
     constexpr double infinity = std::numeric_limits<double>::infinity();
     if (positive == negative) return positive ? isinf(x) : x > infinity;

@@ -81,8 +81,8 @@ struct Gemm {
 };
 
 OpKernel plan_gemm(NodePlan& node) {
-  const Gemm gemm{.transposes_left = node.integer("transA", 0) != 0,
-                  .transposes_right = node.integer("transB", 0) != 0,
+  const Gemm gemm{.transposes_left = node.flag("transA"),
+                  .transposes_right = node.flag("transB"),
                   .alpha = node.real("alpha", 1),
                   .beta = node.has_input(2) ? node.real("beta", 1) : 0};
   const DType dtype = node.shared_dtype();

@@ -151,7 +151,7 @@ OpKernel plan_multinomial(NodePlan& node) {
 }
 
 bool dropout_can_train(const NodePlan& node) {
-  if (node.opset() < 7) return node.integer("is_test", 0) == 0;
+  if (node.opset() < 7) return !node.flag("is_test");
   if (!node.has_input(2)) return false;
   if (node.dtype(2) != DType::Bool)
     malformed("training_mode must be a bool, not {}", node.dtype(2));

@@ -75,8 +75,8 @@ class ReducedAxes {
  public:
   explicit ReducedAxes(const NodePlan& node)
       : list_(node, "axes", 1),
-        keepdims_(node.integer("keepdims", 1) != 0),
-        none_means_all_(node.integer("noop_with_empty_axes", 0) == 0) {}
+        keepdims_(node.flag("keepdims", true)),
+        none_means_all_(!node.flag("noop_with_empty_axes")) {}
 
   bool keepdims() const { return keepdims_; }
   Axes operator()(const Inputs& inputs) const { return chosen(list_(inputs)); }
@@ -145,10 +145,10 @@ Tensor searchable(const Tensor& x, std::int64_t axis) {
 template <Op op>
 OpKernel plan_search(NodePlan& node) {
   const std::int64_t axis = node.integer("axis", 0);
-  const ReduceOptions options{.keepdims = node.integer("keepdims", 1) != 0};
+  const ReduceOptions options{.keepdims = node.flag("keepdims", true)};
   node.gives(node.uses(op, node.dtype(0)),
              [&] { return reduced_shape(node.shape(0), axis, options.keepdims); });
-  return single([=, takes_last = node.integer("select_last_index", 0) != 0](const Inputs& inputs) {
+  return single([=, takes_last = node.flag("select_last_index")](const Inputs& inputs) {
     Tensor x = takes_last ? inputs[0].flip(axis) : inputs[0];
     if (x.size(axis) == 0) x = searchable(x, axis);
     const Tensor found = op == Op::Argmax ? argmax(x, axis, options) : argmin(x, axis, options);
@@ -190,9 +190,8 @@ OpKernel plan_cumulative(NodePlan& node) {
   node.expect_integers(1);
   node.uses(op, node.dtype(0));
   node.gives_like(node.dtype(0), 0);
-  const ScanOptions options{.dtype = node.dtype(0),
-                            .exclusive = node.integer("exclusive", 0) != 0,
-                            .reverse = node.integer("reverse", 0) != 0};
+  const ScanOptions options{
+      .dtype = node.dtype(0), .exclusive = node.flag("exclusive"), .reverse = node.flag("reverse")};
   return single([options](const Inputs& inputs) {
     const auto axis = inputs[1].item<std::int64_t>();
     return op == Op::CumulativeSum ? cumsum(inputs[0], axis, options)

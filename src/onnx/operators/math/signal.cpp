@@ -84,8 +84,8 @@ OpKernel plan_dft(NodePlan& node) {
   node.expect_integers(1);
   const DType dtype = node.dtype(0);
   const DType wide = node.widens(dtype);
-  const Transform transform{.is_inverse = node.integer("inverse", 0) != 0,
-                            .is_one_sided = node.integer("onesided", 0) != 0};
+  const Transform transform{.is_inverse = node.flag("inverse"),
+                            .is_one_sided = node.flag("onesided")};
   const std::int64_t usual_axis = node.opset() < 20 ? node.integer("axis", 1) : -2;
   node.gives(dtype, [&] {
     return dft_shape(node, transform, node.has_input(2) ? sizes::only(node, 2) : usual_axis);
@@ -128,7 +128,7 @@ OpKernel plan_stft(NodePlan& node) {
   const DType dtype = node.dtype(0);
   expect_dtype(node, 2, "its window", dtype);
   const DType wide = node.widens(dtype);
-  const Transform transform{.is_inverse = false, .is_one_sided = node.integer("onesided", 1) != 0};
+  const Transform transform{.is_inverse = false, .is_one_sided = node.flag("onesided", true)};
   node.gives(dtype, [&] { return stft_shape(node, transform); });
   return single([=](const Inputs& inputs) {
     const Tensor x = widen(inputs[0], wide);
@@ -159,7 +159,7 @@ OpKernel plan_window(NodePlan& node) {
   expect_integer(node, 0);
   const DType dtype = output_dtype(node);
   node.gives(dtype, [&] { return Sizes{sizes::only(node, 0)}; });
-  return single([dtype, is_periodic = node.integer("periodic", 1) != 0](const Inputs& inputs) {
+  return single([dtype, is_periodic = node.flag("periodic", true)](const Inputs& inputs) {
     const std::int64_t size = integer_from(inputs, 0, 0);
     const Tensor turns = tenon::div(arange(size, DType::F64), is_periodic ? size : size - 1);
     const auto wave = [&](double frequency, double amplitude) {

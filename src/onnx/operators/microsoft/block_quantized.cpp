@@ -154,7 +154,7 @@ OpKernel plan_matmul_n_bits(NodePlan& node) {
   using enum MatMulNBits::Input;
   if (node.has_input(Groups))
     detail::fail(ErrorCode::Unsupported, "g_idx, which reorders the blocks, is not supported");
-  if (node.integer("weight_prepacked", 0) != 0)
+  if (node.flag("weight_prepacked"))
     detail::fail(ErrorCode::Unsupported, "weights that are prepacked for a GPU are not supported");
   const DType dtype = node.dtype(Left);
   expect_dtype(node, Codes, "weights", {DType::U8});

@@ -51,8 +51,8 @@ struct Transposition {
 };
 
 OpKernel plan_fused_matmul(NodePlan& node) {
-  const Transposition left{node.integer("transA", 0) != 0, node.integer("transBatchA", 0) != 0};
-  const Transposition right{node.integer("transB", 0) != 0, node.integer("transBatchB", 0) != 0};
+  const Transposition left{node.flag("transA"), node.flag("transBatchA")};
+  const Transposition right{node.flag("transB"), node.flag("transBatchB")};
   const DType dtype = node.uses(Op::DotGeneral, node.shared_dtype());
   node.gives(dtype, [&] {
     const NodeFacts plain = plan_inner("MatMul", {left(node.type(0)), right(node.type(1))});

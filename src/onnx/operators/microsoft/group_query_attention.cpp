@@ -41,7 +41,7 @@ void check_inputs(const NodePlan& node) {
                 node.text("v_quant_type", "NONE") != "NONE" || node.has_input(KeyScale) ||
                 node.has_input(ValueScale),
             "a quantized cache");
-  refuse_if(node.integer("sliding_window_cache", 0) != 0, "sliding_window_cache");
+  refuse_if(node.flag("sliding_window_cache"), "sliding_window_cache");
   refuse_if(node.has_output(3), "the output of the scores");
   if (!node.has_input(LastIndices) || !node.has_input(Longest))
     malformed("it must have seqlens_k and total_sequence_length");
@@ -68,12 +68,12 @@ class GroupQueryAttention {
       : heads_(required_heads(node, "num_heads")),
         key_heads_(required_heads(node, "kv_num_heads")),
         window_(std::max<int64_t>(node.integer("local_window_size", -1), 0)),
-        rotates_(node.integer("do_rotary", 0) != 0),
-        is_interleaved_(node.integer("rotary_interleaved", 0) != 0),
+        rotates_(node.flag("do_rotary")),
+        is_interleaved_(node.flag("rotary_interleaved")),
         is_smooth_(node.integer("smooth_softmax", 0) == 1),
         query_epsilon_(node.real("q_norm_epsilon", node.real("qk_norm_epsilon", 1e-6F))),
         key_epsilon_(node.real("k_norm_epsilon", node.real("qk_norm_epsilon", 1e-6F))),
-        options_{.causal = node.integer("causal", 1) != 0,
+        options_{.causal = node.flag("causal", true),
                  .scale = given_scale(node),
                  .softcap = softcap_of(node)} {
     check_inputs(node);

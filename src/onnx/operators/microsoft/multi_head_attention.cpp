@@ -32,7 +32,7 @@ class Attender {
       : inputs_(inputs),
         shares_buffer_(shares_buffer),
         padding_score_(full({}, node.real("mask_filter_value", -10000))),
-        is_causal_(node.integer("unidirectional", 0) != 0),
+        is_causal_(node.flag("unidirectional")),
         scale_(given_scale(node)) {
     expect_integer_inputs(node, {inputs.mask, inputs.past_length});
   }
@@ -217,10 +217,9 @@ class ProjectedAttention {
         past_input_(inputs.past),
         has_cache_(node.has_input(past_input_) || node.has_output(1)),
         projection_(projection),
-        attender_(
-            node, inputs,
-            node.integer("past_present_share_buffer", 0) != 0 && node.has_input(past_input_)) {
-    refuse_if(node.integer("do_rotary", 0) != 0, "do_rotary");
+        attender_(node, inputs,
+                  node.flag("past_present_share_buffer") && node.has_input(past_input_)) {
+    refuse_if(node.flag("do_rotary"), "do_rotary");
     if (attender_.shares_buffer() && !node.has_input(inputs.past_length))
       malformed("past_present_share_buffer needs past_sequence_length");
     if (!widths_.empty()) check_widths();
@@ -306,7 +305,7 @@ OpKernel plan_quantized_attention(NodePlan& node) {
   static constexpr FactorInputs left{0, 6, 3};
   static constexpr FactorInputs right{1, 7, 4};
   constexpr SharedInputs places{.mask = 5, .past = 8};
-  refuse_if(node.integer("past_present_share_buffer", 0) != 0, "past_present_share_buffer");
+  refuse_if(node.flag("past_present_share_buffer"), "past_present_share_buffer");
   check_factor(node, left, byte_integers);
   check_factor(node, right, byte_integers);
   const DType dtype = dtype_of_all(node, {2, left.scale, right.scale, places.past});

@@ -98,7 +98,7 @@ OpKernel plan_softmax(NodePlan& node) {
 /// Where the images of a pooling have their channels.
 class ChannelAxis {
  public:
-  explicit ChannelAxis(const NodePlan& node) : is_last_(node.integer("channels_last", 0) != 0) {}
+  explicit ChannelAxis(const NodePlan& node) : is_last_(node.flag("channels_last")) {}
 
   /// Applies a rule for images that have them second.
   Sizes pooled(Sizes shape, detail::FunctionRef<Sizes(const Sizes&)> rule) const {
@@ -171,7 +171,7 @@ struct AveragePool {
 };
 
 OpKernel plan_average_pool(NodePlan& node) {
-  const AveragePool pool{Geometry::of_pooling(node), node.integer("count_include_pad", 0) != 0};
+  const AveragePool pool{Geometry::of_pooling(node), node.flag("count_include_pad")};
   const ChannelAxis channels(node);
   node.gives(quantized_dtype(node, {0}, 3), [&] {
     return channels.pooled(node.shape(0),

@@ -59,8 +59,8 @@ OpKernel plan_quantized_gemm(NodePlan& node) {
   static constexpr FactorInputs left_inputs{0, 2, 1};
   static constexpr FactorInputs right_inputs{3, 5, 4};
   enum Input : std::uint8_t { Addend = 6, ResultScale, ResultZeroPoint };
-  const bool transposes_left = node.integer("transA", 0) != 0;
-  const bool transposes_right = node.integer("transB", 0) != 0;
+  const bool transposes_left = node.flag("transA");
+  const bool transposes_right = node.flag("transB");
   const float alpha = node.real("alpha", 1);
   check_factor(node, left_inputs, byte_integers);
   check_factor(node, right_inputs, byte_integers);

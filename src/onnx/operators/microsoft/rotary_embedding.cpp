@@ -30,7 +30,7 @@ OpKernel plan_rotary_embedding(NodePlan& node) {
   node.gives_like(node.uses(Op::RotaryEmbedding, dtype_of_all(node, {0, 2, 3})), 0);
   expect_integer_inputs(node, {1});
   const std::int64_t heads = head_count(node, "num_heads");
-  const bool is_interleaved = node.integer("interleaved", 0) != 0;
+  const bool is_interleaved = node.flag("interleaved");
   const std::int64_t turned = node.integer("rotary_embedding_dim", 0);
   if (turned < 0 || turned % 2 != 0) detail::malformed("rotary_embedding_dim cannot be {}", turned);
   return single([=](const Inputs& inputs) {

@@ -89,7 +89,7 @@ OpKernel plan_non_max_suppression(NodePlan& node) {
     malformed("its input {} cannot be {}", index, node.dtype(index));
   }
   node.gives(node.uses(Op::NonMaxSuppression, dtype), [] { return Sizes{Size(), 3}; });
-  return single([has_centres = node.integer("center_point_box", 0) != 0](const Inputs& inputs) {
+  return single([has_centres = node.flag("center_point_box")](const Inputs& inputs) {
     return suppress(inputs[0], inputs[1],
                     {.has_centres = has_centres,
                      .most_boxes = read_setting<std::int64_t>(inputs, 2).value_or(0),

@@ -28,7 +28,7 @@ Geometry::Geometry(const NodePlan& node)
       dilation(read_list(node, "dilations", 1, {1})),
       pads(auto_pad == AutoPad::NotSet ? read_list(node, "pads", 0, {0}) : IntList{0}),
       groups(node.integer("group", 1)),
-      ceil_mode(auto_pad == AutoPad::NotSet && node.integer("ceil_mode", 0) != 0) {
+      ceil_mode(auto_pad == AutoPad::NotSet && node.flag("ceil_mode")) {
   if (groups < 1) malformed("group must be positive, not {}", groups);
 }
 

@@ -25,7 +25,7 @@ GridSampling read_sampling(const NodePlan& node) {
   return {.mode = modes[node.choice("mode", {"linear", "nearest", "cubic", "bilinear", "bicubic"})],
           .padding = static_cast<GridSampling::Padding>(
               node.choice("padding_mode", {"zeros", "border", "reflection"})),
-          .align_corners = node.integer("align_corners", 0) != 0};
+          .align_corners = node.flag("align_corners")};
 }
 
 Sizes sampled_shape(const Sizes& image, const Sizes& grid) {
@@ -95,7 +95,7 @@ Tensor affine_grid(const Tensor& theta, const Shape& image, bool align_corners) 
 OpKernel plan_affine_grid(NodePlan& node) {
   node.expect_integers(1);
   node.gives(node.uses(Op::Mul, node.dtype(0)), [&] { return grid_shape(node.values(1)); });
-  return single([align_corners = node.integer("align_corners", 0) != 0](const Inputs& inputs) {
+  return single([align_corners = node.flag("align_corners")](const Inputs& inputs) {
     return affine_grid(inputs[0], inputs.integers(1), align_corners);
   });
 }

@@ -168,8 +168,8 @@ struct Batch {
 };
 
 bool batch_norm_trains(const NodePlan& node) {
-  if (node.opset() >= 14) return node.integer("training_mode", 0) != 0;
-  if (node.opset() < 7) return node.integer("is_test", 0) == 0;
+  if (node.opset() >= 14) return node.flag("training_mode");
+  if (node.opset() < 7) return !node.flag("is_test");
   return node.has_output(1) || node.has_output(2) || node.has_output(3) || node.has_output(4);
 }
 
@@ -224,7 +224,7 @@ Expression scaled_and_shifted(Arguments inputs, double epsilon) {
 OpKernel plan_batch_norm(NodePlan& node) {
   expect_floats(node);
   node.gives_like(node.dtype(0), 0);
-  const bool is_spatial = node.integer("spatial", 1) != 0;
+  const bool is_spatial = node.flag("spatial", true);
   if (batch_norm_trains(node)) return plan_batch_norm_training(node, is_spatial);
   const auto output_for = plan_mixed_layer(node, Op::BatchNorm, node.dtype(0), 5);
   const double epsilon = epsilon_of(node);

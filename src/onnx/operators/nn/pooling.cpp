@@ -33,7 +33,7 @@ OpKernel plan_average_pool(NodePlan& node) {
   const Geometry geometry = Geometry::of_pooling(node);
   node.gives(node.uses(Op::AveragePool, node.dtype(0)),
              [&] { return geometry.pooled_shape(node.shape(0)); });
-  const bool counts_padding = node.integer("count_include_pad", 0) != 0;
+  const bool counts_padding = node.flag("count_include_pad");
   return single([=](const Inputs& inputs) {
     if (const auto none = geometry.windowless_pooling(inputs[0].shape()))
       return empty(*none, inputs[0].dtype());
@@ -56,7 +56,7 @@ OpKernel plan_max_pool(NodePlan& node) {
   node.gives(node.uses(Op::MaxPool, node.dtype(0)), shape);
   const bool has_indices = node.has_output(1);
   if (has_indices) node.gives(DType::I64, shape);
-  const bool is_column_major = node.integer("storage_order", 0) != 0;
+  const bool is_column_major = node.flag("storage_order");
   return [=](const Inputs& inputs, std::span<Value> outputs) {
     const Tensor& x = inputs[0];
     if (const auto none = geometry.windowless_pooling(x.shape())) {

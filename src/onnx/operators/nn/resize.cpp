@@ -29,8 +29,8 @@ ResizeOptions read_filter(const NodePlan& node) {
       .fit = static_cast<ResizeFit>(
           node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"})),
       .cubic_coefficient = node.real("cubic_coeff_a", -0.75),
-      .antialias = node.integer("antialias", 0) != 0,
-      .exclude_outside = node.integer("exclude_outside", 0) != 0,
+      .antialias = node.flag("antialias"),
+      .exclude_outside = node.flag("exclude_outside"),
       .fill = node.real("extrapolation_value", 0),
   };
 }

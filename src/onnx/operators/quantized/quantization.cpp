@@ -52,7 +52,7 @@ OpKernel plan_quantize(NodePlan& node) {
   const DType target = quantized_dtype(node);
   const kernels::Division division{
       .precision = division_dtype(node),
-      .saturates = node.integer("saturate", 1) != 0 || !byte_floats.contains(target)};
+      .saturates = node.flag("saturate", true) || !byte_floats.contains(target)};
   node.uses(Op::Div, node.dtype(0));
   node.gives_like(node.uses(Op::Quantize, target), 0);
   return single([=, granularity = granularity_of(node)](const Inputs& inputs) {

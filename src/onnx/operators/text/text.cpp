@@ -122,7 +122,7 @@ OpKernel plan_normalizer(NodePlan& node) {
   const auto wanted =
       static_cast<Case>(node.choice("case_change_action", {"NONE", "LOWER", "UPPER"}));
   if (wanted != Case::Same) unicode_locale();
-  const Case compared = node.integer("is_case_sensitive", 0) != 0 ? Case::Same : Case::Lower;
+  const Case compared = node.flag("is_case_sensitive") ? Case::Same : Case::Lower;
   std::unordered_set<std::string> stopwords;
   if (const auto words = node.attribute<std::vector<std::string>>("stopwords")) {
     for (const std::string& word : *words) stopwords.insert(in_case(word, compared));
