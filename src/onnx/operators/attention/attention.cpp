@@ -41,7 +41,7 @@ std::optional<std::int64_t> window_size(const NodePlan& node, std::string_view n
 class Attention {
  public:
   explicit Attention(NodePlan& node)
-      : dtype_(dtype_of_all(node, {0, 1, past_key_input})),
+      : dtype_(dtype_of_all(node, {0, 1, PastKey})),
         query_dtype_(plan_query(node, dtype_, softmax_precision(node, dtype_))),
         query_heads_(head_count(node, "q_num_heads")),
         key_heads_(head_count(node, "kv_num_heads")),
@@ -63,8 +63,8 @@ class Attention {
     const Heads& heads = call.heads;
     call.options.mask = read_mask(inputs, heads);
     call.extras.lengths = read_lengths(inputs, heads);
-    if (inputs.has(past_key_input)) {
-      call.options.causal_offset = inputs[past_key_input].size(2);
+    if (inputs.has(PastKey)) {
+      call.options.causal_offset = inputs[PastKey].size(2);
     } else if (call.extras.lengths) {
       // The queries are the last of each batch's valid tokens.
       call.options.causal_offset = -heads.query.size(2);
@@ -87,20 +87,16 @@ class Attention {
   }
 
  private:
-  static constexpr std::size_t mask_input = 3;
-  static constexpr std::size_t past_key_input = 4;
-  static constexpr std::size_t past_value_input = 5;
-  static constexpr std::size_t lengths_input = 6;
+  enum Input : std::uint8_t { Mask = 3, PastKey, PastValue, Lengths };
 
   void plan_inputs(NodePlan& node) const {
-    if (!dtypes::floats.contains(dtype_of_all(node, {2, past_value_input})))
+    if (!dtypes::floats.contains(dtype_of_all(node, {2, PastValue})))
       malformed("V must hold f16, bf16, f32 or f64, not {}", node.dtype(2));
-    expect_both_or_neither(node, past_key_input, "past_key and past_value");
-    if (node.has_input(lengths_input) && node.opset() < 24)
-      malformed("nonpad_kv_seqlen needs opset 24");
-    node.expect_integers(lengths_input);
-    if (!node.has_input(mask_input)) return;
-    const DType mask = node.dtype(mask_input);
+    expect_both_or_neither(node, PastKey, "past_key and past_value");
+    if (node.has_input(Lengths) && node.opset() < 24) malformed("nonpad_kv_seqlen needs opset 24");
+    node.expect_integers(Lengths);
+    if (!node.has_input(Mask)) return;
+    const DType mask = node.dtype(Mask);
     if (!dtypes::ordered.contains(mask)) malformed("attn_mask cannot hold {}", mask);
     if (is_integer(mask)) node.widens(mask, working_dtype(query_dtype_));
   }
@@ -112,8 +108,8 @@ class Attention {
       return sizes;
     };
     const Sizes query = split_heads(node, 0, query_heads_);
-    const Sizes key = present(1, past_key_input);
-    const Sizes value = present(2, past_value_input);
+    const Sizes key = present(1, PastKey);
+    const Sizes value = present(2, PastValue);
     node.gives(dtype_, [&] {
       const Sizes result{query[0], query[1], query[2], value[3]};
       return node.rank(0) == 3 ? merge_heads(result) : result;
@@ -127,13 +123,13 @@ class Attention {
     Heads heads{split_heads("Q", widen(inputs[0], query_dtype_), query_heads_),
                 split_heads("K", inputs[1], key_heads_), split_heads("V", inputs[2], key_heads_)};
     heads.check();
-    if (!inputs.has(past_key_input)) return heads;
-    expect_past("past_key", inputs[past_key_input], heads.key);
+    if (!inputs.has(PastKey)) return heads;
+    expect_past("past_key", inputs[PastKey], heads.key);
     const Tensor& value = heads.value;
-    expect_shape("past_value", inputs[past_value_input].shape(),
-                 {value.size(0), value.size(1), inputs[past_key_input].size(2), value.size(3)});
-    return {heads.query, detail::append(inputs[past_key_input], heads.key, 2),
-            detail::append(inputs[past_value_input], value, 2)};
+    expect_shape("past_value", inputs[PastValue].shape(),
+                 {value.size(0), value.size(1), inputs[PastKey].size(2), value.size(3)});
+    return {heads.query, detail::append(inputs[PastKey], heads.key, 2),
+            detail::append(inputs[PastValue], value, 2)};
   }
 
   /// As bools or floats, with the keys that lie past its end masked.
@@ -148,16 +144,16 @@ class Attention {
   }
 
   std::optional<Tensor> read_mask(const Inputs& inputs, const Heads& heads) const {
-    if (!inputs.has(mask_input)) return std::nullopt;
+    if (!inputs.has(Mask)) return std::nullopt;
     const std::int64_t keys = heads.key.size(2);
-    Tensor mask = full_mask(inputs[mask_input], keys);
+    Tensor mask = full_mask(inputs[Mask], keys);
     detail::check_broadcasts_to("attention", "attn_mask", mask, heads.result_shape(keys));
     return mask;
   }
 
   static std::optional<Tensor> read_lengths(const Inputs& inputs, const Heads& heads) {
-    if (!inputs.has(lengths_input)) return std::nullopt;
-    const Tensor& lengths = inputs[lengths_input];
+    if (!inputs.has(Lengths)) return std::nullopt;
+    const Tensor& lengths = inputs[Lengths];
     expect_shape("nonpad_kv_seqlen", lengths.shape(), {heads.query.size(0)});
     return clamp(lengths.to(DType::I64), 0, heads.key.size(2)).unsqueeze({1, 2, 3});
   }

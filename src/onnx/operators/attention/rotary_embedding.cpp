@@ -11,16 +11,14 @@ namespace {
 
 using detail::reject;
 
-constexpr std::size_t cosines_input = 1;
-constexpr std::size_t sines_input = 2;
-constexpr std::size_t positions_input = 3;
+enum Input : std::uint8_t { Cosines = 1, Sines, Positions };
 
 /// Checks that the cosines or sines give [batch, tokens, pairs], where the first two may be 1.
 void check_cache(const Inputs& inputs, std::size_t input, const Tensor& x, std::int64_t pairs) {
-  const std::string_view name = input == cosines_input ? "cos_cache" : "sin_cache";
+  const std::string_view name = input == Cosines ? "cos_cache" : "sin_cache";
   Shape rows = inputs[input].shape();
-  expect_rank(name, rows, inputs.has(positions_input) ? 2 : 3);
-  if (const std::optional<Tensor> positions = inputs.optional(positions_input)) {
+  expect_rank(name, rows, inputs.has(Positions) ? 2 : 3);
+  if (const std::optional<Tensor> positions = inputs.optional(Positions)) {
     expect_rank("position_ids", positions->shape(), 2);
     rows = {positions->size(0), positions->size(1), rows[1]};
   }
@@ -33,10 +31,10 @@ void check_cache(const Inputs& inputs, std::size_t input, const Tensor& x, std::
 
 /// A negative position counts from the end. Without positions, each token has a row of its own.
 detail::Angles angles_of(const Inputs& inputs, bool is_interleaved) {
-  const Tensor& cosines = inputs[cosines_input];
-  const Tensor& sines = inputs[sines_input];
-  if (inputs.has(positions_input)) {
-    const auto given = detail::Expression(inputs[positions_input]).to(DType::I64);
+  const Tensor& cosines = inputs[Cosines];
+  const Tensor& sines = inputs[Sines];
+  if (inputs.has(Positions)) {
+    const auto given = detail::Expression(inputs[Positions]).to(DType::I64);
     const detail::Expression wrapped = given + cosines.size(0);
     return {cosines, sines,
             where((given < 0) & (wrapped > -1), wrapped, given).evaluate(DType::I64),
@@ -49,8 +47,8 @@ detail::Angles angles_of(const Inputs& inputs, bool is_interleaved) {
 }
 
 OpKernel plan_rotary_embedding(NodePlan& node) {
-  const DType dtype = dtype_of_all(node, {0, cosines_input, sines_input});
-  node.expect_integers(positions_input);
+  const DType dtype = dtype_of_all(node, {0, Cosines, Sines});
+  node.expect_integers(Positions);
   node.gives_like(node.uses(Op::RotaryEmbedding, dtype), 0);
   const std::int64_t heads = head_count(node, "num_heads");
   const bool is_interleaved = node.flag("interleaved");
@@ -61,8 +59,7 @@ OpKernel plan_rotary_embedding(NodePlan& node) {
     const std::int64_t turned = chosen == 0 ? x.size(3) : chosen;
     if (turned > x.size(3) || turned % 2 != 0)
       reject("cannot turn {} of the {} features of a head in pairs", turned, x.size(3));
-    for (const std::size_t input : {cosines_input, sines_input})
-      check_cache(inputs, input, x, turned / 2);
+    for (const std::size_t input : {Cosines, Sines}) check_cache(inputs, input, x, turned / 2);
     const bool is_merged = inputs[0].rank() == 3;
     const Tensor result = detail::rotate(x, angles_of(inputs, is_interleaved), is_merged);
     return is_merged ? merge_heads(result) : result;

@@ -20,8 +20,8 @@ using detail::reject;
 class LinearAttention {
  public:
   explicit LinearAttention(NodePlan& node)
-      : dtype_(dtype_of_all(node, {0, 1, 2, decay_input, rate_input})),
-        state_dtype_(node.has_input(state_input) ? node.dtype(state_input) : dtype_),
+      : dtype_(dtype_of_all(node, {0, 1, 2, Decay, Rate})),
+        state_dtype_(node.has_input(State) ? node.dtype(State) : dtype_),
         query_heads_(node.required<std::int64_t>("q_num_heads")),
         key_heads_(node.required<std::int64_t>("kv_num_heads")),
         scale_(node.real("scale", 0)) {
@@ -44,7 +44,7 @@ class LinearAttention {
     const Gates gates = read_gates(inputs, heads.key);
     const DType wide = working_dtype(state_dtype_ == DType::F64 ? state_dtype_ : dtype_);
     const Tensor state = empty({batch, key_heads_, heads.key.size(3), heads.value.size(3)}, wide);
-    const std::optional<Tensor> past = inputs.optional(state_input);
+    const std::optional<Tensor> past = inputs.optional(State);
     expect_shape("past_state", past, state.shape());
     copy(past ? Operand(*past) : Operand(0), into(state));
 
@@ -65,9 +65,7 @@ class LinearAttention {
   }
 
  private:
-  static constexpr std::size_t state_input = 3;
-  static constexpr std::size_t decay_input = 4;
-  static constexpr std::size_t rate_input = 5;
+  enum Input : std::uint8_t { State = 3, Decay, Rate };
 
   /// Each broadcasts to the shape of the key.
   struct Gates {
@@ -88,8 +86,8 @@ class LinearAttention {
       if (node.has_input(input) != is_needed)
         malformed("the rule {} {} input {}", rule, is_needed ? "needs the" : "takes no", name);
     };
-    expect("decay", decay_input, rule.starts_with("gated"));
-    expect("beta", rate_input, rule.ends_with("delta"));
+    expect("decay", Decay, rule.starts_with("gated"));
+    expect("beta", Rate, rule.ends_with("delta"));
   }
 
   static Tensor split(std::string_view name, const Tensor& x, std::int64_t heads) {
@@ -99,14 +97,14 @@ class LinearAttention {
 
   Gates read_gates(const Inputs& inputs, const Tensor& key) const {
     Gates gates;
-    if (inputs.has(decay_input)) {
-      const Tensor& decay = inputs[decay_input];
+    if (inputs.has(Decay)) {
+      const Tensor& decay = inputs[Decay];
       const Shape for_each_head{key.size(0), key.size(2), key_heads_};
       if (decay.shape() != for_each_head) expect_shape("decay", decay.shape(), inputs[1].shape());
       gates.decay = split("decay", decay, key_heads_);
     }
-    if (inputs.has(rate_input)) {
-      const Tensor& rate = inputs[rate_input];
+    if (inputs.has(Rate)) {
+      const Tensor& rate = inputs[Rate];
       const std::int64_t heads = rate.rank() == 3 && rate.size(2) == 1 ? 1 : key_heads_;
       expect_shape("beta", rate.shape(), {key.size(0), key.size(2), heads});
       gates.rate = split("beta", rate, heads);

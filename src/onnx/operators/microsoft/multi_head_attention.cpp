@@ -99,16 +99,16 @@ class MultiHeadAttention {
   explicit MultiHeadAttention(NodePlan& node)
       : heads_(required_heads(node, "num_heads")),
         shows_scores_(node.has_output(3)),
-        attender_(node, {.mask = 4, .past = past_key_input, .bias = 5, .past_length = 8},
-                  node.has_input(8) && node.has_input(past_key_input)) {
-    node.uses(Op::Attention, dtype_of_all(node, {0, 5}));
-    refuse_if(node.has_input(9), "cache_indirection");
+        attender_(node, {Mask, PastKey, ScoreBias, PastLength},
+                  node.has_input(PastLength) && node.has_input(PastKey)) {
+    node.uses(Op::Attention, dtype_of_all(node, {0, ScoreBias}));
+    refuse_if(node.has_input(Beams), "cache_indirection");
     refuse_if(shows_scores_ && (attender_.is_causal() || attender_.shares_buffer()),
               "the output qk of unidirectional attention, or with past_sequence_length,");
-    expect_both_or_neither(node, past_key_input, "past_key and past_value");
+    expect_both_or_neither(node, PastKey, "past_key and past_value");
     if (node.has_input(2) && !node.has_input(1)) malformed("it has a value, but no key");
     if (node.has_input(1) && !shows_scores_) node.takes_wide_query();
-    give_outputs(node, dtype_of_all(node, {0, 1, 2, bias_input, past_key_input, past_value_input}));
+    give_outputs(node, dtype_of_all(node, {0, 1, 2, Bias, PastKey, PastValue}));
   }
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
@@ -116,13 +116,13 @@ class MultiHeadAttention {
     heads.check();
     if (heads.key.size(1) != heads_)
       reject("the key {} does not have {} heads", heads.key.shape(), heads_);
-    if (inputs.has(bias_input)) add_bias(inputs, heads);
+    if (inputs.has(Bias)) add_bias(inputs, heads);
     const int64_t fresh = heads.key.size(2);
-    if (inputs.has(past_key_input)) {
-      expect_past("past_key", inputs[past_key_input], heads.key);
-      expect_past("past_value", inputs[past_value_input], heads.value);
-      heads.key = attender_.extend(inputs, inputs[past_key_input], heads.key);
-      heads.value = attender_.extend(inputs, inputs[past_value_input], heads.value);
+    if (inputs.has(PastKey)) {
+      expect_past("past_key", inputs[PastKey], heads.key);
+      expect_past("past_value", inputs[PastValue], heads.value);
+      heads.key = attender_.extend(inputs, inputs[PastKey], heads.key);
+      heads.value = attender_.extend(inputs, inputs[PastValue], heads.value);
     }
     const AttentionCall call = attender_.describe(inputs, heads, fresh);
     outputs[0] = merge_heads(call.run());
@@ -132,9 +132,7 @@ class MultiHeadAttention {
   }
 
  private:
-  static constexpr std::size_t bias_input = 3;
-  static constexpr std::size_t past_key_input = 6;
-  static constexpr std::size_t past_value_input = 7;
+  enum Input : std::uint8_t { Bias = 3, Mask, ScoreBias, PastKey, PastValue, PastLength, Beams };
 
   /// Of the query, the key or the value.
   Sizes sizes_of(const NodePlan& node, std::size_t input) const {
@@ -154,10 +152,9 @@ class MultiHeadAttention {
     };
     const Sizes query = sizes_of(node, 0);
     node.gives(dtype, [&] { return Sizes{query[0], query[2], sizes_of(node, 2)[3] * heads_}; });
-    node.gives(dtype, [&] { return present(1, past_key_input); });
-    node.gives(dtype, [&] { return present(2, past_value_input); });
-    node.gives(dtype,
-               [&] { return Sizes{query[0], heads_, query[2], present(1, past_key_input)[2]}; });
+    node.gives(dtype, [&] { return present(1, PastKey); });
+    node.gives(dtype, [&] { return present(2, PastValue); });
+    node.gives(dtype, [&] { return Sizes{query[0], heads_, query[2], present(1, PastKey)[2]}; });
   }
 
   /// A view of [batch, tokens, heads, parts, features] as [parts, batch, heads, tokens, features].
@@ -185,7 +182,7 @@ class MultiHeadAttention {
 
   /// Keys and values that come with their heads apart are an earlier present, and have their bias.
   void add_bias(const Inputs& inputs, Heads& heads) const {
-    const Tensor& bias = inputs[bias_input];
+    const Tensor& bias = inputs[Bias];
     expect_shape("bias", bias.shape(),
                  {heads_ * ((2 * heads.query.size(3)) + heads.value.size(3))});
     int64_t first = 0;
@@ -223,7 +220,7 @@ class ProjectedAttention {
     if (attender_.shares_buffer() && !node.has_input(inputs.past_length))
       malformed("past_present_share_buffer needs past_sequence_length");
     if (!widths_.empty()) check_widths();
-    give_outputs(node, dtype_);
+    give_outputs(node);
   }
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
@@ -258,10 +255,10 @@ class ProjectedAttention {
       malformed("with a past or a present, qkv_hidden_sizes must all be equal");
   }
 
-  void give_outputs(NodePlan& node, DType dtype) const {
+  void give_outputs(NodePlan& node) const {
     const auto width = [&] { return widths_.empty() ? node.size(1, 1) / 3 : Size(widths_[2]); };
-    node.gives(dtype, [&] { return Sizes{node.size(0, 0), node.size(0, 1), width()}; });
-    node.gives(dtype, [&] {
+    node.gives(dtype_, [&] { return Sizes{node.size(0, 0), node.size(0, 1), width()}; });
+    node.gives(dtype_, [&] {
       const Size past = node.has_input(past_input_) ? node.size(past_input_, 3) : Size(0);
       const Size tokens = attender_.shares_buffer() ? past : past + node.size(0, 1);
       return Sizes{2, node.size(0, 0), heads_, tokens, width() / heads_};
