@@ -15,14 +15,14 @@
 namespace tenon::onnx {
 namespace {
 
+/// What becomes of an attribute after its last opset.
+enum class Then : std::uint8_t { Gone, Input };
+
+/// In place of the attributes, for an operator whose schema allows any.
+constexpr std::string_view unchecked = "*";
+
 /// Each of these operators has each of these attributes. Names are separated by spaces.
 struct AttributeRow {
-  /// What becomes of an attribute after its last opset.
-  enum class Then : std::uint8_t { Gone, Input };
-
-  /// In place of the attributes, for an operator whose schema allows any.
-  static constexpr std::string_view unchecked = "*";
-
   std::string_view operators;
   std::string_view attributes;
   std::int64_t first_opset = 1;
@@ -34,9 +34,6 @@ struct AttributeTable {
   std::string_view domain;
   std::span<const AttributeRow> rows;
 };
-
-using Then = AttributeRow::Then;
-constexpr std::string_view unchecked = AttributeRow::unchecked;
 
 constexpr auto default_rows = std::to_array<AttributeRow>({
     {"Abs Add BatchNormalization Ceil Clip Div Dropout Elu Exp Floor HardSigmoid "
@@ -327,7 +324,7 @@ bool holds_in(const AttributeRow& row, std::int64_t opset) {
 std::string other_opsets(std::string_view name, const AttributeRow& row, std::int64_t opset) {
   if (opset < row.first_opset)
     return fmt::format("{} is an attribute only from opset {}", name, row.first_opset);
-  if (row.then == AttributeRow::Then::Input)
+  if (row.then == Then::Input)
     return fmt::format("{} is an input from opset {}", name, row.last_opset + 1);
   return fmt::format("{} is an attribute only up to opset {}", name, row.last_opset);
 }
@@ -353,7 +350,7 @@ bool allows_attribute(std::string_view domain, std::string_view op_type, std::in
                       std::string_view name) {
   const Attributes& known = attributes_of(domain, op_type);
   // ONNX leaves names that begin with two underscores to tools.
-  if (name.starts_with("__") || known.contains(AttributeRow::unchecked)) return true;
+  if (name.starts_with("__") || known.contains(unchecked)) return true;
   const auto found = known.find(name);
   return found != known.end() && holds_in(*found->second, opset);
 }

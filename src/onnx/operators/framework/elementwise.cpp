@@ -10,23 +10,17 @@ Alignment::Alignment(const NodePlan& node) {
   }
 }
 
-std::int64_t Alignment::added_axes(std::int64_t first_rank, std::int64_t second_rank) const {
-  if (!axis_ || second_rank == 0) return 0;
-  const auto start =
-      static_cast<std::int64_t>(detail::resolve_axis("its first input", *axis_, first_rank));
-  if (start + second_rank > first_rank) {
-    detail::reject("its second input has {} axes, but the first has {} from axis {} on",
-                   second_rank, first_rank - start, *axis_);
-  }
-  return first_rank - start - second_rank;
-}
-
 Tensor Alignment::second(const Inputs& inputs) const {
   Tensor aligned = inputs[1];
-  if (aligned.numel() == 1 && aligned.rank() <= inputs[0].rank()) return aligned;
-  for (std::int64_t left = added_axes(inputs[0].rank(), aligned.rank()); left > 0; --left) {
-    aligned = aligned.unsqueeze(-1);
+  const std::int64_t rank = inputs[0].rank();
+  if (!axis_ || (aligned.numel() == 1 && aligned.rank() <= rank)) return aligned;
+  const std::int64_t room =
+      rank - static_cast<std::int64_t>(detail::resolve_axis("its first input", *axis_, rank));
+  if (aligned.rank() > room) {
+    detail::reject("its second input has {} axes, but the first has {} from axis {} on",
+                   aligned.rank(), room, *axis_);
   }
+  while (aligned.rank() < room) aligned = aligned.unsqueeze(-1);
   return aligned;
 }
 

@@ -27,9 +27,6 @@ class Alignment {
   Sizes shape(const NodePlan& node) const;
 
  private:
-  /// How many axes of size 1 go after those of the second input.
-  std::int64_t added_axes(std::int64_t first_rank, std::int64_t second_rank) const;
-
   std::optional<std::int64_t> axis_;
 };
 

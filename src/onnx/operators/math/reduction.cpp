@@ -71,36 +71,25 @@ Sizes reduced_shape(const Sizes& shape, const Axes& axes, bool keepdims) {
 }
 
 /// The axes of a Reduce node, and what becomes of them.
-class ReducedAxes {
- public:
-  explicit ReducedAxes(const NodePlan& node)
-      : list_(node, "axes", 1),
-        keepdims_(node.flag("keepdims", true)),
-        none_means_all_(!node.flag("noop_with_empty_axes")) {}
+struct ReducedAxes {
+  ListArgument list;
+  bool keepdims;
+  bool none_means_all;
 
-  bool keepdims() const { return keepdims_; }
-  Axes operator()(const Inputs& inputs) const { return chosen(list_(inputs)); }
-  Axes operator()(const NodePlan& node) const { return chosen(numbers(list_(node))); }
+  Axes chosen(const std::vector<std::int64_t>& listed) const {
+    return listed.empty() && none_means_all ? Axes() : Axes(listed);
+  }
 
   Sizes result_shape(const NodePlan& node) const {
     try {
-      const Axes axes = (*this)(node);
-      return axes.is_all() && !keepdims_ ? Sizes() : reduced_shape(node.shape(0), axes, keepdims_);
+      const Axes axes = chosen(numbers(list(node)));
+      return axes.is_all() && !keepdims ? Sizes() : reduced_shape(node.shape(0), axes, keepdims);
     } catch (const Undetermined&) {
-      const std::int64_t rank = node.rank(0) - (keepdims_ ? 0 : std::ssize(list_(node)));
+      const std::int64_t rank = node.rank(0) - (keepdims ? 0 : std::ssize(list(node)));
       if (rank < 0) detail::reject("it names more axes than its input has");
       return Sizes(rank);
     }
   }
-
- private:
-  Axes chosen(const std::vector<std::int64_t>& listed) const {
-    return listed.empty() && none_means_all_ ? Axes() : Axes(listed);
-  }
-
-  ListArgument list_;
-  bool keepdims_;
-  bool none_means_all_;
 };
 
 template <Op op, Reducer reduce = fold<op>>
@@ -108,10 +97,12 @@ OpKernel plan_reduce(NodePlan& node) {
   const DType dtype = node.dtype(0);
   node.expect_integers(1);
   node.uses(op, dtype);
-  const ReducedAxes axes(node);
+  const ReducedAxes axes{.list = ListArgument(node, "axes", 1),
+                         .keepdims = node.flag("keepdims", true),
+                         .none_means_all = !node.flag("noop_with_empty_axes")};
   node.gives(dtype, [&] { return axes.result_shape(node); });
   return single([dtype, axes](const Inputs& inputs) {
-    return reduce(inputs[0], axes(inputs), axes.keepdims()).to(dtype);
+    return reduce(inputs[0], axes.chosen(axes.list(inputs)), axes.keepdims).to(dtype);
   });
 }
 
