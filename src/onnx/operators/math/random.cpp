@@ -61,35 +61,32 @@ DType drawn_dtype(const NodePlan& node, ElementType otherwise, DTypeSet allowed)
 }
 
 /// The floats that a node draws: like its input if it has one, or else as its attributes say.
-class Sample {
- public:
-  /// Gives the output.
-  Sample(NodePlan& node, Op op)
-      : dtype_(
-            drawn_dtype(node, node.has_input(0) ? node.element(0) : DType::F32, dtypes::floats)) {
-    node.uses(op, dtype_);
-    if (node.has_input(0)) {
-      node.gives_like(dtype_, 0);
-      return;
-    }
-    shape_ = node.required<std::vector<std::int64_t>>("shape");
-    for (const std::int64_t size : shape_) {
-      if (size < 0) malformed("its shape has the negative size {}", size);
-    }
-    node.gives(dtype_, [&] { return Sizes(shape_.begin(), shape_.end()); });
-  }
+struct Sample {
+  DType dtype;
+  Shape declared = {};
 
-  DType dtype() const { return dtype_; }
-  Shape shape(const Inputs& inputs) const { return inputs.has(0) ? inputs[0].shape() : shape_; }
-
- private:
-  DType dtype_;
-  Shape shape_;
+  Shape shape(const Inputs& inputs) const { return inputs.has(0) ? inputs[0].shape() : declared; }
 };
 
+Sample gives_sample(NodePlan& node, Op op) {
+  const DType dtype =
+      drawn_dtype(node, node.has_input(0) ? node.element(0) : DType::F32, dtypes::floats);
+  node.uses(op, dtype);
+  if (node.has_input(0)) {
+    node.gives_like(dtype, 0);
+    return {dtype};
+  }
+  const Shape shape = node.required<std::vector<std::int64_t>>("shape");
+  for (const std::int64_t size : shape) {
+    if (size < 0) malformed("its shape has the negative size {}", size);
+  }
+  node.gives(dtype, [&] { return Sizes(shape.begin(), shape.end()); });
+  return {dtype, shape};
+}
+
 OpKernel plan_normal(NodePlan& node) {
-  const Sample sample(node, Op::RandomNormal);
-  const NormalOptions options{node.real("mean", 0), node.real("scale", 1), sample.dtype()};
+  const Sample sample = gives_sample(node, Op::RandomNormal);
+  const NormalOptions options{node.real("mean", 0), node.real("scale", 1), sample.dtype};
   if (!std::isfinite(options.mean) || !std::isfinite(options.stddev) || options.stddev < 0) {
     malformed("no normal distribution has mean {} and scale {}", options.mean, options.stddev);
   }
@@ -99,16 +96,15 @@ OpKernel plan_normal(NodePlan& node) {
 }
 
 OpKernel plan_uniform(NodePlan& node) {
-  const Sample sample(node, Op::RandomUniform);
-  const UniformOptions options{node.real("low", 0), node.real("high", 1), sample.dtype()};
-  const auto ends =
-      Tensor::from({options.low, options.high}).to(sample.dtype()).to_vector<double>();
+  const Sample sample = gives_sample(node, Op::RandomUniform);
+  const UniformOptions options{node.real("low", 0), node.real("high", 1), sample.dtype};
+  const auto ends = Tensor::from({options.low, options.high}).to(sample.dtype).to_vector<double>();
   if (!std::isfinite(ends[1] - ends[0]) || options.low > options.high) {
-    malformed("it cannot draw {} from {} to {}", sample.dtype(), options.low, options.high);
+    malformed("it cannot draw {} from {} to {}", sample.dtype, options.low, options.high);
   }
   return single(
       [=, is_point = ends[0] == ends[1], streams = Streams::of(node)](const Inputs& inputs) {
-        if (is_point) return full(sample.shape(inputs), options.low, sample.dtype());
+        if (is_point) return full(sample.shape(inputs), options.low, sample.dtype);
         return streams.next().uniform(sample.shape(inputs), options);
       });
 }
