@@ -1,6 +1,5 @@
 // SiLU, HardSwish and both forms of GELU: `x` times a gate, however their terms are arranged.
 #include <algorithm>
-#include <cmath>
 #include <numbers>
 
 #include "onnx/fusion/rules.hpp"

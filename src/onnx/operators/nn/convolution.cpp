@@ -1,7 +1,4 @@
 // Convolutions.
-#include <algorithm>
-
-#include "core/integer_math.hpp"
 #include "onnx/operators/nn/geometry.hpp"
 #include "tenon/ops/creation.hpp"
 
