@@ -11,56 +11,56 @@
 
 namespace tenon::onnx {
 
-std::span<const Operator> activation_operators();
-std::span<const Operator> arithmetic_operators();
-std::span<const Operator> attention_operators();
+extern const Family activation_operators;
+extern const Family arithmetic_operators;
+extern const Family attention_operators;
 std::span<const Operator> block_operators();
 std::span<const Operator> cast_operators();
 std::span<const Operator> constant_operators();
-std::span<const Operator> control_flow_operators();
-std::span<const Operator> convolution_operators();
-std::span<const Operator> detection_operators();
+extern const Family control_flow_operators;
+extern const Family convolution_operators;
+extern const Family detection_operators;
 std::span<const Operator> encoding_operators();
-std::span<const Operator> grid_operators();
-std::span<const Operator> group_query_attention_operators();
+extern const Family grid_operators;
+extern const Family group_query_attention_operators;
 std::span<const Operator> indexing_operators();
 std::span<const Operator> linear_model_operators();
-std::span<const Operator> logic_operators();
-std::span<const Operator> loss_operators();
+extern const Family logic_operators;
+extern const Family loss_operators;
 std::span<const Operator> map_operators();
-std::span<const Operator> microsoft_fused_product_operators();
-std::span<const Operator> microsoft_gelu_operators();
-std::span<const Operator> microsoft_layer_norm_operators();
-std::span<const Operator> microsoft_qlinear_operators();
-std::span<const Operator> microsoft_rotary_operators();
-std::span<const Operator> microsoft_block_quantized_operators();
+extern const Family microsoft_fused_product_operators;
+extern const Family microsoft_gelu_operators;
+extern const Family microsoft_layer_norm_operators;
+extern const Family microsoft_qlinear_operators;
+extern const Family microsoft_rotary_operators;
+extern const Family microsoft_block_quantized_operators;
 std::span<const Operator> movement_operators();
-std::span<const Operator> multi_head_attention_operators();
-std::span<const Operator> ngram_operators();
-std::span<const Operator> normalisation_operators();
-std::span<const Operator> optional_operators();
-std::span<const Operator> pooling_operators();
+extern const Family multi_head_attention_operators;
+extern const Family ngram_operators;
+extern const Family normalisation_operators;
+extern const Family optional_operators;
+extern const Family pooling_operators;
 std::span<const Operator> preprocessing_operators();
-std::span<const Operator> product_operators();
-std::span<const Operator> quantization_operators();
-std::span<const Operator> quantized_matmul_operators();
-std::span<const Operator> quantized_product_operators();
-std::span<const Operator> random_operators();
+extern const Family product_operators;
+extern const Family quantization_operators;
+extern const Family quantized_matmul_operators;
+extern const Family quantized_product_operators;
+extern const Family random_operators;
 std::span<const Operator> range_operators();
 std::span<const Operator> recurrent_operators();
-std::span<const Operator> reduction_operators();
-std::span<const Operator> regex_operators();
-std::span<const Operator> resize_operators();
-std::span<const Operator> rotary_embedding_operators();
-std::span<const Operator> scan_operators();
-std::span<const Operator> sequence_operators();
+extern const Family reduction_operators;
+extern const Family regex_operators;
+extern const Family resize_operators;
+extern const Family rotary_embedding_operators;
+extern const Family scan_operators;
+extern const Family sequence_operators;
 std::span<const Operator> shape_operators();
-std::span<const Operator> signal_operators();
+extern const Family signal_operators;
 std::span<const Operator> slicing_operators();
 std::span<const Operator> sorting_operators();
-std::span<const Operator> state_space_operators();
+extern const Family state_space_operators;
 std::span<const Operator> svm_operators();
-std::span<const Operator> text_operators();
+extern const Family text_operators;
 std::span<const Operator> tree_operators();
 
 namespace {
@@ -69,59 +69,61 @@ using detail::fail;
 using detail::malformed;
 
 // clang-format off
-constexpr std::array families{
-    activation_operators,
-    arithmetic_operators,
-    attention_operators,
-    block_operators,
-    cast_operators,
-    constant_operators,
-    control_flow_operators,
-    convolution_operators,
-    detection_operators,
-    encoding_operators,
-    grid_operators,
-    group_query_attention_operators,
-    indexing_operators,
-    linear_model_operators,
-    logic_operators,
-    loss_operators,
-    map_operators,
-    microsoft_fused_product_operators,
-    microsoft_gelu_operators,
-    microsoft_layer_norm_operators,
-    microsoft_qlinear_operators,
-    microsoft_rotary_operators,
-    microsoft_block_quantized_operators,
-    movement_operators,
-    multi_head_attention_operators,
-    ngram_operators,
-    normalisation_operators,
-    optional_operators,
-    pooling_operators,
-    preprocessing_operators,
-    product_operators,
-    quantization_operators,
-    quantized_matmul_operators,
-    quantized_product_operators,
-    random_operators,
-    range_operators,
-    recurrent_operators,
-    reduction_operators,
-    regex_operators,
-    resize_operators,
-    rotary_embedding_operators,
-    scan_operators,
-    sequence_operators,
-    shape_operators,
-    signal_operators,
-    slicing_operators,
-    sorting_operators,
-    state_space_operators,
-    svm_operators,
-    text_operators,
-    tree_operators,
-};
+std::vector<std::span<const Operator>> families() {
+  return {
+      activation_operators,
+      arithmetic_operators,
+      attention_operators,
+      block_operators(),
+      cast_operators(),
+      constant_operators(),
+      control_flow_operators,
+      convolution_operators,
+      detection_operators,
+      encoding_operators(),
+      grid_operators,
+      group_query_attention_operators,
+      indexing_operators(),
+      linear_model_operators(),
+      logic_operators,
+      loss_operators,
+      map_operators(),
+      microsoft_fused_product_operators,
+      microsoft_gelu_operators,
+      microsoft_layer_norm_operators,
+      microsoft_qlinear_operators,
+      microsoft_rotary_operators,
+      microsoft_block_quantized_operators,
+      movement_operators(),
+      multi_head_attention_operators,
+      ngram_operators,
+      normalisation_operators,
+      optional_operators,
+      pooling_operators,
+      preprocessing_operators(),
+      product_operators,
+      quantization_operators,
+      quantized_matmul_operators,
+      quantized_product_operators,
+      random_operators,
+      range_operators(),
+      recurrent_operators(),
+      reduction_operators,
+      regex_operators,
+      resize_operators,
+      rotary_embedding_operators,
+      scan_operators,
+      sequence_operators,
+      shape_operators(),
+      signal_operators,
+      slicing_operators(),
+      sorting_operators(),
+      state_space_operators,
+      svm_operators(),
+      text_operators,
+      tree_operators(),
+  };
+}
 // clang-format on
 
 std::int64_t newest_opset(std::string_view domain) {
@@ -135,8 +137,8 @@ using Key = std::pair<std::string_view, std::string_view>;
 const std::map<Key, const Operator*>& registry() {
   static const auto all = [] {
     std::map<Key, const Operator*> entries;
-    for (const auto family : families) {
-      for (const Operator& entry : family()) {
+    for (const std::span<const Operator> family : families()) {
+      for (const Operator& entry : family) {
         const std::size_t name = entry.type.rfind('.') + 1;
         entries.emplace(
             Key(entry.type.substr(0, name == 0 ? 0 : name - 1), entry.type.substr(name)), &entry);
@@ -232,7 +234,7 @@ OpKernel plan_operator(const Node& node, NodePlan& plan) {
 }
 
 bool is_elementwise_operator(std::string_view op_type) {
-  const std::array all{activation_operators(), arithmetic_operators(), logic_operators()};
+  const std::array all{activation_operators, arithmetic_operators, logic_operators};
   return std::ranges::any_of(all, [&](std::span<const Operator> family) {
     return std::ranges::count(family, op_type, &Operator::type) != 0;
   });

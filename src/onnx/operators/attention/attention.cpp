@@ -226,15 +226,11 @@ OpKernel plan_flex_attention(NodePlan& node) {
   });
 }
 
-constexpr auto attention_family = std::to_array<Operator>({
-    {"Attention", 23, {3, 7}, takes::floats, plan_kernel<Attention>},
-    {"ai.onnx.preview.FlexAttention", 1, {3}, takes::floats, plan_flex_attention},
-});
-
 }  // namespace
 
-std::span<const Operator> attention_operators() {
-  return attention_family;
-}
+extern constexpr Family attention_operators{
+    {"Attention", 23, {3, 7}, takes::floats, plan_kernel<Attention>},
+    {"ai.onnx.preview.FlexAttention", 1, {3}, takes::floats, plan_flex_attention},
+};
 
 }  // namespace tenon::onnx

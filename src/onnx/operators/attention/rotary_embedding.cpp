@@ -66,14 +66,10 @@ OpKernel plan_rotary_embedding(NodePlan& node) {
   });
 }
 
-constexpr auto rotary_embedding_family = std::to_array<Operator>({
-    {"RotaryEmbedding", 23, {3, 4}, takes::floats, plan_rotary_embedding},
-});
-
 }  // namespace
 
-std::span<const Operator> rotary_embedding_operators() {
-  return rotary_embedding_family;
-}
+extern constexpr Family rotary_embedding_operators{
+    {"RotaryEmbedding", 23, {3, 4}, takes::floats, plan_rotary_embedding},
+};
 
 }  // namespace tenon::onnx

@@ -211,15 +211,11 @@ OpKernel plan_causal_convolution(NodePlan& node) {
   };
 }
 
-constexpr auto state_space_family = std::to_array<Operator>({
-    {"CausalConvWithState", 27, {2, 4}, takes::floats, plan_causal_convolution},
-    {"LinearAttention", 27, {3, 6}, takes::floats, plan_linear_attention},
-});
-
 }  // namespace
 
-std::span<const Operator> state_space_operators() {
-  return state_space_family;
-}
+extern constexpr Family state_space_operators{
+    {"CausalConvWithState", 27, {2, 4}, takes::floats, plan_causal_convolution},
+    {"LinearAttention", 27, {3, 6}, takes::floats, plan_linear_attention},
+};
 
 }  // namespace tenon::onnx

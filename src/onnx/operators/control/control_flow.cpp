@@ -140,15 +140,11 @@ class Loop {
   std::vector<ScanOutput> scan_outputs_;
 };
 
-constexpr auto control_flow_family = std::to_array<Operator>({
-    {"If", 1, {1}, takes::anything.at(1), plan_if},
-    {"Loop", 1, {0, Operator::unbounded}, takes::anything.at(FirstCarried), plan_kernel<Loop>},
-});
-
 }  // namespace
 
-std::span<const Operator> control_flow_operators() {
-  return control_flow_family;
-}
+extern constexpr Family control_flow_operators{
+    {"If", 1, {1}, takes::anything.at(1), plan_if},
+    {"Loop", 1, {0, Operator::unbounded}, takes::anything.at(FirstCarried), plan_kernel<Loop>},
+};
 
 }  // namespace tenon::onnx

@@ -31,16 +31,12 @@ OpKernel plan_has_element(NodePlan& node) {
   });
 }
 
-constexpr auto optional_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family optional_operators{
     {"Optional", 15, {0, 1}, takes::anything, plan_optional},
     {"OptionalGetElement", 15, {1}, takes::anything, plan_get_element},
     {"OptionalHasElement", 15, {0, 1}, takes::anything, plan_has_element},
-});
-
-}  // namespace
-
-std::span<const Operator> optional_operators() {
-  return optional_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -280,14 +280,10 @@ OpKernel plan_scan(NodePlan& node) {
   return Scan(node);
 }
 
-constexpr auto scan_family = std::to_array<Operator>({
-    {"Scan", 8, {1, Operator::unbounded}, takes::anything, plan_scan},
-});
-
 }  // namespace
 
-std::span<const Operator> scan_operators() {
-  return scan_family;
-}
+extern constexpr Family scan_operators{
+    {"Scan", 8, {1, Operator::unbounded}, takes::anything, plan_scan},
+};
 
 }  // namespace tenon::onnx

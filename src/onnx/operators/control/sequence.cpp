@@ -226,7 +226,9 @@ OpKernel plan_map(NodePlan& node) {
 
 constexpr Takes numbers_or_strings{dtypes::arithmetic, true};
 
-constexpr auto sequence_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family sequence_operators{
     {"ConcatFromSequence", 11, {1}, takes::anything, plan_concat},
     {"SequenceAt", 11, {2}, takes::anything, plan_at},
     {"SequenceConstruct", 11, {1, Operator::unbounded}, takes::anything, plan_construct},
@@ -236,12 +238,6 @@ constexpr auto sequence_family = std::to_array<Operator>({
     {"SequenceLength", 11, {1}, takes::anything, plan_length},
     {"SequenceMap", 17, {1, Operator::unbounded}, takes::anything, plan_map},
     {"SplitToSequence", 11, {1, 2}, numbers_or_strings, plan_split},
-});
-
-}  // namespace
-
-std::span<const Operator> sequence_operators() {
-  return sequence_family;
-}
+};
 
 }  // namespace tenon::onnx

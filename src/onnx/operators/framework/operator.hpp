@@ -1,8 +1,9 @@
 // How an ONNX operator is written. One function plans a node: it reads the attributes, checks the
 // input types, names the rows of the table that it will use, gives the type and shape of each
-// output, and returns the kernel. Each file lists its family in a function that registry.cpp calls.
+// output, and returns the kernel. Each file ends in its family, which registry.cpp lists.
 #pragma once
 
+#include <initializer_list>
 #include <limits>
 
 #include "onnx/operators/framework/node_plan.hpp"
@@ -55,6 +56,9 @@ struct Operator {
   Takes takes;
   OpKernel (*plan)(NodePlan& node);
 };
+
+/// The operators of one file, which defines it as `extern constexpr`.
+using Family = std::initializer_list<Operator>;
 
 /// For an operator whose kernel is a class, which plans the node as it is constructed.
 template <class Kernel>

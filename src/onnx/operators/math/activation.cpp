@@ -132,7 +132,9 @@ OpKernel plan_shrink(NodePlan& node) {
   });
 }
 
-constexpr auto activation_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family activation_operators{
     {"Celu", 12, {1}, takes::floats, plan_celu},
     {"Elu", 1, {1}, takes::floats, plan_elu},
     {"Gelu", 20, {1}, takes::floats, plan_gelu},
@@ -149,12 +151,6 @@ constexpr auto activation_family = std::to_array<Operator>({
     {"Softsign", 1, {1}, takes::floats, plan_softsign},
     {"Swish", 24, {1}, takes::floats, plan_swish},
     {"ThresholdedRelu", 10, {1}, takes::floats, plan_thresholded_relu},
-});
-
-}  // namespace
-
-std::span<const Operator> activation_operators() {
-  return activation_family;
-}
+};
 
 }  // namespace tenon::onnx

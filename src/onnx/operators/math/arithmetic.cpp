@@ -182,7 +182,9 @@ constexpr Operator::Count any_number{1, Operator::unbounded};
 /// The 8-bit floats take a copy.
 constexpr Takes any_numbers{dtypes::numbers | byte_floats};
 
-constexpr auto arithmetic_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family arithmetic_operators{
     {"Abs", 1, {1}, any_numbers, plan_unary<Op::Abs>},
     {"Acos", 7, {1}, takes::inexact, plan_unary<Op::Acos>},
     {"Acosh", 9, {1}, takes::inexact, plan_unary<Op::Acosh>},
@@ -217,12 +219,6 @@ constexpr auto arithmetic_family = std::to_array<Operator>({
     {"Sum", 1, any_number, takes::numbers, plan_variadic<Op::Add, sizes::add>},
     {"Tan", 7, {1}, takes::inexact, plan_unary<Op::Tan>},
     {"Tanh", 1, {1}, takes::inexact, plan_tanh},
-});
-
-}  // namespace
-
-std::span<const Operator> arithmetic_operators() {
-  return arithmetic_family;
-}
+};
 
 }  // namespace tenon::onnx

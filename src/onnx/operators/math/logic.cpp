@@ -74,7 +74,9 @@ constexpr auto plan_greater_equal =
 constexpr Takes comparable{dtypes::arithmetic, true};
 constexpr Takes any_floats{dtypes::floats | byte_floats};
 
-constexpr auto logic_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family logic_operators{
     {"And", 1, {2}, takes::bools, plan_binary<Op::LogicalAnd, logical_and, sizes::minimum>},
     {"BitShift", 11, {2}, takes::integers, plan_bit_shift},
     {"BitwiseAnd", 18, {2}, takes::wholes, plan_binary<Op::BitwiseAnd, bitwise_and>},
@@ -92,12 +94,6 @@ constexpr auto logic_family = std::to_array<Operator>({
     {"Or", 1, {2}, takes::bools, plan_binary<Op::LogicalOr, logical_or, sizes::maximum>},
     {"Where", 9, {3}, comparable.at(1), plan_where},
     {"Xor", 1, {2}, takes::bools, plan_binary<Op::LogicalXor, logical_xor, sizes::subtract>},
-});
-
-}  // namespace
-
-std::span<const Operator> logic_operators() {
-  return logic_family;
-}
+};
 
 }  // namespace tenon::onnx

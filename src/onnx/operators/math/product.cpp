@@ -176,17 +176,13 @@ OpKernel plan_determinant(NodePlan& node) {
   });
 }
 
-constexpr auto product_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family product_operators{
     {"Det", 11, {1}, takes::inexact, plan_determinant},
     {"Einsum", 12, {1, Operator::unbounded}, takes::numbers, plan_einsum},
     {"Gemm", 1, {2, 3}, takes::numbers, plan_gemm},
     {"MatMul", 1, {2}, takes::numbers, plan_matmul},
-});
-
-}  // namespace
-
-std::span<const Operator> product_operators() {
-  return product_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -191,7 +191,9 @@ OpKernel plan_dropout(NodePlan& node) {
   };
 }
 
-constexpr auto random_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family random_operators{
     {"Bernoulli", 15, {1}, takes::floats, plan_bernoulli},
     {"Dropout", 1, {1, 3}, {dtypes::floats | byte_floats}, plan_dropout},
     {"Multinomial", 7, {1}, takes::floats, plan_multinomial},
@@ -199,12 +201,6 @@ constexpr auto random_family = std::to_array<Operator>({
     {"RandomNormalLike", 1, {1}, takes::anything, plan_normal},
     {"RandomUniform", 1, {0}, takes::floats, plan_uniform},
     {"RandomUniformLike", 1, {1}, takes::anything, plan_uniform},
-});
-
-}  // namespace
-
-std::span<const Operator> random_operators() {
-  return random_family;
-}
+};
 
 }  // namespace tenon::onnx

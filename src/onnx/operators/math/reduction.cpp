@@ -190,7 +190,9 @@ OpKernel plan_cumulative(NodePlan& node) {
   });
 }
 
-constexpr auto reduction_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family reduction_operators{
     {"ArgMax", 1, {1}, takes::ordered, plan_search<Op::Argmax>},
     {"ArgMin", 1, {1}, takes::ordered, plan_search<Op::Argmin>},
     {"CumProd", 26, {2}, takes::numbers, plan_cumulative<Op::CumulativeProd>},
@@ -208,12 +210,6 @@ constexpr auto reduction_family = std::to_array<Operator>({
     {"ReduceProd", 1, {1, 2}, takes::numbers, plan_product},
     {"ReduceSum", 1, {1, 2}, takes::numbers, plan_sum},
     {"ReduceSumSquare", 1, {1, 2}, takes::numbers, plan_reduce<Op::ReduceSum, sum_of_squares>},
-});
-
-}  // namespace
-
-std::span<const Operator> reduction_operators() {
-  return reduction_family;
-}
+};
 
 }  // namespace tenon::onnx

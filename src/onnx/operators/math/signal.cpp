@@ -205,19 +205,15 @@ OpKernel plan_mel_weights(NodePlan& node) {
   });
 }
 
-constexpr auto signal_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family signal_operators{
     {"BlackmanWindow", 17, {1}, takes::reals.at(1), plan_window<blackman>},
     {"DFT", 17, {1, 3}, takes::floats, plan_dft},
     {"HammingWindow", 17, {1}, takes::reals.at(1), plan_window<hamming>},
     {"HannWindow", 17, {1}, takes::reals.at(1), plan_window<hann>},
     {"MelWeightMatrix", 17, {5}, takes::reals.at(5), plan_mel_weights},
     {"STFT", 17, {2, 4}, takes::floats, plan_stft},
-});
-
-}  // namespace
-
-std::span<const Operator> signal_operators() {
-  return signal_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -267,15 +267,11 @@ OpKernel plan_gather_block_quantized(NodePlan& node) {
 constexpr Takes tables{{DType::U8, DType::I4, DType::U4, DType::F4E2M1, DType::F8E4M3FN,
                         DType::F8E4M3FNUZ, DType::F8E5M2, DType::F8E5M2FNUZ}};
 
-constexpr auto block_quantized_family = std::to_array<Operator>({
-    {"com.microsoft.GatherBlockQuantized", 1, {3, 4}, tables, plan_gather_block_quantized},
-    {"com.microsoft.MatMulNBits", 1, {3, 6}, {real_dtypes}, plan_matmul_n_bits},
-});
-
 }  // namespace
 
-std::span<const Operator> microsoft_block_quantized_operators() {
-  return block_quantized_family;
-}
+extern constexpr Family microsoft_block_quantized_operators{
+    {"com.microsoft.GatherBlockQuantized", 1, {3, 4}, tables, plan_gather_block_quantized},
+    {"com.microsoft.MatMulNBits", 1, {3, 6}, {real_dtypes}, plan_matmul_n_bits},
+};
 
 }  // namespace tenon::onnx

@@ -175,16 +175,12 @@ OpKernel plan_fused_conv(NodePlan& node) {
   });
 }
 
-constexpr auto fused_products_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family microsoft_fused_product_operators{
     {"com.microsoft.FusedConv", 1, {2, 4}, takes::floats, plan_fused_conv},
     {"com.microsoft.FusedGemm", 1, {2, 3}, takes::floats, plan_fused_gemm},
     {"com.microsoft.FusedMatMul", 1, {2}, takes::floats, plan_fused_matmul},
-});
-
-}  // namespace
-
-std::span<const Operator> microsoft_fused_product_operators() {
-  return fused_products_family;
-}
+};
 
 }  // namespace tenon::onnx

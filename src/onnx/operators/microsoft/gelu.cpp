@@ -76,19 +76,15 @@ OpKernel plan_bias_split_gelu(NodePlan& node) {
   });
 }
 
-constexpr auto gelu_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family microsoft_gelu_operators{
     {"com.microsoft.BiasAdd", 1, {3}, takes::floats, plan_bias_add},
     {"com.microsoft.BiasGelu", 1, {2}, takes::floats, plan_bias_gelu<ActivationKind::Gelu>},
     {"com.microsoft.BiasSplitGelu", 1, {2}, takes::floats, plan_bias_split_gelu},
     {"com.microsoft.FastGelu", 1, {1, 2}, takes::floats, plan_bias_gelu<ActivationKind::TanhGelu>},
     {"com.microsoft.Gelu", 1, {1}, takes::floats, plan_as_standard},
     {"com.microsoft.QuickGelu", 1, {1}, takes::floats, plan_quick_gelu},
-});
-
-}  // namespace
-
-std::span<const Operator> microsoft_gelu_operators() {
-  return gelu_family;
-}
+};
 
 }  // namespace tenon::onnx

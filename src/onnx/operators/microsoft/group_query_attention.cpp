@@ -212,18 +212,14 @@ class GroupQueryAttention {
   AttentionOptions options_;
 };
 
-constexpr auto group_query_attention_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family group_query_attention_operators{
     {"com.microsoft.GroupQueryAttention",
      1,
      {1, InputCount},
      attention_floats,
      plan_kernel<GroupQueryAttention>},
-});
-
-}  // namespace
-
-std::span<const Operator> group_query_attention_operators() {
-  return group_query_attention_family;
-}
+};
 
 }  // namespace tenon::onnx

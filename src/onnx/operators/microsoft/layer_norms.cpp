@@ -233,8 +233,10 @@ OpKernel plan_embedding_norm(NodePlan& node) {
   return tiled(norm, texts, {WordIds, SegmentIds, Mask, is_quantized ? WordIds : PositionIds});
 }
 
+}  // namespace
+
 // clang-format off
-constexpr auto layer_norms_family = std::to_array<Operator>({
+extern constexpr Family microsoft_layer_norm_operators{
     {"SimplifiedLayerNormalization", 1, {2}, takes::floats, plan_simplified_norm},
     {"com.microsoft.EmbedLayerNormalization", 1, {1, 9}, takes::floats.at(EmbeddingNorm::Words),
      plan_embedding_norm<false>},
@@ -244,13 +246,7 @@ constexpr auto layer_norms_family = std::to_array<Operator>({
      plan_skip_norm<Op::LayerNorm>},
     {"com.microsoft.SkipSimplifiedLayerNormalization", 1, {3, 4}, takes::floats,
      plan_skip_norm<Op::RmsNorm>},
-});
+};
 // clang-format on
-
-}  // namespace
-
-std::span<const Operator> microsoft_layer_norm_operators() {
-  return layer_norms_family;
-}
 
 }  // namespace tenon::onnx

@@ -314,7 +314,9 @@ OpKernel plan_quantized_attention(NodePlan& node) {
   });
 }
 
-constexpr auto multi_head_attention_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family multi_head_attention_operators{
     {"com.microsoft.Attention", 1, {2, 7}, attention_floats, plan_projected_attention},
     {"com.microsoft.MultiHeadAttention",
      1,
@@ -322,12 +324,6 @@ constexpr auto multi_head_attention_family = std::to_array<Operator>({
      attention_floats,
      plan_kernel<MultiHeadAttention>},
     {"com.microsoft.QAttention", 1, {5, 9}, {byte_integers}, plan_quantized_attention},
-});
-
-}  // namespace
-
-std::span<const Operator> multi_head_attention_operators() {
-  return multi_head_attention_family;
-}
+};
 
 }  // namespace tenon::onnx

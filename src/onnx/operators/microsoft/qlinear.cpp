@@ -230,7 +230,9 @@ OpKernel plan_where(NodePlan& node) {
 constexpr Takes stored_integers{byte_takes.dtypes |
                                 DTypeSet{DType::I16, DType::U16, DType::I32, DType::I4, DType::U4}};
 
-constexpr auto qlinear_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family microsoft_qlinear_operators{
     {"com.microsoft.DequantizeLinear", 1, {2, 3}, stored_integers, plan_as_standard},
     {"com.microsoft.QLinearAdd", 1, {2, 8}, byte_takes, plan_arithmetic<Op::Add>},
     {"com.microsoft.QLinearAveragePool", 1, {2, 5}, byte_takes, by_images<plan_average_pool>},
@@ -242,12 +244,6 @@ constexpr auto qlinear_family = std::to_array<Operator>({
     {"com.microsoft.QLinearSoftmax", 1, {2, 5}, byte_takes, plan_softmax},
     {"com.microsoft.QLinearWhere", 1, {9}, byte_takes.at(1), plan_where},
     {"com.microsoft.QuantizeLinear", 1, {2, 3}, takes::floats, plan_as_standard},
-});
-
-}  // namespace
-
-std::span<const Operator> microsoft_qlinear_operators() {
-  return qlinear_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -87,16 +87,12 @@ OpKernel plan_quantized_gemm(NodePlan& node) {
   });
 }
 
-constexpr auto quantized_matmul_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family quantized_matmul_operators{
     {"com.microsoft.DynamicQuantizeMatMul", 1, {3, 5}, {{DType::F32}}, plan_dynamic_matmul},
     {"com.microsoft.MatMulIntegerToFloat", 1, {4, 7}, {byte_integers}, plan_integer_to_float},
     {"com.microsoft.QGemm", 1, {5, 9}, {byte_integers}, plan_quantized_gemm},
-});
-
-}  // namespace
-
-std::span<const Operator> quantized_matmul_operators() {
-  return quantized_matmul_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -50,14 +50,10 @@ OpKernel plan_rotary_embedding(NodePlan& node) {
   });
 }
 
-constexpr auto rotary_embedding_family = std::to_array<Operator>({
-    {"com.microsoft.RotaryEmbedding", 1, {4}, attention_floats, plan_rotary_embedding},
-});
-
 }  // namespace
 
-std::span<const Operator> microsoft_rotary_operators() {
-  return rotary_embedding_family;
-}
+extern constexpr Family microsoft_rotary_operators{
+    {"com.microsoft.RotaryEmbedding", 1, {4}, attention_floats, plan_rotary_embedding},
+};
 
 }  // namespace tenon::onnx

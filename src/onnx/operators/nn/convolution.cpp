@@ -142,16 +142,12 @@ OpKernel plan_deform_conv(NodePlan& node) {
   });
 }
 
-constexpr auto convolution_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family convolution_operators{
     {"Conv", 1, {2, 3}, takes::floats, plan_conv},
     {"ConvTranspose", 1, {2, 3}, takes::floats, plan_conv_transpose},
     {"DeformConv", 19, {3, 5}, takes::floats, plan_deform_conv},
-});
-
-}  // namespace
-
-std::span<const Operator> convolution_operators() {
-  return convolution_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -100,16 +100,12 @@ OpKernel plan_non_max_suppression(NodePlan& node) {
 
 constexpr Takes up_to_f32{dtypes::halves | DTypeSet{DType::F32}};
 
-constexpr auto detection_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family detection_operators{
     {"MaxRoiPool", 1, {2}, takes::floats, plan_max_roi_pool},
     {"NonMaxSuppression", 10, {2, 5}, up_to_f32, plan_non_max_suppression},
     {"RoiAlign", 10, {3}, takes::floats, plan_roi_align},
-});
-
-}  // namespace
-
-std::span<const Operator> detection_operators() {
-  return detection_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -100,15 +100,11 @@ OpKernel plan_affine_grid(NodePlan& node) {
   });
 }
 
-constexpr auto grid_family = std::to_array<Operator>({
-    {"AffineGrid", 20, {2}, takes::floats, plan_affine_grid},
-    {"GridSample", 16, {2}, {dtypes::arithmetic, true}, plan_grid_sample},
-});
-
 }  // namespace
 
-std::span<const Operator> grid_operators() {
-  return grid_family;
-}
+extern constexpr Family grid_operators{
+    {"AffineGrid", 20, {2}, takes::floats, plan_affine_grid},
+    {"GridSample", 16, {2}, {dtypes::arithmetic, true}, plan_grid_sample},
+};
 
 }  // namespace tenon::onnx

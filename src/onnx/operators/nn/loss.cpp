@@ -123,15 +123,11 @@ OpKernel plan_cross_entropy(NodePlan& node) {
   };
 }
 
-constexpr auto loss_family = std::to_array<Operator>({
-    {"NegativeLogLikelihoodLoss", 12, {2, 3}, takes::floats, plan_likelihood},
-    {"SoftmaxCrossEntropyLoss", 12, {2, 3}, takes::floats, plan_cross_entropy},
-});
-
 }  // namespace
 
-std::span<const Operator> loss_operators() {
-  return loss_family;
-}
+extern constexpr Family loss_operators{
+    {"NegativeLogLikelihoodLoss", 12, {2, 3}, takes::floats, plan_likelihood},
+    {"SoftmaxCrossEntropyLoss", 12, {2, 3}, takes::floats, plan_cross_entropy},
+};
 
 }  // namespace tenon::onnx

@@ -314,7 +314,9 @@ OpKernel plan_mean_variance_norm(NodePlan& node) {
   });
 }
 
-constexpr auto normalisation_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family normalisation_operators{
     {"BatchNormalization", 1, {5}, takes::floats, plan_batch_norm},
     {"GroupNormalization", 18, {3}, takes::floats, plan_group_norm},
     {"Hardmax", 1, {1}, takes::ordered, plan_hardmax},
@@ -327,12 +329,6 @@ constexpr auto normalisation_family = std::to_array<Operator>({
     {"MeanVarianceNormalization", 9, {1}, takes::floats, plan_mean_variance_norm},
     {"RMSNormalization", 23, {2}, takes::floats, plan_rms_norm},
     {"Softmax", 1, {1}, takes::floats, plan_softmax<Op::Softmax, softmax>},
-});
-
-}  // namespace
-
-std::span<const Operator> normalisation_operators() {
-  return normalisation_family;
-}
+};
 
 }  // namespace tenon::onnx

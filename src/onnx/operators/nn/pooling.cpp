@@ -177,17 +177,13 @@ OpKernel plan_max_unpool(NodePlan& node) {
   return single([geometry](const Inputs& inputs) { return max_unpool(inputs, geometry); });
 }
 
-constexpr auto pooling_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family pooling_operators{
     {"AveragePool", 1, {1}, takes::floats, plan_average_pool},
     {"LpPool", 1, {1}, takes::floats, plan_lp_pool},
     {"MaxPool", 1, {1}, takes::ordered, plan_max_pool},
     {"MaxUnpool", 9, {2, 3}, takes::reals, plan_max_unpool},
-});
-
-}  // namespace
-
-std::span<const Operator> pooling_operators() {
-  return pooling_family;
-}
+};
 
 }  // namespace tenon::onnx

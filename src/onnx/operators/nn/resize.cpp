@@ -189,15 +189,11 @@ OpKernel plan_resize(NodePlan& node) {
 
 constexpr Takes resizable{dtypes::arithmetic, true};
 
-constexpr auto resize_family = std::to_array<Operator>({
-    {"Resize", 10, {1, 4}, resizable, plan_resize},
-    {"Upsample", 1, {1, 2}, resizable, plan_upsample},
-});
-
 }  // namespace
 
-std::span<const Operator> resize_operators() {
-  return resize_family;
-}
+extern constexpr Family resize_operators{
+    {"Resize", 10, {1, 4}, resizable, plan_resize},
+    {"Upsample", 1, {1, 2}, resizable, plan_upsample},
+};
 
 }  // namespace tenon::onnx

@@ -94,16 +94,12 @@ OpKernel plan_dynamic_quantize(NodePlan& node) {
   return quantize_dynamically;
 }
 
-constexpr auto quantization_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family quantization_operators{
     {"DequantizeLinear", 10, {2, 3}, {dtypes::codes | DTypeSet{DType::I32}}, plan_dequantize},
     {"DynamicQuantizeLinear", 11, {1}, {DTypeSet{DType::F32}}, plan_dynamic_quantize},
     {"QuantizeLinear", 10, {2, 3}, {dtypes::floats | DTypeSet{DType::I32}}, plan_quantize},
-});
-
-}  // namespace
-
-std::span<const Operator> quantization_operators() {
-  return quantization_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -114,13 +114,6 @@ OpKernel plan_qlinear_conv(NodePlan& node) {
   });
 }
 
-constexpr auto quantized_product_family = std::to_array<Operator>({
-    {"ConvInteger", 10, {2, 4}, {byte_integers}, plan_conv_integer},
-    {"MatMulInteger", 10, {2, 4}, {byte_integers}, plan_matmul_integer},
-    {"QLinearConv", 10, {8, 9}, {byte_integers}, plan_qlinear_conv},
-    {"QLinearMatMul", 10, {8}, {byte_integers | byte_floats}, plan_qlinear_matmul},
-});
-
 }  // namespace
 
 Tensor convolve_linear(const Geometry& geometry, const Inputs& inputs, Rescaling rescaling) {
@@ -129,8 +122,11 @@ Tensor convolve_linear(const Geometry& geometry, const Inputs& inputs, Rescaling
   return convolve_factors(geometry, Factor::of(inputs, linear_left), filter, std::move(rescaling));
 }
 
-std::span<const Operator> quantized_product_operators() {
-  return quantized_product_family;
-}
+extern constexpr Family quantized_product_operators{
+    {"ConvInteger", 10, {2, 4}, {byte_integers}, plan_conv_integer},
+    {"MatMulInteger", 10, {2, 4}, {byte_integers}, plan_matmul_integer},
+    {"QLinearConv", 10, {8, 9}, {byte_integers}, plan_qlinear_conv},
+    {"QLinearMatMul", 10, {8}, {byte_integers | byte_floats}, plan_qlinear_matmul},
+};
 
 }  // namespace tenon::onnx

@@ -153,14 +153,10 @@ OpKernel plan_vectorizer(NodePlan& node) {
   });
 }
 
-constexpr auto ngrams_family = std::to_array<Operator>({
-    {"TfIdfVectorizer", 9, {1}, {{DType::I32, DType::I64}, true}, by_examples<plan_vectorizer>},
-});
-
 }  // namespace
 
-std::span<const Operator> ngram_operators() {
-  return ngrams_family;
-}
+extern constexpr Family ngram_operators{
+    {"TfIdfVectorizer", 9, {1}, {{DType::I32, DType::I64}, true}, by_examples<plan_vectorizer>},
+};
 
 }  // namespace tenon::onnx

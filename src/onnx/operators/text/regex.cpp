@@ -8,13 +8,14 @@
 #endif
 
 namespace tenon::onnx {
-namespace {
 
 #ifdef TENON_WITHOUT_RE2
 
-constexpr std::span<const Operator> regex_family;
+extern constexpr Family regex_operators{};
 
 #else
+
+namespace {
 
 OpKernel plan_full_match(NodePlan& node) {
   if (!node.element(0).is_string) detail::malformed("its input must hold strings");
@@ -32,16 +33,12 @@ OpKernel plan_full_match(NodePlan& node) {
   });
 }
 
-constexpr auto regex_family = std::to_array<Operator>({
-    {"RegexFullMatch", 20, {1}, takes::strings, plan_full_match},
-});
-
-#endif
-
 }  // namespace
 
-std::span<const Operator> regex_operators() {
-  return regex_family;
-}
+extern constexpr Family regex_operators{
+    {"RegexFullMatch", 20, {1}, takes::strings, plan_full_match},
+};
+
+#endif
 
 }  // namespace tenon::onnx

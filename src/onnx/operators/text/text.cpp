@@ -151,16 +151,12 @@ OpKernel plan_normalizer(NodePlan& node) {
   });
 }
 
-constexpr auto text_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family text_operators{
     {"StringConcat", 20, {2}, takes::strings, plan_concat},
     {"StringNormalizer", 10, {1}, takes::strings, plan_normalizer},
     {"StringSplit", 20, {1}, takes::strings, plan_split},
-});
-
-}  // namespace
-
-std::span<const Operator> text_operators() {
-  return text_family;
-}
+};
 
 }  // namespace tenon::onnx
