@@ -145,7 +145,7 @@ class MatMulNBits {
   CodesInBytes codes_;
 };
 
-void expect_dtype(const NodePlan& node, std::size_t input, std::string_view role, DTypeSet dtypes) {
+void expect_among(const NodePlan& node, std::size_t input, std::string_view role, DTypeSet dtypes) {
   if (node.has_input(input) && !dtypes.contains(node.dtype(input)))
     malformed("its {} cannot be {}", role, node.dtype(input));
 }
@@ -157,10 +157,10 @@ OpKernel plan_matmul_n_bits(NodePlan& node) {
   if (node.flag("weight_prepacked"))
     detail::fail(ErrorCode::Unsupported, "weights that are prepacked for a GPU are not supported");
   const DType dtype = node.dtype(Left);
-  expect_dtype(node, Codes, "weights", {DType::U8});
-  expect_dtype(node, Scales, "scales", {dtype});
-  expect_dtype(node, ZeroPoints, "zero points", real_dtypes | DTypeSet{DType::U8});
-  expect_dtype(node, Bias, "bias", {dtype});
+  expect_among(node, Codes, "weights", {DType::U8});
+  expect_among(node, Scales, "scales", {dtype});
+  expect_among(node, ZeroPoints, "zero points", real_dtypes | DTypeSet{DType::U8});
+  expect_among(node, Bias, "bias", {dtype});
   const MatMulNBits product(node);
   node.uses(Op::DotGeneral, dtype);
   node.gives(dtype, [&] { return product.result_shape(node); });
@@ -254,9 +254,9 @@ class GatherBlockQuantized {
 OpKernel plan_gather_block_quantized(NodePlan& node) {
   using enum GatherBlockQuantized::Input;
   const DType table = node.dtype(Table);
-  expect_dtype(node, Indices, "indices", {DType::I32, DType::I64});
-  expect_dtype(node, Scales, "scales", real_dtypes);
-  expect_dtype(node, ZeroPoints, "zero points", is_float(table) ? DTypeSet() : DTypeSet{table});
+  expect_among(node, Indices, "indices", {DType::I32, DType::I64});
+  expect_among(node, Scales, "scales", real_dtypes);
+  expect_among(node, ZeroPoints, "zero points", is_float(table) ? DTypeSet() : DTypeSet{table});
   const GatherBlockQuantized gather(node);
   node.uses(Op::Dequantize, table);
   node.gives(node.dtype(Scales), [&] { return gather.result_shape(node); });
