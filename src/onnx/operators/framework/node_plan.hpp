@@ -104,6 +104,7 @@ class NodePlan {
            Presumption presumption = Presumption::Refrain)
       : node_(node), types_(types), bodies_(bodies), presumption_(presumption) {}
 
+  std::string_view op_type() const { return node_.op_type; }
   std::int64_t opset() const { return node_.opset; }
   std::size_t input_count() const { return node_.inputs.size(); }
   std::size_t output_count() const { return node_.outputs.size(); }
@@ -151,6 +152,10 @@ class NodePlan {
   }
   bool has_attribute(std::string_view name) const { return find(name) != nullptr; }
   std::int64_t integer(std::string_view name, std::int64_t otherwise) const;
+  /// Whether an integer attribute is other than 0.
+  bool flag(std::string_view name, bool otherwise = false) const {
+    return integer(name, otherwise ? 1 : 0) != 0;
+  }
   float real(std::string_view name, float otherwise) const;
   std::string text(std::string_view name, std::string_view otherwise) const;
   std::optional<std::vector<std::int64_t>> integers(std::string_view name) const;

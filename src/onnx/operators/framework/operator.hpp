@@ -1,8 +1,9 @@
 // How an ONNX operator is written. One function plans a node: it reads the attributes, checks the
 // input types, names the rows of the table that it will use, gives the type and shape of each
-// output, and returns the kernel. Each file lists its family in a function that registry.cpp calls.
+// output, and returns the kernel. Each file ends in its family, which registry.cpp lists.
 #pragma once
 
+#include <initializer_list>
 #include <limits>
 
 #include "onnx/operators/framework/node_plan.hpp"
@@ -56,6 +57,9 @@ struct Operator {
   OpKernel (*plan)(NodePlan& node);
 };
 
+/// The operators of one file, which defines it as `extern constexpr`.
+using Family = std::initializer_list<Operator>;
+
 /// For an operator whose kernel is a class, which plans the node as it is constructed.
 template <class Kernel>
 OpKernel plan_kernel(NodePlan& node) {
@@ -71,5 +75,12 @@ void check_attributes(const Node& node);
 
 /// Checks the opset, the number of inputs and their elements, and calls the node's operator.
 OpKernel plan_operator(const Node& node, NodePlan& plan);
+
+/// Plans the node as that operator of the default domain, which must not depend on the opset.
+OpKernel plan_as(std::string_view op_type, NodePlan& node);
+/// The same, for the operator that has the node's own name there.
+inline OpKernel plan_as_standard(NodePlan& node) {
+  return plan_as(node.op_type(), node);
+}
 
 }  // namespace tenon::onnx

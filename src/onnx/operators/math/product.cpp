@@ -82,8 +82,8 @@ struct Gemm {
 };
 
 OpKernel plan_gemm(NodePlan& node) {
-  const Gemm gemm{.transposes_left = node.integer("transA", 0) != 0,
-                  .transposes_right = node.integer("transB", 0) != 0,
+  const Gemm gemm{.transposes_left = node.flag("transA"),
+                  .transposes_right = node.flag("transB"),
                   .alpha = node.real("alpha", 1),
                   .beta = node.has_input(2) ? node.real("beta", 1) : 0};
   const DType dtype = node.shared_dtype();
@@ -180,17 +180,13 @@ OpKernel plan_determinant(NodePlan& node) {
   });
 }
 
-constexpr auto product_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family product_operators{
     {"Det", 11, {1}, takes::inexact, plan_determinant},
     {"Einsum", 12, {1, Operator::unbounded}, takes::numbers, plan_einsum},
     {"Gemm", 1, {2, 3}, takes::numbers, plan_gemm},
     {"MatMul", 1, {2}, takes::numbers, plan_matmul},
-});
-
-}  // namespace
-
-std::span<const Operator> product_operators() {
-  return product_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -70,36 +70,25 @@ Sizes reduced_shape(const Sizes& shape, const Axes& axes, bool keepdims) {
 }
 
 /// The axes of a Reduce node, and what becomes of them.
-class ReducedAxes {
- public:
-  explicit ReducedAxes(const NodePlan& node)
-      : list_(node, "axes", 1),
-        keepdims_(node.integer("keepdims", 1) != 0),
-        none_means_all_(node.integer("noop_with_empty_axes", 0) == 0) {}
+struct ReducedAxes {
+  ListArgument list;
+  bool keepdims;
+  bool none_means_all;
 
-  bool keepdims() const { return keepdims_; }
-  Axes operator()(const Inputs& inputs) const { return chosen(list_(inputs)); }
-  Axes operator()(const NodePlan& node) const { return chosen(numbers(list_(node))); }
+  Axes chosen(const std::vector<std::int64_t>& listed) const {
+    return listed.empty() && none_means_all ? Axes() : Axes(listed);
+  }
 
   Sizes result_shape(const NodePlan& node) const {
     try {
-      const Axes axes = (*this)(node);
-      return axes.is_all() && !keepdims_ ? Sizes() : reduced_shape(node.shape(0), axes, keepdims_);
+      const Axes axes = chosen(numbers(list(node)));
+      return axes.is_all() && !keepdims ? Sizes() : reduced_shape(node.shape(0), axes, keepdims);
     } catch (const Undetermined&) {
-      const std::int64_t rank = node.rank(0) - (keepdims_ ? 0 : std::ssize(list_(node)));
+      const std::int64_t rank = node.rank(0) - (keepdims ? 0 : std::ssize(list(node)));
       if (rank < 0) detail::reject("it names more axes than its input has");
       return Sizes(rank);
     }
   }
-
- private:
-  Axes chosen(const std::vector<std::int64_t>& listed) const {
-    return listed.empty() && none_means_all_ ? Axes() : Axes(listed);
-  }
-
-  ListArgument list_;
-  bool keepdims_;
-  bool none_means_all_;
 };
 
 template <Op op, Reducer reduce = fold<op>>
@@ -107,10 +96,12 @@ OpKernel plan_reduce(NodePlan& node) {
   const DType dtype = node.dtype(0);
   node.expect_integers(1);
   node.uses(op, dtype);
-  const ReducedAxes axes(node);
+  const ReducedAxes axes{.list = ListArgument(node, "axes", 1),
+                         .keepdims = node.flag("keepdims", true),
+                         .none_means_all = !node.flag("noop_with_empty_axes")};
   node.gives(dtype, [&] { return axes.result_shape(node); });
   return single([dtype, axes](const Inputs& inputs) {
-    return reduce(inputs[0], axes(inputs), axes.keepdims()).to(dtype);
+    return reduce(inputs[0], axes.chosen(axes.list(inputs)), axes.keepdims).to(dtype);
   });
 }
 
@@ -144,10 +135,10 @@ Tensor searchable(const Tensor& x, std::int64_t axis) {
 template <Op op>
 OpKernel plan_search(NodePlan& node) {
   const std::int64_t axis = node.integer("axis", 0);
-  const ReduceOptions options{.keepdims = node.integer("keepdims", 1) != 0};
+  const ReduceOptions options{.keepdims = node.flag("keepdims", true)};
   node.gives(node.uses(op, node.dtype(0)),
              [&] { return reduced_shape(node.shape(0), axis, options.keepdims); });
-  return single([=, takes_last = node.integer("select_last_index", 0) != 0](const Inputs& inputs) {
+  return single([=, takes_last = node.flag("select_last_index")](const Inputs& inputs) {
     Tensor x = takes_last ? inputs[0].flip(axis) : inputs[0];
     if (x.size(axis) == 0) x = searchable(x, axis);
     const Tensor found = op == Op::Argmax ? argmax(x, axis, options) : argmin(x, axis, options);
@@ -189,9 +180,8 @@ OpKernel plan_cumulative(NodePlan& node) {
   node.expect_integers(1);
   node.uses(op, node.dtype(0));
   node.gives_like(node.dtype(0), 0);
-  const ScanOptions options{.dtype = node.dtype(0),
-                            .exclusive = node.integer("exclusive", 0) != 0,
-                            .reverse = node.integer("reverse", 0) != 0};
+  const ScanOptions options{
+      .dtype = node.dtype(0), .exclusive = node.flag("exclusive"), .reverse = node.flag("reverse")};
   return single([options](const Inputs& inputs) {
     const auto axis = inputs[1].item<std::int64_t>();
     return op == Op::CumulativeSum ? cumsum(inputs[0], axis, options)
@@ -199,7 +189,9 @@ OpKernel plan_cumulative(NodePlan& node) {
   });
 }
 
-constexpr auto reduction_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family reduction_operators{
     {"ArgMax", 1, {1}, takes::ordered, plan_search<Op::Argmax>},
     {"ArgMin", 1, {1}, takes::ordered, plan_search<Op::Argmin>},
     {"CumProd", 26, {2}, takes::numbers, plan_cumulative<Op::CumulativeProd>},
@@ -217,12 +209,6 @@ constexpr auto reduction_family = std::to_array<Operator>({
     {"ReduceProd", 1, {1, 2}, takes::numbers, plan_product},
     {"ReduceSum", 1, {1, 2}, takes::numbers, plan_sum},
     {"ReduceSumSquare", 1, {1, 2}, takes::numbers, plan_reduce<Op::ReduceSum, sum_of_squares>},
-});
-
-}  // namespace
-
-std::span<const Operator> reduction_operators() {
-  return reduction_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -5,6 +5,7 @@
 
 #include "core/axes.hpp"
 #include "onnx/graph/element_type.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
 #include "onnx/operators/framework/size_arithmetic.hpp"
 #include "tenon/ops/arithmetic.hpp"
@@ -83,8 +84,8 @@ OpKernel plan_dft(NodePlan& node) {
   node.expect_integers(1);
   const DType dtype = node.dtype(0);
   const DType wide = node.widens(dtype);
-  const Transform transform{.is_inverse = node.integer("inverse", 0) != 0,
-                            .is_one_sided = node.integer("onesided", 0) != 0};
+  const Transform transform{.is_inverse = node.flag("inverse"),
+                            .is_one_sided = node.flag("onesided")};
   const std::int64_t usual_axis = node.opset() < 20 ? node.integer("axis", 1) : -2;
   node.gives(dtype, [&] {
     return dft_shape(node, transform, node.has_input(2) ? sizes::only(node, 2) : usual_axis);
@@ -110,9 +111,7 @@ Sizes stft_shape(const NodePlan& node, const Transform& transform) {
 Tensor frames_of(const Tensor& signal, const Inputs& inputs) {
   std::int64_t length = inputs.has(2) ? inputs[2].numel() : signal.size(1);
   if (inputs.has(3)) length = integer_from(inputs, 3, 1);
-  if (inputs.has(2) && inputs[2].shape() != Shape{length}) {
-    reject("its window must have the shape [{}], not {}", length, inputs[2].shape());
-  }
+  expect_shape("its window", inputs.optional(2), {length});
   const std::int64_t step = integer_from(inputs, 1, 1);
   if (length > signal.size(1)) {
     // The formula for the number of frames gives 0 up to here, and then less.
@@ -127,11 +126,9 @@ OpKernel plan_stft(NodePlan& node) {
   expect_integer(node, 1);
   expect_integer(node, 3);
   const DType dtype = node.dtype(0);
-  if (node.has_input(2) && node.dtype(2) != dtype) {
-    malformed("its window must be {}, not {}", dtype, node.dtype(2));
-  }
+  expect_dtype(node, 2, "its window", dtype);
   const DType wide = node.widens(dtype);
-  const Transform transform{.is_inverse = false, .is_one_sided = node.integer("onesided", 1) != 0};
+  const Transform transform{.is_inverse = false, .is_one_sided = node.flag("onesided", true)};
   node.gives(dtype, [&] { return stft_shape(node, transform); });
   return single([=](const Inputs& inputs) {
     const Tensor x = widen(inputs[0], wide);
@@ -162,7 +159,7 @@ OpKernel plan_window(NodePlan& node) {
   expect_integer(node, 0);
   const DType dtype = output_dtype(node);
   node.gives(dtype, [&] { return Sizes{sizes::only(node, 0)}; });
-  return single([dtype, is_periodic = node.integer("periodic", 1) != 0](const Inputs& inputs) {
+  return single([dtype, is_periodic = node.flag("periodic", true)](const Inputs& inputs) {
     const std::int64_t size = integer_from(inputs, 0, 0);
     const Tensor turns = tenon::div(arange(size, DType::F64), is_periodic ? size : size - 1);
     const auto wave = [&](double frequency, double amplitude) {
@@ -208,19 +205,15 @@ OpKernel plan_mel_weights(NodePlan& node) {
   });
 }
 
-constexpr auto signal_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family signal_operators{
     {"BlackmanWindow", 17, {1}, takes::reals.at(1), plan_window<blackman>},
     {"DFT", 17, {1, 3}, takes::floats, plan_dft},
     {"HammingWindow", 17, {1}, takes::reals.at(1), plan_window<hamming>},
     {"HannWindow", 17, {1}, takes::reals.at(1), plan_window<hann>},
     {"MelWeightMatrix", 17, {5}, takes::reals.at(5), plan_mel_weights},
     {"STFT", 17, {2, 4}, takes::floats, plan_stft},
-});
-
-}  // namespace
-
-std::span<const Operator> signal_operators() {
-  return signal_family;
-}
+};
 
 }  // namespace tenon::onnx

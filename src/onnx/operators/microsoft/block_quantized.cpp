@@ -145,7 +145,7 @@ class MatMulNBits {
   CodesInBytes codes_;
 };
 
-void expect_dtype(const NodePlan& node, std::size_t input, std::string_view role, DTypeSet dtypes) {
+void expect_among(const NodePlan& node, std::size_t input, std::string_view role, DTypeSet dtypes) {
   if (node.has_input(input) && !dtypes.contains(node.dtype(input)))
     malformed("its {} cannot be {}", role, node.dtype(input));
 }
@@ -154,13 +154,13 @@ OpKernel plan_matmul_n_bits(NodePlan& node) {
   using enum MatMulNBits::Input;
   if (node.has_input(Groups))
     detail::fail(ErrorCode::Unsupported, "g_idx, which reorders the blocks, is not supported");
-  if (node.integer("weight_prepacked", 0) != 0)
+  if (node.flag("weight_prepacked"))
     detail::fail(ErrorCode::Unsupported, "weights that are prepacked for a GPU are not supported");
   const DType dtype = node.dtype(Left);
-  expect_dtype(node, Codes, "weights", {DType::U8});
-  expect_dtype(node, Scales, "scales", {dtype});
-  expect_dtype(node, ZeroPoints, "zero points", real_dtypes | DTypeSet{DType::U8});
-  expect_dtype(node, Bias, "bias", {dtype});
+  expect_among(node, Codes, "weights", {DType::U8});
+  expect_among(node, Scales, "scales", {dtype});
+  expect_among(node, ZeroPoints, "zero points", real_dtypes | DTypeSet{DType::U8});
+  expect_among(node, Bias, "bias", {dtype});
   const MatMulNBits product(node);
   node.uses(Op::DotGeneral, dtype);
   node.gives(dtype, [&] { return product.result_shape(node); });
@@ -254,9 +254,9 @@ class GatherBlockQuantized {
 OpKernel plan_gather_block_quantized(NodePlan& node) {
   using enum GatherBlockQuantized::Input;
   const DType table = node.dtype(Table);
-  expect_dtype(node, Indices, "indices", {DType::I32, DType::I64});
-  expect_dtype(node, Scales, "scales", real_dtypes);
-  expect_dtype(node, ZeroPoints, "zero points", is_float(table) ? DTypeSet() : DTypeSet{table});
+  expect_among(node, Indices, "indices", {DType::I32, DType::I64});
+  expect_among(node, Scales, "scales", real_dtypes);
+  expect_among(node, ZeroPoints, "zero points", is_float(table) ? DTypeSet() : DTypeSet{table});
   const GatherBlockQuantized gather(node);
   node.uses(Op::Dequantize, table);
   node.gives(node.dtype(Scales), [&] { return gather.result_shape(node); });
@@ -267,15 +267,11 @@ OpKernel plan_gather_block_quantized(NodePlan& node) {
 constexpr Takes tables{{DType::U8, DType::I4, DType::U4, DType::F4E2M1, DType::F8E4M3FN,
                         DType::F8E4M3FNUZ, DType::F8E5M2, DType::F8E5M2FNUZ}};
 
-constexpr auto block_quantized_family = std::to_array<Operator>({
-    {"com.microsoft.GatherBlockQuantized", 1, {3, 4}, tables, plan_gather_block_quantized},
-    {"com.microsoft.MatMulNBits", 1, {3, 6}, {real_dtypes}, plan_matmul_n_bits},
-});
-
 }  // namespace
 
-std::span<const Operator> microsoft_block_quantized_operators() {
-  return block_quantized_family;
-}
+extern constexpr Family microsoft_block_quantized_operators{
+    {"com.microsoft.GatherBlockQuantized", 1, {3, 4}, tables, plan_gather_block_quantized},
+    {"com.microsoft.MatMulNBits", 1, {3, 6}, {real_dtypes}, plan_matmul_n_bits},
+};
 
 }  // namespace tenon::onnx

@@ -1,10 +1,7 @@
 // Layer and RMS norm, joined with the sums or the embeddings before them.
-#include "core/axes.hpp"
-#include "onnx/graph/element_type.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
-#include "onnx/operators/microsoft/inner_node.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
 #include "tenon/ops/normalisation.hpp"
@@ -43,8 +40,7 @@ OpKernel plan_simplified_norm(NodePlan& node) {
   const double epsilon = node.real("epsilon", 1e-5F);
   const OpKernel kernel = [=](const Inputs& inputs, std::span<Value> outputs) {
     normalise(inputs, outputs);
-    const std::size_t rank = inputs[0].shape().size();
-    const Axes axes = detail::axis_range(detail::resolve_axis("its input", axis, rank), rank);
+    const Axes axes = NormalisedAxes{axis}.of(inputs[0]);
     outputs[1] = inverse_deviation(inputs[0], 0, axes, epsilon).evaluate(stash);
   };
   return tiled(kernel, [axis](const Inputs& inputs) {
@@ -237,8 +233,10 @@ OpKernel plan_embedding_norm(NodePlan& node) {
   return tiled(norm, texts, {WordIds, SegmentIds, Mask, is_quantized ? WordIds : PositionIds});
 }
 
+}  // namespace
+
 // clang-format off
-constexpr auto layer_norms_family = std::to_array<Operator>({
+extern constexpr Family microsoft_layer_norm_operators{
     {"SimplifiedLayerNormalization", 1, {2}, takes::floats, plan_simplified_norm},
     {"com.microsoft.EmbedLayerNormalization", 1, {1, 9}, takes::floats.at(EmbeddingNorm::Words),
      plan_embedding_norm<false>},
@@ -248,13 +246,7 @@ constexpr auto layer_norms_family = std::to_array<Operator>({
      plan_skip_norm<Op::LayerNorm>},
     {"com.microsoft.SkipSimplifiedLayerNormalization", 1, {3, 4}, takes::floats,
      plan_skip_norm<Op::RmsNorm>},
-});
+};
 // clang-format on
-
-}  // namespace
-
-std::span<const Operator> microsoft_layer_norm_operators() {
-  return layer_norms_family;
-}
 
 }  // namespace tenon::onnx

@@ -1,11 +1,10 @@
 // Operators on quantized tensors, other than products. Each is the operator of its name on the real
 // values, whose result is quantized again.
 #include "core/axes.hpp"
-#include "core/execution/table.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
+#include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/microsoft/byte_grid.hpp"
-#include "onnx/operators/microsoft/inner_node.hpp"
 #include "onnx/operators/nn/geometry.hpp"
 #include "ops/nn/vision.hpp"
 #include "ops/quantize/byte_map.hpp"
@@ -89,28 +88,17 @@ OpKernel plan_leaky_relu(NodePlan& node) {
 
 OpKernel plan_softmax(NodePlan& node) {
   const bool flattens = node.required<std::int64_t>("opset") < 13;
-  const std::int64_t first = node.integer("axis", -1);
-  node.gives(quantized_dtype(node, {0}, 3), [&] {
-    node.axis(0, first);
-    return node.shape(0);
-  });
-  const auto axes_of = [=](const Tensor& x) {
-    const std::size_t axis = detail::resolve_axis("its input", first, x.shape().size());
-    return detail::axis_range(axis, flattens ? x.shape().size() : axis + 1);
-  };
-  const OpKernel kernel = requantization([=](const Tensor& x, const Grid& grid) {
-    return Expression(softmax(grid.real(x).evaluate(DType::F32), axes_of(x)));
-  });
-  return tiled(kernel, [=](const Inputs& inputs) {
-    const IntList axes = axes_of(inputs[0]);
-    return Tiling::around(inputs[0], axes[0], axes.back() + 1);
-  });
+  const NormalisedAxes axes{node.integer("axis", -1), flattens};
+  axes.gives(node, quantized_dtype(node, {0}, 3));
+  return axes.tiled_around(requantization([axes](const Tensor& x, const Grid& grid) {
+    return Expression(softmax(grid.real(x).evaluate(DType::F32), axes.of(x)));
+  }));
 }
 
 /// Where the images of a pooling have their channels.
 class ChannelAxis {
  public:
-  explicit ChannelAxis(const NodePlan& node) : is_last_(node.integer("channels_last", 0) != 0) {}
+  explicit ChannelAxis(const NodePlan& node) : is_last_(node.flag("channels_last")) {}
 
   /// Applies a rule for images that have them second.
   Sizes pooled(Sizes shape, detail::FunctionRef<Sizes(const Sizes&)> rule) const {
@@ -141,7 +129,7 @@ OpKernel by_images(NodePlan& node) {
   return tiled(plan(node), [](const Inputs& inputs) { return Tiling::leading(inputs[0], 1); });
 }
 
-OpKernel plan_global_average_pool(NodePlan& node) {
+OpKernel plan_global_pool(NodePlan& node) {
   const ChannelAxis channels(node);
   node.gives(quantized_dtype(node, {0}, 3), [&] {
     return channels.pooled(node.shape(0), [](const Sizes& image) {
@@ -165,9 +153,7 @@ struct AveragePool {
   Tensor means(const Tensor& image) const {
     const Shape& shape = image.shape();
     if (const auto none = geometry.windowless_pooling(shape)) return empty(*none, DType::F32);
-    const kernels::Window window =
-        detail::make_window("pool", shape, geometry.window_options(shape, geometry.kernel_shape));
-    return detail::average_pool_of_codes(image, window, counts_padding);
+    return detail::average_pool_of_codes(image, geometry.pool_window(shape), counts_padding);
   }
 
   /// Of each window, the share that is no padding, and so has a zero point to take away.
@@ -185,8 +171,7 @@ struct AveragePool {
 };
 
 OpKernel plan_average_pool(NodePlan& node) {
-  const AveragePool pool{Geometry(node), node.integer("count_include_pad", 0) != 0};
-  if (pool.geometry.kernel_shape.empty()) malformed("the attribute kernel_shape is missing");
+  const AveragePool pool{Geometry::of_pooling(node), node.flag("count_include_pad")};
   const ChannelAxis channels(node);
   node.gives(quantized_dtype(node, {0}, 3), [&] {
     return channels.pooled(node.shape(0),
@@ -233,7 +218,7 @@ OpKernel plan_concat(NodePlan& node) {
 }
 
 OpKernel plan_where(NodePlan& node) {
-  if (node.dtype(0) != DType::Bool) malformed("its condition must be bool, not {}", node.dtype(0));
+  expect_dtype(node, 0, "its condition", DType::Bool);
   node.gives(quantized_dtype(node, {1, 4}, 7),
              [&] { return broadcast(node.shape(0), broadcast(node.shape(1), node.shape(4))); });
   return single([](const Inputs& inputs) {
@@ -242,39 +227,23 @@ OpKernel plan_where(NodePlan& node) {
   });
 }
 
-OpKernel plan_quantize(NodePlan& node) {
-  return plan_as("QuantizeLinear", node);
-}
-
-OpKernel plan_dequantize(NodePlan& node) {
-  return plan_as("DequantizeLinear", node);
-}
-
 constexpr Takes stored_integers{byte_takes.dtypes |
                                 DTypeSet{DType::I16, DType::U16, DType::I32, DType::I4, DType::U4}};
 
-constexpr auto qlinear_family = std::to_array<Operator>({
-    {"com.microsoft.DequantizeLinear", 1, {2, 3}, stored_integers, plan_dequantize},
+}  // namespace
+
+extern constexpr Family microsoft_qlinear_operators{
+    {"com.microsoft.DequantizeLinear", 1, {2, 3}, stored_integers, plan_as_standard},
     {"com.microsoft.QLinearAdd", 1, {2, 8}, byte_takes, plan_arithmetic<Op::Add>},
     {"com.microsoft.QLinearAveragePool", 1, {2, 5}, byte_takes, by_images<plan_average_pool>},
     {"com.microsoft.QLinearConcat", 1, {5, Operator::unbounded}, byte_takes.at(2), plan_concat},
-    {"com.microsoft.QLinearGlobalAveragePool",
-     1,
-     {5},
-     byte_takes,
-     by_images<plan_global_average_pool>},
+    {"com.microsoft.QLinearGlobalAveragePool", 1, {5}, byte_takes, by_images<plan_global_pool>},
     {"com.microsoft.QLinearLeakyRelu", 1, {2, 5}, byte_takes, plan_leaky_relu},
     {"com.microsoft.QLinearMul", 1, {2, 8}, byte_takes, plan_arithmetic<Op::Mul>},
     {"com.microsoft.QLinearSigmoid", 1, {2, 5}, byte_takes, plan_sigmoid},
     {"com.microsoft.QLinearSoftmax", 1, {2, 5}, byte_takes, plan_softmax},
     {"com.microsoft.QLinearWhere", 1, {9}, byte_takes.at(1), plan_where},
-    {"com.microsoft.QuantizeLinear", 1, {2, 3}, takes::floats, plan_quantize},
-});
-
-}  // namespace
-
-std::span<const Operator> microsoft_qlinear_operators() {
-  return qlinear_family;
-}
+    {"com.microsoft.QuantizeLinear", 1, {2, 3}, takes::floats, plan_as_standard},
+};
 
 }  // namespace tenon::onnx

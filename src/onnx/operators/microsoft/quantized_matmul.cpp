@@ -1,9 +1,9 @@
 // Products of bytes that have their scales and bias in the same node.
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/math/matmul_shape.hpp"
-#include "onnx/operators/microsoft/inner_node.hpp"
 #include "onnx/operators/quantized/quantized_factors.hpp"
 #include "ops/dispatch/promotion.hpp"
+#include "ops/quantize/quantized.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -23,29 +23,22 @@ Tensor scaled_product(const Factor& left, const Factor& right, const std::option
                            .real_dtype = dtype});
 }
 
-/// The kernel of a DynamicQuantizeLinear on the first input of the node.
-OpKernel dynamic_quantizer(const NodePlan& node) {
-  const std::optional type = node.type(0);
-  return InnerNode("", "DynamicQuantizeLinear", {&type, 1}, 3).plan().kernel;
-}
-
-OpKernel plan_dynamic_quantize_matmul(NodePlan& node) {
+OpKernel plan_dynamic_matmul(NodePlan& node) {
   static constexpr FactorInputs right{1, 3, 2};
   static constexpr std::size_t bias = 4;
   check_factor(node, right, byte_integers);
   node.gives(dtype_of_all(node, {0, right.scale, bias}), [&] { return matmul_shape(node, 0, 1); });
   node.packs(matrix_packing(right.values));
-  return node.product_kernel([quantize = dynamic_quantizer(node)](const Inputs& inputs,
-                                                                  Epilogue epilogue) {
-    std::array<Value, 3> parts;
-    quantize(inputs.leading(1), parts);
-    const Factor left{detail::Weights::of(parts[0].tensor()), parts[2].tensor(), parts[1].tensor()};
+  return node.product_kernel([](const Inputs& inputs, Epilogue epilogue) {
+    const Quantization found = detail::byte_quantization(inputs[0]);
+    const Tensor codes = quantize_with(inputs[0], DType::U8, found).codes();
+    const Factor left{detail::Weights::of(codes), found.zero_points, found.scales};
     return scaled_product(left, Factor::of(inputs, right), inputs.optional(bias),
                           std::move(epilogue));
   });
 }
 
-OpKernel plan_matmul_integer_to_float(NodePlan& node) {
+OpKernel plan_integer_to_float(NodePlan& node) {
   static constexpr FactorInputs left{0, 4, 2};
   static constexpr FactorInputs right{1, 5, 3};
   static constexpr std::size_t bias = 6;
@@ -62,73 +55,44 @@ OpKernel plan_matmul_integer_to_float(NodePlan& node) {
 }
 
 /// `alpha * (left * right + addend)`, with the addend in the units of the sums.
-class QuantizedGemm {
- public:
-  explicit QuantizedGemm(NodePlan& node)
-      : transposes_left_(node.integer("transA", 0) != 0),
-        transposes_right_(node.integer("transB", 0) != 0),
-        alpha_(node.real("alpha", 1)) {
-    check_factor(node, left_inputs, byte_integers);
-    check_factor(node, right_inputs, byte_integers);
-    check_dtype(node, addend, {DType::I32});
-    check_dtype(node, result_scale, dtypes::floats);
-    check_dtype(node, result_zero_point, byte_integers);
-    if (node.has_input(result_scale) != node.has_input(result_zero_point))
-      detail::malformed("it must have both y_scale and y_zero_point, or neither");
-    node.gives(node.has_input(result_scale) ? node.dtype(result_zero_point) : DType::F32, [&] {
-      unify(node.size(0, transposes_left_ ? 0 : 1), node.size(3, transposes_right_ ? 1 : 0));
-      return Sizes{node.size(0, transposes_left_ ? 1 : 0), node.size(3, transposes_right_ ? 0 : 1)};
-    });
-    node.packs(matrix_packing(right_inputs.values, transposes_right_));
-  }
-
-  Tensor operator()(const Inputs& inputs) const {
-    const Factor left = Factor::of(inputs, left_inputs).transposed_if(transposes_left_);
-    const Factor right = Factor::of(inputs, right_inputs).transposed_if(transposes_right_);
-    Rescaling rescaling{.bias = inputs.optional(addend), .scale = Tensor::from({alpha_}, {})};
+OpKernel plan_quantized_gemm(NodePlan& node) {
+  static constexpr FactorInputs left_inputs{0, 2, 1};
+  static constexpr FactorInputs right_inputs{3, 5, 4};
+  enum Input : std::uint8_t { Addend = 6, ResultScale, ResultZeroPoint };
+  const bool transposes_left = node.flag("transA");
+  const bool transposes_right = node.flag("transB");
+  const float alpha = node.real("alpha", 1);
+  check_factor(node, left_inputs, byte_integers);
+  check_factor(node, right_inputs, byte_integers);
+  check_dtype(node, Addend, {DType::I32});
+  check_dtype(node, ResultScale, dtypes::floats);
+  check_dtype(node, ResultZeroPoint, byte_integers);
+  expect_both_or_neither(node, ResultScale, "y_scale and y_zero_point");
+  node.gives(node.has_input(ResultScale) ? node.dtype(ResultZeroPoint) : DType::F32, [&] {
+    unify(node.size(0, transposes_left ? 0 : 1), node.size(3, transposes_right ? 1 : 0));
+    return Sizes{node.size(0, transposes_left ? 1 : 0), node.size(3, transposes_right ? 0 : 1)};
+  });
+  node.packs(matrix_packing(right_inputs.values, transposes_right));
+  return single([=](const Inputs& inputs) {
+    const Factor left = Factor::of(inputs, left_inputs).transposed_if(transposes_left);
+    const Factor right = Factor::of(inputs, right_inputs).transposed_if(transposes_right);
+    Rescaling rescaling{.bias = inputs.optional(Addend), .scale = Tensor::from({alpha}, {})};
     if (rescaling.bias) {
       detail::check_broadcasts_to("matmul", "the addend", *rescaling.bias,
                                   {left.values.shape[0], right.values.shape[1]});
     }
-    if (inputs.has(result_scale))
-      rescaling.requantization = {quantizer_of(inputs[result_scale], inputs[result_zero_point])};
+    if (inputs.has(ResultScale))
+      rescaling.requantization = {quantizer_of(inputs[ResultScale], inputs[ResultZeroPoint])};
     return multiply_factors(left, right, rescaling);
-  }
-
- private:
-  static constexpr FactorInputs left_inputs{0, 2, 1};
-  static constexpr FactorInputs right_inputs{3, 5, 4};
-  static constexpr std::size_t addend = 6;
-  static constexpr std::size_t result_scale = 7;
-  static constexpr std::size_t result_zero_point = 8;
-
-  bool transposes_left_;
-  bool transposes_right_;
-  float alpha_;
-};
-
-OpKernel plan_quantized_gemm(NodePlan& node) {
-  return single(QuantizedGemm(node));
+  });
 }
-
-constexpr auto quantized_matmul_family = std::to_array<Operator>({
-    {"com.microsoft.DynamicQuantizeMatMul",
-     1,
-     {3, 5},
-     {{DType::F32}},
-     plan_dynamic_quantize_matmul},
-    {"com.microsoft.MatMulIntegerToFloat",
-     1,
-     {4, 7},
-     {byte_integers},
-     plan_matmul_integer_to_float},
-    {"com.microsoft.QGemm", 1, {5, 9}, {byte_integers}, plan_quantized_gemm},
-});
 
 }  // namespace
 
-std::span<const Operator> quantized_matmul_operators() {
-  return quantized_matmul_family;
-}
+extern constexpr Family quantized_matmul_operators{
+    {"com.microsoft.DynamicQuantizeMatMul", 1, {3, 5}, {{DType::F32}}, plan_dynamic_matmul},
+    {"com.microsoft.MatMulIntegerToFloat", 1, {4, 7}, {byte_integers}, plan_integer_to_float},
+    {"com.microsoft.QGemm", 1, {5, 9}, {byte_integers}, plan_quantized_gemm},
+};
 
 }  // namespace tenon::onnx

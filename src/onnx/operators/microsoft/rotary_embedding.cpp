@@ -30,7 +30,7 @@ OpKernel plan_rotary_embedding(NodePlan& node) {
   node.gives_like(node.uses(Op::RotaryEmbedding, dtype_of_all(node, {0, 2, 3})), 0);
   expect_integer_inputs(node, {1});
   const std::int64_t heads = head_count(node, "num_heads");
-  const bool is_interleaved = node.integer("interleaved", 0) != 0;
+  const bool is_interleaved = node.flag("interleaved");
   const std::int64_t turned = node.integer("rotary_embedding_dim", 0);
   if (turned < 0 || turned % 2 != 0) detail::malformed("rotary_embedding_dim cannot be {}", turned);
   return single([=](const Inputs& inputs) {
@@ -50,14 +50,10 @@ OpKernel plan_rotary_embedding(NodePlan& node) {
   });
 }
 
-constexpr auto rotary_embedding_family = std::to_array<Operator>({
-    {"com.microsoft.RotaryEmbedding", 1, {4}, attention_floats, plan_rotary_embedding},
-});
-
 }  // namespace
 
-std::span<const Operator> microsoft_rotary_operators() {
-  return rotary_embedding_family;
-}
+extern constexpr Family microsoft_rotary_operators{
+    {"com.microsoft.RotaryEmbedding", 1, {4}, attention_floats, plan_rotary_embedding},
+};
 
 }  // namespace tenon::onnx

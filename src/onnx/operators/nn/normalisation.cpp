@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "core/axes.hpp"
-#include "onnx/graph/element_type.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/tiling.hpp"
@@ -24,57 +23,24 @@ namespace {
 using detail::malformed;
 using detail::reject;
 
-/// The axis that an attribute names, alone or with all that follow it.
-struct NormalisedAxes {
-  std::int64_t first;
-  bool takes_the_rest = true;
+/// Before opset 13, Softmax and its kin flatten the axes from `axis` on.
+NormalisedAxes softmax_axes(const NodePlan& node) {
+  const bool flattens = node.opset() < 13;
+  return {node.integer("axis", flattens ? 1 : -1), flattens};
+}
 
-  /// Before opset 13, Softmax and its kin flatten the axes from `axis` on.
-  static NormalisedAxes of_softmax(const NodePlan& node) {
-    const bool flattens = node.opset() < 13;
-    return {node.integer("axis", flattens ? 1 : -1), flattens};
-  }
-
-  IntList of(const Tensor& x) const {
-    const std::size_t axis = detail::resolve_axis("its input", first, x.shape().size());
-    return detail::axis_range(axis, takes_the_rest ? x.shape().size() : axis + 1);
-  }
-
-  Tiling tiling(const Inputs& inputs) const {
-    const IntList axes = of(inputs[0]);
-    return Tiling::around(inputs[0], axes[0], axes.back() + 1);
-  }
-
-  /// Gives an output with the shape of the input, which must have the axis.
-  void gives(NodePlan& node, DType dtype) const {
-    node.gives(dtype, [&] {
-      node.axis(0, first);
-      return node.shape(0);
-    });
-  }
-};
-
-/// A layer whose inputs may have different float dtypes. It computes in the one that holds them
-/// all, so a result in any other takes a copy.
-class MixedLayer {
- public:
-  MixedLayer(NodePlan& node, Op op, DType result, std::size_t input_count)
-      : result_(result), common_(result) {
-    for (std::size_t input = 0; input < input_count; ++input) {
-      common_ = detail::common_dtype(to_string(op), common_, node.dtype(input));
-    }
-    node.widens(result_, common_);
-    node.uses(op, common_);
-  }
-
-  Output output_for(const Tensor& x) const {
-    return result_ == common_ ? Output() : into(empty(x.shape(), result_));
-  }
-
- private:
-  DType result_;
-  DType common_;
-};
+/// A layer whose inputs may have different float dtypes computes in the one that holds them all, so
+/// a result in any other takes a copy. Returns a function that gives the output for an input.
+auto plan_mixed_layer(NodePlan& node, Op op, DType result, std::size_t input_count) {
+  DType common = result;
+  for (std::size_t input = 0; input < input_count; ++input)
+    common = detail::common_dtype(to_string(op), common, node.dtype(input));
+  node.widens(result, common);
+  node.uses(op, common);
+  return [result, common](const Tensor& x) {
+    return result == common ? Output() : into(empty(x.shape(), result));
+  };
+}
 
 void expect_floats(const NodePlan& node) {
   for (std::size_t input = 0; input < node.input_count(); ++input) {
@@ -101,7 +67,7 @@ Moments moments_of(const Tensor& x, const Axes& axes) {
 
 template <Op op, Tensor (*function)(const Tensor&, const Axes&, const Output&)>
 OpKernel plan_softmax(NodePlan& node) {
-  const NormalisedAxes axes = NormalisedAxes::of_softmax(node);
+  const NormalisedAxes axes = softmax_axes(node);
   axes.gives(node, node.uses(op, node.dtype(0)));
   return single(
       [axes](const Inputs& inputs) { return function(inputs[0], axes.of(inputs[0]), {}); });
@@ -117,12 +83,11 @@ Tensor hardmax(const Tensor& x, const Axes& axes) {
 }
 
 OpKernel plan_hardmax(NodePlan& node) {
-  const NormalisedAxes axes = NormalisedAxes::of_softmax(node);
+  const NormalisedAxes axes = softmax_axes(node);
   node.uses(Op::Argmax, node.dtype(0));
   axes.gives(node, node.dtype(0));
-  return tiled(
-      single([axes](const Inputs& inputs) { return hardmax(inputs[0], axes.of(inputs[0])); }),
-      std::bind_front(&NormalisedAxes::tiling, axes));
+  return axes.tiled_around(
+      single([axes](const Inputs& inputs) { return hardmax(inputs[0], axes.of(inputs[0])); }));
 }
 
 OpKernel plan_layer_norm(NodePlan& node) {
@@ -146,12 +111,12 @@ OpKernel plan_layer_norm(NodePlan& node) {
 /// Its result has the dtype of its scale.
 OpKernel plan_rms_norm(NodePlan& node) {
   expect_floats(node);
-  const MixedLayer layer(node, Op::RmsNorm, node.dtype(1), 2);
+  const auto output_for = plan_mixed_layer(node, Op::RmsNorm, node.dtype(1), 2);
   const NormalisedAxes axes{node.integer("axis", -1)};
   axes.gives(node, node.dtype(1));
   return single([=, epsilon = epsilon_of(node)](const Inputs& inputs) {
     const Tensor& x = inputs[0];
-    return rms_norm(x, axes.of(x), {.weight = inputs[1], .epsilon = epsilon}, layer.output_for(x));
+    return rms_norm(x, axes.of(x), {.weight = inputs[1], .epsilon = epsilon}, output_for(x));
   });
 }
 
@@ -163,9 +128,7 @@ OpKernel plan_group_norm(NodePlan& node) {
   return single([=, epsilon = epsilon_of(node)](const Inputs& inputs) {
     const auto by_channel = [&](const Tensor& parameter) {
       if (!scales_groups) return parameter;
-      if (parameter.shape() != Shape{groups}) {
-        reject("its scale and bias must have the shape [{}], not {}", groups, parameter.shape());
-      }
+      expect_shape("its scale and bias", parameter.shape(), {groups});
       return repeat(parameter, inputs[0].size(1) / groups);
     };
     return group_norm(inputs[0], groups, {by_channel(inputs[1]), by_channel(inputs[2]), epsilon});
@@ -205,15 +168,15 @@ struct Batch {
 };
 
 bool batch_norm_trains(const NodePlan& node) {
-  if (node.opset() >= 14) return node.integer("training_mode", 0) != 0;
-  if (node.opset() < 7) return node.integer("is_test", 0) == 0;
+  if (node.opset() >= 14) return node.flag("training_mode");
+  if (node.opset() < 7) return !node.flag("is_test");
   return node.has_output(1) || node.has_output(2) || node.has_output(3) || node.has_output(4);
 }
 
 /// The outputs after the first are the running mean and variance, and before opset 14 also those of
 /// the batch.
 OpKernel plan_batch_norm_training(NodePlan& node, bool is_spatial) {
-  const MixedLayer layer(node, Op::LayerNorm, node.dtype(0), 3);
+  const auto output_for = plan_mixed_layer(node, Op::LayerNorm, node.dtype(0), 3);
   for (std::size_t pair = 0; pair < (node.opset() < 14 ? 2 : 1); ++pair) {
     for (const std::size_t input : {3, 4}) node.gives_like(node.dtype(input), input);
   }
@@ -223,8 +186,7 @@ OpKernel plan_batch_norm_training(NodePlan& node, bool is_spatial) {
     IntList axes = detail::axis_range(0, batch.x.rank());
     axes.erase(1);
     const NormOptions options{batch.scale.unsqueeze(axes), batch.bias.unsqueeze(axes), epsilon};
-    outputs[0] =
-        layer_norm(batch.x, axes, options, layer.output_for(batch.x)).reshape(inputs[0].shape());
+    outputs[0] = layer_norm(batch.x, axes, options, output_for(batch.x)).reshape(inputs[0].shape());
     const auto update = [&](std::size_t output, const Tensor& statistic) {
       const Tensor& running = inputs[output + 2];
       const Tensor current = statistic.reshape(running.shape());
@@ -262,16 +224,16 @@ Expression scaled_and_shifted(Arguments inputs, double epsilon) {
 OpKernel plan_batch_norm(NodePlan& node) {
   expect_floats(node);
   node.gives_like(node.dtype(0), 0);
-  const bool is_spatial = node.integer("spatial", 1) != 0;
+  const bool is_spatial = node.flag("spatial", true);
   if (batch_norm_trains(node)) return plan_batch_norm_training(node, is_spatial);
-  const MixedLayer layer(node, Op::BatchNorm, node.dtype(0), 5);
+  const auto output_for = plan_mixed_layer(node, Op::BatchNorm, node.dtype(0), 5);
   const double epsilon = epsilon_of(node);
   const auto is_f32 = [&](std::size_t input) { return node.dtype(input) == DType::F32; };
   if (is_spatial && std::ranges::all_of(std::array{0, 1, 2, 3, 4}, is_f32))
     joins_chains(node, [=](Arguments inputs) { return scaled_and_shifted(inputs, epsilon); });
   return single([=](const Inputs& inputs) {
     const auto [x, scale, bias, given] = Batch(inputs, is_spatial);
-    return batch_norm(x, given.mean, given.variance, {scale, bias, epsilon}, layer.output_for(x))
+    return batch_norm(x, given.mean, given.variance, {scale, bias, epsilon}, output_for(x))
         .reshape(inputs[0].shape());
   });
 }
@@ -339,7 +301,7 @@ OpKernel plan_lp_norm(NodePlan& node) {
     const Tensor length = vector_norm(x, axis, options);
     return tenon::div(x, where(equal(length, 0), 1, length));
   });
-  return tiled(kernel, std::bind_front(&NormalisedAxes::tiling, NormalisedAxes{axis, false}));
+  return NormalisedAxes{axis, false}.tiled_around(kernel);
 }
 
 OpKernel plan_mean_variance_norm(NodePlan& node) {
@@ -352,7 +314,9 @@ OpKernel plan_mean_variance_norm(NodePlan& node) {
   });
 }
 
-constexpr auto normalisation_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family normalisation_operators{
     {"BatchNormalization", 1, {5}, takes::floats, plan_batch_norm},
     {"GroupNormalization", 18, {3}, takes::floats, plan_group_norm},
     {"Hardmax", 1, {1}, takes::ordered, plan_hardmax},
@@ -365,12 +329,6 @@ constexpr auto normalisation_family = std::to_array<Operator>({
     {"MeanVarianceNormalization", 9, {1}, takes::floats, plan_mean_variance_norm},
     {"RMSNormalization", 23, {2}, takes::floats, plan_rms_norm},
     {"Softmax", 1, {1}, takes::floats, plan_softmax<Op::Softmax, softmax>},
-});
-
-}  // namespace
-
-std::span<const Operator> normalisation_operators() {
-  return normalisation_family;
-}
+};
 
 }  // namespace tenon::onnx

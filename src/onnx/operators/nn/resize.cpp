@@ -29,8 +29,8 @@ ResizeOptions read_filter(const NodePlan& node) {
       .fit = static_cast<ResizeFit>(
           node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"})),
       .cubic_coefficient = node.real("cubic_coeff_a", -0.75),
-      .antialias = node.integer("antialias", 0) != 0,
-      .exclude_outside = node.integer("exclude_outside", 0) != 0,
+      .antialias = node.flag("antialias"),
+      .exclude_outside = node.flag("exclude_outside"),
       .fill = node.real("extrapolation_value", 0),
   };
 }
@@ -189,15 +189,11 @@ OpKernel plan_resize(NodePlan& node) {
 
 constexpr Takes resizable{dtypes::arithmetic, true};
 
-constexpr auto resize_family = std::to_array<Operator>({
-    {"Resize", 10, {1, 4}, resizable, plan_resize},
-    {"Upsample", 1, {1, 2}, resizable, plan_upsample},
-});
-
 }  // namespace
 
-std::span<const Operator> resize_operators() {
-  return resize_family;
-}
+extern constexpr Family resize_operators{
+    {"Resize", 10, {1, 4}, resizable, plan_resize},
+    {"Upsample", 1, {1, 2}, resizable, plan_upsample},
+};
 
 }  // namespace tenon::onnx

@@ -52,7 +52,7 @@ OpKernel plan_quantize(NodePlan& node) {
   const DType target = quantized_dtype(node);
   const kernels::Division division{
       .precision = division_dtype(node),
-      .saturates = node.integer("saturate", 1) != 0 || !byte_floats.contains(target)};
+      .saturates = node.flag("saturate", true) || !byte_floats.contains(target)};
   node.uses(Op::Div, node.dtype(0));
   node.gives_like(node.uses(Op::Quantize, target), 0);
   return single([=, granularity = granularity_of(node)](const Inputs& inputs) {
@@ -94,16 +94,12 @@ OpKernel plan_dynamic_quantize(NodePlan& node) {
   return quantize_dynamically;
 }
 
-constexpr auto quantization_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family quantization_operators{
     {"DequantizeLinear", 10, {2, 3}, {dtypes::codes | DTypeSet{DType::I32}}, plan_dequantize},
     {"DynamicQuantizeLinear", 11, {1}, {DTypeSet{DType::F32}}, plan_dynamic_quantize},
     {"QuantizeLinear", 10, {2, 3}, {dtypes::floats | DTypeSet{DType::I32}}, plan_quantize},
-});
-
-}  // namespace
-
-std::span<const Operator> quantization_operators() {
-  return quantization_family;
-}
+};
 
 }  // namespace tenon::onnx
