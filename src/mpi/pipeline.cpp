@@ -14,7 +14,7 @@
 #include "mpi/message.hpp"
 #include "onnx/format/model_proto.hpp"
 #include "onnx/partition/label.hpp"
-#include "onnx/session/specialise.hpp"
+#include "onnx/session/feed.hpp"
 #include "tenon/mpi.hpp"
 
 namespace tenon::mpi {

@@ -5,7 +5,7 @@
 
 #include "onnx/backends/built_in.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
-#include "onnx/session/materialise.hpp"
+#include "onnx/session/program.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -64,24 +64,16 @@ constexpr auto plain_operators = std::to_array<std::string_view>({
 
 class ReferenceGraph : public CompiledGraph {
  public:
-  explicit ReferenceGraph(const Model& model) {
-    const SessionOptions options{.optimize = false};
-    Plan plan = make_plan(graph_of(model), options);
-    if (!plan.report.is_runnable())
-      detail::fail(ErrorCode::Unsupported, "{}", plan.report.blockers[0]);
-    program_ = materialise(graph_of(model), std::move(plan), {options.optimize});
-  }
+  explicit ReferenceGraph(const Graph& graph)
+      : program_(materialise(graph, make_plain_plan(graph), {.packs = false})) {}
 
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) const override {
     if (inputs.size() != program_->main.inputs.size())
       detail::reject("the subgraph takes {} inputs, not {}", program_->main.inputs.size(),
                      inputs.size());
     const ReferenceScope scope;
-    StringPool strings(&program_->strings);
     Observer unobserved;
-    const std::vector<Value> outputs =
-        program_->run({inputs.begin(), inputs.end()}, strings, unobserved);
-    return {outputs.begin(), outputs.end()};
+    return program_->call(inputs, unobserved);
   }
 
  private:
@@ -103,7 +95,7 @@ class ReferenceBackend : public ExecutionBackend {
   }
 
   std::unique_ptr<CompiledGraph> compile(const Model& subgraph) override {
-    return std::make_unique<ReferenceGraph>(subgraph);
+    return std::make_unique<ReferenceGraph>(graph_of(subgraph));
   }
 };
 

@@ -7,7 +7,7 @@
 #include "onnx/functions/order.hpp"
 #include "onnx/graph/proto_walk.hpp"
 #include "onnx/passes/passes.hpp"
-#include "onnx/session/specialise.hpp"
+#include "onnx/session/feed.hpp"
 #include "tenon/onnx/inlining.hpp"
 
 namespace tenon::onnx {
@@ -34,13 +34,6 @@ std::set<std::string> reads_of(const proto::Node& node) {
   });
   reads.erase("");
   return reads;
-}
-
-Plan plan_of(const Model& model) {
-  Plan plan = make_plan(graph_of(model), {.optimize = false});
-  if (!plan.report.is_runnable())
-    detail::fail(ErrorCode::Unsupported, "{}", plan.report.blockers[0]);
-  return plan;
 }
 
 /// The values of the main graph have the first numbers, so theirs is the first of equal names.
@@ -71,7 +64,7 @@ double bytes_of(const ValueInfo& value) {
 }  // namespace
 
 Outline::Outline(const Model& model, const std::map<std::string, std::int64_t>& dimensions)
-    : model_(inlined(model)), inputs_(model_.inputs()) {
+    : model_(inlined(model)) {
   for (const proto::Initializer& initializer : definition().graph.initializers)
     initializers_.emplace(initializer.name, &initializer);
   list_entries(infer_types(dimensions));
@@ -79,12 +72,14 @@ Outline::Outline(const Model& model, const std::map<std::string, std::int64_t>& 
 
 std::set<std::string> Outline::infer_types(const std::map<std::string, std::int64_t>& dimensions) {
   const Graph& graph = graph_of(model_);
-  Plan plan = plan_of(model_);
+  Plan plan = make_plain_plan(graph);
   presume_sizes(graph, plan);
   outputs_ = plan.report.outputs;
   types_ = types_by_name(graph, plan);
   const Model typical = specialised(model_, {.dimensions = dimensions});
-  typical_types_ = dimensions.empty() ? types_ : types_by_name(graph_of(typical), plan_of(typical));
+  typical_types_ = dimensions.empty()
+                       ? types_
+                       : types_by_name(graph_of(typical), make_plain_plan(graph_of(typical)));
   mark_constant_nodes(plan);
   std::set<std::string> folded;
   for (const PlannedNode& planned : plan.main.nodes) {

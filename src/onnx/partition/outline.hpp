@@ -30,7 +30,7 @@ class Outline {
   const proto::Model& definition() const { return model_.definition(); }
   /// The live ones, each after those that it reads from.
   const std::vector<Entry>& entries() const { return entries_; }
-  const std::vector<ValueInfo>& inputs() const { return inputs_; }
+  std::vector<ValueInfo> inputs() const { return model_.inputs(); }
   const std::vector<ValueInfo>& outputs() const { return outputs_; }
 
   /// Nothing for an input or an initializer.
@@ -53,7 +53,6 @@ class Outline {
 
   Model model_;
   std::vector<Entry> entries_;
-  std::vector<ValueInfo> inputs_;
   std::vector<ValueInfo> outputs_;
   std::unordered_map<std::string, std::size_t> producers_;
   std::unordered_map<std::string, const proto::Initializer*> initializers_;

@@ -38,19 +38,15 @@ bool is_never_run(const Node& owner, const Subgraph& block, std::span<const Type
 
 class Inference {
  public:
-  Inference(const Graph& graph, const InferOptions& options, CallPlanner calls)
-      : graph_(graph),
-        options_(options.session),
-        presumption_(options.presumption),
-        calls_(calls),
-        standing_(graph.values.size()) {}
+  Inference(const Graph& graph, const InferOptions& options)
+      : graph_(graph), options_(options), standing_(graph.values.size()) {}
 
-  Plan run(const std::vector<ValueId>& overridden) {
+  Plan run() {
     plan_.types.resize(graph_.values.size());
     for (const GraphValue& value : graph_.values)
       plan_.is_initialized.push_back(value.initializer != nullptr);
     std::vector<ValueId> inputs = graph_.main.inputs;
-    for (const ValueId id : overridden) {
+    for (const ValueId id : options_.overridden) {
       plan_.is_initialized[id] = false;
       inputs.push_back(id);
     }
@@ -102,7 +98,8 @@ class Inference {
     const ValueInfo& declared = graph_.values[id].declared;
     if (declared.kind == ValueKind::Tensor && !declared.dtype)
       malformed("input {} has no type", detail::quoted(declared.name));
-    set_type(id, Type::of(presumption_ == Presumption::Presume ? declared : told_apart(declared)));
+    const bool presumes = options_.presumption == Presumption::Presume;
+    set_type(id, Type::of(presumes ? declared : told_apart(declared)));
     block_if_foreign("input", id);
   }
 
@@ -221,7 +218,8 @@ class Inference {
       block.nodes.push_back(within_memory([&] { return plan_node(node, report); }));
       if (!report.reason.empty()) guess_outputs(node, std::nullopt);
       if (node.function != nullptr) return;
-      if (report.reason.empty()) assign_backend(block.nodes.back(), plan_.types, options_, report);
+      if (report.reason.empty())
+        assign_backend(block.nodes.back(), plan_.types, options_.session, report);
       report_facts(block.nodes.back(), report);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::Unsupported) {
@@ -254,9 +252,9 @@ class Inference {
       begin_attempt(block, last, planned);
       return plan_body(block, std::move(arguments), planned, report);
     };
-    NodePlan planner(node, plan_.types, bodies, presumption_);
+    NodePlan planner(node, plan_.types, bodies, options_.presumption);
     if (node.function != nullptr) {
-      report_call(node, calls_(node, planner), report);
+      report_call(node, options_.calls(node, planner), report);
     } else {
       check_attributes(node);
       planned.kernel = plan_operator(node, planner);
@@ -308,7 +306,7 @@ class Inference {
     report.via = facts.copy->via;
     report.reason = facts.copy->reason;
     report.bytes = copied_bytes(node, *facts.copy);
-    if (options_.fallback == Fallback::Allow) return;
+    if (options_.session.fallback == Fallback::Allow) return;
     plan_.report.blockers.push_back(fmt::format("{}: {}, and fallback copies are forbidden",
                                                 graph_.describe(node), report.reason));
   }
@@ -340,9 +338,7 @@ class Inference {
   }
 
   const Graph& graph_;
-  const SessionOptions& options_;
-  Presumption presumption_;
-  CallPlanner calls_;
+  const InferOptions& options_;
   std::unordered_set<std::string> size_names_;
   std::size_t renamings_ = 0;
   std::vector<Standing> standing_;
@@ -352,8 +348,8 @@ class Inference {
 
 }  // namespace
 
-Plan infer(const Graph& graph, const InferOptions& options, CallPlanner calls) {
-  return Inference(graph, options, calls).run(options.overridden);
+Plan infer(const Graph& graph, const InferOptions& options) {
+  return Inference(graph, options).run();
 }
 
 }  // namespace tenon::onnx

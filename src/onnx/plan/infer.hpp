@@ -11,13 +11,14 @@ struct InferOptions {
   const SessionOptions& session;
   /// As for `make_plan`.
   const std::vector<ValueId>& overridden;
+  CallPlanner calls;
   /// If it presumes, sizes that share a name are equal too. Such types are fit only for a report.
   Presumption presumption = Presumption::Refrain;
 };
 
 /// Plans each node in turn, carrying types and shapes forward, chooses its backend, and writes the
 /// report. It goes on past what is unsupported, so that every blocker is found at once.
-Plan infer(const Graph& graph, const InferOptions& options, CallPlanner calls);
+Plan infer(const Graph& graph, const InferOptions& options);
 
 /// Gives the node to the first backend of the options whose table has its rows and which does not
 /// decline it, and notes the reasons of those before. That backend's fallback copy, or the lack of

@@ -70,14 +70,11 @@ struct Plan {
   std::list<Node> fused;
 };
 
-class SharedBodies;
-
 /// The values in `overridden` follow the model's inputs, as inputs too.
 Plan make_plan(const Graph& graph, const SessionOptions& options,
                const std::vector<ValueId>& overridden = {});
-/// The same, with the options of `bodies`, and with the bodies that it has planned before.
-Plan make_plan(const Graph& graph, SharedBodies& bodies,
-               const std::vector<ValueId>& overridden = {});
+/// Without optimising. Throws for the first blocker.
+Plan make_plain_plan(const Graph& graph);
 
 /// Fills in the shapes of a plan's report with the sizes that are likely but not certain.
 void presume_sizes(const Graph& graph, Plan& plan, const std::vector<ValueId>& overridden = {});

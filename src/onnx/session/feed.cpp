@@ -7,7 +7,6 @@
 
 #include "core/fail.hpp"
 #include "onnx/graph/type.hpp"
-#include "tenon/onnx/session.hpp"
 #include "trace/donation.hpp"
 
 namespace tenon::onnx {

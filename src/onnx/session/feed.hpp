@@ -4,8 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "tenon/onnx/model.hpp"
-#include "tenon/onnx/value.hpp"
+#include "tenon/onnx/session.hpp"
 
 namespace tenon::onnx {
 
@@ -26,5 +25,8 @@ std::vector<std::optional<Tensor>> match_outputs(const std::vector<ValueInfo>& e
 /// The positions of the inputs with these names, in order. Throws for a name that is unknown.
 std::vector<std::size_t> input_positions(const std::vector<ValueInfo>& expected,
                                          const std::vector<std::string>& names);
+
+/// The model with the `dimensions` and `constants` of the options written into it.
+Model specialised(Model model, const SessionOptions& options);
 
 }  // namespace tenon::onnx

@@ -1,7 +1,9 @@
-#include "onnx/session/materialise.hpp"
+// The second half of making a session.
+#include "onnx/session/program.hpp"
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "core/memory/expendable_pages.hpp"
 #include "core/parallel/stop.hpp"
@@ -34,25 +36,56 @@ bool only_rearranges(const Instruction& instruction) {
 /// A way to pack that has no state, so that nodes can share what it gives for a constant.
 using PlainPacker = std::optional<detail::Weights> (*)(const Tensor&);
 
-/// While it lives, a packer frees the pages of a tensor as it passes them, so that a large weight
-/// is never held twice.
-class LastReading {
- public:
-  /// Whether no other tensor or library sees its memory.
-  static bool is_possible(const Tensor& tensor) {
-    const std::shared_ptr<detail::Storage>& storage = detail::TensorAccess::storage(tensor);
-    return storage.use_count() == 1 && !storage->is_borrowed();
-  }
+/// While the result lives, a packer frees the pages of the tensor as it passes them, so that a
+/// large weight is never held twice. Null if another tensor or library sees that memory.
+std::shared_ptr<void> last_reading(const Tensor& tensor) {
+  const std::shared_ptr<detail::Storage>& storage = detail::TensorAccess::storage(tensor);
+  if (storage.use_count() != 1 || storage->is_borrowed()) return nullptr;
+  std::byte* start = detail::TensorAccess::data(tensor);
+  detail::add_expendable(start, detail::layout_of(tensor).extent().end);
+  return {start, detail::remove_expendable};
+}
 
-  explicit LastReading(const Tensor& tensor) : start_(detail::TensorAccess::data(tensor)) {
-    detail::add_expendable(start_, detail::layout_of(tensor).extent().end);
+/// Fills in `released`, of a routine and of all that is in it.
+class ReleaseScheduler {
+ public:
+  explicit ReleaseScheduler(std::size_t count) : holders_(count) {}
+
+  /// A routine releases the values that it defines, and the outer ones in `inherited`.
+  void schedule(Routine& routine, const std::vector<ValueId>& inherited) {
+    hold(routine, routine.inputs);
+    hold(routine, inherited);
+    for (const Instruction& instruction : routine.instructions) hold(routine, instruction.outputs);
+    release(routine, routine.outputs, routine.released);
+    for (Instruction& instruction : std::views::reverse(routine.instructions)) {
+      for (const auto* ids : {&instruction.outputs, &instruction.inputs, &instruction.captures})
+        release(routine, *ids, instruction.released);
+      // A branch runs once at most, so it may release what nothing reads after its node.
+      const bool runs_once = instruction.origin.op == "If";
+      for (Routine& body : instruction.bodies)
+        schedule(body, runs_once ? instruction.released : std::vector<ValueId>());
+    }
+    release(routine, routine.inputs, routine.released);
   }
-  ~LastReading() { detail::remove_expendable(start_); }
-  LastReading(const LastReading&) = delete;
-  LastReading& operator=(const LastReading&) = delete;
 
  private:
-  const std::byte* start_;
+  void hold(const Routine& routine, const std::vector<ValueId>& ids) {
+    for (const ValueId id : ids) {
+      if (id != omitted) holders_[id] = &routine;
+    }
+  }
+
+  void release(const Routine& routine, const std::vector<ValueId>& ids,
+               std::vector<ValueId>& list) {
+    for (const ValueId id : ids) {
+      if (id == omitted || holders_[id] != &routine) continue;
+      holders_[id] = nullptr;
+      list.push_back(id);
+    }
+  }
+
+  /// For each value, the routine that is still to release it.
+  std::vector<const Routine*> holders_;
 };
 
 class Materialiser {
@@ -69,7 +102,7 @@ class Materialiser {
     program_->is_repeatable = !plan_.is_random();
     const bool has_strings = plan_.has_strings();
     program_->main = routine_of(plan_.main, false);
-    schedule_releases(program_->main, plan_.types.size());
+    ReleaseScheduler(plan_.types.size()).schedule(program_->main, {});
     for (const ValueId output : plan_.main.outputs) {
       program_->output_names.push_back(graph_.name_of(output));
       program_->output_types.push_back(plan_.types[output]);
@@ -207,8 +240,7 @@ class Materialiser {
     std::optional<detail::Weights>& shared =
         packed_[{id, reinterpret_cast<std::uintptr_t>(*plain)}];
     if (shared) return shared;
-    std::optional<LastReading> last;
-    if (is_last_use && LastReading::is_possible(tensor)) last.emplace(tensor);
+    const std::shared_ptr<void> reading = is_last_use ? last_reading(tensor) : nullptr;
     shared = packing.pack(tensor);
     return shared;
   }

@@ -4,11 +4,13 @@
 
 #include "core/memory/budget.hpp"
 #include "core/tensor/context.hpp"
+#include "onnx/functions/functions.hpp"
 #include "onnx/fusion/fuse.hpp"
 #include "onnx/passes/passes.hpp"
 #include "onnx/plan/infer.hpp"
-#include "onnx/session/shared_bodies.hpp"
-#include "onnx/session/specialise.hpp"
+#include "onnx/plan/key.hpp"
+#include "onnx/session/feed.hpp"
+#include "onnx/session/program.hpp"
 
 namespace tenon::onnx {
 
@@ -34,47 +36,121 @@ void list_steps(const Graph& graph, Plan& plan) {
   });
 }
 
-Plan infer_with(const Graph& graph, SharedBodies& bodies, const InferOptions& options) {
-  return infer(graph, options, [&](const Node& call, NodePlan& node) -> const Report& {
-    return bodies.plan(graph, call, node);
-  });
+/// The body's kernels run in the caller's context, so a session keeps their steps like any others.
+OpKernel kernel_of(std::shared_ptr<const Program> program, std::vector<std::size_t> places) {
+  return [program = std::move(program), places = std::move(places)](const Inputs& inputs,
+                                                                    std::span<Value> outputs) {
+    std::vector<Value> arguments;
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      if (inputs.has(index)) arguments.push_back(inputs.value(index));
+    }
+    Observer unobserved;
+    std::vector<Value> results = program->run(std::move(arguments), inputs.strings(), unobserved);
+    for (std::size_t index = 0; index < places.size(); ++index)
+      outputs[places[index]] = std::move(results[index]);
+  };
 }
+
+/// Plans a graph, and the functions that were not inlined in it. Calls that are alike share one
+/// plan and one program.
+class Planner {
+ public:
+  explicit Planner(const SessionOptions& options) : options_(options) {}
+
+  Plan infer_types(const Graph& graph, const std::vector<ValueId>& overridden,
+                   Presumption presumption) {
+    const auto calls = [&](const Node& call, NodePlan& node) -> const Report& {
+      return plan_call(graph, call, node);
+    };
+    return infer(graph, {options_, overridden, calls, presumption});
+  }
+
+  Plan make_plan(const Graph& graph, const std::vector<ValueId>& overridden) {
+    Plan plan = infer_types(graph, overridden, Presumption::Refrain);
+    if (!plan.report.is_runnable()) return plan;
+    if (!options_.backends.empty()) {
+      prune_dead_nodes(plan);
+      collapse_subgraphs(graph, plan);
+    }
+    if (options_.optimize) {
+      merge_equal_values(plan);
+      prune_dead_nodes(plan);
+      mark_constant_nodes(plan);
+      if (widen_halves(graph, plan)) {
+        merge_equal_values(plan);
+        prune_dead_nodes(plan);
+        mark_constant_nodes(plan);
+      }
+      fuse_nodes(graph, plan);
+    }
+    return plan;
+  }
+
+ private:
+  struct SharedBody {
+    Graph graph;
+    /// It goes into the program, when the first call is prepared.
+    Plan plan = {};
+    std::shared_ptr<const Program> program = {};
+  };
+
+  /// Plans a node that has a `function`, as an operator would. Returns the report on its body.
+  const Report& plan_call(const Graph& caller, const Node& call, NodePlan& node) {
+    Key key;
+    key.add_operation(call);
+    std::vector<ValueInfo> inputs(call.inputs.size());
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      if (node.has_input(index)) inputs[index] = node.type(index).info();
+      key.add(node.has_input(index) ? to_string(inputs[index]) : "");
+    }
+    if (!bodies_.contains(key.bytes)) {
+      auto added = std::make_shared<SharedBody>(graph_of_call(caller, call, inputs));
+      added->plan = make_plan(added->graph, {});
+      bodies_.emplace(key.bytes, std::move(added));
+    }
+    const std::shared_ptr<SharedBody>& body = bodies_.at(key.bytes);
+
+    std::vector<std::size_t> places;
+    for (std::size_t index = 0; index < call.outputs.size(); ++index) {
+      node.gives(node.has_output(index) ? body->plan.types[body->plan.main.outputs[places.size()]]
+                                        : Type());
+      if (node.has_output(index)) places.push_back(index);
+    }
+    NodeFacts& facts = node.facts();
+    facts.is_random = body->plan.is_random();
+    facts.has_doubts = body->plan.has_doubts;
+    facts.hides_strings = body->plan.has_strings();
+    facts.prepare = [body, places, packs = options_.optimize](StringPool& strings) {
+      if (!body->program)
+        body->program = materialise(body->graph, std::move(body->plan), {packs, &strings});
+      return kernel_of(body->program, places);
+    };
+    return body->plan.report;
+  }
+
+  const SessionOptions& options_;
+  /// By the function, its attributes and the types of its inputs.
+  std::map<std::string, std::shared_ptr<SharedBody>> bodies_;
+};
 
 }  // namespace
 
 Plan make_plan(const Graph& graph, const SessionOptions& options,
                const std::vector<ValueId>& overridden) {
-  SharedBodies bodies(options);
-  return make_plan(graph, bodies, overridden);
+  return Planner(options).make_plan(graph, overridden);
 }
 
-Plan make_plan(const Graph& graph, SharedBodies& bodies, const std::vector<ValueId>& overridden) {
-  const SessionOptions& options = bodies.options();
-  Plan plan = infer_with(graph, bodies, {options, overridden});
-  if (!plan.report.is_runnable()) return plan;
-  if (!options.backends.empty()) {
-    prune_dead_nodes(plan);
-    collapse_subgraphs(graph, plan);
-  }
-  if (options.optimize) {
-    merge_equal_values(plan);
-    prune_dead_nodes(plan);
-    mark_constant_nodes(plan);
-    if (widen_halves(graph, plan)) {
-      merge_equal_values(plan);
-      prune_dead_nodes(plan);
-      mark_constant_nodes(plan);
-    }
-    fuse_nodes(graph, plan);
-  }
+Plan make_plain_plan(const Graph& graph) {
+  Plan plan = make_plan(graph, {.optimize = false});
+  if (!plan.report.is_runnable())
+    detail::fail(ErrorCode::Unsupported, "{}", plan.report.blockers[0]);
   return plan;
 }
 
 void presume_sizes(const Graph& graph, Plan& plan, const std::vector<ValueId>& overridden) {
   if (!plan.has_doubts) return;
   const SessionOptions options{.optimize = false};
-  SharedBodies bodies(options);
-  Report likely = infer_with(graph, bodies, {options, overridden, Presumption::Presume}).report;
+  Report likely = Planner(options).infer_types(graph, overridden, Presumption::Presume).report;
   Report& report = plan.report;
   report.outputs = std::move(likely.outputs);
   report.warnings = std::move(likely.warnings);

@@ -1,6 +1,7 @@
 // A model whose constants are read and folded, and whose weights are packed.
 #pragma once
 
+#include "onnx/graph/model_access.hpp"
 #include "onnx/graph/string_pool.hpp"
 #include "onnx/plan/plan.hpp"
 #include "trace/function.hpp"
@@ -60,7 +61,16 @@ struct Program : tracing::Function {
   bool is_numeric = true;
 };
 
-/// Fills in `released`, of the routine and of all that is in it. Values are numbered below `count`.
-void schedule_releases(Routine& routine, std::size_t count);
+struct MaterialiseOptions {
+  bool packs = true;
+  /// A program that runs inside another keeps its strings in that one's pool.
+  StringPool* strings = nullptr;
+  /// Each of these is emptied once it has been read, so that it dies when it has been packed.
+  ConstantSet expendable = {};
+};
+
+/// Reads and folds the constants, packs the weights, and settles when each value is released.
+std::unique_ptr<const Program> materialise(const Graph& graph, Plan plan,
+                                           MaterialiseOptions options);
 
 }  // namespace tenon::onnx

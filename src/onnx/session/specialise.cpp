@@ -1,5 +1,4 @@
-#include "onnx/session/specialise.hpp"
-
+// Fixing what a model leaves to its caller.
 #include <unordered_set>
 
 #include "core/fail.hpp"
