@@ -9,7 +9,6 @@ onnx_sources = files(
   'format/value_proto.cpp',
   'format/weight_files.cpp',
   'format/wire.cpp',
-  'functions/call_graph.cpp',
   'functions/functions.cpp',
   'functions/inline.cpp',
   'functions/inline_proto.cpp',

@@ -1,9 +1,12 @@
 #include "onnx/functions/functions.hpp"
 
+#include <ranges>
+
 #include "core/fail.hpp"
 #include "core/memory/budget.hpp"
 #include "core/parallel/stop.hpp"
 #include "onnx/functions/order.hpp"
+#include "onnx/graph/proto_walk.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -82,6 +85,55 @@ class Census {
   detail::Charge room_;
 };
 
+/// What a function holds. In the end, that includes all that it calls.
+struct Contents {
+  /// With repeats.
+  std::vector<std::size_t> callees;
+  bool has_wire = false;
+  bool is_standard = true;
+};
+
+CallGraph call_graph_of(const Functions& functions) {
+  const proto::Model& model = functions.model();
+  if (model.functions.empty()) return {};
+  CallGraph calls;
+  calls.entries.resize(model.functions.size());
+  const auto note = [&](const proto::Node& node, Contents& contents) {
+    if (const proto::Function* function = functions.callee(node)) {
+      contents.callees.push_back(function - model.functions.data());
+    } else {
+      contents.has_wire |= node.domain == wire_domain;
+      contents.is_standard &= is_standard(node.domain);
+    }
+  };
+  std::vector<Contents> all(calls.entries.size());
+  std::vector<Edge> edges;
+  for (std::size_t caller = 0; caller < all.size(); ++caller) {
+    for_each_node(model.functions[caller],
+                  [&](const proto::Node& node) { note(node, all[caller]); });
+    for (const std::size_t called : all[caller].callees) edges.push_back({called, caller});
+  }
+  calls.leaves_first = topological_order(all.size(), std::move(edges));
+  for (const std::size_t caller : calls.leaves_first) {
+    for (const std::size_t called : all[caller].callees) {
+      all[caller].has_wire |= all[called].has_wire;
+      all[caller].is_standard &= all[called].is_standard;
+    }
+  }
+
+  Contents main;
+  for (const proto::Node& outer : model.graph.nodes)
+    for_each_node(outer, [&](const proto::Node& node) { note(node, main); });
+  for (const std::size_t called : main.callees) ++calls.entries[called].call_sites;
+  for (const std::size_t caller : std::views::reverse(calls.leaves_first)) {
+    CallGraph::Entry& entry = calls.entries[caller];
+    entry.stays = !all[caller].has_wire && !all[caller].is_standard && entry.call_sites != 1;
+    if (!entry.stays && entry.call_sites == 0) continue;
+    for (const std::size_t called : all[caller].callees) ++calls.entries[called].call_sites;
+  }
+  return calls;
+}
+
 }  // namespace
 
 std::optional<Bound> Scope::bind(const proto::Attribute& attribute) const {
@@ -128,7 +180,7 @@ Functions::Functions(const proto::Model& model) : model_(model) {
   }
   const CallFrame main{model.opsets};
   Census(*this).visit(model.graph.nodes, {main}, 0);
-  calls_ = CallGraph(model, [&](const proto::Node& node) { return callee(node); });
+  calls_ = call_graph_of(*this);
 }
 
 void Functions::check_the_rest() const {

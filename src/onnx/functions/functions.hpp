@@ -4,7 +4,6 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "core/function_ref.hpp"
 #include "onnx/graph/graph.hpp"
 
 namespace tenon::onnx {
@@ -16,11 +15,6 @@ struct CallGraph {
     std::size_t call_sites = 0;
     bool stays = true;
   };
-
-  CallGraph() = default;
-  /// `callee` gives null for a node that calls no function.
-  CallGraph(const proto::Model& model,
-            detail::FunctionRef<const proto::Function*(const proto::Node&)> callee);
 
   /// For each function of the model.
   std::vector<Entry> entries;

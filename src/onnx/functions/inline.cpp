@@ -17,14 +17,13 @@ using detail::malformed;
 
 class Inliner {
  public:
-  explicit Inliner(const std::shared_ptr<const Functions>& functions)
-      : model_(functions->model()), functions_(*functions) {
+  explicit Inliner(const std::shared_ptr<const Functions>& functions) : functions_(*functions) {
     graph_.functions = functions;
   }
 
   Graph run() {
-    const CallFrame frame{model_.opsets};
-    const proto::Graph& main = model_.graph;
+    const CallFrame frame{functions_.model().opsets};
+    const proto::Graph& main = functions_.model().graph;
     graph_.values.reserve(main.inputs.size() + main.initializers.size() + main.nodes.size());
     graph_.main = block_of(main, {frame});
     std::erase_if(graph_.main.inputs, [&](ValueId id) {
@@ -35,7 +34,7 @@ class Inliner {
   }
 
   Graph run(const Node& call, std::span<const ValueInfo> inputs) {
-    const CallFrame frame{model_.opsets};
+    const CallFrame frame{functions_.model().opsets};
     const Scope caller{frame};
     Call body(*call.function, {}, caller);
     for (const auto& [name, content] : call.attributes)
@@ -132,7 +131,7 @@ class Inliner {
         const ValueId id = chosen.contains(name) ? chosen.at(name) : add_value(scope, name);
         is_awaited_[id] = true;
         if (scope.names.emplace(name, id).second) continue;
-        malformed("{}: its output {} is already defined", describe(node, scope),
+        malformed("{}: its output {} is already defined", graph_.describe(outline(node, scope)),
                   detail::quoted(name));
       }
     }
@@ -147,10 +146,6 @@ class Inliner {
     node.domain = canonical_domain(source.domain);
     node.opset = functions_.opset_of(node.domain, scope.frame);
     return node;
-  }
-
-  std::string describe(const proto::Node& node, const Scope& scope) const {
-    return graph_.describe(outline(node, scope));
   }
 
   void add_nodes(const std::vector<proto::Node>& nodes, const Scope& scope, Subgraph& block) {
@@ -296,7 +291,6 @@ class Inliner {
     }
   }
 
-  const proto::Model& model_;
   const Functions& functions_;
   Graph graph_;
   /// For each value, whether it is the output of a node that is still to be added.
