@@ -26,15 +26,13 @@ class Orderer {
   void order(Subgraph& block, std::vector<ValueId>& outside) {
     for (const ValueId input : block.inputs) origins_[input].block = &block;
     for (std::size_t index = 0; index < block.nodes.size(); ++index) {
-      for (const ValueId output : block.nodes[index].outputs) {
-        if (output != omitted) origins_[output] = {&block, index};
-      }
+      for (const ValueId output : without_omitted(block.nodes[index].outputs))
+        origins_[output] = {&block, index};
       order_bodies(block.nodes[index]);
     }
     std::vector<Edge> edges;
     const auto read = [&](const std::vector<ValueId>& ids, std::optional<std::size_t> consumer) {
-      for (const ValueId id : ids) {
-        if (id == omitted) continue;
+      for (const ValueId id : without_omitted(ids)) {
         const Origin& origin = origins_[id];
         if (origin.block != &block) outside.push_back(id);
         if (origin.block == &block && origin.node && consumer)

@@ -3,6 +3,7 @@
 
 #include <limits>
 #include <memory>
+#include <ranges>
 #include <set>
 
 #include "tenon/onnx/model.hpp"
@@ -14,6 +15,11 @@ using ValueId = std::size_t;
 
 /// An optional input or output that is left out, and keeps its position.
 inline constexpr ValueId omitted = std::numeric_limits<ValueId>::max();
+
+/// A view of those that are not omitted.
+inline auto without_omitted(const std::vector<ValueId>& ids) {
+  return std::views::filter(ids, [](ValueId id) { return id != omitted; });
+}
 
 class Functions;
 struct Node;

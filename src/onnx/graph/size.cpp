@@ -154,6 +154,10 @@ Size product(const Sizes& sizes) {
   return total;
 }
 
+bool are_numbers(const Sizes& sizes) {
+  return std::ranges::all_of(sizes, &Size::is_number);
+}
+
 std::vector<std::int64_t> numbers(const Sizes& sizes) {
   std::vector<std::int64_t> all;
   all.reserve(sizes.size());

@@ -58,6 +58,7 @@ class Size {
 using Sizes = std::vector<Size>;
 
 Size product(const Sizes& sizes);
+bool are_numbers(const Sizes& sizes);
 /// Throws `Undetermined` unless all are numbers.
 std::vector<std::int64_t> numbers(const Sizes& sizes);
 /// The better known of two sizes that must be equal. Throws an Error if they are different numbers.

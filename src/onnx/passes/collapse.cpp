@@ -11,20 +11,32 @@
 namespace tenon::onnx {
 namespace {
 
+/// What all the subgraphs of a plan are made from.
 struct Surroundings {
   const Graph& graph;
-  std::span<const Type> types;
+  Plan& plan;
   /// For each value, how many nodes and outputs of graphs read it.
-  std::vector<std::size_t> reads = {};
-  /// The values that a subgraph gets as weights.
-  std::unordered_map<ValueId, proto::Constant> constants = {};
+  std::vector<std::size_t> reads;
+  std::unordered_map<ValueId, proto::Constant> constants;
 };
 
-struct Delegate {
-  Node node;
-  NodeFacts facts;
-  SubgraphReport report;
-};
+/// The values that a subgraph gets as weights.
+std::unordered_map<ValueId, proto::Constant> constants_of(const Graph& graph, const Plan& plan) {
+  std::unordered_map<ValueId, proto::Constant> constants;
+  for (ValueId id = 0; id < plan.types.size(); ++id) {
+    if (plan.is_initialized[id]) constants.emplace(id, *graph.values[id].initializer);
+  }
+  for_each_planned(plan.main, [&](const PlannedNode& planned) {
+    const ValueId output = planned.node->outputs[0];
+    if (planned.backend || output == omitted) return;
+    if (const proto::Constant* literal = literal_of(*planned.node)) {
+      constants.emplace(output, *literal);
+    } else if (const std::optional<Tensor>& small = plan.types[output].constant) {
+      constants.emplace(output, *small);
+    }
+  });
+  return constants;
+}
 
 using Copy = std::optional<NodeFacts::Copy>;
 
@@ -58,20 +70,29 @@ OpKernel compile(const std::shared_ptr<ExecutionBackend>& backend, const proto::
 }
 
 /// Writes nodes of one backend, in the order of running, as a model for it to compile and as the
-/// node that calls the result. Only one that is alone may have a fallback copy.
+/// node that calls the result.
 class Extractor {
  public:
   Extractor(const Surroundings& around, const PlannedNode& first) : around_(around), first_(first) {
     model_.opsets.clear();
-    made_.node.op_type = "Subgraph";
-    made_.report.backend = made_.node.domain = first.backend->table().name();
-    made_.node.opset = 1;
+    node_.op_type = "Subgraph";
+    report_.backend = node_.domain = first.backend->table().name();
+    node_.opset = 1;
+  }
+
+  /// A node with a fallback copy is alone, so that its result is rounded as it should be. A
+  /// subgraph has one version of each domain.
+  bool accepts(const PlannedNode& planned) const {
+    if (&planned == &first_) return true;
+    const auto imported = model_.opsets.find(planned.node->domain);
+    return !planned.facts.copy && !first_.facts.copy &&
+           (imported == model_.opsets.end() || imported->second == planned.node->opset);
   }
 
   void add(const PlannedNode& planned) {
     const Node& node = *planned.node;
     proto::Node written{.op_type = node.op_type,
-                        .attributes = info_of(node, around_.types).attributes,
+                        .attributes = info_of(node, around_.plan.types).attributes,
                         .name = node.name,
                         .domain = node.domain};
     for (const ValueId id : node.inputs) written.inputs.push_back(id == omitted ? "" : read(id));
@@ -81,31 +102,35 @@ class Extractor {
     }
     model_.graph.nodes.push_back(std::move(written));
     model_.opsets.emplace(node.domain, node.opset);
-    made_.facts.is_random |= planned.facts.is_random;
-    made_.report.nodes.push_back(node.name);
+    facts_.is_random |= planned.facts.is_random;
+    report_.nodes.push_back(node.name);
   }
 
-  Delegate finish() {
+  /// Lists the subgraph in the plan's report too.
+  PlannedNode finish() {
     for (const ValueId id : results_) {
       if (inner_reads_[id] == around_.reads[id]) {
         model_.graph.value_info.push_back(declaration_of(id));
         continue;
       }
       model_.graph.outputs.push_back(declaration_of(id));
-      made_.node.outputs.push_back(id);
-      made_.facts.outputs.push_back(around_.types[id]);
-      made_.report.outputs.push_back(around_.graph.name_of(id));
+      node_.outputs.push_back(id);
+      facts_.outputs.push_back(around_.plan.types[id]);
+      report_.outputs.push_back(around_.graph.name_of(id));
     }
-    const std::vector<std::string>& names = made_.report.nodes;
-    made_.node.name = names.size() == 1 ? names[0] : names.front() + " to " + names.back();
-    const Copy& copy = made_.facts.copy = first_.facts.copy;
+    const std::vector<std::string>& names = report_.nodes;
+    node_.name = names.size() == 1 ? names[0] : names.front() + " to " + names.back();
+    const Copy& copy = facts_.copy = first_.facts.copy;
     for (auto* values : {&model_.graph.inputs, &model_.graph.outputs, &model_.graph.value_info})
       widen_types(*values, copy);
-    made_.facts.prepare = [backend = first_.backend, model = std::move(model_), copy,
-                           types = made_.facts.outputs](StringPool& /*strings*/) {
+    facts_.prepare = [backend = first_.backend, model = std::move(model_), copy,
+                      types = facts_.outputs](StringPool& /*strings*/) {
       return compile(backend, model, copy, types);
     };
-    return std::move(made_);
+    around_.plan.report.subgraphs.push_back(std::move(report_));
+    return {.node = &around_.plan.fused.emplace_back(std::move(node_)),
+            .facts = std::move(facts_),
+            .backend = first_.backend};
   }
 
  private:
@@ -115,7 +140,7 @@ class Extractor {
   }
 
   ValueInfo declaration_of(ValueId id) const {
-    ValueInfo info = around_.types[id].info();
+    ValueInfo info = around_.plan.types[id].info();
     info.name = names_.at(id);
     return info;
   }
@@ -128,8 +153,8 @@ class Extractor {
       model_.graph.initializers.push_back({name, widened(found->second, first_.facts.copy)});
     } else {
       model_.graph.inputs.push_back(declaration_of(id));
-      made_.node.inputs.push_back(id);
-      made_.report.inputs.push_back(around_.graph.name_of(id));
+      node_.inputs.push_back(id);
+      report_.inputs.push_back(around_.graph.name_of(id));
     }
     return name;
   }
@@ -137,7 +162,9 @@ class Extractor {
   const Surroundings& around_;
   const PlannedNode& first_;
   proto::Model model_;
-  Delegate made_;
+  Node node_;
+  NodeFacts facts_;
+  SubgraphReport report_;
   NameSource source_;
   std::unordered_map<ValueId, std::string> names_;
   std::unordered_map<ValueId, std::size_t> inner_reads_;
@@ -196,90 +223,43 @@ class Schedule {
   std::map<const ExecutionBackend*, std::set<std::size_t>> ready_;
 };
 
-class Collapser {
- public:
-  Collapser(const Graph& graph, Plan& plan)
-      : plan_(plan),
-        surroundings_{.graph = graph, .types = plan.types, .reads = plan.count_uses()} {
-    for (ValueId id = 0; id < plan.types.size(); ++id) {
-      if (plan.is_initialized[id])
-        surroundings_.constants.emplace(id, *graph.values[id].initializer);
-    }
-    for_each_planned(plan.main, [&](const PlannedNode& planned) { note_constant(planned); });
+/// The node that stands for `first`, which is ready, and for those that can follow it in a row.
+PlannedNode take_group(const Surroundings& around, Schedule& schedule,
+                       std::span<const PlannedNode> nodes, const PlannedNode& first) {
+  Extractor extractor(around, first);
+  while (const std::optional<std::size_t> index = schedule.next_of(first.backend.get())) {
+    if (!extractor.accepts(nodes[*index])) break;
+    extractor.add(nodes[*index]);
+    schedule.take(*index);
   }
+  return extractor.finish();
+}
 
-  void collapse(PlannedSubgraph& block) {
-    for (PlannedNode& planned : block.nodes) {
-      for (PlannedSubgraph& body : planned.bodies) collapse(body);
-    }
-    if (std::ranges::none_of(block.nodes,
-                             [](const PlannedNode& each) { return each.backend != nullptr; }))
-      return;
-    Schedule schedule(block.nodes);
-    std::vector<PlannedNode> ordered;
-    while (const std::optional<std::size_t> first = schedule.next()) {
-      PlannedNode& planned = block.nodes[*first];
-      if (planned.backend) {
-        ordered.push_back(join(take_group(schedule, block.nodes, planned.backend.get())));
-      } else {
-        schedule.take(*first);
-        ordered.push_back(std::move(planned));
-      }
-    }
-    block.nodes = std::move(ordered);
+void collapse(const Surroundings& around, PlannedSubgraph& block) {
+  for (PlannedNode& planned : block.nodes) {
+    for (PlannedSubgraph& body : planned.bodies) collapse(around, body);
   }
-
- private:
-  void note_constant(const PlannedNode& planned) {
-    const ValueId output = planned.node->outputs[0];
-    if (planned.backend || output == omitted) return;
-    if (const proto::Constant* literal = literal_of(*planned.node)) {
-      surroundings_.constants.emplace(output, *literal);
-    } else if (const std::optional<Tensor>& small = plan_.types[output].constant) {
-      surroundings_.constants.emplace(output, *small);
+  if (std::ranges::none_of(block.nodes,
+                           [](const PlannedNode& each) { return each.backend != nullptr; }))
+    return;
+  Schedule schedule(block.nodes);
+  std::vector<PlannedNode> ordered;
+  while (const std::optional<std::size_t> first = schedule.next()) {
+    PlannedNode& planned = block.nodes[*first];
+    if (planned.backend) {
+      ordered.push_back(take_group(around, schedule, block.nodes, planned));
+    } else {
+      schedule.take(*first);
+      ordered.push_back(std::move(planned));
     }
   }
-
-  /// A node with a fallback copy is alone, so that its result is rounded as it should be. A
-  /// subgraph has one version of each domain.
-  static std::vector<const PlannedNode*> take_group(Schedule& schedule,
-                                                    std::span<const PlannedNode> nodes,
-                                                    const ExecutionBackend* backend) {
-    std::vector<const PlannedNode*> group;
-    proto::Opsets opsets;
-    while (const std::optional<std::size_t> index = schedule.next_of(backend)) {
-      const PlannedNode& planned = nodes[*index];
-      const std::int64_t opset =
-          opsets.emplace(planned.node->domain, planned.node->opset).first->second;
-      if (!group.empty() &&
-          (planned.facts.copy || group[0]->facts.copy || opset != planned.node->opset))
-        break;
-      group.push_back(&planned);
-      schedule.take(*index);
-    }
-    return group;
-  }
-
-  PlannedNode join(const std::vector<const PlannedNode*>& group) {
-    Extractor extractor(surroundings_, *group[0]);
-    for (const PlannedNode* planned : group) extractor.add(*planned);
-    Delegate subgraph = extractor.finish();
-    plan_.report.subgraphs.push_back(std::move(subgraph.report));
-    return {.node = &plan_.fused.emplace_back(std::move(subgraph.node)),
-            .kernel = {},
-            .facts = std::move(subgraph.facts),
-            .bodies = {},
-            .backend = group[0]->backend};
-  }
-
-  Plan& plan_;
-  Surroundings surroundings_;
-};
+  block.nodes = std::move(ordered);
+}
 
 }  // namespace
 
 void collapse_subgraphs(const Graph& graph, Plan& plan) {
-  Collapser(graph, plan).collapse(plan.main);
+  collapse({graph, plan, plan.count_uses(), constants_of(graph, plan)}, plan.main);
 }
 
 }  // namespace tenon::onnx

@@ -61,8 +61,7 @@ UseDefIndex::UseDefIndex(const Graph& graph, Plan& plan)
     const bool keeps_shape_constant =
         planned.bodies.empty() && !planned.facts.is_random &&
         std::ranges::all_of(node.inputs, [&](ValueId input) { return is_shape_constant(input); });
-    for (const ValueId output : node.outputs) {
-      if (output == omitted) continue;
+    for (const ValueId output : without_omitted(node.outputs)) {
       is_constant_[output] = planned.is_folded;
       is_shape_constant_[output] =
           keeps_shape_constant || node.op_type == "Shape" || node.op_type == "Size";
@@ -71,9 +70,7 @@ UseDefIndex::UseDefIndex(const Graph& graph, Plan& plan)
 }
 
 void UseDefIndex::count_uses(const Node& node, int change) {
-  for (const ValueId input : node.inputs) {
-    if (input != omitted) use_counts_[input] += change;
-  }
+  for (const ValueId input : without_omitted(node.inputs)) use_counts_[input] += change;
 }
 
 void UseDefIndex::visit(detail::FunctionRef<void(PlannedNode&)> visitor) {
@@ -158,10 +155,8 @@ PlannedNode UseDefIndex::folded_node(Fusion::Folding folding, const Node& consum
   plan_.types[folding.output] = folding.type;
   is_constant_[folding.output] = true;
   is_shape_constant_[folding.output] = true;
-  PlannedNode planned{
-      .node = &node, .kernel = std::move(folding.kernel), .facts = {}, .bodies = {}};
+  PlannedNode planned{.node = &node, .kernel = std::move(folding.kernel), .is_folded = true};
   planned.facts.outputs = {std::move(folding.type)};
-  planned.is_folded = true;
   return planned;
 }
 
@@ -196,7 +191,7 @@ std::optional<std::int64_t> UseDefIndex::rank(ValueId value) const {
 
 std::optional<Shape> UseDefIndex::fixed_shape(ValueId value) const {
   const std::optional<Sizes>& shape = type(value).shape;
-  if (!shape || !std::ranges::all_of(*shape, &Size::is_number)) return std::nullopt;
+  if (!shape || !are_numbers(*shape)) return std::nullopt;
   return Shape(numbers(*shape));
 }
 

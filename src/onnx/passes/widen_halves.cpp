@@ -69,9 +69,7 @@ class Widener {
     for (const PlannedNode& planned : block.nodes) {
       const Node& node = *planned.node;
       read_.insert(node.inputs.begin(), node.inputs.end());
-      for (const ValueId id : node.outputs) {
-        if (id != omitted) is_constant_[id] = planned.is_folded;
-      }
+      for (const ValueId id : without_omitted(node.outputs)) is_constant_[id] = planned.is_folded;
       if (only_moves(planned) && has_any(from_inputs_, node.inputs))
         from_inputs_.insert(node.outputs.begin(), node.outputs.end());
       for (const PlannedSubgraph& body : planned.bodies) survey(body);
@@ -124,7 +122,7 @@ class Widener {
     const Node& node = plan_.fused.emplace_back(std::move(made));
     NodePlan planner(node, plan_.types);
     OpKernel kernel = plan_operator(node, planner);
-    return {&node, std::move(kernel), std::move(planner.facts()), {}};
+    return {&node, std::move(kernel), std::move(planner.facts())};
   }
 
   PlannedNode cast(ValueId from, ValueId to, std::string name) {

@@ -69,19 +69,14 @@ std::variant<Copy, std::string> consult(const Backend& table, const Rows& rows,
   return copy;
 }
 
-/// Why no other backend than "cpu" can have the node, if that is so.
-std::optional<std::string> obstacle_in(const PlannedNode& planned, const NodeInfo& node) {
+/// The copy that the backend needs for the node, or why it cannot have it.
+std::variant<Copy, std::string> offer(const ExecutionBackend& backend, const PlannedNode& planned,
+                                      NodeInfo node, Fallback fallback) {
   if (!planned.bodies.empty()) return "it has a subgraph";
   const auto is_numeric = [](const ValueInfo& value) { return value.kind == ValueKind::Tensor; };
   if (!std::ranges::all_of(node.inputs, is_numeric) ||
       !std::ranges::all_of(node.outputs, is_numeric))
     return "not all its values are tensors of numbers";
-  return std::nullopt;
-}
-
-std::variant<Copy, std::string> offer(const ExecutionBackend& backend, const PlannedNode& planned,
-                                      NodeInfo node, Fallback fallback) {
-  if (const std::optional<std::string> obstacle = obstacle_in(planned, node)) return *obstacle;
   const Rows rows = rows_of(planned.facts, node);
   if (rows.empty() && find_custom_operator(node.domain, node.op_type) == nullptr)
     return "no row of a table describes it";

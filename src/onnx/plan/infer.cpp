@@ -246,7 +246,7 @@ class Inference {
       fail(ErrorCode::Unsupported, "its input {} has a type that is not supported",
            detail::quoted(graph_.name_of(input)));
     }
-    PlannedNode planned{.node = &node, .kernel = {}, .facts = {}, .bodies = {}};
+    PlannedNode planned{.node = &node};
     Attempt last;
     const auto bodies = [&](const Subgraph& block, std::vector<Type> arguments) {
       begin_attempt(block, last, planned);
@@ -291,8 +291,7 @@ class Inference {
   void report_facts(const PlannedNode& planned, NodeReport& report) {
     const Node& node = *planned.node;
     const NodeFacts& facts = planned.facts;
-    for (const ValueId output : node.outputs) {
-      if (output == omitted) continue;
+    for (const ValueId output : without_omitted(node.outputs)) {
       report.outputs.push_back(plan_.types[output].info());
       report.outputs.back().name = graph_.name_of(output);
     }
@@ -326,9 +325,8 @@ class Inference {
 
   /// Where the model does not declare an output's type, `guess` stands in, or what was inferred.
   void guess_outputs(const Node& node, const std::optional<Type>& guess) {
-    for (const ValueId output : node.outputs) {
-      if (output != omitted) guess_type(output, guess.value_or(plan_.types[output].loosened()));
-    }
+    for (const ValueId output : without_omitted(node.outputs))
+      guess_type(output, guess.value_or(plan_.types[output].loosened()));
   }
 
   void guess_type(ValueId id, const Type& guess) {

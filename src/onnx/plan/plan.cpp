@@ -24,9 +24,7 @@ bool Plan::has_strings() const {
 std::vector<std::size_t> Plan::count_uses() const {
   std::vector<std::size_t> uses(types.size());
   const auto count = [&](const std::vector<ValueId>& values) {
-    for (const ValueId value : values) {
-      if (value != omitted) ++uses[value];
-    }
+    for (const ValueId value : without_omitted(values)) ++uses[value];
   };
   count(main.outputs);
   for_each_planned(main, [&](const PlannedNode& planned) {

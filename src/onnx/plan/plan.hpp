@@ -28,9 +28,9 @@ struct NamedOperand {
 
 struct PlannedNode {
   const Node* node;
-  OpKernel kernel;
-  NodeFacts facts;
-  std::vector<PlannedSubgraph> bodies;
+  OpKernel kernel = {};
+  NodeFacts facts = {};
+  std::vector<PlannedSubgraph> bodies = {};
   /// Whether it runs once, when the session is made.
   bool is_folded = false;
   /// Null for "cpu". Its fallback copy, if any, is that of `facts`.

@@ -10,9 +10,7 @@ namespace tenon::onnx {
 namespace {
 
 bool is_small(const Type& type) {
-  if (type.kind != ValueKind::Tensor || !type.shape ||
-      !std::ranges::all_of(*type.shape, &Size::is_number))
-    return false;
+  if (type.kind != ValueKind::Tensor || !type.shape || !are_numbers(*type.shape)) return false;
   const Size count = product(*type.shape);
   return count.is_number() && count.number() <= most_planned_elements;
 }
@@ -49,8 +47,7 @@ void work_out_constants(PlannedNode& planned, std::span<const Type> types) {
   NodeFacts& facts = planned.facts;
   try {
     for (Type& output : facts.outputs) {
-      if (output.constant || !output.values || !is_small(output) ||
-          !std::ranges::all_of(*output.values, &Size::is_number))
+      if (output.constant || !output.values || !is_small(output) || !are_numbers(*output.values))
         continue;
       output =
           Type::of(Tensor::from(numbers(*output.values), numbers(*output.shape)).to(output.dtype));

@@ -70,9 +70,7 @@ class ReleaseScheduler {
 
  private:
   void hold(const Routine& routine, const std::vector<ValueId>& ids) {
-    for (const ValueId id : ids) {
-      if (id != omitted) holders_[id] = &routine;
-    }
+    for (const ValueId id : without_omitted(ids)) holders_[id] = &routine;
   }
 
   void release(const Routine& routine, const std::vector<ValueId>& ids,

@@ -16,6 +16,12 @@ namespace tenon::onnx {
 
 namespace {
 
+void simplify(Plan& plan) {
+  merge_equal_values(plan);
+  prune_dead_nodes(plan);
+  mark_constant_nodes(plan);
+}
+
 void list_steps(const Graph& graph, Plan& plan) {
   std::vector<StepReport>& steps = plan.report.steps;
   for_each_planned(plan.main, [&](const PlannedNode& planned) {
@@ -72,17 +78,10 @@ class Planner {
       prune_dead_nodes(plan);
       collapse_subgraphs(graph, plan);
     }
-    if (options_.optimize) {
-      merge_equal_values(plan);
-      prune_dead_nodes(plan);
-      mark_constant_nodes(plan);
-      if (widen_halves(graph, plan)) {
-        merge_equal_values(plan);
-        prune_dead_nodes(plan);
-        mark_constant_nodes(plan);
-      }
-      fuse_nodes(graph, plan);
-    }
+    if (!options_.optimize) return plan;
+    simplify(plan);
+    if (widen_halves(graph, plan)) simplify(plan);
+    fuse_nodes(graph, plan);
     return plan;
   }
 

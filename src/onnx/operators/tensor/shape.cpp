@@ -145,10 +145,6 @@ OpKernel plan_flatten(NodePlan& node) {
   });
 }
 
-bool are_numbers(const Sizes& sizes) {
-  return std::ranges::all_of(sizes, &Size::is_number);
-}
-
 Sizes squeezed(Sizes shape, const std::optional<Sizes>& axes) {
   if (!axes) {
     // An open size may turn out to be 1.
