@@ -7,7 +7,7 @@
 
 namespace tenon::onnx {
 
-class ItemTree;
+struct ItemTree;
 
 /// It begins as a list or as a tree, and makes the other form when that is first needed. Many
 /// threads may use it at once. Positions must be in range.
