@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/function_ref.hpp"
 #include "onnx/format/wire.hpp"
 
 namespace tenon::onnx {
@@ -39,10 +40,10 @@ constexpr auto routes = std::to_array<Route>({
     {Content::Tensor, 9, Content::RawData},
 });
 
-/// Addresses whose pages take memory only once they are written.
-class SparseMemory {
+/// Addresses for all of a file, whose pages take memory only once they are read into.
+class SparseCopy {
  public:
-  explicit SparseMemory(std::size_t size)
+  explicit SparseCopy(std::size_t size)
       : size_(size),
         start_(mmap(nullptr, size, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {
@@ -50,74 +51,64 @@ class SparseMemory {
       detail::fail(ErrorCode::OutOfMemory, "out of memory: cannot allocate {} bytes", size);
     madvise(start_, size, MADV_NOHUGEPAGE);
   }
-  ~SparseMemory() { munmap(start_, size_); }
-  SparseMemory(const SparseMemory&) = delete;
-  SparseMemory& operator=(const SparseMemory&) = delete;
+  ~SparseCopy() { munmap(start_, size_); }
+  SparseCopy(const SparseCopy&) = delete;
+  SparseCopy& operator=(const SparseCopy&) = delete;
 
   std::string_view view() const { return {static_cast<const char*>(start_), size_}; }
-  std::span<std::byte> commit(std::size_t offset, std::size_t count) {
-    charge_.add(count);
-    return {static_cast<std::byte*>(start_) + offset, count};
+
+  /// Reads a part of the view from the file, and a little more. Parts must come in order.
+  void fetch(const detail::InputFile& file, std::string_view part) {
+    const std::size_t offset = part.data() - view().data();
+    if (offset + part.size() <= fetched_) return;
+    const std::size_t first = std::max(offset, fetched_);
+    fetched_ = std::min(offset + part.size() + read_ahead, size_);
+    charge_.add(fetched_ - first);
+    file.read(first, {static_cast<std::byte*>(start_) + first, fetched_ - first});
   }
 
  private:
   std::size_t size_;
   void* start_;
+  /// Where the last read ended.
+  std::size_t fetched_ = 0;
   detail::Charge charge_;
 };
 
+/// Gives `fetch` all of a message but its gaps, from its start to its end.
+void find_gaps(std::string_view message, Content content, int depth,
+               detail::FunctionRef<void(std::string_view)> fetch, std::set<const char*>& gaps) {
+  if (message.size() < least_gap || depth == deepest_search) return fetch(message);
+  if (content == Content::RawData) {
+    gaps.insert(message.data());
+    return;
+  }
+  while (!message.empty()) {
+    fetch(message.substr(0, longest_field_head));
+    const Field field = *Message(message);
+    const auto* route = std::ranges::find_if(routes, [&](const Route& known) {
+      return known.outer == content && known.field == field.number();
+    });
+    route != routes.end() ? find_gaps(field.bytes(), route->inner, depth + 1, fetch, gaps)
+                          : fetch(field.encoded());
+    message.remove_prefix(field.encoded().size());
+  }
+}
+
 }  // namespace
-
-/// Goes through the file once, from its start to its end.
-class ModelSkeleton::Reader {
- public:
-  Reader(ModelSkeleton& skeleton, SparseMemory& memory) : skeleton_(skeleton), memory_(memory) {}
-
-  void read(std::string_view message, Content content, int depth) {
-    if (message.size() < least_gap || depth == deepest_search) return fetch(message);
-    if (content == Content::RawData) {
-      skeleton_.gaps_.insert(offset_of(message));
-      return;
-    }
-    while (!message.empty()) {
-      fetch(message.substr(0, longest_field_head));
-      const Field field = *Message(message);
-      const auto* route = std::ranges::find_if(routes, [&](const Route& known) {
-        return known.outer == content && known.field == field.number();
-      });
-      route != routes.end() ? read(field.bytes(), route->inner, depth + 1) : fetch(field.encoded());
-      message.remove_prefix(field.encoded().size());
-    }
-  }
-
- private:
-  std::size_t offset_of(std::string_view part) const { return part.data() - memory_.view().data(); }
-
-  void fetch(std::string_view part) {
-    const std::size_t end = offset_of(part) + part.size();
-    if (end <= fetched_) return;
-    const std::size_t first = std::max(offset_of(part), fetched_);
-    fetched_ = std::min(end + read_ahead, memory_.view().size());
-    skeleton_.file_->read(first, memory_.commit(first, fetched_ - first));
-  }
-
-  ModelSkeleton& skeleton_;
-  SparseMemory& memory_;
-  /// Where the last read ended.
-  std::size_t fetched_ = 0;
-};
 
 ModelSkeleton::ModelSkeleton(std::shared_ptr<const detail::InputFile> file)
     : file_(std::move(file)) {
   if (file_->size() == 0) return;
-  const auto memory = std::make_shared<SparseMemory>(file_->size());
-  bytes_ = {memory->view(), memory};
-  Reader(*this, *memory).read(bytes_.view, Content::Model, 0);
+  const auto copy = std::make_shared<SparseCopy>(file_->size());
+  bytes_ = {copy->view(), copy};
+  const auto fetch = [&](std::string_view part) { copy->fetch(*file_, part); };
+  find_gaps(bytes_.view, Content::Model, 0, fetch, gaps_);
 }
 
 std::optional<std::size_t> ModelSkeleton::gap_at(std::string_view part) const {
-  const std::size_t offset = part.data() - bytes_.view.data();
-  return gaps_.contains(offset) ? std::optional(offset) : std::nullopt;
+  if (!gaps_.contains(part.data())) return std::nullopt;
+  return part.data() - bytes_.view.data();
 }
 
 }  // namespace tenon::onnx

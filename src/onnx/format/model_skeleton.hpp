@@ -22,11 +22,9 @@ class ModelSkeleton {
   std::optional<std::size_t> gap_at(std::string_view part) const;
 
  private:
-  class Reader;
-
   std::shared_ptr<const detail::InputFile> file_;
   detail::SharedBytes bytes_;
-  std::set<std::size_t> gaps_;
+  std::set<const char*> gaps_;
 };
 
 }  // namespace tenon::onnx

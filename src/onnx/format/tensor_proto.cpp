@@ -1,7 +1,6 @@
 #include "onnx/format/tensor_proto.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <utility>
 
@@ -50,14 +49,6 @@ SharedBytes decode_listed(std::string_view message, DType dtype) {
   for (const std::int64_t& bits : integers)
     bytes->append(reinterpret_cast<const char*>(&bits), size);
   return {*bytes, bytes};
-}
-
-void read_external_entry(std::string_view message, ExternalReference& reference) {
-  std::array<std::string_view, 2> key_and_value;
-  for (const Field& entry : Message(message)) {
-    if (entry.number() <= 2) key_and_value[entry.number() - 1] = entry.bytes();
-  }
-  reference.set(key_and_value[0], key_and_value[1]);
 }
 
 Strings decode_strings(std::string_view message, const Shape& shape) {
@@ -149,7 +140,8 @@ proto::Initializer parse_tensor_proto(const SharedBytes& message, WeightFiles& f
   explained(context, [&] {
     set_element_type(info, code);
     info.shape = dimensions_of(shape);
-    for (const std::string_view entry : external_entries) read_external_entry(entry, reference);
+    for (const std::string_view entry : external_entries)
+      reference.set(find_field(entry, 1), find_field(entry, 2));
     if (!info.dtype || !(raw || is_external)) return;
     const Layout layout = Layout::contiguous(*info.dtype, shape);
     if (!is_external) check_size(raw->size(), layout);
@@ -197,20 +189,16 @@ ExternalDataWriter::ExternalDataWriter(const std::filesystem::path& model)
 }
 
 std::map<std::string, std::string> ExternalDataWriter::add(detail::SharedBytes bytes) {
-  static constexpr std::array<char, buffer_alignment> padding{};
-  const std::size_t offset = detail::aligned_size(size_);
-  pieces_.push_back({{padding.data(), offset - size_}, nullptr});
-  size_ = offset + bytes.view.size();
-  pieces_.push_back(std::move(bytes));
+  const std::size_t offset = aligned_size(contents_.size());
+  contents_.encoded(std::string(offset - contents_.size(), '\0'));
+  contents_.append(std::move(bytes));
   return {{"location", path_.filename()},
           {"offset", std::to_string(offset)},
-          {"length", std::to_string(size_ - offset)}};
+          {"length", std::to_string(contents_.size() - offset)}};
 }
 
 void ExternalDataWriter::save() const {
-  std::vector<std::string_view> views;
-  for (const detail::SharedBytes& piece : pieces_) views.push_back(piece.view);
-  if (!views.empty()) detail::write_file(path_, views);
+  if (contents_.size() != 0) contents_.save(path_);
 }
 
 MessageWriter write_tensor_proto(std::string_view name, const Value& value,

@@ -28,8 +28,7 @@ class ExternalDataWriter {
 
  private:
   std::filesystem::path path_;
-  std::vector<detail::SharedBytes> pieces_;
-  std::size_t size_ = 0;
+  MessageWriter contents_;
 };
 
 /// `value` is a tensor of numbers or strings. With `external`, a large one goes there.

@@ -79,6 +79,8 @@ class MessageWriter {
   void shared(std::uint64_t number, detail::SharedBytes value);
   void message(std::uint64_t number, MessageWriter inner);
   void encoded(std::string_view fields);
+  /// The same, without a copy.
+  void append(detail::SharedBytes value);
 
   std::size_t size() const { return size_; }
   void save(const std::filesystem::path& path) const;
@@ -95,7 +97,6 @@ class MessageWriter {
   void begin(std::uint64_t number, WireType type) {
     varint((number << 3) | static_cast<std::uint64_t>(type));
   }
-  void append(detail::SharedBytes value);
 
   /// The last has no tail.
   std::vector<Piece> pieces_{1};
