@@ -19,11 +19,12 @@ std::size_t size_class(std::size_t bytes) {
   return std::bit_width(std::max(bytes, detail::buffer_alignment) - 1);
 }
 
-Address address_in(Region region, std::size_t offset) {
+Address at_offset(Region region, std::size_t offset) {
   return {.region = region, .offset = static_cast<std::ptrdiff_t>(offset)};
 }
 
 struct Lifetime {
+  int slot;
   /// The first and the last step that use the value.
   std::size_t first;
   std::size_t last;
@@ -133,21 +134,16 @@ Needs MemoryPlanner::place() {
 }
 
 std::size_t MemoryPlanner::place_in_scratch() {
-  std::vector<int> chosen;
+  std::vector<Lifetime> chosen;
   for (const int slot : used_) {
     const Slot& value = slots_[slot];
     if (!value.home && value.is_released && value.bytes >= least_packed_bytes)
-      chosen.push_back(slot);
+      chosen.push_back({slot, value.first, value.last, value.bytes});
   }
-  std::ranges::stable_sort(chosen, std::greater(), [&](int slot) { return slots_[slot].bytes; });
+  std::ranges::stable_sort(chosen, std::greater(), &Lifetime::bytes);
   chosen.resize(std::min(chosen.size(), most_packed));
-  std::vector<Lifetime> lifetimes;
-  lifetimes.reserve(chosen.size());
-  for (const int slot : chosen)
-    lifetimes.push_back({slots_[slot].first, slots_[slot].last, slots_[slot].bytes});
-  const std::size_t size = pack_by_lifetime(lifetimes);
-  for (std::size_t index = 0; index < chosen.size(); ++index)
-    slots_[chosen[index]].home = address_in(Scratch, lifetimes[index].offset);
+  const std::size_t size = pack_by_lifetime(chosen);
+  for (const Lifetime& value : chosen) slots_[value.slot].home = at_offset(Scratch, value.offset);
   return size;
 }
 
@@ -165,7 +161,7 @@ void MemoryPlanner::place_in_pool() {
     Slot& value = slots_[slot];
     for (; next != dying.end() && slots_[*next].last < value.first; ++next)
       return_to_pool(slots_[*next]);
-    value.home = address_in(Pool, pool_.acquire(value.bytes));
+    value.home = at_offset(Pool, pool_.acquire(value.bytes));
   }
   for (; next != dying.end(); ++next) return_to_pool(slots_[*next]);
 }

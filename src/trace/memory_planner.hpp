@@ -44,6 +44,10 @@ class MemoryPlanner {
   std::size_t bytes(int slot) const { return slots_[slot].bytes; }
   bool is_unused(int slot) const { return !slots_[slot].is_used && !slots_[slot].home; }
   const std::optional<Address>& home(int slot) const { return slots_[slot].home; }
+  /// For a slot that is placed.
+  Address address_in(int slot, std::ptrdiff_t offset) const {
+    return {home(slot).value().region, home(slot).value().offset + offset};
+  }
   bool is_donated(int slot) const { return slots_[slot].is_donated; }
   /// Puts a slot at the start of a region of the caller, for good.
   void pin(int slot, std::size_t region);

@@ -188,9 +188,9 @@ class Recorder : public Context, public Observer {
   }
 
   /// The slot of a tensor with elements must be placed.
-  std::byte* first_element(const Tensor& tensor) const {
+  std::byte* first_element(const Tensor& tensor) {
     if (!varies(tensor) || tensor.numel() == 0) return TensorAccess::data(tensor);
-    return memory_.resolve(builder_.address_of(tensor));
+    return memory_.resolve(builder_.planner().address_in(slot_of(tensor), offset_of(tensor)));
   }
 
   void run_now(const DispatchedStep& step, std::span<const Tensor> inputs,

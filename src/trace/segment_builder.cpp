@@ -117,7 +117,8 @@ void SegmentBuilder::add_pointer(int slot, std::ptrdiff_t offset) {
 Segment SegmentBuilder::finish() {
   segment_.needs = planner_.place();
   for (Segment::Patch& patch : segment_.patches) {
-    patch.address = address_in(static_cast<int>(patch.address.region), patch.address.offset);
+    patch.address =
+        planner_.address_in(static_cast<int>(patch.address.region), patch.address.offset);
     segment_.writes_outside |= patch.is_written && patch.address.region >= FirstInput;
   }
   return std::exchange(segment_, {});
@@ -126,16 +127,6 @@ Segment SegmentBuilder::finish() {
 bool SegmentBuilder::fills_slot(const Tensor& tensor) const {
   return offset_of(tensor) == 0 && tensor.nbytes() == planner_.bytes(slot_of(tensor)) &&
          tensor.is_contiguous();
-}
-
-Address SegmentBuilder::address_of(const Tensor& tensor) const {
-  return address_in(slot_of(tensor), offset_of(tensor));
-}
-
-Address SegmentBuilder::address_in(int slot, std::ptrdiff_t offset) const {
-  Address address = planner_.home(slot).value();
-  address.offset += offset;
-  return address;
 }
 
 }  // namespace tenon::tracing

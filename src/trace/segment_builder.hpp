@@ -51,8 +51,6 @@ class SegmentBuilder {
   bool fills_slot(const Tensor& tensor) const;
   /// Null unless the tensor is one that `new_prefix` made.
   const detail::Layout* capacity_of(const Tensor& tensor) const;
-  /// For a tensor whose slot is placed.
-  Address address_of(const Tensor& tensor) const;
 
   Segment& segment() { return segment_; }
   MemoryPlanner& planner() { return planner_; }
@@ -67,7 +65,6 @@ class SegmentBuilder {
   void add_pointer(const Tensor& tensor);
   void add_pointer(int slot, std::ptrdiff_t offset);
   void offer_inputs(const detail::Step& step, std::span<const Tensor> inputs, const Tensor& output);
-  Address address_in(int slot, std::ptrdiff_t offset) const;
 
   MemoryPlanner planner_;
   /// By their slots.

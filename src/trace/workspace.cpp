@@ -15,6 +15,20 @@ constexpr std::size_t greatest_footprint = std::size_t{8} << 20;
 
 constexpr std::size_t most_specialisations = 8;
 
+/// Whether it has run. If not, what the workspace held for other shapes may have been in the way.
+bool fits_in(Workspace& used, Invocation& call) {
+  try {
+    used.run(call);
+    return true;
+  } catch (const Error& error) {
+    const bool lacks_memory =
+        error.code() == ErrorCode::LimitExceeded || error.code() == ErrorCode::OutOfMemory;
+    if (!lacks_memory || call.has_written_inputs) throw;
+    std::ranges::fill(call.outputs, std::nullopt);
+    return false;
+  }
+}
+
 }  // namespace
 
 bool TraceTree::replay(RunMemory& memory, Invocation& call) {
@@ -107,19 +121,6 @@ WorkspacePool::Held WorkspacePool::take() {
   lock.unlock();
   if (!is_watched) budget->watch(weak_from_this());
   return held;
-}
-
-bool WorkspacePool::fits_in(Workspace& used, Invocation& call) {
-  try {
-    used.run(call);
-    return true;
-  } catch (const Error& error) {
-    const bool lacks_memory =
-        error.code() == ErrorCode::LimitExceeded || error.code() == ErrorCode::OutOfMemory;
-    if (!lacks_memory || call.has_written_inputs) throw;
-    std::ranges::fill(call.outputs, std::nullopt);
-    return false;
-  }
 }
 
 void WorkspacePool::run(Invocation& call) {

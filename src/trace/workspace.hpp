@@ -80,8 +80,6 @@ class WorkspacePool : public detail::IdleMemory,
   using Held = std::list<Workspace>;
 
   Held take();
-  /// Whether it has run. If not, what the workspace held for other shapes may have been in the way.
-  static bool fits_in(Workspace& used, Invocation& call);
 
   detail::Mutex mutex_;
   std::list<Workspace> idle_;
