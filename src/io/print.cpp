@@ -1,4 +1,6 @@
 // Tensors as text.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -55,55 +57,47 @@ std::vector<std::string> element_texts(const Tensor& tensor) {
   }
 }
 
-class Printer {
- public:
-  explicit Printer(const Tensor& tensor) : full_shape_(tensor.shape()) {
-    const DType readable = arithmetic_dtype(tensor.dtype());
-    Tensor shown = is_packed(tensor.dtype()) ? tensor.to(readable) : tensor;
-    const Tensor ends = Tensor::from<std::int64_t>({0, 1, 2, -3, -2, -1});
-    for (std::int64_t axis = 0; axis < tensor.rank() && tensor.numel() > most_in_full; ++axis) {
-      if (tensor.size(axis) > 2 * edge) shown = take(shown, ends, axis);
-    }
-    shape_ = shown.shape();
-    texts_ = element_texts(shown.to(readable));
-    for (const std::string& text : texts_) width_ = std::max(width_, text.size());
+/// The elements that are printed, in a dtype that has arithmetic.
+Tensor shown_of(const Tensor& tensor) {
+  const DType readable = arithmetic_dtype(tensor.dtype());
+  Tensor shown = is_packed(tensor.dtype()) ? tensor.to(readable) : tensor;
+  const Tensor ends = Tensor::from<std::int64_t>({0, 1, 2, -3, -2, -1});
+  for (std::int64_t axis = 0; axis < tensor.rank() && tensor.numel() > most_in_full; ++axis) {
+    if (tensor.size(axis) > 2 * edge) shown = take(shown, ends, axis);
   }
+  return shown.to(readable);
+}
 
-  std::string print() {
-    append(0);
-    return std::move(out_);
+/// Puts each run of `length` texts in brackets.
+std::vector<std::string> bracketed(const std::vector<std::string>& texts, std::size_t length,
+                                   const std::string& separator, bool is_shortened) {
+  std::vector<std::string> lists;
+  for (std::size_t first = 0; first < texts.size(); first += length) {
+    std::vector<std::string_view> entries(&texts[first], &texts[first] + length);
+    if (is_shortened) entries.insert(entries.begin() + edge, "...");
+    lists.push_back(fmt::format("[{}]", fmt::join(entries, separator)));
   }
-
- private:
-  void append(std::size_t axis) {
-    if (axis == shape_.size()) {
-      out_ += fmt::format("{:>{}}", texts_[next_++], axis > 1 ? width_ : 0);
-      return;
-    }
-    const std::size_t inner_axes = shape_.size() - axis - 1;
-    const std::string separator =
-        inner_axes == 0 ? ", " : "," + std::string(inner_axes, '\n') + std::string(axis + 1, ' ');
-    out_ += '[';
-    for (std::int64_t index = 0; index < shape_[axis]; ++index) {
-      if (index > 0) out_ += separator;
-      if (index == edge && shape_[axis] != full_shape_[axis]) out_ += "..." + separator;
-      append(axis + 1);
-    }
-    out_ += ']';
-  }
-
-  Shape full_shape_;
-  Shape shape_;
-  std::vector<std::string> texts_;
-  std::size_t width_ = 0;
-  std::size_t next_ = 0;
-  std::string out_;
-};
+  return lists;
+}
 
 }  // namespace
 
 std::string to_string(const Tensor& tensor) {
-  return tensor.numel() == 0 ? "[]" : Printer(tensor).print();
+  if (tensor.numel() == 0) return "[]";
+  const Tensor shown = shown_of(tensor);
+  std::vector<std::string> texts = element_texts(shown);
+  if (shown.rank() > 1) {
+    const std::size_t width = std::ranges::max_element(texts, {}, [](const std::string& text) {
+                                return text.size();
+                              })->size();
+    for (std::string& text : texts) text.insert(0, width - text.size(), ' ');
+  }
+  for (std::int64_t axis = shown.rank() - 1; axis >= 0; --axis) {
+    const std::string breaks(shown.rank() - axis - 1, '\n');
+    const std::string separator = "," + breaks + std::string(breaks.empty() ? 1 : axis + 1, ' ');
+    texts = bracketed(texts, shown.size(axis), separator, shown.size(axis) != tensor.size(axis));
+  }
+  return texts[0];
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
