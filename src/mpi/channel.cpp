@@ -111,8 +111,8 @@ Channel::Arrival Channel::await(int peer) {
   int size = 0;
   check(MPI_Get_count(&status, MPI_BYTE, &size));
   if (std::cmp_greater(size, longest))
-    detail::malformed("rank {} sent a message of {} bytes", peer, size);
-  return {static_cast<Tag>(status.MPI_TAG), static_cast<std::size_t>(size)};
+    detail::malformed("rank {} sent a message of {} bytes", status.MPI_SOURCE, size);
+  return {status.MPI_SOURCE, static_cast<Tag>(status.MPI_TAG), static_cast<std::size_t>(size)};
 }
 
 std::size_t Channel::await(int peer, Tag tag) {
@@ -178,13 +178,9 @@ void Channel::wind_down() {
   }
   std::string dropped;
   for (int ended = 0; ended < size_ - 1;) {
-    MPI_Status status{};
-    wait_until([&](int* has_come) {
-      return MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, ranks_, has_come, &status);
-    });
-    const Arrival next = await(status.MPI_SOURCE);
+    const Arrival next = await(MPI_ANY_SOURCE);
     dropped.resize(next.size);
-    take(status.MPI_SOURCE, dropped.data(), next.size);
+    take(next.peer, dropped.data(), next.size);
     ended += next.tag == Tag::End ? 1 : 0;
   }
   for (int peer = 0; peer < size_; ++peer) flush(peer);

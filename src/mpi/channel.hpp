@@ -64,6 +64,7 @@ class Channel {
     MPI_Request request = MPI_REQUEST_NULL;
   };
   struct Arrival {
+    int peer;
     Tag tag;
     std::size_t size;
   };

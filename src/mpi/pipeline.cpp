@@ -45,14 +45,6 @@ struct Routes {
   std::vector<Route> all;
 };
 
-/// A part's label, inputs and outputs, as a model without weights.
-std::string describe_part(const onnx::PartLabel& label, const std::vector<onnx::ValueInfo>& inputs,
-                          const std::vector<onnx::ValueInfo>& outputs) {
-  onnx::proto::Model model{.graph = {.inputs = inputs, .outputs = outputs}};
-  label.attach_to(model);
-  return onnx::encoded(model);
-}
-
 /// Throws unless the descriptions are of one partition, in order, and their wires meet.
 Routes find_routes(const std::vector<std::string>& descriptions) {
   Routes routes;
@@ -125,6 +117,7 @@ class Pipeline::State {
   }
 
  private:
+  /// A part's label, inputs and outputs, as a model without weights.
   std::string describe(const onnx::Model& part) const {
     const onnx::PartLabel label = onnx::PartLabel::of(part.definition());
     if (std::cmp_not_equal(label.parts, channel_.size())) {
@@ -132,7 +125,9 @@ class Pipeline::State {
                      label.parts, channel_.size(), label.parts);
     }
     if (std::cmp_not_equal(label.part, rank())) malformed("it holds part {}", label.part);
-    return describe_part(label, part.inputs(), part.outputs());
+    onnx::proto::Model model{.graph = {.inputs = part.inputs(), .outputs = part.outputs()}};
+    label.attach_to(model);
+    return onnx::encoded(model);
   }
 
   void lead(const Source& source, const Sink& sink) {
