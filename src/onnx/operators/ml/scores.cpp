@@ -77,9 +77,10 @@ Tensor Classes::both_sides(const Tensor& score, bool is_share) const {
   return concat({complements ? sub(1, score) : neg(score), score}, 1);
 }
 
-void Classes::write(const Verdict& verdict, StringPool& pool, std::span<Value> outputs) const {
-  outputs[0] = labels_.at(verdict.winners, pool);
-  if (outputs.size() > 1) outputs[1] = transformed(verdict.scores, transform_);
+void Classes::write(const Tensor& winners, const Tensor& scores, StringPool& pool,
+                    std::span<Value> outputs) const {
+  outputs[0] = labels_.at(winners, pool);
+  if (outputs.size() > 1) outputs[1] = transformed(scores, transform_);
 }
 
 }  // namespace tenon::onnx

@@ -14,14 +14,6 @@ PostTransform post_transform_of(const NodePlan& node);
 /// Transforms each row of scores, and converts them to `dtype`.
 Tensor transformed(const Tensor& scores, PostTransform transform, DType dtype = DType::F32);
 
-/// What a classifier found for each example.
-struct Verdict {
-  /// The i64 position of its class.
-  Tensor winners;
-  /// Before the post transform.
-  Tensor scores;
-};
-
 /// The labels and the post transform of a classifier.
 class Classes {
  public:
@@ -38,7 +30,10 @@ class Classes {
   /// if it is a share that the transform expects or leaves alone, and else its negative.
   Tensor both_sides(const Tensor& score, bool is_share) const;
 
-  void write(const Verdict& verdict, StringPool& pool, std::span<Value> outputs) const;
+  /// `winners` has the i64 position of each example's class. `scores` are before the post
+  /// transform.
+  void write(const Tensor& winners, const Tensor& scores, StringPool& pool,
+             std::span<Value> outputs) const;
 
  private:
   Entries labels_;

@@ -14,7 +14,7 @@ class GateWeights {
   /// Each direction gives one matrix, or two if the last of a GRU's three gates stands apart.
   enum class Cut : std::uint8_t { Whole, LastThirdApart };
 
-  GateWeights(NodePlan& node, std::size_t input, Cut cut);
+  GateWeights(NodePlan& node, std::size_t input, Cut cut = Cut::Whole);
 
   Shape shape(const Inputs& inputs) const { return inputs.weights(input_).shape; }
   /// Each is [features, gates * hidden], for its own gates. The shape must have been checked.

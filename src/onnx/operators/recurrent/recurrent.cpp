@@ -16,6 +16,8 @@
 namespace tenon::onnx {
 namespace {
 
+using kernels::CellKind;
+
 constexpr std::size_t x_input = 0;
 constexpr std::size_t weights_input = 1;
 constexpr std::size_t recurrence_input = 2;
@@ -27,13 +29,13 @@ constexpr std::size_t peepholes_input = 7;
 
 /// What sets the three operators apart.
 struct Design {
-  kernels::CellKind kind;
+  bool has_memory() const { return kind == CellKind::Lstm; }
+  bool keeps_biases_apart() const { return kind == CellKind::GruResettingLast; }
+
+  CellKind kind;
   CellStep* step;
   std::int64_t gates;
   std::vector<std::string_view> activations;
-  GateWeights::Cut cut = GateWeights::Cut::Whole;
-  bool has_memory = false;
-  bool keeps_biases_apart = false;
 };
 
 enum class Direction : std::uint8_t { Forward, Reverse, Both };
@@ -106,12 +108,14 @@ class Layer {
         is_batch_first_(node.integer("layout", 0) != 0),
         couples_input_and_forget_(node.integer("input_forget", 0) != 0),
         has_output_{node.has_output(0), node.has_output(1),
-                    design_.has_memory && node.has_output(2)},
+                    design_.has_memory() && node.has_output(2)},
         hidden_size_(node.attribute<std::int64_t>("hidden_size")),
         clip_(node.attribute<float>("clip")),
         activations_(read_activations(node, design_.activations, directions())),
-        weights_(node, weights_input, GateWeights::Cut::Whole),
-        recurrence_(node, recurrence_input, design_.cut) {
+        weights_(node, weights_input),
+        recurrence_(node, recurrence_input,
+                    design_.kind == CellKind::Gru ? GateWeights::Cut::LastThirdApart
+                                                  : GateWeights::Cut::Whole) {
     check_node(node);
     node.uses(Op::DotGeneral, dtype_);
     if (node.has_input(lengths_input)) node.widens(dtype_);
@@ -131,7 +135,7 @@ class Layer {
     const auto [history, last] = walk_in_pieces(inputs, whole, extents);
     outputs[0] = is_batch_first_ ? history.permute({2, 0, 1, 3}) : history;
     outputs[1] = swap_layout(last.hidden);
-    if (design_.has_memory) outputs[2] = swap_layout(last.memory);
+    if (design_.has_memory()) outputs[2] = swap_layout(last.memory);
   }
 
  private:
@@ -170,7 +174,7 @@ class Layer {
                              : Sizes{directions(), batch, hidden};
     };
     node.gives(dtype_, state);
-    if (design_.has_memory) node.gives(dtype_, state);
+    if (design_.has_memory()) node.gives(dtype_, state);
   }
 
   Extents checked_extents(const Inputs& inputs, const Tensor& x) const {
@@ -203,16 +207,9 @@ class Layer {
     std::optional<Tensor> addend;
     if (inputs.has(bias_input)) {
       addend = bias(inputs, direction, 0);
-      if (!design_.keeps_biases_apart) addend = add(*addend, bias(inputs, direction, 1));
+      if (!design_.keeps_biases_apart()) addend = add(*addend, bias(inputs, direction, 1));
     }
     return project(x, weights_.matrices(inputs, direction)[0], addend);
-  }
-
-  Results make_results(const Extents& extents) const {
-    const DType dtype = working_dtype(dtype_);
-    const Shape state{directions(), extents.batch, extents.hidden};
-    return {empty({extents.steps, directions(), extents.batch, extents.hidden}, dtype),
-            {empty(state, dtype), design_.has_memory ? empty(state, dtype) : Tensor()}};
   }
 
   /// Row-major in the node's layout, with the batch next to last. It is empty if it is omitted.
@@ -236,7 +233,7 @@ class Layer {
     if (all.steps == 0 || (band == all.batch && band <= 2 * rows / all.steps)) {
       const auto [history, last] = walk_piece(inputs, whole, all);
       return {rounded(history),
-              {last.hidden.to(dtype_), design_.has_memory ? last.memory.to(dtype_) : Tensor()}};
+              {last.hidden.to(dtype_), design_.has_memory() ? last.memory.to(dtype_) : Tensor()}};
     }
     const Shape state{directions(), all.batch, all.hidden};
     Results results{make_output(0, {all.steps, directions(), all.batch, all.hidden}),
@@ -261,7 +258,7 @@ class Layer {
           copy(rounded(history.select(1, index)),
                into(at_time(results.history.select(1, index), index)));
         piece.hidden = last.hidden;
-        if (design_.has_memory) piece.memory = last.memory;
+        if (design_.has_memory()) piece.memory = last.memory;
       }
       if (has_output_[1]) copy(piece.hidden.value(), into(results.last.hidden.slice(1, own)));
       if (has_output_[2]) copy(piece.memory.value(), into(results.last.memory.slice(1, own)));
@@ -291,7 +288,7 @@ class Layer {
     const auto dense = [](const Tensor& operand, DType dtype = DType::F32) {
       return operand.to(dtype).contiguous();
     };
-    if (design_.keeps_biases_apart && inputs.has(bias_input))
+    if (design_.keeps_biases_apart() && inputs.has(bias_input))
       layer.bias = dense(inputs[bias_input]);
     if (piece.lengths) layer.lengths = dense(*piece.lengths, DType::I64);
     if (piece.hidden) layer.hidden = dense(*piece.hidden);
@@ -302,14 +299,18 @@ class Layer {
 
   Results walk_generally(const Inputs& inputs, const Piece& piece, const Extents& extents) const {
     const Lengths lengths(piece.lengths, extents.steps);
-    Results results = make_results(extents);
-    const CellState& last = results.last;
+    const DType dtype = working_dtype(dtype_);
+    const Shape shape{directions(), extents.batch, extents.hidden};
+    const Tensor history =
+        empty({extents.steps, directions(), extents.batch, extents.hidden}, dtype);
+    const CellState last{empty(shape, dtype),
+                         design_.has_memory() ? empty(shape, dtype) : Tensor()};
     for (std::int64_t index = 0; index < directions() && last.hidden.numel() != 0; ++index) {
-      const CellState state = walk(inputs, piece, index, lengths, results.history.select(1, index));
+      const CellState state = walk(inputs, piece, index, lengths, history.select(1, index));
       store_last(state.hidden, lengths, last.hidden[index]);
-      if (design_.has_memory) store_last(state.memory, lengths, last.memory[index]);
+      if (design_.has_memory()) store_last(state.memory, lengths, last.memory[index]);
     }
-    return results;
+    return {history, last};
   }
 
   Cell make_cell(const Inputs& inputs, std::int64_t direction, std::int64_t steps) const {
@@ -322,7 +323,7 @@ class Layer {
       // Otherwise every step would transpose it anew.
       if (matrix.tensor && steps > 1) matrix.tensor = matrix.tensor->contiguous();
     }
-    if (design_.keeps_biases_apart && inputs.has(bias_input))
+    if (design_.keeps_biases_apart() && inputs.has(bias_input))
       cell.bias = bias(inputs, direction, 1);
     if (inputs.has(peepholes_input))
       cell.peepholes = inputs[peepholes_input][direction].reshape({3, -1});
@@ -336,7 +337,7 @@ class Layer {
       return given ? (*given)[direction].to(history.dtype())
                    : zeros({history.size(1), history.size(2)}, history.dtype());
     };
-    CellState state{initial(piece.hidden), design_.has_memory ? initial(piece.memory) : Tensor()};
+    CellState state{initial(piece.hidden), design_.has_memory() ? initial(piece.memory) : Tensor()};
     const std::int64_t steps = lengths.longest();
     const Tensor fed = feed(inputs, direction, piece.x[direction].slice(0, {.stop = steps}));
     const Cell cell = make_cell(inputs, direction, steps);
@@ -350,7 +351,7 @@ class Layer {
       const CellState next = design_.step(cell, fed[time], state, {});
       where(is_live, next.hidden, 0, into(history[time]));
       state.hidden = where(is_live, next.hidden, state.hidden);
-      if (design_.has_memory) state.memory = where(is_live, next.memory, state.memory);
+      if (design_.has_memory()) state.memory = where(is_live, next.memory, state.memory);
     }
     copy(0, into(history.slice(0, {.start = steps})));
     return state;
@@ -379,32 +380,17 @@ class Layer {
 };
 
 OpKernel plan_rnn(NodePlan& node) {
-  return Layer(
-      node,
-      {.kind = kernels::CellKind::Rnn, .step = step_rnn, .gates = 1, .activations = {"Tanh"}});
+  return Layer(node, {CellKind::Rnn, step_rnn, 1, {"Tanh"}});
 }
 
 OpKernel plan_gru(NodePlan& node) {
-  Design design{.kind = kernels::CellKind::Gru,
-                .step = step_gru,
-                .gates = 3,
-                .activations = {"Sigmoid", "Tanh"}};
-  if (node.integer("linear_before_reset", 0) != 0) {
-    design.kind = kernels::CellKind::GruResettingLast;
-    design.step = step_gru_resetting_last;
-    design.keeps_biases_apart = true;
-  } else {
-    design.cut = GateWeights::Cut::LastThirdApart;
-  }
-  return Layer(node, std::move(design));
+  if (node.integer("linear_before_reset", 0) == 0)
+    return Layer(node, {CellKind::Gru, step_gru, 3, {"Sigmoid", "Tanh"}});
+  return Layer(node, {CellKind::GruResettingLast, step_gru_resetting_last, 3, {"Sigmoid", "Tanh"}});
 }
 
 OpKernel plan_lstm(NodePlan& node) {
-  return Layer(node, {.kind = kernels::CellKind::Lstm,
-                      .step = step_lstm,
-                      .gates = 4,
-                      .activations = {"Sigmoid", "Tanh", "Tanh"},
-                      .has_memory = true});
+  return Layer(node, {CellKind::Lstm, step_lstm, 4, {"Sigmoid", "Tanh", "Tanh"}});
 }
 
 constexpr auto recurrent_family = std::to_array<Operator>({

@@ -87,19 +87,22 @@ struct BlockAxis {
   }
 };
 
-class BlockAttributes {
- public:
-  explicit BlockAttributes(const NodePlan& node)
-      : strides_(at_least(node, "strides", 1)),
-        dilations_(at_least(node, "dilations", 1)),
-        pads_(at_least(node, "pads", 0)) {}
+using List = std::optional<std::vector<int64_t>>;
 
+List at_least(const NodePlan& node, std::string_view name, int64_t least) {
+  List list = node.integers(name);
+  if (list && std::ranges::any_of(*list, [&](int64_t value) { return value < least; }))
+    malformed("its {} must be at least {}", name, least);
+  return list;
+}
+
+struct BlockAttributes {
   std::vector<BlockAxis> axes(const std::vector<int64_t>& image,
                               const std::vector<int64_t>& block) const {
     const std::size_t rank = image.size();
-    const auto strides = strides_.value_or(std::vector<int64_t>(rank, 1));
-    const auto dilations = dilations_.value_or(std::vector<int64_t>(rank, 1));
-    const auto pads = pads_.value_or(std::vector<int64_t>(2 * rank, 0));
+    const auto strides = given_strides.value_or(std::vector<int64_t>(rank, 1));
+    const auto dilations = given_dilations.value_or(std::vector<int64_t>(rank, 1));
+    const auto pads = given_pads.value_or(std::vector<int64_t>(2 * rank, 0));
     if (block.size() != rank || strides.size() != rank || dilations.size() != rank ||
         pads.size() != 2 * rank)
       reject("its block, strides, dilations and pads must suit an image of {} axes", rank);
@@ -111,19 +114,9 @@ class BlockAttributes {
     return all;
   }
 
- private:
-  using List = std::optional<std::vector<int64_t>>;
-
-  static List at_least(const NodePlan& node, std::string_view name, int64_t least) {
-    List list = node.integers(name);
-    if (list && std::ranges::any_of(*list, [&](int64_t value) { return value < least; }))
-      malformed("its {} must be at least {}", name, least);
-    return list;
-  }
-
-  List strides_;
-  List dilations_;
-  List pads_;
+  List given_strides;
+  List given_dilations;
+  List given_pads;
 };
 
 /// Adds the element at one position of every block to the image, unless it falls in the padding.
@@ -179,8 +172,9 @@ OpKernel plan_col2im(NodePlan& node) {
     shape.insert(shape.begin(), {columns.at(0), columns.at(1) / product(node.values(2))});
     return shape;
   });
-  return single([attributes = BlockAttributes(node),
-                 is_string = node.element(0).is_string](const Inputs& inputs) {
+  const BlockAttributes attributes{at_least(node, "strides", 1), at_least(node, "dilations", 1),
+                                   at_least(node, "pads", 0)};
+  return single([attributes, is_string = node.element(0).is_string](const Inputs& inputs) {
     const std::vector<BlockAxis> axes = attributes.axes(inputs.integers(1), inputs.integers(2));
     // The empty string has the number 0, so adding numbers is right until two others meet.
     if (is_string &&

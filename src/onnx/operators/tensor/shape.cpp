@@ -23,29 +23,21 @@ OpKernel plan_identity(NodePlan& node) {
   return single([](const Inputs& inputs) { return inputs.value(0); });
 }
 
-/// The axes from `start` up to `end`, which are clamped.
-struct AxisRange {
-  int64_t start;
-  int64_t end;
-
-  template <class List>
-  auto of(const List& sizes) const {
+OpKernel plan_shape(NodePlan& node) {
+  node.element(0);
+  const auto chosen = [start = node.integer("start", 0),
+                       end = node.integer("end", max_rank)](const auto& sizes) {
     const int64_t rank = std::ssize(sizes);
     const auto clamped = [&](int64_t axis) {
       return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
     };
     return std::vector(sizes.begin() + clamped(start),
                        sizes.begin() + std::max(clamped(start), clamped(end)));
-  }
-};
-
-OpKernel plan_shape(NodePlan& node) {
-  node.element(0);
-  const AxisRange axes{node.integer("start", 0), node.integer("end", max_rank)};
+  };
   const std::optional<Sizes>& shape = node.type(0).shape;
-  node.gives(DType::I64, [&] { return Sizes{shape ? std::ssize(axes.of(*shape)) : Size()}; });
-  node.gives_values([&] { return axes.of(node.shape(0)); });
-  return single([axes](const Inputs& inputs) { return Tensor::from(axes.of(inputs[0].shape())); });
+  node.gives(DType::I64, [&] { return Sizes{shape ? std::ssize(chosen(*shape)) : Size()}; });
+  node.gives_values([&] { return chosen(node.shape(0)); });
+  return single([chosen](const Inputs& inputs) { return Tensor::from(chosen(inputs[0].shape())); });
 }
 
 OpKernel plan_size(NodePlan& node) {
