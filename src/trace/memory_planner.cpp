@@ -60,16 +60,9 @@ int MemoryPlanner::add(std::size_t bytes) {
   return static_cast<int>(slots_.size() - 1);
 }
 
-int MemoryPlanner::add_region(std::size_t region, std::size_t bytes, bool is_donated) {
-  const int slot = add(bytes);
-  pin(slot, region);
-  slots_[slot].is_donated = is_donated;
-  return slot;
-}
-
-void MemoryPlanner::pin(int slot, std::size_t region) {
+void MemoryPlanner::pin(int slot, std::size_t region, bool is_donated) {
   slots_[slot].home = Address{.region = region};
-  slots_[slot].is_donated = false;
+  slots_[slot].is_donated = is_donated;
 }
 
 void MemoryPlanner::release(int slot) noexcept {

@@ -29,8 +29,6 @@ class OffsetPool {
 class MemoryPlanner {
  public:
   int add(std::size_t bytes);
-  /// For memory of the caller. Results may take the place of one that is donated.
-  int add_region(std::size_t region, std::size_t bytes, bool is_donated);
   /// Says that no tensor views the slot any more, so no further step can use it.
   void release(int slot) noexcept;
 
@@ -49,8 +47,9 @@ class MemoryPlanner {
     return {home(slot).value().region, home(slot).value().offset + offset};
   }
   bool is_donated(int slot) const { return slots_[slot].is_donated; }
-  /// Puts a slot at the start of a region of the caller, for good.
-  void pin(int slot, std::size_t region);
+  /// Puts a slot at the start of a region of the caller, for good. Results may take the place of
+  /// one that is donated.
+  void pin(int slot, std::size_t region, bool is_donated = false);
 
   /// Takes up the offers whose inputs die in their step.
   void share_in_place();

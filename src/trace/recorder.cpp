@@ -32,7 +32,10 @@ class Recorder : public Context, public Observer {
   std::vector<Segment> record(bool is_recording) {
     const Scope scope(*this);
     is_recording_ = is_recording;
-    std::vector<Tensor> results = call_function();
+    std::vector<Tensor> inputs;
+    inputs.reserve(call_.inputs.size());
+    while (inputs.size() < call_.inputs.size()) inputs.push_back(stand_in_for(inputs.size()));
+    std::vector<Tensor> results = call_.function.call(std::move(inputs), *this);
     deliver(std::move(results), call_, builder_, is_recording_);
     end_segment();
     if (!is_recording_) path_.clear();
@@ -170,13 +173,6 @@ class Recorder : public Context, public Observer {
     const Layout& owned = donation != nullptr && donation->capacity ? *donation->capacity : layout;
     const Tensor whole = builder_.in_region(FirstInput + input, owned, donation != nullptr);
     return TensorAccess::read_only(TensorAccess::view(whole, std::move(layout)));
-  }
-
-  std::vector<Tensor> call_function() {
-    std::vector<Tensor> inputs;
-    inputs.reserve(call_.inputs.size());
-    while (inputs.size() < call_.inputs.size()) inputs.push_back(stand_in_for(inputs.size()));
-    return call_.function.call(std::move(inputs), *this);
   }
 
   bool makes_constants(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {

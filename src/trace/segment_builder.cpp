@@ -39,7 +39,9 @@ const Layout* SegmentBuilder::capacity_of(const Tensor& tensor) const {
 Tensor SegmentBuilder::in_region(std::size_t region, Layout layout, bool is_donated) {
   const Extent extent = layout.extent();
   next_address_ += aligned_size(-extent.begin);
-  return tensor_in(planner_.add_region(region, extent.end, is_donated), std::move(layout));
+  const int slot = planner_.add(extent.end);
+  planner_.pin(slot, region, is_donated);
+  return tensor_in(slot, std::move(layout));
 }
 
 Tensor SegmentBuilder::tensor_in(int slot, Layout layout) {
