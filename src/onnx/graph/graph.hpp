@@ -1,6 +1,7 @@
 // The one representation that passes work on: most functions are inlined, and names are numbers.
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <memory>
 #include <ranges>
@@ -97,7 +98,21 @@ inline std::string_view canonical_domain(std::string_view domain) {
   return domain == "ai.onnx" ? "" : domain;
 }
 
-const Graph& graph_of(const Model& model);
+using ConstantSet = std::set<proto::Constant*, std::less<>>;
+
+/// What the library, but not its users, may do with a Model.
+struct ModelAccess {
+  static const Graph& graph(const Model& model) { return *model.graph_; }
+  /// Reads any lazy weights, so that the model and its copies no longer need their files.
+  static void detach_from_files(const Model& model);
+  /// The constants that nothing sees but this copy of the model, so that its owner may empty them.
+  /// Those of subgraphs and functions are never among them, since they may be shared.
+  static ConstantSet private_constants(const Model& model);
+};
+
+inline const Graph& graph_of(const Model& model) {
+  return ModelAccess::graph(model);
+}
 
 namespace proto {
 /// A tensor may lie unaligned in its file. Then only kernels that move bytes may read it.

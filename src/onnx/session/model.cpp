@@ -4,7 +4,6 @@
 #include "onnx/format/model_proto.hpp"
 #include "onnx/format/weight_files.hpp"
 #include "onnx/functions/functions.hpp"
-#include "onnx/graph/model_access.hpp"
 
 namespace tenon::onnx {
 
@@ -61,10 +60,6 @@ std::vector<ValueInfo> Model::optional_inputs() const {
 }
 std::vector<ValueInfo> Model::outputs() const {
   return graph_->declarations(graph_->main.outputs);
-}
-
-const Graph& graph_of(const Model& model) {
-  return ModelAccess::graph(model);
 }
 
 void ModelAccess::detach_from_files(const Model& model) {

@@ -1,7 +1,6 @@
 // A model whose constants are read and folded, and whose weights are packed.
 #pragma once
 
-#include "onnx/graph/model_access.hpp"
 #include "onnx/graph/string_pool.hpp"
 #include "onnx/plan/plan.hpp"
 #include "trace/function.hpp"
