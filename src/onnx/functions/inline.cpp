@@ -240,7 +240,7 @@ class Inliner {
   bool shares_body(const proto::Function& function, const proto::Node& source, const Scope& scope,
                    const Node& call) const {
     const auto is_weight = [&](ValueId id) {
-      const proto::Constant* constant = id == omitted ? nullptr : graph_.values[id].initializer;
+      const proto::Constant* constant = graph_.values[id].initializer;
       const std::optional<Type> type =
           constant != nullptr ? Type::of(constant->info()) : std::nullopt;
       if (!type || !type->shape) return false;
@@ -252,7 +252,7 @@ class Inliner {
       return bound && std::holds_alternative<proto::Subgraph>(*bound->content);
     };
     return functions_.stays(function) && !call.outputs.empty() &&
-           std::ranges::none_of(call.inputs, is_weight) &&
+           std::ranges::none_of(without_omitted(call.inputs), is_weight) &&
            std::ranges::none_of(source.attributes, is_graph);
   }
 

@@ -83,9 +83,9 @@ std::set<std::string> Outline::infer_types(const std::map<std::string, std::int6
   mark_constant_nodes(plan);
   std::set<std::string> folded;
   for (const PlannedNode& planned : plan.main.nodes) {
-    for (const ValueId id : planned.node->outputs) {
-      if (planned.is_folded && id != omitted) folded.insert(graph.name_of(id));
-    }
+    if (!planned.is_folded) continue;
+    for (const ValueId id : without_omitted(planned.node->outputs))
+      folded.insert(graph.name_of(id));
   }
   return folded;
 }

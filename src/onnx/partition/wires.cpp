@@ -59,12 +59,10 @@ std::vector<Edge> find_wires(const Outline& outline, Groups& groups) {
 Assignment assign_by_wires(const Outline& outline) {
   const std::size_t count = outline.entries().size();
   Groups groups(count);
-  std::vector<Edge> wires = find_wires(outline, groups);
+  const std::vector<Edge> wires = find_wires(outline, groups);
   if (wires.empty()) reject("the model has no wire to cut at, so say how many parts to make");
-  std::vector<Edge> edges;
-  edges.reserve(wires.size());
-  for (const Edge& wire : wires)
-    edges.push_back({groups.of(wire.producer), groups.of(wire.consumer)});
+  std::vector<Edge> edges = wires;
+  for (Edge& edge : edges) edge = {groups.of(edge.producer), groups.of(edge.consumer)};
   const std::vector<std::size_t> order = topological_order(count, edges);
   std::vector<std::optional<std::size_t>> depths(count);
   std::ranges::sort(edges, {}, &Edge::consumer);

@@ -241,8 +241,8 @@ class Inference {
   }
 
   PlannedNode plan_node(const Node& node, NodeReport& report) {
-    for (const ValueId input : node.inputs) {
-      if (input == omitted || standing_[input] != Standing::Foreign) continue;
+    for (const ValueId input : without_omitted(node.inputs)) {
+      if (standing_[input] != Standing::Foreign) continue;
       fail(ErrorCode::Unsupported, "its input {} has a type that is not supported",
            detail::quoted(graph_.name_of(input)));
     }

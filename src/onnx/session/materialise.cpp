@@ -259,9 +259,8 @@ class Materialiser {
   }
 
   bool fold(const Instruction& instruction, bool may_never_run) {
-    if (!std::ranges::all_of(instruction.inputs,
-                             [&](ValueId id) { return id == omitted || constant(id) != nullptr; }))
-      return false;
+    const auto is_constant = [&](ValueId id) { return constant(id) != nullptr; };
+    if (!std::ranges::all_of(without_omitted(instruction.inputs), is_constant)) return false;
     return attempt(may_never_run, [&] {
       Observer unobserved;
       program_->execute(instruction, program_->constants, strings_, unobserved);
