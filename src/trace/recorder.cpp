@@ -32,7 +32,10 @@ class Recorder : public Context, public Observer {
   std::vector<Segment> record(bool is_recording) {
     const Scope scope(*this);
     is_recording_ = is_recording;
-    std::vector<Tensor> results = call_function();
+    std::vector<Tensor> inputs;
+    inputs.reserve(call_.inputs.size());
+    while (inputs.size() < call_.inputs.size()) inputs.push_back(stand_in_for(inputs.size()));
+    std::vector<Tensor> results = call_.function.call(std::move(inputs), *this);
     deliver(std::move(results), call_, builder_, is_recording_);
     end_segment();
     if (!is_recording_) path_.clear();
@@ -172,13 +175,6 @@ class Recorder : public Context, public Observer {
     return TensorAccess::read_only(TensorAccess::view(whole, std::move(layout)));
   }
 
-  std::vector<Tensor> call_function() {
-    std::vector<Tensor> inputs;
-    inputs.reserve(call_.inputs.size());
-    while (inputs.size() < call_.inputs.size()) inputs.push_back(stand_in_for(inputs.size()));
-    return call_.function.call(std::move(inputs), *this);
-  }
-
   bool makes_constants(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
     const bool are_unwritten = std::ranges::all_of(outputs, [&](const Tensor& output) {
       return std::ranges::count(unwritten_constants_, TensorAccess::storage(output)) != 0;
@@ -188,9 +184,9 @@ class Recorder : public Context, public Observer {
   }
 
   /// The slot of a tensor with elements must be placed.
-  std::byte* first_element(const Tensor& tensor) const {
+  std::byte* first_element(const Tensor& tensor) {
     if (!varies(tensor) || tensor.numel() == 0) return TensorAccess::data(tensor);
-    return memory_.resolve(builder_.address_of(tensor));
+    return memory_.resolve(builder_.planner().address_in(slot_of(tensor), offset_of(tensor)));
   }
 
   void run_now(const DispatchedStep& step, std::span<const Tensor> inputs,
