@@ -1,7 +1,6 @@
 // The vocabulary of kernels: rows, blocks and the dtypes that they compute in.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <deque>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "core/execution/dispatched_step.hpp"

@@ -2,7 +2,6 @@
 
 #include <hwy/cache_control.h>
 
-#include <algorithm>
 #include <cfenv>
 #include <chrono>
 #include <exception>

@@ -3,7 +3,6 @@
 // queries make too few tasks, so there each task takes part of the keys, and the parts are joined.
 #include "kernels/attention/attention.hpp"
 
-#include <array>
 #include <cmath>
 #include <cstring>
 #include <memory>

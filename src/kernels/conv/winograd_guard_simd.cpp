@@ -1,7 +1,6 @@
 // The measurements behind the guard of Winograd's method.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "core/memory/tile_scope.hpp"
 #include "kernels/conv/winograd_guard.hpp"

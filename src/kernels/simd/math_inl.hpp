@@ -10,7 +10,6 @@
 #include <hwy/contrib/math/math-inl.h>
 
 #include <array>
-#include <cmath>
 #include <limits>
 #include <numbers>
 

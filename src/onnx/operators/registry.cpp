@@ -14,54 +14,54 @@ namespace tenon::onnx {
 extern const Family activation_operators;
 extern const Family arithmetic_operators;
 extern const Family attention_operators;
-std::span<const Operator> block_operators();
-std::span<const Operator> cast_operators();
-std::span<const Operator> constant_operators();
+extern const Family block_operators;
+extern const Family cast_operators;
+extern const Family constant_operators;
 extern const Family control_flow_operators;
 extern const Family convolution_operators;
 extern const Family detection_operators;
-std::span<const Operator> encoding_operators();
+extern const Family encoding_operators;
 extern const Family grid_operators;
 extern const Family group_query_attention_operators;
-std::span<const Operator> indexing_operators();
-std::span<const Operator> linear_model_operators();
+extern const Family indexing_operators;
+extern const Family linear_model_operators;
 extern const Family logic_operators;
 extern const Family loss_operators;
-std::span<const Operator> map_operators();
+extern const Family map_operators;
 extern const Family microsoft_fused_product_operators;
 extern const Family microsoft_gelu_operators;
 extern const Family microsoft_layer_norm_operators;
 extern const Family microsoft_qlinear_operators;
 extern const Family microsoft_rotary_operators;
 extern const Family microsoft_block_quantized_operators;
-std::span<const Operator> movement_operators();
+extern const Family movement_operators;
 extern const Family multi_head_attention_operators;
 extern const Family ngram_operators;
 extern const Family normalisation_operators;
 extern const Family optional_operators;
 extern const Family pooling_operators;
-std::span<const Operator> preprocessing_operators();
+extern const Family preprocessing_operators;
 extern const Family product_operators;
 extern const Family quantization_operators;
 extern const Family quantized_matmul_operators;
 extern const Family quantized_product_operators;
 extern const Family random_operators;
-std::span<const Operator> range_operators();
-std::span<const Operator> recurrent_operators();
+extern const Family range_operators;
+extern const Family recurrent_operators;
 extern const Family reduction_operators;
 extern const Family regex_operators;
 extern const Family resize_operators;
 extern const Family rotary_embedding_operators;
 extern const Family scan_operators;
 extern const Family sequence_operators;
-std::span<const Operator> shape_operators();
+extern const Family shape_operators;
 extern const Family signal_operators;
-std::span<const Operator> slicing_operators();
-std::span<const Operator> sorting_operators();
+extern const Family slicing_operators;
+extern const Family sorting_operators;
 extern const Family state_space_operators;
-std::span<const Operator> svm_operators();
+extern const Family svm_operators;
 extern const Family text_operators;
-std::span<const Operator> tree_operators();
+extern const Family tree_operators;
 
 namespace {
 
@@ -74,54 +74,54 @@ std::vector<std::span<const Operator>> families() {
       activation_operators,
       arithmetic_operators,
       attention_operators,
-      block_operators(),
-      cast_operators(),
-      constant_operators(),
+      block_operators,
+      cast_operators,
+      constant_operators,
       control_flow_operators,
       convolution_operators,
       detection_operators,
-      encoding_operators(),
+      encoding_operators,
       grid_operators,
       group_query_attention_operators,
-      indexing_operators(),
-      linear_model_operators(),
+      indexing_operators,
+      linear_model_operators,
       logic_operators,
       loss_operators,
-      map_operators(),
+      map_operators,
       microsoft_fused_product_operators,
       microsoft_gelu_operators,
       microsoft_layer_norm_operators,
       microsoft_qlinear_operators,
       microsoft_rotary_operators,
       microsoft_block_quantized_operators,
-      movement_operators(),
+      movement_operators,
       multi_head_attention_operators,
       ngram_operators,
       normalisation_operators,
       optional_operators,
       pooling_operators,
-      preprocessing_operators(),
+      preprocessing_operators,
       product_operators,
       quantization_operators,
       quantized_matmul_operators,
       quantized_product_operators,
       random_operators,
-      range_operators(),
-      recurrent_operators(),
+      range_operators,
+      recurrent_operators,
       reduction_operators,
       regex_operators,
       resize_operators,
       rotary_embedding_operators,
       scan_operators,
       sequence_operators,
-      shape_operators(),
+      shape_operators,
       signal_operators,
-      slicing_operators(),
-      sorting_operators(),
+      slicing_operators,
+      sorting_operators,
       state_space_operators,
-      svm_operators(),
+      svm_operators,
       text_operators,
-      tree_operators(),
+      tree_operators,
   };
 }
 // clang-format on

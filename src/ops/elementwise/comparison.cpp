@@ -3,7 +3,6 @@
 #include <array>
 #include <cmath>
 #include <complex>
-#include <cstdint>
 
 #include "core/fail.hpp"
 #include "ops/dispatch/promotion.hpp"

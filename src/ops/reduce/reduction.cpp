@@ -162,48 +162,6 @@ Tensor scan(std::string_view name, Op op, const Tensor& x, const Axes& axis,
                   out, prepare, by_lanes);
 }
 
-struct Function {
-  std::string_view name;
-  Op op;
-};
-
-Tensor scan(const Function& function, const Tensor& x, const Axes& axis, const ScanOptions& options,
-            const Output& out) {
-  const auto& [name, op] = function;
-  const Capability row = reduction_row(name, op, x, options.dtype);
-  if (!axis.is_all() && axis.list().size() != 1) {
-    reject("{}: runs along one axis, not along {}", name, axis.list());
-  }
-  if (options.include_initial && options.exclusive) {
-    reject("{}: include_initial and exclusive cannot both be set", name);
-  }
-  const IntList axes = resolve_axes(name, axis, x.shape().size());
-  Shape shape = axis.is_all() ? Shape{x.numel()} : x.shape();
-  std::int64_t& length = shape[axis.is_all() ? 0 : axes[0]];
-  if (options.include_initial) length = checked_add(length, 1);
-  const bool starts_with_identity = options.include_initial || options.exclusive;
-  const auto prepare = [&](const Signature& signature) {
-    return kernels::prepare_scan(signature.row,
-                                 {.input = signature.inputs[0],
-                                  .axes = axes,
-                                  .starts_with_identity = starts_with_identity,
-                                  .is_reversed = options.reverse},
-                                 signature.output);
-  };
-  const auto by_lanes = [&](reference::Sources sources, reference::Sink result) {
-    const reference::Source terms = terms_for(row, sources[0]);
-    const std::size_t along = axis.is_all() ? 0 : axes[0];
-    reference::scan({row.op, along, options.include_initial, options.exclusive, options.reverse},
-                    axis.is_all() ? terms.reshape({x.numel()}) : terms, result);
-  };
-  return dispatch({.name = name,
-                   .row = row,
-                   .inputs = {&x, 1},
-                   .shape = shape,
-                   .works_in_place = !starts_with_identity},
-                  out, prepare, by_lanes);
-}
-
 }  // namespace
 
 Tensor detail::fold(Op op, const Tensor& x, const Axes& axes, const ReduceOptions& options) {

@@ -78,16 +78,12 @@ OpKernel plan_one_hot_encoder(NodePlan& node) {
 
 constexpr Takes labels{takes::features.dtypes | DTypeSet{DType::I16}, true};
 
-constexpr auto encoding_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family encoding_operators{
     {"ai.onnx.ml.CategoryMapper", 1, {1}, {{DType::I64}, true}, plan_category_mapper},
     {"ai.onnx.ml.LabelEncoder", 1, {1}, labels, plan_label_encoder},
     {"ai.onnx.ml.OneHotEncoder", 1, {1}, labels, by_examples<plan_one_hot_encoder>},
-});
-
-}  // namespace
-
-std::span<const Operator> encoding_operators() {
-  return encoding_family;
-}
+};
 
 }  // namespace tenon::onnx

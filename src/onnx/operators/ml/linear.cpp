@@ -45,15 +45,11 @@ OpKernel plan_regressor(NodePlan& node) {
   });
 }
 
-constexpr auto linear_family = std::to_array<Operator>({
-    {"ai.onnx.ml.LinearClassifier", 1, {1}, takes::features, by_examples<plan_classifier>},
-    {"ai.onnx.ml.LinearRegressor", 1, {1}, takes::features, by_examples<plan_regressor>},
-});
-
 }  // namespace
 
-std::span<const Operator> linear_model_operators() {
-  return linear_family;
-}
+extern constexpr Family linear_model_operators{
+    {"ai.onnx.ml.LinearClassifier", 1, {1}, takes::features, by_examples<plan_classifier>},
+    {"ai.onnx.ml.LinearRegressor", 1, {1}, takes::features, by_examples<plan_regressor>},
+};
 
 }  // namespace tenon::onnx

@@ -106,16 +106,12 @@ OpKernel plan_zip_map(NodePlan& node) {
   });
 }
 
-constexpr auto maps_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family map_operators{
     {"ai.onnx.ml.CastMap", 1, {1}, {{DType::F32}, true}, plan_cast_map},
     {"ai.onnx.ml.DictVectorizer", 1, {1}, {takes::features.dtypes, true}, plan_dict_vectorizer},
     {"ai.onnx.ml.ZipMap", 1, {1}, {{DType::F32}}, plan_zip_map},
-});
-
-}  // namespace
-
-std::span<const Operator> map_operators() {
-  return maps_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -133,7 +133,9 @@ OpKernel plan_scaler(NodePlan& node) {
   });
 }
 
-constexpr auto preprocessing_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family preprocessing_operators{
     {"ai.onnx.ml.ArrayFeatureExtractor", 1, {2}, {dtypes::arithmetic, true}, plan_extractor},
     {"ai.onnx.ml.Binarizer", 1, {1}, takes::features, by_examples<plan_binarizer>},
     {"ai.onnx.ml.FeatureVectorizer",
@@ -144,12 +146,6 @@ constexpr auto preprocessing_family = std::to_array<Operator>({
     {"ai.onnx.ml.Imputer", 1, {1}, takes::features, by_examples<plan_imputer>},
     {"ai.onnx.ml.Normalizer", 1, {1}, takes::features, by_examples<plan_normalizer>},
     {"ai.onnx.ml.Scaler", 1, {1}, takes::features, plan_scaler},
-});
-
-}  // namespace
-
-std::span<const Operator> preprocessing_operators() {
-  return preprocessing_family;
-}
+};
 
 }  // namespace tenon::onnx

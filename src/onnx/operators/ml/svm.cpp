@@ -238,15 +238,11 @@ OpKernel plan_regressor(NodePlan& node) {
   });
 }
 
-constexpr auto svm_family = std::to_array<Operator>({
-    {"ai.onnx.ml.SVMClassifier", 1, {1}, takes::features, by_examples<plan_classifier>},
-    {"ai.onnx.ml.SVMRegressor", 1, {1}, takes::features, by_examples<plan_regressor>},
-});
-
 }  // namespace
 
-std::span<const Operator> svm_operators() {
-  return svm_family;
-}
+extern constexpr Family svm_operators{
+    {"ai.onnx.ml.SVMClassifier", 1, {1}, takes::features, by_examples<plan_classifier>},
+    {"ai.onnx.ml.SVMRegressor", 1, {1}, takes::features, by_examples<plan_regressor>},
+};
 
 }  // namespace tenon::onnx

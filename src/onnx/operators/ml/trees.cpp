@@ -285,16 +285,12 @@ OpKernel plan_ensemble(NodePlan& node) {
   });
 }
 
-constexpr auto trees_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family tree_operators{
     {"ai.onnx.ml.TreeEnsemble", 5, {1}, takes::floats, by_examples<plan_ensemble>},
     {"ai.onnx.ml.TreeEnsembleClassifier", 1, {1}, takes::features, by_examples<plan_classifier>},
     {"ai.onnx.ml.TreeEnsembleRegressor", 1, {1}, takes::features, by_examples<plan_regressor>},
-});
-
-}  // namespace
-
-std::span<const Operator> tree_operators() {
-  return trees_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -393,16 +393,12 @@ OpKernel plan_lstm(NodePlan& node) {
   return Layer(node, {CellKind::Lstm, step_lstm, 4, {"Sigmoid", "Tanh", "Tanh"}});
 }
 
-constexpr auto recurrent_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family recurrent_operators{
     {"GRU", 1, {3, 6}, takes::floats, plan_gru},
     {"LSTM", 1, {3, 8}, takes::floats, plan_lstm},
     {"RNN", 1, {3, 6}, takes::floats, plan_rnn},
-});
-
-}  // namespace
-
-std::span<const Operator> recurrent_operators() {
-  return recurrent_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -185,16 +185,12 @@ OpKernel plan_col2im(NodePlan& node) {
   });
 }
 
-constexpr auto blocks_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family block_operators{
     {"Col2Im", 18, {3}, {dtypes::arithmetic, true}, plan_col2im},
     {"DepthToSpace", 1, {1}, takes::anything, plan_depth_to_space},
     {"SpaceToDepth", 1, {1}, takes::anything, plan_space_to_depth},
-});
-
-}  // namespace
-
-std::span<const Operator> block_operators() {
-  return blocks_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -213,16 +213,12 @@ OpKernel plan_bit_cast(NodePlan& node) {
   });
 }
 
-constexpr auto cast_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family cast_operators{
     {"BitCast", 26, {1}, takes::any_dtype, plan_bit_cast},
     {"Cast", 1, {1}, takes::anything, plan_cast},
     {"CastLike", 15, {2}, takes::anything, plan_cast_like},
-});
-
-}  // namespace
-
-std::span<const Operator> cast_operators() {
-  return cast_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -44,15 +44,11 @@ OpKernel plan_constant_of_shape(NodePlan& node) {
   return single([value](const Inputs& inputs) { return value.broadcast_to(inputs.integers(0)); });
 }
 
-constexpr auto constant_family = std::to_array<Operator>({
-    {"Constant", 1, {0}, takes::anything, plan_constant},
-    {"ConstantOfShape", 9, {1}, takes::any_dtype.at(1), plan_constant_of_shape},
-});
-
 }  // namespace
 
-std::span<const Operator> constant_operators() {
-  return constant_family;
-}
+extern constexpr Family constant_operators{
+    {"Constant", 1, {0}, takes::anything, plan_constant},
+    {"ConstantOfShape", 9, {1}, takes::any_dtype.at(1), plan_constant_of_shape},
+};
 
 }  // namespace tenon::onnx

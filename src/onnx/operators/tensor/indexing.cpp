@@ -231,7 +231,9 @@ OpKernel plan_non_zero(NodePlan& node) {
       [](const Inputs& inputs) { return detail::true_coordinates("NonZero", inputs[0], 0); });
 }
 
-constexpr auto indexing_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family indexing_operators{
     {"Compress", 9, {2}, takes::anything, plan_compress},
     {"Gather", 1, {2}, takes::anything, plan_gather},
     {"GatherElements", 11, {2}, takes::anything, plan_gather_elements},
@@ -242,12 +244,6 @@ constexpr auto indexing_family = std::to_array<Operator>({
     {"ScatterElements", 11, {3}, takes::anything, plan_scatter_elements},
     {"ScatterND", 11, {3}, takes::anything, plan_scatter_nd},
     {"TensorScatter", 24, {2, 3}, takes::anything, plan_tensor_scatter},
-});
-
-}  // namespace
-
-std::span<const Operator> indexing_operators() {
-  return indexing_family;
-}
+};
 
 }  // namespace tenon::onnx

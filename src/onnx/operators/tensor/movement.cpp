@@ -199,18 +199,14 @@ OpKernel plan_trilu(NodePlan& node) {
   });
 }
 
-constexpr auto movement_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family movement_operators{
     {"CenterCropPad", 18, {2}, takes::anything, plan_center_crop_pad},
     {"Concat", 1, {1, Operator::unbounded}, takes::anything, plan_concat},
     {"Pad", 1, {1, 4}, takes::anything, plan_pad},
     {"Tile", 1, {2, 3}, takes::anything, plan_tile},
     {"Trilu", 14, {1, 2}, takes::anything, plan_trilu},
-});
-
-}  // namespace
-
-std::span<const Operator> movement_operators() {
-  return movement_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -101,16 +101,12 @@ OpKernel plan_one_hot(NodePlan& node) {
   });
 }
 
-constexpr auto ranges_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family range_operators{
     {"EyeLike", 9, {1}, takes::any_dtype, plan_eye_like},
     {"OneHot", 9, {3}, takes::anything.at(2), plan_one_hot},
     {"Range", 11, {3}, takes::reals, plan_range},
-});
-
-}  // namespace
-
-std::span<const Operator> range_operators() {
-  return ranges_family;
-}
+};
 
 }  // namespace tenon::onnx

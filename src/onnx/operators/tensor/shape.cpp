@@ -214,7 +214,9 @@ OpKernel plan_expand(NodePlan& node) {
       [](const Tensor& x, const Inputs& inputs) { return expanded(x, inputs.integers(1)); });
 }
 
-constexpr auto shape_family = std::to_array<Operator>({
+}  // namespace
+
+extern constexpr Family shape_operators{
     {"Expand", 8, {2}, takes::anything, plan_expand},
     {"Flatten", 1, {1}, takes::anything, plan_flatten},
     {"Identity", 1, {1}, takes::anything, plan_identity},
@@ -227,12 +229,6 @@ constexpr auto shape_family = std::to_array<Operator>({
     {"Squeeze", 1, {1, 2}, takes::anything, plan_squeeze},
     {"Transpose", 1, {1}, takes::anything, plan_transpose},
     {"Unsqueeze", 1, {1, 2}, takes::anything, plan_unsqueeze},
-});
-
-}  // namespace
-
-std::span<const Operator> shape_operators() {
-  return shape_family;
-}
+};
 
 }  // namespace tenon::onnx

@@ -235,15 +235,11 @@ OpKernel plan_split(NodePlan& node) {
   };
 }
 
-constexpr auto slicing_family = std::to_array<Operator>({
-    {"Slice", 1, {1, 5}, takes::anything, plan_slice},
-    {"Split", 1, {1, 2}, takes::anything, plan_split},
-});
-
 }  // namespace
 
-std::span<const Operator> slicing_operators() {
-  return slicing_family;
-}
+extern constexpr Family slicing_operators{
+    {"Slice", 1, {1, 5}, takes::anything, plan_slice},
+    {"Split", 1, {1, 2}, takes::anything, plan_split},
+};
 
 }  // namespace tenon::onnx

@@ -92,15 +92,11 @@ OpKernel plan_unique(NodePlan& node) {
   };
 }
 
-constexpr auto sorting_family = std::to_array<Operator>({
-    {"TopK", 1, {1, 2}, takes::ordered, plan_top_k},
-    {"Unique", 11, {1}, {dtypes::arithmetic, true}, plan_unique},
-});
-
 }  // namespace
 
-std::span<const Operator> sorting_operators() {
-  return sorting_family;
-}
+extern constexpr Family sorting_operators{
+    {"TopK", 1, {1, 2}, takes::ordered, plan_top_k},
+    {"Unique", 11, {1}, {dtypes::arithmetic, true}, plan_unique},
+};
 
 }  // namespace tenon::onnx
