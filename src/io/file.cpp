@@ -9,7 +9,6 @@
 #include <random>
 #include <system_error>
 
-#include "core/fail.hpp"
 #include "core/memory/expendable_pages.hpp"
 #include "core/parallel/stop.hpp"
 #include "core/tensor/tensor_access.hpp"

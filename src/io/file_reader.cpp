@@ -1,9 +1,7 @@
 #include "io/file_reader.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "core/fail.hpp"
 #include "core/tensor/tensor_access.hpp"
 
 namespace tenon::detail {

@@ -3,15 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <charconv>
 #include <cstring>
 
 #include "core/axes.hpp"
-#include "core/fail.hpp"
 #include "core/tensor/tensor_access.hpp"
-#include "tenon/files.hpp"
 
 namespace tenon {
 namespace detail {

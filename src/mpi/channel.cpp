@@ -4,8 +4,6 @@
 #include <numeric>
 #include <thread>
 
-#include "core/fail.hpp"
-
 namespace tenon::mpi {
 namespace {
 

@@ -1,4 +1,4 @@
-// The outside headers that nearly every file needs. Each file still includes what it uses.
+// The outside headers that nearly every file needs. Each file compiles without them too.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

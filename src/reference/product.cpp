@@ -1,7 +1,6 @@
 #include "reference/product.hpp"
 
 #include <numeric>
-#include <vector>
 
 #include "core/axes.hpp"
 #include "core/range.hpp"

@@ -1,7 +1,6 @@
 #include "reference/window.hpp"
 
 #include <cmath>
-#include <optional>
 
 #include "core/integer_math.hpp"
 #include "core/parallel/stop.hpp"

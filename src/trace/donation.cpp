@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <vector>
 #include "core/tensor/tensor_access.hpp"
 
 namespace tenon::tracing {

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <ranges>
-#include <span>
-
-#include "core/memory/allocator.hpp"
 
 namespace tenon::tracing {
 namespace {

@@ -1,6 +1,5 @@
 #include "trace/plan_cache.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 namespace tenon::tracing {

@@ -4,10 +4,6 @@
 // runs at once and is not kept: so shape arithmetic runs only once for each shape.
 #include "trace/recorder.hpp"
 
-#include <algorithm>
-#include <utility>
-
-#include "core/parallel/stop.hpp"
 #include "core/tensor/context.hpp"
 
 namespace tenon::tracing {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <utility>
-#include <vector>
 
 #include "core/parallel/fork.hpp"
 #include "core/tensor/tensor_access.hpp"

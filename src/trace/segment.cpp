@@ -1,10 +1,5 @@
 #include "trace/segment.hpp"
 
-#include <utility>
-
-#include "core/fail.hpp"
-#include "core/parallel/stop.hpp"
-
 namespace tenon::tracing {
 namespace {
 

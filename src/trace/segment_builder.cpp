@@ -1,9 +1,6 @@
 #include "trace/segment_builder.hpp"
 
-#include <utility>
-
 #include "core/execution/in_place_step.hpp"
-#include "core/memory/budget.hpp"
 
 namespace tenon::tracing {
 namespace {

@@ -1,8 +1,5 @@
 #include "trace/workspace.hpp"
 
-#include <algorithm>
-#include <mutex>
-
 #include "trace/recorder.hpp"
 
 namespace tenon::tracing {

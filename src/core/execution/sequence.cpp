@@ -1,7 +1,5 @@
 #include "core/execution/sequence.hpp"
 
-#include <algorithm>
-
 #include "core/memory/allocator.hpp"
 #include "core/memory/tile_scope.hpp"
 

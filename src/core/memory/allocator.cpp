@@ -3,14 +3,10 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <array>
-#include <atomic>
 #include <bit>
-#include <cstdint>
 #include <cstdlib>
 #include <mutex>
 
-#include "core/fail.hpp"
 #include "core/parallel/fork.hpp"
 #include "tenon/memory.hpp"
 

@@ -1,11 +1,8 @@
 #include "core/memory/budget.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <set>
-#include <utility>
 
-#include "core/fail.hpp"
 #include "core/parallel/fork.hpp"
 #include "core/parallel/machine.hpp"
 

@@ -1,8 +1,6 @@
 #include "core/parallel/partitioner.hpp"
 
-#include <algorithm>
 #include <tuple>
-#include <utility>
 
 #include "core/integer_math.hpp"
 

@@ -7,14 +7,12 @@
 #include <exception>
 #include <thread>
 #include <tuple>
-#include <utility>
 #include <vector>
 
 #include "core/fail.hpp"
 #include "core/parallel/fork.hpp"
 #include "core/parallel/machine.hpp"
 #include "core/parallel/scheduler.hpp"
-#include "core/parallel/stop.hpp"
 #include "tenon/stop.hpp"
 
 namespace tenon::detail {

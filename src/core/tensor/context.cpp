@@ -1,9 +1,6 @@
 #include "core/tensor/context.hpp"
 
-#include <utility>
-
 #include "core/memory/tile_scope.hpp"
-#include "core/parallel/stop.hpp"
 #include "core/tensor/tensor_access.hpp"
 #include "tenon/threads.hpp"
 

@@ -1,7 +1,5 @@
 #include "core/tensor/storage.hpp"
 
-#include <cstdint>
-
 namespace tenon::detail {
 namespace {
 

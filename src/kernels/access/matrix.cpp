@@ -2,10 +2,6 @@
 
 #include <hwy/cache_control.h>
 
-#include <utility>
-
-#include "core/parallel/stop.hpp"
-
 namespace tenon::kernels {
 
 Matrix::Matrix(DType stored, AxisGroup rows, AxisGroup columns, DType computed, Transfer transfer)

@@ -4,13 +4,8 @@
 #include "kernels/attention/attention.hpp"
 
 #include <cmath>
-#include <cstring>
-#include <memory>
 
-#include "core/integer_math.hpp"
 #include "core/memory/allocator.hpp"
-#include "core/memory/tile_scope.hpp"
-#include "core/parallel/stop.hpp"
 #include "kernels/access/number_reader.hpp"
 #include "kernels/attention/centring.hpp"
 #include "kernels/attention/decode.hpp"

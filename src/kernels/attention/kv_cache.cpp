@@ -5,7 +5,6 @@
 #include "core/axes.hpp"
 #include "core/execution/in_place_step.hpp"
 #include "core/fail.hpp"
-#include "core/parallel/partitioner.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "kernels/access/number_reader.hpp"
 #include "kernels/movement/copy.hpp"

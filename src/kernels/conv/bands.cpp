@@ -1,7 +1,5 @@
 #include "kernels/conv/bands.hpp"
 
-#include <algorithm>
-
 #include "core/execution/sequence.hpp"
 #include "kernels/movement/copy.hpp"
 #include "kernels/sampling/deformation.hpp"

@@ -2,12 +2,9 @@
 // With one of the usual kernels, it points only at the lines of the input.
 #include "kernels/conv/depthwise.hpp"
 
-#include <algorithm>
-
 #include "core/memory/weight_memory.hpp"
 #include "kernels/conv/im2col.hpp"
 #include "kernels/conv/int8_depthwise.hpp"
-#include "kernels/window/window.hpp"
 
 namespace tenon::kernels {
 namespace {

@@ -2,11 +2,8 @@
 // the lines or the windows of one task are gathered into a tile.
 #include "kernels/conv/im2col.hpp"
 
-#include <algorithm>
-
 #include "core/axes.hpp"
 #include "kernels/conv/int8_depthwise.hpp"
-#include "kernels/window/window.hpp"
 
 namespace tenon::kernels {
 namespace {

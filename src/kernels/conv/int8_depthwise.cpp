@@ -1,8 +1,5 @@
 #include "kernels/conv/int8_depthwise.hpp"
 
-#include <algorithm>
-#include <cstring>
-
 #include "kernels/conv/bands.hpp"
 #include "kernels/conv/im2col.hpp"
 #include "kernels/gemm/output.hpp"

@@ -4,12 +4,6 @@
 // computed by the plain product.
 #include "kernels/conv/winograd.hpp"
 
-#include <algorithm>
-#include <array>
-#include <memory>
-#include <utility>
-#include <vector>
-
 #include "kernels/conv/im2col.hpp"
 #include "kernels/conv/winograd_guard.hpp"
 

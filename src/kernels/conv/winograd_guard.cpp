@@ -1,7 +1,5 @@
 #include "kernels/conv/winograd_guard.hpp"
 
-#include <cmath>
-
 namespace tenon::kernels {
 namespace {
 

@@ -5,8 +5,6 @@
 #include <cmath>
 
 #include "core/integer_math.hpp"
-#include "core/parallel/partitioner.hpp"
-#include "core/parallel/stop.hpp"
 #include "kernels/access/number_reader.hpp"
 
 namespace tenon::kernels {

@@ -2,7 +2,6 @@
 // none, so neither costs a copy, and every contraction is a batch of matrix products.
 #include "kernels/einsum/einsum.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 #include <map>
 

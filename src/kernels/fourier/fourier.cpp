@@ -4,7 +4,6 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <utility>
 
 #include "core/integer_math.hpp"
 #include "kernels/access/matrix.hpp"

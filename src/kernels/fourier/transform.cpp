@@ -2,12 +2,9 @@
 // lone signal is folded into a matrix, whose columns make the bundles.
 #include "kernels/fourier/transform.hpp"
 
-#include <array>
 #include <bit>
 #include <cstring>
 #include <numbers>
-#include <optional>
-#include <utility>
 
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"

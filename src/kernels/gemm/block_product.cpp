@@ -1,7 +1,5 @@
 #include "kernels/gemm/block_product.hpp"
 
-#include <cstring>
-
 #include "kernels/elementwise/formulas.hpp"
 #include "kernels/gemm/driver.hpp"
 

@@ -1,8 +1,5 @@
 #include "kernels/gemm/epilogue.hpp"
 
-#include <cstring>
-
-#include "core/integer_math.hpp"
 #include "kernels/elementwise/formulas.hpp"
 
 namespace tenon::kernels {

@@ -3,16 +3,9 @@
 #include "kernels/gemm/gemv.hpp"
 
 #include <cstdlib>
-#include <cstring>
-#include <limits>
-#include <utility>
-#include <vector>
 
 #include "core/execution/table.hpp"
-#include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/elementwise/formulas.hpp"
-#include "kernels/gemm/microkernel.hpp"
 #include "kernels/reduce/fold.hpp"
 
 namespace tenon::kernels {

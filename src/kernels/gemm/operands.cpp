@@ -1,7 +1,5 @@
 #include "kernels/gemm/operands.hpp"
 
-#include <cstring>
-
 namespace tenon::kernels {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "kernels/gemm/output.hpp"
 
-#include <cstring>
-
 namespace tenon::kernels {
 namespace {
 

@@ -1,8 +1,5 @@
 #include "kernels/gemm/packed_panels.hpp"
 
-#include <cstring>
-
-#include "core/layout.hpp"
 #include "core/memory/allocator.hpp"
 #include "core/memory/expendable_pages.hpp"
 

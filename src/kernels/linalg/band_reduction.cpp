@@ -3,7 +3,6 @@
 // product, after Dongarra, Hammarling and Sorensen.
 #include "kernels/linalg/band_reduction.hpp"
 
-#include <array>
 #include <bit>
 
 namespace tenon::kernels {

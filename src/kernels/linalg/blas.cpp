@@ -1,9 +1,5 @@
 #include "kernels/linalg/blas.hpp"
 
-#include <limits>
-
-#include "core/memory/tile_scope.hpp"
-
 namespace tenon::kernels {
 namespace {
 

@@ -1,13 +1,5 @@
 #include "kernels/linalg/divide_and_conquer.hpp"
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <limits>
-#include <tuple>
-#include <utility>
-
-#include "core/memory/tile_scope.hpp"
 #include "core/parallel/fork.hpp"
 #include "kernels/linalg/lapack.hpp"
 

@@ -1,11 +1,5 @@
 #include "kernels/linalg/matrix_batch.hpp"
 
-#include <array>
-#include <limits>
-
-#include "core/fail.hpp"
-#include "core/integer_math.hpp"
-
 namespace tenon::kernels {
 namespace {
 

@@ -1,6 +1,5 @@
 #include "kernels/movement/mask.hpp"
 
-#include <array>
 #include <numeric>
 
 #include "core/axes.hpp"

@@ -1,7 +1,5 @@
 #include "kernels/movement/selection.hpp"
 
-#include <string>
-
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "kernels/access/flat.hpp"

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "core/axes.hpp"
-#include "core/memory/tile_scope.hpp"
 
 namespace tenon::kernels {
 namespace {

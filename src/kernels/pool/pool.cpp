@@ -1,7 +1,6 @@
 #include "kernels/pool/pool.hpp"
 
 #include <cstdlib>
-#include <optional>
 
 #include "core/integer_math.hpp"
 #include "kernels/access/axis_group.hpp"

@@ -1,8 +1,5 @@
 #include "kernels/quantize/byte_map.hpp"
 
-#include <optional>
-#include <vector>
-
 #include "core/execution/in_place_step.hpp"
 #include "core/integer_math.hpp"
 #include "kernels/access/matrix.hpp"

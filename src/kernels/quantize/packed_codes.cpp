@@ -1,11 +1,7 @@
 #include "kernels/quantize/packed_codes.hpp"
 
-#include <atomic>
-#include <cstring>
 #include <numeric>
-#include <vector>
 
-#include "core/integer_math.hpp"
 #include "kernels/movement/bit_packing.hpp"
 #include "kernels/quantize/rows.hpp"
 

@@ -1,7 +1,5 @@
 #include "kernels/quantize/quantize.hpp"
 
-#include <cmath>
-
 #include "core/integer_math.hpp"
 #include "kernels/access/flat.hpp"
 #include "kernels/movement/bit_packing.hpp"

@@ -1,10 +1,6 @@
 #include "kernels/quantize/rows.hpp"
 
-#include <array>
-
 #include "core/axes.hpp"
-#include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
 #include "kernels/movement/bit_packing.hpp"
 
 namespace tenon::kernels {

@@ -4,7 +4,6 @@
 
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
-#include "core/parallel/stop.hpp"
 #include "kernels/gemm/packed_panels.hpp"
 
 namespace tenon::kernels {

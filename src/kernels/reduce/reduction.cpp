@@ -3,7 +3,6 @@
 #include "kernels/reduce/reduction.hpp"
 
 #include <cstdlib>
-#include <optional>
 
 #include "core/execution/sequence.hpp"
 #include "core/integer_math.hpp"

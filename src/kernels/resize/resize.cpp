@@ -2,9 +2,6 @@
 // input lines that the outer axes ask for into one, and then resamples that along its length.
 #include "kernels/resize/resize.hpp"
 
-#include <array>
-
-#include "core/parallel/stop.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/resize/blend.hpp"
 

@@ -1,7 +1,5 @@
 #include "kernels/sampling/deformation.hpp"
 
-#include <optional>
-
 #include "kernels/access/number_reader.hpp"
 #include "kernels/sampling/sampling_step.hpp"
 

@@ -3,9 +3,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/integer_math.hpp"
-#include "core/memory/tile_scope.hpp"
-#include "core/parallel/stop.hpp"
 #include "kernels/window/window.hpp"
 
 namespace tenon::kernels {

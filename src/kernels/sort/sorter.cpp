@@ -2,7 +2,6 @@
 
 #include <hwy/contrib/sort/vqsort.h>
 
-#include <array>
 #include <numeric>
 
 #include "kernels/instantiate.hpp"

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/function_ref.hpp"
 #include "onnx/format/wire.hpp"

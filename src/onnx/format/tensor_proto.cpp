@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "core/memory/allocator.hpp"
 #include "core/tensor/tensor_access.hpp"

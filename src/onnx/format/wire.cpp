@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "core/fail.hpp"
-
 namespace tenon::onnx {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "onnx/functions/functions.hpp"
 
-#include <ranges>
-
 #include "core/fail.hpp"
 #include "core/memory/budget.hpp"
 #include "core/parallel/stop.hpp"

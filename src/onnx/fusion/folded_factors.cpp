@@ -1,7 +1,5 @@
 #include "onnx/fusion/folded_factors.hpp"
 
-#include <limits>
-
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/reduction.hpp"
 

@@ -1,6 +1,5 @@
 #include "onnx/fusion/group.hpp"
 
-#include <algorithm>
 #include <unordered_set>
 
 #include "core/axes.hpp"

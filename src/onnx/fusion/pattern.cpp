@@ -1,7 +1,5 @@
 #include "onnx/fusion/pattern.hpp"
 
-#include <algorithm>
-
 namespace tenon::onnx {
 namespace {
 

@@ -1,7 +1,6 @@
 #include "onnx/graph/element_type.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "core/fail.hpp"
 

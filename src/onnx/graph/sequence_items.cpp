@@ -1,7 +1,5 @@
 #include "onnx/graph/sequence_items.hpp"
 
-#include <span>
-
 #include "core/memory/budget.hpp"
 
 namespace tenon::onnx {

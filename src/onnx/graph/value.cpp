@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <array>
-
 #include "core/fail.hpp"
 #include "core/tensor/tensor_access.hpp"
 #include "io/file.hpp"

@@ -1,6 +1,5 @@
 #include "onnx/passes/use_def.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 namespace tenon::onnx {

@@ -2,9 +2,7 @@
 
 #include <unordered_set>
 
-#include "core/layout.hpp"
 #include "core/memory/budget.hpp"
-#include "core/parallel/stop.hpp"
 #include "onnx/functions/functions.hpp"
 #include "onnx/graph/blame.hpp"
 #include "onnx/operators/framework/operator.hpp"

@@ -1,7 +1,5 @@
 #include "onnx/plan/plan.hpp"
 
-#include <algorithm>
-
 namespace tenon::onnx {
 namespace {
 

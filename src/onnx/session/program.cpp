@@ -1,6 +1,5 @@
 #include "onnx/session/program.hpp"
 
-#include "core/parallel/stop.hpp"
 #include "onnx/graph/blame.hpp"
 
 namespace tenon::onnx {

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
 #include <unordered_map>
 
 #include "core/parallel/fork.hpp"
@@ -11,7 +10,6 @@
 #include "onnx/graph/blame.hpp"
 #include "onnx/session/feed.hpp"
 #include "onnx/session/program.hpp"
-#include "tenon/onnx/binding.hpp"
 #include "trace/workspace.hpp"
 
 namespace tenon::onnx {

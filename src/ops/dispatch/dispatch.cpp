@@ -1,9 +1,7 @@
 #include "ops/dispatch/dispatch.hpp"
 
 #include <cstdlib>
-#include <vector>
 
-#include "core/fail.hpp"
 #include "core/tensor/context.hpp"
 #include "kernels/families.hpp"
 #include "kernels/movement/copy.hpp"

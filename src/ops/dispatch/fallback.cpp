@@ -1,6 +1,5 @@
 #include "ops/dispatch/fallback.hpp"
 
-#include "core/fail.hpp"
 #include "core/tensor/context.hpp"
 #include "kernels/movement/copy.hpp"
 #include "ops/dispatch/promotion.hpp"

@@ -1,7 +1,5 @@
 #include "ops/dispatch/promotion.hpp"
 
-#include <optional>
-
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/tensor/tensor_access.hpp"

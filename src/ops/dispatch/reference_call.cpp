@@ -1,10 +1,6 @@
 #include "ops/dispatch/reference_call.hpp"
 
-#include <vector>
-
 #include "core/execution/copy_counter.hpp"
-#include "core/fail.hpp"
-#include "core/parallel/stop.hpp"
 #include "core/tensor/context.hpp"
 #include "tenon/capability.hpp"
 #include "tenon/ops/movement.hpp"

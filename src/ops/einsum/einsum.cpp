@@ -7,9 +7,7 @@
 #include <limits>
 #include <queue>
 #include <set>
-#include <span>
 #include <tuple>
-#include <vector>
 
 #include "core/fail.hpp"
 #include "kernels/einsum/einsum.hpp"

@@ -1,6 +1,5 @@
 #include "ops/einsum/subscripts.hpp"
 
-#include <algorithm>
 #include <map>
 
 #include "core/fail.hpp"

@@ -1,8 +1,5 @@
 #include "tenon/ops/arithmetic.hpp"
 
-#include <array>
-#include <complex>
-
 #include "ops/dispatch/promotion.hpp"
 #include "ops/elementwise/elementwise.hpp"
 #include "tenon/ops/bitwise.hpp"

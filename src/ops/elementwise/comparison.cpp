@@ -1,8 +1,6 @@
 #include "tenon/ops/comparison.hpp"
 
-#include <array>
 #include <cmath>
-#include <complex>
 
 #include "core/fail.hpp"
 #include "ops/dispatch/promotion.hpp"

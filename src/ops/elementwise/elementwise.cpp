@@ -1,8 +1,5 @@
 #include "ops/elementwise/elementwise.hpp"
 
-#include <array>
-#include <vector>
-
 #include "core/execution/sequence.hpp"
 #include "kernels/elementwise/elementwise_step.hpp"
 #include "kernels/elementwise/formulas.hpp"

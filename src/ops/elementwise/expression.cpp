@@ -1,15 +1,10 @@
 #include "ops/elementwise/expression.hpp"
 
-#include <array>
 #include <bit>
-#include <cstring>
 #include <map>
-#include <variant>
-#include <vector>
 
 #include "core/axes.hpp"
 #include "core/tensor/context.hpp"
-#include "kernels/access/conversion.hpp"
 #include "kernels/elementwise/code.hpp"
 #include "kernels/elementwise/formulas.hpp"
 #include "ops/dispatch/dispatch.hpp"

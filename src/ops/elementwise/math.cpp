@@ -1,8 +1,6 @@
 // Mathematical functions and activations.
 #include "tenon/ops/math.hpp"
 
-#include <array>
-
 #include "ops/dispatch/promotion.hpp"
 #include "ops/elementwise/elementwise.hpp"
 #include "tenon/ops/activation.hpp"

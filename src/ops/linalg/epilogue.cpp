@@ -1,7 +1,5 @@
 #include "ops/linalg/epilogue.hpp"
 
-#include <utility>
-
 #include "core/axes.hpp"
 #include "core/tensor/context.hpp"
 #include "ops/elementwise/expression.hpp"

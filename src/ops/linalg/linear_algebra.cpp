@@ -1,7 +1,5 @@
 #include "tenon/ops/linear_algebra.hpp"
 
-#include <vector>
-
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "kernels/families.hpp"

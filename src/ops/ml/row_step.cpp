@@ -1,7 +1,5 @@
 #include "ops/ml/row_step.hpp"
 
-#include <algorithm>
-
 #include "core/memory/tile_scope.hpp"
 #include "kernels/access/matrix.hpp"
 

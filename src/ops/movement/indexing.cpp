@@ -1,8 +1,6 @@
 // Reading and writing by index. Each function only describes its selection.
 #include "tenon/ops/indexing.hpp"
 
-#include <array>
-
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/tensor/context.hpp"

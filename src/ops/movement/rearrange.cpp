@@ -1,7 +1,6 @@
 // Repeating, rolling and padding tensors, and the triangles and diagonals of matrices.
 #include "tenon/ops/rearrange.hpp"
 
-#include <array>
 #include <limits>
 
 #include "core/axes.hpp"

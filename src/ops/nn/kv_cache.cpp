@@ -1,7 +1,5 @@
 #include "ops/nn/kv_cache.hpp"
 
-#include <vector>
-
 #include "core/tensor/context.hpp"
 #include "ops/dispatch/dispatch.hpp"
 #include "tenon/ops/movement.hpp"

@@ -1,8 +1,6 @@
 // Softmax and the normalisation layers.
 #include "tenon/ops/normalisation.hpp"
 
-#include <vector>
-
 #include "core/fail.hpp"
 #include "kernels/norm/normalise.hpp"
 #include "ops/dispatch/dispatch.hpp"

@@ -1,8 +1,6 @@
 #include "ops/nn/resize_filter.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <span>
 
 #include "core/fail.hpp"
 

@@ -1,7 +1,5 @@
 #include "ops/nn/token_places.hpp"
 
-#include <vector>
-
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "kernels/access/axis_group.hpp"

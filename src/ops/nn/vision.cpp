@@ -1,7 +1,5 @@
 #include "ops/nn/vision.hpp"
 
-#include <algorithm>
-
 #include "core/execution/sequence.hpp"
 #include "kernels/pool/pool.hpp"
 #include "kernels/pool/pool_indices.hpp"

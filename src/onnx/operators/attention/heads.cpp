@@ -1,6 +1,5 @@
 #include "onnx/operators/attention/heads.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "onnx/operators/framework/layer_operands.hpp"

@@ -1,8 +1,5 @@
 #include "onnx/operators/control/iteration.hpp"
 
-#include <algorithm>
-#include <map>
-
 #include "core/axes.hpp"
 #include "core/execution/table.hpp"
 #include "tenon/ops/creation.hpp"

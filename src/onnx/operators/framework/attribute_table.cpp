@@ -4,10 +4,6 @@
 
 #include <fmt/ranges.h>
 
-#include <array>
-#include <limits>
-#include <map>
-
 #include "core/fail.hpp"
 #include "core/spelling.hpp"
 

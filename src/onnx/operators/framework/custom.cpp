@@ -1,7 +1,5 @@
 #include "onnx/operators/framework/custom.hpp"
 
-#include <map>
-
 #include "core/parallel/fork.hpp"
 #include "onnx/operators/framework/foreign.hpp"
 #include "onnx/operators/framework/operator.hpp"

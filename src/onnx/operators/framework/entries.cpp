@@ -1,7 +1,5 @@
 #include "onnx/operators/framework/entries.hpp"
 
-#include <algorithm>
-
 #include "onnx/graph/string_pool.hpp"
 #include "tenon/capabilities/rule.hpp"
 #include "tenon/ops/bitwise.hpp"

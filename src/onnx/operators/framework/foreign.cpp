@@ -1,7 +1,5 @@
 #include "onnx/operators/framework/foreign.hpp"
 
-#include <algorithm>
-
 #include "core/tensor/tensor_access.hpp"
 #include "ops/dispatch/dispatch.hpp"
 #include "tenon/onnx/session.hpp"

@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "core/axes.hpp"
 #include "core/execution/table.hpp"
 

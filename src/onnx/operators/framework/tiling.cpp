@@ -1,7 +1,5 @@
 #include "onnx/operators/framework/tiling.hpp"
 
-#include <algorithm>
-
 #include "core/axes.hpp"
 #include "core/tensor/context.hpp"
 #include "ops/dispatch/promotion.hpp"

@@ -1,9 +1,5 @@
 #include "onnx/operators/nn/geometry.hpp"
 
-#include <algorithm>
-
-#include "core/integer_math.hpp"
-
 namespace tenon::onnx {
 namespace {
 

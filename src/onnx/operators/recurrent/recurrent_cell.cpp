@@ -1,7 +1,5 @@
 #include "onnx/operators/recurrent/recurrent_cell.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cctype>
 
 #include "tenon/ops/activation.hpp"
