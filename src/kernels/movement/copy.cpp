@@ -1,6 +1,7 @@
 #include "kernels/movement/copy.hpp"
 
 #include "core/axes.hpp"
+#include "core/execution/function_step.hpp"
 #include "core/integer_math.hpp"
 #include "kernels/access/flat.hpp"
 #include "kernels/movement/bit_packing.hpp"
@@ -63,18 +64,6 @@ class PackedCopy : public Step {
   std::optional<MatrixWriter> writer_;
 };
 
-class CopyUnlessInPlace : public Step {
- public:
-  explicit CopyUnlessInPlace(StepPointer copy) : copy_(std::move(copy)) {}
-
-  void run(const Frame& frame) const override {
-    if (frame.inputs[0] != frame.outputs[0]) copy_->run(frame);
-  }
-
- private:
-  StepPointer copy_;
-};
-
 }  // namespace
 
 StepPointer prepare_copy(const Layout& source, const Layout& destination, Write write) {
@@ -121,7 +110,9 @@ std::vector<CopyAxis> copy_axes(const Layout& source, const Layout& destination)
 }
 
 StepPointer prepare_copy_unless_in_place(const Layout& source, const Layout& destination) {
-  return std::make_unique<CopyUnlessInPlace>(prepare_copy(source, destination));
+  return step_of([copy = prepare_copy(source, destination)](const Frame& frame) {
+    if (frame.inputs[0] != frame.outputs[0]) copy->run(frame);
+  });
 }
 
 }  // namespace tenon::kernels

@@ -2,28 +2,13 @@
 #include <cstring>
 
 #include "core/axes.hpp"
+#include "core/execution/function_step.hpp"
 #include "core/memory/tile_scope.hpp"
 #include "kernels/movement/indexing.hpp"
 #include "kernels/movement/slices.hpp"
 
 namespace tenon::kernels {
 namespace {
-
-class GatherStep : public Step {
- public:
-  GatherStep(IndexLocator locator, SliceGatherer gatherer)
-      : locator_(std::move(locator)), gatherer_(std::move(gatherer)) {}
-
-  void run(const Frame& frame) const override {
-    gather_slices(gatherer_, frame, [&](int64_t first, std::span<int64_t> offsets) {
-      locator_(frame.inputs[1], first, offsets);
-    });
-  }
-
- private:
-  IndexLocator locator_;
-  SliceGatherer gatherer_;
-};
 
 constexpr int64_t shortest_line = 16;
 constexpr int64_t largest_slice = 63;
@@ -118,8 +103,12 @@ void gather_slices(const SliceGatherer& gatherer, const Frame& frame, Locate loc
 
 StepPointer prepare_gather(const Selection& selection, const Layout& x, const Layout& indices,
                            const Layout& output) {
-  return std::make_unique<GatherStep>(IndexLocator(selection, x, indices),
-                                      SliceGatherer(x, selection.slice_axis, output));
+  return step_of([locator = IndexLocator(selection, x, indices),
+                  gatherer = SliceGatherer(x, selection.slice_axis, output)](const Frame& frame) {
+    gather_slices(gatherer, frame, [&](int64_t first, std::span<int64_t> offsets) {
+      locator(frame.inputs[1], first, offsets);
+    });
+  });
 }
 
 StepPointer prepare_line_gather(const Selection& selection, const Layout& x, const Layout& indices,

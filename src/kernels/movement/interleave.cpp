@@ -1,6 +1,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/execution/function_step.hpp"
 #include "core/parallel/partitioner.hpp"
 #include "kernels/access/axis_group.hpp"
 #include "kernels/access/transfer.hpp"
@@ -41,38 +42,6 @@ Cut cut_at(const Layout& output, std::size_t axis) {
   return cut;
 }
 
-class InterleaveStep : public Step {
- public:
-  InterleaveStep(std::vector<Rows> parts, const Rows& output, DType dtype)
-      : parts_(std::move(parts)),
-        output_(output),
-        element_(pitch_of(dtype)),
-        copy_(block_copy(itemsize(dtype))) {}
-
-  void run(const Frame& frame) const override {
-    const int64_t row_bytes = output_.length * element_;
-    const Grid grid{.rows = {.size = output_.count, .most = band_bytes / row_bytes},
-                    .element = Cost::of_bytes(row_bytes)};
-    parallel_tiles(frame.threads, grid, [&](int64_t, const Region& band) {
-      const auto [first, count] = band.rows;
-      Block place = Block{frame.outputs[0], output_.pitch, element_}.from(first, 0);
-      for (std::size_t index = 0; index < parts_.size(); ++index) {
-        const Rows& part = parts_[index];
-        if (part.length == 0) continue;
-        const ConstBlock source{frame.inputs[index], part.pitch, element_};
-        copy_(source.from(first, 0), place, count, part.length);
-        place = place.from(0, part.length);
-      }
-    });
-  }
-
- private:
-  std::vector<Rows> parts_;
-  Rows output_;
-  std::ptrdiff_t element_;
-  BlockCopy copy_;
-};
-
 }  // namespace
 
 StepPointer prepare_interleave(std::span<const Layout> parts, const Layout& output,
@@ -89,7 +58,22 @@ StepPointer prepare_interleave(std::span<const Layout> parts, const Layout& outp
     if (!rows || part.dtype != output.dtype) return nullptr;
     pieces.push_back(*rows);
   }
-  return std::make_unique<InterleaveStep>(std::move(pieces), *whole, output.dtype);
+  const std::ptrdiff_t element = pitch_of(output.dtype);
+  return step_of([=, out = *whole, copy = block_copy(element)](const Frame& frame) {
+    const Grid grid{.rows = {.size = out.count, .most = band_bytes / (out.length * element)},
+                    .element = Cost::of_bytes(out.length * element)};
+    parallel_tiles(frame.threads, grid, [&](int64_t, const Region& band) {
+      const auto [first, count] = band.rows;
+      Block place = Block{frame.outputs[0], out.pitch, element}.from(first, 0);
+      for (std::size_t index = 0; index < pieces.size(); ++index) {
+        const Rows& part = pieces[index];
+        if (part.length == 0) continue;
+        const ConstBlock source{frame.inputs[index], part.pitch, element};
+        copy(source.from(first, 0), place, count, part.length);
+        place = place.from(0, part.length);
+      }
+    });
+  });
 }
 
 }  // namespace tenon::kernels

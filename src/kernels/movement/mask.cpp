@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/axes.hpp"
+#include "core/execution/function_step.hpp"
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 #include "kernels/access/flat.hpp"
@@ -97,26 +98,6 @@ class MaskWalk {
   int64_t segment_length_;
 };
 
-/// Writes the count, or else checks it.
-class CountStep : public Step {
- public:
-  CountStep(const Layout& mask, std::optional<int64_t> expected)
-      : mask_(mask), expected_(expected) {}
-
-  void run(const Frame& frame) const override {
-    const int64_t count = mask_.count(frame.inputs[0], frame.threads);
-    if (!expected_) {
-      *reinterpret_cast<int64_t*>(frame.outputs[0]) = count;
-    } else if (count != *expected_) {
-      reject("the mask has {} true elements, but there are values for {}", count, *expected_);
-    }
-  }
-
- private:
-  MaskWalk mask_;
-  std::optional<int64_t> expected_;
-};
-
 /// Leaves the quotients in `numbers`. They ascend, so most share the division of the one before.
 void divide_ascending(std::span<int64_t> numbers, int64_t divisor, int64_t* remainders) {
   int64_t quotient = 0;
@@ -127,87 +108,55 @@ void divide_ascending(std::span<int64_t> numbers, int64_t divisor, int64_t* rema
   }
 }
 
-class NonzeroStep : public Step {
- public:
-  NonzeroStep(const Layout& mask, const Layout& output)
-      : mask_(mask), shape_(mask.shape), output_(output, {0}, {1}, DType::I64) {}
+}  // namespace
 
-  void run(const Frame& frame) const override {
-    const int64_t rank = std::ssize(shape_);
+StepPointer prepare_true_count(const Layout& mask, std::optional<int64_t> expected) {
+  return step_of([walk = MaskWalk(mask), expected](const Frame& frame) {
+    const int64_t count = walk.count(frame.inputs[0], frame.threads);
+    if (!expected) {
+      *reinterpret_cast<int64_t*>(frame.outputs[0]) = count;
+    } else if (count != *expected) {
+      reject("the mask has {} true elements, but there are values for {}", count, *expected);
+    }
+  });
+}
+
+StepPointer prepare_nonzero(const Layout& mask, const Layout& output) {
+  const MatrixWriter writer(output, {0}, {1}, DType::I64);
+  return step_of([walk = MaskWalk(mask), shape = mask.shape, writer](const Frame& frame) {
+    const int64_t rank = std::ssize(shape);
     const auto write = [&](std::span<int64_t> places, const Range& numbers) {
-      output_.write(frame.outputs[0], {{.count = rank}, numbers}, [&](const Block& block) {
+      writer.write(frame.outputs[0], {{.count = rank}, numbers}, [&](const Block& block) {
         for (int64_t axis = rank - 1; axis > 0; --axis) {
-          divide_ascending(places, shape_[axis], block.row_as<int64_t>(axis));
+          divide_ascending(places, shape[axis], block.row_as<int64_t>(axis));
         }
         std::ranges::copy(places, block.row_as<int64_t>(0));
       });
     };
-    mask_.for_each_true(frame.inputs[0], {shape_.numel(), 1}, frame.threads, write);
-  }
-
- private:
-  MaskWalk mask_;
-  Shape shape_;
-  MatrixWriter output_;
-};
-
-class SelectStep : public Step {
- public:
-  SelectStep(const Layout& x, const Layout& mask, const Layout& output)
-      : gatherer_(x, mask.rank(), output),
-        mask_(mask, gatherer_.columns()),
-        places_(x, axis_range(0, mask.rank())) {}
-
-  void run(const Frame& frame) const override {
-    const auto gather = [&](std::span<int64_t> offsets, const Range& rows) {
-      gatherer_(frame.inputs[0], offsets, frame.outputs[0], {rows, {.count = gatherer_.columns()}});
-    };
-    mask_.for_each_true(frame.inputs[1], places_, frame.threads, gather);
-  }
-
- private:
-  SliceGatherer gatherer_;
-  MaskWalk mask_;
-  AxisGroup places_;
-};
-
-class AssignStep : public Step {
- public:
-  AssignStep(const Layout& mask, const Layout& values, const Layout& output)
-      : scatterer_(overwriting_kernel(output.dtype), output, mask.rank(), values),
-        mask_(mask, scatterer_.columns()),
-        places_(output, axis_range(0, mask.rank())) {}
-
-  void run(const Frame& frame) const override {
-    const Range columns{.count = scatterer_.columns()};
-    const auto scatter = [&](std::span<int64_t> offsets, const Range& rows) {
-      scatterer_(frame.outputs[0], offsets, frame.inputs[1], {rows, columns});
-    };
-    mask_.for_each_true(frame.inputs[0], places_, frame.threads, scatter);
-  }
-
- private:
-  SliceScatterer scatterer_;
-  MaskWalk mask_;
-  AxisGroup places_;
-};
-
-}  // namespace
-
-StepPointer prepare_true_count(const Layout& mask, std::optional<int64_t> expected) {
-  return std::make_unique<CountStep>(mask, expected);
-}
-
-StepPointer prepare_nonzero(const Layout& mask, const Layout& output) {
-  return std::make_unique<NonzeroStep>(mask, output);
+    walk.for_each_true(frame.inputs[0], {shape.numel(), 1}, frame.threads, write);
+  });
 }
 
 StepPointer prepare_masked_select(const Layout& x, const Layout& mask, const Layout& output) {
-  return std::make_unique<SelectStep>(x, mask, output);
+  const SliceGatherer gatherer(x, mask.rank(), output);
+  const AxisGroup places(x, axis_range(0, mask.rank()));
+  return step_of([=, walk = MaskWalk(mask, gatherer.columns())](const Frame& frame) {
+    const auto gather = [&](std::span<int64_t> offsets, const Range& rows) {
+      gatherer(frame.inputs[0], offsets, frame.outputs[0], {rows, {.count = gatherer.columns()}});
+    };
+    walk.for_each_true(frame.inputs[1], places, frame.threads, gather);
+  });
 }
 
 StepPointer prepare_masked_assign(const Layout& mask, const Layout& values, const Layout& output) {
-  return std::make_unique<AssignStep>(mask, values, output);
+  const SliceScatterer scatterer(overwriting_kernel(output.dtype), output, mask.rank(), values);
+  const AxisGroup places(output, axis_range(0, mask.rank()));
+  return step_of([=, walk = MaskWalk(mask, scatterer.columns())](const Frame& frame) {
+    const auto scatter = [&](std::span<int64_t> offsets, const Range& rows) {
+      scatterer(frame.outputs[0], offsets, frame.inputs[1], {rows, {.count = scatterer.columns()}});
+    };
+    walk.for_each_true(frame.inputs[0], places, frame.threads, scatter);
+  });
 }
 
 }  // namespace tenon::kernels

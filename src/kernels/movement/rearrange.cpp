@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/axes.hpp"
+#include "core/execution/function_step.hpp"
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 #include "kernels/access/flat.hpp"
@@ -18,32 +19,6 @@ StepPointer single_copy(DType dtype, const std::vector<CopyAxis>& axes) {
   copies->copy({dtype, Place::input(0)}, {dtype, Place::output()}, axes);
   return copies;
 }
-
-class CountTotal : public Step {
- public:
-  explicit CountTotal(const Layout& counts)
-      : counts_(counts, DType::I64), is_unsigned_(is_unsigned_integer(counts.dtype)) {}
-
-  void run(const Frame& frame) const override {
-    const int64_t size = counts_.size();
-    int64_t total = 0;
-    for (int64_t first = 0; first < size; first += most_offsets) {
-      TileScope scope;
-      const Range range = piece(first, most_offsets, size);
-      for (const int64_t count : counts_.read<int64_t>(frame.inputs[0], range, scope)) {
-        if (count < 0 && !is_unsigned_) reject("the count {} is negative", count);
-        if (count < 0 || __builtin_add_overflow(total, count, &total)) {
-          fail(ErrorCode::LimitExceeded, "the sum of the counts overflows");
-        }
-      }
-    }
-    *reinterpret_cast<int64_t*>(frame.outputs[0]) = total;
-  }
-
- private:
-  FlatReader counts_;
-  bool is_unsigned_;
-};
 
 /// The workspace holds the running totals of the counts, so that a thread can start anywhere.
 class CountedRepeat : public Step {
@@ -174,7 +149,21 @@ StepPointer prepare_repeat(const Layout& x, std::optional<std::size_t> axis, con
 }
 
 StepPointer prepare_count_total(const Layout& counts) {
-  return std::make_unique<CountTotal>(counts);
+  const bool is_unsigned = is_unsigned_integer(counts.dtype);
+  return step_of([reader = FlatReader(counts, DType::I64), is_unsigned](const Frame& frame) {
+    int64_t total = 0;
+    for (int64_t first = 0; first < reader.size(); first += most_offsets) {
+      TileScope scope;
+      const Range range = piece(first, most_offsets, reader.size());
+      for (const int64_t count : reader.read<int64_t>(frame.inputs[0], range, scope)) {
+        if (count < 0 && !is_unsigned) reject("the count {} is negative", count);
+        if (count < 0 || __builtin_add_overflow(total, count, &total)) {
+          fail(ErrorCode::LimitExceeded, "the sum of the counts overflows");
+        }
+      }
+    }
+    *reinterpret_cast<int64_t*>(frame.outputs[0]) = total;
+  });
 }
 
 StepPointer prepare_counted_repeat(const Layout& x, const Layout& counts,

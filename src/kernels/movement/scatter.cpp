@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/execution/function_step.hpp"
 #include "core/memory/tile_scope.hpp"
 #include "kernels/instantiate.hpp"
 #include "kernels/movement/indexing.hpp"
@@ -93,42 +94,6 @@ int64_t independent_runs(const Selection& selection, const Shape& x) {
   return runs;
 }
 
-/// Threads share the work only by independent runs and by columns, so no element has two writers.
-class ScatterStep : public Step {
- public:
-  ScatterStep(SliceKernel kernel, const Selection& selection, const ScatterLayouts& layouts)
-      : locator_(selection, layouts.output, layouts.indices),
-        scatterer_(kernel, layouts.output, selection.slice_axis, layouts.updates),
-        run_length_(scatterer_.rows() / independent_runs(selection, layouts.output.shape)) {}
-
-  void run(const Frame& frame) const override {
-    const Grid grid{
-        .rows = {.size = scatterer_.rows(), .granule = run_length_, .overhead = locate_cost},
-        .columns = {.size = scatterer_.columns(), .granule = least_width},
-        .element = move_cost};
-    parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) { scatter(frame, tile); });
-  }
-
- private:
-  /// With fewer columns each, threads would spend their time on the cache lines between them.
-  static constexpr int64_t least_width = 256;
-
-  void scatter(const Frame& frame, const Region& region) const {
-    TileScope scope;
-    auto* storage = scope.take_array<int64_t>(most_offsets);
-    for (int64_t first = region.rows.first; first < region.rows.end(); first += most_offsets) {
-      const Range rows = piece(first, most_offsets, region.rows.end());
-      const std::span offsets(storage, rows.count);
-      locator_(frame.inputs[0], first, offsets);
-      scatterer_(frame.outputs[0], offsets, frame.inputs[1], {rows, region.columns});
-    }
-  }
-
-  IndexLocator locator_;
-  SliceScatterer scatterer_;
-  int64_t run_length_;
-};
-
 }  // namespace
 
 StepPointer prepare_scatter(Op op, const Selection& selection, const ScatterLayouts& layouts) {
@@ -136,7 +101,27 @@ StepPointer prepare_scatter(Op op, const Selection& selection, const ScatterLayo
   const SliceKernel kernel = op == Op::Scatter
                                  ? overwriting_kernel(dtype)
                                  : kernel_for<SliceKernel, CombineFactory, combining>(op, dtype);
-  return std::make_unique<ScatterStep>(kernel, selection, layouts);
+  const IndexLocator locator(selection, layouts.output, layouts.indices);
+  const SliceScatterer scatterer(kernel, layouts.output, selection.slice_axis, layouts.updates);
+  // Threads share the work only by independent runs and by columns, so no element has two writers.
+  // With fewer columns each, they would spend their time on the cache lines between them.
+  const int64_t run_length = scatterer.rows() / independent_runs(selection, layouts.output.shape);
+  const Grid grid{
+      .rows = {.size = scatterer.rows(), .granule = run_length, .overhead = locate_cost},
+      .columns = {.size = scatterer.columns(), .granule = 256},
+      .element = move_cost};
+  return step_of([=](const Frame& frame) {
+    parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) {
+      TileScope scope;
+      auto* storage = scope.take_array<int64_t>(most_offsets);
+      for (int64_t first = tile.rows.first; first < tile.rows.end(); first += most_offsets) {
+        const Range rows = piece(first, most_offsets, tile.rows.end());
+        const std::span offsets(storage, rows.count);
+        locator(frame.inputs[0], first, offsets);
+        scatterer(frame.outputs[0], offsets, frame.inputs[1], {rows, tile.columns});
+      }
+    });
+  });
 }
 
 }  // namespace tenon::kernels

@@ -1,6 +1,7 @@
 #include "kernels/movement/selection.hpp"
 
 #include "core/axes.hpp"
+#include "core/execution/function_step.hpp"
 #include "core/fail.hpp"
 #include "kernels/access/flat.hpp"
 #include "kernels/movement/slices.hpp"
@@ -63,45 +64,6 @@ std::span<const int64_t> read_indices(const MatrixReader& reader, const std::byt
   return {tile.row_as<const int64_t>(0), count};
 }
 
-class IndexCheck : public Step {
- public:
-  IndexCheck(std::vector<AxisGroup> indexed, const Layout& first, std::ptrdiff_t coordinate_pitch)
-      : indexed_(std::move(indexed)),
-        indices_(first, {}, axis_range(0, first.rank()), DType::I64),
-        coordinate_pitch_(coordinate_pitch),
-        is_unsigned_(is_unsigned_integer(first.dtype)) {}
-
-  void run(const Frame& frame) const override {
-    parallel_chunks(frame.threads, indices_.columns().size(), most_offsets, Cost::of_bytes(1),
-                    [&](Range range) { check(frame.inputs[0], range); });
-  }
-
- private:
-  void check(const std::byte* coordinates, const Range& range) const {
-    for (const AxisGroup& axis : indexed_) {
-      TileScope scope;
-      const auto indices = read_indices(indices_, coordinates, {{.count = 1}, range}, scope);
-      // A u64 past the greatest i64 reads as negative.
-      const int64_t low = is_unsigned_ ? 0 : -axis.size();
-      if (!kernels_.all_within(indices, low, axis.size())) {
-        const int64_t index = *std::ranges::find_if(
-            indices, [&](int64_t entry) { return entry < low || entry >= axis.size(); });
-        reject("index {} is out of range for an axis of size {}",
-               is_unsigned_ ? std::to_string(static_cast<std::uint64_t>(index))
-                            : std::to_string(index),
-               axis.size());
-      }
-      coordinates += coordinate_pitch_;
-    }
-  }
-
-  IndexRows kernels_ = index_rows();
-  std::vector<AxisGroup> indexed_;
-  MatrixReader indices_;
-  std::ptrdiff_t coordinate_pitch_;
-  bool is_unsigned_;
-};
-
 }  // namespace
 
 Shape Selection::picked_shape(const Shape& tensor) const {
@@ -112,9 +74,30 @@ Shape Selection::picked_shape(const Shape& tensor) const {
 
 StepPointer prepare_index_check(const Selection& selection, const Layout& x,
                                 const Layout& indices) {
-  return std::make_unique<IndexCheck>(indexed_groups(selection, x),
-                                      first_coordinates(selection, indices),
-                                      coordinate_pitch(selection, indices));
+  const std::vector<AxisGroup> indexed = indexed_groups(selection, x);
+  const FlatReader reader(first_coordinates(selection, indices), DType::I64);
+  const std::ptrdiff_t pitch = coordinate_pitch(selection, indices);
+  const bool is_unsigned = is_unsigned_integer(indices.dtype);
+  return step_of([=, kernels = index_rows()](const Frame& frame) {
+    parallel_chunks(frame.threads, reader.size(), most_offsets, Cost::of_bytes(1),
+                    [&](Range range) {
+                      for (int64_t axis = 0; axis < std::ssize(indexed); ++axis) {
+                        TileScope scope;
+                        const std::span found =
+                            reader.read<int64_t>(frame.inputs[0] + (axis * pitch), range, scope);
+                        const int64_t size = indexed[axis].size();
+                        // A u64 past the greatest i64 reads as negative.
+                        const int64_t low = is_unsigned ? 0 : -size;
+                        if (kernels.all_within(found, low, size)) continue;
+                        const int64_t index = *std::ranges::find_if(
+                            found, [&](int64_t entry) { return entry < low || entry >= size; });
+                        reject("index {} is out of range for an axis of size {}",
+                               is_unsigned ? std::to_string(static_cast<std::uint64_t>(index))
+                                           : std::to_string(index),
+                               size);
+                      }
+                    });
+  });
 }
 
 IndexLocator::IndexLocator(const Selection& selection, const Layout& x, const Layout& indices)

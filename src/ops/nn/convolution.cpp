@@ -65,7 +65,7 @@ kernels::Filter filter_of(const Tensor& filter, std::int64_t groups) {
   return {layout_of(filter), TensorAccess::data(filter), groups};
 }
 
-/// The side of Winograd's squares, or 0 where they do not pay. Larger squares save more work, but
+/// The side of Winograd's tiles, or 0 where they do not pay. Larger tiles save more work, but
 /// their filter is larger too, and has to be read for fewer of them.
 int winograd_side(const Shape& filter, const FilterUse& use) {
   const auto fits = [](std::int64_t channels) {
