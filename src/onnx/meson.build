@@ -1,6 +1,5 @@
 onnx_sources = files(
-  'backends/cpu.cpp',
-  'backends/reference.cpp',
+  'backends/built_in.cpp',
   'backends/registry.cpp',
   'format/model_reader.cpp',
   'format/model_skeleton.cpp',

@@ -1,14 +1,50 @@
-// The operators' own tensor code, one node after another, on the scalar references.
-#include "tenon/reference.hpp"
+#include "onnx/backends/built_in.hpp"
 
 #include <algorithm>
 
-#include "onnx/backends/built_in.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/session/program.hpp"
+#include "tenon/capabilities/cpu.hpp"
+#include "tenon/onnx/session.hpp"
+#include "tenon/reference.hpp"
 
 namespace tenon::onnx {
 namespace {
+
+void check_count(const std::vector<Tensor>& inputs, std::size_t expected) {
+  if (inputs.size() != expected)
+    detail::reject("the subgraph takes {} inputs, not {}", expected, inputs.size());
+}
+
+/// The CPU, behind the interface that other backends have.
+class CpuGraph : public CompiledGraph {
+ public:
+  explicit CpuGraph(const Model& model) : session_(model) {}
+
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs) const override {
+    check_count(inputs, session_.inputs().size());
+    std::vector<NamedValue> named;
+    for (const ValueInfo& input : session_.inputs())
+      named.push_back({input.name, inputs[named.size()]});
+    std::vector<Tensor> outputs;
+    for (const NamedValue& output : session_.run(named)) outputs.push_back(output.value);
+    return outputs;
+  }
+
+ private:
+  Session session_;
+};
+
+class CpuBackend : public ExecutionBackend {
+ public:
+  const Backend& table() const override { return cpu_backend; }
+  std::optional<std::string> decline(const NodeInfo& /*node*/) const override {
+    return std::nullopt;
+  }
+  std::unique_ptr<CompiledGraph> compile(const Model& subgraph) override {
+    return std::make_unique<CpuGraph>(subgraph);
+  }
+};
 
 /// Those whose kernels call nothing but functions that have a reference, as all elementwise ones
 /// do.
@@ -62,15 +98,14 @@ constexpr auto plain_operators = std::to_array<std::string_view>({
     "Unsqueeze",
 });
 
+/// The operators' own tensor code, one node after another, on the scalar references.
 class ReferenceGraph : public CompiledGraph {
  public:
   explicit ReferenceGraph(const Graph& graph)
       : program_(materialise(graph, make_plain_plan(graph), {.packs = false})) {}
 
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) const override {
-    if (inputs.size() != program_->main.inputs.size())
-      detail::reject("the subgraph takes {} inputs, not {}", program_->main.inputs.size(),
-                     inputs.size());
+    check_count(inputs, program_->main.inputs.size());
     const ReferenceScope scope;
     Observer unobserved;
     return program_->call(inputs, unobserved);
@@ -100,6 +135,10 @@ class ReferenceBackend : public ExecutionBackend {
 };
 
 }  // namespace
+
+std::unique_ptr<ExecutionBackend> make_cpu_backend() {
+  return std::make_unique<CpuBackend>();
+}
 
 std::unique_ptr<ExecutionBackend> make_reference_backend() {
   return std::make_unique<ReferenceBackend>();
