@@ -194,46 +194,40 @@ bool Binding::is_warm() const {
 class Session::State {
  public:
   /// Keeps the current budget. It uses up the weights of a model that has no other copy.
-  State(const Model& model, const SessionOptions& options)
-      : budget_(detail::MemoryBudget::current_or()),
-        options_(options),
-        threads_(options.threads),
-        model_(graph_of(model).optional_inputs.empty() ? std::nullopt : std::optional(model)),
-        usual_(model, options, {}, threads_, ModelAccess::private_constants(model)) {
-    const Graph& graph = graph_of(model);
-    for (const ValueId id : graph.optional_inputs) overridable_.emplace(graph.name_of(id), id);
+  State(const Model& source, const SessionOptions& chosen)
+      : budget(detail::MemoryBudget::current_or()),
+        options(chosen),
+        threads(options.threads),
+        model(graph_of(source).optional_inputs.empty() ? std::nullopt : std::optional(source)),
+        usual(source, options, {}, threads, ModelAccess::private_constants(source)) {
+    const Graph& graph = graph_of(source);
+    for (const ValueId id : graph.optional_inputs) overridable.emplace(graph.name_of(id), id);
   }
-
-  const Executor& usual() const { return usual_; }
-  const std::shared_ptr<detail::MemoryBudget>& budget() const { return budget_; }
-  Fallback fallback() const { return options_.fallback; }
 
   /// Initializers are folded and packed, so each set that runs override needs a program of its own.
   Executor& executor_for(const std::vector<NamedValue>& given) {
-    if (!model_) return usual_;
+    if (!model) return usual;
     std::vector<ValueId> overridden;
     for (const NamedValue& input : given) {
-      const auto found = overridable_.find(input.name);
-      if (found != overridable_.end()) overridden.push_back(found->second);
+      const auto found = overridable.find(input.name);
+      if (found != overridable.end()) overridden.push_back(found->second);
     }
-    if (overridden.empty()) return usual_;
+    if (overridden.empty()) return usual;
     std::ranges::sort(overridden);
     overridden.erase(std::ranges::unique(overridden).begin(), overridden.end());
-    const std::scoped_lock lock(mutex_);
-    return overriding_.try_emplace(overridden, *model_, options_, overridden, threads_)
-        .first->second;
+    const std::scoped_lock lock(mutex);
+    return overriding.try_emplace(overridden, *model, options, overridden, threads).first->second;
   }
 
- private:
-  std::shared_ptr<detail::MemoryBudget> budget_;
-  SessionOptions options_;
-  detail::ThreadPool threads_;
+  std::shared_ptr<detail::MemoryBudget> budget;
+  SessionOptions options;
+  detail::ThreadPool threads;
   /// Kept only if it has initializers that can be overridden.
-  std::optional<Model> model_;
-  Executor usual_;
-  std::unordered_map<std::string, ValueId> overridable_;
-  detail::Mutex mutex_;
-  std::map<std::vector<ValueId>, Executor> overriding_;
+  std::optional<Model> model;
+  Executor usual;
+  std::unordered_map<std::string, ValueId> overridable;
+  detail::Mutex mutex;
+  std::map<std::vector<ValueId>, Executor> overriding;
 };
 
 Session::Session(Model model, const SessionOptions& options) {
@@ -246,15 +240,15 @@ Session::Session(Model model, const SessionOptions& options) {
 }
 
 const std::vector<ValueInfo>& Session::inputs() const {
-  return state_->usual().inputs();
+  return state_->usual.inputs();
 }
 const std::vector<ValueInfo>& Session::outputs() const {
-  return state_->usual().outputs();
+  return state_->usual.outputs();
 }
 
 Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& options) const {
   const StopGuard guard(options.stop);
-  return detail::within(state_->budget(), [&] {
+  return detail::within(state_->budget, [&] {
     std::vector<NamedValue> named;
     named.reserve(outputs().size());
     for (Value& value : state_->executor_for(inputs).run(inputs, options, nullptr))
@@ -265,17 +259,17 @@ Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& op
 
 Binding Session::bind(const std::vector<NamedValue>& inputs,
                       const std::vector<NamedValue>& outputs) const {
-  return detail::within(state_->budget(), [&] {
+  return detail::within(state_->budget, [&] {
     return Binding(std::make_unique<Binding::State>(
         Binding::State{.session = *this,
-                       .budget = state_->budget(),
-                       .fallback = state_->fallback(),
+                       .budget = state_->budget,
+                       .fallback = state_->options.fallback,
                        .call = state_->executor_for(inputs).bound_call(inputs, outputs)}));
   });
 }
 
 std::vector<NodeTime> Session::profile(const std::vector<NamedValue>& inputs) const {
-  return detail::within(state_->budget(), [&] {
+  return detail::within(state_->budget, [&] {
     Executor& executor = state_->executor_for(inputs);
     Profiler profiler;
     executor.run(inputs, {}, &profiler);
