@@ -87,9 +87,8 @@ std::string to_string(const Tensor& tensor) {
   const Tensor shown = shown_of(tensor);
   std::vector<std::string> texts = element_texts(shown);
   if (shown.rank() > 1) {
-    const std::size_t width = std::ranges::max_element(texts, {}, [](const std::string& text) {
-                                return text.size();
-                              })->size();
+    std::size_t width = 0;
+    for (const std::string& text : texts) width = std::max(width, text.size());
     for (std::string& text : texts) text.insert(0, width - text.size(), ' ');
   }
   for (std::int64_t axis = shown.rank() - 1; axis >= 0; --axis) {
