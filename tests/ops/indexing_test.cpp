@@ -94,7 +94,7 @@ TEST_CASE("a scatter of halves gives the rounded result of f32, and counts its c
   const Tensor expected = scatter(x.to(DType::F32), indices, updates, 1, summing).to(DType::F16);
   const CopyGuard guard;
   CHECK(same_bits(scatter(x, indices, updates, 1, summing), expected));
-  CHECK(guard.bytes() == (4 * x.numel()) + (2 * updates.numel()));
+  CHECK(guard.bytes() == x.nbytes() * 2 + updates.nbytes());
 }
 
 TEST_CASE("threads find their places in a long mask") {

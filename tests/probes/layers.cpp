@@ -183,7 +183,7 @@ Trial suppression_trial(DType dtype, Random& random) {
             }
             return Expected{rows};
           },
-          static_cast<std::size_t>((classes * 8 * (count + 1)) + (16 * count)), false};
+          false};
 }
 
 Trial rotary_trial(DType dtype, Random& random) {
@@ -249,16 +249,13 @@ Trial recurrence_trial(DType dtype, Random& random) {
   const Array weights =
       random.array(DType::F32, {size, gates * size}, {.low = -0.25, .high = 0.25});
   const detail::Weights packed = detail::pack_matrix(weights.tensor()).value();
-  // The last states, and for each sequence the gates with room for whole panels.
-  const int64_t workspace = 4 * batch * ((2 * size) + (gates * size) + 256);
   return {{random.array(dtype, {3, batch, gates * size})},
           [=](const Tensors& x, const Output& out) {
             return detail::recur({kind, {{x[0], {packed}}}}, out)[0];
           },
           [=](const Arrays& x) {
             return Expected{recurrence_history(detail::row_of(kind), x[0], weights), {16, 1}};
-          },
-          static_cast<std::size_t>(workspace)};
+          }};
 }
 
 /// Tree `n` gives target `n % 2` the vote `n + 1` if feature `n` is at most 1/2, and else 1/4.

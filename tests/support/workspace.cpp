@@ -62,6 +62,10 @@ int64_t growing_bytes(Op op, std::string_view name, const Tensors& inputs, const
     case Op::Einsum:
       return intermediates(std::ssize(inputs), inputs, result, std::max<int64_t>(size, 4));
     case Op::GroupNorm: return (x.size(0) * 4 * ((8 * x.size(1)) + 64)) + (x.numel() / 8);
+    case Op::NonMaxSuppression: return 48 * std::max(x.numel(), inputs[1].numel());
+    case Op::Rnn:
+    case Op::Gru:
+    case Op::Lstm: return x.size(1) * ((12 * x.size(2)) + 1024);
     default: break;
   }
   const bool keeps_partial_results = family::fold.contains(op) || family::search.contains(op) ||
