@@ -63,7 +63,7 @@ def test_the_version_names_the_kernels():
         ("caps --op sigmiod", "sigmoid"),
         ("caps --op ReduceSum", "reduce_sum"),
         ("caps --op matmul", "dot_general"),
-        ("caps --op pool", "max_pool or average_pool"),
+        ("caps --op pool", "max_pool or average_pool or roi_max_pool"),
         ("caps --dtype flaot32", "float32"),
         ("caps --dtype fp16", "f16"),
         ("caps --onnx --dtype BF16", "bf16"),

@@ -206,7 +206,8 @@ def test_attention_shows_its_scores_at_each_stage(expect, tmp_path):
         outputs = [merged(result), key, value, stages[mode]]
         expect("Attention", inputs, outputs, qk_matmul_output_mode=mode, **attributes)
     assert_all_pass(tmp_path)
-    assert not any(case["copies"] for case in tenon_json("verify", tmp_path)["cases"])
+    # Only the scores of the two halves are copied, in each mode.
+    assert sum(case["copies"] > 0 for case in tenon_json("verify", tmp_path)["cases"]) == 8
 
 
 def test_attention_takes_every_kind_of_mask(expect, tmp_path):

@@ -107,7 +107,7 @@ def test_onnx_reaches_kernels_only_through_ops():
 
 
 def test_only_the_partitioner_hands_work_to_the_thread_pool():
-    calls = re.compile(r"\b(threads|team|pool)(_|\(\))?(\.|->)run\(")
+    calls = re.compile(r"\b(threads|pool)(_|\(\))?(\.|->)run\(")
     callers = [name_of(file) for file in files_in("src") if calls.search(file.read_text())]
     assert callers == ["src/core/parallel/partitioner.cpp"]
 

@@ -25,7 +25,7 @@ class FallbackStep : public Sequence {
   }
 
   void run(const Frame& frame) const override {
-    count_copies(copies_, bytes_, reason_);
+    if (copies_ != 0) count_copies(copies_, bytes_, reason_);
     Sequence::run(frame);
   }
 

@@ -252,8 +252,9 @@ ForestWalk walk_in(const Forest& forest, const Capability& row) {
                                 std::byte* scores) {
       flat->score(rows, count, reinterpret_cast<T*>(scores));
     };
+    // A view of a packed tensor would be one more copy.
     return compute_rows(
-        row, examples.slice(1, {.stop = features}),
+        row, is_packed(examples.dtype()) ? examples : examples.slice(1, {.stop = features}),
         {dtype_of<T>, flat->targets(), Cost::of_scalar_steps(16 * flat->trees()), compute}, out);
   };
 }

@@ -112,8 +112,8 @@ Selection slices_at_coordinates(const Call& call, std::int64_t batch_dims) {
 }
 
 /// A sequence that begins by checking the second input, as indices into the first.
-std::unique_ptr<Sequence> checked_sequence(const Selection& selection, const Signature& signature) {
-  auto steps = std::make_unique<Sequence>();
+auto checked_sequence(const Selection& selection, const Signature& signature) {
+  auto steps = std::make_unique<FallbackStep>();
   steps->add(kernels::prepare_index_check(selection, signature.inputs[0], signature.inputs[1]),
              {Place::input(1)}, {});
   return steps;
@@ -142,26 +142,25 @@ Tensor read(const Call& call, const Selection& selection, const Output& out,
 
 /// Halves are combined in f32 and rounded once. Only the picked elements of the copy are touched,
 /// so a few updates of a large tensor stay cheap, and the others keep their bits.
-StepPointer prepare_widened(Op op, const Selection& selection,
-                            const kernels::ScatterLayouts& layouts) {
+void add_widened(FallbackStep& steps, Op op, const Selection& selection,
+                 const kernels::ScatterLayouts& layouts) {
   const Layout& half = layouts.output;
   const Layout wide = Layout::contiguous(DType::F32, half.shape);
   const Layout picked = Layout::contiguous(half.dtype, layouts.updates.shape);
-  auto steps = std::make_unique<FallbackStep>();
   const Place totals =
-      steps->copy_of(wide, fmt::format("{} on {} takes a copy in f32", to_string(op), half.dtype));
-  const Place between = steps->copy_of(picked, {});
+      steps.copy_of(wide, fmt::format("{} on {} takes a copy in f32", to_string(op), half.dtype));
+  const Place between = steps.copy_of(picked, {});
+  const Place indices = Place::input(1);
   const auto copy_picked = [&](const Layout& from, Place source, const Layout& to, Place target) {
-    steps->add(kernels::prepare_gather(selection, from, layouts.indices, picked),
-               {source, Place::input(0)}, {between});
-    steps->add(kernels::prepare_scatter(Op::Scatter, selection, {layouts.indices, picked, to}),
-               {Place::input(0), between}, {target});
+    steps.add(kernels::prepare_gather(selection, from, layouts.indices, picked), {source, indices},
+              {between});
+    steps.add(kernels::prepare_scatter(Op::Scatter, selection, {layouts.indices, picked, to}),
+              {indices, between}, {target});
   };
   copy_picked(half, Place::output(), wide, totals);
-  steps->add(kernels::prepare_scatter(op, selection, {layouts.indices, layouts.updates, wide}),
-             {Place::input(0), Place::input(1)}, {totals});
+  steps.add(kernels::prepare_scatter(op, selection, {layouts.indices, layouts.updates, wide}),
+            {indices, Place::input(2)}, {totals});
   copy_picked(wide, totals, half, Place::output());
-  return steps;
 }
 
 Tensor write(const Call& call, const Selection& selection, const Operand& updates,
@@ -178,9 +177,12 @@ Tensor write(const Call& call, const Selection& selection, const Operand& update
     const kernels::ScatterLayouts layouts{.indices = signature.inputs[1],
                                           .updates = signature.inputs[2].broadcast_to(picked),
                                           .output = signature.output};
-    steps->add(
-        (widens ? prepare_widened : kernels::prepare_scatter)(call.row.op, selection, layouts),
-        {Place::input(1), Place::input(2)}, {Place::output()});
+    if (widens) {
+      add_widened(*steps, call.row.op, selection, layouts);
+    } else {
+      steps->add(kernels::prepare_scatter(call.row.op, selection, layouts),
+                 {Place::input(1), Place::input(2)}, {Place::output()});
+    }
     return steps;
   };
   return dispatch_even_if_empty(
