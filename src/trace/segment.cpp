@@ -49,6 +49,7 @@ void Segment::run(RunMemory& memory, Invocation& call) {
       // A bound output may be an input too, which a run that fails must leave as it was.
       if (std::cmp_greater_equal(&entry - entries.data(), first_delivery)) delivery.emplace();
       detail::check_stop();
+      if (&entry != &entries.back()) __builtin_prefetch(&(&entry)[1].step->step());
       entry.step->run({inputs, outputs, *next++, call.threads});
     }
   } catch (const Error& error) {

@@ -33,9 +33,20 @@ inline constexpr Cost least_task{1024};
 /// How many threads that much work keeps busy: at least 1.
 int useful_threads(const ThreadPool& threads, Cost total);
 
-/// Calls `work` on ranges that cover the indices below `count`.
-void parallel_for(ThreadPool& threads, std::int64_t count, Cost each,
+inline bool is_one_task(Cost total) {
+  return total.nanoseconds < 2 * least_task.nanoseconds;
+}
+
+/// `parallel_for`, for work that is more than one task.
+void share_ranges(ThreadPool& threads, std::int64_t count, Cost each,
                   FunctionRef<void(Range)> work);
+
+/// Calls `work` on ranges that cover the indices below `count`.
+template <class Work>
+void parallel_for(ThreadPool& threads, std::int64_t count, Cost each, const Work& work) {
+  if (count > 1 && !is_one_task(each * count)) return share_ranges(threads, count, each, work);
+  if (count != 0) work(Range{0, count});
+}
 
 /// The same, with a call for each index.
 template <class Work>
@@ -61,14 +72,29 @@ struct Grid {
     Cost overhead = {};
   };
 
+  Cost cost_of(std::int64_t height, std::int64_t width) const {
+    return (element * height * width) + (rows.overhead * height) + (columns.overhead * width);
+  }
+
   std::int64_t batch = 1;
   Axis rows = {};
   Axis columns = {};
   Cost element;
 };
 
+/// `parallel_tiles`, for a grid that is not empty.
+void share_tiles(ThreadPool& threads, const Grid& grid,
+                 FunctionRef<void(std::int64_t, const Region&)> work);
+
 /// Calls `work(batch, region)` on the tiles with which the threads should finish soonest.
-void parallel_tiles(ThreadPool& threads, const Grid& grid,
-                    FunctionRef<void(std::int64_t, const Region&)> work);
+template <class Work>
+void parallel_tiles(ThreadPool& threads, const Grid& grid, const Work& work) {
+  const auto& [batch, rows, columns, element] = grid;
+  if (batch == 0 || rows.size == 0 || columns.size == 0) return;
+  const bool fits = batch == 1 && rows.size <= rows.most && columns.size <= columns.most;
+  if (!fits || !is_one_task(grid.cost_of(rows.size, columns.size)))
+    return share_tiles(threads, grid, work);
+  work(0, Region{{0, rows.size}, {0, columns.size}});
+}
 
 }  // namespace tenon::detail

@@ -96,4 +96,19 @@ class FillStep : public Step {
   int64_t chunk_;
 };
 
+/// The `FillStep` of those arguments whose `fill` is `function`.
+template <class Function, class... Arguments>
+StepPointer fill_step_of(Function function, const Arguments&... arguments) {
+  struct FunctionStep : FillStep {
+    FunctionStep(Function&& own, const Arguments&... rest)
+        : FillStep(rest...), function(std::move(own)) {}
+    void fill(const Frame& frame, const Range& range, std::byte* out) const override {
+      function(frame, range, out);
+    }
+
+    Function function;
+  };
+  return std::make_unique<FunctionStep>(std::move(function), arguments...);
+}
+
 }  // namespace tenon::kernels

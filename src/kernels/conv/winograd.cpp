@@ -184,9 +184,15 @@ class WinogradStep : public Step {
     for (int64_t panel = panels.first; panel < panels.end(); ++panel) {
       multiply_positions(patches, count, panel, sums);
       const Range channels = piece(panel * columns, columns, filter_.outputs);
-      for (int64_t index = 0; index < count; ++index) {
+      for (int64_t index = 0, first = 0; index < count; ++index) {
         kernels_.output({sums.first + (index * columns), sums.pitch}, outputs[index], channels);
-        if (output_.has_tail()) run_tail(task, origins[index], channels);
+        // Tiles that lie side by side share their calls of the tail.
+        const int64_t end = origins[index].column + filter_.side;
+        if (index + 1 < count &&
+            pixel_of(origins[index + 1]) == pixel_of(origins[index]) + filter_.side &&
+            origins[index + 1].column == end)
+          continue;
+        run_tail(task, origins[std::exchange(first, index + 1)], end, channels);
       }
     }
   }
@@ -229,7 +235,7 @@ class WinogradStep : public Step {
              .out = dense_block(reinterpret_cast<std::byte*>(sums), DType::F32, columns),
              .columns = channels.count});
         kernels_.finish({sums, columns}, tile, channels);
-        if (output_.has_tail()) run_tail(task, origin, channels);
+        run_tail(task, origin, origin.column + filter_.side, channels);
         first = channels.end();
       }
     }
@@ -239,8 +245,10 @@ class WinogradStep : public Step {
     return (((place.image * window_[0].output) + place.row) * window_[1].output) + place.column;
   }
 
-  void run_tail(const Task& task, Origin origin, const Range& channels) const {
-    const int64_t count = std::min(filter_.side, window_[1].output - origin.column);
+  /// For the tiles from that one up to a column.
+  void run_tail(const Task& task, Origin origin, int64_t end_column, const Range& channels) const {
+    if (!output_.has_tail()) return;
+    const int64_t count = std::min(end_column, window_[1].output) - origin.column;
     for (const int64_t end = std::min(origin.row + filter_.side, window_[0].output);
          origin.row < end; ++origin.row)
       output_.run_tail(task.frame, {{pixel_of(origin), count}, channels});

@@ -94,15 +94,14 @@ inline LeftRows rows_of(const ConstBlock& block, int64_t rows, int64_t depth, Ti
   return {pointers, rows, 1, depth};
 }
 
-/// Passes the left rows by the panels of some columns.
-inline void multiply_panels(const GemmTile& tile, MicrokernelArgs args, const Panel& panel,
+/// Passes the left rows by the panels of some columns. `addend` and `epilogue` are the tile's.
+inline void multiply_panels(const GemmTile& tile, MicrokernelArgs& args, const ConstBlock& addend,
+                            const TileEpilogue* epilogue, const Panel& panel,
                             const Range& columns) {
   const GemmConfig& config = tile.config;
   const Microkernel microkernel =
       panel.microkernel != nullptr ? panel.microkernel : config.microkernel;
   const int64_t width = config.takes_many_panels ? columns.count : config.nr;
-  const ConstBlock addend = args.addend;
-  const TileEpilogue* const epilogue = args.epilogue;
   args.prefetch = panel.prefetch;
   args.format = panel.format;
   for (int64_t done = 0; done < columns.count; done += width) {
@@ -110,8 +109,10 @@ inline void multiply_panels(const GemmTile& tile, MicrokernelArgs args, const Pa
     args.panel = panel.block.from(0, done);
     args.addend = addend.from(0, at);
     args.out = tile.sums.from(0, at);
-    args.columns = round_up(std::min(width, columns.count - done), config.granule);
-    if (epilogue == nullptr) {
+    args.columns = std::min(width, columns.count - done);
+    if (config.granule != 1) args.columns = round_up(args.columns, config.granule);
+    args.epilogue = epilogue;
+    if (epilogue == nullptr || at == 0) {
       microkernel(args);
       continue;
     }
@@ -134,9 +135,8 @@ void multiply(const GemmTile& tile, int64_t rows, const Left& left, const Right&
     const bool is_first = index == tile.blocks.first;
     const TileEpilogue* epilogue = block.is_last ? tile.epilogue : nullptr;
     const bool reads_residual = epilogue != nullptr && epilogue->residual.data != nullptr;
+    const ConstBlock addend = is_first ? tile.addend : ConstBlock(tile.sums);
     MicrokernelArgs args{.left = is_empty ? LeftRows{nullptr, rows, 0, 0} : left(block, scope),
-                         .addend = is_first ? tile.addend : ConstBlock(tile.sums),
-                         .epilogue = epilogue,
                          .is_output_far = tile.is_output_far && (is_first || reads_residual)};
     // The block after the last adds nothing to its addend, not even +0.
     if (is_empty && index != 0) args.term_depth = 0;
@@ -145,7 +145,8 @@ void multiply(const GemmTile& tile, int64_t rows, const Left& left, const Right&
       if (tile.upper_from) args.left.rows = std::min(rows, columns.end() - *tile.upper_from);
       if (args.left.rows <= 0) continue;
       TileScope own;
-      multiply_panels(tile, args, is_empty ? Panel() : right(block, columns, own), columns);
+      multiply_panels(tile, args, addend, epilogue, is_empty ? Panel() : right(block, columns, own),
+                      columns);
     }
   }
 }

@@ -23,12 +23,16 @@ std::int32_t* take_zeros(TileScope& scope, int64_t count) {
   return list;
 }
 
-/// One row has no tiles to share but its panels, so it gets more blocks of depth to share too.
-GemmConfig config_for(GemmConfig config, int64_t rows) {
-  constexpr int64_t gemv_depth = 128;
-  if (rows == 1 && config.fuses == GemmConfig::Fuses::Epilogue && !config.is_int8())
-    config.kc = std::min(config.kc, gemv_depth);
-  return config;
+/// One row has no tiles to share but its panels. If they are few, it gets more blocks of depth to
+/// share too.
+Depth depth_for(const LeftOperand& left, GemmConfig config, const MatrixStack& output) {
+  constexpr int64_t least_kc = 128;
+  constexpr int64_t enough_pieces = 128;
+  if (output.rows.size() == 1 && config.fuses == GemmConfig::Fuses::Epilogue && !config.is_int8()) {
+    const int64_t blocks = divide_up(enough_pieces, divide_up(output.columns.size(), config.nr));
+    config.kc = std::min(config.kc, std::max(left.depth(config).size() / blocks, least_kc));
+  }
+  return left.depth(config);
 }
 
 class GemmStep : public InPlaceStep {
@@ -37,7 +41,7 @@ class GemmStep : public InPlaceStep {
            const Gemm& gemm)
       : left_(std::move(left)),
         right_(std::move(right)),
-        depth_(left_->depth(config_for(config_, gemm.terms.output.rows.size()))),
+        depth_(depth_for(*left_, config_, gemm.terms.output)),
         output_(gemm, config_),
         operations_(gemm.operations(depth_.size())) {
     const MatrixStack& output = gemm.terms.output;
@@ -50,6 +54,10 @@ class GemmStep : public InPlaceStep {
                          Cost::of_bytes(steps * right_->traffic())},
              .element = Cost::of_multiply_adds(steps * config_.cost) +
                         Cost::of_bytes(itemsize(config_.sum))};
+    if (!config_.takes_many_panels) return;
+    // It may be cut within a panel, whose columns then take about twice as long.
+    grid_.columns.granule = config_.granule;
+    grid_.rows.overhead = panel_cost() * (0.5 / static_cast<double>(grid_.rows.size));
   }
 
   std::size_t workspace_bytes() const override { return left_->workspace_bytes(); }

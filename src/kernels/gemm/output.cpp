@@ -129,8 +129,9 @@ void GemmOutput::write(const GemmTask& task, FunctionRef<void(Sums&)> compute) c
     tail_(task, out);
   };
   std::byte* matrix = task.frame.outputs[0] + batch_.offset(task.batch);
-  const Block tile =
-      take_block(scope, stored_, rows.count, store_ != nullptr ? columns.count : width);
+  // The tail takes all the rows of a dense tile in one call, which short rows need.
+  const bool is_dense = store_ != nullptr || (columns.count < nr_ && columns.count % granule_ == 0);
+  const Block tile = take_block(scope, stored_, rows.count, is_dense ? columns.count : width);
   if (columns.count % granule_ == 0 && !tail_.reads_output())
     return writer_->write(matrix, task.region, tile, fill);
   fill(tile);

@@ -101,27 +101,6 @@ void add_rolled(StridedCopies& copies, Part part, const IntList& shifts, std::si
   add_rolled(copies, std::move(wrapped), shifts, axis + 1);
 }
 
-class FlatRoll : public FillStep {
- public:
-  FlatRoll(const Layout& x, int64_t shift, const Layout& output)
-      : FillStep(output, x.dtype, move_cost, most_moves),
-        pitch_(pitch_of(x.dtype)),
-        shift_(shift),
-        x_(x, x.dtype) {}
-
- private:
-  void fill(const Frame& frame, const Range& range, std::byte* out) const override {
-    const int64_t start = range.first - shift_ + (range.first < shift_ ? x_.size() : 0);
-    const Range head = piece(start, range.count, x_.size());
-    x_.load(frame.inputs[0], head, out);
-    x_.load(frame.inputs[0], {.count = range.count - head.count}, out + (head.count * pitch_));
-  }
-
-  std::ptrdiff_t pitch_;
-  int64_t shift_;
-  FlatReader x_;
-};
-
 }  // namespace
 
 StepPointer prepare_tile(const Layout& x, const Layout& output) {
@@ -182,7 +161,15 @@ StepPointer prepare_roll(const Layout& x, const IntList& shifts, const Layout& o
 }
 
 StepPointer prepare_flat_roll(const Layout& x, int64_t shift, const Layout& output) {
-  return std::make_unique<FlatRoll>(x, shift, output);
+  const FlatReader reader(x, x.dtype);
+  const std::ptrdiff_t pitch = pitch_of(x.dtype);
+  const auto fill = [=](const Frame& frame, const Range& range, std::byte* out) {
+    const int64_t start = range.first - shift + (range.first < shift ? reader.size() : 0);
+    const Range head = piece(start, range.count, reader.size());
+    reader.load(frame.inputs[0], head, out);
+    reader.load(frame.inputs[0], {.count = range.count - head.count}, out + (head.count * pitch));
+  };
+  return fill_step_of(fill, output, x.dtype, move_cost, most_moves);
 }
 
 }  // namespace tenon::kernels

@@ -46,19 +46,6 @@ class Sampler {
   int64_t block_elements_;
 };
 
-class DrawStep : public FillStep {
- public:
-  DrawStep(const Draw& draw, const Layout& output)
-      : FillStep(output, computed_dtype(draw), draw_cost), sampler_(draw) {}
-
- private:
-  void fill(const Frame& /*frame*/, const Range& range, std::byte* out) const override {
-    sampler_(range, out);
-  }
-
-  Sampler sampler_;
-};
-
 class BernoulliStep : public FillStep {
  public:
   BernoulliStep(const Draw& draw, const Layout& probabilities, const Layout& output)
@@ -120,11 +107,12 @@ int64_t Draw::blocks(int64_t count) const {
 }
 
 StepPointer prepare_draw(const Draw& draw, std::span<const Layout> inputs, const Layout& output) {
-  switch (draw.row.op) {
-    case Op::RandomBernoulli: return std::make_unique<BernoulliStep>(draw, inputs[0], output);
-    case Op::RandomPermutation: return std::make_unique<PermutationStep>(draw, output);
-    default: return std::make_unique<DrawStep>(draw, output);
-  }
+  if (draw.row.op == Op::RandomBernoulli)
+    return std::make_unique<BernoulliStep>(draw, inputs[0], output);
+  if (draw.row.op == Op::RandomPermutation) return std::make_unique<PermutationStep>(draw, output);
+  const auto fill = [sampler = Sampler(draw)](const Frame& /*frame*/, const Range& range,
+                                              std::byte* out) { sampler(range, out); };
+  return fill_step_of(fill, output, computed_dtype(draw), draw_cost);
 }
 
 }  // namespace tenon::kernels

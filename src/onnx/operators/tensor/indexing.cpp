@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/axes.hpp"
+#include "io/file.hpp"
 #include "onnx/graph/string_pool.hpp"
 #include "onnx/operators/tensor/rearranging.hpp"
 #include "ops/movement/indexing.hpp"
@@ -34,7 +35,16 @@ OpKernel plan_gather(NodePlan& node) {
   });
   gives_moved_values(node, [&](const Tensor& x) { return take(x, node.constant(1), axis); });
   node.only_moves(0);
-  return single([axis](const Inputs& inputs) { return take(inputs[0], inputs[1], axis); });
+  const std::optional<Tensor>& indices = node.type(1).constant;
+  const bool picks_one = indices && indices->rank() == 0 && is_signed_integer(indices->dtype());
+  return single([=, index = picks_one ? indices->item<int64_t>() : 0](const Inputs& inputs) {
+    const Tensor& x = inputs[0];
+    // One slice of the first axis, such as a layer's part of a stacked KV cache, needs no copy.
+    if (picks_one && axis == 0 && x.rank() > 1 && !is_packed(x.dtype()) && x.is_contiguous() &&
+        index >= -x.size(0) && index < x.size(0))
+      return detail::aligned(x[index]);
+    return take(x, inputs[1], axis);
+  });
 }
 
 OpKernel plan_gather_elements(NodePlan& node) {
