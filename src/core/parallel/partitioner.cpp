@@ -94,6 +94,8 @@ void share_ranges(ThreadPool& threads, int64_t count, Cost each, FunctionRef<voi
                                  total / longest_task.nanoseconds);
   auto tasks = static_cast<int64_t>(
       std::min({wanted, total / least_task.nanoseconds, static_cast<double>(count)}));
+  // Tasks of one index beside tasks of two would end unevenly.
+  if (team > 1 && count < 2 * tasks) tasks = count;
   if (tasks > team && tasks < count) tasks -= tasks % team;
   threads.run(tasks, [&](int64_t task) {
     const int64_t first = share(count, task, tasks);
