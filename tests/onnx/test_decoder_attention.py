@@ -62,7 +62,7 @@ def write_node(folder, op, given, outputs, dtype=np.float32, **attributes):
 
 @pytest.fixture
 def expect(tmp_path):
-    """Adds a case in each dtype. They must all pass, and copy nothing but scores of f16."""
+    """Adds a case in each dtype. They must all pass, and copy nothing but scores of halves."""
     numbers = itertools.count()
     copying = set()
 
@@ -71,13 +71,13 @@ def expect(tmp_path):
         for dtype in TOLERANCES:
             folder = tmp_path / f"{number}_{np.dtype(dtype)}"
             write_node(folder, op, given, outputs, dtype, **attributes)
-            if op == "MultiHeadAttention" and len(outputs) == 4 and dtype == np.float16:
-                copying.add(folder.name)
+            if op == "MultiHeadAttention" and len(outputs) == 4 and dtype != np.float32:
+                copying.add(str(folder))
 
     yield add
     assert_all_pass(tmp_path)
     cases = tenon_json("verify", tmp_path)["cases"]
-    assert {case["name"] for case in cases if case["copies"]} == copying
+    assert {case["folder"] for case in cases if case["copies"]} == copying
 
 
 def split(x, heads):

@@ -1,6 +1,7 @@
 """Recurrent layers and attention, against their equations worked in f64."""
 
 import itertools
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -206,8 +207,9 @@ def test_attention_shows_its_scores_at_each_stage(expect, tmp_path):
         outputs = [merged(result), key, value, stages[mode]]
         expect("Attention", inputs, outputs, qk_matmul_output_mode=mode, **attributes)
     assert_all_pass(tmp_path)
-    # Only the scores of the two halves are copied, in each mode.
-    assert sum(case["copies"] > 0 for case in tenon_json("verify", tmp_path)["cases"]) == 8
+    # Only the scores of halves are copied.
+    for case in tenon_json("verify", tmp_path)["cases"]:
+        assert (case["copies"] > 0) == ("float16" in Path(case["folder"]).name)
 
 
 def test_attention_takes_every_kind_of_mask(expect, tmp_path):

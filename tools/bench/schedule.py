@@ -19,9 +19,10 @@ def main() -> None:
     parser.add_argument("--program", required=True)
     parser.add_argument("--only", nargs="+", default=USUAL, choices=cases, metavar="MODEL")
     arguments = parser.parse_args()
-    print(
-        "| Model | Threads | One thread, ms | All tasks, ms | Serial, ms | Simulated, ms | Speed-up |"
+    titles = " | ".join(
+        f"{name}, ms" for name in ("One thread", "All tasks", "Serial", "Simulated")
     )
+    print(f"| Model | Threads | {titles} | Speed-up |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name in arguments.only:
         workload = cases[name].make()
