@@ -80,21 +80,21 @@ class Block {
  public:
   void enter() {
     if (!guard_.expired()) throw nb::value_error("the block has been entered already");
-    guard_ = open_.emplace_back(std::make_shared<Guard>());
+    guard_ = entered.emplace_back(std::make_shared<Guard>());
   }
 
   void exit() {
-    const auto found = std::ranges::find(open_, guard_.lock());
-    if (found == open_.end()) throw nb::value_error("this thread has not entered the block");
+    const auto found = std::ranges::find(entered, guard_.lock());
+    if (found == entered.end()) throw nb::value_error("this thread has not entered the block");
     findings_ = read(**found);
-    open_.erase(found);
+    entered.erase(found);
   }
 
   /// Of the latest block that has ended.
   const Findings& findings() const { return findings_; }
 
  private:
-  static inline thread_local std::vector<std::shared_ptr<Guard>> open_;
+  static inline thread_local std::vector<std::shared_ptr<Guard>> entered;
 
   std::weak_ptr<Guard> guard_;
   Findings findings_{};

@@ -7,7 +7,11 @@
 #include "support/random.hpp"
 #include "support/targets.hpp"
 #include "tenon/format.hpp"
+#include "tenon/limits.hpp"
+#include "tenon/ops/creation.hpp"
 #include "tenon/ops/elementwise.hpp"
+#include "tenon/ops/like.hpp"
+#include "tenon/ops/random.hpp"
 #include "tenon/ops/reduction.hpp"
 #include "tenon/threads.hpp"
 

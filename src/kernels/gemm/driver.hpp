@@ -136,8 +136,10 @@ void multiply(const GemmTile& tile, int64_t rows, const Left& left, const Right&
     const TileEpilogue* epilogue = block.is_last ? tile.epilogue : nullptr;
     const bool reads_residual = epilogue != nullptr && epilogue->residual.data != nullptr;
     const ConstBlock addend = is_first ? tile.addend : ConstBlock(tile.sums);
-    MicrokernelArgs args{.left = is_empty ? LeftRows{nullptr, rows, 0, 0} : left(block, scope),
-                         .is_output_far = tile.is_output_far && (is_first || reads_residual)};
+    MicrokernelArgs args{
+        .left = is_empty ? LeftRows{scope.take_array<const std::byte*>(rows), rows, 0, 0}
+                         : left(block, scope),
+        .is_output_far = tile.is_output_far && (is_first || reads_residual)};
     // The block after the last adds nothing to its addend, not even +0.
     if (is_empty && index != 0) args.term_depth = 0;
     for (int64_t first = tile.columns.first; first < tile.columns.end(); first += width) {

@@ -247,7 +247,7 @@ StepPointer prepare_sums(std::span<Operand> operands, Gemm gemm) {
 
 }  // namespace
 
-const Capability& row_with_room_to_count(const Capability& row, int64_t depth) {
+Capability row_with_room_to_count(const Capability& row, int64_t depth) {
   const bool could_wrap = is_bool(row.output) && depth >= std::numeric_limits<std::uint32_t>::max();
   return could_wrap ? table_row(row.op, DType::U64) : row;
 }

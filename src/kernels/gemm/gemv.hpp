@@ -7,7 +7,7 @@ namespace tenon::kernels {
 
 /// Bools are counted in u32, and a count that wrapped would read as false: so deep a product of
 /// them is counted in u64.
-const Capability& row_with_room_to_count(const Capability& row, int64_t depth);
+Capability row_with_room_to_count(const Capability& row, int64_t depth);
 
 /// Null unless the output has one column, or one row and a right operand that lies well for it.
 StepPointer prepare_gemv(const MatrixStack& left, const MatrixStack& right, const Gemm& gemm);

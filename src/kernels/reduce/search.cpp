@@ -131,7 +131,7 @@ class ColumnSearchStep : public Step {
     searching_.write(frame, columns, search.positions);
   }
 
-  Searching searching_;
+  const Searching& searching() const { return searching_; }
 
  private:
   void search(const Frame& frame, const Range& columns) const {
@@ -155,6 +155,8 @@ class ColumnSearchStep : public Step {
     }
     finish(frame, columns, search);
   }
+
+  Searching searching_;
 };
 
 /// The search of a whole tensor whose first axis is the closest in memory. That axis makes the
@@ -164,31 +166,31 @@ class CrossedSearchStep : public ColumnSearchStep {
   using ColumnSearchStep::ColumnSearchStep;
 
   std::size_t workspace_bytes() const override {
-    return columns() * (sizeof(int64_t) + itemsize(searching_.dtype));
+    return columns() * (sizeof(int64_t) + itemsize(searching().dtype));
   }
 
   void run(const Frame& frame) const override {
     ColumnSearchStep::run(frame);
     int64_t column = 0;
-    searching_.kernels.along_rows(winners(frame), 1, columns(), &column);
-    int64_t position = (column * searching_.reader.rows().size()) + positions(frame)[column];
-    searching_.write(frame, {.count = 1}, &position);
+    searching().kernels.along_rows(winners(frame), 1, columns(), &column);
+    int64_t position = (column * searching().reader.rows().size()) + positions(frame)[column];
+    searching().write(frame, {.count = 1}, &position);
   }
 
  protected:
   void finish(const Frame& frame, const Range& band, const ColumnSearch& search) const override {
     std::copy_n(search.positions, band.count, positions(frame) + band.first);
     std::memcpy(winners(frame).from(0, band.first).data, search.winners,
-                band.count * itemsize(searching_.dtype));
+                band.count * itemsize(searching().dtype));
   }
 
  private:
-  int64_t columns() const { return searching_.reader.columns().size(); }
+  int64_t columns() const { return searching().reader.columns().size(); }
   static int64_t* positions(const Frame& frame) {
     return reinterpret_cast<int64_t*>(frame.workspace);
   }
   Block winners(const Frame& frame) const {
-    return dense_block(frame.workspace + (columns() * sizeof(int64_t)), searching_.dtype,
+    return dense_block(frame.workspace + (columns() * sizeof(int64_t)), searching().dtype,
                        columns());
   }
 };
