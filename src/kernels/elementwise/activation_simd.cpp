@@ -33,10 +33,7 @@ HWY_INLINE V gated(V x, V gate) {
 
 template <class T>
 struct Formula<Op::Sigmoid, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return sigmoid(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return sigmoid(x); }
 };
 
 template <class T>
@@ -49,10 +46,7 @@ struct Formula<Op::LeakyRelu, T> : Takes<2> {
 
 template <class T>
 struct Formula<Op::Gelu, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return gelu(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return gelu(x); }
 
   /// The tanh form. `(1 + tanh(u)) / 2` is `sigmoid(2 * u)`, which does not cancel.
   struct Variant {
@@ -66,10 +60,7 @@ struct Formula<Op::Gelu, T> : Takes<1> {
 
 template <class T>
 struct Formula<Op::Silu, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return gated(x, x);
-  }
+  static HWY_INLINE auto apply(auto x) { return gated(x, x); }
 };
 
 template <class T>

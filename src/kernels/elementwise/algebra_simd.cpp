@@ -16,10 +16,7 @@ namespace tenon::kernels::HWY_NAMESPACE {
 
 template <class T>
 struct Formula<Op::Divide, T> : Takes<2> {
-  template <class V>
-  static HWY_INLINE V apply(V a, V b) {
-    return a / b;
-  }
+  static HWY_INLINE auto apply(auto a, auto b) { return a / b; }
   static Number scalar(Number a, Number b) { return a / b; }
   using Ordinary = ComplexQuotient;
 };
@@ -62,10 +59,7 @@ struct Formula<Op::Reciprocal, T> : Takes<1> {
 
 template <class T>
 struct Formula<Op::Square, T> : Takes<1, Sign::Ignored> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return std::is_same_v<T, bool> ? x : x * x;
-  }
+  static HWY_INLINE auto apply(auto x) { return std::is_same_v<T, bool> ? x : x * x; }
   template <class V>
   static HWY_INLINE Complex<V> apply(Complex<V> x) {
     return {(x.real - x.imag) * (x.real + x.imag), (x.real * x.imag) * splat<V>(2)};
@@ -74,10 +68,7 @@ struct Formula<Op::Square, T> : Takes<1, Sign::Ignored> {
 
 template <class T>
 struct Formula<Op::Hypot, T> : Takes<2> {
-  template <class V>
-  static HWY_INLINE V apply(V a, V b) {
-    return hypot(a, b);
-  }
+  static HWY_INLINE auto apply(auto a, auto b) { return hypot(a, b); }
 };
 
 template <class T>

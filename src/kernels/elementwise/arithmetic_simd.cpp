@@ -64,26 +64,17 @@ Number complex_sign(Number x) {
 
 template <class T>
 struct Formula<Op::Add, T> : Takes<2, Sign::Ignored> {
-  template <class V>
-  static HWY_INLINE V apply(V a, V b) {
-    return std::is_same_v<T, bool> ? a | b : a + b;
-  }
+  static HWY_INLINE auto apply(auto a, auto b) { return std::is_same_v<T, bool> ? a | b : a + b; }
 };
 
 template <class T>
 struct Formula<Op::Sub, T> : Takes<2, Sign::Ignored> {
-  template <class V>
-  static HWY_INLINE V apply(V a, V b) {
-    return a - b;
-  }
+  static HWY_INLINE auto apply(auto a, auto b) { return a - b; }
 };
 
 template <class T>
 struct Formula<Op::Mul, T> : Takes<2, Sign::Ignored> {
-  template <class V>
-  static HWY_INLINE V apply(V a, V b) {
-    return std::is_same_v<T, bool> ? a & b : a * b;
-  }
+  static HWY_INLINE auto apply(auto a, auto b) { return std::is_same_v<T, bool> ? a & b : a * b; }
   template <class V>
   static HWY_INLINE Complex<V> apply(Complex<V> a, Complex<V> b) {
     return {(a.real * b.real) - (a.imag * b.imag), (a.real * b.imag) + (a.imag * b.real)};
@@ -188,10 +179,7 @@ struct Formula<Op::Neg, T> : Takes<1, Sign::Ignored> {
 
 template <class T>
 struct Formula<Op::Conj, T> : Takes<1, Sign::Ignored> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return x;
-  }
+  static HWY_INLINE auto apply(auto x) { return x; }
   template <class V>
   static HWY_INLINE Complex<V> apply(Complex<V> x) {
     return {x.real, hn::Neg(x.imag)};

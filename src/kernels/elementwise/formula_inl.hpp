@@ -42,10 +42,7 @@ struct Takes {
 
 /// The formula that gives its operand back.
 struct Unchanged {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return x;
-  }
+  static HWY_INLINE auto apply(auto x) { return x; }
 };
 
 template <class T, std::size_t>

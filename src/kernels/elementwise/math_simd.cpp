@@ -32,74 +32,50 @@ Number complex_log1p(Number z) {
 
 template <class T>
 struct Formula<Op::Exp, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return exp(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return exp(x); }
   static Number scalar(Number x) { return std::exp(x); }
   using Ordinary = ComplexExp;
 };
 
 template <class T>
 struct Formula<Op::Expm1, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return expm1(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return expm1(x); }
   static Number scalar(Number x) { return complex_expm1(x); }
 };
 
 template <class T>
 struct Formula<Op::Log, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return log(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return log(x); }
   static Number scalar(Number x) { return std::log(x); }
   using Ordinary = ComplexLog;
 };
 
 template <class T>
 struct Formula<Op::Log1p, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return log1p(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return log1p(x); }
   static Number scalar(Number x) { return complex_log1p(x); }
 };
 
 template <class T>
 struct Formula<Op::Log2, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return log2(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return log2(x); }
   static Number scalar(Number x) { return std::log(x) / std::numbers::ln2; }
 };
 
 template <class T>
 struct Formula<Op::Log10, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return log10(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return log10(x); }
   static Number scalar(Number x) { return std::log10(x); }
 };
 
 template <class T>
 struct Formula<Op::Logaddexp, T> : Takes<2> {
-  template <class V>
-  static HWY_INLINE V apply(V a, V b) {
-    return logaddexp(a, b);
-  }
+  static HWY_INLINE auto apply(auto a, auto b) { return logaddexp(a, b); }
 };
 
 template <class T>
 struct Formula<Op::Sqrt, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return hn::Sqrt(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return hn::Sqrt(x); }
   static Number scalar(Number x) { return std::sqrt(x); }
   using Ordinary = ComplexSqrt;
 };

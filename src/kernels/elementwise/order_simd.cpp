@@ -12,18 +12,12 @@ namespace tenon::kernels::HWY_NAMESPACE {
 
 template <class T>
 struct Formula<Op::Maximum, T> : Takes<2> {
-  template <class V>
-  static HWY_INLINE V apply(V a, V b) {
-    return maximum(a, b);
-  }
+  static HWY_INLINE auto apply(auto a, auto b) { return maximum(a, b); }
 };
 
 template <class T>
 struct Formula<Op::Minimum, T> : Takes<2> {
-  template <class V>
-  static HWY_INLINE V apply(V a, V b) {
-    return minimum(a, b);
-  }
+  static HWY_INLINE auto apply(auto a, auto b) { return minimum(a, b); }
 };
 
 template <class T>

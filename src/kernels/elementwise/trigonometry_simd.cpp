@@ -16,30 +16,21 @@ namespace tenon::kernels::HWY_NAMESPACE {
 
 template <class T>
 struct Formula<Op::Sin, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return sin(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return sin(x); }
   static Number scalar(Number x) { return std::sin(x); }
   using Ordinary = Turned<ComplexSinh, true>;
 };
 
 template <class T>
 struct Formula<Op::Cos, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return cos(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return cos(x); }
   static Number scalar(Number x) { return std::cos(x); }
   using Ordinary = Turned<ComplexCosh, false>;
 };
 
 template <class T>
 struct Formula<Op::Tan, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return tan(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return tan(x); }
   static Number scalar(Number x) { return std::tan(x); }
   using Ordinary = Turned<ComplexTanh, true>;
 };
@@ -73,10 +64,7 @@ struct Formula<Op::Atan, T> : Takes<1> {
 
 template <class T>
 struct Formula<Op::Atan2, T> : Takes<2> {
-  template <class V>
-  static HWY_INLINE V apply(V y, V x) {
-    return atan2(y, x);
-  }
+  static HWY_INLINE auto apply(auto y, auto x) { return atan2(y, x); }
 };
 
 template <class T>
@@ -94,58 +82,40 @@ struct Formula<Op::Angle, T> : Takes<1> {
 
 template <class T>
 struct Formula<Op::Sinh, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return sinh(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return sinh(x); }
   static Number scalar(Number x) { return std::sinh(x); }
   using Ordinary = ComplexSinh;
 };
 
 template <class T>
 struct Formula<Op::Cosh, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return cosh(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return cosh(x); }
   static Number scalar(Number x) { return std::cosh(x); }
   using Ordinary = ComplexCosh;
 };
 
 template <class T>
 struct Formula<Op::Tanh, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return tanh(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return tanh(x); }
   static Number scalar(Number x) { return std::tanh(x); }
   using Ordinary = ComplexTanh;
 };
 
 template <class T>
 struct Formula<Op::Asinh, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return asinh(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return asinh(x); }
   static Number scalar(Number x) { return std::asinh(x); }
 };
 
 template <class T>
 struct Formula<Op::Acosh, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return acosh(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return acosh(x); }
   static Number scalar(Number x) { return std::acosh(x); }
 };
 
 template <class T>
 struct Formula<Op::Atanh, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return atanh(x);
-  }
+  static HWY_INLINE auto apply(auto x) { return atanh(x); }
   static Number scalar(Number x) { return std::atanh(x); }
 };
 
