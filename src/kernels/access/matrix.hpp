@@ -85,6 +85,17 @@ class MatrixReader : public Matrix {
     return direct.data != nullptr ? ConstBlock(direct)
                                   : read(base, region, tile_for(region, scope));
   }
+  /// Has `read(region)` give the block, but for only one row where that stands for all.
+  template <class Read>
+  ConstBlock read_distinct(Region region, Read read) const {
+    if (rows().is_uniform()) region.rows.count = 1;
+    ConstBlock block = read(region);
+    if (rows().is_uniform()) block.row_pitch = 0;
+    return block;
+  }
+  ConstBlock read_distinct(const std::byte* base, const Region& region, TileScope& scope) const {
+    return read_distinct(region, [&](const Region& own) { return read(base, own, scope); });
+  }
 };
 
 class MatrixWriter : public Matrix {

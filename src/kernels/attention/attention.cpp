@@ -328,27 +328,14 @@ class AttentionStep : public Step {
         });
   }
 
-  /// A row that stands for all is read once.
-  static ConstBlock read_mask(const MatrixReader& mask, const std::byte* base, Region region,
-                              const Block& tile) {
-    const bool is_shared = mask.rows().is_uniform();
-    if (is_shared) region.rows.count = 1;
-    ConstBlock block = mask.read(base, region, tile);
-    if (is_shared) block.row_pitch = 0;
-    return block;
-  }
-
   void weigh(const Task& task, const Range& keys) const {
     const Range& rows = task.region.rows;
     TileScope scope;
     ConstBlock mask;
     ConstBlock select_mask;
-    if (mask_)
-      mask = read_mask(*mask_, task.mask, {rows, keys}, take_tile(scope, rows.count, keys.count));
-    if (select_mask_) {
-      const Block tile = take_block(scope, DType::Bool, rows.count, keys.count);
-      select_mask = read_mask(*select_mask_, task.select_mask, {rows, keys}, tile);
-    }
+    if (mask_) mask = mask_->read_distinct(task.mask, {rows, keys}, scope);
+    if (select_mask_)
+      select_mask = select_mask_->read_distinct(task.select_mask, {rows, keys}, scope);
     auto* visible = scope.take_array<int64_t>(rows.count);
     auto* skipped = scope.take_array<int64_t>(rows.count);
     for (int64_t row = 0; row < rows.count; ++row) {

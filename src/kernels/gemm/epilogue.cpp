@@ -47,20 +47,14 @@ std::optional<ClampBounds> Epilogue::take_clamp() {
 }
 
 ConstBlock TermReader::read(const GemmTask& task, TileScope& scope, int64_t granule) const {
-  Region region = task.region;
-  const bool is_shared = reader_.rows().is_uniform();
-  if (is_shared) region.rows.count = 1;
-  const int64_t width = round_up(region.columns.count, granule);
-  const Block tile = take_block(scope, dtype_, region.rows.count, width);
-  ConstBlock block = tile;
-  if (width == region.columns.count) {
-    block = reader_.read(matrix(task), region, tile);
-  } else {
+  return reader_.read_distinct(task.region, [&](const Region& region) -> ConstBlock {
+    const int64_t width = round_up(region.columns.count, granule);
+    if (width == region.columns.count) return reader_.read(matrix(task), region, scope);
+    const Block tile = take_block(scope, dtype_, region.rows.count, width);
     std::memset(tile.data, 0, region.rows.count * tile.row_pitch);
     load(task, region, tile);
-  }
-  if (is_shared) block.row_pitch = 0;
-  return block;
+    return tile;
+  });
 }
 
 EpilogueTail::EpilogueTail(const Epilogue& epilogue, const Terms& terms, DType dtype)

@@ -186,15 +186,11 @@ class GemvStep : public Step {
     fold(terms, region.rows.count, region.columns.count, totals);
   }
 
-  /// A row that stands for all is read once.
-  ConstBlock read_rows(const Task& task, std::size_t input, Region region, TileScope& scope) const {
-    const bool is_shared = factors_[input].reader.rows().is_uniform();
-    if (is_shared) region.rows.count = 1;
-    const int64_t bytes = region.rows.count * region.columns.count * pitch_of(operand_);
-    ConstBlock block =
-        read(task, input, region, dense_block(scope.take(bytes), operand_, region.columns.count));
-    if (is_shared) block.row_pitch = 0;
-    return block;
+  ConstBlock read_rows(const Task& task, std::size_t input, const Region& region,
+                       TileScope& scope) const {
+    return factors_[input].reader.read_distinct(region, [&](const Region& own) {
+      return read(task, input, own, take_block(scope, operand_, own.rows.count, own.columns.count));
+    });
   }
 
   ConstBlock read(const Task& task, std::size_t input, const Region& region,
