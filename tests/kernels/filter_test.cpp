@@ -194,7 +194,8 @@ TEST_CASE("a large image that is not NHWC is convolved band by band, in a bounde
       {{32, 2, 2, 2}, {.groups = 8}},
   }));
   Generator random(3);
-  for (const Shape& shape : {Shape{1, 16, 701, 90}, Shape{37, 16, 41, 43}}) {
+  for (const Shape& shape : {Shape{1, 16, 701, 90}, Shape{37, 16, 41, 43}, Shape{1, 16, 3, 20001},
+                             Shape{2, 16, 9, 9001}}) {
     const Tensor image = random.normal(shape);
     const Tensor weights = random.normal(filter);
     const Tensor plain = conv(image, weights, options);
@@ -226,6 +227,26 @@ TEST_CASE("so is one of a single long line") {
     detail::convolve(image, packed, options, {}, into(result));
   }
   CHECK(max(abs(sub(result, plain))).item<double>() < 1e-5);
+}
+
+TEST_CASE("so is one that the window spans, and one that a transposed filter spreads") {
+  Generator random(3);
+  const Tensor image = random.normal({1, 16, 5, 20001});
+  const Tensor weights = random.normal({16, 1, 5, 3});
+  const ConvOptions forward{.groups = 16};
+  const ConvTransposeOptions backward{.stride = {1, 2}, .padding = {2, 1}, .groups = 16};
+  const Tensor plain = conv(image, weights, forward);
+  const Tensor spread = conv_transpose(image, weights, backward);
+  const std::array results{empty_like(plain), empty_like(spread)};
+  const detail::Weights packed = detail::choose_filter(weights, {16, true, {}}).value();
+  const detail::Weights transposed = detail::pack_transposed_filter(weights, backward).value();
+  {
+    const LimitGuard guard({.bytes = 3 << 20});
+    detail::convolve(image, packed, forward, {}, into(results[0]));
+    detail::convolve_transposed(image, transposed, backward, {}, into(results[1]));
+  }
+  CHECK(max(abs(sub(results[0], plain))).item<double>() < 1e-5);
+  CHECK(max(abs(sub(results[1], spread))).item<double>() < 1e-5);
 }
 
 TEST_CASE("the epilogue of a depthwise convolution takes very many channels") {

@@ -1,5 +1,7 @@
 #include "kernels/conv/bands.hpp"
 
+#include <map>
+
 #include "core/execution/sequence.hpp"
 #include "kernels/movement/copy.hpp"
 #include "kernels/sampling/deformation.hpp"
@@ -7,44 +9,38 @@
 namespace tenon::kernels {
 namespace {
 
-/// Of the largest operand of a band, unless the lines that it needs are larger.
+/// Of the largest operand of a band.
 constexpr int64_t band_bytes = 1 << 19;
 
-/// Some images, and some positions along one of their spatial axes.
-struct Band {
-  Range images;
-  std::size_t axis;
-  Range lines;
+/// A range of the images, and one along each spatial axis.
+using Band = std::vector<Range>;
 
-  Portion of(const Layout& layout) const {
-    Portion part{layout};
-    part.narrow(0, images);
-    part.narrow(2 + axis, lines);
-    return part;
-  }
-};
-
-/// The first spatial axis that is more than a line. A band along it is dense if the whole is.
-std::size_t band_axis(const Window& window) {
-  std::size_t axis = 0;
-  while (axis + 1 < window.size() && window[axis].input == 1 && window[axis].output == 1) ++axis;
-  return axis;
+Portion portion_of(const Layout& layout, const Band& band) {
+  Portion part{layout};
+  for (std::size_t axis = 0; axis < band.size(); ++axis)
+    part.narrow(axis == 0 ? 0 : axis + 1, band[axis]);
+  return part;
 }
 
 /// Bands of an output, for which the largest operand takes that many bytes. None is larger than the
-/// first, and all but the last of an image have a multiple of `granule` lines.
-std::vector<Band> bands_of(const Product& product, std::size_t bytes, int64_t granule) {
-  const std::size_t axis = band_axis(product.window);
-  const int64_t batch = product.output.shape[0];
-  const int64_t height = product.window[axis].output;
-  const int64_t image_bytes = std::max<int64_t>(static_cast<int64_t>(bytes) / batch, 1);
-  const int64_t images = even_block(batch, std::max<int64_t>(band_bytes / image_bytes, 1));
-  const int64_t fitting = images > 1 ? height : band_bytes / divide_up(image_bytes, height);
-  const int64_t lines = even_block(height, std::max(fitting, granule), granule);
-  std::vector<Band> bands;
-  for (int64_t image = 0; image < batch; image += images) {
-    for (int64_t line = 0; line < height; line += lines)
-      bands.push_back({piece(image, images, batch), axis, piece(line, lines, height)});
+/// first, and along each spatial axis they start at multiples of its granule.
+std::vector<Band> bands_of(const Product& product, int64_t bytes,
+                           FunctionRef<int64_t(const WindowAxis&)> granule_of) {
+  std::vector<Band> bands(1);
+  int64_t limit = band_bytes;
+  for (const int64_t axis : pixel_axes(product.output.rank())) {
+    const int64_t size = product.output.shape[axis];
+    const int64_t granule = axis == 0 ? 1 : granule_of(product.window[axis - 2]);
+    const int64_t each = divide_up(bytes, size);
+    const int64_t length =
+        bytes <= limit ? size : even_block(size, std::max(limit / each, granule), granule);
+    bytes = each * std::min(length, size);
+    // A further cut leaves gaps between the lines, and then even NHWC operands must be copied.
+    if (length > 1) limit = std::max(bytes <= 2 * band_bytes ? bytes : 0, band_bytes);
+    for (const Band& outer : std::exchange(bands, {})) {
+      for (int64_t first = 0; first < size; first += length)
+        bands.emplace_back(outer).push_back(piece(first, length, size));
+    }
   }
   return bands;
 }
@@ -55,11 +51,12 @@ struct Part {
     for (std::size_t input = 0; input < whole.inputs.size(); ++input)
       inputs.push_back(Place::input(input));
     for (std::size_t input = whole.first_term; input < whole.inputs.size(); ++input)
-      narrow(input, band.of(whole.inputs[input].broadcast_to(whole.output.shape)));
-    const Portion result = band.of(whole.output);
+      narrow(input, portion_of(whole.inputs[input].broadcast_to(whole.output.shape), band));
+    const Portion result = portion_of(whole.output, band);
     product.output = result.layout;
     output = Place::output(0, result.offset);
-    product.window[band.axis].output = band.lines.count;
+    for (std::size_t axis = 1; axis < band.size(); ++axis)
+      product.window[axis - 1].output = band[axis].count;
   }
 
   void narrow(std::size_t input, const Portion& portion) {
@@ -109,60 +106,74 @@ Layout by_repeats(Layout image, const Staging& staging, bool has_repeats) {
   return image;
 }
 
+/// The operands that the kernel cannot take as they are: numbers of inputs, and `in_output`.
+std::vector<std::size_t> staged_operands(const Product& product, const Staging& staging) {
+  const DType dtype = product.inputs[0].dtype;
+  std::vector<std::size_t> staged;
+  if (staging.repeats != 1 || !is_nhwc(product.inputs[0], dtype)) staged.push_back(0);
+  if (!staging.includes_output) return staged;
+  for (std::size_t input = product.first_term; input < product.inputs.size(); ++input) {
+    const Layout term = product.inputs[input].broadcast_to(product.output.shape);
+    const bool is_first = product.epilogue.term() == input;
+    if (!(is_first && is_bias(term)) && !is_nhwc(term, dtype)) staged.push_back(input);
+  }
+  if (!is_nhwc(product.output, dtype)) staged.push_back(in_output);
+  return staged;
+}
+
 class Stager {
  public:
-  Stager(const Product& product, const Staging& staging) : product_(product), staging_(staging) {
-    if (staging.repeats != 1 || !is_nhwc(image_, dtype_)) staged_.push_back(0);
-    if (!staging.includes_output) return;
-    for (std::size_t input = product.first_term; input < product.inputs.size(); ++input) {
-      const Layout term = product.inputs[input].broadcast_to(product.output.shape);
-      const bool is_first = product.epilogue.term() == input;
-      if (!(is_first && is_bias(term)) && !is_nhwc(term, dtype_)) staged_.push_back(input);
-    }
-    if (!is_nhwc(product.output, dtype_)) staged_.push_back(in_output);
-  }
-
-  bool is_needed() const { return !staged_.empty() || staging_.always_cuts; }
+  Stager(const Product& product, const Staging& staging) : product_(product), staging_(staging) {}
 
   StepPointer build(FunctionRef<StepPointer(const Product&)> prepare) {
-    const Shape& shape = product_.output.shape;
-    const std::size_t bytes =
-        std::max(dense_bytes(dtype_, shape), dense_bytes(dtype_, image_.shape) * staging_.repeats);
-    std::vector<Part> parts;
-    int64_t most_image = 0;
+    const std::size_t bytes = std::max(dense_bytes(dtype_, product_.output.shape),
+                                       dense_bytes(dtype_, image_.shape) * staging_.repeats);
     // A band has whole tiles of Winograd's, and copies no more lines for its halo than for itself.
-    const WindowAxis& axis = product_.window[band_axis(product_.window)];
-    const int64_t halo =
-        (axis.kernel - 1) * axis.dilation / (staging_.is_transposed ? 1 : axis.stride);
-    for (Band band :
-         bands_of(product_, bytes, round_up(std::clamp<int64_t>(halo, 1, axis.output), 4))) {
-      Part& part = parts.emplace_back(product_, band);
-      band.lines =
-          narrow_window(part.product.window[band.axis], band.lines, staging_.is_transposed);
-      part.narrow(0, band.of(image_));
-      most_image = std::max(most_image, part.product.inputs[0].shape.numel() * staging_.repeats);
+    const auto granule = [&](const WindowAxis& axis) {
+      const int64_t reach = (axis.kernel - 1) * axis.dilation;
+      const int64_t halo = reach / (staging_.is_transposed ? 1 : axis.stride);
+      return round_up(std::clamp<int64_t>(halo, 1, axis.output), 4);
+    };
+    std::vector<Part> parts;
+    std::map<std::size_t, int64_t> counts;
+    for (const Band& band : bands_of(product_, static_cast<int64_t>(bytes), granule)) {
+      const Product& own = parts.emplace_back(part_for(band)).product;
+      for (const std::size_t operand : staged_operands(own, staging_)) {
+        const int64_t count = operand == 0 ? own.inputs[0].shape.numel() * staging_.repeats
+                                           : own.output.shape.numel();
+        counts[operand] = std::max(counts[operand], count);
+      }
     }
-    std::vector<Place> buffers;
-    for (const std::size_t input : staged_) {
-      const int64_t count = input == 0 ? most_image : parts[0].product.output.shape.numel();
-      buffers.push_back(sequence_->temporary(Layout::contiguous(dtype_, {count})));
-    }
-    for (Part& part : parts) add(part, buffers, prepare);
+    for (const auto& [operand, count] : counts)
+      buffers_.emplace(operand, sequence_->temporary(Layout::contiguous(dtype_, {count})));
+    for (Part& part : parts) add(part, prepare);
     return std::move(sequence_);
   }
 
  private:
-  void add(Part& part, std::span<const Place> buffers,
-           FunctionRef<StepPointer(const Product&)> prepare) {
+  /// With only the part of the image that it reads.
+  Part part_for(Band band) const {
+    Part part(product_, band);
+    for (std::size_t axis = 1; axis < band.size(); ++axis) {
+      WindowAxis& window = part.product.window[axis - 1];
+      band[axis] = window.output == product_.window[axis - 1].output
+                       ? Range{0, window.input}
+                       : narrow_window(window, band[axis], staging_.is_transposed);
+    }
+    part.narrow(0, portion_of(image_, band));
+    return part;
+  }
+
+  void add(Part& part, FunctionRef<StepPointer(const Product&)> prepare) {
     const Layout output = part.product.output;
     Place result = part.output;
-    for (std::size_t index = 0; index < staged_.size(); ++index) {
-      if (staged_[index] != in_output) {
-        copy_in(part, staged_[index], buffers[index]);
+    for (const std::size_t operand : staged_operands(part.product, staging_)) {
+      if (operand != in_output) {
+        copy_in(part, operand, buffers_.at(operand));
         continue;
       }
       part.product.output = nhwc(dtype_, output.shape);
-      result = buffers[index];
+      result = buffers_.at(operand);
     }
     sequence_->add(prepare(part.product), part.inputs, {result});
     if (result.area == Place::Area::Workspace)
@@ -188,8 +199,7 @@ class Stager {
   Staging staging_;
   const Layout& image_ = product_.inputs[0];
   DType dtype_ = image_.dtype;
-  /// The numbers of inputs, and `in_output`.
-  std::vector<std::size_t> staged_;
+  std::map<std::size_t, Place> buffers_;
   std::unique_ptr<Sequence> sequence_ = std::make_unique<Sequence>();
 };
 
@@ -207,8 +217,8 @@ bool is_bias(const Layout& term) {
 
 StepPointer prepare_in_nhwc(const Product& product, const Staging& staging,
                             FunctionRef<StepPointer(const Product&)> prepare) {
-  Stager stager(product, staging);
-  return stager.is_needed() ? stager.build(prepare) : prepare(product);
+  if (!staging.always_cuts && staged_operands(product, staging).empty()) return prepare(product);
+  return Stager(product, staging).build(prepare);
 }
 
 StepPointer prepare_deformable(const Product& product, const Deformation& deformation,
@@ -222,19 +232,22 @@ StepPointer prepare_deformable(const Product& product, const Deformation& deform
     return nhwc(widened(image.dtype), shape);
   };
   const Layout all = windows_of(product.output.shape);
-  const std::vector<Band> bands = bands_of(product, dense_bytes(all.dtype, all.shape), 1);
+  const std::vector<Band> bands =
+      bands_of(product, static_cast<int64_t>(dense_bytes(all.dtype, all.shape)),
+               [](const WindowAxis& /*axis*/) { return 1; });
   auto sequence = std::make_unique<Sequence>();
-  const Place buffer = sequence->temporary(windows_of(bands[0].of(product.output).layout.shape));
+  const Place buffer =
+      sequence->temporary(windows_of(portion_of(product.output, bands[0]).layout.shape));
   for (const Band& band : bands) {
     Part part(product, band);
     Window& window = part.product.window;
-    window[band.axis].pad_before -= band.lines.first * window[band.axis].stride;
-    Portion images{image};
-    images.narrow(0, band.images);
+    for (std::size_t axis = 1; axis < band.size(); ++axis)
+      window[axis - 1].pad_before -= band[axis].first * window[axis - 1].stride;
+    const Portion images = portion_of(image, {band[0]});
     std::vector<Layout> layouts{images.layout};
     std::vector<Place> places{Place::input(0, images.offset)};
     for (std::size_t input = deformation.offsets; input < product.first_term; ++input) {
-      const Portion source = band.of(product.inputs[input]);
+      const Portion source = portion_of(product.inputs[input], band);
       layouts.push_back(source.layout);
       places.push_back(Place::input(input, source.offset));
     }
