@@ -37,4 +37,10 @@ Shape batch_sizes(const Shape& shape);
 /// Broadcasts `shape` with `other` in place; false if their sizes conflict.
 bool broadcast_with(Shape& shape, const Shape& other);
 
+/// Whether a tensor of the shape `from` broadcasts to exactly `to`.
+inline bool broadcasts_to(const Shape& from, const Shape& to) {
+  Shape common = to;
+  return broadcast_with(common, from) && common == to;
+}
+
 }  // namespace tenon::detail

@@ -35,6 +35,18 @@ def test_a_fused_step_names_its_operands(text, operands, tmp_path):
     assert step.get("operands") == operands
 
 
+@pytest.mark.parametrize(
+    ("text", "attributes"),
+    [
+        (NORM, {"axes": [-1], "epsilon": pytest.approx(0.01)}),
+        ("a = Abs(x) y = Sub(a, z)", {"stages": ["Abs", "Sub"]}),
+    ],
+)
+def test_a_fused_step_has_its_parameters_as_attributes(text, attributes, tmp_path):
+    (step,) = planned_steps(write(tmp_path / "case", text))
+    assert step["attributes"] == attributes
+
+
 def test_a_widened_operand_goes_by_its_name_in_the_model(tmp_path):
     steps = planned_steps(write(tmp_path / "case", NORM, half=np.float16))
     (norm,) = [step for step in steps if step["op"] == "LayerNormalization"]

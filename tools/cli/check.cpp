@@ -125,6 +125,13 @@ void add_steps(Json& json, const onnx::Report& report, const Trial& trial) {
                                                   {"backend", step.backend},
                                                   {"kernels", trial.failure() ? Json() : kernels}});
     for (const auto& [role, value] : step.operands) entry["operands"][role].push_back(value);
+    for (const onnx::proto::Attribute& attribute : step.attributes) {
+      const auto add = [&]<class Content>(const Content& content) {
+        if constexpr (std::is_constructible_v<Json, Content>)
+          entry["attributes"][attribute.name] = content;
+      };
+      std::visit(add, attribute.content);
+    }
   }
   json["trace_error"] = trial.failure() ? Json(*trial.failure()) : Json();
 }

@@ -43,6 +43,8 @@ struct StepReport {
   std::string backend = "cpu";
   /// Of a fused step: the role of each operand, such as "query" or "mask", and the value's name.
   std::vector<std::pair<std::string, std::string>> operands = {};
+  /// Of a fused step: its parameters, such as "epsilon".
+  std::vector<proto::Attribute> attributes = {};
 };
 
 /// Neighbouring nodes that another backend than "cpu" runs as one.

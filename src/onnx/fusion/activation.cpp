@@ -144,6 +144,7 @@ bool is_standard_gate(const Match& match, const PlannedNode& node) {
 
 Fusion activation_fusion(const Match& match, std::string op_type, ActivationKind kind) {
   Fusion fusion{std::move(op_type), {match[x]}, activation_kernel(kind)};
+  if (kind == ActivationKind::TanhGelu) fusion.parameters = {{"approximate", "tanh"}};
   note_activation(fusion.facts, kind);
   return fusion;
 }

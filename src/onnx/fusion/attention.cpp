@@ -255,7 +255,8 @@ std::optional<Fusion> build(const Match& match) {
   }
   attention.zeroes_masked = zeroing.has_value();
   if (zeroing && !zeroes_same_scores(attention, *zeroing)) return std::nullopt;
-  return fusion_with(match.uses, match.parts, "Attention", std::move(attention));
+  return fusion_with(match.uses, match.parts, "Attention", attention,
+                     {{"stages", op_types(match.parts)}});
 }
 
 bool is_over_last_axis(const Match& match, const PlannedNode& node) {

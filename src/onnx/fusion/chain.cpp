@@ -109,7 +109,8 @@ Fusion build(const Match& match) {
   const auto run = [links = std::move(links)](const Operands& operands) {
     return Chain(operands).run(links);
   };
-  Fusion fusion = fusion_with(match.uses, match.parts, "Elementwise", run);
+  Fusion fusion =
+      fusion_with(match.uses, match.parts, "Elementwise", run, {{"stages", op_types(match.parts)}});
   for (const ValueId input : fusion.inputs) fusion.operands.push_back({"input", input});
   return fusion;
 }

@@ -2,7 +2,6 @@
 
 #include <unordered_set>
 
-#include "core/axes.hpp"
 #include "onnx/operators/framework/operator.hpp"
 
 namespace tenon::onnx {
@@ -67,7 +66,7 @@ Shape Operands::shape_after(std::span<const Member> views, const Shape& shape) c
 }
 
 Fusion fusion_with(const UseDefIndex& uses, const Parts& parts, std::string op_type,
-                   FastPath fast_path) {
+                   FastPath fast_path, std::vector<proto::Attribute> parameters) {
   std::vector<ValueId> ids = inputs_of(parts);
   OpKernel kernel = single([ids, members = members_of(uses, parts),
                             fast_path = std::move(fast_path)](const Inputs& inputs) {
@@ -75,7 +74,7 @@ Fusion fusion_with(const UseDefIndex& uses, const Parts& parts, std::string op_t
     const std::optional<Tensor> result = fast_path(operands);
     return result ? *result : operands.run(members);
   });
-  return {std::move(op_type), std::move(ids), std::move(kernel)};
+  return {std::move(op_type), std::move(ids), std::move(kernel), {}, {}, std::move(parameters)};
 }
 
 Fusion product_fusion(std::string op_type, std::vector<ValueId> inputs, ProductKernel kernel,
@@ -113,19 +112,14 @@ Pattern with_gain_and_bias(const Pattern& normalised, const Symbol& gain, const 
   return (Pattern(bias).where(is_parameter) + scaled) | scaled;
 }
 
-std::string joined_type(const Parts& parts) {
-  std::string joined;
-  for (const PlannedNode* part : parts) joined += (joined.empty() ? "" : "+") + part->node->op_type;
-  return joined;
+std::vector<std::string> op_types(const Parts& parts) {
+  std::vector<std::string> types;
+  for (const PlannedNode* part : parts) types.push_back(part->node->op_type);
+  return types;
 }
 
 Tensor uniform(float number, const Shape& shape) {
   return Tensor::from({number}, {}).broadcast_to(shape);
-}
-
-bool broadcasts_to(const Shape& from, const Shape& to) {
-  Shape common = to;
-  return detail::broadcast_with(common, from) && common == to;
 }
 
 std::optional<Shape> constant_shape(const UseDefIndex& uses, ValueId value) {

@@ -2,9 +2,12 @@
 // checks those that it meets, and leaves any that it has no fast path for to the nodes themselves.
 #pragma once
 
+#include "core/axes.hpp"
 #include "onnx/fusion/pattern.hpp"
 
 namespace tenon::onnx {
+
+using detail::broadcasts_to;
 
 /// A node inside a fused one.
 struct Member {
@@ -51,7 +54,7 @@ using FastPath = std::function<std::optional<Tensor>(const Operands&)>;
 
 /// A node that reads all that the parts do. They are in order.
 Fusion fusion_with(const UseDefIndex& uses, const Parts& parts, std::string op_type,
-                   FastPath fast_path);
+                   FastPath fast_path, std::vector<proto::Attribute> parameters = {});
 
 /// A product to which an epilogue can be joined.
 Fusion product_fusion(std::string op_type, std::vector<ValueId> inputs, ProductKernel kernel,
@@ -74,14 +77,14 @@ Pattern any_product();
 /// those is a constant or a vector.
 Pattern with_gain_and_bias(const Pattern& normalised, const Symbol& gain, const Symbol& bias);
 
-/// The operators of the parts: "Conv+Add+Relu".
-std::string joined_type(const Parts& parts);
+std::vector<std::string> op_types(const Parts& parts);
+/// The same as one name: "Conv+Add+Relu".
+inline std::string joined_type(const Parts& parts) {
+  return fmt::format("{}", fmt::join(op_types(parts), "+"));
+}
 
 /// An f32 constant that takes no memory, whatever its shape.
 Tensor uniform(float number, const Shape& shape = {});
-
-/// Whether a tensor of the shape `from` broadcasts to exactly `to`.
-bool broadcasts_to(const Shape& from, const Shape& to);
 
 /// The shape of a constant, if all its sizes are known.
 std::optional<Shape> constant_shape(const UseDefIndex& uses, ValueId value);

@@ -60,7 +60,8 @@ Fusion build(const Match& match) {
                        {match[group_gain], match[group_bias]},
                        {match[channel_gain], match[channel_bias]},
                        attribute_of<float>(*match.parts[1], "epsilon").value_or(1e-5F)};
-  return fusion_with(match.uses, match.parts, "GroupNormalization", norm);
+  return fusion_with(match.uses, match.parts, "GroupNormalization", norm,
+                     {{"epsilon", static_cast<float>(norm.epsilon)}});
 }
 
 }  // namespace

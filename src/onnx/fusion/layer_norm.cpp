@@ -53,7 +53,7 @@ std::optional<Fusion> build(const Match& match) {
     return centres ? layer_norm(values, axes, options) : rms_norm(values, axes, options);
   };
   return fusion_with(match.uses, match.parts, centres ? "LayerNormalization" : "RMSNormalization",
-                     normalise);
+                     normalise, {{"axes", axes}, {"epsilon", static_cast<float>(*tiny)}});
 }
 
 /// TensorFlow's exporter turns a mean over all the later axes into pooling.

@@ -60,8 +60,8 @@ std::optional<Fusion> build(const Match& match) {
   const proto::Attribute::Content content = std::move(*pads);
   padded.attributes.emplace_back("pads", &content);
   Fusion fusion = operator_fusion(match.uses, std::move(padded));
-  // Only planning reads the new pads, so the fused node does not point to them.
   fusion.attributes.pop_back();
+  fusion.parameters = {{"pads", content}};
   return fusion;
 }
 

@@ -127,6 +127,10 @@ void UseDefIndex::replace(Fusion fusion) {
   node.inputs = std::move(fusion.inputs);
   node.outputs = last.node->outputs;
   node.attributes = std::move(fusion.attributes);
+  for (proto::Attribute& parameter : fusion.parameters) {
+    const proto::Attribute& kept = plan_.parameters.emplace_back(std::move(parameter));
+    node.attributes.emplace_back(kept.name, &kept.content);
+  }
   if (fusion.source != nullptr) node.name = graph_.name_of(*fusion.source) + "+";
   for (PlannedNode* part : fusion.parts) {
     node.name += graph_.name_of(*part->node) + (part == &last ? "" : "+");

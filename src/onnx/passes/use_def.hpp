@@ -27,6 +27,8 @@ struct Fusion {
   /// For later passes. Its outputs need not be set.
   NodeFacts facts = {};
   decltype(Node::attributes) attributes = {};
+  /// Its own parameters, which follow those. Passes and `check` read them as any node's.
+  std::vector<proto::Attribute> parameters = {};
   std::optional<Folding> folding = {};
   /// A node whose work it does too, but that stays for its other consumers. Its name comes first.
   const Node* source = nullptr;

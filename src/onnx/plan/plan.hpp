@@ -66,8 +66,9 @@ struct Plan {
   /// For each value, whether its initializer holds: it has one, and runs do not override it.
   std::vector<bool> is_initialized;
   Report report;
-  /// The nodes that passes made.
+  /// The nodes that passes made, and the attributes that they gave them.
   std::list<Node> fused;
+  std::list<proto::Attribute> parameters;
 };
 
 /// The values in `overridden` follow the model's inputs, as inputs too.

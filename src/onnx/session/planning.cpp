@@ -33,6 +33,10 @@ void list_steps(const Graph& graph, Plan& plan) {
         if (plan.widened.contains(id)) id = plan.widened.at(id);
         steps.back().operands.emplace_back(role, graph.name_of(id));
       }
+      for (const auto& [name, content] : node.attributes) {
+        if (!planned.operands.empty())
+          steps.back().attributes.push_back({std::string(name), *content});
+      }
       return;
     }
     const std::string backend(planned.backend->table().name());

@@ -93,10 +93,8 @@ Shape common_shape(std::string_view caller, std::span<const Tensor> tensors) {
 
 void check_broadcasts_to(std::string_view caller, std::string_view role, const Tensor& tensor,
                          const Shape& shape) {
-  Shape common = shape;
-  if (!broadcast_with(common, tensor.shape()) || common != shape) {
+  if (!broadcasts_to(tensor.shape(), shape))
     reject("{}: cannot broadcast {} {} to {}", caller, role, describe(tensor), shape);
-  }
 }
 
 IntList inherited_order(std::span<const Tensor> tensors, const Shape& shape) {

@@ -8,9 +8,7 @@
 namespace tenon::detail {
 
 std::optional<Tensor> Epilogue::take_term(const Shape& shape) {
-  Shape common = shape;
-  if (terms.empty() || !broadcast_with(common, terms[0].shape()) || common != shape)
-    return std::nullopt;
+  if (terms.empty() || !broadcasts_to(terms[0].shape(), shape)) return std::nullopt;
   Tensor term = std::move(terms[0]);
   terms.erase(terms.begin());
   return term;

@@ -33,11 +33,6 @@ Expression requantized(const Expression& sums, const Rescaling& rescaling) {
   return rounded_steps(real / second->scale, *second) + second->zero_point;
 }
 
-bool broadcasts_to(const std::optional<Tensor>& tensor, const Shape& shape) {
-  Shape common = shape;
-  return !tensor || (broadcast_with(common, tensor->shape()) && common == shape);
-}
-
 /// A product, once its factors are known.
 struct Int8Call {
   std::string_view name;
@@ -51,8 +46,11 @@ struct Int8Call {
   Tensor run(const Rescaling& rescaling) const {
     Shape line = std::vector<std::int64_t>(shape.size(), 1);
     line[order.back()] = shape[order.back()];
-    if (!broadcasts_to(rescaling.bias, line) || !broadcasts_to(rescaling.scale, line) ||
-        !broadcasts_to(rescaling.shift, line) || !broadcasts_to(rescaling.residual, shape))
+    const auto fits = [](const std::optional<Tensor>& term, const Shape& wanted) {
+      return !term || broadcasts_to(term->shape(), wanted);
+    };
+    if (!fits(rescaling.bias, line) || !fits(rescaling.scale, line) ||
+        !fits(rescaling.shift, line) || !fits(rescaling.residual, shape))
       return rescaling.apply(run({}));
     ProductCall call(left.values.tensor.value(), unpacked(right.values));
     call.int8 = {call.add(left.zero_point), call.add(right.zero_point), call.add(rescaling.bias),
