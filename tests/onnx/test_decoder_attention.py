@@ -62,7 +62,7 @@ def write_node(folder, op, given, outputs, dtype=np.float32, **attributes):
 
 @pytest.fixture
 def expect(tmp_path):
-    """Adds a case in each dtype. They must all pass, and copy nothing but scores of halves."""
+    """Adds a case in each dtype. They must all pass, and copy only for a bias or half scores."""
     numbers = itertools.count()
     copying = set()
 
@@ -71,7 +71,8 @@ def expect(tmp_path):
         for dtype in TOLERANCES:
             folder = tmp_path / f"{number}_{np.dtype(dtype)}"
             write_node(folder, op, given, outputs, dtype, **attributes)
-            if op == "MultiHeadAttention" and len(outputs) == 4 and dtype != np.float32:
+            shows_halves = len(outputs) == 4 and dtype != np.float32
+            if op == "MultiHeadAttention" and (shows_halves or "bias" in given):
                 copying.add(str(folder))
 
     yield add

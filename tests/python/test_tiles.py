@@ -128,3 +128,53 @@ def test_a_recurrent_layer(steps, batch, layout, dtype):
     if layout:
         x, state, *expected = (np.moveaxis(array, -2, 0) for array in (x, state, *expected))
     assert_close(layer(x, state, layout=layout), expected)
+
+
+@pytest.mark.parametrize("keepdims", [0, 1])
+def test_the_logarithm_of_a_sum(keepdims):
+    x = noise(400, 3, 500) + 2
+    expected = np.log(x.astype(np.float64).sum(1, keepdims=bool(keepdims)))
+    found = run("ReduceLogSum", [x, np.array([1])], constants=[1], keepdims=keepdims)
+    assert_close(found, [np.float32(expected)])
+
+
+def test_a_windowed_short_time_transform():
+    signal, window = noise(2, 50000, 1), noise(64)
+    frames = np.lib.stride_tricks.sliding_window_view(np.float64(signal[..., 0]), 64, 1)[:, ::16]
+    spectra = np.fft.rfft(frames * window)
+    expected = np.stack([spectra.real, spectra.imag], -1)
+    assert_close(run("STFT", [signal, np.array(16), window]), [np.float32(expected)])
+
+
+def test_a_long_window():
+    found = run("BlackmanWindow", [np.array(100001)], periodic=0)
+    assert_close(found, [np.float32(np.blackman(100001))])
+
+
+@pytest.mark.parametrize("scale", [0.1, -0.1])
+def test_a_quantized_softmax_of_long_lines(scale):
+    x = RANDOM.integers(0, 256, (2, 150000), np.uint8)
+    powers = np.exp(x * scale)
+    step = np.float32(1e-6)
+    expected = np.minimum(powers / powers.sum(1, keepdims=True) / step, 255)
+    zero = np.array(0, np.uint8)
+    inputs = [x, np.array(scale, np.float32), zero, np.array(step), zero]
+    (found,) = run("com.microsoft.QLinearSoftmax", inputs, opset=13)
+    assert expected.max() > 100
+    np.testing.assert_allclose(found, expected, rtol=0, atol=0.501)
+
+
+def test_a_deformable_convolution_of_one_long_line():
+    x, weights = noise(1, 8, 3, 9000), noise(4, 8, 3, 3)
+    shifts = np.zeros((1, 18, 1, 8998), np.float32)
+    shifts[:, 1::2] = 1
+    moved = np.pad(x[..., 1:], [(0, 0), (0, 0), (0, 0), (0, 1)])
+    assert_close(run("DeformConv", [x, weights, shifts]), run("Conv", [moved, weights]))
+
+
+@pytest.mark.parametrize("index", [0, 2, -1])
+def test_a_gathered_slice_of_the_first_axis_is_a_result_of_its_own(index):
+    x = noise(3, 4, 5)
+    (found,) = run("Gather", [x, np.array(index)], constants=[1])
+    np.testing.assert_array_equal(found, x[index])
+    assert not np.shares_memory(found, x)

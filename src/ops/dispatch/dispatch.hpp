@@ -72,6 +72,8 @@ DispatchedStep copy_step(const Tensor& source, const Tensor& destination);
 
 /// `x.to(dtype)`, where the wider of the two is a whole temporary. Each run counts that.
 Tensor counted_conversion(const Tensor& x, DType dtype);
+/// Has each run count a whole temporary that the caller has made. Returns it.
+Tensor counted(const Tensor& temporary, const std::string& reason);
 
 /// The row, for a kernel that gives another dtype.
 inline Capability with_output(Capability row, DType output) {

@@ -65,6 +65,29 @@ void copy_out(FallbackStep& step, const Layout& result, Place place,
   step.add(prepare_copy(total, output), {sum}, {Place::output()});
 }
 
+/// A conversion, which counts `copy` each time it runs.
+Tensor convert_and_count(const Tensor& x, DType dtype, const Output& out, const Layout& copy,
+                         const std::string& reason) {
+  if (Context::current().is_reference()) {
+    count_copies(1, dense_bytes(copy.dtype, copy.shape), reason);
+    return x.to(dtype);
+  }
+  const auto prepare = [&](const Signature& signature) {
+    auto step = std::make_unique<FallbackStep>();
+    step->count(copy, reason);
+    step->add(kernels::prepare_copy_unless_in_place(signature.inputs[0], signature.output),
+              {Place::input(0)}, {Place::output()});
+    return StepPointer(std::move(step));
+  };
+  return dispatch({.name = {},
+                   .row = table_row(Op::Convert, x.dtype(), dtype),
+                   .inputs = {&x, 1},
+                   .shape = x.shape(),
+                   .order = inherited_order({&x, 1}, x.shape()),
+                   .works_in_place = dtype == x.dtype()},
+                  out, prepare);
+}
+
 }  // namespace
 
 StepPointer prepare_with_fallback(const Request& request, const Destination& destination,
@@ -119,26 +142,14 @@ StepPointer prepare_with_fallback(const Request& request, const Destination& des
 Tensor counted_conversion(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
   const bool widens = info(x.dtype()).bits <= info(dtype).bits;
-  const Layout copy = Layout::contiguous(widens ? dtype : x.dtype(), x.shape());
-  const std::string reason =
-      fmt::format("{} takes a copy in {}", widens ? x.dtype() : dtype, copy.dtype);
-  if (Context::current().is_reference()) {
-    count_copies(1, dense_bytes(copy.dtype, copy.shape), reason);
-    return x.to(dtype);
-  }
-  const auto prepare = [&](const Signature& signature) {
-    auto step = std::make_unique<FallbackStep>();
-    step->count(copy, reason);
-    step->add(prepare_copy(signature.inputs[0], signature.output), {Place::input(0)},
-              {Place::output()});
-    return StepPointer(std::move(step));
-  };
-  return dispatch({.name = {},
-                   .row = table_row(Op::Convert, x.dtype(), dtype),
-                   .inputs = {&x, 1},
-                   .shape = x.shape(),
-                   .order = inherited_order({&x, 1}, x.shape())},
-                  {}, prepare);
+  const DType wide = widens ? dtype : x.dtype();
+  return convert_and_count(x, dtype, {}, Layout::contiguous(wide, x.shape()),
+                           fmt::format("{} takes a copy in {}", widens ? x.dtype() : dtype, wide));
+}
+
+Tensor counted(const Tensor& temporary, const std::string& reason) {
+  return convert_and_count(temporary, temporary.dtype(), into(temporary), layout_of(temporary),
+                           reason);
 }
 
 }  // namespace tenon::detail

@@ -28,15 +28,18 @@ void cut_from(std::size_t level, std::int64_t elements, const Shape& shape, cons
   }
 }
 
-/// A tensor for all the tiles of a result, in the memory order of one of them.
-Tensor whole_for(const Tensor& tile, const Shape& tiled, const Tiling& tiling) {
-  Shape shape = tile.shape();
-  for (const std::int64_t axis : tiling.axes) shape[axis] = tiled[axis];
-  detail::Context& context = detail::Context::current();
-  IntList order = detail::inherited_order({&tile, 1}, tile.shape());
-  if (order.empty() || !context.allows_any_layout(shape))
-    order = detail::axis_range(0, shape.size());
-  return context.allocate(detail::Layout::dense(tile.dtype(), shape, order), {});
+/// Copies a tile of a result to its place. The first makes the whole, in its own memory order.
+void join(const Tensor& tile, Value& whole, const Shape& tiled, const Tiling& tiling, TileCut cut) {
+  if (!whole.has_value()) {
+    Shape shape = tile.shape();
+    for (const std::int64_t axis : tiling.axes) shape[axis] = tiled[axis];
+    detail::Context& context = detail::Context::current();
+    IntList order = detail::inherited_order({&tile, 1}, tile.shape());
+    if (order.empty() || !context.allows_any_layout(shape))
+      order = detail::axis_range(0, shape.size());
+    whole = context.allocate(detail::Layout::dense(tile.dtype(), shape, order), {});
+  }
+  copy(tile, into(cut(whole.tensor())));
 }
 
 }  // namespace
@@ -58,6 +61,14 @@ void for_each_tile(const Shape& shape, const Tiling& tiling,
   const auto whole = [](const Tensor& x) { return x; };
   if (is_one_tile(shape, tiling)) return work(whole);
   cut_from(0, shape.numel(), shape, tiling, whole, work);
+}
+
+Tensor map_tiles(const Shape& shape, const Tiling& tiling,
+                 detail::FunctionRef<Tensor(TileCut)> work) {
+  if (is_one_tile(shape, tiling)) return work([](const Tensor& x) { return x; });
+  Value whole;
+  for_each_tile(shape, tiling, [&](TileCut cut) { join(work(cut), whole, shape, tiling, cut); });
+  return whole.tensor();
 }
 
 OpKernel tiled(OpKernel kernel, std::function<Tiling(const Inputs&)> tiling,
@@ -86,10 +97,8 @@ OpKernel tiled(OpKernel kernel, std::function<Tiling(const Inputs&)> tiling,
       std::vector<Value> results(outputs.size());
       kernel(inputs.with(values), results);
       for (std::size_t output = 0; output < outputs.size(); ++output) {
-        if (!results[output].has_value()) continue;
-        const Tensor& tile = results[output].tensor();
-        if (!outputs[output].has_value()) outputs[output] = whole_for(tile, shape, tiling);
-        copy(tile, into(part_of(outputs[output].tensor())));
+        if (results[output].has_value())
+          join(results[output].tensor(), outputs[output], shape, tiling, part_of);
       }
     });
   };

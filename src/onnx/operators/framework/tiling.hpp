@@ -25,8 +25,11 @@ using TileCut = detail::FunctionRef<Tensor(const Tensor&)>;
 void for_each_tile(const Shape& shape, const Tiling& tiling,
                    detail::FunctionRef<void(TileCut)> work);
 
-/// Calls `kernel` on tiles of the inputs `cut`, and joins its results, which must have the tiled
-/// axes in the same places. The first of those inputs has the shape that is tiled.
+/// Joins the results of `work`, which must have the tiled axes in the same places.
+Tensor map_tiles(const Shape& shape, const Tiling& tiling,
+                 detail::FunctionRef<Tensor(TileCut)> work);
+
+/// The same for a kernel, on tiles of the inputs `cut`. The first has the shape that is tiled.
 OpKernel tiled(OpKernel kernel, std::function<Tiling(const Inputs&)> tiling,
                std::vector<std::size_t> cut = {0});
 

@@ -6,6 +6,7 @@
 #include "core/axes.hpp"
 #include "onnx/operators/framework/list_argument.hpp"
 #include "onnx/operators/framework/operator.hpp"
+#include "onnx/operators/framework/tiling.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/contraction.hpp"
 #include "tenon/ops/math.hpp"
@@ -53,7 +54,14 @@ Tensor sum_of_squares(const Tensor& x, const Axes& axes, bool keepdims) {
 
 Tensor log_of_sum(const Tensor& x, const Axes& axes, bool keepdims) {
   const DType wide = is_float(x.dtype()) && x.dtype() != DType::F64 ? DType::F32 : DType::F64;
-  return tenon::log(sum(x, axes, {.keepdims = keepdims, .dtype = wide}));
+  const IntList summed = resolve_axes("its input", axes, x.shape().size());
+  Shape shape = x.shape();
+  for (const std::int64_t axis : summed) shape[axis] = 1;
+  const Tiling kept{detail::axes_in(~axis_set(summed), shape.size())};
+  const Tensor logs = map_tiles(shape, kept, [&](TileCut cut) {
+    return tenon::log(sum(cut(x), axes, {.keepdims = true, .dtype = wide})).to(x.dtype());
+  });
+  return keepdims ? logs : logs.squeeze(summed);
 }
 
 Tensor log_sum_exp(const Tensor& x, const Axes& axes, bool keepdims) {

@@ -4,21 +4,22 @@
 #include <numbers>
 
 #include "core/axes.hpp"
+#include "core/integer_math.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
 #include "onnx/operators/framework/size_arithmetic.hpp"
+#include "ops/elementwise/expression.hpp"
 #include "tenon/ops/arithmetic.hpp"
-#include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/fft.hpp"
-#include "tenon/ops/math.hpp"
 #include "tenon/ops/ranges.hpp"
 #include "tenon/ops/views.hpp"
 
 namespace tenon::onnx {
 namespace {
 
+using detail::Expression;
 using detail::malformed;
 using detail::reject;
 
@@ -107,7 +108,7 @@ Sizes stft_shape(const NodePlan& node, const Transform& transform) {
   return {signal[0], frames, transform.terms_of(length), 2};
 }
 
-/// The frames of STFT, [batch, frames, length], each multiplied by the window.
+/// A view of the frames of STFT: [batch, frames, length].
 Tensor frames_of(const Tensor& signal, const Inputs& inputs) {
   std::int64_t length = inputs.has(2) ? inputs[2].numel() : signal.size(1);
   if (inputs.has(3)) length = integer_from(inputs, 3, 1);
@@ -118,8 +119,7 @@ Tensor frames_of(const Tensor& signal, const Inputs& inputs) {
     if (length - signal.size(1) <= step) return empty({signal.size(0), 0, length}, signal.dtype());
     reject("a frame of {} samples is longer than the signal of {}", length, signal.size(1));
   }
-  const Tensor frames = sliding_window_view(signal, {length}, 1).slice(1, {.step = step});
-  return inputs.has(2) ? mul(frames, inputs[2]) : frames;
+  return sliding_window_view(signal, {length}, 1).slice(1, {.step = step});
 }
 
 OpKernel plan_stft(NodePlan& node) {
@@ -135,12 +135,29 @@ OpKernel plan_stft(NodePlan& node) {
     // PyTorch exports a real signal without the axis of its parts.
     const Tensor signal = x.rank() == 2 ? x : from_parts(x);
     if (signal.rank() != 2) reject("its signal must be [batch, samples, parts], not {}", x.shape());
-    return to_parts(transform(frames_of(signal, inputs), {}), dtype);
+    const Tensor frames = frames_of(signal, inputs);
+    if (!inputs.has(2)) return to_parts(transform(frames, {}), dtype);
+    return map_tiles(frames.shape(), {{0, 1}, 1 << 16}, [&](TileCut cut) {
+      return to_parts(transform(mul(cut(frames), inputs[2]), {}), dtype);
+    });
   });
 }
 
 DType output_dtype(NodePlan& node) {
   return node.uses(Op::Convert, dtype_of_code(node.integer("output_datatype", 1)));
+}
+
+/// A tensor that a formula in f64 gives from the positions along its first axis.
+Tensor from_positions(const Shape& shape, DType dtype,
+                      detail::FunctionRef<Expression(const Expression&)> formula) {
+  const Tensor result = empty(shape, dtype);
+  const std::int64_t step = Tiling().elements;
+  for (std::int64_t first = 0; first < shape[0] && result.numel() != 0; first += step) {
+    const Tensor positions = arange(first, std::min(first + step, shape[0]), 1, DType::F64);
+    formula(Expression(positions.unsqueeze(detail::axis_range(1, shape.size()))))
+        .evaluate_into(result.slice(0, {first, first + step}));
+  }
+  return result;
 }
 
 /// `constant - first * cos(angle) + second * cos(2 * angle)`, over one turn.
@@ -161,11 +178,13 @@ OpKernel plan_window(NodePlan& node) {
   node.gives(dtype, [&] { return Sizes{sizes::only(node, 0)}; });
   return single([dtype, is_periodic = node.flag("periodic", true)](const Inputs& inputs) {
     const std::int64_t size = integer_from(inputs, 0, 0);
-    const Tensor turns = tenon::div(arange(size, DType::F64), is_periodic ? size : size - 1);
-    const auto wave = [&](double frequency, double amplitude) {
-      return mul(tenon::cos(mul(turns, 2 * std::numbers::pi * frequency)), amplitude);
-    };
-    return add(sub(wave(2, window.second), wave(1, window.first)), window.constant).to(dtype);
+    return from_positions({size}, dtype, [&](const Expression& position) {
+      const Expression turns = position / (is_periodic ? size : size - 1);
+      const auto wave = [&](double frequency) {
+        return Expression::of(Op::Cos, {turns * (2 * std::numbers::pi * frequency)});
+      };
+      return (wave(2) * window.second) - (wave(1) * window.first) + window.constant;
+    });
   });
 }
 
@@ -180,11 +199,13 @@ Tensor mel_corners(const Inputs& inputs) {
   // Mels are proportional to this logarithm, and the factor cancels.
   const double first = std::log1p(lower / break_hertz);
   const double last = std::log1p(upper / break_hertz);
-  const double count = static_cast<double>(integer_from(inputs, 0, 0)) + 2;
-  const Tensor mels = add(mul(arange(count), (last - first) / count), first);
+  const std::int64_t count = detail::checked_add(integer_from(inputs, 0, 0), 2);
   const double bins_per_hertz = (static_cast<double>(integer_from(inputs, 1, 0)) + 1) /
                                 static_cast<double>(integer_from(inputs, 2, 1));
-  return tenon::floor(mul(tenon::expm1(mels), break_hertz * bins_per_hertz));
+  return from_positions({count}, DType::F64, [&](const Expression& position) {
+    const Expression mels = (position * ((last - first) / static_cast<double>(count))) + first;
+    return Expression::of(Op::Floor, {expm1(mels) * (break_hertz * bins_per_hertz)});
+  });
 }
 
 OpKernel plan_mel_weights(NodePlan& node) {
@@ -194,14 +215,15 @@ OpKernel plan_mel_weights(NodePlan& node) {
   node.gives(dtype, [&] { return Sizes{(sizes::only(node, 1) / 2) + 1, sizes::only(node, 0)}; });
   return single([dtype](const Inputs& inputs) {
     const Tensor corners = mel_corners(inputs);
-    const Tensor begins = corners.slice(0, {.stop = -2});
-    const Tensor peaks = corners.slice(0, {.start = 1, .stop = -1});
-    const Tensor ends = corners.slice(0, {.start = 2});
-    const Tensor bins = arange((integer_from(inputs, 1, 0) / 2) + 1, DType::F64).unsqueeze(1);
-    const Tensor feet = where(less(bins, peaks), begins, ends);
-    const Tensor slopes = tenon::div(sub(bins, feet), sub(peaks, feet));
-    const Tensor is_inside = mul(greater(bins, begins), less(bins, ends));
-    return where(equal(bins, peaks), 1, where(is_inside, slopes, 0)).to(dtype);
+    const Expression begins(corners.slice(0, {.stop = -2}));
+    const Expression peaks(corners.slice(0, {.start = 1, .stop = -1}));
+    const Expression ends(corners.slice(0, {.start = 2}));
+    const Shape shape{(integer_from(inputs, 1, 0) / 2) + 1, corners.numel() - 2};
+    return from_positions(shape, dtype, [&](const Expression& bins) {
+      const Expression feet = where(bins < peaks, begins, ends);
+      const Expression slopes = where(bins < ends, (bins - feet) / (peaks - feet), 0);
+      return where(equal(bins, peaks), 1, where(bins > begins, slopes, 0));
+    });
   });
 }
 

@@ -3,6 +3,7 @@
 #include "onnx/operators/microsoft/attention_operands.hpp"
 #include "onnx/operators/microsoft/padding_mask.hpp"
 #include "onnx/operators/quantized/quantized_factors.hpp"
+#include "ops/dispatch/dispatch.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "ops/nn/kv_cache.hpp"
 #include "tenon/ops/arithmetic.hpp"
@@ -107,6 +108,7 @@ class MultiHeadAttention {
               "the output qk of unidirectional attention, or with past_sequence_length,");
     expect_both_or_neither(node, PastKey, "past_key and past_value");
     if (node.has_input(2) && !node.has_input(1)) malformed("it has a value, but no key");
+    if (node.has_input(Bias)) node.facts().copy = {node.dtype(0), node.dtype(0), bias_reason};
     if (shows_scores_) node.widens(node.dtype(0));
     if (node.has_input(1) && !shows_scores_) node.takes_wide_query();
     give_outputs(node, dtype_of_all(node, {0, 1, 2, Bias, PastKey, PastValue}));
@@ -134,6 +136,7 @@ class MultiHeadAttention {
 
  private:
   enum Input : std::uint8_t { Bias = 3, Mask, ScoreBias, PastKey, PastValue, PastLength, Beams };
+  static constexpr const char* bias_reason = "MultiHeadAttention adds its bias to a copy";
 
   /// Of the query, the key or the value.
   Sizes sizes_of(const NodePlan& node, std::size_t input) const {
@@ -189,7 +192,8 @@ class MultiHeadAttention {
     int64_t first = 0;
     const auto add_next = [&](Tensor& x) {
       const int64_t end = first + (heads_ * x.size(3));
-      x = add(x, bias.slice(0, {std::exchange(first, end), end}).reshape({heads_, 1, x.size(3)}));
+      const Tensor own = bias.slice(0, {std::exchange(first, end), end});
+      x = detail::counted(add(x, own.reshape({heads_, 1, x.size(3)})), bias_reason);
     };
     add_next(heads.query);
     if (inputs.has(1) && inputs[1].rank() == 4) return;

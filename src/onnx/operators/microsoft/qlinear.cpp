@@ -8,6 +8,7 @@
 #include "onnx/operators/nn/geometry.hpp"
 #include "ops/nn/vision.hpp"
 #include "ops/quantize/byte_map.hpp"
+#include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
@@ -86,13 +87,38 @@ OpKernel plan_leaky_relu(NodePlan& node) {
                               kernels::ClampBounds{.negative_slope = node.real("alpha", 0.01F)});
 }
 
+/// For one line that is too long to hold in f32, at the price of taking each exponential twice.
+Expression long_softmax(const Tensor& x, const Grid& grid, const IntList& axes) {
+  const Expression peak = grid.real(grid.scale < 0 ? min(x) : max(x));
+  const auto weights = [&](const Tensor& part) {
+    return Expression::of(Op::Exp, {grid.real(part) - peak});
+  };
+  Tensor total = zeros({}, DType::F64);
+  for_each_tile(x.shape(), {axes}, [&](TileCut cut) {
+    total = add(total, sum(weights(cut(x)).evaluate(DType::F32)));
+  });
+  return weights(x) / Expression(total.to(DType::F32));
+}
+
 OpKernel plan_softmax(NodePlan& node) {
   const bool flattens = node.required<std::int64_t>("opset") < 13;
   const NormalisedAxes axes{node.integer("axis", -1), flattens};
   axes.gives(node, quantized_dtype(node, {0}, 3));
-  return axes.tiled_around(requantization([axes](const Tensor& x, const Grid& grid) {
-    return Expression(softmax(grid.real(x).evaluate(DType::F32), axes.of(x)));
-  }));
+  return single([axes](const Inputs& inputs) {
+    const Tensor result = empty(inputs[0].shape(), inputs[0].dtype());
+    const IntList along = axes.of(result);
+    const Grid grid = Grid::at(inputs, 1);
+    const Tiling lines = Tiling::around(result, along[0], along.back() + 1);
+    for_each_tile(result.shape(), lines, [&](TileCut cut) {
+      const Tensor x = cut(inputs[0]);
+      // A tile is that large only if it is one line.
+      const Expression real = x.numel() / 4 > lines.elements
+                                  ? long_softmax(x, grid, along)
+                                  : Expression(softmax(grid.real(x).evaluate(DType::F32), along));
+      Grid::at(inputs, 3).quantized(real).evaluate_into(cut(result));
+    });
+    return result;
+  });
 }
 
 /// Where the images of a pooling have their channels.
