@@ -63,7 +63,14 @@ class IntList {
   void insert(std::size_t index, std::int64_t value);
   void erase(std::size_t index);
 
-  friend bool operator==(const IntList& left, const IntList& right);
+  friend bool operator==(const IntList& left, const IntList& right) {
+    if (left.size() != right.size()) return false;
+    const std::int64_t* other = right.begin();
+    for (const std::int64_t value : left) {
+      if (value != *other++) return false;
+    }
+    return true;
+  }
 
  private:
   std::size_t position(std::int64_t index) const {

@@ -3,6 +3,7 @@
 
 #include "tenon/archives.hpp"
 #include "tenon/capability.hpp"
+#include "tenon/compile.hpp"
 #include "tenon/copy_guard.hpp"
 #include "tenon/cpu_info.hpp"
 #include "tenon/dlpack.hpp"
@@ -23,6 +24,7 @@
 #include "tenon/ops/indexing.hpp"
 #include "tenon/ops/like.hpp"
 #include "tenon/ops/linear_algebra.hpp"
+#include "tenon/ops/matrix_functions.hpp"
 #include "tenon/ops/movement.hpp"
 #include "tenon/ops/network.hpp"
 #include "tenon/ops/normalisation.hpp"

@@ -1,6 +1,7 @@
 // The tensor: a shared handle to storage, seen through a shape and strides.
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -52,7 +53,7 @@ class Tensor {
   /// Leaves `other` as a new `Tensor()` is.
   Tensor(Tensor&& other) noexcept
       : storage_(std::move(other.storage_)),
-        data_(std::exchange(other.data_, nullptr)),
+        offset_(std::exchange(other.offset_, 0)),
         shape_(std::move(other.shape_)),
         strides_(std::move(other.strides_)),
         dtype_(std::exchange(other.dtype_, DType::F32)),
@@ -200,11 +201,13 @@ class Tensor {
     return select(0, static_cast<std::int64_t>(position));
   }
   /// NumPy's basic indexing: `x.index({1, ellipsis, Slice{.step = -1}})` views `x[1, ..., ::-1]`.
-  [[nodiscard]] Tensor index(const std::vector<Subscript>& subscript) const;
+  [[nodiscard]] Tensor index(const std::vector<Subscript>& subscript) const {
+    return indexed(subscript);
+  }
   /// The same, written `x(1, ellipsis, Slice{.step = -1})`.
   template <class... Entries>
   [[nodiscard]] Tensor operator()(const Entries&... entries) const {
-    return index({to_subscript(entries)...});
+    return indexed(std::array<Subscript, sizeof...(entries)>{to_subscript(entries)...});
   }
   /// A view of a diagonal of two axes, which becomes the last axis. A positive `offset` is above
   /// the main diagonal.
@@ -221,7 +224,7 @@ class Tensor {
  private:
   friend struct detail::TensorAccess;
 
-  Tensor(std::shared_ptr<detail::Storage> storage, const Tensor& like, DType dtype);
+  Tensor(std::shared_ptr<detail::Storage> storage, DType dtype, const Shape& shape);
 
   template <class Entry>
   static Subscript to_subscript(const Entry& entry) {
@@ -234,13 +237,15 @@ class Tensor {
 
   static Tensor from_elements(const void* values, std::size_t count, DType dtype,
                               const Shape& shape);
+  Tensor indexed(std::span<const Subscript> subscript) const;
   void* typed_data(DType dtype, bool for_writing) const;
   /// `numel`, if the limits allow a list of that many elements.
   std::size_t listed_count(std::size_t element_bytes) const;
   void read_elements(void* destination, std::int64_t count, DType dtype) const;
 
   std::shared_ptr<detail::Storage> storage_;
-  std::byte* data_ = nullptr;
+  /// In bytes, from the start of the storage.
+  std::ptrdiff_t offset_ = 0;
   Shape shape_{0};
   Strides strides_{1};
   DType dtype_ = DType::F32;

@@ -1,4 +1,4 @@
-// Products, linear algebra and Fourier transforms.
+// Products and Fourier transforms.
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/variant.h>
 
@@ -18,8 +18,9 @@ Axes axes_of(const AxisList& list) {
 
 void bind_products(nb::module_& module) {
   for (const auto& [name, function] : Named<decltype(with_output(matmul))>{
-           {"matmul", matmul}, {"dot", dot}, {"outer", outer}, {"solve", solve}})
+           {"matmul", matmul}, {"dot", dot}, {"outer", outer}, {"vdot", vdot}, {"kron", kron}})
     define(module, name, function, "a"_a, "b"_a);
+  define(module, "cross", with_output(cross), "a"_a, "b"_a, nb::kw_only(), "axis"_a = -1);
   define(module, "vecdot", with_output(vecdot), "a"_a, "b"_a, nb::kw_only(), "axis"_a = -1);
   define(
       module, "tensordot",
@@ -54,47 +55,6 @@ void bind_products(nb::module_& module) {
         return compute([&] { return einsum(subscripts, operands, {}, out); });
       },
       "subscripts"_a, "operands"_a, "out"_a = nb::none());
-}
-
-void bind_decompositions(nb::module_& module) {
-  for (const auto& [name, function] :
-       Named<decltype(with_output(inv))>{{"inv", inv}, {"det", det}, {"svdvals", svdvals}})
-    define(module, name, function, "x"_a);
-  for (const auto& [name, function] :
-       Named<decltype(with_output(cholesky))>{{"cholesky", cholesky}, {"eigvalsh", eigvalsh}}) {
-    define(
-        module, name,
-        [call = function](In x, bool upper, Out out) { return call(x, {upper}, out); }, "x"_a,
-        nb::kw_only(), "upper"_a = false);
-  }
-  define(
-      module, "slogdet",
-      [](In x, Out out) {
-        const auto [sign, logarithm] = slogdet(x, out);
-        return std::tuple(sign, logarithm);
-      },
-      "x"_a);
-  define(
-      module, "qr",
-      [](In x, std::string_view mode, Out out) {
-        const auto [q, r] = qr(x, {choose<bool>("mode", mode, {"reduced", "complete"})}, out);
-        return std::tuple(q, r);
-      },
-      "x"_a, "mode"_a = "reduced");
-  define(
-      module, "svd",
-      [](In x, Out out) {
-        const auto [u, s, vh] = svd(x, out);
-        return std::tuple(u, s, vh);
-      },
-      "x"_a);
-  define(
-      module, "eigh",
-      [](In x, bool upper, Out out) {
-        const auto [values, vectors] = eigh(x, {upper}, out);
-        return std::tuple(values, vectors);
-      },
-      "x"_a, nb::kw_only(), "upper"_a = false);
 }
 
 FftNorm norm_named(std::string_view name) {
@@ -132,7 +92,6 @@ void bind_transforms(nb::module_& module) {
 
 void bind_algebra(nb::module_& module) {
   bind_products(module);
-  bind_decompositions(module);
   bind_transforms(module);
 }
 

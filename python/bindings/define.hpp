@@ -61,6 +61,8 @@ void bind_elementwise(nb::module_& module);
 void bind_reductions(nb::module_& module);
 void bind_movement(nb::module_& module);
 void bind_algebra(nb::module_& module);
+void bind_linear_algebra(nb::module_& module);
+void bind_compile(nb::module_& module);
 void bind_layers(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_models(nb::module_& module);

@@ -35,8 +35,9 @@ void bind_all(nb::module_& module) {
   nb::register_exception_translator(raise_error);
   Computing::set_up();
   module.attr("__version__") = TENON_VERSION;
-  for (const auto bind : {bind_table, bind_tensor, bind_creation, bind_elementwise, bind_reductions,
-                          bind_movement, bind_algebra, bind_layers, bind_files, bind_models})
+  for (const auto bind :
+       {bind_table, bind_tensor, bind_creation, bind_elementwise, bind_reductions, bind_movement,
+        bind_algebra, bind_linear_algebra, bind_compile, bind_layers, bind_files, bind_models})
     bind(module);
   module.def("set_threads", set_threads, "count"_a, WithoutGil(),
              "Sets the threads of tensor functions; 0 is one for each CPU.");

@@ -36,10 +36,6 @@ void IntList::erase(std::size_t index) {
   }
 }
 
-bool operator==(const IntList& left, const IntList& right) {
-  return std::equal(left.begin(), left.end(), right.begin(), right.end());
-}
-
 std::int64_t Shape::numel() const {
   // The sizes of an empty shape are bounded too, since its strides are made from them.
   constexpr std::int64_t limit = std::int64_t{1} << 58;

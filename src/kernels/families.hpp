@@ -45,12 +45,12 @@ inline constexpr Family sorting{.first = Op::Sort, .last = Op::Searchsorted};
 inline constexpr Family creation{.first = Op::Arange, .last = Op::Eye};
 inline constexpr Family random{.first = Op::RandomUniform, .last = Op::RandomPermutation};
 inline constexpr Family fourier{.first = Op::Fft, .last = Op::Irfft};
-inline constexpr Family linear_algebra{.first = Op::Solve, .last = Op::Eigh};
+inline constexpr Family linear_algebra{.first = Op::Solve, .last = Op::Eig};
 inline constexpr Family quantization{.first = Op::Quantize, .last = Op::QuantizedMatmul};
 
-// The two halves of `linear_algebra`.
+// Parts of `linear_algebra`.
 inline constexpr Family elimination{.first = linear_algebra.first, .last = Op::Determinant};
-inline constexpr Family decomposition{.first = Op::Cholesky, .last = linear_algebra.last};
+inline constexpr Family decomposition{.first = Op::Cholesky, .last = Op::Eigh};
 
 inline constexpr std::array all{arithmetic, algebra,      order,      rounding,       bits,
                                 math,       trigonometry, activation, fold,           search,

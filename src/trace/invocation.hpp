@@ -48,6 +48,8 @@ struct Invocation {
   std::vector<Tensor> inputs;
   /// The inputs that the run may write to, in order.
   std::vector<Donation> donated = {};
+  /// Whether the function itself may write to any input. It sees to it that none overlap.
+  bool may_write_inputs = false;
   /// Whether an output that extends one of those reserves spare capacity.
   bool leaves_capacity = false;
   /// One for each output. The run makes them, unless the call is bound; then it drops those that

@@ -1,5 +1,9 @@
 tenon_sources += files(
+  'compile.cpp',
+  'deferred_calls.cpp',
   'donation.cpp',
+  'fusion_graph.cpp',
+  'index_map.cpp',
   'memory_planner.cpp',
   'plan_cache.cpp',
   'recorder.cpp',

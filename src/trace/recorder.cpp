@@ -168,7 +168,8 @@ class Recorder : public Context, public Observer {
     Layout layout = layout_of(call_.inputs[input]);
     const Layout& owned = donation != nullptr && donation->capacity ? *donation->capacity : layout;
     const Tensor whole = builder_.in_region(FirstInput + input, owned, donation != nullptr);
-    return TensorAccess::read_only(TensorAccess::view(whole, std::move(layout)));
+    const Tensor view = TensorAccess::view(whole, std::move(layout));
+    return call_.may_write_inputs ? view : TensorAccess::read_only(view);
   }
 
   bool makes_constants(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {

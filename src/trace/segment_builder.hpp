@@ -20,7 +20,7 @@ inline bool varies(const Tensor& tensor) {
 
 /// In bytes, from the start of its storage.
 inline std::ptrdiff_t offset_of(const Tensor& tensor) {
-  return detail::TensorAccess::data(tensor) - detail::TensorAccess::storage(tensor)->base();
+  return detail::TensorAccess::offset(tensor);
 }
 
 inline bool describes(const detail::Layout& layout, const Tensor& tensor) {

@@ -3,6 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "core/memory/allocator.hpp"
+#include "kernels/families.hpp"
 #include "support/elementwise.hpp"
 #include "support/failure.hpp"
 #include "support/targets.hpp"
@@ -65,7 +66,9 @@ void prove_support(const Capability& row, Mode mode, const Trial& trial, const E
     CHECK(allocated <= result_bytes + workspace_bound(row.op, name, call.inputs, result));
   } else {
     CHECK(guard.copies() > 0);
-    CHECK(allocated >= result_bytes + guard.bytes());
+    // The matrices of a batch are copied a few at a time.
+    if (!kernels::family::linear_algebra.contains(row.op))
+      CHECK(allocated >= result_bytes + guard.bytes());
   }
   CHECK(result.dtype() == row.output);
   if (given != nullptr) CHECK(result.raw_data() == given->raw_data());
@@ -87,11 +90,6 @@ void prove(const Capability& row, const Trial& trial, Random& random, std::strin
   }
 }
 
-/// The first call on a thread reserves its tile arena.
-void warm_up() {
-  std::ignore = ones({2});
-}
-
 TEST_CASE("every operation that has a supported row has a probe") {
   for (const Capability& row : capabilities()) {
     CAPTURE(to_string(row.op));
@@ -101,7 +99,7 @@ TEST_CASE("every operation that has a supported row has a probe") {
 }
 
 TEST_CASE("every row and mode does what the table says") {
-  warm_up();
+  reserve_tile_arena();
   std::uint64_t round = 0;
   for_each_target([&](const std::string& target) {
     ++round;
@@ -116,7 +114,7 @@ TEST_CASE("every row and mode does what the table says") {
 }
 
 TEST_CASE("every row and mode of the reference backend does what its table says") {
-  warm_up();
+  reserve_tile_arena();
   for (const Probe& probe : chosen_probes()) {
     for (const DTypeInfo& type : dtype_infos) {
       CAPTURE(probe.name, type.name);
@@ -145,7 +143,7 @@ TEST_CASE("the reference backend rounds once, and minds an output that overlaps 
 
 /// Calls `action` with every pair of different dtypes.
 void for_each_pair(const std::function<void(DType, DType, Random&)>& action) {
-  warm_up();
+  reserve_tile_arena();
   Random random(7, 20);
   for (const DTypeInfo& first : dtype_infos) {
     for (const DTypeInfo& second : dtype_infos) {

@@ -14,8 +14,7 @@ namespace {
 
 void measure(const Probe& probe, DType dtype, int64_t elements) {
   CAPTURE(probe.name, dtype, elements);
-  // The first call on a thread reserves its tile arena, which is the bounded workspace of all rows.
-  std::ignore = ones({2});
+  reserve_tile_arena();
   Random random(elements + static_cast<int64_t>(dtype), elements);
   random.repeat_after(251);
   const Trial trial = probe.make(dtype, random);

@@ -87,7 +87,7 @@ TEST_CASE("a replay counts the copies that an operator makes of its own") {
 }
 
 TEST_CASE("logs list the kernels of steps and of direct calls, and nest") {
-  const Tensor x = ones({2, 3});
+  const Tensor x = ones({2, 600});
   const KernelLog outer;
   std::ignore = x + x;
   {

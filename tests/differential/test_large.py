@@ -45,3 +45,13 @@ def test_a_whole_transposed_tensor_is_searched_in_its_own_order(random, dtype):
     if x.dtype.kind == "f":
         x[100, 1, 5] = x[90, 2, 60] = np.nan
         assert_matches(tenon.argmax(x, None), x.argmax())
+
+
+def test_long_rows_and_many_short_ones_are_folded_whole(large):
+    flat = large.ravel()[:300_009]
+    for x, axis in [(flat, 0), (flat.reshape(3, -1), 1), (flat.reshape(-1, 3), 0)]:
+        for name in ["sum", "max", "cumsum", "argmin"]:
+            expected = getattr(np, name)(x, axis)
+            assert np.array_equal(getattr(tenon, name)(x, axis), expected), (name, x.shape)
+    rows = large.ravel()[: 70 * 20_001].reshape(70, -1)
+    assert_matches(tenon.argmax(rows, 1), rows.argmax(1))

@@ -107,6 +107,20 @@ TEST_CASE("any allocation may fail while a model is loaded and prepared") {
   }
 }
 
+TEST_CASE("a warm call of a compiled function allocates only its results") {
+  const Tensor x = noise({50, 70}, 1);
+  const Tensor totals = zeros({50});
+  const auto step =
+      compile([&](double rate) { sum(exp(-x * x) * rate + x[0], 1, {}, into(totals)); });
+  set_threads(1);
+  step(1);
+  const bool has_allocated = with_failure(0, [&] {
+                               step(2);
+                               return true;
+                             }).has_failed;
+  CHECK(!has_allocated);
+}
+
 TEST_CASE("any allocation may fail in a run, and the session goes on") {
   for (const Subject& subject : subjects()) {
     const std::vector<Tensor> expected = results_of(subject);

@@ -4,9 +4,11 @@
 #include <limits>
 #include <sstream>
 
+#include "support/array.hpp"
 #include "support/failure.hpp"
 #include "support/targets.hpp"
 #include "tenon/format.hpp"
+#include "tenon/ops/indexing.hpp"
 #include "tenon/ops/operators.hpp"
 
 namespace tenon::test {
@@ -81,7 +83,7 @@ TEST_CASE("logarithms of powers of their base are exact") {
   });
 }
 
-TEST_CASE("a power that f64 holds is exact") {
+TEST_CASE("a power that the dtype holds is exact") {
   Doubles bases;
   Doubles exponents;
   Doubles powers;
@@ -99,6 +101,12 @@ TEST_CASE("a power that f64 holds is exact") {
     CAPTURE(target);
     CHECK(pow(x, Tensor::from(exponents)).to_vector<double>() == powers);
     CHECK(pow(x * x, 0.5).to_vector<double>() == bases);
+    const Tensor is_small = Tensor::from(powers) < 0x1p24;
+    const auto singles = [&](const Doubles& all) {
+      return masked_select(Tensor::from(all), is_small).to(DType::F32);
+    };
+    CHECK(same_bits(pow(singles(bases), singles(exponents)), singles(powers)));
+    CHECK(same_bits(pow(singles(bases) * singles(bases), 0.5), singles(bases)));
     CHECK(pow(2, ends).to_vector<double>() == Doubles{0x1p-1074, 0x1p1023, HUGE_VAL});
   });
 }

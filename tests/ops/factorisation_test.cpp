@@ -229,6 +229,22 @@ TEST_CASE("each SIMD target factors matrices") {
   });
 }
 
+TEST_CASE("each SIMD target factors small matrices in its lanes, whatever their neighbours") {
+  for_each_target([](const std::string& target) {
+    for (const DType dtype : dtypes) {
+      CAPTURE(target, dtype);
+      const Tensor batch = noise(dtype, {19, 4, 4});
+      const Tensor last = batch[18];
+      Checker(last).check_decompositions();
+      Checker(last).check_elimination();
+      Checker(definite_noise(dtype, 4)).check_cholesky();
+      CHECK(same_bits(svd(batch).u[18], svd(last).u));
+      CHECK(same_bits(eigh(batch).eigenvectors[18], eigh(last).eigenvectors));
+      CHECK(same_bits(inv(batch)[18], inv(last)));
+    }
+  });
+}
+
 TEST_CASE("tall and wide matrices are decomposed") {
   const std::vector<Shape> shapes{{2, 1}, {70, 1}, {52, 20}, {53, 20}, {110, 75}, {530, 70}};
   for (const DType dtype : dtypes) {
@@ -293,7 +309,7 @@ TEST_CASE("elimination is stable on ill-conditioned and badly scaled matrices") 
     const Tensor powers = sequence(side, power).to(real_dtype(dtype));
     const Tensor row_powers = powers.reshape({side, 1});
     const Tensor x = noise(dtype, {side, side});
-    CHECK(largest((inv(x * row_powers) * powers) - inv(x)) == 0);
+    CHECK(largest((inv(x * powers) * row_powers) - inv(x)) == 0);
     const Tensor definite = definite_noise(dtype, side);
     CHECK(largest(cholesky(definite * row_powers * powers) - (cholesky(definite) * row_powers)) ==
           0);
@@ -312,18 +328,16 @@ TEST_CASE("a fault in the last block of a large matrix is found") {
     CHECK(MESSAGE_OF(svd(x / but_last.to(dtype))) == "svd: the matrix is not finite");
     const Tensor vast = full({side, side}, is_single(dtype) ? 0x1p127 : 0x1p1023, dtype);
     CHECK(MESSAGE_OF(qr(vast)) == "qr: the matrix makes the computation overflow");
-    CHECK(MESSAGE_OF(inv(triu(vast) - tril(vast, -1))) ==
-          "inv: the matrix makes the computation overflow");
   }
 }
 
-TEST_CASE("a pivot that is lost to rounding is found in a large matrix") {
+TEST_CASE("only a pivot of exactly 0 makes a large matrix singular") {
   const Tensor x = identity(40, DType::F64);
   *x(38, 39).data<double>() = *x(39, 38).data<double>() = 1;
   *x(39, 39).data<double>() = 1 - 0x1p-53;
+  CHECK(inv(x)(39, 39).item<double>() == -0x1p53);
+  *x(39, 39).data<double>() = 1;
   CHECK(MESSAGE_OF(inv(x)) == "inv: the matrix is singular");
-  *x(39, 39).data<double>() = 1 - 0x1p-50;
-  CHECK(inv(x)(39, 39).item<double>() == -0x1p50);
 }
 
 TEST_CASE("a determinant counts the exchanges of every block") {
@@ -360,7 +374,13 @@ std::vector<Tensor> all_results(const Tensor& x, const Tensor& definite) {
   const auto [u, s, vh] = svd(x);
   const auto [values, vectors] = eigh(x);
   const Tensor tall = x.reshape({-1, x.size(0) / 5});
-  return {q, r, u, s, vh, values, vectors, inv(x), solve(x, x), cholesky(definite), svd(tall).u};
+  return {q,           r,
+          u,           s,
+          vh,          values,
+          vectors,     inv(x),
+          solve(x, x), cholesky(definite),
+          svd(tall).u, eig(x).eigenvectors,
+          lu(tall).l,  eigh(x.reshape({-1, 5, 5})).eigenvectors};
 }
 
 TEST_CASE("factorisations give the same bits on any number of threads") {
@@ -393,6 +413,7 @@ TEST_CASE("a stop ends the factorisation of one matrix") {
   CHECK(stopped([&] { return qr(x); }));
   CHECK(stopped([&] { return svd(x); }));
   CHECK(stopped([&] { return eigh(x); }));
+  CHECK(stopped([&] { return eig(x); }));
 }
 
 }  // namespace

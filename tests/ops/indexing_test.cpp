@@ -5,6 +5,7 @@
 #include "core/memory/allocator.hpp"
 #include "support/array.hpp"
 #include "support/failure.hpp"
+#include "support/workspace.hpp"
 #include "tenon/copy_guard.hpp"
 #include "tenon/format.hpp"
 #include "tenon/ops/arithmetic.hpp"
@@ -61,7 +62,7 @@ TEST_CASE("writing into the tensor itself copies nothing") {
   const Tensor x = list(Integers(1000, 1)).reshape({500, 2}).transpose();
   const Tensor coordinates = list({1, 2, 1, 2}).reshape({2, 2});
   const Tensor mask = Tensor::from<bool>({true, false});
-  std::ignore = ones({2});  // the first step on a thread reserves its tile arena
+  reserve_tile_arena();
   const CopyGuard guard(Fallback::Forbid);
   const std::size_t before = detail::bytes_allocated();
   scatter_nd(x, coordinates, 3, summing, into(x));

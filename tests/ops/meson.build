@@ -1,5 +1,8 @@
 test_sources += files(
+  'compile_property_test.cpp',
+  'compile_test.cpp',
   'contraction_options_test.cpp',
+  'direct_call_test.cpp',
   'einsum_test.cpp',
   'elementwise_test.cpp',
   'exactness_test.cpp',

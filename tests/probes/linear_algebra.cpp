@@ -123,16 +123,21 @@ Vector eigenvalues_of(Matrix matrix) {
 }
 
 /// Well-conditioned matrices in any dtype: one element of each row outweighs the others. It is on
-/// the diagonal for the Hermitian operations, and beside it for the rest, which must then pivot.
+/// the diagonal for the operations that take a triangle, and otherwise beside it, so that they
+/// pivot.
 Array regular_matrices(Op op, DType dtype, Random& random) {
   const int64_t side = random.integer(2, 4);
-  const int64_t shift = op == Op::Cholesky || op == Op::Eigh ? 0 : 1;
+  const int64_t shift =
+      op == Op::Cholesky || op == Op::Eigh || op == Op::SolveTriangular || op == Op::Eig ? 0 : 1;
   const Real heavy =
       random.array(dtype, {}, {.low = 8, .high = 8, .has_zero = false}).at({}).real();
   const Shape shape{std::clamp<int64_t>(random.elements() / 50, 2, 300), side, side};
   const Array light = random.array(dtype, shape, {.low = -1, .high = 1});
   return Array::generate(dtype, shape, [&](const Index& at) {
     if ((at[1] + shift) % side == at[2]) return Number(heavy);
+    // f8e8m0 has no zero, and a matrix that is only nearly triangular is ill-conditioned here.
+    if (op == Op::Eig && dtype == DType::F8E8M0) return Number(0x1p-127);
+    if (op == Op::Eig && at[1] > at[2]) return Number(0);
     return heavy > 4 ? light.at(at) : Number(0);
   });
 }
@@ -162,7 +167,7 @@ Probe probe_of(const Function& function) {
   };
   const auto make = [=](DType dtype, Random& random) {
     Arrays inputs{regular_matrices(function.op, dtype, random)};
-    if (function.op == Op::Solve) {
+    if (function.op == Op::Solve || function.op == Op::SolveTriangular) {
       inputs.push_back(random.array(dtype, {inputs[0].shape[0], inputs[0].shape[1], 3}));
     }
     return Trial{inputs, function.call, reference, false};
@@ -208,12 +213,35 @@ std::vector<Probe> all_probes() {
     eliminate(matrix_at(x[0], entry), right);
     return flattened(right);
   };
+  const auto triangular_solution = [](const Arrays& x, int64_t entry) {
+    Matrix lower = matrix_at(x[0], entry);
+    for (std::size_t row = 0; row < lower.size(); ++row)
+      std::fill(lower[row].begin() + row + 1, lower[row].end(), 0);
+    Matrix right = matrix_at(x[1], entry);
+    eliminate(lower, right);
+    return flattened(right);
+  };
+  // The heavy elements are the pivots.
+  const auto permutation = [](const Matrix& matrix) {
+    Matrix marks(matrix.size(), Vector(matrix.size()));
+    for (std::size_t row = 0; row < matrix.size(); ++row) marks[row][(row + 1) % matrix.size()] = 1;
+    return flattened(marks);
+  };
+  // These matrices are triangular, with one number on the diagonal.
+  const auto diagonal = [](const Matrix& matrix) { return Vector(matrix.size(), matrix[0][0]); };
   const auto sign = [](const Matrix& matrix) {
     return Vector{determinant_of(matrix) / std::abs(determinant_of(matrix))};
   };
   return {
       probe_of({Op::Solve, "solve",
                 [](Call x, const Output& out) { return solve(x[0], x[1], out); }, 2, solution}),
+      probe_of({Op::SolveTriangular, "solve_triangular",
+                [](Call x, const Output& out) { return solve_triangular(x[0], x[1], {}, out); }, 2,
+                triangular_solution}),
+      probe_of({Op::Lu, "lu", [](Call x, const Output& out) { return lu(x[0], out).p; }, 2,
+                each(permutation)}),
+      probe_of({Op::Eig, "eigvals", [](Call x, const Output& out) { return eigvals(x[0], out); }, 1,
+                each(diagonal)}),
       probe_of({Op::Inverse, "inv", [](Call x, const Output& out) { return inv(x[0], out); }, 2,
                 each([](const Matrix& matrix) { return flattened(inverse_of(matrix)); })}),
       probe_of({Op::Determinant, "det", [](Call x, const Output& out) { return det(x[0], out); }, 0,

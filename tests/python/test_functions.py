@@ -24,6 +24,10 @@ def each(names, *arguments, **keywords):
 
 
 LIKE_NUMPY = [
+    *each("pinv matrix_rank matrix_norm cond", X),
+    *each("matrix_power", S, 3),
+    *each("kron vdot", X, Y),
+    *each("cross", X, Y, axis=0),
     *each("negative positive square reciprocal conj conjugate abs absolute sign floor ceil", Y),
     *each("trunc round rint isnan isinf isfinite signbit exp expm1 angle real imag copy", Y),
     *each("log log1p log2 log10 sqrt sin cos tan asin acos atan arcsin arccos arctan", X),
@@ -142,6 +146,16 @@ OWN = [
     ("masked_fill", (X, K > 0, Y), {}, np.where(K > 0, Y, X)),
     ("masked_assign", (X, K > 0, Y[K > 0]), {}, np.where(K > 0, Y, X)),
     ("dot_general", (X, Y, (1, 1), (0, 0)), {"alpha": 2}, 2 * (X * Y).sum(1)),
+    ("eigvals", (np.diag([3.0, 2.0]),), {}, [3.0 + 0j, 2.0]),
+    ("eig", (np.diag([3.0, 2.0]),), {}, ([3.0 + 0j, 2.0], np.eye(2, dtype=complex))),
+    ("lstsq", ([[2.0], [0.0]], [4.0, 3.0]), {}, ([2.0], [9.0], 1, [2.0])),
+    ("lu", (np.diag([3.0, 2.0]),), {}, (np.eye(2), np.eye(2), np.diag([3.0, 2.0]))),
+    ("expm", (np.diag([1.0, 0.0]),), {}, np.diag([np.e, 1])),
+    ("solve_triangular", (S, X), {"upper": True}, np.linalg.solve(np.triu(S), X)),
+    ("cholesky_solve", (np.linalg.cholesky(S), X), {}, np.linalg.solve(S, X)),
+    ("solve_ex", (S, X), {}, (np.linalg.solve(S, X), np.int32(0))),
+    ("inv_ex", (S,), {}, (np.linalg.inv(S), np.int32(0))),
+    ("cholesky_ex", (S,), {}, (np.linalg.cholesky(S), np.int32(0))),
     ("svd", (np.diag([3.0, 2.0]),), {}, (np.eye(2), [3.0, 2.0], np.eye(2))),
     ("eigh", ([[2.0, 0.0], [9.0, 3.0]],), {"upper": True}, ([2.0, 3.0], np.eye(2))),
     ("layer_norm", (Y, 0), {"weight": X, "bias": Y, "epsilon": 0.5}, normalised(Y, 0) * X + Y),

@@ -25,7 +25,7 @@ inline constexpr Backend cpu_backend = [] {
   const auto real_math = {Erf, Logaddexp, Hypot, Copysign, Nextafter, Atan2, Angle, Sigmoid,
                           LeakyRelu, Gelu, Silu, Softplus};
   const auto totals = {ReduceSum, ReduceProd, CumulativeSum, CumulativeProd};
-  const auto factorizations = {Solve, Inverse, Determinant, Cholesky, Qr};
+  const auto factorizations = {Solve, SolveTriangular, Inverse, Lu, Determinant, Cholesky, Qr};
   const ModeSet dense_output{Mode::Result, Mode::ReadInputs, Mode::WriteOutput};
   const auto with_lapack = [](DTypeSet set) { return has_lapack ? set : DTypeSet(); };
 
@@ -137,7 +137,7 @@ inline constexpr Backend cpu_backend = [] {
     {{Irfft}, {C64}, overwriting, Simd, F32},
     {{Irfft}, wholes | DTypeSet{C128}, overwriting, Simd, F64},
 
-    // Linear algebra overwrites its operands, so it always works on copies.
+    // Linear algebra overwrites its operands, so it works on copies of all that are not donated.
     {factorizations, {F32, F64, C64, C128}, none},
     {factorizations, halves, none, Simd, {}, F32},
     {factorizations, wholes, none, Simd, F64, F64},
@@ -146,6 +146,10 @@ inline constexpr Backend cpu_backend = [] {
     {{Svd, Eigh}, with_lapack(wholes), none, Lapack, F64, F64},
     {{Eigh}, with_lapack({C64}), none, Lapack, F32},
     {{Eigh}, with_lapack({C128}), none, Lapack, F64},
+    {{Eig}, with_lapack({F32, C64}), none, Lapack, C64},
+    {{Eig}, with_lapack({F64, C128}), none, Lapack, C128},
+    {{Eig}, with_lapack(halves), none, Lapack, C64, F32},
+    {{Eig}, with_lapack(wholes), none, Lapack, C128, F64},
 
     // Quantized tensors. The output is that for f32 scales, and for an f32 left operand.
     {{Quantize}, codes, overwriting},

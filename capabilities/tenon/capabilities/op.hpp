@@ -61,7 +61,7 @@ enum class Op : std::uint16_t {
   // Fourier transforms. Fft is both directions.
   Fft, Rfft, Irfft,
   // Linear algebra.
-  Solve, Inverse, Determinant, Cholesky, Qr, Svd, Eigh,
+  Solve, SolveTriangular, Inverse, Lu, Determinant, Cholesky, Qr, Svd, Eigh, Eig,
   // Quantized tensors. The dtype of a row is that of the codes.
   Quantize, Dequantize, QuantizedMatmul,
 };
@@ -130,8 +130,9 @@ inline constexpr auto op_infos = std::to_array<OpInfo>({
     {Op::RandomInteger, "random_integer"}, {Op::RandomBernoulli, "random_bernoulli"},
     {Op::RandomPermutation, "random_permutation"},
     {Op::Fft, "fft"}, {Op::Rfft, "rfft"}, {Op::Irfft, "irfft"},
-    {Op::Solve, "solve"}, {Op::Inverse, "inverse"}, {Op::Determinant, "determinant"},
-    {Op::Cholesky, "cholesky"}, {Op::Qr, "qr"}, {Op::Svd, "svd"}, {Op::Eigh, "eigh"},
+    {Op::Solve, "solve"}, {Op::SolveTriangular, "solve_triangular"}, {Op::Inverse, "inverse"},
+    {Op::Lu, "lu"}, {Op::Determinant, "determinant"}, {Op::Cholesky, "cholesky"}, {Op::Qr, "qr"},
+    {Op::Svd, "svd"}, {Op::Eigh, "eigh"}, {Op::Eig, "eig"},
     {Op::Quantize, "quantize"}, {Op::Dequantize, "dequantize"},
     {Op::QuantizedMatmul, "quantized_matmul"},
 });

@@ -77,6 +77,24 @@ Tensor dot(const Tensor& left, const Tensor& right, const Output& out);
   return dot(left, right, {});
 }
 
+/// `vecdot` of all the elements of two tensors that have equally many.
+Tensor vdot(const Tensor& left, const Tensor& right, const Output& out);
+[[nodiscard]] inline Tensor vdot(const Tensor& left, const Tensor& right) {
+  return vdot(left, right, {});
+}
+
+/// The Kronecker product: a block of `right` for each element of `left`, times that element.
+Tensor kron(const Tensor& left, const Tensor& right, const Output& out);
+[[nodiscard]] inline Tensor kron(const Tensor& left, const Tensor& right) {
+  return kron(left, right, {});
+}
+
+/// The cross products of vectors of 3 elements along an axis. The other axes broadcast.
+Tensor cross(const Tensor& left, const Tensor& right, std::int64_t axis, const Output& out);
+[[nodiscard]] inline Tensor cross(const Tensor& left, const Tensor& right, std::int64_t axis = -1) {
+  return cross(left, right, axis, {});
+}
+
 struct TraceOptions {
   /// A positive offset is above the main diagonal.
   std::int64_t offset = 0;

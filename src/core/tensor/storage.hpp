@@ -1,6 +1,7 @@
 // The memory behind tensors.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -11,31 +12,57 @@
 
 namespace tenon::detail {
 
+class Deferral;
+
 class Storage {
  public:
   /// The slot of storage that is the same in every run of a session, or is outside any run.
   static constexpr int no_slot = -1;
 
-  explicit Storage(Buffer buffer) : buffer_(std::move(buffer)), base_(buffer_.data()) {}
+  /// The call that is to compute the elements.
+  struct Pending {
+    const Deferral* owner = nullptr;
+    std::size_t node = 0;
+  };
+
+  explicit Storage(Buffer buffer) : buffer_(std::move(buffer)), base_(somewhere(buffer_.data())) {}
+  /// No memory until `bind`.
+  explicit Storage(Pending call) : pending(call), base_(nullptr) {}
   /// Memory that lives as long as this does.
   Storage(std::byte* base, Charge charge) : charge_(std::move(charge)), base_(base) {}
   /// Memory that something else owns, and that `release` gives back.
   Storage(std::byte* base, std::function<void()> release, int slot = no_slot)
-      : base_(base), release_(std::move(release)), slot_(slot), is_borrowed_(true) {}
-  explicit Storage(const WeightMemory& memory) : base_(memory.data()), release_([memory] {}) {}
+      : base_(somewhere(base)), release_(std::move(release)), slot_(slot), is_borrowed_(true) {}
+  explicit Storage(const WeightMemory& memory)
+      : base_(somewhere(memory.data())), release_([memory] {}) {}
   ~Storage() {
     if (release_) release_();
   }
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
+  /// Null while it is pending, and for good if computing it has failed.
   std::byte* base() const { return base_; }
+  void bind(Buffer buffer) {
+    buffer_ = std::move(buffer);
+    base_ = buffer_.data();
+  }
   /// Which of a session run's changing buffers this is.
   int slot() const { return slot_; }
   /// Whether its bytes may be seen through something else.
   bool is_borrowed() const { return is_borrowed_; }
 
+  Pending pending;
+  /// The latest call of a compiled function in which others got its address.
+  std::atomic<std::uint64_t> exposed_in = 0;
+
  private:
+  /// Kernels work out addresses in an empty operand too, which they may not do from null.
+  static std::byte* somewhere(std::byte* base) {
+    alignas(buffer_alignment) static std::byte nowhere;
+    return base != nullptr ? base : &nowhere;
+  }
+
   Buffer buffer_;
   Charge charge_;
   std::byte* base_;

@@ -16,9 +16,6 @@ using detail::TensorAccess;
 
 Tensor TensorAccess::make(std::shared_ptr<Storage> storage, Layout layout) {
   Tensor tensor;
-  // Kernels work out addresses in an empty operand too, which they may not do from null.
-  alignas(detail::buffer_alignment) static std::byte nowhere;
-  tensor.data_ = storage->base() != nullptr ? storage->base() : &nowhere;
   tensor.storage_ = std::move(storage);
   tensor.writable_ = !layout.is_broadcast();
   tensor.dtype_ = layout.dtype;
@@ -34,7 +31,7 @@ Tensor TensorAccess::view(const Tensor& tensor, Layout layout, std::ptrdiff_t by
   Tensor view;
   view.storage_ = tensor.storage_;
   // An empty view may start anywhere, so it stays where it is known to be valid.
-  view.data_ = layout.shape.numel() == 0 ? tensor.data_ : tensor.data_ + byte_offset;
+  view.offset_ = tensor.offset_ + (layout.shape.numel() == 0 ? 0 : byte_offset);
   view.writable_ = tensor.writable_ && !layout.is_broadcast();
   view.dtype_ = layout.dtype;
   view.shape_ = std::move(layout.shape);
@@ -42,18 +39,53 @@ Tensor TensorAccess::view(const Tensor& tensor, Layout layout, std::ptrdiff_t by
   return view;
 }
 
-Tensor::Tensor(std::shared_ptr<detail::Storage> storage, const Tensor& like, DType dtype)
-    : storage_(std::move(storage)),
-      data_(storage_->base()),
-      shape_(like.shape_),
-      strides_(like.strides_),
-      dtype_(dtype) {}
+void TensorAccess::settle(const Storage& storage) {
+  if (Deferral::open != nullptr) Deferral::open->flush();
+  if (storage.base() != nullptr) return;
+  if (storage.pending.owner == nullptr)
+    reject("the compiled function that was to compute this tensor has failed");
+  reject("a compiled function has yet to compute this tensor; only its own thread may use it");
+}
+
+bool TensorAccess::is_same_view(const Tensor& one, const Tensor& other) {
+  const auto start = [](const Tensor& tensor) -> const std::byte* {
+    const std::byte* base = tensor.storage_ ? tensor.storage_->base() : nullptr;
+    return base != nullptr ? base + tensor.offset_ : nullptr;
+  };
+  const bool starts_alike = one.storage_ == other.storage_
+                                ? one.offset_ == other.offset_
+                                : start(one) != nullptr && start(one) == start(other);
+  if (!starts_alike || one.dtype_ != other.dtype_ || one.shape_ != other.shape_) return false;
+  for (std::size_t axis = 0; axis < one.shape_.size(); ++axis) {
+    if (one.shape_[axis] > 1 && one.strides_[axis] != other.strides_[axis]) return false;
+  }
+  return true;
+}
+
+bool detail::may_overlap(const Tensor& first, const Tensor& second) {
+  const Extent one = layout_of(first).extent();
+  const Extent other = layout_of(second).extent();
+  const auto distance =
+      static_cast<std::ptrdiff_t>(reinterpret_cast<std::uintptr_t>(TensorAccess::data(second)) -
+                                  reinterpret_cast<std::uintptr_t>(TensorAccess::data(first)));
+  return one.begin < distance + other.end && distance + other.begin < one.end && one.end != 0;
+}
+
+Tensor::Tensor(std::shared_ptr<detail::Storage> storage, DType dtype, const Shape& shape)
+    : storage_(std::move(storage)), shape_(shape), dtype_(dtype) {
+  static_cast<IntList&>(strides_) = shape;
+  std::int64_t stride = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    strides_.data()[axis] = stride;
+    stride *= shape.data()[axis];
+  }
+}
 
 Tensor& Tensor::operator=(Tensor&& other) & noexcept {
   // `other` may be this tensor, or live no longer than its storage.
   Tensor taken(std::move(other));
   storage_.swap(taken.storage_);
-  data_ = taken.data_;
+  offset_ = taken.offset_;
   shape_ = std::move(taken.shape_);
   strides_ = std::move(taken.strides_);
   dtype_ = taken.dtype_;
@@ -73,7 +105,7 @@ Tensor Tensor::from_elements(const void* values, std::size_t count, DType dtype,
            count);
   }
   Tensor tensor = detail::heap_tensor(Layout::contiguous(dtype, shape));
-  if (count != 0) std::memcpy(tensor.data_, values, tensor.nbytes());
+  if (count != 0) std::memcpy(tensor.storage_->base(), values, tensor.nbytes());
   return tensor;
 }
 
@@ -99,7 +131,9 @@ Tensor Tensor::borrow(DType dtype, void* data, const Shape& shape, const Strides
   if (deleter) release = [deleter = std::move(deleter), data] { deleter(data); };
   auto storage =
       std::make_shared<detail::Storage>(static_cast<std::byte*>(data), std::move(release));
-  return TensorAccess::make(std::move(storage), std::move(layout));
+  Tensor tensor = TensorAccess::make(std::move(storage), std::move(layout));
+  if (detail::Deferral::open != nullptr) detail::Deferral::open->note_exposed(tensor);
+  return tensor;
 }
 
 Tensor Tensor::borrow(DType dtype, const void* data, const Shape& shape, const Strides& strides,
@@ -109,8 +143,7 @@ Tensor Tensor::borrow(DType dtype, const void* data, const Shape& shape, const S
 }
 
 std::int64_t Tensor::offset() const {
-  if (!storage_ || storage_->base() == nullptr) return 0;
-  return (data_ - storage_->base()) / static_cast<std::int64_t>(itemsize(dtype_));
+  return offset_ / static_cast<std::int64_t>(itemsize(dtype_));
 }
 
 std::int64_t Tensor::size(std::int64_t axis) const {
@@ -135,6 +168,7 @@ void* Tensor::typed_data(DType dtype, bool for_writing) const {
   if (for_writing && !writable_) {
     reject("data: the tensor is read-only; ask for const elements, or clone it");
   }
+  if (detail::Deferral::open != nullptr) detail::Deferral::open->note_exposed(*this);
   return detail::Context::current().expose(*this);
 }
 

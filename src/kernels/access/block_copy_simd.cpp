@@ -276,7 +276,12 @@ void write_rows(const ConstBlock& source, const Block& destination, int64_t rows
   } else if (source.row_pitch == -size) {
     transpose<size>(upside_down(source, rows), upside_down(destination, rows), rows, columns);
   } else {
-    copy_elements<size>(source, destination, rows, columns);
+    // A source that lies down its columns is read in a few streams, which the cache can keep apart.
+    const bool lies_down = std::abs(source.row_pitch) * 8 < std::abs(source.column_pitch);
+    const int64_t band = lies_down ? 8 : columns;
+    for (int64_t left = 0; left < columns; left += band)
+      copy_elements<size>(source.from(0, left), destination.from(0, left), rows,
+                          std::min(band, columns - left));
   }
 }
 

@@ -23,6 +23,7 @@ class Matrix {
   const AxisGroup& columns() const { return columns_; }
   /// Whether its memory can serve as a block, wherever a region is within one run of each group.
   bool is_direct() const { return is_direct_; }
+  bool converts() const { return !transfer_.is_copy(); }
   /// For tiles of about `capacity` elements at most. Threads share the rows, and `width` is fixed.
   Grid grid(int64_t width, int64_t capacity, Cost element) const {
     return {.rows = {.size = rows_.size(), .most = divide_up(capacity, width)},
@@ -111,12 +112,17 @@ class MatrixWriter : public Matrix {
          {const_cast<std::byte*>(tile.data), tile.row_pitch, tile.column_pitch});
   }
 
-  /// Has `compute(block)` fill the region: in place if it can, or else through `tile`.
+  /// The region in place if it can be, or else `tile`, which must then be stored.
+  Block target(std::byte* base, const Region& region, const Block& tile) const {
+    const Block direct = in_place(base, region);
+    return direct.data != nullptr ? direct : tile;
+  }
+  /// Has `compute(block)` fill that.
   template <class Compute>
   void write(std::byte* base, const Region& region, const Block& tile, Compute compute) const {
-    const Block direct = in_place(base, region);
-    compute(direct.data != nullptr ? direct : tile);
-    if (direct.data == nullptr) store(tile, base, region);
+    const Block chosen = target(base, region, tile);
+    compute(chosen);
+    if (chosen.data == tile.data) store(tile, base, region);
   }
   /// The same, with a tile of its own.
   template <class Compute>

@@ -9,8 +9,8 @@
 #include "kernels/elementwise/division_inl.hpp"
 #include "kernels/elementwise/formula_inl.hpp"
 #include "kernels/simd/complex_inl.hpp"
-#include "kernels/simd/extended_inl.hpp"
 #include "kernels/simd/math_inl.hpp"
+#include "kernels/simd/power_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {

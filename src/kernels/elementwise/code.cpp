@@ -24,35 +24,35 @@ ElementwiseCode::Value ElementwiseCode::load(std::size_t input, DType dtype) {
 }
 
 ElementwiseCode::Value ElementwiseCode::apply(RowKernel kernel, std::span<const Value> sources,
-                                              DType dtype) {
+                                              DType dtype, std::optional<Op> op) {
   if (instructions_.size() == max_instructions) {
     fail(ErrorCode::LimitExceeded, "an elementwise program has {} steps at most", max_instructions);
   }
   Instruction instruction{.kernel = kernel,
                           .sources = {},
                           .arity = static_cast<std::uint8_t>(sources.size()),
-                          .dtype = dtype};
+                          .dtype = dtype,
+                          .op = op};
+  if (op && instructions_[sources[0]].dtype != dtype) instruction.op.reset();
   std::ranges::copy(sources, instruction.sources.begin());
   instructions_.reserve(max_arity + 1);
   instructions_.push_back(instruction);
   return static_cast<Value>(instructions_.size() - 1);
 }
 
-ElementwiseCode ElementwiseCode::of(RowKernel kernel, std::span<const DType> operands,
-                                    DType result) {
+ElementwiseCode ElementwiseCode::of(RowKernel kernel, std::span<const DType> operands, DType result,
+                                    std::optional<Op> op) {
   ElementwiseCode code;
   std::array<Value, max_arity> sources{};
   for (std::size_t input = 0; input < operands.size(); ++input) {
     sources[input] = code.load(input, operands[input]);
   }
-  code.apply(kernel, std::span(sources).first(operands.size()), result);
+  code.apply(kernel, std::span(sources).first(operands.size()), result, op);
   return code;
 }
 
 StepPointer prepare_elementwise(ElementwiseCode code, std::span<const Layout> inputs,
                                 const Layout& output, Write write) {
-  std::vector<Layout> operands = broadcast_all(inputs, output.shape);
-  operands.push_back(output);
   if (write == Write::Accumulate) {
     const DType given = code.instructions().back().dtype;
     const DType dtype = widened(given);
@@ -61,8 +61,15 @@ StepPointer prepare_elementwise(ElementwiseCode code, std::span<const Layout> in
       result = code.apply(direct_conversion(given, dtype), std::array{result}, dtype);
     }
     const std::array terms{code.load(inputs.size(), dtype), result};
-    code.apply(row_kernels(Op::Add, dtype).apply, terms, dtype);
+    code.apply(row_kernels(Op::Add, dtype).apply, terms, dtype, Op::Add);
   }
+  return prepare_elementwise(std::move(code), inputs, std::span(&output, 1));
+}
+
+StepPointer prepare_elementwise(ElementwiseCode code, std::span<const Layout> inputs,
+                                std::span<const Layout> outputs) {
+  std::vector<Layout> operands = broadcast_all(inputs, outputs[0].shape);
+  operands.insert(operands.end(), outputs.begin(), outputs.end());
   if (StepPointer flat = prepare_flat(code, operands)) return flat;
   return prepare_tiled(std::move(code), operands, true);
 }

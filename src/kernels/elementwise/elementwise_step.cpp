@@ -1,56 +1,79 @@
 #include "kernels/elementwise/elementwise_step.hpp"
 
-#include "core/memory/allocator.hpp"
-#include "kernels/access/axis_group.hpp"
-#include "kernels/access/stream.hpp"
-
 namespace tenon::kernels {
+namespace {
 
-ElementwiseStep::ElementwiseStep(ElementwiseCode code, std::span<const Layout> operands)
-    : code_(std::move(code)),
-      is_large_(operands.back().shape.numel() * pitch_of(operands.back().dtype) >=
-                least_streamed_bytes) {
-  for (const ElementwiseCode::Instruction& instruction : code_.instructions()) {
-    widest_element_ = std::max<std::size_t>(widest_element_, itemsize(instruction.dtype));
-    if (instruction.kernel != nullptr) ++kernel_count_;
-  }
-  for (std::size_t input = 0; input < std::min(operands.size() - 1, max_instructions); ++input)
-    lies_as_output_[input] = have_same_strides(operands[input], operands.back());
-  number_tiles();
+/// An interpreter writes to no load.
+Block as_value(const ConstBlock& block) {
+  return {const_cast<std::byte*>(block.data), block.row_pitch, block.column_pitch};
 }
 
-void ElementwiseStep::number_tiles() {
-  const auto& instructions = code_.instructions();
-  std::array<std::uint8_t, max_instructions> last_reader{};
-  for (std::size_t value = 0; value < instructions.size(); ++value) {
-    const ElementwiseCode::Instruction& instruction = instructions[value];
-    last_reader[value] = instruction.kernel == nullptr ? max_instructions : value;
-    if (instruction.kernel == nullptr) continue;
-    for (const ElementwiseCode::Value source :
-         std::span(instruction.sources).first(instruction.arity))
-      last_reader[source] = std::max<std::size_t>(last_reader[source], value);
+}  // namespace
+
+ValueSet repeating_loads(const ElementwiseCode& code, std::span<const MatrixReader> readers,
+                         int64_t period) {
+  // A run takes short rows one by one only if it must.
+  constexpr int64_t least_row = 128;
+  ValueSet repeating;
+  const MatrixReader* reader = readers.data();
+  for (std::size_t value = 0; value < code.instructions().size(); ++value) {
+    if (code.instructions()[value].kernel != nullptr) continue;
+    const AxisGroup& columns = reader->columns();
+    repeating[value] = columns.pitch() == 0 && columns.period() >= period &&
+                       (period >= least_row || reader->rows().is_uniform());
+    ++reader;
   }
-  // For each tile, the last instruction that needs what it holds.
-  std::array<std::uint8_t, max_instructions> held_until{};
-  for (std::size_t value = 0; value < instructions.size(); ++value) {
-    std::uint8_t tile = instructions[value].kernel == nullptr ? tile_count_ : 0;
-    while (tile < tile_count_ && held_until[tile] >= value) ++tile;
-    if (tile == tile_count_) ++tile_count_;
-    tile_numbers_[value] = tile;
-    held_until[tile] = last_reader[value];
+  return repeating;
+}
+
+std::vector<std::uint8_t> streamed_loads(const ElementwiseCode& code,
+                                         std::span<const MatrixReader> readers) {
+  std::vector<std::uint8_t> streams;
+  const MatrixReader* reader = readers.data();
+  for (std::size_t value = 0; value < code.instructions().size(); ++value) {
+    if (code.instructions()[value].kernel != nullptr) continue;
+    if (reader->is_direct() && (reader->rows().pitch() != 0 || reader->rows().size() == 1))
+      streams.push_back(value);
+    ++reader;
   }
+  return streams;
+}
+
+Block read_numbers(const MatrixReader& reader, const std::byte* base, const Region& region,
+                   const Block& tile) {
+  const ConstBlock numbers =
+      reader.read_distinct({region.rows, {region.columns.first, 1}}, [&](const Region& column) {
+        const Run run = reader.rows().run(column.rows);
+        if (reader.converts() || run.count < column.rows.count)
+          return reader.read(base, column, tile);
+        return ConstBlock{base + run.offset + reader.columns().offset(column.columns.first),
+                          reader.rows().pitch()};
+      });
+  return as_value({numbers.data, numbers.row_pitch, 0});
+}
+
+Block read_rows(const MatrixReader& reader, const std::byte* base, const Region& region,
+                const Block& tile, bool are_long) {
+  if (are_long || reader.rows().pitch() == tile.row_pitch)
+    return as_value(reader.read(base, region, tile));
+  reader.load(base, region, tile);
+  return tile;
+}
+
+ElementwiseStep::ElementwiseStep(ElementwiseCode code, std::span<const Layout> operands,
+                                 ValueSet repeating)
+    : interpreter_(std::move(code), repeating),
+      is_large_(operands.back().shape.numel() * pitch_of(operands.back().dtype) >=
+                least_streamed_bytes) {
+  for (std::size_t input = 0; input < std::min(operands.size() - 1, max_instructions); ++input)
+    lies_as_output_[input] = have_same_strides(operands[input], operands.back());
 }
 
 bool ElementwiseStep::streams(const Frame& frame) const {
   return is_large_ && !frame.outputs.empty() &&
-         std::ranges::none_of(code_.instructions(), [&](const ElementwiseCode::Instruction& step) {
+         std::ranges::none_of(code().instructions(), [&](const ElementwiseCode::Instruction& step) {
            return step.kernel == nullptr && operand(frame, step) == frame.outputs[0];
          });
-}
-
-ElementwiseStep::Tiles ElementwiseStep::take_tiles(TileScope& scope, int64_t elements) const {
-  const std::size_t pitch = aligned_size(elements * widest_element_);
-  return {.first = scope.take(pitch * tile_count_), .pitch = pitch};
 }
 
 }  // namespace tenon::kernels

@@ -1,27 +1,39 @@
-// What the two steps that run elementwise programs share.
+// What the steps that run elementwise code share.
 #pragma once
 
-#include <bitset>
-
 #include "core/execution/in_place_step.hpp"
-#include "core/memory/tile_scope.hpp"
-#include "core/parallel/partitioner.hpp"
-#include "kernels/elementwise/code.hpp"
+#include "kernels/access/matrix.hpp"
+#include "kernels/elementwise/interpreter.hpp"
 
 namespace tenon::kernels {
 
-inline constexpr std::size_t max_instructions = 32;
 /// The most that one call of a kernel takes, in bytes of the widest value.
 inline constexpr int64_t task_bytes = 32768;
+/// Below this, gathering rows costs less than a kernel call for each.
+inline constexpr int64_t short_row = 24;
 
-// `operands` are the inputs and then the output, all of one shape. Loading the number of the output
-// reads what it holds.
+// `operands` are the inputs and then the outputs, all of one shape. Loading the number of the first
+// output reads what it holds.
 
-/// Null unless nothing is converted, the output is dense, and each input either lies as the output
-/// does or repeats along its outer axes.
+/// Null unless nothing is converted, the outputs are dense and alike, and each input either lies as
+/// they do or repeats along its outer axes.
 StepPointer prepare_flat(ElementwiseCode& code, std::span<const Layout> operands);
 /// Without `writes`, the last operand is not an output.
 StepPointer prepare_tiled(ElementwiseCode code, std::span<const Layout> operands, bool writes);
+
+/// The loads that an interpreter may take as numbers, if no tile crosses a multiple of `period`
+/// columns. There is a reader for each load.
+ValueSet repeating_loads(const ElementwiseCode& code, std::span<const MatrixReader> readers,
+                         int64_t period);
+/// The loads that are read where they lie, and never repeat.
+std::vector<std::uint8_t> streamed_loads(const ElementwiseCode& code,
+                                         std::span<const MatrixReader> readers);
+/// The first element of each row of a region, with a column pitch of 0.
+Block read_numbers(const MatrixReader& reader, const std::byte* base, const Region& region,
+                   const Block& tile);
+/// A region. Unless `are_long`, its rows stay in place only if they lie as those of the tile do.
+Block read_rows(const MatrixReader& reader, const std::byte* base, const Region& region,
+                const Block& tile, bool are_long);
 
 class ElementwiseStep : public InPlaceStep {
  public:
@@ -30,49 +42,24 @@ class ElementwiseStep : public InPlaceStep {
   }
 
  protected:
-  struct Tiles {
-    std::byte* first;
-    std::size_t pitch;
-  };
+  ElementwiseStep(ElementwiseCode code, std::span<const Layout> operands, ValueSet repeating);
 
-  ElementwiseStep(ElementwiseCode code, std::span<const Layout> operands);
-
-  const ElementwiseCode& code() const { return code_; }
-  /// In bytes, among the values of the code.
-  int64_t widest_element() const { return widest_element_; }
+  const Interpreter& interpreter() const { return interpreter_; }
+  const ElementwiseCode& code() const { return interpreter_.code(); }
 
   /// Whether the output is large enough to be written past the caches.
   bool is_large() const { return is_large_; }
   /// Whether this run does so. It does not if it reads the output too.
   bool streams(const Frame& frame) const;
 
-  Tiles take_tiles(TileScope& scope, int64_t elements) const;
-  /// A load has a tile to itself. Other values take turns, so that long code stays in the L1
-  /// cache.
-  std::byte* tile_of(std::size_t value, const Tiles& tiles) const {
-    return tiles.first + (tile_numbers_[value] * tiles.pitch);
-  }
-
   static const std::byte* operand(const Frame& frame, const ElementwiseCode::Instruction& load) {
     return load.sources[0] < frame.inputs.size() ? frame.inputs[load.sources[0]] : frame.outputs[0];
   }
 
-  /// Of running the code on that many elements.
-  Cost cost_of(int64_t elements) const {
-    return Cost::of_bytes(elements * widest_element_) * std::max(kernel_count_, 1);
-  }
-  int kernel_count() const { return kernel_count_; }
-
  private:
-  void number_tiles();
-
-  ElementwiseCode code_;
-  std::array<std::uint8_t, max_instructions> tile_numbers_{};
-  std::uint8_t tile_count_ = 0;
-  std::uint8_t widest_element_ = 1;
-  int kernel_count_ = 0;
+  Interpreter interpreter_;
   bool is_large_;
-  std::bitset<max_instructions> lies_as_output_;
+  ValueSet lies_as_output_;
 };
 
 }  // namespace tenon::kernels

@@ -13,6 +13,8 @@ namespace tenon::kernels {
 namespace {
 
 constexpr int64_t tile_bytes = 4096;
+/// Less is fetched ahead at a time, and so more evenly.
+constexpr int64_t streamed_tile_bytes = 2048;
 /// Tiles of a multiple of this many elements need no partial vector in f32.
 constexpr int64_t whole_vectors = 16;
 
@@ -34,115 +36,143 @@ std::optional<int64_t> period_of(const Layout& operand, const IntList& order) {
 
 /// How the loads of the code repeat.
 struct Periods {
-  /// For each value; 0 unless it is a load that repeats.
-  std::array<std::int32_t, max_instructions> of_value{};
+  /// 0 unless the value is a load that repeats.
+  int64_t of(std::size_t value) const { return value < of_first.size() ? of_first[value] : 0; }
+
+  IntList of_first;
   /// All the others divide it.
   int64_t longest = 0;
+  /// Those with a period of 1.
+  ValueSet numbers;
 };
 
-/// One kernel on small operands that all have the same strides.
-class SingleStep : public ElementwiseStep {
+/// One kernel, or with none a copy, on small operands that all have the same strides.
+class SingleStep : public InPlaceStep {
  public:
-  SingleStep(ElementwiseCode given, std::span<const Layout> operands)
-      : ElementwiseStep(std::move(given), operands),
-        kernel_(code().instructions().back().kernel),
-        count_(operands.back().shape.numel()) {}
+  SingleStep(RowKernel kernel, std::span<const Layout> operands)
+      : kernel_(kernel), count_(operands.back().shape.numel()) {
+    if (kernel == nullptr) count_ *= pitch_of(operands.back().dtype);
+    for (std::size_t input = 0; input + 1 < operands.size(); ++input)
+      lies_as_output_[input] = have_same_strides(operands[input], operands.back());
+  }
+
+  bool may_overwrite(std::size_t input) const override { return lies_as_output_[input]; }
 
   void run(const Frame& frame) const override {
+    if (kernel_ == nullptr) {
+      std::memmove(frame.outputs[0], frame.inputs[0], count_);
+      return;
+    }
     std::array<const void*, max_arity> inputs{};
-    for (std::size_t input = 0; input < max_arity && input < frame.inputs.size(); ++input)
-      inputs[input] = frame.inputs[input];
+    std::ranges::copy(frame.inputs, inputs.begin());
     kernel_(inputs.data(), frame.outputs[0], count_);
   }
 
  private:
   RowKernel kernel_;
+  /// Of elements for a kernel, and of bytes for a copy.
   int64_t count_;
+  std::bitset<max_arity> lies_as_output_;
 };
 
 class FlatStep : public ElementwiseStep {
  public:
   FlatStep(ElementwiseCode given, std::span<const Layout> operands, const Periods& periods)
-      : ElementwiseStep(std::move(given), operands),
+      : ElementwiseStep(std::move(given), operands, periods.numbers),
         periods_(periods),
         count_(operands.back().shape.numel()),
         tile_(std::min(tile_length(), count_)),
-        tile_count_(divide_up(count_, tile_)) {}
+        tile_count_(divide_up(count_, tile_)) {
+    if (!interpreter().gains_by_lookahead(count_)) return;
+    for (std::size_t value = 0; value < code().instructions().size(); ++value) {
+      if (code().instructions()[value].kernel == nullptr && periods.of(value) == 0)
+        streams_.push_back(value);
+    }
+    for (std::size_t output = 0; output < code().output_count() && !is_large(); ++output)
+      streams_.push_back(code().result(output));
+  }
 
   void run(const Frame& frame) const override {
     if (tile_count_ == 1) return run_tiles(frame, {0, 1});
-    parallel_for(frame.threads, tile_count_, cost_of(tile_),
+    parallel_for(frame.threads, tile_count_, interpreter().cost_of(tile_),
                  [&](Range numbers) { run_tiles(frame, numbers); });
   }
 
  private:
-  using Values = std::array<const std::byte*, max_instructions>;
-
   /// A multiple of every period, so that operands that repeat look the same in every tile.
   int64_t tile_length() const {
-    if (periods_.longest == 0 && kernel_count() <= (is_large() ? 0 : 1))
-      return task_bytes / widest_element();
-    const int64_t capacity = tile_bytes / widest_element();
+    bool needs_tiles = interpreter().spills() || interpreter().gains_by_lookahead(count_) ||
+                       (is_large() && code().instructions().size() > 1);
+    for (std::size_t value = 0; value < code().instructions().size(); ++value)
+      needs_tiles |= periods_.of(value) != 0 && !interpreter().takes_number(value);
+    if (!needs_tiles) return task_bytes / interpreter().widest_element();
+    const int64_t capacity =
+        (interpreter().gains_by_lookahead(count_) ? streamed_tile_bytes : tile_bytes) /
+        interpreter().widest_element();
     const int64_t period = std::max<int64_t>(periods_.longest, 1);
     const int64_t even = std::lcm(period, whole_vectors);
     const int64_t unit = even <= 2 * capacity ? even : period;
     return std::max<int64_t>(capacity / unit, 1) * unit;
   }
 
-  /// A tile's worth of an operand that repeats.
-  const std::byte* repeated(const std::byte* data, std::size_t value, const Tiles& tiles) const {
-    const int64_t period = periods_.of_value[value];
-    if (period == tile_) return data;
-    const DType dtype = code().instructions()[value].dtype;
-    const BlockCopy copy = block_copy(itemsize(dtype));
-    const Block tile = dense_block(tile_of(value, tiles), dtype, period);
+  /// Makes a value a tile's worth of an operand that repeats.
+  void repeat(const std::byte* data, std::size_t value, Block& tile) const {
+    const int64_t period = periods_.of(value);
+    if (period == tile_ || interpreter().takes_number(value)) {
+      tile.data = const_cast<std::byte*>(data);
+      return;
+    }
+    const std::ptrdiff_t pitch = tile.column_pitch;
+    const BlockCopy copy = block_copy(pitch);
     if (period == 1) {
       copy({.data = data}, tile, 1, tile_);
     } else {
-      copy({.data = data, .column_pitch = pitch_of(dtype)}, tile, tile_ / period, period);
+      copy({.data = data, .column_pitch = pitch}, {tile.data, period * pitch, pitch},
+           tile_ / period, period);
     }
-    return tile.data;
   }
 
   void run_tiles(const Frame& frame, Range numbers) const {
     const std::span instructions(code().instructions());
     TileScope scope;
-    const Tiles tiles = take_tiles(scope, tile_);
+    Block* const values = interpreter().take_tiles(scope, 1, tile_);
     std::optional<Streamer> streamer;
     if (streams(frame)) streamer.emplace();
-    Values values;
     for (int64_t number = numbers.first; number < numbers.end(); ++number) {
       const Range part = piece(number * tile_, tile_, count_);
       for (std::size_t value = 0; value < instructions.size(); ++value) {
-        const ElementwiseCode::Instruction& instruction = instructions[value];
-        const std::ptrdiff_t offset = part.first * pitch_of(instruction.dtype);
-        const int64_t bytes = part.count * pitch_of(instruction.dtype);
-        if (instruction.kernel != nullptr) {
-          const bool is_result = value + 1 == instructions.size();
-          std::byte* output =
-              is_result && !streamer ? frame.outputs[0] + offset : tile_of(value, tiles);
-          call(instruction, values, output, part.count);
-          values[value] = output;
-          if (is_result && streamer) streamer->copy(output, frame.outputs[0] + offset, bytes);
-        } else if (instructions.size() == 1 && streamer) {
-          streamer->copy(operand(frame, instruction) + offset, frame.outputs[0] + offset, bytes);
-        } else if (instructions.size() == 1) {
-          std::memmove(frame.outputs[0] + offset, operand(frame, instruction) + offset, bytes);
-        } else if (periods_.of_value[value] == 0) {
-          values[value] = operand(frame, instruction) + offset;
+        if (instructions[value].kernel != nullptr) continue;
+        const std::byte* data = operand(frame, instructions[value]);
+        if (periods_.of(value) == 0) {
+          values[value].data =
+              const_cast<std::byte*>(data) + (part.first * values[value].column_pitch);
         } else if (number == numbers.first) {
-          values[value] = repeated(operand(frame, instruction), value, tiles);
+          repeat(data, value, values[value]);
         }
       }
+      compute(frame, part, values, streamer);
     }
   }
 
-  static void call(const ElementwiseCode::Instruction& instruction, const Values& values,
-                   std::byte* output, int64_t count) {
-    std::array<const void*, max_arity> inputs{};
-    for (std::size_t input = 0; input < instruction.arity; ++input)
-      inputs[input] = values[instruction.sources[input]];
-    instruction.kernel(inputs.data(), output, count);
+  void compute(const Frame& frame, const Range& part, Block* values,
+               const std::optional<Streamer>& streamer) const {
+    const bool is_copy = code().instructions().size() == 1;
+    for (std::size_t output = 0; output < code().output_count() && !streamer && !is_copy;
+         ++output) {
+      Block& result = values[code().result(output)];
+      result.data = frame.outputs[output] + (part.first * result.column_pitch);
+    }
+    interpreter().run(values, 1, part.count, streams_);
+    for (std::size_t output = 0; output < code().output_count() && (streamer || is_copy);
+         ++output) {
+      const Block& result = values[code().result(output)];
+      std::byte* destination = frame.outputs[output] + (part.first * result.column_pitch);
+      if (streamer) {
+        streamer->copy(result.data, destination, part.count * result.column_pitch);
+      } else {
+        std::memmove(destination, result.data, part.count * result.column_pitch);
+      }
+    }
   }
 
   Periods periods_;
@@ -150,6 +180,8 @@ class FlatStep : public ElementwiseStep {
   /// In elements.
   int64_t tile_;
   int64_t tile_count_;
+  /// The values that are fetched ahead.
+  std::vector<std::uint8_t> streams_;
 };
 
 std::optional<Periods> find_periods(const ElementwiseCode& code, std::span<const Layout> operands) {
@@ -168,16 +200,19 @@ std::optional<Periods> find_periods(const ElementwiseCode& code, std::span<const
     if (!period || loaded.dtype != instruction.dtype) return std::nullopt;
     if (period == count) continue;
     if (period > longest_period) return std::nullopt;
-    periods.of_value[value] = static_cast<std::int32_t>(*period);
+    while (periods.of_first.size() < value) periods.of_first.push_back(0);
+    periods.of_first.push_back(*period);
+    periods.numbers[value] = period == 1;
     periods.longest = std::max(periods.longest, *period);
   }
   return periods;
 }
 
-/// Whether it is one kernel that takes the inputs of the step as they come.
+/// Whether it is a copy, or one kernel that takes the inputs of the step as they come.
 bool is_single_call(const ElementwiseCode& code, std::size_t inputs) {
   const auto& instructions = code.instructions();
   const ElementwiseCode::Instruction& last = instructions.back();
+  if (last.kernel == nullptr) return inputs == 1 && last.sources[0] == 0;
   if (instructions.size() != inputs + 1 || last.arity != inputs) return false;
   for (std::size_t input = 0; input < inputs; ++input) {
     const ElementwiseCode::Instruction& load = instructions[last.sources[input]];
@@ -192,12 +227,19 @@ StepPointer prepare_flat(ElementwiseCode& code, std::span<const Layout> operands
   const Layout& output = operands.back();
   const ElementwiseCode::Instruction last = code.instructions().back();
   const std::optional<Periods> periods = find_periods(code, operands);
-  if (!periods || last.dtype != output.dtype) return nullptr;
+  if (!periods) return nullptr;
+  const std::span outputs = operands.last(code.output_count());
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    if (outputs[index].dtype != code.instructions()[code.result(index)].dtype ||
+        outputs[index].strides != output.strides)
+      return nullptr;
+  }
   const bool repeats = periods->longest != 0;
   if (last.kernel == nullptr && (repeats || code.instructions().size() != 1)) return nullptr;
-  if (!repeats && output.shape.numel() * pitch_of(DType::F32) <= task_bytes &&
+  if (!repeats && outputs.size() == 1 &&
+      output.shape.numel() * pitch_of(DType::F32) <= task_bytes &&
       is_single_call(code, operands.size() - 1))
-    return std::make_unique<SingleStep>(std::move(code), operands);
+    return std::make_unique<SingleStep>(last.kernel, operands);
   return std::make_unique<FlatStep>(std::move(code), operands, *periods);
 }
 

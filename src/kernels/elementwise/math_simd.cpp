@@ -58,13 +58,13 @@ struct Formula<Op::Log1p, T> : Takes<1> {
 
 template <class T>
 struct Formula<Op::Log2, T> : Takes<1> {
-  static HWY_INLINE auto apply(auto x) { return log2(x); }
+  static HWY_INLINE auto apply(auto x) { return log<Base2>(x); }
   static Number scalar(Number x) { return std::log(x) / std::numbers::ln2; }
 };
 
 template <class T>
 struct Formula<Op::Log10, T> : Takes<1> {
-  static HWY_INLINE auto apply(auto x) { return log10(x); }
+  static HWY_INLINE auto apply(auto x) { return log<Base10>(x); }
   static Number scalar(Number x) { return std::log10(x); }
 };
 

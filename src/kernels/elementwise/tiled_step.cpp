@@ -16,8 +16,6 @@ constexpr int64_t tile_bytes = 8192;
 constexpr int64_t near_bytes = 1 << 20;
 constexpr int64_t far_tile_bytes = 128 << 10;
 constexpr int64_t far_row_bytes = 512;
-/// Below this, gathering rows costs less than a kernel call for each.
-constexpr int64_t short_row = 24;
 /// Below this, a row that repeats is copied down a tile, which one kernel call can then take.
 constexpr int64_t long_row = 256;
 
@@ -59,39 +57,71 @@ Walk choose_walk(std::span<const Layout> operands, const Layout& leader) {
   return walk;
 }
 
+/// One for each load, in order.
+std::vector<MatrixReader> readers_of(const ElementwiseCode& code, std::span<const Layout> operands,
+                                     const Walk& walk) {
+  std::vector<MatrixReader> readers;
+  readers.reserve(operands.size());
+  for (const ElementwiseCode::Instruction& instruction : code.instructions()) {
+    if (instruction.kernel == nullptr)
+      readers.emplace_back(operands[instruction.sources[0]], walk.rows, walk.columns,
+                           instruction.dtype);
+  }
+  return readers;
+}
+
+struct Loads {
+  Loads(const ElementwiseCode& code, std::span<const Layout> operands)
+      : walk(choose_walk(operands, operands.back())),
+        readers(readers_of(code, operands, walk)),
+        repeating(repeating_loads(code, readers, readers[0].columns().size())) {}
+
+  Walk walk;
+  std::vector<MatrixReader> readers;
+  ValueSet repeating;
+};
+
 class TiledStep : public ElementwiseStep {
  public:
-  TiledStep(ElementwiseCode given, std::span<const Layout> operands, bool writes)
-      : ElementwiseStep(std::move(given), operands) {
-    const Walk walk = choose_walk(operands, operands.back());
-    readers_.reserve(operands.size());
-    for (const ElementwiseCode::Instruction& instruction : code().instructions()) {
-      if (instruction.kernel != nullptr) continue;
-      readers_.emplace_back(operands[instruction.sources[0]], walk.rows, walk.columns,
-                            instruction.dtype);
+  /// `outputs` are the last operands, or none.
+  TiledStep(ElementwiseCode given, std::span<const Layout> operands,
+            std::span<const Layout> outputs, Loads loads)
+      : ElementwiseStep(std::move(given), operands, loads.repeating),
+        readers_(std::move(loads.readers)),
+        rows_(readers_[0].rows().size()),
+        columns_(readers_[0].columns().size()) {
+    for (const Layout& output : outputs) {
+      writers_.emplace_back(output, loads.walk.rows, loads.walk.columns,
+                            code().instructions()[code().result(writers_.size())].dtype);
     }
-    if (writes) {
-      writer_.emplace(operands.back(), walk.rows, walk.columns, code().instructions().back().dtype);
+    if (interpreter().gains_by_lookahead(rows_ * columns_) && !loads.walk.is_crossed) {
+      streams_ = streamed_loads(code(), readers_);
+      for (std::size_t output = 0; output < writers_.size() && !is_large(); ++output)
+        streams_.push_back(code().result(output));
     }
-    rows_ = readers_[0].rows().size();
-    columns_ = readers_[0].columns().size();
-    if (rows_ * columns_ != 0) cut_tiles(walk);
+    if (rows_ * columns_ != 0) cut_tiles(loads.walk);
   }
 
   void run(const Frame& frame) const override {
-    parallel_for(frame.threads, tile_count_, cost_of(tile_rows_ * tile_columns_),
+    parallel_for(frame.threads, tile_count_, interpreter().cost_of(tile_rows_ * tile_columns_),
                  [&](Range numbers) { run_tiles(frame, numbers); });
   }
 
  private:
   void cut_tiles(const Walk& walk) {
-    const int64_t widest = widest_element();
-    const bool needs_no_tile = code().instructions().size() <= readers_.size() + 1 && writer_ &&
-                               writer_->is_direct() && columns_ >= short_row &&
-                               std::ranges::all_of(readers_, [&](const Matrix& reader) {
-                                 return reader.is_direct() && !repeats_short_row(reader);
-                               });
+    const int64_t widest = interpreter().widest_element();
+    const auto is_in_place = [&](const Matrix& matrix) {
+      return matrix.is_direct() && !repeats_short_row(matrix);
+    };
+    bool needs_no_tile = !interpreter().spills() && streams_.empty() && !writers_.empty() &&
+                         columns_ >= short_row && std::ranges::all_of(writers_, is_in_place);
+    const MatrixReader* next = readers_.data();
+    for (std::size_t value = 0; value < code().instructions().size(); ++value) {
+      if (code().instructions()[value].kernel == nullptr)
+        needs_no_tile &= is_in_place(*next++) || interpreter().takes_number(value);
+    }
     int64_t capacity = (needs_no_tile && !is_large() ? task_bytes : tile_bytes) / widest;
+    if (!streams_.empty()) capacity /= 2;
     int64_t widest_tile = capacity;
     if (walk.is_crossed) {
       const bool is_far =
@@ -104,7 +134,9 @@ class TiledStep : public ElementwiseStep {
     tile_rows_ = std::clamp<int64_t>(capacity / tile_columns_, 1, rows_);
     // Tiles stay within the runs of the operands' rows, unless those runs are too short to fill
     // one.
-    row_period_ = writer_ ? writer_->rows().period() : rows_;
+    row_period_ = rows_;
+    for (const Matrix& writer : writers_)
+      row_period_ = std::min(row_period_, writer.rows().period());
     for (const Matrix& reader : readers_)
       row_period_ = std::min(row_period_, reader.rows().period());
     if (row_period_ * 4 < tile_rows_) row_period_ = rows_;
@@ -132,89 +164,87 @@ class TiledStep : public ElementwiseStep {
            (reader.columns().is_uniform() || tiles_across_ == 1);
   }
 
+  /// Where the values of a task lie.
+  struct Task {
+    const Frame& frame;
+    const Block* tiles;
+    Block* values;
+    std::optional<Streamer> streamer = {};
+  };
+
   void run_tiles(const Frame& frame, Range numbers) const {
-    const auto& instructions = code().instructions();
+    const int64_t count = std::ssize(code().instructions());
     TileScope scope;
-    const Tiles tiles = take_tiles(scope, tile_rows_ * tile_columns_);
-    std::optional<Streamer> streamer;
-    if (streams(frame) && writer_->is_direct()) streamer.emplace();
-    std::array<ConstBlock, max_instructions> values;
+    Task task{frame, interpreter().take_tiles(scope, tile_rows_, tile_columns_),
+              scope.take_array<Block>(count)};
+    std::copy_n(task.tiles, count, task.values);
+    if (streams(frame) && writers_[0].is_direct()) task.streamer.emplace();
     for (int64_t number = numbers.first; number < numbers.end(); ++number) {
       const Region region = region_of(number);
-      const bool starts_period = region.rows.first % row_period_ == 0 && region.columns.first == 0;
-      const MatrixReader* reader = readers_.data();
-      for (std::size_t value = 0; value < instructions.size(); ++value) {
-        const ElementwiseCode::Instruction& instruction = instructions[value];
-        const Block tile = dense_block(tile_of(value, tiles), instruction.dtype, tile_columns_);
-        const auto compute = [&](const Block& destination) {
-          if (instruction.kernel == nullptr) {
-            reader->load(operand(frame, instruction), region, destination);
-          } else {
-            call(instruction, values.data(), destination, region);
-          }
-          values[value] = destination;
-        };
-        if (streamer && value + 1 == instructions.size()) {
-          if (instruction.kernel == nullptr) {
-            values[value] = reader->read(operand(frame, instruction), region, tile);
-          } else {
-            compute(tile);
-          }
-          writer_->stream(*streamer, values[value], frame.outputs[0], region);
-        } else if (writer_ && value + 1 == instructions.size()) {
-          writer_->write(frame.outputs[0], region, tile, compute);
-        } else if (instruction.kernel != nullptr) {
-          compute(tile);
-        } else {
-          const bool is_stale =
-              number == numbers.first || (starts_period && !reader->rows().is_linear());
-          if (is_stale || !repeats_in_period(*reader))
-            values[value] = read(*reader, operand(frame, instruction), region, tile);
-          ++reader;
-        }
+      if (count == 1) {
+        copy(task, region);
+        continue;
+      }
+      load(task, region, number == numbers.first);
+      compute(task, region);
+    }
+  }
+
+  void copy(const Task& task, const Region& region) const {
+    const std::byte* source = operand(task.frame, code().instructions()[0]);
+    if (task.streamer) {
+      writers_[0].stream(*task.streamer, readers_[0].read(source, region, task.tiles[0]),
+                         task.frame.outputs[0], region);
+    } else {
+      writers_[0].write(
+          task.frame.outputs[0], region, task.tiles[0],
+          [&](const Block& destination) { readers_[0].load(source, region, destination); });
+    }
+  }
+
+  void load(const Task& task, const Region& region, bool is_first) const {
+    const std::span instructions(code().instructions());
+    const bool starts_period = region.rows.first % row_period_ == 0 && region.columns.first == 0;
+    const MatrixReader* reader = readers_.data();
+    for (std::size_t value = 0; value < instructions.size(); ++value) {
+      if (instructions[value].kernel != nullptr) continue;
+      const MatrixReader& own = *reader++;
+      Region wanted = region;
+      if (repeats_in_period(own)) {
+        if (!is_first && (!starts_period || own.rows().is_linear())) continue;
+        wanted = {{region.rows.first / row_period_ * row_period_, tile_rows_}, {0, tile_columns_}};
+      }
+      const std::byte* base = operand(task.frame, instructions[value]);
+      task.values[value] = interpreter().takes_number(value)
+                               ? read_numbers(own, base, wanted, task.tiles[value])
+                               : read_rows(own, base, wanted, task.tiles[value],
+                                           columns_ >= short_row && !repeats_short_row(own));
+    }
+  }
+
+  void compute(const Task& task, const Region& region) const {
+    for (std::size_t output = 0; output < writers_.size(); ++output) {
+      const Block& tile = task.tiles[code().result(output)];
+      task.values[code().result(output)] =
+          task.streamer ? tile : writers_[output].target(task.frame.outputs[output], region, tile);
+    }
+    interpreter().run(task.values, region.rows.count, region.columns.count, streams_);
+    for (std::size_t output = 0; output < writers_.size(); ++output) {
+      const Block& result = task.values[code().result(output)];
+      if (task.streamer) {
+        writers_[output].stream(*task.streamer, result, task.frame.outputs[output], region);
+      } else if (result.data == task.tiles[code().result(output)].data) {
+        writers_[output].store(result, task.frame.outputs[output], region);
       }
     }
   }
 
-  ConstBlock read(const MatrixReader& reader, const std::byte* base, Region region,
-                  const Block& tile) const {
-    if (repeats_in_period(reader)) {
-      region = {.rows = {region.rows.first / row_period_ * row_period_, tile_rows_},
-                .columns = {.count = tile_columns_}};
-    }
-    const bool is_worth_calls = columns_ >= short_row && !repeats_short_row(reader);
-    if (is_worth_calls || reader.rows().pitch() == tile.row_pitch)
-      return reader.read(base, region, tile);
-    reader.load(base, region, tile);
-    return tile;
-  }
-
-  static void call(const ElementwiseCode::Instruction& instruction, const ConstBlock* values,
-                   const Block& destination, const Region& region) {
-    int64_t rows = region.rows.count;
-    int64_t columns = region.columns.count;
-    const auto has_no_gaps = [&](const ConstBlock& block) {
-      return block.row_pitch == columns * block.column_pitch;
-    };
-    const std::span sources(instruction.sources.data(), instruction.arity);
-    if (has_no_gaps(destination) &&
-        std::ranges::all_of(sources, [&](auto source) { return has_no_gaps(values[source]); })) {
-      columns *= std::exchange(rows, 1);
-    }
-    std::array<const void*, max_arity> inputs{};
-    for (int64_t row = 0; row < rows; ++row) {
-      for (std::size_t input = 0; input < sources.size(); ++input) {
-        inputs[input] = values[sources[input]].row(row);
-      }
-      instruction.kernel(inputs.data(), destination.row(row), columns);
-    }
-  }
-
-  /// One for each load, in order.
   std::vector<MatrixReader> readers_;
-  std::optional<MatrixWriter> writer_;
-  int64_t rows_ = 0;
-  int64_t columns_ = 0;
+  std::vector<MatrixWriter> writers_;
+  /// The values that are fetched ahead.
+  std::vector<std::uint8_t> streams_;
+  int64_t rows_;
+  int64_t columns_;
   int64_t tile_rows_ = 1;
   int64_t tile_columns_ = 1;
   int64_t row_period_ = 1;
@@ -226,7 +256,9 @@ class TiledStep : public ElementwiseStep {
 }  // namespace
 
 StepPointer prepare_tiled(ElementwiseCode code, std::span<const Layout> operands, bool writes) {
-  return std::make_unique<TiledStep>(std::move(code), operands, writes);
+  Loads loads(code, operands);
+  const std::span outputs = operands.last(writes ? code.output_count() : 0);
+  return std::make_unique<TiledStep>(std::move(code), operands, outputs, std::move(loads));
 }
 
 }  // namespace tenon::kernels

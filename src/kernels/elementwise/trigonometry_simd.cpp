@@ -55,10 +55,7 @@ struct Formula<Op::Acos, T> : Takes<1> {
 
 template <class T>
 struct Formula<Op::Atan, T> : Takes<1> {
-  template <class V>
-  static HWY_INLINE V apply(V x) {
-    return atan2(x, splat<V>(1));
-  }
+  static HWY_INLINE auto apply(auto x) { return atan(x); }
   static Number scalar(Number x) { return std::atan(x); }
 };
 

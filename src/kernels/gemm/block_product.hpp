@@ -16,10 +16,10 @@ struct BlockOperands {
   int64_t rows;
   int64_t columns;
   int64_t depth;
-  Conjugation conjugation;
-  bool subtracts;
+  Conjugation conjugation = {};
+  bool subtracts = false;
   /// Whether only the upper triangle of `out` matters. The rest may or may not be computed.
-  bool is_upper;
+  bool is_upper = false;
 };
 
 /// Neither allocates nor locks, and gives the same bits on any number of threads.

@@ -13,7 +13,8 @@ namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
 
 // A rule has the `Element` of the operands, of which it takes `width` at a time; `load`, which may
-// be told to stop short; `add`, on a `Total` that starts as `zero()`; and `finish`.
+// be told to stop short; `add` and `join`, on a `Total` that starts as `zero()`; and `finish`, for
+// as many totals as a vector has lanes.
 
 template <class T>
 struct SumOfLanes {
@@ -25,9 +26,19 @@ struct SumOfLanes {
   static HWY_INLINE Total add(Total sum, Total left, Total right) {
     return hn::MulAdd(left, right, sum);
   }
-  static HWY_INLINE void finish(const std::array<Total, 4>& sums, std::byte* results, int64_t row) {
-    const Total all = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    reinterpret_cast<T*>(results)[row] = hn::GetLane(fold_lanes<Sum>(all));
+  static HWY_INLINE Total join(Total first, Total second) { return first + second; }
+
+  /// Sums the lanes of all the totals at once, each by the same tree.
+  static HWY_INLINE void finish(Total* totals, int64_t count, std::byte* results) {
+    int64_t live = count;
+    for (int64_t width = hn::MaxLanes(D()); width > 1; width /= 2, live = (live + 1) / 2) {
+      for (int64_t pair = 0; 2 * pair < live; ++pair) {
+        const Total lower = totals[2 * pair];
+        const Total upper = totals[std::min((2 * pair) + 1, live - 1)];
+        totals[pair] = hn::ConcatEven(D(), upper, lower) + hn::ConcatOdd(D(), upper, lower);
+      }
+    }
+    store_first(totals[0], D(), reinterpret_cast<T*>(results), count);
   }
 };
 
@@ -80,10 +91,12 @@ struct ComplexRule : RealRule<Lanes<T>> {
     return {hn::MulAdd(left, right, sum.real),
             hn::MulAdd(left, hn::Reverse2(D(), right), sum.imag)};
   }
-  static HWY_INLINE void finish(const std::array<Total, 4>& sums, std::byte* results, int64_t row) {
-    const V like = (sums[0].real + sums[1].real) + (sums[2].real + sums[3].real);
-    const V unlike = (sums[0].imag + sums[1].imag) + (sums[2].imag + sums[3].imag);
-    store(fold_lanes<Sum, 2>(lanes_of({like, unlike})), reinterpret_cast<T*>(results) + (2 * row));
+  static HWY_INLINE Total join(Total first, Total second) {
+    return {first.real + second.real, first.imag + second.imag};
+  }
+  static HWY_INLINE void finish(const Total* totals, int64_t count, std::byte* results) {
+    for (int64_t row = 0; row < count; ++row)
+      store(fold_lanes<Sum, 2>(lanes_of(totals[row])), reinterpret_cast<T*>(results) + (2 * row));
   }
   static HWY_INLINE V broadcast(const T* element) {
     return hn::OddEven(hn::Set(D(), element[1]), hn::Set(D(), element[0]));
@@ -94,35 +107,65 @@ struct ComplexRule : RealRule<Lanes<T>> {
   }
 };
 
-template <class Rule>
-void dots(const ConstBlock& lefts, const ConstBlock& rights, int64_t rows, int64_t columns,
-          std::byte* results) {
+/// Of some rows with one vector, which they load together.
+template <class Rule, int64_t rows, class Element>
+HWY_INLINE void dot(const ConstBlock& lefts, const Element* right, int64_t count,
+                    typename Rule::Total* totals) {
   constexpr int64_t width = Rule::width;
-  const int64_t count = columns * Rule::parts;
-  for (int64_t row = 0; row < rows; ++row) {
-    const auto* left = lefts.row_as<const typename Rule::Element>(row);
-    const auto* right = rights.row_as<const typename Rule::Element>(row);
-    std::array sums{Rule::zero(), Rule::zero(), Rule::zero(), Rule::zero()};
-    const auto add = [&](int64_t chain, int64_t at, auto... rest) HWY_ATTR {
-      sums[chain] =
-          Rule::add(sums[chain], Rule::load(left + at, rest...), Rule::load(right + at, rest...));
-    };
-    int64_t at = 0;
-    for (; at + (4 * width) <= count; at += 4 * width) {
-      add(0, at);
-      add(1, at + width);
-      add(2, at + (2 * width));
-      add(3, at + (3 * width));
-    }
-    for (; at + width <= count; at += width) add(0, at);
-    if (at < count) add(1, at, count - at);
-    Rule::finish(sums, results, row);
+  std::array<std::array<typename Rule::Total, 4>, rows> sums;
+  HWY_UNROLL(4)
+  for (auto& chains : sums) chains = {Rule::zero(), Rule::zero(), Rule::zero(), Rule::zero()};
+  const auto add = [&](int64_t chain, int64_t at, auto... rest) HWY_ATTR {
+    const auto factors = Rule::load(right + at, rest...);
+    HWY_UNROLL(4)
+    for (int64_t row = 0; row < rows; ++row)
+      sums[row][chain] = Rule::add(
+          sums[row][chain], Rule::load(lefts.row_as<Element const>(row) + at, rest...), factors);
+  };
+  int64_t at = 0;
+  for (; at + (4 * width) <= count; at += 4 * width) {
+    add(0, at);
+    add(1, at + width);
+    add(2, at + (2 * width));
+    add(3, at + (3 * width));
+  }
+  for (; at + width <= count; at += width) add(0, at);
+  if (at < count) add(1, at, count - at);
+  HWY_UNROLL(4)
+  for (int64_t row = 0; row < rows; ++row)
+    totals[row] =
+        Rule::join(Rule::join(sums[row][0], sums[row][1]), Rule::join(sums[row][2], sums[row][3]));
+}
+
+template <class Rule>
+HWY_FLATTEN void dots(const ConstBlock& first, const ConstBlock& second, int64_t rows,
+                      int64_t columns, std::byte* results) {
+  using Element = const typename Rule::Element;
+  constexpr int64_t group = hn::MaxLanes(typename Rule::D());
+  constexpr int64_t together =
+      std::min<int64_t>((HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM ? 4 : 2) / Rule::parts, group);
+  constexpr int64_t result_bytes = Rule::parts * sizeof(hn::TFromD<typename Rule::D>);
+  const ConstBlock lefts = first.row_pitch == 0 ? second : first;
+  const ConstBlock rights = first.row_pitch == 0 ? first : second;
+  const int64_t length = columns * Rule::parts;
+  std::array<typename Rule::Total, group> totals;
+  for (int64_t top = 0; top < rows; top += group) {
+    const int64_t count = std::min(group, rows - top);
+    int64_t row = 0;
+    for (; together > 1 && rights.row_pitch == 0 && row + together <= count; row += together)
+      dot<Rule, together>(lefts.from(top + row, 0), rights.row_as<Element>(0), length,
+                          &totals[row]);
+    for (; row < count; ++row)
+      dot<Rule, 1>(lefts.from(top + row, 0), rights.row_as<Element>(top + row), length,
+                   &totals[row]);
+    Rule::finish(totals.data(), count, results + (top * result_bytes));
   }
 }
 
-/// Adds a few rows in one sweep. Memory serves about eight such streams at its best rate.
+/// Adds a few rows in one sweep. Memory serves about eight such streams at its best rate. Returns
+/// what they add to the part of a vector at the end, which a store would keep waiting.
 template <class Rule, int64_t rows>
-HWY_INLINE void add_rows(const typename Rule::Element* factors, const ConstBlock& right,
+HWY_INLINE auto add_rows(const typename Rule::Element* factors, const ConstBlock& right,
                          int64_t count, hn::TFromD<typename Rule::D>* sums) {
   const typename Rule::D d;
   std::array<hn::Vec<decltype(d)>, rows> factors_of_rows;
@@ -138,27 +181,35 @@ HWY_INLINE void add_rows(const typename Rule::Element* factors, const ConstBlock
     }
     return Rule::lanes_of(total);
   };
+  // Short rows are one stream, which this order would hide from the CPU's prefetcher.
+  const bool looks_ahead = right.row_pitch < 2048;
   int64_t at = 0;
-  for (; at + Rule::width <= count; at += Rule::width)
+  for (; at + Rule::width <= count; at += Rule::width) {
+    for (int64_t row = 0; looks_ahead && row < rows; ++row)
+      __builtin_prefetch(right.row_as<const typename Rule::Element>(2 * rows) + (at * rows) +
+                         (row * Rule::width));
     hn::StoreU(hn::LoadU(d, sums + at) + total_at(at), d, sums + at);
-  if (at < count)
-    store_part(load_part(d, sums + at, count - at) + total_at(at, count - at), d, sums + at,
-               count - at);
+  }
+  return at < count ? total_at(at, count - at) : hn::Zero(d);
 }
 
 template <class Rule>
 void column_dots(const std::byte* factors, const ConstBlock& right, int64_t rows, int64_t columns,
                  std::byte* results) {
   constexpr int64_t group = 8 / Rule::parts;
+  const typename Rule::D d;
   const auto* first = reinterpret_cast<const typename Rule::Element*>(factors);
-  auto* sums = reinterpret_cast<hn::TFromD<typename Rule::D>*>(results);
+  auto* sums = reinterpret_cast<hn::TFromD<decltype(d)>*>(results);
   const int64_t count = columns * Rule::parts;
-  std::fill_n(sums, count, 0);
+  const int64_t whole = count / Rule::width * Rule::width;
+  std::fill_n(sums, whole, 0);
+  auto last = hn::Zero(d);
   int64_t row = 0;
   for (; row + group <= rows; row += group)
-    add_rows<Rule, group>(first + (row * Rule::parts), right.from(row, 0), count, sums);
+    last += add_rows<Rule, group>(first + (row * Rule::parts), right.from(row, 0), count, sums);
   for (; row < rows; ++row)
-    add_rows<Rule, 1>(first + (row * Rule::parts), right.from(row, 0), count, sums);
+    last += add_rows<Rule, 1>(first + (row * Rule::parts), right.from(row, 0), count, sums);
+  store_part(last, d, sums + whole, count - whole);
 }
 
 ColumnDotKernel column_dot_kernel(DType operand) {

@@ -94,11 +94,57 @@ void Blas<T>::solve_right(const View& x, const View& triangle, TriangleKind kind
 }
 
 template <class T>
+void Blas<T>::solve_left(const View& triangle, TriangleKind kind, const View& x) const {
+  // A product would spend more on packing the triangle than on a few columns.
+  if (x.columns > 2) return solve_right(x.transposed(), triangle.transposed(), transposed(kind));
+  TileScope scope;
+  const View vector = column_major(scope.take_array<T>(x.rows), x.rows, 1);
+  for (int64_t column = 0; column < x.columns; ++column) {
+    copy(x.column_range({column, 1}), vector);
+    solve_vector(triangle, kind, vector.data);
+    copy(vector, x.column_range({column, 1}));
+  }
+}
+
+template <class T>
+void Blas<T>::solve_vector(const View& triangle, TriangleKind kind, T* x) const {
+  constexpr int64_t width = 8;
+  const int64_t side = triangle.rows;
+  const bool by_columns = triangle.row_stride == 1;
+  for (int64_t done = 0; done < side; done += width) {
+    const int64_t count = std::min(width, side - done);
+    const Range own{is_lower(kind) ? done : side - done - count, count};
+    const Range solved{is_lower(kind) ? 0 : own.end(), done};
+    const Range rest{is_lower(kind) ? own.end() : 0, side - done - count};
+    std::array<T, width> sums{};
+    // The kernel conjugates the rows, so it gets the conjugates of the solved elements.
+    if (!by_columns)
+      vectors().adjoint_gemv(triangle.part(own, solved).transposed(), x + solved.first,
+                             sums.data());
+    for (int64_t turn = 0; turn < count; ++turn) {
+      const int64_t row = is_lower(kind) ? own.first + turn : own.end() - 1 - turn;
+      T value = x[row] - conjugated(sums[row - own.first]);
+      for (int64_t earlier = 0; earlier < turn; ++earlier) {
+        const int64_t column = is_lower(kind) ? own.first + earlier : own.end() - 1 - earlier;
+        value -= triangle(row, column) * x[column];
+      }
+      x[row] = is_unit(kind) ? value : value / triangle(row, row);
+    }
+    if (by_columns) {
+      vectors().gemv(triangle.part(rest, own), x + own.first, -1, x + rest.first);
+    } else {
+      conjugate(column_major(x + own.first, count, 1));
+    }
+  }
+  if (!by_columns) conjugate(column_major(x, side, 1));
+}
+
+template <class T>
 void Blas<T>::solve_recursively(const View& x, const View& triangle, TriangleKind kind) const {
   if (x.columns <= most_trsm_side) return solve_leaf(x, triangle, kind);
   Range early{0, first_half(x.columns, most_trsm_side)};
   Range late{early.count, x.columns - early.count};
-  if (kind == TriangleKind::UnitLower) std::swap(early, late);
+  if (is_lower(kind)) std::swap(early, late);
   solve_recursively(x.column_range(early), triangle.part(early, early), kind);
   subtract_product(x.column_range(early), triangle.part(early, late), x.column_range(late));
   solve_recursively(x.column_range(late), triangle.part(late, late), kind);
@@ -112,11 +158,12 @@ void Blas<T>::solve_leaf(const View& x, const View& triangle, TriangleKind kind)
     copy(x, columns);
     solve_leaf(columns, triangle, kind);
     copy(columns, x);
-  } else if (kind == TriangleKind::UnitLower) {
+  } else if (is_lower(kind)) {
     // With its rows and columns reversed, a lower triangle is an upper one.
-    vectors().trsm(x.mirrored(), triangle.mirrored().transposed().mirrored().transposed(), true);
+    vectors().trsm(x.mirrored(), triangle.mirrored().transposed().mirrored().transposed(),
+                   is_unit(kind));
   } else {
-    vectors().trsm(x, triangle, kind == TriangleKind::UnitUpper);
+    vectors().trsm(x, triangle, is_unit(kind));
   }
 }
 

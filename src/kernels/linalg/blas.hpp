@@ -19,7 +19,17 @@ struct BlasKernels {
 };
 
 /// The part of a square matrix that a triangular solve reads.
-enum class TriangleKind : std::uint8_t { Upper, UnitUpper, UnitLower };
+enum class TriangleKind : std::uint8_t { Upper, UnitUpper, Lower, UnitLower };
+
+constexpr bool is_lower(TriangleKind kind) {
+  return kind >= TriangleKind::Lower;
+}
+constexpr bool is_unit(TriangleKind kind) {
+  return kind == TriangleKind::UnitUpper || kind == TriangleKind::UnitLower;
+}
+constexpr TriangleKind transposed(TriangleKind kind) {
+  return static_cast<TriangleKind>(static_cast<int>(kind) ^ 2);
+}
 
 /// The greatest power of two that does not exceed a positive number.
 template <class Real>
@@ -62,6 +72,9 @@ class Blas {
 
   /// `x = x triangle⁻¹`, for any views, if `x` has contiguous columns or rows.
   void solve_right(const View& x, const View& triangle, TriangleKind kind) const;
+  /// `x = triangle⁻¹ x`, likewise. The triangle has contiguous columns or rows, and is not
+  /// conjugated.
+  void solve_left(const View& triangle, TriangleKind kind, const View& x) const;
 
   /// Shares `count` independent rows or columns among the threads, in parts of at most about 256.
   /// `work` is the multiplications for each. The parts follow the thread count.
@@ -69,6 +82,7 @@ class Blas {
 
  private:
   void solve_recursively(const View& x, const View& triangle, TriangleKind kind) const;
+  void solve_vector(const View& triangle, TriangleKind kind, T* x) const;
   void solve_leaf(const View& x, const View& triangle, TriangleKind kind) const;
 
   const BlasKernels<T>& kernels_;

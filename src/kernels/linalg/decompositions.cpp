@@ -5,40 +5,24 @@
 
 #include "kernels/instantiate.hpp"
 #include "kernels/linalg/divide_and_conquer.hpp"
-#include "kernels/linalg/matrix_batch.hpp"
+#include "kernels/linalg/working_matrix.hpp"
 
 namespace tenon::kernels {
 namespace {
 
-/// Copies the triangle that a Hermitian problem reads to a lower one, with zeros above. From an
-/// upper triangle, that gives the conjugate of the matrix.
+/// Whether the lower triangle is.
 template <class T>
-void load_triangle(const Blas<T>& blas, const MatrixView<T>& transposed_input, bool reads_upper,
-                   const MatrixView<T>& matrix) {
-  blas.copy(reads_upper ? transposed_input : transposed_input.transposed(), matrix);
-  keep_lower_triangle(matrix);
-}
-
-/// Divides a matrix by a power of two, if the squares of its elements could overflow or lose
-/// digits. Returns that divisor, or nothing if the matrix is not finite.
-template <class T>
-std::optional<RealOf<T>> scale_into_range(const Blas<T>& blas, const MatrixView<T>& matrix) {
-  using Real = RealOf<T>;
-  const Real least =
-      std::sqrt(std::numeric_limits<Real>::min()) / std::numeric_limits<Real>::epsilon();
-  const Real largest = blas.vectors().largest(matrix);
-  if (std::isnan(largest)) return std::nullopt;
-  if (largest == 0 || (largest >= least && largest <= 1 / least)) return 1;
-  const Real divisor = power_of_two_below(largest < least ? largest / least : largest * least);
-  for (int64_t column = 0; column < matrix.columns; ++column)
-    blas.vectors().divide(matrix.column(column), matrix.rows, divisor);
-  return divisor;
+bool is_triangle_finite(const Blas<T>& blas, const MatrixView<T>& a) {
+  for (int64_t step = 0; step < a.rows; ++step) {
+    if (!blas.is_finite(a.column_range({step, 1}).from(step, 0))) return false;
+  }
+  return true;
 }
 
 constexpr int64_t cholesky_leaf_side = 32;
 
 template <class T>
-bool factor_cholesky_leaf(const VectorKernels<T>& vectors, const MatrixView<T>& a) {
+Status factor_cholesky_leaf(const VectorKernels<T>& vectors, const MatrixView<T>& a) {
   std::array<T, cholesky_leaf_side> row;
   for (int64_t step = 0; step < a.columns; ++step) {
     const Range rest{step, a.rows - step};
@@ -47,51 +31,59 @@ bool factor_cholesky_leaf(const VectorKernels<T>& vectors, const MatrixView<T>& 
       row[earlier] = conjugated(a(step, earlier));
     vectors.gemv(a.part(rest, {0, step}), row.data(), -1, column);
     const RealOf<T> square = std::real(column[0]);
-    if (!(square > 0)) return false;
+    if (!(square > 0)) return static_cast<Status>(step + 1);
     column[0] = std::sqrt(square);
     vectors.divide(column + 1, rest.count - 1, column[0]);
   }
-  return true;
+  return status::success;
 }
 
 /// Replaces the lower triangle of a Hermitian matrix with its factor, and leaves the upper one
-/// undefined. Returns false unless the matrix is positive definite.
+/// undefined.
 template <class T>
-bool factor_cholesky(const Blas<T>& blas, const MatrixView<T>& a) {
+Status factor_cholesky(const Blas<T>& blas, const MatrixView<T>& a) {
   if (a.rows <= cholesky_leaf_side) return factor_cholesky_leaf(blas.vectors(), a);
   const int64_t half = first_half(a.rows, cholesky_leaf_side);
   const MatrixView<T> corner = a.top_left(half, half);
   const MatrixView<T> below = a.part({half, a.rows - half}, {0, half});
-  if (!factor_cholesky(blas, corner)) return false;
+  if (const Status fault = factor_cholesky(blas, corner)) return fault;
   blas.solve_right(below, corner.adjoint(), TriangleKind::Upper);
   blas.subtract_lower_product(below, below.adjoint(), a.from(half, half));
-  return factor_cholesky(blas, a.from(half, half));
+  const Status fault = factor_cholesky(blas, a.from(half, half));
+  return fault == status::success ? fault : static_cast<Status>(fault + half);
 }
 
+/// From an upper triangle it factors the conjugate of the matrix, and gives the transposed factor.
 template <class T>
 class Cholesky : public TypedBatch<T> {
  public:
   explicit Cholesky(const MatrixProblem& problem)
       : TypedBatch<T>(problem),
         reads_upper_(problem.reads_upper),
-        matrix_(this->plan.template matrix<T>(problem.rows, problem.rows)),
-        result_(problem, 0, problem.dtype) {}
+        matrix_(this->plan, problem, reads_upper_) {}
 
  private:
-  Fault compute(const Entry& entry) const override {
+  Status compute(const Entry& entry) const override {
     const Blas<T> blas = this->blas_of(entry);
-    const MatrixView<T> matrix = entry[matrix_];
-    load_triangle(blas, this->transposed_input(entry), reads_upper_, matrix);
-    if (!blas.is_finite(matrix)) return Fault::NotFinite;
-    if (!factor_cholesky(blas, matrix)) return Fault::NotPositiveDefinite;
-    keep_lower_triangle(matrix);
-    result_.store(entry, reads_upper_ ? matrix.transposed() : matrix);
-    return Fault::None;
+    const MatrixView<T> matrix = matrix_.load_lower_triangle(entry);
+    if (!is_triangle_finite(blas, matrix)) return status::not_finite;
+    if (const Status fault = factor_cholesky(blas, matrix)) return fault;
+    const MatrixView<T> result = first_result<T>(entry, matrix.rows, matrix.rows);
+    const MatrixView<T> lower = reads_upper_ ? result.transposed() : result;
+    for_each_square(entry.threads, matrix.rows, matrix.rows, [&](const Region& square) {
+      const auto& [rows, columns] = square;
+      if (rows.first < columns.first)
+        return fill_with_zeros(reads_upper_ ? lower.part(rows, columns)
+                                            : lower.part(rows, columns).transposed());
+      if (rows.first == columns.first) keep_lower_triangle(matrix.part(rows, columns));
+      copy_square(copy_, matrix.block(), lower.block(), square);
+    });
+    return status::success;
   }
 
   bool reads_upper_;
-  ScratchMatrix<T> matrix_;
-  ResultWriter result_;
+  WorkingMatrix<T> matrix_;
+  Transfer copy_{dtype_of<T>, dtype_of<T>};
 };
 
 template <class T>
@@ -99,42 +91,46 @@ class Qr : public TypedBatch<T> {
  public:
   explicit Qr(const MatrixProblem& problem)
       : TypedBatch<T>(problem),
-        matrix_(this->plan.template matrix<T>(problem.rows, problem.columns)),
-        scales_(this->plan.template array<T>(std::min(problem.rows, problem.columns))),
-        columns_of_q_(this->plan.template matrix<T>(problem.rows, problem.width)),
-        q_(problem, 0, problem.dtype),
-        r_(problem, 1, problem.dtype) {}
-
- private:
-  Fault compute(const Entry& entry) const override {
-    const Blas<T> blas = this->blas_of(entry);
-    const Householder<T> householder(blas);
-    const MatrixView<T> matrix = entry[matrix_];
-    blas.copy(this->transposed_input(entry).transposed(), matrix);
-    if (!blas.is_finite(matrix)) return Fault::NotFinite;
-    const Reflectors<T> reflectors = householder.factor_qr(matrix, entry[scales_]);
-    if (!blas.is_finite(matrix)) return Fault::Overflow;
-    const MatrixView<T> q = entry[columns_of_q_];
-    householder.expand(reflectors, q);
-    q_.store(entry, q);
-    const MatrixView<T> r = matrix.top_left(q.columns, matrix.columns);
-    keep_upper_triangle(r);
-    r_.store(entry, r);
-    return Fault::None;
+        matrix_(this->plan, problem),
+        scales_(this->plan.template array<T>(problem.shorter_side())),
+        width_(problem.width),
+        r_(problem, problem.results.size() - 1, problem.dtype) {
+    if (problem.results.size() == 1) return;
+    columns_of_q_ = this->plan.template matrix<T>(problem.rows(), width_);
+    q_.emplace(problem, 0, problem.dtype);
   }
 
-  ScratchMatrix<T> matrix_;
+ private:
+  Status compute(const Entry& entry) const override {
+    const Blas<T> blas = this->blas_of(entry);
+    const Householder<T> householder(blas);
+    const MatrixView<T> matrix = matrix_.load(entry);
+    if (!blas.is_finite(matrix)) return status::not_finite;
+    const Reflectors<T> reflectors = householder.factor_qr(matrix, entry[scales_]);
+    const MatrixView<T> r = matrix.top_left(width_, matrix.columns);
+    if (!blas.is_finite(r)) return status::overflow;
+    if (q_) {
+      householder.expand(reflectors, entry[columns_of_q_]);
+      q_->store(entry, entry[columns_of_q_]);
+    }
+    keep_upper_triangle(r);
+    r_.store(entry, r);
+    return status::success;
+  }
+
+  WorkingMatrix<T> matrix_;
   ScratchArray<T> scales_;
+  int64_t width_;
   ScratchMatrix<T> columns_of_q_;
-  ResultWriter q_;
+  std::optional<ResultWriter> q_;
   ResultWriter r_;
 };
 
 /// Vectors of the reduced matrix, which is real, and those that they become.
 template <class T>
 struct VectorScratch {
-  VectorScratch(ScratchPlan& plan, int64_t rows, int64_t side)
-      : reduced(plan.matrix<RealOf<T>>(side, side)), whole(plan.matrix<T>(rows, side)) {}
+  VectorScratch(ScratchPlan& plan, int64_t rows, int64_t side, int64_t width)
+      : reduced(plan.matrix<RealOf<T>>(side, side)), whole(plan.matrix<T>(rows, width)) {}
 
   MatrixView<RealOf<T>> identity(const Entry& entry) const {
     fill_with_identity(entry[reduced]);
@@ -146,13 +142,15 @@ struct VectorScratch {
     return reinterpret_cast<RealOf<T>*>(entry[whole].data);
   }
 
-  /// The reduced vectors in that order, with zeros below.
+  /// The reduced vectors in that order, in the corner of the identity.
   MatrixView<T> arrange(const Entry& entry, const int* order) const {
     const MatrixView<RealOf<T>> source = entry[reduced];
     const MatrixView<T> arranged = entry[whole];
-    for (int64_t column = 0; column < arranged.columns; ++column)
+    for (int64_t column = 0; column < source.columns; ++column)
       std::copy_n(source.column(order[column]), source.rows, arranged.column(column));
-    fill_with_zeros(arranged.from(source.rows, 0));
+    fill_with_zeros(arranged.from(source.rows, 0).column_range({0, source.columns}));
+    fill_with_zeros(arranged.from(0, source.columns).row_range({0, source.rows}));
+    fill_with_identity(arranged.from(source.rows, source.columns));
     return arranged;
   }
 
@@ -200,10 +198,10 @@ class Svd : public TypedBatch<T> {
  public:
   explicit Svd(const MatrixProblem& problem)
       : TypedBatch<T>(problem),
-        is_wide_(problem.rows < problem.columns),
-        height_(std::max(problem.rows, problem.columns)),
-        side_(std::min(problem.rows, problem.columns)),
-        matrix_(plan.template matrix<T>(height_, side_)),
+        is_wide_(problem.rows() < problem.columns()),
+        height_(std::max(problem.rows(), problem.columns())),
+        side_(problem.shorter_side()),
+        matrix_(plan, problem, is_wide_),
         reduce_(plan, is_tall() ? side_ : height_, side_),
         s_(problem, problem.results.size() == 1 ? 0 : 1, real_dtype(problem.dtype)) {
     if (is_tall()) {
@@ -212,8 +210,8 @@ class Svd : public TypedBatch<T> {
     }
     if (problem.results.size() == 1) return;
     vectors_.emplace(Vectors{.solver = {plan, side_},
-                             .left = {plan, height_, side_},
-                             .right = {plan, side_, side_},
+                             .left = {plan, height_, side_, problem.width},
+                             .right = {plan, side_, side_, side_},
                              .u = {problem, 0, problem.dtype},
                              .vh = {problem, 2, problem.dtype}});
   }
@@ -233,14 +231,12 @@ class Svd : public TypedBatch<T> {
 
   bool is_tall() const { return height_ - side_ > std::max<int64_t>(side_ / 2, 32); }
 
-  Fault compute(const Entry& entry) const override {
-    if (side_ == 0) return Fault::None;
+  Status compute(const Entry& entry) const override {
+    if (side_ == 0) return store_identity(entry);
     const Blas<T> blas = this->blas_of(entry);
-    const MatrixView<T> input = this->transposed_input(entry);
-    MatrixView<T> matrix = entry[matrix_];
-    blas.copy(is_wide_ ? input : input.transposed(), matrix);
+    MatrixView<T> matrix = matrix_.load(entry);
     const std::optional<Real> scale = scale_into_range(blas, matrix);
-    if (!scale) return Fault::NotFinite;
+    if (!scale) return status::not_finite;
     Reflectors<T> q{};
     if (is_tall()) {
       q = Householder(blas).factor_qr(matrix, entry[qr_scales_]);
@@ -252,9 +248,16 @@ class Svd : public TypedBatch<T> {
     const bool has_converged =
         vectors_ ? store_vectors(entry, reduction, q)
                  : DivideAndConquer<Real>::find_singular_values(reduction.bidiagonal);
-    if (!has_converged) return Fault::NoConvergence;
+    if (!has_converged) return status::no_convergence;
     store_values(entry, s_, reduction.bidiagonal, *scale);
-    return Fault::None;
+    return status::success;
+  }
+
+  /// For a matrix without elements.
+  Status store_identity(const Entry& entry) const {
+    if (vectors_)
+      (is_wide_ ? vectors_->vh : vectors_->u).store(entry, vectors_->left.arrange(entry, nullptr));
+    return status::success;
   }
 
   /// `q` has no reflectors unless the matrix is tall.
@@ -269,7 +272,7 @@ class Svd : public TypedBatch<T> {
     const MatrixView<T> short_vectors = right.arrange(entry, order);
     const Blas<T> blas = this->blas_of(entry);
     const Householder<T> householder(blas);
-    householder.apply(reduction.q, long_vectors.top_left(reduction.q.vectors.rows, side_));
+    householder.apply(reduction.q, is_tall() ? long_vectors.top_left(side_, side_) : long_vectors);
     householder.apply(q, long_vectors);
     householder.apply(reduction.p, short_vectors.from(1, 0));
     blas.conjugate(short_vectors);
@@ -281,7 +284,7 @@ class Svd : public TypedBatch<T> {
   bool is_wide_;
   int64_t height_;
   int64_t side_;
-  ScratchMatrix<T> matrix_;
+  WorkingMatrix<T> matrix_;
   ScratchArray<T> qr_scales_;
   ScratchMatrix<T> r_;
   Bidiagonalisation<T> reduce_;
@@ -295,12 +298,13 @@ class Eigh : public TypedBatch<T> {
   explicit Eigh(const MatrixProblem& problem)
       : TypedBatch<T>(problem),
         reads_upper_(problem.reads_upper),
-        matrix_(plan.template matrix<T>(problem.rows, problem.rows)),
-        reduce_(plan, problem.rows),
+        matrix_(plan, problem, reads_upper_),
+        reduce_(plan, problem.rows()),
         eigenvalues_(problem, 0, real_dtype(problem.dtype)) {
     if (problem.results.size() == 1) return;
-    vectors_.emplace(Vectors{.solver = {plan, problem.rows},
-                             .scratch = {plan, problem.rows, problem.rows},
+    vectors_.emplace(Vectors{.solver = {plan, problem.rows()},
+                             .scratch = {plan, problem.rows(), problem.rows(), problem.rows()},
+                             .spare = plan.template matrix<Real>(problem.rows(), problem.rows()),
                              .result = {problem, 1, problem.dtype}});
   }
 
@@ -312,15 +316,16 @@ class Eigh : public TypedBatch<T> {
   struct Vectors {
     SpectralSolver<Real> solver;
     VectorScratch<T> scratch;
+    ScratchMatrix<Real> spare;
     ResultWriter result;
   };
 
-  Fault compute(const Entry& entry) const override {
+  Status compute(const Entry& entry) const override {
     const Blas<T> blas = this->blas_of(entry);
-    const MatrixView<T> matrix = entry[matrix_];
-    if (matrix.is_empty()) return Fault::None;
-    load_triangle(blas, this->transposed_input(entry), reads_upper_, matrix);
-    if (!blas.is_finite(matrix)) return Fault::NotFinite;
+    const MatrixView<T> matrix = matrix_.load_lower_triangle(entry);
+    if (matrix.is_empty()) return status::success;
+    keep_lower_triangle(matrix);
+    if (!blas.is_finite(matrix)) return status::not_finite;
     // The imaginary parts of the diagonal are ignored, so they must not set the scale.
     for (int64_t index = 0; index < matrix.rows; ++index)
       matrix(index, index) = std::real(matrix(index, index));
@@ -330,15 +335,14 @@ class Eigh : public TypedBatch<T> {
     const bool has_converged =
         vectors_ ? store_vectors(entry, reduction)
                  : DivideAndConquer<Real>::find_eigenvalues(reduction.tridiagonal);
-    if (!has_converged) return Fault::NoConvergence;
+    if (!has_converged) return status::no_convergence;
     store_values(entry, eigenvalues_, reduction.tridiagonal, scale);
-    return Fault::None;
+    return status::success;
   }
 
   bool store_vectors(const Entry& entry, const Reduction& reduction) const {
-    const auto& [solver, scratch, result] = *vectors_;
-    Real* spent_input = reinterpret_cast<Real*>(this->transposed_input(entry).data);
-    if (!solver.start(entry, {scratch.spare_square(entry), spent_input})
+    const auto& [solver, scratch, spare, result] = *vectors_;
+    if (!solver.start(entry, {scratch.spare_square(entry), entry[spare].data})
              .find_eigenvectors(reduction.tridiagonal, scratch.identity(entry)))
       return false;
     const MatrixView<T> vectors =
@@ -349,7 +353,7 @@ class Eigh : public TypedBatch<T> {
   }
 
   bool reads_upper_;
-  ScratchMatrix<T> matrix_;
+  WorkingMatrix<T> matrix_;
   Tridiagonalisation<T> reduce_;
   ResultWriter eigenvalues_;
   std::optional<Vectors> vectors_;

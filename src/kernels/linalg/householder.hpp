@@ -68,6 +68,9 @@ class Householder {
       apply_panel(q.part(piece(first, width, count)), a.from(first, 0), false);
   }
 
+  /// `a = qᴴ a`, for at most a panel of reflectors.
+  void apply_adjoint(const Reflectors<T>& q, const View& a) const { apply_panel(q, a, true); }
+
   /// The first columns of `q`: at least one for each reflector.
   void expand(const Reflectors<T>& q, const View& columns) const {
     const int64_t count = q.vectors.columns;

@@ -1,39 +1,81 @@
 #include "kernels/linalg/matrix_batch.hpp"
 
+#include <cstring>
+
+#include "core/axes.hpp"
+#include "kernels/families.hpp"
+#include "tenon/capabilities/cpu.hpp"
+
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t most_lanes = 32;
+constexpr int64_t most_shares = 32;
 /// The least elements that are worth scratch of their own.
-constexpr int64_t lane_elements = 1024;
+constexpr int64_t share_elements = 1024;
 
-int64_t lanes_for(const MatrixProblem& problem, int64_t entries) {
-  const int64_t elements = std::max<int64_t>(problem.rows * problem.columns, 1);
-  return std::clamp<int64_t>(entries / divide_up(lane_elements, elements), 1, most_lanes);
+int64_t shares_for(const MatrixProblem& problem, int64_t entries) {
+  const int64_t elements = std::max<int64_t>(problem.rows() * problem.columns(), 1);
+  return std::clamp<int64_t>(entries / divide_up(share_elements, elements), 1, most_shares);
 }
 
-std::string_view complaint(Fault fault) {
+std::string_view complaint(Op op, Status fault) {
   switch (fault) {
-    case Fault::NotFinite:
-    case Fault::RightSideNotFinite: return "is not finite";
-    case Fault::Singular: return "is singular";
-    case Fault::NotPositiveDefinite: return "is not positive definite";
-    case Fault::Overflow: return "makes the computation overflow";
-    default: return "keeps the iteration from converging";
+    case status::not_finite: return "is not finite";
+    case status::overflow: return "makes the computation overflow";
+    case status::no_convergence: return "keeps the iteration from converging";
+    default: return op == Op::Cholesky ? "is not positive definite" : "is singular";
   }
 }
 
 }  // namespace
 
 bool fits_lapack(const MatrixProblem& problem) {
-  const auto rows = static_cast<double>(problem.rows);
-  const auto columns = static_cast<double>(std::max(problem.columns, problem.width));
+  const auto rows = static_cast<double>(problem.rows());
+  const auto columns = static_cast<double>(problem.columns());
+  const auto width = static_cast<double>(problem.width);
   const double side = std::min(rows, columns);
   // Beside the matrix there are panels 32 wide, and squares to divide and conquer in.
-  double count = (rows * columns) + (32 * (rows + columns));
+  double count = std::max(rows * columns, std::max(rows, columns) * width) +
+                 (32 * (rows + std::max(columns, width)));
   if (problem.op == Op::Svd) count += (rows * columns) + (5 * side * side);
-  if (problem.op == Op::Eigh) count += side * side;
+  if (problem.op == Op::Eigh || problem.op == Op::Eig) count += side * side;
   return count < 0.999 * std::numeric_limits<int>::max();
+}
+
+StepPointer prepare_matrices(const MatrixProblem& problem) {
+  if (StepPointer interleaved = prepare_interleaved(problem)) return interleaved;
+  if constexpr (has_lapack) {
+    if (problem.op == Op::Eig) return prepare_eig(problem);
+  }
+  return family::elimination.contains(problem.op) ? prepare_elimination(problem)
+                                                  : prepare_decomposition(problem);
+}
+
+void for_each_square(ThreadPool& threads, int64_t rows, int64_t columns,
+                     FunctionRef<void(const Region&)> work) {
+  constexpr int64_t side = 128;
+  // A thin matrix has longer pieces.
+  const auto axis = [&](int64_t size, int64_t other) {
+    return Grid::Axis::fixed(size, side * (side / std::clamp<int64_t>(other, 1, side)));
+  };
+  parallel_tiles(
+      threads,
+      {.rows = axis(rows, columns), .columns = axis(columns, rows), .element = Cost::of_bytes(16)},
+      [&](int64_t /*batch*/, const Region& square) { work(square); });
+}
+
+OperandReader::OperandReader(const Layout& layout, std::size_t position, DType computed)
+    : position_(position),
+      batch_(layout, axis_range(0, layout.rank() - 2)),
+      row_pitch_(layout.byte_stride(layout.rank() - 2)),
+      column_pitch_(layout.byte_stride(layout.rank() - 1)),
+      transfer_(layout.dtype, computed) {}
+
+void OperandReader::load(const Entry& entry, const Block& destination, int64_t rows,
+                         int64_t columns) const {
+  const ConstBlock all = source(entry);
+  for_each_square(entry.threads, rows, columns,
+                  [&](const Region& square) { copy_square(transfer_, all, destination, square); });
 }
 
 ResultWriter::ResultWriter(const MatrixProblem& problem, std::size_t position, DType computed)
@@ -41,47 +83,76 @@ ResultWriter::ResultWriter(const MatrixProblem& problem, std::size_t position, D
 
 void ResultWriter::store(const Entry& entry, const ConstBlock& source, int64_t rows,
                          int64_t columns) const {
-  if (rows * columns == 0) return;
-  const Block all = dense_block(entry.frame.outputs[position_], stored_, columns);
-  transfer_(source, all.from(entry.index * rows, 0), rows, columns);
+  const Block all =
+      dense_block(entry.frame.outputs[position_], stored_, columns).from(entry.index * rows, 0);
+  for_each_square(entry.threads, rows, columns,
+                  [&](const Region& square) { copy_square(transfer_, source, all, square); });
 }
 
-MatrixBatch::MatrixBatch(const MatrixProblem& problem, const Shape& batch)
-    : batch_(batch), lanes_(lanes_for(problem, batch.numel())) {}
-
-void MatrixBatch::run(const Frame& frame) const {
-  const int64_t entries = batch_.numel();
-  const int64_t length = divide_up(entries, lanes_);
-  // Faults are gathered, not thrown, so that the message does not depend on the threads' timing.
-  std::array<std::pair<Fault, int64_t>, most_lanes> faults{};
-  ThreadPool alone(1);
-  ThreadPool& inner_threads = lanes_ == 1 ? frame.threads : alone;
-  parallel_for_each(frame.threads, lanes_, least_task, [&](int64_t lane) {
-    std::byte* scratch = frame.workspace + (lane * plan.bytes());
-    const int64_t end = std::min((lane + 1) * length, entries);
-    for (int64_t index = lane * length; index < end; ++index) {
-      check_stop();
-      const Fault fault = compute({frame, index, scratch, inner_threads});
-      if (fault == Fault::None) continue;
-      faults[lane] = {fault, index};
-      return;
-    }
-  });
-  for (const auto& [fault, index] : faults) {
-    if (fault != Fault::None) report(fault, index);
+void copy_square(const Transfer& transfer, const ConstBlock& source, const Block& destination,
+                 const Region& square) {
+  const auto& [rows, columns] = square;
+  const ConstBlock from = source.from(rows.first, columns.first);
+  const Block to = destination.from(rows.first, columns.first);
+  if (to.row_pitch < to.column_pitch) {
+    transfer(from.transposed(), to.transposed(), columns.count, rows.count);
+  } else {
+    transfer(from, to, rows.count, columns.count);
   }
 }
 
-void MatrixBatch::report(Fault fault, int64_t index) const {
-  const std::string_view subject =
-      fault == Fault::RightSideNotFinite ? "the right-hand side" : "the matrix";
-  if (batch_.empty()) reject("{} {}", subject, complaint(fault));
+StatusReport::StatusReport(const MatrixProblem& problem)
+    : op_(problem.op),
+      batch_(batch_sizes(problem.input.shape)),
+      is_output_(problem.gives_status),
+      result_bytes_(problem.rows() * (problem.op == Op::Solve ? problem.width : problem.rows()) *
+                    itemsize(problem.dtype)) {}
+
+bool StatusReport::note(const Frame& frame, int64_t index, Status fault) const {
+  if (!is_output_) return fault == status::success;
+  reinterpret_cast<Status*>(frame.outputs.back())[index] = fault;
+  // A float with all its bits set is NaN.
+  if (fault != status::success)
+    std::memset(frame.outputs[0] + (index * result_bytes_), -1, result_bytes_);
+  return true;
+}
+
+void StatusReport::fail(int64_t index, Status fault) const {
+  if (batch_.empty()) reject("the matrix {}", complaint(op_, fault));
   Shape place = batch_;
   for (std::size_t axis = place.size(); axis-- > 0;) {
     place[axis] = index % batch_[axis];
     index /= batch_[axis];
   }
-  reject("{} at {} of the batch {}", subject, place, complaint(fault));
+  reject("the matrix at {} of the batch {}", place, complaint(op_, fault));
+}
+
+MatrixBatch::MatrixBatch(const MatrixProblem& problem)
+    : entries_(batch_sizes(problem.input.shape).numel()),
+      shares_(shares_for(problem, entries_)),
+      report_(problem) {}
+
+void MatrixBatch::run(const Frame& frame) const {
+  const int64_t length = divide_up(entries_, shares_);
+  // Faults are gathered, not thrown, so that the message does not depend on the threads' timing.
+  std::array<std::pair<Status, int64_t>, most_shares> faults{};
+  ThreadPool alone(1);
+  ThreadPool& inner_threads = shares_ == 1 ? frame.threads : alone;
+  parallel_for(frame.threads, shares_, least_task, [&](Range shares) {
+    // Shares that follow each other on one thread keep the scratch that is in its cache.
+    std::byte* scratch = frame.workspace + (shares.first * plan.bytes());
+    const int64_t end = std::min(shares.end() * length, entries_);
+    for (int64_t index = shares.first * length; index < end; ++index) {
+      check_stop();
+      const Status fault = compute({frame, index, scratch, inner_threads});
+      if (report_.note(frame, index, fault)) continue;
+      faults[shares.first] = {fault, index};
+      return;
+    }
+  });
+  for (const auto& [fault, index] : faults) {
+    if (fault != status::success) report_.fail(index, fault);
+  }
 }
 
 }  // namespace tenon::kernels

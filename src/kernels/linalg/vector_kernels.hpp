@@ -34,6 +34,8 @@ struct VectorKernels {
   void (*ger)(const View& a, const T* x, const View& row);
   /// `a -= scale * v vᴴ a`
   void (*reflect)(const View& a, const T* v, T scale);
+  /// `a -= scale * a v vᴴ`, for two or three columns.
+  void (*reflect_columns)(const View& a, const T* v, T scale);
   /// `x = x upper⁻¹`, for any view of an upper triangle.
   void (*trsm)(const View& x, const View& upper, bool has_unit_diagonal);
 };

@@ -187,6 +187,32 @@ void reflect(const MatrixView<T>& a, const T* v, T scale) {
   });
 }
 
+template <std::size_t width, class T>
+HWY_INLINE void reflect_few(const MatrixView<T> a, const T* v, T scale) {
+  using L = ColumnLanes<T>;
+  std::array<typename L::Broadcast, width> weights;
+  std::array<typename L::Broadcast, width> shares;
+  for (std::size_t k = 0; k < width; ++k) {
+    weights[k] = L::broadcast(v[k]);
+    shares[k] = L::broadcast(-scale * conjugated(v[k]));
+  }
+  L::sweep(0, a.rows, [&](int64_t at, auto... rest) HWY_ATTR {
+    std::array<typename L::V, width> values;
+    auto sum = L::zero();
+    for (std::size_t k = 0; k < width; ++k) {
+      values[k] = L::load(a.column(k) + at, rest...);
+      sum = L::multiply_add(values[k], weights[k], sum);
+    }
+    for (std::size_t k = 0; k < width; ++k)
+      L::store(L::multiply_add(sum, shares[k], values[k]), a.column(k) + at, rest...);
+  });
+}
+
+template <class T>
+void reflect_columns(const MatrixView<T>& a, const T* v, T scale) {
+  a.columns == 3 ? reflect_few<3>(a, v, scale) : reflect_few<2>(a, v, scale);
+}
+
 /// Solves for `height` vectors of rows. Solved columns are kept side by side, since those of `x`
 /// may all fall in one set of the cache.
 template <int64_t height, class T>
@@ -298,6 +324,7 @@ constexpr VectorKernels<T> vector_kernels{.largest = largest<T>,
                                           .hemv = hemv<T>,
                                           .ger = ger<T>,
                                           .reflect = reflect<T>,
+                                          .reflect_columns = reflect_columns<T>,
                                           .trsm = trsm<T>};
 
 template <class Real>

@@ -111,6 +111,17 @@ StepPointer prepare_gather(const Selection& selection, const Layout& x, const La
   });
 }
 
+void gather_few(const std::byte* x, int64_t size, int64_t bytes, std::span<const int64_t> indices,
+                std::byte* output) {
+  if (bytes <= largest_slice) {
+    line_kernel(bytes)({x, 0, indices, size, bytes, output, bytes});
+    return;
+  }
+  for (const int64_t index : indices)
+    std::memcpy(std::exchange(output, output + bytes),
+                x + ((index < 0 ? index + size : index) * bytes), bytes);
+}
+
 StepPointer prepare_line_gather(const Selection& selection, const Layout& x, const Layout& indices,
                                 const Layout& output) {
   const AxisGroup slice(x, axis_range(selection.slice_axis, x.rank()));

@@ -25,6 +25,10 @@ StepPointer prepare_gather(const Selection& selection, const Layout& x, const La
 StepPointer prepare_line_gather(const Selection& selection, const Layout& x, const Layout& indices,
                                 const Layout& output);
 
+/// The same without a step, from `size` slices of that many `bytes`, by indices that are in range.
+void gather_few(const std::byte* x, int64_t size, int64_t bytes, std::span<const int64_t> indices,
+                std::byte* output);
+
 struct ScatterLayouts {
   Layout indices;
   /// Of the selection's picked shape, which is not empty.

@@ -60,7 +60,7 @@ class NhwcGroupNorm : public InPlaceStep {
     const Layout per_channel = Layout::contiguous(DType::F64, shape);
     const Layout parameter = per_channel.broadcast_to(image.shape);
     measure_ = prepare_statistic(table_row(Op::ReduceVar, row.dtype), {.gives_means = true},
-                                 {image, operands.axes, per_channel});
+                                 {{image}, operands.axes, per_channel});
     apply_ = prepare_batch_norm(row, {image, operands.axes, parameter, parameter, epsilon_},
                                 {parameter, parameter}, first_image(output));
     if (operands.weight) weight_ = MatrixReader(*operands.weight, {}, {1}, DType::F64);

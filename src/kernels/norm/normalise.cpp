@@ -19,7 +19,9 @@ class ColumnNormStep : public Step {
         epsilon_(operands.epsilon),
         x_(operands.x, axes.chosen, axes.others, DType::F32),
         output_(output, axes.chosen, axes.others, DType::F32),
-        width_(round_up(column_tile_elements / x_.rows().size(), narrowest_tile)) {
+        // Each row of a tile that is converted takes a call.
+        width_(round_up(column_tile_elements / x_.rows().size(),
+                        (x_.converts() ? 4 : 1) * narrowest_tile)) {
     const auto reader = [&](const Layout& parameter) {
       return MatrixReader(parameter.broadcast_to(output.shape), {}, axes.chosen, DType::F32);
     };
@@ -44,7 +46,8 @@ class ColumnNormStep : public Step {
         weight_ ? weight_->read(frame.inputs[1], parameters, scope) : ConstBlock{};
     const ConstBlock bias =
         bias_ ? bias_->read(frame.inputs.back(), parameters, scope) : ConstBlock{};
-    const Block tile = take_block(scope, DType::F32, rows.count, width_);
+    // With an odd count of cache lines in a row, a column spreads over all the sets of the cache.
+    const Block tile = take_block(scope, DType::F32, rows.count, width_ + (x_.converts() ? 16 : 0));
     const ConstBlock x = x_.read(frame.inputs[0], {rows, columns}, tile);
     output_.write(frame.outputs[0], {rows, columns}, tile, [&](const Block& out) {
       kernel_({x, weight, bias, out, rows.count, columns.count, epsilon_});
@@ -96,7 +99,8 @@ class NormalisationStep : public Step {
         output_(output, axes.others, axes.chosen, dtype_),
         width_(std::clamp<int64_t>(x_.columns().size(), 1, longest_norm_part)),
         // Gathering several rows at once lets a transposing copy use whole cache lines.
-        height_(std::max<int64_t>(tile_elements / width_, x_.is_direct() ? 1 : 16)) {
+        height_(std::max<int64_t>(tile_elements / width_,
+                                  x_.is_direct() && output_.is_direct() ? 1 : 32)) {
     const auto reader = [&](const Layout& layout) {
       return MatrixReader(layout.broadcast_to(output.shape), axes.others, axes.chosen, dtype_);
     };

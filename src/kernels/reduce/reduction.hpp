@@ -5,7 +5,7 @@
 #include "core/execution/step.hpp"
 #include "core/layout.hpp"
 #include "kernels/access/axis_group.hpp"
-#include "kernels/block.hpp"
+#include "kernels/elementwise/fused_reader.hpp"
 #include "tenon/capabilities/op.hpp"
 #include "tenon/capabilities/row.hpp"
 
@@ -28,7 +28,7 @@ constexpr DType totalled_dtype(const Capability& row) {
 }
 
 struct ReductionOperands {
-  const Layout& input;
+  Elements input;
   AxisSet axes;
   /// Has the rank of the input, with size 1 along the reduced axes.
   const Layout& output;
@@ -36,6 +36,11 @@ struct ReductionOperands {
 
 /// A sum, product, mean, any, all, maximum or minimum. Reducing no elements gives the identity.
 StepPointer prepare_fold(const Capability& row, const ReductionOperands& operands);
+
+/// The same with no step, for a row whose dtype is that of its totals, and up to 256 elements. Both
+/// groups are linear. It gives the bits that the step would.
+void fold_few(const Capability& row, const std::byte* elements, const AxisGroup& kept,
+              const AxisGroup& reduced, std::byte* totals);
 
 /// An argmax or argmin, over one element or more.
 StepPointer prepare_search(const Capability& row, const ReductionOperands& operands);

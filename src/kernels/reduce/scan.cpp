@@ -38,12 +38,22 @@ struct Scans {
   std::ptrdiff_t start = 0;
 };
 
+/// A few wide elements without gaps are faster where they lie than transposed.
+bool runs_along(const Scans& input, DType dtype) {
+  const auto is_short = [&](const AxisGroup& axes, int64_t least_pitch) {
+    return input.dtype == dtype && pitch_of(dtype) >= least_pitch && axes.size() > 1 &&
+           axes.is_linear() && axes.pitch() == pitch_of(dtype) && axes.size() * axes.pitch() <= 64;
+  };
+  if (is_short(input.along, 16)) return true;
+  return !is_short(input.across, 8) && vectors_run_along(input.across, input.along);
+}
+
 class ScanStep : public Step {
  public:
   ScanStep(const Capability& row, const Scans& input, const Scans& output, bool has_initial)
       : kernels_(scan_kernels(row.op, totalled_dtype(row))),
         dtype_(widened(row.output)),
-        runs_along_(vectors_run_along(input.across, input.along)),
+        runs_along_(runs_along(input, dtype_)),
         reader_(input.matrix<MatrixReader>(runs_along_, dtype_)),
         writer_(output.matrix<MatrixWriter>(runs_along_, dtype_)),
         input_start_(input.start),

@@ -51,6 +51,8 @@ class VectorScan {
   }
 
   static void along_rows(const ScanTile& tile) {
+    if (parts == 2 && tile.columns * parts < lanes && tile.out.data != nullptr)
+      return along_short_rows(tile);
     for (int64_t row = 0; row < tile.rows; ++row) {
       scan_row(tile.x.row_as<const T>(row), tile.out.row_as<T>(row), tile.columns * parts,
                reinterpret_cast<Wide*>(tile.carries) + (row * parts));
@@ -60,6 +62,7 @@ class VectorScan {
   static void down_columns(const ScanTile& tile) {
     auto* carries = reinterpret_cast<Wide*>(tile.carries);
     const int64_t count = tile.columns * parts;
+    if (sizeof(T) == sizeof(Wide) && count <= lanes) return down_few_columns(tile);
     for (int64_t row = 0; row < tile.rows; ++row) {
       const auto* x = tile.x.row_as<const T>(row);
       auto* out = tile.out.row_as<T>(row);
@@ -86,6 +89,34 @@ class VectorScan {
   static constexpr Wide neutral = std::is_same_v<Fold, Sum> ? -Wide{0} : Wide{1};
 
   static HWY_INLINE V load_wide(const T* x) { return convert_lanes<Wide>(load(D(), x)); }
+
+  /// The carries stay in a register.
+  static void down_few_columns(const ScanTile tile) {
+    auto* carries = reinterpret_cast<Wide*>(tile.carries);
+    const int64_t count = tile.columns * parts;
+    V total = load_part(D(), carries, count);
+    for (int64_t row = 0; row < tile.rows; ++row) {
+      total = Fold::combine(total, load_part(D(), tile.x.row_as<const Wide>(row), count));
+      store_part(total, D(), tile.out.row_as<Wide>(row), count);
+    }
+    store_part(total, D(), carries, count);
+  }
+
+  /// One element to a vector. The sums are those of `scan_row`.
+  static void along_short_rows(const ScanTile tile) {
+    const hn::FixedTag<Wide, parts> d;
+    for (int64_t row = 0; row < tile.rows; ++row) {
+      Wide* const carry = reinterpret_cast<Wide*>(tile.carries) + (row * parts);
+      const auto offset = hn::LoadU(d, carry);
+      auto local = hn::Set(d, neutral);
+      for (int64_t at = 0; at < tile.columns * parts; at += parts) {
+        local =
+            Fold::combine(local, convert_lanes<Wide>(load(d, tile.x.row_as<const T>(row) + at)));
+        store(convert_lanes<T>(Fold::combine(offset, local)), tile.out.row_as<T>(row) + at);
+      }
+      store(Fold::combine(offset, local), carry);
+    }
+  }
 
   static HWY_INLINE V repeated(const Wide* element) {
     return hn::OddEven(splat<V>(element[parts - 1]), splat<V>(element[0]));

@@ -12,18 +12,15 @@ namespace {
 constexpr int64_t chunk_bytes = 16384;
 /// Of what is gathered at a time.
 constexpr int64_t tile_bytes = 65536;
+constexpr int64_t many_rows = 64;
 
 struct Searching {
   SearchKernels kernels;
   /// What they take.
   DType dtype;
-  MatrixReader reader;
+  FusedReader reader;
   /// One row.
   MatrixWriter writer;
-
-  bool is_in_place() const {
-    return reader.is_direct() && reader.rows().is_linear() && reader.columns().is_linear();
-  }
 
   void write(const Frame& frame, const Range& kept, int64_t* positions) const {
     writer.store(dense_block(reinterpret_cast<std::byte*>(positions), DType::I64, kept.count),
@@ -39,7 +36,7 @@ class RowSearchStep : public Step {
         rows_(searching_.reader.rows().size()),
         length_(searching_.reader.columns().size()),
         // The search of bools stops by itself.
-        chunk_(searching_.dtype == DType::Bool && searching_.is_in_place()
+        chunk_(searching_.dtype == DType::Bool && searching_.reader.is_in_place()
                    ? length_
                    : std::min(length_, chunk_bytes / pitch_of(searching_.dtype))),
         chunks_(divide_up(length_, chunk_)) {}
@@ -50,15 +47,21 @@ class RowSearchStep : public Step {
 
   void run(const Frame& frame) const override {
     const Grid::Axis rows{.size = rows_, .most = divide_up(tile_bytes, bytes_of(chunk_))};
-    const Cost element = Cost::of_bytes(bytes_of(1));
-    if (chunks_ > 1) {
-      const Grid grid{
-          .rows = rows, .columns = Grid::Axis::fixed(length_, chunk_), .element = element};
-      parallel_tiles(frame.threads, grid,
-                     [&](int64_t, const Region& tile) { note_extremes(frame, tile); });
+    const Cost element = Cost::of_bytes(bytes_of(1)) + searching_.reader.cost();
+    // Threads share the chunks of a few rows. Otherwise a row is searched while it is in the cache.
+    const bool shares_rows = chunks_ > 1 && rows_ < many_rows;
+    if (shares_rows) {
+      const Grid grid{.rows = rows, .columns = {.size = chunks_}, .element = element * chunk_};
+      parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) {
+        note_extremes(frame, tile.rows, tile.columns);
+      });
     }
-    parallel_tiles(frame.threads, {.rows = rows, .element = element * chunk_},
-                   [&](int64_t, const Region& band) { search(frame, band.rows); });
+    parallel_tiles(frame.threads,
+                   {.rows = rows, .element = element * (shares_rows ? chunk_ : length_)},
+                   [&](int64_t, const Region& band) {
+                     if (chunks_ > 1 && !shares_rows) note_extremes(frame, band.rows, {0, chunks_});
+                     search(frame, band.rows);
+                   });
   }
 
  private:
@@ -68,19 +71,20 @@ class RowSearchStep : public Step {
     return dense_block(frame.workspace, searching_.dtype, chunks_);
   }
 
-  void note_extremes(const Frame& frame, const Region& tile) const {
-    TileScope scope;
-    const ConstBlock block = searching_.reader.read(frame.inputs[0], tile, scope);
-    const Block found = extremes(frame).from(tile.rows.first, tile.columns.first / chunk_);
-    for (int64_t row = 0; row < tile.rows.count; ++row) {
-      searching_.kernels.extreme(block.row(row), tile.columns.count, found.row(row));
+  void note_extremes(const Frame& frame, const Range& rows, const Range& chunks) const {
+    for (int64_t index = chunks.first; index < chunks.end(); ++index) {
+      TileScope scope;
+      const ConstBlock block = searching_.reader.read(frame, {rows, chunk(index)}, scope);
+      const Block found = extremes(frame).from(rows.first, index);
+      for (int64_t row = 0; row < rows.count; ++row)
+        searching_.kernels.extreme(block.row(row), chunk(index).count, found.row(row));
     }
   }
 
   void search_region(const Frame& frame, const Region& region, int64_t* positions) const {
     TileScope scope;
-    searching_.kernels.along_rows(searching_.reader.read(frame.inputs[0], region, scope),
-                                  region.rows.count, region.columns.count, positions);
+    searching_.kernels.along_rows(searching_.reader.read(frame, region, scope), region.rows.count,
+                                  region.columns.count, positions);
   }
 
   void search(const Frame& frame, const Range& rows) const {
@@ -121,7 +125,8 @@ class ColumnSearchStep : public Step {
                     .columns = {.size = searching_.reader.columns().size(),
                                 .most = std::min(band_bytes / size, most_columns),
                                 .granule = 64},
-                    .element = Cost::of_bytes(size) * searching_.reader.rows().size()};
+                    .element = (Cost::of_bytes(size) + searching_.reader.cost()) *
+                               searching_.reader.rows().size()};
     parallel_tiles(frame.threads, grid,
                    [&](int64_t, const Region& band) { search(frame, band.columns); });
   }
@@ -139,7 +144,7 @@ class ColumnSearchStep : public Step {
     const int64_t bytes = columns.count * pitch_of(searching_.dtype);
     const int64_t staged_rows =
         std::clamp<int64_t>(tile_bytes / bytes, 16, ColumnSearch::most_rows);
-    const int64_t height = searching_.is_in_place() ? ColumnSearch::most_rows : staged_rows;
+    const int64_t height = searching_.reader.is_in_place() ? ColumnSearch::most_rows : staged_rows;
     TileScope scope;
     ColumnSearch search{.block = {},
                         .rows = {},
@@ -150,7 +155,7 @@ class ColumnSearchStep : public Step {
     for (int64_t top = 0; top < length; top += height) {
       TileScope tile;
       search.rows = piece(top, height, length);
-      search.block = searching_.reader.read(frame.inputs[0], {search.rows, columns}, tile);
+      search.block = searching_.reader.read(frame, {search.rows, columns}, tile);
       searching_.kernels.down_columns(search);
     }
     finish(frame, columns, search);
@@ -205,26 +210,25 @@ bool is_crossed(const Layout& input, const IntList& searched) {
 }  // namespace
 
 StepPointer prepare_search(const Capability& row, const ReductionOperands& operands) {
-  const Layout& input = operands.input;
+  const Layout& input = operands.input.layout;
   const DType dtype = widened(row.dtype);
   const IntList others = split_axes(input, operands.axes).others;
-  const auto searching = [&](const AxisGroup& rows, const AxisGroup& columns) {
+  const auto searching = [&](const IntList& rows, const IntList& columns) {
     return Searching{.kernels = search_kernels(row.op, row.dtype),
                      .dtype = dtype,
-                     .reader = {input.dtype, rows, columns, dtype},
+                     .reader = {operands.input, rows, columns, dtype},
                      .writer = {operands.output, {}, others, DType::I64}};
   };
   const AxisGroup kept(input, others);
   IntList inner = axes_in(operands.axes, input.rank());
   if (kept.size() == 1 && is_crossed(input, inner)) {
-    const AxisGroup first(input, IntList{inner[0]});
+    const IntList first{inner[0]};
     inner.erase(0);
-    return std::make_unique<CrossedSearchStep>(searching(AxisGroup(input, inner), first));
+    return std::make_unique<CrossedSearchStep>(searching(inner, first));
   }
-  const AxisGroup searched(input, inner);
-  if (vectors_run_along(kept, searched))
-    return std::make_unique<RowSearchStep>(searching(kept, searched));
-  return std::make_unique<ColumnSearchStep>(searching(searched, kept));
+  if (vectors_run_along(kept, {input, inner}))
+    return std::make_unique<RowSearchStep>(searching(others, inner));
+  return std::make_unique<ColumnSearchStep>(searching(inner, others));
 }
 
 }  // namespace tenon::kernels

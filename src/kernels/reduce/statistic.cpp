@@ -56,7 +56,7 @@ class StatisticStep : public Step {
                        ? row_kernels(Op::Abs, row.dtype).apply
                        : nullptr),
         parts_(is_complex(kernels_.dtype) ? 2 : 1),
-        cuts_({operands.input, axes.others}, {operands.input, axes.chosen}),
+        cuts_({operands.input.layout, axes.others}, {operands.input.layout, axes.chosen}),
         reader_(operands.input, cuts_.runs_along ? axes.others : axes.chosen,
                 cuts_.runs_along ? axes.chosen : axes.others,
                 magnitude_ != nullptr ? row.dtype : kernels_.dtype),
@@ -69,7 +69,8 @@ class StatisticStep : public Step {
 
   void run(const Frame& frame) const override {
     const Grid::Axis kept = Grid::Axis::fixed(cuts_.kept, cuts_.band);
-    const Cost part = Cost::of_bytes(4 * std::clamp<int64_t>(cuts_.reduced, 1, cuts_.segment));
+    const Cost part =
+        (Cost::of_bytes(4) + reader_.cost()) * std::clamp<int64_t>(cuts_.reduced, 1, cuts_.segment);
     parallel_tiles(frame.threads, {.batch = cuts_.segments(), .columns = kept, .element = part},
                    [&](int64_t segment, const Region& band) {
                      summarise_segment(frame, segment, band.columns);
@@ -105,7 +106,7 @@ class StatisticStep : public Step {
 
   ConstBlock read(const Frame& frame, const Region& region, TileScope& scope) const {
     if (cuts_.reduced == 0) return take_block(scope, kernels_.dtype, 0, 0);
-    const ConstBlock block = reader_.read(frame.inputs[0], region, scope);
+    const ConstBlock block = reader_.read(frame, region, scope);
     if (magnitude_ == nullptr) return block;
     const Block magnitudes =
         take_block(scope, kernels_.dtype, region.rows.count, region.columns.count);
@@ -178,16 +179,31 @@ class StatisticStep : public Step {
   RowKernel magnitude_;
   int64_t parts_;
   Cuts cuts_;
-  MatrixReader reader_;
+  FusedReader reader_;
   MatrixWriter writer_;
 };
 
 }  // namespace
 
+void summarise_few(const Capability& row, const Statistic& statistic, const std::byte* elements,
+                   int64_t count, std::byte* result) {
+  const StatisticKernels kernels = statistic_kernels(row, statistic);
+  std::array<double, summary_granule> centres{};
+  std::array<double, summary_granule> spreads{};
+  const Summaries summaries{centres.data(), spreads.data()};
+  kernels.along_rows({{elements, 0, pitch_of(row.dtype)}, 1, count, 1, statistic.order}, summaries);
+  kernels.finish(summaries, 1, static_cast<double>(count), statistic);
+  if (row.output == DType::F32) {
+    *reinterpret_cast<float*>(result) = static_cast<float>(spreads[0]);
+  } else {
+    *reinterpret_cast<double*>(result) = spreads[0];
+  }
+}
+
 StepPointer prepare_statistic(const Capability& row, const Statistic& statistic,
                               const ReductionOperands& operands) {
   return std::make_unique<StatisticStep>(row, statistic, operands,
-                                         split_axes(operands.input, operands.axes));
+                                         split_axes(operands.input.layout, operands.axes));
 }
 
 }  // namespace tenon::kernels

@@ -7,6 +7,8 @@
 namespace tenon::kernels {
 
 struct Statistic {
+  bool operator==(const Statistic&) const = default;
+
   /// Of a norm.
   double order = 2;
   /// A variance divides by the count less this.
@@ -20,6 +22,10 @@ struct Statistic {
 /// For the rows of variance, logsumexp and norm. The order is not 0.
 StepPointer prepare_statistic(const Capability& row, const Statistic& statistic,
                               const ReductionOperands& operands);
+
+/// The same without a step, for a few f32 or f64 without gaps that give one result.
+void summarise_few(const Capability& row, const Statistic& statistic, const std::byte* elements,
+                   int64_t count, std::byte* result);
 
 /// Kernels read and write summaries in whole vectors, so their arrays have a multiple of this many.
 inline constexpr int64_t summary_granule = 64;

@@ -43,19 +43,6 @@ HWY_INLINE V patched(V result, hn::Mask<hn::DFromV<V>> mask, V x, T (*exact)(T))
   return hn::IfThenElse(mask, hn::LoadU(d, lanes.data()), result);
 }
 
-/// Applies `Function::apply` to f32 vectors in f64, and rounds once.
-template <class Function, class V, class... Others>
-HWY_INLINE V in_double(V first, Others... others) {
-  const hn::DFromV<V> d;
-  const hn::RepartitionToWide<decltype(d)> wide;
-  const hn::Half<decltype(d)> half;
-  const auto lower =
-      Function::apply(hn::PromoteLowerTo(wide, first), hn::PromoteLowerTo(wide, others)...);
-  const auto upper =
-      Function::apply(hn::PromoteUpperTo(wide, first), hn::PromoteUpperTo(wide, others)...);
-  return hn::Combine(d, hn::DemoteTo(half, upper), hn::DemoteTo(half, lower));
-}
-
 /// Holds `x` to where its exponential has just overflowed, or underflowed to zero.
 template <class V>
 HWY_INLINE V exponent_in_range(V x) {
@@ -137,44 +124,115 @@ HWY_INLINE V logarithm_or_special(V argument, V result) {
   return hn::IfThenElse(hn::And(argument > zero, argument < hn::Inf(d)), result, special);
 }
 
-/// For normal, positive f32. The polynomial is a fit of `(log(1 + f) - f) / f^2`.
+/// A number as `fraction * 2 ^ exponent`, with the fraction as close to 1 as can be.
 template <class V>
-HWY_INLINE V normal_log(V x) {
+struct Binade {
+  V fraction;
+  V exponent;
+};
+
+/// For positive, normal `x`.
+template <class V>
+HWY_INLINE Binade<V> normal_binade(V x) {
+  constexpr int fraction_bits = std::numeric_limits<hn::TFromV<V>>::digits - 1;
   const hn::DFromV<V> d;
   const hn::RebindToSigned<decltype(d)> integers;
   const auto bits = hn::BitCast(integers, x);
   const auto least_fraction = hn::BitCast(integers, splat<V>(std::numbers::sqrt2 / 2));
-  const auto exponent = hn::ShiftRight<23>(bits - least_fraction);
-  const V excess = hn::BitCast(d, bits - hn::ShiftLeft<23>(exponent)) - splat<V>(1);
-  const V square = excess * excess;
-  const V even =
-      polynomial(square, -0.499999976, -0.250007813, -0.16626642, -0.13127581, -0.0767371719);
-  const V odd = polynomial(square, 0.3333333, 0.200012348, 0.142048434, 0.127227849);
-  const V of_fraction = hn::MulAdd(hn::MulAdd(odd, excess, even), square, excess);
-  return hn::MulAdd(hn::ConvertTo(d, exponent), splat<V>(std::numbers::ln2), of_fraction);
+  const auto exponent = hn::ShiftRight<fraction_bits>(bits - least_fraction);
+  return {.fraction = hn::BitCast(d, bits - hn::ShiftLeft<fraction_bits>(exponent)),
+          .exponent = hn::ConvertTo(d, exponent)};
 }
 
+/// For positive, finite `x`.
 template <class V>
-HWY_INLINE V log(V x) {
-  const hn::DFromV<V> d;
+HWY_INLINE Binade<V> binade_of(V x) {
+  const auto is_subnormal = x < splat<V>(std::numeric_limits<hn::TFromV<V>>::min());
+  const Binade<V> parts = normal_binade(hn::IfThenElse(is_subnormal, x * splat<V>(0x1p64), x));
+  return {parts.fraction, parts.exponent - hn::IfThenElseZero(is_subnormal, splat<V>(64))};
+}
+
+/// `log(1 + excess)`, where that sum is the fraction of a binade.
+template <class V>
+HWY_INLINE V log_near_one(V excess) {
   if constexpr (is_single<V>) {
-    const V result = normal_log(x);
-    const auto is_normal =
-        hn::And(x >= splat<V>(std::numeric_limits<float>::min()), x < hn::Inf(d));
-    if (HWY_LIKELY(hn::AllTrue(d, is_normal))) return result;
-    return hn::IfThenElse(is_normal, result, logarithm_or_special(x, hn::CallLog(d, x)));
+    // A fit of `(log(1 + f) - f) / f^2`.
+    const V square = excess * excess;
+    const V even =
+        polynomial(square, -0.499999976, -0.250007813, -0.16626642, -0.13127581, -0.0767371719);
+    const V odd = polynomial(square, 0.3333333, 0.200012348, 0.142048434, 0.127227849);
+    return hn::MulAdd(hn::MulAdd(odd, excess, even), square, excess);
   } else {
-    return logarithm_or_special(x, hn::Log(d, x));
+    // It is `2 * atanh(s)`, and `2 * s` is `f - s * f`. This is a fit of the higher terms.
+    const V s = excess / (excess + splat<V>(2));
+    const V square = s * s;
+    const V higher = polynomial(square, 0.666666666666667, 0.39999999999899444, 0.2857142862600327,
+                                0.22222211130259878, 0.18182889455674947, 0.15331710618210773,
+                                0.14616585424888623);
+    return hn::MulAdd(s, hn::MulSub(square, higher, excess), excess);
   }
+}
+
+/// Joins the exponent of a binade and the natural logarithm of its fraction.
+struct BaseE {
+  template <class V>
+  static HWY_INLINE V join(V exponent, V natural) {
+    return hn::MulAdd(exponent, splat<V>(std::numbers::ln2), natural);
+  }
+};
+
+/// Exact for powers of 2.
+struct Base2 {
+  template <class V>
+  static HWY_INLINE V join(V exponent, V natural) {
+    return hn::MulAdd(natural, splat<V>(std::numbers::log2e), exponent);
+  }
+};
+
+/// Exact for powers of 10.
+struct Base10 {
+  template <class V>
+  static HWY_INLINE V join(V exponent, V natural) {
+    // The two sum to log10(2), and the first is short enough to multiply an exponent exactly.
+    const V high = splat<V>(0x1.344p-2);
+    const V low = splat<V>(0x1.3509f79fef312p-18);
+    return hn::MulAdd(exponent, high,
+                      hn::MulAdd(natural, splat<V>(std::numbers::log10e), exponent * low));
+  }
+};
+
+template <class Base, class V>
+static HWY_NOINLINE V extreme_log(V x) {
+  const auto [fraction, exponent] = binade_of(x);
+  return logarithm_or_special(x, Base::join(exponent, log_near_one(fraction - splat<V>(1))));
+}
+
+/// `result` where `x` is positive and normal, and its logarithm elsewhere.
+template <class Base, class V>
+HWY_INLINE V or_extreme_log(V x, V result) {
+  const hn::DFromV<V> d;
+  const auto is_normal =
+      hn::And(x >= splat<V>(std::numeric_limits<hn::TFromV<V>>::min()), x < hn::Inf(d));
+  if (HWY_LIKELY(hn::AllTrue(d, is_normal))) return result;
+  return hn::IfThenElse(is_normal, result, extreme_log<Base>(x));
+}
+
+template <class Base = BaseE, class V>
+HWY_INLINE V log(V x) {
+  const auto [fraction, exponent] = normal_binade(x);
+  return or_extreme_log<Base>(x, Base::join(exponent, log_near_one(fraction - splat<V>(1))));
 }
 
 template <class V>
 HWY_INLINE V log1p(V x) {
   const V one = splat<V>(1);
   const V sum = x + one;
-  // The quotient restores, to first order, what rounding the sum lost.
-  const V result = hn::Log(hn::DFromV<V>(), sum) + ((x - (sum - one)) / sum);
-  return logarithm_or_special(sum, hn::IfThenElse(sum == one, x, result));
+  const auto [fraction, exponent] = normal_binade(sum);
+  // What rounding the sum lost is put back. Outside the binade of 1, a rough scale does.
+  const V scale = hn::IfThenElse(fraction == sum, one, fraction * hn::ApproximateReciprocal(sum));
+  const V excess = hn::MulAdd(x - (sum - one), scale, fraction - one);
+  const V result = BaseE::join(exponent, log_near_one(excess));
+  return or_extreme_log<BaseE>(sum, hn::IfThenElse(x == splat<V>(0), x, result));
 }
 
 /// Where reducing the angle loses accuracy: far out, and close to a zero of the function.
@@ -218,49 +276,6 @@ HWY_INLINE V sigmoid(V x) {
   const V one = splat<V>(1);
   const V decay = exp(hn::Neg(hn::Abs(x)));
   return hn::IfThenElse(x < splat<V>(0), decay, one) / (one + decay);
-}
-
-/// A number as `fraction * 2 ^ exponent`, with the fraction as close to 1 as can be.
-template <class V>
-struct Binade {
-  V fraction;
-  V exponent;
-};
-
-/// For positive, finite `x`.
-template <class V>
-HWY_INLINE Binade<V> binade_of(V x) {
-  using T = hn::TFromV<V>;
-  constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
-  const hn::DFromV<V> d;
-  const hn::RebindToSigned<decltype(d)> integers;
-  const auto is_subnormal = x < splat<V>(std::numeric_limits<T>::min());
-  const auto bits = hn::BitCast(integers, hn::IfThenElse(is_subnormal, x * splat<V>(0x1p64), x));
-  const auto least_fraction = hn::BitCast(integers, splat<V>(std::numbers::sqrt2 / 2));
-  const auto exponent = hn::ShiftRight<fraction_bits>(bits - least_fraction);
-  return {.fraction = hn::BitCast(d, bits - hn::ShiftLeft<fraction_bits>(exponent)),
-          .exponent = hn::ConvertTo(d, exponent) - hn::IfThenElseZero(is_subnormal, splat<V>(64))};
-}
-
-/// Exact for powers of 2.
-template <class V>
-HWY_INLINE V log2(V x) {
-  const Binade<V> parts = binade_of(x);
-  const V natural = hn::Log(hn::DFromV<V>(), parts.fraction);
-  return logarithm_or_special(x,
-                              hn::MulAdd(natural, splat<V>(std::numbers::log2e), parts.exponent));
-}
-
-/// Exact for powers of 10.
-template <class V>
-HWY_INLINE V log10(V x) {
-  // The two sum to log10(2), and the first is short enough to multiply an exponent exactly.
-  const V high = splat<V>(0x1.344p-2);
-  const V low = splat<V>(0x1.3509f79fef312p-18);
-  const Binade<V> parts = binade_of(x);
-  const V natural = hn::Log(hn::DFromV<V>(), parts.fraction);
-  const V rest = hn::MulAdd(natural, splat<V>(std::numbers::log10e), parts.exponent * low);
-  return logarithm_or_special(x, hn::MulAdd(parts.exponent, high, rest));
 }
 
 template <class V>

@@ -134,6 +134,28 @@ HWY_INLINE V arctangent_excess(V square) {
   }
 }
 
+template <class V>
+HWY_INLINE V small_arctangent(V slope) {
+  const V square = slope * slope;
+  return hn::MulAdd(slope * square, arctangent_excess(square), slope);
+}
+
+/// A steeper line is first turned back by pi / 4 or pi / 2.
+template <class V>
+HWY_INLINE V atan(V x) {
+  const V one = splat<V>(1);
+  const V rise = hn::Abs(x);
+  const auto is_steep = rise > splat<V>(0.5);
+  const auto is_upright = rise > splat<V>(2);
+  const auto either = [&](V if_upright, V if_steep, V otherwise) HWY_ATTR {
+    return hn::IfThenElse(is_upright, if_upright, hn::IfThenElse(is_steep, if_steep, otherwise));
+  };
+  const V slope = either(splat<V>(-1), rise - one, rise) / either(rise, rise + one, one);
+  const V turn =
+      either(splat<V>(std::numbers::pi / 2), splat<V>(std::numbers::pi / 4), splat<V>(0));
+  return hn::CopySign(small_arctangent(slope) + turn, x);
+}
+
 /// The angle of a point with `0 <= y <= x`. It is NaN at the origin, and if both are infinite.
 template <class V>
 HWY_INLINE V angle_in_first_octant(V y, V x) {
@@ -143,9 +165,7 @@ HWY_INLINE V angle_in_first_octant(V y, V x) {
   const auto is_steep = y + y > x;
   const V slope = hn::IfThenElse(is_steep, (y - x) * scale, y) /
                   hn::IfThenElse(is_steep, hn::MulAdd(y, scale, x * scale), x);
-  const V square = slope * slope;
-  const V angle = hn::MulAdd(slope * square, arctangent_excess(square), slope);
-  return angle + hn::IfThenElseZero(is_steep, splat<V>(std::numbers::pi / 4));
+  return small_arctangent(slope) + hn::IfThenElseZero(is_steep, splat<V>(std::numbers::pi / 4));
 }
 
 template <class V>

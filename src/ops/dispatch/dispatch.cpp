@@ -75,22 +75,10 @@ Layout result_layout(const Request& request, const Context& context) {
                     : Layout::contiguous(dtype, request.shape);
 }
 
-/// Goes by the bytes between the first and last elements, so interleaved views count as
-/// overlapping.
-bool may_overlap(const Tensor& first, const Tensor& second) {
-  const Extent one = layout_of(first).extent();
-  const Extent other = layout_of(second).extent();
-  const auto distance =
-      static_cast<std::ptrdiff_t>(reinterpret_cast<std::uintptr_t>(TensorAccess::data(second)) -
-                                  reinterpret_cast<std::uintptr_t>(TensorAccess::data(first)));
-  return one.begin < distance + other.end && distance + other.begin < one.end && one.end != 0;
-}
-
 bool clobbers_an_input(const Request& request, const Tensor& output) {
   return std::ranges::any_of(request.inputs, [&](const Tensor& input) {
-    const bool is_same_view = TensorAccess::data(input) == TensorAccess::data(output) &&
-                              layout_of(input) == layout_of(output);
-    return !(is_same_view && request.works_in_place) && may_overlap(input, output);
+    return !(request.works_in_place && TensorAccess::is_same_view(input, output)) &&
+           may_overlap(input, output);
   });
 }
 
@@ -158,6 +146,12 @@ Tensor dispatch(const Request& request, const Output& out, Prepare prepare,
     check_output(request, *given);
     if (const std::optional<Capability> row = unrounded_row(request.row, given->dtype()))
       return dispatch(request.with_row(*row), out, prepare, routine);
+  }
+  std::optional<Deferral::Pause> pause;
+  if (Deferral::active != nullptr && Context::is_plain()) {
+    if (std::optional<Tensor> result = Deferral::active->defer(request, out))
+      return std::move(*result);
+    pause.emplace();
   }
   // A tracer may make a constant of a result with sources, but not of one result among several.
   const auto sources = request.other_results.empty() ? request.inputs : std::span<const Tensor>();

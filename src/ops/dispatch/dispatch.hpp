@@ -11,10 +11,27 @@
 #include "core/function_ref.hpp"
 #include "core/tensor/tensor_access.hpp"
 #include "kernels/elementwise/code.hpp"
+#include "kernels/reduce/statistic.hpp"
 #include "reference/source.hpp"
 #include "tenon/operand.hpp"
 
 namespace tenon::detail {
+
+/// Which of the two functions that may share a row.
+enum class Form : std::uint8_t { Plain, Variant };
+
+/// All that a compiled function must know of a call to make it later, besides its row and tensors.
+struct Fusable {
+  enum class Kind : std::uint8_t { Elementwise, Conversion, Reduction };
+
+  bool operator==(const Fusable&) const = default;
+
+  Kind kind;
+  Form form = Form::Plain;
+  /// Of a reduction.
+  AxisSet axes = {};
+  kernels::Statistic statistic = {};
+};
 
 /// A call whose arguments have been checked.
 struct Request {
@@ -42,10 +59,19 @@ struct Request {
   /// Where the step is itself a `FallbackStep` that makes the copy which `row` asks for: the row
   /// whose dtype and modes it serves.
   const Capability* kernel_row = nullptr;
+  /// Set if a compiled function may put it off.
+  const Fusable* fusable = nullptr;
+  /// Whether the kernel uses inputs as its workspace.
+  bool overwrites_inputs = false;
 
   Request with_row(const Capability& other) const {
-    return {name,         other,         inputs,      shape,           order,  works_in_place,
-            reads_output, other_results, needs_order, reads_any_dtype, kernel, kernel_row};
+    return {name,         other,
+            inputs,       shape,
+            order,        works_in_place,
+            reads_output, other_results,
+            needs_order,  reads_any_dtype,
+            kernel,       kernel_row,
+            fusable,      overwrites_inputs};
   }
 };
 

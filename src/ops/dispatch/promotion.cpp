@@ -8,18 +8,37 @@
 namespace tenon {
 namespace {
 
-void convert_element(const Scalar& value, DType dtype, void* destination) {
-  kernels::Transfer(value.dtype(), dtype)({.data = static_cast<const std::byte*>(value.data())},
-                                          {.data = static_cast<std::byte*>(destination)}, 1, 1);
+/// For the numbers that programs usually write, which need no kernel.
+template <class To>
+bool convert_literal(const Scalar& value, void* destination) {
+  const auto convert = [&]<class From>(From number) {
+    if (value.dtype() != dtype_of<From>) return false;
+    std::memcpy(&number, value.data(), sizeof number);
+    const auto converted = static_cast<To>(number);
+    std::memcpy(destination, &converted, sizeof converted);
+    return true;
+  };
+  return convert(double()) || convert(float()) || convert(int()) || convert(std::int64_t());
 }
 
 }  // namespace
 
 void Scalar::convert_to(DType dtype, void* destination) const {
-  convert_element(*this, dtype, destination);
+  detail::convert_number(*this, dtype, destination);
 }
 
 namespace detail {
+
+void convert_number(const Scalar& value, DType dtype, void* destination) {
+  if (dtype == DType::F64 && convert_literal<double>(value, destination)) return;
+  if (dtype == DType::F32 && convert_literal<float>(value, destination)) return;
+  if (dtype == value.dtype()) {
+    std::memcpy(destination, value.data(), itemsize(dtype));
+    return;
+  }
+  kernels::Transfer(value.dtype(), dtype)({.data = static_cast<const std::byte*>(value.data())},
+                                          {.data = static_cast<std::byte*>(destination)}, 1, 1);
+}
 
 int kind_rank(DType dtype) {
   if (is_bool(dtype)) return 0;
@@ -63,8 +82,9 @@ bool fits(const Scalar& value, DType dtype) {
 }
 
 Tensor scalar_tensor(const Scalar& value, DType dtype) {
-  Tensor tensor = heap_tensor({.dtype = dtype, .shape = {}, .strides = {}});
-  convert_element(value, dtype, TensorAccess::data(tensor));
+  Tensor tensor = Deferral::active != nullptr ? Deferral::active->new_number(dtype)
+                                              : heap_tensor({dtype, {}, {}});
+  convert_number(value, dtype, TensorAccess::storage(tensor)->base());
   return tensor;
 }
 

@@ -21,6 +21,9 @@ DType common_dtype(std::string_view caller, std::span<const Operand> operands);
 bool fits(const Scalar& value, DType dtype);
 void expect_to_fit(std::string_view caller, const Scalar& value, DType dtype);
 
+/// Writes one element, converted as `Tensor::to` would.
+void convert_number(const Scalar& value, DType dtype, void* destination);
+
 /// A tensor of no axes that holds the converted value.
 Tensor scalar_tensor(const Scalar& value, DType dtype);
 

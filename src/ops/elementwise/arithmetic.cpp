@@ -2,6 +2,7 @@
 
 #include "ops/dispatch/promotion.hpp"
 #include "ops/elementwise/elementwise.hpp"
+#include "tenon/capabilities/rule.hpp"
 #include "tenon/ops/bitwise.hpp"
 
 namespace tenon {
@@ -48,6 +49,13 @@ Tensor mod(const Operand& a, const Operand& b, const Output& out) {
   return binary(Op::Mod, a, b, out);
 }
 Tensor pow(const Operand& base, const Operand& exponent, const Output& out) {
+  // These are rounded once, which no general power can be.
+  const Tensor* x = base.tensor();
+  if (x != nullptr && dtypes::floats.contains(x->dtype()) && exponent.tensor() == nullptr &&
+      !is_complex(exponent.scalar().dtype())) {
+    if (exponent.scalar().to<double>() == 2) return unary({"pow", Op::Square}, *x, out);
+    if (exponent.scalar().to<double>() == -1) return unary({"pow", Op::Reciprocal}, *x, out);
+  }
   return binary(Op::Pow, base, exponent, out);
 }
 Tensor neg(const Tensor& x, const Output& out) {

@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 #include "ops/dispatch/promotion.hpp"
-#include "ops/elementwise/elementwise.hpp"
+#include "ops/elementwise/direct_elementwise.hpp"
 #include "tenon/ops/reduction.hpp"
 
 namespace tenon {
@@ -18,6 +18,8 @@ bool is_outside(const Operand& x, DType dtype) {
 
 Tensor compare(const ElementwiseFunction& function, const Operand& a, const Operand& b,
                const Output& out) {
+  if (const DirectElementwise<2> call(function, {&a, &b}, out); call.is_possible())
+    return call.run();
   const DType dtype = common_dtype(function.name, std::array{a, b});
   // An integer outside the range of the dtype compares with its values as an infinity does.
   const auto tensor = [&](const Operand& x) {
@@ -55,8 +57,10 @@ Operand within_range(const Operand& bound, DType dtype, double side) {
 }
 
 Tensor bounded(std::string_view name, const std::array<Operand, 3>& operands, const Output& out) {
-  const DType dtype = common_dtype(name, operands);
   const auto& [x, low, high] = operands;
+  if (const DirectElementwise<3> call(Op::Clamp, {&x, &low, &high}, out); call.is_possible())
+    return call.run();
+  const DType dtype = common_dtype(name, operands);
   return evaluate({name, Op::Clamp}, dtype,
                   std::array{to_tensor(name, x, dtype),
                              to_tensor(name, within_range(low, dtype, -HUGE_VAL), dtype),
@@ -130,6 +134,9 @@ Tensor where(const Tensor& condition, const Operand& a, const Operand& b, const 
   if (!is_bool(condition.dtype())) {
     reject("where: the condition must be bool, not {}", condition.dtype());
   }
+  const Operand mask(condition);
+  if (const DirectElementwise<3> call(Op::Select, {&mask, &a, &b}, out); call.is_possible())
+    return call.run();
   const DType dtype = common_dtype("where", std::array{a, b});
   return evaluate({"where", Op::Select}, dtype,
                   std::array{condition, to_tensor("where", a, dtype), to_tensor("where", b, dtype)},

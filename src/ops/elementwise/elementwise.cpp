@@ -3,8 +3,8 @@
 #include "core/execution/sequence.hpp"
 #include "kernels/elementwise/elementwise_step.hpp"
 #include "kernels/elementwise/formulas.hpp"
-#include "ops/dispatch/direct_call.hpp"
 #include "ops/dispatch/promotion.hpp"
+#include "ops/elementwise/direct_elementwise.hpp"
 #include "reference/formula.hpp"
 
 namespace tenon::detail {
@@ -20,10 +20,12 @@ StepPointer prepare(const ElementwiseFunction& function, const Signature& signat
     found = kernels::without_widening(found, signature.row);
   const kernels::RowKernel kernel = function.form == Form::Plain ? found.apply : found.variant;
   const std::span operands(found.operands.data(), signature.inputs.size());
+  const std::optional<Op> op =
+      function.form == Form::Plain ? std::optional(function.op) : std::nullopt;
   StepPointer step =
-      kernels::prepare_elementwise(ElementwiseCode::of(kernel, operands, found.result),
+      kernels::prepare_elementwise(ElementwiseCode::of(kernel, operands, found.result, op),
                                    signature.inputs, signature.output, signature.write);
-  if (found.check == nullptr) return step;
+  if (found.check == nullptr || function.cannot_fail) return step;
 
   // The whole check comes first, so that a failure leaves the output untouched.
   std::vector<Place> inputs;
@@ -47,36 +49,41 @@ Tensor evaluate(const ElementwiseFunction& function, DType dtype, std::span<cons
     reference::elementwise(is_plain ? function.op : reference::Function::variant(function.op),
                            dtype, shape, sources, result);
   };
+  // An error must be thrown by the call that causes it.
+  const bool can_wait =
+      Deferral::active != nullptr && row.result == Support::Native &&
+      (function.cannot_fail || kernels::row_kernels(row.op, dtype).check == nullptr);
+  const Fusable fusable{Fusable::Kind::Elementwise, function.form};
   return dispatch(
       {.name = function.name,
        .row = row,
        .inputs = inputs,
        .shape = shape,
        .order = inherited_order(inputs, shape),
-       .works_in_place = true},
+       .works_in_place = true,
+       .fusable = can_wait ? &fusable : nullptr},
       out, [&](const Signature& signature) { return prepare(function, signature); }, by_formula);
 }
 
 Tensor unary(const ElementwiseFunction& function, const Tensor& x, const Output& out) {
-  if (out.tensor() == nullptr) {
-    const DirectCall call(function.op, function.form == Form::Variant, x, x);
-    if (call.is_possible()) return call.run();
-  }
+  const Operand operand(x);
+  if (const DirectElementwise<1> call(function, {&operand}, out); call.is_possible())
+    return call.run();
   return evaluate(function, x.dtype(), {&x, 1}, out);
 }
 
 Tensor binary(const ElementwiseFunction& function, const Operand& a, const Operand& b,
               const Output& out) {
-  if (out.tensor() == nullptr && a.tensor() != nullptr && b.tensor() != nullptr) {
-    const DirectCall call(function.op, function.form == Form::Variant, *a.tensor(), *b.tensor());
-    if (call.is_possible()) return call.run();
-  }
+  if (const DirectElementwise<2> call(function, {&a, &b}, out); call.is_possible())
+    return call.run();
   const std::string_view name = function.name;
   const DType dtype = common_dtype(name, std::array{a, b});
   // Where integers give a float, a number need not fit their dtype.
   const DType output = table_row(function.op, dtype).output;
   const DType of_numbers = is_integer(dtype) && is_float(output) ? output : dtype;
-  return evaluate(function, dtype,
+  ElementwiseFunction checked = function;
+  checked.cannot_fail = is_integer(dtype) && b.tensor() == nullptr && b.scalar().to<double>() > 0;
+  return evaluate(checked, dtype,
                   std::array{to_tensor(name, a, of_numbers), to_tensor(name, b, of_numbers)}, out);
 }
 

@@ -5,13 +5,9 @@
 #include <span>
 #include <string_view>
 
-#include "tenon/capabilities/op.hpp"
-#include "tenon/operand.hpp"
+#include "ops/dispatch/dispatch.hpp"
 
 namespace tenon::detail {
-
-/// Which of the two functions that may share a row.
-enum class Form : std::uint8_t { Plain, Variant };
 
 /// A function of the API, and where its kernel is found.
 struct ElementwiseFunction {
@@ -23,6 +19,8 @@ struct ElementwiseFunction {
   std::string_view name;
   Op op;
   Form form = Form::Plain;
+  /// Set if its operands are known to have a result, as where a divisor is a number other than 0.
+  bool cannot_fail = false;
 };
 
 /// Runs the row of `dtype`. The inputs broadcast, and are converted to what its kernel takes.

@@ -5,7 +5,7 @@
 
 #include "core/axes.hpp"
 #include "core/tensor/context.hpp"
-#include "kernels/elementwise/code.hpp"
+#include "kernels/elementwise/arithmetic_run.hpp"
 #include "kernels/elementwise/formulas.hpp"
 #include "ops/dispatch/dispatch.hpp"
 #include "ops/dispatch/promotion.hpp"
@@ -16,8 +16,8 @@ namespace {
 
 using kernels::ElementwiseCode;
 
-/// What one pass holds.
-constexpr std::size_t most_steps = 32;
+/// What one pass holds. A few more steps may be needed to give a result its dtype.
+constexpr std::size_t most_steps = kernels::max_instructions - 4;
 
 DType computed_dtype(DType stored) {
   return kernels::widened(arithmetic_dtype(stored));
@@ -34,6 +34,7 @@ struct Conversion {
 };
 
 struct View {};
+struct ImaginaryPart {};
 
 template <std::size_t size>
 void copy_row(const void* const* inputs, void* output, std::size_t count) {
@@ -71,7 +72,8 @@ Op last_op(kernels::ActivationKind kind) {
 }  // namespace
 
 struct Expression::Term {
-  std::variant<Tensor, Scalar, Call, kernels::ActivationKind, Conversion, View> content;
+  std::variant<Tensor, Scalar, Call, kernels::ActivationKind, Conversion, View, ImaginaryPart>
+      content;
   DType dtype;
   std::vector<Expression> operands = {};
   std::optional<Shape> shape = {};
@@ -93,48 +95,78 @@ class Expression::Compiler {
   /// The terms that earlier passes have computed.
   using Settled = std::map<const Term*, Tensor>;
 
+  explicit Compiler(const Settled& settled) : settled_(settled) {}
+
   /// While the formula is too long for one pass, computes the longest part of it that is not.
   static Compiler of(const Term& formula, DType result, Settled& settled) {
     while (true) {
-      Compiler compiled(formula, result, settled);
-      if (compiled.steps_ <= most_steps) return compiled;
+      Compiler compiled(settled);
+      compiled.result_of(formula, result);
+      if (compiled.fits()) return compiled;
       const Term& part = *compiled.longest_part_;
       settled.emplace(&part, of(part, part.dtype, settled).evaluate(part.dtype));
     }
   }
 
-  Tensor evaluate(DType dtype, const Output& out = {}) const {
+  bool fits() const { return steps_ <= most_steps; }
+
+  /// Gives the code another output, of that dtype.
+  void add_result(const Term& formula, DType result) {
+    Value value = result_of(formula, result);
+    if (!fits()) return;
+    const ElementwiseCode::Instruction producer = code_.instructions()[value];
+    if (producer.kernel == nullptr || is_result_[value])
+      value = emit(copy_kernel(producer.dtype), std::array{value}, producer.dtype);
+    is_result_[value] = true;
+    code_.add_result(value);
+  }
+
+  Tensor evaluate(DType dtype, const Output& out = {}, std::span<const Tensor> others = {}) const {
     const Shape shape =
         out.tensor() != nullptr ? out.tensor()->shape() : common_shape(name_, inputs_);
-    return dispatch({.name = {},
-                     .row = with_output(*row_, dtype),
-                     .inputs = inputs_,
-                     .shape = shape,
-                     .order = inherited_order(inputs_, shape),
-                     .works_in_place = true,
-                     .reads_any_dtype = true,
-                     .kernel = "fused"},
-                    out, [&](const Signature& signature) {
-                      return kernels::prepare_elementwise(code_, signature.inputs,
-                                                          signature.output);
-                    });
+    return dispatch(
+        {.name = {},
+         .row = with_output(row_ != nullptr ? *row_ : table_row(Op::Convert, dtype), dtype),
+         .inputs = inputs_,
+         .shape = shape,
+         .order = inherited_order(inputs_, shape),
+         .works_in_place = true,
+         .other_results = others,
+         .reads_any_dtype = true,
+         .kernel = "fused"},
+        out, [&](const Signature& signature) {
+          std::vector<Layout> outputs{signature.output};
+          for (const Tensor& other : others) outputs.push_back(layout_of(other));
+          return kernels::prepare_elementwise(code_, signature.inputs, outputs);
+        });
+  }
+
+  /// With a kernel as the last step, which gives that dtype.
+  Code finish(DType dtype) && {
+    steps_ = 0;
+    auto last = static_cast<Value>(code_.result(0));
+    last = convert(last, code_.instructions()[last].dtype, dtype);
+    if (code_.instructions()[last].kernel == nullptr)
+      emit(copy_kernel(dtype), std::array{last}, dtype);
+    return {std::move(code_), std::move(inputs_)};
   }
 
  private:
   using Value = ElementwiseCode::Value;
 
-  Compiler(const Term& formula, DType result, const Settled& settled)
-      : settled_(settled), row_(&table_row(Op::Convert, formula.dtype)) {
-    // Storing converts, so a last conversion to the result's dtype needs no step.
-    const Term* last = &formula;
-    const auto* conversion = std::get_if<Conversion>(&last->content);
-    if (conversion != nullptr && conversion->target == result) last = last->operands[0].term_.get();
-    value_of(*last, last->dtype);
+  /// Storing converts, so a last conversion to the dtype of the result needs no step.
+  Value result_of(const Term& formula, DType result) {
+    const auto* conversion = std::get_if<Conversion>(&formula.content);
+    const Term& last = conversion != nullptr && conversion->target == result
+                           ? *formula.operands[0].term_
+                           : formula;
+    return value_of(last, last.dtype);
   }
 
   /// Steps past the limit are only counted.
-  Value emit(kernels::RowKernel kernel, std::span<const Value> sources, DType dtype) {
-    return ++steps_ <= most_steps ? code_.apply(kernel, sources, dtype) : 0;
+  Value emit(kernels::RowKernel kernel, std::span<const Value> sources, DType dtype,
+             std::optional<Op> op = {}) {
+    return ++steps_ <= most_steps ? code_.apply(kernel, sources, dtype, op) : 0;
   }
 
   Value value_of(const Term& term, DType dtype) {
@@ -170,7 +202,9 @@ class Expression::Compiler {
     if (const auto* conversion = std::get_if<Conversion>(&term.content)) {
       return convert(value_of(source, conversion->target), conversion->target, dtype);
     }
-    return emit(copy_kernel(dtype), std::array{value_of(source, source.dtype)}, dtype);
+    const bool is_view = std::holds_alternative<View>(term.content);
+    return emit(is_view ? copy_kernel(dtype) : kernels::imaginary_part_kernel(source.dtype),
+                std::array{value_of(source, source.dtype)}, dtype);
   }
 
   Value load(const Tensor& tensor, DType dtype) {
@@ -183,9 +217,15 @@ class Expression::Compiler {
     if (const kernels::RowKernel direct = kernels::direct_conversion(from, to)) {
       return emit(direct, std::array{value}, to);
     }
+    if (is_complex(from) || is_complex(to)) {
+      const DType middle = real_dtype(is_complex(from) ? from : to);
+      return convert(convert(value, from, middle), middle, to);
+    }
     // What is left is a narrow float, which is reached from f32 with one rounding.
     if (itemsize(from) > 2) {
-      value = convert(value, from, DType::F64);
+      const bool is_long = is_integer(from) && itemsize(from) == 8;
+      value = is_long ? emit(kernels::round_to_odd(from), std::array{value}, DType::F64)
+                      : convert(value, from, DType::F64);
       value = emit(kernels::round_to_odd(DType::F64), std::array{value}, DType::F32);
     } else {
       value = convert(value, from, DType::F32);
@@ -201,16 +241,19 @@ class Expression::Compiler {
       sources.push_back(value_of(*operand.term_, found.operands[sources.size()]));
     }
     name_ = call.function.name;
-    if (row_->engine != Engine::Scalar) row_ = &table_row(call.function.op, call.dtype);
+    if (row_ == nullptr || row_->engine != Engine::Scalar)
+      row_ = &table_row(call.function.op, call.dtype);
     if (found.check != nullptr) emit(found.check, sources, DType::Bool);
-    return emit(call.function.form == Form::Plain ? found.apply : found.variant, sources,
-                found.result);
+    return call.function.form == Form::Plain
+               ? emit(found.apply, sources, found.result, call.function.op)
+               : emit(found.variant, sources, found.result);
   }
 
   const Settled& settled_;
   /// That of the first scalar operation, or else of the last.
-  const Capability* row_;
+  const Capability* row_ = nullptr;
   ElementwiseCode code_;
+  std::bitset<kernels::max_instructions> is_result_;
   std::size_t steps_ = 0;
   /// Of the terms that fit in one pass.
   const Term* longest_part_ = nullptr;
@@ -240,6 +283,8 @@ class Expression::Interpreter {
       return value_of(spelled_out(*kind, first), term.dtype);
     if (const auto* conversion = std::get_if<Conversion>(&term.content))
       return value_of(first, conversion->target);
+    if (std::holds_alternative<ImaginaryPart>(term.content))
+      return value_of(first, first.dtype()).imag();
     const auto* call = std::get_if<Call>(&term.content);
     if (call == nullptr) return value_of(first, first.dtype()).view(term.dtype);
     std::vector<Tensor> operands;
@@ -276,6 +321,13 @@ Expression Expression::of(const ElementwiseFunction& function,
                          .operands = operands});
 }
 
+Expression Expression::of_row(const Capability& row, Form form, std::vector<Expression> operands) {
+  const Expression unrounded(Term{.content = Call{{to_string(row.op), row.op, form}, row.dtype},
+                                  .dtype = kernels::row_kernels(row.op, row.dtype).result,
+                                  .operands = std::move(operands)});
+  return row.output == computed_dtype(row.output) ? unrounded : unrounded.to(row.output);
+}
+
 Expression activate(const Expression& x, const kernels::Activation& activation) {
   if (const auto* kind = std::get_if<kernels::ActivationKind>(&activation))
     return Expression(Expression::Term{.content = *kind, .dtype = DType::F32, .operands = {x}});
@@ -284,6 +336,10 @@ Expression activate(const Expression& x, const kernels::Activation& activation) 
   if (high != kernels::ClampBounds().high) return clamp(sloped, low, high);
   if (low == 0) return Expression::of(Op::Relu, {sloped});
   return low == kernels::ClampBounds().low ? sloped : maximum(sloped, low);
+}
+
+const Tensor* Expression::tensor() const {
+  return std::get_if<Tensor>(&term_->content);
 }
 
 DType Expression::dtype() const {
@@ -314,6 +370,11 @@ Expression Expression::view(DType dtype) const {
   return Expression(Term{.content = View(), .dtype = dtype, .operands = {*this}});
 }
 
+Expression Expression::imag() const {
+  return Expression(
+      Term{.content = ImaginaryPart(), .dtype = real_dtype(dtype()), .operands = {*this}});
+}
+
 Tensor Expression::evaluate(DType dtype) const {
   if (Context::current().is_reference()) return Interpreter().value_of(*this, dtype).clone();
   Compiler::Settled settled;
@@ -327,6 +388,27 @@ void Expression::evaluate_into(const Tensor& output) const {
   }
   Compiler::Settled settled;
   Compiler::of(*term_, output.dtype(), settled).evaluate(output.dtype(), into(output));
+}
+
+void Expression::evaluate_into(std::span<const Expression> formulas,
+                               std::span<const Tensor> outputs) {
+  if (formulas.size() == 1) return formulas[0].evaluate_into(outputs[0]);
+  const Compiler::Settled none;
+  Compiler compiled(none);
+  for (std::size_t index = 0; index < formulas.size(); ++index)
+    compiled.add_result(*formulas[index].term_, outputs[index].dtype());
+  if (compiled.fits()) {
+    compiled.evaluate(outputs[0].dtype(), into(outputs[0]), outputs.subspan(1));
+    return;
+  }
+  const std::size_t half = formulas.size() / 2;
+  evaluate_into(formulas.first(half), outputs.first(half));
+  evaluate_into(formulas.subspan(half), outputs.subspan(half));
+}
+
+Expression::Code Expression::compile(DType dtype) const {
+  Compiler::Settled settled;
+  return Compiler::of(*term_, dtype, settled).finish(dtype);
 }
 
 }  // namespace tenon::detail

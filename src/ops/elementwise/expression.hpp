@@ -13,7 +13,7 @@ namespace tenon::detail {
 
 /// A formula over tensors, which broadcast and promote as in the tensor API. Floats narrower than
 /// f32 are computed in f32, and are rounded only by `to` and `evaluate`. No tensor may be packed.
-/// A formula of over 32 operands and steps takes several passes, and so has whole temporaries.
+/// A formula of over 128 operands and steps takes several passes, and so has whole temporaries.
 class Expression {
  public:
   explicit Expression(const Tensor& tensor);
@@ -26,22 +26,40 @@ class Expression {
   static Expression of(const ElementwiseFunction& function,
                        std::initializer_list<Expression> operands);
 
+  /// Just what the tensor function of that row gives: its operands meet in the dtype of the row,
+  /// and its result is rounded.
+  static Expression of_row(const Capability& row, Form form, std::vector<Expression> operands);
+
+  /// Null unless it is only a tensor.
+  const Tensor* tensor() const;
   /// What it is computed in.
   DType dtype() const;
   /// Nothing if its tensors do not broadcast.
   const std::optional<Shape>& shape() const;
   /// The rows of the table that it stands for, with repeats.
   std::vector<Op> operations() const;
-  /// Converted to a real dtype that is not packed.
+  /// Converted to a dtype that is not packed.
   Expression to(DType dtype) const;
   /// The same bits as another dtype of the size of `dtype()`.
   Expression view(DType dtype) const;
+
+  /// Of complex numbers.
+  Expression imag() const;
 
   /// Computes it, and converts the result to a dtype that is not packed.
   Tensor evaluate(DType dtype) const;
   /// The same, into a tensor of the result's shape. That may be an operand; any other overlap with
   /// one takes a fallback copy.
   void evaluate_into(const Tensor& output) const;
+  /// The same for several in one pass, into tensors of one shape. No operand may overlap those.
+  static void evaluate_into(std::span<const Expression> formulas, std::span<const Tensor> outputs);
+
+  struct Code {
+    kernels::ElementwiseCode code;
+    std::vector<Tensor> inputs;
+  };
+  /// For a step that computes it as it goes. The last value is the result, in that dtype.
+  Code compile(DType dtype) const;
 
   using Ref = const Expression&;
   friend Expression operator+(Ref a, Ref b) { return of(Op::Add, {a, b}); }

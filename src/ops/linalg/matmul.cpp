@@ -3,7 +3,8 @@
 #include "core/fail.hpp"
 #include "core/tensor/context.hpp"
 #include "kernels/gemm/packed_panels.hpp"
-#include "ops/dispatch/dispatch.hpp"
+#include "kernels/gemm/small_product.hpp"
+#include "ops/dispatch/direct_call.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "ops/dispatch/reference_call.hpp"
 #include "ops/linalg/matrices.hpp"
@@ -32,6 +33,38 @@ std::optional<Weights> packed_from(const Layout& matrix,
                  .packed = std::make_shared<kernels::PackedPanels>(
                      config, kernels::as_matrix(matrix), matrix.shape[0], source,
                      Context::current().threads())};
+}
+
+/// A vector is one row.
+kernels::ConstBlock block_of(const Tensor& x) {
+  const std::ptrdiff_t size = kernels::pitch_of(x.dtype());
+  return {TensorAccess::data(x), x.strides()[0] * size, x.strides().back() * size};
+}
+
+/// For two small matrices or vectors of f32 or f64, which take no step.
+std::optional<Tensor> multiply_directly(const Tensor& left, const Tensor& right,
+                                        const Output& out) {
+  const DType dtype = left.dtype();
+  const auto is_single = [](const Tensor& x) { return x.rank() == 1 || x.rank() == 2; };
+  if ((dtype != DType::F32 && dtype != DType::F64) || right.dtype() != dtype || !is_single(left) ||
+      !is_single(right) || left.shape().back() != right.shape()[0])
+    return std::nullopt;
+  const std::int64_t rows = left.rank() == 2 ? left.shape()[0] : 1;
+  const std::int64_t columns = right.rank() == 2 ? right.shape()[1] : 1;
+  const std::int64_t depth = right.shape()[0];
+  const kernels::SmallProduct product(dtype);
+  if (!product.takes(rows, columns, depth) || rows * columns * depth == 0) return std::nullopt;
+  Shape shape;
+  if (left.rank() == 2) shape.push_back(rows);
+  if (right.rank() == 2) shape.push_back(columns);
+  DirectCall call(table_row(Op::DotGeneral, dtype), shape, rows * columns, out);
+  call.reads(left);
+  call.reads(right);
+  if (!call.is_possible()) return std::nullopt;
+  return call.run([&](std::byte* result) {
+    product({block_of(left), block_of(right), kernels::dense_block(result, dtype, columns), rows,
+             columns, depth});
+  });
 }
 
 }  // namespace
@@ -114,6 +147,7 @@ Shape detail::MatmulShapes::result() const {
 }
 
 Tensor matmul(const Tensor& left, const Tensor& right, const Output& out) {
+  if (std::optional<Tensor> result = multiply_directly(left, right, out)) return std::move(*result);
   return linear(left, Weights::of(right), {}, out);
 }
 

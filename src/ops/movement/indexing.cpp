@@ -6,6 +6,7 @@
 #include "core/tensor/context.hpp"
 #include "kernels/movement/copy.hpp"
 #include "kernels/movement/indexing.hpp"
+#include "ops/dispatch/direct_call.hpp"
 #include "ops/dispatch/fallback.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "ops/movement/indexing.hpp"
@@ -140,6 +141,33 @@ Tensor read(const Call& call, const Selection& selection, const Output& out,
                                 out, prepare, routine);
 }
 
+/// For a small result along the first axis, of operands without gaps, which takes no step.
+std::optional<Tensor> take_directly(const Call& call, const Output& out) {
+  constexpr std::int64_t most_indices = 1024;
+  const std::int64_t elements = dense_count(call.x);
+  const std::int64_t count = dense_count(call.indices);
+  if (Deferral::active != nullptr || call.row.result != Support::Native ||
+      is_packed(call.x.dtype()) || call.indices.dtype() != DType::I64 || elements == 0 ||
+      count == 0 || count > most_indices || call.x.rank() + call.indices.rank() > max_rank)
+    return std::nullopt;
+  const std::int64_t size = call.x.shape()[0];
+  const std::int64_t bytes = elements / size * kernels::pitch_of(call.x.dtype());
+  if (bytes > most_direct_bytes / count) return std::nullopt;
+  Shape shape = call.indices.shape();
+  for (const std::int64_t length : std::span(call.x.shape()).subspan(1)) shape.push_back(length);
+  DirectCall direct(call.row, shape, elements / size * count, out);
+  direct.reads(call.x);
+  direct.reads(call.indices);
+  if (!direct.is_possible()) return std::nullopt;
+  const std::span indices(reinterpret_cast<const std::int64_t*>(TensorAccess::data(call.indices)),
+                          count);
+  const auto [least, greatest] = std::ranges::minmax(indices);
+  if (least < -size || greatest >= size) return std::nullopt;
+  return direct.run([&](std::byte* result) {
+    kernels::gather_few(TensorAccess::data(call.x), size, bytes, indices, result);
+  });
+}
+
 /// Halves are combined in f32 and rounded once. Only the picked elements of the copy are touched,
 /// so a few updates of a large tensor stay cheap, and the others keep their bits.
 void add_widened(FallbackStep& steps, Op op, const Selection& selection,
@@ -246,6 +274,9 @@ Tensor detail::take_as(std::string_view name, Op op, const Tensor& x, const Tens
   const Call call(name, op, x, indices);
   const std::size_t rank = x.shape().size();
   const std::size_t first = axis ? resolve_axis(call.name, *axis, rank) : 0;
+  if (first == 0 && (axis || rank == 1)) {
+    if (std::optional<Tensor> result = take_directly(call, out)) return std::move(*result);
+  }
   return read(call, slices_at(call, first, axis ? first + 1 : rank), out,
               [&](reference::Sources sources, reference::Sink result) {
                 reference::take(axis ? sources[0] : sources[0].reshape({x.numel()}), sources[1],

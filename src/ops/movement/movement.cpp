@@ -7,9 +7,10 @@
 #include "core/execution/sequence.hpp"
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
+#include "kernels/access/transfer.hpp"
 #include "kernels/movement/copy.hpp"
 #include "kernels/movement/rearrange.hpp"
-#include "ops/dispatch/dispatch.hpp"
+#include "ops/dispatch/direct_call.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "reference/movement.hpp"
 #include "tenon/ops/rearrange.hpp"
@@ -38,6 +39,34 @@ StepPointer prepare_concat(const Signature& signature, std::size_t axis) {
   return copies;
 }
 
+/// For small parts without gaps, which take no step.
+std::optional<Tensor> join_directly(const Capability& row, const std::vector<Tensor>& parts,
+                                    std::size_t axis, const Shape& shape, const Output& out) {
+  const auto suits = [&](const Tensor& part) {
+    return part.dtype() == row.output && dense_count(part) != 0;
+  };
+  if (Deferral::active != nullptr || row.result != Support::Native || is_packed(row.output) ||
+      !std::ranges::all_of(parts, suits))
+    return std::nullopt;
+  const std::int64_t count = shape.numel();
+  const std::int64_t rows = Shape(std::span(shape).first(axis)).numel();
+  const std::ptrdiff_t pitch = kernels::pitch_of(row.output);
+  // The step interleaves many short rows faster.
+  if (count > most_direct_bytes / pitch || (rows > 16 && count * pitch < 256 * rows))
+    return std::nullopt;
+  DirectCall call(row, shape, count, out);
+  for (const Tensor& part : parts) call.reads(part);
+  if (!call.is_possible()) return std::nullopt;
+  return call.run([&](std::byte* next) {
+    for (const Tensor& part : parts) {
+      const std::int64_t columns = dense_count(part) / rows;
+      kernels::block_copy(pitch)({TensorAccess::data(part), columns * pitch, pitch},
+                                 {next, count / rows * pitch, pitch}, rows, columns);
+      next += columns * pitch;
+    }
+  });
+}
+
 void check_has_parts(std::string_view name, const std::vector<Tensor>& parts) {
   if (parts.empty()) reject("{}: there are no tensors to join", name);
 }
@@ -59,9 +88,12 @@ Tensor join(std::string_view name, const std::vector<Tensor>& parts, std::int64_
     shape[along] = checked_add(shape[along], part.shape()[along]);
     dtype = common_dtype(name, dtype, part.dtype());
   }
+  const Capability& row = supported_row(name, Op::Concat, dtype);
+  if (std::optional<Tensor> result = join_directly(row, parts, along, shape, out))
+    return std::move(*result);
   return dispatch(
       {.name = name,
-       .row = supported_row(name, Op::Concat, dtype),
+       .row = row,
        .inputs = parts,
        .shape = shape,
        .order = inherited_order(parts, parts[0].shape())},

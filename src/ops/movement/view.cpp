@@ -78,6 +78,38 @@ Layout with_axes(const Tensor& tensor, const IntList& axes) {
   return layout;
 }
 
+struct Positions {
+  std::int64_t first;
+  std::int64_t count;
+  std::int64_t step;
+};
+
+Positions positions_of(const Slice& part, std::int64_t size) {
+  if (part.step == 0) reject("slice: the step is 0");
+  const bool forwards = part.step > 0;
+  const std::int64_t step = std::clamp(part.step, -size - 1, size + 1);
+  const std::int64_t lowest = forwards ? 0 : -1;
+  const std::int64_t highest = forwards ? size : size - 1;
+  const auto bound = [&](std::optional<std::int64_t> given, std::int64_t otherwise) {
+    return given ? std::clamp(*given < 0 ? *given + size : *given, lowest, highest) : otherwise;
+  };
+  const std::int64_t start = bound(part.start, forwards ? lowest : highest);
+  const std::int64_t stop = bound(part.stop, forwards ? highest : lowest);
+  const std::int64_t count =
+      std::max<std::int64_t>((stop - start + step + (forwards ? -1 : 1)) / step, 0);
+  // A stride that is never taken must not grow, or slicing again and again would overflow it.
+  return {start, count, count > 1 ? step : 1};
+}
+
+/// In elements.
+std::int64_t offset_along(const Tensor& tensor, std::size_t axis, std::int64_t index) {
+  const std::int64_t size = tensor.shape()[axis];
+  if (index < -size || index >= size) {
+    reject("select: index {} is out of range for axis {} of {}", index, axis, describe(tensor));
+  }
+  return (index < 0 ? index + size : index) * tensor.strides()[axis];
+}
+
 }  // namespace
 
 Tensor Tensor::reshape(const Shape& shape) const {
@@ -114,35 +146,21 @@ Tensor Tensor::permute(const Axes& order) const {
 
 Tensor Tensor::slice(std::int64_t axis, const Slice& part) const {
   const std::size_t along = resolve_axis("slice", axis, shape_.size());
-  if (part.step == 0) reject("slice: the step is 0");
-  const std::int64_t size = shape_[along];
-  const bool forwards = part.step > 0;
-  const std::int64_t step = std::clamp(part.step, -size - 1, size + 1);
-  const std::int64_t lowest = forwards ? 0 : -1;
-  const std::int64_t highest = forwards ? size : size - 1;
-  const auto bound = [&](std::optional<std::int64_t> given, std::int64_t otherwise) {
-    return given ? std::clamp(*given < 0 ? *given + size : *given, lowest, highest) : otherwise;
-  };
-  const std::int64_t start = bound(part.start, forwards ? lowest : highest);
-  const std::int64_t stop = bound(part.stop, forwards ? highest : lowest);
+  const Positions kept = positions_of(part, shape_[along]);
   Layout layout = layout_of(*this);
-  layout.shape[along] =
-      std::max<std::int64_t>((stop - start + step + (forwards ? -1 : 1)) / step, 0);
-  // A stride that is never taken must not grow, or slicing again and again would overflow it.
-  if (layout.shape[along] > 1) layout.strides[along] *= step;
-  return make_view("slice", *this, std::move(layout), start * strides_[along]);
+  layout.shape[along] = kept.count;
+  layout.strides[along] *= kept.step;
+  return make_view("slice", *this, std::move(layout), kept.first * strides_[along]);
 }
 
 Tensor Tensor::select(std::int64_t axis, std::int64_t index) const {
   const std::size_t along = resolve_axis("select", axis, shape_.size());
-  const std::int64_t size = shape_[along];
-  if (index < -size || index >= size) {
-    reject("select: index {} is out of range for axis {} of {}", index, axis, describe(*this));
+  const std::int64_t offset = offset_along(*this, along, index);
+  Layout layout{.dtype = dtype_, .shape = {}, .strides = {}};
+  for (std::size_t other = 0; other < shape_.size(); ++other) {
+    if (other != along) layout.append_axis(shape_[other], strides_[other]);
   }
-  Layout layout = layout_of(*this);
-  layout.erase_axis(along);
-  return make_view("select", *this, std::move(layout),
-                   (index < 0 ? index + size : index) * strides_[along]);
+  return make_view("select", *this, std::move(layout), offset);
 }
 
 Tensor Tensor::flip(const Axes& axes) const {
@@ -182,7 +200,7 @@ Tensor Tensor::unsqueeze(const Axes& axes) const {
   return make_view("unsqueeze", *this, std::move(layout));
 }
 
-Tensor Tensor::index(const std::vector<Subscript>& subscript) const {
+Tensor Tensor::indexed(std::span<const Subscript> subscript) const {
   const auto count = [&]<class Kind>(Kind /*kind*/) {
     return std::ranges::count_if(
         subscript, [](const Subscript& entry) { return std::holds_alternative<Kind>(entry); });
@@ -191,20 +209,27 @@ Tensor Tensor::index(const std::vector<Subscript>& subscript) const {
   if (named > rank())
     reject("index: {} axes are indexed, but the tensor is {}", named, describe(*this));
   if (count(ellipsis) > 1) reject("index: a subscript has one ellipsis at most");
-  Tensor view = *this;
-  std::int64_t axis = 0;
+  Layout layout{.dtype = dtype_, .shape = {}, .strides = {}};
+  std::int64_t offset = 0;
+  std::size_t axis = 0;
+  const auto keep_until = [&](std::size_t end) {
+    for (; axis < end; ++axis) layout.append_axis(shape_[axis], strides_[axis]);
+  };
   for (const Subscript& entry : subscript) {
     if (const auto* position = std::get_if<std::int64_t>(&entry)) {
-      view = view.select(axis, *position);
+      offset += offset_along(*this, axis++, *position);
     } else if (const auto* part = std::get_if<Slice>(&entry)) {
-      view = view.slice(axis++, *part);
+      const Positions kept = positions_of(*part, shape_[axis]);
+      layout.append_axis(kept.count, kept.step * strides_[axis]);
+      offset += kept.first * strides_[axis++];
     } else if (std::holds_alternative<NewAxis>(entry)) {
-      view = view.unsqueeze(axis++);
+      layout.append_axis(1, 0);
     } else {
-      axis += rank() - named;
+      keep_until(axis + rank() - named);
     }
   }
-  return view;
+  keep_until(shape_.size());
+  return make_view("index", *this, std::move(layout), offset);
 }
 
 Tensor Tensor::diagonal(std::int64_t offset, std::int64_t first, std::int64_t second) const {
@@ -256,7 +281,9 @@ Tensor Tensor::view(DType dtype) const {
     layout.strides.back() = 1;
   }
   if (is_packed(dtype) && !layout.is_contiguous()) refuse("a packed tensor must be contiguous");
-  if (reinterpret_cast<std::uintptr_t>(data_) % itemsize(real_dtype(dtype)) != 0)
+  if ((reinterpret_cast<std::uintptr_t>(storage_ ? storage_->base() : nullptr) + offset_) %
+          itemsize(real_dtype(dtype)) !=
+      0)
     refuse("it is not aligned to that dtype");
   return TensorAccess::view(*this, std::move(layout));
 }

@@ -10,7 +10,7 @@
 #include "kernels/reduce/reduction.hpp"
 #include "kernels/reduce/scan.hpp"
 #include "kernels/reduce/statistic.hpp"
-#include "ops/dispatch/dispatch.hpp"
+#include "ops/dispatch/direct_call.hpp"
 #include "reference/reduction.hpp"
 #include "tenon/ops/linear_algebra.hpp"
 #include "tenon/ops/scan.hpp"
@@ -51,44 +51,77 @@ reference::Source terms_for(const Capability& row, const reference::Source& x) {
   return is_total(row.op) && is_integer(row.output) ? terms.to(row.output) : terms;
 }
 
-StepPointer prepare_reduction(const Capability& row, const kernels::Statistic& statistic,
-                              const kernels::ReductionOperands& operands) {
+StepPointer prepare_reduction(const Signature& signature, const Fusable& call,
+                              const kernels::Elements& elements) {
+  const Capability& row = signature.row;
+  Layout output = signature.output;
+  for (std::size_t axis = 0; output.rank() < elements.layout.rank(); ++axis) {
+    if (call.axes[axis]) output.insert_axis(axis, 1, 0);
+  }
+  const kernels::ReductionOperands operands{elements, call.axes, output};
   if (kernels::family::fold.contains(row.op)) return kernels::prepare_fold(row, operands);
-  if (row.op == Op::Nonzero || (row.op == Op::ReduceNorm && statistic.order == 0)) {
+  if (row.op == Op::Nonzero || (row.op == Op::ReduceNorm && call.statistic.order == 0)) {
     // Elements that are read as bools sum to the count of those that are not zero.
     return kernels::prepare_fold(table_row(Op::ReduceSum, DType::Bool), operands);
   }
   if (kernels::family::search.contains(row.op)) return kernels::prepare_search(row, operands);
-  return kernels::prepare_statistic(row, statistic, operands);
+  return kernels::prepare_statistic(row, call.statistic, operands);
+}
+
+/// For a few elements without gaps, which take no step.
+std::optional<Tensor> reduce_directly(const Capability& row, const Tensor& x,
+                                      const Fusable& fusable, const Shape& shape,
+                                      const Output& out) {
+  constexpr std::int64_t most_elements = 256;
+  const std::int64_t count = dense_count(x);
+  if (count == 0 || count > most_elements || Deferral::active != nullptr ||
+      row.result != Support::Native || row.output != x.dtype() || itemsize(x.dtype()) < 4)
+    return std::nullopt;
+  const bool is_statistic = kernels::family::statistic.contains(row.op) && is_float(x.dtype()) &&
+                            fusable.statistic.order != 0 && shape.numel() == 1;
+  if (!is_statistic && !kernels::family::fold.contains(row.op)) return std::nullopt;
+  kernels::AxisGroup kept;
+  kernels::AxisGroup reduced;
+  for (std::size_t axis = 0; axis < x.shape().size(); ++axis)
+    (fusable.axes[axis] ? reduced : kept)
+        .append(x.shape()[axis], x.strides()[axis] * kernels::pitch_of(row.dtype));
+  DirectCall call(row, shape, kept.size(), out);
+  call.reads(x);
+  if (!call.is_possible() || !kept.is_linear() || !reduced.is_linear()) return std::nullopt;
+  return call.run([&](std::byte* totals) {
+    if (is_statistic)
+      return kernels::summarise_few(row, fusable.statistic, TensorAccess::data(x), count, totals);
+    kernels::fold_few(row, TensorAccess::data(x), kept, reduced, totals);
+  });
 }
 
 Tensor reduce(const Reduction& reduction, const Tensor& x, const Axes& axes,
               const ReduceOptions& options, const Output& out) {
   const auto& [name, op, when_empty, statistic] = reduction;
   const Capability row = reduction_row(name, op, x, options.dtype);
-  const AxisSet reduced = axis_set(resolve_axes(name, axes, x.shape().size()));
+  const Fusable call{.kind = Fusable::Kind::Reduction,
+                     .axes = axis_set(resolve_axes(name, axes, x.shape().size())),
+                     .statistic = statistic};
   Shape shape;
   for (std::size_t axis = 0; axis < x.shape().size(); ++axis) {
-    if (reduced[axis] && x.shape()[axis] == 0 && when_empty == WhenEmpty::Refuse) {
+    if (call.axes[axis] && x.shape()[axis] == 0 && when_empty == WhenEmpty::Refuse) {
       reject("{}: axis {} of {} has no elements", name, axis, describe(x));
     }
-    if (!reduced[axis] || options.keepdims) shape.push_back(reduced[axis] ? 1 : x.shape()[axis]);
+    if (!call.axes[axis] || options.keepdims)
+      shape.push_back(call.axes[axis] ? 1 : x.shape()[axis]);
   }
+  if (std::optional<Tensor> result = reduce_directly(row, x, call, shape, out))
+    return std::move(*result);
   const auto prepare = [&](const Signature& signature) {
-    Layout output = signature.output;
-    for (std::size_t axis = 0; axis < x.shape().size() && !options.keepdims; ++axis) {
-      if (reduced[axis]) output.insert_axis(axis, 1, 0);
-    }
-    return prepare_reduction(signature.row, reduction.statistic,
-                             {signature.inputs[0], reduced, output});
+    return prepare_reduction(signature, call, {signature.inputs[0]});
   };
   const auto by_lanes = [&](reference::Sources sources, reference::Sink result) {
-    const kernels::Statistic& asked = reduction.statistic;
+    const kernels::Statistic& asked = call.statistic;
     reference::reduce({row.op, asked.order, asked.correction, asked.takes_root},
-                      terms_for(row, sources[0]), axes_in(reduced, x.shape().size()), result);
+                      terms_for(row, sources[0]), axes_in(call.axes, x.shape().size()), result);
   };
-  return dispatch({.name = name, .row = row, .inputs = {&x, 1}, .shape = shape}, out, prepare,
-                  by_lanes);
+  return dispatch({.name = name, .row = row, .inputs = {&x, 1}, .shape = shape, .fusable = &call},
+                  out, prepare, by_lanes);
 }
 
 enum class Spread : std::uint8_t { Variance, Deviation };
@@ -166,6 +199,24 @@ Tensor scan(std::string_view name, Op op, const Tensor& x, const Axes& axis,
 
 Tensor detail::fold(Op op, const Tensor& x, const Axes& axes, const ReduceOptions& options) {
   return reduce({to_string(op), op}, x, axes, options, {});
+}
+
+Tensor detail::reduce_into(const Capability& row, const Fusable& call, const ReducedTerms& terms,
+                           const Tensor& result) {
+  const Tensor* stored = terms.formula.tensor();
+  const Expression::Code fused = stored != nullptr ? Expression::Code{{}, {*stored}}
+                                                   : terms.formula.compile(terms.layout.dtype);
+  const auto prepare = [&](const Signature& signature) {
+    return prepare_reduction(
+        signature, call,
+        {terms.layout, stored != nullptr ? nullptr : &fused.code, signature.inputs});
+  };
+  return dispatch({.name = to_string(row.op),
+                   .row = row,
+                   .inputs = fused.inputs,
+                   .shape = result.shape(),
+                   .kernel = stored != nullptr ? "" : "fused"},
+                  into(result), prepare);
 }
 
 Tensor sum(const Tensor& x, const Axes& axes, const ReduceOptions& options, const Output& out) {

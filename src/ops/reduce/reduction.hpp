@@ -1,12 +1,23 @@
-// Reductions for the executor.
+// Reductions for the executor and for compiled functions.
 #pragma once
 
-#include "tenon/capabilities/op.hpp"
+#include "ops/elementwise/expression.hpp"
 #include "tenon/ops/reduction.hpp"
 
 namespace tenon::detail {
 
 /// A sum, product, mean, maximum or minimum, in which reducing no elements gives the identity.
 Tensor fold(Op op, const Tensor& x, const Axes& axes, const ReduceOptions& options);
+
+/// What a reduction reads.
+struct ReducedTerms {
+  const Expression& formula;
+  /// That of the tensor which the formula stands for.
+  const Layout& layout;
+};
+
+/// A reduction that has been checked, which computes its terms as it goes. Returns `result`.
+Tensor reduce_into(const Capability& row, const Fusable& call, const ReducedTerms& terms,
+                   const Tensor& result);
 
 }  // namespace tenon::detail
