@@ -25,6 +25,7 @@ dependencies:
   - nlohmann_json=3.12
   - cli11=2
   - catch2=3
+  - eigen=5
   # The Python package and its wheel
   - python=3.11
   - nanobind=2.12

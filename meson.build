@@ -99,13 +99,33 @@ if builds_program
     override_options: own_options,
     build_by_default: false,
   )
-  shared_module(
-    'tenon-ops',
-    'tools/bench/ops/library.cpp',
+  executable(
+    'tenon-calls',
+    'tools/bench/calls.cpp',
     dependencies: tenon_dep,
     override_options: own_options,
     build_by_default: false,
   )
+  shared_module(
+    'tenon-ops',
+    'tools/bench/ops/library.cpp',
+    'tools/bench/programs/formulas.cpp',
+    'tools/bench/programs/programs.cpp',
+    dependencies: tenon_dep,
+    override_options: own_options,
+    build_by_default: false,
+  )
+  eigen_dep = dependency('eigen3', required: false, include_type: 'system')
+  if eigen_dep.found()
+    shared_module(
+      'eigen-formulas',
+      'tools/bench/programs/eigen.cpp',
+      dependencies: eigen_dep,
+      cpp_args: ['-march=native', '-ffp-contract=fast'],
+      override_options: own_options + ['optimization=3'],
+      build_by_default: false,
+    )
+  endif
 endif
 if builds_tests
   subdir('tests')

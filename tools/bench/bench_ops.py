@@ -26,6 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--library", type=Path, required=True, help="the module that calls tenon")
     add("--peak", type=Path, required=True, help="the program that measures the machine's peak")
+    add("--openblas", type=Path, required=True, help="the Python whose NumPy is on OpenBLAS")
     add("--only", type=re.compile, default="", metavar="REGEX", help="such as 'sum.*f32.*in L2'")
     add("--threads", type=int, nargs="+", choices=range(1, 1025), default=[1, 2], metavar="N")
     add("--save", type=Path, metavar="FILE", help="write the figures as JSON")
@@ -42,7 +43,7 @@ def chosen_rows(pattern: re.Pattern[str], threads: int) -> Iterator[tuple[int, R
         for number, each in enumerate(OPERATIONS):
             for layout in each.layouts if dtype in each.dtypes and size in each.sizes else []:
                 row = Row(each.family, each.name, dtype, layout, size, threads, each.streams)
-                if pattern.search(row.label):
+                if pattern.search(f"{row.family}: {row.label}"):
                     yield number, row
 
 
@@ -54,7 +55,7 @@ def measure(arguments: argparse.Namespace) -> Results:
         if not rows:
             sys.exit("--only matches no row")
         before = machine.peak(arguments.peak, threads)
-        with closing(Contest(threads, arguments.library.resolve())) as contest:
+        with closing(Contest(threads, arguments.library.resolve(), arguments.openblas)) as contest:
             results.versions = {peer: contest.engines[peer].report["version"] for peer in PEERS}
             for dtype, group in itertools.groupby(rows, lambda entry: entry[1].dtype):
                 print(f"{dtype}, threads: {threads}", file=sys.stderr)

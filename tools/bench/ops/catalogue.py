@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from ops.operands import BYTES, FAR, NEAR, STORED, Array, Maker, itemsize
 
 FLOATS = ("f16", "bf16", "f32", "f64")
+WIDE = ("f32", "f64")
 INTEGERS = ("i8", "i32", "i64")
 COMPLEXES = ("c64", "c128")
 INEXACT = (*FLOATS, *COMPLEXES)
@@ -19,6 +22,7 @@ PLAIN = ("contiguous",)
 OF_PAIRS = ("contiguous", "broadcast", "transposed", "stepped", "short")
 OF_MAPS = ("contiguous", "transposed", "stepped", "short, with gaps")
 OF_ROWS = ("contiguous", "transposed", "stepped", "short")
+DECOMPOSITION = "decomposition"
 AXES = {"inner": 1, "outer": 0, "all": None}
 
 
@@ -55,7 +59,7 @@ class Operation:
 
     def make(self, dtype: str, layout: str, size: str) -> list[Array]:
         widest = max(itemsize(dtype), self.widest)
-        if dtype == "bool" and self.function == "cumsum":
+        if self.function == "cumsum" and dtype not in INEXACT:
             widest = itemsize("i64")
         return self.operands(Maker(dtype, layout, size, BYTES[size] // widest))
 
@@ -78,6 +82,16 @@ def elementwise() -> Iterator[Operation]:
     yield Operation("math", "exp", INEXACT, OF_MAPS)
     for function in ["log", "sin", "tanh", "sqrt"]:
         yield Operation("math", function, INEXACT)
+    others = "expm1 log1p log2 log10 rsqrt reciprocal erf cos tan atan sinh cosh asinh"
+    for function in others.split():
+        yield Operation("more math", function, WIDE, sizes=(NEAR,))
+    for function in ["asin", "acos", "atanh"]:
+        yield Operation(
+            "more math", function, WIDE, PLAIN, lambda m: [m.plain() / 5], sizes=(NEAR,)
+        )
+    yield Operation("more math", "acosh", WIDE, PLAIN, lambda m: [m.plain() + 1], sizes=(NEAR,))
+    for function in ["pow", "atan2", "hypot", "logaddexp"]:
+        yield Operation("more math", function, WIDE, PLAIN, two, sizes=(NEAR,))
 
 
 def conversions() -> Iterator[Operation]:
@@ -187,6 +201,38 @@ def fourier() -> Iterator[Operation]:
     yield Operation("FFT", "rfft", ("f32", "f64"), axis=1)
 
 
+def system(function: str, shape: tuple[int, ...], make: Maker) -> list[Array]:
+    random = np.random.default_rng(9)
+    x = random.normal(size=(*shape, 2)) @ ([1, 1j] if make.dtype in COMPLEXES else [1, 0])
+    if function in ["cholesky", "eigh"]:
+        x = x + x.conj().mT
+    if function in ["cholesky", "inv", "solve"]:
+        # Well conditioned, so that f32 results agree. Elimination must still exchange rows.
+        x += 6 * math.sqrt(shape[-1] + 4) * np.roll(np.eye(shape[-1]), function != "cholesky", 0)
+    right = [random.normal(size=(*shape[:-1], 1))] if function in ["solve", "lstsq"] else []
+    return [array.astype(STORED[make.dtype]) for array in [x, *right]]
+
+
+def decompositions() -> Iterator[Operation]:
+    batches = [(20000, 3, 3), (2000, 8, 8), (200, 32, 32)]
+    squares = [(128, 128), (512, 512), (2000, 2000)]
+    tall = [(20000, 32), (4000, 500)]
+    shapes = dict.fromkeys(["inv", "solve", "slogdet", "cholesky", "eigh"], batches + squares)
+    shapes |= dict.fromkeys(["qr", "svd"], batches + squares + tall)
+    shapes |= {"svdvals": squares[:2] + tall, "lstsq": tall, "eig": batches[1:] + squares[:2]}
+    for function, own in shapes.items():
+        for shape in own:
+            is_large = min(shape[-2:]) > 200
+            yield Operation(
+                DECOMPOSITION,
+                function,
+                ("f64",) if shape == squares[-1] else ("f32", "f64", "c128"),
+                operands=partial(system, function, shape),
+                variant="x".join(map(str, shape)),
+                sizes=(FAR if is_large else NEAR,),
+            )
+
+
 def random_numbers() -> Iterator[Operation]:
     """Their operand gives only the shape and the dtype."""
     yield Operation("random", "uniform", FLOATS)
@@ -203,6 +249,7 @@ GROUPS = [
     sorting,
     products,
     fourier,
+    decompositions,
     random_numbers,
 ]
 OPERATIONS = [operation for group in GROUPS for operation in group()]

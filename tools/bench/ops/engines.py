@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ops.catalogue import Operation
+from ops.catalogue import DECOMPOSITION, Operation
 from ops.operands import STORED, Array
 
 Call = Callable[[], Any]
-DTYPE_NAMES = {stored: name for name, stored in STORED.items()}
+DTYPE_NAMES = {stored: name for name, stored in STORED.items()} | {"uint8": "u8"}
 TOP = 10
 SAMPLES = 64
 
@@ -61,8 +61,22 @@ def numpy_topk(x: Array, axis: int) -> Array:
     return np.take_along_axis(x, np.take_along_axis(indices, order, axis), axis)
 
 
+def decomposition(xp: Any, function: str, operands: list[Any]) -> Call:
+    """It computes all the results, and gives one that is unique."""
+    call = partial(getattr(xp.linalg, function), *operands)
+    special: dict[str, Call] = {
+        "slogdet": lambda: call()[1],
+        "qr": lambda: call()[1],
+        "svd": lambda: call(full_matrices=False)[1],
+        "eigh": lambda: call()[0],
+        "eig": lambda: xp.amax(abs(call()[0]), -1),
+        "lstsq": lambda: call()[0],
+    }
+    return special.get(function, call)
+
+
 class NumPy:
-    """Its BLAS takes the count of threads from the environment."""
+    """Its BLAS takes the count of threads from the environment. Results are row-major, as tenon's."""
 
     version = np.__version__
 
@@ -70,16 +84,18 @@ class NumPy:
         x, axis, text = operands[0], operation.axis, operation.text
         if "bf16" in [DTYPE_NAMES[operands[-1].dtype.name], text]:
             return None
+        if operation.family == DECOMPOSITION:
+            return decomposition(np, operation.function, operands)
         random = np.random.default_rng(1)
-        # tenon keeps the dtype of a sum, and the peers are asked to.
-        kept = None if x.dtype == bool else x.dtype
         draws = x.dtype in [np.float32, np.float64]
         special: dict[str, Call | None] = {
-            "convert": partial(x.astype, STORED.get(text, "")),
+            "convert": partial(x.astype, STORED.get(text, ""), order="C"),
             "copy": x.copy,
-            "sum": partial(x.sum, axis, kept),
-            "cumsum": partial(x.cumsum, axis or 0, kept),
+            "sum": partial(x.sum, axis),
+            "cumsum": partial(x.cumsum, axis or 0),
             "softmax": None,
+            "rsqrt": None,
+            "erf": None,
             "concat": partial(np.concatenate, operands, axis),
             "argsort": partial(np.argsort, x, axis, "stable"),
             "topk": partial(numpy_topk, x, axis or 0),
@@ -97,7 +113,10 @@ class NumPy:
         if operation.function in special:
             return special[operation.function]
         along = {} if axis is None else {"axis": axis}
-        return partial(getattr(np, operation.function), *operands, **along)
+        function = getattr(np, operation.function)
+        if isinstance(function, np.ufunc):
+            return partial(function, *operands, order="C")
+        return partial(function, *operands, **along)
 
     def result(self, value: Any) -> Result:
         array = np.asarray(value)
@@ -122,16 +141,20 @@ class PyTorch:
     def prepare(self, operation: Operation, arrays: list[Array]) -> Call | None:
         torch, axis, text = self.torch, operation.axis, operation.text
         operands = [torch.from_numpy(a).view(self.dtype(DTYPE_NAMES[a.dtype.name])) for a in arrays]
+        if operation.family == DECOMPOSITION:
+            return decomposition(torch, operation.function, operands)
         x, last = operands[0], operands[-1]
-        kept = None if x.dtype == torch.bool else x.dtype
         is_byte_matrix = x.dtype == torch.int8
         special: dict[str, Call] = {
             "equal": partial(torch.eq, *operands),
-            "convert": partial(x.to, self.dtype(text if text in STORED else "f32")),
+            "convert": partial(
+                x.to,
+                self.dtype(text if text in STORED else "f32"),
+                memory_format=torch.contiguous_format,
+            ),
             "copy": partial(x.clone, memory_format=torch.contiguous_format),
-            "sum": partial(torch.sum, x, axis, dtype=kept),
+            "sum": partial(torch.sum, x, axis),
             "max": x.max if axis is None else partial(torch.amax, x, axis),
-            "cumsum": partial(torch.cumsum, x, axis, dtype=kept),
             "concat": partial(torch.cat, operands, axis),
             "take": partial(torch.index_select, x, axis, last),
             "take_along_axis": partial(torch.gather, x, axis, last),
@@ -150,7 +173,10 @@ class PyTorch:
         if operation.function in special:
             return special[operation.function]
         along = [] if axis is None else [axis]
-        return partial(getattr(torch, operation.function), *operands, *along)
+        call = partial(getattr(torch, operation.function), *operands, *along)
+        if operation.family == "math" and not x.is_contiguous():
+            return lambda: call(out=torch.empty(x.shape, dtype=x.dtype))
+        return call
 
     def byte_product(self, left: Any, right: Any) -> Call:
         """Exact in i32, as tenon's is."""
@@ -159,5 +185,5 @@ class PyTorch:
         return lambda: left.int() @ right.int()
 
     def result(self, value: Any) -> Result:
-        sample = value.take(self.torch.from_numpy(places(value.numel())))
+        sample = value.resolve_conj().take(self.torch.from_numpy(places(value.numel())))
         return Result(value.nbytes, sample.to(self.torch.complex128).numpy())

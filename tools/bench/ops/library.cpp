@@ -1,27 +1,14 @@
-// The operations of the benchmark, for Python to call on its own arrays.
-#include <map>
-#include <tenon/tenon.hpp>
+// The operations of the benchmark, and the way in for Python.
+#include "library.hpp"
 
 namespace {
 
 using namespace tenon;
-
-struct Arguments {
-  std::vector<Tensor> operands;
-  /// -1 for all.
-  std::int64_t axis = -1;
-  std::string text;
-
-  const Tensor& operator[](std::size_t index) const { return operands[index]; }
-  Axes axes() const { return axis < 0 ? Axes() : Axes(axis); }
-};
-
-using In = const Arguments&;
-using Function = Tensor (*)(In);
+using namespace tenon::bench;
 
 Generator generator(1);
 
-const std::map<std::string, Function> functions{
+const Functions operations{
     {"add", [](In in) { return add(in[0], in[1]); }},
     {"multiply", [](In in) { return multiply(in[0], in[1]); }},
     {"divide", [](In in) { return divide(in[0], in[1]); }},
@@ -34,6 +21,27 @@ const std::map<std::string, Function> functions{
     {"sin", [](In in) { return sin(in[0]); }},
     {"tanh", [](In in) { return tanh(in[0]); }},
     {"sqrt", [](In in) { return sqrt(in[0]); }},
+    {"expm1", [](In in) { return expm1(in[0]); }},
+    {"log1p", [](In in) { return log1p(in[0]); }},
+    {"log2", [](In in) { return log2(in[0]); }},
+    {"log10", [](In in) { return log10(in[0]); }},
+    {"rsqrt", [](In in) { return rsqrt(in[0]); }},
+    {"reciprocal", [](In in) { return reciprocal(in[0]); }},
+    {"erf", [](In in) { return erf(in[0]); }},
+    {"cos", [](In in) { return cos(in[0]); }},
+    {"tan", [](In in) { return tan(in[0]); }},
+    {"asin", [](In in) { return asin(in[0]); }},
+    {"acos", [](In in) { return acos(in[0]); }},
+    {"atan", [](In in) { return atan(in[0]); }},
+    {"sinh", [](In in) { return sinh(in[0]); }},
+    {"cosh", [](In in) { return cosh(in[0]); }},
+    {"asinh", [](In in) { return asinh(in[0]); }},
+    {"acosh", [](In in) { return acosh(in[0]); }},
+    {"atanh", [](In in) { return atanh(in[0]); }},
+    {"pow", [](In in) { return pow(in[0], in[1]); }},
+    {"atan2", [](In in) { return atan2(in[0], in[1]); }},
+    {"hypot", [](In in) { return hypot(in[0], in[1]); }},
+    {"logaddexp", [](In in) { return logaddexp(in[0], in[1]); }},
     {"convert", [](In in) { return in[0].to(parse_dtype(in.text).value()); }},
     {"sum", [](In in) { return sum(in[0], in.axes()); }},
     {"max", [](In in) { return max(in[0], in.axes()); }},
@@ -51,6 +59,16 @@ const std::map<std::string, Function> functions{
     {"einsum", [](In in) { return einsum(in.text, in.operands); }},
     {"fft", [](In in) { return fft(in[0], {.axis = in.axis}); }},
     {"rfft", [](In in) { return rfft(in[0], {.axis = in.axis}); }},
+    {"inv", [](In in) { return inv(in[0]); }},
+    {"solve", [](In in) { return solve(in[0], in[1]); }},
+    {"slogdet", [](In in) { return slogdet(in[0]).logabsdet; }},
+    {"cholesky", [](In in) { return cholesky(in[0]); }},
+    {"qr", [](In in) { return qr(in[0]).r; }},
+    {"svd", [](In in) { return svd(in[0]).s; }},
+    {"svdvals", [](In in) { return svdvals(in[0]); }},
+    {"eigh", [](In in) { return eigh(in[0]).eigenvalues; }},
+    {"eig", [](In in) { return max(abs(eig(in[0]).eigenvalues), -1); }},
+    {"lstsq", [](In in) { return lstsq(in[0], in[1]).solution; }},
     {"uniform", [](In in) { return generator.uniform(in[0].shape(), {.dtype = in[0].dtype()}); }},
     {"normal", [](In in) { return generator.normal(in[0].shape(), {.dtype = in[0].dtype()}); }},
     {"integers",
@@ -58,7 +76,7 @@ const std::map<std::string, Function> functions{
     {"bernoulli", [](In in) { return generator.bernoulli(0.3, in[0].shape(), DType::Bool); }},
 };
 
-Function chosen;
+std::function<Tensor(In)> chosen;
 Arguments arguments;
 
 }  // namespace
@@ -70,7 +88,9 @@ void use_threads(int count) {
 }
 
 void choose(const char* function, int axis, const char* text) {
-  chosen = functions.at(function);
+  for (const Functions& functions : {operations, programs(), formulas()}) {
+    if (functions.contains(function)) chosen = functions.at(function);
+  }
   arguments = {.operands = {}, .axis = axis, .text = text};
 }
 

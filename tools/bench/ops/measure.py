@@ -9,11 +9,13 @@ import numpy as np
 from figures import TENON
 from stopped import StoppedProcess
 
-from ops.catalogue import OPERATIONS
+from ops.catalogue import DECOMPOSITION, OPERATIONS
 from ops.operands import FAR, NEAR
 from ops.results import Row
 
 PEERS = ["NumPy", "PyTorch"]
+# Those two are on MKL. This is NumPy on OpenBLAS, which takes part in the decompositions.
+OPENBLAS = "OpenBLAS"
 TURNS = {NEAR: 5, FAR: 2}
 # A peer that takes this many times as long as the other in L2 is not timed beyond the cache. There
 # NumPy gains on PyTorch, since its results lie in huge pages.
@@ -25,11 +27,14 @@ PATIENCE = 0.15
 TOLERANCES = {"f16": 1e-2, "bf16": 3e-2, "f32": 1e-3, "c64": 1e-3}
 
 
-def start(name: str, threads: int, library: Path) -> StoppedProcess:
-    counts = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], str(threads))
+def thread_settings(threads: int) -> dict[str, str]:
+    return dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], str(threads))
+
+
+def start(name: str, threads: int, library: Path, python: Path | str) -> StoppedProcess:
     return StoppedProcess(
-        [sys.executable, "-W", "ignore", "-m", "ops.worker", name, str(threads), str(library)],
-        counts | {"PYTHONPATH": str(Path(__file__).parents[1])},
+        [str(python), "-W", "ignore", "-m", "ops.worker", name, str(threads), str(library)],
+        thread_settings(threads) | {"PYTHONPATH": str(Path(__file__).parents[1])},
     )
 
 
@@ -39,10 +44,13 @@ def agree(ours: list[float], theirs: list[float], tolerance: float) -> bool:
 
 
 class Contest:
-    """The three engines, with one count of threads."""
+    """The engines, with one count of threads."""
 
-    def __init__(self, threads: int, library: Path) -> None:
-        self.engines = {name: start(name, threads, library) for name in [TENON, *PEERS]}
+    def __init__(self, threads: int, library: Path, openblas: Path) -> None:
+        self.engines = {
+            name: start(name, threads, library, sys.executable) for name in [TENON, *PEERS]
+        }
+        self.engines[OPENBLAS] = start(OPENBLAS, threads, library, openblas)
         self.in_l2: dict[str, dict[str, float]] = {}
 
     def close(self) -> None:
@@ -51,8 +59,10 @@ class Contest:
 
     def entrants(self, row: Row) -> list[str]:
         earlier = self.in_l2.get(replace(row, size=NEAR).label)
-        if earlier is None:
+        if row.family == DECOMPOSITION:
             return list(self.engines)
+        if earlier is None:
+            return [TENON, *PEERS]
         best = min(earlier[peer] for peer in PEERS if peer in earlier)
         return [
             TENON,

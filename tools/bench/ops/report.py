@@ -5,6 +5,7 @@ from statistics import geometric_mean, median
 from figures import TENON
 from tables import number, table, threads_text
 
+from ops.catalogue import DECOMPOSITION
 from ops.operands import FAR, STORED
 from ops.results import Results, Row
 
@@ -56,6 +57,7 @@ def summary_table(rows: list[Row]) -> str:
     sets = {
         "All": rows,
         "f32": [row for row in rows if row.dtype == "f32"],
+        "Decompositions": [row for row in rows if row.family == DECOMPOSITION],
         "Large matmul in f32, f64, c64 and c128": [
             row for row in large if row.dtype in ["f32", "f64", "c64", "c128"]
         ],

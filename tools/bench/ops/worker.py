@@ -31,7 +31,7 @@ class Worker:
         if name == "tenon":
             self.engine = Tenon(threads, library)
         else:
-            self.engine = NumPy() if name == "NumPy" else PyTorch(threads)
+            self.engine = PyTorch(threads) if name == "PyTorch" else NumPy()
         self.call: Call | None = None
 
     def begin(self, number: int, dtype: str, layout: str, size: str) -> dict[str, Any]:
