@@ -6,7 +6,7 @@ import tenon
 
 pytestmark = pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 
-# A batch of four or more takes the lanes up to a side of 16, and one matrix up to 4.
+# One matrix takes the lanes up to a side of 4, four up to 16, and sixteen for some up to 32.
 SQUARES = [
     (3, 3),
     (37, 1, 1),
@@ -15,9 +15,19 @@ SQUARES = [
     (21, 7, 7),
     (5, 16, 16),
     (2, 17, 17),
+    (17, 32, 32),
     (70, 70),
 ]
-RECTANGLES = [*SQUARES, (19, 5, 3), (19, 3, 5), (9, 16, 2), (101, 37), (37, 101), (40, 31)]
+RECTANGLES = [
+    *SQUARES,
+    (19, 5, 3),
+    (19, 3, 5),
+    (9, 16, 2),
+    (18, 29, 20),
+    (101, 37),
+    (37, 101),
+    (40, 31),
+]
 KINDS = ["random", "ill-conditioned", "graded", "huge", "tiny"]
 
 

@@ -55,3 +55,24 @@ def test_long_rows_and_many_short_ones_are_folded_whole(large):
             assert np.array_equal(getattr(tenon, name)(x, axis), expected), (name, x.shape)
     rows = large.ravel()[: 70 * 20_001].reshape(70, -1)
     assert_matches(tenon.argmax(rows, 1), rows.argmax(1))
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+def test_integers_divide_and_convert_on_both_sides_of_what_f64_holds(dtype):
+    edges = [2**bits + step for bits in [1, 24, 50, 51, 52, 53, 62] for step in [-1, 0, 1]]
+    edges += [2**50 + 2**26 + 1, *(-edge for edge in edges if dtype == "int64")]
+    # Whole vectors of one number, since its neighbours choose the path too.
+    x = np.array(edges, dtype).repeat(16)
+    assert np.array_equal(tenon.astype(x, "f32"), x.astype("float32"))
+    for divisor in edges:
+        y = np.full_like(x, divisor)
+        assert np.array_equal(tenon.floor_divide(x, y), x // y)
+        assert np.array_equal(tenon.mod(x, y), x % y)
+
+
+@pytest.mark.parametrize("lead", [0, 8, 64])
+def test_a_long_copy_is_whole_wherever_it_lies_in_a_page(random, lead):
+    memory = random.integers(0, 256, 3 << 14, np.uint8)
+    source, destination = memory[:9001], memory[(1 << 14) + lead :][:9001]
+    tenon.copy(source, out=destination)
+    assert np.array_equal(source, destination)

@@ -1,10 +1,12 @@
 // What `compile` fuses, what it allocates, and what it does when things go wrong.
+#include <catch2/catch_message.hpp>
 #include <catch2/catch_test_macros.hpp>
 #include <thread>
 
 #include "core/memory/allocator.hpp"
 #include "support/array.hpp"
 #include "support/failure.hpp"
+#include "support/targets.hpp"
 #include "tenon/limits.hpp"
 #include "tenon/reference.hpp"
 #include "tenon/stop.hpp"
@@ -61,6 +63,39 @@ TEST_CASE("chains take one pass, and no whole temporary") {
     Tensor total = x * 2;
     total += y;
     return Tensors{total};
+  });
+}
+
+/// One of the steps of arithmetic, with a tensor or with a number.
+Tensor arithmetic_step(int kind, In x, In other) {
+  const Operand y = kind % 2 == 0 ? Operand(other) : Operand(0.3);
+  switch (kind / 2) {
+    case 0: return add(x, y);
+    case 1: return sub(x, y);
+    case 2: return sub(y, x);
+    case 3: return mul(x, y);
+    case 4: return kind % 2 == 0 ? x * x : -x;
+    default: return div(y, x);
+  }
+}
+
+TEST_CASE("any two steps of arithmetic follow each other, in place and on rows of any length") {
+  constexpr int kinds = 12;
+  for_each_target([](const std::string& target) {
+    for (const DType dtype : {DType::F32, DType::F64, DType::C64}) {
+      for (int pair = 0; pair < kinds * kinds; ++pair) {
+        const std::int64_t length = pair < 8 ? pair + 1 : 256 + pair;
+        CAPTURE(target, to_string(dtype), pair);
+        const Tensor y = noise({2, length}, dtype);
+        const auto update = [&](In x) {
+          const Tensor first = arithmetic_step(pair / kinds, x, y[0]);
+          const Tensor second =
+              arithmetic_step(pair % kinds, arithmetic_step(pair / kinds, y[1], x), y[0]);
+          return copy(arithmetic_step(pair % kinds, first, second), into(x));
+        };
+        CHECK(same_bits(compile(update)(noise({length}, dtype)), update(noise({length}, dtype))));
+      }
+    }
   });
 }
 

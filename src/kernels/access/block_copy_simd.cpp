@@ -41,7 +41,10 @@ void copy_rows(ConstBlock source, Block destination, int64_t rows, int64_t bytes
   for (int64_t row = 0; row < rows; ++row) {
     const std::byte* from = source.row(row);
     std::byte* to = destination.row(row);
-    if (bytes >= library_is_faster) {
+    // glibc copies by an instruction that Zen 3 runs a byte at a time, if it writes just ahead of
+    // where it reads in a page.
+    const auto lead = reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from);
+    if (bytes >= library_is_faster && lead % 4096 >= 64) {
       std::memmove(to, from, bytes);
       continue;
     }

@@ -9,6 +9,7 @@
 
 #include "kernels/simd/lanes_inl.hpp"
 #include "kernels/simd/minifloat_inl.hpp"
+#include "kernels/simd/small_integer_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -20,6 +21,10 @@ template <class To, class V>
 HWY_INLINE auto convert(V value) {
   using From = hn::TFromV<V>;
   const Like<To, V> to;
+  if constexpr (std::is_integral_v<From> && sizeof(From) == 8 && sizeof(To) == 4 && HWY_ARCH_X86 &&
+                HWY_TARGET > HWY_AVX3) {
+    if (are_small(value)) return hn::DemoteTo(to, small_to_double(value));
+  }
   if constexpr (sizeof(From) < 4) {
     return convert<To>(resize_lanes<std::int32_t>(value));
   } else if constexpr (sizeof(To) < 4) {
@@ -55,10 +60,6 @@ struct Cast {
   static HWY_INLINE auto apply(Complex<V> value) {
     if constexpr (std::is_same_v<To, bool>) {
       return apply(value.real) | apply(value.imag);
-    } else if constexpr (is_complex_element<To>) {
-      const auto real = Cast<Lane<To>>::apply(value.real);
-      using Part = std::remove_const_t<decltype(real)>;
-      return Complex<Part>{.real = real, .imag = Cast<Lane<To>>::apply(value.imag)};
     } else {
       return value.real;
     }
@@ -102,6 +103,10 @@ constexpr RowKernel cast_kernel() {
       is_complex(from) == is_complex(to) || has_part_of_same_size || to == DType::Bool;
   if constexpr (from == to || is_half(from) || is_half(to) || !is_direct) {
     return nullptr;
+  } else if constexpr (is_complex(from) && is_complex(to)) {
+    return [](const void* const* inputs, void* output, std::size_t count) {
+      cast_kernel<real_dtype(from), real_dtype(to)>()(inputs, output, 2 * count);
+    };
   } else {
     // Where the bits do not depend on a sign, one kernel serves both.
     constexpr bool wraps = !is_float(from) && is_integer(to);

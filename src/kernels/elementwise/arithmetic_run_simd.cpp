@@ -1,18 +1,32 @@
 #include "kernels/elementwise/arithmetic_run.hpp"
+#include "kernels/elementwise/code.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/elementwise/arithmetic_run_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/lanes_inl.hpp"
+#include "kernels/simd/complex_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
 
-/// `width` vectors of a row. With `is_partial`, only `count` of their lanes are there. The parts of
-/// complex numbers stay interleaved.
-template <class Element, std::size_t width, bool is_partial = false>
+/// Of a step that may take a number.
+constexpr Opcode plain_twin(Opcode opcode) {
+  return static_cast<Opcode>(static_cast<int>(opcode) / 2 * 2);
+}
+
+/// How the vectors of an accumulator cover its part of a row.
+enum class Fit : std::uint8_t {
+  Exact,
+  /// The part has one vector at least, and those that would pass its end are moved back.
+  Overlapping,
+  /// The part is less than a vector.
+  Masked,
+};
+
+/// `width` vectors of a row. The parts of complex numbers stay interleaved.
+template <class Element, std::size_t width, Fit fit>
 class Accumulator {
  public:
   using T = Lane<Element>;
@@ -20,49 +34,96 @@ class Accumulator {
   static constexpr int64_t lanes = hn::MaxLanes(d);
   static constexpr int64_t capacity = width * lanes;
 
-  /// `first` and `count` are in lanes. It calls `between()` before each step.
-  static HWY_INLINE void run(std::span<const MicroOp> program, const Block* values, int64_t row,
-                             int64_t first, int64_t count, const auto& between) {
-    Accumulator x(count);
-    const auto second = [](V /*x*/, V y) HWY_ATTR { return y; };
-    const auto sum = [](V x, V y) HWY_ATTR { return x + y; };
-    const auto difference = [](V x, V y) HWY_ATTR { return x - y; };
-    const auto excess = [](V x, V y) HWY_ATTR { return y - x; };
-    const auto product = [](V x, V y) HWY_ATTR { return times(x, y); };
-    for (const auto [opcode, value] : program) {
-      between();
-      T* const y = values[value].row_as<T>(row);
-      switch (opcode) {
-        case Opcode::Load: x.combine(y + first, second); continue;
-        case Opcode::LoadNumber: x.combine(number_at(y), second); continue;
-        case Opcode::Add: x.combine(y + first, sum); continue;
-        case Opcode::AddNumber: x.combine(number_at(y), sum); continue;
-        case Opcode::Subtract: x.combine(y + first, difference); continue;
-        case Opcode::SubtractNumber: x.combine(number_at(y), difference); continue;
-        case Opcode::SubtractFrom: x.combine(y + first, excess); continue;
-        case Opcode::SubtractFromNumber: x.combine(number_at(y), excess); continue;
-        case Opcode::Multiply: x.combine(y + first, product); continue;
-        case Opcode::MultiplyNumber: x.combine(number_at(y), product); continue;
-        case Opcode::Store: x.store_to(y + first); continue;
-        case Opcode::Square:
-          x.update([](V own, int64_t) HWY_ATTR { return times(own, own); });
+  /// `operands` has the row of each step's value. `part` is in lanes.
+  static HWY_INLINE void run(std::span<const MicroOp> program, T* const* operands, Range part) {
+    Accumulator x(part);
+    for (std::size_t step = 0; step < program.size(); ++step) {
+      if constexpr (fit == Fit::Exact && std::is_floating_point_v<Element>) {
+        if (x.run_two(program[step].superinstruction, operands + step,
+                      std::make_index_sequence<superinstructions.count>())) {
+          ++step;
           continue;
-        default: break;
+        }
       }
-      if constexpr (std::is_floating_point_v<Element>) x.step_of_floats(opcode, y, first);
+      x.run_one(static_cast<std::size_t>(program[step].opcode), operands[step],
+                std::make_index_sequence<opcode_count>());
     }
+  }
+
+  /// Takes `part` a vector at a time, with no jump, if the program is one step with a number.
+  template <Opcode... steps>
+  static HWY_INLINE bool run_simple(std::span<const MicroOp> program, T* const* operands,
+                                    Range part) {
+    return program.size() == 3 && program[0].opcode == Opcode::Load &&
+           ((program[1].opcode == steps && (sweep<steps>(operands, part), true)) || ...);
   }
 
  private:
   using V = hn::Vec<hn::ScalableTag<T>>;
 
-  HWY_INLINE explicit Accumulator(int64_t count) : count_(count) {
-    update([](V /*own*/, int64_t /*at*/) HWY_ATTR { return hn::Zero(d); });
+  HWY_INLINE explicit Accumulator(Range part) : part_(part) {
+    update([](V /*x*/, int64_t /*at*/) HWY_ATTR { return hn::Zero(d); });
+  }
+
+  template <Opcode step>
+  static HWY_INLINE void sweep(T* const* operands, Range part) {
+    const V number = number_at(operands[1]);
+    const T* const x = operands[0];
+    T* const out = operands[2];
+    const int64_t end = part.end();
+    HWY_UNROLL(4)
+    for (int64_t at = part.first; at < end; at += lanes)
+      hn::StoreU(result_of<plain_twin(step)>(hn::LoadU(d, x + at), number), d, out + at);
+  }
+
+  // Compilers make a table of jumps from each of these chains.
+  template <std::size_t... opcode>
+  HWY_INLINE bool run_one(std::size_t wanted, T* y, std::index_sequence<opcode...> /*all*/) {
+    return ((wanted == opcode && (execute<static_cast<Opcode>(opcode)>(y), true)) || ...);
+  }
+  template <std::size_t... index>
+  HWY_INLINE bool run_two(std::size_t wanted, T* const* y, std::index_sequence<index...> /*all*/) {
+    return (
+        (wanted == index + 1 && (execute<superinstructions.steps_of[index + 1][0]>(y[0]),
+                                 execute<superinstructions.steps_of[index + 1][1]>(y[1]), true)) ||
+        ...);
+  }
+
+  template <Opcode opcode>
+  HWY_INLINE void execute(T* y) {
+    constexpr bool divides = opcode >= Opcode::Divide && opcode < Opcode::Store;
+    if constexpr (!std::is_floating_point_v<Element> && (divides || opcode > Opcode::Square)) {
+      HWY_UNREACHABLE;
+    } else if constexpr (opcode == Opcode::Store) {
+      update([&](V x, int64_t at) HWY_ATTR { return store_at(x, y, at), x; });
+    } else if constexpr (opcode > Opcode::Store) {
+      update([](V x, int64_t /*at*/) HWY_ATTR { return result_of<opcode>(x, x); });
+    } else if constexpr (opcode == plain_twin(opcode)) {
+      update([&](V x, int64_t at) HWY_ATTR { return result_of<opcode>(x, load_at(y, at)); });
+    } else {
+      const V repeated = number_at(y);
+      update([&](V x, int64_t /*at*/)
+                 HWY_ATTR { return result_of<plain_twin(opcode)>(x, repeated); });
+    }
+  }
+
+  template <Opcode opcode>
+  static HWY_INLINE V result_of(V x, V y) {
+    if constexpr (opcode == Opcode::Add) return x + y;
+    if constexpr (opcode == Opcode::Subtract) return x - y;
+    if constexpr (opcode == Opcode::SubtractFrom) return y - x;
+    if constexpr (opcode == Opcode::Multiply || opcode == Opcode::Square) return times(x, y);
+    if constexpr (opcode == Opcode::Divide) return x / y;
+    if constexpr (opcode == Opcode::DivideInto) return y / x;
+    if constexpr (opcode == Opcode::Negate) return hn::Neg(x);
+    if constexpr (opcode == Opcode::Abs) return hn::Abs(x);
+    if constexpr (opcode == Opcode::Sqrt) return hn::Sqrt(x);
+    return y;
   }
 
   static HWY_INLINE V times(V x, V y) {
     if constexpr (is_complex_element<Element>) {
-      return hn::AddSub(x * hn::DupEven(y), hn::Reverse2(d, x) * hn::DupOdd(y));
+      return interleaved_product(x, y);
     } else {
       return x * y;
     }
@@ -76,18 +137,16 @@ class Accumulator {
     }
   }
 
-  HWY_INLINE void step_of_floats(Opcode opcode, const T* y, int64_t first) {
-    const auto quotient = [](V x, V y) HWY_ATTR { return x / y; };
-    const auto share = [](V x, V y) HWY_ATTR { return y / x; };
-    switch (opcode) {
-      case Opcode::Divide: return combine(y + first, quotient);
-      case Opcode::DivideNumber: return combine(number_at(y), quotient);
-      case Opcode::DivideInto: return combine(y + first, share);
-      case Opcode::DivideIntoNumber: return combine(number_at(y), share);
-      case Opcode::Negate: return update([](V own, int64_t) HWY_ATTR { return hn::Neg(own); });
-      case Opcode::Abs: return update([](V own, int64_t) HWY_ATTR { return hn::Abs(own); });
-      default: return update([](V own, int64_t) HWY_ATTR { return hn::Sqrt(own); });
-    }
+  HWY_INLINE int64_t place_of(int64_t at) const {
+    return part_.first + (fit == Fit::Overlapping ? std::min(at, part_.count - lanes) : at);
+  }
+  HWY_INLINE V load_at(const T* y, int64_t at) const {
+    return fit == Fit::Masked ? load_part(d, y + part_.first, part_.count)
+                              : hn::LoadU(d, y + place_of(at));
+  }
+  HWY_INLINE void store_at(V x, T* y, int64_t at) const {
+    fit == Fit::Masked ? store_part(x, d, y + part_.first, part_.count)
+                       : hn::StoreU(x, d, y + place_of(at));
   }
 
   /// Unrolled, since the vectors stay in registers only if every index is a constant.
@@ -100,53 +159,58 @@ class Accumulator {
     ((vectors_[index] = function(vectors_[index], index * lanes)), ...);
   }
 
-  HWY_INLINE int64_t lanes_from(int64_t at) const {
-    return std::clamp<int64_t>(count_ - at, 0, lanes);
-  }
-
-  template <class Function>
-  HWY_INLINE void combine(const T* y, const Function& function) {
-    update([&](V own, int64_t at) HWY_ATTR {
-      return function(own,
-                      is_partial ? load_first(d, y + at, lanes_from(at)) : hn::LoadU(d, y + at));
-    });
-  }
-  template <class Function>
-  HWY_INLINE void combine(V number, const Function& function) {
-    update([&](V own, int64_t /*at*/) HWY_ATTR { return function(own, number); });
-  }
-
-  HWY_INLINE void store_to(T* y) {
-    update([&](V own, int64_t at) HWY_ATTR {
-      is_partial ? store_first(own, d, y + at, lanes_from(at)) : hn::StoreU(own, d, y + at);
-      return own;
-    });
-  }
-
   std::array<V, width> vectors_{};
-  int64_t count_;
+  Range part_;
 };
+
+/// For what is left of a row, in lanes. No two passes overlap, since a result may lie on an
+/// operand.
+template <class Element>
+HWY_NOINLINE HWY_FLATTEN void run_rest(std::span<const MicroOp> program,
+                                       Lane<Element>* const* operands, Range rest) {
+  using Narrow = Accumulator<Element, 6, Fit::Overlapping>;
+  if (rest.count < Narrow::lanes)
+    return Accumulator<Element, 1, Fit::Masked>::run(program, operands, rest);
+  while (rest.count != 0) {
+    const int64_t count = rest.count <= Narrow::capacity
+                              ? rest.count
+                              : std::min(Narrow::capacity, rest.count - Narrow::lanes);
+    Narrow::run(program, operands, {rest.first, count});
+    rest = {rest.first + count, rest.count - count};
+  }
+}
 
 template <class Element>
 HWY_FLATTEN void run_program(std::span<const MicroOp> program, const Block* values, int64_t rows,
                              int64_t columns, Lookahead lookahead) {
-  // Half of the registers.
-  using Wide = Accumulator<Element, HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM ? 16 : 8>;
-  using Rest = Accumulator<Element, HWY_MEM_OPS_MIGHT_FAULT ? 1 : 6, true>;
+  constexpr bool has_32_registers = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM;
+  constexpr std::size_t width = has_32_registers ? 16 : is_complex_element<Element> ? 8 : 12;
+  using Wide = Accumulator<Element, width, Fit::Exact>;
+  static_assert(whole_run_bytes % (Wide::capacity * sizeof(Lane<Element>)) == 0);
   const int64_t count = columns * (is_complex_element<Element> ? 2 : 1);
-  const auto* next = lookahead.data();
-  const auto* const end = next + lookahead.size();
-  const auto look_ahead = [&] {
-    if (next != end) prefetch_piece(*next++);
-  };
+  const int64_t passes = std::max<int64_t>(rows * (count / Wide::capacity), 1);
+  const int64_t share = lookahead.empty() ? 0 : (std::ssize(lookahead) + passes - 1) / passes;
+  auto next = lookahead.begin();
+  // An instruction takes a load, its own step and a store at most.
+  std::array<Lane<Element>*, 3 * max_instructions> operands;
   for (int64_t row = 0; row < rows; ++row) {
-    int64_t first = 0;
-    for (; first + Wide::capacity <= count; first += Wide::capacity)
-      Wide::run(program, values, row, first, Wide::capacity, look_ahead);
-    for (; first < count; first += Rest::capacity)
-      Rest::run(program, values, row, first, count - first, look_ahead);
+    // Finding these within the steps would hold up their loads.
+    for (std::size_t step = 0; step < program.size(); ++step)
+      operands[step] = values[program[step].value].row_as<Lane<Element>>(row);
+    using enum Opcode;
+    const int64_t whole = count / Wide::lanes * Wide::lanes;
+    const bool is_done =
+        Wide::template run_simple<AddNumber, SubtractNumber, SubtractFromNumber, MultiplyNumber>(
+            program, operands.data(), {0, whole});
+    int64_t first = is_done ? whole : 0;
+    for (; first + Wide::capacity <= count; first += Wide::capacity) {
+      for (int64_t left = share; left != 0 && next != lookahead.end(); --left)
+        prefetch_piece(*next++);
+      Wide::run(program, operands.data(), {first, Wide::capacity});
+    }
+    if (first != count) run_rest<Element>(program, operands.data(), {first, count - first});
   }
-  while (next != end) look_ahead();
+  std::for_each(next, lookahead.end(), prefetch_piece);
 }
 
 RunKernel run_kernel(DType dtype) {

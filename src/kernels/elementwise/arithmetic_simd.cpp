@@ -65,20 +65,36 @@ Number complex_sign(Number x) {
 template <class T>
 struct Formula<Op::Add, T> : Takes<2, Sign::Ignored> {
   static HWY_INLINE auto apply(auto a, auto b) { return std::is_same_v<T, bool> ? a | b : a + b; }
+  using Interleaved = Formula<Op::Add, Lane<T>>;
 };
 
 template <class T>
 struct Formula<Op::Sub, T> : Takes<2, Sign::Ignored> {
   static HWY_INLINE auto apply(auto a, auto b) { return a - b; }
+  using Interleaved = Formula<Op::Sub, Lane<T>>;
 };
 
 template <class T>
 struct Formula<Op::Mul, T> : Takes<2, Sign::Ignored> {
-  static HWY_INLINE auto apply(auto a, auto b) { return std::is_same_v<T, bool> ? a & b : a * b; }
   template <class V>
-  static HWY_INLINE Complex<V> apply(Complex<V> a, Complex<V> b) {
-    return {(a.real * b.real) - (a.imag * b.imag), (a.real * b.imag) + (a.imag * b.real)};
+  static HWY_INLINE V apply(V a, V b) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return a & b;
+    } else if constexpr (sizeof(T) == 1 && HWY_ARCH_X86) {
+      // Highway's blend of the odd and even bytes takes twice as long.
+      const hn::RepartitionToWide<hn::DFromV<V>> words;
+      const auto low = hn::Set(words, 0xff);
+      const auto x = hn::BitCast(words, a);
+      const auto y = hn::BitCast(words, b);
+      return hn::BitCast(hn::DFromV<V>(),
+                         ((x * y) & low) | (hn::ShiftRight<8>(x) * hn::AndNot(low, y)));
+    } else {
+      return a * b;
+    }
   }
+  struct Interleaved {
+    static HWY_INLINE auto apply(auto a, auto b) { return interleaved_product(a, b); }
+  };
 };
 
 template <class T>

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "kernels/elementwise/formula_inl.hpp"
+#include "kernels/simd/small_integer_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -27,13 +28,23 @@ HWY_INLINE V safe_divisor(V divisor) {
 
 /// Highway divides through floats at some length, so one copy serves every formula.
 template <class V>
-HWY_NOINLINE V truncated_quotient(V a, V b) {
+HWY_NOINLINE V any_quotient(V a, V b) {
   const V quotient = hn::Div(a, safe_divisor(b));
   if constexpr (hwy::IsSigned<hn::TFromV<V>>()) {
     return hn::IfThenElse(b == splat<V>(-1), hn::Neg(a), quotient);
   } else {
     return quotient;
   }
+}
+
+template <class V>
+HWY_INLINE V truncated_quotient(V a, V b) {
+  if constexpr (sizeof(hn::TFromV<V>) == sizeof(double)) {
+    // A quotient of these that is not whole is too far from a whole number to round to it.
+    if (are_small(a, b))
+      return double_to_small(hn::DFromV<V>(), hn::Trunc(small_to_double(a) / small_to_double(b)));
+  }
+  return any_quotient(a, b);
 }
 
 struct Division : Takes<2> {

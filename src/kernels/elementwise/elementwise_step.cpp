@@ -63,8 +63,11 @@ Block read_rows(const MatrixReader& reader, const std::byte* base, const Region&
 ElementwiseStep::ElementwiseStep(ElementwiseCode code, std::span<const Layout> operands,
                                  ValueSet repeating)
     : interpreter_(std::move(code), repeating),
-      is_large_(operands.back().shape.numel() * pitch_of(operands.back().dtype) >=
-                least_streamed_bytes) {
+      // Longer code would write a tile and then copy that, while its operands wait.
+      is_large_(std::ranges::count_if(this->code().instructions(),
+                                      &ElementwiseCode::Instruction::kernel) <= 1 &&
+                operands.back().shape.numel() * pitch_of(operands.back().dtype) >=
+                    least_streamed_bytes) {
   for (std::size_t input = 0; input < std::min(operands.size() - 1, max_instructions); ++input)
     lies_as_output_[input] = have_same_strides(operands[input], operands.back());
 }

@@ -8,7 +8,7 @@
 namespace tenon::kernels {
 
 /// The most that one call of a kernel takes, in bytes of the widest value.
-inline constexpr int64_t task_bytes = 32768;
+inline constexpr int64_t task_bytes = 11 * whole_run_bytes;
 /// Below this, gathering rows costs less than a kernel call for each.
 inline constexpr int64_t short_row = 24;
 

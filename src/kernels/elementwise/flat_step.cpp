@@ -1,6 +1,5 @@
 // The elementwise step for operands that one index can walk. It costs next to nothing besides its
 // kernels, which matters for small tensors.
-#include <cstring>
 #include <numeric>
 #include <optional>
 
@@ -12,9 +11,9 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t tile_bytes = 4096;
+constexpr int64_t tile_bytes = 2 * whole_run_bytes;
 /// Less is fetched ahead at a time, and so more evenly.
-constexpr int64_t streamed_tile_bytes = 2048;
+constexpr int64_t streamed_tile_bytes = whole_run_bytes;
 /// Tiles of a multiple of this many elements need no partial vector in f32.
 constexpr int64_t whole_vectors = 16;
 
@@ -32,6 +31,10 @@ std::optional<int64_t> period_of(const Layout& operand, const IntList& order) {
     if (!repeats) period *= size;
   }
   return period;
+}
+
+void copy_bytes(const std::byte* source, std::byte* destination, int64_t count) {
+  block_copy(1)({source, 0, 1}, {destination, 0, 1}, 1, count);
 }
 
 /// How the loads of the code repeat.
@@ -60,8 +63,7 @@ class SingleStep : public InPlaceStep {
 
   void run(const Frame& frame) const override {
     if (kernel_ == nullptr) {
-      std::memmove(frame.outputs[0], frame.inputs[0], count_);
-      return;
+      return copy_bytes(frame.inputs[0], frame.outputs[0], count_);
     }
     std::array<const void*, max_arity> inputs{};
     std::ranges::copy(frame.inputs, inputs.begin());
@@ -170,7 +172,7 @@ class FlatStep : public ElementwiseStep {
       if (streamer) {
         streamer->copy(result.data, destination, part.count * result.column_pitch);
       } else {
-        std::memmove(destination, result.data, part.count * result.column_pitch);
+        copy_bytes(result.data, destination, part.count * result.column_pitch);
       }
     }
   }

@@ -19,6 +19,7 @@ namespace tenon::kernels::HWY_NAMESPACE {
 
 /// An operation on elements of type `T`. A specialisation derives from `Takes`, and has
 /// - `apply`, on vectors, for its `Simd` rows;
+/// - or for complex ones, `Interleaved`, a formula on vectors in which the parts alternate;
 /// - `scalar`, on complex elements, for its `Scalar` rows;
 /// - or beside that, `Ordinary`, with `holds` and `apply` on complex f64 vectors: a formula that is
 ///   right only for some operands, and leaves the rest to `scalar`;
@@ -56,7 +57,7 @@ void scalar_row(const void* const* inputs, void* output, std::size_t count) {
   }
 }
 
-/// For an operation that treats both parts of complex numbers as it does real ones.
+/// Takes the parts of complex numbers for real ones.
 template <RowKernel on_reals>
 void by_parts(const void* const* inputs, void* output, std::size_t count) {
   on_reals(inputs, output, 2 * count);
@@ -156,9 +157,9 @@ constexpr RowKernels kernels_of(std::index_sequence<input...> /*inputs*/) {
   RowKernels kernels;
   if constexpr (engine == Engine::Scalar) {
     kernels.apply = scalar_row<Function, Out, In, input...>;
-  } else if constexpr (is_complex_element<In> && (op == Op::Add || op == Op::Sub)) {
+  } else if constexpr (is_complex_element<In> && requires { typename Function::Interleaved; }) {
     using Part = Lane<In>;
-    kernels.apply = by_parts<VectorRow<Formula<op, Part>, Part, Part, Part>::run>;
+    kernels.apply = by_parts<VectorRow<typename Function::Interleaved, Part, Part, Part>::run>;
   } else if constexpr (is_complex_element<In> && requires { typename Function::Ordinary; }) {
     using Shared = Patched<Formula<op, std::complex<double>>>;
     kernels.apply = VectorRow<Shared, Out, Repeated<In, input>...>::run;

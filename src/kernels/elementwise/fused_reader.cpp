@@ -25,7 +25,7 @@ FusedReader::FusedReader(const Elements& elements, const IntList& rows, const In
 }
 
 ConstBlock FusedReader::compute(const Frame& frame, const Region& region, TileScope& scope) const {
-  constexpr int64_t tile_bytes = 4096;
+  constexpr int64_t tile_bytes = 2 * whole_run_bytes;
   const Block all = take_block(scope, computed_, region.rows.count, region.columns.count);
   const int64_t capacity = tile_bytes / interpreter_->widest_element();
   const int64_t width = std::min({region.columns.count, column_period_, capacity});

@@ -28,6 +28,13 @@ std::optional<Opcodes> opcodes_of(const ElementwiseCode::Instruction& instructio
   }
 }
 
+void pair_steps(std::span<MicroOp> program) {
+  const auto index = [](const MicroOp& step) { return static_cast<std::size_t>(step.opcode); };
+  for (std::size_t at = 0; at + 1 < program.size(); ++at)
+    program[at].superinstruction =
+        superinstructions.number_of[index(program[at])][index(program[at + 1])];
+}
+
 bool has_no_gaps(const Block& block, int64_t columns) {
   return block.row_pitch == columns * block.column_pitch;
 }
@@ -67,6 +74,8 @@ Interpreter::Interpreter(ElementwiseCode code, ValueSet repeating)
       translate(value, std::nullopt, uses);
     }
   }
+  for (const Pass& pass : passes_)
+    pair_steps(std::span(program_).subspan(pass.program.first, pass.program.count));
   const auto stores = std::ranges::count(program_, Opcode::Store, &MicroOp::opcode);
   spills_ = passes_.size() > 1 || std::cmp_greater(stores, code_.output_count());
 }
@@ -83,7 +92,8 @@ void Interpreter::translate(Value value, std::optional<Value> held, const Uses& 
   const Value last = instruction.operands().back();
   const bool squares = opcodes.straight == Opcode::Multiply && first == last;
   if (held != first && held != last) {
-    emit(Opcode::Load, first);
+    held = numbers_[first] ? last : first;
+    emit(Opcode::Load, *held);
   } else if (uses[*held] == (squares ? 2 : 1)) {
     // Nothing else needs what the last instruction stored.
     program_.pop_back();
@@ -125,8 +135,8 @@ void Interpreter::number_tiles() {
 }
 
 bool Interpreter::gains_by_lookahead(int64_t elements) const {
-  // One kernel leaves the CPU's own prefetcher no pause, and smaller operands are near enough.
-  return kernel_count_ > 1 && elements * widest_element_ > 1 << 20;
+  // One pass leaves the CPU's own prefetcher no pause, and smaller operands are near enough.
+  return passes_.size() > 1 && elements * widest_element_ > 1 << 20;
 }
 
 Block* Interpreter::take_tiles(TileScope& scope, int64_t rows, int64_t columns) const {

@@ -78,14 +78,17 @@ struct Choose {
   static HWY_INLINE V apply(Bools condition, V a, V b) {
     return hn::IfThenElse(resize_lanes<hn::TFromV<V>>(condition) == splat<V>(0), b, a);
   }
-  template <class Bools, class V>
-  static HWY_INLINE Complex<V> apply(Bools condition, Complex<V> a, Complex<V> b) {
-    const auto is_false =
-        resize_lanes<std::uint64_t>(condition) == hn::Zero(Like<std::uint64_t, V>());
-    const auto mask = hn::RebindMask(hn::DFromV<V>(), is_false);
-    return {hn::IfThenElse(mask, b.real, a.real), hn::IfThenElse(mask, b.imag, a.imag)};
-  }
 };
+
+/// An element fills a vector, and only the chosen one is loaded.
+void choose_c128(const void* const* inputs, void* output, std::size_t count) {
+  const auto* conditions = static_cast<const std::uint8_t*>(inputs[0]);
+  const std::array sources{static_cast<const double*>(inputs[2]),
+                           static_cast<const double*>(inputs[1])};
+  for (std::size_t index = 0; index < count; ++index)
+    store(load(hn::Full128<double>(), sources[conditions[index] != 0 ? 1 : 0] + (2 * index)),
+          static_cast<double*>(output) + (2 * index));
+}
 
 struct OrderMaker {
   template <Op op, DType dtype>
@@ -95,8 +98,8 @@ struct OrderMaker {
     } else {
       // Select moves bits, so it goes by size and does not widen halves.
       using Bits = hwy::UnsignedFromSize<std::min<std::size_t>(itemsize(dtype), 8)>;
-      using T = std::conditional_t<dtype == DType::C128, std::complex<double>, Bits>;
-      return {.apply = VectorRow<Choose, T, bool, T, T>::run,
+      return {.apply = dtype == DType::C128 ? choose_c128
+                                            : VectorRow<Choose, Bits, bool, Bits, Bits>::run,
               .operands = {DType::Bool, dtype, dtype},
               .result = dtype};
     }

@@ -115,22 +115,33 @@ HWY_INLINE void dot(const ConstBlock& lefts, const Element* right, int64_t count
   std::array<std::array<typename Rule::Total, 4>, rows> sums;
   HWY_UNROLL(4)
   for (auto& chains : sums) chains = {Rule::zero(), Rule::zero(), Rule::zero(), Rule::zero()};
-  const auto add = [&](int64_t chain, int64_t at, auto... rest) HWY_ATTR {
-    const auto factors = Rule::load(right + at, rest...);
+  const auto add = [&](int64_t chain, const auto& load) HWY_ATTR {
+    const auto factors = load(right);
     HWY_UNROLL(4)
     for (int64_t row = 0; row < rows; ++row)
-      sums[row][chain] = Rule::add(
-          sums[row][chain], Rule::load(lefts.row_as<Element const>(row) + at, rest...), factors);
+      sums[row][chain] =
+          Rule::add(sums[row][chain], load(lefts.row_as<Element const>(row)), factors);
+  };
+  const auto from = [](int64_t at) {
+    return [at](const Element* x) HWY_ATTR { return Rule::load(x + at); };
   };
   int64_t at = 0;
   for (; at + (4 * width) <= count; at += 4 * width) {
-    add(0, at);
-    add(1, at + width);
-    add(2, at + (2 * width));
-    add(3, at + (3 * width));
+    add(0, from(at));
+    add(1, from(at + width));
+    add(2, from(at + (2 * width)));
+    add(3, from(at + (3 * width)));
   }
-  for (; at + width <= count; at += width) add(0, at);
-  if (at < count) add(1, at, count - at);
+  for (; at + width <= count; at += width) add(0, from(at));
+  if (count < width) {
+    add(1, [&](const Element* x) HWY_ATTR { return Rule::load(x, count); });
+  } else if (at < count) {
+    // The last vector overlaps the one before it.
+    const auto is_counted =
+        hn::FirstN(hn::DFromV<decltype(Rule::load(right))>(), at + width - count);
+    add(1, [&](const Element* x)
+               HWY_ATTR { return hn::IfThenZeroElse(is_counted, Rule::load(x + count - width)); });
+  }
   HWY_UNROLL(4)
   for (int64_t row = 0; row < rows; ++row)
     totals[row] =
@@ -163,7 +174,7 @@ HWY_FLATTEN void dots(const ConstBlock& first, const ConstBlock& second, int64_t
 }
 
 /// Adds a few rows in one sweep. Memory serves about eight such streams at its best rate. Returns
-/// what they add to the part of a vector at the end, which a store would keep waiting.
+/// what they add to the last vector, if that overlaps or is partial: a store would keep it waiting.
 template <class Rule, int64_t rows>
 HWY_INLINE auto add_rows(const typename Rule::Element* factors, const ConstBlock& right,
                          int64_t count, hn::TFromD<typename Rule::D>* sums) {
@@ -190,7 +201,8 @@ HWY_INLINE auto add_rows(const typename Rule::Element* factors, const ConstBlock
                          (row * Rule::width));
     hn::StoreU(hn::LoadU(d, sums + at) + total_at(at), d, sums + at);
   }
-  return at < count ? total_at(at, count - at) : hn::Zero(d);
+  if (at == count) return hn::Zero(d);
+  return at == 0 ? total_at(0, count) : total_at(count - Rule::width);
 }
 
 template <class Rule>
@@ -209,7 +221,9 @@ void column_dots(const std::byte* factors, const ConstBlock& right, int64_t rows
     last += add_rows<Rule, group>(first + (row * Rule::parts), right.from(row, 0), count, sums);
   for (; row < rows; ++row)
     last += add_rows<Rule, 1>(first + (row * Rule::parts), right.from(row, 0), count, sums);
-  store_part(last, d, sums + whole, count - whole);
+  if (whole == count) return;
+  store_part(whole == 0 ? last : hn::SlideDownLanes(d, last, whole + Rule::width - count), d,
+             sums + whole, count - whole);
 }
 
 ColumnDotKernel column_dot_kernel(DType operand) {

@@ -178,9 +178,11 @@ StepPointer prepare_interleaved(const MatrixProblem& problem) {
   const int64_t entries = batch_sizes(problem.input.shape).numel();
   const InterleavedKernel kernel = interleaved_kernel(problem.op, problem.dtype);
   // With most lanes empty, a larger matrix is faster by itself.
-  if (kernel == nullptr || problem.shorter_side() == 0 || side > most_interleaved_side ||
-      (side > most_direct_side && entries < 4))
-    return nullptr;
+  const bool is_one_sweep = problem.op == Op::Cholesky || problem.op == Op::Qr;
+  const int64_t most_side = entries < 4                     ? most_direct_side
+                            : entries >= 16 && is_one_sweep ? 32
+                                                            : 16;
+  if (kernel == nullptr || problem.shorter_side() == 0 || side > most_side) return nullptr;
   // The upper triangle is the lower one of the transpose, whose Cholesky factor is the transpose of
   // the one that is wanted. That does not hold for eigenvectors.
   if (problem.op == Op::Eigh && problem.reads_upper) return nullptr;

@@ -9,9 +9,6 @@
 
 namespace tenon::kernels {
 
-/// Of a matrix, and of its right-hand sides.
-inline constexpr int64_t most_interleaved_side = 16;
-
 struct InterleavedMatrices {
   int64_t rows;
   int64_t columns;

@@ -9,9 +9,16 @@
 namespace tenon::kernels {
 namespace {
 
-/// Up to this side, LAPACK's double-shift iteration is the faster.
+/// Up to this side, the plain double-shift iteration is the faster.
 constexpr int64_t most_leaf_side = 64;
 constexpr int64_t longest_window = 200;
+
+template <class T>
+constexpr RealOf<T> epsilon = std::numeric_limits<RealOf<T>>::epsilon();
+template <class T>
+constexpr RealOf<T> tiny = std::numeric_limits<RealOf<T>>::min() / epsilon<T>;
+template <class T>
+using Shifts = std::array<std::complex<RealOf<T>>, 2>;
 
 int64_t shifts_for(int64_t side) {
   return std::clamp<int64_t>(side / 20 * 2, 8, 64);
@@ -20,27 +27,6 @@ int64_t shifts_for(int64_t side) {
 template <class T>
 RealOf<T> size_of(T number) {
   return std::abs(std::real(number)) + std::abs(std::imag(number));
-}
-
-template <class T>
-bool iterate_leaf(const MatrixView<T>& h, const MatrixView<T>& vectors) {
-  const auto side = static_cast<int>(h.rows);
-  const auto stride = static_cast<int>(h.column_stride);
-  const int has_vectors = vectors.is_empty() ? 0 : 1;
-  const auto vector_stride = static_cast<int>(std::max<int64_t>(vectors.column_stride, 1));
-  TileScope scope;
-  T* const values = scope.take_array<T>(2 * h.rows);
-  int info = 0;
-  const ForkGuard guard;
-  if constexpr (is_real_number<T>) {
-    lapack::lahqr<T>(has_vectors, has_vectors, side, 1, side, h.data, stride, values, values + side,
-                     1, side, vectors.data, vector_stride, info);
-  } else {
-    lapack::lahqr<T>(has_vectors, has_vectors, side, 1, side, h.data, stride, values, 1, side,
-                     vectors.data, vector_stride, info);
-  }
-  keep_upper_triangle(h.from(1, 0));
-  return info == 0;
 }
 
 /// Moves a block of a Schur form up its diagonal. Returns false if it was too close to another.
@@ -91,10 +77,146 @@ struct SmallReflector {
     }
   }
 
+  /// From the right, for real numbers. Vector loads would wait for what `reflect_rows` stored.
+  void reflect_columns(const MatrixView<T>& a) const {
+    const auto [one, second, third] = vector;
+    const std::array x{a.column(0), a.column(1), a.column(length - 1)};
+    for (int64_t row = 0; row < a.rows; ++row) {
+      const std::array values{x[0][row], x[1][row], x[2][row]};
+      const T amount = scale * (values[0] + (second * values[1]) + (third * values[2]));
+      x[2][row] = values[2] - (amount * third);
+      x[1][row] = values[1] - (amount * second);
+      x[0][row] = values[0] - amount;
+    }
+  }
+
+  /// As `Householder::make_reflector`, which takes what is complex or extreme.
+  void make(const Blas<T>& blas) {
+    if constexpr (is_real_number<T>) {
+      const T tail = (vector[1] * vector[1]) + (vector[2] * vector[2]);
+      const T squares = tail + (vector[0] * vector[0]);
+      if (tail > tiny<T> && squares < 1 / tiny<T>) {
+        const T image = -std::copysign(std::sqrt(squares), vector[0]);
+        const T gap = vector[0] - image;
+        vector = {image, vector[1] / gap, vector[2] / gap};
+        scale = -gap / image;
+        return;
+      }
+    }
+    scale = Householder(blas).make_reflector(vector.data(), length);
+  }
+
   std::array<T, 3> vector;
   T scale;
   int64_t length;
 };
+
+/// The last rows before `end` whose subdiagonal has no negligible element.
+template <class T>
+Range unreduced_block(const MatrixView<T>& h, int64_t end) {
+  int64_t first = end - 1;
+  for (; first > 0; --first) {
+    const RealOf<T> beside = size_of(h(first, first)) + size_of(h(first - 1, first - 1));
+    if (size_of(h(first, first - 1)) > std::max(tiny<T>, epsilon<T> / 2 * beside)) continue;
+    h(first, first - 1) = 0;
+    break;
+  }
+  return {first, end - first};
+}
+
+/// A multiple of the first column of `(h - one) (h - other)`.
+template <class T>
+std::array<T, 3> first_column(const MatrixView<T>& h, const Shifts<T>& shifts) {
+  using Number = std::complex<RealOf<T>>;
+  const auto [one, other] = shifts;
+  const RealOf<T> unit = size_of(Number(h(0, 0)) - other) + size_of(h(1, 0));
+  if (unit == 0) return {};
+  const T below = h(1, 0) / unit;
+  const std::array column{
+      ((Number(h(0, 0)) - one) * ((Number(h(0, 0)) - other) / unit)) + Number(h(0, 1) * below),
+      Number(below) * (Number(h(0, 0) + h(1, 1)) - one - other), Number(below * h(2, 1))};
+  if constexpr (is_real_number<T>) {
+    return {column[0].real(), column[1].real(), column[2].real()};
+  } else {
+    return column;
+  }
+}
+
+/// That which starts a bulge at row 0 of an unreduced block, or clears the column before a later
+/// row.
+template <class T>
+SmallReflector<T> bulge_reflector(const Blas<T>& blas, const MatrixView<T>& h, int64_t row,
+                                  const Shifts<T>& shifts) {
+  SmallReflector<T> reflector{{}, {}, std::min<int64_t>(3, h.rows - row)};
+  if (row == 0) reflector.vector = first_column(h, shifts);
+  for (int64_t at = 0; row != 0 && at < reflector.length; ++at)
+    reflector.vector[at] = std::exchange(h(row + at, row - 1), T());
+  reflector.make(blas);
+  if (row != 0) h(row, row - 1) = reflector.vector[0];
+  reflector.vector[0] = 1;
+  return reflector;
+}
+
+/// The eigenvalues of a real block of two, which is not zero.
+template <class T>
+Shifts<T> shifts_of(const MatrixView<T>& h) {
+  const T half_gap = (h(0, 0) - h(1, 1)) / 2;
+  const T unit = std::abs(half_gap) + std::abs(h(0, 1)) + std::abs(h(1, 0));
+  const T square = (half_gap / unit * half_gap / unit) + (h(0, 1) / unit * h(1, 0) / unit);
+  const T root = unit * std::sqrt(std::abs(square));
+  const std::complex<T> offset = square < 0 ? std::complex<T>(0, root) : root;
+  return {h(1, 1) + half_gap + offset, h(1, 1) + half_gap - offset};
+}
+
+/// Francis's sweeps, for as long as they make headway. LAPACK's spend most of their time in calling
+/// BLAS on three numbers, so it is left the hard cases and the blocks of two.
+template <class T>
+void sweep_leaf(const Blas<T>& blas, const MatrixView<T>& h, const MatrixView<T>& vectors) {
+  constexpr int most_idle_sweeps = 10;
+  int idle_sweeps = 0;
+  for (int64_t end = h.rows; end > 2 && idle_sweeps < most_idle_sweeps; ++idle_sweeps) {
+    const Range active = unreduced_block(h, end);
+    if (active.count <= 2) {
+      end = active.first;
+      idle_sweeps = -1;
+      continue;
+    }
+    const Shifts<T> shifts = shifts_of(h.from(end - 2, end - 2));
+    const Range reach = vectors.is_empty() ? active : Range{0, h.rows};
+    for (int64_t row = active.first; row + 1 < end; ++row) {
+      const auto reflector =
+          bulge_reflector(blas, h.part(active, active), row - active.first, shifts);
+      const Range own{row, reflector.length};
+      reflector.reflect_rows(h.part(own, {row, reach.end() - row}));
+      reflector.reflect_columns(h.part({reach.first, std::min(row + 4, end) - reach.first}, own));
+      if (!vectors.is_empty())
+        blas.vectors().reflect_columns(vectors.column_range(own), reflector.vector.data(),
+                                       reflector.scale);
+    }
+  }
+}
+
+template <class T>
+bool iterate_leaf(const Blas<T>& blas, const MatrixView<T>& h, const MatrixView<T>& vectors) {
+  if constexpr (is_real_number<T>) sweep_leaf(blas, h, vectors);
+  const auto side = static_cast<int>(h.rows);
+  const auto stride = static_cast<int>(h.column_stride);
+  const int has_vectors = vectors.is_empty() ? 0 : 1;
+  const auto vector_stride = static_cast<int>(std::max<int64_t>(vectors.column_stride, 1));
+  TileScope scope;
+  T* const values = scope.take_array<T>(2 * h.rows);
+  int info = 0;
+  const ForkGuard guard;
+  if constexpr (is_real_number<T>) {
+    lapack::lahqr<T>(has_vectors, has_vectors, side, 1, side, h.data, stride, values, values + side,
+                     1, side, vectors.data, vector_stride, info);
+  } else {
+    lapack::lahqr<T>(has_vectors, has_vectors, side, 1, side, h.data, stride, values, 1, side,
+                     vectors.data, vector_stride, info);
+  }
+  keep_upper_triangle(h.from(1, 0));
+  return info == 0;
+}
 
 }  // namespace
 
@@ -110,7 +232,7 @@ class SchurSolver<T>::Iteration {
     int idle_turns = 0;
     for (int64_t end = h_.rows; end > 0;) {
       check_stop();
-      active_ = unreduced_block(end);
+      active_ = unreduced_block(h_, end);
       const int64_t wanted = std::min(shifts_for(active_.count), solver_.most_shifts_);
       const int64_t window =
           active_.count <= most_leaf_side
@@ -132,20 +254,6 @@ class SchurSolver<T>::Iteration {
  private:
   using Real = RealOf<T>;
   using Number = std::complex<Real>;
-  static constexpr Real epsilon = std::numeric_limits<Real>::epsilon();
-  static constexpr Real tiny = std::numeric_limits<Real>::min() / epsilon;
-
-  /// The last rows before `end` whose subdiagonal has no negligible element.
-  Range unreduced_block(int64_t end) const {
-    int64_t first = end - 1;
-    for (; first > 0; --first) {
-      const Real beside = size_of(h_(first, first)) + size_of(h_(first - 1, first - 1));
-      if (size_of(h_(first, first - 1)) > std::max(tiny, epsilon / 2 * beside)) continue;
-      h_(first, first - 1) = 0;
-      break;
-    }
-    return {first, end - first};
-  }
 
   /// Returns how many eigenvalues have converged, and notes the others of the window as shifts.
   std::optional<int64_t> deflate(int64_t side) {
@@ -154,7 +262,7 @@ class SchurSolver<T>::Iteration {
     const View turn = solver_.turn_.in(scratch_).top_left(side, side);
     blas_.copy(h_.part(place, place), window);
     fill_with_identity(turn);
-    if (!iterate_leaf(window, turn)) return std::nullopt;
+    if (!iterate_leaf(blas_, window, turn)) return std::nullopt;
     const T coupling = place.first == active_.first ? T() : h_(place.first, place.first - 1);
     const int64_t kept = coupling == T() ? 0 : sort_out_converged(window, turn, size_of(coupling));
     note_shifts(window.top_left(kept, kept));
@@ -175,7 +283,7 @@ class SchurSolver<T>::Iteration {
       const int64_t first = last > checked && window(last, last - 1) != T() ? last - 1 : last;
       const Real magnitude = size_of(eigenvalue_at(window, last));
       const Real spike = coupling * std::max(size_of(turn(0, first)), size_of(turn(0, last)));
-      if (spike <= std::max(tiny, epsilon * (magnitude == 0 ? coupling : magnitude))) {
+      if (spike <= std::max(tiny<T>, epsilon<T> * (magnitude == 0 ? coupling : magnitude))) {
         kept = first;
       } else if (move_block(window, turn, first, checked)) {
         checked += kept - first;
@@ -235,22 +343,6 @@ class SchurSolver<T>::Iteration {
     }
   }
 
-  /// A multiple of the first column of `(h - one) (h - other)`.
-  std::array<T, 3> first_column(Number one, Number other) const {
-    const View h = h_.from(active_.first, active_.first);
-    const Real unit = size_of(Number(h(0, 0)) - other) + size_of(h(1, 0));
-    if (unit == 0) return {};
-    const T below = h(1, 0) / unit;
-    const std::array column{
-        ((Number(h(0, 0)) - one) * ((Number(h(0, 0)) - other) / unit)) + Number(h(0, 1) * below),
-        Number(below) * (Number(h(0, 0) + h(1, 1)) - one - other), Number(below * h(2, 1))};
-    if constexpr (is_real_number<T>) {
-      return {column[0].real(), column[1].real(), column[2].real()};
-    } else {
-      return column;
-    }
-  }
-
   /// Chases that many bulges down the active block, three rows apart and a stretch at a time.
   void sweep(int64_t bulges) {
     const int64_t last_row = active_.count - 2;
@@ -276,19 +368,9 @@ class SchurSolver<T>::Iteration {
   /// Reflects at that row, within the rows and columns of `place`. `start` is the row at which the
   /// bulge entered those.
   void move_bulge(int64_t bulge, int64_t row, Range place, int64_t start, const View& turn) const {
-    SmallReflector<T> reflector{{}, {}, std::min<int64_t>(3, active_.end() - row)};
-    if (row == active_.first) {
-      const int64_t pair = shift_count_ - 2 - (2 * bulge);
-      reflector.vector = first_column(shifts_[pair], shifts_[pair + 1]);
-    } else {
-      std::copy_n(h_.address(row, row - 1), reflector.length, reflector.vector.data());
-    }
-    reflector.scale = Householder(blas_).make_reflector(reflector.vector.data(), reflector.length);
-    if (row != active_.first) {
-      std::fill_n(h_.address(row, row - 1), reflector.length, T());
-      h_(row, row - 1) = reflector.vector[0];
-    }
-    reflector.vector[0] = 1;
+    const int64_t pair = shift_count_ - 2 - (2 * bulge);
+    const SmallReflector<T> reflector = bulge_reflector(
+        blas_, h_.part(active_, active_), row - active_.first, {shifts_[pair], shifts_[pair + 1]});
     reflector.reflect_rows(h_.part({row, reflector.length}, {row, place.end() - row}));
     const Range own{row, reflector.length};
     const Range reached{place.first, std::min(row + 4, active_.end()) - place.first};
@@ -356,7 +438,7 @@ SchurSolver<T>::SchurSolver(ScratchPlan& plan, int64_t side)
 template <class T>
 bool SchurSolver<T>::operator()(const Blas<T>& blas, const View& h, const View& vectors,
                                 std::byte* scratch) const {
-  return h.rows <= most_leaf_side ? iterate_leaf(h, vectors)
+  return h.rows <= most_leaf_side ? iterate_leaf(blas, h, vectors)
                                   : Iteration(*this, blas, h, vectors, scratch).run();
 }
 

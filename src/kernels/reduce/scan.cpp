@@ -44,7 +44,7 @@ bool runs_along(const Scans& input, DType dtype) {
     return input.dtype == dtype && pitch_of(dtype) >= least_pitch && axes.size() > 1 &&
            axes.is_linear() && axes.pitch() == pitch_of(dtype) && axes.size() * axes.pitch() <= 64;
   };
-  if (is_short(input.along, 16)) return true;
+  if (is_short(input.along, 8)) return true;
   return !is_short(input.across, 8) && vectors_run_along(input.across, input.along);
 }
 

@@ -51,8 +51,7 @@ class VectorScan {
   }
 
   static void along_rows(const ScanTile& tile) {
-    if (parts == 2 && tile.columns * parts < lanes && tile.out.data != nullptr)
-      return along_short_rows(tile);
+    if (tile.columns <= 8 && tile.out.data != nullptr) return along_short_rows(tile);
     for (int64_t row = 0; row < tile.rows; ++row) {
       scan_row(tile.x.row_as<const T>(row), tile.out.row_as<T>(row), tile.columns * parts,
                reinterpret_cast<Wide*>(tile.carries) + (row * parts));
@@ -62,7 +61,7 @@ class VectorScan {
   static void down_columns(const ScanTile& tile) {
     auto* carries = reinterpret_cast<Wide*>(tile.carries);
     const int64_t count = tile.columns * parts;
-    if (sizeof(T) == sizeof(Wide) && count <= lanes) return down_few_columns(tile);
+    if (tile.columns <= few) return down_few_columns(tile);
     for (int64_t row = 0; row < tile.rows; ++row) {
       const auto* x = tile.x.row_as<const T>(row);
       auto* out = tile.out.row_as<T>(row);
@@ -85,30 +84,42 @@ class VectorScan {
   using V = hn::Vec<D>;
   using Unsigned = hn::RebindToUnsigned<D>;
   static constexpr int64_t lanes = hn::MaxLanes(D());
+  static constexpr int64_t few = 4;
   /// Adding -0.0 changes no float, not even the sign of a zero.
   static constexpr Wide neutral = std::is_same_v<Fold, Sum> ? -Wide{0} : Wide{1};
 
   static HWY_INLINE V load_wide(const T* x) { return convert_lanes<Wide>(load(D(), x)); }
 
-  /// The carries stay in a register.
+  /// One element to a vector, and the carries in registers.
   static void down_few_columns(const ScanTile tile) {
+    const hn::FixedTag<Wide, parts> d;
     auto* carries = reinterpret_cast<Wide*>(tile.carries);
-    const int64_t count = tile.columns * parts;
-    V total = load_part(D(), carries, count);
+    std::array<hn::Vec<decltype(d)>, few> totals{};
+    const auto each_column = [&](const auto& action) HWY_ATTR {
+      HWY_UNROLL(4)
+      for (int64_t column = 0; column < few; ++column) {
+        if (column < tile.columns) action(totals[column], column * parts);
+      }
+    };
+    each_column([&](auto& total, int64_t at) HWY_ATTR { total = load(d, carries + at); });
     for (int64_t row = 0; row < tile.rows; ++row) {
-      total = Fold::combine(total, load_part(D(), tile.x.row_as<const Wide>(row), count));
-      store_part(total, D(), tile.out.row_as<Wide>(row), count);
+      each_column([&](auto& total, int64_t at) HWY_ATTR {
+        total =
+            Fold::combine(total, convert_lanes<Wide>(load(d, tile.x.row_as<const T>(row) + at)));
+        store(convert_lanes<T>(total), tile.out.row_as<T>(row) + at);
+      });
     }
-    store_part(total, D(), carries, count);
+    each_column([&](auto& total, int64_t at) HWY_ATTR { store(total, carries + at); });
   }
 
-  /// One element to a vector. The sums are those of `scan_row`.
+  /// One element to a vector. Results are formed as those of `scan_row` are.
   static void along_short_rows(const ScanTile tile) {
     const hn::FixedTag<Wide, parts> d;
     for (int64_t row = 0; row < tile.rows; ++row) {
       Wide* const carry = reinterpret_cast<Wide*>(tile.carries) + (row * parts);
-      const auto offset = hn::LoadU(d, carry);
+      auto offset = hn::LoadU(d, carry);
       auto local = hn::Set(d, neutral);
+      if (keeps_order) std::swap(offset, local);
       for (int64_t at = 0; at < tile.columns * parts; at += parts) {
         local =
             Fold::combine(local, convert_lanes<Wide>(load(d, tile.x.row_as<const T>(row) + at)));

@@ -12,6 +12,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 
+/// Of complex numbers whose parts alternate in the lanes.
+template <class V>
+HWY_INLINE V interleaved_product(V x, V y) {
+  return hn::AddSub(x * hn::DupEven(y), hn::Reverse2(hn::DFromV<V>(), x) * hn::DupOdd(y));
+}
+
 /// Whether products of its parts stay far from overflow, and its square from underflow.
 template <class V>
 HWY_INLINE auto is_moderate(Complex<V> z) {

@@ -101,8 +101,9 @@ HWY_INLINE V double_erf(V x) {
                  0.00012055294904839708, -1.492473690741966e-5, 1.6447424703317362e-6,
                  -1.6208483801871706e-7, 1.3720064546777686e-8, -7.7958988270021422e-10);
   const V magnitude = hn::Min(hn::Abs(x), splat<V>(6));
+  const SplitExponential<V> decay = split_exponential(hn::Neg(magnitude * magnitude));
   const V tail = scaled_normal_tail(magnitude * splat<V>(std::numbers::sqrt2)) *
-                 hn::Exp(hn::DFromV<V>(), hn::Neg(magnitude * magnitude));
+                 decay.scaled(decay.excess + one);
   const V large = hn::CopySignToAbs(one - (tail + tail), x);
   return hn::IfThenElse(hn::Abs(x) >= one, large, hn::MulAdd(excess, x, x));
 }
