@@ -100,7 +100,7 @@ std::optional<Tensor> DeferredCalls::defer(const Request& request, const Output&
     written_.push_back(node.destination->source);
     protect_operands(node);
   }
-  const Tensor result = given != nullptr ? *given : new_pending(node);
+  Tensor result = given != nullptr ? *given : new_pending(node);
   nodes_.push_back(std::move(node));
   if (is_pending(result)) TensorAccess::storage(result)->pending.node = nodes_.size() - 1;
   return result;

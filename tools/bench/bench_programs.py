@@ -108,10 +108,9 @@ def report(title: str, rows: list[Row], groups: dict[str, list[str]]) -> str:
         ]
         for index, row in enumerate(rows)
     ]
-    for label, summary in {"Geometric mean": geometric_mean, "Worst": min}.items():
-        lines.append(
-            [label, *[""] * (1 + len(engines)), *(f"{summary(column):.2f}" for column in speeds)]
-        )
+    blanks = [""] * (1 + len(engines))
+    lines.append(["Geometric mean", *blanks, *(f"{geometric_mean(own):.2f}" for own in speeds)])
+    lines.append(["Worst", *blanks, *(f"{min(own):.2f}" for own in speeds)])
     heads = [f"{name}, ms" for name in engines] + [
         f"{ours} against {group}" for ours, group in ratios
     ]

@@ -23,6 +23,7 @@ OF_PAIRS = ("contiguous", "broadcast", "transposed", "stepped", "short")
 OF_MAPS = ("contiguous", "transposed", "stepped", "short, with gaps")
 OF_ROWS = ("contiguous", "transposed", "stepped", "short")
 DECOMPOSITION = "decomposition"
+Shapes = list[tuple[int, ...]]
 AXES = {"inner": 1, "outer": 0, "all": None}
 
 
@@ -214,9 +215,9 @@ def system(function: str, shape: tuple[int, ...], make: Maker) -> list[Array]:
 
 
 def decompositions() -> Iterator[Operation]:
-    batches = [(20000, 3, 3), (2000, 8, 8), (200, 32, 32)]
-    squares = [(128, 128), (512, 512), (2000, 2000)]
-    tall = [(20000, 32), (4000, 500)]
+    batches: Shapes = [(20000, 3, 3), (2000, 8, 8), (200, 32, 32)]
+    squares: Shapes = [(128, 128), (512, 512), (2000, 2000)]
+    tall: Shapes = [(20000, 32), (4000, 500)]
     shapes = dict.fromkeys(["inv", "solve", "slogdet", "cholesky", "eigh"], batches + squares)
     shapes |= dict.fromkeys(["qr", "svd"], batches + squares + tall)
     shapes |= {"svdvals": squares[:2] + tall, "lstsq": tall, "eig": batches[1:] + squares[:2]}

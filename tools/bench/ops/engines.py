@@ -76,7 +76,7 @@ def decomposition(xp: Any, function: str, operands: list[Any]) -> Call:
 
 
 class NumPy:
-    """Its BLAS takes the count of threads from the environment. Results are row-major, as tenon's."""
+    """Its BLAS takes the count of threads from the environment. It gives row-major results."""
 
     version = np.__version__
 

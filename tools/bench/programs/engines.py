@@ -7,11 +7,11 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from ops import engines
 from ops.catalogue import Operation
 from ops.engines import Call
 from ops.operands import Array
 
+from ops import engines
 from programs.workload import Library, Workload
 
 
