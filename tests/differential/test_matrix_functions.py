@@ -103,6 +103,40 @@ def test_exponentials(random, dtype):
         tenon.expm(np.full((2, 2), np.nan, dtype))
 
 
+def test_the_exponential_of_a_stiff_triangular_matrix_keeps_its_slow_modes(dtype):
+    limits = np.finfo(dtype)
+    fast, top = 100 / float(limits.eps), float(limits.max) / 1.5
+    upper = np.array([[-fast, fast], [0, 1]], dtype)
+    x = np.stack([upper, upper.T, np.diag([-fast, -1]), [[0, 9], [-9, 0]], [[-top, 0], [top, -1]]])
+    expected = [
+        [[0, np.e], [0, np.e]],
+        [[0, 0], [np.e, np.e]],
+        [[0, 0], [0, 1 / np.e]],
+        [[np.cos(9), np.sin(9)], [-np.sin(9), np.cos(9)]],
+        [[0, 0], [1 / np.e, 1 / np.e]],
+    ]
+    np.testing.assert_allclose(tenon.expm(x.astype(dtype)), expected, 300 * limits.eps)
+
+
+def test_a_missing_value_spoils_only_its_own_fit(dtype):
+    sides = np.array([[1, np.nan], [2, 1], [3, 1]], dtype)
+    solution = tenon.lstsq(np.eye(3, 2, dtype=dtype), sides)[0].numpy()
+    check(solution[:, 0], np.array([1, 2], dtype), dtype)
+    assert np.isnan(solution[0, 1])
+
+
+def test_a_rank_is_not_judged_by_a_singular_value_that_overflows(dtype):
+    with pytest.raises(ValueError, match="matrix_rank: .*overflows"):
+        tenon.matrix_rank(np.full((4, 4), np.finfo(dtype).max / 2, dtype))
+
+
+def test_a_graded_matrix_keeps_its_small_eigenvalues(dtype):
+    large = float(np.finfo(dtype).eps) ** -2
+    companion = np.array([[-large, -large, -1], [1, 0, 0], [0, 1, 0]], dtype)
+    values = np.sort(tenon.eigvals(companion).numpy().real)
+    np.testing.assert_allclose(values[:2], [-large, -1], 1e-5)
+
+
 def test_products_of_vectors(random, dtype):
     for left, right in [
         ((3,), (4,)),

@@ -111,16 +111,26 @@ struct SmallReflector {
   int64_t length;
 };
 
+/// Of the element below the diagonal in a block of two. The test of Ahues and Tisseur keeps the
+/// small eigenvalues of graded matrices.
+template <class T>
+bool is_negligible(const MatrixView<T>& h) {
+  const RealOf<T> below = size_of(h(1, 0));
+  if (below <= tiny<T>) return true;
+  if (below > epsilon<T> / 2 * (size_of(h(0, 0)) + size_of(h(1, 1)))) return false;
+  const auto [least_off, most_off] = std::minmax({below, size_of(h(0, 1))});
+  const auto [least_on, most_on] = std::minmax({size_of(h(1, 1)), size_of(h(0, 0) - h(1, 1))});
+  const RealOf<T> unit = most_on + most_off;
+  return least_off * (most_off / unit) <=
+         std::max(tiny<T>, epsilon<T> * least_on * (most_on / unit));
+}
+
 /// The last rows before `end` whose subdiagonal has no negligible element.
 template <class T>
 Range unreduced_block(const MatrixView<T>& h, int64_t end) {
   int64_t first = end - 1;
-  for (; first > 0; --first) {
-    const RealOf<T> beside = size_of(h(first, first)) + size_of(h(first - 1, first - 1));
-    if (size_of(h(first, first - 1)) > std::max(tiny<T>, epsilon<T> / 2 * beside)) continue;
-    h(first, first - 1) = 0;
-    break;
-  }
+  while (first > 0 && !is_negligible(h.from(first - 1, first - 1))) --first;
+  if (first > 0) h(first, first - 1) = 0;
   return {first, end - first};
 }
 

@@ -20,7 +20,10 @@ Tensor significant(const Tensor& values, const Tensor& x, const RankOptions& opt
   const double share =
       options.rtol.value_or(epsilon * static_cast<double>(std::max(x.size(-2), x.size(-1))));
   if (!(share >= 0)) reject("rtol must be 0 or more, not {}", share);
-  return values > values.slice(-1, {0, 1}) * share;
+  const Tensor greatest = values.slice(-1, {0, 1});
+  if (any(tenon::isinf(greatest)).item<bool>())
+    reject("the greatest singular value overflows {}; scale the matrix down", values.dtype());
+  return values > greatest * share;
 }
 
 /// Each row of `x` over its singular value, or 0 if that does not count.
@@ -54,7 +57,8 @@ LstsqResult fit(const Tensor& a, const Tensor& b, const RankOptions& options) {
   const std::int64_t columns = a.size(-1);
   Tensor matrices = a;
   Tensor sides = b;
-  if (a.size(-2) >= columns && b.size(-1) <= std::max<std::int64_t>(columns, 16)) {
+  if (a.size(-2) >= columns && b.size(-1) <= std::max<std::int64_t>(columns, 16) &&
+      all(tenon::isfinite(b)).item<bool>()) {
     // The rows past the triangle of `a` hold what no solution can reach.
     const Tensor triangle = joint_triangle(a, b);
     matrices = triangle.slice(-1, {0, columns});

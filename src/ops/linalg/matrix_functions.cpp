@@ -9,6 +9,7 @@
 #include "tenon/ops/math.hpp"
 #include "tenon/ops/operators.hpp"
 #include "tenon/ops/ranges.hpp"
+#include "tenon/ops/rearrange.hpp"
 #include "tenon/ops/reduction.hpp"
 
 namespace tenon {
@@ -48,10 +49,11 @@ Tensor times_power_of_two(const Tensor& x, const Tensor& exponents) {
 /// powers, since scaling a matrix that is far from normal by its own norm would lose its diagonal.
 class Exponential {
  public:
-  explicit Exponential(const Tensor& x) : pade_(x.dtype()), dtype_(x.dtype()) {
-    const Tensor norms = one_norms(x);
-    if (!all(tenon::isfinite(norms)).item<bool>()) reject("the matrix is not finite");
-    squarings_ = maximum(ceil(log2(norms / pade_.bound)), 0);
+  explicit Exponential(const Tensor& x) : pade_(x.dtype()), dtype_(x.dtype()), x_(x) {
+    if (!all(tenon::isfinite(x)).item<bool>()) reject("the matrix is not finite");
+    // These are enough where the norm has overflowed.
+    const double most = real_dtype(dtype_) == DType::F64 ? 1040 : 144;
+    squarings_ = minimum(maximum(ceil(log2(one_norms(x) / pade_.bound)), 0), most);
     powers_[0] = times_power_of_two(x, -squarings_);
     powers_[1] = matmul(powers_[0], powers_[0]);
     powers_[2] = matmul(powers_[1], powers_[1]);
@@ -64,14 +66,28 @@ class Exponential {
     const Tensor even = polynomial(0);
     Tensor result = solve(donate(even - odd), even + odd);
     const auto [least, most] = std::pair(min(squarings_).item<int>(), max(squarings_).item<int>());
+    if (most == 0) return result;
+    const Tensor is_triangular =
+        (!(any(tril(x_, -1), {-2, -1}) & any(triu(x_, 1), {-2, -1}))).unsqueeze(-1);
+    const bool has_triangles = any(is_triangular).item<bool>();
     for (int done = 0; done < most; ++done) {
       const Tensor squared = matmul(result, result);
       result = done < least ? squared : where(squarings_ > done, squared, result);
+      if (has_triangles) restore_diagonal(result, done + 1, is_triangular);
     }
     return result;
   }
 
  private:
+  /// That of a triangular matrix is known exactly, however much of it the scaling has lost.
+  void restore_diagonal(const Tensor& result, int squarings_done,
+                        const Tensor& is_triangular) const {
+    const Tensor exponents = minimum(squarings_done - squarings_.select(-1, 0), 0);
+    const Tensor diagonal = result.diagonal();
+    where(is_triangular, exp(times_power_of_two(x_.diagonal(), exponents)), diagonal,
+          into(diagonal));
+  }
+
   void spare_squarings() {
     const Tensor growth =
         maximum(pow(one_norms(powers_[2]), 1.0 / 4), pow(one_norms(powers_[3]), 1.0 / 6));
@@ -111,6 +127,7 @@ class Exponential {
 
   Pade pade_;
   DType dtype_;
+  Tensor x_;
   Tensor squarings_;
   /// The first, second, fourth and sixth of the scaled matrix.
   std::array<Tensor, 4> powers_;
