@@ -24,6 +24,10 @@ class FusionCache {
   std::shared_ptr<State> state_;
 };
 
+/// Says that the compiled function that is running may reach the memory of tensors by pointers that
+/// it had before. No call is then put off on a tensor that is borrowed, or has given its address.
+void expect_foreign_access();
+
 }  // namespace detail
 
 /// What `compile` gives. Copies share their plans, and many threads may call one at once.

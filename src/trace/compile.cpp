@@ -57,4 +57,9 @@ void FusionCache::run(void (*body)(void*), void* argument) const {
   Deferral::open->flush();
 }
 
+void expect_foreign_access() {
+  if (Deferral::open != nullptr)
+    static_cast<tracing::DeferredCalls*>(Deferral::open)->expect_foreign_access();
+}
+
 }  // namespace tenon::detail

@@ -13,6 +13,11 @@ using namespace detail;
 
 /// Of a graph. A function that makes more calls is cut there.
 constexpr std::size_t most_nodes = 128;
+/// Each write is checked against all the nodes and writes before it.
+constexpr std::size_t most_writes = 4;
+/// A graph runs once it has passed both, so that a loop does not pile up temporaries.
+constexpr std::size_t most_unfused_count = 3;
+constexpr std::size_t most_unfused_bytes = 1 << 20;
 constexpr std::size_t most_inputs = most_nodes * (kernels::max_arity + 1);
 constexpr std::size_t most_plans = 64;
 
@@ -25,8 +30,14 @@ bool is_arithmetic(DType dtype) {
 DeferredCalls::DeferredCalls() : memory_(most_inputs, 0) {}
 
 void DeferredCalls::begin() {
-  static std::atomic<std::uint64_t> calls = 0;
+  static std::atomic<std::uint64_t> calls = 1;
   call_ = ++calls;
+  has_foreign_access_ = false;
+}
+
+void DeferredCalls::expect_foreign_access() {
+  flush();
+  has_foreign_access_ = true;
 }
 
 bool DeferredCalls::is_pending(const Tensor& tensor) const {
@@ -35,7 +46,9 @@ bool DeferredCalls::is_pending(const Tensor& tensor) const {
 }
 
 bool DeferredCalls::is_exposed(const Tensor& tensor) const {
-  return TensorAccess::storage(tensor)->exposed_in.load(std::memory_order_relaxed) == call_;
+  const std::uint64_t latest =
+      TensorAccess::storage(tensor)->exposed_in.load(std::memory_order_relaxed);
+  return latest == call_ || (has_foreign_access_ && latest != 0);
 }
 
 void DeferredCalls::note_exposed(const Tensor& tensor) {
@@ -82,12 +95,18 @@ std::optional<Tensor> DeferredCalls::defer(const Request& request, const Output&
       return is_pending(input) || is_overwritten(input);
     };
     if (given != nullptr || request.overwrites_inputs ||
-        std::ranges::any_of(request.inputs, must_wait))
+        std::ranges::any_of(request.inputs, must_wait) ||
+        (unfused_count_ > most_unfused_count && unfused_bytes_ > most_unfused_bytes))
       flush();
+    if (!nodes_.empty()) {
+      ++unfused_count_;
+      unfused_bytes_ += dense_bytes(request.row.output, request.shape);
+    }
     return std::nullopt;
   }
   const auto is_stale = [&](const Tensor& input) { return is_overwritten(input); };
-  if (nodes_.size() == most_nodes || std::ranges::any_of(request.inputs, is_stale) ||
+  if (nodes_.size() == most_nodes || written_.size() == most_writes ||
+      std::ranges::any_of(request.inputs, is_stale) ||
       (given != nullptr && (is_pending(*given) ? !is_whole_result(*given) : is_stale(*given))))
     flush();
 
@@ -236,7 +255,7 @@ void DeferredCalls::clear(bool has_run) {
   nodes_.clear();
   inputs_.clear();
   written_.clear();
-  next_number_ = 0;
+  next_number_ = unfused_count_ = unfused_bytes_ = 0;
   is_flushing_ = false;
 }
 

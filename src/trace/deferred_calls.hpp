@@ -16,6 +16,8 @@ class DeferredCalls : public detail::Deferral {
 
   /// Starts a call of the function.
   void begin();
+  /// For the rest of the call, a tensor that was ever exposed counts as exposed.
+  void expect_foreign_access();
 
   std::optional<Tensor> defer(const detail::Request& request, const Output& out) override;
   void flush() override;
@@ -58,6 +60,10 @@ class DeferredCalls : public detail::Deferral {
   RunMemory memory_;
   /// Tells this call from all others of any function.
   std::uint64_t call_ = 0;
+  bool has_foreign_access_ = false;
+  /// Of the results of calls that ran while the graph waited, since it may keep those alive.
+  std::size_t unfused_count_ = 0;
+  std::size_t unfused_bytes_ = 0;
   bool is_flushing_ = false;
 };
 

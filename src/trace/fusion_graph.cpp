@@ -13,6 +13,8 @@ using namespace detail;
 
 /// What a node may cost, in additions, for two passes to compute it and not store it.
 constexpr int most_repeated_cost = 6;
+/// The results of a pass all take memory at once.
+constexpr std::size_t most_results = 6;
 
 bool is_reduction(const FusionNode& node) {
   return node.call.kind == Fusable::Kind::Reduction;
@@ -33,7 +35,9 @@ struct Placement {
   /// Stands for the pass and the view in which it is needed, if it is.
   std::optional<std::size_t> use = {};
   bool is_shared = false;
-  /// Set once it has been computed.
+  /// The last node of the pass that would store it.
+  std::size_t pass = 0;
+  /// Set once it has been computed, and emptied once nothing more reads it.
   std::optional<Tensor> memory = {};
 };
 
@@ -93,12 +97,14 @@ class Fuser {
 
   void place_by_uses(std::size_t index) {
     Placement& own = placements_[index];
+    own.pass = index;
     if (!own.use && !is_root(index)) {
       own.is_stored = false;
       return;
     }
     own.is_stored |= own.is_shared && own.cost > most_repeated_cost;
-    const std::size_t use = own.is_stored ? members_with(index).back() : *own.use;
+    if (own.is_stored) own.pass = pass_for(index);
+    const std::size_t use = own.is_stored ? own.pass : *own.use;
     for (const View& operand : nodes_[index].operands()) {
       if (operand.is_input) continue;
       Placement& producer = placements_[operand.source];
@@ -108,20 +114,40 @@ class Fuser {
     }
   }
 
-  /// The nodes that share a pass with this one, in order.
-  std::vector<std::size_t> members_with(std::size_t index) const {
+  /// That of the next stored node of its stage and shape, if it has room.
+  std::size_t pass_for(std::size_t index) const {
     const auto stands_alone = [&](std::size_t node) {
       return nodes_[node].writes || is_reduction(nodes_[node]);
     };
-    std::vector<std::size_t> members;
-    for (std::size_t other = 0; other < nodes_.size(); ++other) {
+    for (std::size_t other = index + 1; other < nodes_.size() && !stands_alone(index); ++other) {
       const Placement& placement = placements_[other];
-      if (other == index || (!stands_alone(index) && !stands_alone(other) && placement.is_stored &&
-                             !placement.memory && placement.stage == placements_[index].stage &&
-                             nodes_[other].shape == nodes_[index].shape))
-        members.push_back(other);
+      if (!stands_alone(other) && placement.is_stored &&
+          placement.stage == placements_[index].stage && nodes_[other].shape == nodes_[index].shape)
+        return members_of(placement.pass).size() < most_results ? placement.pass : index;
+    }
+    return index;
+  }
+
+  /// In order.
+  std::vector<std::size_t> members_of(std::size_t pass) const {
+    std::vector<std::size_t> members;
+    for (std::size_t node = 0; node <= pass; ++node) {
+      if (placements_[node].pass == pass) members.push_back(node);
     }
     return members;
+  }
+
+  /// Lets the memory planner reuse what no pass has yet to read.
+  void release_finished() {
+    std::vector<bool> is_wanted(nodes_.size());
+    for (std::size_t node = nodes_.size(); node-- > 0;) {
+      Placement& own = placements_[node];
+      if (own.memory && !is_wanted[node]) own.memory = Tensor();
+      if (own.memory || !(is_wanted[node] || is_root(node))) continue;
+      for (const View& operand : nodes_[node].operands()) {
+        if (!operand.is_input) is_wanted[operand.source] = true;
+      }
+    }
   }
 
   Tensor new_memory(const FusionNode& node) const {
@@ -131,7 +157,8 @@ class Fuser {
 
   const Tensor& memory_of(std::size_t index) {
     if (placements_[index].memory) return *placements_[index].memory;
-    Pass pass{members_with(index)};
+    release_finished();
+    Pass pass{members_of(placements_[index].pass)};
     if (is_reduction(nodes_[index])) return placements_[index].memory.emplace(reduced(index, pass));
     std::vector<Expression> formulas;
     std::vector<Tensor> results;

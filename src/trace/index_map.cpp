@@ -8,6 +8,8 @@ using detail::Layout;
 using std::int64_t;
 
 std::optional<IndexMap> IndexMap::of(const View& view, const Shape& viewed) {
+  // A view of a complex number's parts as complex numbers may straddle two.
+  if (view.offset % static_cast<int64_t>(itemsize(view.layout.dtype)) != 0) return std::nullopt;
   const Layout whole = Layout::contiguous(view.layout.dtype, viewed);
   IndexMap map(viewed, view.layout.shape);
   for (std::size_t axis = 0; axis < whole.rank(); ++axis)

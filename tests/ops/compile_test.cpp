@@ -123,6 +123,50 @@ TEST_CASE("a write in place joins the pass before it") {
   CHECK(same_bits(x, expected));
 }
 
+TEST_CASE("a view that straddles complex numbers gets their parts") {
+  const Tensor z = noise({5}, DType::C128);
+  const auto shifted = [&] {
+    return (z * 2).view(DType::F64).slice(0, {1, 7}).view(DType::C128) + 1;
+  };
+  CHECK(same_bits(compile(shifted)(), shifted()));
+}
+
+TEST_CASE("a loop does not pile up its temporaries") {
+  const Tensor x = noise({1 << 16});
+  const std::function<Tensor(In, Tensors&)> by_unfused = [&](In y, Tensors&) {
+    return y + cumsum(x, 0);
+  };
+  const std::function<Tensor(In, Tensors&)> by_totals = [](In y, Tensors& totals) {
+    Tensor next = sin(y) + 1;
+    totals.push_back(sum(next));
+    return next;
+  };
+  for (const auto& step : {by_unfused, by_totals}) {
+    const auto loop = [&] {
+      Tensors results;
+      Tensor y = x;
+      for (int turn = 0; turn < 100; ++turn) y = step(y, results);
+      return y;
+    };
+    const Tensor expected = loop();
+    const LimitGuard limit({.bytes = 16 * x.nbytes()});
+    CHECK(same_bits(compile(loop)(), expected));
+  }
+}
+
+TEST_CASE("results that share a chain too long for one pass compute it once") {
+  const Tensor x = noise({100});
+  const auto results = compile([&] {
+    Tensor y = x;
+    for (int turn = 0; turn < 62; ++turn) y = sin(y) + x;
+    return Tensors{y, cos(y), exp(y), tanh(y)};
+  });
+  const KernelLog log;
+  const Tensors found = results();
+  CHECK(log.kernels().size() == 2);
+  CHECK(same_bits(found[3], tanh(found[0])));
+}
+
 TEST_CASE("a compiled function sees what its captures hold now") {
   double factor = 2;
   Tensor offset = ones({3});

@@ -56,6 +56,55 @@ def test_arrays_that_numpy_changes_in_between_are_seen():
     assert function(np.zeros(3)).tolist() == [6, 4, 2]
 
 
+STAGED = np.zeros(4)
+
+
+def stage(value):
+    STAGED[:] = value
+
+
+def test_memory_that_numpy_shares_is_read_and_written_in_order():
+    staged, own = tenon.asarray(STAGED), tenon.zeros(4, tenon.f64)
+    holder = {"view": own.numpy()}
+
+    def accumulate(x):
+        for index in range(3):
+            stage(index)
+            x = x + staged
+        return x
+
+    def double_before(x):
+        stage(1)
+        doubled = x * 2
+        stage(5)
+        return doubled
+
+    def publish(x):
+        own[...] = x + 1
+        return holder["view"].copy()
+
+    assert tenon.compile(accumulate)(tenon.zeros(4)).tolist() == [3] * 4
+    assert tenon.compile(double_before)(STAGED).tolist() == [2] * 4
+    assert tenon.compile(publish)(tenon.ones(4)).tolist() == [2] * 4
+
+
+def test_a_numpy_argument_is_fused_too():
+    corner = tenon.compile(lambda row: (row[:, None] + row)[:2, :2] * 2)
+    assert corner(np.ones(1 << 22)).tolist() == [[4, 4], [4, 4]]
+
+
+def test_an_array_that_no_tensor_can_view_stays_as_it_is():
+    @tenon.compile
+    def double(x):
+        x *= 2
+        return x
+
+    masked = np.ma.array([1.0, 2.0], mask=[0, 1])
+    for x in [masked, np.ones(2, np.longdouble), np.ones(2, ">f8"), np.ones(2, "i1,f8")["f1"]]:
+        assert double(x) is x
+        assert x[0] == 2
+
+
 def test_an_exception_passes_through_after_the_writes():
     @tenon.compile
     def function(x):

@@ -14,6 +14,18 @@ using detail::Layout;
 using detail::reject;
 using detail::TensorAccess;
 
+namespace {
+
+/// All the time outside compiled functions counts as call 1.
+void note_exposed(const Tensor& tensor) {
+  if (detail::Deferral::open != nullptr) return detail::Deferral::open->note_exposed(tensor);
+  const auto& storage = TensorAccess::storage(tensor);
+  if (storage && storage->exposed_in.load(std::memory_order_relaxed) == 0)
+    storage->exposed_in.store(1, std::memory_order_relaxed);
+}
+
+}  // namespace
+
 Tensor TensorAccess::make(std::shared_ptr<Storage> storage, Layout layout) {
   Tensor tensor;
   tensor.storage_ = std::move(storage);
@@ -132,7 +144,7 @@ Tensor Tensor::borrow(DType dtype, void* data, const Shape& shape, const Strides
   auto storage =
       std::make_shared<detail::Storage>(static_cast<std::byte*>(data), std::move(release));
   Tensor tensor = TensorAccess::make(std::move(storage), std::move(layout));
-  if (detail::Deferral::open != nullptr) detail::Deferral::open->note_exposed(tensor);
+  note_exposed(tensor);
   return tensor;
 }
 
@@ -168,7 +180,7 @@ void* Tensor::typed_data(DType dtype, bool for_writing) const {
   if (for_writing && !writable_) {
     reject("data: the tensor is read-only; ask for const elements, or clone it");
   }
-  if (detail::Deferral::open != nullptr) detail::Deferral::open->note_exposed(*this);
+  note_exposed(*this);
   return detail::Context::current().expose(*this);
 }
 

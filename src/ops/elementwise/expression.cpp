@@ -1,6 +1,7 @@
 #include "ops/elementwise/expression.hpp"
 
 #include <bit>
+#include <functional>
 #include <map>
 
 #include "core/axes.hpp"
@@ -99,9 +100,14 @@ class Expression::Compiler {
 
   /// While the formula is too long for one pass, computes the longest part of it that is not.
   static Compiler of(const Term& formula, DType result, Settled& settled) {
+    return fitted(settled, [&](Compiler& compiled) { compiled.result_of(formula, result); });
+  }
+
+  /// The same for whatever `emit_results` emits.
+  static Compiler fitted(Settled& settled, const std::function<void(Compiler&)>& emit_results) {
     while (true) {
       Compiler compiled(settled);
-      compiled.result_of(formula, result);
+      emit_results(compiled);
       if (compiled.fits()) return compiled;
       const Term& part = *compiled.longest_part_;
       settled.emplace(&part, of(part, part.dtype, settled).evaluate(part.dtype));
@@ -393,17 +399,11 @@ void Expression::evaluate_into(const Tensor& output) const {
 void Expression::evaluate_into(std::span<const Expression> formulas,
                                std::span<const Tensor> outputs) {
   if (formulas.size() == 1) return formulas[0].evaluate_into(outputs[0]);
-  const Compiler::Settled none;
-  Compiler compiled(none);
-  for (std::size_t index = 0; index < formulas.size(); ++index)
-    compiled.add_result(*formulas[index].term_, outputs[index].dtype());
-  if (compiled.fits()) {
-    compiled.evaluate(outputs[0].dtype(), into(outputs[0]), outputs.subspan(1));
-    return;
-  }
-  const std::size_t half = formulas.size() / 2;
-  evaluate_into(formulas.first(half), outputs.first(half));
-  evaluate_into(formulas.subspan(half), outputs.subspan(half));
+  Compiler::Settled settled;
+  Compiler::fitted(settled, [&](Compiler& compiled) {
+    for (std::size_t index = 0; index < formulas.size(); ++index)
+      compiled.add_result(*formulas[index].term_, outputs[index].dtype());
+  }).evaluate(outputs[0].dtype(), into(outputs[0]), outputs.subspan(1));
 }
 
 Expression::Code Expression::compile(DType dtype) const {

@@ -3,7 +3,7 @@
 import ctypes
 import importlib
 from functools import partial
-from types import SimpleNamespace
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,9 @@ from programs.workload import Library, Workload
 
 def under_numpys_names(module: Any, **own: Any) -> Library:
     thin_svd = partial(module.linalg.svd, full_matrices=False)
-    return SimpleNamespace(**vars(module) | {"svd": thin_svd} | own)
+    library = ModuleType(module.__name__)
+    vars(library).update(vars(module) | {"svd": thin_svd} | own)
+    return library
 
 
 class Engine:
