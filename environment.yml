@@ -25,7 +25,6 @@ dependencies:
   - nlohmann_json=3.12
   - cli11=2
   - catch2=3
-  - eigen=5
   # The Python package and its wheel
   - python=3.11
   - nanobind=2.12
@@ -33,6 +32,14 @@ dependencies:
   - pip=26
   - auditwheel=6
   - patchelf=0.19
+  # What tensors are tried with
+  - eigen=5
+  - mdspan=0.6
+  - gdb
+  - scipy=1
+  - scikit-learn=1.9
+  - einops=0.8
+  - opt_einsum=3
   # Tests of the program, the official ONNX cases, and Python linters
   - onnx=1.22
   - numpy=2.4

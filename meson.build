@@ -73,8 +73,11 @@ if builds_program
 
   examples = {
     'classify-digit': ['digits/classify.cpp', tenon_onnx_dep],
+    'clean-sensor': ['sensor/clean.cpp', tenon_dep],
     'extend': ['extend/extend.cpp', tenon_onnx_dep],
     'generate-tokens': ['generate/generate.cpp', tenon_onnx_dep],
+    'kmeans': ['kmeans/kmeans.cpp', tenon_dep],
+    'search-embeddings': ['search/search.cpp', tenon_dep],
   }
   if mpi_dep.found()
     examples += {'serve-parts': ['parts/serve.cpp', tenon_mpi_dep]}
@@ -108,6 +111,7 @@ if builds_program
   )
   shared_module(
     'tenon-ops',
+    'tools/bench/ops/everyday.cpp',
     'tools/bench/ops/library.cpp',
     'tools/bench/programs/formulas.cpp',
     'tools/bench/programs/programs.cpp',

@@ -4,6 +4,7 @@ install_subdir(
   install_dir: get_option('includedir'),
   exclude_files: 'ops/.clang-format',
 )
+install_data('../tools/gdb_printers.py', install_dir: get_option('datadir') / 'tenon')
 install_subdir('../capabilities/tenon', install_dir: get_option('includedir'))
 
 pkgconfig = import('pkgconfig')

@@ -59,3 +59,4 @@ if 'thread' not in get_option('b_sanitize')
 endif
 
 subdir('fuzz')
+subdir('interop')

@@ -29,7 +29,8 @@ struct Safetensors {
   std::map<std::string, std::string> metadata = {};
 };
 
-/// Reads a safetensors file.
+/// Reads a safetensors file. Given the `.json` index of a sharded model, it reads every tensor that
+/// that lists, from the files beside it.
 [[nodiscard]] Safetensors load_safetensors(const std::filesystem::path& path,
                                            const ReadOptions& options = {});
 

@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 
 namespace tenon {
@@ -135,6 +136,17 @@ constexpr bool is_packed(DType dtype) {
   return info(dtype).bits < 8;
 }
 
+namespace detail {
+
+/// 0 for bools, 1 for integers, 2 for floats and 3 for complex numbers.
+constexpr int kind_rank(DType dtype) {
+  if (is_bool(dtype)) return 0;
+  if (is_integer(dtype)) return 1;
+  return is_float(dtype) ? 2 : 3;
+}
+
+}  // namespace detail
+
 /// The dtype of a complex number's parts; any other dtype as it is.
 constexpr DType real_dtype(DType dtype) {
   if (dtype == DType::C64) return DType::F32;
@@ -216,5 +228,14 @@ inline constexpr DType dtype_of = [] {
     return sizeof(T) == 8 ? DType::C64 : DType::C128;
   }
 }();
+
+/// The C++ type of an arithmetic dtype's elements.
+template <DType dtype>
+  requires(dtype <= DType::C128)
+using ElementOf = std::tuple_element_t<
+    static_cast<std::size_t>(dtype),
+    std::tuple<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
+               std::uint16_t, std::uint32_t, std::uint64_t, Float16, BFloat16, float, double,
+               std::complex<float>, std::complex<double>>>;
 
 }  // namespace tenon

@@ -73,6 +73,12 @@ class Output {
   return output;
 }
 
+/// `x[mask]` is a copy, so writing to it would be lost. Use `masked_assign` or `scatter`.
+template <std::same_as<SelectedCopy> Copy>
+Output into(Copy&&) = delete;
+template <std::same_as<SelectedCopy> Copy>
+Output accumulate_into(Copy&&) = delete;
+
 /// Adds the result to what `tensor` holds. For bools, adding is logical or.
 [[nodiscard]] inline Output accumulate_into(Tensor tensor) {
   Output output = into(std::move(tensor));

@@ -16,6 +16,19 @@ namespace tenon {
 /// The greatest number of axes that a tensor can have.
 inline constexpr std::int64_t max_rank = 64;
 
+/// An entry of a list in braces. It converts from any integer, `std::size_t` too.
+struct ListEntry {
+  template <std::convertible_to<std::int64_t> T>
+    requires(!std::is_floating_point_v<T>)
+  constexpr ListEntry(const T& integer) : value(static_cast<std::int64_t>(integer)) {}
+
+  std::int64_t value;
+};
+
+/// The type of the elements of a contiguous range.
+template <class Range>
+using RangeElement = typename decltype(std::span(std::declval<const Range&>()))::value_type;
+
 /// A list of integers that needs no allocation while it is short.
 class IntList {
  public:
@@ -25,8 +38,15 @@ class IntList {
   IntList(std::span<const std::int64_t> values) {
     for (const std::int64_t value : values) push_back(value);
   }
-  IntList(std::initializer_list<std::int64_t> values) : IntList(std::span(values)) {}
-  IntList(const std::vector<std::int64_t>& values) : IntList(std::span(values)) {}
+  IntList(std::initializer_list<ListEntry> entries) {
+    for (const ListEntry entry : entries) push_back(entry.value);
+  }
+  template <class Range>
+    requires(!std::is_base_of_v<IntList, Range>) && std::integral<RangeElement<Range>> &&
+            (sizeof(RangeElement<Range>) > 1)
+  IntList(const Range& values) {
+    for (const auto value : values) push_back(static_cast<std::int64_t>(value));
+  }
 
   std::size_t size() const { return spilled_.empty() ? size_ : spilled_.size(); }
   bool empty() const { return size() == 0; }
@@ -114,7 +134,7 @@ class Axes {
   template <class T>
     requires std::is_floating_point_v<T> || std::is_same_v<T, bool>
   Axes(T) = delete;
-  Axes(std::initializer_list<std::int64_t> axes) : Axes(IntList(axes)) {}
+  Axes(std::initializer_list<ListEntry> axes) : Axes(IntList(axes)) {}
   Axes(const std::vector<std::int64_t>& axes) : Axes(IntList(axes)) {}
   Axes(std::span<const std::int64_t> axes) : Axes(IntList(axes)) {}
   Axes(IntList axes) : list_(std::move(axes)), all_(false) {}
@@ -133,5 +153,7 @@ std::string to_string(const IntList& list);
 
 /// The shape that two shapes broadcast to, by NumPy's rule. Throws if there is none.
 Shape broadcast_shapes(const Shape& first, const Shape& second);
+/// The same, for any number of shapes.
+Shape broadcast_shapes(const std::vector<Shape>& shapes);
 
 }  // namespace tenon

@@ -14,6 +14,7 @@
 #include <variant>
 #include <vector>
 
+#include "tenon/accessor.hpp"
 #include "tenon/dtype.hpp"
 #include "tenon/shape.hpp"
 
@@ -22,7 +23,25 @@ namespace tenon {
 namespace detail {
 class Storage;
 struct TensorAccess;
+
+/// `depth` levels of braces round elements.
+template <class T, int depth>
+void flatten(const auto& list, std::vector<std::int64_t>& lengths, std::vector<std::byte>& bytes) {
+  lengths.insert(lengths.end(), {depth, static_cast<std::int64_t>(list.size())});
+  if constexpr (depth == 1) {
+    const auto own = std::as_bytes(std::span(list));
+    bytes.insert(bytes.end(), own.begin(), own.end());
+  } else {
+    for (const auto& inner : list) flatten<T, depth - 1>(inner, lengths, bytes);
+  }
+}
 }  // namespace detail
+
+class SelectedCopy;
+
+/// An element that can stand in nested braces. Those round a complex number hold its parts.
+template <class T>
+concept RealElement = Element<T> && (!is_complex(dtype_of<T>));
 
 /// Part of an axis, as Python's `start:stop:step`: ends are clamped, and negative ones count back.
 struct Slice {
@@ -62,10 +81,15 @@ class Tensor {
     other.strides_.assign(1);
   }
   ~Tensor() = default;
-  /// Assignment rebinds a handle, so `x[0] = y` would write nothing, and does not compile. Write
-  /// `copy(y, into(x[0]))`.
+  /// Assignment rebinds a handle.
   Tensor& operator=(const Tensor&) & = default;
   Tensor& operator=(Tensor&& other) & noexcept;
+  /// So `x[0] = y` would write nothing, and does not compile.
+  template <class Value>
+  void operator=(const Value& /*value*/) && {  // NOLINT(misc-unconventional-assign-operator)
+    static_assert(sizeof(Value) == 0,
+                  "a[0] = b would write nothing: use copy(b, into(a[0])), or masked_assign");
+  }
 
   /// Copies `values`, in row-major order, into a new tensor.
   template <Element T>
@@ -86,6 +110,12 @@ class Tensor {
     }
   }
 
+  template <class Range>
+    requires Element<RangeElement<Range>>
+  [[nodiscard]] static Tensor from(const Range& values, const Shape& shape) {
+    return from<RangeElement<Range>>(std::span<const RangeElement<Range>>(values), shape);
+  }
+
   /// Copies `values` into a new tensor of one axis.
   template <Element T>
   [[nodiscard]] static Tensor from(std::span<const T> values) {
@@ -98,6 +128,28 @@ class Tensor {
   template <Element T>
   [[nodiscard]] static Tensor from(const std::vector<T>& values) {
     return from<T>(values, {static_cast<std::int64_t>(values.size())});
+  }
+
+  template <class Range>
+    requires Element<RangeElement<Range>>
+  [[nodiscard]] static Tensor from(const Range& values) {
+    return from<RangeElement<Range>>(std::span<const RangeElement<Range>>(values));
+  }
+
+  template <class T>
+  using List = std::initializer_list<T>;
+  /// Copies nested braces, with an axis for each level. Lists of one level must be equally long.
+  template <RealElement T>
+  [[nodiscard]] static Tensor from(List<List<T>> values) {
+    return from_nested<T, 2>(values);
+  }
+  template <RealElement T>
+  [[nodiscard]] static Tensor from(List<List<List<T>>> values) {
+    return from_nested<T, 3>(values);
+  }
+  template <RealElement T>
+  [[nodiscard]] static Tensor from(List<List<List<List<T>>>> values) {
+    return from_nested<T, 4>(values);
   }
 
   /// Views the caller's memory, which must stay valid until `deleter` is called. `data` is the
@@ -143,6 +195,25 @@ class Tensor {
   T* data() const {
     return static_cast<T*>(typed_data(dtype_of<std::remove_const_t<T>>, !std::is_const_v<T>));
   }
+  /// The elements of a contiguous tensor, in row-major order. `T` is as for `data`.
+  template <class T>
+    requires Element<std::remove_const_t<T>>
+  std::span<T> span() const {
+    expect_contiguous();
+    return {data<T>(), static_cast<std::size_t>(numel())};
+  }
+  /// The elements of a tensor of that many axes, as `cells(i, j)`. `T` is as for `data`.
+  template <class T, std::size_t axes>
+    requires Element<std::remove_const_t<T>>
+  Accessor<T, axes> accessor() const {
+    expect_rank(axes);
+    Accessor<T, axes> cells(data<T>(), storage_);
+    for (std::size_t axis = 0; axis != axes; ++axis) {
+      cells.sizes_[axis] = shape_[axis];
+      cells.strides_[axis] = strides_[axis];
+    }
+    return cells;
+  }
   /// The first element, of any dtype.
   const void* raw_data() const { return typed_data(dtype_, false); }
   /// The same, for writing. Throws if the tensor is read-only.
@@ -178,6 +249,8 @@ class Tensor {
   /// The same elements in another shape, one size of which may be -1. Where no view exists, it
   /// takes a fallback copy.
   [[nodiscard]] Tensor reshape(const Shape& shape) const;
+  /// The same, but where no view exists it throws `ErrorCode::CopyForbidden`.
+  [[nodiscard]] Tensor view(const Shape& shape) const;
   /// A view with the axes in reverse order.
   [[nodiscard]] Tensor transpose() const;
   /// A view with two axes swapped.
@@ -200,6 +273,8 @@ class Tensor {
   [[nodiscard]] Tensor operator[](std::integral auto position) const {
     return select(0, static_cast<std::int64_t>(position));
   }
+  /// A copy of the slices where a bool mask is true, or at integer indices along the first axis.
+  [[nodiscard]] SelectedCopy operator[](const Tensor& mask_or_indices) const;
   /// NumPy's basic indexing: `x.index({1, ellipsis, Slice{.step = -1}})` views `x[1, ..., ::-1]`.
   [[nodiscard]] Tensor index(const std::vector<Subscript>& subscript) const {
     return indexed(subscript);
@@ -221,6 +296,31 @@ class Tensor {
   /// contiguous, and grows or shrinks.
   [[nodiscard]] Tensor view(DType dtype) const;
 
+  /// Gives the views `x[0]`, `x[1]` and so on.
+  class Iterator {
+   public:
+    using value_type = Tensor;
+    using difference_type = std::int64_t;
+
+    Iterator() = default;
+    Iterator(const Tensor& tensor, std::int64_t position) : tensor_(&tensor), position_(position) {}
+
+    Tensor operator*() const { return tensor_->select(0, position_); }
+    Iterator& operator++() {
+      ++position_;
+      return *this;
+    }
+    Iterator operator++(int) { return {*tensor_, position_++}; }
+    friend bool operator==(const Iterator&, const Iterator&) = default;
+
+   private:
+    const Tensor* tensor_ = nullptr;
+    std::int64_t position_ = 0;
+  };
+  /// A range-for goes along the first axis. A tensor of no axes is an error.
+  Iterator begin() const { return {*this, 0}; }
+  Iterator end() const { return {*this, size(0)}; }
+
  private:
   friend struct detail::TensorAccess;
 
@@ -235,6 +335,18 @@ class Tensor {
     }
   }
 
+  template <class T, int depth>
+  static Tensor from_nested(const auto& values) {
+    std::vector<std::int64_t> lengths;
+    std::vector<std::byte> bytes;
+    detail::flatten<T, depth>(values, lengths, bytes);
+    return from_elements(bytes.data(), bytes.size() / sizeof(T), dtype_of<T>,
+                         nested_shape(lengths));
+  }
+  /// From the depth and the length of each list, outer ones first.
+  static Shape nested_shape(std::span<const std::int64_t> lengths);
+  void expect_contiguous() const;
+  void expect_rank(std::size_t axes) const;
   static Tensor from_elements(const void* values, std::size_t count, DType dtype,
                               const Shape& shape);
   Tensor indexed(std::span<const Subscript> subscript) const;
@@ -250,6 +362,30 @@ class Tensor {
   Strides strides_{1};
   DType dtype_ = DType::F32;
   bool writable_ = true;
+};
+
+/// What `x[mask]` gives: a tensor like any other, but that `x[mask] += 1` does not compile, since
+/// it would change only the copy. Use `masked_assign` or `scatter`.
+class SelectedCopy : public Tensor {
+ public:
+  explicit SelectedCopy(Tensor copy) : Tensor(std::move(copy)) {}
+  SelectedCopy(const SelectedCopy&) = default;
+  SelectedCopy(SelectedCopy&&) = default;
+  ~SelectedCopy() = default;
+  SelectedCopy& operator=(const SelectedCopy&) & = default;
+  SelectedCopy& operator=(SelectedCopy&&) & = default;
+  using Tensor::operator=;
+
+  void operator+=(const auto&) && = delete;
+  void operator-=(const auto&) && = delete;
+  void operator*=(const auto&) && = delete;
+  void operator/=(const auto&) && = delete;
+  void operator%=(const auto&) && = delete;
+  void operator&=(const auto&) && = delete;
+  void operator|=(const auto&) && = delete;
+  void operator^=(const auto&) && = delete;
+  void operator<<=(const auto&) && = delete;
+  void operator>>=(const auto&) && = delete;
 };
 
 }  // namespace tenon

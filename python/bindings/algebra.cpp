@@ -1,4 +1,4 @@
-// Products and Fourier transforms.
+// Products.
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/variant.h>
 
@@ -16,7 +16,9 @@ Axes axes_of(const AxisList& list) {
   return std::visit([](const auto& axes) { return Axes(axes); }, list);
 }
 
-void bind_products(nb::module_& module) {
+}  // namespace
+
+void bind_algebra(nb::module_& module) {
   for (const auto& [name, function] : Named<decltype(with_output(matmul))>{
            {"matmul", matmul}, {"dot", dot}, {"outer", outer}, {"vdot", vdot}, {"kron", kron}})
     define(module, name, function, "a"_a, "b"_a);
@@ -55,44 +57,6 @@ void bind_products(nb::module_& module) {
         return compute([&] { return einsum(subscripts, operands, {}, out); });
       },
       "subscripts"_a, "operands"_a, "out"_a = nb::none());
-}
-
-FftNorm norm_named(std::string_view name) {
-  return choose<FftNorm>("norm", name, {"backward", "ortho", "forward"});
-}
-
-void bind_transforms(nb::module_& module) {
-  for (const auto& [name, function] : Named<decltype(with_output(fft))>{
-           {"fft", fft}, {"ifft", ifft}, {"rfft", rfft}, {"irfft", irfft}}) {
-    define(
-        module, name,
-        [call = function](In x, std::optional<int64_t> n, int64_t axis, std::string_view norm,
-                          Out out) { return call(x, {n, axis, norm_named(norm)}, out); },
-        "x"_a, "n"_a = nb::none(), "axis"_a = -1, "norm"_a = "backward");
-  }
-  for (const auto& [name, function] : Named<decltype(with_output(fftn))>{{"fftn", fftn},
-                                                                         {"ifftn", ifftn},
-                                                                         {"rfftn", rfftn},
-                                                                         {"irfftn", irfftn},
-                                                                         {"fft2", fft2},
-                                                                         {"ifft2", ifft2},
-                                                                         {"rfft2", rfft2},
-                                                                         {"irfft2", irfft2}}) {
-    define(
-        module, name,
-        [call = function](In x, const IntList& sizes, const Axes& axes, std::string_view norm,
-                          Out out) { return call(x, {sizes, axes, norm_named(norm)}, out); },
-        "x"_a, "s"_a = nb::tuple(), "axes"_a = nb::none(), "norm"_a = "backward");
-  }
-  define(module, "fftshift", with_output(fftshift), "x"_a, "axes"_a = nb::none());
-  define(module, "ifftshift", with_output(ifftshift), "x"_a, "axes"_a = nb::none());
-}
-
-}  // namespace
-
-void bind_algebra(nb::module_& module) {
-  bind_products(module);
-  bind_transforms(module);
 }
 
 }  // namespace tenon::python

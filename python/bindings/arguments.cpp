@@ -110,6 +110,15 @@ Axes read_axes(nb::handle source) {
   return source.is_none() ? Axes() : Axes(read_integers(source));
 }
 
+Device read_device(nb::handle source) {
+  if (!source.is_none()) position_among("device", nb::str(source).c_str(), {"cpu"});
+  return {};
+}
+
+TensorTuple tuple_of(const std::vector<Tensor>& tensors) {
+  return TensorTuple(nb::cast(tensors));
+}
+
 nb::tuple tuple_of(const IntList& list) {
   nb::list items;
   for (const std::int64_t item : list) items.append(item);

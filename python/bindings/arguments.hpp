@@ -20,6 +20,9 @@ struct Accumulator {
   Tensor tensor;
 };
 
+/// The array API's `device`, which can only be the CPU.
+struct Device {};
+
 [[noreturn]] void refuse_type(std::string_view wanted, nb::handle given);
 
 /// A view of a tensor, a NumPy array or whatever has `__dlpack__`; nothing for anything else.
@@ -36,6 +39,7 @@ std::int64_t read_integer(nb::handle source);
 IntList read_integers(nb::handle source);
 Shape read_shape(nb::handle source);
 Axes read_axes(nb::handle source);
+Device read_device(nb::handle source);
 
 template <auto read>
 auto read_optional(nb::handle source) {
@@ -43,6 +47,9 @@ auto read_optional(nb::handle source) {
 }
 
 nb::tuple tuple_of(const IntList& list);
+
+using TensorTuple = nb::typed<nb::tuple, Tensor, nb::ellipsis>;
+TensorTuple tuple_of(const std::vector<Tensor>& tensors);
 
 std::size_t position_among(std::string_view kind, std::string_view name,
                            std::initializer_list<std::string_view> names);
@@ -184,8 +191,19 @@ template <>
 struct type_caster<tenon::Shape> : integers_caster<tenon::python::read_shape> {};
 
 template <>
+struct type_caster<std::optional<tenon::IntList>>
+    : tenon::python::Reader<tenon::python::read_optional<tenon::python::read_integers>> {
+  static constexpr auto Name = const_name("Integers | None");
+};
+
+template <>
 struct type_caster<tenon::Axes> : tenon::python::Reader<tenon::python::read_axes> {
   static constexpr auto Name = const_name("Integers");
+};
+
+template <>
+struct type_caster<tenon::python::Device> : tenon::python::Reader<tenon::python::read_device> {
+  static constexpr auto Name = const_name("Device");
 };
 
 }  // namespace nanobind::detail

@@ -9,40 +9,80 @@ void bind_filled(nb::module_& module) {
   using Filled = Tensor (*)(const Shape&, DType);
   for (const auto& [name, function] :
        Named<Filled>{{"empty", empty}, {"zeros", zeros}, {"ones", ones}})
-    module.def(name, function, "shape"_a, "dtype"_a = DType::F32, WithoutGil());
+    module.def(
+        name,
+        [call = function](const Shape& shape, OptionalDType dtype, Device /*device*/) {
+          return call(shape, dtype.value_or(DType::F32));
+        },
+        "shape"_a, "dtype"_a = nb::none(), nb::kw_only(), "device"_a = nb::none(), WithoutGil());
   module.def(
       "full",
-      [](const Shape& shape, const Scalar& value, OptionalDType dtype) {
+      [](const Shape& shape, const Scalar& value, OptionalDType dtype, Device /*device*/) {
         return full(shape, value, dtype.value_or(value.dtype()));
       },
-      "shape"_a, "value"_a, "dtype"_a = nb::none(), WithoutGil());
-  module.def("empty_like", empty_like, "x"_a, "dtype"_a = nb::none());
-  define(module, "zeros_like", with_output(zeros_like), "x"_a, "dtype"_a = nb::none());
-  define(module, "ones_like", with_output(ones_like), "x"_a, "dtype"_a = nb::none());
-  define(module, "full_like", with_output(full_like), "x"_a, "value"_a, "dtype"_a = nb::none());
+      "shape"_a, "fill_value"_a, "dtype"_a = nb::none(), nb::kw_only(), "device"_a = nb::none(),
+      WithoutGil());
+  module.def(
+      "empty_like",
+      [](In x, OptionalDType dtype, Device /*device*/) { return empty_like(x, dtype); }, "x"_a,
+      "dtype"_a = nb::none(), nb::kw_only(), "device"_a = nb::none());
+  for (const auto& [name, function] : Named<decltype(with_output(zeros_like))>{
+           {"zeros_like", zeros_like}, {"ones_like", ones_like}}) {
+    define(
+        module, name,
+        [call = function](In x, OptionalDType dtype, Device /*device*/, Out out) {
+          return call(x, dtype, out);
+        },
+        "x"_a, "dtype"_a = nb::none(), nb::kw_only(), "device"_a = nb::none());
+  }
+  define(
+      module, "full_like",
+      [](In x, const Scalar& value, OptionalDType dtype, Device /*device*/, Out out) {
+        return full_like(x, value, dtype, out);
+      },
+      "x"_a, "fill_value"_a, "dtype"_a = nb::none(), nb::kw_only(), "device"_a = nb::none());
 }
 
 void bind_ranges(nb::module_& module) {
   define(
       module, "arange",
       [](const Scalar& start, const std::optional<Scalar>& stop, const Scalar& step,
-         OptionalDType dtype, Out out) {
+         OptionalDType dtype, Device /*device*/, Out out) {
         return arange(stop ? start : Scalar(0), stop.value_or(start), step, dtype, out);
       },
-      "start"_a, "stop"_a = nb::none(), "step"_a = 1, "dtype"_a = nb::none());
+      "start"_a, "stop"_a = nb::none(), "step"_a = 1, "dtype"_a = nb::none(), nb::kw_only(),
+      "device"_a = nb::none());
   define(
       module, "linspace",
       [](const Scalar& start, const Scalar& stop, int64_t count, bool endpoint, OptionalDType dtype,
+         Device /*device*/,
          Out out) { return linspace(start, stop, count, {endpoint, dtype}, out); },
-      "start"_a, "stop"_a, "num"_a, nb::kw_only(), "endpoint"_a = true, "dtype"_a = nb::none());
+      "start"_a, "stop"_a, "num"_a, nb::kw_only(), "endpoint"_a = true, "dtype"_a = nb::none(),
+      "device"_a = nb::none());
+  define(
+      module, "logspace",
+      [](double start, double stop, int64_t count, bool endpoint, double base, OptionalDType dtype,
+         Out out) { return logspace(start, stop, count, {base, endpoint, dtype}, out); },
+      "start"_a, "stop"_a, "num"_a, nb::kw_only(), "endpoint"_a = true, "base"_a = 10.0,
+      "dtype"_a = nb::none());
   define(
       module, "eye",
       [](int64_t rows, std::optional<int64_t> columns, int64_t offset, OptionalDType dtype,
-         Out out) { return eye(rows, {columns, offset, dtype}, out); },
-      "rows"_a, "columns"_a = nb::none(), "k"_a = 0, "dtype"_a = nb::none());
+         Device /*device*/, Out out) { return eye(rows, {columns, offset, dtype}, out); },
+      "rows"_a, "columns"_a = nb::none(), "k"_a = 0, "dtype"_a = nb::none(), nb::kw_only(),
+      "device"_a = nb::none());
   define(module, "identity", with_output(identity), "size"_a, "dtype"_a = nb::none());
-  define(module, "fftfreq", with_output(fftfreq), "n"_a, "d"_a = 1.0);
-  define(module, "rfftfreq", with_output(rfftfreq), "n"_a, "d"_a = 1.0);
+  for (const auto& [name, function] :
+       Named<decltype(with_output(fftfreq))>{{"fftfreq", fftfreq}, {"rfftfreq", rfftfreq}}) {
+    define(
+        module, name,
+        [call = function](int64_t n, double spacing, OptionalDType dtype, Device /*device*/,
+                          Out out) {
+          return call(n, spacing, out)
+              .to(dtype.value_or(out.tensor() != nullptr ? out.tensor()->dtype() : DType::F64));
+        },
+        "n"_a, "d"_a = 1.0, nb::kw_only(), "dtype"_a = nb::none(), "device"_a = nb::none());
+  }
 }
 
 nb::bytes state_of(const Generator& generator) {
@@ -61,6 +101,13 @@ void bind_generator(nb::module_& module) {
       module, "Generator",
       "A stream of random numbers, for one thread at a time. It is not NumPy's.");
   generator.def(nb::init<std::uint64_t, std::uint64_t>(), "seed"_a = 0, "stream"_a = 0)
+      .def("save", state_of, "The state, which every later release can restore.")
+      .def(
+          "restore", [](Generator& self, const nb::bytes& state) { self = restored(state); },
+          "state"_a)
+      .def(
+          "shuffle", [](Generator& self, Out x, int64_t axis) { self.shuffle(*x.tensor(), axis); },
+          "x"_a, "axis"_a = 0, WithoutGil())
       .def("__getstate__", state_of)
       .def("__setstate__",
            [](Generator* self, const nb::bytes& state) { new (self) Generator(restored(state)); });
@@ -93,6 +140,19 @@ void bind_generator(nb::module_& module) {
                                          : self.permutation(given.scalar().to<int64_t>(), {}, out);
       },
       "x"_a, "axis"_a = 0);
+  define(
+      generator, "choice",
+      [](Generator& self, InOrNumber x, const Shape& shape, bool replace, OptionalIn p,
+         int64_t axis, Out out) {
+        const Operand given = x;
+        const ChoiceOptions options{replace, p, axis};
+        if (given.tensor() != nullptr && given.tensor()->rank() != 0)
+          return self.choice(*given.tensor(), shape, options, out);
+        const Tensor count = copy(given);
+        if (!is_integer(count.dtype())) throw nb::type_error("choice takes an integer, or items");
+        return self.choice(count.item<int64_t>(), shape, options, out);
+      },
+      "x"_a, "size"_a = nb::tuple(), "replace"_a = true, "p"_a = nb::none(), "axis"_a = 0);
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ using InOrNumber = const OwnedOperand&;
 using OptionalIn = const std::optional<Tensor>&;
 using Ins = const std::vector<Tensor>&;
 using Out = const Output&;
+using OptionalOperand = const std::optional<OwnedOperand>&;
 using OptionalDType = const std::optional<DType>&;
 
 using WithoutGil = nb::call_guard<Computing>;
@@ -52,6 +53,7 @@ void define(Scope& scope, const char* name, Function function, const Names&... n
 }
 
 // Each adds one family to the module.
+void bind_dtypes(nb::module_& module);
 void bind_table(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_subscripts(nb::class_<Tensor>& tensor);
@@ -59,6 +61,8 @@ void bind_operators(nb::class_<Tensor>& tensor);
 void bind_creation(nb::module_& module);
 void bind_elementwise(nb::module_& module);
 void bind_reductions(nb::module_& module);
+void bind_statistics(nb::module_& module);
+void bind_signals(nb::module_& module);
 void bind_movement(nb::module_& module);
 void bind_algebra(nb::module_& module);
 void bind_linear_algebra(nb::module_& module);

@@ -60,14 +60,6 @@ Tensor view_through_capsule(nb::handle source) {
   refuse_type("a DLPack capsule from __dlpack__", capsule);
 }
 
-/// PyTorch keeps these as flags beside the memory, which DLPack cannot carry.
-bool has_lazy_sign(nb::handle source) {
-  const auto says = [&](const char* query) {
-    return nb::hasattr(source, query) && source.attr(query)().is(Py_True);
-  };
-  return says("is_neg") || says("is_conj");
-}
-
 /// Null if the consumer can be given the view.
 const char* obstacle_to_sharing(const Tensor& tensor, const DlpackRequest& request) {
   if (request.takes_any_view) return nullptr;
@@ -79,6 +71,13 @@ const char* obstacle_to_sharing(const Tensor& tensor, const DlpackRequest& reque
 }
 
 }  // namespace
+
+bool has_lazy_sign(nb::handle source) {
+  const auto says = [&](const char* query) {
+    return nb::hasattr(source, query) && source.attr(query)().is(Py_True);
+  };
+  return says("is_neg") || says("is_conj");
+}
 
 Tensor import_dlpack(nb::handle source) {
   if (!has_lazy_sign(source)) return view_through_capsule(source);

@@ -22,4 +22,8 @@ struct DlpackRequest {
 
 nb::object export_dlpack(const Tensor& tensor, const DlpackRequest& request);
 
+/// PyTorch keeps a negation or a conjugation as a flag beside the memory, which DLPack cannot
+/// carry.
+bool has_lazy_sign(nb::handle source);
+
 }  // namespace tenon::python

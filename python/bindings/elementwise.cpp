@@ -9,14 +9,13 @@ namespace {
 
 using Unary = Tensor (*)(In, Out);
 using Binary = Tensor (*)(const Operand&, const Operand&, Out);
-using Bound = const std::optional<OwnedOperand>&;
 
 // clang-format off
 constexpr auto unary_functions = std::to_array<std::pair<const char*, Unary>>({
     {"neg", neg}, {"negative", negative}, {"positive", positive}, {"square", square},
     {"reciprocal", reciprocal}, {"conj", conj}, {"conjugate", conjugate}, {"abs", abs},
     {"absolute", absolute}, {"sign", sign}, {"floor", floor}, {"ceil", ceil}, {"trunc", trunc},
-    {"round", round}, {"rint", rint}, {"bitwise_invert", bitwise_invert},
+    {"rint", rint}, {"bitwise_invert", bitwise_invert},
     {"bitwise_not", bitwise_not}, {"invert", invert}, {"logical_not", logical_not},
     {"isnan", isnan}, {"isinf", isinf}, {"isfinite", isfinite}, {"signbit", signbit}, {"exp", exp},
     {"expm1", expm1}, {"log", log}, {"log1p", log1p}, {"log2", log2}, {"log10", log10},
@@ -25,7 +24,8 @@ constexpr auto unary_functions = std::to_array<std::pair<const char*, Unary>>({
     {"arctan", arctan}, {"sinh", sinh}, {"cosh", cosh}, {"tanh", tanh}, {"asinh", asinh},
     {"acosh", acosh}, {"atanh", atanh}, {"arcsinh", arcsinh}, {"arccosh", arccosh},
     {"arctanh", arctanh}, {"angle", angle}, {"relu", relu}, {"sigmoid", sigmoid}, {"silu", silu},
-    {"softplus", softplus},
+    {"softplus", softplus}, {"exp2", exp2}, {"cbrt", cbrt}, {"erfc", erfc}, {"erfinv", erfinv},
+    {"lgamma", lgamma}, {"sinc", sinc},
 });
 constexpr auto binary_functions = std::to_array<std::pair<const char*, Binary>>({
     {"add", add}, {"sub", sub}, {"subtract", subtract}, {"mul", mul}, {"multiply", multiply},
@@ -39,7 +39,7 @@ constexpr auto binary_functions = std::to_array<std::pair<const char*, Binary>>(
     {"equal", equal}, {"not_equal", not_equal}, {"less", less}, {"less_equal", less_equal},
     {"greater", greater}, {"greater_equal", greater_equal}, {"maximum", maximum},
     {"minimum", minimum}, {"logaddexp", logaddexp}, {"hypot", hypot}, {"atan2", atan2},
-    {"arctan2", arctan2},
+    {"arctan2", arctan2}, {"fmax", fmax}, {"fmin", fmin}, {"make_complex", make_complex},
 });
 // clang-format on
 
@@ -56,8 +56,10 @@ void bind_elementwise(nb::module_& module) {
   for (const char* name : {"clip", "clamp"}) {
     define(
         module, name,
-        [](In x, Bound low, Bound high, Out out) { return clip(x, {low, high}, out); }, "x"_a,
-        "min"_a = nb::none(), "max"_a = nb::none());
+        [](In x, OptionalOperand low, OptionalOperand high, Out out) {
+          return clip(x, {low, high}, out);
+        },
+        "x"_a, "min"_a = nb::none(), "max"_a = nb::none());
   }
   define(
       module, "where",
@@ -72,6 +74,22 @@ void bind_elementwise(nb::module_& module) {
         return gelu(x, {choose<GeluApproximation>("approximation", form, {"none", "tanh"})}, out);
       },
       "x"_a, "approximate"_a = "none");
+  define(
+      module, "round", [](In x, int64_t decimals, Out out) { return round(x, decimals, out); },
+      "x"_a, "decimals"_a = 0);
+  define(
+      module, "fma",
+      [](InOrNumber a, InOrNumber b, InOrNumber c, Out out) { return fma(a, b, c, out); }, "a"_a,
+      "b"_a, "c"_a);
+  define(
+      module, "nan_to_num",
+      [](In x, double nan, std::optional<double> posinf, std::optional<double> neginf, Out out) {
+        return nan_to_num(x, {nan, posinf, neginf}, out);
+      },
+      "x"_a, nb::kw_only(), "nan"_a = 0.0, "posinf"_a = nb::none(), "neginf"_a = nb::none());
+  module.def(
+      "array_equal", [](In a, In b, bool equal_nan) { return array_equal(a, b, {equal_nan}); },
+      "a"_a, "b"_a, "equal_nan"_a = false, WithoutGil());
   const CloseOptions usual;
   define(
       module, "isclose",

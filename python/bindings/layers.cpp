@@ -9,6 +9,7 @@ using List = const IntList&;
 
 void bind_normalisation(nb::module_& module) {
   const double usual = NormOptions().epsilon;
+  define(module, "linear", with_output(linear), "x"_a, "weight"_a, "bias"_a = nb::none());
   define(module, "softmax", with_output(softmax), "x"_a, "axis"_a = -1);
   define(module, "log_softmax", with_output(log_softmax), "x"_a, "axis"_a = -1);
   for (const auto& [name, function] :

@@ -2,7 +2,7 @@
 #include <nanobind/stl/variant.h>
 
 #include "define.hpp"
-#include "tenon/ops/matrix_functions.hpp"
+#include "results.hpp"
 
 namespace tenon::python {
 namespace {
@@ -13,27 +13,12 @@ MatrixOperand operand(In x, bool overwrite) {
   return overwrite ? donate(x) : MatrixOperand(x);
 }
 
-// Several results are a tuple.
-Tensor unpacked(Tensor result) {
-  return result;
-}
-template <class Pair>
-std::tuple<Tensor, Tensor> unpacked(const Pair& result) {
-  const auto& [first, second] = result;
-  return {first, second};
-}
-std::tuple<Tensor, Tensor, Tensor> unpacked(const LuResult& result) {
-  return {result.p, result.l, result.u};
-}
-
 template <class Result>
 void define_of_matrices(nb::module_& module, const char* name,
                         Result (*function)(const MatrixOperand&, Out)) {
   define(
       module, name,
-      [function](In x, bool overwrite, Out out) {
-        return unpacked(function(operand(x, overwrite), out));
-      },
+      [function](In x, bool overwrite, Out out) { return function(operand(x, overwrite), out); },
       "x"_a, nb::kw_only(), "overwrite"_a = false);
 }
 
@@ -43,7 +28,7 @@ void define_of_hermitian(nb::module_& module, const char* name,
   define(
       module, name,
       [function](In x, bool upper, bool overwrite, Out out) {
-        return unpacked(function(operand(x, overwrite), {upper}, out));
+        return function(operand(x, overwrite), {upper}, out);
       },
       "x"_a, nb::kw_only(), "upper"_a = false, "overwrite"_a = false);
 }
@@ -54,7 +39,7 @@ void define_of_systems(nb::module_& module, const char* name,
   define(
       module, name,
       [function](In a, In b, bool overwrite, Out out) {
-        return unpacked(function(operand(a, overwrite), b, out));
+        return function(operand(a, overwrite), b, out);
       },
       "a"_a, "b"_a, nb::kw_only(), "overwrite"_a = false);
 }
@@ -83,15 +68,14 @@ void bind_factorisations(nb::module_& module) {
   define(
       module, "qr",
       [](In x, std::string_view mode, bool overwrite, Out out) {
-        return unpacked(
-            qr(operand(x, overwrite), {choose<bool>("mode", mode, {"reduced", "complete"})}, out));
+        return qr(operand(x, overwrite), {choose<bool>("mode", mode, {"reduced", "complete"})},
+                  out);
       },
       "x"_a, "mode"_a = "reduced", nb::kw_only(), "overwrite"_a = false);
   define(
       module, "svd",
       [](In x, bool full_matrices, bool overwrite, Out out) {
-        const auto [u, s, vh] = svd(operand(x, overwrite), {full_matrices}, out);
-        return std::tuple(u, s, vh);
+        return svd(operand(x, overwrite), {full_matrices}, out);
       },
       "x"_a, "full_matrices"_a = false, nb::kw_only(), "overwrite"_a = false);
 }
@@ -111,18 +95,13 @@ void bind_matrix_functions(nb::module_& module) {
       "factor"_a, "b"_a, nb::kw_only(), "upper"_a = false);
   define(
       module, "lstsq",
-      [](In a, In b, std::optional<double> rcond, Out out) {
-        const auto [solution, residuals, rank, values] = lstsq(a, b, {rcond}, out);
-        return std::tuple(solution, residuals, rank, values);
-      },
-      "a"_a, "b"_a, "rcond"_a = nb::none());
+      [](In a, In b, OptionalOperand rcond, Out out) { return lstsq(a, b, {rcond}, out); }, "a"_a,
+      "b"_a, "rcond"_a = nb::none());
   for (const auto& [name, function] :
        Named<decltype(with_output(pinv))>{{"pinv", pinv}, {"matrix_rank", matrix_rank}}) {
     define(
         module, name,
-        [call = function](In x, std::optional<double> rtol, Out out) {
-          return call(x, {rtol}, out);
-        },
+        [call = function](In x, OptionalOperand rtol, Out out) { return call(x, {rtol}, out); },
         "x"_a, nb::kw_only(), "rtol"_a = nb::none());
   }
   define(

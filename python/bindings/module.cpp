@@ -36,8 +36,9 @@ void bind_all(nb::module_& module) {
   Computing::set_up();
   module.attr("__version__") = TENON_VERSION;
   for (const auto bind :
-       {bind_table, bind_tensor, bind_creation, bind_elementwise, bind_reductions, bind_movement,
-        bind_algebra, bind_linear_algebra, bind_compile, bind_layers, bind_files, bind_models})
+       {bind_dtypes, bind_table, bind_tensor, bind_creation, bind_elementwise, bind_reductions,
+        bind_statistics, bind_signals, bind_movement, bind_algebra, bind_linear_algebra,
+        bind_compile, bind_layers, bind_files, bind_models})
     bind(module);
   module.def("set_threads", set_threads, "count"_a, WithoutGil(),
              "Sets the threads of tensor functions; 0 is one for each CPU.");
@@ -46,6 +47,9 @@ void bind_all(nb::module_& module) {
   module.def("trim_cache", trim_cache, "bytes"_a = 0,
              "Gives the memory of dead tensors back to the system.");
   module.def("_run_program", run_program, "arguments"_a);
+  module.def("_method",
+             [](nb::handle function) { return nb::steal(PyInstanceMethod_New(function.ptr())); });
+  nb::module_::import_("tenon.functions").attr("complete")(module);
 }
 
 }  // namespace

@@ -12,8 +12,26 @@ namespace {
 
 using OptionalAxis = std::optional<int64_t>;
 
+Tensor reshaped(In x, const Shape& shape, std::optional<bool> copy) {
+  if (copy != false) return (copy ? x.clone() : x).reshape(shape);
+  try {
+    return x.view(shape);
+  } catch (const Error& error) {
+    // The standard asks for a ValueError.
+    throw Error(ErrorCode::InvalidArgument, error.what());
+  }
+}
+
+Shape broadcast_all(const nb::args& given) {
+  std::vector<Shape> shapes;
+  for (const nb::handle shape : given) shapes.push_back(read_shape(shape));
+  return broadcast_shapes(shapes);
+}
+
 void bind_views(nb::module_& module) {
-  module.def("reshape", reshape, "x"_a, "shape"_a, WithoutGil())
+  module
+      .def("reshape", reshaped, "x"_a, "shape"_a, nb::kw_only(), "copy"_a = nb::none(),
+           WithoutGil())
       .def("ravel", ravel, "x"_a, WithoutGil())
       .def("transpose", transpose, "x"_a, "axes"_a = nb::none())
       .def("permute_dims", permute_dims, "x"_a, "axes"_a)
@@ -23,13 +41,17 @@ void bind_views(nb::module_& module) {
       .def("flip", flip, "x"_a, "axis"_a = nb::none())
       .def("broadcast_to", broadcast_to, "x"_a, "shape"_a)
       .def("squeeze", squeeze, "x"_a, "axis"_a = nb::none())
-      .def("expand_dims", expand_dims, "x"_a, "axis"_a)
+      .def("expand_dims", expand_dims, "x"_a, "axis"_a = 0)
       .def("real", real, "x"_a)
       .def("imag", imag, "x"_a)
       .def("diagonal", diagonal, "x"_a, "offset"_a = 0, "axis1"_a = -2, "axis2"_a = -1)
       .def("sliding_window_view", sliding_window_view, "x"_a, "window_shape"_a,
            "axis"_a = nb::none())
-      .def("unstack", unstack, "x"_a, "axis"_a = 0)
+      .def("broadcast_shapes", broadcast_all,
+           nb::sig("def broadcast_shapes(*shapes: Integers) -> tuple[int, ...]"))
+      .def(
+          "unstack", [](In x, int64_t axis) { return tuple_of(unstack(x, axis)); }, "x"_a,
+          "axis"_a = 0)
       .def("array_split", array_split, "x"_a, "sections"_a, "axis"_a = 0)
       .def(
           "split",
@@ -38,8 +60,9 @@ void bind_views(nb::module_& module) {
                                       : split(x, IntList(std::get<1>(parts)), axis);
           },
           "x"_a, "sections_or_cuts"_a, "axis"_a = 0)
-      .def("broadcast_arrays",
-           [](const nb::args& tensors) { return broadcast_arrays(read_tensors(tensors)); })
+      .def(
+          "broadcast_arrays",
+          [](const nb::args& tensors) { return tuple_of(broadcast_arrays(read_tensors(tensors))); })
       .def(
           "meshgrid",
           [](const nb::args& vectors, std::string_view indexing, bool copy) {
@@ -47,7 +70,7 @@ void bind_views(nb::module_& module) {
                 meshgrid(read_tensors(vectors), {choose<bool>("indexing", indexing, {"ij", "xy"})});
             if (copy)
               compute([&] { std::ranges::transform(grids, grids.begin(), &Tensor::clone); });
-            return grids;
+            return tuple_of(grids);
           },
           "vectors"_a, "indexing"_a = "xy", "copy"_a = true);
 }
@@ -72,9 +95,16 @@ Tensor padded(In x, const std::variant<int64_t, Pair, std::vector<Pair>>& given,
 }
 
 void bind_rearranging(nb::module_& module) {
-  for (const auto& [name, function] : Named<decltype(with_output(stack))>{
-           {"concat", concat}, {"concatenate", concat}, {"stack", stack}})
-    define(module, name, function, "tensors"_a, "axis"_a = 0);
+  for (const char* name : {"concat", "concatenate"}) {
+    define(
+        module, name,
+        [](std::vector<Tensor> parts, OptionalAxis axis, Out out) {
+          if (!axis) std::ranges::transform(parts, parts.begin(), ravel);
+          return concat(parts, axis.value_or(0), out);
+        },
+        "tensors"_a, "axis"_a.none() = 0);
+  }
+  define(module, "stack", with_output(stack), "tensors"_a, "axis"_a = 0);
   for (const auto& [name, function] :
        Named<decltype(with_output(tril))>{{"tril", tril}, {"triu", triu}, {"diag", diag}})
     define(module, name, function, "x"_a, "k"_a = 0);
@@ -152,14 +182,14 @@ void bind_indexing(nb::module_& module) {
   }
   define(module, "compress", with_output(compress), "condition"_a, "x"_a, "axis"_a = nb::none());
   define(module, "argwhere", with_output(argwhere), "x"_a);
-  // A tuple, so that it serves as a subscript.
+  // These give tuples, which serve as subscripts.
+  module.def("nonzero", [](In x) { return tuple_of(compute([&] { return nonzero(x); })); }, "x"_a);
   module.def(
-      "nonzero",
-      [](In x) {
-        return nb::typed<nb::tuple, Tensor, nb::ellipsis>(
-            nb::cast(compute([&] { return nonzero(x); })));
+      "unravel_index",
+      [](In indices, const Shape& shape) {
+        return tuple_of(compute([&] { return unstack(unravel_index(indices, shape)); }));
       },
-      "x"_a);
+      "indices"_a, "shape"_a);
 }
 
 }  // namespace

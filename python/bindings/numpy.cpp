@@ -87,6 +87,10 @@ Tensor read_only(const Tensor& copy) {
                         [copy](void*) {});
 }
 
+bool can_view(nb::handle array) {
+  return from_array(array).raw_data() == Buffer(array).view().buf;
+}
+
 Tensor from_array(nb::handle array) {
   const nb::object numpy_dtype = array.attr("dtype");
   const DType dtype = from_numpy_dtype(numpy_dtype);

@@ -20,4 +20,7 @@ Tensor from_array(nb::handle array);
 /// A view, but for bool32 and the packed dtypes.
 nb::object to_array(const Tensor& tensor);
 
+/// Whether `from_array` gives a view.
+bool can_view(nb::handle array);
+
 }  // namespace tenon::python

@@ -2,7 +2,7 @@
 #include <nanobind/stl/variant.h>
 
 #include "define.hpp"
-#include "tenon/tenon.hpp"
+#include "results.hpp"
 
 namespace tenon::python {
 namespace {
@@ -33,7 +33,14 @@ void bind_totals(nb::module_& module) {
                                                                       {"min", min},
                                                                       {"argmax", argmax},
                                                                       {"argmin", argmin},
-                                                                      {"logsumexp", logsumexp}}) {
+                                                                      {"logsumexp", logsumexp},
+                                                                      {"nansum", nansum},
+                                                                      {"nanprod", nanprod},
+                                                                      {"nanmean", nanmean},
+                                                                      {"nanmax", nanmax},
+                                                                      {"nanmin", nanmin},
+                                                                      {"nanargmax", nanargmax},
+                                                                      {"nanargmin", nanargmin}}) {
     define(
         module, name,
         [call = function](In x, const Axes& axes, bool keepdims, OptionalDType dtype, Out out) {
@@ -50,15 +57,18 @@ void bind_totals(nb::module_& module) {
         },
         "x"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false);
   }
-  for (const auto& [name, function] :
-       Named<Reduction<VarianceOptions>>{{"var", var}, {"std", stddev}}) {
+  for (const auto& [name, function] : Named<Reduction<VarianceOptions>>{
+           {"var", var}, {"std", stddev}, {"nanvar", nanvar}, {"nanstd", nanstd}}) {
     define(
         module, name,
-        [call = function](In x, const Axes& axes, double correction, bool keepdims,
-                          OptionalDType dtype,
-                          Out out) { return call(x, axes, {correction, keepdims, dtype}, out); },
-        "x"_a, "axis"_a = nb::none(), nb::kw_only(), "correction"_a = 0.0, "keepdims"_a = false,
-        "dtype"_a = nb::none());
+        [call = function](In x, const Axes& axes, double correction, double ddof, bool keepdims,
+                          OptionalDType dtype, Out out) {
+          if (correction != 0 && ddof != 0)
+            throw Error(ErrorCode::InvalidArgument, "give correction or ddof, not both");
+          return call(x, axes, {correction + ddof, keepdims, dtype}, out);
+        },
+        "x"_a, "axis"_a = nb::none(), nb::kw_only(), "correction"_a = 0.0, "ddof"_a = 0.0,
+        "keepdims"_a = false, "dtype"_a = nb::none());
   }
   define(
       module, "vector_norm",
@@ -89,16 +99,14 @@ void bind_sorting(nb::module_& module) {
   for (const auto& [name, function] : Named<Sort>{{"sort", sort}, {"argsort", argsort}}) {
     define(
         module, name,
-        [call = function](In x, int64_t axis, bool descending, Out out) {
-          return call(x, axis, {descending}, out);
-        },
-        "x"_a, "axis"_a = -1, nb::kw_only(), "descending"_a = false);
+        [call = function](In x, int64_t axis, bool descending, std::optional<bool> /*stable*/,
+                          Out out) { return call(x, axis, {descending}, out); },
+        "x"_a, "axis"_a = -1, nb::kw_only(), "descending"_a = false, "stable"_a.none() = true);
   }
   define(
       module, "topk",
       [](In x, int64_t k, int64_t axis, bool largest, Out out) {
-        const auto [values, indices] = topk(x, k, {axis, largest}, out);
-        return std::tuple(values, indices);
+        return topk(x, k, {axis, largest}, out);
       },
       "x"_a, "k"_a, "axis"_a = -1, nb::kw_only(), "largest"_a = true);
   define(
@@ -108,6 +116,21 @@ void bind_sorting(nb::module_& module) {
                             out);
       },
       "sorted"_a, "values"_a, "side"_a = "left", "sorter"_a = nb::none());
+  define(
+      module, "partition",
+      [](In x, const IntList& kth, int64_t axis, Out out) { return partition(x, kth, axis, out); },
+      "x"_a, "kth"_a, "axis"_a = -1);
+  define(module, "lexsort", with_output(lexsort), "keys"_a, "axis"_a = -1);
+  define(
+      module, "isin",
+      [](InOrNumber x, InOrNumber members, bool invert, Out out) {
+        return isin(x, members, {invert}, out);
+      },
+      "x"_a, "members"_a, nb::kw_only(), "invert"_a = false);
+  define(
+      module, "digitize",
+      [](In x, In bins, bool right, Out out) { return digitize(x, bins, {right}, out); }, "x"_a,
+      "bins"_a, "right"_a = false);
 }
 
 template <class Function>
@@ -122,18 +145,9 @@ void define_unique(nb::module_& module, const char* name, Function function) {
 void bind_unique(nb::module_& module) {
   define_unique(module, "unique", with_output(unique));
   define_unique(module, "unique_values", with_output(unique_values));
-  define_unique(module, "unique_counts", [](const auto&... arguments) {
-    const auto [values, counts] = unique_counts(arguments...);
-    return std::tuple(values, counts);
-  });
-  define_unique(module, "unique_inverse", [](const auto&... arguments) {
-    const auto [values, inverse] = unique_inverse(arguments...);
-    return std::tuple(values, inverse);
-  });
-  define_unique(module, "unique_all", [](const auto&... arguments) {
-    const auto [values, indices, inverse, counts] = unique_all(arguments...);
-    return std::tuple(values, indices, inverse, counts);
-  });
+  define_unique(module, "unique_counts", with_output(unique_counts));
+  define_unique(module, "unique_inverse", with_output(unique_inverse));
+  define_unique(module, "unique_all", with_output(unique_all));
 }
 
 }  // namespace

@@ -36,6 +36,8 @@ Entry read_entry(nb::handle source) {
 }
 
 Entries read_entries(nb::handle key) {
+  if (nb::isinstance<Tensor>(key) && read_tensor(key).dtype() == DType::Bool)
+    return {read_tensor(key)};
   if (!PyTuple_Check(key.ptr())) return {read_entry(key)};
   Entries entries;
   for (const nb::handle item : key) entries.push_back(read_entry(item));
@@ -210,8 +212,14 @@ void set_item(In self, nb::handle key, InOrNumber given) {
   const Operand value = given;
   const Entries entries = read_entries(key);
   const Tensor* mask = entries.size() == 1 ? mask_in(entries[0]) : nullptr;
-  if (mask != nullptr && value.tensor() == nullptr && mask->shape() == self.shape()) {
-    compute([&] { masked_fill(self, *mask, full({}, value.scalar(), self.dtype()), into(self)); });
+  if (mask != nullptr &&
+      (mask->rank() == 0 || (value.tensor() == nullptr && mask->shape() == self.shape()))) {
+    compute([&] {
+      const Tensor values = value.tensor() != nullptr ? value.tensor()->to(self.dtype())
+                                                      : full({}, value.scalar(), self.dtype());
+      mask->rank() == 0 ? masked_assign(self, *mask, values, into(self))
+                        : masked_fill(self, *mask, values, into(self));
+    });
     return;
   }
   const Selection selection = indexing([&] { return Selection(self, entries); });

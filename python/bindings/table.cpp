@@ -1,4 +1,4 @@
-// Dtypes, and the capability queries.
+// The capability queries, and the guards that watch calls.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "define.hpp"
-#include "numpy.hpp"
 #include "tenon/capability.hpp"
 #include "tenon/copy_guard.hpp"
 #include "tenon/cpu_info.hpp"
@@ -16,38 +15,6 @@
 
 namespace tenon::python {
 namespace {
-
-/// An object that names no dtype gets its own turn. NumPy would read None as f64, and a scalar as
-/// its dtype.
-bool names_dtype(const DTypeInfo& self, nb::handle other) {
-  if (other.is_none() || (!other.is_type() && nb::hasattr(other, "dtype")))
-    throw nb::next_overload();
-  try {
-    return read_dtype(other) == self.dtype;
-  } catch (const std::exception&) {
-    throw nb::next_overload();
-  }
-}
-
-void bind_dtypes(nb::module_& module) {
-  constexpr std::array kinds{"bool", "unsigned", "signed", "float", "complex"};
-  nb::class_<DTypeInfo>(module, "DType", "The type of a tensor's elements, such as tenon.bf16.")
-      .def_ro("name", &DTypeInfo::name)
-      .def_ro("bits", &DTypeInfo::bits)
-      .def_prop_ro(
-          "kind", [=](const DTypeInfo& self) { return kinds[static_cast<std::size_t>(self.kind)]; })
-      .def("__eq__", names_dtype, nb::is_operator())
-      // The dtypes of NumPy and tenon then find each other as keys.
-      .def("__hash__", [](const DTypeInfo& self) { return nb::hash(to_numpy_dtype(self.dtype)); })
-      .def("__str__", [](const DTypeInfo& self) { return self.name; })
-      .def("__repr__", [](const DTypeInfo& self) { return fmt::format("tenon.{}", self.name); })
-      .def("__reduce__", [](const DTypeInfo& self) { return self.name; });
-  for (const DTypeInfo& entry : dtype_infos) {
-    module.attr(nb::cast(entry.name)) = entry.dtype;
-    module.attr(nb::cast(entry.numpy_name)) = entry.dtype;
-  }
-  module.def("promote_types", promote_types, "first"_a, "second"_a);
-}
 
 /// The registry keeps each backend, and so its table.
 const Backend& table_of(const std::string& backend) {
@@ -75,12 +42,15 @@ void bind_row(nb::module_& module) {
 
 /// A guard for the length of a `with` block. The thread that enters the block owns the guard, since
 /// Python may drop the object on any other.
-template <class Guard, class Findings, Findings (*read)(const Guard&)>
+template <class Guard, class Findings, Findings (*read)(const Guard&), class... Settings>
 class Block {
  public:
+  explicit Block(Settings... settings) : settings_(settings...) {}
+
   void enter() {
     if (!guard_.expired()) throw nb::value_error("the block has been entered already");
-    guard_ = entered.emplace_back(std::make_shared<Guard>());
+    guard_ = entered.emplace_back(
+        std::apply([](Settings... own) { return std::make_shared<Guard>(own...); }, settings_));
   }
 
   void exit() {
@@ -96,6 +66,7 @@ class Block {
  private:
   static inline thread_local std::vector<std::shared_ptr<Guard>> entered;
 
+  std::tuple<Settings...> settings_;
   std::weak_ptr<Guard> guard_;
   Findings findings_{};
 };
@@ -111,7 +82,6 @@ std::pair<std::size_t, std::size_t> copies_of(const CopyGuard& guard) {
 template <class Bound>
 nb::class_<Bound> bind_block(nb::module_& module, const char* name, const char* doc) {
   return nb::class_<Bound>(module, name, doc)
-      .def(nb::init<>())
       .def(
           "__enter__",
           [](Bound& self) {
@@ -133,10 +103,18 @@ void bind_logs(nb::module_& module) {
   using Log = Block<KernelLog, std::vector<KernelUse>, kernels_of>;
   bind_block<Log>(module, "KernelLog",
                   "After a with block, lists the kernels that its thread ran in it.")
+      .def(nb::init<>())
       .def_prop_ro("kernels", [](const Log& self) { return self.findings(); }, nb::rv_policy::move);
-  using Counter = Block<CopyGuard, std::pair<std::size_t, std::size_t>, copies_of>;
-  bind_block<Counter>(module, "CopyCounter",
-                      "After a with block, counts the fallback copies that its thread made in it.")
+  using Counter = Block<CopyGuard, std::pair<std::size_t, std::size_t>, copies_of, Fallback>;
+  bind_block<Counter>(
+      module, "CopyGuard",
+      "Forbids the fallback copies of its thread in a with block, or then counts them.")
+      .def(
+          "__init__",
+          [](Counter* self, bool allows) {
+            new (self) Counter(allows ? Fallback::Allow : Fallback::Forbid);
+          },
+          nb::kw_only(), "allow_fallback"_a = true)
       .def_prop_ro("copies", [](const Counter& self) { return self.findings().first; })
       .def_prop_ro("bytes", [](const Counter& self) { return self.findings().second; });
 }
@@ -144,17 +122,21 @@ void bind_logs(nb::module_& module) {
 }  // namespace
 
 void bind_table(nb::module_& module) {
-  bind_dtypes(module);
   bind_row(module);
   bind_logs(module);
   module.def(
       "capability",
-      [](std::string_view op, DType dtype, OptionalDType second, const std::string& backend) {
-        return second ? capability(cli::op_named(op), dtype, *second, table_of(backend))
-                      : capability(cli::op_named(op), dtype, table_of(backend));
+      [](std::string_view name, DType dtype, OptionalDType second, OptionalDType output,
+         const std::string& backend) {
+        const Op op = cli::op_named(name);
+        if (output)
+          return capability(op, dtype, second.value_or(dtype), *output, table_of(backend));
+        return second ? capability(op, dtype, *second, table_of(backend))
+                      : capability(op, dtype, table_of(backend));
       },
-      "op"_a, "dtype"_a, "second"_a = nb::none(), nb::kw_only(), "backend"_a = "cpu",
-      "The row for operands of one dtype, or of two.");
+      "op"_a, "dtype"_a, "second"_a = nb::none(), nb::kw_only(), "output"_a = nb::none(),
+      "backend"_a = "cpu",
+      "The row for operands of one dtype or of two, and perhaps for an output of another.");
   module.def(
       "capabilities",
       [](const std::string& backend) {

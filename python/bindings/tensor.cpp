@@ -15,15 +15,26 @@ Tensor as_type(In x, DType dtype, bool copy) {
   return copy && dtype == x.dtype() ? x.clone() : x.to(dtype);
 }
 
-Tensor as_tensor(nb::handle source, OptionalDType dtype, bool copy) {
+/// The dtype in which NumPy reads a list, so that wide integers stay exact and misfits raise.
+nb::object reading_dtype(OptionalDType dtype) {
+  if (!dtype || (*dtype > DType::C128 && !is_float(*dtype))) return nb::none();
+  if (is_complex(*dtype)) return to_numpy_dtype(DType::C128);
+  return to_numpy_dtype(is_float(*dtype) ? DType::F64 : *dtype);
+}
+
+Tensor as_tensor(nb::handle source, OptionalDType dtype, Device /*device*/,
+                 std::optional<bool> copy) {
   std::optional<Tensor> tensor = view_of(source);
-  if (!tensor) {
-    // A list is read straight into the dtype, so that wide integers stay exact and misfits raise.
-    const bool is_direct = dtype && (*dtype <= DType::F16 || *dtype == DType::C128);
+  const bool is_view =
+      tensor || (PyObject_CheckBuffer(source.ptr()) != 0 && !nb::hasattr(source, "dtype"));
+  if (!tensor)
     tensor =
-        from_array(numpy().attr("array")(source, is_direct ? to_numpy_dtype(*dtype) : nb::none()));
-  }
-  return compute([&] { return as_type(*tensor, dtype.value_or(tensor->dtype()), copy); });
+        from_array(numpy().attr("asarray")(source, is_view ? nb::none() : reading_dtype(dtype)));
+  const DType wanted = dtype.value_or(tensor->dtype());
+  if (copy == false && (!is_view || wanted != tensor->dtype() ||
+                        (is_array(source) ? !can_view(source) : has_lazy_sign(source))))
+    throw Error(ErrorCode::InvalidArgument, "asarray: this needs a copy, and copy is False");
+  return compute([&] { return as_type(*tensor, wanted, copy.value_or(false)); });
 }
 
 nb::object item_of(In self) {
@@ -80,6 +91,7 @@ void bind_exchange(nb::class_<Tensor>& tensor) {
             nb::make_tuple(nb::module_::import_("tenon.pickles").attr("tensor_v1"),
                            nb::make_tuple(to_array(self), self.dtype())));
       });
+  tensor.def_prop_ro("device", [](In /*self*/) { return "cpu"; });
   // NumPy then leaves `array + tensor` to the tensor.
   tensor.attr("__array_priority__") = 1000;
 }
@@ -114,7 +126,10 @@ void bind_views(nb::class_<Tensor>& tensor) {
            "A copy. With copy=False, a view if it has that dtype.")
       .def("copy", &Tensor::clone, WithoutGil())
       .def("contiguous", &Tensor::contiguous, WithoutGil())
-      .def("view", &Tensor::view, "dtype"_a)
+      .def(
+          "view", [](In self, DType dtype) { return self.view(dtype); }, "dtype"_a)
+      .def(
+          "flatten", [](In self) { return self.clone().view({self.numel()}); }, WithoutGil())
       .def(
           "reshape",
           [=](In self, const nb::args& sizes) {
@@ -153,6 +168,8 @@ void bind_tensor(nb::module_& module) {
           },
           nb::sig("def __iter__(self) -> collections.abc.Iterator[tenon.Tensor]"))
       .def("__str__", [](In self) { return to_string(self); })
+      .def("__format__",
+           [](In self, std::string_view specification) { return to_string(self, specification); })
       .def("__repr__",
            [](In self) { return fmt::format("{}{}\n{}", self.dtype(), self.shape(), self); });
   bind_exchange(tensor);
@@ -162,19 +179,30 @@ void bind_tensor(nb::module_& module) {
   bind_operators(tensor);
 
   module.def(
-      "asarray",
-      [](nb::handle source, OptionalDType dtype) { return as_tensor(source, dtype, false); },
-      "source"_a, "dtype"_a = nb::none(),
-      nb::sig("def asarray(source: TensorLike, dtype: DTypeLike | None = None) -> tenon.Tensor"),
+      "asarray", as_tensor, "source"_a, "dtype"_a = nb::none(), nb::kw_only(),
+      "device"_a = nb::none(), "copy"_a = nb::none(),
+      nb::sig("def asarray(source: TensorLike, dtype: DTypeLike | None = None, *, device: Device | "
+              "None = None, copy: bool | None = None) -> tenon.Tensor"),
       "A view of an array of NumPy, PyTorch or the like, unless it must convert; or a new tensor.");
   module.def(
       "tensor",
-      [](nb::handle source, OptionalDType dtype) { return as_tensor(source, dtype, true); },
+      [](nb::handle source, OptionalDType dtype) { return as_tensor(source, dtype, {}, true); },
       "source"_a, "dtype"_a = nb::none(),
       nb::sig("def tensor(source: TensorLike, dtype: DTypeLike | None = None) -> tenon.Tensor"),
       "As asarray, but always a copy.");
-  module.def("astype", as_type, "x"_a, "dtype"_a, nb::kw_only(), "copy"_a = true, WithoutGil());
-  module.def("from_dlpack", import_dlpack, "source"_a);
+  module.def(
+      "astype",
+      [](In x, DType dtype, bool copy, Device /*device*/) { return as_type(x, dtype, copy); },
+      "x"_a, "dtype"_a, nb::kw_only(), "copy"_a = true, "device"_a = nb::none(), WithoutGil());
+  module.def(
+      "from_dlpack",
+      [](nb::handle source, Device /*device*/, std::optional<bool> copy) {
+        if (copy == false && has_lazy_sign(source))
+          throw nb::buffer_error("a lazily negated or conjugated view needs a copy");
+        const Tensor view = import_dlpack(source);
+        return copy == true ? compute([&] { return view.clone(); }) : view;
+      },
+      "source"_a, nb::kw_only(), "device"_a = nb::none(), "copy"_a = nb::none());
 
   [[maybe_unused]] const nb::class_<Accumulator> accumulator(module, "Accumulator");
   module.def(

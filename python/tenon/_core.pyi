@@ -5,11 +5,14 @@ import builtins
 import os
 import pathlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import ModuleType
 from typing import Any
 
 from numpy.typing import NDArray
 
-from tenon.typing import DTypeLike, Integers, Number, Output, TensorLike
+import tenon
+import tenon.results
+from tenon.typing import Device, DTypeLike, Integers, Number, Output, TensorLike
 
 class DType:
     """The type of a tensor's elements, such as tenon.bf16."""
@@ -128,6 +131,41 @@ uint2: DType = ...
 
 def promote_types(first: DTypeLike, second: DTypeLike) -> DType | None: ...
 
+class FloatInfo:
+    @property
+    def dtype(self) -> DType: ...
+    @property
+    def bits(self) -> int: ...
+    @property
+    def eps(self) -> float: ...
+    @property
+    def min(self) -> float: ...
+    @property
+    def max(self) -> float: ...
+    @property
+    def smallest_normal(self) -> float: ...
+    @property
+    def tiny(self) -> float: ...
+    @property
+    def smallest_subnormal(self) -> float: ...
+    def __repr__(self) -> str: ...
+
+class IntegerInfo:
+    @property
+    def dtype(self) -> DType: ...
+    @property
+    def bits(self) -> int: ...
+    @property
+    def min(self) -> int: ...
+    @property
+    def max(self) -> int: ...
+    def __repr__(self) -> str: ...
+
+def finfo(type: object) -> FloatInfo: ...
+def iinfo(type: object) -> IntegerInfo: ...
+def can_cast(from_: object, to: DTypeLike) -> builtins.bool: ...
+def result_type(*arrays_and_dtypes: TensorLike | DTypeLike) -> DType: ...
+
 class Capability:
     """A row of the table. A level is native, fallback_copy or unsupported."""
 
@@ -177,13 +215,13 @@ class KernelLog:
     @property
     def kernels(self) -> list[KernelUse]: ...
 
-class CopyCounter:
+class CopyGuard:
     """
-    After a with block, counts the fallback copies that its thread made in it.
+    Forbids the fallback copies of its thread in a with block, or then counts them.
     """
 
-    def __init__(self) -> None: ...
-    def __enter__(self) -> CopyCounter: ...
+    def __init__(self, *, allow_fallback: builtins.bool = True) -> None: ...
+    def __enter__(self) -> CopyGuard: ...
     def __exit__(self, *args: TensorLike) -> None: ...
     @property
     def copies(self) -> int: ...
@@ -191,9 +229,16 @@ class CopyCounter:
     def bytes(self) -> int: ...
 
 def capability(
-    op: str, dtype: DTypeLike, second: DTypeLike | None = None, *, backend: str = "cpu"
+    op: str,
+    dtype: DTypeLike,
+    second: DTypeLike | None = None,
+    *,
+    output: DTypeLike | None = None,
+    backend: str = "cpu",
 ) -> Capability:
-    """The row for operands of one dtype, or of two."""
+    """
+    The row for operands of one dtype or of two, and perhaps for an output of another.
+    """
 
 def capabilities(*, backend: str = "cpu") -> list[Capability]:
     """Every row, unsupported ones too."""
@@ -233,6 +278,156 @@ class Tensor:
     def is_contiguous(self) -> builtins.bool: ...
     @property
     def is_writable(self) -> builtins.bool: ...
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType: ...
+    def to_device(self, device: Device, /, *, stream: None = None) -> Tensor: ...
+    def conj(self, *, out: Output | None = None) -> Tensor: ...
+    def clip(
+        self,
+        min: TensorLike | None = None,
+        max: TensorLike | None = None,
+        *,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def round(self, decimals: int = 0, *, out: Output | None = None) -> Tensor: ...
+    def sum(
+        self,
+        axis: Integers | None = None,
+        *,
+        keepdims: builtins.bool = False,
+        dtype: DTypeLike | None = None,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def prod(
+        self,
+        axis: Integers | None = None,
+        *,
+        keepdims: builtins.bool = False,
+        dtype: DTypeLike | None = None,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def mean(
+        self,
+        axis: Integers | None = None,
+        *,
+        keepdims: builtins.bool = False,
+        dtype: DTypeLike | None = None,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def max(
+        self,
+        axis: Integers | None = None,
+        *,
+        keepdims: builtins.bool = False,
+        dtype: DTypeLike | None = None,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def min(
+        self,
+        axis: Integers | None = None,
+        *,
+        keepdims: builtins.bool = False,
+        dtype: DTypeLike | None = None,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def argmax(
+        self,
+        axis: Integers | None = None,
+        *,
+        keepdims: builtins.bool = False,
+        dtype: DTypeLike | None = None,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def argmin(
+        self,
+        axis: Integers | None = None,
+        *,
+        keepdims: builtins.bool = False,
+        dtype: DTypeLike | None = None,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def any(
+        self,
+        axis: Integers | None = None,
+        *,
+        keepdims: builtins.bool = False,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def all(
+        self,
+        axis: Integers | None = None,
+        *,
+        keepdims: builtins.bool = False,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def var(
+        self,
+        axis: Integers | None = None,
+        *,
+        correction: float = 0.0,
+        ddof: float = 0.0,
+        keepdims: builtins.bool = False,
+        dtype: DTypeLike | None = None,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def std(
+        self,
+        axis: Integers | None = None,
+        *,
+        correction: float = 0.0,
+        ddof: float = 0.0,
+        keepdims: builtins.bool = False,
+        dtype: DTypeLike | None = None,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def cumsum(
+        self,
+        axis: Integers | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        include_initial: builtins.bool = False,
+        exclusive: builtins.bool = False,
+        reverse: builtins.bool = False,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def cumprod(
+        self,
+        axis: Integers | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        include_initial: builtins.bool = False,
+        exclusive: builtins.bool = False,
+        reverse: builtins.bool = False,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def argsort(
+        self,
+        axis: int = -1,
+        *,
+        descending: builtins.bool = False,
+        stable: builtins.bool | None = True,
+        out: Output | None = None,
+    ) -> Tensor: ...
+    def ravel(self) -> Tensor: ...
+    def swapaxes(self, axis1: int, axis2: int) -> Tensor: ...
+    def squeeze(self, axis: Integers | None = None) -> Tensor: ...
+    def diagonal(self, offset: int = 0, axis1: int = -2, axis2: int = -1) -> Tensor: ...
+    def repeat(
+        self, repeats: TensorLike, axis: int | None = None, *, out: Output | None = None
+    ) -> Tensor: ...
+    def take(
+        self, indices: TensorLike, axis: int | None = None, *, out: Output | None = None
+    ) -> Tensor: ...
+    def nonzero(self) -> tuple[Tensor, ...]: ...
+    def dot(self, b: TensorLike, *, out: Output | None = None) -> Tensor: ...
+    def trace(
+        self,
+        offset: int = 0,
+        axis1: int = -2,
+        axis2: int = -1,
+        dtype: DTypeLike | None = None,
+        *,
+        out: Output | None = None,
+    ) -> Tensor: ...
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[Tensor]: ...
     def __str__(self) -> str: ...
@@ -251,6 +446,8 @@ class Tensor:
     ) -> object: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
     def __reduce__(self) -> tuple[Any, ...]: ...
+    @property
+    def device(self) -> str: ...
 
     __array_priority__: int = 1000
 
@@ -275,6 +472,7 @@ class Tensor:
     def copy(self) -> Tensor: ...
     def contiguous(self) -> Tensor: ...
     def view(self, dtype: DTypeLike) -> Tensor: ...
+    def flatten(self) -> Tensor: ...
     def reshape(self, *shape: Integers) -> Tensor: ...
     def transpose(self, *axes: Integers) -> Tensor: ...
     def __getitem__(self, key: object | None) -> Tensor: ...
@@ -331,7 +529,13 @@ class Tensor:
 
     __hash__: None = None
 
-def asarray(source: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
+def asarray(
+    source: TensorLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+    copy: builtins.bool | None = None,
+) -> Tensor:
     """
     A view of an array of NumPy, PyTorch or the like, unless it must convert; or a new tensor.
     """
@@ -339,8 +543,12 @@ def asarray(source: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
 def tensor(source: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """As asarray, but always a copy."""
 
-def astype(x: TensorLike, dtype: DTypeLike, *, copy: builtins.bool = True) -> Tensor: ...
-def from_dlpack(source: object) -> Tensor: ...
+def astype(
+    x: TensorLike, dtype: DTypeLike, *, copy: builtins.bool = True, device: Device | None = None
+) -> Tensor: ...
+def from_dlpack(
+    source: object, *, device: Device | None = None, copy: builtins.bool | None = None
+) -> Tensor: ...
 
 class Accumulator:
     pass
@@ -348,19 +556,46 @@ class Accumulator:
 def accumulate_into(target: object | None) -> Accumulator:
     """As `out`, has the result added to what the target holds."""
 
-def empty(shape: Integers, dtype: DTypeLike = ...) -> Tensor: ...
-def zeros(shape: Integers, dtype: DTypeLike = ...) -> Tensor: ...
-def ones(shape: Integers, dtype: DTypeLike = ...) -> Tensor: ...
-def full(shape: Integers, value: Number, dtype: DTypeLike | None = None) -> Tensor: ...
-def empty_like(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor: ...
+def empty(
+    shape: Integers, dtype: DTypeLike | None = None, *, device: Device | None = None
+) -> Tensor: ...
+def zeros(
+    shape: Integers, dtype: DTypeLike | None = None, *, device: Device | None = None
+) -> Tensor: ...
+def ones(
+    shape: Integers, dtype: DTypeLike | None = None, *, device: Device | None = None
+) -> Tensor: ...
+def full(
+    shape: Integers,
+    fill_value: Number,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+) -> Tensor: ...
+def empty_like(
+    x: TensorLike, dtype: DTypeLike | None = None, *, device: Device | None = None
+) -> Tensor: ...
 def zeros_like(
-    x: TensorLike, dtype: DTypeLike | None = None, *, out: Output | None = None
+    x: TensorLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+    out: Output | None = None,
 ) -> Tensor: ...
 def ones_like(
-    x: TensorLike, dtype: DTypeLike | None = None, *, out: Output | None = None
+    x: TensorLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+    out: Output | None = None,
 ) -> Tensor: ...
 def full_like(
-    x: TensorLike, value: Number, dtype: DTypeLike | None = None, *, out: Output | None = None
+    x: TensorLike,
+    fill_value: Number,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+    out: Output | None = None,
 ) -> Tensor: ...
 def arange(
     start: Number,
@@ -368,6 +603,7 @@ def arange(
     step: Number = 1,
     dtype: DTypeLike | None = None,
     *,
+    device: Device | None = None,
     out: Output | None = None,
 ) -> Tensor: ...
 def linspace(
@@ -377,6 +613,17 @@ def linspace(
     *,
     endpoint: builtins.bool = True,
     dtype: DTypeLike | None = None,
+    device: Device | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def logspace(
+    start: float,
+    stop: float,
+    num: int,
+    *,
+    endpoint: builtins.bool = True,
+    base: float = 10.0,
+    dtype: DTypeLike | None = None,
     out: Output | None = None,
 ) -> Tensor: ...
 def eye(
@@ -385,11 +632,26 @@ def eye(
     k: int = 0,
     dtype: DTypeLike | None = None,
     *,
+    device: Device | None = None,
     out: Output | None = None,
 ) -> Tensor: ...
 def identity(size: int, dtype: DTypeLike | None = None, *, out: Output | None = None) -> Tensor: ...
-def fftfreq(n: int, d: float = 1.0, *, out: Output | None = None) -> Tensor: ...
-def rfftfreq(n: int, d: float = 1.0, *, out: Output | None = None) -> Tensor: ...
+def fftfreq(
+    n: int,
+    d: float = 1.0,
+    *,
+    dtype: DTypeLike | None = None,
+    device: Device | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def rfftfreq(
+    n: int,
+    d: float = 1.0,
+    *,
+    dtype: DTypeLike | None = None,
+    device: Device | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
 
 class Generator:
     """
@@ -397,6 +659,11 @@ class Generator:
     """
 
     def __init__(self, seed: int = 0, stream: int = 0) -> None: ...
+    def save(self) -> bytes:
+        """The state, which every later release can restore."""
+
+    def restore(self, state: bytes) -> None: ...
+    def shuffle(self, x: Output, axis: int = 0) -> None: ...
     def __getstate__(self) -> bytes: ...
     def __setstate__(self, arg: bytes, /) -> None: ...
     def uniform(
@@ -436,6 +703,16 @@ class Generator:
         out: Output | None = None,
     ) -> Tensor: ...
     def permutation(self, x: TensorLike, axis: int = 0, *, out: Output | None = None) -> Tensor: ...
+    def choice(
+        self,
+        x: TensorLike,
+        size: Integers = (),
+        replace: builtins.bool = True,
+        p: TensorLike | None = None,
+        axis: int = 0,
+        *,
+        out: Output | None = None,
+    ) -> Tensor: ...
 
 def neg(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def negative(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
@@ -450,7 +727,6 @@ def sign(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def floor(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def ceil(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def trunc(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
-def round(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def rint(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def bitwise_invert(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def bitwise_not(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
@@ -492,6 +768,12 @@ def relu(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def sigmoid(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def silu(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def softplus(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
+def exp2(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
+def cbrt(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
+def erfc(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
+def erfinv(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
+def lgamma(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
+def sinc(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def add(a: TensorLike, b: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def sub(a: TensorLike, b: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def subtract(a: TensorLike, b: TensorLike, *, out: Output | None = None) -> Tensor: ...
@@ -531,6 +813,9 @@ def logaddexp(a: TensorLike, b: TensorLike, *, out: Output | None = None) -> Ten
 def hypot(a: TensorLike, b: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def atan2(a: TensorLike, b: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def arctan2(a: TensorLike, b: TensorLike, *, out: Output | None = None) -> Tensor: ...
+def fmax(a: TensorLike, b: TensorLike, *, out: Output | None = None) -> Tensor: ...
+def fmin(a: TensorLike, b: TensorLike, *, out: Output | None = None) -> Tensor: ...
+def make_complex(a: TensorLike, b: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def clip(
     x: TensorLike,
     min: TensorLike | None = None,
@@ -552,6 +837,19 @@ def leaky_relu(
     x: TensorLike, negative_slope: float = 0.01, *, out: Output | None = None
 ) -> Tensor: ...
 def gelu(x: TensorLike, approximate: str = "none", *, out: Output | None = None) -> Tensor: ...
+def round(x: TensorLike, decimals: int = 0, *, out: Output | None = None) -> Tensor: ...
+def fma(a: TensorLike, b: TensorLike, c: TensorLike, *, out: Output | None = None) -> Tensor: ...
+def nan_to_num(
+    x: TensorLike,
+    *,
+    nan: float = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def array_equal(
+    a: TensorLike, b: TensorLike, equal_nan: builtins.bool = False
+) -> builtins.bool: ...
 def isclose(
     a: TensorLike,
     b: TensorLike,
@@ -632,6 +930,62 @@ def logsumexp(
     dtype: DTypeLike | None = None,
     out: Output | None = None,
 ) -> Tensor: ...
+def nansum(
+    x: TensorLike,
+    axis: Integers | None = None,
+    *,
+    keepdims: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def nanprod(
+    x: TensorLike,
+    axis: Integers | None = None,
+    *,
+    keepdims: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def nanmean(
+    x: TensorLike,
+    axis: Integers | None = None,
+    *,
+    keepdims: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def nanmax(
+    x: TensorLike,
+    axis: Integers | None = None,
+    *,
+    keepdims: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def nanmin(
+    x: TensorLike,
+    axis: Integers | None = None,
+    *,
+    keepdims: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def nanargmax(
+    x: TensorLike,
+    axis: Integers | None = None,
+    *,
+    keepdims: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def nanargmin(
+    x: TensorLike,
+    axis: Integers | None = None,
+    *,
+    keepdims: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
 def any(
     x: TensorLike,
     axis: Integers | None = None,
@@ -658,6 +1012,7 @@ def var(
     axis: Integers | None = None,
     *,
     correction: float = 0.0,
+    ddof: float = 0.0,
     keepdims: builtins.bool = False,
     dtype: DTypeLike | None = None,
     out: Output | None = None,
@@ -667,6 +1022,27 @@ def std(
     axis: Integers | None = None,
     *,
     correction: float = 0.0,
+    ddof: float = 0.0,
+    keepdims: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def nanvar(
+    x: TensorLike,
+    axis: Integers | None = None,
+    *,
+    correction: float = 0.0,
+    ddof: float = 0.0,
+    keepdims: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def nanstd(
+    x: TensorLike,
+    axis: Integers | None = None,
+    *,
+    correction: float = 0.0,
+    ddof: float = 0.0,
     keepdims: builtins.bool = False,
     dtype: DTypeLike | None = None,
     out: Output | None = None,
@@ -728,10 +1104,20 @@ def cumprod(
     out: Output | None = None,
 ) -> Tensor: ...
 def sort(
-    x: TensorLike, axis: int = -1, *, descending: builtins.bool = False, out: Output | None = None
+    x: TensorLike,
+    axis: int = -1,
+    *,
+    descending: builtins.bool = False,
+    stable: builtins.bool | None = True,
+    out: Output | None = None,
 ) -> Tensor: ...
 def argsort(
-    x: TensorLike, axis: int = -1, *, descending: builtins.bool = False, out: Output | None = None
+    x: TensorLike,
+    axis: int = -1,
+    *,
+    descending: builtins.bool = False,
+    stable: builtins.bool | None = True,
+    out: Output | None = None,
 ) -> Tensor: ...
 def topk(
     x: TensorLike,
@@ -740,7 +1126,7 @@ def topk(
     *,
     largest: builtins.bool = True,
     out: Output | None = None,
-) -> tuple[Tensor, Tensor]: ...
+) -> tenon.results.TopkResult: ...
 def searchsorted(
     sorted: TensorLike,
     values: TensorLike,
@@ -748,6 +1134,16 @@ def searchsorted(
     sorter: TensorLike | None = None,
     *,
     out: Output | None = None,
+) -> Tensor: ...
+def partition(
+    x: TensorLike, kth: Integers, axis: int = -1, *, out: Output | None = None
+) -> Tensor: ...
+def lexsort(keys: Iterable[TensorLike], axis: int = -1, *, out: Output | None = None) -> Tensor: ...
+def isin(
+    x: TensorLike, members: TensorLike, *, invert: builtins.bool = False, out: Output | None = None
+) -> Tensor: ...
+def digitize(
+    x: TensorLike, bins: TensorLike, right: builtins.bool = False, *, out: Output | None = None
 ) -> Tensor: ...
 def unique(
     x: TensorLike,
@@ -772,7 +1168,7 @@ def unique_counts(
     sorted: builtins.bool = True,
     equal_nan: builtins.bool | None = None,
     out: Output | None = None,
-) -> tuple[Tensor, Tensor]: ...
+) -> tenon.results.UniqueCountsResult: ...
 def unique_inverse(
     x: TensorLike,
     *,
@@ -780,7 +1176,7 @@ def unique_inverse(
     sorted: builtins.bool = True,
     equal_nan: builtins.bool | None = None,
     out: Output | None = None,
-) -> tuple[Tensor, Tensor]: ...
+) -> tenon.results.UniqueInverseResult: ...
 def unique_all(
     x: TensorLike,
     *,
@@ -788,8 +1184,288 @@ def unique_all(
     sorted: builtins.bool = True,
     equal_nan: builtins.bool | None = None,
     out: Output | None = None,
-) -> tuple[Tensor, Tensor, Tensor, Tensor]: ...
-def reshape(x: TensorLike, shape: Integers) -> Tensor: ...
+) -> tenon.results.UniqueAllResult: ...
+def quantile(
+    x: TensorLike,
+    q: TensorLike,
+    axis: Integers | None = None,
+    *,
+    method: str = "linear",
+    keepdims: builtins.bool = False,
+    out: Output | None = None,
+) -> Tensor: ...
+def nanquantile(
+    x: TensorLike,
+    q: TensorLike,
+    axis: Integers | None = None,
+    *,
+    method: str = "linear",
+    keepdims: builtins.bool = False,
+    out: Output | None = None,
+) -> Tensor: ...
+def median(
+    x: TensorLike,
+    axis: Integers | None = None,
+    *,
+    keepdims: builtins.bool = False,
+    out: Output | None = None,
+) -> Tensor: ...
+def nanmedian(
+    x: TensorLike,
+    axis: Integers | None = None,
+    *,
+    keepdims: builtins.bool = False,
+    out: Output | None = None,
+) -> Tensor: ...
+def average(
+    x: TensorLike,
+    axis: Integers | None = None,
+    weights: TensorLike | None = None,
+    *,
+    keepdims: builtins.bool = False,
+    out: Output | None = None,
+) -> Tensor: ...
+def cov(
+    x: TensorLike,
+    y: TensorLike | None = None,
+    rowvar: builtins.bool = True,
+    bias: builtins.bool = False,
+    ddof: float | None = None,
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def corrcoef(
+    x: TensorLike,
+    y: TensorLike | None = None,
+    rowvar: builtins.bool = True,
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def histogram(
+    x: TensorLike,
+    bins: TensorLike = 10,
+    range: tuple[float, float] | None = None,
+    density: builtins.bool = False,
+    weights: TensorLike | None = None,
+    *,
+    out: Output | None = None,
+) -> tenon.results.HistogramResult: ...
+def bincount(
+    x: TensorLike,
+    weights: TensorLike | None = None,
+    minlength: int = 0,
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def cdist(a: TensorLike, b: TensorLike, p: float = 2.0, *, out: Output | None = None) -> Tensor: ...
+def diff(
+    x: TensorLike,
+    n: int = 1,
+    axis: int = -1,
+    prepend: TensorLike | None = None,
+    append: TensorLike | None = None,
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def gradient(
+    x: TensorLike, *spacings: TensorLike, axis: Integers | None = None, edge_order: int = 1
+) -> Any: ...
+def trapezoid(
+    y: TensorLike,
+    x: TensorLike | None = None,
+    dx: float = 1.0,
+    axis: int = -1,
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def unwrap(
+    x: TensorLike,
+    discont: float | None = None,
+    axis: int = -1,
+    *,
+    period: float = 6.283185307179586,
+    out: Output | None = None,
+) -> Tensor: ...
+def interp(
+    x: TensorLike,
+    xp: TensorLike,
+    fp: TensorLike,
+    left: Number | None = None,
+    right: Number | None = None,
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def convolve(
+    a: TensorLike, v: TensorLike, mode: str = "full", *, out: Output | None = None
+) -> Tensor: ...
+def correlate(
+    a: TensorLike, v: TensorLike, mode: str = "valid", *, out: Output | None = None
+) -> Tensor: ...
+def hanning(
+    size: int,
+    *,
+    periodic: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def hamming(
+    size: int,
+    *,
+    periodic: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def blackman(
+    size: int,
+    *,
+    periodic: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def bartlett(
+    size: int,
+    *,
+    periodic: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def kaiser(
+    size: int,
+    beta: float,
+    *,
+    periodic: builtins.bool = False,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+) -> Tensor: ...
+def _fft(
+    x: TensorLike,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def ifft(
+    x: TensorLike,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def rfft(
+    x: TensorLike,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def irfft(
+    x: TensorLike,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def hfft(
+    x: TensorLike,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def ihfft(
+    x: TensorLike,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def fftn(
+    x: TensorLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def ifftn(
+    x: TensorLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def rfftn(
+    x: TensorLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def irfftn(
+    x: TensorLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def fft2(
+    x: TensorLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def ifft2(
+    x: TensorLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def rfft2(
+    x: TensorLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def irfft2(
+    x: TensorLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: str = "backward",
+    *,
+    out: Output | None = None,
+) -> Tensor: ...
+def stft(
+    x: TensorLike,
+    n_fft: int,
+    hop_length: int | None = None,
+    *,
+    window: TensorLike | None = None,
+    center: builtins.bool = True,
+    norm: str = "backward",
+    out: Output | None = None,
+) -> Tensor: ...
+def fftshift(
+    x: TensorLike, axes: Integers | None = None, *, out: Output | None = None
+) -> Tensor: ...
+def ifftshift(
+    x: TensorLike, axes: Integers | None = None, *, out: Output | None = None
+) -> Tensor: ...
+def reshape(x: TensorLike, shape: Integers, *, copy: builtins.bool | None = None) -> Tensor: ...
 def ravel(x: TensorLike) -> Tensor: ...
 def transpose(x: TensorLike, axes: Integers | None = None) -> Tensor: ...
 def permute_dims(x: TensorLike, axes: Integers) -> Tensor: ...
@@ -799,25 +1475,26 @@ def matrix_transpose(x: TensorLike) -> Tensor: ...
 def flip(x: TensorLike, axis: Integers | None = None) -> Tensor: ...
 def broadcast_to(x: TensorLike, shape: Integers) -> Tensor: ...
 def squeeze(x: TensorLike, axis: Integers | None = None) -> Tensor: ...
-def expand_dims(x: TensorLike, axis: Integers) -> Tensor: ...
+def expand_dims(x: TensorLike, axis: Integers = 0) -> Tensor: ...
 def real(x: TensorLike) -> Tensor: ...
 def imag(x: TensorLike) -> Tensor: ...
 def diagonal(x: TensorLike, offset: int = 0, axis1: int = -2, axis2: int = -1) -> Tensor: ...
 def sliding_window_view(
     x: TensorLike, window_shape: Integers, axis: Integers | None = None
 ) -> Tensor: ...
-def unstack(x: TensorLike, axis: int = 0) -> list[Tensor]: ...
+def broadcast_shapes(*shapes: Integers) -> tuple[int, ...]: ...
+def unstack(x: TensorLike, axis: int = 0) -> tuple[Tensor, ...]: ...
 def array_split(x: TensorLike, sections: int, axis: int = 0) -> list[Tensor]: ...
 def split(x: TensorLike, sections_or_cuts: int | Sequence[int], axis: int = 0) -> list[Tensor]: ...
-def broadcast_arrays(*args: TensorLike) -> list[Tensor]: ...
+def broadcast_arrays(*args: TensorLike) -> tuple[Tensor, ...]: ...
 def meshgrid(
     *vectors: TensorLike, indexing: str = "xy", copy: builtins.bool = True
-) -> list[Tensor]: ...
+) -> tuple[Tensor, ...]: ...
 def concat(
-    tensors: Iterable[TensorLike], axis: int = 0, *, out: Output | None = None
+    tensors: Iterable[TensorLike], axis: int | None = 0, *, out: Output | None = None
 ) -> Tensor: ...
 def concatenate(
-    tensors: Iterable[TensorLike], axis: int = 0, *, out: Output | None = None
+    tensors: Iterable[TensorLike], axis: int | None = 0, *, out: Output | None = None
 ) -> Tensor: ...
 def stack(tensors: Iterable[TensorLike], axis: int = 0, *, out: Output | None = None) -> Tensor: ...
 def tril(x: TensorLike, k: int = 0, *, out: Output | None = None) -> Tensor: ...
@@ -885,6 +1562,7 @@ def compress(
 ) -> Tensor: ...
 def argwhere(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def nonzero(x: TensorLike) -> tuple[Tensor, ...]: ...
+def unravel_index(indices: TensorLike, shape: Integers) -> tuple[Tensor, ...]: ...
 def matmul(a: TensorLike, b: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def dot(a: TensorLike, b: TensorLike, *, out: Output | None = None) -> Tensor: ...
 def outer(a: TensorLike, b: TensorLike, *, out: Output | None = None) -> Tensor: ...
@@ -921,108 +1599,6 @@ def trace(
     out: Output | None = None,
 ) -> Tensor: ...
 def einsum(subscripts: str, *operands: TensorLike, out: Output | None = None) -> Tensor: ...
-def fft(
-    x: TensorLike,
-    n: int | None = None,
-    axis: int = -1,
-    norm: str = "backward",
-    *,
-    out: Output | None = None,
-) -> Tensor: ...
-def ifft(
-    x: TensorLike,
-    n: int | None = None,
-    axis: int = -1,
-    norm: str = "backward",
-    *,
-    out: Output | None = None,
-) -> Tensor: ...
-def rfft(
-    x: TensorLike,
-    n: int | None = None,
-    axis: int = -1,
-    norm: str = "backward",
-    *,
-    out: Output | None = None,
-) -> Tensor: ...
-def irfft(
-    x: TensorLike,
-    n: int | None = None,
-    axis: int = -1,
-    norm: str = "backward",
-    *,
-    out: Output | None = None,
-) -> Tensor: ...
-def fftn(
-    x: TensorLike,
-    s: Integers = (),
-    axes: Integers | None = None,
-    norm: str = "backward",
-    *,
-    out: Output | None = None,
-) -> Tensor: ...
-def ifftn(
-    x: TensorLike,
-    s: Integers = (),
-    axes: Integers | None = None,
-    norm: str = "backward",
-    *,
-    out: Output | None = None,
-) -> Tensor: ...
-def rfftn(
-    x: TensorLike,
-    s: Integers = (),
-    axes: Integers | None = None,
-    norm: str = "backward",
-    *,
-    out: Output | None = None,
-) -> Tensor: ...
-def irfftn(
-    x: TensorLike,
-    s: Integers = (),
-    axes: Integers | None = None,
-    norm: str = "backward",
-    *,
-    out: Output | None = None,
-) -> Tensor: ...
-def fft2(
-    x: TensorLike,
-    s: Integers = (),
-    axes: Integers | None = None,
-    norm: str = "backward",
-    *,
-    out: Output | None = None,
-) -> Tensor: ...
-def ifft2(
-    x: TensorLike,
-    s: Integers = (),
-    axes: Integers | None = None,
-    norm: str = "backward",
-    *,
-    out: Output | None = None,
-) -> Tensor: ...
-def rfft2(
-    x: TensorLike,
-    s: Integers = (),
-    axes: Integers | None = None,
-    norm: str = "backward",
-    *,
-    out: Output | None = None,
-) -> Tensor: ...
-def irfft2(
-    x: TensorLike,
-    s: Integers = (),
-    axes: Integers | None = None,
-    norm: str = "backward",
-    *,
-    out: Output | None = None,
-) -> Tensor: ...
-def fftshift(
-    x: TensorLike, axes: Integers | None = None, *, out: Output | None = None
-) -> Tensor: ...
-def ifftshift(
-    x: TensorLike, axes: Integers | None = None, *, out: Output | None = None
-) -> Tensor: ...
 def inv(
     x: TensorLike, *, overwrite: builtins.bool = False, out: Output | None = None
 ) -> Tensor: ...
@@ -1037,16 +1613,16 @@ def eigvals(
 ) -> Tensor: ...
 def inv_ex(
     x: TensorLike, *, overwrite: builtins.bool = False, out: Output | None = None
-) -> tuple[Tensor, Tensor]: ...
+) -> tenon.results.CheckedResult: ...
 def slogdet(
     x: TensorLike, *, overwrite: builtins.bool = False, out: Output | None = None
-) -> tuple[Tensor, Tensor]: ...
+) -> tenon.results.SlogdetResult: ...
 def lu(
     x: TensorLike, *, overwrite: builtins.bool = False, out: Output | None = None
-) -> tuple[Tensor, Tensor, Tensor]: ...
+) -> tenon.results.LUResult: ...
 def eig(
     x: TensorLike, *, overwrite: builtins.bool = False, out: Output | None = None
-) -> tuple[Tensor, Tensor]: ...
+) -> tenon.results.EigResult: ...
 def cholesky(
     x: TensorLike,
     *,
@@ -1060,14 +1636,14 @@ def cholesky_ex(
     upper: builtins.bool = False,
     overwrite: builtins.bool = False,
     out: Output | None = None,
-) -> tuple[Tensor, Tensor]: ...
+) -> tenon.results.CheckedResult: ...
 def eigh(
     x: TensorLike,
     *,
     upper: builtins.bool = False,
     overwrite: builtins.bool = False,
     out: Output | None = None,
-) -> tuple[Tensor, Tensor]: ...
+) -> tenon.results.EighResult: ...
 def eigvalsh(
     x: TensorLike,
     *,
@@ -1080,7 +1656,7 @@ def solve(
 ) -> Tensor: ...
 def solve_ex(
     a: TensorLike, b: TensorLike, *, overwrite: builtins.bool = False, out: Output | None = None
-) -> tuple[Tensor, Tensor]: ...
+) -> tenon.results.CheckedResult: ...
 def solve_triangular(
     a: TensorLike,
     b: TensorLike,
@@ -1096,23 +1672,23 @@ def qr(
     *,
     overwrite: builtins.bool = False,
     out: Output | None = None,
-) -> tuple[Tensor, Tensor]: ...
+) -> tenon.results.QRResult: ...
 def svd(
     x: TensorLike,
     full_matrices: builtins.bool = False,
     *,
     overwrite: builtins.bool = False,
     out: Output | None = None,
-) -> tuple[Tensor, Tensor, Tensor]: ...
+) -> tenon.results.SVDResult: ...
 def cholesky_solve(
     factor: TensorLike, b: TensorLike, *, upper: builtins.bool = False, out: Output | None = None
 ) -> Tensor: ...
 def lstsq(
-    a: TensorLike, b: TensorLike, rcond: float | None = None, *, out: Output | None = None
-) -> tuple[Tensor, Tensor, Tensor, Tensor]: ...
-def pinv(x: TensorLike, *, rtol: float | None = None, out: Output | None = None) -> Tensor: ...
+    a: TensorLike, b: TensorLike, rcond: TensorLike | None = None, *, out: Output | None = None
+) -> tenon.results.LstsqResult: ...
+def pinv(x: TensorLike, *, rtol: TensorLike | None = None, out: Output | None = None) -> Tensor: ...
 def matrix_rank(
-    x: TensorLike, *, rtol: float | None = None, out: Output | None = None
+    x: TensorLike, *, rtol: TensorLike | None = None, out: Output | None = None
 ) -> Tensor: ...
 def matrix_norm(
     x: TensorLike,
@@ -1127,8 +1703,11 @@ def expm(x: TensorLike, *, out: Output | None = None) -> Tensor: ...
 
 class _Fuser:
     def __init__(self) -> None: ...
-    def call(self, function: object, has_foreign_access: bool) -> object: ...
+    def call(self, function: object, has_foreign_access: builtins.bool) -> object: ...
 
+def linear(
+    x: TensorLike, weight: TensorLike, bias: TensorLike | None = None, *, out: Output | None = None
+) -> Tensor: ...
 def softmax(x: TensorLike, axis: Integers = -1, *, out: Output | None = None) -> Tensor: ...
 def log_softmax(x: TensorLike, axis: Integers = -1, *, out: Output | None = None) -> Tensor: ...
 def layer_norm(
@@ -1401,5 +1980,6 @@ def trim_cache(bytes: int = 0) -> None:
     """Gives the memory of dead tensors back to the system."""
 
 def _run_program(arguments: Sequence[bytes]) -> int: ...
+def _method(arg: object, /) -> object: ...
 
 __version__: str

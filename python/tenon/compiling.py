@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 import numpy as np
 
 from tenon import _core
+from tenon.functions import Function
 
 __all__ = ["compile"]
 
@@ -18,7 +19,7 @@ Result = TypeVar("Result")
 
 # Of the objects that are searched for arrays.
 MOST_OBJECTS = 200
-OPAQUE = (_core.Tensor, NoneType, ModuleType, float, int, str, type)
+OPAQUE = (_core.Tensor, Function, NoneType, ModuleType, float, int, str, type)
 BUFFERS = (bytearray, memoryview)
 
 

@@ -14,7 +14,7 @@ class Unsupported(Error, NotImplementedError):
 
 
 class CopyForbidden(Error):
-    """The model needs a fallback copy, and the options allow none."""
+    """The work needs a fallback copy, and the options or a guard allow none."""
 
 
 class InvalidFile(Error, ValueError):

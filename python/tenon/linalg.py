@@ -2,13 +2,13 @@
 
 from tenon import _core
 from tenon._core import (
-    Tensor,
     cholesky,
     cholesky_ex,
     cholesky_solve,
     cond,
     cross,
     det,
+    diagonal,
     eig,
     eigh,
     eigvals,
@@ -37,6 +37,7 @@ from tenon._core import (
     vecdot,
     vector_norm,
 )
+from tenon.results import SVDResult
 from tenon.typing import TensorLike
 
 __all__ = [
@@ -46,6 +47,7 @@ __all__ = [
     "cond",
     "cross",
     "det",
+    "diagonal",
     "eig",
     "eigh",
     "eigvals",
@@ -77,8 +79,6 @@ __all__ = [
 ]
 
 
-def svd(
-    x: TensorLike, full_matrices: bool = True, *, overwrite: bool = False
-) -> tuple[Tensor, Tensor, Tensor]:
+def svd(x: TensorLike, full_matrices: bool = True, *, overwrite: bool = False) -> SVDResult:
     """As `tenon.svd`, but full by default, as NumPy's is."""
     return _core.svd(x, full_matrices, overwrite=overwrite)

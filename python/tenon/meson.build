@@ -15,7 +15,26 @@ core = python.extension_module(
 
 # With the copies, this folder of the build is the package.
 copies = []
-foreach name : ['__init__.py', '__main__.py', '_core.pyi', 'backend.py', 'compiling.py', 'errors.py', 'linalg.py', 'model_files.py', 'options.py', 'pickles.py', 'py.typed', 'session.py', 'typing.py']
+modules = [
+  '__init__.py',
+  '__main__.py',
+  '_core.pyi',
+  'array_api.py',
+  'backend.py',
+  'compiling.py',
+  'errors.py',
+  'fft.py',
+  'functions.py',
+  'linalg.py',
+  'model_files.py',
+  'options.py',
+  'pickles.py',
+  'py.typed',
+  'results.py',
+  'session.py',
+  'typing.py',
+]
+foreach name : modules
   copies += import('fs').copyfile(name)
   python.install_sources(name, subdir: 'tenon')
 endforeach

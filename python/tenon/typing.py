@@ -1,7 +1,7 @@
 """What the functions take, for annotations."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol, SupportsIndex, TypeAlias
+from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,7 @@ class SupportsDLPack(Protocol):
     def __dlpack__(self) -> object: ...
 
 
+Device: TypeAlias = Literal["cpu"]
 Number: TypeAlias = complex | np.generic
 TensorLike: TypeAlias = SupportsDLPack | Number | Sequence[Any]
 DTypeLike: TypeAlias = DType | str | type | np.dtype[Any]

@@ -1,9 +1,15 @@
 #include "core/fail.hpp"
 
+#include "tenon/dtype_limits.hpp"
+
 namespace tenon::detail {
 
 void throw_error(ErrorCode code, fmt::string_view format, fmt::format_args arguments) {
   throw Error(code, fmt::vformat(format, arguments));
+}
+
+void refuse_dtype(std::string_view caller, DType dtype, std::string_view wanted) {
+  reject("{}: {} is not {}", caller, dtype, wanted);
 }
 
 std::string quoted(std::string_view text) {

@@ -55,6 +55,12 @@ std::string to_string(const IntList& list) {
   return fmt::format("[{}]", fmt::join(list.begin(), list.end(), ", "));
 }
 
+Shape broadcast_shapes(const std::vector<Shape>& shapes) {
+  Shape common;
+  for (const Shape& shape : shapes) common = broadcast_shapes(common, shape);
+  return common;
+}
+
 Shape broadcast_shapes(const Shape& first, const Shape& second) {
   Shape result = first;
   if (!detail::broadcast_with(result, second)) {

@@ -7,7 +7,8 @@
 #include <ostream>
 #include <vector>
 
-#include "tenon/format.hpp"
+#include "core/fail.hpp"
+#include "tenon/capabilities/usage.hpp"
 #include "tenon/ops/movement.hpp"
 
 namespace tenon {
@@ -39,22 +40,43 @@ std::vector<std::string> texts_as(const Tensor& tensor, const Text& text) {
   return texts;
 }
 
-std::vector<std::string> element_texts(const Tensor& tensor) {
-  const DType part = real_dtype(tensor.dtype());
-  const auto plain = [](auto value) { return fmt::format("{}", value); };
-  switch (info(tensor.dtype()).kind) {
-    case DTypeKind::Bool: return texts_as<bool>(tensor, plain);
-    case DTypeKind::Unsigned: return texts_as<std::uint64_t>(tensor, plain);
-    case DTypeKind::Signed: return texts_as<std::int64_t>(tensor, plain);
-    case DTypeKind::Float:
-      return texts_as<double>(tensor, [&](double value) { return real_text(value, part); });
-    default:
-      return texts_as<std::complex<double>>(tensor, [&](std::complex<double> value) {
-        const std::string imaginary = real_text(value.imag(), part);
-        return fmt::format("{}{}{}j", real_text(value.real(), part),
-                           imaginary.starts_with('-') ? "" : "+", imaginary);
-      });
+/// A specification that only floats take makes floats of bools and integers.
+std::vector<std::string> element_texts(const Tensor& tensor, std::string_view specification) {
+  const std::string pattern = fmt::format("{{:{}}}", specification);
+  const auto formatted = [&](auto value) { return fmt::format(fmt::runtime(pattern), value); };
+  const auto real = [&](double value) {
+    const std::string shortest = real_text(value, real_dtype(tensor.dtype()));
+    if (specification.empty()) return shortest;
+    // Without a precision or a type, it is the fewest digits that are padded.
+    const bool has_digits = specification.find_first_of(".aAeEfFgG") != std::string_view::npos;
+    if (!has_digits || std::isnan(value))
+      std::from_chars(shortest.data(), shortest.data() + shortest.size(), value);
+    return formatted(value);
+  };
+  if (is_complex(tensor.dtype())) {
+    return texts_as<std::complex<double>>(tensor, [&](std::complex<double> value) {
+      std::string imaginary = real(value.imag());
+      imaginary.erase(0, imaginary.find_first_not_of(' '));
+      const bool has_sign = imaginary.starts_with('-') || imaginary.starts_with('+');
+      return fmt::format("{}{}{}j", real(value.real()), has_sign ? "" : "+", imaginary);
+    });
   }
+  if (is_float(tensor.dtype()) ||
+      specification.find_first_of(".aAeEfFgG") != std::string_view::npos)
+    return texts_as<double>(tensor, real);
+  if (is_bool(tensor.dtype())) return texts_as<bool>(tensor, formatted);
+  return is_signed_integer(tensor.dtype()) ? texts_as<std::int64_t>(tensor, formatted)
+                                           : texts_as<std::uint64_t>(tensor, formatted);
+}
+
+/// What a stream would do to a float.
+std::string specification_of(const std::ostream& stream) {
+  constexpr std::streamsize default_precision = 6;
+  const std::ios::fmtflags notation = stream.flags() & std::ios::floatfield;
+  if (notation == std::ios::floatfield) return "a";
+  if (notation == std::ios::fixed) return fmt::format(".{}f", stream.precision());
+  if (notation == std::ios::scientific) return fmt::format(".{}e", stream.precision());
+  return stream.precision() == default_precision ? "" : fmt::format(".{}g", stream.precision());
 }
 
 /// The elements that are printed, in a dtype that has arithmetic.
@@ -82,10 +104,16 @@ std::vector<std::string> bracketed(const std::vector<std::string>& texts, std::s
 
 }  // namespace
 
-std::string to_string(const Tensor& tensor) {
+std::string to_string(const Tensor& tensor, std::string_view specification) {
   if (tensor.numel() == 0) return "[]";
   const Tensor shown = shown_of(tensor);
-  std::vector<std::string> texts = element_texts(shown);
+  std::vector<std::string> texts;
+  try {
+    texts = element_texts(shown, specification);
+  } catch (const fmt::format_error& error) {
+    detail::reject("cannot format {} with {}: {}", tensor.dtype(), detail::quoted(specification),
+                   error.what());
+  }
   if (shown.rank() > 1) {
     std::size_t width = 0;
     for (const std::string& text : texts) width = std::max(width, text.size());
@@ -100,7 +128,8 @@ std::string to_string(const Tensor& tensor) {
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
-  return stream << to_string(tensor);
+  const bool has_fractions = is_float(real_dtype(tensor.dtype()));
+  return stream << to_string(tensor, has_fractions ? specification_of(stream) : "");
 }
 
 std::ostream& operator<<(std::ostream& stream, const IntList& list) {
@@ -109,6 +138,26 @@ std::ostream& operator<<(std::ostream& stream, const IntList& list) {
 
 std::ostream& operator<<(std::ostream& stream, DType dtype) {
   return stream << to_string(dtype);
+}
+
+std::ostream& operator<<(std::ostream& stream, Op op) {
+  return stream << to_string(op);
+}
+
+std::ostream& operator<<(std::ostream& stream, Support support) {
+  return stream << to_string(support);
+}
+
+std::ostream& operator<<(std::ostream& stream, Mode mode) {
+  return stream << to_string(mode);
+}
+
+std::ostream& operator<<(std::ostream& stream, Engine engine) {
+  return stream << to_string(engine);
+}
+
+std::ostream& operator<<(std::ostream& stream, Usage usage) {
+  return stream << to_string(usage);
 }
 
 }  // namespace tenon

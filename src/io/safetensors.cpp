@@ -118,6 +118,42 @@ Safetensors parse_safetensors(const FileReader& file) {
   return contents;
 }
 
+/// For each file of a sharded model, the tensors that its index lists there.
+std::map<std::string, std::vector<std::string>> parse_index(const FileReader& file) {
+  const Json index = parse_header(file.bytes(0, file.size()).view);
+  if (!index.contains("weight_map") || !index["weight_map"].is_object())
+    malformed("it is not the index of a sharded model: it has no weight_map");
+  std::map<std::string, std::vector<std::string>> shards;
+  for (const auto& item : index["weight_map"].items()) {
+    const std::string shard = item.value().is_string() ? item.value().get<std::string>() : "";
+    const std::filesystem::path path(shard);
+    if (shard.empty() || shard.find('\0') != std::string::npos || path.is_absolute() ||
+        std::ranges::count(path, "..") != 0)
+      malformed("the shard of {} is not a file in the index's folder", detail::quoted(item.key()));
+    shards[path.lexically_normal()].push_back(item.key());
+  }
+  return shards;
+}
+
+Safetensors load_shards(const std::filesystem::path& index, const ReadOptions& options) {
+  const auto shards = within_memory([&] {
+    const FileReader file(index);
+    return explained([&] { return quoted_path(index); }, [&] { return parse_index(file); });
+  });
+  Safetensors whole;
+  for (const auto& [shard, names] : shards) {
+    const std::filesystem::path path = index.parent_path() / shard;
+    Safetensors part = parse_file(path, options, Format::Safetensors, parse_safetensors);
+    for (const std::string& name : names) {
+      if (!whole.tensors.insert(part.tensors.extract(name)).inserted)
+        malformed("{}: it lacks {}, which the index lists", quoted_path(path),
+                  detail::quoted(name));
+    }
+    whole.metadata.merge(part.metadata);
+  }
+  return whole;
+}
+
 Json entry_for(const std::string& name, const Tensor& tensor, std::size_t offset) {
   const auto* type = std::ranges::find(type_names, tensor.dtype(), &TypeName::dtype);
   if (type == type_names.end()) {
@@ -138,6 +174,7 @@ Json entry_for(const std::string& name, const Tensor& tensor, std::size_t offset
 }  // namespace
 
 Safetensors load_safetensors(const std::filesystem::path& path, const ReadOptions& options) {
+  if (path.extension() == ".json") return load_shards(path, options);
   return parse_file(path, options, Format::Safetensors, parse_safetensors);
 }
 

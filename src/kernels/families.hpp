@@ -23,11 +23,12 @@ struct Family {
 
 namespace family {
 inline constexpr Family arithmetic{.first = Op::Add, .last = Op::Sign};
-inline constexpr Family algebra{.first = Op::Divide, .last = Op::Nextafter};
+inline constexpr Family algebra{.first = Op::Divide, .last = Op::Complex};
 inline constexpr Family order{.first = Op::Maximum, .last = Op::Select};
 inline constexpr Family rounding{.first = Op::Floor, .last = Op::Isclose};
 inline constexpr Family bits{.first = Op::BitwiseAnd, .last = Op::LogicalNot};
 inline constexpr Family math{.first = Op::Exp, .last = Op::Erf};
+inline constexpr Family special{.first = Op::Exp2, .last = Op::Sinc};
 inline constexpr Family trigonometry{.first = Op::Sin, .last = Op::Atanh};
 inline constexpr Family activation{.first = Op::Sigmoid, .last = Op::Softplus};
 inline constexpr Family fold{.first = Op::ReduceSum, .last = Op::ReduceMin};
@@ -46,17 +47,19 @@ inline constexpr Family creation{.first = Op::Arange, .last = Op::Eye};
 inline constexpr Family random{.first = Op::RandomUniform, .last = Op::RandomPermutation};
 inline constexpr Family fourier{.first = Op::Fft, .last = Op::Irfft};
 inline constexpr Family linear_algebra{.first = Op::Solve, .last = Op::Eig};
+inline constexpr Family signals{.first = Op::Quantile, .last = Op::Correlate};
+inline constexpr Family composed{.first = Op::Covariance, .last = Op::UnravelIndex};
 inline constexpr Family quantization{.first = Op::Quantize, .last = Op::QuantizedMatmul};
 
 // Parts of `linear_algebra`.
 inline constexpr Family elimination{.first = linear_algebra.first, .last = Op::Determinant};
 inline constexpr Family decomposition{.first = Op::Cholesky, .last = Op::Eigh};
 
-inline constexpr std::array all{arithmetic, algebra,      order,      rounding,       bits,
-                                math,       trigonometry, activation, fold,           search,
-                                statistic,  scan,         normalise,  pool,           resampling,
-                                layers,     product,      movement,   indexing,       sorting,
-                                creation,   random,       fourier,    linear_algebra, quantization};
+inline constexpr std::array all{
+    arithmetic,   algebra,    order,   rounding,       bits,      math,     special,
+    trigonometry, activation, fold,    search,         statistic, scan,     normalise,
+    pool,         resampling, layers,  product,        movement,  indexing, sorting,
+    creation,     random,     fourier, linear_algebra, signals,   composed, quantization};
 
 }  // namespace family
 

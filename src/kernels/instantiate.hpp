@@ -2,9 +2,7 @@
 #pragma once
 
 #include <array>
-#include <complex>
 #include <cstdint>
-#include <tuple>
 #include <utility>
 
 #include "kernels/block.hpp"
@@ -12,14 +10,6 @@
 #include "tenon/capability.hpp"
 
 namespace tenon::kernels {
-
-/// The C++ type of an arithmetic dtype.
-template <DType dtype>
-using ElementOf = std::tuple_element_t<
-    static_cast<std::size_t>(dtype),
-    std::tuple<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
-               std::uint16_t, std::uint32_t, std::uint64_t, Float16, BFloat16, float, double,
-               std::complex<float>, std::complex<double>>>;
 
 /// Of an arithmetic float's positive infinity; 0 for other dtypes.
 constexpr std::uint64_t infinity_bits(DType dtype) {

@@ -134,6 +134,56 @@ Real tanh_gelu(Real x) {
   return share_of(x, logistic(2 * inner));
 }
 
+Real sine_ratio(Real x) {
+  if (x == 0) return 1;
+  const Real whole = std::nearbyint(std::abs(x));
+  const Real rest = std::fmod(whole, 2) == 0 ? std::abs(x) - whole : whole - std::abs(x);
+  return std::sin(std::numbers::pi_v<Real> * rest) / (std::numbers::pi_v<Real> * std::abs(x));
+}
+
+Number complex_sine_ratio(Number x) {
+  return x == 0.0L ? 1 : std::sin(std::numbers::pi_v<Real> * x) / (std::numbers::pi_v<Real> * x);
+}
+
+/// By Newton's method, which in the tail works on the logarithm of the complement.
+Real inverse_erf(Real y) {
+  const Real target = std::abs(y);
+  if (!(target < 1)) return target == 1 ? y * HUGE_VALL : std::nanl("");
+  Real x = target;
+  for (int step = 0; step < 16; ++step) {
+    const Real slope = 2 * std::numbers::inv_sqrtpi_v<Real> * std::exp(-x * x);
+    const Real tail = std::erfc(x);
+    x += (target < 0.5L ? target - std::erf(x) : std::log(tail / (1 - target)) * tail) / slope;
+  }
+  return std::copysign(x, y);
+}
+
+Real log_gamma(Real x) {
+  int sign = 0;
+  return ::lgammal_r(x, &sign);
+}
+
+/// The parts of `infinities` stand for the positive one and the negative one.
+Number made_finite(Number x, Number nan, Number infinities) {
+  const auto replaced = [&](Real part) {
+    if (std::isinf(part)) return part > 0 ? infinities.real() : infinities.imag();
+    return std::isnan(part) ? nan.real() : part;
+  };
+  return {replaced(x.real()), replaced(x.imag())};
+}
+
+template <bool is_inverse>
+Number nearest_multiple(Number x, Number power) {
+  const auto nearest = [scale = power.real()](Real part) {
+    if (scale == 0) return scale;
+    const Real whole = std::nearbyint(is_inverse ? part * scale : part / scale);
+    if (!std::isfinite(whole)) return part;
+    if (whole == 0) return whole;
+    return is_inverse ? whole / scale : whole * scale;
+  };
+  return {nearest(x.real()), nearest(x.imag())};
+}
+
 std::vector<Formulas> all_formulas() {
   return {
       {Op::Add, plus, plus, plus},
@@ -158,6 +208,14 @@ std::vector<Formulas> all_formulas() {
       {Op::Reciprocal, inverted, {}, inverted},
       {Op::Square, squared, [](Integer x) { return wrapping_product(x, x); }, squared},
       {Op::Copysign, [](Real a, Real b) { return has_sign_bit(b) ? -std::abs(a) : std::abs(a); }},
+      {Op::Fma, [](Real a, Real b, Real c) { return std::fma(a, b, c); },
+       [](Integer a, Integer b, Integer c) { return wrapping_product(a, b) + c; }},
+      of_any_number(Op::RoundDecimals, nearest_multiple<true>),
+      of_any_number(Function::variant(Op::RoundDecimals), nearest_multiple<false>),
+      of_any_number(Op::Complex, [](Number a, Number b) { return Number(a.real(), b.real()); }),
+      of_any_number(Op::NanToNum, made_finite),
+      {Op::Fmax, [](Real a, Real b) { return a > b || std::isnan(b) ? a : b; }},
+      {Op::Fmin, [](Real a, Real b) { return a < b || std::isnan(b) ? a : b; }},
       {Op::Signbit, has_sign_bit},
       {Op::Maximum, greater_of},
       {Op::Minimum, lesser_of},
@@ -223,6 +281,15 @@ std::vector<Formulas> all_formulas() {
        {},
        [](Number x) { return std::log(x) / std::log(2.0L); }},
       {Op::Erf, [](Real x) { return std::erf(x); }},
+      {Op::Exp2,
+       [](Real x) { return std::exp2(x); },
+       {},
+       [](Number x) { return std::exp(x * std::numbers::ln2_v<Real>); }},
+      {Op::Cbrt, [](Real x) { return std::cbrt(x); }},
+      {Op::Erfc, [](Real x) { return std::erfc(x); }},
+      {Op::Erfinv, inverse_erf},
+      {Op::Lgamma, log_gamma},
+      {Op::Sinc, sine_ratio, {}, complex_sine_ratio},
       {Op::Hypot, [](Real a, Real b) { return std::hypot(a, b); }},
       {Op::Atan2, [](Real y, Real x) { return std::atan2(y, x); }},
       {Op::Angle,

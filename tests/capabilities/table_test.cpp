@@ -201,6 +201,40 @@ TEST_CASE("rows for two dtypes hold for products") {
   });
 }
 
+static_assert(capability(Op::DotGeneral, DType::BF16, DType::BF16, DType::F32).result ==
+              Support::Native);
+static_assert(capability(Op::Add, DType::F32, DType::F32, DType::F64).result ==
+              Support::FallbackCopy);
+static_assert(capability(Op::Add, DType::F32, DType::F32, DType::I64).result ==
+              Support::Unsupported);
+
+TEST_CASE("rows for an output dtype say whether a call copies, or is refused") {
+  using enum DType;
+  for (const Probe& probe : chosen_probes()) {
+    // These take their dtype from the output, or have operands of several kinds.
+    if (probe.op == Op::Convert || probe.op == Op::View || probe.op >= Op::Quantize) continue;
+    for (const DType dtype : {I8, I16, F16, BF16, F32, C64, F8E5M2}) {
+      if (capability(probe.op, dtype).result == Support::Unsupported) continue;
+      Random random(static_cast<std::size_t>(dtype), 20);
+      const Trial trial = probe.make(dtype, random);
+      const Tensors inputs = tensors_of(trial.inputs);
+      const Shape shape = trial.call(inputs, {}).shape();
+      for (const DType output : {Bool, I32, I64, F16, BF16, F32, F64, C128}) {
+        const Mode mode = random.coin() ? Mode::WriteOutput : Mode::Accumulation;
+        CAPTURE(probe.name, dtype, output, mode);
+        const Tensor target = zeros(shape, output);
+        const CopyGuard guard;
+        const Failure failure = failure_of([&] {
+          trial.call(inputs, mode == Mode::WriteOutput ? into(target) : accumulate_into(target));
+        });
+        const Support found = guard.copies() == 0 ? Support::Native : Support::FallbackCopy;
+        CHECK(capability(probe.op, dtype, dtype, output)[mode] ==
+              (failure.code ? Support::Unsupported : found));
+      }
+    }
+  }
+}
+
 TEST_CASE("rows for two dtypes hold for conversions") {
   for_each_pair([](DType first, DType second, Random& random) {
     const auto call = [=](const Tensors& x, const Output& out) {

@@ -1,4 +1,5 @@
 test_sources += files(
+  'access_test.cpp',
   'memory_test.cpp',
   'partitioner_test.cpp',
   'tensor_test.cpp',

@@ -17,7 +17,6 @@ Tensor two_by_three() {
   return Tensor::from<int>({0, 1, 2, 3, 4, 5}, {2, 3});
 }
 
-static_assert(!std::is_assignable_v<Tensor, Tensor>, "x[0] = y would write nothing");
 static_assert(std::is_nothrow_move_assignable_v<Tensor> && std::is_copy_assignable_v<Tensor>);
 static_assert(!std::is_convertible_v<double, Axes> && !std::is_convertible_v<bool, Axes>);
 

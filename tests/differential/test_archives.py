@@ -136,3 +136,35 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, save, lacking):
     with pytest.raises(tenon.Error, match="cannot write"):
         getattr(tenon, save)(tmp_path / "missing" / "a", {"x": np.zeros(2)})
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
+
+
+def sharded(folder, weight_map):
+    tenon.save_safetensors(folder / "one.safetensors", {"a": [1], "spare": [0]})
+    tenon.save_safetensors(folder / "two.safetensors", {"b": [2], "c": [3]})
+    index = folder / "model.safetensors.index.json"
+    text = json.dumps({"metadata": {"total_size": 24}, "weight_map": weight_map}, indent=2)
+    index.write_text(text, "utf-8-sig", newline="\r\n")
+    return index
+
+
+@pytest.mark.parametrize("mmap_mode", [None, "r"])
+def test_an_index_gives_the_tensors_of_its_shards(tmp_path, mmap_mode):
+    shards = {"a": "one.safetensors", "b": "two.safetensors", "c": "./two.safetensors"}
+    loaded = tenon.load_safetensors(sharded(tmp_path, shards), mmap_mode)
+    assert {name: tensor.item() for name, tensor in loaded.items()} == {"a": 1, "b": 2, "c": 3}
+
+
+@pytest.mark.parametrize(
+    ("weight_map", "message"),
+    [
+        ({"b": "one.safetensors"}, 'one.safetensors": it lacks "b"'),
+        ({"a": "three.safetensors"}, "three.safetensors"),
+        ({"a": "../one.safetensors"}, "not a file in the index's folder"),
+        ({"a": "/one.safetensors"}, "not a file in the index's folder"),
+        ({"a": 1}, "not a file in the index's folder"),
+        (None, "no weight_map"),
+    ],
+)
+def test_a_faulty_index(tmp_path, weight_map, message):
+    with pytest.raises(tenon.Error, match=message):
+        tenon.load_safetensors(sharded(tmp_path, weight_map))

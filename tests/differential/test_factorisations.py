@@ -62,7 +62,7 @@ def cases(random, dtype, shapes, kinds=KINDS):
 
 
 def in_place(function, x, *more, **options):
-    with tenon.CopyCounter() as counter:
+    with tenon.CopyGuard() as counter:
         results = function(x.copy("K"), *more, overwrite=True, **options)
     assert counter.copies == 0
     return results

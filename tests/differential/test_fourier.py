@@ -20,7 +20,7 @@ def check(name, x, *arguments):
         return
     expected = getattr(np.fft, name)(wide(x), *arguments)
     typical = np.sqrt(np.mean(np.abs(expected) ** 2)) if expected.size else 0
-    actual = getattr(tenon, name)(x, *arguments)
+    actual = getattr(tenon.fft, name)(x, *arguments)
     assert_matches(actual, expected, result_dtype(name, x.dtype), ulps=16, scale=typical)
 
 
@@ -48,7 +48,7 @@ def test_every_kind_of_length_matches(random, dtype):
 
 def test_empty_input_is_padded_with_zeros():
     x = np.zeros((3, 0))
-    assert_matches(tenon.fft(x, 4), np.zeros((3, 4), complex), ulps=0)
+    assert_matches(tenon.fft.fft(x, 4), np.zeros((3, 4), complex), ulps=0)
     assert_matches(tenon.irfft(x, 4), np.zeros((3, 4)), ulps=0)
     assert_matches(tenon.rfftn(x.T, (2, 4)), np.zeros((2, 3), complex), ulps=0)
     check("fft", x.T)
@@ -58,7 +58,7 @@ def test_a_nan_stays_in_its_lane(random):
     x = random.uniform(-1, 1, (9, 15))
     x[4, 3] = np.nan
     for name in ALONG_AXIS:
-        spoiled = np.isnan(getattr(tenon, name)(x).numpy()).any(axis=1)
+        spoiled = np.isnan(getattr(tenon.fft, name)(x).numpy()).any(axis=1)
         assert np.flatnonzero(spoiled).tolist() == [4]
 
 
@@ -67,14 +67,16 @@ def test_shifts_match(random, name):
     x = sample(random, "complex64", (5, 6, 1))
     for array, axes in [(x, None), (x, 0), (x, (-2, 0)), (x[:0], None)]:
         expected = getattr(np.fft, name)(array, axes)
-        assert_matches(getattr(tenon, name)(array, axes), expected, ulps=0)
-    assert_matches(getattr(tenon, name)(x[0, 0, 0]), x[0, 0, 0], ulps=0)
+        assert_matches(getattr(tenon.fft, name)(array, axes), expected, ulps=0)
+    assert_matches(getattr(tenon.fft, name)(x[0, 0, 0]), x[0, 0, 0], ulps=0)
 
 
 @pytest.mark.parametrize("name", ["fftfreq", "rfftfreq"])
 def test_frequencies_match(name):
     for n, spacing in [(1, 1.0), (2, 0.1), (7, -3.0), (100, 1 / 44100)]:
-        assert_matches(getattr(tenon, name)(n, spacing), getattr(np.fft, name)(n, spacing), ulps=0)
+        assert_matches(
+            getattr(tenon.fft, name)(n, spacing), getattr(np.fft, name)(n, spacing), ulps=0
+        )
     for n, spacing in [(0, 1.0), (-(2**63), 1.0), (2**63 - 1, 1.0), (4, 0.0), (4, np.nan)]:
         with pytest.raises(tenon.Error, match=f"^{name}: "):
-            getattr(tenon, name)(n, spacing)
+            getattr(tenon.fft, name)(n, spacing)

@@ -82,5 +82,33 @@ TEST_CASE("more parts than memory holds are an Error") {
   CHECK(failure_of([&] { return array_split(x, INT64_MAX); }).code == ErrorCode::LimitExceeded);
 }
 
+TEST_CASE("views that interleave do not count as overlapping") {
+  const Tensor x = arange(24).reshape({4, 6});
+  const CopyGuard strict(Fallback::Forbid);
+  add(x(ellipsis, 0), x(ellipsis, 5).flip(), into(x(ellipsis, 1)));
+  CHECK(x(ellipsis, 1).to_vector<int>() == std::vector(4, 23));
+  copy(x(ellipsis, Slice{0, 3}), into(x(ellipsis, Slice{3, 6})));
+  const Tensor z = ones({5}, DType::C64);
+  copy(z.real(), into(z.imag()));
+  CHECK_THROWS_AS(copy(x(ellipsis, Slice{0, 3}), into(x(ellipsis, Slice{2, 5}))), Error);
+}
+
+TEST_CASE("a copy between any two views of one tensor reads before it writes") {
+  Random random(4);
+  for (int round = 0; round < 3000; ++round) {
+    const Tensor memory = arange(400);
+    const Shape shape{random.integer(1, 4), random.integer(1, 4)};
+    const auto view = [&](int64_t outer) {
+      const Strides strides{random.coin() ? outer : -outer,
+                            random.integer(1, 3) * (random.coin() ? 1 : -1)};
+      return Tensor::borrow(memory.data<int64_t>() + random.integer(180, 220), shape, strides);
+    };
+    const int64_t pitch = random.integer(10, 14);
+    const Tensor source = view(random.coin() ? pitch : random.integer(0, 28));
+    const Tensor expected = source * 2;
+    CHECK(array_equal(mul(source, 2, into(view(pitch))), expected));
+  }
+}
+
 }  // namespace
 }  // namespace tenon::test

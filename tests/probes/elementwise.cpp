@@ -42,6 +42,9 @@ const ElementwiseList exact_functions({
     {Op::Square, "square", square},
     {Op::Maximum, "maximum", maximum},
     {Op::Minimum, "minimum", minimum},
+    {Op::Fmax, "fmax", fmax},
+    {Op::Fmin, "fmin", fmin},
+    {Op::Fma, "fma", fma},
     {Op::Clamp, "clamp", clamp},
     {Op::Relu, "relu", relu},
     {Op::Floor, "floor", floor},
@@ -62,6 +65,7 @@ const ElementwiseList exact_functions({
     {Op::Div, "div", div, {}, divisors},
     {Op::Rem, "rem", rem, {}, divisors},
     {Op::Mod, "mod", mod, {}, divisors},
+    {Op::Complex, "make_complex", make_complex, {}, {}},
     {Op::Copysign, "copysign", copysign, {}, without_nan},
     {Op::Signbit, "signbit", signbit, {}, without_nan},
     {Op::BitwiseLeftShift, "bitwise_left_shift", bitwise_left_shift, {}, counts},
@@ -97,6 +101,12 @@ const ElementwiseList inexact_functions({
     {Op::Sqrt, "sqrt", sqrt, math_accuracy},
     {Op::Rsqrt, "rsqrt", rsqrt, math_accuracy},
     {Op::Erf, "erf", erf, math_accuracy},
+    {Op::Exp2, "exp2", exp2, math_accuracy},
+    {Op::Cbrt, "cbrt", cbrt, math_accuracy},
+    {Op::Erfc, "erfc", erfc, math_accuracy},
+    {Op::Erfinv, "erfinv", erfinv, math_accuracy},
+    {Op::Lgamma, "lgamma", lgamma, math_accuracy},
+    {Op::Sinc, "sinc", sinc, math_accuracy},
     {Op::Hypot, "hypot", hypot, math_accuracy},
     {Op::Sin, "sin", sin, math_accuracy},
     {Op::Cos, "cos", cos, math_accuracy},
@@ -170,7 +180,42 @@ Trial nextafter_trial(DType dtype, Random& random) {
       }};
 }
 
-const ProbeList others({{Op::Select, "where", where_trial},
+Trial nan_to_num_trial(DType dtype, Random& random) {
+  return {{random.array(dtype, random.shape(), {.has_extremes = true})},
+          [](const Tensors& x, const Output& out) { return nan_to_num(x[0], {0.5, 4, 2}, out); },
+          [](const Arrays& x) {
+            Array result = x[0];
+            for (Number& value : result.values)
+              value = reference::formulas_of(Op::NanToNum).complex({value, 0.5, Number(4, 2)});
+            return Expected{result};
+          }};
+}
+
+/// Quarters are scaled exactly, and have ties.
+Trial round_decimals_trial(DType dtype, Random& random) {
+  Array x = random.array(dtype, random.shape(), {.low = -120, .high = 120});
+  for (Number& value : x.values) {
+    const Number quarters = reference::formulas_of(Op::Round).complex({value * 4.0L}) / 4.0L;
+    value = converted(quarters, DType::C128, dtype);
+  }
+  const bool is_to_tens = random.coin() || !is_float(real_dtype(dtype));
+  return {{x},
+          [=](const Tensors& given, const Output& out) {
+            return round(given[0], is_to_tens ? -1 : 1, out);
+          },
+          [=](const Arrays& given) {
+            Array result = given[0];
+            const reference::Function formula =
+                is_to_tens ? variant(Op::RoundDecimals) : Op::RoundDecimals;
+            for (Number& value : result.values)
+              value = reference::formulas_of(formula).complex({value, 10});
+            return Expected{result, {.ulps = 0.5}};
+          }};
+}
+
+const ProbeList others({{Op::NanToNum, "nan_to_num", nan_to_num_trial},
+                        {Op::RoundDecimals, "round_decimals", round_decimals_trial},
+                        {Op::Select, "where", where_trial},
                         {Op::Nextafter, "nextafter", nextafter_trial}});
 
 }  // namespace

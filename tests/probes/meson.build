@@ -17,5 +17,6 @@ test_sources += files(
   'reduction.cpp',
   'resize.cpp',
   'sorting.cpp',
+  'statistics.cpp',
   'window.cpp',
 )

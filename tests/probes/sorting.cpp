@@ -15,6 +15,7 @@ using Lane = std::vector<Number>;
 constexpr Domain any{.low = -100, .high = 100, .has_extremes = true};
 
 bool is_less(Number first, Number second) {
+  if (first.real() == second.real()) return first.imag() < second.imag();
   return std::isnan(second.real()) ? !std::isnan(first.real()) : first.real() < second.real();
 }
 
@@ -130,7 +131,53 @@ Trial searchsorted_trial(DType dtype, Random& random) {
           }};
 }
 
+/// With every other element in its place, all are.
+Trial partition_trial(DType dtype, Random& random) {
+  const Shape shape = random.shape();
+  const int64_t axis = random.integer(0, std::ssize(shape) - 1);
+  IntList kth;
+  for (int64_t position = 0; position < shape[axis]; position += 2) kth.push_back(position);
+  return {{random.array(dtype, shape, any)},
+          [=](const Tensors& x, const Output& out) { return partition(x[0], kth, axis, out); },
+          [=](const Arrays& x) { return Expected{sorted(x[0], axis, Op::Sort, false)}; }};
+}
+
+/// Complex numbers order as pairs of keys do.
+Trial lexsort_trial(DType dtype, Random& random) {
+  const Shape shape = random.shape();
+  return {{random.array(dtype, shape, any), random.array(dtype, shape, {.low = 0, .high = 2})},
+          [=](const Tensors& x, const Output& out) { return lexsort({x[0], x[1]}, 0, out); },
+          [=](const Arrays& x) {
+            const Array ranks = sorted(sorted(x[0], 0, Op::Argsort, false), 0, Op::Argsort, false);
+            Array pairs = x[1];
+            for (std::size_t at = 0; at < pairs.values.size(); ++at)
+              pairs.values[at].imag(ranks.values[at].real());
+            return Expected{sorted(pairs, 0, Op::Argsort, false)};
+          }};
+}
+
+Trial isin_trial(DType dtype, Random& random) {
+  const Array x = random.array(dtype, random.shape(), any);
+  const Array members = Array::generate(dtype, {random.integer(1, 40)}, [&](const Index&) {
+    return x.values[random.integer(0, x.shape.numel() - 1)];
+  });
+  const bool invert = random.coin();
+  return {{x, members},
+          [=](const Tensors& given, const Output& out) {
+            return isin(given[0], given[1], {invert}, out);
+          },
+          [=](const Arrays& given) {
+            Array found = given[0];
+            for (Number& value : found.values)
+              value = (std::ranges::count(given[1].values, value) != 0) != invert;
+            return Expected{found};
+          }};
+}
+
 const ProbeList sorting_probes({
+    {Op::Partition, "partition", partition_trial},
+    {Op::Lexsort, "lexsort", lexsort_trial},
+    {Op::Isin, "isin", isin_trial},
     {Op::Sort, "sort", sort_trial<Op::Sort>},
     {Op::Argsort, "argsort", sort_trial<Op::Argsort>},
     {Op::Topk, "topk", topk_trial},

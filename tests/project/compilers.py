@@ -14,8 +14,8 @@ CLANG = ["clang++"]
 
 @functools.cache
 def public_flags():
-    fmt_flags = subprocess.check_output(["pkg-config", "--cflags", "fmt"], text=True).split()
-    system_flags = [flag.replace("-I", "-isystem", 1) for flag in fmt_flags]
+    flags = subprocess.check_output(["pkg-config", "--cflags", "fmt", "eigen3"], text=True).split()
+    system_flags = [flag.replace("-I", "-isystem", 1) for flag in flags]
     return [*(f"-I{folder}" for folder in PUBLIC_FOLDERS), *system_flags]
 
 

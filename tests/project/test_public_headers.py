@@ -26,7 +26,7 @@ def test_only_public_standard_and_fmt_headers_are_included():
         for name in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', path.read_text(), re.MULTILINE)
         if name not in HEADERS and not re.fullmatch(r"[a-z_]+|fmt/\w+\.h", name)
     ]
-    assert strays == [("tenon/mpi.hpp", "mpi.h")]
+    assert strays == [("tenon/eigen.hpp", "Eigen/Core"), ("tenon/mpi.hpp", "mpi.h")]
 
 
 def test_only_the_inline_formatters_name_fmt():
@@ -76,3 +76,11 @@ def test_only_a_result_that_goes_nowhere_is_warned_of(tmp_path):
     messages = compile_text(CLANG, "\n".join(lines), tmp_path).stderr
     warned = {lines[int(line) - 1] for line in re.findall(r"unit.cpp:(\d+):\d+: warning", messages)}
     assert warned == {line for line, is_lost in DISCARDS.items() if is_lost}
+
+
+@pytest.mark.parametrize("compiler", [DEFAULT, CLANG], ids=["default", "clang"])
+@pytest.mark.parametrize("statement", ["a[0] = b;", "a(0, 1) = 2.5;", "a[a > 0] = b;"])
+def test_assigning_to_a_subscript_points_to_copy(compiler, statement, tmp_path):
+    text = f"#include <tenon/tenon.hpp>\nvoid f(tenon::Tensor a, tenon::Tensor b) {{ {statement} }}"
+    errors = re.findall(r"error: .*", compile_text(compiler, text, tmp_path).stderr)
+    assert len(errors) == 1 and "use copy(b, into(a[0]))" in errors[0]

@@ -201,7 +201,7 @@ def measure(case):
     # This sets the peak back to what is resident now.
     Path("/proc/self/clear_refs").write_text("5")
     before = resident_bytes("VmRSS")
-    with tenon.CopyCounter() as counter:
+    with tenon.CopyGuard() as counter:
         results = session.run(None, feed, limit)
     taken = resident_bytes("VmHWM") - before
     return {

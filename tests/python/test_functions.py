@@ -91,7 +91,24 @@ LIKE_NUMPY = [
     *each("inv det slogdet eigvalsh", S),
     *each("cholesky", S, upper=True),
     *each("qr", X.T, mode="complete"),
-    *each("fft ifft rfft irfft", X, n=6, axis=0, norm="ortho"),
+    *each("exp2 cbrt sinc nan_to_num cov corrcoef unwrap lexsort", Y),
+    *each("fmax fmin array_equal", X, Y),
+    *each("round partition diff", Y, 1),
+    *each("median nanmedian nansum nanprod nanmean nanmax nanmin nanvar nanstd", Y, axis=0),
+    *each("nanargmax nanargmin gradient trapezoid", Y, axis=1),
+    *each("quantile nanquantile", Y, [0.2, 0.9], 1, method="lower", keepdims=True),
+    *each("histogram", Y, 3, (-1, 1), weights=X),
+    *each("bincount", K[0], X[0], 5),
+    *each("digitize isin", K, [0, 2]),
+    *each("average", Y, 1, X[0]),
+    *each("interp", Y, [0, 1], [2, 5], left=-1),
+    *each("convolve correlate", X[0], Y[0, 1:], "same"),
+    *each("hanning hamming blackman bartlett", 5),
+    *each("kaiser", 5, 3.0),
+    *each("logspace", 0, 2, 4, base=3, endpoint=False),
+    *each("unravel_index broadcast_shapes", (2, 1), (2, 2)),
+    *each("can_cast", "int8", "float16"),
+    *each("fft ifft rfft irfft hfft ihfft", X, n=6, axis=0, norm="ortho"),
     *each("fftn ifftn rfftn irfftn fft2 ifft2 rfft2 irfft2", X, (2, 6), (1, 0), "forward"),
     *each("fftshift ifftshift", X, axes=0),
 ]
@@ -123,6 +140,14 @@ OWN = [
     ("rem", (-K, 2), {}, -(K % 2)),
     ("rsqrt", (X,), {}, X**-0.5),
     ("erf", (1.0,), {}, 0.8427007929497149),
+    ("erfc", (1.0,), {}, 1 - 0.8427007929497149),
+    ("erfinv", (0.8427007929497149,), {}, 1.0),
+    ("lgamma", (4.0,), {}, np.log(6)),
+    ("fma", (X, Y, 2), {}, X * Y + 2),
+    ("make_complex", (X, Y), {}, X + 1j * Y),
+    ("cdist", (X, Y), {"p": 1}, np.abs(X[:, None] - Y).sum(-1)),
+    ("stft", (X[0], 2, 2), {"center": False}, np.fft.rfft(X[0].reshape(2, 2)).T),
+    ("linear", (X, Y, S[0]), {}, X @ Y.T + S[0]),
     ("relu", (Y,), {}, Y.clip(0)),
     ("clamp", (Y, 0, 1), {}, Y.clip(0, 1)),
     ("sigmoid", (Y,), {}, SIGMOID),
@@ -204,7 +229,8 @@ def assert_close(actual, expected):
 def test_as_in_numpy(name, arguments, keywords):
     homes = [np.fft, np, np.linalg, np.lib.stride_tricks]
     theirs = next(getattr(home, name) for home in homes if hasattr(home, name))
-    assert_close(getattr(tenon, name)(*arguments, **keywords), theirs(*arguments, **keywords))
+    ours = tenon.fft.fft if name == "fft" else getattr(tenon, name)
+    assert_close(ours(*arguments, **keywords), theirs(*arguments, **keywords))
 
 
 @pytest.mark.parametrize(("name", "arguments", "keywords", "expected"), OWN)
@@ -215,7 +241,15 @@ def test_beyond_numpy(name, arguments, keywords, expected):
 def test_every_listed_function_is_there_and_is_tested():
     listed = (ROOT / "docs/numpy.md").read_text().split("## The same name")[1].split("##")[0]
     tested = {case[0] for case in LIKE_NUMPY + OWN}
-    tested |= {"empty", "quantize", "dequantize", "quantized_matmul"}
+    tested |= {
+        "empty",
+        "finfo",
+        "iinfo",
+        "result_type",
+        "quantize",
+        "dequantize",
+        "quantized_matmul",
+    }
     assert set(re.findall(r"`([a-z]\w+)`", listed)) - tested == set()
 
 

@@ -46,8 +46,17 @@ int64_t factorisation_bytes(const Tensor& x) {
   return (std::min<int64_t>(matrices, 32) * scratch) + further_results;
 }
 
+/// Short operands are not fused, and their temporaries are covered by the constant.
+int64_t composition_bytes(Op op, const Tensors& inputs, const Tensor& result) {
+  const auto size = static_cast<int64_t>(std::max<std::size_t>(itemsize(result.dtype()), 4));
+  const int64_t results = op == Op::Gradient || op == Op::Trapezoid || op == Op::Lexsort ? 8 : 2;
+  return (256 << 10) + (results * result.numel() * size) +
+         (op == Op::Lexsort ? 2 * long_lines(inputs[0], 256, 40) : 0);
+}
+
 int64_t growing_bytes(Op op, std::string_view name, const Tensors& inputs, const Tensor& result) {
   if (op == Op::RandomPermutation) return result.numel() * position_bytes;
+  if (family::composed.contains(op)) return composition_bytes(op, inputs, result);
   if (inputs.empty()) return 0;
   const Tensor& x = inputs[0];
   const auto size = static_cast<int64_t>(itemsize(x.dtype()));
@@ -56,9 +65,14 @@ int64_t growing_bytes(Op op, std::string_view name, const Tensors& inputs, const
   if (family::linear_algebra.contains(op)) return factorisation_bytes(x);
   switch (op) {
     case Op::Sort:
+    case Op::Partition:
+    case Op::Quantile:
     case Op::Argsort: return long_lines(x, 256, 40);
     case Op::Topk: return long_lines(x, 256, 40) + (result.numel() * position_bytes);
     case Op::Unique: return x.numel() * ((3 * size) + (6 * position_bytes));
+    case Op::Isin: return (512 << 10) + (4 * inputs[1].numel() * size);
+    case Op::Histogram:
+    case Op::Bincount: return 256 + x.numel() + (24 * result.numel());
     case Op::Einsum:
       return intermediates(std::ssize(inputs), inputs, result, std::max<int64_t>(size, 4));
     case Op::GroupNorm: return (x.size(0) * 4 * ((8 * x.size(1)) + 64)) + (x.numel() / 8);

@@ -28,10 +28,13 @@ Op op_named(std::string_view name) {
   if (const std::optional<Op> op = parse_op(name)) return *op;
   // Functions whose rows are spelt quite differently.
   const std::map<std::string, Op> rows{
-      {"astype", Op::Convert},  {"cast", Op::Convert},    {"clip", Op::Clamp},
-      {"dot", Op::DotGeneral},  {"gemm", Op::DotGeneral}, {"matmul", Op::DotGeneral},
-      {"mean", Op::ReduceMean}, {"multiply", Op::Mul},    {"subtract", Op::Sub},
-      {"sum", Op::ReduceSum},   {"where", Op::Select}};
+      {"astype", Op::Convert},        {"cast", Op::Convert},         {"clip", Op::Clamp},
+      {"dot", Op::DotGeneral},        {"gemm", Op::DotGeneral},      {"matmul", Op::DotGeneral},
+      {"mean", Op::ReduceMean},       {"multiply", Op::Mul},         {"subtract", Op::Sub},
+      {"sum", Op::ReduceSum},         {"where", Op::Select},         {"median", Op::Quantile},
+      {"nanmedian", Op::Quantile},    {"nanquantile", Op::Quantile}, {"average", Op::ReduceMean},
+      {"cov", Op::Covariance},        {"corrcoef", Op::Covariance},  {"convolve", Op::Correlate},
+      {"digitize", Op::Searchsorted}, {"linear", Op::DotGeneral}};
   if (const auto row = rows.find(detail::letters_of(name)); row != rows.end())
     suggest("operation", name, {to_string(row->second)});
   Names known;

@@ -53,7 +53,55 @@ class Backend {
     return mixed;
   }
 
+  /// The same, for a call that is given an output of that dtype. Its `result` is its
+  /// `write_output`.
+  constexpr Capability row(Op op, DType first, DType second, DType output) const {
+    if (op == Op::Convert) return conversion(first, output);
+    const Capability own = row(op, first, second);
+    if (own.engine == Engine::None || detail::kind_rank(output) < detail::kind_rank(own.output))
+      return unsupported(op, first);
+    Capability given = unrounded(own, output).value_or(own);
+    if (own.via) given = own;
+    if (given.output != output || own.via) {
+      given.read_inputs = given.write_output = given.strided_output = given.accumulation =
+          Support::FallbackCopy;
+    }
+    given.dtype = first;
+    given.output = output;
+    given.result = given.write_output;
+    return given;
+  }
+
+  /// The row that gives an output of another dtype its values before they are narrowed, if any.
+  constexpr std::optional<Capability> unrounded(const Capability& own, DType output) const {
+    const DType working = working_dtype(own, output);
+    if (output == own.output || working == own.output || itemsize(output) < itemsize(own.output))
+      return std::nullopt;
+    Capability wider = own.op >= Op::Quantize ? own : row(own.op, working);
+    wider.output = working;
+    return wider;
+  }
+
  private:
+  /// The dtype in which the kernel of a row holds a result before it narrows it, as far as that
+  /// matters to the output.
+  static constexpr DType working_dtype(const Capability& own, DType output) {
+    const Op op = own.op;
+    const DType result = arithmetic_dtype(own.output);
+    const bool is_scan = op == Op::CumulativeSum || op == Op::CumulativeProd;
+    if (is_scan && !is_integer(result) && real_dtype(output) == DType::F64)
+      return is_complex(result) ? DType::C128 : DType::F64;
+    if (op == Op::DotGeneral || op == Op::Einsum || op == Op::Correlate) {
+      if (result == DType::I16) return DType::I32;
+      if (result == DType::U16) return DType::U32;
+    }
+    const bool moves_or_makes = op >= Op::Convert && op <= Op::RandomPermutation;
+    if (moves_or_makes || op == Op::Nextafter || op == Op::NanToNum || op == Op::Quantize ||
+        op == Op::MaxPool)
+      return own.output;
+    return dtypes::halves.contains(result) ? DType::F32 : result;
+  }
+
   static constexpr std::size_t index(Op op, DType dtype) {
     return (static_cast<std::size_t>(op) * dtype_count) + static_cast<std::size_t>(dtype);
   }

@@ -21,9 +21,9 @@ inline constexpr Backend cpu_backend = [] {
   using modes::all, modes::overwriting, modes::none;
 
   const auto math = {Exp, Expm1, Log, Log1p, Log2, Log10, Sqrt, Rsqrt, Divide, Reciprocal, Sin, Cos,
-                     Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh};
+                     Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh, Exp2, Sinc};
   const auto real_math = {Erf, Logaddexp, Hypot, Copysign, Nextafter, Atan2, Angle, Sigmoid,
-                          LeakyRelu, Gelu, Silu, Softplus};
+                          LeakyRelu, Gelu, Silu, Softplus, Cbrt, Erfc, Erfinv, Lgamma};
   const auto totals = {ReduceSum, ReduceProd, CumulativeSum, CumulativeProd};
   const auto factorizations = {Solve, SolveTriangular, Inverse, Lu, Determinant, Cholesky, Qr};
   const ModeSet dense_output{Mode::Result, Mode::ReadInputs, Mode::WriteOutput};
@@ -33,15 +33,18 @@ inline constexpr Backend cpu_backend = [] {
     // Arithmetic. On bools, add is or and mul is and.
     {{Add, Mul, Square, Conj, Abs}, arithmetic},
     {{Sub, Div, Neg, Pow, Sign}, numbers},
-    {{Rem, Mod, FloorDivide}, reals},
+    {{Rem, Mod, FloorDivide, Fma}, reals},
     {{Pow, Sign}, complexes, all, Scalar},
     {{Abs, Angle}, {C64}, all, Simd, F32},
     {{Abs, Angle}, {C128}, all, Simd, F64},
+    {{Complex}, halves | DTypeSet{F32}, all, Simd, C64},
+    {{Complex}, wholes | DTypeSet{F64}, all, Simd, C128},
 
     // Order, choice, rounding and classification.
-    {{Maximum, Minimum, Clamp, Floor, Ceil, Trunc}, ordered},
+    {{Maximum, Minimum, Fmax, Fmin, Clamp, Floor, Ceil, Trunc}, ordered},
     {{Relu}, reals},
-    {{Select, Round}, arithmetic},
+    {{Select, Round, NanToNum}, arithmetic},
+    {{RoundDecimals}, numbers},
     {{Compare, Isnan, Isinf, Isfinite, Isclose}, arithmetic, all, Simd, Bool},
     {{CompareOrder, Signbit}, ordered, all, Simd, Bool},
 
@@ -112,12 +115,14 @@ inline constexpr Backend cpu_backend = [] {
     {{Take, Gather, MaskedSelect, MaskedAssign}, arithmetic | unpacked_storage, overwriting, Scalar},
 
     // Sorting.
-    {{Sort, Topk, Unique}, ordered, overwriting},
+    {{Sort, Topk, Partition, Unique}, ordered, overwriting},
     {{Argsort}, ordered, overwriting, Simd, I64},
     // Bytes are sorted by counting them.
-    {{Sort, Unique}, {Bool, I8, U8}, overwriting, Scalar},
+    {{Sort, Partition, Unique}, {Bool, I8, U8}, overwriting, Scalar},
     {{Argsort}, {Bool, I8, U8}, overwriting, Scalar, I64},
     {{Searchsorted}, ordered, overwriting, Scalar, I64},
+    {{Unique}, complexes, overwriting, Scalar},
+    {{Isin}, arithmetic, overwriting, Scalar, Bool},
 
     // Creation.
     {{Arange}, reals, overwriting},
@@ -150,6 +155,25 @@ inline constexpr Backend cpu_backend = [] {
     {{Eig}, with_lapack({F64, C128}), none, Lapack, C128},
     {{Eig}, with_lapack(halves), none, Lapack, C64, F32},
     {{Eig}, with_lapack(wholes), none, Lapack, C128, F64},
+
+    // Statistics and signals. Weights make a count f64.
+    {{Quantile, Cdist, Unwrap, Window}, floats, overwriting},
+    {{Quantile, Cdist, Unwrap}, wholes, overwriting, Simd, F64},
+    {{Histogram}, ordered, overwriting, Scalar, I64},
+    {{Bincount}, wholes, overwriting, Scalar, I64},
+    {{Interp}, floats | complexes, overwriting, Scalar},
+    {{Interp}, wholes, overwriting, Scalar, F64},
+    {{Correlate, Diff}, arithmetic, overwriting},
+    {{Correlate}, {I8, U8}, overwriting, Simd, I32},
+    {{Gradient, Trapezoid}, floats | complexes, overwriting},
+    {{Gradient, Trapezoid}, wholes, overwriting, Simd, F64},
+    {{Stft}, halves | DTypeSet{F32, C64}, overwriting, Simd, C64},
+    {{Stft}, wholes | DTypeSet{F64, C128}, overwriting, Simd, C128},
+    {{Lexsort}, ordered, overwriting, Simd, I64},
+    {{UnravelIndex}, integers, overwriting, Simd, I64},
+    // It multiplies a centred copy of its operand.
+    {{Covariance}, floats | complexes, none},
+    {{Covariance}, wholes, none, Simd, F64},
 
     // Quantized tensors. The output is that for f32 scales, and for an f32 left operand.
     {{Quantize}, codes, overwriting},

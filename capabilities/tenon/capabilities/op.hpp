@@ -18,16 +18,17 @@ enum class Op : std::uint16_t {
   // Elementwise arithmetic.
   Add, Sub, Mul, Div, Rem, Mod, Pow, Neg, Conj, Abs, Sign,
   // More elementwise arithmetic. Divide always gives a float.
-  Divide, FloorDivide, Reciprocal, Square, Hypot, Copysign, Nextafter,
+  Divide, FloorDivide, Reciprocal, Square, Hypot, Copysign, Nextafter, Fma, RoundDecimals, Complex,
   // Elementwise order and choice. Compare is equal and not_equal; CompareOrder is less and its kin.
-  Maximum, Minimum, Clamp, Relu, Compare, CompareOrder, Select,
+  Maximum, Minimum, Fmax, Fmin, Clamp, Relu, Compare, CompareOrder, Select,
   // Rounding and classification.
-  Floor, Ceil, Trunc, Round, Isnan, Isinf, Isfinite, Signbit, Isclose,
+  Floor, Ceil, Trunc, Round, Isnan, Isinf, Isfinite, Signbit, NanToNum, Isclose,
   // Bits and logic.
   BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseInvert, BitwiseLeftShift, BitwiseRightShift, LogicalAnd,
   LogicalOr, LogicalXor, LogicalNot,
   // Elementwise math functions.
   Exp, Expm1, Log, Log1p, Log2, Log10, Logaddexp, Sqrt, Rsqrt, Erf,
+  Exp2, Cbrt, Erfc, Erfinv, Lgamma, Sinc,
   // Trigonometric and hyperbolic functions.
   Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Angle, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh,
   // Activations.
@@ -54,7 +55,7 @@ enum class Op : std::uint16_t {
   Gather, Scatter, ScatterSum, ScatterProd, ScatterMax, ScatterMin, MaskedSelect, MaskedAssign,
   Nonzero,
   // Sorting.
-  Sort, Argsort, Topk, Unique, Searchsorted,
+  Sort, Argsort, Topk, Partition, Unique, Isin, Searchsorted,
   // Creation. The dtype of a row is the one that it makes.
   Arange, Linspace, Eye,
   RandomUniform, RandomNormal, RandomInteger, RandomBernoulli, RandomPermutation,
@@ -62,6 +63,10 @@ enum class Op : std::uint16_t {
   Fft, Rfft, Irfft,
   // Linear algebra.
   Solve, SolveTriangular, Inverse, Lu, Determinant, Cholesky, Qr, Svd, Eigh, Eig,
+  // Statistics and signals.
+  Quantile, Histogram, Bincount, Cdist, Interp, Correlate,
+  // Functions that are composed of other rows.
+  Covariance, Diff, Gradient, Trapezoid, Unwrap, Window, Stft, Lexsort, UnravelIndex,
   // Quantized tensors. The dtype of a row is that of the codes.
   Quantize, Dequantize, QuantizedMatmul,
 };
@@ -80,12 +85,14 @@ inline constexpr auto op_infos = std::to_array<OpInfo>({
     {Op::Sign, "sign"},
     {Op::Divide, "divide"}, {Op::FloorDivide, "floor_divide"}, {Op::Reciprocal, "reciprocal"},
     {Op::Square, "square"}, {Op::Hypot, "hypot"}, {Op::Copysign, "copysign"},
-    {Op::Nextafter, "nextafter"},
-    {Op::Maximum, "maximum"}, {Op::Minimum, "minimum"}, {Op::Clamp, "clamp"}, {Op::Relu, "relu"},
+    {Op::Nextafter, "nextafter"}, {Op::Fma, "fma"}, {Op::RoundDecimals, "round_decimals"},
+    {Op::Complex, "complex"},
+    {Op::Maximum, "maximum"}, {Op::Minimum, "minimum"}, {Op::Fmax, "fmax"}, {Op::Fmin, "fmin"},
+    {Op::Clamp, "clamp"}, {Op::Relu, "relu"},
     {Op::Compare, "compare"}, {Op::CompareOrder, "compare_order"}, {Op::Select, "select"},
     {Op::Floor, "floor"}, {Op::Ceil, "ceil"}, {Op::Trunc, "trunc"}, {Op::Round, "round"},
     {Op::Isnan, "isnan"}, {Op::Isinf, "isinf"}, {Op::Isfinite, "isfinite"},
-    {Op::Signbit, "signbit"}, {Op::Isclose, "isclose"},
+    {Op::Signbit, "signbit"}, {Op::NanToNum, "nan_to_num"}, {Op::Isclose, "isclose"},
     {Op::BitwiseAnd, "bitwise_and"}, {Op::BitwiseOr, "bitwise_or"}, {Op::BitwiseXor, "bitwise_xor"},
     {Op::BitwiseInvert, "bitwise_invert"}, {Op::BitwiseLeftShift, "bitwise_left_shift"},
     {Op::BitwiseRightShift, "bitwise_right_shift"}, {Op::LogicalAnd, "logical_and"},
@@ -93,6 +100,8 @@ inline constexpr auto op_infos = std::to_array<OpInfo>({
     {Op::Exp, "exp"}, {Op::Expm1, "expm1"}, {Op::Log, "log"}, {Op::Log1p, "log1p"},
     {Op::Log2, "log2"}, {Op::Log10, "log10"}, {Op::Logaddexp, "logaddexp"}, {Op::Sqrt, "sqrt"},
     {Op::Rsqrt, "rsqrt"}, {Op::Erf, "erf"},
+    {Op::Exp2, "exp2"}, {Op::Cbrt, "cbrt"}, {Op::Erfc, "erfc"}, {Op::Erfinv, "erfinv"},
+    {Op::Lgamma, "lgamma"}, {Op::Sinc, "sinc"},
     {Op::Sin, "sin"}, {Op::Cos, "cos"}, {Op::Tan, "tan"}, {Op::Asin, "asin"}, {Op::Acos, "acos"},
     {Op::Atan, "atan"}, {Op::Atan2, "atan2"}, {Op::Angle, "angle"}, {Op::Sinh, "sinh"},
     {Op::Cosh, "cosh"}, {Op::Tanh, "tanh"}, {Op::Asinh, "asinh"}, {Op::Acosh, "acosh"},
@@ -123,8 +132,8 @@ inline constexpr auto op_infos = std::to_array<OpInfo>({
     {Op::ScatterProd, "scatter_prod"}, {Op::ScatterMax, "scatter_max"},
     {Op::ScatterMin, "scatter_min"}, {Op::MaskedSelect, "masked_select"},
     {Op::MaskedAssign, "masked_assign"}, {Op::Nonzero, "nonzero"},
-    {Op::Sort, "sort"}, {Op::Argsort, "argsort"}, {Op::Topk, "topk"}, {Op::Unique, "unique"},
-    {Op::Searchsorted, "searchsorted"},
+    {Op::Sort, "sort"}, {Op::Argsort, "argsort"}, {Op::Topk, "topk"}, {Op::Partition, "partition"},
+    {Op::Unique, "unique"}, {Op::Isin, "isin"}, {Op::Searchsorted, "searchsorted"},
     {Op::Arange, "arange"}, {Op::Linspace, "linspace"}, {Op::Eye, "eye"},
     {Op::RandomUniform, "random_uniform"}, {Op::RandomNormal, "random_normal"},
     {Op::RandomInteger, "random_integer"}, {Op::RandomBernoulli, "random_bernoulli"},
@@ -133,6 +142,11 @@ inline constexpr auto op_infos = std::to_array<OpInfo>({
     {Op::Solve, "solve"}, {Op::SolveTriangular, "solve_triangular"}, {Op::Inverse, "inverse"},
     {Op::Lu, "lu"}, {Op::Determinant, "determinant"}, {Op::Cholesky, "cholesky"}, {Op::Qr, "qr"},
     {Op::Svd, "svd"}, {Op::Eigh, "eigh"}, {Op::Eig, "eig"},
+    {Op::Quantile, "quantile"}, {Op::Histogram, "histogram"}, {Op::Bincount, "bincount"},
+    {Op::Cdist, "cdist"}, {Op::Interp, "interp"}, {Op::Correlate, "correlate"},
+    {Op::Covariance, "covariance"}, {Op::Diff, "diff"}, {Op::Gradient, "gradient"},
+    {Op::Trapezoid, "trapezoid"}, {Op::Unwrap, "unwrap"}, {Op::Window, "window"},
+    {Op::Stft, "stft"}, {Op::Lexsort, "lexsort"}, {Op::UnravelIndex, "unravel_index"},
     {Op::Quantize, "quantize"}, {Op::Dequantize, "dequantize"},
     {Op::QuantizedMatmul, "quantized_matmul"},
 });

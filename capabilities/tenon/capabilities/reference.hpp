@@ -14,15 +14,20 @@ inline constexpr Backend reference_backend = [] {
   using modes::all;
 
   const auto math = {Exp, Expm1, Log, Log1p, Log2, Log10, Sqrt, Rsqrt, Divide, Reciprocal, Sin, Cos,
-                     Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh, ReduceMean};
+                     Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh, Exp2, Sinc,
+                     ReduceMean};
   const auto real_math = {Erf, Logaddexp, Hypot, Copysign, Atan2, Angle, Sigmoid, LeakyRelu, Gelu,
-                          Silu, Softplus, ReduceVar, ReduceNorm, ReduceLogsumexp};
+                          Silu, Softplus, Cbrt, Erfc, Erfinv, Lgamma, ReduceVar, ReduceNorm,
+                          ReduceLogsumexp};
   const auto totals = {ReduceSum, ReduceProd, CumulativeSum, CumulativeProd};
 
   return Backend("reference", {
-    {{Add, Mul, Square, Conj, Abs, Select, Round}, arithmetic, all, Scalar},
-    {{Sub, Div, Neg, Pow, Sign}, numbers, all, Scalar},
-    {{Rem, Mod, FloorDivide, Relu}, reals, all, Scalar},
+    {{Add, Mul, Square, Conj, Abs, Select, Round, NanToNum}, arithmetic, all, Scalar},
+    {{Sub, Div, Neg, Pow, Sign, RoundDecimals}, numbers, all, Scalar},
+    {{Rem, Mod, FloorDivide, Relu, Fma}, reals, all, Scalar},
+    {{Fmax, Fmin}, ordered, all, Scalar},
+    {{Complex}, halves | DTypeSet{F32}, all, Scalar, C64},
+    {{Complex}, wholes | DTypeSet{F64}, all, Scalar, C128},
     {{Maximum, Minimum, Clamp, Floor, Ceil, Trunc, ReduceMax, ReduceMin, MaxPool}, ordered, all, Scalar},
     {{Compare, Isnan, Isinf, Isfinite, Isclose, ReduceAny, ReduceAll}, arithmetic, all, Scalar, Bool},
     {{LogicalAnd, LogicalOr, LogicalXor, LogicalNot}, arithmetic, all, Scalar, Bool},

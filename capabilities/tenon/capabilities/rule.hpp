@@ -9,29 +9,27 @@
 
 namespace tenon {
 
-/// A set of the values of a small enum.
+/// A set of the values of a small enum. It can be a template argument.
 template <class Enum>
-class EnumSet {
- public:
+struct EnumSet {
   constexpr EnumSet() = default;
   constexpr EnumSet(std::initializer_list<Enum> members) {
-    for (const Enum member : members) bits_ |= bit(member);
+    for (const Enum member : members) bits |= std::uint64_t{1} << static_cast<int>(member);
   }
 
-  constexpr bool contains(Enum member) const { return (bits_ & bit(member)) != 0; }
+  constexpr bool contains(Enum member) const { return (bits >> static_cast<int>(member) & 1) != 0; }
 
   friend constexpr EnumSet operator|(EnumSet left, EnumSet right) {
-    left.bits_ |= right.bits_;
+    left.bits |= right.bits;
+    return left;
+  }
+  friend constexpr EnumSet operator&(EnumSet left, EnumSet right) {
+    left.bits &= right.bits;
     return left;
   }
   friend constexpr bool operator==(EnumSet, EnumSet) = default;
 
- private:
-  static constexpr std::uint64_t bit(Enum member) {
-    return std::uint64_t{1} << static_cast<int>(member);
-  }
-
-  std::uint64_t bits_ = 0;
+  std::uint64_t bits = 0;
 };
 
 using DTypeSet = EnumSet<DType>;

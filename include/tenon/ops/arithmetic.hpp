@@ -60,6 +60,17 @@ Tensor abs(const Tensor& x, const Output& out);
 Tensor sign(const Tensor& x, const Output& out);
 [[nodiscard]] inline Tensor sign(const Tensor& x) { return sign(x, {}); }
 
+/// `a * b + c` of real numbers, rounded once.
+Tensor fma(const Operand& a, const Operand& b, const Operand& c, const Output& out);
+[[nodiscard]] inline Tensor fma(const Operand& a, const Operand& b, const Operand& c) {
+  return fma(a, b, c, Output());
+}
+/// The complex numbers of those parts. Halves give c64, and bools and integers c128.
+Tensor make_complex(const Operand& real, const Operand& imag, const Output& out);
+[[nodiscard]] inline Tensor make_complex(const Operand& real, const Operand& imag) {
+  return make_complex(real, imag, Output());
+}
+
 // Rounding keeps the dtype, and the sign of a zero.
 
 /// Rounds down.
@@ -74,6 +85,12 @@ Tensor trunc(const Tensor& x, const Output& out);
 /// Rounds to the nearest whole number, and ties to the even one. Complex parts round separately.
 Tensor round(const Tensor& x, const Output& out);
 [[nodiscard]] inline Tensor round(const Tensor& x) { return round(x, {}); }
+/// Rounds to that many decimal places, or to tens for -1. As in NumPy, a float is scaled, rounded
+/// and scaled back.
+Tensor round(const Tensor& x, std::int64_t decimals, const Output& out);
+[[nodiscard]] Tensor round(const Tensor& x, std::integral auto decimals) {
+  return round(x, decimals, Output());
+}
 
 // The parts of floats. Bools and integers give f64.
 

@@ -61,6 +61,14 @@ Tensor isclose(const Operand& a, const Operand& b, std::same_as<Output> auto con
 /// Whether `isclose` holds everywhere; true for empty tensors.
 [[nodiscard]] bool allclose(const Operand& a, const Operand& b, const CloseOptions& options = {});
 
+struct EqualOptions {
+  /// Whether NaN equals NaN.
+  bool equal_nan = false;
+};
+
+/// Whether both have one shape, and equal elements.
+[[nodiscard]] bool array_equal(const Tensor& a, const Tensor& b, const EqualOptions& options = {});
+
 // Classification gives bools.
 
 /// Whether the number, or either part of it, is NaN.
@@ -75,6 +83,30 @@ Tensor isfinite(const Tensor& x, const Output& out);
 /// Whether the sign bit is set, as it is in -0.0.
 Tensor signbit(const Tensor& x, const Output& out);
 [[nodiscard]] inline Tensor signbit(const Tensor& x) { return signbit(x, {}); }
+
+struct NanToNumOptions {
+  double nan = 0;
+  /// By default the greatest and the least finite value of the dtype.
+  std::optional<double> posinf = {};
+  std::optional<double> neginf = {};
+};
+
+/// Replaces NaN and the infinities, in each part of a complex number.
+Tensor nan_to_num(const Tensor& x, const NanToNumOptions& options, const Output& out);
+[[nodiscard]] inline Tensor nan_to_num(const Tensor& x, const NanToNumOptions& options = {}) {
+  return nan_to_num(x, options, Output());
+}
+
+/// The greater of each pair, or the one that is not NaN.
+Tensor fmax(const Operand& a, const Operand& b, const Output& out);
+[[nodiscard]] inline Tensor fmax(const Operand& a, const Operand& b) {
+  return fmax(a, b, Output());
+}
+/// The lesser of each pair, or the one that is not NaN.
+Tensor fmin(const Operand& a, const Operand& b, const Output& out);
+[[nodiscard]] inline Tensor fmin(const Operand& a, const Operand& b) {
+  return fmin(a, b, Output());
+}
 
 // Order and choice. NaN propagates.
 

@@ -39,6 +39,35 @@ Tensor irfft(const Tensor& x, const FftOptions& options, const Output& out);
 [[nodiscard]] inline Tensor irfft(const Tensor& x, const FftOptions& options = {}) {
   return irfft(x, options, {});
 }
+/// The real spectrum of a Hermitian signal, from its first terms. `n` is as for `irfft`.
+Tensor hfft(const Tensor& x, const FftOptions& options, const Output& out);
+[[nodiscard]] inline Tensor hfft(const Tensor& x, const FftOptions& options = {}) {
+  return hfft(x, options, Output());
+}
+/// The inverse of `hfft`.
+Tensor ihfft(const Tensor& x, const FftOptions& options, const Output& out);
+[[nodiscard]] inline Tensor ihfft(const Tensor& x, const FftOptions& options = {}) {
+  return ihfft(x, options, Output());
+}
+
+struct StftOptions {
+  /// The samples between frames. By default a quarter of `n_fft`.
+  std::optional<std::int64_t> hop_length = {};
+  /// A real vector of at most `n_fft` elements, in the middle of a frame. By default all ones.
+  std::optional<Tensor> window = {};
+  /// Whether frame `t` has its middle at sample `t * hop_length`, with the signal reflected at its
+  /// ends. Otherwise it starts there.
+  bool center = true;
+  FftNorm norm = FftNorm::Backward;
+};
+
+/// The spectra of frames of `n_fft` samples along the last axis, as [..., frequencies, frames].
+/// Those of a real signal are `rfft`'s. It is PyTorch's `stft`.
+Tensor stft(const Tensor& x, std::int64_t n_fft, const StftOptions& options, const Output& out);
+[[nodiscard]] inline Tensor stft(const Tensor& x, std::int64_t n_fft,
+                                 const StftOptions& options = {}) {
+  return stft(x, n_fft, options, Output());
+}
 
 struct FftnOptions {
   /// Empty, or the `n` of each axis, where -1 is the size that the input has.

@@ -119,4 +119,11 @@ Tensor masked_assign(const Tensor& x, const Tensor& mask, const Operand& values,
 Tensor argwhere(const Tensor& x, const Output& out);
 [[nodiscard]] inline Tensor argwhere(const Tensor& x) { return argwhere(x, {}); }
 
+/// The i64 coordinates of row-major positions in a shape, with a first axis for the axes of that.
+/// No position may be negative.
+Tensor unravel_index(const Tensor& positions, const Shape& shape, const Output& out);
+[[nodiscard]] inline Tensor unravel_index(const Tensor& positions, const Shape& shape) {
+  return unravel_index(positions, shape, Output());
+}
+
 }  // namespace tenon

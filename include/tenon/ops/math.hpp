@@ -11,6 +11,9 @@ namespace tenon {
 /// e to the power of `x`.
 Tensor exp(const Tensor& x, const Output& out);
 [[nodiscard]] inline Tensor exp(const Tensor& x) { return exp(x, {}); }
+/// 2 to the power of `x`, exact for whole numbers.
+Tensor exp2(const Tensor& x, const Output& out);
+[[nodiscard]] inline Tensor exp2(const Tensor& x) { return exp2(x, Output()); }
 /// `exp(x) - 1`, accurate near 0.
 Tensor expm1(const Tensor& x, const Output& out);
 [[nodiscard]] inline Tensor expm1(const Tensor& x) { return expm1(x, {}); }
@@ -29,12 +32,24 @@ Tensor log10(const Tensor& x, const Output& out);
 /// The square root.
 Tensor sqrt(const Tensor& x, const Output& out);
 [[nodiscard]] inline Tensor sqrt(const Tensor& x) { return sqrt(x, {}); }
+/// The real cube root.
+Tensor cbrt(const Tensor& x, const Output& out);
+[[nodiscard]] inline Tensor cbrt(const Tensor& x) { return cbrt(x, Output()); }
 /// `1 / sqrt(x)`
 Tensor rsqrt(const Tensor& x, const Output& out);
 [[nodiscard]] inline Tensor rsqrt(const Tensor& x) { return rsqrt(x, {}); }
 /// The error function, of real numbers.
 Tensor erf(const Tensor& x, const Output& out);
 [[nodiscard]] inline Tensor erf(const Tensor& x) { return erf(x, {}); }
+/// `1 - erf(x)`, accurate far into the tail.
+Tensor erfc(const Tensor& x, const Output& out);
+[[nodiscard]] inline Tensor erfc(const Tensor& x) { return erfc(x, Output()); }
+/// The inverse of `erf`.
+Tensor erfinv(const Tensor& x, const Output& out);
+[[nodiscard]] inline Tensor erfinv(const Tensor& x) { return erfinv(x, Output()); }
+/// The logarithm of the magnitude of the gamma function, of real numbers.
+Tensor lgamma(const Tensor& x, const Output& out);
+[[nodiscard]] inline Tensor lgamma(const Tensor& x) { return lgamma(x, Output()); }
 /// `log(exp(a) + exp(b))` of real numbers, without overflow. The terms of a result between -1 and
 /// 1 can cancel, so there it is within 4 ULP of 1.
 Tensor logaddexp(const Operand& a, const Operand& b, const Output& out);
@@ -56,6 +71,9 @@ Tensor cos(const Tensor& x, const Output& out);
 /// The tangent.
 Tensor tan(const Tensor& x, const Output& out);
 [[nodiscard]] inline Tensor tan(const Tensor& x) { return tan(x, {}); }
+/// `sin(pi * x) / (pi * x)`, and 1 at 0.
+Tensor sinc(const Tensor& x, const Output& out);
+[[nodiscard]] inline Tensor sinc(const Tensor& x) { return sinc(x, Output()); }
 /// The inverse sine.
 Tensor asin(const Tensor& x, const Output& out);
 [[nodiscard]] inline Tensor asin(const Tensor& x) { return asin(x, {}); }

@@ -18,8 +18,8 @@ Tensor cholesky_solve(const Tensor& factor, const Tensor& b, const HermitianOpti
 
 struct RankOptions {
   /// Singular values up to this share of the greatest count as 0. By default it is the longer side
-  /// times the epsilon of f32 or f64.
-  std::optional<double> rtol = {};
+  /// times the epsilon of f32 or f64. A tensor has one for each matrix.
+  std::optional<OwnedOperand> rtol = {};
 };
 
 struct LstsqResult {

@@ -8,6 +8,14 @@
 
 namespace tenon {
 
+/// `matmul(x, transpose(weight)) + bias`, in one pass. `weight` is [outputs, inputs].
+Tensor linear(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias,
+              const Output& out);
+[[nodiscard]] inline Tensor linear(const Tensor& x, const Tensor& weight,
+                                   const std::optional<Tensor>& bias = {}) {
+  return linear(x, weight, bias, Output());
+}
+
 /// `exp(x) / sum(exp(x))` over the axes, without overflow.
 Tensor softmax(const Tensor& x, const Axes& axes, const Output& out);
 [[nodiscard]] inline Tensor softmax(const Tensor& x, const Axes& axes = -1) {

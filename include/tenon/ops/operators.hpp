@@ -10,7 +10,7 @@ namespace tenon {
 /// Two operands of which one at least is a tensor, so that numbers and streams keep their own
 /// operators.
 template <class A, class B>
-concept TensorOperands = (std::same_as<A, Tensor> || std::same_as<B, Tensor>) &&
+concept TensorOperands = (std::derived_from<A, Tensor> || std::derived_from<B, Tensor>) &&
                          std::convertible_to<A, Operand> && std::convertible_to<B, Operand>;
 
 /// `add`

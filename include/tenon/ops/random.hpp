@@ -33,6 +33,15 @@ struct IntegersOptions {
   std::optional<DType> dtype = {};
 };
 
+struct ChoiceOptions {
+  /// Whether one item can be drawn twice.
+  bool replace = true;
+  /// A vector of a weight for each item. They need not sum to 1. By default all are alike.
+  std::optional<Tensor> probabilities = {};
+  /// The items of a tensor are its slices along this axis.
+  std::int64_t axis = 0;
+};
+
 /// A stream of random numbers from Philox 4x32-10, which is not fit for secrets. What it draws has
 /// the same bits for any thread count, output layout and SIMD target. A call that fails leaves it
 /// as it was, and a copy goes on to draw the same values. Only one thread may use it at a time.
@@ -84,6 +93,22 @@ class Generator {
   Tensor permutation(const Tensor& x, std::int64_t axis, const Output& out);
   [[nodiscard]] Tensor permutation(const Tensor& x, std::int64_t axis = 0) {
     return permutation(x, axis, Output());
+  }
+  /// The same in place, through a fallback copy.
+  void shuffle(const Tensor& x, std::int64_t axis = 0) { permutation(x, axis, into(x)); }
+  /// A sample of the numbers below `count`, in i64.
+  Tensor choice(std::int64_t count, const Shape& shape, const ChoiceOptions& options,
+                const Output& out);
+  [[nodiscard]] Tensor choice(std::int64_t count, const Shape& shape,
+                              const ChoiceOptions& options = {}) {
+    return choice(count, shape, options, Output());
+  }
+  /// A sample of the slices of `x`. The axes of `shape` replace theirs.
+  Tensor choice(const Tensor& x, const Shape& shape, const ChoiceOptions& options,
+                const Output& out);
+  [[nodiscard]] Tensor choice(const Tensor& x, const Shape& shape,
+                              const ChoiceOptions& options = {}) {
+    return choice(x, shape, options, Output());
   }
 
   /// The state, which every later release can restore. Its numbers are little-endian:

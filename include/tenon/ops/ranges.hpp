@@ -48,6 +48,21 @@ Tensor linspace(const Scalar& start, const Scalar& stop, std::int64_t count,
   return linspace(start, stop, count, options, {});
 }
 
+struct LogspaceOptions {
+  double base = 10;
+  bool endpoint = true;
+  /// By default f64.
+  std::optional<DType> dtype = {};
+};
+
+/// `base` to the power of each number that `linspace` gives in f64.
+Tensor logspace(double start, double stop, std::int64_t count, const LogspaceOptions& options,
+                const Output& out);
+[[nodiscard]] inline Tensor logspace(double start, double stop, std::int64_t count,
+                                     const LogspaceOptions& options = {}) {
+  return logspace(start, stop, count, options, Output());
+}
+
 struct EyeOptions {
   /// By default as many as there are rows.
   std::optional<std::int64_t> columns = {};

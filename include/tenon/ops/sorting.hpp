@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "tenon/operand.hpp"
 
@@ -34,6 +35,24 @@ Tensor sort(const Tensor& x, std::int64_t axis, std::same_as<Output> auto const&
 }
 Tensor argsort(const Tensor& x, std::int64_t axis, std::same_as<Output> auto const& out) {
   return argsort(x, axis, {}, out);
+}
+
+/// Moves the elements that `sort` would put at the positions `kth` there, with none greater before
+/// them and none less after them. It takes linear time.
+Tensor partition(const Tensor& x, const IntList& kth, std::int64_t axis, const Output& out);
+[[nodiscard]] inline Tensor partition(const Tensor& x, const IntList& kth, std::int64_t axis = -1) {
+  return partition(x, kth, axis, Output());
+}
+/// The same, for one position.
+[[nodiscard]] Tensor partition(const Tensor& x, std::integral auto kth, std::int64_t axis = -1) {
+  return partition(x, IntList{kth}, axis);
+}
+
+/// The i64 positions along an axis that sort by the last key, with ties broken by the one before,
+/// and so on. The keys have one shape.
+Tensor lexsort(const std::vector<Tensor>& keys, std::int64_t axis, const Output& out);
+[[nodiscard]] inline Tensor lexsort(const std::vector<Tensor>& keys, std::int64_t axis = -1) {
+  return lexsort(keys, axis, Output());
 }
 
 struct TopkOptions {
@@ -87,7 +106,8 @@ struct UniqueAllResult {
   Tensor counts;
 };
 
-/// The first of each set of equal elements, in ascending order. All NaNs count as one.
+/// The first of each set of equal elements, in ascending order: complex ones by their real and
+/// then their imaginary parts. All NaNs count as one.
 Tensor unique(const Tensor& x, const UniqueOptions& options, const Output& out);
 [[nodiscard]] inline Tensor unique(const Tensor& x, const UniqueOptions& options = {}) {
   return unique(x, options, {});
@@ -117,6 +137,18 @@ UniqueAllResult unique_all(const Tensor& x, const UniqueOptions& options, const 
   return unique_all(x, options, {});
 }
 
+struct IsinOptions {
+  bool invert = false;
+};
+
+/// Whether each element of `x` equals one of `members`, in their common dtype. NaN equals none.
+Tensor isin(const Operand& x, const Operand& members, const IsinOptions& options,
+            const Output& out);
+[[nodiscard]] inline Tensor isin(const Operand& x, const Operand& members,
+                                 const IsinOptions& options = {}) {
+  return isin(x, members, options, Output());
+}
+
 struct SearchsortedOptions {
   /// Whether a value goes after the elements that equal it, as with NumPy's `side="right"`.
   bool right = false;
@@ -131,6 +163,20 @@ Tensor searchsorted(const Tensor& sorted, const Operand& values, const Searchsor
 [[nodiscard]] inline Tensor searchsorted(const Tensor& sorted, const Operand& values,
                                          const SearchsortedOptions& options = {}) {
   return searchsorted(sorted, values, options, {});
+}
+
+struct DigitizeOptions {
+  /// Whether a bin holds its greater edge, and not its lesser.
+  bool right = false;
+};
+
+/// The i64 number of the bin that each element is in. `edges` ascend or descend, and bin `i` lies
+/// between edges `i - 1` and `i`.
+Tensor digitize(const Tensor& x, const Tensor& edges, const DigitizeOptions& options,
+                const Output& out);
+[[nodiscard]] inline Tensor digitize(const Tensor& x, const Tensor& edges,
+                                     const DigitizeOptions& options = {}) {
+  return digitize(x, edges, options, Output());
 }
 
 }  // namespace tenon

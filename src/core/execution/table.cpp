@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
-#include "tenon/capability.hpp"
+#include "tenon/visit.hpp"
 
 namespace tenon {
 namespace {
@@ -50,9 +50,10 @@ std::string supported_dtypes(const Backend& backend, Op op, Mode mode) {
 
 std::string refusal_by(const Backend& backend, Op op, DType dtype, Mode mode) {
   constexpr std::array ordering{
-      Op::Maximum,   Op::Minimum, Op::Clamp,  Op::Relu,    Op::CompareOrder, Op::ReduceMax,
-      Op::ReduceMin, Op::Argmax,  Op::Argmin, Op::MaxPool, Op::ScatterMax,   Op::ScatterMin,
-      Op::Sort,      Op::Argsort, Op::Topk,   Op::Unique,  Op::Searchsorted};
+      Op::Maximum,   Op::Minimum, Op::Clamp,       Op::Relu,      Op::CompareOrder, Op::ReduceMax,
+      Op::ReduceMin, Op::Argmax,  Op::Argmin,      Op::MaxPool,   Op::ScatterMax,   Op::ScatterMin,
+      Op::Sort,      Op::Argsort, Op::Topk,        Op::Partition, Op::Quantile,     Op::Lexsort,
+      Op::Fmax,      Op::Fmin,    Op::Searchsorted};
   const bool needs_order = is_complex(dtype) && std::ranges::count(ordering, op) != 0;
   return fmt::format("{} {}; supported dtypes: {} (mode: {})", dtype,
                      needs_order ? "has no order" : "is not supported",
@@ -75,6 +76,19 @@ const Capability& table_row(Op op, DType dtype) {
 
 Capability table_row(Op op, DType first, DType second) {
   return cpu_backend.row(op, first, second);
+}
+
+std::optional<Capability> unrounded_row(const Capability& row, DType output) {
+  return cpu_backend.unrounded(row, output);
+}
+
+void refuse_visit(DType dtype, DTypeSet allowed) {
+  std::vector<std::string_view> names;
+  for (const DTypeInfo& type : dtype_infos) {
+    if (allowed.contains(type.dtype)) names.push_back(type.name);
+  }
+  fail(ErrorCode::Unsupported, "visit: {} is not among {}", dtype,
+       fmt::to_string(fmt::join(names, ", ")));
 }
 
 std::string refusal(Op op, DType dtype, Mode mode) {

@@ -10,6 +10,7 @@ namespace tenon::detail {
 
 const Capability& table_row(Op op, DType dtype);
 Capability table_row(Op op, DType first, DType second);
+std::optional<Capability> unrounded_row(const Capability& row, DType output);
 
 /// Why a row is unsupported, and the dtypes that would work: "c64 has no order; supported ...".
 std::string refusal(Op op, DType dtype, Mode mode = Mode::Result);

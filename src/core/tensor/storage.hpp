@@ -15,6 +15,9 @@ namespace tenon::detail {
 class Deferral;
 
 class Storage {
+  /// It comes first, where the printer for gdb finds it with no debug information.
+  std::byte* base_;
+
  public:
   /// The slot of storage that is the same in every run of a session, or is outside any run.
   static constexpr int no_slot = -1;
@@ -25,11 +28,11 @@ class Storage {
     std::size_t node = 0;
   };
 
-  explicit Storage(Buffer buffer) : buffer_(std::move(buffer)), base_(somewhere(buffer_.data())) {}
+  explicit Storage(Buffer buffer) : base_(somewhere(buffer.data())), buffer_(std::move(buffer)) {}
   /// No memory until `bind`.
-  explicit Storage(Pending call) : pending(call), base_(nullptr) {}
+  explicit Storage(Pending call) : base_(nullptr), pending(call) {}
   /// Memory that lives as long as this does.
-  Storage(std::byte* base, Charge charge) : charge_(std::move(charge)), base_(base) {}
+  Storage(std::byte* base, Charge charge) : base_(base), charge_(std::move(charge)) {}
   /// Memory that something else owns, and that `release` gives back.
   Storage(std::byte* base, std::function<void()> release, int slot = no_slot)
       : base_(somewhere(base)), release_(std::move(release)), slot_(slot), is_borrowed_(true) {}
@@ -65,7 +68,6 @@ class Storage {
 
   Buffer buffer_;
   Charge charge_;
-  std::byte* base_;
   std::function<void()> release_;
   int slot_ = no_slot;
   bool is_borrowed_ = false;

@@ -24,6 +24,33 @@ void note_exposed(const Tensor& tensor) {
     storage->exposed_in.store(1, std::memory_order_relaxed);
 }
 
+/// The bytes that a tensor touches, but for steps by multiples of `period`.
+detail::Extent extent_within(Layout layout, std::ptrdiff_t period) {
+  for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.byte_stride(axis) % period == 0) layout.shape[axis] = 1;
+  }
+  return layout.extent();
+}
+
+/// Whether they keep to different parts of some period, as the columns of a matrix do of its rows.
+/// `distance` is from the first element of one to that of the other.
+bool interleave(const Layout& one, const Layout& other, std::ptrdiff_t distance) {
+  if (is_packed(one.dtype) || is_packed(other.dtype)) return false;
+  for (const Layout* layout : {&one, &other}) {
+    for (std::size_t axis = 0; axis < layout->rank(); ++axis) {
+      if (layout->shape[axis] == 1 || layout->strides[axis] == 0) continue;
+      const std::ptrdiff_t period = std::abs(layout->byte_stride(axis));
+      const detail::Extent ours = extent_within(one, period);
+      const detail::Extent theirs = extent_within(other, period);
+      const std::ptrdiff_t start =
+          (((distance + theirs.begin - ours.begin) % period) + period) % period;
+      if (start >= ours.end - ours.begin && theirs.end - theirs.begin <= period - start)
+        return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Tensor TensorAccess::make(std::shared_ptr<Storage> storage, Layout layout) {
@@ -80,7 +107,8 @@ bool detail::may_overlap(const Tensor& first, const Tensor& second) {
   const auto distance =
       static_cast<std::ptrdiff_t>(reinterpret_cast<std::uintptr_t>(TensorAccess::data(second)) -
                                   reinterpret_cast<std::uintptr_t>(TensorAccess::data(first)));
-  return one.begin < distance + other.end && distance + other.begin < one.end && one.end != 0;
+  return one.begin < distance + other.end && distance + other.begin < one.end && one.end != 0 &&
+         other.end != 0 && !interleave(layout_of(first), layout_of(second), distance);
 }
 
 Tensor::Tensor(std::shared_ptr<detail::Storage> storage, DType dtype, const Shape& shape)
@@ -119,6 +147,29 @@ Tensor Tensor::from_elements(const void* values, std::size_t count, DType dtype,
   Tensor tensor = detail::heap_tensor(Layout::contiguous(dtype, shape));
   if (count != 0) std::memcpy(tensor.storage_->base(), values, tensor.nbytes());
   return tensor;
+}
+
+Shape Tensor::nested_shape(std::span<const std::int64_t> lengths) {
+  Shape shape;
+  for (std::size_t list = 0; list < lengths.size(); list += 2) {
+    const auto axis = static_cast<std::size_t>(lengths[0] - lengths[list]);
+    const std::int64_t length = lengths[list + 1];
+    if (axis == shape.size()) shape.push_back(length);
+    if (shape[axis] != length)
+      reject("from: lists along axis {} have {} and {} entries", axis, shape[axis], length);
+  }
+  return shape;
+}
+
+void Tensor::expect_contiguous() const {
+  if (is_contiguous()) return;
+  reject("span: {} has the strides {}; call contiguous(), or use accessor()",
+         detail::describe(*this), strides_);
+}
+
+void Tensor::expect_rank(std::size_t axes) const {
+  if (shape_.size() != axes)
+    reject("the tensor {} does not have {} axes", detail::describe(*this), axes);
 }
 
 Tensor Tensor::borrow(DType dtype, void* data, const Shape& shape, const Strides& strides,

@@ -48,8 +48,7 @@ inline Layout layout_of(const Tensor& tensor) {
   return {.dtype = tensor.dtype(), .shape = tensor.shape(), .strides = tensor.strides()};
 }
 
-/// Goes by the bytes between the first and last elements, so interleaved views count as
-/// overlapping.
+/// It tells apart views that lie one after the other, and those that interleave with a stride.
 bool may_overlap(const Tensor& first, const Tensor& second);
 
 /// A new tensor on the heap, whatever the context. The layout must be dense.

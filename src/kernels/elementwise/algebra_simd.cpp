@@ -1,4 +1,4 @@
-// The formulas of quotients, squares, lengths and neighbouring floats.
+// The formulas of quotients, squares, lengths, decimals and the parts of numbers.
 #include <cmath>
 #include <complex>
 
@@ -76,6 +76,69 @@ struct Formula<Op::Copysign, T> : Takes<2> {
   template <class V>
   static HWY_INLINE V apply(V magnitude, V sign_source) {
     return hn::CopySign(magnitude, sign_source);
+  }
+};
+
+template <class T>
+struct Formula<Op::Fma, T> : Takes<3, Sign::Ignored> {
+  template <class V>
+  static HWY_INLINE V apply(V a, V b, V c) {
+    if constexpr (std::is_integral_v<T>) {
+      return (a * b) + c;
+    } else if constexpr (HWY_NATIVE_FMA) {
+      return hn::MulAdd(a, b, c);
+    } else {
+      std::array<std::array<T, hn::MaxLanes(hn::DFromV<V>())>, 3> lanes;
+      store(a, lanes[0].data());
+      store(b, lanes[1].data());
+      store(c, lanes[2].data());
+      for (std::size_t lane = 0; lane < lanes[0].size(); ++lane)
+        lanes[0][lane] = std::fma(lanes[0][lane], lanes[1][lane], lanes[2][lane]);
+      return load(hn::DFromV<V>(), lanes[0].data());
+    }
+  }
+};
+
+/// To a multiple of a power of ten, or of its inverse.
+template <bool is_inverse>
+struct ToMultiple {
+  template <class V>
+  static HWY_INLINE V apply(V x, V power) {
+    if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+      const V scaled = is_inverse ? x * power : x / power;
+      const V whole = hn::Round(scaled);
+      const V result =
+          hn::IfThenZeroElse(whole == splat<V>(0), is_inverse ? whole / power : whole * power);
+      const auto has_fraction = hn::Abs(scaled) < splat<V>(is_single<V> ? 0x1p23 : 0x1p52);
+      return hn::IfThenElse(has_fraction, hn::CopySign(result, x), x);
+    } else if constexpr (is_inverse) {
+      return x;
+    } else {
+      // A power that the dtype cannot hold comes as 0.
+      const V zero = splat<V>(0);
+      const V quotient = truncated_quotient(x, hn::Max(power, splat<V>(1)));
+      const V rest = x - (quotient * power);
+      const V distance = hn::IfThenElse(x < zero, zero - rest, rest) + (quotient & splat<V>(1));
+      const V step = hn::IfThenElse(x < zero, zero - power, power);
+      return (x - rest) + hn::IfThenElseZero(distance > hn::ShiftRight<1>(power), step);
+    }
+  }
+  template <class V>
+  static HWY_INLINE Complex<V> apply(Complex<V> x, Complex<V> power) {
+    return {apply(x.real, power.real), apply(x.imag, power.real)};
+  }
+};
+
+template <class T>
+struct Formula<Op::RoundDecimals, T> : Takes<2>, ToMultiple<true> {
+  using Variant = ToMultiple<false>;
+};
+
+template <class T>
+struct Formula<Op::Complex, T> : Takes<2> {
+  template <class V>
+  static HWY_INLINE Complex<V> apply(V real, V imag) {
+    return {real, imag};
   }
 };
 

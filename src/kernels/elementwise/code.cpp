@@ -85,6 +85,7 @@ RowKernels row_kernels(Op op, DType dtype) {
   if (family::order.contains(op)) return order_kernels(op, dtype);
   if (family::rounding.contains(op)) return rounding_kernels(op, dtype);
   if (family::bits.contains(op)) return bits_kernels(op, dtype);
+  if (family::special.contains(op)) return special_kernels(op, dtype);
   if (family::trigonometry.contains(op)) return trigonometry_kernels(op, dtype);
   if (family::activation.contains(op)) return activation_kernels(op, dtype);
   return math_kernels(op, dtype);

@@ -11,8 +11,9 @@ namespace tenon::kernels {
 
 /// The dtype that a row computes in, unless it works on bits.
 constexpr DType operand_dtype(const Capability& row) {
-  const bool becomes_float = is_float(row.output) && info(row.dtype).kind < DTypeKind::Float;
-  return widened(becomes_float ? row.output : row.dtype);
+  const bool becomes_float =
+      is_float(real_dtype(row.output)) && info(row.dtype).kind < DTypeKind::Float;
+  return widened(becomes_float ? real_dtype(row.output) : row.dtype);
 }
 
 /// The kernels of one row of the table.
@@ -43,6 +44,7 @@ RowKernels order_kernels(Op op, DType dtype);
 RowKernels rounding_kernels(Op op, DType dtype);
 RowKernels bits_kernels(Op op, DType dtype);
 RowKernels math_kernels(Op op, DType dtype);
+RowKernels special_kernels(Op op, DType dtype);
 RowKernels trigonometry_kernels(Op op, DType dtype);
 RowKernels activation_kernels(Op op, DType dtype);
 

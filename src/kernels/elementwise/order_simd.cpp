@@ -20,6 +20,20 @@ struct Formula<Op::Minimum, T> : Takes<2> {
   static HWY_INLINE auto apply(auto a, auto b) { return minimum(a, b); }
 };
 
+template <Op op, class T>
+  requires(op == Op::Fmax || op == Op::Fmin)
+struct Formula<op, T> : Takes<2> {
+  template <class V>
+  static HWY_INLINE V apply(V a, V b) {
+    const auto wins = op == Op::Fmax ? a > b : a < b;
+    if constexpr (std::is_integral_v<T>) {
+      return hn::IfThenElse(wins, a, b);
+    } else {
+      return hn::IfThenElse(hn::Or(wins, hn::IsNaN(b)), a, b);
+    }
+  }
+};
+
 template <class T>
 struct Formula<Op::Clamp, T> : Takes<3> {
   template <class V>

@@ -6,6 +6,7 @@
 
 #include "kernels/elementwise/formula_inl.hpp"
 #include "kernels/simd/math_inl.hpp"
+#include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -109,6 +110,23 @@ struct Close {
   }
 };
 
+/// The second operand stands for NaN, and the parts of the third for the two infinities. Each is
+/// one number throughout.
+template <class T, std::size_t parts>
+void make_finite(const void* const* inputs, void* output, std::size_t count) {
+  const hn::ScalableTag<T> d;
+  const auto nan = hn::Set(d, *static_cast<const T*>(inputs[1]));
+  const auto positive = hn::Set(d, static_cast<const T*>(inputs[2])[0]);
+  const auto negative = hn::Set(d, static_cast<const T*>(inputs[2])[1]);
+  const void* const source = inputs[0];
+  for_each_vector<T>(static_cast<int64_t>(parts * count), [&](auto at) HWY_ATTR {
+    const auto x = at.load(source);
+    const auto other =
+        hn::IfThenElse(hn::IsNaN(x), nan, hn::IfNegativeThenElse(x, negative, positive));
+    at.store(hn::IfThenElse(hn::Abs(x) < hn::Inf(d), x, other), output);
+  });
+}
+
 /// f64 holds bools and the narrower integers exactly.
 constexpr DType compared_in(DType dtype) {
   const bool is_whole = is_bool(dtype) || is_integer(dtype);
@@ -118,7 +136,17 @@ constexpr DType compared_in(DType dtype) {
 struct RoundingMaker {
   template <Op op, DType dtype>
   static constexpr RowKernels make() {
-    if constexpr (op != Op::Isclose) {
+    if constexpr (op == Op::NanToNum && !is_float(real_dtype(dtype))) {
+      // Whole numbers come alone, and stay as they are.
+      return FromFormula::make<Op::Round, dtype>();
+    } else if constexpr (op == Op::NanToNum) {
+      using T = ElementOf<widened(dtype)>;
+      using Pair = std::complex<Lane<T>>;
+      return {.apply = make_finite < Lane<T>,
+              is_complex(dtype) ? 2 : 1 >,
+              .operands = {dtype_of<T>, dtype_of<Lane<T>>, dtype_of<Pair>},
+              .result = dtype_of<T>};
+    } else if constexpr (op != Op::Isclose) {
       return FromFormula::make<op, dtype>();
     } else {
       constexpr DType operand = compared_in(dtype);

@@ -55,6 +55,7 @@ struct FourierKernels {
   void (*pass)(const ButterflyPass& pass, const std::byte* source, std::byte* destination,
                Heading heading) = nullptr;
   void (*scale)(std::byte* data, int64_t count, double factor) = nullptr;
+  void (*conjugate)(std::byte* data, int64_t count) = nullptr;
   SweepKernels lone;
   SweepKernels bundled;
 

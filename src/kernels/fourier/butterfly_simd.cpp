@@ -157,6 +157,15 @@ void scale(std::byte* data, int64_t count, double factor) {
   }
 }
 
+template <class T>
+void conjugate(std::byte* data, int64_t count) {
+  T* parts = reinterpret_cast<T*>(data);
+  for (int64_t part = 0; part < 2 * count; part += lanes<T>) {
+    const auto terms = hn::LoadU(Parts<T>(), parts + part);
+    store(hn::OddEven(hn::Neg(terms), terms), parts + part);
+  }
+}
+
 template <class T, bool is_bundle>
 struct Sweeps {
   using V = hn::Vec<Parts<T>>;
@@ -217,6 +226,7 @@ struct Factory {
     return {.dtype = dtype_of<std::complex<T>>,
             .pass = run_pass<T>,
             .scale = scale<T>,
+            .conjugate = conjugate<T>,
             .lone = {Sweeps<T, false>::multiply, Sweeps<T, false>::untangle},
             .bundled = {Sweeps<T, true>::multiply, Sweeps<T, true>::untangle}};
   }

@@ -144,9 +144,12 @@ class FourierStep : public Step {
     const int64_t filled = lanes.count == width_ ? given : 0;
     std::memset(data + (filled * term_bytes()), 0, (terms - filled) * term_bytes());
     input_.load(frame.inputs[0], {lanes, {.count = given}}, by_lane(data));
+    if (along_.conjugates && !is_forward()) plan_->kernels.conjugate(data, given * width_);
   }
 
   void store_terms(const Frame& frame, const Range& lanes, std::byte* data) const {
+    if (along_.conjugates && is_forward())
+      plan_->kernels.conjugate(data, along_.output_terms() * width_);
     output_.store(by_lane(data), frame.outputs[0], {lanes, {.count = along_.output_terms()}});
   }
 

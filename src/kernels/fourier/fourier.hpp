@@ -16,6 +16,8 @@ struct FourierAxis {
   bool is_real;
   /// Multiplies the result.
   double scale;
+  /// Whether the spectrum of a real signal is stored as its conjugate.
+  bool conjugates = false;
 
   int64_t spectrum_terms() const { return is_real ? (length / 2) + 1 : length; }
   int64_t input_terms() const { return heading == Heading::Forward ? length : spectrum_terms(); }

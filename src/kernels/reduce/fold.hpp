@@ -27,6 +27,9 @@ FoldKernels fold_kernels(Op op, DType dtype);
 /// stored, and give `widened(row.output)`. They may lack `into`.
 std::optional<FoldKernels> widening_fold_kernels(Op op, DType dtype);
 
+/// Those of a sum, product, maximum or minimum of f32 or f64, which leave NaN out.
+FoldKernels skipping_fold_kernels(Op op, DType dtype);
+
 /// Turns sums into means.
 class Divider {
  public:

@@ -221,6 +221,32 @@ std::optional<FoldKernels> find_half_fold(Op op) {
   return {};
 }
 
+/// A source in which the identity of a fold stands for NaN.
+template <class Fold, class Source>
+struct WithoutNan : Source {
+  template <class... Count>
+  static HWY_INLINE auto load(const typename Source::Element* first, Count... count) {
+    const auto x = Source::load(first, count...);
+    using V = std::remove_const_t<decltype(x)>;
+    return hn::IfThenElse(hn::IsNaN(x), splat<V>(Fold::template identity<hn::TFromV<V>>), x);
+  }
+};
+
+template <class Source>
+FoldKernels skipping_fold(Op op) {
+  const auto of = []<class Fold>(Fold) {
+    using T = hn::TFromD<typename Source::D>;
+    return Factory::kernels<VectorFold<Fold, T, WithoutNan<Fold, Source>>>;
+  };
+  if (op == Op::ReduceMax) return of(OfNumbers<Greatest>());
+  if (op == Op::ReduceMin) return of(OfNumbers<Least>());
+  return op == Op::ReduceSum ? of(Sum()) : of(Product());
+}
+
+FoldKernels skipping_fold_kernels(Op op, DType dtype) {
+  return dtype == DType::F64 ? skipping_fold<Lanes<double>>(op) : skipping_fold<Lanes<float>>(op);
+}
+
 /// Narrow integers as the source of a fold in 64 bits.
 template <class T>
 struct IntegerLanes {
@@ -261,4 +287,5 @@ std::optional<FoldKernels> widening_fold_kernels(Op op, DType dtype) {
 HWY_AFTER_NAMESPACE();
 
 TENON_EXPORT(fold_kernels, (Op op, DType dtype), (op, dtype))
+TENON_EXPORT(skipping_fold_kernels, (Op op, DType dtype), (op, dtype))
 TENON_EXPORT(widening_fold_kernels, (Op op, DType dtype), (op, dtype))

@@ -174,7 +174,7 @@ bool vectors_run_along(const AxisGroup& kept, const AxisGroup& reduced) {
 }
 
 StepPointer prepare_fold(const Capability& row, const ReductionOperands& operands) {
-  const auto& [elements, axes, output] = operands;
+  const auto& [elements, axes, output, skips_nan] = operands;
   const Layout& input = elements.layout;
   const DType dtype = widened(row.output);
   const Folding plain{fold_kernels(row.op, totalled_dtype(row)), dtype, dtype};
@@ -182,6 +182,7 @@ StepPointer prepare_fold(const Capability& row, const ReductionOperands& operand
   if (const auto widening = widening_fold_kernels(row.op, row.dtype);
       widening && (input.dtype == row.dtype || row.dtype == DType::Bool) && dtype != row.dtype)
     folding = {*widening, row.dtype, dtype, plain.kernels};
+  if (skips_nan) folding = {skipping_fold_kernels(row.op, dtype), dtype, dtype, plain.kernels};
   const AxisSplit split = split_axes(input, axes);
   Source source{elements, split,
                 input.dtype == DType::Bool && dtype == DType::Bool && elements.code == nullptr};

@@ -32,6 +32,8 @@ struct ReductionOperands {
   AxisSet axes;
   /// Has the rank of the input, with size 1 along the reduced axes.
   const Layout& output;
+  /// For a sum, product, maximum or minimum of floats.
+  bool skips_nan = false;
 };
 
 /// A sum, product, mean, any, all, maximum or minimum. Reducing no elements gives the identity.

@@ -112,6 +112,12 @@ class Powers {
     return hn::IfThenElse(is_ordinary, result, of_extremes(base, exponent));
   }
 
+  /// Of a positive, finite number, to about 10 bits more than a lane has.
+  static HWY_INLINE Extended<V> precise_log(V x) {
+    const Binade<V> binade = binade_of(x);
+    return log_of(binade.fraction, binade.exponent);
+  }
+
  private:
   using T = hn::TFromV<V>;
   static constexpr hn::DFromV<V> d{};
@@ -187,8 +193,7 @@ class Powers {
 
   static HWY_NOINLINE V of_extremes(V base, V exponent) {
     const V one = splat<V>(1);
-    const Binade<V> binade = binade_of(base);
-    const Extended<V> logarithm = log_of(binade.fraction, binade.exponent);
+    const Extended<V> logarithm = precise_log(base);
     const Exponential parts = exp_of(times(logarithm, exponent));
     // In two factors, the scale reaches the subnormals and infinity.
     const auto scale = [&](Bits count) HWY_ATTR {

@@ -126,16 +126,40 @@ Packing pack(const void* untyped, int64_t count, std::uint64_t* entries) {
   return {.least = least, .shift = shift, .position_bits = position_bits};
 }
 
+template <class Key>
+int64_t split(void* untyped, int64_t count, std::uint64_t bound, void* scratch) {
+  const hn::ScalableTag<Key> d;
+  auto* const keys = static_cast<Key*>(untyped);
+  auto* const others = static_cast<Key*>(scratch);
+  const auto bounds = hn::Set(d, static_cast<Key>(bound));
+  int64_t below = 0;
+  int64_t index = 0;
+  for (; index + lanes_of<Key> <= count; index += lanes_of<Key>) {
+    const auto vector = hn::LoadU(d, keys + index);
+    const auto is_below = vector < bounds;
+    hn::StoreU(hn::Compress(vector, is_below), d, keys + below);
+    hn::StoreU(hn::CompressNot(vector, is_below), d, others + (index - below));
+    below += static_cast<int64_t>(hn::CountTrue(d, is_below));
+  }
+  for (; index < count; ++index) {
+    const Key key = keys[index];
+    keys[below] = others[index - below] = key;
+    below += key < bound ? 1 : 0;
+  }
+  std::copy_n(others, count - below, keys + below);
+  return below;
+}
+
 struct Factory {
-  template <Op op, DType dtype>
+  template <Op op, DType whole>
   static constexpr KeyKernels make() {
-    static_assert(dtypes::ordered.contains(dtype));
+    constexpr DType dtype = real_dtype(whole);
     constexpr DTypeKind kind = is_integer(dtype) ? DTypeKind::Signed : info(dtype).kind;
     using Kernels = Keys<hwy::SignedFromSize<itemsize(dtype)>, kind>;
-    return {.encode = Kernels::encode,
-            .decode = Kernels::decode,
-            .collect = Kernels::collect,
-            .pack = pack<hwy::UnsignedFromSize<itemsize(dtype)>>};
+    using Key = hwy::UnsignedFromSize<itemsize(dtype)>;
+    KeyKernels kernels{Kernels::encode, Kernels::decode, Kernels::collect, pack<Key>, nullptr};
+    if constexpr (sizeof(Key) > 1) kernels.split = split<Key>;
+    return kernels;
   }
 };
 

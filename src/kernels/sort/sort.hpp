@@ -1,5 +1,7 @@
-// Sort, argsort and top-k along an axis, searchsorted and unique.
+// What is built on the order of elements: sorts, partitions, quantiles, searches and sets.
 #pragma once
+
+#include <vector>
 
 #include "core/execution/step.hpp"
 #include "core/layout.hpp"
@@ -10,7 +12,7 @@ namespace tenon::kernels {
 
 struct Sorting {
   const Layout& x;
-  /// One axis, or none if `x` has none.
+  /// One axis, or none if `x` has none. A quantile may have several.
   IntList axis;
   SortDirection direction;
 };
@@ -18,6 +20,27 @@ struct Sorting {
 /// For `Op::Topk`, the output's size along the axis is k, and a second, row-major output of the
 /// step takes the positions.
 StepPointer prepare_sort(const Capability& row, const Sorting& sorting, const Layout& output);
+
+/// `ranks` ascend.
+StepPointer prepare_partition(const Capability& row, const Sorting& sorting,
+                              std::vector<int64_t> ranks, const Layout& output);
+
+/// Where a quantile lies among sorted elements, as a position with a fraction.
+using QuantilePosition = double (*)(double share, int64_t count);
+
+struct Quantiles {
+  std::vector<double> shares;
+  QuantilePosition position;
+  bool skips_nan;
+};
+
+/// The output has the axes of `x`. The reduced ones together have an index for each share.
+StepPointer prepare_quantiles(const Capability& row, const Sorting& sorting, Quantiles quantiles,
+                              const Layout& output);
+
+/// Whether each element of the first input is in the second, or with `inverts` is not.
+StepPointer prepare_membership(const Capability& row, std::span<const Layout> inputs, bool inverts,
+                               const Layout& output);
 
 struct Bisection {
   /// Of one axis.
@@ -38,7 +61,8 @@ struct GroupSearch {
   /// The number of items. If each is a slice, this is the size of the first axis.
   int64_t items;
   GroupDetail detail;
-  /// Anything but ascending order needs `GroupDetail::Positions`, and so do slices.
+  /// Anything but ascending order needs `GroupDetail::Positions`, and so do slices and
+  /// complex numbers.
   bool is_sorted;
   bool equal_nan;
 };

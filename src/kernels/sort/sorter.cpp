@@ -2,6 +2,7 @@
 
 #include <hwy/contrib/sort/vqsort.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "kernels/instantiate.hpp"
@@ -110,6 +111,27 @@ void break_ties(const Key* keys, std::span<std::uint64_t> entries, const Packing
   }
 }
 
+/// As Floyd and Rivest do, it takes from a sample a key that leaves the wanted rank just on the
+/// shorter side.
+template <class Key>
+Key pivot_for(std::span<const Key> keys, int64_t rank) {
+  std::array<Key, 256> room;
+  const auto count = static_cast<double>(keys.size());
+  const std::span sample(room.data(),
+                         std::min(static_cast<std::size_t>(std::sqrt(count)), room.size()));
+  const std::size_t stride = keys.size() / sample.size();
+  for (std::size_t index = 0; index < sample.size(); ++index) {
+    const std::size_t scattered = (index * 157 % room.size()) * stride / room.size();
+    sample[index] = keys[(index * stride) + scattered];
+  }
+  sort_keys(sample, nullptr);
+  const double share = static_cast<double>(rank) / count;
+  const double expected = share * static_cast<double>(sample.size());
+  const double margin = std::copysign(1 + std::sqrt(expected * (1 - share)), 0.5 - share);
+  return sample[std::clamp<int64_t>(static_cast<int64_t>(expected + margin), 0,
+                                    std::ssize(sample) - 1)];
+}
+
 /// How many candidates gather before the best `count` of them set a new bound.
 int64_t candidate_limit(int64_t length, int64_t count) {
   const int64_t limit = std::max<int64_t>(3 * count, 32);
@@ -120,7 +142,7 @@ int64_t candidate_limit(int64_t length, int64_t count) {
 
 template <class Key>
 Sorter<Key>::Sorter(const Capability& row, SortDirection direction)
-    : kernels_(key_kernels(row.op, row.dtype)), code_(key_code(row.dtype, direction)) {}
+    : kernels_(key_kernels(row.op, row.dtype)), code_(key_code(real_dtype(row.dtype), direction)) {}
 
 template <class Key>
 void Sorter<Key>::sort(std::span<const Key> x, Key* sorted, ThreadPool* threads) const {
@@ -171,6 +193,42 @@ void Sorter<Key>::order(std::span<const Key> keys, int64_t* positions, ThreadPoo
   sort_keys(entries, threads);
   break_ties(keys.data(), entries, packing);
   for (std::uint64_t& entry : entries) entry = packing.position(entry);
+}
+
+template <class Key>
+void Sorter<Key>::partition_from(int64_t first, std::span<Key> keys, std::span<const int64_t> ranks,
+                                 Key* scratch, int levels) const {
+  constexpr std::size_t most_sorted = sizeof(Key) == 8 ? 32 : 64;
+  if (ranks.empty()) return;
+  if (sizeof(Key) == 1 || levels == 0 || keys.size() <= std::max(most_sorted, 16 * ranks.size()))
+    return sort_keys(keys, nullptr);
+  const Key pivot = pivot_for<Key>(keys, ranks[ranks.size() / 2] - first);
+  const int64_t below = kernels_.split(keys.data(), std::ssize(keys), pivot, scratch);
+  int64_t rest = below;
+  if (below == 0) {
+    // The pivot is the least key, and all that equal it are settled at once.
+    if (pivot == std::numeric_limits<Key>::max()) return;
+    rest = kernels_.split(keys.data(), std::ssize(keys), pivot + 1, scratch);
+  }
+  partition_from(first, keys.first(below),
+                 {ranks.begin(), std::ranges::lower_bound(ranks, first + below)}, scratch,
+                 levels - 1);
+  partition_from(first + rest, keys.subspan(rest),
+                 {std::ranges::lower_bound(ranks, first + rest), ranks.end()}, scratch, levels - 1);
+}
+
+template <class Key>
+void Sorter<Key>::restore_bits(std::span<const Key> x, std::span<Key> decoded) const {
+  const auto restore = [&](const auto& is_kind) {
+    auto next = decoded.begin();
+    for (const Key bits : x) {
+      if (!is_kind(bits)) continue;
+      next = std::find_if(next, decoded.end(), is_kind);
+      *next++ = bits;
+    }
+  };
+  restore([](Key bits) { return (bits & magnitude_mask) == 0; });
+  restore([&](Key bits) { return (bits & magnitude_mask) > code_.infinity; });
 }
 
 template <class Key>

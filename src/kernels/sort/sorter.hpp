@@ -59,6 +59,9 @@ struct KeyKernels {
   int64_t (*collect)(KeyCode code, const void* x, Range range, std::uint64_t bound,
                      Candidates& candidates);
   Packing (*pack)(const void* keys, int64_t count, std::uint64_t* entries);
+  /// Moves the keys below `bound` before the others, and returns their count. Both keep their
+  /// order. `scratch` has room for all, and `Candidates::slack` more. Bytes have no such kernel.
+  int64_t (*split)(void* keys, int64_t count, std::uint64_t bound, void* scratch);
 };
 
 KeyKernels key_kernels(Op op, DType dtype);
@@ -86,12 +89,14 @@ class Sorter {
     int64_t* positions;
   };
 
+  /// For complex numbers, the elements are their parts.
   Sorter(const Capability& row, SortDirection direction);
 
-  /// `keys` may be `x`.
-  void encode(std::span<const Key> x, Key* keys) const {
-    kernels_.encode(code_, x.data(), std::ssize(x), keys);
+  /// `keys` may be `x`. True if it met a negative zero or a NaN.
+  bool encode(std::span<const Key> x, Key* keys) const {
+    return kernels_.encode(code_, x.data(), std::ssize(x), keys);
   }
+  void decode(std::span<Key> keys) const { kernels_.decode(code_, keys.data(), std::ssize(keys)); }
   bool is_nan(Key key) const { return code_.infinity != 0 && key == nan_key(); }
 
   void sort(std::span<const Key> x, Key* sorted, ThreadPool* threads) const;
@@ -101,6 +106,14 @@ class Sorter {
   /// The positions of the keys, in their stable order.
   void order(std::span<const Key> keys, int64_t* positions, ThreadPool* threads) const;
 
+  /// Puts the keys of those ascending ranks in their sorted places, and the others between them.
+  /// `scratch` is as for `KeyKernels::split`. Unlike VQSelect, it always gives the same order.
+  void partition(std::span<Key> keys, std::span<const int64_t> ranks, Key* scratch) const {
+    partition_from(0, keys, ranks, scratch, most_partition_levels);
+  }
+  /// Gives the zeros and NaNs among decoded keys the bits that they have in `x`.
+  void restore_bits(std::span<const Key> x, std::span<Key> decoded) const;
+
   static std::size_t select_scratch_bytes(int64_t length, int64_t count);
   void select(std::span<const Key> x, const Selected& selected, std::byte* scratch,
               ThreadPool* threads) const;
@@ -108,6 +121,11 @@ class Sorter {
  private:
   static constexpr Key magnitude_mask = static_cast<Key>(~Key{}) >> 1;
 
+  /// Keys that defeat the choice of pivots this often are sorted.
+  static constexpr int most_partition_levels = 40;
+
+  void partition_from(int64_t first, std::span<Key> keys, std::span<const int64_t> ranks,
+                      Key* scratch, int levels) const;
   Key nan_key() const { return static_cast<Key>(magnitude_mask ^ code_.flip); }
   void decode_with_ties(std::span<const Key> x, std::span<Key> keys) const;
 

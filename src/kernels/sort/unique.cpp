@@ -50,7 +50,8 @@ class GroupingStep : public Step {
       : grouping_(grouping),
         sorter_(row, SortDirection::Ascending),
         x_(x, row.dtype),
-        width_(x_.size() / std::max<int64_t>(grouping.items, 1)),
+        parts_(is_complex(row.dtype) ? 2 : 1),
+        width_(parts_ * x_.size() / std::max<int64_t>(grouping.items, 1)),
         elements_bytes_(aligned_size(dense_bytes(row.dtype, x.shape))) {}
 
   /// The elements, and for positions also their keys and the order of the items.
@@ -64,7 +65,7 @@ class GroupingStep : public Step {
     groups.total = 0;
     if (grouping_.items == 0) return;
     auto* tile = reinterpret_cast<Key*>(frame.workspace);
-    const std::span x(x_.read(frame.inputs[0], {.count = x_.size()}, tile), x_.size());
+    const std::span x(x_.read(frame.inputs[0], {.count = x_.size()}, tile), parts_ * x_.size());
     if (grouping_.detail == GroupDetail::Positions) {
       group_by_position(frame, x, groups);
     } else {
@@ -99,11 +100,11 @@ class GroupingStep : public Step {
     auto* keys = reinterpret_cast<Key*>(frame.workspace + elements_bytes_);
     const std::span order(reinterpret_cast<int64_t*>(frame.workspace + (2 * elements_bytes_)),
                           grouping_.items);
-    sorter_.encode(x, keys);
+    if (sorter_.encode(x, keys) && parts_ == 2) spread_nans({keys, x.size()});
     if (width_ == 1) {
       sorter_.order({keys, x.size()}, order.data(), &frame.threads);
     } else {
-      order_slices(keys, order);
+      order_slices(keys, order, reinterpret_cast<Key*>(frame.outputs[0]), &frame.threads);
     }
     label(keys, order, groups);
     if (!grouping_.is_sorted) groups.renumber_by_appearance(grouping_.items, order.data());
@@ -113,17 +114,37 @@ class GroupingStep : public Step {
     }
   }
 
+  /// A complex number is NaN if either part is.
+  void spread_nans(std::span<Key> keys) const {
+    for (std::size_t real = 0; real < keys.size(); real += 2) {
+      const Key greater = std::max(keys[real], keys[real + 1]);
+      if (sorter_.is_nan(greater)) keys[real] = keys[real + 1] = greater;
+    }
+  }
+
   std::span<const Key> item(const Key* elements, int64_t index) const {
     return std::span(elements + (index * width_), width_);
   }
 
-  void order_slices(const Key* keys, std::span<int64_t> order) const {
+  /// By their first keys, which go to `leading`, and then each run of ties by the others.
+  void order_slices(const Key* keys, std::span<int64_t> order, Key* leading,
+                    ThreadPool* threads) const {
     std::iota(order.begin(), order.end(), int64_t{0});
-    std::ranges::sort(order, [&](int64_t first, int64_t second) {
+    if (width_ == 0) return;
+    for (std::size_t index = 0; index < order.size(); ++index)
+      leading[index] = keys[index * width_];
+    sorter_.order({leading, order.size()}, order.data(), threads);
+    const auto precedes = [&](int64_t first, int64_t second) {
       const std::span<const Key> left = item(keys, first);
       const auto [one, other] = std::ranges::mismatch(left, item(keys, second));
       return one == left.end() ? first < second : *one < *other;
-    });
+    };
+    for (auto start = order.begin(); start != order.end();) {
+      const auto end = std::find_if(
+          start, order.end(), [&](int64_t index) { return leading[index] != leading[*start]; });
+      if (end - start > 1) std::sort(start, end, precedes);
+      start = end;
+    }
   }
 
   void label(const Key* keys, std::span<const int64_t> order, const Groups& groups) const {
@@ -145,7 +166,8 @@ class GroupingStep : public Step {
   GroupSearch grouping_;
   Sorter<Key> sorter_;
   FlatReader x_;
-  /// The elements in an item.
+  /// The keys of an element, and of an item.
+  int64_t parts_;
   int64_t width_;
   std::size_t elements_bytes_;
 };
@@ -153,7 +175,7 @@ class GroupingStep : public Step {
 }  // namespace
 
 StepPointer prepare_grouping(const Capability& row, const Layout& x, const GroupSearch& grouping) {
-  return with_key_type(row.dtype, [&]<class Key>(Key) -> StepPointer {
+  return with_key_type(real_dtype(row.dtype), [&]<class Key>(Key) -> StepPointer {
     return std::make_unique<GroupingStep<Key>>(row, x, grouping);
   });
 }

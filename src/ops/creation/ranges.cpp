@@ -6,8 +6,10 @@
 #include "core/fail.hpp"
 #include "kernels/creation/creation.hpp"
 #include "ops/creation/creation.hpp"
-#include "ops/dispatch/dispatch.hpp"
+#include "ops/dispatch/composition.hpp"
 #include "ops/dispatch/promotion.hpp"
+#include "tenon/ops/arithmetic.hpp"
+#include "tenon/ops/movement.hpp"
 
 namespace tenon {
 namespace {
@@ -159,6 +161,21 @@ Tensor linspace(const Scalar& start, const Scalar& stop, std::int64_t count,
   RealRamp ramp = real_division(finite_value(row, start), end, steps);
   if (options.endpoint) ramp.last = end;
   return make_ramp(row, count, ramp, out);
+}
+
+Tensor logspace(double start, double stop, std::int64_t count, const LogspaceOptions& options,
+                const Output& out) {
+  const Capability& row =
+      supported_row("logspace", Op::Linspace, created_dtype(options.dtype, DType::F64, out));
+  check_shape("logspace", {count});
+  return compose(
+      {"logspace", row, {}, {count}}, out, [&](std::span<const Tensor>, const Tensor& result) {
+        const bool is_direct = result.dtype() == DType::F64;
+        const Tensor powers = linspace(start, stop, count, {options.endpoint, DType::F64},
+                                       is_direct ? into(result) : Output());
+        pow(options.base, powers, into(powers));
+        if (!is_direct) copy(powers, into(result));
+      });
 }
 
 Tensor eye(std::int64_t rows, const EyeOptions& options, const Output& out) {

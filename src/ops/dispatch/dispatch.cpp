@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "core/tensor/context.hpp"
-#include "kernels/families.hpp"
 #include "kernels/movement/copy.hpp"
 #include "ops/dispatch/fallback.hpp"
 #include "ops/dispatch/promotion.hpp"
@@ -51,22 +50,6 @@ bool aliases_itself(const Layout& layout) {
   return false;
 }
 
-void check_output(const Request& request, const Tensor& output) {
-  if (output.shape() != request.shape) {
-    reject("{}: the result has shape {}, but the output has {}", request.name, request.shape,
-           output.shape());
-  }
-  if (!output.is_writable()) reject("{}: the output is read-only", request.name);
-  if (aliases_itself(layout_of(output))) {
-    reject("{}: with the strides {}, elements of the output {} share memory", request.name,
-           output.strides(), describe(output));
-  }
-  if (kind_rank(output.dtype()) < kind_rank(request.row.output)) {
-    reject("{}: an output of {} cannot hold a result of {}; convert it with copy()", request.name,
-           output.dtype(), request.row.output);
-  }
-}
-
 Layout result_layout(const Request& request, const Context& context) {
   const DType dtype = request.row.output;
   const bool is_ordered = !request.order.empty() && !is_packed(dtype) &&
@@ -80,37 +63,6 @@ bool clobbers_an_input(const Request& request, const Tensor& output) {
     return !(request.works_in_place && TensorAccess::is_same_view(input, output)) &&
            may_overlap(input, output);
   });
-}
-
-/// Whether its kernel computes a result of halves in f32, and then rounds it.
-bool rounds_halves(Op op) {
-  const bool moves_or_makes = op >= Op::Convert && op <= Op::RandomPermutation;
-  return !moves_or_makes && op != Op::Nextafter && op != Op::Quantize && op != Op::MaxPool;
-}
-
-/// The dtype in which the kernel of a row holds a result before it narrows it, as far as that
-/// matters to the output.
-DType working_dtype(const Capability& row, DType output) {
-  const DType result = arithmetic_dtype(row.output);
-  if (kernels::family::scan.contains(row.op) && !is_integer(result) &&
-      real_dtype(output) == DType::F64)
-    return is_complex(result) ? DType::C128 : DType::F64;
-  if (row.op == Op::DotGeneral || row.op == Op::Einsum) {
-    if (result == DType::I16) return DType::I32;
-    if (result == DType::U16) return DType::U32;
-  }
-  return rounds_halves(row.op) ? kernels::widened(result) : row.output;
-}
-
-/// The row that gives an output of another dtype its values before they are narrowed.
-std::optional<Capability> unrounded_row(const Capability& row, DType output) {
-  const DType working = working_dtype(row, output);
-  if (output == row.output || working == row.output || itemsize(output) < itemsize(row.output))
-    return std::nullopt;
-  Capability wider =
-      kernels::family::quantization.contains(row.op) ? row : table_row(row.op, working);
-  wider.output = working;
-  return wider;
 }
 
 /// Calls `action`, and begins its errors with the name of the request.
@@ -128,6 +80,22 @@ class Dispatcher {
     return {std::move(step), row, kernel};
   }
 };
+
+void check_output(const Request& request, const Tensor& output) {
+  if (output.shape() != request.shape) {
+    reject("{}: the result has shape {}, but the output has {}", request.name, request.shape,
+           output.shape());
+  }
+  if (!output.is_writable()) reject("{}: the output is read-only", request.name);
+  if (aliases_itself(layout_of(output))) {
+    reject("{}: with the strides {}, elements of the output {} share memory", request.name,
+           output.strides(), describe(output));
+  }
+  if (kind_rank(output.dtype()) < kind_rank(request.row.output)) {
+    reject("{}: an output of {} cannot hold a result of {}; convert it with copy()", request.name,
+           output.dtype(), request.row.output);
+  }
+}
 
 DispatchedStep copy_step(const Tensor& source, const Tensor& destination) {
   return Dispatcher::seal(kernels::prepare_copy(layout_of(source), layout_of(destination)),

@@ -93,6 +93,9 @@ using Reference = FunctionRef<void(reference::Sources inputs, reference::Sink re
 Tensor dispatch(const Request& request, const Output& out, Prepare prepare,
                 const std::optional<Reference>& routine = {});
 
+/// Throws unless that tensor can take the result.
+void check_output(const Request& request, const Tensor& output);
+
 /// For the tracer, which runs it later: a copy between tensors of one dtype that do not overlap.
 DispatchedStep copy_step(const Tensor& source, const Tensor& destination);
 

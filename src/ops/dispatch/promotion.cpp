@@ -40,12 +40,6 @@ void convert_number(const Scalar& value, DType dtype, void* destination) {
                                           {.data = static_cast<std::byte*>(destination)}, 1, 1);
 }
 
-int kind_rank(DType dtype) {
-  if (is_bool(dtype)) return 0;
-  if (is_integer(dtype)) return 1;
-  return is_float(dtype) ? 2 : 3;
-}
-
 DType common_dtype(std::string_view caller, DType first, DType second) {
   const std::optional<DType> common = promote_types(first, second);
   if (!common)

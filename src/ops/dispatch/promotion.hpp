@@ -8,9 +8,6 @@
 
 namespace tenon::detail {
 
-/// 0 for bools, 1 for integers, 2 for floats and 3 for complex numbers.
-int kind_rank(DType dtype);
-
 /// `promote_types`, or an error that begins with `caller`.
 DType common_dtype(std::string_view caller, DType first, DType second);
 

@@ -1,28 +1,14 @@
 #include "tenon/ops/arithmetic.hpp"
 
-#include "ops/dispatch/promotion.hpp"
-#include "ops/elementwise/elementwise.hpp"
+#include <cmath>
+
+#include "ops/elementwise/direct_elementwise.hpp"
 #include "tenon/capabilities/rule.hpp"
+#include "tenon/dtype_limits.hpp"
 #include "tenon/ops/bitwise.hpp"
 
 namespace tenon {
-namespace {
-
 using namespace detail;
-
-/// For a storage float: the distance from 1 to the next value, and the least positive value.
-std::complex<float> gaps_of(DType dtype) {
-  switch (dtype) {
-    case DType::F8E4M3FN: return {0x1p-3F, 0x1p-9F};
-    case DType::F8E4M3FNUZ: return {0x1p-3F, 0x1p-10F};
-    case DType::F8E5M2: return {0x1p-2F, 0x1p-16F};
-    case DType::F8E5M2FNUZ: return {0x1p-2F, 0x1p-17F};
-    case DType::F8E8M0: return {1, 0x1p-127F};
-    default: return {0.5F, 0.5F};
-  }
-}
-
-}  // namespace
 
 Tensor add(const Operand& a, const Operand& b, const Output& out) {
   return binary(Op::Add, a, b, out);
@@ -79,6 +65,18 @@ Tensor abs(const Tensor& x, const Output& out) {
 Tensor sign(const Tensor& x, const Output& out) {
   return unary(Op::Sign, x, out);
 }
+Tensor fma(const Operand& a, const Operand& b, const Operand& c, const Output& out) {
+  if (const DirectElementwise<3> call(Op::Fma, {&a, &b, &c}, out); call.is_possible())
+    return call.run();
+  const DType dtype = common_dtype("fma", std::array{a, b, c});
+  return evaluate(Op::Fma, dtype,
+                  std::array{to_tensor("fma", a, dtype), to_tensor("fma", b, dtype),
+                             to_tensor("fma", c, dtype)},
+                  out);
+}
+Tensor make_complex(const Operand& real, const Operand& imag, const Output& out) {
+  return binary(Op::Complex, real, imag, out);
+}
 
 Tensor floor(const Tensor& x, const Output& out) {
   return unary(Op::Floor, x, out);
@@ -92,6 +90,15 @@ Tensor trunc(const Tensor& x, const Output& out) {
 Tensor round(const Tensor& x, const Output& out) {
   return unary(Op::Round, x, out);
 }
+Tensor round(const Tensor& x, std::int64_t decimals, const Output& out) {
+  const bool is_inexact = is_float(real_dtype(x.dtype()));
+  if (decimals == 0 || (decimals > 0 && !is_inexact)) return round(x, out);
+  const double power = std::pow(10, std::abs(static_cast<double>(decimals)));
+  const DType dtype = kernels::widened(arithmetic_dtype(x.dtype()));
+  const bool is_held = !is_integer(dtype) || power <= static_cast<double>(iinfo(dtype).max);
+  return evaluate({"round", Op::RoundDecimals, decimals > 0 ? Form::Plain : Form::Variant},
+                  x.dtype(), std::array{x, scalar_tensor(is_held ? power : 0, dtype)}, out);
+}
 
 Tensor copysign(const Operand& a, const Operand& b, const Output& out) {
   return binary(Op::Copysign, a, b, out);
@@ -99,7 +106,7 @@ Tensor copysign(const Operand& a, const Operand& b, const Output& out) {
 Tensor nextafter(const Operand& a, const Operand& b, const Output& out) {
   const DType dtype = common_dtype("nextafter", std::array{a, b});
   if (!is_float(dtype) || dtype == arithmetic_dtype(dtype)) return binary(Op::Nextafter, a, b, out);
-  const std::complex<float> gaps = gaps_of(dtype);
+  const std::complex<float> gaps(std::complex(finfo(dtype).eps, finfo(dtype).smallest_subnormal));
   return evaluate({"nextafter", Op::Nextafter, Form::Variant}, dtype,
                   std::array{to_tensor("nextafter", a, dtype), to_tensor("nextafter", b, dtype),
                              scalar_tensor(gaps, DType::C64)},

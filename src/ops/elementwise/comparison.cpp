@@ -3,8 +3,10 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "ops/dispatch/composition.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "ops/elementwise/direct_elementwise.hpp"
+#include "tenon/dtype_limits.hpp"
 #include "tenon/ops/reduction.hpp"
 
 namespace tenon {
@@ -97,6 +99,17 @@ bool allclose(const Operand& a, const Operand& b, const CloseOptions& options) {
   return all(closeness("allclose", {a, b}, options, {})).item<bool>();
 }
 
+bool array_equal(const Tensor& a, const Tensor& b, const EqualOptions& options) {
+  if (a.shape() != b.shape()) return false;
+  const bool has_nans = options.equal_nan && is_float(real_dtype(a.dtype()));
+  Tensor holds;
+  fused(a.numel(), [&] {
+    holds = all(has_nans ? closeness("array_equal", {a, b}, {0, 0, true}, {})
+                         : compare({"array_equal", Op::Compare}, a, b, {}));
+  });
+  return holds.item<bool>();
+}
+
 Tensor isnan(const Tensor& x, const Output& out) {
   return unary(Op::Isnan, x, out);
 }
@@ -110,6 +123,23 @@ Tensor signbit(const Tensor& x, const Output& out) {
   return unary(Op::Signbit, x, out);
 }
 
+Tensor nan_to_num(const Tensor& x, const NanToNumOptions& options, const Output& out) {
+  if (!is_float(real_dtype(x.dtype()))) return unary(Op::NanToNum, x, out);
+  const FloatInfo limits = finfo(x.dtype());
+  const std::complex infinities(options.posinf.value_or(limits.max),
+                                options.neginf.value_or(limits.min));
+  return evaluate(
+      Op::NanToNum, x.dtype(),
+      std::array{x, scalar_tensor(options.nan, DType::F64), scalar_tensor(infinities, DType::C128)},
+      out);
+}
+
+Tensor fmax(const Operand& a, const Operand& b, const Output& out) {
+  return binary(Op::Fmax, a, b, out);
+}
+Tensor fmin(const Operand& a, const Operand& b, const Output& out) {
+  return binary(Op::Fmin, a, b, out);
+}
 Tensor maximum(const Operand& a, const Operand& b, const Output& out) {
   return binary(Op::Maximum, a, b, out);
 }

@@ -36,6 +36,24 @@ Tensor rsqrt(const Tensor& x, const Output& out) {
 Tensor erf(const Tensor& x, const Output& out) {
   return unary(Op::Erf, x, out);
 }
+Tensor exp2(const Tensor& x, const Output& out) {
+  return unary(Op::Exp2, x, out);
+}
+Tensor cbrt(const Tensor& x, const Output& out) {
+  return unary(Op::Cbrt, x, out);
+}
+Tensor erfc(const Tensor& x, const Output& out) {
+  return unary(Op::Erfc, x, out);
+}
+Tensor erfinv(const Tensor& x, const Output& out) {
+  return unary(Op::Erfinv, x, out);
+}
+Tensor lgamma(const Tensor& x, const Output& out) {
+  return unary(Op::Lgamma, x, out);
+}
+Tensor sinc(const Tensor& x, const Output& out) {
+  return unary(Op::Sinc, x, out);
+}
 Tensor logaddexp(const Operand& a, const Operand& b, const Output& out) {
   return binary(Op::Logaddexp, a, b, out);
 }

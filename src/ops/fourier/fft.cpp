@@ -25,6 +25,8 @@ struct Function {
   std::string_view name;
   Op op;
   Heading heading;
+  /// Whether it is the signal that is Hermitian: the real transform then runs the other way.
+  bool is_hermitian = false;
 };
 
 double scale_of(FftNorm norm, Heading heading, std::int64_t length) {
@@ -64,11 +66,15 @@ std::vector<FourierAxis> plan_stages(const Function& function, const Tensor& x,
       reject("{}: the length along axis {} of {} must be at least 1, not {}", function.name,
              axes[index], x.shape(), length);
     }
-    stages.push_back({.axis = static_cast<std::size_t>(axes[index]),
-                      .length = length,
-                      .heading = function.heading,
-                      .is_real = is_real,
-                      .scale = scale_of(options.norm, function.heading, length)});
+    stages.push_back(
+        {.axis = static_cast<std::size_t>(axes[index]),
+         .length = length,
+         .heading = function.heading,
+         .is_real = is_real,
+         .scale = scale_of(options.norm,
+                           function.is_hermitian ? opposite(function.heading) : function.heading,
+                           length),
+         .conjugates = function.is_hermitian});
   }
   if (function.op != Op::Irfft) std::ranges::reverse(stages);
   return stages;
@@ -162,6 +168,14 @@ Tensor rfft(const Tensor& x, const FftOptions& options, const Output& out) {
 
 Tensor irfft(const Tensor& x, const FftOptions& options, const Output& out) {
   return transform_axis({"irfft", Op::Irfft, Heading::Backward}, x, options, out);
+}
+
+Tensor hfft(const Tensor& x, const FftOptions& options, const Output& out) {
+  return transform_axis({"hfft", Op::Irfft, Heading::Backward, true}, x, options, out);
+}
+
+Tensor ihfft(const Tensor& x, const FftOptions& options, const Output& out) {
+  return transform_axis({"ihfft", Op::Rfft, Heading::Forward, true}, x, options, out);
 }
 
 Tensor fftn(const Tensor& x, const FftnOptions& options, const Output& out) {

@@ -151,6 +151,19 @@ Tensor matmul(const Tensor& left, const Tensor& right, const Output& out) {
   return linear(left, Weights::of(right), {}, out);
 }
 
+Tensor linear(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias,
+              const Output& out) {
+  if (weight.rank() != 2 || x.rank() == 0 || x.size(-1) != weight.size(1))
+    reject("linear: the weight {} is not [outputs, inputs] for {}", describe(weight), describe(x));
+  const DType product =
+      product_row("linear", Op::DotGeneral, std::array{x.dtype(), weight.dtype()}).output;
+  if (bias && kind_rank(bias->dtype()) > kind_rank(product))
+    reject("linear: a product of {} cannot take a bias of {}", product, bias->dtype());
+  return explained(
+      [] { return "linear"; },
+      [&] { return detail::linear(x, Weights::of(weight.transpose()), {.addend = bias}, out); });
+}
+
 Tensor detail::linear(const Tensor& left, const Weights& right, const LinearOptions& options,
                       const Output& out) {
   const Capability& row =

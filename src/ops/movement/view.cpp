@@ -123,6 +123,14 @@ Tensor Tensor::reshape(const Shape& shape) const {
   return clone().reshape(complete);
 }
 
+Tensor Tensor::view(const Shape& shape) const {
+  if (!reshaped_strides(layout_of(*this), fill_in_unknown_size(*this, shape))) {
+    fail(ErrorCode::CopyForbidden, "view: {} with the strides {} has no view of shape {}",
+         describe(*this), strides_, shape);
+  }
+  return reshape(shape);
+}
+
 Tensor Tensor::transpose() const {
   IntList order = resolve_axes("transpose", {}, shape_.size());
   std::ranges::reverse(order);

@@ -28,6 +28,8 @@ struct Reduction {
   Op op;
   WhenEmpty when_empty = WhenEmpty::Identity;
   kernels::Statistic statistic = {};
+  /// The variant of a fold leaves NaN out.
+  Form form = Form::Plain;
 };
 
 bool is_total(Op op) {
@@ -58,7 +60,8 @@ StepPointer prepare_reduction(const Signature& signature, const Fusable& call,
   for (std::size_t axis = 0; output.rank() < elements.layout.rank(); ++axis) {
     if (call.axes[axis]) output.insert_axis(axis, 1, 0);
   }
-  const kernels::ReductionOperands operands{elements, call.axes, output};
+  const kernels::ReductionOperands operands{elements, call.axes, output,
+                                            call.form == Form::Variant};
   if (kernels::family::fold.contains(row.op)) return kernels::prepare_fold(row, operands);
   if (row.op == Op::Nonzero || (row.op == Op::ReduceNorm && call.statistic.order == 0)) {
     // Elements that are read as bools sum to the count of those that are not zero.
@@ -75,7 +78,8 @@ std::optional<Tensor> reduce_directly(const Capability& row, const Tensor& x,
   constexpr std::int64_t most_elements = 256;
   const std::int64_t count = dense_count(x);
   if (count == 0 || count > most_elements || Deferral::active != nullptr ||
-      row.result != Support::Native || row.output != x.dtype() || itemsize(x.dtype()) < 4)
+      fusable.form != Form::Plain || row.result != Support::Native || row.output != x.dtype() ||
+      itemsize(x.dtype()) < 4)
     return std::nullopt;
   const bool is_statistic = kernels::family::statistic.contains(row.op) && is_float(x.dtype()) &&
                             fusable.statistic.order != 0 && shape.numel() == 1;
@@ -97,9 +101,10 @@ std::optional<Tensor> reduce_directly(const Capability& row, const Tensor& x,
 
 Tensor reduce(const Reduction& reduction, const Tensor& x, const Axes& axes,
               const ReduceOptions& options, const Output& out) {
-  const auto& [name, op, when_empty, statistic] = reduction;
+  const auto& [name, op, when_empty, statistic, form] = reduction;
   const Capability row = reduction_row(name, op, x, options.dtype);
   const Fusable call{.kind = Fusable::Kind::Reduction,
+                     .form = form,
                      .axes = axis_set(resolve_axes(name, axes, x.shape().size())),
                      .statistic = statistic};
   Shape shape;
@@ -117,6 +122,8 @@ Tensor reduce(const Reduction& reduction, const Tensor& x, const Axes& axes,
   };
   const auto by_lanes = [&](reference::Sources sources, reference::Sink result) {
     const kernels::Statistic& asked = call.statistic;
+    if (call.form != Form::Plain)
+      fail(ErrorCode::Unsupported, "the reference backend has no code for this");
     reference::reduce({row.op, asked.order, asked.correction, asked.takes_root},
                       terms_for(row, sources[0]), axes_in(call.axes, x.shape().size()), result);
   };
@@ -199,6 +206,12 @@ Tensor scan(std::string_view name, Op op, const Tensor& x, const Axes& axis,
 
 Tensor detail::fold(Op op, const Tensor& x, const Axes& axes, const ReduceOptions& options) {
   return reduce({to_string(op), op}, x, axes, options, {});
+}
+
+Tensor detail::fold_numbers(std::string_view name, Op op, const Tensor& x, const Axes& axes,
+                            const ReduceOptions& options, const Output& out) {
+  const WhenEmpty when_empty = is_total(op) ? WhenEmpty::Identity : WhenEmpty::Refuse;
+  return reduce({name, op, when_empty, {}, Form::Variant}, x, axes, options, out);
 }
 
 Tensor detail::reduce_into(const Capability& row, const Fusable& call, const ReducedTerms& terms,

@@ -9,6 +9,10 @@ namespace tenon::detail {
 /// A sum, product, mean, maximum or minimum, in which reducing no elements gives the identity.
 Tensor fold(Op op, const Tensor& x, const Axes& axes, const ReduceOptions& options);
 
+/// A sum, product, maximum or minimum in a float dtype, in which the identity stands for NaN.
+Tensor fold_numbers(std::string_view name, Op op, const Tensor& x, const Axes& axes,
+                    const ReduceOptions& options, const Output& out);
+
 /// What a reduction reads.
 struct ReducedTerms {
   const Expression& formula;

@@ -6,9 +6,9 @@
 #include "core/fail.hpp"
 #include "kernels/movement/copy.hpp"
 #include "kernels/sort/sort.hpp"
-#include "ops/dispatch/dispatch.hpp"
+#include "ops/dispatch/composition.hpp"
 #include "ops/dispatch/promotion.hpp"
-#include "tenon/ops/movement.hpp"
+#include "tenon/ops/indexing.hpp"
 #include "tenon/ops/views.hpp"
 
 namespace tenon {
@@ -58,7 +58,8 @@ struct Variant {
 /// room for the most, and another copies out those that there are. Here only the values are cut.
 UniqueAllResult find_groups(const Variant& variant, const Tensor& items,
                             const UniqueOptions& options) {
-  const bool needs_positions = !options.sorted || (options.axis && items.rank() > 1);
+  const bool needs_positions =
+      !options.sorted || (options.axis && items.rank() > 1) || is_complex(items.dtype());
   const Shape shape = options.axis ? items.shape() : Shape{items.numel()};
   const kernels::GroupSearch grouping{
       .items = shape[0],
@@ -113,6 +114,45 @@ Tensor sort(const Tensor& x, std::int64_t axis, const SortOptions& options, cons
 
 Tensor argsort(const Tensor& x, std::int64_t axis, const SortOptions& options, const Output& out) {
   return sort_whole(Op::Argsort, x, axis, options, out);
+}
+
+Tensor partition(const Tensor& x, const IntList& kth, std::int64_t axis, const Output& out) {
+  const Capability& row = supported_row("partition", Op::Partition, x.dtype());
+  const IntList along = resolve_axes("partition", axis, x.shape().size());
+  const std::int64_t length = x.size(axis);
+  std::vector<std::int64_t> ranks;
+  for (const std::int64_t position : kth) {
+    if (position < -length || position >= length)
+      reject("partition: the position {} is outside axis {} of {}", position, axis, describe(x));
+    ranks.push_back(position < 0 ? position + length : position);
+  }
+  std::ranges::sort(ranks);
+  return dispatch({.name = "partition", .row = row, .inputs = {&x, 1}, .shape = x.shape()}, out,
+                  [&](const Signature& signature) {
+                    return kernels::prepare_partition(
+                        signature.row,
+                        {signature.inputs[0], along, kernels::SortDirection::Ascending}, ranks,
+                        signature.output);
+                  });
+}
+
+Tensor lexsort(const std::vector<Tensor>& keys, std::int64_t axis, const Output& out) {
+  if (keys.empty()) reject("lexsort: it needs a key");
+  for (const Tensor& key : keys) {
+    supported_row("lexsort", Op::Lexsort, key.dtype());
+    if (key.shape() != keys[0].shape())
+      reject("lexsort: the keys {} and {} differ in shape", describe(keys[0]), describe(key));
+  }
+  // Each stable sort keeps the order of the one before among its ties.
+  const auto sort_in_turn = [&](std::span<const Tensor> inputs, const Tensor& order) {
+    argsort(inputs[0], axis, into(order));
+    for (const Tensor& key : inputs.subspan(order.rank() == 0 ? inputs.size() : 1)) {
+      const Tensor moves = argsort(take_along_axis(key, order, axis), axis);
+      copy(take_along_axis(order, moves, axis), into(order));
+    }
+  };
+  return compose({"lexsort", table_row(Op::Lexsort, keys[0].dtype()), keys, keys[0].shape()}, out,
+                 sort_in_turn);
 }
 
 TopkResult topk(const Tensor& x, std::int64_t k, const TopkOptions& options, const Output& out) {

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from ops.everyday import EVERYDAY
 from ops.operands import BYTES, FAR, NEAR, STORED, Array, Maker, itemsize
 
 FLOATS = ("f16", "bf16", "f32", "f64")
@@ -242,6 +243,13 @@ def random_numbers() -> Iterator[Operation]:
     yield Operation("random", "bernoulli", ("bool",))
 
 
+def everyday() -> Iterator[Operation]:
+    """Beyond the cache, only the widest dtype is timed."""
+    for name, each in EVERYDAY.items():
+        yield Operation(each.family, name, each.dtypes, PLAIN, each.operands, sizes=(NEAR,))
+        yield Operation(each.family, name, each.dtypes[-1:], PLAIN, each.operands, sizes=(FAR,))
+
+
 GROUPS = [
     elementwise,
     conversions,
@@ -252,6 +260,7 @@ GROUPS = [
     fourier,
     decompositions,
     random_numbers,
+    everyday,
 ]
 OPERATIONS = [operation for group in GROUPS for operation in group()]
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ops.catalogue import DECOMPOSITION, Operation
+from ops.everyday import EVERYDAY
 from ops.operands import STORED, Array
 
 Call = Callable[[], Any]
@@ -86,6 +87,8 @@ class NumPy:
             return None
         if operation.family == DECOMPOSITION:
             return decomposition(np, operation.function, operands)
+        if each := EVERYDAY.get(operation.function):
+            return partial(each.numpy, np, *operands) if each.numpy else None
         random = np.random.default_rng(1)
         draws = x.dtype in [np.float32, np.float64]
         special: dict[str, Call | None] = {
@@ -143,6 +146,8 @@ class PyTorch:
         operands = [torch.from_numpy(a).view(self.dtype(DTYPE_NAMES[a.dtype.name])) for a in arrays]
         if operation.family == DECOMPOSITION:
             return decomposition(torch, operation.function, operands)
+        if each := EVERYDAY.get(operation.function):
+            return partial(each.torch, torch, *operands) if each.torch else None
         x, last = operands[0], operands[-1]
         is_byte_matrix = x.dtype == torch.int8
         special: dict[str, Call] = {

@@ -88,7 +88,7 @@ void use_threads(int count) {
 }
 
 void choose(const char* function, int axis, const char* text) {
-  for (const Functions& functions : {operations, programs(), formulas()}) {
+  for (const Functions& functions : {operations, everyday(), programs(), formulas()}) {
     if (functions.contains(function)) chosen = functions.at(function);
   }
   arguments = {.operands = {}, .axis = axis, .text = text};

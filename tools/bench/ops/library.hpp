@@ -19,6 +19,7 @@ struct Arguments {
 using In = const Arguments&;
 using Functions = std::map<std::string, std::function<Tensor(In)>>;
 
+Functions everyday();
 Functions programs();
 Functions formulas();
 

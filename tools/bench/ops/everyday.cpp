@@ -1,0 +1,65 @@
+// The calls of everyday.py.
+#include "library.hpp"
+
+namespace tenon::bench {
+
+Functions everyday() {
+  static Generator generator(1);
+  return {
+      {"array_equal", [](In in) { return full({}, array_equal(in[0], in[1])); }},
+      {"average", [](In in) { return average(in[0], 1, {in[1]}); }},
+      {"bartlett", [](In in) { return bartlett(in[0].numel()); }},
+      {"bincount", [](In in) { return bincount(in[0]); }},
+      {"blackman", [](In in) { return blackman(in[0].numel()); }},
+      {"cbrt", [](In in) { return cbrt(in[0]); }},
+      {"cdist", [](In in) { return cdist(in[0], in[1]); }},
+      {"choice",
+       [](In in) { return generator.choice(100, in[0].shape(), {.probabilities = in[2]}); }},
+      {"complex", [](In in) { return make_complex(in[0], in[1]); }},
+      {"convolve", [](In in) { return convolve(in[0], in[1]); }},
+      {"corrcoef", [](In in) { return corrcoef(in[0]); }},
+      {"correlate", [](In in) { return correlate(in[0], in[1]); }},
+      {"cov", [](In in) { return cov(in[0]); }},
+      {"diff", [](In in) { return diff(in[0]); }},
+      {"digitize", [](In in) { return digitize(in[0], in[1]); }},
+      {"erfc", [](In in) { return erfc(in[0]); }},
+      {"erfinv", [](In in) { return erfinv(in[0]); }},
+      {"exp2", [](In in) { return exp2(in[0]); }},
+      {"fma", [](In in) { return fma(in[0], in[1], in[2]); }},
+      {"fmax", [](In in) { return fmax(in[0], in[1]); }},
+      {"fmin", [](In in) { return fmin(in[0], in[1]); }},
+      {"gradient", [](In in) { return gradient(in[0]); }},
+      {"hamming", [](In in) { return hamming(in[0].numel()); }},
+      {"hanning", [](In in) { return hanning(in[0].numel()); }},
+      {"hfft", [](In in) { return hfft(in[0], {256}); }},
+      {"histogram", [](In in) { return histogram(in[0], {100}).counts; }},
+      {"ihfft", [](In in) { return ihfft(in[0]); }},
+      {"interp", [](In in) { return interp(in[0], in[1], in[2]); }},
+      {"isin", [](In in) { return isin(in[0], in[1]); }},
+      {"kaiser", [](In in) { return kaiser(in[0].numel(), 8); }},
+      {"lexsort", [](In in) { return lexsort(in.operands); }},
+      {"lgamma", [](In in) { return lgamma(in[0]); }},
+      {"linear", [](In in) { return linear(in[0], in[1], in[2]); }},
+      {"logspace", [](In in) { return logspace(0, 3, in[0].numel()); }},
+      {"median", [](In in) { return median(in[0], 1); }},
+      {"nan_to_num", [](In in) { return nan_to_num(in[0]); }},
+      {"nanargmax", [](In in) { return nanargmax(in[0], 1); }},
+      {"nanmax", [](In in) { return nanmax(in[0], 1); }},
+      {"nanmean", [](In in) { return nanmean(in[0], 1); }},
+      {"nanquantile", [](In in) { return nanquantile(in[0], 0.9, 1); }},
+      {"nansum", [](In in) { return nansum(in[0], 1); }},
+      {"nanvar", [](In in) { return nanvar(in[0], 1); }},
+      {"partition", [](In in) { return partition(in[0], 99).select(1, 99); }},
+      {"permutation", [](In in) { return generator.permutation(in[0]); }},
+      {"quantile", [](In in) { return quantile(in[0], 0.9); }},
+      {"round", [](In in) { return round(in[0], 2); }},
+      {"sinc", [](In in) { return sinc(in[0]); }},
+      {"stft", [](In in) { return stft(in[0], 512, {.window = in[1]}); }},
+      {"trapezoid", [](In in) { return trapezoid(in[0]); }},
+      {"unique", [](In in) { return unique(in[0]); }},
+      {"unravel_index", [](In in) { return unravel_index(in[0], {10, 10, 10})[1]; }},
+      {"unwrap", [](In in) { return unwrap(in[0]); }},
+  };
+}
+
+}  // namespace tenon::bench
