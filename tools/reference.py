@@ -10,7 +10,8 @@ INTRODUCTION = """# API reference
 
 `tools/dev docs` generates this page from the public headers. Names are in the namespace `tenon`,
 and those of `tenon/onnx` in `tenon::onnx`. `<tenon/tenon.hpp>` and `<tenon/onnx.hpp>` include all
-but `tenon/reference.hpp` and `tenon/mpi.hpp`, whose names are in `tenon::mpi`.
+but `tenon/eigen.hpp`, `tenon/mdspan.hpp`, `tenon/reference.hpp` and `tenon/mpi.hpp`, whose names
+are in `tenon::mpi`.
 """
 
 SCAFFOLDING = re.compile(r"#|namespace [\w:]+ \{$|\}  // namespace|// (clang-format|NOLINT)")

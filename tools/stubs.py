@@ -27,7 +27,8 @@ REWRITES = {
 }
 
 
-ARRAY_METHODS = """    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType: ...
+ARRAY_METHODS = """\
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType: ...
     def to_device(self, device: Device, /, *, stream: None = None) -> Tensor: ...
 """
 

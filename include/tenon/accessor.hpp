@@ -8,6 +8,9 @@
 #include <memory>
 #include <utility>
 
+// Its check of the language standard must come before any code that needs C++20.
+#include "tenon/dtype.hpp"
+
 namespace tenon {
 
 /// What `Tensor::accessor` gives. It keeps the elements alive.

@@ -29,6 +29,13 @@ struct ListEntry {
 template <class Range>
 using RangeElement = typename decltype(std::span(std::declval<const Range&>()))::value_type;
 
+class IntList;
+
+/// A contiguous range of integers that is no text.
+template <class Range>
+concept IntegerRange = !std::is_base_of_v<IntList, Range> && std::integral<RangeElement<Range>> &&
+                       (sizeof(RangeElement<Range>) > 1);
+
 /// A list of integers that needs no allocation while it is short.
 class IntList {
  public:
@@ -41,9 +48,8 @@ class IntList {
   IntList(std::initializer_list<ListEntry> entries) {
     for (const ListEntry entry : entries) push_back(entry.value);
   }
-  template <class Range>
-    requires(!std::is_base_of_v<IntList, Range>) && std::integral<RangeElement<Range>> &&
-            (sizeof(RangeElement<Range>) > 1)
+  IntList(const std::vector<std::int64_t>& values) : IntList(std::span(values)) {}
+  template <IntegerRange Range>
   IntList(const Range& values) {
     for (const auto value : values) push_back(static_cast<std::int64_t>(value));
   }
@@ -137,6 +143,8 @@ class Axes {
   Axes(std::initializer_list<ListEntry> axes) : Axes(IntList(axes)) {}
   Axes(const std::vector<std::int64_t>& axes) : Axes(IntList(axes)) {}
   Axes(std::span<const std::int64_t> axes) : Axes(IntList(axes)) {}
+  template <IntegerRange Range>
+  Axes(const Range& axes) : Axes(IntList(axes)) {}
   Axes(IntList axes) : list_(std::move(axes)), all_(false) {}
 
   bool is_all() const { return all_; }

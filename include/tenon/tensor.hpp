@@ -195,7 +195,8 @@ class Tensor {
   T* data() const {
     return static_cast<T*>(typed_data(dtype_of<std::remove_const_t<T>>, !std::is_const_v<T>));
   }
-  /// The elements of a contiguous tensor, in row-major order. `T` is as for `data`.
+  /// The elements of a contiguous tensor, in row-major order. `T` is as for `data`, and like that
+  /// it does not keep them alive.
   template <class T>
     requires Element<std::remove_const_t<T>>
   std::span<T> span() const {

@@ -142,9 +142,10 @@ void bind_generator(nb::module_& module) {
       "x"_a, "axis"_a = 0);
   define(
       generator, "choice",
-      [](Generator& self, InOrNumber x, const Shape& shape, bool replace, OptionalIn p,
-         int64_t axis, Out out) {
+      [](Generator& self, InOrNumber x, const std::optional<IntList>& size, bool replace,
+         OptionalIn p, int64_t axis, Out out) {
         const Operand given = x;
+        const Shape shape = size ? Shape(std::span(*size)) : Shape();
         const ChoiceOptions options{replace, p, axis};
         if (given.tensor() != nullptr && given.tensor()->rank() != 0)
           return self.choice(*given.tensor(), shape, options, out);
@@ -152,7 +153,7 @@ void bind_generator(nb::module_& module) {
         if (!is_integer(count.dtype())) throw nb::type_error("choice takes an integer, or items");
         return self.choice(count.item<int64_t>(), shape, options, out);
       },
-      "x"_a, "size"_a = nb::tuple(), "replace"_a = true, "p"_a = nb::none(), "axis"_a = 0);
+      "x"_a, "size"_a = nb::none(), "replace"_a = true, "p"_a = nb::none(), "axis"_a = 0);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "define.hpp"
 #include "tenon/ops/activation.hpp"
+#include "tenon/ops/indexing.hpp"
 
 namespace tenon::python {
 namespace {
@@ -65,6 +66,9 @@ void bind_elementwise(nb::module_& module) {
       module, "where",
       [](In condition, InOrNumber a, InOrNumber b, Out out) { return where(condition, a, b, out); },
       "condition"_a, "a"_a, "b"_a);
+  module.def(
+      "where", [](In condition) { return tuple_of(compute([&] { return nonzero(condition); })); },
+      "condition"_a, "Alone, it is `nonzero`.");
   define(
       module, "leaky_relu", [](In x, double slope, Out out) { return leaky_relu(x, {slope}, out); },
       "x"_a, "negative_slope"_a = LeakyReluOptions().negative_slope);

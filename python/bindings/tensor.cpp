@@ -107,6 +107,13 @@ void bind_numbers(nb::class_<Tensor>& tensor) {
       .def(
           "__complex__", [](In self) { return nb::handle(&PyComplex_Type)(item_of(self)); },
           nb::sig("def __complex__(self) -> complex"))
+      .def(
+          "__round__",
+          [](In self, nb::handle digits) {
+            return nb::module_::import_("builtins").attr("round")(item_of(self), digits);
+          },
+          "ndigits"_a = nb::none(),
+          nb::sig("def __round__(self, ndigits: int | None = None) -> typing.Any"))
       .def("__index__", [](In self) {
         if (self.rank() != 0 || !is_integer(self.dtype()))
           throw nb::type_error("only an integer tensor of no axes is an index");

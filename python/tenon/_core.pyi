@@ -6,7 +6,7 @@ import os
 import pathlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, overload
 
 from numpy.typing import NDArray
 
@@ -457,6 +457,7 @@ class Tensor:
     def __int__(self) -> int: ...
     def __float__(self) -> float: ...
     def __complex__(self) -> complex: ...
+    def __round__(self, ndigits: int | None = None) -> Any: ...
     def __index__(self) -> int: ...
     @property
     def T(self) -> Tensor: ...
@@ -706,7 +707,7 @@ class Generator:
     def choice(
         self,
         x: TensorLike,
-        size: Integers = (),
+        size: Integers | None = None,
         replace: builtins.bool = True,
         p: TensorLike | None = None,
         axis: int = 0,
@@ -830,9 +831,14 @@ def clamp(
     *,
     out: Output | None = None,
 ) -> Tensor: ...
+@overload
 def where(
     condition: TensorLike, a: TensorLike, b: TensorLike, *, out: Output | None = None
 ) -> Tensor: ...
+@overload
+def where(condition: TensorLike) -> tuple[Tensor, ...]:
+    """Alone, it is `nonzero`."""
+
 def leaky_relu(
     x: TensorLike, negative_slope: float = 0.01, *, out: Output | None = None
 ) -> Tensor: ...

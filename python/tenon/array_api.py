@@ -6,7 +6,7 @@ from typing import Any
 from tenon import _core
 from tenon._core import DType
 from tenon.errors import InvalidArgument
-from tenon.typing import Device
+from tenon.typing import Device, DTypeLike
 
 __all__ = ["e", "inf", "isdtype", "nan", "newaxis", "pi"]
 
@@ -29,10 +29,9 @@ STANDARD_DTYPES = (
 )
 
 
-def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
+def isdtype(dtype: DTypeLike, kind: DType | str | tuple[DType | str, ...]) -> bool:
     """Whether it is that dtype, of a kind such as "real floating", or any in a tuple."""
-    if not isinstance(dtype, DType):
-        raise TypeError(f"expected a dtype of tenon, not {dtype!r}")
+    dtype = _core.result_type(dtype)
     if isinstance(kind, tuple):
         return any(isdtype(dtype, each) for each in kind)
     if not isinstance(kind, str):

@@ -45,7 +45,7 @@ std::vector<std::string> element_texts(const Tensor& tensor, std::string_view sp
   const std::string pattern = fmt::format("{{:{}}}", specification);
   const auto formatted = [&](auto value) { return fmt::format(fmt::runtime(pattern), value); };
   const auto real = [&](double value) {
-    const std::string shortest = real_text(value, real_dtype(tensor.dtype()));
+    std::string shortest = real_text(value, real_dtype(tensor.dtype()));
     if (specification.empty()) return shortest;
     // Without a precision or a type, it is the fewest digits that are padded.
     const bool has_digits = specification.find_first_of(".aAeEfFgG") != std::string_view::npos;

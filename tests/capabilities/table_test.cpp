@@ -211,8 +211,10 @@ static_assert(capability(Op::Add, DType::F32, DType::F32, DType::I64).result ==
 TEST_CASE("rows for an output dtype say whether a call copies, or is refused") {
   using enum DType;
   for (const Probe& probe : chosen_probes()) {
-    // These take their dtype from the output, or have operands of several kinds.
-    if (probe.op == Op::Convert || probe.op == Op::View || probe.op >= Op::Quantize) continue;
+    // These take their dtype from the output, have operands of several kinds, or give only reals.
+    if (probe.op == Op::Convert || probe.op == Op::View || probe.name == "identity" ||
+        probe.op >= Op::Quantize || probe.name == "svdvals")
+      continue;
     for (const DType dtype : {I8, I16, F16, BF16, F32, C64, F8E5M2}) {
       if (capability(probe.op, dtype).result == Support::Unsupported) continue;
       Random random(static_cast<std::size_t>(dtype), 20);

@@ -57,7 +57,7 @@ TEST_CASE("a span covers a contiguous tensor") {
   std::ranges::reverse(x.span<int>());
   CHECK(x.to_vector<int>() == Ints{5, 4, 3, 2, 1, 0});
   CHECK(Tensor().span<const float>().empty());
-  CHECK(failure_of([&] { x.transpose().span<int>(); }).says("call contiguous()"));
+  CHECK(failure_of([&] { x.transpose().span<int>(); }).says("use accessor()"));
 }
 
 TEST_CASE("tensors come from nested braces and contiguous ranges") {
@@ -80,6 +80,8 @@ TEST_CASE("shapes and axes take any integers") {
   CHECK(zeros({sizes[0], 4, sizes.size()}).shape() == Shape{2, 4, 2});
   CHECK(zeros(sizes).shape() == Shape{2, 3});
   CHECK(sum(ones(sizes), {sizes.size() - 1}).shape() == Shape{2});
+  const std::initializer_list<std::int64_t> order{1, 0};
+  CHECK(zeros(order).permute(order).permute(std::array{0, 1}).shape() == Shape{0, 1});
   CHECK(broadcast_shapes({{3, 1}, {4}, {2, 1, 1}}) == Shape{2, 3, 4});
 }
 

@@ -126,7 +126,7 @@ def test_a_missing_value_spoils_only_its_own_fit(dtype):
 
 
 def test_a_rank_is_not_judged_by_a_singular_value_that_overflows(dtype):
-    with pytest.raises(ValueError, match="matrix_rank: .*overflows"):
+    with pytest.raises(ValueError, match=r"matrix_rank: .*overflows"):
         tenon.matrix_rank(np.full((4, 4), np.finfo(dtype).max / 2, dtype))
 
 

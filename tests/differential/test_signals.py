@@ -46,6 +46,11 @@ def test_gradient_and_trapezoid(random, dtype, shape):
     assert tenon.trapezoid(y[:1], axis=0).tolist() == [0] * shape[1]
 
 
+def test_coordinates_may_be_large_integers_or_even():
+    assert tenon.trapezoid([1.0, 2, 4], 17 * 10**17 + np.array([0, 100, 200])) == 450
+    assert_matches(tenon.gradient([1, np.nan, 4, 5], [0, 1, 2, 3]), [np.nan, 1.5, np.nan, 1])
+
+
 @pytest.mark.parametrize("dtype", ["int16", "float32", "float64"])
 @pytest.mark.parametrize("options", [{}, {"period": 4, "axis": 0}, {"discont": 7}])
 def test_unwrap(random, dtype, options):
@@ -62,6 +67,7 @@ def test_interp(random, dtype):
     x = np.r_[xp, random.normal(size=3000), np.inf, -np.inf, np.nan].astype("float32")
     for ends in [(), (7, -7)]:
         assert_matches(tenon.interp(x, xp, fp, *ends), np.interp(x, xp, fp, *ends), dtype, scale=8)
+    assert tenon.interp([0, 1], [-np.inf, 2], [1, 2]).tolist() == [2, 2]
     assert tenon.interp([0, 1, 2], [1], [5]).tolist() == [5, 5, 5]
     assert tenon.interp([0, 0.5, 1.5], [0, 1, 2], [1, np.inf, 1]).tolist() == [1, np.inf, np.inf]
 
@@ -188,6 +194,7 @@ X = np.arange(4.0)
         (lambda: tenon.gradient(X[:2], edge_order=2), "needs 3 samples"),
         (lambda: tenon.gradient(X, X[1:]), "coordinates .* do not fit"),
         (lambda: tenon.interp(X, -X, X), "xp must ascend"),
+        (lambda: tenon.interp(X, X, X, left=1j), "must be real"),
         (lambda: tenon.convolve(X, []), "vectors with elements"),
         (lambda: tenon.unwrap(X, period=0), "period must be positive"),
         (lambda: tenon.stft(X, 8, center=False), "too short"),

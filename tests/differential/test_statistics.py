@@ -236,6 +236,24 @@ def test_choice_and_shuffle():
     assert (x - x[0] == [[0], [4], [8]]).all()
 
 
+def test_correlations_do_not_depend_on_scale():
+    x = np.float32([[1, 2, 4], [3, 1, 0]])
+    for scale in [1e20, 1e-24]:
+        assert_matches(tenon.corrcoef(x * np.float32([[scale], [1]])), np.corrcoef(x), "float32")
+
+
+def test_nan_reductions_in_a_narrow_dtype_total_in_f32():
+    x = np.float32([300, -300, 0, 0, 0, 0, np.nan])
+    assert_matches(tenon.nanvar(x, dtype="f16"), 30000, "float16")
+    assert_matches(tenon.nanmean(np.tile(abs(x), 1000), dtype="f16"), 100, "float16")
+
+
+def test_equal_bins_suit_narrow_floats():
+    assert tenon.histogram(np.float16([0.1, 0.7]), 2, (0.1, 0.7)).counts.tolist() == [1, 1]
+    assert tenon.histogram(np.float32([1, 2]), 2, (0, 1e300)).edges.tolist() == [0, 5e299, 1e300]
+    assert tenon.histogram(np.float32([1e8]), 2, density=True).counts.tolist() == [0, 2]
+
+
 X = np.arange(4.0)
 
 
@@ -248,6 +266,8 @@ X = np.arange(4.0)
         (lambda: tenon.histogram(X / 0), "not finite"),
         (lambda: tenon.histogram(X, [2, 1]), "1 follows 2"),
         (lambda: tenon.histogram(X, 0), "there must be a bin"),
+        (lambda: tenon.histogram([1e300]), "too narrow for 10 bins"),
+        (lambda: tenon.nanmean(X, dtype="i64"), "cannot be computed in i64"),
         (lambda: tenon.bincount([3, -1]), "-1 is negative"),
         (lambda: tenon.bincount([1], X), "weights"),
         (lambda: tenon.digitize(X, [1, 3, 2]), "neither ascend nor descend"),

@@ -60,7 +60,7 @@ Tensor abs(const Tensor& x, const Output& out);
 Tensor sign(const Tensor& x, const Output& out);
 [[nodiscard]] inline Tensor sign(const Tensor& x) { return sign(x, {}); }
 
-/// `a * b + c` of real numbers, rounded once.
+/// `a * b + c` of real numbers, rounded once. Halves are computed in f32.
 Tensor fma(const Operand& a, const Operand& b, const Operand& c, const Output& out);
 [[nodiscard]] inline Tensor fma(const Operand& a, const Operand& b, const Operand& c) {
   return fma(a, b, c, Output());

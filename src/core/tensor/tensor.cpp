@@ -163,7 +163,7 @@ Shape Tensor::nested_shape(std::span<const std::int64_t> lengths) {
 
 void Tensor::expect_contiguous() const {
   if (is_contiguous()) return;
-  reject("span: {} has the strides {}; call contiguous(), or use accessor()",
+  reject("span: {} has the strides {}; use accessor(), or keep a contiguous() copy",
          detail::describe(*this), strides_);
 }
 

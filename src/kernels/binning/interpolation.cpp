@@ -34,6 +34,8 @@ std::vector<Segment> segments_of(const Polyline& line, int part) {
     const bool is_level = value == next || (std::isinf(value) && std::isfinite(next));
     const double run = line.points[point + 1] - line.points[point];
     segments.push_back({line.points[point], value, is_level ? 0 : (next - value) / run});
+    // Every number is infinitely nearer to the other end.
+    if (std::isinf(line.points[point])) segments.back() = {.value = next};
   }
   segments.insert(segments.end(), {{.value = of(line.values.back())}, {.value = of(line.right)}});
   return segments;

@@ -117,17 +117,20 @@ template <class Key>
 Key pivot_for(std::span<const Key> keys, int64_t rank) {
   std::array<Key, 256> room;
   const auto count = static_cast<double>(keys.size());
+  constexpr std::size_t few = 8;
   const std::span sample(room.data(),
-                         std::min(static_cast<std::size_t>(std::sqrt(count)), room.size()));
+                         keys.size() <= room.size()
+                             ? few
+                             : std::min(static_cast<std::size_t>(std::sqrt(count)), room.size()));
   const std::size_t stride = keys.size() / sample.size();
   for (std::size_t index = 0; index < sample.size(); ++index) {
     const std::size_t scattered = (index * 157 % room.size()) * stride / room.size();
     sample[index] = keys[(index * stride) + scattered];
   }
-  sort_keys(sample, nullptr);
+  sample.size() == few ? sort_rows<few>(sample) : sort_keys(sample, nullptr);
   const double share = static_cast<double>(rank) / count;
   const double expected = share * static_cast<double>(sample.size());
-  const double margin = std::copysign(1 + std::sqrt(expected * (1 - share)), 0.5 - share);
+  const double margin = std::copysign(std::sqrt(expected * (1 - share)), 0.5 - share);
   return sample[std::clamp<int64_t>(static_cast<int64_t>(expected + margin), 0,
                                     std::ssize(sample) - 1)];
 }

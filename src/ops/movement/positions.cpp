@@ -1,6 +1,5 @@
 // Subscripts that are tensors, and row-major positions as coordinates.
 #include "core/fail.hpp"
-#include "ops/creation/creation.hpp"
 #include "ops/dispatch/composition.hpp"
 #include "tenon/ops/indexing.hpp"
 #include "tenon/ops/operators.hpp"
@@ -18,14 +17,14 @@ SelectedCopy Tensor::operator[](const Tensor& mask_or_indices) const {
 Tensor unravel_index(const Tensor& positions, const Shape& shape, const Output& out) {
   constexpr std::string_view name = "unravel_index";
   const Capability& row = supported_row(name, Op::UnravelIndex, positions.dtype());
-  check_shape(name, shape);
   const auto divide_out = [&](std::span<const Tensor> inputs, const Tensor& result) {
+    const std::int64_t count = shape.numel();
     if (positions.numel() == 0) return;
     // Without its sign, a negative number is greater than any other.
     const DType dtype = inputs[0].dtype();
     const Tensor greatest = max(inputs[0].view(kernels::unsigned_of(dtype))).view(dtype);
     if (greatest.item<double>() < 0 ||
-        std::cmp_greater_equal(greatest.item<std::uint64_t>(), shape.numel()))
+        std::cmp_greater_equal(greatest.item<std::uint64_t>(), count))
       reject("the position {} is outside the shape {}", greatest, shape);
     if (shape.empty()) return;
     // Each axis passes its quotient on to the one before.

@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 #include "ops/dispatch/composition.hpp"
+#include "tenon/ops/creation.hpp"
 #include "tenon/ops/operators.hpp"
 #include "tenon/ops/ranges.hpp"
 #include "tenon/ops/reduction.hpp"
@@ -31,8 +32,13 @@ Capability counting_row(Op op, std::span<const Tensor> inputs) {
                      inputs.size() == 1 ? DType::I64 : DType::F64);
 }
 
-/// They have the precision of the elements, so that an end of the range holds the element that is
-/// written the same way.
+/// The value of a float dtype that is written as that number is, unless it has none.
+double as_element(double number, DType dtype) {
+  const auto element = full({}, number, is_float(dtype) ? dtype : DType::F64).item<double>();
+  return std::isfinite(element) ? element : number;
+}
+
+/// They are f32 beside narrow floats, where that tells them apart.
 Tensor equal_edges(const Tensor& x, const HistogramOptions& options) {
   if (options.bins < 1) reject("there must be a bin, not {}", options.bins);
   auto [low, high] = options.range.value_or(std::pair(0.0, 1.0));
@@ -42,9 +48,18 @@ Tensor equal_edges(const Tensor& x, const HistogramOptions& options) {
   }
   if (!std::isfinite(low) || !std::isfinite(high) || low > high)
     reject("the range from {} to {} is not finite, or descends; give a range", low, high);
+  low = as_element(low, x.dtype());
+  high = as_element(high, x.dtype());
   const double margin = low == high ? 0.5 : 0;
-  const DType dtype = is_float(x.dtype()) && x.dtype() != DType::F64 ? DType::F32 : DType::F64;
-  return linspace(low - margin, high + margin, checked_add(options.bins, 1), {.dtype = dtype});
+  const Tensor exact = linspace(low - margin, high + margin, checked_add(options.bins, 1));
+  for (const DType dtype :
+       {is_float(x.dtype()) ? kernels::widened(x.dtype()) : DType::F64, DType::F64}) {
+    Tensor edges = exact.to(dtype);
+    if (all(edges(Slice{.start = 1}) > edges(Slice{.stop = -1})).item<bool>() &&
+        std::isfinite(edges[0].item<double>()) && std::isfinite(edges[-1].item<double>()))
+      return edges;
+  }
+  reject("the range from {} to {} is too narrow for {} bins", low, high, options.bins);
 }
 
 std::vector<double> checked_edges(const Tensor& edges) {
@@ -87,9 +102,9 @@ Tensor bincount(const Tensor& x, const BincountOptions& options, const Output& o
     const DType dtype = inputs[0].dtype();
     const Tensor greatest = max(inputs[0].view(kernels::unsigned_of(dtype))).view(dtype);
     if (greatest.item<double>() < 0) reject("bincount: the element {} is negative", greatest);
-    bins = std::max(bins, checked_add(static_cast<std::int64_t>(std::min<std::uint64_t>(
-                                          greatest.item<std::uint64_t>(), INT64_MAX)),
-                                      1));
+    if (greatest.item<double>() > 0x1p60)
+      fail(ErrorCode::OutOfMemory, "bincount: the element {} needs too many bins", greatest);
+    bins = std::max(bins, greatest.item<std::int64_t>() + 1);
   }
   return dispatch({name, counting_row(row.op, inputs), inputs, {bins}}, out,
                   [&](const Signature& signature) {

@@ -33,13 +33,12 @@ Tensor total_of_numbers(const Function& function, const Tensor& x, const Axes& a
 struct Skipping {
   Tensor count() const { return count_nonzero(equal(x, x), axes, {true}); }
   Tensor mean(const Tensor& counts) const {
-    const DType wide = dtype.value_or(kernels::widened(x.dtype()));
+    const DType wide = kernels::widened(x.dtype());
     return divide(total_of_numbers({"nansum", Op::ReduceSum}, x, axes, {true, wide}, {}), counts);
   }
 
   const Tensor& x;
   const Axes& axes;
-  std::optional<DType> dtype;
   /// With the reduced axes.
   Tensor result;
 };
@@ -51,10 +50,15 @@ Tensor skipping(const Function& function, const Tensor& x, const Axes& axes,
   if (options.dtype && is_integer(*options.dtype) && is_integer(row.output) &&
       row.op <= Op::ReduceProd)
     row.output = *options.dtype;
+  const bool converts = options.dtype && (row.op == Op::ReduceMean || row.op == Op::ReduceVar);
+  if (converts && row.output != options.dtype)
+    reject("{}: cannot be computed in {}", function.name, row.dtype);
   const ReducedAxes reduced(function.name, x, axes, options.keepdims);
   return compose_fused({function.name, row, {&x, 1}, reduced.shape}, out,
                        [&](std::span<const Tensor> inputs, const Tensor& result) {
-                         body({inputs[0], axes, options.dtype, reduced.kept_in(result)});
+                         const Tensor terms =
+                             converts ? inputs[0].to(arithmetic_dtype(row.dtype)) : inputs[0];
+                         body({terms, axes, reduced.kept_in(result)});
                        });
 }
 

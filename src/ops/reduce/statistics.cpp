@@ -84,6 +84,8 @@ Tensor covariances(std::string_view name, bool is_normalised, const Tensor& x,
   const auto multiply = [&](std::span<const Tensor> inputs, const Tensor& result) {
     const DType dtype = working_dtype(row);
     const Tensor deviations = centred(inputs, {size, observations}, dtype);
+    // Rows of length 1 neither overflow nor underflow when they are multiplied.
+    if (is_normalised) deviations /= vector_norm(deviations, 1, {.keepdims = true});
     const Tensor target = result.reshape({size, size});
     const Tensor matrix = result.dtype() == dtype ? target : new_result(dtype, target.shape());
     const double freedom =

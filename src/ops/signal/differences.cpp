@@ -58,10 +58,18 @@ std::array<Tensor, 2> with_spacing(std::string_view name, const Tensor& x, std::
   return {x, spacing.unsqueeze(axis_range(0, x.rank() - spacing.rank()))};
 }
 
-/// The distances between samples. They are taken in f64, where coordinates cancel least.
+/// The distances between samples, which are taken before the coordinates are rounded.
 Tensor gaps_of(const Tensor& spacing, std::int64_t axis, DType dtype) {
   if (spacing.rank() == 0) return spacing.to(real_dtype(dtype));
-  return Samples{spacing, axis, DType::F64}.steps().to(real_dtype(dtype));
+  const DType exact = is_integer(spacing.dtype()) ? DType::I64 : DType::F64;
+  return Samples{spacing, axis, exact}.steps().to(real_dtype(dtype));
+}
+
+/// One gap for all, if they are equal. A central difference then does not read its own sample.
+Tensor simplified(const Tensor& gaps) {
+  if (gaps.numel() == 0) return gaps;
+  const Tensor first = gaps.reshape({-1})[0];
+  return all(gaps == first).item<bool>() ? first : gaps;
 }
 
 /// The derivative at the first sample, or with a `direction` of -1 at the last.
@@ -128,7 +136,7 @@ Tensor gradient(const Tensor& x, const GradientOptions& options, const Output& o
     reject("gradient: axis {} of {} needs {} samples", axis, describe(x), options.edge_order + 1);
   const auto differentiate = [&](std::span<const Tensor> inputs, const Tensor& result) {
     const Samples y{inputs[0], options.axis, working_dtype(row)};
-    const Tensor gaps = gaps_of(inputs[1], y.axis, y.dtype);
+    const Tensor gaps = simplified(gaps_of(inputs[1], y.axis, y.dtype));
     fused(x.numel(), [&] { copy(central_slopes(y, gaps), into(result.slice(y.axis, {1, -1}))); });
     copy(slope_at_end(y, gaps, 1, options.edge_order), into(result.select(y.axis, 0)));
     copy(slope_at_end(y, gaps, -1, options.edge_order), into(result.select(y.axis, -1)));

@@ -23,6 +23,10 @@ kernels::Polyline polyline_of(const Tensor& xp, const Tensor& fp, const InterpOp
     if (!(before <= point)) reject("interp: xp must ascend, but {} follows {}", point, before);
     before = point;
   }
+  for (const std::optional<Scalar>& end : {options.left, options.right}) {
+    if (end && is_complex(end->dtype()) && !is_complex(fp.dtype()))
+      reject("interp: left and right must be real, as fp is");
+  }
   line.left = options.left.value_or(line.values.front()).to<Value>();
   line.right = options.right.value_or(line.values.back()).to<Value>();
   return line;

@@ -41,6 +41,7 @@ def sklearn_jobs(x, y, labels):
     yield LinearDiscriminantAnalysis().fit(x, labels).predict(x)
     yield GaussianNB().fit(x, labels).predict_proba(x)
     yield metrics.pairwise.rbf_kernel(x)
+    yield metrics.roc_curve(labels, x[:, 0])[1]
     yield metrics.confusion_matrix(labels, labels[::-1])
     yield model_selection.train_test_split(x, random_state=0)[0]
 

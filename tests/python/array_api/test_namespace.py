@@ -74,6 +74,7 @@ def test_numpys_functions_take_tensors_as_arrays():
     assert type(np.mean(x)) is np.float64
     assert np.sum(x, where=x > 1) == 8
     assert np.concatenate([x, x]).shape == (6,)
+    assert round(x.std(), 1) == 2.2
     assert f"{x.mean():.2f} {x:.1f}" == "3.00 [1.0, 2.0, 6.0]"
 
 
