@@ -197,6 +197,34 @@ bool interleave(ConstBlock source, Block destination, int64_t rows, int64_t colu
   return true;
 }
 
+/// Of 8 or 16 bytes, from a source that has every other element. That takes so little work that
+/// the reads must be asked for ahead. The gap after the last element is not read.
+template <int64_t size>
+void copy_alternate(ConstBlock source, Block destination, int64_t rows, int64_t columns) {
+  constexpr int64_t lanes = vector_bytes / size;
+  constexpr std::uintptr_t lookahead = 2048;
+  const hn::ScalableTag<std::uint64_t> d;
+  const int64_t whole = (columns - 1) / lanes * lanes;
+  for (int64_t row = 0; row < rows; ++row) {
+    const std::byte* from = source.row(row);
+    std::byte* to = destination.row(row);
+    for (int64_t at = 0; at < whole * size; at += vector_bytes) {
+      __builtin_prefetch(
+          reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + (2 * at) +
+                                        lookahead));  // NOLINT(performance-no-int-to-ptr)
+      if constexpr (size == 16) {
+        store_bytes(load_lines(Bytes(), from + (2 * at), 2 * size), to + at);
+      } else {
+        const auto lower = hn::BitCast(d, load_bytes(Bytes(), from + (2 * at)));
+        const auto upper = hn::BitCast(d, load_bytes(Bytes(), from + (2 * at) + vector_bytes));
+        store_bytes(hn::BitCast(Bytes(), hn::ConcatEven(d, upper, lower)), to + at);
+      }
+    }
+    for (int64_t column = whole; column < columns; ++column)
+      std::memcpy(to + (column * size), from + (2 * column * size), size);
+  }
+}
+
 /// The source is contiguous down its columns, and the destination along its rows. The last squares
 /// overlap those before them.
 template <int64_t size>
@@ -248,6 +276,8 @@ bool pick(const ConstBlock& source, const Block& destination, int64_t rows, int6
   }
   // Whole squares are faster still.
   const bool has_squares = source.row_pitch == size && rows >= std::max<int64_t>(16 / size, 4);
+  // Without AVX-512, 8-byte elements move faster one by one.
+  if (size == 8 && !has_avx512) return false;
   const Picker<size> picker({source.column_pitch});
   if (columns < 8 || source.column_pitch == size || has_squares || !picker.pays()) return false;
   picker(source, destination, rows, columns);
@@ -270,6 +300,9 @@ void write_rows(const ConstBlock& source, const Block& destination, int64_t rows
     reverse_rows<size>(source, destination, rows, columns * size);
   } else if (fills_vectors && source.column_pitch == 0) {
     fill_rows<size>(source, destination, rows, columns * size);
+  } else if (size >= 8 && source.column_pitch == 2 * size && source.row_pitch != size &&
+             columns >= 16) {
+    copy_alternate<std::max<int64_t>(size, 8)>(source, destination, rows, columns);
   } else if (pick<size>(source, destination, rows, columns)) {
     return;
   } else if (source.column_pitch == size) {
