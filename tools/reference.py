@@ -17,14 +17,14 @@ are in `tenon::mpi`.
 SCAFFOLDING = re.compile(r"#|namespace [\w:]+ \{$|\}  // namespace|// (clang-format|NOLINT)")
 # The brace that opens the body of a function or the value of a constant, and what leads up to it.
 BODY = re.compile(
-    r"(?<=[)\]])( const)?( noexcept)?\s*(\s:\s[^;]*?[)}]\s*)?\{| = std::to_array<\w+>\(\{"
+    r"(?<=[)\]])( const| &&)?( noexcept)?\s*(\s:\s[^;]*?[)}]\s*)?\{| = std::to_array<\w+>\(\{"
 )
 
 
 def skip_braces(text: str, start: int) -> int:
     """The position after the brace that closes the one before `start`."""
     depth = 1
-    for match in re.compile(r"//.*|[{}]").finditer(text, start):
+    for match in re.compile(r"//.*|'.'|[{}]").finditer(text, start):
         depth += {"{": 1, "}": -1}.get(match[0], 0)
         if depth == 0:
             return match.end()
