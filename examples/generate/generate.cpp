@@ -28,6 +28,18 @@ bool fills_a_buffer(const Model& model) {
   });
 }
 
+/// Gives `last_logits` in place of `logits`. The session then multiplies only the last token of a
+/// prompt by the vocabulary, and by the weights of the last layer.
+Model with_last_logits(const Model& model) {
+  tenon::onnx::proto::Model edited = model.definition();
+  edited.graph.initializers.push_back({"last_token", tenon::full({}, std::int64_t{-1})});
+  edited.graph.nodes.push_back(
+      {"Gather", {"logits", "last_token"}, {"last_logits"}, {{"axis", std::int64_t{1}}}});
+  std::erase_if(edited.graph.outputs, [](const ValueInfo& each) { return each.name == "logits"; });
+  edited.graph.outputs.push_back({"last_logits"});
+  return Model(std::move(edited));
+}
+
 /// [batch, heads, tokens, features], for one text.
 Tensor blank_cache(const ValueInfo& input, std::int64_t tokens) {
   const auto& shape = input.shape.value();
@@ -38,7 +50,7 @@ Tensor blank_cache(const ValueInfo& input, std::int64_t tokens) {
 class Decoder {
  public:
   Decoder(const Model& model, std::int64_t longest)
-      : session_(model), buffer_(fills_a_buffer(model) ? longest : 0) {
+      : session_(with_last_logits(model)), buffer_(fills_a_buffer(model) ? longest : 0) {
     for (const ValueInfo& input : session_.inputs()) {
       if (!input.name.starts_with(past_prefix)) continue;
       cache_.push_back({input.name, blank_cache(input, buffer_)});
@@ -52,8 +64,7 @@ class Decoder {
     for (auto& [name, past] : cache_)
       past = outputs.at("present." + name.substr(past_prefix.size()));
     length_ += std::ssize(tokens);
-    const Tensor logits = outputs.at("logits");
-    return tenon::argmax(logits(0, -1)).item<std::int64_t>();
+    return tenon::argmax(outputs.at("last_logits")).item<std::int64_t>();
   }
 
  private:

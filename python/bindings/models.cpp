@@ -33,27 +33,19 @@ class Session {
         })) {
     for (const ValueInfo& input : model.optional_inputs()) inputs_.emplace(input.name, input);
     for (const ValueInfo& input : session_.inputs()) inputs_.emplace(input.name, input);
-    for (std::size_t index = 0; index < outputs().size(); ++index)
-      output_positions_.emplace(outputs()[index].name, index);
   }
 
   const std::vector<ValueInfo>& inputs() const { return session_.inputs(); }
   const std::vector<ValueInfo>& outputs() const { return session_.outputs(); }
 
   /// No names mean all outputs.
-  nb::list run(const std::vector<std::string>& names, const nb::dict& feed,
+  nb::list run(std::vector<std::string> names, const nb::dict& feed,
                const RunOptions* options) const {
     const std::vector<onnx::NamedValue> given = read_feed(feed);
-    const onnx::RunOptions how{.stop = options == nullptr ? Stop() : stop_of(*options)};
+    const onnx::RunOptions how{.stop = options == nullptr ? Stop() : stop_of(*options),
+                               .outputs = std::move(names)};
     const onnx::Outputs outputs = compute([&] { return session_.run(given, how); });
     nb::list results;
-    for (const std::string& name : names) {
-      // The search by name is linear, and serves only to refuse an unknown one.
-      const auto known = output_positions_.find(name);
-      results.append(to_python(known == output_positions_.end() ? outputs.at(name)
-                                                                : outputs.at(known->second)));
-    }
-    if (!names.empty()) return results;
     for (const onnx::NamedValue& output : outputs) results.append(to_python(output.value));
     return results;
   }
@@ -89,7 +81,6 @@ class Session {
 
   onnx::Session session_;
   std::map<std::string, ValueInfo> inputs_;
-  std::map<std::string, std::size_t> output_positions_;
 };
 
 auto shape_of(const ValueInfo& value) {

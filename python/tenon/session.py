@@ -101,7 +101,7 @@ class InferenceSession:
         input_feed: Mapping[str, Any],
         run_options: RunOptions | None = None,
     ) -> list[Any]:
-        """The outputs of those names, or all. Inputs are read where they lie, and never changed."""
+        """Computes the named outputs, or all. Inputs are read in place, and never changed."""
         return self._session.run(output_names or (), dict(input_feed), run_options)
 
     def get_inputs(self) -> list[NodeArg]:

@@ -24,6 +24,7 @@ tenon_sources += files(
   'linalg/matmul.cpp',
   'linalg/matrix_call.cpp',
   'linalg/matrix_functions.cpp',
+  'linalg/pack_matrix.cpp',
   'linalg/solve.cpp',
   'linalg/vector_products.cpp',
   'ml/coupling.cpp',

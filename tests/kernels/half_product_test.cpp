@@ -10,7 +10,9 @@
 #include "support/targets.hpp"
 #include "tenon/format.hpp"
 #include "tenon/ops/contraction.hpp"
+#include "tenon/ops/creation.hpp"
 #include "tenon/ops/elementwise.hpp"
+#include "tenon/ops/movement.hpp"
 #include "tenon/ops/reduction.hpp"
 
 namespace tenon::test {
@@ -54,6 +56,28 @@ TEST_CASE("packed halves stay narrow, and give products that are rounded once") 
       };
       check_rounded(with(kernels::ActivationKind::Silu), silu(exact), dtype);
       check_rounded(with(kernels::ClampBounds{.low = 0}), relu(exact), dtype);
+    }
+  });
+}
+
+TEST_CASE("f32 weights are kept in a half only where that changes no bit") {
+  const DType half = GENERATE(DType::F16, DType::BF16);
+  const bool is_transposed = GENERATE(false, true);
+  Random random(4);
+  for_each_target([&](const std::string& target) {
+    Tensor right = values(random, {300, 135}, half).to(DType::F32);
+    if (is_transposed) right = right.transpose();
+    CAPTURE(target, half, is_transposed);
+    const detail::Weights narrow = detail::pack_matrix(right).value();
+    const detail::Weights wide = detail::pack_matrix_in_own_dtype(right).value();
+    CHECK(panels_of(narrow)->config().packed == half);
+    for (const int64_t rows : {1, 5, 50}) {
+      const Tensor left = values(random, {rows, right.size(0)}, DType::F32);
+      CHECK(same_bits(detail::linear(left, narrow), detail::linear(left, wide)));
+    }
+    for (const float spoiler : {1 + 0x1p-20F, 0x1p-140F}) {
+      copy(full({}, spoiler), into(right(-1, -1)));
+      CHECK(panels_of(detail::pack_matrix(right).value())->config().packed == DType::F32);
     }
   });
 }

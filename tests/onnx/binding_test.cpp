@@ -1,8 +1,10 @@
 // What a caller can settle beforehand: its tensors, its sizes and its constant inputs.
+#include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 
 #include "model_builder.hpp"
 #include "support/failure.hpp"
+#include "tenon/kernel_log.hpp"
 #include "tenon/onnx.hpp"
 
 namespace tenon::test {
@@ -38,11 +40,15 @@ TEST_CASE("a binding outlives its session, and may feed interleaved outputs back
   CHECK(floats(pairs) == Floats{2, 4, 6, 10});
 }
 
-TEST_CASE("a binding drops the outputs that it is not given") {
+TEST_CASE("a binding computes only the outputs that it is given") {
   const Tensor x = Tensor::from<float>({1, 2});
   const Tensor sum = zeros({2}, DType::F32);
-  sum_and_difference().bind({{"a", x}, {"b", x}}, {{"sum", sum}}).run();
+  onnx::Binding binding = sum_and_difference().bind({{"a", x}, {"b", x}}, {{"sum", sum}});
+  const KernelLog log;
+  binding.run();
   CHECK(floats(sum) == Floats{2, 4});
+  CHECK(std::ranges::count(log.kernels(), Op::Add, &KernelUse::op) == 1);
+  CHECK(std::ranges::count(log.kernels(), Op::Sub, &KernelUse::op) == 0);
 }
 
 TEST_CASE("a binding says what is wrong with its tensors") {

@@ -49,8 +49,8 @@ TEST_CASE("a session from bytes gives its outputs by name and in graph order") {
   CHECK(floats(outputs[0]) == Floats{11, 22});
   CHECK(floats(outputs.at("negated")) == Floats{-11, -22});
   CHECK(message_of([&] { outputs.at("z"); }) ==
-        R"(output "z": the model has no such output; it gives ["sum", "negated"])");
-  CHECK(message_of([&] { outputs.at(2); }) == "output 2: the model has 2 outputs");
+        R"(output "z": the run gave no such output; it gave ["sum", "negated"])");
+  CHECK(message_of([&] { outputs.at(2); }) == "output 2: the run gave 2 outputs");
   CHECK(message_of([&] { session.run({{"x", Tensor::from<int>({1})}}); }) ==
         R"(input "x": the model takes f32[...], but was given i32[1])");
   CHECK(error_of([] { onnx::Model::from_bytes({}); }).code() == ErrorCode::InvalidFile);
@@ -202,6 +202,37 @@ TEST_CASE("a kernel that fails in a warm run names its node, and the session sti
   CHECK(message_of([&] { run(0); }).starts_with(R"(node "quotient" (Div, opset 21): )"));
   CHECK(run(1) == 3);
   CHECK(run(-1) == 2);
+}
+
+TEST_CASE("a run computes only the outputs that it names") {
+  const Session session(ModelBuilder()
+                            .input("x", DType::I64)
+                            .node("Neg", {"x"}, "negated")
+                            .node("Mul", {"negated", "x"}, "product")
+                            .node("Div", {"product", "x"}, "quotient")
+                            .node("SequenceConstruct", {"x"}, "list")
+                            .output("quotient")
+                            .output("product")
+                            .output("negated")
+                            .output("list")
+                            .build());
+  const auto run = [&](std::int64_t x, const std::vector<std::string>& names) {
+    Integers results;
+    for (const auto& [name, value] : session.run({{"x", Tensor::from({x})}}, {.outputs = names}))
+      results.push_back(value.tensor().item<std::int64_t>());
+    return results;
+  };
+  // There are more lists than a session keeps.
+  for (int round = 0; round < 2; ++round) {
+    CHECK(run(0, {"product"}) == Integers{0});
+    CHECK(run(3, {"product"}) == Integers{-9});
+    CHECK(run(3, {"negated"}) == Integers{-3});
+    CHECK(run(3, {"quotient"}) == Integers{-3});
+    CHECK(run(3, {"negated", "product"}) == Integers{-3, -9});
+    CHECK(run(3, {"product", "negated", "product"}) == Integers{-9, -3, -9});
+  }
+  CHECK(message_of([&] { run(0, {"quotient"}); }).starts_with(R"(node "quotient" (Div)"));
+  CHECK(message_of([&] { run(1, {"x"}); }).starts_with(R"(output "x": the model has no such)"));
 }
 
 TEST_CASE("a profile lists nodes, and not the copying of outputs") {

@@ -46,14 +46,17 @@ struct RunOptions {
   bool leave_room = false;
   /// A deadline, or a way to cancel the run. The session stays usable.
   Stop stop = {};
+  /// The names of the outputs to give, in that order. Nodes that none of them depends on do not
+  /// run. If it is empty, the run gives all.
+  std::vector<std::string> outputs = {};
 };
 
 /// Whether a run takes the value for that input: its kind, dtype, rank and fixed sizes are as
 /// declared.
 bool accepts(const ValueInfo& input, const Value& value);
 
-/// The outputs of a run, in graph order. They are contiguous unless `leave_room` is set, alias
-/// nothing but a donated input, and outlive the session.
+/// The outputs of a run, in graph order unless it named them. They are contiguous unless
+/// `leave_room` is set, alias nothing but a donated input, and outlive the session.
 class Outputs {
  public:
   explicit Outputs(std::vector<NamedValue> values) : values_(std::move(values)) {}
@@ -98,8 +101,8 @@ class Session {
   Outputs run(const std::vector<NamedValue>& inputs, const RunOptions& options = {}) const;
 
   /// Ties tensors of any strides to the model's inputs and outputs, which must all be tensors of
-  /// numbers. Outputs that are left out are dropped. An output may share memory with inputs, as a
-  /// state that is fed back does, but not with another output.
+  /// numbers. Outputs that are left out are not computed. An output may share memory with inputs,
+  /// as a state that is fed back does, but not with another output.
   Binding bind(const std::vector<NamedValue>& inputs, const std::vector<NamedValue>& outputs) const;
 
   /// Runs the model, and gives the time of each node that had work to do, in subgraphs too.

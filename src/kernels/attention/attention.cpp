@@ -9,6 +9,7 @@
 #include "kernels/access/number_reader.hpp"
 #include "kernels/attention/centring.hpp"
 #include "kernels/attention/decode.hpp"
+#include "kernels/attention/masked_keys.hpp"
 #include "kernels/gemm/operands.hpp"
 
 namespace tenon::kernels {
@@ -93,6 +94,8 @@ class AttentionStep : public Step {
     if (attention.select_mask) select_mask_ = attention.select_mask->stack.reader(DType::Bool);
     if (attention.sinks) sinks_ = attention.sinks->stack.reader(DType::F64);
     if (is_decode_) return;
+    if (mask_ && dtype_ == DType::F32 && keys_ >= MaskedKeys::least_keys)
+      masked_keys_.emplace(attention);
     key_panels_.emplace(config_, transposed(attention.key), dtype_);
     value_panels_.emplace(config_, attention.value, dtype_);
   }
@@ -264,8 +267,28 @@ class AttentionStep : public Step {
     const int64_t end = std::min(seen.end(), part.end());
     KeyCentre centre;
     if (may_centre() && centring_.find(key_.reader, task.key, end, centre)) task.centre = &centre;
-    for (int64_t first = std::max(seen.first, part.first); first < end; first += most_keys) {
-      const Range keys = piece(first, most_keys, end);
+    const int64_t first = std::max(seen.first, part.first);
+    if (first >= end) return;
+    const Range keys{first, end - first};
+    masked_keys_ ? attend_unless_masked(task, keys) : attend(task, keys);
+  }
+
+  void attend_unless_masked(const Task& task, const Range& keys) const {
+    const Range& rows = task.region.rows;
+    const auto [kept, bias] = masked_keys_->split(task.mask, rows, keys);
+    attend(task, kept);
+    for (const Range& rest :
+         {Range{keys.first, kept.first - keys.first}, Range{kept.end(), keys.end() - kept.end()}}) {
+      if (rest.count != 0 &&
+          !masked_keys_->are_weightless({task.query, task.key, task.value}, rows, rest, bias,
+                                        std::span(task.states, rows.count)))
+        attend(task, rest);
+    }
+  }
+
+  void attend(const Task& task, const Range& all) const {
+    for (int64_t first = all.first; first < all.end(); first += most_keys) {
+      const Range keys = piece(first, most_keys, all.end());
       is_decode_ ? multiply_key_rows(task, keys) : multiply_key_panels(task, keys);
       weigh(task, keys);
       is_decode_ ? add_value_rows(task, keys) : add_value_panels(task, keys);
@@ -383,6 +406,7 @@ class AttentionStep : public Step {
   std::optional<MatrixReader> mask_;
   std::optional<MatrixReader> select_mask_;
   std::optional<MatrixReader> sinks_;
+  std::optional<MaskedKeys> masked_keys_;
   MatrixWriter output_;
 };
 

@@ -24,4 +24,8 @@ void mark_constant_nodes(Plan& plan);
 /// nodes must be marked. Says whether it changed anything; it leaves Casts to be merged and pruned.
 bool widen_halves(const Graph& graph, Plan& plan);
 
+/// Where only some rows of a product's result are read, through nodes that work row by row, picks
+/// those rows before the product. Constant nodes must be marked.
+void push_slices_back(const Graph& graph, Plan& plan);
+
 }  // namespace tenon::onnx

@@ -9,7 +9,6 @@
 
 #include "core/parallel/stop.hpp"
 #include "onnx/graph/element_type.hpp"
-#include "onnx/operators/framework/operator.hpp"
 #include "onnx/plan/infer.hpp"
 
 namespace tenon::onnx {
@@ -112,17 +111,9 @@ class Widener {
   }
 
   ValueId add_wide_value(ValueId narrow) {
-    plan_.types.push_back(Type::tensor(DType::F32, plan_.types[narrow].shape));
-    plan_.is_initialized.push_back(false);
-    plan_.widened.emplace(plan_.types.size() - 1, narrow);
-    return plan_.types.size() - 1;
-  }
-
-  PlannedNode planned_anew(Node made) {
-    const Node& node = plan_.fused.emplace_back(std::move(made));
-    NodePlan planner(node, plan_.types);
-    OpKernel kernel = plan_operator(node, planner);
-    return {&node, std::move(kernel), std::move(planner.facts())};
+    const ValueId wide = plan_.add_value(Type::tensor(DType::F32, plan_.types[narrow].shape));
+    plan_.widened.emplace(wide, narrow);
+    return wide;
   }
 
   PlannedNode cast(ValueId from, ValueId to, std::string name) {
@@ -131,7 +122,7 @@ class Widener {
     constexpr std::int64_t opset = 13;
     Node node{std::move(name), "Cast", {}, opset, {from}, {to}, {}, {}, {}};
     node.attributes.emplace_back("to", is_narrow(to) ? &to_f16 : &to_f32);
-    PlannedNode planned = planned_anew(std::move(node));
+    PlannedNode planned = planned_anew(plan_, std::move(node));
     work_out_constants(planned, plan_.types);
     if (!is_narrow(to)) plan_.types[to] = planned.facts.outputs[0];
     return planned;
@@ -189,7 +180,7 @@ class Widener {
     }
     std::optional<PlannedNode> wide;
     try {
-      wide = planned_anew(node);
+      wide = planned_anew(plan_, node);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::Cancelled) throw;
       return false;

@@ -348,4 +348,11 @@ Plan infer(const Graph& graph, const InferOptions& options) {
   return Inference(graph, options).run();
 }
 
+PlannedNode planned_anew(Plan& plan, Node made) {
+  const Node& node = plan.fused.emplace_back(std::move(made));
+  NodePlan planner(node, plan.types);
+  OpKernel kernel = plan_operator(node, planner);
+  return {&node, std::move(kernel), std::move(planner.facts())};
+}
+
 }  // namespace tenon::onnx

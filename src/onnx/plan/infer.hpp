@@ -20,6 +20,9 @@ struct InferOptions {
 /// report. It goes on past what is unsupported, so that every blocker is found at once.
 Plan infer(const Graph& graph, const InferOptions& options);
 
+/// Plans a node that a pass made. The plan keeps it.
+PlannedNode planned_anew(Plan& plan, Node made);
+
 /// Gives the node to the first backend of the options whose table has its rows and which does not
 /// decline it, and notes the reasons of those before. That backend's fallback copy, or the lack of
 /// one, replaces the node's own.

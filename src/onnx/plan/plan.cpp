@@ -32,4 +32,15 @@ std::vector<std::size_t> Plan::count_uses() const {
   return uses;
 }
 
+ValueId Plan::add_value(Type type) {
+  types.push_back(std::move(type));
+  is_initialized.push_back(false);
+  return types.size() - 1;
+}
+
+ValueId Plan::model_value(ValueId id) const {
+  if (widened.contains(id)) return widened.at(id);
+  return sliced.contains(id) ? sliced.at(id) : id;
+}
+
 }  // namespace tenon::onnx

@@ -55,6 +55,10 @@ struct Plan {
   bool has_strings() const;
   /// For each value, how many inputs of nodes and outputs of graphs it is.
   std::vector<std::size_t> count_uses() const;
+  /// For a pass. It is not constant.
+  ValueId add_value(Type type);
+  /// The value of the model that one of a pass stands for. Any other stands for itself.
+  ValueId model_value(ValueId id) const;
 
   PlannedSubgraph main;
   /// Of each value of the graph, and then of those that passes made. They hold in every run.
@@ -63,6 +67,8 @@ struct Plan {
   bool has_doubts = false;
   /// The f32 values that stand for f16 ones of the model, each with that one.
   std::map<ValueId, ValueId> widened;
+  /// The values that hold some rows of one of the model, each with that one.
+  std::map<ValueId, ValueId> sliced;
   /// For each value, whether its initializer holds: it has one, and runs do not override it.
   std::vector<bool> is_initialized;
   Report report;

@@ -43,6 +43,13 @@ class Finder {
            side_.verb, fmt::to_string(fmt::join(names, ", ")));
   }
 
+  std::vector<std::size_t> positions(const std::vector<std::string>& names) {
+    std::vector<std::size_t> found;
+    found.reserve(names.size());
+    for (const std::string& name : names) found.push_back(position(name));
+    return found;
+  }
+
   /// Null for those that are not given.
   std::vector<const Value*> in_order(const std::vector<NamedValue>& given) {
     std::vector<const Value*> found(values_.size());
@@ -153,12 +160,14 @@ std::vector<std::optional<Tensor>> match_outputs(const std::vector<ValueInfo>& e
 
 std::vector<std::size_t> input_positions(const std::vector<ValueInfo>& expected,
                                          const std::vector<std::string>& names) {
-  Finder finder(expected, input_side);
-  std::vector<std::size_t> positions;
-  positions.reserve(names.size());
-  for (const std::string& name : names) positions.push_back(finder.position(name));
+  std::vector<std::size_t> positions = Finder(expected, input_side).positions(names);
   std::ranges::sort(positions);
   return positions;
+}
+
+std::vector<std::size_t> output_positions(const std::vector<ValueInfo>& expected,
+                                          const std::vector<std::string>& names) {
+  return Finder(expected, output_side).positions(names);
 }
 
 }  // namespace tenon::onnx

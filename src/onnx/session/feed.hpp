@@ -26,6 +26,10 @@ std::vector<std::optional<Tensor>> match_outputs(const std::vector<ValueInfo>& e
 std::vector<std::size_t> input_positions(const std::vector<ValueInfo>& expected,
                                          const std::vector<std::string>& names);
 
+/// The same for outputs, in the order of the names.
+std::vector<std::size_t> output_positions(const std::vector<ValueInfo>& expected,
+                                          const std::vector<std::string>& names);
+
 /// The model with the `dimensions` and `constants` of the options written into it.
 Model specialised(Model model, const SessionOptions& options);
 

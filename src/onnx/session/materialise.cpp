@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 
 #include "core/memory/expendable_pages.hpp"
 #include "core/parallel/stop.hpp"
@@ -46,46 +45,6 @@ std::shared_ptr<void> last_reading(const Tensor& tensor) {
   return {start, detail::remove_expendable};
 }
 
-/// Fills in `released`, of a routine and of all that is in it.
-class ReleaseScheduler {
- public:
-  explicit ReleaseScheduler(std::size_t count) : holders_(count) {}
-
-  /// A routine releases the values that it defines, and the outer ones in `inherited`.
-  void schedule(Routine& routine, const std::vector<ValueId>& inherited) {
-    hold(routine, routine.inputs);
-    hold(routine, inherited);
-    for (const Instruction& instruction : routine.instructions) hold(routine, instruction.outputs);
-    release(routine, routine.outputs, routine.released);
-    for (Instruction& instruction : std::views::reverse(routine.instructions)) {
-      for (const auto* ids : {&instruction.outputs, &instruction.inputs, &instruction.captures})
-        release(routine, *ids, instruction.released);
-      // A branch runs once at most, so it may release what nothing reads after its node.
-      const bool runs_once = instruction.origin.op == "If";
-      for (Routine& body : instruction.bodies)
-        schedule(body, runs_once ? instruction.released : std::vector<ValueId>());
-    }
-    release(routine, routine.inputs, routine.released);
-  }
-
- private:
-  void hold(const Routine& routine, const std::vector<ValueId>& ids) {
-    for (const ValueId id : without_omitted(ids)) holders_[id] = &routine;
-  }
-
-  void release(const Routine& routine, const std::vector<ValueId>& ids,
-               std::vector<ValueId>& list) {
-    for (const ValueId id : ids) {
-      if (id == omitted || holders_[id] != &routine) continue;
-      holders_[id] = nullptr;
-      list.push_back(id);
-    }
-  }
-
-  /// For each value, the routine that is still to release it.
-  std::vector<const Routine*> holders_;
-};
-
 class Materialiser {
  public:
   Materialiser(const Graph& graph, Plan plan, MaterialiseOptions options)
@@ -100,15 +59,14 @@ class Materialiser {
     program_->is_repeatable = !plan_.is_random();
     const bool has_strings = plan_.has_strings();
     program_->main = routine_of(plan_.main, false);
-    ReleaseScheduler(plan_.types.size()).schedule(program_->main, {});
+    schedule_releases(*program_);
     for (const ValueId output : plan_.main.outputs) {
       program_->output_names.push_back(graph_.name_of(output));
       program_->output_types.push_back(plan_.types[output]);
     }
     mark_outputs(program_->main);
     const auto is_tensor = [&](ValueId id) { return plan_.types[id].kind == ValueKind::Tensor; };
-    program_->is_numeric = std::ranges::all_of(plan_.main.inputs, is_tensor) &&
-                           std::ranges::all_of(plan_.main.outputs, is_tensor) && !has_strings;
+    program_->works_on_numbers = std::ranges::all_of(plan_.main.inputs, is_tensor) && !has_strings;
     return std::move(program_);
   }
 

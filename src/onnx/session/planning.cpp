@@ -29,10 +29,8 @@ void list_steps(const Graph& graph, Plan& plan) {
     const Node& node = *planned.node;
     if (!planned.backend) {
       steps.push_back({node.name, qualified_type(node)});
-      for (auto [role, id] : planned.operands) {
-        if (plan.widened.contains(id)) id = plan.widened.at(id);
-        steps.back().operands.emplace_back(role, graph.name_of(id));
-      }
+      for (const auto& [role, id] : planned.operands)
+        steps.back().operands.emplace_back(role, graph.name_of(plan.model_value(id)));
       for (const auto& [name, content] : node.attributes) {
         if (!planned.operands.empty())
           steps.back().attributes.push_back({std::string(name), *content});
@@ -85,6 +83,7 @@ class Planner {
     if (!options_.optimize) return plan;
     simplify(plan);
     if (widen_halves(graph, plan)) simplify(plan);
+    push_slices_back(graph, plan);
     fuse_nodes(graph, plan);
     return plan;
   }

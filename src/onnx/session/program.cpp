@@ -1,5 +1,7 @@
 #include "onnx/session/program.hpp"
 
+#include <algorithm>
+
 #include "onnx/graph/blame.hpp"
 
 namespace tenon::onnx {
@@ -54,6 +56,12 @@ void remember(Observer& observer, std::span<const Value> outputs) {
 }
 
 }  // namespace
+
+bool Program::is_numeric() const {
+  return works_on_numbers && std::ranges::all_of(output_types, [](const Type& type) {
+           return type.kind == ValueKind::Tensor;
+         });
+}
 
 void Program::execute(const Instruction& instruction, Values& values, StringPool& pool,
                       Observer& observer) const {

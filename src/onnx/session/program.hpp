@@ -40,6 +40,11 @@ struct Program : tracing::Function {
   /// Null for those that are not held, as most are not at any time.
   using Values = std::vector<std::unique_ptr<Value>>;
 
+  explicit Program(const StringPool* base = nullptr) : strings(base) {}
+
+  /// Whether it can be traced: it works on numbers, and gives only tensors.
+  bool is_numeric() const;
+
   /// Runs each kernel in the current context. `pool` extends `strings`.
   std::vector<Value> run(std::vector<Value> inputs, StringPool& pool, Observer& observer) const;
 
@@ -56,9 +61,17 @@ struct Program : tracing::Function {
   std::vector<Type> output_types;
   Values constants;
   StringPool strings;
-  /// Whether its inputs and outputs are all tensors of numbers, and no value holds strings.
-  bool is_numeric = true;
+  /// Whether its inputs are all tensors, and no value holds strings.
+  bool works_on_numbers = true;
 };
+
+/// Fills in `released`, of all its routines and instructions.
+void schedule_releases(Program& program);
+
+/// The part of a program that gives the outputs at these positions. It shares the weights of the
+/// whole, which must outlive it.
+std::unique_ptr<const Program> with_outputs(const Program& whole,
+                                            std::span<const std::size_t> positions);
 
 struct MaterialiseOptions {
   bool packs = true;

@@ -1,8 +1,6 @@
 // The matrix product, with what the executor fuses into it.
 #include "core/axes.hpp"
 #include "core/fail.hpp"
-#include "core/tensor/context.hpp"
-#include "kernels/gemm/packed_panels.hpp"
 #include "kernels/gemm/small_product.hpp"
 #include "ops/dispatch/direct_call.hpp"
 #include "ops/dispatch/promotion.hpp"
@@ -20,19 +18,6 @@ using namespace detail;
 Layout with_unit_axis(Layout layout, bool is_missing, std::size_t position) {
   if (is_missing) layout.insert_axis(position, 1, 0);
   return layout;
-}
-
-std::optional<Weights> packed_from(const Layout& matrix,
-                                   const kernels::PackedPanels::Source& source) {
-  const Capability& row = table_row(Op::DotGeneral, matrix.dtype);
-  if (row.result != Support::Native || is_complex(row.dtype) || matrix.shape.size() != 2) return {};
-  const kernels::GemmConfig config =
-      kernels::gemm_config(row, row.dtype, row.dtype, matrix.shape[0] % 2 == 0);
-  return Weights{.dtype = matrix.dtype,
-                 .shape = matrix.shape,
-                 .packed = std::make_shared<kernels::PackedPanels>(
-                     config, kernels::as_matrix(matrix), matrix.shape[0], source,
-                     Context::current().threads())};
 }
 
 /// A vector is one row.
@@ -193,18 +178,6 @@ Tensor detail::linear(const Tensor& left, const Weights& right, const LinearOpti
         return prepare_matmul(call.product(signature), shapes, right);
       },
       by_sums));
-}
-
-std::optional<Weights> detail::pack_matrix(const Tensor& matrix) {
-  return packed_from(layout_of(matrix), TensorAccess::data(matrix));
-}
-
-std::optional<Weights> detail::pack_unread_matrix(const UnreadTensor& matrix) {
-  // Beside an axis of size 1, the strides do not tell which way the lines run. Int8 is read by
-  // columns.
-  if (std::ranges::count(matrix.layout.shape, 1) != 0 || kernels::is_byte(matrix.layout.dtype))
-    return {};
-  return packed_from(matrix.layout, matrix.read);
 }
 
 }  // namespace tenon

@@ -33,9 +33,11 @@ struct Weights {
 // the dtype or shape. The other operand of the product must have the same dtype, or be f32 beside
 // f16.
 
-/// Packs the right operand of `linear`.
+/// Packs the right operand of `linear`. One of f32 is kept in f16 or bf16 if that changes no bit.
 std::optional<Weights> pack_matrix(const Tensor& matrix);
 std::optional<Weights> pack_unread_matrix(const UnreadTensor& matrix);
+/// For a kernel that reads the panels itself.
+std::optional<Weights> pack_matrix_in_own_dtype(const Tensor& matrix);
 /// How a filter will be used.
 struct FilterUse {
   std::int64_t groups;

@@ -14,7 +14,7 @@ struct RecurrentLayer {
   struct Direction {
     /// What the input adds to the gates.
     Tensor fed;
-    /// From `pack_matrix`.
+    /// From `pack_matrix_in_own_dtype`.
     std::vector<Weights> matrices;
     bool is_reversed = false;
   };

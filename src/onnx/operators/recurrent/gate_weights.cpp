@@ -25,7 +25,7 @@ GateWeights::GateWeights(NodePlan& node, std::size_t input, Cut cut)
     packed->assign(weights.size(0), {});
     for (std::int64_t direction = 0; direction < weights.size(0); ++direction) {
       for (const Tensor& matrix : cut_up(wide, direction, cut)) {
-        const std::optional<Weights> part = detail::pack_matrix(matrix);
+        const std::optional<Weights> part = detail::pack_matrix_in_own_dtype(matrix);
         if (!part) return std::nullopt;
         (*packed)[direction].push_back(*part);
       }

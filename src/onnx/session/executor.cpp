@@ -1,0 +1,177 @@
+#include "onnx/session/executor.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/tensor/context.hpp"
+#include "onnx/graph/blame.hpp"
+#include "onnx/session/feed.hpp"
+
+namespace tenon::onnx {
+
+using namespace tracing;
+
+namespace {
+
+/// Each keeps the memory of its runs.
+constexpr std::size_t most_parts = 4;
+
+/// The heap, with the session's threads.
+class HeapContext : public detail::Context, public Observer {
+ public:
+  explicit HeapContext(detail::ThreadPool& threads, Profiler* profiler = nullptr)
+      : threads_(threads), profiler_(profiler) {}
+
+  detail::ThreadPool& threads() override { return threads_; }
+  void execute(detail::DispatchedStep step, std::span<const Tensor> inputs,
+               std::span<const Tensor> outputs) override {
+    if (profiler_ != nullptr) profiler_->count(step);
+    Context::execute(std::move(step), inputs, outputs);
+  }
+  void turn_to(const Origin* origin) override {
+    if (profiler_ != nullptr) profiler_->turn_to(origin);
+  }
+
+ private:
+  detail::ThreadPool& threads_;
+  Profiler* profiler_;
+  Scope scope_{*this};
+};
+
+void refuse_blockers(const Report& report, Fallback fallback) {
+  const std::span blockers(report.blockers);
+  if (blockers.empty()) return;
+  const std::size_t shown = std::min<std::size_t>(blockers.size(), 10);
+  std::string message = fmt::to_string(fmt::join(blockers.first(shown), "\n"));
+  if (shown < blockers.size())
+    message += fmt::format("\nand {} more, which check lists", blockers.size() - shown);
+  const bool are_all_copies =
+      fallback == Fallback::Forbid && blockers.size() == report.count(Support::FallbackCopy);
+  throw Error(are_all_copies ? ErrorCode::CopyForbidden : ErrorCode::Unsupported, message);
+}
+
+bool declares_every_size(const ValueInfo& value) {
+  const auto is_declared = [](const Dimension& axis) { return axis.size || !axis.name.empty(); };
+  return value.shape && std::ranges::all_of(*value.shape, is_declared);
+}
+
+/// The value as the caller gets it: with real strings, and tensors that nothing else can see.
+Value handed_over(const Value& value, const Type& declared, const StringPool& strings) {
+  const Type& type = declared.unwrapped();
+  if (!value.has_value()) return value;
+  switch (type.kind) {
+    case ValueKind::Strings: return strings.read(value.tensor());
+    case ValueKind::Map:
+      return Value::map(handed_over(value.keys(), type.parts[0], strings),
+                        handed_over(value.values(), type.parts[1], strings));
+    case ValueKind::Sequence: {
+      std::vector<Value> items;
+      for (const Value& item : value.items())
+        items.push_back(handed_over(item, type.parts[0], strings));
+      return Value::sequence(std::move(items));
+    }
+    default: return value.tensor().clone();
+  }
+}
+
+}  // namespace
+
+Executor::Executor(const Model& model, const SessionOptions& options,
+                   const std::vector<ValueId>& overridden, detail::ThreadPool& threads,
+                   ConstantSet expendable)
+    : threads_(threads), fallback_(options.fallback) {
+  HeapContext context(threads);
+  Plan plan = make_plan(graph_of(model), options, overridden);
+  refuse_blockers(plan.report, fallback_);
+  if (!std::ranges::all_of(model.outputs(), declares_every_size))
+    presume_sizes(graph_of(model), plan, overridden);
+  inputs_ = std::move(plan.report.inputs);
+  outputs_ = std::move(plan.report.outputs);
+  plan.report = {};
+  program_ = materialise(graph_of(model), std::move(plan),
+                         {.packs = options.optimize, .expendable = std::move(expendable)});
+}
+
+Executor::Executor(const Executor& whole, std::span<const std::size_t> positions)
+    : threads_(whole.threads_),
+      fallback_(whole.fallback_),
+      inputs_(whole.inputs_),
+      program_(with_outputs(*whole.program_, positions)) {
+  for (const std::size_t position : positions) outputs_.push_back(whole.outputs_[position]);
+}
+
+bool Executor::gives(const std::vector<std::string>& names) const {
+  return std::ranges::equal(outputs_, names, {}, &ValueInfo::name);
+}
+
+std::shared_ptr<Executor> Executor::giving(const std::vector<std::string>& names) {
+  if (names.empty() || gives(names)) return shared_from_this();
+  // It is freed once the lock is, since freeing memory takes that of its budget.
+  std::shared_ptr<Executor> dropped;
+  const std::scoped_lock lock(mutex_);
+  const auto found =
+      std::ranges::find_if(parts_, [&](const auto& part) { return part->gives(names); });
+  if (found != parts_.end()) {
+    parts_.splice(parts_.begin(), parts_, found);
+    return *found;
+  }
+  parts_.push_front(std::make_shared<Executor>(*this, output_positions(outputs_, names)));
+  if (parts_.size() > most_parts) {
+    dropped = std::move(parts_.back());
+    parts_.pop_back();
+  }
+  return parts_.front();
+}
+
+std::vector<Value> Executor::run(const std::vector<NamedValue>& given, const RunOptions& options,
+                                 Profiler* profiler) {
+  std::vector<Value> inputs = match_inputs(inputs_, given);
+  const std::vector<std::size_t> offered = input_positions(inputs_, options.donated);
+  const CopyGuard guard(fallback_);
+  if (!program_->is_numeric()) return run_on_heap(std::move(inputs), profiler);
+  std::vector<Tensor> tensors(inputs.begin(), inputs.end());
+  std::vector<Donation> donated = accept_donations(tensors, offered, options.leave_room);
+  Invocation call{.function = *program_,
+                  .threads = threads_,
+                  .inputs = std::move(tensors),
+                  .donated = std::move(donated),
+                  .leaves_capacity = options.leave_room,
+                  .outputs = std::vector<std::optional<Tensor>>(outputs_.size()),
+                  .profiler = profiler};
+  workspaces_->run(call);
+  std::vector<Value> results;
+  results.reserve(call.outputs.size());
+  for (std::optional<Tensor>& output : call.outputs) results.emplace_back(std::move(*output));
+  return results;
+}
+
+Invocation Executor::bound_call(const std::vector<NamedValue>& inputs,
+                                const std::vector<NamedValue>& outputs) const {
+  if (!program_->is_numeric()) {
+    detail::fail(
+        ErrorCode::Unsupported,
+        "bind: the model has strings, or an input or output that is not a tensor; use run");
+  }
+  const std::vector<Value> values = match_inputs(inputs_, inputs);
+  return {.function = *program_,
+          .threads = threads_,
+          .inputs = {values.begin(), values.end()},
+          .outputs = match_outputs(outputs_, outputs),
+          .is_bound = true};
+}
+
+std::vector<Value> Executor::run_on_heap(std::vector<Value> inputs, Profiler* profiler) const {
+  HeapContext context(threads_, profiler);
+  StringPool strings(&program_->strings);
+  for (Value& input : inputs) input = strings.intern(input);
+  std::vector<Value> outputs = program_->run(std::move(inputs), strings, context);
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    outputs[index] = blaming(
+        [&] { return "output " + detail::quoted(outputs_[index].name); },
+        [&] { return handed_over(outputs[index], program_->output_types[index], strings); });
+  }
+  return outputs;
+}
+
+}  // namespace tenon::onnx
