@@ -54,6 +54,8 @@ class GemmStep : public InPlaceStep {
                          Cost::of_bytes(steps * right_->traffic())},
              .element = Cost::of_multiply_adds(steps * config_.cost) +
                         Cost::of_bytes(itemsize(config_.sum))};
+    if (depth_.blocks() > 1 && right_->is_streamed(grid_.rows.size))
+      grid_.columns.most = config_.nr;
     if (!config_.takes_many_panels) return;
     // It may be cut within a panel, whose columns then take about twice as long.
     grid_.columns.granule = config_.granule;

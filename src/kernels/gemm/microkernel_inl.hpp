@@ -54,8 +54,8 @@ class Tile {
       HWY_UNROLL(6)
       for (int64_t row = 0; row < rows; ++row) left[row] = pointers[row];
       int64_t index = 0;
-      for (; Rule::is_unrolled && index + tile_turn <= depth; index += tile_turn) {
-        for (wait -= tile_turn; HWY_UNLIKELY(wait < 0);) wait += prefetcher.fetch<cache>();
+      for (; is_unrolled && index + tile_turn <= depth; index += tile_turn) {
+        for (wait -= tile_turn; HWY_UNLIKELY(wait < 0);) wait += prefetcher.fetch();
         HWY_UNROLL(4)
         for (int64_t step = 0; step < tile_turn; ++step, panel += pitch)
           add_products(sums, left, index + step, panel);
@@ -70,8 +70,8 @@ class Tile {
  private:
   using Sums = TileSums<hn::Vec<typename Rule::D>, rows, vectors>;
   using Rows = std::array<const std::byte*, rows>;
-  /// Under four rows memory is the limit, and Zen 4 delivers a quarter more to L2 than to L1.
-  static constexpr Cache cache = rows < 4 ? Cache::L2 : Cache::L1;
+  /// Under four rows memory is the limit, and the hardware follows a short loop best.
+  static constexpr bool is_unrolled = Rule::is_unrolled && rows >= 4;
 
   static HWY_INLINE void add_products(Sums& sums, const Rows& left, int64_t index,
                                       const std::byte* panel) {

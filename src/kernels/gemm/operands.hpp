@@ -110,6 +110,8 @@ class RightOperand {
   virtual std::int32_t* column_sums(int64_t /*batch*/, int64_t /*column*/) const { return nullptr; }
   /// The bytes that a tile reads and writes to get one element.
   virtual double traffic() const = 0;
+  /// Whether a product of that many rows should finish each panel before it starts the next.
+  virtual bool is_streamed(int64_t /*rows*/) const { return false; }
 
  private:
   GemmConfig config_;

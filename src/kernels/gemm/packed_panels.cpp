@@ -145,6 +145,7 @@ Panel PackedPanels::panel(const Request& request, TileScope& scope) const {
 }
 
 PrefetchRange PackedPanels::prefetch(const Request& request) const {
+  if (is_streamed(request.task.region.rows.count)) return {};
   const Range& all = request.task.region.columns;
   const Range& depth = request.block.padded;
   int64_t column = request.columns.first + config().nr;

@@ -8,9 +8,6 @@ namespace tenon::kernels {
 
 inline constexpr int64_t cache_line = 64;
 
-/// How near a line is brought, as `__builtin_prefetch` numbers it.
-enum class Cache : std::uint8_t { L2 = 2, L1 = 3 };
-
 /// Memory that will be read soon.
 struct PrefetchRange {
   const std::byte* data = nullptr;
@@ -31,12 +28,11 @@ class Prefetcher {
   int64_t first_wait() const { return left_ == 0 ? never : 0; }
 
   /// Returns the depth until it is due again.
-  template <Cache cache>
   [[gnu::always_inline]] int64_t fetch() {
     const std::byte* line = next_;
 #pragma GCC unroll 8
     for (int stream = 0; stream < streams; ++stream, line += stream_bytes_)
-      __builtin_prefetch(line, 0, static_cast<int>(cache));
+      __builtin_prefetch(line);
     next_ += cache_line;
     return --left_ == 0 ? never : interval_;
   }
