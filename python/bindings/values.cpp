@@ -29,11 +29,38 @@ Value read_strings(nb::handle source) {
   return strings;
 }
 
-nb::object strings_to_python(const onnx::Strings& strings) {
+nb::list string_list(const onnx::Strings& strings) {
   nb::list items;
-  for (const std::string& text : strings.values)
-    items.append(nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "surrogateescape"));
-  return numpy().attr("array")(items, "O").attr("reshape")(strings.shape);
+  for (const std::string& text : strings.values) {
+    const nb::object item =
+        nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+    if (!item) throw nb::python_error();
+    items.append(item);
+  }
+  return items;
+}
+
+nb::object strings_to_python(const onnx::Strings& strings) {
+  return numpy().attr("array")(string_list(strings), "O").attr("reshape")(strings.shape);
+}
+
+nb::object list_of(const Value& vector) {
+  if (vector.kind() == ValueKind::Strings) return string_list(vector.strings());
+  return to_array(vector.tensor()).attr("tolist")();
+}
+
+nb::list dicts_of(const Value& table) {
+  std::vector<nb::object> keys;
+  for (const nb::handle key : list_of(table.keys())) keys.push_back(nb::borrow(key));
+  const std::vector<float> values = table.values().tensor().to_vector<float>();
+  auto value = values.begin();
+  nb::list dicts;
+  for (std::int64_t row = 0; row < table.values().shape()[0]; ++row) {
+    nb::dict entries;
+    for (const nb::object& key : keys) entries[key] = *value++;
+    dicts.append(entries);
+  }
+  return dicts;
 }
 
 std::string element_name(const ValueInfo& value) {
@@ -82,13 +109,14 @@ nb::object to_python(const Value& value) {
     case ValueKind::Tensor: return to_array(value.tensor());
     case ValueKind::Strings: return strings_to_python(value.strings());
     case ValueKind::Sequence: {
+      if (value.is_table()) return dicts_of(value);
       nb::list items;
       for (const Value& item : value.items()) items.append(to_python(item));
       return items;
     }
     case ValueKind::Map: {
-      const nb::object keys = to_python(value.keys()).attr("tolist")();
-      const nb::object values = to_python(value.values()).attr("tolist")();
+      const nb::object keys = list_of(value.keys());
+      const nb::object values = list_of(value.values());
       nb::dict entries;
       for (std::size_t index = 0; index < nb::len(keys); ++index)
         entries[keys[index]] = values[index];

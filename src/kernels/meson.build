@@ -140,6 +140,7 @@ tenon_sources += files(
   'sort/sort.cpp',
   'sort/sorter.cpp',
   'sort/unique.cpp',
+  'trees/quick_scorer_simd.cpp',
   'window/window.cpp',
 )
 

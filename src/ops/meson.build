@@ -30,6 +30,7 @@ tenon_sources += files(
   'ml/coupling.cpp',
   'ml/forest.cpp',
   'ml/row_step.cpp',
+  'ml/small_trees.cpp',
   'movement/copy.cpp',
   'movement/indexing.cpp',
   'movement/masking.cpp',

@@ -235,6 +235,17 @@ TEST_CASE("a run computes only the outputs that it names") {
   CHECK(message_of([&] { run(1, {"x"}); }).starts_with(R"(output "x": the model has no such)"));
 }
 
+TEST_CASE("a table is a sequence of maps") {
+  const onnx::Value table =
+      onnx::Value::table(onnx::Strings{{2}, {"a", "b"}}, Tensor::from<float>({1, 2, 3, 4}, {2, 2}));
+  CHECK(to_string(info_of(table)) == "sequence(map(string[], f32[]))");
+  CHECK(table.keys().strings().values == table.items().at(1).keys().strings().values);
+  CHECK(floats(table.items().at(1).values()) == Floats{3, 4});
+  CHECK(
+      message_of([&] { onnx::Value::table(table.keys(), noise({2, 3}, 1)); }) ==
+      "a table needs a vector of keys and an f32 column for each, not the shape [2] and f32[2, 3]");
+}
+
 TEST_CASE("a profile lists nodes, and not the copying of outputs") {
   const Tensor strided = noise({2, 3}, 1).transpose();
   const Session empty(ModelBuilder().input("x").output("x").build());

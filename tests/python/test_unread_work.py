@@ -138,8 +138,8 @@ SEEN = {
     "left": KEYS > 200,
     "both": abs(KEYS - 150) < 9,
     "none": KEYS < 0,
-    "causal": KEYS <= KEYS[:160, None],
-    "causal and left": (KEYS <= KEYS[:160, None]) & (KEYS > 40),
+    "causal": KEYS[:160, None] >= KEYS,
+    "causal and left": (KEYS[:160, None] >= KEYS) & (KEYS > 40),
 }
 
 

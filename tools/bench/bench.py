@@ -41,6 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--peak", type=Path, help="the program that measures the machine's peak")
     sets = parser.add_mutually_exclusive_group().add_argument
     sets("--further", action="store_true", help="time the further models, and not the main ones")
+    sets("--trees", action="store_true", help="time tree ensembles, and not the main models")
     sets("--narrow", action="store_true", help="time f16, bf16, int8 and 4 bits against f32")
     add("--only", nargs="+", default=[""], help="only the models with one of these in their names")
     add("--measures", nargs="+", choices=MEASURES, default=MEASURES, help="cold includes memory")
@@ -56,6 +57,9 @@ def parse_arguments() -> argparse.Namespace:
     arguments.rounds = arguments.rounds or (5 if arguments.narrow else 7)
     if arguments.narrow and arguments.chart:
         parser.error("--narrow has no chart")
+    if arguments.trees:
+        # OpenVINO has no such operators.
+        arguments.peers = ["onnxruntime"]
     check_files(parser, arguments)
     return arguments
 
@@ -74,6 +78,9 @@ def settings_of(arguments: argparse.Namespace) -> Settings:
 
 def chosen_suites(arguments: argparse.Namespace) -> Iterator[tuple[Suite, Settings]]:
     settings = settings_of(arguments)
+    if arguments.trees:
+        yield suites.TREES, settings
+        return
     if settings.warm_rounds or settings.cold_rounds:
         yield suites.FURTHER if arguments.further else suites.MAIN, settings
     if "chain" in arguments.measures:

@@ -9,6 +9,7 @@ from typing import Any
 
 EXPORTERS = ["script", "dynamo"]
 GPT_LAYERS = 6
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 T5 = "google-t5/t5-small"
 
 
@@ -159,3 +160,23 @@ def t5_encoder(count: int) -> Path:
         return Export(wrapped(model, forward), example, ["hidden"], {})
 
     return exported(f"t5-small-encoder-{count}", "script", make)
+
+
+def classifier(exporter: str) -> Path:
+    """A reranker, which scores a question with a passage by their first token."""
+
+    def make() -> Export:
+        import torch
+        from transformers import AutoModelForSequenceClassification
+
+        model = AutoModelForSequenceClassification.from_pretrained(RERANKER)
+
+        def forward(tokens: Any, mask: Any, types: Any) -> Any:
+            return model(tokens, attention_mask=mask, token_type_ids=types).logits
+
+        names = ["tokens", "mask", "types"]
+        example = {name: torch.tril(torch.ones(2, 9, dtype=torch.int64), 5) for name in names}
+        axes = {name: {0: "batch", 1: "length"} for name in names}
+        return Export(wrapped(model, forward), example, ["logits"], axes)
+
+    return exported("reranker", exporter, make)

@@ -38,3 +38,20 @@ def t5_encoder(count: int) -> Workload:
     tokens = np.array([tokenizer.encode(" ".join(models.SENTENCES)).ids[:count]], np.int64)
     feed = {"tokens": tokens, "mask": np.ones_like(tokens)}
     return Workload("T5-small encoder", exports.t5_encoder(count), feed)
+
+
+def padded_classifier(exporter: str = "script") -> Workload:
+    """A question beside passages of one to eight sentences."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(hf_hub_download(exports.RERANKER, "tokenizer.json"))
+    tokenizer.enable_truncation(96)
+    tokenizer.enable_padding(length=96)
+    passages = [" ".join(models.SENTENCES[:count]) for count in range(1, 9)]
+    rows = tokenizer.encode_batch([("What is a tenon?", passage) for passage in passages])
+    feed = {
+        "tokens": np.array([row.ids for row in rows], np.int64),
+        "mask": np.array([row.attention_mask for row in rows], np.int64),
+        "types": np.array([row.type_ids for row in rows], np.int64),
+    }
+    return Workload("Padded classifier", exports.classifier(exporter), feed)

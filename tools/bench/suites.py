@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import compare
+import ensembles
 import further
 import models
 import scenarios
@@ -58,7 +59,17 @@ FURTHER = Suite(
         Case("GRU, 2 layers", further.frame_tagger),
         Case("wav2vec2-base 2 s", further.wav2vec2),
         Case("T5-small encoder 64", partial(further.t5_encoder, 64)),
+        Case("Padded classifier 8x96", further.padded_classifier),
         Case("Piper", scenarios.piper),
+    ],
+)
+
+TREES = Suite(
+    "Tree ensembles",
+    [
+        Case(f"{kind.title()}, batch of {rows:,}", partial(ensembles.ensemble, kind, rows))
+        for kind in ["boosted", "bagged"]
+        for rows in [1, 100, 10_000]
     ],
 )
 

@@ -31,9 +31,13 @@ class Value {
   static Value sequence(std::vector<Value> items);
   /// `keys` and `values` are vectors of one length, of numbers or of strings.
   static Value map(Value keys, Value values);
+  /// A sequence of maps that share their keys, as ZipMap gives. `values` is an f32 matrix with a
+  /// row for each map.
+  static Value table(Value keys, const Tensor& values);
 
   ValueKind kind() const { return kind_; }
   bool has_value() const { return kind_ != ValueKind::Optional; }
+  bool is_table() const;
 
   const Tensor& tensor() const;
   operator Tensor() const { return tensor(); }
@@ -42,7 +46,7 @@ class Value {
   const Shape& shape() const;
   /// Of a sequence.
   const std::vector<Value>& items() const;
-  /// Of a map.
+  /// Of a map, or of a table, whose items then need not be made.
   const Value& keys() const;
   const Value& values() const;
 

@@ -38,7 +38,10 @@ MaskedKeys::Split MaskedKeys::split(const std::byte* mask, const Range& queries,
                                     const Range& keys) const {
   double greatest = -infinity;
   const auto is_hidden = [&](int64_t first) {
-    const double bias = greatest_bias(mask, {queries, piece(first, strip_keys, keys.end())});
+    const Range strip = piece(first, strip_keys, keys.end());
+    // One query settles it for most keys that are seen.
+    if (!(greatest_bias(mask, {{queries.end() - 1, 1}, strip}) <= hiding_bias)) return false;
+    const double bias = greatest_bias(mask, {queries, strip});
     if (bias <= hiding_bias) greatest = std::max(greatest, bias);
     return bias <= hiding_bias;
   };

@@ -128,6 +128,9 @@ SequenceItems::SequenceItems(std::vector<Value> list)
 SequenceItems::SequenceItems(ItemTree tree)
     : size_(tree.size), tree_(new ItemTree(std::move(tree))) {}
 
+SequenceItems::SequenceItems(MapTable table)
+    : size_(table.values.shape()[0]), table_(std::move(table)) {}
+
 SequenceItems::~SequenceItems() {
   delete list_.load();
   delete tree_.load();
@@ -149,19 +152,20 @@ const std::vector<Value>& SequenceItems::list() const {
   const auto flatten = [&] {
     std::vector<Value> values;
     values.reserve(size_);
-    append_items(*tree_.load(), values);
+    if (!table_) append_items(*tree_.load(), values);
+    while (table_ && values.size() < size_)
+      values.push_back(Value::map(table_->keys, table_->values.tensor()[std::ssize(values)]));
     return values;
   };
   return made_once(list_, flatten).values;
 }
 
 const ItemTree& SequenceItems::tree() const {
-  return made_once(tree_, [&] { return tree_of(list_.load()->values); });
+  return made_once(tree_, [&] { return tree_of(list()); });
 }
 
 const Value& SequenceItems::operator[](std::size_t position) const {
-  const List* list = list_;
-  return list != nullptr ? list->values[position] : item_at(tree(), position)->value;
+  return list_ != nullptr || table_ ? list()[position] : item_at(tree(), position)->value;
 }
 
 Value SequenceItems::with(std::size_t position, const Value& item) const {

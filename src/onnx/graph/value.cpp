@@ -37,6 +37,21 @@ Value Value::map(Value keys, Value values) {
   return value;
 }
 
+Value Value::table(Value keys, const Tensor& values) {
+  if (values.dtype() != DType::F32 || values.rank() != 2 || keys.shape() != Shape{values.size(1)}) {
+    reject("a table needs a vector of keys and an f32 column for each, not the shape {} and {}",
+           keys.shape(), detail::describe(values));
+  }
+  Value value;
+  value.kind_ = ValueKind::Sequence;
+  value.parts_ = std::make_shared<const SequenceItems>(MapTable{std::move(keys), values});
+  return value;
+}
+
+bool Value::is_table() const {
+  return parts_ && parts_->table();
+}
+
 void Value::expect(ValueKind kind) const {
   constexpr std::array names{"a tensor of numbers", "a tensor of strings", "a sequence", "a map",
                              "an empty optional"};
@@ -64,11 +79,13 @@ const std::vector<Value>& Value::items() const {
 }
 
 const Value& Value::keys() const {
+  if (is_table()) return parts_->table().value().keys;
   expect(ValueKind::Map);
   return (*parts_)[0];
 }
 
 const Value& Value::values() const {
+  if (is_table()) return parts_->table().value().values;
   expect(ValueKind::Map);
   return (*parts_)[1];
 }

@@ -66,6 +66,10 @@ Value handed_over(const Value& value, const Type& declared, const StringPool& st
       return Value::map(handed_over(value.keys(), type.parts[0], strings),
                         handed_over(value.values(), type.parts[1], strings));
     case ValueKind::Sequence: {
+      if (value.is_table()) {
+        return Value::table(handed_over(value.keys(), type.parts[0].unwrapped().parts[0], strings),
+                            value.values().tensor().clone());
+      }
       std::vector<Value> items;
       for (const Value& item : value.items())
         items.push_back(handed_over(item, type.parts[0], strings));

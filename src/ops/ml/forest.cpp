@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/fail.hpp"
+#include "core/memory/tile_scope.hpp"
 #include "core/parallel/stop.hpp"
 #include "ops/ml/row_step.hpp"
+#include "ops/ml/small_trees.hpp"
 
 namespace tenon::detail {
 namespace {
@@ -18,7 +19,7 @@ using Index = std::uint32_t;
 constexpr int feature_bits = 27;
 constexpr std::int64_t most_items = std::numeric_limits<std::int32_t>::max();
 /// Walks that go down together, so that their loads overlap and none needs a predicted branch.
-constexpr std::size_t lane_count = 8;
+constexpr std::int64_t most_walks = 256;
 
 void check_index(std::string_view what, std::int64_t index, std::int64_t count) {
   if (index < 0 || index >= count)
@@ -67,6 +68,20 @@ void check_no_cycle(const std::vector<Forest::Branch>& branches) {
   if (removed.size() != branches.size()) malformed("its nodes form a cycle");
 }
 
+/// Turns the other tests of order into `<=`, for features of type `T`.
+template <class T>
+void make_less_equal(Forest::Branch& branch) {
+  constexpr T infinity = std::numeric_limits<T>::infinity();
+  if (branch.test > Test::Greater || !(branch.threshold > -infinity)) return;
+  if (branch.test == Test::Less || branch.test == Test::GreaterEqual)
+    branch.threshold = std::nextafter(static_cast<T>(branch.threshold), -infinity);
+  if (branch.test == Test::GreaterEqual || branch.test == Test::Greater) {
+    std::swap(branch.next[0], branch.next[1]);
+    branch.missing_passes = !branch.missing_passes;
+  }
+  branch.test = Test::LessEqual;
+}
+
 /// A test is the set of outcomes for which it passes.
 namespace outcome {
 constexpr Index below = 1;
@@ -86,19 +101,21 @@ Index passing_outcomes(const Forest::Branch& branch) {
   return outcomes | (branch.missing_passes ? missing : 0);
 }
 
-/// The branches, and after them the leaves, each of which leads to itself.
+/// The leaves are numbered after the branches.
 template <class T>
 class FlatForest {
  public:
-  explicit FlatForest(const Forest& forest)
+  explicit FlatForest(Forest forest)
       : first_leaf_(forest.branches.size()),
         targets_(forest.targets),
         aggregate_(forest.aggregate) {
+    std::ranges::for_each(forest.branches, make_less_equal<T>);
+    if (adds()) std::erase_if(forest.votes, [](const auto& vote) { return vote.weight == 0; });
+    std::ranges::stable_sort(forest.votes, {}, &Forest::Vote::leaf);
+    if (std::is_same_v<T, float> && adds()) small_ = SmallTrees(forest);
     for (const Forest::Link& root : forest.roots) roots_.push_back(index_of(root));
-    nodes_.reserve(first_leaf_ + forest.leaves);
+    nodes_.reserve(first_leaf_);
     for (const Forest::Branch& branch : forest.branches) add_branch(branch);
-    for (Index leaf = first_leaf_; leaf < first_leaf_ + forest.leaves; ++leaf)
-      nodes_.push_back({.next = {leaf, leaf}});
     add_votes(forest);
   }
 
@@ -106,22 +123,27 @@ class FlatForest {
   std::int64_t features() const { return features_; }
   std::int64_t targets() const { return targets_; }
   std::int64_t trees() const { return std::ssize(roots_); }
+  /// Of one example.
+  Cost cost(bool in_lanes) const {
+    return Cost::of_scalar_steps((16 * trees()) - (in_lanes ? 13 * small_.count() : 0));
+  }
+  bool uses_lanes(std::int64_t examples) const { return small_.suits(examples); }
 
-  /// Each example gets its votes in the order of the trees, however the examples are cut.
+  /// Each example gets its votes in the order of the roots, however the examples are cut.
   void score(const kernels::ConstBlock& examples, std::int64_t count, T* scores) const {
     const std::span<T> all(scores, count * targets_);
     std::ranges::fill(all, adds() ? 0 : std::numeric_limits<T>::quiet_NaN());
-    Lanes lanes{};
-    for (const Index root : roots_) {
-      check_stop();
-      for (std::int64_t row = 0; row < count; ++row) {
-        lanes.nodes[lanes.used] = root;
-        lanes.examples[lanes.used] = examples.row_as<const T>(row);
-        lanes.scores[lanes.used] = scores + (row * targets_);
-        if (++lanes.used == lane_count) finish(lanes);
+    std::span<const Index> roots = roots_;
+    if constexpr (std::is_same_v<T, float>) {
+      if (uses_lanes(count)) {
+        small_.score(examples, count, scores);
+        roots = roots.subspan(small_.count());
       }
     }
-    if (lanes.used != 0) finish(lanes);
+    for (std::int64_t row = 0; row < count && !roots.empty(); row += most_walks) {
+      walk(roots, examples.from(row, 0), std::min(most_walks, count - row),
+           scores + (row * targets_));
+    }
     if (aggregate_ == Aggregate::Average && trees() != 0) {
       for (T& score : all) score /= static_cast<T>(trees());
     }
@@ -139,12 +161,14 @@ class FlatForest {
     Index target;
     T weight;
   };
-  struct Lanes {
-    std::array<Index, lane_count> nodes;
-    std::array<const T*, lane_count> examples;
-    std::array<T*, lane_count> scores;
-    std::size_t used;
+  struct Walk {
+    const T* example;
+    Index node;
+    /// Among the walks that began together.
+    Index number;
   };
+  /// The kinds of test in a forest: `<=` that fails for NaN, any `<=`, or any.
+  enum class Tests : std::uint8_t { Plain, LessEqual, Any };
 
   bool adds() const { return aggregate_ == Aggregate::Sum || aggregate_ == Aggregate::Average; }
   Index index_of(const Forest::Link& link) const {
@@ -153,7 +177,8 @@ class FlatForest {
 
   void add_branch(const Forest::Branch& branch) {
     const Index outcomes = passing_outcomes(branch);
-    is_plain_ &= outcomes == (outcome::below | outcome::same);
+    if (branch.missing_passes) tests_ = std::max(tests_, Tests::LessEqual);
+    if (branch.test != Test::LessEqual) tests_ = Tests::Any;
     features_ = std::max(features_, branch.feature + 1);
     if (branch.test == Test::Member) {
       members_.resize(first_leaf_);
@@ -166,73 +191,106 @@ class FlatForest {
                       .next = {index_of(branch.next[0]), index_of(branch.next[1])}});
   }
 
+  /// In a sum, a leaf with no vote gets one of 0, so that the counts are easy to predict.
   void add_votes(const Forest& forest) {
-    std::vector<Forest::Vote> votes = forest.votes;
-    if (adds()) std::erase_if(votes, [](const Forest::Vote& vote) { return vote.weight == 0; });
-    std::ranges::stable_sort(votes, {}, &Forest::Vote::leaf);
-    vote_starts_.resize(forest.leaves + 1);
-    for (const Forest::Vote& vote : votes) {
-      ++vote_starts_[vote.leaf + 1];
-      votes_.push_back({static_cast<Index>(vote.target), static_cast<T>(vote.weight)});
+    auto vote = forest.votes.begin();
+    vote_starts_.push_back(0);
+    for (std::int64_t leaf = 0; leaf < forest.leaves; ++leaf) {
+      for (; vote != forest.votes.end() && vote->leaf == leaf; ++vote)
+        votes_.push_back({static_cast<Index>(vote->target), static_cast<T>(vote->weight)});
+      if (adds() && votes_.size() == vote_starts_.back()) votes_.push_back({0, 0});
+      vote_starts_.push_back(votes_.size());
     }
-    std::partial_sum(vote_starts_.begin(), vote_starts_.end(), vote_starts_.begin());
   }
 
+  template <Tests tests>
   bool passes(Index index, T value) const {
     const Node& node = nodes_[index];
-    if (std::isnan(value)) return (node.outcomes & outcome::missing) != 0;
+    if constexpr (tests == Tests::Plain) return value <= node.threshold;
+    const bool missing_passes = (node.outcomes & outcome::missing) != 0;
+    if constexpr (tests == Tests::LessEqual)
+      return int{value <= node.threshold} + (int{std::isnan(value)} & int{missing_passes});
+    if (std::isnan(value)) return missing_passes;
     if ((node.outcomes & outcome::member) != 0)
       return std::ranges::binary_search(members_[index], value);
     const int order = int{value >= node.threshold} + int{value > node.threshold};
     return ((node.outcomes >> order) & 1) != 0;
   }
 
-  template <bool IsPlain>
-  void descend(Lanes& lanes) const {
-    std::array<Index, lane_count> at = lanes.nodes;
-    for (Index least = std::ranges::min(at); least < first_leaf_;) {
-      least = first_leaf_;
-#pragma GCC unroll 8
-      for (std::size_t lane = 0; lane < lane_count; ++lane) {
-        const Node& node = nodes_[at[lane]];
-        const T value = lanes.examples[lane][node.feature];
-        at[lane] = node.next[IsPlain ? value <= node.threshold : passes(at[lane], value)];
-        least = std::min(least, at[lane]);
+  /// Takes all the walks down a level at a time, and drops those that have ended.
+  template <Tests tests>
+  void descend(Walk* walks, std::size_t count, Index* ends) const {
+    const Node* nodes = nodes_.data();
+    const Index first_leaf = first_leaf_;
+    while (count != 0) {
+      for (Walk& walk : std::span(walks, count)) {
+        const Node& node = nodes[walk.node];
+        walk.node = node.next[passes<tests>(walk.node, walk.example[node.feature])];
       }
+      Walk* kept = walks;
+      for (const Walk walk : std::span(walks, count)) {
+        ends[walk.number] = walk.node;
+        *kept = walk;
+        kept += walk.node < first_leaf;
+      }
+      count = kept - walks;
     }
-    lanes.nodes = at;
   }
 
-  /// Takes the lanes to their leaves, counts the votes, and frees the lanes.
-  void finish(Lanes& lanes) const {
-    for (std::size_t idle = lanes.used; idle < lane_count; ++idle) {
-      lanes.nodes[idle] = lanes.nodes[0];
-      lanes.examples[idle] = lanes.examples[0];
+  void walk(std::span<const Index> roots, const kernels::ConstBlock& examples, std::int64_t count,
+            T* scores) const {
+    TileScope scope;
+    auto* walks = scope.take_array<Walk>(most_walks);
+    auto* ends = scope.take_array<Index>(most_walks);
+    const std::size_t together = most_walks / count;
+    for (std::size_t first = 0; first < roots.size(); first += together) {
+      check_stop();
+      std::size_t active = 0;
+      Index begun = 0;
+      for (const Index root : roots.subspan(first, std::min(together, roots.size() - first))) {
+        for (std::int64_t row = 0; row < count; ++row, ++begun) {
+          ends[begun] = root;
+          if (root < first_leaf_) walks[active++] = {examples.row_as<const T>(row), root, begun};
+        }
+      }
+      switch (tests_) {
+        case Tests::Plain: descend<Tests::Plain>(walks, active, ends); break;
+        case Tests::LessEqual: descend<Tests::LessEqual>(walks, active, ends); break;
+        case Tests::Any: descend<Tests::Any>(walks, active, ends); break;
+      }
+      count_votes({ends, begun}, count, scores);
     }
-    is_plain_ ? descend<true>(lanes) : descend<false>(lanes);
-    for (std::size_t lane = 0; lane < lanes.used; ++lane)
-      count_votes(lanes.nodes[lane] - first_leaf_, lanes.scores[lane]);
-    lanes.used = 0;
   }
 
-  void count_votes(Index leaf, T* scores) const {
-    for (Index index = vote_starts_[leaf]; index < vote_starts_[leaf + 1]; ++index) {
-      const auto [target, weight] = votes_[index];
-      T& score = scores[target];
-      if (adds()) {
-        score += weight;
+  /// `ends` has the leaves of `count` examples for one tree after another.
+  void count_votes(std::span<const Index> ends, std::int64_t count, T* scores) const {
+    const bool has_single_votes = adds() && votes_.size() + 1 == vote_starts_.size();
+    T* row = scores;
+    for (const Index end : ends) {
+      const Index leaf = end - first_leaf_;
+      if (has_single_votes) {
+        row[votes_[leaf].target] += votes_[leaf].weight;
       } else {
-        score = aggregate_ == Aggregate::Min ? std::fmin(score, weight) : std::fmax(score, weight);
+        for (Index index = vote_starts_[leaf]; index < vote_starts_[leaf + 1]; ++index)
+          row[votes_[index].target] = combined(row[votes_[index].target], votes_[index].weight);
       }
+      row += targets_;
+      if (row == scores + (count * targets_)) row = scores;
     }
+  }
+
+  T combined(T score, T weight) const {
+    if (adds()) return score + weight;
+    return aggregate_ == Aggregate::Min ? std::fmin(score, weight) : std::fmax(score, weight);
   }
 
   Index first_leaf_;
   std::int64_t targets_;
   Aggregate aggregate_;
   std::int64_t features_ = 0;
-  /// Whether every test is `<=`, and fails for NaN.
-  bool is_plain_ = true;
+  Tests tests_ = Tests::Plain;
+  /// They have the first roots.
+  SmallTrees small_;
   std::vector<Index> roots_;
   std::vector<Node> nodes_;
   /// For each branch, if any has members.
@@ -242,9 +300,9 @@ class FlatForest {
 };
 
 template <class T>
-ForestWalk walk_in(const Forest& forest, const Capability& row) {
-  return [row, flat = std::make_shared<const FlatForest<T>>(forest)](const Tensor& examples,
-                                                                     const Output& out) {
+ForestWalk walk_in(Forest forest, const Capability& row) {
+  return [row, flat = std::make_shared<const FlatForest<T>>(std::move(forest))](
+             const Tensor& examples, const Output& out) {
     const std::int64_t features = flat->features();
     if (examples.size(1) < features)
       reject("it tests {} features, but its input has {}", features, examples.size(1));
@@ -252,10 +310,17 @@ ForestWalk walk_in(const Forest& forest, const Capability& row) {
                                 std::byte* scores) {
       flat->score(rows, count, reinterpret_cast<T*>(scores));
     };
+    const bool uses_lanes = flat->uses_lanes(examples.size(0));
+    const RowWork work{dtype_of<T>,
+                       flat->targets(),
+                       flat->cost(uses_lanes),
+                       compute,
+                       uses_lanes ? KernelChoice{"quick_scorer", Engine::Simd} : KernelChoice(),
+                       uses_lanes ? kernels::QuickScorer::most_examples : 1};
     // A view of a packed tensor would be one more copy.
     return compute_rows(
-        row, is_packed(examples.dtype()) ? examples : examples.slice(1, {.stop = features}),
-        {dtype_of<T>, flat->targets(), Cost::of_scalar_steps(16 * flat->trees()), compute}, out);
+        row, is_packed(examples.dtype()) ? examples : examples.slice(1, {.stop = features}), work,
+        out);
   };
 }
 
@@ -265,7 +330,7 @@ bool is_f32(double value) {
 
 }  // namespace
 
-ForestWalk prepare_walk(const Forest& forest, DType dtype) {
+ForestWalk prepare_walk(Forest forest, DType dtype) {
   const Capability& row = supported_row("tree_ensemble", Op::TreeEnsemble, dtype);
   check_indices(forest);
   check_no_cycle(forest.branches);
@@ -274,8 +339,8 @@ ForestWalk prepare_walk(const Forest& forest, DType dtype) {
   };
   const bool fits = row.output != DType::F64 && std::ranges::all_of(forest.branches, is_narrow) &&
                     std::ranges::all_of(forest.votes, is_f32, &Forest::Vote::weight);
-  return fits ? walk_in<float>(forest, row)
-              : walk_in<double>(forest, table_row(row.op, DType::F64));
+  return fits ? walk_in<float>(std::move(forest), row)
+              : walk_in<double>(std::move(forest), table_row(row.op, DType::F64));
 }
 
 }  // namespace tenon::detail

@@ -48,6 +48,6 @@ using ForestWalk = std::function<Tensor(const Tensor&, const Output&)>;
 
 /// Throws for a bad index or a cycle. `dtype` is that of the examples. It works in f32 where that
 /// holds them and the forest exactly, and otherwise in f64.
-ForestWalk prepare_walk(const Forest& forest, DType dtype);
+ForestWalk prepare_walk(Forest forest, DType dtype);
 
 }  // namespace tenon::detail

@@ -1,6 +1,5 @@
 #include "ops/ml/row_step.hpp"
 
-#include "core/execution/function_step.hpp"
 #include "kernels/access/matrix.hpp"
 
 namespace tenon::detail {
@@ -8,27 +7,40 @@ namespace {
 
 constexpr std::int64_t largest_tile = tile_arena_bytes / 4;
 /// A tree stays in the cache while so many rows go down it.
-constexpr std::int64_t most_rows = 64;
+constexpr std::int64_t most_rows = 256;
 
-StepPointer prepare_rows(const Layout& input, const Layout& output, RowWork given) {
-  const kernels::MatrixReader reader(input, {0}, {1}, given.dtype);
-  const std::int64_t width = input.shape[1];
-  const std::int64_t row_bytes = std::max<std::int64_t>(width, 1) * kernels::pitch_of(given.dtype);
-  const std::int64_t height = std::clamp<std::int64_t>(largest_tile / row_bytes, 1, most_rows);
-  const std::int64_t output_pitch = given.columns * kernels::pitch_of(output.dtype);
-  return step_of([=, work = std::move(given)](const Frame& frame) {
-    parallel_for(frame.threads, reader.rows().size(), work.cost, [&](Range range) {
+class RowStep : public Step {
+ public:
+  RowStep(const Layout& input, const Layout& output, RowWork work)
+      : work_(std::move(work)),
+        reader_(input, {0}, {1}, work_.dtype),
+        output_pitch_(work_.columns * kernels::pitch_of(output.dtype)) {}
+
+  KernelChoice kernel() const override { return work_.kernel; }
+
+  void run(const Frame& frame) const override {
+    const std::int64_t width = reader_.columns().size();
+    const std::int64_t row_bytes =
+        std::max<std::int64_t>(width, 1) * kernels::pitch_of(work_.dtype);
+    const std::int64_t height = std::clamp<std::int64_t>(largest_tile / row_bytes, 1, most_rows);
+    const Grid grid{
+        .rows = {reader_.rows().size(), height, height == most_rows ? work_.granule : 1},
+        .element = work_.cost};
+    parallel_tiles(frame.threads, grid, [&](std::int64_t /*batch*/, const Region& region) {
+      const Range& rows = region.rows;
       TileScope scope;
       const kernels::Block tile = kernels::dense_block(
-          scope.take(row_bytes <= largest_tile ? height * row_bytes : 0), work.dtype, width);
-      for (std::int64_t first = range.first; first < range.end(); first += height) {
-        const Region region{piece(first, height, range.end()), {0, width}};
-        work.compute(width == 0 ? tile : reader.read(frame.inputs[0], region, tile),
-                     region.rows.count, frame.outputs[0] + (first * output_pitch));
-      }
+          scope.take(row_bytes <= largest_tile ? rows.count * row_bytes : 0), work_.dtype, width);
+      work_.compute(width == 0 ? tile : reader_.read(frame.inputs[0], {rows, {0, width}}, tile),
+                    rows.count, frame.outputs[0] + (rows.first * output_pitch_));
     });
-  });
-}
+  }
+
+ private:
+  RowWork work_;
+  kernels::MatrixReader reader_;
+  std::int64_t output_pitch_;
+};
 
 }  // namespace
 
@@ -37,14 +49,11 @@ Tensor compute_rows(const Capability& row, const Tensor& x, RowWork work, const 
   const bool is_readable = x.size(1) <= largest_tile / kernels::pitch_of(work.dtype) ||
                            (x.dtype() == work.dtype && x.strides()[1] == 1);
   const Tensor input = is_readable ? x : x.to(work.dtype).contiguous();
-  return dispatch({.name = {},
-                   .row = row,
-                   .inputs = {&input, 1},
-                   .shape = {x.size(0), work.columns},
-                   .kernel = work.kernel},
-                  out, [&](const Signature& signature) {
-                    return prepare_rows(signature.inputs[0], signature.output, std::move(work));
-                  });
+  return dispatch(
+      {.name = {}, .row = row, .inputs = {&input, 1}, .shape = {x.size(0), work.columns}}, out,
+      [&](const Signature& signature) {
+        return std::make_unique<RowStep>(signature.inputs[0], signature.output, std::move(work));
+      });
 }
 
 }  // namespace tenon::detail

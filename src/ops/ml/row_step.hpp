@@ -1,4 +1,4 @@
-// A step for scalar work in which each row of a matrix stands alone.
+// A step for work in which each row of a matrix stands alone.
 #pragma once
 
 #include <functional>
@@ -18,8 +18,9 @@ struct RowWork {
   /// Gets some rows of the input, their number, and the contiguous rows of the result. It is called
   /// on many threads, and again in later runs, so it must own what it reads.
   std::function<void(const kernels::ConstBlock&, std::int64_t, std::byte*)> compute;
-  /// As in `Request`.
-  std::string_view kernel = {};
+  KernelChoice kernel = {};
+  /// The rows are best given in multiples of this, which is a power of two up to 256.
+  std::int64_t granule = 1;
 };
 
 /// A matrix with a row for each row of the matrix `x`. `row` may not have native strided outputs if

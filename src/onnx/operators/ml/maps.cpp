@@ -96,13 +96,9 @@ OpKernel plan_zip_map(NodePlan& node) {
     if (rows.size(1) != labels.size())
       reject("it has {} labels, but its input has {} columns", labels.size(), rows.size(1));
     if (columns.numel() != labels.size()) rows = take(rows, columns, 1);
-    const Tensor keys = labels.at(columns, inputs.strings());
+    // The maps are made when they are first read.
     detail::check_room(rows.size(0), 3 * sizeof(Value));
-    std::vector<Value> maps;
-    maps.reserve(rows.size(0));
-    for (std::int64_t row = 0; row < rows.size(0); ++row)
-      maps.push_back(Value::map(keys, rows[row]));
-    return Value::sequence(std::move(maps));
+    return Value::table(labels.at(columns, inputs.strings()), rows);
   });
 }
 

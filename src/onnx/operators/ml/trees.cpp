@@ -1,7 +1,6 @@
 // Tree ensembles: reading a forest from the attributes of each operator.
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 
 #include "onnx/operators/framework/tiling.hpp"
@@ -62,9 +61,9 @@ std::int64_t target_count(const NodePlan& node, const Forest& forest) {
                       std::min(last, std::numeric_limits<std::int64_t>::max() - 1) + 1);
 }
 
-detail::ForestWalk walk_for(NodePlan& node, const Forest& forest) {
+detail::ForestWalk walk_for(NodePlan& node, Forest forest) {
   node.uses(Op::TreeEnsemble, node.dtype(0));
-  return detail::prepare_walk(forest, node.dtype(0));
+  return detail::prepare_walk(std::move(forest), node.dtype(0));
 }
 
 /// The forest of a classifier or regressor, whose nodes are named by a tree and a number.
@@ -80,9 +79,11 @@ class NamedNodes {
     for (std::size_t row = 0; row < modes_.size(); ++row) {
       const bool is_leaf = modes_[row] == "LEAF";
       links_.push_back({is_leaf ? leaves_++ : branches++, is_leaf});
-      if (!rows_.emplace(std::pair(trees_[row], numbers_[row]), row).second)
-        malformed("tree {} has node {} twice", trees_[row], numbers_[row]);
+      rows_.push_back({{trees_[row], numbers_[row]}, row});
     }
+    std::ranges::sort(rows_, {}, &Row::name);
+    if (const auto twin = std::ranges::adjacent_find(rows_, {}, &Row::name); twin != rows_.end())
+      malformed("tree {} has node {} twice", twin->name.first, twin->name.second);
   }
 
   /// `prefix` begins the names of the attributes that hold the votes.
@@ -95,6 +96,12 @@ class NamedNodes {
   }
 
  private:
+  struct Row {
+    /// The tree and the number.
+    std::pair<std::int64_t, std::int64_t> name;
+    std::size_t position;
+  };
+
   static Forest::Test test_of(std::string_view mode) {
     constexpr std::array<std::string_view, 6> modes{"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE",
                                                     "BRANCH_GT",  "BRANCH_EQ", "BRANCH_NEQ"};
@@ -104,9 +111,11 @@ class NamedNodes {
   }
 
   std::size_t row_of(std::int64_t tree, std::int64_t number) const {
-    const auto found = rows_.find({tree, number});
-    if (found == rows_.end()) malformed("tree {} has no node {}", tree, number);
-    return found->second;
+    const std::pair name(tree, number);
+    const auto found = std::ranges::lower_bound(rows_, name, {}, &Row::name);
+    if (found == rows_.end() || found->name != name)
+      malformed("tree {} has no node {}", tree, number);
+    return found->position;
   }
 
   /// Returns which rows have a parent.
@@ -160,7 +169,8 @@ class NamedNodes {
   Integers trees_;
   Integers numbers_;
   std::vector<Forest::Link> links_;
-  std::map<std::pair<std::int64_t, std::int64_t>, std::size_t> rows_;
+  /// By their names.
+  std::vector<Row> rows_;
   std::int64_t leaves_ = 0;
 };
 
@@ -192,7 +202,8 @@ OpKernel plan_classifier(NodePlan& node) {
   forest.targets = is_folded ? 1 : classes.count();
   const Tensor base = base_values(node, classes.count()).slice(0, {.stop = forest.targets});
   classes.give(node, classes.count());
-  return [=, walk = walk_for(node, forest)](const Inputs& inputs, std::span<Value> outputs) {
+  return [=, walk = walk_for(node, std::move(forest))](const Inputs& inputs,
+                                                       std::span<Value> outputs) {
     const Tensor scores = with_base(walk(as_examples(inputs[0]), {}), base);
     // Weights were rounded to f32, so a tie shows only there.
     const Tensor rounded = scores.to(DType::F32);
@@ -213,7 +224,7 @@ OpKernel plan_regressor(NodePlan& node) {
   const Tensor base = base_values(node, forest.targets);
   const PostTransform transform = post_transform_of(node);
   gives_rows(node, DType::F32, forest.targets);
-  return single([=, walk = walk_for(node, forest)](const Inputs& inputs) {
+  return single([=, walk = walk_for(node, std::move(forest))](const Inputs& inputs) {
     return transformed(with_base(walk(as_examples(inputs[0]), {}), base), transform);
   });
 }
@@ -280,7 +291,7 @@ OpKernel plan_ensemble(NodePlan& node) {
   const PostTransform transform =
       numbered("post_transform", node.integer("post_transform", 0), PostTransform::Probit);
   gives_rows(node, node.dtype(0), forest.targets);
-  return single([transform, walk = walk_for(node, forest)](const Inputs& inputs) {
+  return single([transform, walk = walk_for(node, std::move(forest))](const Inputs& inputs) {
     return transformed(walk(as_examples(inputs[0]), {}), transform, inputs[0].dtype());
   });
 }

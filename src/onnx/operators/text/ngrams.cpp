@@ -132,7 +132,7 @@ Tensor count_rows(const std::shared_ptr<const GramCounter>& counter, const Tenso
   };
   const detail::Cost cost = detail::Cost::of_scalar_steps(16 * length);
   return detail::compute_rows(detail::table_row(Op::ScatterSum, DType::F32), tokens,
-                              {DType::I64, counter->width(), cost, compute, "ngrams"});
+                              {DType::I64, counter->width(), cost, compute, {"ngrams"}});
 }
 
 OpKernel plan_vectorizer(NodePlan& node) {
