@@ -31,7 +31,8 @@ class Forest:
 
     def session(self, threads):
         modes, features, splits, *columns = zip(*self.branches, strict=True)
-        names = "missing_value_tracks_true truenodeids trueleafs falsenodeids falseleafs".split()
+        names = ["missing_value_tracks_true"]
+        names += ["truenodeids", "trueleafs", "falsenodeids", "falseleafs"]
         targets, weights = zip(*self.leaves, strict=True)
         only = node(
             "TreeEnsemble",
