@@ -152,7 +152,9 @@ class Selection {
     }
     const Tensor* mask = mask_in(entry);
     if (mask == nullptr) return {std::get<Tensor>(entry).to(DType::I64)};
-    if (!std::equal(mask->shape().begin(), mask->shape().end(), view_.shape().begin() + axis)) {
+    const auto matches = [](int64_t own, int64_t size) { return own == size || own == 0; };
+    if (!std::equal(mask->shape().begin(), mask->shape().end(), view_.shape().begin() + axis,
+                    matches)) {
       throw Error(ErrorCode::InvalidArgument,
                   fmt::format("a mask of shape {} does not fit at axis {} of {}", mask->shape(),
                               axis, view_.shape()));

@@ -170,3 +170,11 @@ def test_masks_and_views():
 def test_a_tensor_that_was_never_made_is_refused():
     with pytest.raises(TypeError, match="make tensors with"):
         tenon.exp(tenon.Tensor.__new__(tenon.Tensor))
+
+
+def test_an_empty_mask_selects_nothing():
+    x = tenon.ones((2, 3, 4))
+    mask = tenon.zeros((2, 0), dtype=tenon.bool)
+    assert x[mask].shape == (0, 4)
+    x[mask] = 5
+    assert x.max() == 1

@@ -7,6 +7,7 @@
 #include "kernels/movement/mask.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "ops/movement/indexing.hpp"
+#include "tenon/ops/creation.hpp"
 #include "tenon/ops/indexing.hpp"
 #include "tenon/ops/views.hpp"
 
@@ -26,6 +27,15 @@ std::int64_t true_count(std::string_view name, const Tensor& mask) {
 
 void check_is_bool(std::string_view name, const Tensor& mask) {
   if (!is_bool(mask.dtype())) reject("{}: the mask must be bool, not {}", name, mask.dtype());
+}
+
+/// An axis of size 0 matches any other, as in NumPy, and then nothing is selected.
+Tensor mask_for(const Tensor& x, const Tensor& mask) {
+  const auto matches = [](std::int64_t own, std::int64_t size) { return own == size || own == 0; };
+  if (mask.numel() != 0 || mask.rank() > x.rank() ||
+      !std::equal(mask.shape().begin(), mask.shape().end(), x.shape().begin(), matches))
+    return mask;
+  return zeros({}, mask.dtype()).broadcast_to(Shape(std::span(x.shape().begin(), mask.rank())));
 }
 
 /// The axes of `x` that the mask leaves, after one of size 1 in place of its own.
@@ -79,11 +89,12 @@ StepPointer prepare_assign(const Signature& signature, const Shape& rows) {
 }  // namespace
 
 Tensor masked_select(const Tensor& x, const Tensor& mask, const Output& out) {
+  const Tensor matched = mask_for(x, mask);
   constexpr std::string_view name = "masked_select";
   const Capability& row = supported_row(name, Op::MaskedSelect, x.dtype());
-  Shape shape = row_shape(name, x, mask);
-  shape[0] = true_count(name, mask);
-  return dispatch({.name = name, .row = row, .inputs = std::array{x, mask}, .shape = shape}, out,
+  Shape shape = row_shape(name, x, matched);
+  shape[0] = true_count(name, matched);
+  return dispatch({.name = name, .row = row, .inputs = std::array{x, matched}, .shape = shape}, out,
                   [](const Signature& signature) {
                     return kernels::prepare_masked_select(signature.inputs[0], signature.inputs[1],
                                                           signature.output);
@@ -118,9 +129,10 @@ Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value, co
 
 Tensor masked_assign(const Tensor& x, const Tensor& mask, const Operand& values,
                      const Output& out) {
+  const Tensor matched = mask_for(x, mask);
   constexpr std::string_view name = "masked_assign";
-  Shape rows = row_shape(name, x, mask);
-  const std::array inputs{x, mask, values_for(name, values, x.dtype())};
+  Shape rows = row_shape(name, x, matched);
+  const std::array inputs{x, matched, values_for(name, values, x.dtype())};
   if (inputs[2].shape().size() == rows.size()) rows[0] = inputs[2].shape()[0];
   check_broadcasts_to(name, "the values", inputs[2], rows);
   const auto prepare = [&](const Signature& signature) {
