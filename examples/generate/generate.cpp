@@ -29,7 +29,7 @@ bool fills_a_buffer(const Model& model) {
 }
 
 /// Gives `last_logits` in place of `logits`. The session then multiplies only the last token of a
-/// prompt by the vocabulary, and by the weights of the last layer.
+/// prompt by the vocabulary.
 Model with_last_logits(const Model& model) {
   tenon::onnx::proto::Model edited = model.definition();
   edited.graph.initializers.push_back({"last_token", tenon::full({}, std::int64_t{-1})});

@@ -34,8 +34,8 @@ class PackedPanels : public PackedWeights, public RightOperand {
     return reinterpret_cast<std::int32_t*>(sums_.data()) + (batch * width_) + column;
   }
   double traffic() const override { return static_cast<double>(itemsize(config().packed)); }
-  /// So few rows read each weight once, and wait for memory. It is fastest when it is read in order
-  /// with no prefetch instructions, which hold the buffers that loads need.
+  /// So few rows read each weight once, and wait for memory. On Zen 4 that is fastest when it is
+  /// read in order, with no prefetch instructions.
   bool is_streamed(int64_t rows) const override { return rows <= GemmConfig::mr; }
 
  protected:

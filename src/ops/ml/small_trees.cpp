@@ -12,12 +12,12 @@ namespace {
 
 using kernels::QuickScorer;
 
-/// Past these, walking is faster.
+/// The time grows with the leaves and the targets, and that of a walk only with the depth.
 constexpr std::int64_t most_leaves = 256;
 constexpr std::size_t most_targets = 16;
 /// Of features and of targets, which must fit the tile arena.
 constexpr std::int64_t most_columns = 4096;
-/// Transposing so many features takes as long as walking a tree.
+/// Every feature is transposed, which a few trees over wide rows would not repay.
 constexpr std::int64_t features_for_a_tree = 32;
 
 /// A tree with its leaves numbered so that NaN always turns toward the first.
