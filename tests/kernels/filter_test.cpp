@@ -307,5 +307,23 @@ TEST_CASE("the microkernel adds and clamps as it stores") {
   check_layers(make, false, 2e-6);
 }
 
+TEST_CASE("a filter with very few outputs sums along its depth") {
+  for_each_target([](const std::string& target) {
+    Generator random(7);
+    for (const Shape& shape :
+         {Shape{1, 16, 1}, Shape{1, 37, 7}, Shape{2, 50, 3}, Shape{4, 400, 2}}) {
+      CAPTURE(target, shape);
+      const Tensor filter = random.integers(-4, 5, shape).to(DType::F32);
+      const Tensor image = random.integers(-4, 5, {2, 53, shape[1]}).to(DType::F32).transpose(1, 2);
+      const ConvOptions options{.bias = ones({shape[0]}), .padding = {1}};
+      const Tensor exact = conv(image.to(DType::F64), filter, options);
+      const Tensor result =
+          detail::convolve(image, detail::pack_filter(filter, {1, true, {}}).value(), options,
+                           {{exact.to(DType::F32)}, kernels::ClampBounds{.low = 0}});
+      CHECK(all(equal(result, relu(mul(exact, 2)))).item<bool>());
+    }
+  });
+}
+
 }  // namespace
 }  // namespace tenon::test

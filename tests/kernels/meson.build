@@ -11,6 +11,7 @@ test_sources += files(
   'interleave_test.cpp',
   'half_product_test.cpp',
   'layer_test.cpp',
+  'pairing_test.cpp',
   'product_test.cpp',
   'winograd_test.cpp',
 )

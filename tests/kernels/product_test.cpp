@@ -14,6 +14,7 @@
 #include "tenon/ops/contraction.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/elementwise.hpp"
+#include "tenon/ops/random.hpp"
 #include "tenon/ops/reduction.hpp"
 #include "tenon/threads.hpp"
 

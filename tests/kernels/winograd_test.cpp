@@ -1,19 +1,17 @@
 // Each output of Winograd's method is within 2^-13 of the sum of its own terms' magnitudes.
 #include <catch2/catch_test_macros.hpp>
-#include <functional>
 #include <limits>
 
+#include "kernels/operands.hpp"
 #include "kernels/packing.hpp"
 #include "ops/linalg/weights.hpp"
 #include "support/array.hpp"
 #include "support/targets.hpp"
+#include "tenon/kernel_log.hpp"
 #include "tenon/tenon.hpp"
 
 namespace tenon::test {
 namespace {
-
-using Make = std::function<Tensor(Generator&, const Shape&)>;
-using Named = std::vector<std::pair<std::string, Make>>;
 
 Tensor over_pixels(const Shape& shape) {
   return arange(shape[2] * shape[3], DType::F32).reshape({shape[2], shape[3]});
@@ -25,25 +23,6 @@ Make with_spike(float value) {
     copy(value, into(image(0, 3, 7, 9)));
     copy(value, into(image(0, Slice(), 13, 2)));
     return image;
-  };
-}
-
-Tensor normal(Generator& random, const Shape& shape) {
-  return random.normal(shape);
-}
-
-Make scaled_along(const Shape& axes) {
-  return [axes](Generator& random, const Shape& shape) {
-    Shape sizes = shape;
-    for (std::size_t axis = 0; axis < sizes.size(); ++axis)
-      sizes[axis] = axes[axis] != 0 ? sizes[axis] : 1;
-    return random.normal(shape) * exp(random.normal(sizes) * 4);
-  };
-}
-
-Make sparse(double density) {
-  return [density](Generator& random, const Shape& shape) {
-    return random.normal(shape) * random.bernoulli(density, shape);
   };
 }
 
@@ -105,13 +84,10 @@ struct Layer {
   int64_t pixels;
 };
 
-/// How many outputs break the bound. Those whose own terms are out of range are not held to it.
 int64_t faults_in(const Tensor& result, const Tensor& image, const Tensor& filter,
                   const ConvOptions& options) {
-  const Tensor exact = conv(image.to(DType::F64), filter, options);
-  const Tensor terms = conv(abs(image).to(DType::F64), abs(filter), options);
-  const Tensor is_right = less_equal(abs(result - exact), terms * 0x1p-13);
-  return count_nonzero(less(terms, 1e38) & !is_right).item<int64_t>();
+  return count_faults(result, conv(image.to(DType::F64), filter, options),
+                      conv(abs(image).to(DType::F64), abs(filter), options));
 }
 
 void check_bound(const Layer& layer) {
@@ -141,6 +117,59 @@ TEST_CASE("Winograd's method spreads no value beyond its own windows") {
   });
   check_bound({{16, 256, 3, 3}, 1, 1000});
   check_bound({{128, 144, 3, 3}, 1, 200});
+}
+
+/// The cases of squares serve, with their last two axes joined.
+void check_line_bound(const Shape& shape, int64_t dilation) {
+  Generator random(3);
+  const ConvOptions options{.padding = {2 * dilation}, .dilation = {dilation}};
+  for (const auto& [filter_name, make_filter] : filters) {
+    const Tensor filter = make_filter(random, {shape[0], shape[1], 3, 3})
+                              .reshape({shape[0], shape[1], 9})
+                              .slice(2, {.stop = shape[2]})
+                              .contiguous();
+    const auto weights = detail::choose_filter(filter, {1, false, {}, 1, dilation}).value();
+    if (filter_name == "normal") CHECK(!is_for_gemm(weights));
+    for (const auto& [image_name, make_image] : images) {
+      CAPTURE(shape, dilation, filter_name, image_name);
+      const Tensor image = make_image(random, {1, shape[1], 17, 19}).reshape({1, shape[1], -1});
+      set_threads(1);
+      const Tensor result = detail::convolve(image, weights, options);
+      CHECK(faults_in(result, image, filter, options) == 0);
+      set_threads(3);
+      CHECK(same_bits(detail::convolve(image, weights, options).contiguous(), result.contiguous()));
+    }
+  }
+}
+
+TEST_CASE("Winograd's method along one axis keeps to the bound") {
+  for_each_target([](const std::string& target) {
+    CAPTURE(target);
+    check_line_bound({48, 32, 5}, 3);
+  });
+  check_line_bound({128, 128, 3}, 1);
+  check_line_bound({64, 256, 9}, 2);
+}
+
+TEST_CASE("Winograd's method along one axis takes any taps, dilation, padding and epilogue") {
+  Generator random(4);
+  for (int64_t taps = 3; taps <= 16; ++taps) {
+    const int64_t dilation = 1 + (taps % 5);
+    CAPTURE(taps, dilation);
+    const Tensor filter = random.normal({80, 32, taps}) * 0.1F;
+    const Tensor image = random.normal({2, (131 * dilation) + taps, 32}).transpose(1, 2);
+    const ConvOptions options{.bias = random.normal({80}),
+                              .padding = {taps * (taps % 3) * dilation, taps % 4},
+                              .dilation = {dilation}};
+    const Tensor plain = conv(image, filter, options);
+    const Tensor term = random.normal(plain.shape());
+    const auto weights = detail::choose_filter(filter, {1, false, {}, 1, dilation}).value();
+    const KernelLog log;
+    const Tensor result =
+        detail::convolve(image, weights, options, {{term}, kernels::ActivationKind::Tanh});
+    CHECK(log.kernels().back().name.find("winograd_1d") != std::string::npos);
+    CHECK(max(abs(result - tanh(plain + term))).item<double>() < 3e-5);
+  }
 }
 
 TEST_CASE("equal terms, whose roundings add up, keep to the bound") {

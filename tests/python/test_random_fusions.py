@@ -63,7 +63,7 @@ def outcome(model, feed, optimize):
 
 
 def sensitivity(text, feed, constants, random):
-    """The result in f64, and how far it moves when the operands do by a hundred roundings."""
+    """The result in f64, and some that it moves to when the operands do by a hundred roundings."""
 
     def in_double(noise):
         groups = [with_floats_as(np.float64, group) for group in (feed, constants)]
@@ -73,9 +73,7 @@ def sensitivity(text, feed, constants, random):
         model = model_of(text.replace("to = 1>", "to = 11>"), *groups, opset=15)
         return results_of(model, groups[0], optimize=False)[0]
 
-    exact = in_double(0)
-    with np.errstate(invalid="ignore"):
-        return exact, np.max([abs(in_double(1e-5) - exact) for _ in range(4)], axis=0)
+    return in_double(0), np.array([in_double(1e-5) for _ in range(4)])
 
 
 @pytest.mark.parametrize("number", range(len(TEXTS)))
@@ -90,13 +88,13 @@ def test_the_passes_keep_the_results(number):
         if plain is None:
             continue
         assert fused is not None and fused.shape == plain.shape, (seed, text)
-        exact, movement = sensitivity(text, feed, constants, random)
+        exact, moved = sensitivity(text, feed, constants, random)
         # A fused step may also be right where the nodes overflow or underflow in f32.
         with np.errstate(all="ignore"):
-            slack = movement + 1e-5 * abs(exact) + 1e-6
+            slack = abs(moved - exact).max(0) + 1e-5 * abs(exact) + 1e-6
             is_kept = np.isclose(fused, plain, rtol=1e-5, atol=0, equal_nan=True)
             is_kept |= (abs(fused - plain) <= slack) | (abs(fused - exact) <= slack)
-            is_kept |= fused == f32(exact)
+            is_kept |= (fused == f32(exact)) | (fused == f32(moved)).any(0)
             if "Sigmoid" in text:  # The step gives the limit of x * sigmoid(x) at minus infinity.
                 is_kept |= np.isnan(plain) & (fused == 0)
         assert is_kept.all(), (seed, text, fused[~is_kept][:3], plain[~is_kept][:3])

@@ -216,16 +216,16 @@ class AttentionStep : public Step {
   }
   Block sums_in(std::byte* gathered, const Region& region) const {
     return dense_block(gathered + aligned_size(region.rows.count * sizeof(SoftmaxState)), dtype_,
-                       round_up(region.columns.count, config_.nr));
+                       round_up(region.columns.count, config_.lanes));
   }
   std::size_t gathered_bytes(const Region& region) const {
-    const int64_t sums = region.rows.count * round_up(region.columns.count, config_.nr);
+    const int64_t sums = region.rows.count * round_up(region.columns.count, config_.lanes);
     return aligned_size(region.rows.count * sizeof(SoftmaxState)) +
            aligned_size(sums * itemsize(dtype_));
   }
 
   Block take_tile(TileScope& scope, int64_t rows, int64_t columns) const {
-    return take_block(scope, dtype_, rows, round_up(columns, config_.nr));
+    return take_block(scope, dtype_, rows, round_up(columns, config_.lanes));
   }
 
   /// Sets the keys that each query sees, and returns those that any does.
@@ -302,10 +302,10 @@ class AttentionStep : public Step {
     for (SoftmaxState& state : states) {
       if (state.total_weight == 0 && attention_.masked_row_gives_nan)
         state.total_weight = std::nan("");
-      kernels_.finish(state);
     }
-    output_.store(sums_in(gathered, region),
-                  frame.outputs[0] + attention_.output.batch.offset(batch), region);
+    output_.write(frame.outputs[0] + attention_.output.batch.offset(batch), region,
+                  sums_in(gathered, region),
+                  [&](const Block& out) { kernels_.finish(states, out); });
   }
 
   void add_sinks(const std::byte* base, const Range& rows, std::span<SoftmaxState> states) const {

@@ -13,7 +13,7 @@ namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
 
 /// The first so many keys settle it for most models.
-constexpr int64_t keys_at_a_time = 16;
+constexpr int64_t keys_at_a_time = 6;
 
 bool find(const MatrixReader& keys, const std::byte* base, int64_t count, KeyCentre& centre) {
   const Floats d;

@@ -50,8 +50,8 @@ struct ScoreKernels {
   void (*weigh)(const ScoreBlock& block, const ScoreRule& rule) = nullptr;
   /// Adds what the same query has gathered from other keys.
   void (*absorb)(SoftmaxState& state, const SoftmaxState& other) = nullptr;
-  /// Divides the sums by the total weight.
-  void (*finish)(const SoftmaxState& state) = nullptr;
+  /// Writes the sums over the total weight, a row for each state. `out` may hold the sums.
+  void (*finish)(std::span<const SoftmaxState> states, Block out) = nullptr;
 };
 
 ScoreKernels score_kernels(DType dtype);

@@ -1,7 +1,6 @@
 // The row kernels of attention.
 #include <array>
 #include <cmath>
-#include <cstring>
 #include <numbers>
 
 #include "kernels/attention/scores.hpp"
@@ -12,6 +11,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/simd/math_inl.hpp"
+#include "kernels/simd/vector_folds_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -37,51 +37,59 @@ struct Scores {
     if (at < count) clear(at, load_part(bytes, select_mask + at, count - at));
   }
 
-  /// Turns the visible products into scores.
-  static void score(T* scores, int64_t visible, const T* mask, ScoreRule rule) {
-    const V scale = splat<V>(rule.softcap != 0 ? rule.scale / rule.softcap : rule.scale);
-    const auto scaled = [&](int64_t at) HWY_ATTR { return hn::LoadU(D(), scores + at) * scale; };
+  /// Turns the visible products into scores, and hides those that share a vector with the last.
+  /// Returns the greatest in each lane.
+  template <class Score>
+  static HWY_INLINE V score_row(T* scores, int64_t visible, const Score& score) {
+    V peaks = splat<V>(hidden);
     int64_t at = 0;
-    if (rule.softcap == 0 && mask != nullptr && !rule.mask_selects) {
-      for (; at + lanes <= visible; at += lanes)
-        store(scaled(at) + hn::LoadU(D(), mask + at), scores + at);
+    for (; at + lanes <= visible; at += lanes) {
+      const V value = score(hn::LoadU(D(), scores + at), at, lanes);
+      peaks = hn::Max(peaks, value);
+      store(value, scores + at);
     }
-    for (; at < visible; at += lanes) {
-      V value = scaled(at);
+    if (at == visible) return peaks;
+    const V value =
+        hn::IfThenElse(hn::FirstN(D(), visible - at),
+                       score(hn::LoadU(D(), scores + at), at, visible - at), splat<V>(hidden));
+    store(value, scores + at);
+    return hn::Max(peaks, value);
+  }
+
+  static HWY_INLINE V mask_at(const T* mask, int64_t count) {
+    return count == lanes ? hn::LoadU(D(), mask) : load_part(D(), mask, count);
+  }
+
+  /// For any rule.
+  static V score_in_full(const ScoreBlock& block, int64_t row, const ScoreRule& rule,
+                         bool is_plain) {
+    T* scores = block.products.row_as<T>(row);
+    const int64_t visible = block.visible[row];
+    if (block.select_mask.data != nullptr)
+      clear_masked(scores, visible, block.select_mask.row_as<const std::uint8_t>(row));
+    const T* mask = block.mask.row_as<const T>(row);
+    const V scale = splat<V>(rule.softcap != 0 ? rule.scale / rule.softcap : rule.scale);
+    const int64_t skipped = block.skipped[row];
+    return score_row(scores, visible, [&](V value, int64_t at, int64_t count) HWY_ATTR {
+      if (!is_plain) value = value * scale;
       if (rule.softcap != 0) value = tanh(value) * splat<V>(rule.softcap);
       if (mask != nullptr) {
-        const V given = load_first(D(), mask + at, visible - at);
+        const V given = mask_at(mask + at, count);
         value = rule.mask_selects ? hn::IfThenElse(given == hn::Zero(D()), splat<V>(hidden), value)
                                   : value + given;
       }
-      store(value, scores + at);
-    }
+      return at < skipped ? hn::IfThenElse(hn::FirstN(D(), skipped - at), splat<V>(hidden), value)
+                          : value;
+    });
   }
 
-  /// Hides the scores that share a vector with the last visible one.
-  static T greatest(T* scores, int64_t visible) {
-    std::array<V, 2> peaks{splat<V>(hidden), splat<V>(hidden)};
-    int64_t at = 0;
-    for (; at + (2 * lanes) <= visible; at += 2 * lanes) {
-      peaks[0] = hn::Max(peaks[0], hn::LoadU(D(), scores + at));
-      peaks[1] = hn::Max(peaks[1], hn::LoadU(D(), scores + at + lanes));
-    }
-    for (; at < visible; at += lanes) {
-      const V value = hn::IfThenElse(hn::FirstN(D(), visible - at), hn::LoadU(D(), scores + at),
-                                     splat<V>(hidden));
-      peaks[0] = hn::Max(peaks[0], value);
-      store(value, scores + at);
-    }
-    return hn::ReduceMax(D(), hn::Max(peaks[0], peaks[1]));
-  }
-
-  /// `exp(difference * scale)`. A weight that might make a product subnormal, and slow, is zero.
-  static HWY_INLINE V weight_of(V difference, double scale) {
+  /// The base is 2 in f32, and e in f64. A weight that might make a product subnormal, and slow, is
+  /// zero.
+  static HWY_INLINE V weight_of(V difference, V scale) {
+    const V exponent = difference * scale;
     if constexpr (is_single<V>) {
-      const V exponent = difference * splat<V>(scale * std::numbers::log2e);
       return hn::IfThenZeroElse(exponent < splat<V>(-100), power_of_two(exponent));
     } else {
-      const V exponent = difference * splat<V>(scale);
       return hn::IfThenZeroElse(exponent < splat<V>(-650), exp(exponent));
     }
   }
@@ -104,49 +112,62 @@ struct Scores {
     state.scale = scale;
   }
 
-  static void exponentiate(const ScoreBlock& block, int64_t row, double scale) {
-    SoftmaxState& state = block.states[row];
-    T* scores = block.products.row_as<T>(row);
-    const V shift = splat<V>(state.peak == hidden ? 0 : state.peak);
+  /// Returns the sum of the weights in each lane.
+  static HWY_INLINE V exponentiate(T* scores, int64_t visible, int64_t keys, double peak, V scale) {
+    const V shift = splat<V>(peak == hidden ? 0 : peak);
     V total = hn::Zero(D());
     int64_t at = 0;
-    HWY_UNROLL(2)
-    for (const int64_t end = block.visible[row]; at < end; at += lanes) {
+    for (; at < visible; at += lanes) {
       const V weight = weight_of(hn::LoadU(D(), scores + at) - shift, scale);
       total = total + weight;
       store(weight, scores + at);
     }
-    if (at < block.keys) std::fill(scores + at, scores + block.keys, T{0});
-    state.total_weight += hn::ReduceSum(D(), total);
+    for (; at < keys; at += lanes) store(hn::Zero(D()), scores + at);
+    return total;
   }
 
-  /// Each stage takes several rows, so that one row's wait for a result is filled by the next.
-  static void weigh(const ScoreBlock& block, const ScoreRule& rule) {
-    constexpr int64_t together = 8;
+  /// The rows go a vector's worth at a time, so that their lanes are folded together.
+  static void weigh(const ScoreBlock& given, const ScoreRule& rule) {
+    const ScoreBlock block = given;
     // A modest positive scale keeps the order of the products, so it can wait for the exponential.
     const bool is_plain =
         block.mask.data == nullptr && rule.softcap == 0 && rule.scale > 0x1p-30 && rule.scale <= 1;
+    const bool only_adds = block.mask.data != nullptr && rule.softcap == 0 && !rule.mask_selects;
     const double scale = is_plain ? rule.scale : 1;
-    for (int64_t first = 0; first < std::ssize(block.states); first += together) {
-      const int64_t end = std::min(first + together, std::ssize(block.states));
-      std::array<T, together> peaks{};
-      for (int64_t row = first; row < end; ++row) {
-        T* scores = block.products.row_as<T>(row);
-        if (block.select_mask.data != nullptr)
-          clear_masked(scores, block.visible[row],
+    const V exponent_scale = splat<V>(is_single<V> ? scale * std::numbers::log2e : scale);
+    const V product_scale = splat<V>(rule.scale);
+    const auto score = [&](int64_t row) HWY_ATTR {
+      T* scores = block.products.row_as<T>(row);
+      if (!(is_plain || only_adds) || block.select_mask.data != nullptr || block.skipped[row] != 0)
+        return score_in_full(block, row, rule, is_plain);
+      if (is_plain)
+        return score_row(scores, block.visible[row],
+                         [](V x, int64_t, int64_t) HWY_ATTR { return x; });
+      const T* mask = block.mask.row_as<const T>(row);
+      return score_row(scores, block.visible[row], [&](V x, int64_t at, int64_t count) HWY_ATTR {
+        return (x * product_scale) + mask_at(mask + at, count);
+      });
+    };
+    for (int64_t first = 0; first < std::ssize(block.states); first += lanes) {
+      const int64_t count = std::min(lanes, std::ssize(block.states) - first);
+      SquareOf<V> vectors;
+      std::array<T, lanes> folds{};
+      for (int64_t index = 0; index < lanes; ++index)
+        vectors[index] = index < count ? score(first + index) : hn::Zero(D());
+      store(folds_of<V>(vectors, [](V one, V other) HWY_ATTR { return hn::Max(one, other); }),
+            folds.data());
+      for (int64_t index = 0, row = first; index < count; ++index, ++row) {
+        SoftmaxState& state = block.states[row];
+        if (folds[index] > state.peak) raise_peak(state, folds[index], scale);
+        vectors[index] = exponentiate(block.products.row_as<T>(row), block.visible[row], block.keys,
+                                      state.peak, exponent_scale);
+      }
+      store(sums_of(vectors), folds.data());
+      for (int64_t index = 0, row = first; index < count; ++index, ++row) {
+        block.states[row].total_weight += folds[index];
+        if (rule.zeroes_masked)
+          clear_masked(block.products.row_as<T>(row), block.visible[row],
                        block.select_mask.row_as<const std::uint8_t>(row));
-        if (!is_plain) score(scores, block.visible[row], block.mask.row_as<const T>(row), rule);
-        std::fill_n(scores, block.skipped[row], hidden);
-        peaks[row - first] = greatest(scores, block.visible[row]);
-      }
-      for (int64_t row = first; row < end; ++row) {
-        if (peaks[row - first] > block.states[row].peak)
-          raise_peak(block.states[row], peaks[row - first], scale);
-      }
-      for (int64_t row = first; row < end; ++row) exponentiate(block, row, scale);
-      for (int64_t row = first; rule.zeroes_masked && row < end; ++row) {
-        clear_masked(block.products.row_as<T>(row), block.visible[row],
-                     block.select_mask.row_as<const std::uint8_t>(row));
       }
     }
   }
@@ -164,11 +185,16 @@ struct Scores {
     state.total_weight += other.total_weight * share;
   }
 
-  static void finish(const SoftmaxState& state) {
-    if (state.total_weight == 0) {
-      std::memset(state.sums, 0, state.width * sizeof(T));
-    } else {
-      scale_sums(state, 1 / state.total_weight);
+  static void finish(std::span<const SoftmaxState> states, Block out) {
+    for (const SoftmaxState& state : states) {
+      const T* sums = reinterpret_cast<const T*>(state.sums);
+      T* results = out.row_as<T>(&state - states.data());
+      const int64_t width = state.width;
+      const auto has_weight = splat<V>(state.total_weight == 0) == hn::Zero(D());
+      const V factor = splat<V>(1 / state.total_weight);
+      for (int64_t at = 0; at < width; at += lanes)
+        store_first(hn::IfThenElseZero(has_weight, hn::LoadU(D(), sums + at) * factor), D(),
+                    results + at, width - at);
     }
   }
 };

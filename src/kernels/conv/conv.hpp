@@ -35,6 +35,11 @@ inline constexpr int64_t winograd_most_channels = 512;
 /// of a group's channels are multiples of `winograd_granule`; with several groups they are equal,
 /// and 128 at most. Null if the weights are too sparse or uneven for the method to be accurate.
 PackedFilter winograd_filter(const Filter& filter, int side, ThreadPool& threads);
+inline constexpr int64_t winograd_line_most_channels = 256;
+inline constexpr int64_t winograd_line_most_taps = 16;
+/// The same for one axis, one group and f32, at stride 1 and any dilation. It takes 7
+/// multiplications for 4 outputs and 4 taps, where the sequence is long enough.
+PackedFilter winograd_line_filter(const Filter& filter, ThreadPool& threads);
 
 // In the window of a transposed convolution, it is the inputs that are a stride apart, and the
 // output that is padded.

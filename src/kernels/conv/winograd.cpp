@@ -255,8 +255,6 @@ class WinogradStep : public Step {
   }
 
   Patch patch_at(const Task& task, const Origin& origin, int64_t channel) const {
-    alignas(64) static constexpr std::array<std::byte, winograd_most_channels * sizeof(float)>
-        zeros{};
     const int64_t top = window_[0].position(origin.row, 0);
     const int64_t left = window_[1].position(origin.column, 0);
     Patch patch{};
@@ -264,7 +262,7 @@ class WinogradStep : public Step {
     for (int64_t row = top; row < top + filter_.side + 2; ++row) {
       for (int64_t column = left; column < left + filter_.side + 2; ++column) {
         const std::byte* pixel = pixel_at(task, {origin.image, row, column}, channel);
-        *next++ = pixel != nullptr ? pixel : zeros.data();
+        *next++ = pixel != nullptr ? pixel : winograd_zeros.data();
       }
     }
     return patch;

@@ -6,6 +6,10 @@
 
 namespace tenon::kernels {
 
+/// Stands for a pixel of padding.
+alignas(64) inline constexpr std::array<std::byte,
+                                        winograd_most_channels * sizeof(float)> winograd_zeros{};
+
 /// Rows of channels, one for each position of a patch in row-major order.
 template <class Float>
 struct Positions {
@@ -36,5 +40,7 @@ struct WinogradKernels {
 };
 
 WinogradKernels winograd_kernels(DType dtype, int side);
+/// For f32. A tile is a column of 4 outputs, a filter has 4 taps, and a patch 7 pixels.
+WinogradKernels winograd_line_kernels();
 
 }  // namespace tenon::kernels

@@ -22,6 +22,7 @@ inline constexpr std::array guard_thresholds{0.02F, 0.04F, 0.08F, 0.16F, 0.32F, 
 
 /// What the guard knows of the filter of one group.
 struct FilterProfile {
+  int64_t taps;
   /// For each input channel, the size of its weights. The second is never 0, so that a channel with
   /// no weights still shows a value that would overflow in a transform.
   std::vector<float> scales;
@@ -46,6 +47,20 @@ struct FilterProfile {
 std::optional<FilterProfile> profile_of(const PackedPanels& weights, int64_t group,
                                         const Shape& filter, int side);
 
+/// The same for a filter of one axis, [outputs, inputs, taps].
+std::optional<FilterProfile> line_profile_of(const PackedPanels& weights, const Shape& filter);
+
+inline constexpr int64_t line_tile_side = 4;
+
+/// The pixels under the tiles of one axis.
+struct PixelSequence {
+  /// Those that lie inside the image, and where among all.
+  ConstBlock pixels;
+  Range inside;
+  /// That exist.
+  int64_t outputs;
+};
+
 /// The pixels under some tiles that lie side by side.
 struct PatchRun {
   /// For each row, its first pixel inside the image at the group's first channel; or null.
@@ -65,6 +80,9 @@ struct GuardKernels {
                   FilterProfile& profile);
   /// Clears the flag of each tile that must be computed plainly.
   void (*judge)(const PatchRun& run, const FilterProfile& profile, std::span<bool> flags);
+  /// Sets the flag of each tile that need not be, and clears the others.
+  void (*judge_line)(const PixelSequence& sequence, const FilterProfile& profile,
+                     std::span<bool> flags);
 };
 
 /// For an image of f32, f16 or bf16.

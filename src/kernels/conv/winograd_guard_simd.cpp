@@ -9,14 +9,13 @@
 #define HWY_TARGET_INCLUDE "kernels/conv/winograd_guard_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/stored_inl.hpp"
+#include "kernels/simd/vector_folds_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
 
 using V = FloatVector;
-constexpr int64_t taps = 9;
 /// Between these, no square of a magnitude that matters overflows or underflows.
 constexpr float least_square = 0x1p-80F;
 constexpr float greatest_square = 0x1p100F;
@@ -25,20 +24,20 @@ constexpr float least_scale = 0x1p-60F;
 /// The weights of one vector of output channels.
 class Outputs {
  public:
-  Outputs(const PackedPanels& weights, int64_t group, int64_t first, int64_t inputs)
-      : inputs_(inputs) {
+  Outputs(const PackedPanels& weights, int64_t group, int64_t first, const FilterProfile& profile)
+      : taps_(profile.taps), inputs_(std::ssize(profile.scales)), tap_sums_(taps_) {
     const int64_t within = first % weights.config().nr;
     panel_ = weights.at(group, first - within).from(0, within);
     V total = hn::Zero(Floats());
-    for (int64_t tap = 0; tap < taps; ++tap) {
+    for (int64_t tap = 0; tap < taps_; ++tap) {
       V sum = hn::Zero(Floats());
-      for (int64_t input = 0; input < inputs; ++input) sum = sum + size(tap, input);
+      for (int64_t input = 0; input < inputs_; ++input) sum = sum + size(tap, input);
       hn::StoreU(sum, Floats(), tap_sums_[tap].data());
       total = total + sum;
     }
     is_moderate = hn::AllTrue(Floats(), total < splat<V>(0x1p50));
     // Weights that are all but subnormal lose as much in the plain product.
-    const V mean = total / splat<V>(taps * inputs);
+    const V mean = total / splat<V>(taps_ * inputs_);
     hn::StoreU(hn::IfThenElseZero(mean > splat<V>(0x1p-120), splat<V>(1) / mean), Floats(),
                inverse_mean_.data());
   }
@@ -54,7 +53,7 @@ class Outputs {
     V third_last = all;
     for (int64_t input = 0; input < inputs_; ++input) {
       V sum = hn::Zero(Floats());
-      for (int64_t tap = 0; tap < taps; ++tap) sum = add_square(sum, size(tap, input) * inverse);
+      for (int64_t tap = 0; tap < taps_; ++tap) sum = add_square(sum, size(tap, input) * inverse);
       store(hn::LoadU(Floats(), squares + (input * float_lanes)) + sum,
             squares + (input * float_lanes));
       all = all + sum;
@@ -83,7 +82,7 @@ class Outputs {
       squares = add_square(squares, weight);
     });
     const auto is_live = squares > hn::Zero(Floats());
-    const V count = splat<V>(taps * inputs_);
+    const V count = splat<V>(taps_ * inputs_);
     const V unit = hn::IfThenElseZero(is_live, hn::Sqrt(count / squares));
     const V means = hn::IfThenElse(is_live, sum * unit / count, splat<V>(1));
     profile.least_mean = std::min(profile.least_mean, hn::ReduceMin(Floats(), means));
@@ -117,14 +116,15 @@ class Outputs {
   HWY_INLINE void for_each_scaled(const float* inverse_scales, V factor, const Visit& visit) const {
     for (int64_t input = 0; input < inputs_; ++input) {
       if (inverse_scales[input] == 0) continue;
-      for (int64_t tap = 0; tap < taps; ++tap)
+      for (int64_t tap = 0; tap < taps_; ++tap)
         visit(size(tap, input) * factor * splat<V>(inverse_scales[input]));
     }
   }
 
+  int64_t taps_;
   int64_t inputs_;
   ConstBlock panel_;
-  std::array<Lanes, taps> tap_sums_{};
+  std::vector<Lanes> tap_sums_;
   /// 0 for an output with no weights.
   Lanes inverse_mean_{};
 };
@@ -134,36 +134,20 @@ void measure(const PackedPanels& weights, int64_t group, int64_t outputs, Filter
   std::vector<Outputs> vectors;
   std::vector<float> squares(inputs * float_lanes);
   for (int64_t first = 0; first < outputs; first += float_lanes) {
-    const Outputs& vector = vectors.emplace_back(weights, group, first, inputs);
+    const Outputs& vector = vectors.emplace_back(weights, group, first, profile);
     profile.is_moderate &= vector.is_moderate;
     profile.is_flat |= vector.add_squares(squares.data());
   }
   std::vector<float> inverse_scales(inputs);
   for (int64_t input = 0; input < inputs; ++input) {
     const float sum = hn::ReduceSum(Floats(), hn::LoadU(Floats(), &squares[input * float_lanes]));
-    const float scale = std::sqrt(sum / static_cast<float>(taps * outputs));
+    const float scale = std::sqrt(sum / static_cast<float>(profile.taps * outputs));
     // Fainter weights count as if they had the least scale, but add nothing to the bound.
     profile.scales[input] = scale > least_scale ? scale : 0;
     profile.positive_scales[input] = std::max(scale, least_scale);
     inverse_scales[input] = scale > least_scale ? 1 / scale : 0;
   }
   for (const Outputs& vector : vectors) vector.add_shortfalls(inverse_scales.data(), profile);
-}
-
-/// The sum of each vector, in the lanes of one. It uses them up.
-HWY_INLINE V sums_of(float* vectors) {
-  const Floats d;
-  HWY_UNROLL(4)
-  for (int64_t count = float_lanes / 2; count >= 1; count /= 2) {
-    HWY_UNROLL(8)
-    for (int64_t index = 0; index < count; ++index) {
-      const V low = hn::Load(d, vectors + (2 * index * float_lanes));
-      const V high = hn::Load(d, vectors + (((2 * index) + 1) * float_lanes));
-      hn::Store(hn::ConcatEven(d, high, low) + hn::ConcatOdd(d, high, low), d,
-                vectors + (index * float_lanes));
-    }
-  }
-  return hn::Load(d, vectors);
 }
 
 /// For each pixel of some rows, the sum of its scaled magnitudes and that of their squares.
@@ -185,23 +169,24 @@ void sum_pixels(const ConstBlock& pixels, int64_t count, const FilterProfile& pr
   const int64_t channels = std::ssize(profile.scales);
   const float* scales = profile.scales.data();
   const float* positive_scales = profile.positive_scales.data();
-  HWY_ALIGN std::array<float, float_lanes * float_lanes> magnitudes;
-  HWY_ALIGN std::array<float, float_lanes * float_lanes> squares;
+  VectorSquare magnitudes;
+  VectorSquare squares;
   for (int64_t first = 0; first < count; first += float_lanes) {
     for (int64_t lane = 0; lane < float_lanes; ++lane) {
       V magnitude = hn::Zero(d);
       V square = hn::Zero(d);
       for (int64_t at = 0, end = first + lane < count ? channels : 0; at < end; at += float_lanes) {
+        __builtin_prefetch(pixels.row(first + lane + 8) + (at * sizeof(typename Image::Element)));
         const V x = Image::load(pixels.row(first + lane), at);
         const V scaled = x * hn::LoadU(d, positive_scales + at);
         magnitude = hn::MulAdd(hn::Abs(x), hn::LoadU(d, scales + at), magnitude);
         square = hn::MulAdd(scaled, scaled, square);
       }
-      hn::Store(magnitude, d, &magnitudes[lane * float_lanes]);
-      hn::Store(square, d, &squares[lane * float_lanes]);
+      magnitudes[lane] = magnitude;
+      squares[lane] = square;
     }
-    const V magnitude = sums_of(magnitudes.data());
-    V square = sums_of(squares.data());
+    const V magnitude = sums_of(magnitudes);
+    V square = sums_of(squares);
     square = hn::IfThenElse(square < splat<V>(greatest_square), square, hn::Inf(d));
     square = square + hn::IfThenElseZero(magnitude > hn::Zero(d), splat<V>(0x1p-120));
     store(magnitude, out.magnitudes + first);
@@ -217,9 +202,8 @@ HWY_INLINE V window_sums(const float* first, int64_t pitch) {
 }
 
 /// The greatest norm of a pixel that each of a vector of windows can bear.
-HWY_INLINE V bearable_norms(const PixelSums& corner, const FilterProfile& profile) {
-  const V sum = window_sums(corner.magnitudes, corner.pitch);
-  const V norm = hn::Sqrt(window_sums(corner.squares, corner.pitch));
+HWY_INLINE V bearable_norms(V sum, V squares, const FilterProfile& profile) {
+  const V norm = hn::Sqrt(squares);
   V bound = hn::Zero(Floats());
   HWY_UNROLL(6)
   for (std::size_t index = 0; index < guard_thresholds.size(); ++index) {
@@ -227,6 +211,15 @@ HWY_INLINE V bearable_norms(const PixelSums& corner, const FilterProfile& profil
                                          splat<V>(guard_thresholds[index]) * sum));
   }
   return hn::Min(bound * splat<V>(profile.per_bound), sum * splat<V>(profile.per_sum));
+}
+
+/// Whether windows that can bear those squares can bear all the pixels of their patch.
+HWY_INLINE bool bears(std::span<const float> bearable, std::span<const float> squares) {
+  float peak = 0;
+  for (const float square : squares) peak = std::max(peak, square);
+  float limit = greatest_square;
+  for (const float square : bearable) limit = std::min(limit, square);
+  return peak == 0 || (peak > least_square && peak <= limit);
 }
 
 template <class Image>
@@ -248,8 +241,11 @@ void judge(const PatchRun& run, const FilterProfile& profile, std::span<bool> fl
   float* greatest = bearable + pitch;
   for (int64_t column = 0; column < width; column += float_lanes) {
     V least = hn::Inf(Floats());
-    for (int64_t row = 0; row < run.output_rows; ++row)
-      least = hn::Min(least, bearable_norms(sums.from(row, column), profile));
+    for (int64_t row = 0; row < run.output_rows; ++row) {
+      const PixelSums corner = sums.from(row, column);
+      least = hn::Min(least, bearable_norms(window_sums(corner.magnitudes, pitch),
+                                            window_sums(corner.squares, pitch), profile));
+    }
     V peak = hn::Zero(Floats());
     for (int64_t row = 0; row < patch; ++row)
       peak = hn::Max(peak, hn::LoadU(Floats(), sums.from(row, column).squares));
@@ -258,17 +254,45 @@ void judge(const PatchRun& run, const FilterProfile& profile, std::span<bool> fl
   }
   for (int64_t tile = 0; tile < std::ssize(flags); ++tile) {
     const Range columns = piece(tile * run.side, run.side, run.output_columns);
-    float peak = 0;
-    for (int64_t at = 0; at < patch; ++at) peak = std::max(peak, greatest[columns.first + at]);
-    float limit = greatest_square;
-    for (int64_t at = columns.first; at < columns.end(); ++at)
-      limit = std::min(limit, bearable[at]);
-    flags[tile] &= peak == 0 || (peak > least_square && peak <= limit);
+    flags[tile] &= bears(std::span(bearable + columns.first, columns.count),
+                         std::span(greatest + columns.first, patch));
+  }
+}
+
+template <class Image>
+void judge_line(const PixelSequence& sequence, const FilterProfile& profile,
+                std::span<bool> flags) {
+  const int64_t patch = round_up(profile.taps, line_tile_side) + line_tile_side - 1;
+  const int64_t width = (line_tile_side * (std::ssize(flags) - 1)) + patch;
+  const int64_t pitch = round_up(width, float_lanes) + float_lanes;
+  TileScope scope;
+  auto* scratch = scope.take_array<float>(3 * pitch);
+  std::fill_n(scratch, 2 * pitch, 0.0F);
+  const PixelSums sums{scratch, scratch + pitch, pitch};
+  sum_pixels<Image>(sequence.pixels, std::min(sequence.inside.end(), width) - sequence.inside.first,
+                    profile, sums.from(0, std::min(sequence.inside.first, width)));
+  float* bearable = scratch + (2 * pitch);
+  for (int64_t output = 0; output < sequence.outputs; output += float_lanes) {
+    V sum = hn::Zero(Floats());
+    V squares = sum;
+    for (int64_t pixel = output; pixel < output + profile.taps; ++pixel) {
+      sum = sum + hn::LoadU(Floats(), sums.magnitudes + pixel);
+      squares = squares + hn::LoadU(Floats(), sums.squares + pixel);
+    }
+    const V norms = bearable_norms(sum, squares, profile);
+    store(norms * norms, bearable + output);
+  }
+  for (int64_t tile = 0; tile < std::ssize(flags); ++tile) {
+    const Range outputs = piece(tile * line_tile_side, line_tile_side, sequence.outputs);
+    flags[tile] = bears(std::span(bearable + outputs.first, outputs.count),
+                        std::span(sums.squares + outputs.first, patch));
   }
 }
 
 GuardKernels guard_kernels(DType dtype) {
-  return for_stored(dtype, []<class Image>(Image) { return GuardKernels{measure, judge<Image>}; });
+  return for_stored(dtype, []<class Image>(Image) {
+    return GuardKernels{measure, judge<Image>, judge_line<Image>};
+  });
 }
 
 }  // namespace

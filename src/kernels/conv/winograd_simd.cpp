@@ -1,4 +1,5 @@
-// The transforms interpolate at 0 and infinity, and at one or two pairs of opposite points.
+// The transforms interpolate at infinity and at pairs of opposite points, and those of squares at
+// 0.
 #include <array>
 
 #include "kernels/conv/winograd.hpp"
@@ -78,6 +79,57 @@ struct Winograd4x4 {
   }
 };
 
+struct WinogradLine {
+  /// Of the points that are whole eighths, these give the least rounding error.
+  static constexpr std::array points{0.25, 0.875, 1.75};
+
+  static constexpr double square(std::size_t pair) { return points[pair % 3] * points[pair % 3]; }
+  /// The polynomial that is 0 at the other pairs, with `terms` in place of 1, x^2 and x^4.
+  static HWY_INLINE V others(std::size_t pair, const Line<3>& terms) {
+    return times(square(pair + 1) * square(pair + 2), terms[0],
+                 times(-(square(pair + 1) + square(pair + 2)), terms[1], terms[2]));
+  }
+
+  static HWY_INLINE Line<7> filter(const Line<4>& g) {
+    Line<7> result;
+    HWY_UNROLL(3)
+    for (std::size_t pair = 0; pair < points.size(); ++pair) {
+      const V even = times(square(pair), g[2], g[0]);
+      const V odd = times(square(pair), g[3], g[1]);
+      const double share = 0.5 / (points[pair] * (square(pair) - square(pair + 1)) *
+                                  (square(pair) - square(pair + 2)));
+      result[2 * pair] = times(points[pair], odd, even) * splat<V>(share);
+      result[(2 * pair) + 1] = times(-points[pair], odd, even) * splat<V>(-share);
+    }
+    result[6] = g[3];
+    return result;
+  }
+  static HWY_INLINE Line<7> input(const Line<7>& d) {
+    Line<7> result;
+    HWY_UNROLL(3)
+    for (std::size_t pair = 0; pair < points.size(); ++pair) {
+      const V even = others(pair, {d[0], d[2], d[4]});
+      const V odd = others(pair, {d[1], d[3], d[5]});
+      result[2 * pair] = times(points[pair], even, odd);
+      result[(2 * pair) + 1] = times(-points[pair], even, odd);
+      if (pair == 0) result[6] = times(-square(0), even, others(0, {d[2], d[4], d[6]}));
+    }
+    return result;
+  }
+  static HWY_INLINE Line<4> output(const Line<7>& m) {
+    Line<4> result{hn::Zero(Floats()), hn::Zero(Floats()), hn::Zero(Floats()), m[6]};
+    HWY_UNROLL(3)
+    for (std::size_t pair = 0; pair < points.size(); ++pair) {
+      const V even = m[2 * pair] + m[(2 * pair) + 1];
+      const V odd = m[2 * pair] - m[(2 * pair) + 1];
+      result = {result[0] + even, times(points[pair], odd, result[1]),
+                times(square(pair), even, result[2]),
+                times(points[pair] * square(pair), odd, result[3])};
+    }
+    return result;
+  }
+};
+
 template <std::size_t size>
 HWY_INLINE Line<size> unchanged(const Line<size>& line) {
   return line;
@@ -145,6 +197,40 @@ struct Transforms {
       to_outputs<patch, Method::output>, to_outputs<Method::side, unchanged<Method::side>>};
 };
 
+template <std::size_t size, class Source>
+HWY_INLINE Line<size> line_at(Source source, int64_t channel) {
+  Line<size> line;
+  HWY_UNROLL(7)
+  for (std::size_t position = 0; position < size; ++position)
+    line[position] = Channels<Stored<DType::F32>, false>{channel}.load(source[position]);
+  return line;
+}
+
+template <std::size_t from, Line<7> (*transform)(const Line<from>&), class Source>
+void line_to_positions(Source source, Positions<float> out, int64_t channels) {
+  for (int64_t at = 0; at < channels; at += float_lanes) {
+    const Line<7> values = transform(line_at<from>(source, at));
+    HWY_UNROLL(7)
+    for (std::size_t position = 0; position < values.size(); ++position)
+      store(values[position], out[position] + at);
+  }
+}
+
+template <std::size_t from, Line<4> (*transform)(const Line<from>&)>
+void line_to_outputs(Positions<const float> sums, const OutputTile& given, const Range& channels) {
+  const OutputTile tile = given;
+  for (int64_t at = 0; at < channels.count; at += float_lanes) {
+    Channels<Stored<DType::F32>, false>{channels.first + at}.finish_line(
+        transform(line_at<from>(sums, at)), {tile.rows, tile.row_pitch}, tile.epilogue);
+  }
+}
+
+WinogradKernels winograd_line_kernels() {
+  return {line_to_positions<4, WinogradLine::filter, Positions<const float>>,
+          line_to_positions<7, WinogradLine::input, const std::byte* const*>,
+          line_to_outputs<7, WinogradLine::output>, line_to_outputs<4, unchanged<4>>};
+}
+
 WinogradKernels winograd_kernels(DType dtype, int side) {
   return for_stored(dtype, [&]<class Image>(Image) {
     return side == 2 ? Transforms<Image, Winograd2x2>::kernels
@@ -157,3 +243,4 @@ WinogradKernels winograd_kernels(DType dtype, int side) {
 HWY_AFTER_NAMESPACE();
 
 TENON_EXPORT(winograd_kernels, (DType dtype, int side), (dtype, side))
+TENON_EXPORT(winograd_line_kernels, (), ())

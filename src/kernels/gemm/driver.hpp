@@ -18,6 +18,7 @@ struct DepthBlock {
   Range steps;
   Range padded;
   bool is_last;
+  int64_t index = 0;
 };
 
 /// The depth of a product, as segments that are contiguous in the left operand.
@@ -34,6 +35,8 @@ class Depth {
             segments, config.kc / std::clamp<int64_t>(round_up(segment, granule_), 1, config.kc))),
         blocks_(size() == 0 ? 1 : divide_up(segments, together_) * parts_) {}
 
+  bool operator==(const Depth&) const = default;
+
   int64_t size() const { return segments_ * segment_; }
   int64_t padded() const { return padded_; }
   /// There is at least one.
@@ -47,7 +50,7 @@ class Depth {
       return Range{(segments.first * round_up(segment_, granule)) + within.first,
                    segments.count * round_up(within.count, granule)};
     };
-    return {segments, within, steps(1), steps(granule_), index + 1 == blocks_};
+    return {segments, within, steps(1), steps(granule_), index + 1 == blocks_, index};
   }
 
  private:

@@ -6,6 +6,7 @@
 #include "core/execution/in_place_step.hpp"
 #include "kernels/elementwise/formulas.hpp"
 #include "kernels/gemm/output.hpp"
+#include "kernels/gemm/thin_microkernel.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -35,6 +36,22 @@ Depth depth_for(const LeftOperand& left, GemmConfig config, const MatrixStack& o
   return left.depth(config);
 }
 
+/// Null unless paired products should pay. Scaling a row takes enough columns, and scaling a panel
+/// enough rows.
+const WeightProfile* profile_for_pairing(const RightOperand& right, const Depth& depth,
+                                         const MatrixStack& output, const PairingKernels& kernels) {
+  const GemmConfig& config = right.config();
+  const int64_t steps = depth.block(0).steps.count;
+  const int64_t panels = output.columns.size() / paired_columns;
+  const bool is_possible = config.left == DType::F32 && config.nr == paired_columns &&
+                           depth.blocks() <= most_paired_blocks && steps <= most_paired_depth;
+  if (!is_possible || steps < 48 || steps * panels < 128 || output.rows.size() < 24) return nullptr;
+  const WeightProfile* profile = right.profile(depth, kernels);
+  if (profile == nullptr) return nullptr;
+  const auto promising = std::ranges::count(profile->panels, true, &PanelProfile::is_promising);
+  return 2 * promising >= std::ssize(profile->panels) ? profile : nullptr;
+}
+
 class GemmStep : public InPlaceStep {
  public:
   GemmStep(std::unique_ptr<LeftOperand> left, std::shared_ptr<const RightOperand> right,
@@ -54,6 +71,14 @@ class GemmStep : public InPlaceStep {
                          Cost::of_bytes(steps * right_->traffic())},
              .element = Cost::of_multiply_adds(steps * config_.cost) +
                         Cost::of_bytes(itemsize(config_.sum))};
+    if (config_.right == DType::F32 && !config_.takes_many_panels && grid_.rows.size >= 32)
+      thin_ = thin_microkernel(grid_.columns.size, depth_.block(0).within.count);
+    if (pairing_) profile_ = profile_for_pairing(*right_, depth_, output, *pairing_);
+    if (profile_ != nullptr) {
+      grid_.rows = {grid_.rows.size, 144, paired_tile_rows,
+                    grid_.rows.overhead + Cost::of_bytes(4 * left_bytes)};
+      grid_.columns.most = 1024;
+    }
     if (depth_.blocks() > 1 && right_->is_streamed(grid_.rows.size))
       grid_.columns.most = config_.nr;
     if (!config_.takes_many_panels) return;
@@ -65,7 +90,8 @@ class GemmStep : public InPlaceStep {
   std::size_t workspace_bytes() const override { return left_->workspace_bytes(); }
   double operations() const override { return operations_; }
   KernelChoice kernel() const override {
-    return {fmt::format("gemm_{}", config_.name), Engine::Simd};
+    return {fmt::format("gemm_{}{}", config_.name, profile_ != nullptr ? "_paired" : ""),
+            Engine::Simd};
   }
   bool may_overwrite(std::size_t input) const override {
     return output_.may_overwrite(input, depth_);
@@ -93,14 +119,36 @@ class GemmStep : public InPlaceStep {
   }
 
   void sum(const GemmTask& task, const GemmTile& tile) const {
+    if (profile_ != nullptr) return sum_paired(task, tile);
     multiply(
         tile, task.region.rows.count,
         [&](const DepthBlock& block, TileScope& scope) {
           return left_->gather(task, block, 0, scope);
         },
         [&](const DepthBlock& block, const Range& columns, TileScope& scope) {
-          return right_->panel({task, block, columns, nullptr}, scope);
+          Panel panel = right_->panel({task, block, columns, nullptr}, scope);
+          if (thin_ != nullptr) panel.microkernel = thin_;
+          return panel;
         });
+  }
+
+  void sum_paired(const GemmTask& task, const GemmTile& tile) const {
+    PairedOperands operands{{}, nullptr, config_.microkernel};
+    const auto left = [&](const DepthBlock& block, TileScope& scope) {
+      const LeftRows rows = left_->gather(task, block, 0, scope);
+      operands.rows = pairing_->pack_rows(rows, profile_->typical_size, scope);
+      return rows;
+    };
+    const auto right = [&](const DepthBlock& block, const Range& columns, TileScope& scope) {
+      const bool is_whole = columns.count == paired_columns;
+      const Panel panel = right_->panel({task, block, columns, nullptr, is_whole}, scope);
+      if (!is_whole) return panel;
+      const int64_t panels = round_up(grid_.columns.size, config_.lanes) / paired_columns;
+      const int64_t index = (task.batch * panels) + (columns.first / paired_columns);
+      operands.panel = &profile_->panels[(index * depth_.blocks()) + block.index];
+      return Panel{panel.block, panel.prefetch, pairing_->microkernel, &operands};
+    };
+    multiply(tile, task.region.rows.count, left, right);
   }
 
   /// The zero points never meet the microkernel, since with sums over the depth K
@@ -198,6 +246,10 @@ class GemmStep : public InPlaceStep {
   GemmOutput output_;
   double operations_;
   Grid grid_;
+  Microkernel thin_ = nullptr;
+  std::optional<PairingKernels> pairing_ = pairing_kernels();
+  /// Null unless the products are paired.
+  const WeightProfile* profile_ = nullptr;
   RowKernel add_ = row_kernels(Op::Add, config_.sum).apply;
 };
 

@@ -54,7 +54,7 @@ class MatrixPanels : public RightOperand {
   double traffic() const override { return 2 * static_cast<double>(itemsize(stored())); }
 
   Panel panel(const Request& request, TileScope& scope) const override {
-    const auto& [task, block, columns, column_sums] = request;
+    const auto& [task, block, columns, column_sums, is_paired] = request;
     const PanelPacker::Source source{task.frame.inputs[1] + batch_.offset(task.batch), block,
                                      columns, column_sums};
     const int64_t rows = task.region.rows.count;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/gemm/driver.hpp"
+#include "kernels/gemm/pairing.hpp"
 
 namespace tenon::kernels {
 
@@ -101,6 +102,8 @@ class RightOperand {
     Range columns;
     /// As for `PanelPacker`. An operand that has `column_sums` leaves them alone.
     std::int32_t* column_sums;
+    /// If so, the panel is in the config's own dtype.
+    bool is_paired = false;
   };
 
   const GemmConfig& config() const { return config_; }
@@ -112,6 +115,11 @@ class RightOperand {
   virtual double traffic() const = 0;
   /// Whether a product of that many rows should finish each panel before it starts the next.
   virtual bool is_streamed(int64_t /*rows*/) const { return false; }
+  /// Null unless the operand is constant.
+  virtual const WeightProfile* profile(const Depth& /*depth*/,
+                                       const PairingKernels& /*kernels*/) const {
+    return nullptr;
+  }
 
  private:
   GemmConfig config_;

@@ -110,6 +110,7 @@ class PackedPanels::Packing {
 PackedPanels::PackedPanels(const GemmConfig& config, const MatrixStack& weights, int64_t segment,
                            const Source& source, ThreadPool& threads)
     : RightOperand(for_packed_weights(config), weights.dtype),
+      matrices_(weights.batch.size()),
       depth_(Depth(config, segments_of(weights, segment), segment).padded()),
       width_(round_up(weights.columns.size(), config.lanes)),
       memory_(dense_bytes(config.packed, {weights.batch.size(), depth_, width_})) {
@@ -130,18 +131,45 @@ StepPointer PackedPanels::prepare(const Product& product) const {
 }
 
 Panel PackedPanels::panel(const Request& request, TileScope& scope) const {
-  const auto& [task, block, columns, column_sums] = request;
+  const auto& [task, block, columns, column_sums, is_paired] = request;
   Panel panel{at(task.batch, columns.first, block.padded.first), prefetch(request)};
   if (!widen_) return panel;
   // Widening a panel first pays once enough rows pass by it.
-  if (task.region.rows.count <= 4 * GemmConfig::mr && columns.count == config().nr) {
+  if (!is_paired && task.region.rows.count <= 4 * GemmConfig::mr && columns.count == config().nr) {
     panel.microkernel = config().widening_microkernel;
     return panel;
   }
-  const int64_t width = round_up(columns.count, config().lanes);
-  const Block wide = take_block(scope, config().right, block.padded.count, width);
-  (*widen_)(panel.block, wide, block.padded.count, width);
-  return {wide, panel.prefetch};
+  return {widened_panel(panel.block, block.padded.count, columns.count, scope), panel.prefetch};
+}
+
+ConstBlock PackedPanels::widened_panel(const ConstBlock& panel, int64_t depth, int64_t columns,
+                                       TileScope& scope) const {
+  if (!widen_) return panel;
+  const int64_t width = round_up(columns, config().lanes);
+  const Block wide = take_block(scope, config().right, depth, width);
+  (*widen_)(panel, wide, depth, width);
+  return wide;
+}
+
+const WeightProfile* PackedPanels::profile(const Depth& depth,
+                                           const PairingKernels& kernels) const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [known, profile] : profiles_) {
+    if (known == depth) return &profile;
+  }
+  const int64_t panels = width_ / paired_columns;
+  WeightProfile profile;
+  profile.panels.reserve(matrices_ * panels * depth.blocks());
+  for (int64_t index = 0; index < matrices_ * panels * depth.blocks(); ++index) {
+    TileScope scope;
+    const int64_t number = index / depth.blocks();
+    const Range steps = depth.block(index % depth.blocks()).steps;
+    const Block stored = at(number / panels, number % panels * paired_columns, steps.first);
+    const ConstBlock panel = widened_panel(stored, steps.count, paired_columns, scope);
+    if (index == 0) profile.typical_size = kernels.size_of(panel, steps.count);
+    profile.panels.push_back(kernels.profile(panel, steps.count, profile.typical_size));
+  }
+  return &profiles_.emplace_front(depth, std::move(profile)).second;
 }
 
 PrefetchRange PackedPanels::prefetch(const Request& request) const {
@@ -156,7 +184,8 @@ PrefetchRange PackedPanels::prefetch(const Request& request) const {
   }
   if (column >= width_) return {};
   const Block rows = at(request.task.batch, column, first);
-  return {rows.data, std::min(depth.count, depth_ - first) / config().kr * rows.row_pitch};
+  return {rows.data, std::min(depth.count, depth_ - first) / config().kr * rows.row_pitch,
+          request.task.region.rows.count <= 32};
 }
 
 }  // namespace tenon::kernels

@@ -1,7 +1,10 @@
 // A right operand that is packed once, for floats, halves and int8 alike.
 #pragma once
 
+#include <forward_list>
+
 #include "core/memory/weight_memory.hpp"
+#include "core/parallel/fork.hpp"
 #include "core/tensor/unread_tensor.hpp"
 #include "kernels/gemm/gemm.hpp"
 
@@ -37,6 +40,8 @@ class PackedPanels : public PackedWeights, public RightOperand {
   /// So few rows read each weight once, and wait for memory. On Zen 4 that is fastest when it is
   /// read in order, with no prefetch instructions.
   bool is_streamed(int64_t rows) const override { return rows <= GemmConfig::mr; }
+  /// It is made when first asked for, which a decoder may never do.
+  const WeightProfile* profile(const Depth& depth, const PairingKernels& kernels) const override;
 
  protected:
   std::shared_ptr<const RightOperand> shared() const { return {shared_from_this(), this}; }
@@ -46,7 +51,10 @@ class PackedPanels : public PackedWeights, public RightOperand {
 
   /// The weights that are likely to be read next.
   PrefetchRange prefetch(const Request& request) const;
+  ConstBlock widened_panel(const ConstBlock& panel, int64_t depth, int64_t columns,
+                           TileScope& scope) const;
 
+  int64_t matrices_;
   /// With its padding.
   int64_t depth_;
   /// Of all the panels of a matrix.
@@ -56,6 +64,9 @@ class PackedPanels : public PackedWeights, public RightOperand {
   WeightMemory sums_;
   /// Set if the weights are narrower than the microkernel takes them.
   std::optional<Transfer> widen_;
+  mutable Mutex mutex_;
+  /// The layout of an image can change the blocks of depth.
+  mutable std::forward_list<std::pair<Depth, WeightProfile>> profiles_;
 };
 
 }  // namespace tenon::kernels

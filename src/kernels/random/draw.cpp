@@ -25,11 +25,14 @@ class Sampler {
         sample_(sample_kernel(draw.row.op, draw.row.dtype)),
         distribution_(draw.distribution),
         state_(draw.state),
+        counts_streams_(draw.streams != nullptr),
         block_elements_(elements_in_a_block(draw)) {}
 
   /// The range is a chunk, and so starts with a block.
-  void operator()(const Range& range, void* out, const double* probabilities = nullptr) const {
+  void operator()(const Frame& frame, const Range& range, void* out,
+                  const double* probabilities = nullptr) const {
     PhiloxState state = state_;
+    if (counts_streams_) state.stream = *reinterpret_cast<const std::uint64_t*>(frame.inputs[1]);
     state.position += range.first / block_elements_;
     const int64_t blocks = divide_up(range.count, block_elements_);
     TileScope scope;
@@ -43,6 +46,7 @@ class Sampler {
   SampleKernel sample_;
   Distribution distribution_;
   PhiloxState state_;
+  bool counts_streams_;
   int64_t block_elements_;
 };
 
@@ -70,7 +74,7 @@ class BernoulliStep : public FillStep {
 
   void fill(const Frame& frame, const Range& range, std::byte* out) const override {
     TileScope scope;
-    sampler_(range, out, broadcast_.read<double>(frame.inputs[0], range, scope).data());
+    sampler_(frame, range, out, broadcast_.read<double>(frame.inputs[0], range, scope).data());
   }
 
   Sampler sampler_;
@@ -90,7 +94,8 @@ class PermutationStep : public Step {
     const int64_t count = writer_.size();
     writer_.write(frame.outputs[0], {.count = count}, frame.workspace, [&](std::byte* numbers) {
       for (int64_t first = 0; first < count; first += FillStep::default_chunk) {
-        sampler_(piece(first, FillStep::default_chunk, count), numbers + (first * sizeof(int64_t)));
+        sampler_(frame, piece(first, FillStep::default_chunk, count),
+                 numbers + (first * sizeof(int64_t)));
       }
     });
   }
@@ -100,6 +105,35 @@ class PermutationStep : public Step {
   FlatWriter writer_;
 };
 
+StepPointer prepare_fill(const Draw& draw, std::span<const Layout> inputs, const Layout& output) {
+  if (draw.row.op == Op::RandomBernoulli)
+    return std::make_unique<BernoulliStep>(draw, inputs[0], output);
+  if (draw.row.op == Op::RandomPermutation) return std::make_unique<PermutationStep>(draw, output);
+  const auto fill = [sampler = Sampler(draw)](const Frame& frame, const Range& range,
+                                              std::byte* out) { sampler(frame, range, out); };
+  return fill_step_of(fill, output, computed_dtype(draw), draw_cost);
+}
+
+/// Gives a draw its stream, as a second input.
+class NextStreamStep : public Step {
+ public:
+  NextStreamStep(StepPointer draw, StreamCounter streams)
+      : draw_(std::move(draw)), streams_(std::move(streams)) {}
+
+  std::size_t workspace_bytes() const override { return draw_->workspace_bytes(); }
+
+  void run(const Frame& frame) const override {
+    const std::uint64_t stream = streams_->fetch_add(1);
+    const std::array inputs{frame.inputs.empty() ? nullptr : frame.inputs[0],
+                            reinterpret_cast<const std::byte*>(&stream)};
+    draw_->run({inputs, frame.outputs, frame.workspace, frame.threads});
+  }
+
+ private:
+  StepPointer draw_;
+  StreamCounter streams_;
+};
+
 }  // namespace
 
 int64_t Draw::blocks(int64_t count) const {
@@ -107,12 +141,9 @@ int64_t Draw::blocks(int64_t count) const {
 }
 
 StepPointer prepare_draw(const Draw& draw, std::span<const Layout> inputs, const Layout& output) {
-  if (draw.row.op == Op::RandomBernoulli)
-    return std::make_unique<BernoulliStep>(draw, inputs[0], output);
-  if (draw.row.op == Op::RandomPermutation) return std::make_unique<PermutationStep>(draw, output);
-  const auto fill = [sampler = Sampler(draw)](const Frame& /*frame*/, const Range& range,
-                                              std::byte* out) { sampler(range, out); };
-  return fill_step_of(fill, output, computed_dtype(draw), draw_cost);
+  StepPointer fill = prepare_fill(draw, inputs, output);
+  if (!draw.streams) return fill;
+  return std::make_unique<NextStreamStep>(std::move(fill), draw.streams);
 }
 
 }  // namespace tenon::kernels

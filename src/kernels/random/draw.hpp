@@ -3,6 +3,8 @@
 // it. Stored generators rely on these mappings: a change to one changes what they go on to draw.
 #pragma once
 
+#include <atomic>
+
 #include "core/execution/step.hpp"
 #include "core/layout.hpp"
 #include "kernels/block.hpp"
@@ -46,10 +48,14 @@ constexpr DType sampled_dtype(Op op, DType dtype) {
 
 SampleKernel sample_kernel(Op op, DType dtype);
 
+using StreamCounter = std::shared_ptr<std::atomic<std::uint64_t>>;
+
 struct Draw {
   const Capability& row;
   Distribution distribution;
   PhiloxState state;
+  /// If set, each run takes its next value as the stream.
+  StreamCounter streams = {};
 
   /// How far drawing `count` elements moves the position.
   int64_t blocks(int64_t count) const;

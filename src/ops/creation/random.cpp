@@ -9,6 +9,7 @@
 #include "kernels/access/transfer.hpp"
 #include "kernels/random/draw.hpp"
 #include "ops/creation/creation.hpp"
+#include "ops/creation/streams.hpp"
 #include "ops/dispatch/dispatch.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "tenon/ops/movement.hpp"
@@ -120,7 +121,8 @@ Tensor Generator::draw(const Call& call, const Output& out) {
   check_shape(call.name, call.shape);
   const kernels::Draw drawn{.row = table_row(call.row.op, arithmetic_dtype(call.row.dtype)),
                             .distribution = call.distribution,
-                            .state = {.key = seed_, .position = position_, .stream = stream_}};
+                            .state = {.key = seed_, .position = position_, .stream = stream_},
+                            .streams = StreamScope::counter()};
   Tensor result =
       dispatch({.name = call.name, .row = call.row, .inputs = call.inputs, .shape = call.shape},
                out, [&](const Signature& signature) {

@@ -65,17 +65,29 @@ kernels::Filter filter_of(const Tensor& filter, std::int64_t groups) {
   return {layout_of(filter), TensorAccess::data(filter), groups};
 }
 
+bool fits_winograd(std::int64_t channels) {
+  return channels > 0 && channels % kernels::winograd_granule == 0;
+}
+
+/// The transformed filter is kept beside the plain one, so only those of vocoders' size get one.
+bool suits_line_winograd(const Shape& filter, const FilterUse& use) {
+  const auto fits = [](std::int64_t channels) {
+    return fits_winograd(channels) && channels >= 32 &&
+           channels <= kernels::winograd_line_most_channels;
+  };
+  return filter.size() == 3 && use.groups == 1 && use.stride == 1 && fits(filter[0]) &&
+         fits(filter[1]) && filter[2] >= 3 && filter[2] <= kernels::winograd_line_most_taps &&
+         use.pixels.value_or(96) >= 96;
+}
+
 /// The side of Winograd's tiles, or 0 where they do not pay. Larger tiles save more work, but
 /// their filter is larger too, and has to be read for fewer of them.
 int winograd_side(const Shape& filter, const FilterUse& use) {
-  const auto fits = [](std::int64_t channels) {
-    return channels > 0 && channels % kernels::winograd_granule == 0;
-  };
   if (filter.size() != 4 ||
       (use.groups != 1 && !(filter[0] / use.groups == filter[1] && filter[1] <= 128)))
     return 0;
-  if (!use.is_dense || filter[2] != 3 || filter[3] != 3 || !fits(filter[0]) || !fits(filter[1]) ||
-      filter[1] > kernels::winograd_most_channels) {
+  if (!use.is_dense || filter[2] != 3 || filter[3] != 3 || !fits_winograd(filter[0]) ||
+      !fits_winograd(filter[1]) || filter[1] > kernels::winograd_most_channels) {
     return 0;
   }
   // Networks halve the sides of an image as they double its channels.
@@ -204,6 +216,9 @@ std::optional<Weights> detail::choose_filter(const Tensor& filter, const FilterU
   if (const int side = is_real ? winograd_side(filter.shape(), use) : 0) {
     own =
         kernels::winograd_filter(filter_of(filter, use.groups), side, Context::current().threads());
+  } else if (filter.dtype() == DType::F32 && suits_line_winograd(filter.shape(), use)) {
+    own =
+        kernels::winograd_line_filter(filter_of(filter, use.groups), Context::current().threads());
   } else if (is_real || kernels::is_byte(filter.dtype())) {
     own = kernels::depthwise_filter(filter_of(filter, use.groups));
   }

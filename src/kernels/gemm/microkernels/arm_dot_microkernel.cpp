@@ -5,7 +5,7 @@
 #if defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 
-#include "kernels/gemm/int8_rule_inl.hpp"
+#include "kernels/gemm/microkernels/int8_rule_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {

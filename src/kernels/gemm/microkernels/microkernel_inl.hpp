@@ -61,7 +61,13 @@ class Tile {
           add_products(sums, left, index + step, panel);
       }
       HWY_UNROLL(1)
-      for (; index < depth; ++index, panel += pitch) add_products(sums, left, index, panel);
+      for (; index < depth; ++index, panel += pitch) {
+        // Seven rows are tiles of four and three, and both must fetch.
+        if constexpr (Rule::is_unrolled && rows == 3) {
+          for (--wait; HWY_UNLIKELY(wait < 0);) wait += prefetcher.fetch();
+        }
+        add_products(sums, left, index, panel);
+      }
     }
     Rule::finish(sums, args, first);
     return wait;

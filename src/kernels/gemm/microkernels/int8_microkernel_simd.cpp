@@ -6,10 +6,10 @@
 #define HWY_DISABLED_TARGETS (TENON_UNUSED_TARGETS | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_NEON_BF16)
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/gemm/int8_microkernel_simd.cpp"
+#define HWY_TARGET_INCLUDE "kernels/gemm/microkernels/int8_microkernel_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/gemm/int8_rule_inl.hpp"
+#include "kernels/gemm/microkernels/int8_rule_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {

@@ -9,7 +9,7 @@
 
 #include <cstring>
 
-#include "kernels/gemm/microkernel_inl.hpp"
+#include "kernels/gemm/microkernels/microkernel_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {

@@ -3,10 +3,10 @@
 #include "kernels/instantiate.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/gemm/float_microkernel_simd.cpp"
+#define HWY_TARGET_INCLUDE "kernels/gemm/microkernels/float_microkernel_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/gemm/plain_rule_inl.hpp"
+#include "kernels/gemm/microkernels/plain_rule_inl.hpp"
 #include "kernels/simd/stored_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

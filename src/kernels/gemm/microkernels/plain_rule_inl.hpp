@@ -7,7 +7,7 @@
 #endif
 
 #include "kernels/gemm/clamp_inl.hpp"
-#include "kernels/gemm/microkernel_inl.hpp"
+#include "kernels/gemm/microkernels/microkernel_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {

@@ -5,10 +5,10 @@
 #include "kernels/simd/dot_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/gemm/bf16_microkernel_simd.cpp"
+#define HWY_TARGET_INCLUDE "kernels/gemm/microkernels/bf16_microkernel_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/gemm/plain_rule_inl.hpp"
+#include "kernels/gemm/microkernels/plain_rule_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
