@@ -14,8 +14,12 @@ ValueInfo part_of(const ValueInfo& whole, std::size_t index) {
 }
 
 std::string read_string(nb::handle source) {
-  if (nb::isinstance<nb::str>(source))
-    return read_string(source.attr("encode")("utf-8", "surrogateescape"));
+  if (nb::isinstance<nb::str>(source)) {
+    const nb::object encoded =
+        nb::steal(PyUnicode_AsEncodedString(source.ptr(), nullptr, "surrogateescape"));
+    if (!encoded) throw nb::python_error();
+    return read_string(encoded);
+  }
   if (!nb::isinstance<nb::bytes>(source)) refuse_type("a str", source);
   const auto bytes = nb::borrow<nb::bytes>(source);
   return {bytes.c_str(), bytes.size()};
@@ -24,7 +28,8 @@ std::string read_string(nb::handle source) {
 Value read_strings(nb::handle source) {
   const nb::object array = numpy().attr("asarray")(source, "O");
   onnx::Strings strings{read_shape(array.attr("shape")), {}};
-  for (const nb::handle item : nb::object(array.attr("flat")))
+  strings.values.reserve(strings.shape.numel());
+  for (const nb::handle item : nb::cast<nb::list>(array.attr("ravel")().attr("tolist")()))
     strings.values.push_back(read_string(item));
   return strings;
 }
@@ -41,7 +46,9 @@ nb::list string_list(const onnx::Strings& strings) {
 }
 
 nb::object strings_to_python(const onnx::Strings& strings) {
-  return numpy().attr("array")(string_list(strings), "O").attr("reshape")(strings.shape);
+  const nb::object vector =
+      numpy().attr("fromiter")(string_list(strings), "O", strings.values.size());
+  return vector.attr("reshape")(strings.shape);
 }
 
 nb::object list_of(const Value& vector) {

@@ -7,9 +7,20 @@
 #include <vector>
 
 #include "core/function_ref.hpp"
+#include "core/range.hpp"
 #include "tenon/tensor.hpp"
 
 namespace tenon::tracing {
+
+/// Says that a node's result is some channels of a larger image, where it may as well be written.
+struct Join {
+  /// The same for all the parts of one image, and for the node that gives it.
+  std::size_t image;
+  detail::Range channels;
+  std::int64_t total;
+
+  bool is_whole() const { return channels.count == total; }
+};
 
 /// A node of a function: a part of it that errors and profiles name. Traces point to it.
 struct Origin {
@@ -20,6 +31,7 @@ struct Origin {
   /// Set if its result is an output of the function. Outputs are row-major, so what the node makes
   /// of that rank is too.
   std::optional<std::size_t> output_rank = {};
+  std::optional<Join> join = {};
 };
 
 /// Null stands for one that is omitted.
@@ -45,6 +57,8 @@ class Observer {
   /// Whether the cache wants the outputs of the node that has just run, through `remember`.
   virtual bool is_following() const { return false; }
   virtual void remember(NodeTensors /*outputs*/) {}
+  /// For the node that gives a joined image: the memory into which parts were written, if any were.
+  virtual std::optional<Tensor> take_joined() { return std::nullopt; }
 };
 
 /// Tensor code that decides only by the layouts of its inputs, and by values that it reads of
@@ -59,9 +73,6 @@ class Function {
   virtual std::vector<Tensor> call(std::vector<Tensor> inputs, Observer& observer) const = 0;
   /// What follows "output" in messages.
   virtual std::string name_output(std::size_t output) const { return std::to_string(output); }
-
-  /// Whether the same inputs always give the same steps. If not, nothing is recorded.
-  bool is_repeatable = true;
 };
 
 }  // namespace tenon::tracing

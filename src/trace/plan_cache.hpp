@@ -73,6 +73,21 @@ struct CacheSlot {
   bool is_worth_following() { return ++misses <= 3 || misses % 16 == 0; }
 };
 
-using PlanCache = std::unordered_map<const Origin*, CacheSlot>;
+struct PlanCache {
+  /// Counts a recording. Where all shapes change, as those of an encoder do, asking only costs.
+  bool is_worth_asking() {
+    if (misses != 0) poor_runs = hits * 2 < misses ? poor_runs + 1 : 0;
+    hits = misses = 0;
+    // It takes two runs to fill the cache and to use it.
+    return poor_runs <= 3 || ++skipped_runs % 32 < 2;
+  }
+
+  std::unordered_map<const Origin*, CacheSlot> slots;
+  /// In the latest recording.
+  std::size_t hits = 0;
+  std::size_t misses = 0;
+  std::size_t poor_runs = 0;
+  std::size_t skipped_runs = 0;
+};
 
 }  // namespace tenon::tracing

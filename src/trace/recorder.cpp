@@ -47,6 +47,9 @@ class Recorder : public Context, public Observer {
   Tensor allocate(Layout layout, std::span<const Tensor> sources) override {
     if (!is_recording_) return heap_tensor(std::move(layout));
     const std::size_t bytes = dense_bytes(layout.dtype, layout.shape);
+    if (is_part_of_join(layout) && bytes > largest_constant) {
+      if (std::optional<Tensor> part = place_in_join(layout)) return *part;
+    }
     const std::size_t largest =
         constant_bytes_ < most_constant_bytes ? largest_constant : largest_guard;
     if (sources.empty() || bytes > largest || std::ranges::any_of(sources, varies)) {
@@ -112,13 +115,15 @@ class Recorder : public Context, public Observer {
 
   bool repeat(NodeTensors inputs, OutputSetter set_output) override {
     if (!may_use_cache(inputs)) return false;
-    CacheSlot& known = (*cache_)[origin_];
+    CacheSlot& known = cache_->slots[origin_];
     if (!known.entry || !fits_limits(*known.entry) || !known.entry->matches(inputs)) {
+      ++cache_->misses;
       if (known.is_worth_following()) followed_.emplace(inputs);
       return false;
     }
     known.entry->repeat(origin_, inputs, set_output, builder_);
     known.misses = 0;
+    ++cache_->hits;
     entries_ += known.entry->step_count();
     count_constants(known.entry->constant_bytes());
     return true;
@@ -128,14 +133,44 @@ class Recorder : public Context, public Observer {
 
   void remember(NodeTensors outputs) override {
     followed_->note_results(outputs);
-    (*cache_)[origin_].entry = std::exchange(followed_, std::nullopt);
+    cache_->slots[origin_].entry = std::exchange(followed_, std::nullopt);
+  }
+
+  std::optional<Tensor> take_joined() override {
+    const auto found = joined_.extract(origin_->join.value().image);
+    return found && is_recording_ ? std::optional(found.mapped().image) : std::nullopt;
   }
 
  private:
+  struct Joined {
+    Tensor image;
+    /// The first channel of the latest part, which is given out once.
+    std::int64_t taken = -1;
+  };
+
+  bool is_part_of_join(const Layout& layout) const {
+    return origin_ != nullptr && origin_->join && !origin_->join->is_whole() && layout.rank() > 2 &&
+           layout.shape[1] == origin_->join->channels.count;
+  }
+
+  std::optional<Tensor> place_in_join(const Layout& part) {
+    const auto& [image, channels, total] = origin_->join.value();
+    Shape shape = part.shape;
+    shape[1] = total;
+    const Layout whole = Layout::dense(part.dtype, shape, part.memory_order());
+    if (!joined_.contains(image)) joined_.emplace(image, Joined{builder_.new_value(whole)});
+    Joined& joined = joined_.at(image);
+    if (!describes(whole, joined.image) ||
+        std::exchange(joined.taken, channels.first) == channels.first)
+      return std::nullopt;
+    return joined.image.slice(1, {channels.first, channels.end()});
+  }
+
   // A recording that takes over from a replay must place its values as the replayed one did. So a
   // cache entry serves only where it does just what the node would.
   bool may_use_cache(NodeTensors inputs) const {
-    if (cache_ == nullptr || !is_recording_ || !CacheEntry::can_take(inputs)) return false;
+    if (cache_ == nullptr || !is_recording_ || origin_->join || !CacheEntry::can_take(inputs))
+      return false;
     return std::ranges::none_of(
         inputs, [&](const Tensor* input) { return input != nullptr && reserves_capacity(*input); });
   }
@@ -223,6 +258,7 @@ class Recorder : public Context, public Observer {
   /// The call of a node that is under way, if it may yet be kept.
   std::optional<CacheEntry> followed_;
   SegmentBuilder builder_;
+  std::map<std::size_t, Joined> joined_;
   std::vector<Segment> path_;
   bool is_recording_ = true;
   const Origin* origin_ = nullptr;
@@ -236,7 +272,7 @@ class Recorder : public Context, public Observer {
 
 std::vector<Segment> record_run(Invocation& call, RunMemory& memory,
                                 std::span<const std::string> guard_values, PlanCache* cache) {
-  return Recorder(call, memory, guard_values, cache).record(call.function.is_repeatable);
+  return Recorder(call, memory, guard_values, cache).record(true);
 }
 
 void run_step_by_step(Invocation& call, RunMemory& memory) {

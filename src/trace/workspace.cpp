@@ -10,7 +10,8 @@ namespace {
 constexpr std::size_t paths_always_kept = 8;
 constexpr std::size_t greatest_footprint = std::size_t{8} << 20;
 
-constexpr std::size_t most_specialisations = 8;
+constexpr std::size_t specialisations_always_kept = 8;
+constexpr std::size_t most_specialisations = 64;
 
 /// Whether it has run. If not, what the workspace held for other shapes may have been in the way.
 bool fits_in(Workspace& used, Invocation& call) {
@@ -77,15 +78,22 @@ TraceTree& Workspace::trace_for(const Invocation& call) {
   Specialisation added{
       .inputs = {}, .donated = call.donated, .leaves_capacity = call.leaves_capacity};
   for (const Tensor& input : call.inputs) added.inputs.push_back(detail::layout_of(input));
-  if (specialisations_.size() == most_specialisations) specialisations_.pop_back();
+  std::size_t footprint = 0;
+  for (const Specialisation& known : specialisations_) footprint += known.trace.footprint();
+  while (specialisations_.size() >=
+         (footprint < greatest_footprint ? most_specialisations : specialisations_always_kept)) {
+    footprint -= specialisations_.back().trace.footprint();
+    specialisations_.pop_back();
+  }
   return specialisations_.emplace_front(std::move(added)).trace;
 }
 
 bool Workspace::replay_or_record(Invocation& call) {
   TraceTree& trace = trace_for(call);
   if (trace.replay(memory_, call)) return true;
-  // A function whose shapes never change has no use for the plan cache.
-  PlanCache* cache = specialisations_.size() > 1 ? &cache_ : nullptr;
+  // A function that always takes one path has no use for the plan cache.
+  const bool takes_many = specialisations_.size() > 1 || !trace.is_empty();
+  PlanCache* cache = takes_many && cache_.is_worth_asking() ? &cache_ : nullptr;
   std::vector<Segment> path = record_run(call, memory_, trace.guard_values(), cache);
   if (!path.empty()) trace.add(std::move(path));
   return false;

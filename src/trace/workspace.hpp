@@ -23,6 +23,9 @@ class TraceTree {
   std::vector<std::string> guard_values() const;
   /// After a replay that stopped: learns all the segments of that run, in order.
   void add(std::vector<Segment> path);
+  bool is_empty() const { return nodes_.empty(); }
+  /// Roughly what keeping it costs.
+  std::size_t footprint() const { return footprint_; }
 
  private:
   struct Node {

@@ -103,7 +103,7 @@ TEST_CASE("a bound run that fails names its node, and leaves the state as it was
   CHECK(quotient.item<int>() == 2);
 }
 
-TEST_CASE("a binding of a random model runs, but is never warm") {
+TEST_CASE("a binding of a random model draws anew in each warm run") {
   const Session session(
       ModelBuilder().input("x").node("RandomUniformLike", {"x"}, "y").output("y").build());
   const Tensor y = zeros({16}, DType::F32);
@@ -112,7 +112,7 @@ TEST_CASE("a binding of a random model runs, but is never warm") {
   const Floats first = floats(y);
   binding.run();
   CHECK(floats(y) != first);
-  CHECK_FALSE(binding.is_warm());
+  CHECK(binding.is_warm());
 }
 
 onnx::Model scaled_rows() {

@@ -80,6 +80,33 @@ def test_types_have_the_names_of_onnx(code):
     assert (y.dtype, y.tolist()) == (dtype, x.tolist())
 
 
+@pytest.mark.parametrize("labels", ['strings = ["b", "a"]', "ints = [7, 3]"])
+def test_a_replayed_classifier_gives_the_labels_and_maps_of_each_run(labels):
+    session = from_text(f"""(float[n, 1] x) => (label, z) {{
+        label, p = ai.onnx.ml.LinearClassifier<
+            classlabels_{labels}, coefficients = [1.0, -1.0], intercepts = [0.0, 0.0]>(x)
+        z = ai.onnx.ml.ZipMap<classlabels_{labels.replace("ints", "int64s")}>(p)
+    }}""")
+    first, second = ["b", "a"] if "strings" in labels else [7, 3]
+    for value in [1, -2, 3]:
+        label, maps = session.run(None, {"x": f32([[value]])})
+        assert label.tolist() == [first if value > 0 else second]
+        assert maps == [{first: value, second: -value}]
+
+
+def test_text_made_from_numbers_is_never_replayed():
+    session = from_text("(int64[1] x) => (y) { y = Cast<to = 8>(x) }")
+    for value in [1, 2, 1]:
+        assert session.run(None, {"x": np.array([value])})[0].tolist() == [str(value)]
+
+
+def test_a_replayed_draw_from_constants_is_new():
+    session = from_text("""() => (y) {
+        p = Constant<value_floats = [0.5, 0.5, 0.5, 0.5]>() y = Bernoulli<seed = 1.0>(p)
+    }""")
+    assert len({session.run(None, {})[0].tobytes() for _ in range(9)}) > 2
+
+
 def test_sequences_maps_and_optionals():
     session = from_text("""(map(string, float) m, optional(seq(float)) o) => (z, has) {
         v = ai.onnx.ml.DictVectorizer<string_vocabulary = ["a", "b"]>(m)

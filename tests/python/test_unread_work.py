@@ -157,3 +157,26 @@ def test_masked_keys_count_wherever_they_would_in_the_formula(seen, fill, name, 
     feed |= {"seen": SEEN[seen], "bias": f32(np.where(SEEN[seen], 0, fill))}
     text = f"t = Transpose(k) a = MatMul(q, t) b = {masking} p = Softmax(b) y = MatMul(p, v)"
     assert_keeps(model_of(text, feed, {"fill": f32(fill)}), feed, tolerance=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("measured", "axes", "is_folded"),
+    [
+        ("b", "zero one", True),
+        ("x", "zero one", True),
+        ("z", "zero one", False),
+        ("b", "one zero", False),
+    ],
+)
+def test_a_reshape_that_keeps_sizes_does_not_work_them_out(measured, axes, is_folded, tmp_path):
+    first, second = axes.split()
+    text = f"""a = MatMul(x, w) b = Add(a, bias) s = Shape({measured})
+        c = Gather(s, {first}) d = Gather(s, {second})
+        e = Unsqueeze(c, front) f = Unsqueeze(d, front)
+        g = Concat<axis = 0>(e, f, heads) y = Reshape(b, g) y1 = Neg(z)"""
+    feed, constants = operands(text, z=(5, 2, 8))
+    constants |= {"zero": i64(0), "one": i64(1), "front": i64([0]), "heads": i64([-1, 4])}
+    model = open_model(text, feed, constants)
+    assert ("Concat" not in steps_of(model, tmp_path)) == is_folded
+    assert_keeps(model, feed)
+    assert_keeps(model, {name: array[:, :0] for name, array in feed.items()} if is_folded else feed)

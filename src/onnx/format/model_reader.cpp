@@ -226,10 +226,11 @@ class ModelReader {
     proto::Attribute attribute;
     Content& content = attribute.content;
     std::int64_t type = 0;
-    // Lists of tensors, graphs and types.
-    for (const std::uint64_t list : {10, 11, 15, 23})
-      charge_.add(count_fields(message, list) * field_bytes);
     for (const Field& field : Message(message)) {
+      // Lists of tensors, graphs and types.
+      if (const std::uint64_t list = field.number();
+          list == 10 || list == 11 || list == 15 || list == 23)
+        charge_.add(field_bytes);
       switch (field.number()) {
         case 1: attribute.name = field.text(); break;
         case 2: content = field.real(); break;

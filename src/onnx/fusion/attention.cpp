@@ -228,6 +228,29 @@ bool zeroes_same_scores(const FusedAttention& attention, const SelectMask& zeroi
   return count == 1;
 }
 
+/// Nothing unless a mask has the last word on scores that keep their shape.
+RowRole role_of(const FusedAttention& attention, const Parts& parts) {
+  using Role = row_roles::Attention;
+  const auto reads = [&](ValueId id) {
+    return std::ranges::count_if(parts, [&](const PlannedNode* part) {
+      return std::ranges::count(part->node->inputs, id) != 0;
+    });
+  };
+  const auto reshapes = [](const auto& stage) { return std::holds_alternative<Member>(stage); };
+  if (attention.stages.empty() || std::ranges::any_of(attention.stages, reshapes) ||
+      reads(attention.query) + reads(attention.keys) + reads(attention.values) != 3)
+    return {};
+  Role role{attention.query, attention.keys, attention.values, omitted, Role::Hides::ByBias};
+  if (const auto* bias = std::get_if<FusedAttention::Bias>(&attention.stages.back()))
+    role.mask = bias->term;
+  const auto* select = std::get_if<SelectMask>(&attention.stages.back());
+  if (select != nullptr && select->fill <= Role::hiding_score) {
+    role.mask = select->condition;
+    role.hides = select->hides_if_true ? Role::Hides::IfTrue : Role::Hides::IfFalse;
+  }
+  return role.mask != omitted ? role : RowRole();
+}
+
 std::optional<Fusion> build(const Match& match) {
   FusedAttention attention{match[symbols::query], match[symbols::keys], match[symbols::values]};
   std::optional<SelectMask> zeroing;
@@ -255,8 +278,10 @@ std::optional<Fusion> build(const Match& match) {
   }
   attention.zeroes_masked = zeroing.has_value();
   if (zeroing && !zeroes_same_scores(attention, *zeroing)) return std::nullopt;
-  return fusion_with(match.uses, match.parts, "Attention", attention,
-                     {{"stages", op_types(match.parts)}});
+  Fusion fusion = fusion_with(match.uses, match.parts, "Attention", attention,
+                              {{"stages", op_types(match.parts)}});
+  fusion.row_role = role_of(attention, match.parts);
+  return fusion;
 }
 
 bool is_over_last_axis(const Match& match, const PlannedNode& node) {

@@ -34,6 +34,22 @@ List axes_of(const UseDefIndex& uses, const PlannedNode& node) {
   return std::ranges::adjacent_find(axes) == axes.end() ? axes : List();
 }
 
+/// An instance norm of images in NHWC, which `group_norm` takes without turning them.
+std::optional<Tensor> by_channels(const Tensor& images, const List& axes, NormOptions options) {
+  if (images.rank() < 3 || images.strides()[1] != 1 || images.size(1) == 1 ||
+      std::ssize(axes) != images.rank() - 2 || axes.front() != 2 - images.rank() ||
+      axes.back() != -1)
+    return std::nullopt;
+  Shape channels = std::vector<std::int64_t>(images.rank(), 1);
+  channels[1] = images.size(1);
+  for (std::optional<Tensor>* parameter : {&options.weight, &options.bias}) {
+    if (!*parameter) continue;
+    if (!broadcasts_to((*parameter)->shape(), channels)) return std::nullopt;
+    *parameter = (*parameter)->broadcast_to(channels).reshape({channels[1]});
+  }
+  return group_norm(images, channels[1], options);
+}
+
 std::optional<Fusion> build(const Match& match) {
   const List axes = axes_of(match.uses, match.node(variance));
   const std::optional<double> tiny = match.uses.scalar(match[epsilon], match[variance]);
@@ -50,7 +66,9 @@ std::optional<Fusion> build(const Match& match) {
       if (parameter && !broadcasts_to(parameter->shape(), values.shape())) return std::nullopt;
     }
     if (values.rank() == 0 || values.numel() == 0) return std::nullopt;
-    return centres ? layer_norm(values, axes, options) : rms_norm(values, axes, options);
+    if (!centres) return rms_norm(values, axes, options);
+    const std::optional<Tensor> instances = by_channels(values, axes, options);
+    return instances ? instances : layer_norm(values, axes, options);
   };
   return fusion_with(match.uses, match.parts, centres ? "LayerNormalization" : "RMSNormalization",
                      normalise, {{"axes", axes}, {"epsilon", static_cast<float>(*tiny)}});

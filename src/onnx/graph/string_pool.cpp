@@ -5,29 +5,41 @@
 namespace tenon::onnx {
 
 StringPool::StringPool(const StringPool* base)
-    : base_(base), first_(base != nullptr ? std::ssize(base->strings_) : 0) {
-  if (base == nullptr) intern(std::string_view());
-}
+    : base_(base), first_(base != nullptr ? base->first_ + std::ssize(base->strings_) : 1) {}
 
 std::int64_t StringPool::intern(std::string_view text) {
+  if (text.empty()) return 0;
   for (const StringPool* pool = this; pool != nullptr; pool = pool->base_) {
     const auto found = pool->numbers_.find(text);
     if (found != pool->numbers_.end()) return found->second;
   }
   constexpr std::size_t entry_bytes = 96;
-  charge_.add(entry_bytes + text.size());
+  const std::size_t bytes = entry_bytes + text.size();
+  if (bytes > spare_bytes_) {
+    charge_.add(bytes + 4096);
+    spare_bytes_ += bytes + 4096;
+  }
+  spare_bytes_ -= bytes;
+  auto* kept = static_cast<char*>(arena_.allocate(text.size(), 1));
   const std::int64_t number = first_ + std::ssize(strings_);
-  numbers_.emplace(strings_.emplace_back(text), number);
+  numbers_.emplace(strings_.emplace_back(kept, text.copy(kept, text.size())), number);
   return number;
 }
 
-const std::string& StringPool::at(std::int64_t number) const {
-  return number < first_ ? base_->at(number) : strings_.at(number - first_);
+std::string_view StringPool::at(std::int64_t number) const {
+  if (!was_read_.load(std::memory_order_relaxed)) was_read_ = true;
+  return text_of(number);
+}
+
+std::string_view StringPool::text_of(std::int64_t number) const {
+  if (number >= first_) return strings_.at(number - first_);
+  return base_ != nullptr ? base_->text_of(number) : std::string_view();
 }
 
 Tensor StringPool::intern(const Strings& strings) {
   std::vector<std::int64_t> numbers;
   numbers.reserve(strings.values.size());
+  if (base_ != nullptr && numbers_.empty()) numbers_.reserve(strings.values.size());
   for (const std::string& text : strings.values) numbers.push_back(intern(text));
   return Tensor::from(numbers, strings.shape);
 }
@@ -35,10 +47,11 @@ Tensor StringPool::intern(const Strings& strings) {
 Strings StringPool::read(const Tensor& numbers) const {
   Strings strings{numbers.shape(), {}};
   const std::vector<std::int64_t> listed = numbers.to_vector<std::int64_t>();
-  detail::Charge room;
-  for (const std::int64_t number : listed) room.add(sizeof(std::string) + at(number).size());
+  std::size_t bytes = 0;
+  for (const std::int64_t number : listed) bytes += sizeof(std::string) + at(number).size();
+  const detail::Charge room(bytes);
   strings.values.reserve(listed.size());
-  for (const std::int64_t number : listed) strings.values.push_back(at(number));
+  for (const std::int64_t number : listed) strings.values.emplace_back(at(number));
   return strings;
 }
 

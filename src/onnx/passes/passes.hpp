@@ -19,6 +19,11 @@ void prune_dead_nodes(Plan& plan);
 /// Marks the nodes whose inputs are all constant, to be run once when the session is made.
 void mark_constant_nodes(Plan& plan);
 
+/// Gives a constant shape to each Reshape of the main graph that works out the sizes which it
+/// keeps. Constant nodes must be marked. Says whether it changed anything; it leaves nodes to be
+/// pruned.
+bool fold_reshapes(const Graph& graph, Plan& plan);
+
 /// Keeps the values between the nodes of an f16 model in f32, where they do not overflow. Weights,
 /// caches, and the inputs and outputs of graphs stay narrow, and a Cast still rounds. Constant
 /// nodes must be marked. Says whether it changed anything; it leaves Casts to be merged and pruned.
@@ -27,5 +32,8 @@ bool widen_halves(const Graph& graph, Plan& plan);
 /// Where only some rows of a product's result are read, through nodes that work row by row, picks
 /// those rows before the product. Constant nodes must be marked.
 void push_slices_back(const Graph& graph, Plan& plan);
+
+/// Gives the nodes of the main graph their `row_role`, if it may have attention.
+void assign_row_roles(Plan& plan);
 
 }  // namespace tenon::onnx

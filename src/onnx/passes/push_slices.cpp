@@ -9,6 +9,7 @@
 #include "core/parallel/stop.hpp"
 #include "core/tensor/tensor_access.hpp"
 #include "onnx/passes/passes.hpp"
+#include "onnx/passes/row_roles.hpp"
 #include "onnx/passes/row_wise.hpp"
 #include "onnx/passes/use_def.hpp"
 #include "onnx/plan/infer.hpp"
@@ -228,6 +229,10 @@ class SlicePusher {
       PlannedNode& member = nodes.emplace_back(std::exchange(nodes_[position], {}));
       member.node = last;
       member.facts.outputs[0] = plan_.types[output] = with_fewer_rows(output, pick);
+    }
+    if (const std::optional<std::int64_t> token = picked_token(slice, plan_.types)) {
+      const std::span picked = std::span(picker.inputs).last(picker.outputs.size());
+      nodes[0].row_role = row_roles::Pick{{picked.begin(), picked.end()}, *token};
     }
     if (!pick.drops_axis) {
       last->outputs[0] = old.outputs[0];

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "onnx/passes/row_roles.hpp"
+
 namespace tenon::onnx {
 
 Parts in_order(Parts parts) {
@@ -121,6 +123,8 @@ bool UseDefIndex::is_closed(const Parts& parts) const {
 
 void UseDefIndex::replace(Fusion fusion) {
   PlannedNode& last = *fusion.parts.back();
+  last.row_role = fusion.row_role.index() != 0 ? std::move(fusion.row_role)
+                                               : joined_role(fusion.parts, fusion.inputs);
   Node node;
   node.op_type = std::move(fusion.op_type);
   node.opset = last.node->opset;

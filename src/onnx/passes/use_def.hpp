@@ -36,6 +36,8 @@ struct Fusion {
   std::vector<NamedOperand> operands = {};
   /// The nodes that it stands for, in order. `apply_rule` sets them.
   Parts parts = {};
+  /// By default it follows from theirs.
+  RowRole row_role = {};
 };
 
 /// It knows only the nodes of the block that is being visited which have one output, a tensor of

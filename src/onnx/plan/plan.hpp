@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "onnx/operators/framework/node_plan.hpp"
+#include "onnx/plan/row_role.hpp"
 #include "tenon/onnx/check.hpp"
 
 namespace tenon::onnx {
@@ -37,6 +38,7 @@ struct PlannedNode {
   std::shared_ptr<ExecutionBackend> backend = {};
   /// Of a fused node. They are values of the model: weights count as they were before any folding.
   std::vector<NamedOperand> operands = {};
+  RowRole row_role = {};
 };
 
 /// Visits the nodes of a block in order, and those of a subgraph before the node that holds it.

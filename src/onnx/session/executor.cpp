@@ -79,6 +79,26 @@ Value handed_over(const Value& value, const Type& declared, const StringPool& st
   }
 }
 
+/// The outputs that the tensors of `Program::call` stand for.
+std::vector<Value> values_of(std::span<std::optional<Tensor>> tensors, const Program& program) {
+  std::vector<Value> values;
+  const auto value_of = [&](Tensor tensor, const Type& type) -> Value {
+    if (type.kind != ValueKind::Strings) return tensor;
+    return blaming([&] { return "output " + program.name_output(values.size()); },
+                   [&] { return program.strings.read(tensor); });
+  };
+  values.reserve(program.output_types.size());
+  std::size_t keys = program.output_types.size();
+  for (const Type& type : program.output_types) {
+    Tensor& own = tensors[values.size()].value();
+    values.push_back(
+        type.is_tensor()
+            ? value_of(std::move(own), type)
+            : Value::table(value_of(tensors[keys++].value(), type.parts[0].parts[0]), own));
+  }
+  return values;
+}
+
 }  // namespace
 
 Executor::Executor(const Model& model, const SessionOptions& options,
@@ -93,15 +113,17 @@ Executor::Executor(const Model& model, const SessionOptions& options,
   inputs_ = std::move(plan.report.inputs);
   outputs_ = std::move(plan.report.outputs);
   plan.report = {};
-  program_ = materialise(graph_of(model), std::move(plan),
-                         {.packs = options.optimize, .expendable = std::move(expendable)});
+  whole_.program = materialise(graph_of(model), std::move(plan),
+                               {.packs = options.optimize, .expendable = std::move(expendable)});
+  unpadded_.program = without_padding(*whole_.program);
 }
 
 Executor::Executor(const Executor& whole, std::span<const std::size_t> positions)
     : threads_(whole.threads_),
       fallback_(whole.fallback_),
       inputs_(whole.inputs_),
-      program_(with_outputs(*whole.program_, positions)) {
+      whole_{with_outputs(*whole.whole_.program, positions)},
+      unpadded_{without_padding(*whole_.program)} {
   for (const std::size_t position : positions) outputs_.push_back(whole.outputs_[position]);
 }
 
@@ -131,34 +153,52 @@ std::shared_ptr<Executor> Executor::giving(const std::vector<std::string>& names
 std::vector<Value> Executor::run(const std::vector<NamedValue>& given, const RunOptions& options,
                                  Profiler* profiler) {
   std::vector<Value> inputs = match_inputs(inputs_, given);
-  const std::vector<std::size_t> offered = input_positions(inputs_, options.donated);
   const CopyGuard guard(fallback_);
-  if (!program_->is_numeric()) return run_on_heap(std::move(inputs), profiler);
+  std::optional<std::vector<Value>> results;
+  if (unpadded_.program && options.donated.empty())
+    results = try_to_run(unpadded_, inputs, options, profiler);
+  if (!results) results = try_to_run(whole_, inputs, options, profiler);
+  return results ? std::move(*results) : run_on_heap(std::move(inputs), profiler);
+}
+
+std::optional<std::vector<Value>> Executor::try_to_run(Traced& traced,
+                                                       const std::vector<Value>& inputs,
+                                                       const RunOptions& options,
+                                                       Profiler* profiler) {
+  const Program& program = *traced.program;
+  std::vector<std::size_t> offered = input_positions(inputs_, options.donated);
+  if (traced.has_retreated || !program.may_be_traced()) return std::nullopt;
+  // A run that may have to begin again must leave its inputs as they are.
+  if (!program.is_numeric()) offered.clear();
   std::vector<Tensor> tensors(inputs.begin(), inputs.end());
   std::vector<Donation> donated = accept_donations(tensors, offered, options.leave_room);
-  Invocation call{.function = *program_,
+  const std::size_t tables =
+      std::ranges::count(program.output_types, ValueKind::Sequence, &Type::kind);
+  Invocation call{.function = program,
                   .threads = threads_,
                   .inputs = std::move(tensors),
                   .donated = std::move(donated),
                   .leaves_capacity = options.leave_room,
-                  .outputs = std::vector<std::optional<Tensor>>(outputs_.size()),
+                  .outputs = std::vector<std::optional<Tensor>>(outputs_.size() + tables),
                   .profiler = profiler};
-  workspaces_->run(call);
-  std::vector<Value> results;
-  results.reserve(call.outputs.size());
-  for (std::optional<Tensor>& output : call.outputs) results.emplace_back(std::move(*output));
-  return results;
+  try {
+    traced.workspaces->run(call);
+  } catch (const Retreat&) {
+    traced.has_retreated = true;
+    return std::nullopt;
+  }
+  return values_of(call.outputs, program);
 }
 
 Invocation Executor::bound_call(const std::vector<NamedValue>& inputs,
                                 const std::vector<NamedValue>& outputs) const {
-  if (!program_->is_numeric()) {
+  if (!whole_.program->is_numeric()) {
     detail::fail(
         ErrorCode::Unsupported,
         "bind: the model has strings, or an input or output that is not a tensor; use run");
   }
   const std::vector<Value> values = match_inputs(inputs_, inputs);
-  return {.function = *program_,
+  return {.function = *whole_.program,
           .threads = threads_,
           .inputs = {values.begin(), values.end()},
           .outputs = match_outputs(outputs_, outputs),
@@ -167,13 +207,13 @@ Invocation Executor::bound_call(const std::vector<NamedValue>& inputs,
 
 std::vector<Value> Executor::run_on_heap(std::vector<Value> inputs, Profiler* profiler) const {
   HeapContext context(threads_, profiler);
-  StringPool strings(&program_->strings);
+  StringPool strings(&whole_.program->strings);
   for (Value& input : inputs) input = strings.intern(input);
-  std::vector<Value> outputs = program_->run(std::move(inputs), strings, context);
+  std::vector<Value> outputs = whole_.program->run(std::move(inputs), strings, context);
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     outputs[index] = blaming(
         [&] { return "output " + detail::quoted(outputs_[index].name); },
-        [&] { return handed_over(outputs[index], program_->output_types[index], strings); });
+        [&] { return handed_over(outputs[index], whole_.program->output_types[index], strings); });
   }
   return outputs;
 }

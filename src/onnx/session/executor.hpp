@@ -1,6 +1,7 @@
 // A program, and the memory in which it runs.
 #pragma once
 
+#include <atomic>
 #include <list>
 
 #include "core/parallel/fork.hpp"
@@ -36,15 +37,27 @@ class Executor : public std::enable_shared_from_this<Executor> {
                                  const std::vector<NamedValue>& outputs) const;
 
  private:
+  /// A program that is traced until it first retreats.
+  struct Traced {
+    std::unique_ptr<const Program> program;
+    std::shared_ptr<tracing::WorkspacePool> workspaces = std::make_shared<tracing::WorkspacePool>();
+    std::atomic<bool> has_retreated = false;
+  };
+
   bool gives(const std::vector<std::string>& names) const;
+  /// Nothing if it retreats.
+  std::optional<std::vector<Value>> try_to_run(Traced& traced, const std::vector<Value>& inputs,
+                                               const RunOptions& options,
+                                               tracing::Profiler* profiler);
   std::vector<Value> run_on_heap(std::vector<Value> inputs, tracing::Profiler* profiler) const;
 
   detail::ThreadPool& threads_;
   Fallback fallback_;
   std::vector<ValueInfo> inputs_;
   std::vector<ValueInfo> outputs_;
-  std::unique_ptr<const Program> program_;
-  std::shared_ptr<tracing::WorkspacePool> workspaces_ = std::make_shared<tracing::WorkspacePool>();
+  Traced whole_;
+  /// Its program may be null.
+  Traced unpadded_;
   detail::Mutex mutex_;
   /// Those for some of the outputs. The latest to be used comes first.
   std::list<std::shared_ptr<Executor>> parts_;

@@ -74,14 +74,24 @@ void schedule_releases(Program& program) {
   ReleaseScheduler(program.constants.size()).schedule(program.main, {});
 }
 
+std::unique_ptr<Program> sharing_weights(const Program& whole) {
+  auto copy = std::make_unique<Program>(&whole.strings);
+  copy->main = whole.main;
+  copy->output_names = whole.output_names;
+  copy->output_types = whole.output_types;
+  for (const std::unique_ptr<Value>& constant : whole.constants)
+    copy->constants.push_back(constant ? std::make_unique<Value>(*constant) : nullptr);
+  copy->takes_numbers = whole.takes_numbers;
+  copy->has_strings = whole.has_strings;
+  return copy;
+}
+
 std::unique_ptr<const Program> with_outputs(const Program& whole,
                                             std::span<const std::size_t> positions) {
-  auto part = std::make_unique<Program>(&whole.strings);
-  part->is_repeatable = whole.is_repeatable;
-  part->works_on_numbers = whole.works_on_numbers;
-  for (const std::unique_ptr<Value>& constant : whole.constants)
-    part->constants.push_back(constant ? std::make_unique<Value>(*constant) : nullptr);
-  part->main.inputs = whole.main.inputs;
+  std::unique_ptr<Program> part = sharing_weights(whole);
+  part->main.outputs.clear();
+  part->output_names.clear();
+  part->output_types.clear();
   for (const std::size_t position : positions) {
     part->main.outputs.push_back(whole.main.outputs[position]);
     part->output_names.push_back(whole.output_names[position]);

@@ -10,6 +10,7 @@
 #include "io/file.hpp"
 #include "onnx/format/weight_files.hpp"
 #include "onnx/graph/blame.hpp"
+#include "onnx/session/joins.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -56,8 +57,7 @@ class Materialiser {
 
   std::unique_ptr<const Program> run() {
     program_->constants.resize(plan_.types.size());
-    program_->is_repeatable = !plan_.is_random();
-    const bool has_strings = plan_.has_strings();
+    program_->has_strings = plan_.has_strings();
     program_->main = routine_of(plan_.main, false);
     schedule_releases(*program_);
     for (const ValueId output : plan_.main.outputs) {
@@ -65,8 +65,9 @@ class Materialiser {
       program_->output_types.push_back(plan_.types[output]);
     }
     mark_outputs(program_->main);
+    if (options_.packs) mark_joins(program_->main, plan_.types, consumers_);
     const auto is_tensor = [&](ValueId id) { return plan_.types[id].kind == ValueKind::Tensor; };
-    program_->works_on_numbers = std::ranges::all_of(plan_.main.inputs, is_tensor) && !has_strings;
+    program_->takes_numbers = std::ranges::all_of(plan_.main.inputs, is_tensor);
     return std::move(program_);
   }
 
@@ -119,10 +120,12 @@ class Materialiser {
           .kernel = std::move(planned.kernel),
           .inputs = node.inputs,
           .outputs = node.outputs,
-          .captures = node.captures};
+          .captures = node.captures,
+          .row_role = std::move(planned.row_role)};
       instruction.outputs.resize(planned.facts.outputs.size(), omitted);
       blaming([&] { return instruction.origin.text; },
               [&] {
+                for (const std::string& label : planned.facts.labels) strings_.intern(label);
                 if (planned.facts.prepare) instruction.kernel = planned.facts.prepare(strings_);
                 if (options_.packs && !planned.is_folded)
                   pack_constants(planned, instruction, may_never_run);

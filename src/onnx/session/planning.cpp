@@ -82,8 +82,10 @@ class Planner {
     }
     if (!options_.optimize) return plan;
     simplify(plan);
+    if (fold_reshapes(graph, plan)) simplify(plan);
     if (widen_halves(graph, plan)) simplify(plan);
     push_slices_back(graph, plan);
+    assign_row_roles(plan);
     fuse_nodes(graph, plan);
     return plan;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "onnx/graph/blame.hpp"
+#include "onnx/session/joins.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -15,6 +16,15 @@ const Value* find(const Program& program, ValueId id, const Values& values) {
   return program.constants[id] ? program.constants[id].get() : values[id].get();
 }
 
+/// The weights of the last run have pushed the program out of the caches.
+constexpr std::ptrdiff_t lead = 2;
+
+void prefetch(const Instruction& instruction) {
+  for (const auto* ids : {&instruction.inputs, &instruction.outputs, &instruction.released})
+    __builtin_prefetch(ids->data());
+  __builtin_prefetch(instruction.packed.data());
+}
+
 std::vector<Value> run_routine(const Program& program, const Routine& routine,
                                std::vector<Value> arguments, Values& values, StringPool& pool,
                                Observer& observer) {
@@ -22,8 +32,10 @@ std::vector<Value> run_routine(const Program& program, const Routine& routine,
     values[routine.inputs.at(index)] = std::make_unique<Value>(std::move(arguments[index]));
   // The body of a loop may have no instructions.
   detail::check_stop();
-  for (const Instruction& instruction : routine.instructions)
+  for (const Instruction& instruction : routine.instructions) {
+    if (&routine.instructions.back() - &instruction >= lead) prefetch((&instruction)[lead]);
     program.execute(instruction, values, pool, observer);
+  }
   std::vector<Value> results;
   results.reserve(routine.outputs.size());
   for (const ValueId id : routine.outputs) results.push_back(*find(program, id, values));
@@ -58,8 +70,13 @@ void remember(Observer& observer, std::span<const Value> outputs) {
 }  // namespace
 
 bool Program::is_numeric() const {
-  return works_on_numbers && std::ranges::all_of(output_types, [](const Type& type) {
-           return type.kind == ValueKind::Tensor;
+  return takes_numbers && !has_strings && std::ranges::all_of(output_types, &Type::is_tensor);
+}
+
+bool Program::may_be_traced() const {
+  return takes_numbers && std::ranges::all_of(output_types, [](const Type& type) {
+           return type.is_tensor() ||
+                  (type.kind == ValueKind::Sequence && type.parts[0].kind == ValueKind::Map);
          });
 }
 
@@ -80,6 +97,13 @@ void Program::execute(const Instruction& instruction, Values& values, StringPool
           [&] {
             detail::check_stop();
             if (instruction.bodies.empty() && repeat(observer, inputs, outputs)) return;
+            if (const auto& join = instruction.origin.join; join && join->is_whole()) {
+              const std::optional<Tensor> whole = observer.take_joined();
+              if (whole && complete_join(*whole, inputs)) {
+                outputs[0] = *whole;
+                return;
+              }
+            }
             instruction.kernel({inputs, instruction.packed, pool, run_body}, outputs);
             if (observer.is_following()) remember(observer, outputs);
           });
@@ -103,11 +127,21 @@ std::vector<Tensor> Program::call(std::vector<Tensor> inputs, Observer& observer
   // The inputs are moved, since the memory of one is reused only once nothing holds it.
   const std::vector<Value> outputs =
       run({std::move_iterator(inputs.begin()), std::move_iterator(inputs.end())}, pool, observer);
-  return {outputs.begin(), outputs.end()};
+  if (pool.was_used()) throw Retreat();
+  std::vector<Tensor> tensors;
+  tensors.reserve(outputs.size());
+  for (const Value& output : outputs) {
+    if (output.kind() != ValueKind::Tensor && !output.is_table()) throw Retreat();
+    tensors.push_back(output.is_table() ? output.values() : output);
+  }
+  for (const Value& output : outputs) {
+    if (output.is_table()) tensors.push_back(output.keys());
+  }
+  return tensors;
 }
 
 std::string Program::name_output(std::size_t output) const {
-  return detail::quoted(output_names[output]);
+  return output < output_names.size() ? detail::quoted(output_names[output]) : "of keys";
 }
 
 }  // namespace tenon::onnx

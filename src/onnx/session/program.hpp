@@ -11,6 +11,10 @@ using tracing::Observer;
 
 struct Instruction;
 
+/// Thrown by a program that was run on an assumption which does not hold. It is no Error: the run
+/// begins again without it.
+struct Retreat {};
+
 /// The main graph, or a subgraph.
 struct Routine {
   std::vector<ValueId> inputs;
@@ -33,6 +37,7 @@ struct Instruction {
   std::vector<ValueId> captures = {};
   /// The values that nothing reads afterwards.
   std::vector<ValueId> released = {};
+  RowRole row_role = {};
 };
 
 /// It needs neither its graph nor its plan.
@@ -42,13 +47,17 @@ struct Program : tracing::Function {
 
   explicit Program(const StringPool* base = nullptr) : strings(base) {}
 
-  /// Whether it can be traced: it works on numbers, and gives only tensors.
+  /// Whether it takes only numbers, and gives only tensors of them.
   bool is_numeric() const;
+  /// Whether it takes only numbers, and gives only those, strings and sequences of maps.
+  bool may_be_traced() const;
 
   /// Runs each kernel in the current context. `pool` extends `strings`.
   std::vector<Value> run(std::vector<Value> inputs, StringPool& pool, Observer& observer) const;
 
-  /// The same, if it `is_numeric`.
+  /// The same, if it `may_be_traced`. Strings are their numbers in `strings`. A table is its
+  /// values, and its keys follow all the outputs. It retreats if a node reads or makes other text,
+  /// or a sequence is no table.
   std::vector<Tensor> call(std::vector<Tensor> inputs, Observer& observer) const override;
   std::string name_output(std::size_t output) const override;
 
@@ -61,15 +70,19 @@ struct Program : tracing::Function {
   std::vector<Type> output_types;
   Values constants;
   StringPool strings;
-  /// Whether its inputs are all tensors, and no value holds strings.
-  bool works_on_numbers = true;
+  bool takes_numbers = true;
+  bool has_strings = false;
 };
 
 /// Fills in `released`, of all its routines and instructions.
 void schedule_releases(Program& program);
 
-/// The part of a program that gives the outputs at these positions. It shares the weights of the
-/// whole, which must outlive it.
+// These share the weights of the whole, which must outlive them.
+
+std::unique_ptr<Program> sharing_weights(const Program& whole);
+/// One whose products leave out the padded tokens of a batch. Null unless no output sees those.
+std::unique_ptr<const Program> without_padding(const Program& whole);
+/// The part that gives the outputs at these positions.
 std::unique_ptr<const Program> with_outputs(const Program& whole,
                                             std::span<const std::size_t> positions);
 

@@ -80,8 +80,16 @@ Tensor Entries::at(const Tensor& positions, StringPool& pool) const {
   return Tensor::from(numbers, positions.shape());
 }
 
+void Entries::are_labels_of(NodePlan& node) const {
+  if (element().is_string) node.facts().labels = list_.strings().values;
+}
+
+Tensor Entries::all(StringPool& pool) const {
+  return element().is_string ? pool.intern(list_.strings()) : list_.tensor();
+}
+
 Vocabulary::Vocabulary(const Entries& entries)
-    : element_(entries.element()), size_(entries.size()) {
+    : element_(entries.element()), size_(entries.size()), list_(entries.list()) {
   if (!element_.is_string) {
     const Tensor& numbers = entries.list().tensor();
     const Tensor order = argsort(numbers);
@@ -91,7 +99,7 @@ Vocabulary::Vocabulary(const Entries& entries)
     return;
   }
   const std::vector<std::string>& texts = entries.list().strings().values;
-  auto strings = std::make_shared<std::unordered_map<std::string, std::int64_t>>(texts.size());
+  auto strings = std::make_shared<std::unordered_map<std::string_view, std::int64_t>>(texts.size());
   for (std::int64_t position = 0; position < size_; ++position)
     (*strings)[texts[position]] = position;
   std::vector<std::int64_t> own;

@@ -31,6 +31,9 @@ class Entries {
   Entries followed_by(const Entries& others) const;
   /// The entries at i64 positions, as kernels see them.
   Tensor at(const Tensor& positions, StringPool& pool) const;
+  /// Has the session's pool take in any strings. Runs that use `all` can then be replayed.
+  void are_labels_of(NodePlan& node) const;
+  Tensor all(StringPool& pool) const;
 
  private:
   Value list_;
@@ -54,7 +57,9 @@ class Vocabulary {
 
   ElementType element_;
   std::int64_t size_;
-  std::shared_ptr<const std::unordered_map<std::string, std::int64_t>> strings_;
+  /// It holds the text that `strings_` views.
+  Value list_;
+  std::shared_ptr<const std::unordered_map<std::string_view, std::int64_t>> strings_;
   /// The numbers in order, and their positions. Both begin with a place for what is below them all.
   Tensor sorted_;
   Tensor positions_;

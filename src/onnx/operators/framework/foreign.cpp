@@ -65,6 +65,8 @@ bool has_fixed_shape(const ValueInfo& value) {
 
 std::vector<Tensor> call_at_once(const ForeignCode& code, const std::vector<Tensor>& inputs,
                                  const std::vector<ValueInfo>& results) {
+  // Even on constants the code may give something new, so no trace may keep what it gives.
+  Context::current().expose(detail::new_result(DType::U8, {1}));
   std::vector<const std::byte*> places;
   places.reserve(inputs.size());
   for (const Tensor& input : inputs) places.push_back(Context::current().expose(input));

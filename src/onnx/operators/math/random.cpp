@@ -1,13 +1,14 @@
 // Operators that draw random numbers.
 #include "tenon/ops/random.hpp"
 
-#include <atomic>
 #include <bit>
 #include <cmath>
 #include <random>
 
+#include "core/tensor/context.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
+#include "ops/creation/streams.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
@@ -22,7 +23,7 @@ namespace {
 using detail::malformed;
 using detail::reject;
 
-/// The random numbers of one node in one session. Each call of the kernel takes the next stream of
+/// The random numbers of one node in one session. Each run of a draw takes the next stream of
 /// the seed, so threads share nothing but a counter.
 class Streams {
  public:
@@ -34,7 +35,24 @@ class Streams {
     return Streams(seed ? key_of(*seed) : fresh_key());
   }
 
-  Generator next() const { return Generator(key_, taken_->fetch_add(1)); }
+  /// `draw(generator, out)` fills a new tensor, which no trace takes for a constant.
+  template <class Draw>
+  Tensor draw(const Shape& shape, DType dtype, const Draw& draw) const {
+    const detail::StreamScope scope(taken_);
+    return draw(Generator(key_), into(empty(shape, dtype)));
+  }
+
+  Tensor uniform(const Shape& shape, const UniformOptions& options) const {
+    return draw(shape, options.dtype.value(), [&](Generator generator, const Output& out) {
+      return generator.uniform(shape, options, out);
+    });
+  }
+
+  Tensor bernoulli(const Operand& probability, const Shape& shape, DType dtype) const {
+    return draw(shape, dtype, [&](Generator generator, const Output& out) {
+      return generator.bernoulli(probability, shape, dtype, out);
+    });
+  }
 
  private:
   explicit Streams(std::uint64_t key) : key_(key) {}
@@ -47,8 +65,7 @@ class Streams {
   }
 
   std::uint64_t key_;
-  std::shared_ptr<std::atomic<std::uint64_t>> taken_ =
-      std::make_shared<std::atomic<std::uint64_t>>(0);
+  kernels::StreamCounter taken_ = std::make_shared<std::atomic<std::uint64_t>>(0);
 };
 
 DType drawn_dtype(const NodePlan& node, ElementType otherwise, DTypeSet allowed) {
@@ -91,7 +108,10 @@ OpKernel plan_normal(NodePlan& node) {
     malformed("no normal distribution has mean {} and scale {}", options.mean, options.stddev);
   }
   return single([=, streams = Streams::of(node)](const Inputs& inputs) {
-    return streams.next().normal(sample.shape(inputs), options);
+    const Shape shape = sample.shape(inputs);
+    return streams.draw(shape, sample.dtype, [&](Generator generator, const Output& out) {
+      return generator.normal(shape, options, out);
+    });
   });
 }
 
@@ -105,7 +125,7 @@ OpKernel plan_uniform(NodePlan& node) {
   return single(
       [=, is_point = ends[0] == ends[1], streams = Streams::of(node)](const Inputs& inputs) {
         if (is_point) return full(sample.shape(inputs), options.low, sample.dtype);
-        return streams.next().uniform(sample.shape(inputs), options);
+        return streams.uniform(sample.shape(inputs), options);
       });
 }
 
@@ -113,13 +133,15 @@ OpKernel plan_bernoulli(NodePlan& node) {
   const DType dtype = drawn_dtype(node, node.dtype(0), dtypes::ordered);
   node.gives_like(node.uses(Op::RandomBernoulli, dtype), 0);
   return single([dtype, streams = Streams::of(node)](const Inputs& inputs) {
-    return streams.next().bernoulli(inputs[0], dtype);
+    return streams.bernoulli(inputs[0], inputs[0].shape(), dtype);
   });
 }
 
 /// Draws from each row of logits, by looking up uniform numbers among its running totals.
-Tensor draw_classes(const Tensor& logits, std::int64_t count, Generator generator) {
+Tensor draw_classes(const Tensor& logits, std::int64_t count, const Streams& streams) {
   if (logits.rank() != 2) reject("its input must be [batch, classes], not {}", logits.shape());
+  // A trace would keep a step for each row, and ends where memory is exposed.
+  if (logits.size(0) > 64) detail::Context::current().expose(empty({1}));
   const Tensor greatest = max(logits, 1, {.keepdims = true}).to(DType::F64);
   if (!all(tenon::isfinite(greatest)).item<bool>()) {
     reject("the greatest log-probability of each row must be finite");
@@ -127,7 +149,7 @@ Tensor draw_classes(const Tensor& logits, std::int64_t count, Generator generato
   const Tensor totals = cumsum(tenon::exp(sub(logits, greatest)), 1);
   const Shape shape{logits.size(0), count};
   const Tensor targets =
-      mul(generator.uniform(shape, {.dtype = DType::F64}), totals.slice(1, {.start = -1}));
+      mul(streams.uniform(shape, {.dtype = DType::F64}), totals.slice(1, {.start = -1}));
   const Tensor classes = empty(shape, DType::I64);
   for (std::int64_t row = 0; row < shape[0]; ++row) {
     searchsorted(totals[row], targets[row], {.right = true}, into(classes[row]));
@@ -142,7 +164,7 @@ OpKernel plan_multinomial(NodePlan& node) {
   node.uses(Op::ReduceMax, node.dtype(0));
   node.gives(dtype, [&] { return Sizes{node.type(0).shape.value_or(Sizes(2)).at(0), count}; });
   return single([=, streams = Streams::of(node)](const Inputs& inputs) {
-    return draw_classes(inputs[0], count, streams.next()).to(dtype);
+    return draw_classes(inputs[0], count, streams).to(dtype);
   });
 }
 
@@ -185,7 +207,7 @@ OpKernel plan_dropout(NodePlan& node) {
       keep_all(inputs, outputs);
       return;
     }
-    const Tensor mask = streams.next().bernoulli(kept, x.shape());
+    const Tensor mask = streams.bernoulli(kept, x.shape(), DType::Bool);
     outputs[0] = (detail::Expression(x) * detail::Expression(mask) * (1 / kept)).evaluate(dtype);
     outputs[1] = mask.to(mask_dtype);
   };

@@ -89,6 +89,7 @@ OpKernel plan_dict_vectorizer(NodePlan& node) {
 OpKernel plan_zip_map(NodePlan& node) {
   const Entries labels(node, {"classlabels_int64s", "classlabels_strings"});
   node.gives(Type::sequence(Type::map(labels.element(), node.uses(Op::Take, node.dtype(0)))));
+  labels.are_labels_of(node);
   // Of the columns with one label, the last is kept.
   const Tensor columns = unique(Vocabulary(labels).own_positions());
   return single([=](const Inputs& inputs) {

@@ -7,6 +7,7 @@
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
+#include "tenon/ops/indexing.hpp"
 #include "tenon/ops/math.hpp"
 #include "tenon/ops/movement.hpp"
 #include "tenon/ops/reduction.hpp"
@@ -62,6 +63,7 @@ Classes::Classes(const NodePlan& node, std::string_view integer_labels)
 }
 
 void Classes::give(NodePlan& node, std::int64_t columns) const {
+  labels_.are_labels_of(node);
   node.gives(labels_.element(), [&] { return Sizes{example_count(node)}; });
   gives_rows(node, DType::F32, columns);
 }
@@ -79,7 +81,7 @@ Tensor Classes::both_sides(const Tensor& score, bool is_share) const {
 
 void Classes::write(const Tensor& winners, const Tensor& scores, StringPool& pool,
                     std::span<Value> outputs) const {
-  outputs[0] = labels_.at(winners, pool);
+  outputs[0] = take(labels_.all(pool), winners, 0);
   if (outputs.size() > 1) outputs[1] = transformed(scores, transform_);
 }
 

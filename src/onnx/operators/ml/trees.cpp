@@ -81,7 +81,7 @@ class NamedNodes {
       links_.push_back({is_leaf ? leaves_++ : branches++, is_leaf});
       rows_.push_back({{trees_[row], numbers_[row]}, row});
     }
-    std::ranges::sort(rows_, {}, &Row::name);
+    if (!std::ranges::is_sorted(rows_, {}, &Row::name)) std::ranges::sort(rows_, {}, &Row::name);
     if (const auto twin = std::ranges::adjacent_find(rows_, {}, &Row::name); twin != rows_.end())
       malformed("tree {} has node {} twice", twin->name.first, twin->name.second);
   }
@@ -110,7 +110,10 @@ class NamedNodes {
     return static_cast<Forest::Test>(found - modes.begin());
   }
 
-  std::size_t row_of(std::int64_t tree, std::int64_t number) const {
+  /// Exporters number the nodes of a tree in order, so any other row of it leads to this one.
+  std::size_t row_of(std::int64_t tree, std::int64_t number, std::size_t near) const {
+    const std::size_t guess = near + number - numbers_[near];
+    if (guess < trees_.size() && trees_[guess] == tree && numbers_[guess] == number) return guess;
     const std::pair name(tree, number);
     const auto found = std::ranges::lower_bound(rows_, name, {}, &Row::name);
     if (found == rows_.end() || found->name != name)
@@ -129,7 +132,7 @@ class NamedNodes {
     for (std::size_t row = 0; row < links_.size(); ++row) {
       if (links_[row].is_leaf) continue;
       const auto child = [&](const Integers& numbers) {
-        const std::size_t found = row_of(trees_[row], numbers[row]);
+        const std::size_t found = row_of(trees_[row], numbers[row], row);
         has_parent[found] = true;
         return links_[found];
       };
@@ -156,8 +159,10 @@ class NamedNodes {
     const Integers trees = columns.integers(prefix + "_treeids");
     const Integers numbers = columns.integers(prefix + "_nodeids");
     const std::vector<double> weights = columns.reals(prefix + "_weights");
-    for (std::size_t row = 0; row < targets.size(); ++row) {
-      const Forest::Link link = links_[row_of(trees[row], numbers[row])];
+    if (!targets.empty() && links_.empty()) malformed("it has votes, but no node");
+    for (std::size_t row = 0, found = 0; row < targets.size(); ++row) {
+      found = row_of(trees[row], numbers[row], found);
+      const Forest::Link link = links_[found];
       // Old exporters give weights to branches too.
       if (link.is_leaf) forest.votes.push_back({link.index, targets[row], weights[row]});
     }

@@ -18,8 +18,10 @@ OpKernel plan_concat(NodePlan& node) {
     std::vector<std::int64_t> numbers = inputs[0].broadcast_to(shape).to_vector<std::int64_t>();
     const std::vector<std::int64_t> ends = inputs[1].broadcast_to(shape).to_vector<std::int64_t>();
     StringPool& pool = inputs.strings();
+    std::string joined;
     for (std::size_t index = 0; index < numbers.size(); ++index)
-      numbers[index] = pool.intern(pool.at(numbers[index]) + pool.at(ends[index]));
+      numbers[index] =
+          pool.intern(joined.assign(pool.at(numbers[index])).append(pool.at(ends[index])));
     return Tensor::from(numbers, shape);
   });
 }
@@ -36,19 +38,20 @@ struct Splitter {
     return text.substr(std::min(text.find_first_not_of(whitespace), text.size()));
   }
 
-  std::vector<std::string_view> operator()(std::string_view text) const {
+  /// Appends the pieces, and returns how many they are.
+  std::int64_t operator()(std::string_view text, std::vector<std::string_view>& pieces) const {
     const bool by_space = delimiter.empty();
     if (by_space) text = without_indent(text.substr(0, text.find_last_not_of(whitespace) + 1));
-    if (by_space && text.empty()) return {};
-    std::vector<std::string_view> pieces;
-    while (std::ssize(pieces) != most_splits) {
+    if (by_space && text.empty()) return 0;
+    std::int64_t splits = 0;
+    for (; splits != most_splits; ++splits) {
       const std::size_t end = by_space ? text.find_first_of(whitespace) : text.find(delimiter);
       if (end == std::string_view::npos) break;
       pieces.push_back(text.substr(0, end));
       text = by_space ? without_indent(text.substr(end)) : text.substr(end + delimiter.size());
     }
     pieces.push_back(text);
-    return pieces;
+    return splits + 1;
   }
 };
 
@@ -62,16 +65,17 @@ OpKernel plan_split(NodePlan& node) {
   const Splitter split{node.text("delimiter", ""), node.integer("maxsplit", -1)};
   return [split](const Inputs& inputs, std::span<Value> outputs) {
     StringPool& pool = inputs.strings();
-    std::vector<std::vector<std::string_view>> rows;
+    std::vector<std::string_view> pieces;
     std::vector<std::int64_t> counts;
     for (const std::int64_t number : inputs[0].to_vector<std::int64_t>())
-      counts.push_back(std::ssize(rows.emplace_back(split(pool.at(number)))));
+      counts.push_back(split(pool.at(number), pieces));
     Shape shape = inputs[0].shape();
     shape.push_back(counts.empty() ? 0 : std::ranges::max(counts));
     std::vector<std::int64_t> numbers(shape.numel());
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      std::ranges::transform(rows[row], numbers.data() + (row * shape.back()),
-                             [&](std::string_view piece) { return pool.intern(piece); });
+    auto piece = pieces.begin();
+    for (std::size_t row = 0; row < counts.size(); ++row) {
+      for (std::int64_t column = 0; column < counts[row]; ++column)
+        numbers[(row * shape.back()) + column] = pool.intern(*piece++);
     }
     outputs[0] = Tensor::from(numbers, shape);
     if (outputs.size() > 1) outputs[1] = Tensor::from(counts, inputs[0].shape());
@@ -94,11 +98,11 @@ const std::locale& unicode_locale() {
   return found;
 }
 
-std::string in_case(const std::string& text, Case wanted) {
-  if (wanted == Case::Same || text.empty()) return text;
-  const auto& coding =
+std::string in_case(std::string_view text, Case wanted) {
+  if (wanted == Case::Same || text.empty()) return std::string(text);
+  static const auto& coding =
       std::use_facet<std::codecvt<wchar_t, char, std::mbstate_t>>(unicode_locale());
-  const auto& letters = std::use_facet<std::ctype<wchar_t>>(unicode_locale());
+  static const auto& letters = std::use_facet<std::ctype<wchar_t>>(unicode_locale());
   std::mbstate_t state{};
   std::wstring wide(text.size(), 0);
   const char* read = nullptr;
@@ -141,9 +145,11 @@ OpKernel plan_normalizer(NodePlan& node) {
     StringPool& pool = inputs.strings();
     std::vector<std::int64_t> kept;
     for (const std::int64_t number : inputs[0].to_vector<std::int64_t>()) {
-      const std::string& text = pool.at(number);
-      if (stopwords.empty() || !stopwords.contains(in_case(text, compared)))
-        kept.push_back(pool.intern(in_case(text, wanted)));
+      const std::string_view text = pool.at(number);
+      const std::string changed = in_case(text, wanted);
+      if (stopwords.empty() ||
+          !stopwords.contains(compared == wanted ? changed : in_case(text, compared)))
+        kept.push_back(changed == text ? number : pool.intern(changed));
     }
     if (kept.empty()) kept.push_back(pool.intern(std::string_view()));
     shape.back() = std::ssize(kept);
