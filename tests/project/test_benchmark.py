@@ -41,9 +41,11 @@ def test_the_worst_row_is_the_slowest_or_the_largest(figures):
 
 @pytest.mark.parametrize(("ours", "theirs"), [(5, -2), (5, 0), (-1, 7)])
 def test_a_mean_leaves_out_a_row_with_no_growth(figures, ours, theirs):
-    figures.rows[0].samples["growth_mib"] = {"tenon": [ours], "peer": [theirs]}
-    figures.rows[1].samples["growth_mib"] = {"tenon": [1], "peer": [4]}
-    assert "| Peak memory above one node's | Peer | 1 | 0.25 |" in markdown(figures)
+    figures.rows[0].samples["memory_mib"] = {"tenon": [ours], "peer": [theirs]}
+    figures.rows[1].samples["memory_mib"] = {"tenon": [1], "peer": [4]}
+    assert "| Peak memory | Peer | 1 | 0.25 |" in importlib.import_module("tables").summary_table(
+        figures
+    )
 
 
 def test_a_disagreement_is_shown(figures):

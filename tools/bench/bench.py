@@ -22,7 +22,7 @@ import synthetic
 import tables
 from driver import check_files, unwind_on_sigterm
 from figures import NARROW, Figures
-from peers import PEERS
+from peers import ENGINES, PEERS
 from rounds import Settings
 from suites import Case, Suite
 
@@ -59,7 +59,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--narrow has no chart")
     if arguments.trees:
         # OpenVINO has no such operators.
-        arguments.peers = ["onnxruntime"]
+        arguments.peers = ["onnxruntime", "tl2cgen"]
     check_files(parser, arguments)
     return arguments
 
@@ -68,7 +68,7 @@ def settings_of(arguments: argparse.Namespace) -> Settings:
     cold_rounds = arguments.cold_rounds or max(1, arguments.rounds // 2)
     return Settings(
         program=arguments.tenon.resolve(),
-        peers=[name for name in PEERS if name in arguments.peers],
+        peers=[name for name in ENGINES if name in arguments.peers],
         threads=arguments.threads,
         warm_rounds=arguments.rounds if "warm" in arguments.measures else 0,
         cold_rounds=cold_rounds if "cold" in arguments.measures else 0,
@@ -127,7 +127,7 @@ def measure(arguments: argparse.Namespace) -> Figures:
     cases = chosen_cases(arguments)
     if any(suite is suites.CHAIN for suite, _, _ in cases):
         synthetic.check_chain_is_unfused(arguments.tenon.resolve())
-    figures = Figures(machine.processor(), {name: PEERS[name].title for name in arguments.peers})
+    figures = Figures(machine.processor(), {name: ENGINES[name].title for name in arguments.peers})
     wants_peak = arguments.peak and any(settings.warm_rounds for _, _, settings in cases)
     before = [machine.peak(arguments.peak, threads) for threads in arguments.threads if wants_peak]
     for suite, case, settings in cases:

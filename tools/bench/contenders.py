@@ -1,7 +1,5 @@
 """Drives each engine, in a process of its own, through the same few measurements."""
 
-import json
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,47 +9,22 @@ from typing import Any
 import engines
 import numpy as np
 import peers
-import synthetic
-from figures import TENON
 from models import Workload
 from scenarios import Arrays
 from stopped import StoppedProcess
 
-# What a fresh process says of loading a model and running it twice, as `tenon bench --json` does.
-Report = dict[str, Any]
+# NumPy's BLAS is not used, and would start threads that spin.
+ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 
 
-def tenon_report(program: Path, arguments: list[str], runs: int) -> Report:
-    command = [str(program), "bench", *arguments, "--runs", str(runs), "--json"]
-    return dict(json.loads(subprocess.check_output(command)))
-
-
-class Tenon:
-    """Each turn is one `tenon bench`, which leaves its loading out of the time."""
-
-    def __init__(self, name: str, program: Path, arguments: list[str]) -> None:
-        self.name = name
-        self.program = program
-        self.arguments = arguments
-        self.report = self.fresh_report()
-
-    def median_ms(self, runs: int) -> float:
-        return float(tenon_report(self.program, self.arguments, runs)["median_ms"])
-
-    def fresh_report(self) -> Report:
-        return tenon_report(self.program, self.arguments, 1)
-
-
-class Peer(StoppedProcess):
+class Contender(StoppedProcess):
     """Keeps its model between turns."""
 
     def __init__(self, name: str, folder: Path, arguments: list[str]) -> None:
         self.name = name
         self.folder = folder
         self.arguments = arguments
-        # NumPy's BLAS is not used, and would start threads that spin.
-        command = [sys.executable, peers.__file__, name, *arguments]
-        super().__init__(command, {"OPENBLAS_NUM_THREADS": "1"})
+        super().__init__([sys.executable, peers.__file__, *arguments], ENVIRONMENT)
 
     def outputs(self) -> Arrays:
         file = self.folder / "outputs.npz"
@@ -62,34 +35,26 @@ class Peer(StoppedProcess):
     def median_ms(self, runs: int) -> float:
         return float(self.ask(runs=runs)["median_ms"])
 
-    def fresh_report(self) -> Report:
-        fresh = Peer(self.name, self.folder, self.arguments)
+    def fresh_report(self) -> dict[str, Any]:
+        """What a new process says of loading the model and running it twice."""
+        fresh = Contender(self.name, self.folder, self.arguments)
         fresh.close()
         return fresh.report
 
 
-Contender = Tenon | Peer
-
-
 @contextmanager
-def tenon_on(program: Path, workload: Workload, threads: int, name: str = TENON) -> Iterator[Tenon]:
-    with engines.saved_inputs(workload) as (_, arguments):
-        yield Tenon(name, program, [*arguments, "--threads", str(threads)])
-
-
-@contextmanager
-def peer_on(name: str, workload: Workload, threads: int) -> Iterator[Peer]:
+def started(
+    engine: str, workload: Workload, threads: int, *options: str, name: str | None = None
+) -> Iterator[Contender]:
     with engines.saved_inputs(workload) as (folder, arguments):
-        peer = Peer(name, folder, [*arguments, "--threads", str(threads)])
+        arguments = [engine, *arguments, "--threads", str(threads), *options]
+        contender = Contender(name or engine, folder, arguments)
         try:
-            yield peer
+            yield contender
         finally:
-            peer.close()
+            contender.close()
 
 
-def one_node_bytes(program: Path, name: str) -> int:
-    """An engine's peak memory on a model of one node. It holds only for a while, since it changes
-    by up to a third with how the file cache holds the engine's libraries."""
-    workload = synthetic.one_node()
-    with tenon_on(program, workload, 1) if name == TENON else peer_on(name, workload, 1) as engine:
-        return int(engine.report["peak_rss_bytes"])
+def used_mib(report: dict[str, Any]) -> float:
+    """The peak, less that of the process before it opened the model."""
+    return float(report["peak_rss_bytes"] - report["idle_rss_bytes"]) / 2**20

@@ -49,6 +49,13 @@ def tenon_outputs(program: Path, workload: Workload, threads: int = 0) -> list[N
         return [onnx.numpy_helper.to_array(onnx.load_tensor(file)) for file in files]
 
 
+def operations(program: Path, workload: Workload) -> int:
+    """The arithmetic of one run."""
+    with saved_inputs(workload) as (_, arguments):
+        command = [str(program), "bench", *arguments, "--runs", "1", "--json"]
+        return int(json.loads(subprocess.check_output(command)).get("operations", 0))
+
+
 def fallback_copies(program: Path, model: Path) -> int:
     """How many nodes take one."""
     report = json.loads(subprocess.check_output([str(program), "check", "--json", str(model)]))

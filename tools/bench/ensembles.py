@@ -22,6 +22,14 @@ def untrained(kind: str) -> Any:
     return ensemble.RandomForestClassifier(101, random_state=0, n_jobs=-1)
 
 
+def compile_for_tl2cgen(model: Any, library: Path) -> None:
+    import tl2cgen
+    import treelite
+
+    trees = treelite.sklearn.import_model(model)
+    tl2cgen.export_lib(trees, "gcc", library, {"parallel_comp": 16, "quantize": 1})
+
+
 def ensemble(kind: str, rows: int) -> Workload:
     """200 trees of 31 leaves if `kind` is "boosted", and otherwise 101 that are fully grown."""
     from skl2onnx import to_onnx
@@ -32,9 +40,10 @@ def ensemble(kind: str, rows: int) -> Workload:
     )
     training, unseen = np.split(features.astype(np.float32), 2)
     path = Path(os.environ["TENON_CACHE"]) / "models" / f"{kind}-trees.onnx"
-    if not path.exists():
+    if not path.with_suffix(".so").exists():
         model = untrained(kind).fit(training, labels[:TRAINING_ROWS])
         converted = to_onnx(model, training[:1], options={"zipmap": False})
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(converted.SerializeToString())
+        compile_for_tl2cgen(model, path.with_suffix(".so"))
     return Workload(f"{kind} trees", path, {"X": unseen[:rows]})

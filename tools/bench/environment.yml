@@ -17,11 +17,13 @@ dependencies:
   - pytest=9
   - pip
   - pip:
+      - gguf==0.19.0
       # The makers' own build: it is newer than conda-forge's.
       - onnxruntime==1.32.0
       - onnxscript==0.7.2
       - openvino==2026.5.1
       - silero-vad==6.3
       - skl2onnx==1.20.0
+      - tl2cgen==1.0.0
       # Later releases need huggingface_hub 2.
       - transformers==5.24.1

@@ -25,9 +25,6 @@ WARM = Measure("warm_ms", "Warm latency", "ms")
 COLD = Measure("cold_ms", "Load plus first run", "ms")
 MEMORY = Measure("memory_mib", "Peak memory", "MiB", is_time=False)
 MEASURES = [WARM, COLD, MEMORY]
-# A peer's idle size leaves out the code that any model brings in, and tenon's cannot. This check on
-# MEMORY takes from each engine alike its peak on a model of one node.
-GROWTH = Measure("growth_mib", "Peak memory above one node's", "MiB", is_time=False)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,20 @@
 """Models of other families than the main set's, which show whether speed there is general."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import exports
 import models
 import numpy as np
+import onnx
 import scenarios
 import untrained
+import variants
 from huggingface_hub import hf_hub_download
 from models import Workload
+from peers import Feed
+
+KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
 
 
 def segmenter() -> Workload:
@@ -55,3 +63,32 @@ def padded_classifier(exporter: str = "script") -> Workload:
         "types": np.array([row.type_ids for row in rows], np.int64),
     }
     return Workload("Padded classifier", exports.classifier(exporter), feed)
+
+
+def kokoro() -> Workload:
+    """On 25 seeded phonemes in a seeded voice, which make about two seconds."""
+    random = np.random.default_rng(0)
+    feed: Feed = {
+        "input_ids": np.pad(random.integers(43, 69, (1, 25)), [(0, 0), (1, 1)]),
+        "style": random.normal(0, 0.1, (1, 256)).astype(np.float32),
+        "speed": np.ones(1, np.float32),
+    }
+    return Workload("Kokoro", Path(hf_hub_download(KOKORO, "onnx/model.onnx")), feed)
+
+
+def steady_kokoro() -> Workload:
+    """Kokoro takes the phases of a spectrum, which jump by a whole turn where rounding changes the
+    sign of a zero. Here that spectrum is all ones."""
+
+    def write(target: Path) -> None:
+        model = onnx.load(kokoro().model)
+        nodes = model.graph.node
+        place = [node.op_type for node in nodes].index("STFT")
+        spectrum, nodes[place].output[0] = nodes[place].output[0], "spectrum"
+        one = onnx.numpy_helper.from_array(np.ones(1, np.float32))
+        make = onnx.helper.make_node
+        nodes.insert(place + 1, make("Shape", ["spectrum"], ["bins"]))
+        nodes.insert(place + 2, make("ConstantOfShape", ["bins"], [spectrum], value=one))
+        onnx.save(model, target)
+
+    return replace(kokoro(), model=variants.cached("kokoro-steady", write))

@@ -14,7 +14,7 @@ from contenders import Contender
 from figures import MEMORY, NARROW, TENON, TENON_F32, Figures, Row
 from models import Workload
 from narrow_models import Pair
-from peers import ALL_PEERS, OnnxRuntime
+from peers import ENGINES, OnnxRuntime
 from rounds import Settings
 from scenarios import Arrays
 from stopped import PeerError
@@ -59,7 +59,7 @@ def relative_error(outputs: Arrays, exact: Arrays) -> float:
 
 def peer_samples(name: str, samples: list[Workload]) -> Arrays:
     """The first output for each."""
-    peer = ALL_PEERS[name]()
+    peer = ENGINES[name]()
     assert isinstance(peer, OnnxRuntime)
     session = peer.session(samples[0].model, 1)
     return [session.run(None, sample.feed)[0] for sample in samples]
@@ -78,11 +78,10 @@ class Trial:
         samples = self.pair.samples(self.pair.narrow)
         outputs = [engines.tenon_outputs(program, sample, row.threads)[0] for sample in samples]
         row.errors[TENON] = relative_error(outputs, self.exact)
-        idle = contenders.one_node_bytes(program, TENON)
         entrants: list[Contender] = []
         for name, workload in [(TENON, self.pair.narrow), (TENON_F32, self.pair.original)]:
-            tenon = stack.enter_context(contenders.tenon_on(program, workload, row.threads, name))
-            row.add(MEMORY, name, (tenon.report["peak_rss_bytes"] - idle) / 2**20)
+            tenon = stack.enter_context(contenders.started(TENON, workload, row.threads, name=name))
+            row.add(MEMORY, name, contenders.used_mib(tenon.report))
             entrants.append(tenon)
         row.copies = engines.fallback_copies(program, self.pair.narrow.model)
         return entrants
@@ -91,7 +90,7 @@ class Trial:
         entrants: list[Contender] = []
         for name in self.peers:
             try:
-                peer = stack.enter_context(contenders.peer_on(name, self.pair.narrow, row.threads))
+                peer = stack.enter_context(contenders.started(name, self.pair.narrow, row.threads))
             except PeerError as error:
                 row.failures[name] = str(error)
                 continue
@@ -109,7 +108,7 @@ def measure(name: str, settings: Settings, figures: Figures) -> None:
     pair = case.make()
     exact = peer_samples("onnxruntime", pair.samples(pair.original))
     trial = Trial(pair, case.peers, exact, settings)
-    figures.peers |= {peer: ALL_PEERS[peer].title for peer in case.peers}
+    figures.peers |= {peer: ENGINES[peer].title for peer in case.peers}
     for threads in settings.threads:
         row = Row(NARROW, name, threads)
         with ExitStack() as stack:

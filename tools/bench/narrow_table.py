@@ -37,7 +37,7 @@ def notes(figures: Figures) -> Iterator[str]:
 def markdown(figures: Figures) -> str:
     introduction = (
         f"On {figures.processor}. Speed is the other's time over tenon's: the median of the "
-        "rounds, with the quartiles. Memory is the peak above that of a model of one node. An "
+        "rounds, with the quartiles. Memory is the peak above that of the idle process. An "
         "error is the distance of the first output from the f32 model's, relative to its length."
     )
     heads = ["Model", "Threads", "tenon, ms", "Speed against f32", "Share of f32's memory"]

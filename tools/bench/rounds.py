@@ -9,10 +9,12 @@ import compare
 import contenders
 import engines
 import machine
+import synthetic
 from contenders import Contender
-from figures import COLD, GROWTH, MEMORY, TENON, WARM, Figures, Row
+from figures import COLD, MEMORY, TENON, WARM, Figures, Row
 from models import Workload
-from peers import PEERS
+from peers import ENGINES
+from scenarios import Arrays
 from stopped import PeerError
 from suites import Case, Suite
 
@@ -51,22 +53,17 @@ def time_cold(row: Row, entrants: list[Contender], settings: Settings) -> None:
     reports = [(entrant.name, entrant.report) for entrant in entrants]
     for entrant in turns(entrants, settings.cold_rounds - 1):
         reports.append((entrant.name, entrant.fresh_report()))
-    one_node = {
-        each.name: contenders.one_node_bytes(settings.program, each.name) for each in entrants
-    }
     for name, report in reports:
-        # The tenon program cannot be asked without a model, so one node stands for none.
-        idle = one_node[name] if name == TENON else report["idle_rss_bytes"]
         row.add(COLD, name, report["load_ms"] + report["first_ms"])
-        row.add(MEMORY, name, (report["peak_rss_bytes"] - idle) / 2**20)
-        row.add(GROWTH, name, (report["peak_rss_bytes"] - one_node[name]) / 2**20)
+        row.add(MEMORY, name, contenders.used_mib(report))
 
 
-def fill_file_cache(models: set[Path], settings: Settings) -> None:
-    """With the engines' libraries, the models, and the external weights named after them."""
-    for name in [TENON, *settings.peers]:
-        contenders.one_node_bytes(settings.program, name)
-    for path in (path for model in models for path in model.parent.glob(f"{model.name}*")):
+def fill_file_cache(model: Path, settings: Settings) -> None:
+    """With the engines' libraries, the model, and the external weights named after it."""
+    for name in {TENON, *settings.peers} - {"tl2cgen"}:
+        with contenders.started(name, synthetic.one_node(), 1):
+            pass
+    for path in model.parent.glob(f"{model.name}*"):
         with path.open("rb") as file:
             while file.read(2**20):
                 pass
@@ -77,20 +74,27 @@ class Trial:
     """One case with its models and inputs made."""
 
     workload: Workload
-    baseline: Workload
+    # What the engines must agree on, if not the same.
+    checked: Workload | None
     tolerance: float
     settings: Settings
 
-    def agreeing_peers(self, row: Row, stack: ExitStack) -> Iterator[contenders.Peer]:
+    def outputs(self, entrant: Contender, threads: int) -> Arrays:
+        if self.checked is None:
+            return entrant.outputs()
+        with contenders.started(entrant.name, self.checked, threads) as other:
+            return other.outputs()
+
+    def agreeing_peers(self, row: Row, tenon: Contender, stack: ExitStack) -> Iterator[Contender]:
         """Those within the tolerance of tenon, or of a peer that is: rounding errors add up."""
-        agreed = [engines.tenon_outputs(self.settings.program, self.workload, row.threads)]
+        agreed = [self.outputs(tenon, row.threads)]
         for name in self.settings.peers:
             try:
-                peer = stack.enter_context(contenders.peer_on(name, self.baseline, row.threads))
+                peer = stack.enter_context(contenders.started(name, self.workload, row.threads))
+                theirs = self.outputs(peer, row.threads)
             except PeerError as error:
                 row.failures[name] = str(error)
                 continue
-            theirs = peer.outputs()
             errors = [compare.greatest_error(outputs, theirs) for outputs in agreed]
             row.differences[name] = errors[0]
             if any(error <= self.tolerance for error in errors):
@@ -101,13 +105,10 @@ class Trial:
 
     def measure(self, row: Row, figures: Figures) -> None:
         with ExitStack() as stack:
-            peers = list(self.agreeing_peers(row, stack))
+            tenon = stack.enter_context(contenders.started(TENON, self.workload, row.threads))
+            peers = list(self.agreeing_peers(row, tenon, stack))
             for peer in peers:
-                figures.peers[peer.name] = f"{PEERS[peer.name].title} {peer.report['version']}"
-            program = self.settings.program
-            tenon = stack.enter_context(contenders.tenon_on(program, self.workload, row.threads))
-            row.operations = tenon.report.get("operations", 0)
-            row.weight_bytes = machine.weight_bytes(self.workload.model)
+                figures.peers[peer.name] = f"{ENGINES[peer.name].title} {peer.report['version']}"
             time_warm(row, [tenon, *peers], self.settings)
             if self.settings.cold_rounds:
                 time_cold(row, [tenon, *peers], self.settings)
@@ -117,9 +118,10 @@ class Trial:
 def measure(suite: Suite, case: Case, settings: Settings, figures: Figures) -> None:
     """Adds a row to `figures` for each count of threads."""
     workload = case.make()
-    baseline = case.make_baseline() if case.make_baseline else workload
     if settings.cold_rounds:
-        fill_file_cache({workload.model, baseline.model}, settings)
-    trial = Trial(workload, baseline, suite.tolerance, settings)
+        fill_file_cache(workload.model, settings)
+    checked = case.make_checked() if case.make_checked else None
+    trial = Trial(workload, checked, suite.tolerance, settings)
+    sizes = engines.operations(settings.program, workload), machine.weight_bytes(workload.model)
     for threads in settings.threads:
-        trial.measure(Row(suite.name, case.name, threads), figures)
+        trial.measure(Row(suite.name, case.name, threads, *sizes), figures)

@@ -17,8 +17,8 @@ from models import Workload
 class Case:
     name: str
     make: Callable[[], Workload]
-    # What the peers run, if not the same: the f32 original of a model with narrow weights, say.
-    make_baseline: Callable[[], Workload] | None = None
+    # What the engines must agree on, if rounding alone changes the model's own results.
+    make_checked: Callable[[], Workload] | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ FURTHER = Suite(
         Case("T5-small encoder 64", partial(further.t5_encoder, 64)),
         Case("Padded classifier 8x96", further.padded_classifier),
         Case("Piper", scenarios.piper),
+        Case("Kokoro", further.kokoro, further.steady_kokoro),
     ],
 )
 

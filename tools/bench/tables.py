@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import geometric_mean
 
-from figures import GROWTH, MEASURES, TENON, WARM, Figures, Measure, Ratio, Row
+from figures import MEASURES, TENON, WARM, Figures, Measure, Ratio, Row
 
 
 def table(heads: list[str], rows: list[list[str]]) -> str:
@@ -83,7 +83,7 @@ def summary_table(figures: Figures) -> str:
         [suite, measure.title, title, *summary_cells(rows, measure, peer)]
         for suite in figures.suites()
         for peer, title in figures.peers.items()
-        for measure in [*MEASURES, GROWTH]
+        for measure in MEASURES
         if (rows := compared_rows(figures, suite, measure, peer))
     ]
     heads = ["Set", "Measure", "Against", "Rows", "Geometric mean", "Less the best", "Worst row"]

@@ -20,15 +20,15 @@ BF16_OPSET = 22
 GREATEST_BF16 = float.fromhex("0x1.fep127")
 
 
-def cached(name: str, write: Callable[[Path], None]) -> Path:
+def cached(name: str, write: Callable[[Path], None], suffix: str = ".onnx") -> Path:
     """The model of this name, which `write` makes if the cache lacks it."""
     folder = Path(os.environ["TENON_CACHE"]) / "models" / name
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         partial = Path(tempfile.mkdtemp(dir=folder.parent))
-        write(partial / "model.onnx")
+        write(partial / f"model{suffix}")
         partial.rename(folder)
-    return folder / "model.onnx"
+    return folder / f"model{suffix}"
 
 
 def to_f16(source: Path, target: Path, kept: bool | list[str] = True) -> None:
