@@ -47,7 +47,8 @@ class Recorder : public Context, public Observer {
   Tensor allocate(Layout layout, std::span<const Tensor> sources) override {
     if (!is_recording_) return heap_tensor(std::move(layout));
     const std::size_t bytes = dense_bytes(layout.dtype, layout.shape);
-    if (is_part_of_join(layout) && bytes > largest_constant) {
+    // Code that asks for memory with no sources may rely on its layout.
+    if (!sources.empty() && is_part_of_join(layout) && bytes > largest_constant) {
       if (std::optional<Tensor> part = place_in_join(layout)) return *part;
     }
     const std::size_t largest =

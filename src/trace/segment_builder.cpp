@@ -74,11 +74,11 @@ void SegmentBuilder::add(SharedStep step, const Origin* origin, std::span<const 
 
 void SegmentBuilder::offer_inputs(const Step& step, std::span<const Tensor> inputs,
                                   const Tensor& output) {
-  const auto* in_place = dynamic_cast<const InPlaceStep*>(&step);
-  if (in_place == nullptr) return;
   const auto is_overwritable = [&](int slot) {
     if (slot == slot_of(output) || planner_.bytes(slot) != planner_.bytes(slot_of(output)))
       return false;
+    const auto* in_place = dynamic_cast<const InPlaceStep*>(&step);
+    if (in_place == nullptr) return false;
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       if (slot_of(inputs[index]) != slot) continue;
       if (offset_of(inputs[index]) != offset_of(output) || !in_place->may_overwrite(index))

@@ -12,7 +12,11 @@ LAYERS = {
     "depthwise": "Conv<group = 16, pads = [1, 1, 1, 1]>(h, own)",
     "transposed": "ConvTranspose(h, point)",
     "pool": "MaxPool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>(h)",
-    "resize": 'Resize<mode = "linear">(small, "", twice)',
+    "average": "AveragePool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>(h)",
+    **{
+        mode: f'Resize<mode = "{mode}">(small, "", twice)'
+        for mode in ["nearest", "linear", "cubic"]
+    },
 }
 
 

@@ -120,6 +120,12 @@ def test_a_mask_for_the_whole_batch_serves_each_sequence():
     assert not leaves_out(session_of(model), model, feed | {"m": feed["m"][:1]})
 
 
+def test_inputs_may_have_any_strides():
+    model = encoder(FIRST)
+    feed = {name: np.asfortranarray(array) for name, array in batch([3, 12, 7]).items()}
+    assert leaves_out(session_of(model), model, feed)
+
+
 def test_a_nan_stays_in_its_sequence():
     model = encoder(FIRST)
     feed = batch([3, 12, 7])

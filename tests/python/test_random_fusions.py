@@ -100,3 +100,16 @@ def test_the_passes_keep_the_results(number):
         assert is_kept.all(), (seed, text, fused[~is_kept][:3], plain[~is_kept][:3])
         compared += 1
     assert compared >= 15
+
+
+@pytest.mark.parametrize("gain", [(8, 1), (1, 8, 1), (), (2, 8, 1), (40,)])
+def test_an_instance_norm_after_a_convolution_keeps_its_results(gain):
+    random = np.random.default_rng(0)
+    text = """a = Conv(x, w) m = ReduceMean<axes = [2]>(a) d = Sub(a, m) s = Mul(d, d)
+        v = ReduceMean<axes = [2]>(s) e = Add(v, tiny) r = Sqrt(e) q = Div(d, r)
+        g = Mul(q, gain) b = Add(g, gain) y = Conv(b, w)"""
+    constants = {"w": f32(random.normal(size=(8, 8, 1))), "tiny": f32(1e-5)}
+    constants["gain"] = f32(random.normal(size=gain))
+    feed = {"x": f32(random.normal(size=(2, 8, 40)))}
+    model = model_of(text, feed, constants, opset=15)
+    np.testing.assert_allclose(results_of(model, feed), results_of(model, feed, False), atol=1e-4)

@@ -78,17 +78,19 @@ def kokoro() -> Workload:
 
 def steady_kokoro() -> Workload:
     """Kokoro takes the phases of a spectrum, which jump by a whole turn where rounding changes the
-    sign of a zero. Here that spectrum is all ones."""
+    sign of a zero. Here that spectrum is seeded numbers from 1 to 2."""
 
     def write(target: Path) -> None:
         model = onnx.load(kokoro().model)
         nodes = model.graph.node
         place = [node.op_type for node in nodes].index("STFT")
         spectrum, nodes[place].output[0] = nodes[place].output[0], "spectrum"
-        one = onnx.numpy_helper.from_array(np.ones(1, np.float32))
+        bins = np.random.default_rng(0).uniform(1, 2, (1, 50_000, 11, 2)).astype(np.float32)
+        for name, array in {"bins": bins, "corner": np.zeros(4, np.int64)}.items():
+            model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
         make = onnx.helper.make_node
-        nodes.insert(place + 1, make("Shape", ["spectrum"], ["bins"]))
-        nodes.insert(place + 2, make("ConstantOfShape", ["bins"], [spectrum], value=one))
+        nodes.insert(place + 1, make("Shape", ["spectrum"], ["extent"]))
+        nodes.insert(place + 2, make("Slice", ["bins", "corner", "extent"], [spectrum]))
         onnx.save(model, target)
 
     return replace(kokoro(), model=variants.cached("kokoro-steady", write))

@@ -29,7 +29,7 @@ from tables import number, table
 from tokenizers import Tokenizer
 
 DECODED_TOKENS = 32
-PEERS = ["llama.cpp", "onnxruntime"]
+PEERS = {"llama.cpp": "llama.cpp", "onnxruntime": "ONNX Runtime"}
 
 
 def giving_last_logits(source: Path, target: Path) -> None:
@@ -98,7 +98,12 @@ def main() -> int:
             times = {name: np.array([turn[name][key] for turn in turns]) for name in entrants}
             speeds = [f"{np.median(times[peer] / times[TENON]):.2f}" for peer in PEERS]
             rows.append([work, str(threads), number(float(np.median(times[TENON]))), *speeds])
-    print(table(["Work", "Threads", "tenon, ms", *(f"Against {peer}" for peer in PEERS)], rows))
+    print(
+        table(
+            ["Work", "Threads", "tenon, ms", *(f"Against {title}" for title in PEERS.values())],
+            rows,
+        )
+    )
     print("\nErrors of the logits:", ", ".join(f"{name} {errors[name]:.2f}" for name in errors))
     return 0 if is_accurate else 1
 

@@ -108,7 +108,7 @@ class Tl2cgen:
         predictor = self.library.Predictor(model.with_suffix(".so"), nthread=threads)
 
         def run(feed: Feed) -> list[NDArray[Any]]:
-            rows = self.library.DMatrix(feed["X"], dtype=predictor.threshold_type)
+            rows = self.library.DMatrix(feed["X"].astype(predictor.threshold_type, copy=False))
             second = predictor.predict(rows)[:, 0, -1].astype(np.float32)
             return [(second > 0.5).astype(np.int64), np.stack([1 - second, second], 1)]
 

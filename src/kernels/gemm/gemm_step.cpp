@@ -127,7 +127,7 @@ class GemmStep : public InPlaceStep {
         },
         [&](const DepthBlock& block, const Range& columns, TileScope& scope) {
           Panel panel = right_->panel({task, block, columns, nullptr}, scope);
-          if (thin_ != nullptr) panel.microkernel = thin_;
+          if (panel.microkernel == nullptr) panel.microkernel = thin_;
           return panel;
         });
   }

@@ -51,7 +51,7 @@ Tensor live_tokens(const Tensor& visible, std::span<const std::int64_t> picked) 
   const Tensor is_blind = logical_not(all(any(visible, 3), 1));
   const Tensor needs_all = logical_or(any(logical_and(live, is_blind), 1, {.keepdims = true}),
                                       logical_not(any(live, 1, {.keepdims = true})));
-  return logical_or(live, needs_all);
+  return logical_or(live, needs_all).contiguous();
 }
 
 }  // namespace
@@ -85,7 +85,7 @@ OpKernel pack_rows() {
     const Tensor& x = inputs[0];
     if (inputs[1].numel() == 0) return x;
     expect(has_tokens_of(x, inputs[2]));
-    return take(x.reshape({1, inputs[2].numel(), x.size(2)}), inputs[1], 1);
+    return take(x.contiguous().reshape({1, inputs[2].numel(), x.size(2)}), inputs[1], 1);
   });
 }
 
