@@ -34,16 +34,18 @@ FIRST = "y = Gather<axis = 1>(h2, first)"
 POOLED = "e = Unsqueeze(m, at2) w = Mul(h2, e) y = ReduceSum(w, at1)"
 
 
-def encoder(ending, mask="added", keys="turned", lowest=LOWEST):
+def encoder(ending, mask="added", keys="turned", lowest=LOWEST, change=("", "")):
     text, masking = MASKS[mask]
     for number, x in enumerate(["x", "h0", "h1"]):
         layer = LAYER.format(x=x, keys=KEYS[keys], mask=masking.format(s="s#"))
-        text += layer.replace("#", str(number))
+        text += layer.replace(*change).replace("#", str(number))
     text += ending
     random = np.random.default_rng(0)
     constants = {f"w{name}": f32(random.normal(size=(16, 16)) / 4) for name in "qkvou"}
     constants |= {"one": f32(1), "zero": f32(0), "lowest": f32(lowest), "gain": f32(np.ones(16))}
+    constants["causal"] = f32(np.triu(np.full((20, 20), -np.inf), 1))
     lists = {"middle": [1, 2], "split": [2, 8], "rest": [-1], "first": 0, "last": -1}
+    lists |= {"five": [1, 2, 2, 20, 8], "four": [2, 2, 20, 8]}
     constants |= {name: i64(value) for name, value in lists.items()}
     constants |= {f"at{index}": i64([index]) for index in range(3)}
     constants = {name: value for name, value in constants.items() if name in text}
@@ -105,6 +107,20 @@ def test_padding_that_an_output_sees_is_computed(ending):
 def test_a_mask_that_only_lowers_scores_hides_nothing():
     model = encoder(FIRST, lowest=-10_000)
     assert not leaves_out(session_of(model), model, batch([3, 12, 7]))
+
+
+def test_a_query_that_another_mask_blinds_sees_the_padding():
+    change = ("t# = Add(s#, b)", "sc# = Add(s#, causal) t# = Add(sc#, b)")
+    model = encoder("y = Gather<axis = 1>(h2, at2)", change=change)
+    feed = batch([8, 12])
+    assert not leaves_out(session_of(model), model, feed | {"m": feed["m"][:, ::-1]})
+
+
+def test_rows_that_move_to_another_sequence_are_computed():
+    mixing = """va# = Reshape(vt#, five) vb# = Transpose<perm = [0, 2, 1, 3, 4]>(va#)
+        vc# = Reshape(vb#, four) o# = MatMul(p#, vc#)"""
+    model = encoder(POOLED, change=("o# = MatMul(p#, vt#)", mixing))
+    assert not leaves_out(session_of(model), model, batch([3, 12]))
 
 
 def test_it_goes_by_the_outputs_that_are_asked_for():

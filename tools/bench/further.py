@@ -86,7 +86,8 @@ def steady_kokoro() -> Workload:
         place = [node.op_type for node in nodes].index("STFT")
         spectrum, nodes[place].output[0] = nodes[place].output[0], "spectrum"
         bins = np.random.default_rng(0).uniform(1, 2, (1, 50_000, 11, 2)).astype(np.float32)
-        for name, array in {"bins": bins, "corner": np.zeros(4, np.int64)}.items():
+        constants: Feed = {"bins": bins, "corner": np.zeros(4, np.int64)}
+        for name, array in constants.items():
             model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
         make = onnx.helper.make_node
         nodes.insert(place + 1, make("Shape", ["spectrum"], ["extent"]))

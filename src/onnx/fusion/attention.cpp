@@ -228,7 +228,8 @@ bool zeroes_same_scores(const FusedAttention& attention, const SelectMask& zeroi
   return count == 1;
 }
 
-/// Nothing unless a mask has the last word on scores that keep their shape.
+/// Nothing unless the scores are only scaled, and then masked once. An earlier mask could hide all
+/// the keys that the last one shows.
 RowRole role_of(const FusedAttention& attention, const Parts& parts) {
   using Role = row_roles::Attention;
   const auto reads = [&](ValueId id) {
@@ -236,8 +237,11 @@ RowRole role_of(const FusedAttention& attention, const Parts& parts) {
       return std::ranges::count(part->node->inputs, id) != 0;
     });
   };
-  const auto reshapes = [](const auto& stage) { return std::holds_alternative<Member>(stage); };
-  if (attention.stages.empty() || std::ranges::any_of(attention.stages, reshapes) ||
+  const auto scales = [](const FusedAttention::Stage& stage) {
+    return std::holds_alternative<FusedAttention::Scale>(stage);
+  };
+  if (attention.stages.empty() ||
+      !std::all_of(attention.stages.begin(), attention.stages.end() - 1, scales) ||
       reads(attention.query) + reads(attention.keys) + reads(attention.values) != 3)
     return {};
   Role role{attention.query, attention.keys, attention.values, omitted, Role::Hides::ByBias};

@@ -12,7 +12,7 @@ namespace tenon::onnx::row_roles {
 struct RowWise {
   /// The inputs that may differ between rows.
   std::vector<ValueId> operands;
-  std::int64_t rank;
+  std::int64_t rank = 0;
   bool has_product = false;
   /// If not, the last axis too is only broadcast along.
   bool mixes_columns = false;
@@ -38,7 +38,7 @@ struct Pick {
   std::int64_t token;
 };
 
-/// Its mask is the last thing that meets the scores.
+/// It has one mask, which is the last thing that meets the scores.
 struct Attention {
   enum class Hides : std::uint8_t { ByBias, IfTrue, IfFalse };
   /// A score this low has no weight beside one that did not all but overflow.

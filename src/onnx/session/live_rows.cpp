@@ -101,10 +101,12 @@ OpKernel unpack_rows(bool only_shape) {
 
 OpKernel keeping_tokens(OpKernel kernel, std::size_t input, std::int64_t from, std::int64_t to) {
   return [=, kernel = std::move(kernel)](const Inputs& inputs, std::span<Value> outputs) {
-    kernel(inputs, outputs);
+    kernel(inputs.leading(inputs.size() - 1), outputs);
+    const Tensor& places = inputs[inputs.size() - 1];
+    if (places.numel() == 0) return;
     const std::span before(inputs[input].shape());
     const std::span after(outputs[0].shape());
-    expect(before[from] == after[to] &&
+    expect(before[from] == after[to] && after[0] % places.size(0) == 0 &&
            Shape(before.first(from)).numel() == Shape(after.first(to)).numel());
   };
 }

@@ -21,7 +21,8 @@ OpKernel unpack_rows(bool only_shape);
 
 // The rest run a node's own kernel, and check what it does with dead rows.
 
-/// The tokens lie along `from` in that input, and must lie along `to` in the output.
+/// The tokens lie along `from` in that input, and must lie along `to` in the output, whose
+/// first axis must hold the whole batch. The places follow the node's own inputs.
 OpKernel keeping_tokens(OpKernel kernel, std::size_t input, std::int64_t from, std::int64_t to);
 /// Those inputs must be [batch, tokens, features]. The places follow the node's own inputs.
 OpKernel reading_tokens(OpKernel kernel, std::vector<std::size_t> inputs);

@@ -167,6 +167,7 @@ class Rewriter {
     }
     instruction.kernel =
         keeping_tokens(std::move(instruction.kernel), input, tokens.axis, tokens.axis);
+    instruction.inputs.push_back(places_);
     tokens_.emplace(output, tokens);
     return role.rank == tokens.rank && !(role.mixes_columns && tokens.axis == tokens.rank - 1);
   }
@@ -177,6 +178,7 @@ class Rewriter {
     const auto [axis, rank] = tokens_.at(instruction.inputs[0]);
     const Tokens after{axis > 1 ? axis + role.rank - rank : axis, role.rank};
     instruction.kernel = keeping_tokens(std::move(instruction.kernel), 0, axis, after.axis);
+    instruction.inputs.push_back(places_);
     tokens_.emplace(instruction.outputs[0], after);
     return after.axis > 0 && after.axis < after.rank;
   }
