@@ -90,6 +90,15 @@ int64_t faults_in(const Tensor& result, const Tensor& image, const Tensor& filte
                       conv(abs(image).to(DType::F64), abs(filter), options));
 }
 
+void check_on_threads(const Tensor& image, const Tensor& filter, const auto& weights,
+                      const ConvOptions& options) {
+  set_threads(1);
+  const Tensor result = detail::convolve(image, weights, options);
+  CHECK(faults_in(result, image, filter, options) == 0);
+  set_threads(3);
+  CHECK(same_bits(detail::convolve(image, weights, options).contiguous(), result.contiguous()));
+}
+
 void check_bound(const Layer& layer) {
   Generator random(1);
   const ConvOptions options{.padding = {1}, .groups = layer.groups};
@@ -100,11 +109,7 @@ void check_bound(const Layer& layer) {
     for (const auto& [image_name, make_image] : images) {
       CAPTURE(layer.filter, filter_name, image_name);
       const Tensor image = make_image(random, {1, layer.filter[1] * layer.groups, 17, 19});
-      set_threads(1);
-      const Tensor result = detail::convolve(image, weights, options);
-      CHECK(faults_in(result, image, filter, options) == 0);
-      set_threads(3);
-      CHECK(same_bits(detail::convolve(image, weights, options).contiguous(), result.contiguous()));
+      check_on_threads(image, filter, weights, options);
     }
   }
 }
@@ -133,11 +138,7 @@ void check_line_bound(const Shape& shape, int64_t dilation) {
     for (const auto& [image_name, make_image] : images) {
       CAPTURE(shape, dilation, filter_name, image_name);
       const Tensor image = make_image(random, {1, shape[1], 17, 19}).reshape({1, shape[1], -1});
-      set_threads(1);
-      const Tensor result = detail::convolve(image, weights, options);
-      CHECK(faults_in(result, image, filter, options) == 0);
-      set_threads(3);
-      CHECK(same_bits(detail::convolve(image, weights, options).contiguous(), result.contiguous()));
+      check_on_threads(image, filter, weights, options);
     }
   }
 }

@@ -19,8 +19,6 @@ struct ErrorGrowth {
 
 constexpr ErrorGrowth growth_2x2{1, 1, 0.5F};
 constexpr ErrorGrowth growth_4x4{4, 4, 2.5F};
-/// Its transforms magnify errors half as much as those, but its products may be paired.
-constexpr ErrorGrowth growth_line{4, 4, 2.5F};
 
 /// Whether the guard passes an even image in which a third of the values are not 0.
 bool passes_ordinary_images(const FilterProfile& profile, float channels) {
@@ -56,7 +54,8 @@ std::optional<FilterProfile> profile_of(const PackedPanels& weights, int64_t gro
 }
 
 std::optional<FilterProfile> line_profile_of(const PackedPanels& weights, const Shape& filter) {
-  return profile_with(weights, 0, filter, round_up(filter[2], line_tile_side), growth_line);
+  // A line's transforms magnify errors half as much as a square's, but its products may be paired.
+  return profile_with(weights, 0, filter, round_up(filter[2], line_tile_side), growth_4x4);
 }
 
 }  // namespace tenon::kernels

@@ -22,24 +22,22 @@ class ReshapeFolder {
       : graph_(graph), plan_(plan), is_constant_(plan.is_initialized) {}
 
   bool fold() {
-    std::vector<PlannedNode> nodes;
     const std::size_t count = plan_.main.nodes.size();
     for (PlannedNode& planned : std::exchange(plan_.main.nodes, {})) {
       if (const std::optional<List> shape = constant_shape(planned)) {
         Node& node = plan_.fused.emplace_back(without_bodies(*planned.node));
         node.name = graph_.name_of(*planned.node);
-        nodes.push_back(constant_of(*shape, node));
-        node.inputs[1] = output_of(nodes.back());
+        done_.push_back(constant_of(*shape, node));
+        node.inputs[1] = output_of(done_.back());
         planned.node = &node;
       }
       for (const ValueId id : without_omitted(planned.node->outputs)) {
         is_constant_[id] = planned.is_folded;
-        producers_.emplace(id, nodes.size());
+        producers_.emplace(id, done_.size());
       }
-      nodes.push_back(std::move(planned));
-      done_ = nodes;
+      done_.push_back(std::move(planned));
     }
-    plan_.main.nodes = std::move(nodes);
+    plan_.main.nodes = std::move(done_);
     return plan_.main.nodes.size() != count;
   }
 
@@ -124,7 +122,7 @@ class ReshapeFolder {
   const Graph& graph_;
   Plan& plan_;
   std::vector<bool> is_constant_;
-  std::span<const PlannedNode> done_;
+  std::vector<PlannedNode> done_;
   /// The position among those of each value's node.
   std::unordered_map<ValueId, std::size_t> producers_;
 };

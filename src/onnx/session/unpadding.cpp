@@ -72,8 +72,8 @@ class Tolerance {
 
 class Rewriter {
  public:
-  Rewriter(Program& program, const Attention& first)
-      : program_(program), first_(first), tolerance_(program, first) {}
+  Rewriter(Program& program, const Attention& first, const Tolerance& tolerance)
+      : program_(program), first_(first), tolerance_(tolerance) {}
 
   /// False if that gains nothing, or dead rows would reach a node that cannot bear them.
   bool run() {
@@ -223,7 +223,7 @@ class Rewriter {
 
   Program& program_;
   const Attention& first_;
-  Tolerance tolerance_;
+  const Tolerance& tolerance_;
   ValueId rows_ = new_value();
   ValueId places_ = new_value();
   ValueId dead_ = new_value();
@@ -241,9 +241,10 @@ std::unique_ptr<const Program> without_padding(const Program& whole) {
   const auto found = std::ranges::find_if(instructions, role_of<Attention>);
   if (found == instructions.end() || !whole.is_numeric()) return nullptr;
   const Attention& first = *role_of<Attention>(*found);
-  if (!Tolerance(whole, first).allows(found->outputs[0])) return nullptr;
+  const Tolerance tolerance(whole, first);
+  if (!tolerance.allows(found->outputs[0])) return nullptr;
   std::unique_ptr<Program> program = sharing_weights(whole);
-  if (!Rewriter(*program, first).run()) return nullptr;
+  if (!Rewriter(*program, first, tolerance).run()) return nullptr;
   schedule_releases(*program);
   return program;
 }
