@@ -1,12 +1,12 @@
 test_sources += files(
   'accuracy_test.cpp',
+  'attention_test.cpp',
   'block_copy_test.cpp',
   'broadcast_test.cpp',
   'int8_product_test.cpp',
   'conversion_test.cpp',
   'centring_test.cpp',
   'fused_activation_test.cpp',
-  'decode_attention_test.cpp',
   'filter_test.cpp',
   'interleave_test.cpp',
   'half_product_test.cpp',

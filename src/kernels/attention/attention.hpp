@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "kernels/attention/scores.hpp"
+#include "kernels/attention/score_rule.hpp"
 #include "kernels/gemm/epilogue.hpp"
 
 namespace tenon::kernels {
@@ -37,7 +37,7 @@ struct Attention {
   std::optional<AttentionInput> offsets = {};
   /// For each row, a further score that has no value.
   std::optional<AttentionInput> sinks = {};
-  /// For each score a bool, as `ScoreBlock` takes it.
+  /// For each score a bool. Where one is false, the product counts as 0, whatever it is.
   std::optional<AttentionInput> select_mask = {};
 };
 

@@ -19,8 +19,9 @@ struct KeyCentre {
 struct CentringKernels {
   /// False unless the centre is large beside the range of the first `count` keys.
   bool (*find)(const MatrixReader& keys, const std::byte* base, int64_t count, KeyCentre& centre);
-  /// The panel has a row of whole vectors for each of the features.
-  void (*subtract)(const KeyCentre& centre, const Block& panel, int64_t features);
+  /// `keys` is that part of them. The rows of `out` end on a whole vector.
+  void (*subtract)(const KeyCentre& centre, const ConstBlock& keys, const Region& part,
+                   const Block& out);
 };
 
 CentringKernels centring_kernels();

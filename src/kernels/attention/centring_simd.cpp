@@ -49,13 +49,15 @@ bool find(const MatrixReader& keys, const std::byte* base, int64_t count, KeyCen
   return count != 0;
 }
 
-void subtract(const KeyCentre& centre, const Block& panel, int64_t features) {
-  const int64_t width = panel.row_pitch / panel.column_pitch;
-  for (int64_t feature = 0; feature < features; ++feature) {
-    const FloatVector shift = hn::Set(Floats(), centre.features[feature]);
-    auto* row = panel.row_as<float>(feature);
-    for (int64_t at = 0; at < width; at += float_lanes)
-      store(hn::LoadU(Floats(), row + at) - shift, row + at);
+void subtract(const KeyCentre& centre, const ConstBlock& keys, const Region& part,
+              const Block& out) {
+  const int64_t features = part.columns.count;
+  for (int64_t at = 0; at < features; at += float_lanes) {
+    const FloatVector shift = hn::LoadU(Floats(), centre.features.data() + part.columns.first + at);
+    for (int64_t key = 0; key < part.rows.count; ++key) {
+      store(load_first(Floats(), keys.row_as<const float>(key) + at, features - at) - shift,
+            out.row_as<float>(key) + at);
+    }
   }
 }
 

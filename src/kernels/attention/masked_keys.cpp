@@ -52,19 +52,18 @@ MaskedKeys::Split MaskedKeys::split(const std::byte* mask, const Range& queries,
   return {piece(first, end - first, keys.end()), greatest};
 }
 
-bool MaskedKeys::are_weightless(const AttentionMatrices& matrices, const Range& queries,
-                                const Range& keys, double bias,
-                                std::span<const SoftmaxState> states) const {
+bool MaskedKeys::are_weightless(const AttentionHead& head, const Range& queries, const Range& keys,
+                                double bias, std::span<const float> peaks) const {
   const double product = static_cast<double>(query_.columns().size()) *
-                         greatest_magnitude(query_, matrices.query, queries) *
-                         greatest_magnitude(key_, matrices.key, keys);
+                         greatest_magnitude(query_, head.query, queries) *
+                         greatest_magnitude(key_, head.key, keys);
   const double score = product * std::abs(rule_.scale);
   // The factors leave room for rounding, and nothing may overflow on the way.
   const double ceiling = (bias / 2) + (2 * score) + weightless_gap;
   return product + score < 0x1p120 &&
          std::ranges::all_of(
-             states, [&](const auto& state) { return ceiling <= state.peak; }) &&
-         greatest_magnitude(value_, matrices.value, keys) != infinity;
+             peaks, [&](float peak) { return ceiling <= peak; }) &&
+         greatest_magnitude(value_, head.value, keys) != infinity;
 }
 
 double MaskedKeys::greatest_bias(const std::byte* mask, const Region& region) const {

@@ -3,17 +3,10 @@
 // changes nothing.
 #pragma once
 
-#include "kernels/attention/attention.hpp"
+#include "kernels/attention/attention_step.hpp"
 #include "kernels/reduce/fold.hpp"
 
 namespace tenon::kernels {
-
-/// Where the matrices of one task begin.
-struct AttentionMatrices {
-  const std::byte* query;
-  const std::byte* key;
-  const std::byte* value;
-};
 
 /// For an attention that has a mask, and is computed in f32.
 class MaskedKeys {
@@ -31,10 +24,10 @@ class MaskedKeys {
 
   Split split(const std::byte* mask, const Range& queries, const Range& keys) const;
 
-  /// Whether those keys would have a weight of exactly 0 beside what `states` have gathered, and
+  /// Whether those keys would have a weight of exactly 0 beside each query's greatest score, and
   /// values that 0 cancels.
-  bool are_weightless(const AttentionMatrices& matrices, const Range& queries, const Range& keys,
-                      double bias, std::span<const SoftmaxState> states) const;
+  bool are_weightless(const AttentionHead& head, const Range& queries, const Range& keys,
+                      double bias, std::span<const float> peaks) const;
 
  private:
   double greatest_bias(const std::byte* mask, const Region& region) const;
