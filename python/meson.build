@@ -41,6 +41,7 @@ binding_sources = files(
   'bindings/reductions.cpp',
   'bindings/signals.cpp',
   'bindings/statistics.cpp',
+  'bindings/strings.cpp',
   'bindings/subscripts.cpp',
   'bindings/table.cpp',
   'bindings/tensor.cpp',

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "numpy.hpp"
+#include "strings.hpp"
 
 namespace tenon::python {
 namespace {
@@ -13,47 +14,8 @@ ValueInfo part_of(const ValueInfo& whole, std::size_t index) {
   return index < whole.parts.size() ? whole.parts[index] : ValueInfo();
 }
 
-std::string read_string(nb::handle source) {
-  if (nb::isinstance<nb::str>(source)) {
-    const nb::object encoded =
-        nb::steal(PyUnicode_AsEncodedString(source.ptr(), nullptr, "surrogateescape"));
-    if (!encoded) throw nb::python_error();
-    return read_string(encoded);
-  }
-  if (!nb::isinstance<nb::bytes>(source)) refuse_type("a str", source);
-  const auto bytes = nb::borrow<nb::bytes>(source);
-  return {bytes.c_str(), bytes.size()};
-}
-
-Value read_strings(nb::handle source) {
-  const nb::object array = numpy().attr("asarray")(source, "O");
-  onnx::Strings strings{read_shape(array.attr("shape")), {}};
-  strings.values.reserve(strings.shape.numel());
-  for (const nb::handle item : nb::cast<nb::list>(array.attr("ravel")().attr("tolist")()))
-    strings.values.push_back(read_string(item));
-  return strings;
-}
-
-nb::list string_list(const onnx::Strings& strings) {
-  nb::list items;
-  for (const std::string& text : strings.values) {
-    const nb::object item =
-        nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
-    if (!item) throw nb::python_error();
-    items.append(item);
-  }
-  return items;
-}
-
-nb::object strings_to_python(const onnx::Strings& strings) {
-  const nb::object vector =
-      numpy().attr("fromiter")(string_list(strings), "O", strings.values.size());
-  return vector.attr("reshape")(strings.shape);
-}
-
 nb::object list_of(const Value& vector) {
-  if (vector.kind() == ValueKind::Strings) return string_list(vector.strings());
-  return to_array(vector.tensor()).attr("tolist")();
+  return to_python(vector).attr("tolist")();
 }
 
 nb::list dicts_of(const Value& table) {

@@ -94,7 +94,7 @@ def test_a_replayed_classifier_gives_the_labels_and_maps_of_each_run(labels):
         assert maps == [{first: value, second: -value}]
 
 
-def test_text_made_from_numbers_is_never_replayed():
+def test_text_made_from_numbers_is_that_of_each_run():
     session = from_text("(int64[1] x) => (y) { y = Cast<to = 8>(x) }")
     for value in [1, 2, 1]:
         assert session.run(None, {"x": np.array([value])})[0].tolist() == [str(value)]

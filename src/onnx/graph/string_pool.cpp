@@ -1,47 +1,89 @@
 #include "onnx/graph/string_pool.hpp"
 
+#include <algorithm>
+#include <functional>
+#include <utility>
+
 #include "core/tensor/tensor_access.hpp"
 
 namespace tenon::onnx {
+namespace {
+
+constinit thread_local StringPool* current_pool = nullptr;
+
+template <class NumberOf>
+Tensor numbered(const Strings& strings, const NumberOf& number_of) {
+  Tensor numbers = detail::heap_tensor(detail::Layout::contiguous(DType::I64, strings.shape));
+  std::ranges::transform(strings.values,
+                         reinterpret_cast<std::int64_t*>(detail::TensorAccess::data(numbers)),
+                         number_of);
+  return numbers;
+}
+
+}  // namespace
+
+StringPool::Scope::Scope(StringPool& pool) : outer_(std::exchange(current_pool, &pool)) {}
+
+StringPool::Scope::~Scope() {
+  current_pool = outer_;
+}
+
+StringPool& StringPool::current() {
+  return *current_pool;
+}
 
 StringPool::StringPool(const StringPool* base)
-    : base_(base), first_(base != nullptr ? base->first_ + std::ssize(base->strings_) : 1) {}
+    : base_(base != nullptr && base->texts_.size() == 0 ? base->base_ : base),
+      first_(base != nullptr ? base->first_ + base->texts_.size() : 1) {}
+
+void StringPool::reserve(std::int64_t count) {
+  if (is_sealed_) throw Sealed();
+  const std::int64_t total = texts_.size() + count;
+  if (total <= texts_.capacity()) return;
+  charge_.add((HashIndex::capacity_for(total) - texts_.capacity()) * TextIndex::bytes_per_key);
+  texts_.reserve(total);
+}
+
+template <class Keep>
+std::int64_t StringPool::number_of(std::string_view text, const Keep& keep) {
+  if (text.empty()) return 0;
+  const std::uint64_t hash = hash_of(text);
+  for (const StringPool* pool = base_; pool != nullptr; pool = pool->base_) {
+    const std::int64_t position = pool->texts_.find(text, hash);
+    if (position != HashIndex::absent) return pool->first_ + position;
+  }
+  if (texts_.size() == texts_.capacity()) reserve(1);
+  return first_ + texts_.find_or_add(text, hash, keep);
+}
+
+std::string_view StringPool::copy_of(std::string_view text) {
+  if (text.size() > spare_bytes_) {
+    charge_.add(text.size() + 4096);
+    spare_bytes_ += text.size() + 4096;
+  }
+  spare_bytes_ -= text.size();
+  auto* kept = static_cast<char*>(arena_.allocate(text.size(), 1));
+  return {kept, text.copy(kept, text.size())};
+}
 
 std::int64_t StringPool::intern(std::string_view text) {
-  if (text.empty()) return 0;
-  for (const StringPool* pool = this; pool != nullptr; pool = pool->base_) {
-    const auto found = pool->numbers_.find(text);
-    if (found != pool->numbers_.end()) return found->second;
-  }
-  constexpr std::size_t entry_bytes = 96;
-  const std::size_t bytes = entry_bytes + text.size();
-  if (bytes > spare_bytes_) {
-    charge_.add(bytes + 4096);
-    spare_bytes_ += bytes + 4096;
-  }
-  spare_bytes_ -= bytes;
-  auto* kept = static_cast<char*>(arena_.allocate(text.size(), 1));
-  const std::int64_t number = first_ + std::ssize(strings_);
-  numbers_.emplace(strings_.emplace_back(kept, text.copy(kept, text.size())), number);
-  return number;
+  return number_of(text, [this](std::string_view added) { return copy_of(added); });
 }
 
-std::string_view StringPool::at(std::int64_t number) const {
-  if (!was_read_.load(std::memory_order_relaxed)) was_read_ = true;
-  return text_of(number);
-}
-
-std::string_view StringPool::text_of(std::int64_t number) const {
-  if (number >= first_) return strings_.at(number - first_);
-  return base_ != nullptr ? base_->text_of(number) : std::string_view();
+std::string_view StringPool::inherited_text(std::int64_t number) const {
+  return base_ != nullptr ? base_->at(number) : std::string_view();
 }
 
 Tensor StringPool::intern(const Strings& strings) {
-  std::vector<std::int64_t> numbers;
-  numbers.reserve(strings.values.size());
-  if (base_ != nullptr && numbers_.empty()) numbers_.reserve(strings.values.size());
-  for (const std::string& text : strings.values) numbers.push_back(intern(text));
-  return Tensor::from(numbers, strings.shape);
+  return numbered(strings, [this](std::string_view text) { return intern(text); });
+}
+
+Tensor StringPool::borrow(const Strings& strings) {
+  // Growing costs more than room that stays unused, as long as that fits a cache.
+  constexpr std::int64_t most_presumed = 16384;
+  reserve(std::min(std::ssize(strings.values), most_presumed));
+  return numbered(strings,
+                  [this](std::string_view text) { return number_of(text, std::identity()); });
 }
 
 Strings StringPool::read(const Tensor& numbers) const {

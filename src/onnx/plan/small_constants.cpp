@@ -26,6 +26,7 @@ void run_on_constants(PlannedNode& planned, std::span<const Type> types) {
   std::vector<Type>& outputs = planned.facts.outputs;
   std::vector<Value> results(outputs.size());
   StringPool strings;
+  const StringPool::Scope scope(strings);
   planned.kernel({pointers, {}, strings}, results);
   for (std::size_t index = 0; index < results.size(); ++index) {
     if (results[index].has_value()) outputs[index] = Type::of(results[index].tensor());

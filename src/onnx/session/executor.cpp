@@ -85,7 +85,7 @@ std::vector<Value> values_of(std::span<std::optional<Tensor>> tensors, const Pro
   const auto value_of = [&](Tensor tensor, const Type& type) -> Value {
     if (type.kind != ValueKind::Strings) return tensor;
     return blaming([&] { return "output " + program.name_output(values.size()); },
-                   [&] { return program.strings.read(tensor); });
+                   [&] { return StringPool::current().read(tensor); });
   };
   values.reserve(program.output_types.size());
   std::size_t keys = program.output_types.size();
@@ -153,6 +153,12 @@ std::shared_ptr<Executor> Executor::giving(const std::vector<std::string>& names
 std::vector<Value> Executor::run(const std::vector<NamedValue>& given, const RunOptions& options,
                                  Profiler* profiler) {
   std::vector<Value> inputs = match_inputs(inputs_, given);
+  StringPool strings(&whole_.program->strings);
+  const StringPool::Scope scope(strings);
+  // `given` keeps the text.
+  for (Value& input : inputs) {
+    if (input.kind() == ValueKind::Strings) input = strings.borrow(input.strings());
+  }
   const CopyGuard guard(fallback_);
   std::optional<std::vector<Value>> results;
   if (unpadded_.program && options.donated.empty())
@@ -207,7 +213,7 @@ Invocation Executor::bound_call(const std::vector<NamedValue>& inputs,
 
 std::vector<Value> Executor::run_on_heap(std::vector<Value> inputs, Profiler* profiler) const {
   HeapContext context(threads_, profiler);
-  StringPool strings(&whole_.program->strings);
+  StringPool& strings = StringPool::current();
   for (Value& input : inputs) input = strings.intern(input);
   std::vector<Value> outputs = whole_.program->run(std::move(inputs), strings, context);
   for (std::size_t index = 0; index < outputs.size(); ++index) {

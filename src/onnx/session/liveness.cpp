@@ -81,7 +81,7 @@ std::unique_ptr<Program> sharing_weights(const Program& whole) {
   copy->output_types = whole.output_types;
   for (const std::unique_ptr<Value>& constant : whole.constants)
     copy->constants.push_back(constant ? std::make_unique<Value>(*constant) : nullptr);
-  copy->takes_numbers = whole.takes_numbers;
+  copy->takes_tensors = whole.takes_tensors;
   copy->has_strings = whole.has_strings;
   return copy;
 }

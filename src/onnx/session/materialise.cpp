@@ -56,6 +56,7 @@ class Materialiser {
         strings_(options_.strings != nullptr ? *options_.strings : program_->strings) {}
 
   std::unique_ptr<const Program> run() {
+    const StringPool::Scope scope(strings_);
     program_->constants.resize(plan_.types.size());
     program_->has_strings = plan_.has_strings();
     program_->main = routine_of(plan_.main, false);
@@ -66,8 +67,8 @@ class Materialiser {
     }
     mark_outputs(program_->main);
     if (options_.packs) mark_joins(program_->main, plan_.types, consumers_);
-    const auto is_tensor = [&](ValueId id) { return plan_.types[id].kind == ValueKind::Tensor; };
-    program_->takes_numbers = std::ranges::all_of(plan_.main.inputs, is_tensor);
+    const auto is_tensor = [&](ValueId id) { return plan_.types[id].is_tensor(); };
+    program_->takes_tensors = std::ranges::all_of(plan_.main.inputs, is_tensor);
     return std::move(program_);
   }
 

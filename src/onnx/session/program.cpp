@@ -70,11 +70,11 @@ void remember(Observer& observer, std::span<const Value> outputs) {
 }  // namespace
 
 bool Program::is_numeric() const {
-  return takes_numbers && !has_strings && std::ranges::all_of(output_types, &Type::is_tensor);
+  return takes_tensors && !has_strings && std::ranges::all_of(output_types, &Type::is_tensor);
 }
 
 bool Program::may_be_traced() const {
-  return takes_numbers && std::ranges::all_of(output_types, [](const Type& type) {
+  return takes_tensors && std::ranges::all_of(output_types, [](const Type& type) {
            return type.is_tensor() ||
                   (type.kind == ValueKind::Sequence && type.parts[0].kind == ValueKind::Map);
          });
@@ -123,11 +123,17 @@ std::vector<Value> Program::run(std::vector<Value> inputs, StringPool& pool,
 }
 
 std::vector<Tensor> Program::call(std::vector<Tensor> inputs, Observer& observer) const {
-  StringPool pool(&strings);
-  // The inputs are moved, since the memory of one is reused only once nothing holds it.
-  const std::vector<Value> outputs =
-      run({std::move_iterator(inputs.begin()), std::move_iterator(inputs.end())}, pool, observer);
-  if (pool.was_used()) throw Retreat();
+  // What a kernel did with the text of this run would be replayed for that of others.
+  StringPool sealed(&strings);
+  sealed.seal();
+  std::vector<Value> outputs;
+  try {
+    // The inputs are moved, since the memory of one is reused only once nothing holds it.
+    outputs = run({std::move_iterator(inputs.begin()), std::move_iterator(inputs.end())}, sealed,
+                  observer);
+  } catch (const StringPool::Sealed&) {
+    throw Retreat();
+  }
   std::vector<Tensor> tensors;
   tensors.reserve(outputs.size());
   for (const Value& output : outputs) {

@@ -49,15 +49,16 @@ struct Program : tracing::Function {
 
   /// Whether it takes only numbers, and gives only tensors of them.
   bool is_numeric() const;
-  /// Whether it takes only numbers, and gives only those, strings and sequences of maps.
+  /// Whether it takes only tensors of numbers or strings, and gives only those and sequences of
+  /// maps.
   bool may_be_traced() const;
 
-  /// Runs each kernel in the current context. `pool` extends `strings`.
+  /// Runs each kernel in the current context. `pool` extends `strings`, and is the current one.
   std::vector<Value> run(std::vector<Value> inputs, StringPool& pool, Observer& observer) const;
 
-  /// The same, if it `may_be_traced`. Strings are their numbers in `strings`. A table is its
-  /// values, and its keys follow all the outputs. It retreats if a node reads or makes other text,
-  /// or a sequence is no table.
+  /// The same, if it `may_be_traced`. Strings are their numbers in the current pool. A table is its
+  /// values, and its keys follow all the outputs. It retreats if a node reads or makes text outside
+  /// a step, or a sequence is no table.
   std::vector<Tensor> call(std::vector<Tensor> inputs, Observer& observer) const override;
   std::string name_output(std::size_t output) const override;
 
@@ -70,7 +71,7 @@ struct Program : tracing::Function {
   std::vector<Type> output_types;
   Values constants;
   StringPool strings;
-  bool takes_numbers = true;
+  bool takes_tensors = true;
   bool has_strings = false;
 };
 

@@ -1,6 +1,6 @@
 #include "onnx/operators/framework/entries.hpp"
 
-#include "onnx/graph/string_pool.hpp"
+#include "onnx/operators/framework/text_step.hpp"
 #include "tenon/capabilities/rule.hpp"
 #include "tenon/ops/bitwise.hpp"
 #include "tenon/ops/comparison.hpp"
@@ -73,11 +73,11 @@ Entries Entries::followed_by(const Entries& others) const {
   return Entries(std::move(all));
 }
 
-Tensor Entries::at(const Tensor& positions, StringPool& pool) const {
+Tensor Entries::at(const Tensor& positions) const {
   if (!element().is_string) return take(list_.tensor(), positions, 0);
-  std::vector<std::int64_t> numbers = positions.to_vector<std::int64_t>();
-  for (std::int64_t& number : numbers) number = pool.intern(list_.strings().values.at(number));
-  return Tensor::from(numbers, positions.shape());
+  return map_text(positions, [list = list_](StringPool& pool, std::int64_t position) {
+    return pool.intern(list.strings().values.at(position));
+  });
 }
 
 void Entries::are_labels_of(NodePlan& node) const {
@@ -88,8 +88,32 @@ Tensor Entries::all(StringPool& pool) const {
   return element().is_string ? pool.intern(list_.strings()) : list_.tensor();
 }
 
+class Vocabulary::TextPositions {
+ public:
+  explicit TextPositions(Value list) : list_(std::move(list)) {
+    const std::vector<std::string>& texts = list_.strings().values;
+    index_.reserve(std::ssize(texts));
+    positions_.resize(texts.size());
+    std::int64_t position = 0;
+    for (const std::string_view text : texts)
+      positions_[index_.find_or_add(text, hash_of(text), std::identity())] = position++;
+  }
+
+  std::int64_t find(std::string_view text) const {
+    const std::int64_t found = index_.find(text, hash_of(text));
+    return found == HashIndex::absent ? std::ssize(positions_) : positions_[found];
+  }
+
+ private:
+  /// It holds the text that `index_` views.
+  Value list_;
+  TextIndex index_;
+  /// In the list, for each distinct string. It is as long as the list.
+  std::vector<std::int64_t> positions_;
+};
+
 Vocabulary::Vocabulary(const Entries& entries)
-    : element_(entries.element()), size_(entries.size()), list_(entries.list()) {
+    : element_(entries.element()), size_(entries.size()) {
   if (!element_.is_string) {
     const Tensor& numbers = entries.list().tensor();
     const Tensor order = argsort(numbers);
@@ -98,15 +122,12 @@ Vocabulary::Vocabulary(const Entries& entries)
     own_positions_ = find_numbers(numbers);
     return;
   }
-  const std::vector<std::string>& texts = entries.list().strings().values;
-  auto strings = std::make_shared<std::unordered_map<std::string_view, std::int64_t>>(texts.size());
-  for (std::int64_t position = 0; position < size_; ++position)
-    (*strings)[texts[position]] = position;
+  strings_ = std::make_shared<const TextPositions>(entries.list());
   std::vector<std::int64_t> own;
-  own.reserve(texts.size());
-  for (const std::string& text : texts) own.push_back(strings->at(text));
+  own.reserve(size_);
+  for (const std::string& text : entries.list().strings().values)
+    own.push_back(strings_->find(text));
   own_positions_ = Tensor::from(own);
-  strings_ = std::move(strings);
 }
 
 void Vocabulary::expect(const ElementType& element) const {
@@ -116,14 +137,15 @@ void Vocabulary::expect(const ElementType& element) const {
   }
 }
 
-Tensor Vocabulary::find(const Tensor& x, const StringPool& pool) const {
+Tensor Vocabulary::find(const Tensor& x) const {
   if (!element_.is_string) return find_numbers(x);
-  std::vector<std::int64_t> numbers = x.to_vector<std::int64_t>();
-  for (std::int64_t& number : numbers) {
-    const auto found = strings_->find(pool.at(number));
-    number = found == strings_->end() ? size_ : found->second;
-  }
-  return Tensor::from(numbers, x.shape());
+  return map_text(x, [strings = strings_](const StringPool& pool, std::int64_t number) {
+    return strings->find(pool.at(number));
+  });
+}
+
+bool Vocabulary::contains(std::string_view text) const {
+  return strings_->find(text) != size_;
 }
 
 Tensor Vocabulary::find_numbers(const Tensor& x) const {

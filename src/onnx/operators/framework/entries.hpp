@@ -1,8 +1,6 @@
 // Lists of numbers or strings in attributes: labels, categories, keys and vocabularies.
 #pragma once
 
-#include <unordered_map>
-
 #include "onnx/operators/framework/node_plan.hpp"
 
 namespace tenon::onnx {
@@ -30,7 +28,7 @@ class Entries {
   /// These and then `others`, which are converted if they are numbers.
   Entries followed_by(const Entries& others) const;
   /// The entries at i64 positions, as kernels see them.
-  Tensor at(const Tensor& positions, StringPool& pool) const;
+  Tensor at(const Tensor& positions) const;
   /// Has the session's pool take in any strings. Runs that use `all` can then be replayed.
   void are_labels_of(NodePlan& node) const;
   Tensor all(StringPool& pool) const;
@@ -48,18 +46,20 @@ class Vocabulary {
   /// Throws unless elements of this type can be looked up.
   void expect(const ElementType& element) const;
   /// The i64 position of each element, or `size()` where there is none.
-  Tensor find(const Tensor& x, const StringPool& pool) const;
+  Tensor find(const Tensor& x) const;
+  /// For a list of strings.
+  bool contains(std::string_view text) const;
   /// What `find` gives for the entries themselves.
   const Tensor& own_positions() const { return own_positions_; }
 
  private:
+  class TextPositions;
+
   Tensor find_numbers(const Tensor& x) const;
 
   ElementType element_;
   std::int64_t size_;
-  /// It holds the text that `strings_` views.
-  Value list_;
-  std::shared_ptr<const std::unordered_map<std::string_view, std::int64_t>> strings_;
+  std::shared_ptr<const TextPositions> strings_;
   /// The numbers in order, and their positions. Both begin with a place for what is below them all.
   Tensor sorted_;
   Tensor positions_;

@@ -2,6 +2,7 @@
 #include "onnx/operators/framework/entries.hpp"
 #include "onnx/operators/framework/tiling.hpp"
 #include "onnx/operators/ml/features.hpp"
+#include "ops/ml/row_step.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/ranges.hpp"
@@ -28,9 +29,8 @@ OpKernel plan_mapping(NodePlan& node, const Entries& keys, const Entries& values
   vocabulary.expect(node.moves(Op::Take, node.element(0)));
   node.gives_like(values.element(), 0);
   const Entries results = values.followed_by(default_for(node, values.element()));
-  OpKernel kernel = single([=](const Inputs& inputs) {
-    return results.at(vocabulary.find(inputs[0], inputs.strings()), inputs.strings());
-  });
+  OpKernel kernel =
+      single([=](const Inputs& inputs) { return results.at(vocabulary.find(inputs[0])); });
   if (node.element(0).is_string || values.element().is_string) return kernel;
   return tiled(kernel, [](const Inputs& inputs) { return Tiling::around(inputs[0], 0, 0); });
 }
@@ -56,6 +56,26 @@ OpKernel plan_label_encoder(NodePlan& node) {
       Entries(node, {"values_int64s", "values_strings", "values_floats", "values_tensor"}));
 }
 
+/// The position `width` gives a row of zeros.
+Tensor one_hot_rows(const Tensor& positions, std::int64_t width) {
+  const auto compute = [width](const kernels::ConstBlock& rows, std::int64_t count,
+                               std::byte* results) {
+    auto* values = reinterpret_cast<float*>(results);
+    std::fill_n(values, count * width, 0.0F);
+    for (std::int64_t row = 0; row < count; ++row) {
+      const std::int64_t position = *rows.row_as<const std::int64_t>(row);
+      if (position != width) values[(row * width) + position] = 1;
+    }
+  };
+  const detail::Cost cost = detail::Cost::of_scalar_steps(2 + (width / 8));
+  Shape shape = positions.shape();
+  shape.push_back(width);
+  return detail::compute_rows(detail::table_row(Op::Scatter, DType::F32),
+                              positions.contiguous().reshape({positions.numel(), 1}),
+                              {DType::I64, width, cost, compute, {"one_hot"}})
+      .reshape(shape);
+}
+
 OpKernel plan_one_hot_encoder(NodePlan& node) {
   const Vocabulary categories(Entries(node, {"cats_int64s", "cats_strings"}));
   const ElementType element = node.moves(Op::Convert, node.element(0));
@@ -66,13 +86,13 @@ OpKernel plan_one_hot_encoder(NodePlan& node) {
     return shape;
   });
   const bool allows_unknown = node.integer("zeros", 1) != 0;
-  return single([=, columns = arange(categories.size())](const Inputs& inputs) {
+  return single([=](const Inputs& inputs) {
     const Tensor& x = inputs[0];
-    Tensor positions = categories.find(x.to(DType::I64), inputs.strings());
+    Tensor positions = categories.find(x.to(DType::I64));
     if (is_float(x.dtype())) positions = where(isnan(x), categories.size(), positions);
     if (!allows_unknown && any(equal(positions, categories.size())).item<bool>())
       detail::reject("its input holds an unknown category, and zeros is 0");
-    return equal(positions.unsqueeze(-1), columns).to(DType::F32);
+    return one_hot_rows(positions, categories.size());
   });
 }
 

@@ -7,6 +7,7 @@
 #include "onnx/operators/ml/features.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/indexing.hpp"
+#include "tenon/ops/movement.hpp"
 #include "tenon/ops/sorting.hpp"
 
 namespace tenon::onnx {
@@ -79,9 +80,8 @@ OpKernel plan_dict_vectorizer(NodePlan& node) {
   return single([=](const Inputs& inputs) {
     const Value& map = inputs.value(0);
     // Unknown keys land in a last place, which is dropped.
-    const Tensor placed =
-        scatter(zeros({vocabulary.size() + 1}, element.dtype),
-                vocabulary.find(map.keys(), inputs.strings()), values_of(map, element), 0);
+    const Tensor placed = scatter(zeros({vocabulary.size() + 1}, element.dtype),
+                                  vocabulary.find(map.keys()), values_of(map, element), 0);
     return take(placed, vocabulary.own_positions(), 0).unsqueeze(0);
   });
 }
@@ -99,7 +99,7 @@ OpKernel plan_zip_map(NodePlan& node) {
     if (columns.numel() != labels.size()) rows = take(rows, columns, 1);
     // The maps are made when they are first read.
     detail::check_room(rows.size(0), 3 * sizeof(Value));
-    return Value::table(labels.at(columns, inputs.strings()), rows);
+    return Value::table(take(labels.all(inputs.strings()), columns, 0), rows);
   });
 }
 

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "onnx/graph/element_type.hpp"
-#include "onnx/graph/string_pool.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/operators/framework/narrowing.hpp"
+#include "onnx/operators/framework/text_step.hpp"
 #include "tenon/scalar.hpp"
 
 namespace tenon::onnx {
@@ -75,15 +75,17 @@ std::string text_of(T number) {
 }
 
 template <class T>
-Strings write_as(const Tensor& numbers) {
-  Strings texts{numbers.shape(), {}};
-  for (const T number : numbers.to_vector<T>()) texts.values.push_back(text_of(number));
-  return texts;
+Tensor write_as(const Tensor& numbers) {
+  using Wide = std::conditional_t<std::is_integral_v<T>, T, double>;
+  return map_text(numbers.to(dtype_of<Wide>).view(DType::I64),
+                  [](StringPool& pool, std::int64_t bits) {
+                    return pool.intern(text_of(static_cast<T>(std::bit_cast<Wide>(bits))));
+                  });
 }
 
 /// Floats have no exponent, and the fewest digits that give them back; narrow ones count as f32.
 /// The special values are "NaN", "INF" and "-INF", and bools are "0" and "1".
-Strings write_numbers(const Tensor& numbers) {
+Tensor write_numbers(const Tensor& numbers) {
   const DType dtype = numbers.dtype();
   if (dtype == DType::F64) return write_as<double>(numbers);
   if (is_float(dtype)) return write_as<float>(numbers);
@@ -139,16 +141,15 @@ T integer_of(std::string_view text) {
 }
 
 template <class T>
-Tensor read_as(const Strings& texts, T (*number_of)(std::string_view)) {
-  std::vector<T> numbers;
-  numbers.reserve(texts.values.size());
-  for (const std::string& text : texts.values) numbers.push_back(number_of(text));
-  return Tensor::from(numbers, texts.shape);
+Tensor read_as(const Tensor& texts, T (*number_of)(std::string_view)) {
+  return map_text(texts, [number_of](const StringPool& pool, std::int64_t text) {
+    return number_of(pool.at(text));
+  });
 }
 
 /// The numbers in a dtype from which converting them to `target` loses nothing more. Text that is
 /// not a number is an error.
-Tensor read_numbers(const Strings& texts, DType target) {
+Tensor read_numbers(const Tensor& texts, DType target) {
   if (target == DType::U64) return read_as(texts, integer_of<std::uint64_t>);
   if (is_integer(target)) return read_as(texts, integer_of<std::int64_t>);
   return target == DType::F32 ? read_as(texts, float_of<float>) : read_as(texts, float_of<double>);
@@ -160,13 +161,13 @@ OpKernel plan_cast_to(NodePlan& node, ElementType target) {
   if (target.is_string) {
     if (is_complex(source.dtype)) detail::malformed("{} cannot be cast to string", source.dtype);
     return single([source](const Inputs& inputs) {
-      return source.is_string ? inputs[0] : inputs.strings().intern(write_numbers(inputs[0]));
+      return source.is_string ? inputs[0] : write_numbers(inputs[0]);
     });
   }
   const Conversion convert(node, target.dtype);
   if (source.is_string) {
     return single([convert, target](const Inputs& inputs) {
-      return convert(read_numbers(inputs.strings().read(inputs[0]), target.dtype));
+      return convert(read_numbers(inputs[0], target.dtype));
     });
   }
   if (convert.unpacks(source.dtype)) node.widens(source.dtype, DType::F32);

@@ -3,6 +3,7 @@
 
 #include "core/integer_math.hpp"
 #include "core/parallel/stop.hpp"
+#include "onnx/graph/hash_index.hpp"
 #include "onnx/operators/framework/entries.hpp"
 #include "onnx/operators/framework/operator.hpp"
 #include "onnx/operators/framework/tiling.hpp"
@@ -65,6 +66,7 @@ class GramCounter {
     starts.push_back(std::ssize(tokens));
     if (starts[0] < 0 || !std::ranges::is_sorted(starts))
       malformed("ngram_counts must list ascending positions in the pool");
+    edges_.reserve(std::ssize(tokens));
     std::int64_t gram = 0;
     for (std::int64_t length = 1; length < std::ssize(starts); ++length) {
       if ((starts[length] - starts[length - 1]) % length != 0)
@@ -76,16 +78,18 @@ class GramCounter {
       malformed("it has {} ngram_indexes for {} n-grams", columns_.size(), gram);
   }
 
-  std::int64_t edge(std::int64_t state, std::int64_t token) const {
-    return (state * token_count_) + token;
+  /// Each step can be undone, so edges with the same hash are the same.
+  std::uint64_t hash_of_edge(std::int64_t state, std::int64_t token) const {
+    const std::uint64_t spread = (((state * token_count_) + token) ^ hash_seed()) * golden_ratio;
+    return spread ^ (spread >> 32);
   }
+  static bool is_same_edge(std::size_t /*position*/) { return true; }
 
   void add(std::span<const std::int64_t> tokens, std::int64_t gram) {
     std::int64_t state = 0;
     for (const std::int64_t token : tokens) {
-      const auto [next, is_new] = edges_.try_emplace(edge(state, token), std::ssize(grams_));
-      if (is_new) grams_.push_back(no_gram);
-      state = next->second;
+      state = 1 + edges_.find_or_add(hash_of_edge(state, token), is_same_edge,
+                                     [&] { grams_.push_back(no_gram); });
     }
     grams_[state] = gram;
   }
@@ -97,10 +101,10 @@ class GramCounter {
     std::int64_t state = 0;
     for (std::int64_t length = 1; length <= longest_; ++length) {
       const std::int64_t position = (length - 1) * step;
-      if (position >= std::ssize(tokens)) return;
-      const auto next = edges_.find(edge(state, tokens[position]));
-      if (next == edges_.end()) return;
-      state = next->second;
+      const bool is_known = position < std::ssize(tokens) && tokens[position] != token_count_ - 1;
+      if (!is_known) return;
+      state = 1 + edges_.find(hash_of_edge(state, tokens[position]), is_same_edge);
+      if (state == 0) return;
       const std::int64_t gram = grams_[state];
       if (gram == no_gram || length < shortest) continue;
       float& total = row[columns_[gram]];
@@ -116,7 +120,8 @@ class GramCounter {
   std::int64_t width_ = 0;
   bool counts_once_ = false;
   std::vector<float> weights_;
-  std::unordered_map<std::int64_t, std::int64_t> edges_;
+  /// The edge at each position leads to the state that is one greater. The root is 0.
+  HashIndex edges_;
   /// For each state, the n-gram that ends there.
   Integers grams_{no_gram};
 };
@@ -147,7 +152,7 @@ OpKernel plan_vectorizer(NodePlan& node) {
     const Tensor& x = inputs[0];
     if (x.rank() > 2)
       detail::reject("its input must be a vector or a matrix, but has the shape {}", x.shape());
-    const Tensor tokens = pool.find(x, inputs.strings());
+    const Tensor tokens = pool.find(x);
     if (x.rank() == 2) return count_rows(counter, tokens);
     return count_rows(counter, tokens.reshape({1, x.numel()}))[0];
   });

@@ -1,7 +1,6 @@
 // RegexFullMatch. This is the one file that sees RE2; without that, the family is empty.
-#include "core/parallel/stop.hpp"
-#include "onnx/graph/string_pool.hpp"
 #include "onnx/operators/framework/operator.hpp"
+#include "onnx/operators/framework/text_step.hpp"
 
 #ifndef TENON_WITHOUT_RE2
 #include <re2/re2.h>
@@ -24,12 +23,12 @@ OpKernel plan_full_match(NodePlan& node) {
     detail::malformed("its pattern is not valid: {}", detail::escaped(pattern->error()));
   node.gives_like(DType::Bool, 0);
   return single([pattern](const Inputs& inputs) {
-    std::vector<bool> matches;
-    for (const std::int64_t number : inputs[0].to_vector<std::int64_t>()) {
-      detail::check_stop();
-      matches.push_back(RE2::FullMatch(inputs.strings().at(number), *pattern));
-    }
-    return Tensor::from(matches, inputs[0].shape());
+    return map_text(inputs[0], [pattern](const StringPool& pool, std::int64_t number) {
+      constexpr std::size_t long_text = 64;
+      const std::string_view text = pool.at(number);
+      if (text.size() > long_text) detail::check_stop();
+      return pattern->Match(text, 0, text.size(), RE2::ANCHOR_BOTH, nullptr, 0);
+    });
   });
 }
 

@@ -1,57 +1,102 @@
 // Operators that join, split and clean strings.
 #include <algorithm>
 #include <locale>
-#include <unordered_set>
 
-#include "onnx/graph/string_pool.hpp"
+#include "onnx/operators/framework/entries.hpp"
 #include "onnx/operators/framework/operator.hpp"
+#include "onnx/operators/framework/text_step.hpp"
+#include "tenon/ops/comparison.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/indexing.hpp"
+#include "tenon/ops/reduction.hpp"
 
 namespace tenon::onnx {
 namespace {
 
 using detail::reject;
 
+void join(const TextFrame& frame, std::int64_t count) {
+  const std::int64_t* starts = frame.input(0);
+  const std::int64_t* ends = frame.input(1);
+  auto* results = frame.output<std::int64_t>();
+  std::string joined;
+  for_each_memoised(
+      count, [&](std::int64_t index) { return std::pair(starts[index], ends[index]); },
+      [&](std::int64_t index) {
+        joined.clear();
+        joined.append(frame.pool.at(starts[index])).append(frame.pool.at(ends[index]));
+        results[index] = frame.pool.intern(joined);
+      },
+      [&](std::int64_t index, std::int64_t earlier) { results[index] = results[earlier]; });
+}
+
 OpKernel plan_concat(NodePlan& node) {
   node.gives(node.shared_element(), [&] { return node.broadcast_shape(); });
   return single([](const Inputs& inputs) {
     const Shape shape = broadcast_shapes(inputs[0].shape(), inputs[1].shape());
-    std::vector<std::int64_t> numbers = inputs[0].broadcast_to(shape).to_vector<std::int64_t>();
-    const std::vector<std::int64_t> ends = inputs[1].broadcast_to(shape).to_vector<std::int64_t>();
-    StringPool& pool = inputs.strings();
-    std::string joined;
-    for (std::size_t index = 0; index < numbers.size(); ++index)
-      numbers[index] =
-          pool.intern(joined.assign(pool.at(numbers[index])).append(pool.at(ends[index])));
-    return Tensor::from(numbers, shape);
+    return compute_text({inputs[0].broadcast_to(shape), inputs[1].broadcast_to(shape)}, DType::I64,
+                        shape,
+                        [count = shape.numel()](const TextFrame& frame) { join(frame, count); });
   });
 }
 
-struct Splitter {
-  static constexpr std::string_view whitespace = " \t\n\v\f\r";
+bool is_space(char letter) {
+  return letter == ' ' || (letter >= '\t' && letter <= '\r');
+}
 
+std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+struct Splitter {
   /// Empty for runs of whitespace.
   std::string delimiter;
   /// Negative for no limit.
   std::int64_t most_splits;
 
-  static std::string_view without_indent(std::string_view text) {
-    return text.substr(std::min(text.find_first_not_of(whitespace), text.size()));
+  /// The size of the text if it has none.
+  std::size_t find_delimiter(std::string_view text) const {
+    if (delimiter.empty()) return std::ranges::find_if(text, is_space) - text.begin();
+    return std::min(delimiter.size() == 1 ? text.find(delimiter[0]) : text.find(delimiter),
+                    text.size());
   }
 
-  /// Appends the pieces, and returns how many they are.
-  std::int64_t operator()(std::string_view text, std::vector<std::string_view>& pieces) const {
+  /// Calls `take` with each piece, and returns how many they are.
+  template <class Take>
+  std::int64_t split(std::string_view text, const Take& take) const {
     const bool by_space = delimiter.empty();
-    if (by_space) text = without_indent(text.substr(0, text.find_last_not_of(whitespace) + 1));
+    if (by_space) text = trimmed(text);
     if (by_space && text.empty()) return 0;
     std::int64_t splits = 0;
     for (; splits != most_splits; ++splits) {
-      const std::size_t end = by_space ? text.find_first_of(whitespace) : text.find(delimiter);
-      if (end == std::string_view::npos) break;
-      pieces.push_back(text.substr(0, end));
-      text = by_space ? without_indent(text.substr(end)) : text.substr(end + delimiter.size());
+      const std::size_t end = find_delimiter(text);
+      if (end == text.size()) break;
+      take(text.substr(0, end));
+      text = by_space ? trimmed(text.substr(end)) : text.substr(end + delimiter.size());
     }
-    pieces.push_back(text);
+    take(text);
     return splits + 1;
+  }
+
+  /// Gives each string a row of its pieces, and then empty strings.
+  void fill_rows(const TextFrame& frame, std::int64_t count, std::int64_t width) const {
+    const std::int64_t* texts = frame.input(0);
+    const auto row = [&](std::int64_t index) {
+      return frame.output<std::int64_t>() + (index * width);
+    };
+    for_each_memoised(
+        count, [&](std::int64_t index) { return std::pair(texts[index], 0); },
+        [&](std::int64_t index) {
+          std::int64_t* next = row(index);
+          split(frame.pool.at(texts[index]),
+                [&](std::string_view piece) { *next++ = frame.pool.intern(piece); });
+          std::fill(next, row(index + 1), 0);
+        },
+        [&](std::int64_t index, std::int64_t earlier) {
+          std::copy_n(row(earlier), width, row(index));
+        });
   }
 };
 
@@ -62,23 +107,20 @@ OpKernel plan_split(NodePlan& node) {
     return shape;
   });
   node.gives_like(DType::I64, 0);
-  const Splitter split{node.text("delimiter", ""), node.integer("maxsplit", -1)};
-  return [split](const Inputs& inputs, std::span<Value> outputs) {
-    StringPool& pool = inputs.strings();
-    std::vector<std::string_view> pieces;
-    std::vector<std::int64_t> counts;
-    for (const std::int64_t number : inputs[0].to_vector<std::int64_t>())
-      counts.push_back(split(pool.at(number), pieces));
-    Shape shape = inputs[0].shape();
-    shape.push_back(counts.empty() ? 0 : std::ranges::max(counts));
-    std::vector<std::int64_t> numbers(shape.numel());
-    auto piece = pieces.begin();
-    for (std::size_t row = 0; row < counts.size(); ++row) {
-      for (std::int64_t column = 0; column < counts[row]; ++column)
-        numbers[(row * shape.back()) + column] = pool.intern(*piece++);
-    }
-    outputs[0] = Tensor::from(numbers, shape);
-    if (outputs.size() > 1) outputs[1] = Tensor::from(counts, inputs[0].shape());
+  const Splitter splitter{node.text("delimiter", ""), node.integer("maxsplit", -1)};
+  return [splitter](const Inputs& inputs, std::span<Value> outputs) {
+    const Tensor& x = inputs[0];
+    const Tensor counts = map_text(x, [splitter](const StringPool& pool, std::int64_t number) {
+      return splitter.split(pool.at(number), [](std::string_view /*piece*/) {});
+    });
+    const std::int64_t width = x.numel() == 0 ? 0 : max(counts).item<std::int64_t>();
+    Shape shape = x.shape();
+    shape.push_back(width);
+    outputs[0] = compute_text({x}, DType::I64, shape,
+                              [splitter, count = x.numel(), width](const TextFrame& frame) {
+                                splitter.fill_rows(frame, count, width);
+                              });
+    if (outputs.size() > 1) outputs[1] = counts;
   };
 }
 
@@ -98,8 +140,7 @@ const std::locale& unicode_locale() {
   return found;
 }
 
-std::string in_case(std::string_view text, Case wanted) {
-  if (wanted == Case::Same || text.empty()) return std::string(text);
+std::string unicode_in_case(std::string_view text, Case wanted) {
   static const auto& coding =
       std::use_facet<std::codecvt<wchar_t, char, std::mbstate_t>>(unicode_locale());
   static const auto& letters = std::use_facet<std::ctype<wchar_t>>(unicode_locale());
@@ -122,15 +163,60 @@ std::string in_case(std::string_view text, Case wanted) {
   return changed;
 }
 
+/// The result is `text` itself, or lies in `buffer`.
+std::string_view in_case(std::string_view text, Case wanted, std::string& buffer) {
+  if (wanted == Case::Same) return text;
+  const char first = wanted == Case::Lower ? 'A' : 'a';
+  const auto changes = [first](char letter) {
+    return static_cast<unsigned char>(letter - first) < 26;
+  };
+  unsigned all_bits = 0;
+  bool is_changed = false;
+  for (const char letter : text) {
+    all_bits |= static_cast<unsigned char>(letter);
+    is_changed |= changes(letter);
+  }
+  const bool is_ascii = all_bits < 0x80;
+  if (!is_ascii) return buffer = unicode_in_case(text, wanted);
+  if (!is_changed) return text;
+  buffer = text;
+  for (char& letter : buffer)
+    letter = static_cast<char>(letter ^ (changes(letter) ? 'a' ^ 'A' : 0));
+  return buffer;
+}
+
+struct Normalizer {
+  static constexpr std::int64_t dropped = -1;
+
+  Case wanted;
+  /// That in which a string is looked up among the stopwords.
+  Case compared;
+  Vocabulary stopwords;
+
+  std::int64_t normalize(StringPool& pool, std::int64_t number) const {
+    const std::string_view text = pool.at(number);
+    std::string buffer;
+    const std::string_view changed = in_case(text, wanted, buffer);
+    if (stopwords.size() != 0) {
+      std::string other;
+      if (stopwords.contains(compared == wanted ? changed : in_case(text, compared, other)))
+        return dropped;
+    }
+    return changed.data() == text.data() ? number : pool.intern(changed);
+  }
+};
+
 OpKernel plan_normalizer(NodePlan& node) {
   const auto wanted =
       static_cast<Case>(node.choice("case_change_action", {"NONE", "LOWER", "UPPER"}));
   if (wanted != Case::Same) unicode_locale();
   const Case compared = node.flag("is_case_sensitive") ? Case::Same : Case::Lower;
-  std::unordered_set<std::string> stopwords;
-  if (const auto words = node.attribute<std::vector<std::string>>("stopwords")) {
-    for (const std::string& word : *words) stopwords.insert(in_case(word, compared));
-  }
+  auto stopwords =
+      node.attribute<std::vector<std::string>>("stopwords").value_or(std::vector<std::string>());
+  std::string buffer;
+  for (std::string& word : stopwords) word = in_case(word, compared, buffer);
+  const auto normalizer = std::make_shared<const Normalizer>(
+      Normalizer{wanted, compared, Vocabulary(Entries(stopwords))});
   node.gives(node.element(0), [&] {
     Sizes shape = node.shape(0);
     Size& count = shape.at(shape.size() - 1);
@@ -138,22 +224,18 @@ OpKernel plan_normalizer(NodePlan& node) {
         stopwords.empty() && count.is_number() ? std::max<std::int64_t>(count.number(), 1) : Size();
     return shape;
   });
-  return single([=](const Inputs& inputs) {
+  return single([normalizer](const Inputs& inputs) {
     Shape shape = inputs[0].shape();
     if (shape.size() != 1 && (shape.size() != 2 || shape[0] != 1))
       reject("its input must be a vector or one row, but has the shape {}", shape);
-    StringPool& pool = inputs.strings();
-    std::vector<std::int64_t> kept;
-    for (const std::int64_t number : inputs[0].to_vector<std::int64_t>()) {
-      const std::string_view text = pool.at(number);
-      const std::string changed = in_case(text, wanted);
-      if (stopwords.empty() ||
-          !stopwords.contains(compared == wanted ? changed : in_case(text, compared)))
-        kept.push_back(changed == text ? number : pool.intern(changed));
-    }
-    if (kept.empty()) kept.push_back(pool.intern(std::string_view()));
-    shape.back() = std::ssize(kept);
-    return Tensor::from(kept, shape);
+    Tensor kept = map_text(inputs[0], [normalizer](StringPool& pool, std::int64_t number) {
+      return normalizer->normalize(pool, number);
+    });
+    if (normalizer->stopwords.size() != 0)
+      kept = masked_select(kept, not_equal(kept, Normalizer::dropped));
+    if (kept.numel() == 0) kept = zeros({1}, DType::I64);
+    shape.back() = kept.numel();
+    return kept.reshape(shape);
   });
 }
 
