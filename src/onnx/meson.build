@@ -36,7 +36,6 @@ onnx_sources = files(
   'fusion/weight_only.cpp',
   'graph/element_type.cpp',
   'graph/graph.cpp',
-  'graph/hash_index.cpp',
   'graph/proto_walk.cpp',
   'graph/sequence_items.cpp',
   'graph/size.cpp',

@@ -1,62 +1,17 @@
 // A flat hash table with open addressing, which numbers its keys in the order that they come.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <functional>
+#include <span>
 #include <string_view>
-#include <vector>
+
+#include "core/memory/allocator.hpp"
 
 namespace tenon::onnx {
-
-/// It keeps only hashes. `matches(position)` says whether the key there is the one that is sought.
-class HashIndex {
- public:
-  static constexpr std::int64_t absent = -1;
-  /// The most that room for one key takes.
-  static constexpr std::size_t bytes_per_key = 24;
-
-  std::int64_t size() const { return std::ssize(hashes_); }
-  std::int64_t capacity() const { return std::ssize(slots_) / slots_per_key; }
-  /// The capacity that `reserve` gives for that many keys.
-  static std::int64_t capacity_for(std::int64_t count);
-  void reserve(std::int64_t count);
-
-  template <class Matches>
-  std::int64_t find(std::uint64_t hash, const Matches& matches) const {
-    return slots_.empty() ? absent : std::int64_t{slots_[probe(hash, matches)]} - 1;
-  }
-
-  /// There must be room for one more. If the key is new, `keep` is called first, and may throw.
-  template <class Matches, class Keep>
-  std::int64_t find_or_add(std::uint64_t hash, const Matches& matches, const Keep& keep) {
-    std::uint32_t& slot = slots_[probe(hash, matches)];
-    if (slot == 0) {
-      keep();
-      hashes_.push_back(hash);
-      slot = static_cast<std::uint32_t>(size());
-    }
-    return slot - 1;
-  }
-
- private:
-  /// A probe that meets another key is a mispredicted branch, which costs more than the memory.
-  static constexpr std::int64_t slots_per_key = 4;
-
-  /// The slot of the key, or the empty one where it belongs.
-  template <class Matches>
-  std::size_t probe(std::uint64_t hash, const Matches& matches) const {
-    const std::size_t mask = slots_.size() - 1;
-    for (std::size_t place = hash & mask;; place = (place + 1) & mask) {
-      const std::uint32_t slot = slots_[place];
-      if (slot == 0 || (hashes_[slot - 1] == hash && matches(slot - 1))) return place;
-    }
-  }
-
-  /// One more than a position, or 0.
-  std::vector<std::uint32_t> slots_;
-  std::vector<std::uint64_t> hashes_;
-};
 
 /// Its fraction, in 64 bits. Multiples of it spread evenly.
 inline constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
@@ -101,33 +56,80 @@ inline std::uint64_t hash_of(std::string_view text) {
   return hash_of(words_at(first, first + step), words_at(size - 4 - step, size - 4) ^ state);
 }
 
-/// Distinct strings, whose text it does not own.
-class TextIndex {
+/// Its keys are plain values or views. The caller gives the hash of each, so that several tables
+/// can be searched with one.
+template <class Key>
+class HashIndex {
  public:
-  static constexpr std::size_t bytes_per_key = HashIndex::bytes_per_key + sizeof(std::string_view);
+  static constexpr std::int64_t absent = -1;
 
-  std::int64_t size() const { return index_.size(); }
-  std::int64_t capacity() const { return index_.capacity(); }
+  HashIndex() = default;
+
+  std::int64_t size() const { return size_; }
+  std::int64_t capacity() const { return std::ssize(entries_); }
+  const Key& operator[](std::int64_t position) const { return entries_[position].key; }
+
   void reserve(std::int64_t count) {
-    texts_.reserve(HashIndex::capacity_for(count));
-    index_.reserve(count);
+    if (count <= capacity()) return;
+    if (count > most_keys)
+      detail::fail(ErrorCode::LimitExceeded, "a table cannot hold over {} keys", most_keys);
+    HashIndex grown(std::bit_ceil(std::max<std::size_t>(count, 8)));
+    for (const Entry& entry : entries_.first(size_)) grown.find_or_add(entry.key, entry.hash);
+    *this = std::move(grown);
   }
 
-  std::string_view at(std::int64_t position) const { return texts_.at(position); }
-  std::int64_t find(std::string_view text, std::uint64_t hash) const {
-    return index_.find(hash, [&](std::size_t position) { return texts_[position] == text; });
+  std::int64_t find(const Key& key, std::uint64_t hash) const {
+    return size_ == 0 ? absent : std::int64_t{slots_[probe(key, hash)]} - 1;
   }
-  /// There must be room for one more. `keep` gives the lasting form of a text that is new.
-  template <class Keep>
-  std::int64_t find_or_add(std::string_view text, std::uint64_t hash, const Keep& keep) {
-    return index_.find_or_add(
-        hash, [&](std::size_t position) { return texts_[position] == text; },
-        [&] { texts_.push_back(keep(text)); });
+
+  /// There must be room for one more. `keep` gives the lasting form of a key that is new.
+  template <class Keep = std::identity>
+  std::int64_t find_or_add(const Key& key, std::uint64_t hash, const Keep& keep = {}) {
+    std::uint32_t& slot = slots_[probe(key, hash)];
+    if (slot == 0) {
+      entries_[size_] = {hash, keep(key)};
+      slot = static_cast<std::uint32_t>(++size_);
+    }
+    return slot - 1;
   }
 
  private:
-  HashIndex index_;
-  std::vector<std::string_view> texts_;
+  struct Entry {
+    std::uint64_t hash;
+    Key key;
+  };
+
+  static constexpr std::int64_t most_keys = std::int64_t{1} << 31;
+  /// A probe that meets another key is a mispredicted branch, which costs more than the memory.
+  static constexpr std::size_t slots_per_key = 4;
+
+  /// Page faults would take a quarter of a run on many strings, so the memory is reused.
+  explicit HashIndex(std::size_t capacity)
+      : memory_(capacity * (sizeof(Entry) + (slots_per_key * sizeof(std::uint32_t))),
+                detail::Reuse::Yes),
+        entries_(reinterpret_cast<Entry*>(memory_.data()), capacity),
+        slots_(reinterpret_cast<std::uint32_t*>(entries_.data() + capacity),
+               capacity * slots_per_key) {
+    std::ranges::fill(slots_, 0);
+  }
+
+  /// The slot of the key, or the empty one where it belongs.
+  std::size_t probe(const Key& key, std::uint64_t hash) const {
+    const std::size_t mask = slots_.size() - 1;
+    for (std::size_t place = hash & mask;; place = (place + 1) & mask) {
+      if (slots_[place] == 0) return place;
+      const Entry& entry = entries_[slots_[place] - 1];
+      if (entry.hash == hash && entry.key == key) return place;
+    }
+  }
+
+  detail::Buffer memory_;
+  std::span<Entry> entries_;
+  /// One more than a position, or 0.
+  std::span<std::uint32_t> slots_;
+  std::int64_t size_ = 0;
 };
+
+using TextIndex = HashIndex<std::string_view>;
 
 }  // namespace tenon::onnx

@@ -38,10 +38,13 @@ StringPool::StringPool(const StringPool* base)
 
 void StringPool::reserve(std::int64_t count) {
   if (is_sealed_) throw Sealed();
-  const std::int64_t total = texts_.size() + count;
-  if (total <= texts_.capacity()) return;
-  charge_.add((HashIndex::capacity_for(total) - texts_.capacity()) * TextIndex::bytes_per_key);
-  texts_.reserve(total);
+  texts_.reserve(texts_.size() + count);
+}
+
+void StringPool::expect(std::int64_t count) {
+  // Growing costs more than room that stays unused, as long as that fits a cache.
+  constexpr std::int64_t most_presumed = 32768;
+  reserve(std::min(count, most_presumed));
 }
 
 template <class Keep>
@@ -50,27 +53,43 @@ std::int64_t StringPool::number_of(std::string_view text, const Keep& keep) {
   const std::uint64_t hash = hash_of(text);
   for (const StringPool* pool = base_; pool != nullptr; pool = pool->base_) {
     const std::int64_t position = pool->texts_.find(text, hash);
-    if (position != HashIndex::absent) return pool->first_ + position;
+    if (position != TextIndex::absent) return pool->first_ + position;
   }
   if (texts_.size() == texts_.capacity()) reserve(1);
   return first_ + texts_.find_or_add(text, hash, keep);
 }
 
-std::string_view StringPool::copy_of(std::string_view text) {
-  if (text.size() > spare_bytes_) {
-    charge_.add(text.size() + 4096);
-    spare_bytes_ += text.size() + 4096;
+std::string_view StringPool::draft(std::string_view start, std::string_view end) {
+  const std::size_t size = start.size() + end.size();
+  if (size > unused_.size()) {
+    const std::size_t usual =
+        std::min(chunks_.empty() ? 512 : 4 * chunks_.back().size(), detail::least_cached_block);
+    const detail::Buffer& chunk = chunks_.emplace_back(std::max(size, usual), detail::Reuse::Yes);
+    unused_ = {reinterpret_cast<char*>(chunk.data()), chunk.size()};
   }
-  spare_bytes_ -= text.size();
-  auto* kept = static_cast<char*>(arena_.allocate(text.size(), 1));
-  return {kept, text.copy(kept, text.size())};
+  std::ranges::copy(end, std::ranges::copy(start, unused_.data()).out);
+  return {unused_.data(), size};
+}
+
+std::string_view StringPool::keep_draft(std::string_view drafted) {
+  unused_ = unused_.subspan(drafted.size());
+  return drafted;
 }
 
 std::int64_t StringPool::intern(std::string_view text) {
-  return number_of(text, [this](std::string_view added) { return copy_of(added); });
+  return number_of(text, [this](std::string_view added) { return keep_draft(draft(added)); });
+}
+
+std::int64_t StringPool::borrow(std::string_view text) {
+  return number_of(text, std::identity());
+}
+
+std::int64_t StringPool::intern_joined(std::string_view start, std::string_view end) {
+  return number_of(draft(start, end), [this](std::string_view added) { return keep_draft(added); });
 }
 
 std::string_view StringPool::inherited_text(std::int64_t number) const {
+  if (number < 0 || number >= first_) detail::reject("no string has the number {}", number);
   return base_ != nullptr ? base_->at(number) : std::string_view();
 }
 
@@ -79,11 +98,8 @@ Tensor StringPool::intern(const Strings& strings) {
 }
 
 Tensor StringPool::borrow(const Strings& strings) {
-  // Growing costs more than room that stays unused, as long as that fits a cache.
-  constexpr std::int64_t most_presumed = 16384;
-  reserve(std::min(std::ssize(strings.values), most_presumed));
-  return numbered(strings,
-                  [this](std::string_view text) { return number_of(text, std::identity()); });
+  expect(std::ssize(strings.values));
+  return numbered(strings, [this](std::string_view text) { return borrow(text); });
 }
 
 Strings StringPool::read(const Tensor& numbers) const {

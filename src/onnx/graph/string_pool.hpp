@@ -1,10 +1,10 @@
 // Strings as numbers, so that the operators that move or compare elements serve strings unchanged.
 #pragma once
 
-#include <memory_resource>
 #include <string_view>
+#include <utility>
+#include <vector>
 
-#include "core/memory/budget.hpp"
 #include "onnx/graph/hash_index.hpp"
 #include "onnx/graph/type.hpp"
 #include "tenon/onnx/value.hpp"
@@ -41,16 +41,20 @@ class StringPool {
   void seal() { is_sealed_ = true; }
 
   std::int64_t intern(std::string_view text);
+  /// The same without a copy of the text, which must last as long as the pool.
+  std::int64_t borrow(std::string_view text);
+  std::int64_t intern_joined(std::string_view start, std::string_view end);
   /// Valid while the pool lives.
   std::string_view at(std::int64_t number) const {
     if (is_sealed_) throw Sealed();
-    return number >= first_ ? texts_.at(number - first_) : inherited_text(number);
+    const auto position = static_cast<std::uint64_t>(number - first_);
+    return std::cmp_less(position, texts_.size()) ? texts_[number - first_]
+                                                  : inherited_text(number);
   }
-  /// Makes room for so many more strings.
-  void reserve(std::int64_t count);
+  /// A hint that up to so many more strings will come.
+  void expect(std::int64_t count);
 
   Tensor intern(const Strings& strings);
-  /// The same without a copy of the text, which must outlive the pool.
   Tensor borrow(const Strings& strings);
   Strings read(const Tensor& numbers) const;
 
@@ -60,17 +64,19 @@ class StringPool {
  private:
   template <class Keep>
   std::int64_t number_of(std::string_view text, const Keep& keep);
-  std::string_view copy_of(std::string_view text);
+  void reserve(std::int64_t count);
+  /// Writes both after the text that is kept, where the next call writes too unless they are.
+  std::string_view draft(std::string_view start, std::string_view end = {});
+  std::string_view keep_draft(std::string_view drafted);
   std::string_view inherited_text(std::int64_t number) const;
 
   /// Null, or one that has strings.
   const StringPool* base_;
   std::int64_t first_;
   bool is_sealed_ = false;
-  detail::Charge charge_;
-  /// Of what has been charged, in steps, since each takes an atomic operation.
-  std::size_t spare_bytes_ = 0;
-  std::pmr::monotonic_buffer_resource arena_;
+  std::vector<detail::Buffer> chunks_;
+  /// The end of the last chunk.
+  std::span<char> unused_;
   TextIndex texts_;
 };
 

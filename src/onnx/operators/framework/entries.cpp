@@ -96,12 +96,12 @@ class Vocabulary::TextPositions {
     positions_.resize(texts.size());
     std::int64_t position = 0;
     for (const std::string_view text : texts)
-      positions_[index_.find_or_add(text, hash_of(text), std::identity())] = position++;
+      positions_[index_.find_or_add(text, hash_of(text))] = position++;
   }
 
   std::int64_t find(std::string_view text) const {
     const std::int64_t found = index_.find(text, hash_of(text));
-    return found == HashIndex::absent ? std::ssize(positions_) : positions_[found];
+    return found == TextIndex::absent ? std::ssize(positions_) : positions_[found];
   }
 
  private:

@@ -78,19 +78,17 @@ class GramCounter {
       malformed("it has {} ngram_indexes for {} n-grams", columns_.size(), gram);
   }
 
-  /// Each step can be undone, so edges with the same hash are the same.
-  std::uint64_t hash_of_edge(std::int64_t state, std::int64_t token) const {
-    const std::uint64_t spread = (((state * token_count_) + token) ^ hash_seed()) * golden_ratio;
-    return spread ^ (spread >> 32);
+  std::int64_t edge(std::int64_t state, std::int64_t token) const {
+    return (state * token_count_) + token;
   }
-  static bool is_same_edge(std::size_t /*position*/) { return true; }
 
   void add(std::span<const std::int64_t> tokens, std::int64_t gram) {
     std::int64_t state = 0;
     for (const std::int64_t token : tokens) {
-      state = 1 + edges_.find_or_add(hash_of_edge(state, token), is_same_edge,
-                                     [&] { grams_.push_back(no_gram); });
+      const std::int64_t key = edge(state, token);
+      state = 1 + edges_.find_or_add(key, hash_of(key, 0));
     }
+    grams_.resize(edges_.size() + 1, no_gram);
     grams_[state] = gram;
   }
 
@@ -103,7 +101,8 @@ class GramCounter {
       const std::int64_t position = (length - 1) * step;
       const bool is_known = position < std::ssize(tokens) && tokens[position] != token_count_ - 1;
       if (!is_known) return;
-      state = 1 + edges_.find(hash_of_edge(state, tokens[position]), is_same_edge);
+      const std::int64_t key = edge(state, tokens[position]);
+      state = 1 + edges_.find(key, hash_of(key, 0));
       if (state == 0) return;
       const std::int64_t gram = grams_[state];
       if (gram == no_gram || length < shortest) continue;
@@ -121,7 +120,7 @@ class GramCounter {
   bool counts_once_ = false;
   std::vector<float> weights_;
   /// The edge at each position leads to the state that is one greater. The root is 0.
-  HashIndex edges_;
+  HashIndex<std::int64_t> edges_;
   /// For each state, the n-gram that ends there.
   Integers grams_{no_gram};
 };

@@ -19,13 +19,12 @@ void join(const TextFrame& frame, std::int64_t count) {
   const std::int64_t* starts = frame.input(0);
   const std::int64_t* ends = frame.input(1);
   auto* results = frame.output<std::int64_t>();
-  std::string joined;
+  StringPool& pool = frame.pool;
+  pool.expect(count);
   for_each_memoised(
       count, [&](std::int64_t index) { return std::pair(starts[index], ends[index]); },
       [&](std::int64_t index) {
-        joined.clear();
-        joined.append(frame.pool.at(starts[index])).append(frame.pool.at(ends[index]));
-        results[index] = frame.pool.intern(joined);
+        results[index] = pool.intern_joined(pool.at(starts[index]), pool.at(ends[index]));
       },
       [&](std::int64_t index, std::int64_t earlier) { results[index] = results[earlier]; });
 }
@@ -83,6 +82,7 @@ struct Splitter {
   /// Gives each string a row of its pieces, and then empty strings.
   void fill_rows(const TextFrame& frame, std::int64_t count, std::int64_t width) const {
     const std::int64_t* texts = frame.input(0);
+    frame.pool.expect(count * width);
     const auto row = [&](std::int64_t index) {
       return frame.output<std::int64_t>() + (index * width);
     };
@@ -91,7 +91,7 @@ struct Splitter {
         [&](std::int64_t index) {
           std::int64_t* next = row(index);
           split(frame.pool.at(texts[index]),
-                [&](std::string_view piece) { *next++ = frame.pool.intern(piece); });
+                [&](std::string_view piece) { *next++ = frame.pool.borrow(piece); });
           std::fill(next, row(index + 1), 0);
         },
         [&](std::int64_t index, std::int64_t earlier) {
