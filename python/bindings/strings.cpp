@@ -1,6 +1,8 @@
 #include "strings.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "buffer.hpp"
 #include "numpy.hpp"
@@ -33,6 +35,31 @@ void append_text(const nb::object& source, std::vector<std::string>& texts) {
   append_text(encoded, texts);
 }
 
+/// False for under 4 bytes. Words overlap at the end, so that short texts of any length take the
+/// same branches.
+bool is_surely_ascii(std::string_view text) {
+  std::uint32_t word = 0;
+  if (text.size() < sizeof word) return false;
+  std::uint32_t all_bits = 0;
+  for (std::size_t first = 0; first < text.size(); first += 16) {
+    for (const std::size_t offset : {0, 4, 8, 12}) {
+      std::memcpy(&word, &text[std::min(first + offset, text.size() - sizeof word)], sizeof word);
+      all_bits |= word;
+    }
+  }
+  return (all_bits & 0x80808080) == 0;
+}
+
+nb::object decode_anew(std::string_view text) {
+  const bool is_ascii = is_surely_ascii(text);
+  nb::object object =
+      nb::steal(is_ascii ? PyUnicode_New(std::ssize(text), 127)
+                         : PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+  if (!object) throw nb::python_error();
+  if (is_ascii) std::memcpy(PyUnicode_DATA(object.ptr()), text.data(), text.size());
+  return object;
+}
+
 /// Makes `str` objects, and shares those of equal texts through a direct-mapped cache. The texts
 /// and the objects must outlive it.
 class Decoder {
@@ -55,13 +82,6 @@ class Decoder {
     const std::string* text = nullptr;
     nb::handle object;
   };
-
-  static nb::object decode_anew(const std::string& text) {
-    nb::object object =
-        nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
-    if (!object) throw nb::python_error();
-    return object;
-  }
 
   /// A few letters tell most texts apart.
   static std::size_t place_of(std::string_view text) {

@@ -113,10 +113,20 @@ def test_a_model_with_text_is_prepared_once(name):
     assert 0 < logs[1] < logs[0]
 
 
-def test_strings_of_every_length_are_told_apart():
+@pytest.mark.parametrize("odd", ["b", "é", "\udcff"])
+def test_one_letter_counts_at_any_place(odd):
     session = session_of("(string[count] x) => (y) { y = Identity(x) }")
-    x = [f"{'a' * place}b".ljust(size, "a") for size in range(70) for place in range(size)]
+    x = [("a" * place + odd).ljust(size, "a") for size in range(70) for place in range(size)]
     assert run(session, x + x) == [x + x]
+
+
+def test_equal_strings_are_equal_wherever_they_were_made():
+    session = session_of("""(string[count] x) => (y) <string word = {"ab"}, string end = {"b"}> {
+        joined = StringConcat(x, end)
+        y = Equal(joined, word)
+    }""")
+    x = ["a", *map(str, range(5000)), "a"]
+    assert run(session, x) == [[word == "a" for word in x]]
 
 
 def test_numbers_are_read_and_written_in_each_run():

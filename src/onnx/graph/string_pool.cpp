@@ -4,7 +4,9 @@
 #include <functional>
 #include <utility>
 
+#include "core/tensor/context.hpp"
 #include "core/tensor/tensor_access.hpp"
+#include "onnx/graph/hash.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -33,30 +35,34 @@ StringPool& StringPool::current() {
 }
 
 StringPool::StringPool(const StringPool* base)
-    : base_(base != nullptr && base->texts_.size() == 0 ? base->base_ : base),
-      first_(base != nullptr ? base->first_ + base->texts_.size() : 1) {}
+    : base_(base), first_(base != nullptr ? base->first_ + base->size_ : 1) {}
 
-void StringPool::reserve(std::int64_t count) {
+void StringPool::grow() {
   if (is_sealed_) throw Sealed();
-  texts_.reserve(texts_.size() + count);
-}
-
-void StringPool::expect(std::int64_t count) {
-  // Growing costs more than room that stays unused, as long as that fits a cache.
-  constexpr std::int64_t most_presumed = 32768;
-  reserve(std::min(count, most_presumed));
+  constexpr std::size_t most_recent = 1024;
+  const std::size_t capacity = std::max<std::size_t>(4 * texts_.size(), 32);
+  const std::size_t recent = std::min(2 * capacity, most_recent);
+  // Page faults would take a quarter of a run on many strings, so the memory is reused.
+  detail::Buffer tables((capacity * sizeof(std::string_view)) + (recent * sizeof(Recent)),
+                        detail::Reuse::Yes);
+  const std::span texts(reinterpret_cast<std::string_view*>(tables.data()), capacity);
+  std::ranges::copy(texts_, texts.begin());
+  tables_ = std::move(tables);
+  texts_ = texts;
+  recent_ = {reinterpret_cast<Recent*>(texts.data() + capacity), recent};
+  std::ranges::fill(recent_, Recent());
 }
 
 template <class Keep>
 std::int64_t StringPool::number_of(std::string_view text, const Keep& keep) {
   if (text.empty()) return 0;
+  if (size_ == std::ssize(texts_)) grow();
   const std::uint64_t hash = hash_of(text);
-  for (const StringPool* pool = base_; pool != nullptr; pool = pool->base_) {
-    const std::int64_t position = pool->texts_.find(text, hash);
-    if (position != TextIndex::absent) return pool->first_ + position;
-  }
-  if (texts_.size() == texts_.capacity()) reserve(1);
-  return first_ + texts_.find_or_add(text, hash, keep);
+  Recent& recent = recent_[hash & (recent_.size() - 1)];
+  if (recent.hash == hash && at(recent.number) == text) return recent.number;
+  texts_[size_] = keep(text);
+  recent = {hash, first_ + size_++};
+  return recent.number;
 }
 
 std::string_view StringPool::draft(std::string_view start, std::string_view end) {
@@ -98,13 +104,16 @@ Tensor StringPool::intern(const Strings& strings) {
 }
 
 Tensor StringPool::borrow(const Strings& strings) {
-  expect(std::ssize(strings.values));
   return numbered(strings, [this](std::string_view text) { return borrow(text); });
 }
 
 Strings StringPool::read(const Tensor& numbers) const {
   Strings strings{numbers.shape(), {}};
-  const std::vector<std::int64_t> listed = numbers.to_vector<std::int64_t>();
+  // In place, since a copy of a run's results would wake threads that are not its session's.
+  const Tensor dense = numbers.contiguous();
+  const std::span listed(
+      reinterpret_cast<const std::int64_t*>(detail::Context::current().depend_on(dense)),
+      dense.numel());
   std::size_t bytes = 0;
   for (const std::int64_t number : listed) bytes += sizeof(std::string) + at(number).size();
   const detail::Charge room(bytes);

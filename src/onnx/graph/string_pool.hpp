@@ -1,17 +1,19 @@
-// Strings as numbers, so that the operators that move or compare elements serve strings unchanged.
+// Strings as numbers, so that the operators that move elements serve strings unchanged.
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "onnx/graph/hash_index.hpp"
+#include "core/memory/allocator.hpp"
 #include "onnx/graph/type.hpp"
 #include "tenon/onnx/value.hpp"
 
 namespace tenon::onnx {
 
-/// Equal strings have equal numbers, and the empty string has 0.
+/// The empty string has the number 0, and no other. Equal strings mostly share a number where few
+/// are distinct, so that work on them can be shared, but only their text says whether two differ.
 class StringPool {
  public:
   /// Makes a pool that of the steps which this thread runs, while the scope lives.
@@ -36,8 +38,7 @@ class StringPool {
   StringPool(const StringPool&) = delete;
   StringPool& operator=(const StringPool&) = delete;
 
-  /// For a new pool. It then gives the numbers that its base has, which are the same in every run,
-  /// and throws `Sealed` if it is asked for any other, or for text.
+  /// For a new pool, which then throws `Sealed` if it is given text or asked for any.
   void seal() { is_sealed_ = true; }
 
   std::int64_t intern(std::string_view text);
@@ -48,11 +49,8 @@ class StringPool {
   std::string_view at(std::int64_t number) const {
     if (is_sealed_) throw Sealed();
     const auto position = static_cast<std::uint64_t>(number - first_);
-    return std::cmp_less(position, texts_.size()) ? texts_[number - first_]
-                                                  : inherited_text(number);
+    return std::cmp_less(position, size_) ? texts_[number - first_] : inherited_text(number);
   }
-  /// A hint that up to so many more strings will come.
-  void expect(std::int64_t count);
 
   Tensor intern(const Strings& strings);
   Tensor borrow(const Strings& strings);
@@ -62,22 +60,31 @@ class StringPool {
   Value intern(const Value& value);
 
  private:
+  struct Recent {
+    std::uint64_t hash = 0;
+    std::int64_t number = 0;
+  };
+
   template <class Keep>
   std::int64_t number_of(std::string_view text, const Keep& keep);
-  void reserve(std::int64_t count);
+  void grow();
   /// Writes both after the text that is kept, where the next call writes too unless they are.
   std::string_view draft(std::string_view start, std::string_view end = {});
   std::string_view keep_draft(std::string_view drafted);
   std::string_view inherited_text(std::int64_t number) const;
 
-  /// Null, or one that has strings.
   const StringPool* base_;
   std::int64_t first_;
   bool is_sealed_ = false;
   std::vector<detail::Buffer> chunks_;
   /// The end of the last chunk.
   std::span<char> unused_;
-  TextIndex texts_;
+  /// It holds the next two.
+  detail::Buffer tables_;
+  std::span<std::string_view> texts_;
+  /// A direct-mapped cache. To find every repeat would cost more than most operators do.
+  std::span<Recent> recent_;
+  std::int64_t size_ = 0;
 };
 
 }  // namespace tenon::onnx

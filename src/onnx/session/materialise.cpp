@@ -126,7 +126,6 @@ class Materialiser {
       instruction.outputs.resize(planned.facts.outputs.size(), omitted);
       blaming([&] { return instruction.origin.text; },
               [&] {
-                for (const std::string& label : planned.facts.labels) strings_.intern(label);
                 if (planned.facts.prepare) instruction.kernel = planned.facts.prepare(strings_);
                 if (options_.packs && !planned.is_folded)
                   pack_constants(planned, instruction, may_never_run);

@@ -124,7 +124,7 @@ std::vector<Value> Program::run(std::vector<Value> inputs, StringPool& pool,
 
 std::vector<Tensor> Program::call(std::vector<Tensor> inputs, Observer& observer) const {
   // What a kernel did with the text of this run would be replayed for that of others.
-  StringPool sealed(&strings);
+  StringPool sealed;
   sealed.seal();
   std::vector<Value> outputs;
   try {

@@ -1,6 +1,7 @@
 #include "onnx/operators/framework/elementwise.hpp"
 
 #include "core/axes.hpp"
+#include "onnx/operators/framework/text_step.hpp"
 
 namespace tenon::onnx {
 
@@ -49,9 +50,17 @@ OpKernel plan_unary_row(NodePlan& node, Op op) {
 OpKernel plan_binary_row(NodePlan& node, Op op, BinaryFunction function, sizes::Binary on_sizes) {
   const Alignment alignment(node);
   const ElementType element = node.shared_element();
-  // Strings are only ever compared.
-  const DType result = element.is_string ? DType::Bool : node.uses(op, element.dtype);
-  node.gives(result, [&] { return alignment.shape(node); });
+  node.gives(element.is_string ? DType::Bool : node.uses(op, element.dtype),
+             [&] { return alignment.shape(node); });
+  // Strings are only ever compared for equality.
+  if (element.is_string) {
+    return single([alignment](const Inputs& inputs) {
+      return map_text(inputs[0], alignment.second(inputs),
+                      [](const StringPool& pool, std::int64_t first, std::int64_t second) {
+                        return pool.at(first) == pool.at(second);
+                      });
+    });
+  }
   if (on_sizes != nullptr && !node.has_attribute("axis")) gives_combined_values(node, on_sizes);
   joins_chains(node, [op](Arguments x) { return Expression::of(op, {x[0], x[1]}); });
   return single([function, alignment](const Inputs& inputs) {

@@ -1,5 +1,6 @@
 #include "onnx/operators/framework/entries.hpp"
 
+#include "onnx/operators/framework/hash_index.hpp"
 #include "onnx/operators/framework/text_step.hpp"
 #include "tenon/capabilities/rule.hpp"
 #include "tenon/ops/bitwise.hpp"
@@ -80,34 +81,26 @@ Tensor Entries::at(const Tensor& positions) const {
   });
 }
 
-void Entries::are_labels_of(NodePlan& node) const {
-  if (element().is_string) node.facts().labels = list_.strings().values;
-}
-
-Tensor Entries::all(StringPool& pool) const {
-  return element().is_string ? pool.intern(list_.strings()) : list_.tensor();
-}
-
 class Vocabulary::TextPositions {
  public:
-  explicit TextPositions(Value list) : list_(std::move(list)) {
-    const std::vector<std::string>& texts = list_.strings().values;
-    index_.reserve(std::ssize(texts));
-    positions_.resize(texts.size());
+  explicit TextPositions(Value list)
+      : list_(std::move(list)), index_(list_.shape().numel()), positions_(list_.shape().numel()) {
     std::int64_t position = 0;
-    for (const std::string_view text : texts)
-      positions_[index_.find_or_add(text, hash_of(text))] = position++;
+    for (const std::string_view text : list_.strings().values)
+      positions_[index_.find_or_add(text)] = position++;
   }
 
   std::int64_t find(std::string_view text) const {
-    const std::int64_t found = index_.find(text, hash_of(text));
-    return found == TextIndex::absent ? std::ssize(positions_) : positions_[found];
+    const std::int64_t found = index_.find(text);
+    return found == Index::absent ? std::ssize(positions_) : positions_[found];
   }
 
  private:
+  using Index = HashIndex<std::string_view>;
+
   /// It holds the text that `index_` views.
   Value list_;
-  TextIndex index_;
+  Index index_;
   /// In the list, for each distinct string. It is as long as the list.
   std::vector<std::int64_t> positions_;
 };

@@ -29,9 +29,6 @@ class Entries {
   Entries followed_by(const Entries& others) const;
   /// The entries at i64 positions, as kernels see them.
   Tensor at(const Tensor& positions) const;
-  /// Has the session's pool take in any strings. Runs that use `all` can then be replayed.
-  void are_labels_of(NodePlan& node) const;
-  Tensor all(StringPool& pool) const;
 
  private:
   Value list_;

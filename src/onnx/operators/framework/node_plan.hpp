@@ -64,8 +64,6 @@ struct NodeFacts {
   ChainFormula formula;
   /// If set, this gives the kernel when a session is made. The pool is the session's.
   std::function<OpKernel(StringPool&)> prepare;
-  /// Strings that the session's pool takes in, so that runs which give them can be replayed.
-  std::vector<std::string> labels;
   /// Whether strings may lie among values that the plan does not list.
   bool hides_strings = false;
   /// Whether it met a size that it could only presume.

@@ -8,6 +8,7 @@
 
 #include "core/execution/step.hpp"
 #include "core/parallel/stop.hpp"
+#include "onnx/graph/hash.hpp"
 #include "onnx/graph/string_pool.hpp"
 
 namespace tenon::onnx {
@@ -46,7 +47,9 @@ void for_each_memoised(std::int64_t count, const KeyOf& key_of, const Compute& c
   for (std::int64_t index = 0; index < count; ++index) {
     if (index % 256 == 255) detail::check_stop();
     const std::pair<std::int64_t, std::int64_t> key = key_of(index);
-    Seen& seen = cache[((key.first + (key.second * golden_ratio)) * golden_ratio) >> shift];
+    const std::uint64_t spread =
+        (key.first * golden_ratio) + (key.second * std::rotl(golden_ratio, 32));
+    Seen& seen = cache[spread >> shift];
     if (seen.index >= 0 && seen.key == key) {
       repeat(index, seen.index);
     } else {
@@ -56,20 +59,35 @@ void for_each_memoised(std::int64_t count, const KeyOf& key_of, const Compute& c
   }
 }
 
-/// `function(pool, element)` for each element of the i64 tensor `x`, as for `compute_text`.
+/// `function(pool, first, second)` for the elements of two i64 tensors, which broadcast, as for
+/// `compute_text`.
+template <class Function>
+Tensor map_text(const Tensor& x, const Tensor& y, Function function) {
+  using Result = std::invoke_result_t<Function, StringPool&, std::int64_t, std::int64_t>;
+  const Shape shape = broadcast_shapes(x.shape(), y.shape());
+  const auto work = [count = shape.numel(), function](const TextFrame& frame) {
+    const std::int64_t* firsts = frame.input(0);
+    const std::int64_t* seconds = frame.input(1);
+    auto* results = frame.output<Result>();
+    for_each_memoised(
+        count, [&](std::int64_t index) { return std::pair(firsts[index], seconds[index]); },
+        [&](std::int64_t index) {
+          results[index] = function(frame.pool, firsts[index], seconds[index]);
+        },
+        [&](std::int64_t index, std::int64_t earlier) { results[index] = results[earlier]; });
+  };
+  return compute_text({x.broadcast_to(shape), y.broadcast_to(shape)}, dtype_of<Result>, shape,
+                      work);
+}
+
+/// The same for `function(pool, element)`.
 template <class Function>
 Tensor map_text(const Tensor& x, Function function) {
-  using Result = std::invoke_result_t<Function, StringPool&, std::int64_t>;
-  return compute_text(
-      {x}, dtype_of<Result>, x.shape(),
-      [count = x.numel(), function = std::move(function)](const TextFrame& frame) {
-        const std::int64_t* elements = frame.input(0);
-        auto* results = frame.output<Result>();
-        for_each_memoised(
-            count, [&](std::int64_t index) { return std::pair(elements[index], 0); },
-            [&](std::int64_t index) { results[index] = function(frame.pool, elements[index]); },
-            [&](std::int64_t index, std::int64_t earlier) { results[index] = results[earlier]; });
-      });
+  const Tensor dense = x.contiguous();
+  return map_text(dense, dense,
+                  [function](StringPool& pool, std::int64_t element, std::int64_t /*same*/) {
+                    return function(pool, element);
+                  });
 }
 
 }  // namespace tenon::onnx

@@ -32,7 +32,7 @@ OpKernel plan_classifier(NodePlan& node) {
   return [=](const Inputs& inputs, std::span<Value> outputs) {
     const Tensor scores = model(as_examples(inputs[0]));
     classes.write(Classes::winners(scores), is_binary ? classes.both_sides(scores, true) : scores,
-                  inputs.strings(), outputs);
+                  outputs);
   };
 }
 

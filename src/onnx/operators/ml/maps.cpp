@@ -7,7 +7,6 @@
 #include "onnx/operators/ml/features.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/indexing.hpp"
-#include "tenon/ops/movement.hpp"
 #include "tenon/ops/sorting.hpp"
 
 namespace tenon::onnx {
@@ -89,7 +88,6 @@ OpKernel plan_dict_vectorizer(NodePlan& node) {
 OpKernel plan_zip_map(NodePlan& node) {
   const Entries labels(node, {"classlabels_int64s", "classlabels_strings"});
   node.gives(Type::sequence(Type::map(labels.element(), node.uses(Op::Take, node.dtype(0)))));
-  labels.are_labels_of(node);
   // Of the columns with one label, the last is kept.
   const Tensor columns = unique(Vocabulary(labels).own_positions());
   return single([=](const Inputs& inputs) {
@@ -99,7 +97,7 @@ OpKernel plan_zip_map(NodePlan& node) {
     if (columns.numel() != labels.size()) rows = take(rows, columns, 1);
     // The maps are made when they are first read.
     detail::check_room(rows.size(0), 3 * sizeof(Value));
-    return Value::table(take(labels.all(inputs.strings()), columns, 0), rows);
+    return Value::table(labels.at(columns), rows);
   });
 }
 

@@ -63,7 +63,6 @@ Classes::Classes(const NodePlan& node, std::string_view integer_labels)
 }
 
 void Classes::give(NodePlan& node, std::int64_t columns) const {
-  labels_.are_labels_of(node);
   node.gives(labels_.element(), [&] { return Sizes{example_count(node)}; });
   gives_rows(node, DType::F32, columns);
 }
@@ -79,9 +78,8 @@ Tensor Classes::both_sides(const Tensor& score, bool is_share) const {
   return concat({complements ? sub(1, score) : neg(score), score}, 1);
 }
 
-void Classes::write(const Tensor& winners, const Tensor& scores, StringPool& pool,
-                    std::span<Value> outputs) const {
-  outputs[0] = take(labels_.all(pool), winners, 0);
+void Classes::write(const Tensor& winners, const Tensor& scores, std::span<Value> outputs) const {
+  outputs[0] = labels_.at(winners);
   if (outputs.size() > 1) outputs[1] = transformed(scores, transform_);
 }
 

@@ -32,8 +32,7 @@ class Classes {
 
   /// `winners` has the i64 position of each example's class. `scores` are before the post
   /// transform.
-  void write(const Tensor& winners, const Tensor& scores, StringPool& pool,
-             std::span<Value> outputs) const;
+  void write(const Tensor& winners, const Tensor& scores, std::span<Value> outputs) const;
 
  private:
   Entries labels_;

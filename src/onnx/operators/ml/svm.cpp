@@ -172,7 +172,7 @@ OpKernel plan_plain_classifier(NodePlan& node, const Classes& classes) {
   return [classes, model = plain_model(node, classes.count())](const Inputs& inputs,
                                                                std::span<Value> outputs) {
     const Tensor scores = model(as_examples(inputs[0]));
-    classes.write(Classes::winners(scores), scores, inputs.strings(), outputs);
+    classes.write(Classes::winners(scores), scores, outputs);
   };
 }
 
@@ -194,7 +194,7 @@ OpKernel plan_tournament(NodePlan& node, const Classes& classes, const Tournamen
     } else if (is_binary) {
       scores = classes.both_sides(scores, false);
     }
-    classes.write(winners, scores, inputs.strings(), outputs);
+    classes.write(winners, scores, outputs);
   };
 }
 

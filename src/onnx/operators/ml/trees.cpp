@@ -215,8 +215,7 @@ OpKernel plan_classifier(NodePlan& node) {
     const Tensor winners = is_binary
                                ? Classes::winners(rounded.slice(1, {-1}), is_share ? 0.5F : 0.0F)
                                : Classes::winners(rounded);
-    classes.write(winners, is_folded ? classes.both_sides(scores, is_share) : scores,
-                  inputs.strings(), outputs);
+    classes.write(winners, is_folded ? classes.both_sides(scores, is_share) : scores, outputs);
   };
 }
 

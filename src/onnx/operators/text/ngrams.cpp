@@ -3,8 +3,8 @@
 
 #include "core/integer_math.hpp"
 #include "core/parallel/stop.hpp"
-#include "onnx/graph/hash_index.hpp"
 #include "onnx/operators/framework/entries.hpp"
+#include "onnx/operators/framework/hash_index.hpp"
 #include "onnx/operators/framework/operator.hpp"
 #include "onnx/operators/framework/tiling.hpp"
 #include "ops/ml/row_step.hpp"
@@ -66,7 +66,7 @@ class GramCounter {
     starts.push_back(std::ssize(tokens));
     if (starts[0] < 0 || !std::ranges::is_sorted(starts))
       malformed("ngram_counts must list ascending positions in the pool");
-    edges_.reserve(std::ssize(tokens));
+    edges_ = HashIndex<std::int64_t>(tokens.size());
     std::int64_t gram = 0;
     for (std::int64_t length = 1; length < std::ssize(starts); ++length) {
       if ((starts[length] - starts[length - 1]) % length != 0)
@@ -84,10 +84,7 @@ class GramCounter {
 
   void add(std::span<const std::int64_t> tokens, std::int64_t gram) {
     std::int64_t state = 0;
-    for (const std::int64_t token : tokens) {
-      const std::int64_t key = edge(state, token);
-      state = 1 + edges_.find_or_add(key, hash_of(key, 0));
-    }
+    for (const std::int64_t token : tokens) state = 1 + edges_.find_or_add(edge(state, token));
     grams_.resize(edges_.size() + 1, no_gram);
     grams_[state] = gram;
   }
@@ -101,8 +98,7 @@ class GramCounter {
       const std::int64_t position = (length - 1) * step;
       const bool is_known = position < std::ssize(tokens) && tokens[position] != token_count_ - 1;
       if (!is_known) return;
-      const std::int64_t key = edge(state, tokens[position]);
-      state = 1 + edges_.find(key, hash_of(key, 0));
+      state = 1 + edges_.find(edge(state, tokens[position]));
       if (state == 0) return;
       const std::int64_t gram = grams_[state];
       if (gram == no_gram || length < shortest) continue;

@@ -15,27 +15,13 @@ namespace {
 
 using detail::reject;
 
-void join(const TextFrame& frame, std::int64_t count) {
-  const std::int64_t* starts = frame.input(0);
-  const std::int64_t* ends = frame.input(1);
-  auto* results = frame.output<std::int64_t>();
-  StringPool& pool = frame.pool;
-  pool.expect(count);
-  for_each_memoised(
-      count, [&](std::int64_t index) { return std::pair(starts[index], ends[index]); },
-      [&](std::int64_t index) {
-        results[index] = pool.intern_joined(pool.at(starts[index]), pool.at(ends[index]));
-      },
-      [&](std::int64_t index, std::int64_t earlier) { results[index] = results[earlier]; });
-}
-
 OpKernel plan_concat(NodePlan& node) {
   node.gives(node.shared_element(), [&] { return node.broadcast_shape(); });
   return single([](const Inputs& inputs) {
-    const Shape shape = broadcast_shapes(inputs[0].shape(), inputs[1].shape());
-    return compute_text({inputs[0].broadcast_to(shape), inputs[1].broadcast_to(shape)}, DType::I64,
-                        shape,
-                        [count = shape.numel()](const TextFrame& frame) { join(frame, count); });
+    return map_text(inputs[0], inputs[1],
+                    [](StringPool& pool, std::int64_t start, std::int64_t end) {
+                      return pool.intern_joined(pool.at(start), pool.at(end));
+                    });
   });
 }
 
@@ -82,7 +68,6 @@ struct Splitter {
   /// Gives each string a row of its pieces, and then empty strings.
   void fill_rows(const TextFrame& frame, std::int64_t count, std::int64_t width) const {
     const std::int64_t* texts = frame.input(0);
-    frame.pool.expect(count * width);
     const auto row = [&](std::int64_t index) {
       return frame.output<std::int64_t>() + (index * width);
     };
