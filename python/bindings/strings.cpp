@@ -96,7 +96,7 @@ class Decoder {
 
   std::array<Decoded, places> cache_;
   /// The misses that it may yet have. Where most texts are distinct, looking only costs.
-  std::size_t credit_ = places;
+  std::size_t credit_ = places / 2;
 };
 
 nb::handle object_dtype() {

@@ -60,8 +60,7 @@ std::int64_t StringPool::number_of(std::string_view text, const Keep& keep) {
   const std::uint64_t hash = hash_of(text);
   Recent& recent = recent_[hash & (recent_.size() - 1)];
   if (recent.hash == hash && at(recent.number) == text) return recent.number;
-  texts_[size_] = keep(text);
-  recent = {hash, first_ + size_++};
+  recent = {hash, add_part(keep(text))};
   return recent.number;
 }
 
@@ -86,10 +85,6 @@ std::int64_t StringPool::intern(std::string_view text) {
   return number_of(text, [this](std::string_view added) { return keep_draft(draft(added)); });
 }
 
-std::int64_t StringPool::borrow(std::string_view text) {
-  return number_of(text, std::identity());
-}
-
 std::int64_t StringPool::intern_joined(std::string_view start, std::string_view end) {
   return number_of(draft(start, end), [this](std::string_view added) { return keep_draft(added); });
 }
@@ -104,7 +99,8 @@ Tensor StringPool::intern(const Strings& strings) {
 }
 
 Tensor StringPool::borrow(const Strings& strings) {
-  return numbered(strings, [this](std::string_view text) { return borrow(text); });
+  return numbered(strings,
+                  [this](std::string_view text) { return number_of(text, std::identity()); });
 }
 
 Strings StringPool::read(const Tensor& numbers) const {

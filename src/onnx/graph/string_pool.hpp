@@ -42,8 +42,13 @@ class StringPool {
   void seal() { is_sealed_ = true; }
 
   std::int64_t intern(std::string_view text);
-  /// The same without a copy of the text, which must last as long as the pool.
-  std::int64_t borrow(std::string_view text);
+  /// A new number for a part of a text that `at` gave, with no copy and no search for a repeat.
+  std::int64_t add_part(std::string_view part) {
+    if (part.empty()) return 0;
+    if (size_ == std::ssize(texts_)) grow();
+    texts_[size_] = part;
+    return first_ + size_++;
+  }
   std::int64_t intern_joined(std::string_view start, std::string_view end);
   /// Valid while the pool lives.
   std::string_view at(std::int64_t number) const {
@@ -53,6 +58,7 @@ class StringPool {
   }
 
   Tensor intern(const Strings& strings);
+  /// The same without a copy of the text, which must last as long as the pool.
   Tensor borrow(const Strings& strings);
   Strings read(const Tensor& numbers) const;
 
@@ -68,7 +74,7 @@ class StringPool {
   template <class Keep>
   std::int64_t number_of(std::string_view text, const Keep& keep);
   void grow();
-  /// Writes both after the text that is kept, where the next call writes too unless they are.
+  /// Joins both in unused memory. The next draft overwrites one that was not kept.
   std::string_view draft(std::string_view start, std::string_view end = {});
   std::string_view keep_draft(std::string_view drafted);
   std::string_view inherited_text(std::int64_t number) const;

@@ -76,7 +76,7 @@ struct Splitter {
         [&](std::int64_t index) {
           std::int64_t* next = row(index);
           split(frame.pool.at(texts[index]),
-                [&](std::string_view piece) { *next++ = frame.pool.borrow(piece); });
+                [&](std::string_view piece) { *next++ = frame.pool.add_part(piece); });
           std::fill(next, row(index + 1), 0);
         },
         [&](std::int64_t index, std::int64_t earlier) {
