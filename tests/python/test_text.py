@@ -3,6 +3,7 @@
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -27,7 +28,7 @@ def padded(rows):
 
 
 def grams(x):
-    return [x.count("a"), x.count("b"), list(zip(x, x[1:], strict=False)).count(("a", "b"))]
+    return [x.count("a"), x.count("b"), list(pairwise(x)).count(("a", "b"))]
 
 
 CASES = {

@@ -62,7 +62,7 @@ void for_each_memoised(std::int64_t count, const KeyOf& key_of, const Compute& c
 /// `function(pool, first, second)` for the elements of two i64 tensors, which broadcast, as for
 /// `compute_text`.
 template <class Function>
-Tensor map_text(const Tensor& x, const Tensor& y, Function function) {
+Tensor map_text(const Tensor& x, const Tensor& y, const Function& function) {
   using Result = std::invoke_result_t<Function, StringPool&, std::int64_t, std::int64_t>;
   const Shape shape = broadcast_shapes(x.shape(), y.shape());
   const auto work = [count = shape.numel(), function](const TextFrame& frame) {
@@ -82,7 +82,7 @@ Tensor map_text(const Tensor& x, const Tensor& y, Function function) {
 
 /// The same for `function(pool, element)`.
 template <class Function>
-Tensor map_text(const Tensor& x, Function function) {
+Tensor map_text(const Tensor& x, const Function& function) {
   const Tensor dense = x.contiguous();
   return map_text(dense, dense,
                   [function](StringPool& pool, std::int64_t element, std::int64_t /*same*/) {
