@@ -79,9 +79,8 @@ OpKernel plan_dict_vectorizer(NodePlan& node) {
   return single([=](const Inputs& inputs) {
     const Value& map = inputs.value(0);
     // Unknown keys land in a last place, which is dropped.
-    const Tensor placed =
-        scatter(zeros({vocabulary.size() + 1}, element.dtype),
-                vocabulary.find(map.keys(), inputs.strings()), values_of(map, element), 0);
+    const Tensor placed = scatter(zeros({vocabulary.size() + 1}, element.dtype),
+                                  vocabulary.find(map.keys()), values_of(map, element), 0);
     return take(placed, vocabulary.own_positions(), 0).unsqueeze(0);
   });
 }
@@ -89,7 +88,6 @@ OpKernel plan_dict_vectorizer(NodePlan& node) {
 OpKernel plan_zip_map(NodePlan& node) {
   const Entries labels(node, {"classlabels_int64s", "classlabels_strings"});
   node.gives(Type::sequence(Type::map(labels.element(), node.uses(Op::Take, node.dtype(0)))));
-  labels.are_labels_of(node);
   // Of the columns with one label, the last is kept.
   const Tensor columns = unique(Vocabulary(labels).own_positions());
   return single([=](const Inputs& inputs) {
@@ -99,7 +97,7 @@ OpKernel plan_zip_map(NodePlan& node) {
     if (columns.numel() != labels.size()) rows = take(rows, columns, 1);
     // The maps are made when they are first read.
     detail::check_room(rows.size(0), 3 * sizeof(Value));
-    return Value::table(labels.at(columns, inputs.strings()), rows);
+    return Value::table(labels.at(columns), rows);
   });
 }
 
