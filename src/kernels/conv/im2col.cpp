@@ -152,10 +152,6 @@ class WindowLines : public LeftOperand {
   std::ptrdiff_t pixel_pitch_;
 };
 
-Gemm gemm_of(const Product& product, int64_t groups) {
-  return product.gemm([&](const Layout& layout) { return image_matrices(layout, groups); });
-}
-
 class Im2colFilter : public PackedPanels {
  public:
   Im2colFilter(const Filter& filter, const GemmConfig& config, int64_t segment, ThreadPool& threads)
@@ -189,6 +185,10 @@ MatrixStack filter_matrices(const Layout& filter, int64_t groups) {
   IntList taps_then_inputs = axis_range(2, filter.rank());
   taps_then_inputs.push_back(1);
   return by_group(filter, 0, groups, taps_then_inputs);
+}
+
+Gemm gemm_of(const Product& product, int64_t groups) {
+  return product.gemm([&](const Layout& layout) { return image_matrices(layout, groups); });
 }
 
 void point_at_windows(const WindowWalk& walk, const Region& pixels_by_taps, const std::byte* image,

@@ -13,6 +13,9 @@ MatrixStack image_matrices(const Layout& image, int64_t groups);
 /// Its rows are the taps and, within each, a group's input channels.
 MatrixStack filter_matrices(const Layout& filter, int64_t groups);
 
+/// With the output and the terms as `image_matrices`.
+Gemm gemm_of(const Product& product, int64_t groups);
+
 /// The filter is `right`.
 StepPointer prepare_im2col(const Product& product, std::shared_ptr<const RightOperand> right,
                            const Gemm& gemm);

@@ -79,9 +79,7 @@ class Int8DepthwiseStep : public Step {
 StepPointer prepare_with(const Product& whole, const Taps& taps) {
   return prepare_in_nhwc(
       whole, {.includes_output = false}, [&](const Product& product) -> StepPointer {
-        return std::make_unique<Int8DepthwiseStep>(
-            product, taps,
-            product.gemm([](const Layout& layout) { return image_matrices(layout, 1); }));
+        return std::make_unique<Int8DepthwiseStep>(product, taps, gemm_of(product, 1));
       });
 }
 

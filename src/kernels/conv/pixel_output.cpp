@@ -5,8 +5,7 @@
 namespace tenon::kernels {
 
 PixelOutput::PixelOutput(const Product& product) : output_(image_matrices(product.output, 1)) {
-  auto [row, terms, rest, int8, conjugation] =
-      product.gemm([](const Layout& layout) { return image_matrices(layout, 1); });
+  auto [row, terms, rest, int8, conjugation] = gemm_of(product, 1);
   if (rest.term() && terms[*rest.term()].rows.is_uniform())
     bias_.emplace(terms, *rest.take_term(), DType::F32);
   residual_ = rest.take_term();

@@ -260,8 +260,7 @@ class TransposedFilter : public PackedWeights {
 
 StepPointer prepare_conv_transpose(const Product& product, int64_t groups) {
   return prepare_phases(product, product.inputs[1], [&](const Product& part, const Phase& phase) {
-    const Gemm gemm =
-        part.gemm([&](const Layout& layout) { return image_matrices(layout, groups); });
+    const Gemm gemm = gemm_of(part, groups);
     const auto panels = matrix_panels(plain_gemm_config(product.row.op, product.row.dtype),
                                       transposed_matrices(phase.filter.layout, groups),
                                       gemm.terms.output.rows.size());

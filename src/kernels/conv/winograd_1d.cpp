@@ -231,9 +231,7 @@ class LineFilter : public PackedWeights {
       return product.window[0].output / product.window[0].dilation < least_tiles * side;
     };
     const auto plainly = [&](const Product& product) {
-      return prepare_im2col(product, filter_.plain, product.gemm([](const Layout& layout) {
-        return image_matrices(layout, 1);
-      }));
+      return prepare_im2col(product, filter_.plain, gemm_of(product, 1));
     };
     if (is_short(whole) || whole.inputs[0].dtype != DType::F32) return plainly(whole);
     return prepare_in_nhwc(whole, {}, [&](const Product& band) -> StepPointer {

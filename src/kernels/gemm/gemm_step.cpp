@@ -11,6 +11,11 @@
 namespace tenon::kernels {
 namespace {
 
+/// The most rows and columns of a tile of paired products. Its rows are scaled once for all its
+/// columns, so it is wider than a plain one.
+constexpr int64_t paired_mc = 144;
+constexpr int64_t paired_nc = 1024;
+
 /// `terms -= factor * list`, wrapping.
 void subtract_multiple(std::span<std::int32_t> terms, int64_t factor, const std::int32_t* list) {
   const auto bits = [](auto number) { return static_cast<std::uint32_t>(number); };
@@ -75,9 +80,9 @@ class GemmStep : public InPlaceStep {
       thin_ = thin_microkernel(grid_.columns.size, depth_.block(0).within.count);
     if (pairing_) profile_ = profile_for_pairing(*right_, depth_, output, *pairing_);
     if (profile_ != nullptr) {
-      grid_.rows = {grid_.rows.size, 144, paired_tile_rows,
+      grid_.rows = {grid_.rows.size, paired_mc, paired_tile_rows,
                     grid_.rows.overhead + Cost::of_bytes(4 * left_bytes)};
-      grid_.columns.most = 1024;
+      grid_.columns.most = paired_nc;
     }
     if (depth_.blocks() > 1 && right_->is_streamed(grid_.rows.size))
       grid_.columns.most = config_.nr;
