@@ -4,6 +4,16 @@
 #include "core/parallel/stop.hpp"
 
 namespace tenon::kernels {
+namespace {
+
+/// The outputs that read no padding, at the tap where the first reads position `start`.
+Range outputs_inside(const WindowAxis& axis, int64_t start) {
+  const int64_t first = divide_up(std::max<int64_t>(-start, 0), axis.stride);
+  const int64_t end = divide_up(std::max<int64_t>(axis.input - start, 0), axis.stride);
+  return {first, std::min(end, axis.output) - first};
+}
+
+}  // namespace
 
 IntList pixel_axes(std::size_t rank) {
   IntList axes{0};
@@ -20,41 +30,56 @@ std::ptrdiff_t WindowWalk::pixel_pitch() const {
   return window_.back().stride * image_.byte_stride(image_.rank() - 1);
 }
 
-/// Finds the input line that a line of outputs reads at a line of taps; false if it is padding.
-bool WindowWalk::find_line(int64_t line, int64_t tap_line, std::ptrdiff_t& offset) const {
+/// Finds the input plane that a plane of outputs reads at a plane of taps; false if it is padding.
+bool WindowWalk::find_plane(int64_t plane, int64_t tap_plane, std::ptrdiff_t& offset) const {
   offset = 0;
-  for (std::size_t index = window_.size() - 1; index-- > 0;) {
+  for (int64_t index = std::ssize(window_) - 3; index >= 0; --index) {
     const WindowAxis& axis = window_[index];
-    const int64_t position = axis.position(line % axis.output, tap_line % axis.kernel);
+    const int64_t position = axis.position(plane % axis.output, tap_plane % axis.kernel);
     if (position < 0 || position >= axis.input) return false;
     offset += position * image_.byte_stride(index + 2);
-    line /= axis.output;
-    tap_line /= axis.kernel;
+    plane /= axis.output;
+    tap_plane /= axis.kernel;
   }
-  offset += line * image_.byte_stride(0);
+  offset += plane * image_.byte_stride(0);
   return true;
 }
 
 void WindowWalk::for_each_run(const Range& pixels, const Range& taps,
                               FunctionRef<void(const WindowRun&)> visit) const {
+  if (pixels.count == 0) return;
   const WindowAxis& last = window_.back();
+  const bool has_lines = window_.size() > 1;
+  const WindowAxis down = has_lines ? window_[window_.size() - 2] : WindowAxis{1, 1, 1, 1, 1, 0, 0};
+  const std::ptrdiff_t line_pitch = has_lines ? image_.byte_stride(image_.rank() - 2) : 0;
   const std::ptrdiff_t input_pitch = image_.byte_stride(image_.rank() - 1);
+  const int64_t first_line = pixels.first / last.output;
+  const int64_t end_line = divide_up(pixels.end(), last.output);
+  const int64_t first_plane = first_line / down.output;
   for (int64_t tap = taps.first; tap < taps.end(); ++tap) {
     // A window may have billions of taps in its padding.
     if (tap % 256 == 255) detail::check_stop();
     const int64_t start = last.position(0, tap % last.kernel);
-    const int64_t first_inside = divide_up(std::max<int64_t>(-start, 0), last.stride);
-    const int64_t end_inside =
-        std::min(divide_up(std::max<int64_t>(last.input - start, 0), last.stride), last.output);
-    for (int64_t line = pixels.first / last.output; line * last.output < pixels.end(); ++line) {
-      const int64_t line_start = line * last.output;
-      const int64_t first = std::max(first_inside, pixels.first - line_start);
-      const int64_t end = std::min(end_inside, pixels.end() - line_start);
+    const Range inside = outputs_inside(last, start);
+    const int64_t tap_line = tap / last.kernel % down.kernel;
+    const int64_t tap_plane = tap / last.kernel / down.kernel;
+    // The lines of a plane follow one another without a division, which short lines would wait for.
+    for (int64_t plane = first_plane; plane * down.output < end_line; ++plane) {
       std::ptrdiff_t offset = 0;
-      if (first >= end || !find_line(line, tap / last.kernel, offset)) continue;
-      visit({.tap = tap - taps.first,
-             .pixels = {.first = line_start + first - pixels.first, .count = end - first},
-             .offset = offset + ((start + (first * last.stride)) * input_pitch)});
+      if (!find_plane(plane, tap_plane, offset)) continue;
+      const int64_t top = plane * down.output;
+      const int64_t bottom = std::min(top + down.output, end_line);
+      for (int64_t line = std::max(top, first_line); line < bottom; ++line) {
+        const int64_t position = down.position(line - top, tap_line);
+        const int64_t before = (line * last.output) - pixels.first;
+        const int64_t first = std::max(inside.first, -before);
+        const int64_t end = std::min(inside.end(), pixels.count - before);
+        if (first >= end || position < 0 || position >= down.input) continue;
+        visit({.tap = tap - taps.first,
+               .pixels = {.first = before + first, .count = end - first},
+               .offset = offset + (position * line_pitch) +
+                         ((start + (first * last.stride)) * input_pitch)});
+      }
     }
   }
 }

@@ -56,7 +56,7 @@ class WindowWalk {
                     FunctionRef<void(const WindowRun&)> visit) const;
 
  private:
-  bool find_line(int64_t line, int64_t tap_line, std::ptrdiff_t& offset) const;
+  bool find_plane(int64_t plane, int64_t tap_plane, std::ptrdiff_t& offset) const;
 
   Window window_;
   Layout image_;
