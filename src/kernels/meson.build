@@ -70,6 +70,7 @@ tenon_sources += files(
   'gemm/microkernels/bf16_microkernel_simd.cpp',
   'gemm/microkernels/float_microkernel_simd.cpp',
   'gemm/microkernels/int8_microkernel_simd.cpp',
+  'gemm/microkernels/narrow_microkernel_simd.cpp',
   'gemm/microkernels/pairing_simd.cpp',
   'gemm/microkernels/thin_microkernel_simd.cpp',
   'gemm/operands.cpp',

@@ -8,6 +8,7 @@
 #include "support/targets.hpp"
 #include "tenon/format.hpp"
 #include "tenon/limits.hpp"
+#include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/elementwise.hpp"
 #include "tenon/ops/like.hpp"
@@ -162,7 +163,7 @@ TEST_CASE("a packed transposed filter gives what the plain one does") {
     const bool is_depthwise = round % 4 == 0;
     const int64_t groups = is_depthwise ? random.integer(2, 40) : random.integer(1, 2);
     const int64_t inputs = is_depthwise ? groups : groups * random.integer(1, 20);
-    const int64_t outputs = is_depthwise ? 1 : random.integer(1, 20);
+    const int64_t outputs = is_depthwise ? 1 : random.integer(1, random.coin() ? 20 : 90);
     const Tensor image =
         random.view_of(random.array(DType::F32, {2, inputs, random.integer(3, 5), 7}));
     const Shape shape{inputs, outputs, random.integer(1, 6), random.integer(2, 4)};
@@ -265,6 +266,7 @@ TEST_CASE("the epilogue of a depthwise convolution takes very many channels") {
 TEST_CASE("a transposed convolution works in bands too") {
   const auto [filter, options] = GENERATE(table<Shape, ConvTransposeOptions>({
       {{16, 3, 4, 4}, {.stride = {2}, .padding = {1}}},
+      {{16, 24, 2, 2}, {.stride = {2}}},
       {{16, 3, 6, 2}, {.stride = {3, 2}}},
       {{16, 16, 2, 3}, {.stride = {3, 1}, .padding = {5, 1}, .dilation = {2, 1}}},
       {{16, 1, 5, 2}, {.stride = {2, 1}, .padding = {2, 0}, .groups = 16}},
@@ -305,6 +307,42 @@ TEST_CASE("the microkernel adds and clamps as it stores") {
             {.padding = {1}, .groups = groups}};
   };
   check_layers(make, false, 2e-6);
+}
+
+TEST_CASE("a narrow panel is right after whole ones, in groups, and over several blocks of depth") {
+  const auto make = [](Random& random) -> Layer {
+    const int64_t groups = random.integer(1, 3);
+    const int64_t inputs = random.integer(17, 90);
+    const int64_t outputs = (64 * random.integer(0, 2)) + random.integer(1, 48);
+    return {{1, groups * inputs, random.integer(11, 30), random.integer(11, 30)},
+            {groups * outputs, inputs, 3, 3},
+            {.stride = {2}, .padding = {1}, .groups = groups}};
+  };
+  check_layers(make, false, 2e-6);
+}
+
+TEST_CASE("in a narrow panel, an infinity reaches only its own sums, and zeros give zero") {
+  const float infinity = std::numeric_limits<float>::infinity();
+  for_each_target([&](const std::string& target) {
+    Generator random(6);
+    for (int64_t outputs = 1; outputs <= 50; ++outputs) {
+      for (const int64_t inputs : {3, 16, 17, 18, 19}) {
+        CAPTURE(target, outputs, inputs);
+        const auto sprinkled = [&](const Shape& shape, int64_t rarity) {
+          return where(equal(random.integers(0, rarity, shape), 0), infinity,
+                       random.integers(1, 5, shape).to(DType::F32));
+        };
+        const Tensor filter = sprinkled({outputs, inputs, 3}, 12 * inputs);
+        const Tensor image =
+            where(less(arange(53).reshape({53, 1}), 6), 0, sprinkled({1, 53, inputs}, 12 * inputs))
+                .transpose(1, 2);
+        const Tensor exact = conv(image.to(DType::F64), filter).to(DType::F32);
+        const Tensor result =
+            detail::convolve(image, detail::pack_filter(filter, {1, true, {}}).value(), {}, {});
+        CHECK(all(where(isnan(exact), isnan(result), equal(result, exact))).item<bool>());
+      }
+    }
+  });
 }
 
 TEST_CASE("a filter with very few outputs sums along its depth") {

@@ -5,6 +5,7 @@
 
 #include "core/execution/in_place_step.hpp"
 #include "kernels/elementwise/formulas.hpp"
+#include "kernels/gemm/narrow_microkernel.hpp"
 #include "kernels/gemm/output.hpp"
 #include "kernels/gemm/thin_microkernel.hpp"
 
@@ -57,6 +58,19 @@ const WeightProfile* profile_for_pairing(const RightOperand& right, const Depth&
   return 2 * promising >= std::ssize(profile->panels) ? profile : nullptr;
 }
 
+/// For a last panel that is not whole, or null for the config's. Both kinds lay the panel out anew,
+/// which takes enough rows to pay.
+Microkernel edge_microkernel(const GemmConfig& config, const Depth& depth,
+                             const MatrixStack& output) {
+  constexpr int64_t least_rows = 32;
+  const int64_t columns = output.columns.size();
+  if (config.right != DType::F32 || config.panels_together != 1 || output.rows.size() < least_rows)
+    return nullptr;
+  const DepthBlock block = depth.block(0);
+  if (const Microkernel thin = thin_microkernel(columns, block.within.count)) return thin;
+  return narrow_microkernel(columns % config.nr, block.segments.count, block.within.count);
+}
+
 class GemmStep : public InPlaceStep {
  public:
   GemmStep(std::unique_ptr<LeftOperand> left, std::shared_ptr<const RightOperand> right,
@@ -65,7 +79,8 @@ class GemmStep : public InPlaceStep {
         right_(std::move(right)),
         depth_(depth_for(*left_, config_, gemm.terms.output)),
         output_(gemm, config_),
-        operations_(gemm.operations(depth_.size())) {
+        operations_(gemm.operations(depth_.size())),
+        edge_microkernel_(edge_microkernel(config_, depth_, gemm.terms.output)) {
     const MatrixStack& output = gemm.terms.output;
     const auto steps = static_cast<double>(depth_.size());
     const double left_bytes = steps * static_cast<double>(itemsize(config_.left));
@@ -76,14 +91,15 @@ class GemmStep : public InPlaceStep {
                          Cost::of_bytes(steps * right_->traffic())},
              .element = Cost::of_multiply_adds(steps * config_.cost) +
                         Cost::of_bytes(itemsize(config_.sum))};
-    if (config_.right == DType::F32 && !config_.takes_many_panels && grid_.rows.size >= 32)
-      thin_ = thin_microkernel(grid_.columns.size, depth_.block(0).within.count);
     if (pairing_) profile_ = profile_for_pairing(*right_, depth_, output, *pairing_);
     if (profile_ != nullptr) {
       grid_.rows = {grid_.rows.size, paired_mc, paired_tile_rows,
                     grid_.rows.overhead + Cost::of_bytes(4 * left_bytes)};
       grid_.columns.most = paired_nc;
     }
+    // A narrow and shallow tile is so little work that it must be taller to pay for its setup.
+    if (edge_microkernel_ != nullptr && grid_.columns.size < config_.nr)
+      grid_.rows.most *= std::clamp<int64_t>(config_.kc / depth_.size(), 1, 3);
     if (depth_.blocks() > 1 && right_->is_streamed(grid_.rows.size))
       grid_.columns.most = config_.nr;
     if (!config_.takes_many_panels) return;
@@ -131,10 +147,15 @@ class GemmStep : public InPlaceStep {
           return left_->gather(task, block, 0, scope);
         },
         [&](const DepthBlock& block, const Range& columns, TileScope& scope) {
-          Panel panel = right_->panel({task, block, columns, nullptr}, scope);
-          if (panel.microkernel == nullptr) panel.microkernel = thin_;
-          return panel;
+          return plain_panel({task, block, columns, nullptr}, scope);
         });
+  }
+
+  Panel plain_panel(const RightOperand::Request& request, TileScope& scope) const {
+    Panel panel = right_->panel(request, scope);
+    if (panel.microkernel == nullptr && request.columns.count < config_.nr)
+      panel.microkernel = edge_microkernel_;
+    return panel;
   }
 
   void sum_paired(const GemmTask& task, const GemmTile& tile) const {
@@ -145,9 +166,9 @@ class GemmStep : public InPlaceStep {
       return rows;
     };
     const auto right = [&](const DepthBlock& block, const Range& columns, TileScope& scope) {
-      const bool is_whole = columns.count == paired_columns;
-      const Panel panel = right_->panel({task, block, columns, nullptr, is_whole}, scope);
-      if (!is_whole) return panel;
+      if (columns.count != paired_columns)
+        return plain_panel({task, block, columns, nullptr}, scope);
+      const Panel panel = right_->panel({task, block, columns, nullptr, true}, scope);
       const int64_t panels = round_up(grid_.columns.size, config_.lanes) / paired_columns;
       const int64_t index = (task.batch * panels) + (columns.first / paired_columns);
       operands.panel = &profile_->panels[(index * depth_.blocks()) + block.index];
@@ -250,8 +271,8 @@ class GemmStep : public InPlaceStep {
   Depth depth_;
   GemmOutput output_;
   double operations_;
+  Microkernel edge_microkernel_;
   Grid grid_;
-  Microkernel thin_ = nullptr;
   std::optional<PairingKernels> pairing_ = pairing_kernels();
   /// Null unless the products are paired.
   const WeightProfile* profile_ = nullptr;

@@ -5,7 +5,7 @@
 
 namespace tenon::kernels {
 
-inline constexpr int64_t most_thin_columns = 4;
+inline constexpr int64_t most_thin_columns = 2;
 
 /// Null unless it is faster than the plain one.
 Microkernel thin_microkernel(int64_t columns, int64_t segment_depth);
