@@ -1,6 +1,6 @@
 // A transposed convolution as plain ones. The outputs that are a whole number of strides apart form
 // a phase: they meet the same taps, and read neighbouring inputs. No inserted zero is multiplied.
-// Where the output channels would leave most of a vector empty, each block of pixels within a
+// Where the output channels would not fill a panel, each block of pixels within a
 // stride first becomes one pixel with all their channels, as in sub-pixel convolution.
 #include <map>
 #include <numeric>
@@ -105,7 +105,8 @@ MatrixStack transposed_matrices(Layout filter, int64_t groups) {
 /// The side of a block along each spatial axis. Its pixels all have as many taps, on the same
 /// inputs.
 Shape block_of(const Shape& filter, int64_t groups, const Window& window) {
-  const bool pays = groups == 1 && filter[1] < widest_vector;
+  constexpr int64_t widest_panel = 4 * widest_vector;
+  const bool pays = groups == 1 && filter[1] < widest_panel;
   Shape block;
   for (const WindowAxis& axis : window)
     block.push_back(pays && axis.dilation == 1 && axis.kernel % axis.stride == 0 ? axis.stride : 1);
