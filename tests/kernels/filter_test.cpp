@@ -313,7 +313,7 @@ TEST_CASE("a narrow panel is right after whole ones, in groups, and over several
   const auto make = [](Random& random) -> Layer {
     const int64_t groups = random.integer(1, 3);
     const int64_t inputs = random.integer(17, 90);
-    const int64_t outputs = (64 * random.integer(0, 2)) + random.integer(1, 48);
+    const int64_t outputs = (64 * random.integer(0, 2)) + random.integer(1, 40);
     return {{1, groups * inputs, random.integer(11, 30), random.integer(11, 30)},
             {groups * outputs, inputs, 3, 3},
             {.stride = {2}, .padding = {1}, .groups = groups}};
@@ -325,7 +325,7 @@ TEST_CASE("in a narrow panel, an infinity reaches only its own sums, and zeros g
   const float infinity = std::numeric_limits<float>::infinity();
   for_each_target([&](const std::string& target) {
     Generator random(6);
-    for (int64_t outputs = 1; outputs <= 50; ++outputs) {
+    for (int64_t outputs = 1; outputs <= 41; ++outputs) {
       for (const int64_t inputs : {3, 16, 17, 18, 19}) {
         CAPTURE(target, outputs, inputs);
         const auto sprinkled = [&](const Shape& shape, int64_t rarity) {

@@ -6,6 +6,7 @@
 
 #include "kernels/conv/im2col.hpp"
 #include "kernels/conv/winograd_guard.hpp"
+#include "kernels/gemm/narrow_microkernel.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -268,13 +269,14 @@ class WinogradStep : public Step {
     return patch;
   }
 
-  /// A GEMM for each position and group, whose depth is one block.
+  /// A GEMM for each position and group: one panel and one block of depth, so it needs no driver.
   void multiply_positions(Positions<float> patches, int64_t tiles, int64_t panel,
                           Positions<float> sums) const {
     const int64_t nr = filter_.config.nr;
     const Range sources = filter_.sources(panel);
     const Range outputs{panel * nr, filter_.width(panel)};
     const int64_t group_outputs = filter_.group_outputs();
+    check_stop();
     for (int64_t position = 0; position < filter_.positions(); ++position) {
       const Block weights = filter_.panel(panel, position);
       const Block out = dense_block(reinterpret_cast<std::byte*>(sums[position]), DType::F32, nr);
@@ -284,15 +286,17 @@ class WinogradStep : public Step {
       for (int64_t group = outputs.first / group_outputs, column = 0; column < outputs.count;
            ++group) {
         const int64_t end = std::min((group + 1) * group_outputs, outputs.end()) - outputs.first;
-        multiply(
-            {filter_.config, depth_, {column, end - column}, out.from(0, column)}, tiles,
-            [&](const DepthBlock& /*block*/, TileScope& scope) {
-              return rows_of(inputs.from(0, (group * filter_.inputs) - sources.first), tiles,
-                             filter_.inputs, scope);
-            },
-            [&](const DepthBlock& /*block*/, const Range& /*columns*/, TileScope& /*scope*/) {
-              return Panel{weights.from(0, column), std::exchange(prefetch, {})};
-            });
+        TileScope scope;
+        // The narrow microkernel fetches nothing ahead, and a row of its panel is one cache line.
+        for (int64_t input = 0; narrow_ != nullptr && input < filter_.inputs; ++input)
+          __builtin_prefetch(weights.from(filter_.inputs + input, column).data);
+        const ConstBlock left = inputs.from(0, (group * filter_.inputs) - sources.first);
+        (narrow_ != nullptr ? narrow_ : filter_.config.microkernel)(
+            {.left = rows_of(left, tiles, filter_.inputs, scope),
+             .panel = weights.from(0, column),
+             .out = out.from(0, column),
+             .columns = end - column,
+             .prefetch = std::exchange(prefetch, {})});
         column = end;
       }
     }
@@ -319,22 +323,20 @@ class WinogradStep : public Step {
   WinogradKernels kernels_ = winograd_kernels(image_.dtype, static_cast<int>(filter_.side));
   GuardKernels guard_ = guard_kernels(image_.dtype);
   Transfer widen_{image_.dtype, DType::F32};
-  Depth depth_{filter_.config, 1, filter_.inputs};
+  /// A task has too few tiles to pay for interleaving a wider or deeper panel.
+  Microkernel narrow_ = filter_.group_outputs() == winograd_granule && filter_.inputs <= 128
+                            ? narrow_microkernel(winograd_granule, filter_.inputs)
+                            : nullptr;
   PixelOutput output_;
 };
-
-GemmConfig winograd_config() {
-  GemmConfig config = plain_gemm_config(Op::Conv, DType::F32);
-  config.kc = winograd_most_channels;
-  return config;
-}
 
 class WinogradFilter : public PackedWeights {
  public:
   WinogradFilter(const Filter& filter, int side, ThreadPool& threads)
       : filter_{side, filter.groups, filter.layout.shape[1], filter.layout.shape[0],
-                PackedPanels(winograd_config(), filter_matrices(filter.layout, filter.groups),
-                             filter.layout.shape[1], filter.data, threads)} {}
+                PackedPanels(plain_gemm_config(Op::Conv, DType::F32),
+                             filter_matrices(filter.layout, filter.groups), filter.layout.shape[1],
+                             filter.data, threads)} {}
 
   /// False if the guard would refuse ordinary images.
   bool transform(ThreadPool& threads) {

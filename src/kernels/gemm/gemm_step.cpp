@@ -68,7 +68,7 @@ Microkernel edge_microkernel(const GemmConfig& config, const Depth& depth,
     return nullptr;
   const DepthBlock block = depth.block(0);
   if (const Microkernel thin = thin_microkernel(columns, block.within.count)) return thin;
-  return narrow_microkernel(columns % config.nr, block.segments.count, block.within.count);
+  return narrow_microkernel(columns % config.nr, block.steps.count);
 }
 
 class GemmStep : public InPlaceStep {

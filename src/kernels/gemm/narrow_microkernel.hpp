@@ -5,8 +5,8 @@
 
 namespace tenon::kernels {
 
-/// For a panel of that many columns, and blocks of depth like that. Null unless it is faster than
-/// the plain one.
-Microkernel narrow_microkernel(int64_t columns, int64_t segments, int64_t segment_depth);
+/// For panels of exactly that many columns, and blocks of about that depth. Null unless it is
+/// faster than the plain one.
+Microkernel narrow_microkernel(int64_t columns, int64_t depth);
 
 }  // namespace tenon::kernels

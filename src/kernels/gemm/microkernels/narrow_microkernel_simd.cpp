@@ -182,18 +182,18 @@ Microkernel kernel_for_columns(int64_t columns) {
     if (columns <= 24) return NarrowKernel<2, 2 * 24 / lanes>::multiply;
     if (columns <= 32) return NarrowKernel<1, 32 / lanes>::multiply;
     if (columns <= 40) return NarrowKernel<2, 2 * 40 / lanes>::multiply;
-    if (columns <= 48) return NarrowKernel<1, 48 / lanes>::multiply;
   }
   return nullptr;
 }
 
-Microkernel narrow_microkernel(int64_t columns, int64_t segments, int64_t segment_depth) {
-  return segments * segment_depth >= 8 ? kernel_for_columns(columns) : nullptr;
+Microkernel narrow_microkernel(int64_t columns, int64_t depth) {
+  // Folding the lanes would outweigh fewer steps.
+  constexpr int64_t least_depth = 8;
+  return depth >= least_depth ? kernel_for_columns(columns) : nullptr;
 }
 
 }  // namespace
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-TENON_EXPORT(narrow_microkernel, (int64_t columns, int64_t segments, int64_t segment_depth),
-             (columns, segments, segment_depth))
+TENON_EXPORT(narrow_microkernel, (int64_t columns, int64_t depth), (columns, depth))
