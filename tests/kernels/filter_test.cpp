@@ -325,8 +325,8 @@ TEST_CASE("in a narrow panel, an infinity reaches only its own sums, and zeros g
   const float infinity = std::numeric_limits<float>::infinity();
   for_each_target([&](const std::string& target) {
     Generator random(6);
-    for (int64_t outputs = 1; outputs <= 41; ++outputs) {
-      for (const int64_t inputs : {3, 16, 17, 18, 19}) {
+    for (int64_t outputs = 1; outputs <= 70; ++outputs) {
+      for (const int64_t inputs : {3, 5, 16, 17, 18, 19}) {
         CAPTURE(target, outputs, inputs);
         const auto sprinkled = [&](const Shape& shape, int64_t rarity) {
           return where(equal(random.integers(0, rarity, shape), 0), infinity,

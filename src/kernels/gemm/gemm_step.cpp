@@ -47,28 +47,41 @@ Depth depth_for(const LeftOperand& left, GemmConfig config, const MatrixStack& o
 const WeightProfile* profile_for_pairing(const RightOperand& right, const Depth& depth,
                                          const MatrixStack& output, const PairingKernels& kernels) {
   const GemmConfig& config = right.config();
-  const int64_t steps = depth.block(0).steps.count;
+  const DepthBlock block = depth.block(0);
+  const int64_t steps = block.steps.count;
+  // Segments that end within a vector take longer to join into a row.
+  const bool is_ragged = block.segments.count > 1 && block.within.count % config.lanes != 0;
+  const int64_t least_work = is_ragged ? 192 : 128;
   const int64_t panels = output.columns.size() / paired_columns;
   const bool is_possible = config.left == DType::F32 && config.nr == paired_columns &&
                            depth.blocks() <= most_paired_blocks && steps <= most_paired_depth;
-  if (!is_possible || steps < 48 || steps * panels < 128 || output.rows.size() < 24) return nullptr;
+  if (!is_possible || steps < 48 || steps * panels < least_work || output.rows.size() < 24)
+    return nullptr;
   const WeightProfile* profile = right.profile(depth, kernels);
   if (profile == nullptr) return nullptr;
   const auto promising = std::ranges::count(profile->panels, true, &PanelProfile::is_promising);
   return 2 * promising >= std::ssize(profile->panels) ? profile : nullptr;
 }
 
-/// For a last panel that is not whole, or null for the config's. Both kinds lay the panel out anew,
-/// which takes enough rows to pay.
-Microkernel edge_microkernel(const GemmConfig& config, const Depth& depth,
-                             const MatrixStack& output) {
+/// What stands in for the config's microkernel, or null.
+struct PanelKernels {
+  Microkernel whole = nullptr;
+  Microkernel partial = nullptr;
+};
+
+/// They may lay a panel out anew, which takes enough rows to pay.
+PanelKernels panel_kernels(const GemmConfig& config, const Depth& depth,
+                           const MatrixStack& output) {
   constexpr int64_t least_rows = 32;
+  if (config.right != DType::F32 || config.takes_many_panels || config.panels_together != 1 ||
+      output.rows.size() < least_rows)
+    return {};
   const int64_t columns = output.columns.size();
-  if (config.right != DType::F32 || config.panels_together != 1 || output.rows.size() < least_rows)
-    return nullptr;
   const DepthBlock block = depth.block(0);
-  if (const Microkernel thin = thin_microkernel(columns, block.within.count)) return thin;
-  return narrow_microkernel(columns % config.nr, block.steps.count);
+  if (const Microkernel thin = thin_microkernel(columns, block.within.count))
+    return {.partial = thin};
+  return {narrow_microkernel(config.nr, block.steps.count),
+          narrow_microkernel(columns % config.nr, block.steps.count)};
 }
 
 class GemmStep : public InPlaceStep {
@@ -80,7 +93,7 @@ class GemmStep : public InPlaceStep {
         depth_(depth_for(*left_, config_, gemm.terms.output)),
         output_(gemm, config_),
         operations_(gemm.operations(depth_.size())),
-        edge_microkernel_(edge_microkernel(config_, depth_, gemm.terms.output)) {
+        kernels_(panel_kernels(config_, depth_, gemm.terms.output)) {
     const MatrixStack& output = gemm.terms.output;
     const auto steps = static_cast<double>(depth_.size());
     const double left_bytes = steps * static_cast<double>(itemsize(config_.left));
@@ -98,7 +111,7 @@ class GemmStep : public InPlaceStep {
       grid_.columns.most = paired_nc;
     }
     // A narrow and shallow tile is so little work that it must be taller to pay for its setup.
-    if (edge_microkernel_ != nullptr && grid_.columns.size < config_.nr)
+    if (kernels_.partial != nullptr && grid_.columns.size < config_.nr && depth_.size() != 0)
       grid_.rows.most *= std::clamp<int64_t>(config_.kc / depth_.size(), 1, 3);
     if (depth_.blocks() > 1 && right_->is_streamed(grid_.rows.size))
       grid_.columns.most = config_.nr;
@@ -153,8 +166,8 @@ class GemmStep : public InPlaceStep {
 
   Panel plain_panel(const RightOperand::Request& request, TileScope& scope) const {
     Panel panel = right_->panel(request, scope);
-    if (panel.microkernel == nullptr && request.columns.count < config_.nr)
-      panel.microkernel = edge_microkernel_;
+    if (panel.microkernel == nullptr)
+      panel.microkernel = request.columns.count == config_.nr ? kernels_.whole : kernels_.partial;
     return panel;
   }
 
@@ -271,7 +284,7 @@ class GemmStep : public InPlaceStep {
   Depth depth_;
   GemmOutput output_;
   double operations_;
-  Microkernel edge_microkernel_;
+  PanelKernels kernels_;
   Grid grid_;
   std::optional<PairingKernels> pairing_ = pairing_kernels();
   /// Null unless the products are paired.

@@ -1,4 +1,4 @@
-// The microkernel of f32 for a panel that is narrower than the config's.
+// The microkernel of f32 for a panel that is narrower than the config's, or shallow.
 #pragma once
 
 #include "kernels/gemm/microkernel.hpp"

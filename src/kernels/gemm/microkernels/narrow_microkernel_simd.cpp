@@ -1,6 +1,7 @@
 // The microkernel for a narrow panel. A vector holds `kr` steps of depth for each of fewer columns,
 // and meets that many elements of a left row in one broadcast. So 4, 8, 12, 24 or 40 columns leave
-// no lane of AVX-512 idle, and 16 do not wait for a load before each multiplication.
+// no lane of AVX-512 idle, and 16 do not wait for a load before each multiplication. All its
+// tiles share one setup, and it fetches no weights ahead, which suits a shallow panel of any width.
 #include "kernels/gemm/narrow_microkernel.hpp"
 
 #include <cstring>
@@ -173,7 +174,7 @@ class NarrowKernel {
 
 /// Narrower vectors waste few lanes as they are, and have too few registers for these tiles.
 template <int64_t lanes = float_lanes>
-Microkernel kernel_for_columns(int64_t columns) {
+Microkernel kernel_for_panel([[maybe_unused]] int64_t columns, [[maybe_unused]] bool is_shallow) {
   if constexpr (lanes == 16) {
     if (columns <= 4) return NarrowKernel<4, 4 * 4 / lanes>::multiply;
     if (columns <= 8) return NarrowKernel<2, 2 * 8 / lanes>::multiply;
@@ -182,6 +183,9 @@ Microkernel kernel_for_columns(int64_t columns) {
     if (columns <= 24) return NarrowKernel<2, 2 * 24 / lanes>::multiply;
     if (columns <= 32) return NarrowKernel<1, 32 / lanes>::multiply;
     if (columns <= 40) return NarrowKernel<2, 2 * 40 / lanes>::multiply;
+    if (!is_shallow) return nullptr;
+    return columns <= 48 ? NarrowKernel<1, 48 / lanes>::multiply
+                         : NarrowKernel<1, 64 / lanes>::multiply;
   }
   return nullptr;
 }
@@ -189,7 +193,8 @@ Microkernel kernel_for_columns(int64_t columns) {
 Microkernel narrow_microkernel(int64_t columns, int64_t depth) {
   // Folding the lanes would outweigh fewer steps.
   constexpr int64_t least_depth = 8;
-  return depth >= least_depth ? kernel_for_columns(columns) : nullptr;
+  constexpr int64_t most_shallow_depth = 47;
+  return depth >= least_depth ? kernel_for_panel(columns, depth <= most_shallow_depth) : nullptr;
 }
 
 }  // namespace
