@@ -13,6 +13,7 @@
 #include "tenon/ops/elementwise.hpp"
 #include "tenon/ops/like.hpp"
 #include "tenon/ops/random.hpp"
+#include "tenon/ops/ranges.hpp"
 #include "tenon/ops/reduction.hpp"
 #include "tenon/threads.hpp"
 
