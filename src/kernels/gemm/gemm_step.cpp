@@ -5,11 +5,17 @@
 
 #include "core/execution/in_place_step.hpp"
 #include "kernels/elementwise/formulas.hpp"
+#include "kernels/gemm/narrow_microkernel.hpp"
 #include "kernels/gemm/output.hpp"
 #include "kernels/gemm/thin_microkernel.hpp"
 
 namespace tenon::kernels {
 namespace {
+
+/// The most rows and columns of a tile of paired products. Its rows are scaled once for all its
+/// columns, so it is wider than a plain one.
+constexpr int64_t paired_mc = 144;
+constexpr int64_t paired_nc = 1024;
 
 /// `terms -= factor * list`, wrapping.
 void subtract_multiple(std::span<std::int32_t> terms, int64_t factor, const std::int32_t* list) {
@@ -41,15 +47,41 @@ Depth depth_for(const LeftOperand& left, GemmConfig config, const MatrixStack& o
 const WeightProfile* profile_for_pairing(const RightOperand& right, const Depth& depth,
                                          const MatrixStack& output, const PairingKernels& kernels) {
   const GemmConfig& config = right.config();
-  const int64_t steps = depth.block(0).steps.count;
+  const DepthBlock block = depth.block(0);
+  const int64_t steps = block.steps.count;
+  // Segments that end within a vector take longer to join into a row.
+  const bool is_ragged = block.segments.count > 1 && block.within.count % config.lanes != 0;
+  const int64_t least_work = is_ragged ? 192 : 128;
   const int64_t panels = output.columns.size() / paired_columns;
   const bool is_possible = config.left == DType::F32 && config.nr == paired_columns &&
                            depth.blocks() <= most_paired_blocks && steps <= most_paired_depth;
-  if (!is_possible || steps < 48 || steps * panels < 128 || output.rows.size() < 24) return nullptr;
+  if (!is_possible || steps < 48 || steps * panels < least_work || output.rows.size() < 24)
+    return nullptr;
   const WeightProfile* profile = right.profile(depth, kernels);
   if (profile == nullptr) return nullptr;
   const auto promising = std::ranges::count(profile->panels, true, &PanelProfile::is_promising);
   return 2 * promising >= std::ssize(profile->panels) ? profile : nullptr;
+}
+
+/// What stands in for the config's microkernel, or null.
+struct PanelKernels {
+  Microkernel whole = nullptr;
+  Microkernel partial = nullptr;
+};
+
+/// They may lay a panel out anew, which takes enough rows to pay.
+PanelKernels panel_kernels(const GemmConfig& config, const Depth& depth,
+                           const MatrixStack& output) {
+  constexpr int64_t least_rows = 32;
+  if (config.right != DType::F32 || config.takes_many_panels || config.panels_together != 1 ||
+      output.rows.size() < least_rows)
+    return {};
+  const int64_t columns = output.columns.size();
+  const DepthBlock block = depth.block(0);
+  if (const Microkernel thin = thin_microkernel(columns, block.within.count))
+    return {.partial = thin};
+  return {narrow_microkernel(config.nr, block.steps.count),
+          narrow_microkernel(columns % config.nr, block.steps.count)};
 }
 
 class GemmStep : public InPlaceStep {
@@ -60,7 +92,8 @@ class GemmStep : public InPlaceStep {
         right_(std::move(right)),
         depth_(depth_for(*left_, config_, gemm.terms.output)),
         output_(gemm, config_),
-        operations_(gemm.operations(depth_.size())) {
+        operations_(gemm.operations(depth_.size())),
+        kernels_(panel_kernels(config_, depth_, gemm.terms.output)) {
     const MatrixStack& output = gemm.terms.output;
     const auto steps = static_cast<double>(depth_.size());
     const double left_bytes = steps * static_cast<double>(itemsize(config_.left));
@@ -71,14 +104,15 @@ class GemmStep : public InPlaceStep {
                          Cost::of_bytes(steps * right_->traffic())},
              .element = Cost::of_multiply_adds(steps * config_.cost) +
                         Cost::of_bytes(itemsize(config_.sum))};
-    if (config_.right == DType::F32 && !config_.takes_many_panels && grid_.rows.size >= 32)
-      thin_ = thin_microkernel(grid_.columns.size, depth_.block(0).within.count);
     if (pairing_) profile_ = profile_for_pairing(*right_, depth_, output, *pairing_);
     if (profile_ != nullptr) {
-      grid_.rows = {grid_.rows.size, 144, paired_tile_rows,
+      grid_.rows = {grid_.rows.size, paired_mc, paired_tile_rows,
                     grid_.rows.overhead + Cost::of_bytes(4 * left_bytes)};
-      grid_.columns.most = 1024;
+      grid_.columns.most = paired_nc;
     }
+    // A narrow and shallow tile is so little work that it must be taller to pay for its setup.
+    if (kernels_.partial != nullptr && grid_.columns.size < config_.nr && depth_.size() != 0)
+      grid_.rows.most *= std::clamp<int64_t>(config_.kc / depth_.size(), 1, 3);
     if (depth_.blocks() > 1 && right_->is_streamed(grid_.rows.size))
       grid_.columns.most = config_.nr;
     if (!config_.takes_many_panels) return;
@@ -126,10 +160,15 @@ class GemmStep : public InPlaceStep {
           return left_->gather(task, block, 0, scope);
         },
         [&](const DepthBlock& block, const Range& columns, TileScope& scope) {
-          Panel panel = right_->panel({task, block, columns, nullptr}, scope);
-          if (panel.microkernel == nullptr) panel.microkernel = thin_;
-          return panel;
+          return plain_panel({task, block, columns, nullptr}, scope);
         });
+  }
+
+  Panel plain_panel(const RightOperand::Request& request, TileScope& scope) const {
+    Panel panel = right_->panel(request, scope);
+    if (panel.microkernel == nullptr)
+      panel.microkernel = request.columns.count == config_.nr ? kernels_.whole : kernels_.partial;
+    return panel;
   }
 
   void sum_paired(const GemmTask& task, const GemmTile& tile) const {
@@ -140,9 +179,9 @@ class GemmStep : public InPlaceStep {
       return rows;
     };
     const auto right = [&](const DepthBlock& block, const Range& columns, TileScope& scope) {
-      const bool is_whole = columns.count == paired_columns;
-      const Panel panel = right_->panel({task, block, columns, nullptr, is_whole}, scope);
-      if (!is_whole) return panel;
+      if (columns.count != paired_columns)
+        return plain_panel({task, block, columns, nullptr}, scope);
+      const Panel panel = right_->panel({task, block, columns, nullptr, true}, scope);
       const int64_t panels = round_up(grid_.columns.size, config_.lanes) / paired_columns;
       const int64_t index = (task.batch * panels) + (columns.first / paired_columns);
       operands.panel = &profile_->panels[(index * depth_.blocks()) + block.index];
@@ -245,8 +284,8 @@ class GemmStep : public InPlaceStep {
   Depth depth_;
   GemmOutput output_;
   double operations_;
+  PanelKernels kernels_;
   Grid grid_;
-  Microkernel thin_ = nullptr;
   std::optional<PairingKernels> pairing_ = pairing_kernels();
   /// Null unless the products are paired.
   const WeightProfile* profile_ = nullptr;
