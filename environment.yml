@@ -19,7 +19,9 @@ dependencies:
   - libblas=*=*blis
   - libzip=1.12
   - dlpack=1.3
-  - re2=2025
+  # Later builds bring 40 libraries of Abseil. They also need a newer libstdc++ than many systems
+  # have, and Python has the system's once it has imported ONNX Runtime.
+  - re2=2023.03.02
   - mpich=5.0
   - fmt=12
   - nlohmann_json=3.12
@@ -41,7 +43,6 @@ dependencies:
   - einops=0.8
   - opt_einsum=3
   # Tests of the program, the official ONNX cases, and Python linters
-  - onnx=1.22
   - numpy=2.4
   - ml_dtypes=0.5
   - safetensors=0.8
@@ -49,3 +50,6 @@ dependencies:
   - pytest-xdist=3
   - ruff=0.16
   - mypy=2.3
+  - pip:
+      # The makers' own build: it is newer than conda-forge's.
+      - onnx==1.24.0

@@ -2,12 +2,14 @@
 #include <fmt/format.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 
 #include <algorithm>
 #include <atomic>
 
 #include "define.hpp"
+#include "strings.hpp"
 #include "tenon/limits.hpp"
 #include "tenon/onnx/check.hpp"
 #include "values.hpp"
@@ -41,16 +43,51 @@ class Session {
   /// No names mean all outputs.
   nb::list run(std::vector<std::string> names, const nb::dict& feed,
                const RunOptions* options) const {
-    const std::vector<onnx::NamedValue> given = read_feed(feed);
-    const onnx::RunOptions how{.stop = options == nullptr ? Stop() : stop_of(*options),
-                               .outputs = std::move(names)};
-    const onnx::Outputs outputs = compute([&] { return session_.run(given, how); });
     nb::list results;
-    for (const onnx::NamedValue& output : outputs) results.append(to_python(output.value));
+    for (const onnx::NamedValue& output : run_with({.outputs = std::move(names)}, feed, options))
+      results.append(to_python(output.value));
     return results;
   }
 
+  /// Gives tensors in place of arrays.
+  nb::list run_into(std::vector<std::string> names, const nb::dict& feed, const RunOptions* options,
+                    const nb::dict& into, std::vector<std::string> extensible) const {
+    onnx::RunOptions how{.leave_room = !extensible.empty(),
+                         .outputs = std::move(names),
+                         .extensible = std::move(extensible)};
+    for (const auto [name, tensor] : into)
+      how.into.push_back({nb::cast<std::string>(name), read_tensor(tensor)});
+    nb::list results;
+    for (const auto& [name, value] : run_with(std::move(how), feed, options)) {
+      const bool is_tensor = value.kind() == onnx::ValueKind::Tensor;
+      results.append(is_tensor ? nb::cast(value.tensor()) : to_python(value));
+    }
+    return results;
+  }
+
+  /// Unless it is None, it is called after each run with its time and those of its nodes.
+  nb::object on_profile = nb::none();
+
  private:
+  onnx::Outputs run_with(onnx::RunOptions how, const nb::dict& feed,
+                         const RunOptions* options) const {
+    const std::vector<onnx::NamedValue> given = read_feed(feed);
+    if (options != nullptr) how.stop = stop_of(*options);
+    if (on_profile.is_none()) return compute([&] { return session_.run(given, how); });
+    const nb::object report = on_profile;
+    how.profile = true;
+    const Clock::time_point start = Clock::now();
+    onnx::Outputs outputs = compute([&] { return session_.run(given, how); });
+    const std::chrono::nanoseconds whole = Clock::now() - start;
+    nb::list nodes;
+    for (const onnx::NodeTime& node : outputs.times()) {
+      nodes.append(nb::make_tuple(text_to_python(node.name), text_to_python(node.op),
+                                  node.start.count(), node.duration.count()));
+    }
+    report(whole.count(), nodes);
+    return outputs;
+  }
+
   static Stop stop_of(const RunOptions& options) {
     Stop stop{.is_requested = [&] { return options.terminate.load(); }};
     if (options.timeout) {
@@ -65,6 +102,7 @@ class Session {
     given.reserve(feed.size());
     for (const auto [key, value] : feed) {
       if (!nb::isinstance<nb::str>(key)) refuse_type("a str as the name of an input", key);
+      if (value.is_none()) continue;
       auto name = nb::cast<std::string>(key);
       // The run refuses an unknown name, and lists the real ones.
       const auto declared = inputs_.find(name);
@@ -91,6 +129,27 @@ auto shape_of(const ValueInfo& value) {
     if (!size && !name.empty()) entry = name;
   }
   return shape;
+}
+
+onnx::LoadOptions load_options(bool mmap, const std::filesystem::path& data_folder) {
+  return {mmap ? onnx::WeightAccess::Map : onnx::WeightAccess::Lazy, data_folder};
+}
+
+/// The fields of `ModelMetadata`.
+auto metadata_of(const Model& model) {
+  const onnx::proto::Model& own = model.definition();
+  nb::typed<nb::dict, nb::str, nb::str> entries;
+  for (const auto& [key, value] : own.metadata)
+    entries[text_to_python(key)] = text_to_python(value);
+  return std::tuple(text_to_python(own.producer), text_to_python(own.graph.name), entries,
+                    text_to_python(own.description), text_to_python(own.graph.description),
+                    text_to_python(own.domain), own.version);
+}
+
+void bind_element_types(nb::module_& module) {
+  module.def("_code_of", onnx::proto::data_type_of, "dtype"_a);
+  module.def("_dtype_of_code", onnx::proto::dtype_of_data_type, "code"_a);
+  module.def("_type_name", [](DType dtype) { return type_name({.dtype = dtype}); }, "dtype"_a);
 }
 
 void bind_reports(nb::module_& module) {
@@ -133,11 +192,15 @@ void bind_options(nb::module_& module) {
       .def(
           "__init__",
           [](onnx::SessionOptions* self, int threads, bool allow_fallback, bool optimize,
-             const std::map<std::string, int64_t>& dimensions) {
+             const std::map<std::string, int64_t>& dimensions, std::optional<std::uint64_t> seed) {
             new (self) onnx::SessionOptions{
-                threads, allow_fallback ? Fallback::Allow : Fallback::Forbid, optimize, dimensions};
+                .threads = threads,
+                .fallback = allow_fallback ? Fallback::Allow : Fallback::Forbid,
+                .optimize = optimize,
+                .dimensions = dimensions,
+                .seed = seed};
           },
-          "threads"_a, "allow_fallback"_a, "optimize"_a, "dimensions"_a);
+          "threads"_a, "allow_fallback"_a, "optimize"_a, "dimensions"_a, "seed"_a.none());
   nb::class_<RunOptions>(module, "_RunOptions")
       .def(nb::init())
       .def_prop_rw(
@@ -151,33 +214,38 @@ void bind_options(nb::module_& module) {
 }  // namespace
 
 void bind_models(nb::module_& module) {
+  bind_element_types(module);
   bind_reports(module);
   bind_options(module);
   nb::class_<Model>(module, "_Model")
       .def_static(
           "load",
-          [](const std::filesystem::path& path, bool mmap) {
-            return Model::load(path, {mmap ? onnx::WeightAccess::Map : onnx::WeightAccess::Lazy});
+          [](const std::filesystem::path& path, bool mmap, const std::filesystem::path& folder) {
+            return Model::load(path, load_options(mmap, folder));
           },
-          "path"_a, "mmap"_a, WithoutGil())
+          "path"_a, "mmap"_a, "data_folder"_a, WithoutGil())
       .def_static(
           "from_bytes",
-          [](const nb::bytes& bytes) {
+          [](const nb::bytes& bytes, bool mmap, const std::filesystem::path& folder) {
             const std::span contents(static_cast<const std::byte*>(bytes.data()), bytes.size());
-            return compute([&] { return Model::from_bytes(contents); });
+            return compute([&] { return Model::from_bytes(contents, load_options(mmap, folder)); });
           },
-          "contents"_a)
+          "contents"_a, "mmap"_a, "data_folder"_a)
       .def_prop_ro("files", &Model::files)
       .def_prop_ro("optional_inputs", &Model::optional_inputs)
-      .def_prop_ro("producer", [](const Model& self) { return self.definition().producer; })
-      .def_prop_ro("graph_name", [](const Model& self) { return self.definition().graph.name; })
-      .def_prop_ro("metadata", [](const Model& self) { return self.definition().metadata; })
+      .def_prop_ro("metadata", metadata_of)
       .def("check", onnx::check, "options"_a, WithoutGil());
   nb::class_<Session>(module, "_Session")
       .def(nb::init<const Model&, const onnx::SessionOptions&, std::size_t>(), "model"_a,
            "options"_a, "max_bytes"_a)
       .def_prop_ro("inputs", &Session::inputs)
       .def_prop_ro("outputs", &Session::outputs)
+      .def_rw("on_profile", &Session::on_profile, nb::for_setter(nb::arg("report").none()))
+      .def("run_into", &Session::run_into, "names"_a, "feed"_a, "options"_a.none(), "into"_a,
+           "extensible"_a,
+           nb::sig("def run_into(self, names: collections.abc.Sequence[str], feed: dict[str, "
+                   "typing.Any], options: _RunOptions | None, into: dict[str, tenon.Tensor], "
+                   "extensible: collections.abc.Sequence[str]) -> list[typing.Any]"))
       .def("run", &Session::run, "names"_a, "feed"_a, "options"_a.none(),
            nb::sig(
                "def run(self, names: collections.abc.Sequence[str], feed: dict[str, typing.Any], "

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 
 #include "buffer.hpp"
@@ -24,7 +25,16 @@ std::optional<std::string_view> text_in(nb::handle source) {
   return std::string_view(bytes.c_str(), bytes.size());
 }
 
+/// pandas puts these in the gaps of a column of text.
+bool is_missing(nb::handle source) {
+  return source.is_none() || (PyFloat_Check(source.ptr()) && std::isnan(nb::cast<double>(source)));
+}
+
 void append_text(const nb::object& source, std::vector<std::string>& texts) {
+  if (!PyUnicode_Check(source.ptr()) && is_missing(source)) {
+    texts.emplace_back(nb::str(source).c_str());
+    return;
+  }
   if (const std::optional<std::string_view> text = text_in(source)) {
     texts.emplace_back(*text);
     return;
@@ -122,6 +132,10 @@ onnx::Strings read_strings(nb::handle source) {
   for (PyObject* item : items_of(buffer))
     append_text(nb::borrow(item != nullptr ? item : Py_None), strings.values);
   return strings;
+}
+
+nb::str text_to_python(std::string_view text) {
+  return nb::borrow<nb::str>(decode_anew(text));
 }
 
 nb::object strings_to_python(const onnx::Strings& strings) {

@@ -4,20 +4,20 @@ import difflib
 import enum
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
+from tenon import environment
 from tenon._core import _Options, _RunOptions
 from tenon.errors import InvalidArgument, Unsupported
 
+DATA_FOLDER = "session.model_external_initializers_file_folder_path"
 # The options and config entries by which ONNX Runtime promises a result, and why tenon cannot.
 UNKEPT_PROMISES = {
-    "enable_profiling": "sessions write no profile; use tenon bench --profile",
     "optimized_model_filepath": "tenon writes no optimized model; see tenon check --plan",
     "ep.context_enable": "tenon writes no compiled model",
     "session.collect_node_memory_stats_to_file": "tenon writes no memory statistics",
     "session.debug_layout_transformation": "tenon writes no transformed model",
     "session.disable_cpu_ep_fallback": "tenon runs only on the CPU",
-    "session.model_external_initializers_file_folder_path": "external data lies beside the model",
 }
 
 
@@ -85,11 +85,13 @@ class SessionOptions:
     profile_file_prefix: str = "onnxruntime_profile_"
     use_deterministic_compute: bool = False
     use_per_session_threads: bool = True
-    # These can only be off.
     enable_profiling: bool = False
+    # This can only be off.
     optimized_model_filepath: str = ""
     # This is tenon's own: it maps the model's files, which must then stay as they are.
     mmap: bool = False
+    # This too: it seeds the random operators that have no seed.
+    seed: int | None = None
 
     # A type checker that saw these would accept any name.
     if not TYPE_CHECKING:
@@ -105,6 +107,20 @@ class SessionOptions:
 
     def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
         self.dimensions[name] = size
+
+    def add_free_dimension_override_by_denotation(self, denotation: str, size: int) -> None:
+        """Changes nothing: runs take any size there, and each size is prepared once."""
+
+    def add_initializer(self, name: str, value: object) -> NoReturn:
+        raise Unsupported("add_initializer is not supported: save the weights with the model")
+
+    def add_external_initializers(self, names: object, values: object) -> NoReturn:
+        raise Unsupported(
+            f"add_external_initializers is not supported: name their folder in {DATA_FOLDER}"
+        )
+
+    def register_custom_ops_library(self, path: str) -> NoReturn:
+        raise Unsupported(f"tenon cannot load {path!r}: its own custom operators are in C++")
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         if "." not in key:
@@ -124,7 +140,14 @@ class SessionOptions:
 
     def _native(self) -> _Options:
         optimize = self.graph_optimization_level != GraphOptimizationLevel.ORT_DISABLE_ALL
-        return _Options(self.intra_op_num_threads, self.allow_fallback, optimize, self.dimensions)
+        seed = environment.seed if self.seed is None else self.seed
+        return _Options(
+            threads=self.intra_op_num_threads,
+            allow_fallback=self.allow_fallback,
+            optimize=optimize,
+            dimensions=self.dimensions,
+            seed=None if seed is None else seed % 2**64,
+        )
 
 
 class RunOptions(_RunOptions):

@@ -133,6 +133,7 @@ onnx_sources = files(
   'plan/infer.cpp',
   'plan/plan.cpp',
   'plan/small_constants.cpp',
+  'session/destinations.cpp',
   'session/executor.cpp',
   'session/feed.cpp',
   'session/joins.cpp',

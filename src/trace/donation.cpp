@@ -86,26 +86,35 @@ bool share_bytes(std::span<const Tensor> tensors) {
 }
 
 bool can_hold_results(const Tensor& tensor) {
-  return tensor.is_writable() && tensor.is_contiguous() &&
-         address_of(tensor) % buffer_alignment == 0;
+  return tensor.is_writable() && tensor.is_contiguous();
+}
+
+Extents::Extents(std::span<const Tensor> tensors) : extents_(tensors.size()) {
+  std::ranges::transform(tensors, extents_.begin(), bounds_of);
+}
+
+bool Extents::overlap(const Tensor& tensor, std::optional<std::size_t> except) const {
+  const Extent own = bounds_of(tensor);
+  for (std::size_t index = 0; index < extents_.size(); ++index) {
+    if (tracing::overlap(own, extents_[index]) && index != except) return true;
+  }
+  return false;
 }
 
 std::vector<Donation> accept_donations(std::span<const Tensor> inputs,
-                                       std::span<const std::size_t> offered, bool uses_capacity) {
+                                       std::vector<Donation> offered, bool uses_capacity) {
   if (offered.empty()) return {};
-  std::vector<Extent> bounds(inputs.size());
-  std::ranges::transform(inputs, bounds.begin(), bounds_of);
+  std::ranges::stable_sort(offered, {}, &Donation::input);
+  offered.erase(std::ranges::unique(offered, {}, &Donation::input).begin(), offered.end());
+  const Extents extents(inputs);
   std::vector<Donation> accepted;
-  for (const std::size_t input : offered) {
-    const Tensor* whole = uses_capacity ? whole_of(inputs[input]) : nullptr;
-    const Tensor& memory = whole != nullptr ? *whole : inputs[input];
-    if (memory.numel() == 0 || !can_hold_results(memory)) continue;
-    const Extent own = bounds_of(memory);
-    const auto is_in_the_way = [&](const Extent& other) {
-      return &other != &bounds[input] && overlap(own, other);
-    };
-    if (std::ranges::any_of(bounds, is_in_the_way)) continue;
-    accepted.push_back({input, whole != nullptr ? std::optional(layout_of(*whole)) : std::nullopt});
+  for (Donation& donation : offered) {
+    const Tensor* whole = uses_capacity ? whole_of(inputs[donation.input]) : nullptr;
+    const Tensor& memory = whole != nullptr ? *whole : inputs[donation.input];
+    if (memory.numel() == 0 || !can_hold_results(memory) || extents.overlap(memory, donation.input))
+      continue;
+    if (whole != nullptr) donation.capacity = layout_of(*whole);
+    accepted.push_back(std::move(donation));
   }
   return accepted;
 }

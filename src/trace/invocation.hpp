@@ -56,6 +56,9 @@ struct Invocation {
   /// are not set.
   std::vector<std::optional<Tensor>> outputs = {};
   bool is_bound = false;
+  /// Empty, or for each output, memory that the run takes in place of new memory if its layout is
+  /// that of the result. It must overlap no input.
+  std::vector<std::optional<Tensor>> spare_outputs = {};
   Profiler* profiler = nullptr;
   /// Set once a step may have changed a donated input, after which the call cannot begin again.
   bool has_written_inputs = false;

@@ -57,9 +57,9 @@ int MemoryPlanner::add(std::size_t bytes) {
   return static_cast<int>(slots_.size() - 1);
 }
 
-void MemoryPlanner::pin(int slot, std::size_t region, bool is_donated) {
+void MemoryPlanner::pin(int slot, std::size_t region, WriteAccess access) {
   slots_[slot].home = Address{.region = region};
-  slots_[slot].is_donated = is_donated;
+  slots_[slot].access = access;
 }
 
 void MemoryPlanner::release(int slot) noexcept {
@@ -83,8 +83,8 @@ void MemoryPlanner::use_all(std::size_t step) {
   }
 }
 
-void MemoryPlanner::offer(int input, int output) {
-  offers_.push_back({input, output, slots_[output].first});
+void MemoryPlanner::offer(int input, int output, WriteAccess needed) {
+  offers_.push_back({input, output, slots_[output].first, needed});
 }
 
 void MemoryPlanner::share_in_place() {
@@ -92,12 +92,12 @@ void MemoryPlanner::share_in_place() {
     Slot& input = slots_[offer.input];
     Slot& output = slots_[offer.output];
     const bool dies = input.is_released && input.last == offer.step;
-    if (!dies || output.has_inherited || (input.home && !input.is_donated)) continue;
+    if (!dies || output.has_inherited || (input.home && input.access < offer.needed)) continue;
     input.has_bequeathed = true;
     output.has_inherited = true;
     output.first = input.first;
     output.home = input.home;
-    output.is_donated = input.is_donated;
+    output.access = input.access;
     accepted_.push_back(offer);
   }
   offers_.clear();

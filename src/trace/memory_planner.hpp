@@ -24,6 +24,9 @@ class OffsetPool {
   std::size_t size_ = 0;
 };
 
+/// What steps may do to memory of the caller that holds an input.
+enum class WriteAccess : std::uint8_t { None, Append, Overwrite };
+
 /// A slot is the number of a value's storage. It needs memory from the first step that uses it to
 /// the last, however long tensors still view it. The same calls always give the same addresses.
 class MemoryPlanner {
@@ -36,8 +39,9 @@ class MemoryPlanner {
   void use(int slot, std::size_t step);
   /// The same, for every slot that is not released.
   void use_all(std::size_t step);
-  /// Says that the latest step could write `output`, its first use, over `input`.
-  void offer(int input, int output);
+  /// Says that the latest step could write `output`, its first use, over `input`, given that
+  /// access.
+  void offer(int input, int output, WriteAccess needed);
 
   std::size_t bytes(int slot) const { return slots_[slot].bytes; }
   bool is_unused(int slot) const { return !slots_[slot].is_used && !slots_[slot].home; }
@@ -46,10 +50,10 @@ class MemoryPlanner {
   Address address_in(int slot, std::ptrdiff_t offset) const {
     return {home(slot).value().region, home(slot).value().offset + offset};
   }
-  bool is_donated(int slot) const { return slots_[slot].is_donated; }
-  /// Puts a slot at the start of a region of the caller, for good. Results may take the place of
-  /// one that is donated.
-  void pin(int slot, std::size_t region, bool is_donated = false);
+  bool is_donated(int slot) const { return slots_[slot].access != WriteAccess::None; }
+  /// Puts a slot at the start of a region of the caller, for good. With access, it is donated,
+  /// and results may take its place.
+  void pin(int slot, std::size_t region, WriteAccess access = WriteAccess::None);
 
   /// Takes up the offers whose inputs die in their step.
   void share_in_place();
@@ -65,7 +69,7 @@ class MemoryPlanner {
     /// In this segment.
     bool is_used = false;
     bool is_released = false;
-    bool is_donated = false;
+    WriteAccess access = WriteAccess::None;
     /// Whether it shares its memory with the input, and with the output, of a step.
     bool has_inherited = false;
     bool has_bequeathed = false;
@@ -75,6 +79,7 @@ class MemoryPlanner {
     int input;
     int output;
     std::size_t step;
+    WriteAccess needed;
   };
 
   std::size_t place_in_scratch();

@@ -19,6 +19,12 @@ constexpr std::size_t most_entries = 200'000;
 /// run.
 constexpr std::size_t most_constant_bytes = std::size_t{64} << 20;
 
+WriteAccess access_to(const Donation* donation) {
+  if (donation == nullptr) return WriteAccess::None;
+  if (!donation->keeps_elements) return WriteAccess::Overwrite;
+  return donation->capacity ? WriteAccess::Append : WriteAccess::None;
+}
+
 class Recorder : public Context, public Observer {
  public:
   Recorder(Invocation& call, RunMemory& memory, std::span<const std::string> guard_values,
@@ -203,7 +209,7 @@ class Recorder : public Context, public Observer {
     const Donation* donation = donation_of(input);
     Layout layout = layout_of(call_.inputs[input]);
     const Layout& owned = donation != nullptr && donation->capacity ? *donation->capacity : layout;
-    const Tensor whole = builder_.in_region(FirstInput + input, owned, donation != nullptr);
+    const Tensor whole = builder_.in_region(FirstInput + input, owned, access_to(donation));
     const Tensor view = TensorAccess::view(whole, std::move(layout));
     return call_.may_write_inputs ? view : TensorAccess::read_only(view);
   }

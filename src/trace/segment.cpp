@@ -5,6 +5,13 @@ namespace {
 
 using detail::TensorAccess;
 
+bool fits_spare(const Segment::Result& result, const Invocation& call, std::size_t output) {
+  if (output >= call.spare_outputs.size() || result.capacity) return false;
+  const std::optional<Tensor>& spare = call.spare_outputs[output];
+  return spare && spare->is_contiguous() && spare->dtype() == result.layout.dtype &&
+         spare->shape() == result.layout.shape;
+}
+
 void set_outputs(std::span<const Segment::Result> results, RunMemory& memory, Invocation& call) {
   for (std::size_t index = 0; index < results.size(); ++index) {
     const Segment::Result& result = results[index];
@@ -13,6 +20,8 @@ void set_outputs(std::span<const Segment::Result> results, RunMemory& memory, In
       output = result.made;
     } else if (result.donor) {
       output = TensorAccess::view(call.inputs[*result.donor], result.layout);
+    } else if (fits_spare(result, call, index)) {
+      output = call.spare_outputs[index];
     } else if (!call.is_bound) {
       output = detail::explained(
           [&] { return "output " + call.function.name_output(index); },

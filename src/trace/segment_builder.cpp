@@ -33,11 +33,11 @@ const Layout* SegmentBuilder::capacity_of(const Tensor& tensor) const {
   return found->second.layout == layout_of(tensor) ? &found->second.capacity : nullptr;
 }
 
-Tensor SegmentBuilder::in_region(std::size_t region, Layout layout, bool is_donated) {
+Tensor SegmentBuilder::in_region(std::size_t region, Layout layout, WriteAccess access) {
   const Extent extent = layout.extent();
   next_address_ += aligned_size(-extent.begin);
   const int slot = planner_.add(extent.end);
-  planner_.pin(slot, region, is_donated);
+  planner_.pin(slot, region, access);
   return tensor_in(slot, std::move(layout));
 }
 
@@ -74,10 +74,11 @@ void SegmentBuilder::add(SharedStep step, const Origin* origin, std::span<const 
 
 void SegmentBuilder::offer_inputs(const Step& step, std::span<const Tensor> inputs,
                                   const Tensor& output) {
+  const InPlaceStep* in_place = nullptr;
   const auto is_overwritable = [&](int slot) {
     if (slot == slot_of(output) || planner_.bytes(slot) != planner_.bytes(slot_of(output)))
       return false;
-    const auto* in_place = dynamic_cast<const InPlaceStep*>(&step);
+    in_place = dynamic_cast<const InPlaceStep*>(&step);
     if (in_place == nullptr) return false;
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       if (slot_of(inputs[index]) != slot) continue;
@@ -87,8 +88,9 @@ void SegmentBuilder::offer_inputs(const Step& step, std::span<const Tensor> inpu
     return true;
   };
   for (const Tensor& input : inputs) {
-    if (varies(input) && is_overwritable(slot_of(input)))
-      planner_.offer(slot_of(input), slot_of(output));
+    if (!varies(input) || !is_overwritable(slot_of(input))) continue;
+    planner_.offer(slot_of(input), slot_of(output),
+                   in_place->only_appends() ? WriteAccess::Append : WriteAccess::Overwrite);
   }
 }
 

@@ -36,7 +36,8 @@ class SegmentBuilder {
   /// A prefix view of a new value with the layout `capacity`, which must be dense.
   Tensor new_prefix(const detail::Layout& capacity, const Shape& shape);
   /// A tensor with a slot, whose first element is at the start of a region of the caller.
-  Tensor in_region(std::size_t region, detail::Layout layout, bool is_donated = false);
+  Tensor in_region(std::size_t region, detail::Layout layout,
+                   WriteAccess access = WriteAccess::None);
 
   void add(SharedStep step, const Origin* origin, std::span<const Tensor> inputs,
            std::span<const Tensor> outputs);

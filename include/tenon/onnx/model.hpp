@@ -28,6 +28,8 @@ enum class WeightAccess : std::uint8_t {
 
 struct LoadOptions {
   WeightAccess weights = WeightAccess::Copy;
+  /// Where external data lies, if not beside the model.
+  std::filesystem::path data_folder = {};
 };
 
 struct SaveOptions {
@@ -40,8 +42,8 @@ class Model {
  public:
   /// External data must lie under the folder of `path`, or of the file that it is a link to.
   static Model load(const std::filesystem::path& path, const LoadOptions& options = {});
-  /// Copies the bytes of a model that has no external data.
-  static Model from_bytes(std::span<const std::byte> bytes);
+  /// Copies the bytes. External data needs a `data_folder`.
+  static Model from_bytes(std::span<const std::byte> bytes, const LoadOptions& options = {});
   /// Throws for a value that nothing produces or that two things do, for a cycle, and for a
   /// function that calls itself.
   explicit Model(proto::Model definition);
@@ -63,6 +65,8 @@ class Model {
 
  private:
   friend struct ModelAccess;
+
+  Model(proto::Model definition, const std::shared_ptr<WeightFiles>& files, WeightAccess access);
 
   std::shared_ptr<proto::Model> definition_;
   std::shared_ptr<const Graph> graph_;

@@ -93,6 +93,7 @@ struct Graph {
   std::vector<ValueInfo> value_info = {};
   std::string name = "graph";
   std::string other_fields = {};
+  std::string description = {};
 };
 
 /// The version of each domain.
@@ -123,6 +124,14 @@ struct Model {
   std::string producer = "tenon";
   std::int64_t ir_version = 10;
   std::string other_fields = {};
+  std::string description = {};
+  /// The namespace and the version that its author gave it.
+  std::string domain = {};
+  std::int64_t version = 0;
 };
+
+/// The number of a dtype in TensorProto, and the reverse. Both throw if there is none.
+std::int64_t data_type_of(DType dtype);
+DType dtype_of_data_type(std::int64_t data_type);
 
 }  // namespace tenon::onnx::proto

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,8 @@ struct SessionOptions {
   std::vector<NamedValue> constants = {};
   /// In order of preference. "cpu" runs what none of them takes.
   std::vector<BackendHandle> backends = {};
+  /// For the random operators that have no seed of their own. Without it, each session differs.
+  std::optional<std::uint64_t> seed = {};
 };
 
 struct RunOptions {
@@ -49,29 +52,20 @@ struct RunOptions {
   /// The names of the outputs to give, in that order. Nodes that none of them depends on do not
   /// run. If it is empty, the run gives all.
   std::vector<std::string> outputs = {};
+  /// Tensors of any strides that those outputs are written to, and then are. One may share memory
+  /// with inputs, as a cache of fixed length does; if the run fails, it may hold anything.
+  std::vector<NamedValue> into = {};
+  /// With `leave_room`, inputs that are as if donated, but keep their elements: the run only
+  /// appends to them. An output then shares those elements, and no later run may be given that room
+  /// again.
+  std::vector<std::string> extensible = {};
+  /// Whether to time the nodes, for `Outputs::times`.
+  bool profile = false;
 };
 
 /// Whether a run takes the value for that input: its kind, dtype, rank and fixed sizes are as
 /// declared.
 bool accepts(const ValueInfo& input, const Value& value);
-
-/// The outputs of a run, in graph order unless it named them. They are contiguous unless
-/// `leave_room` is set, alias nothing but a donated input, and outlive the session.
-class Outputs {
- public:
-  explicit Outputs(std::vector<NamedValue> values) : values_(std::move(values)) {}
-
-  std::size_t size() const { return values_.size(); }
-  /// Throws if there is no such output.
-  const Value& at(std::string_view name) const;
-  const Value& at(std::size_t index) const;
-  const Value& operator[](std::size_t index) const { return at(index); }
-  auto begin() const { return values_.begin(); }
-  auto end() const { return values_.end(); }
-
- private:
-  std::vector<NamedValue> values_;
-};
 
 /// The time that one node took in a run.
 struct NodeTime {
@@ -84,6 +78,28 @@ struct NodeTime {
   double operations = 0;
   /// Those that it ran, in order.
   std::vector<KernelUse> kernels = {};
+};
+
+/// The outputs of a run, in graph order unless it named them. They outlive the session. Unless
+/// its options say otherwise, they are contiguous and alias nothing.
+class Outputs {
+ public:
+  explicit Outputs(std::vector<NamedValue> values, std::vector<NodeTime> times = {})
+      : values_(std::move(values)), times_(std::move(times)) {}
+
+  std::size_t size() const { return values_.size(); }
+  /// Throws if there is no such output.
+  const Value& at(std::string_view name) const;
+  const Value& at(std::size_t index) const;
+  const Value& operator[](std::size_t index) const { return at(index); }
+  auto begin() const { return values_.begin(); }
+  auto end() const { return values_.end(); }
+  /// If the run was profiled: the time of each node that had work to do, in subgraphs too.
+  const std::vector<NodeTime>& times() const { return times_; }
+
+ private:
+  std::vector<NamedValue> values_;
+  std::vector<NodeTime> times_;
 };
 
 /// A model that is ready to run. Copies share their weights and threads.
@@ -105,7 +121,7 @@ class Session {
   /// as a state that is fed back does, but not with another output.
   Binding bind(const std::vector<NamedValue>& inputs, const std::vector<NamedValue>& outputs) const;
 
-  /// Runs the model, and gives the time of each node that had work to do, in subgraphs too.
+  /// Runs the model, and gives only its `times`.
   std::vector<NodeTime> profile(const std::vector<NamedValue>& inputs) const;
 
  private:

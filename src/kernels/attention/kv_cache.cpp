@@ -47,6 +47,8 @@ class CacheWriteStep : public InPlaceStep {
     return input == 0 && have_same_strides(write_.past, write_.present);
   }
 
+  bool only_appends() const override { return !write_.starts; }
+
   void run(const Frame& frame) const override {
     const int64_t batch = write_.starts ? write_.present.shape[0] : 1;
     for (int64_t sample = 0; sample < batch; ++sample) check(start_of(frame, sample));

@@ -125,6 +125,9 @@ class ModelReader {
       switch (field.number()) {
         case 1: model.ir_version = field.integer(); break;
         case 2: model.producer = field.text(); break;
+        case 4: model.domain = field.text(); break;
+        case 5: model.version = field.integer(); break;
+        case 6: model.description = field.text(); break;
         case 7: graph = field.bytes(); break;
         case 8: parse_opset(field.bytes(), model.opsets); break;
         case 14:
@@ -172,6 +175,7 @@ class ModelReader {
         case 1: graph.nodes.push_back(read_node(field.bytes(), depth)); break;
         case 2: graph.name = field.text(); break;
         case 5: graph.initializers.push_back(tensor(field)); break;
+        case 10: graph.description = field.text(); break;
         case 11: graph.inputs.push_back(parse_value_info(field.bytes())); break;
         case 12: graph.outputs.push_back(parse_value_info(field.bytes())); break;
         case 13: graph.value_info.push_back(parse_value_info(field.bytes())); break;

@@ -83,6 +83,9 @@ class ModelWriter {
     MessageWriter message;
     message.integer(1, model.ir_version);
     message.text(2, model.producer);
+    message.text(4, model.domain);
+    if (model.version != 0) message.integer(5, model.version);
+    message.text(6, model.description);
     message.message(7, write(model.graph));
     write_opsets(message, 8, model.opsets);
     for (const auto& [key, value] : model.metadata) {
@@ -107,6 +110,7 @@ class ModelWriter {
     message.text(2, graph.name);
     for (const auto& [name, constant] : graph.initializers)
       message.message(5, write(name, constant));
+    message.text(10, graph.description);
     write_declarations(message, 11, graph.inputs);
     write_declarations(message, 12, graph.outputs);
     write_declarations(message, 13, graph.value_info);

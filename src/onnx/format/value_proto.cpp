@@ -131,7 +131,7 @@ MessageWriter write_value(std::string_view name, const Value& value, const Value
 NamedValue load_value(const std::filesystem::path& path, ValueKind kind) {
   return parse_file(path, {}, Format::Protobuf, [&](const FileReader& contents) {
     const SharedBytes bytes = contents.bytes(0, contents.size());
-    WeightFiles files(path, WeightAccess::Lazy);
+    WeightFiles files(path, {WeightAccess::Lazy});
     return read_value(bytes, kind, files, 0);
   });
 }

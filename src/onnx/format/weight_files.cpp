@@ -24,10 +24,11 @@ std::uint64_t parse_count(std::string_view key, std::string_view text) {
   return count;
 }
 
-/// The real path of a file of external data. With all links resolved, it must lie under the folder
-/// of the model, or under that of the file which the model is a link to, as in a hub's cache.
+/// The real path of a file of external data. With all links resolved, it must lie under its folder,
+/// or under that of the file which the model is a link to, as in a hub's cache.
 std::filesystem::path locate(const ExternalReference& reference,
-                             const std::filesystem::path& model) {
+                             const std::filesystem::path& folder,
+                             const std::optional<std::filesystem::path>& model) {
   const auto resolved = [](const std::filesystem::path& path) {
     std::error_code failure;
     std::filesystem::path real = std::filesystem::canonical(path, failure);
@@ -37,11 +38,11 @@ std::filesystem::path locate(const ExternalReference& reference,
     }
     return real;
   };
-  std::filesystem::path real = resolved(model.parent_path() / reference.location);
-  const auto lies_under = [&](const std::filesystem::path& folder) {
-    return std::ranges::mismatch(folder, real).in1 == folder.end();
+  std::filesystem::path real = resolved(folder / reference.location);
+  const auto lies_under = [&](const std::filesystem::path& allowed) {
+    return std::ranges::mismatch(allowed, real).in1 == allowed.end();
   };
-  if (!lies_under(resolved(model.parent_path())) && !lies_under(resolved(model).parent_path())) {
+  if (!lies_under(resolved(folder)) && !(model && lies_under(resolved(*model).parent_path()))) {
     malformed("the external data {} is a link that leads out of the model's folder; copy it there",
               detail::quoted(reference.location));
   }
@@ -141,9 +142,17 @@ void check_size(std::size_t size, const Layout& layout) {
   }
 }
 
-WeightFiles::WeightFiles(const std::filesystem::path& path, WeightAccess access,
+WeightFiles::WeightFiles(const LoadOptions& options) : access_(options.weights) {
+  if (!options.data_folder.empty()) data_folder_ = std::filesystem::absolute(options.data_folder);
+}
+
+WeightFiles::WeightFiles(const std::filesystem::path& path, const LoadOptions& options,
                          std::optional<ModelSkeleton> skeleton)
-    : path_(std::filesystem::absolute(path)), access_(access), skeleton_(std::move(skeleton)) {}
+    : WeightFiles(options) {
+  path_ = std::filesystem::absolute(path);
+  skeleton_ = std::move(skeleton);
+  if (data_folder_.empty()) data_folder_ = path_->parent_path();
+}
 
 WeightFiles::Read WeightFiles::stored(Opener open, std::size_t offset, const Layout& layout) {
   auto tensor = std::make_shared<StoredTensor>(std::move(open), offset, layout);
@@ -159,13 +168,13 @@ WeightFiles::Read WeightFiles::embedded(const SharedBytes& raw, const Layout& la
 
 std::shared_ptr<const WeightFiles::ExternalFile> WeightFiles::external_file(
     const ExternalReference& reference) {
-  if (!path_) {
-    reject("its data is in the file {}: load the model from a path, not from bytes",
+  if (data_folder_.empty()) {
+    reject("its data is in the file {}: load the model from a path, or name the data's folder",
            detail::quoted(reference.location));
   }
   std::shared_ptr<const ExternalFile>& known = external_files_[reference.location];
   if (known) return known;
-  const std::filesystem::path path = locate(reference, *path_);
+  const std::filesystem::path path = locate(reference, data_folder_, path_);
   const InputFile file(path);
   known = std::make_shared<const ExternalFile>(ExternalFile{
       path, file.version(), access_ == WeightAccess::Map ? file.map() : SharedBytes()});

@@ -35,10 +35,10 @@ class WeightFiles {
     Value operator()() const { return whole(); }
   };
 
-  /// For a message that came from memory, and so can have no external data.
-  WeightFiles() = default;
+  /// For a message that came from memory.
+  explicit WeightFiles(const LoadOptions& options = {});
   /// `path` is the file of the message. With a skeleton, the message lies in that.
-  WeightFiles(const std::filesystem::path& path, WeightAccess access,
+  WeightFiles(const std::filesystem::path& path, const LoadOptions& options,
               std::optional<ModelSkeleton> skeleton = {});
 
   /// For the raw data of a tensor, which fills the layout. Empty if that data is in memory.
@@ -60,7 +60,9 @@ class WeightFiles {
   std::shared_ptr<const ExternalFile> external_file(const ExternalReference& reference);
 
   std::optional<std::filesystem::path> path_;
-  WeightAccess access_ = WeightAccess::Copy;
+  /// Empty if there is none.
+  std::filesystem::path data_folder_;
+  WeightAccess access_;
   std::optional<ModelSkeleton> skeleton_;
   std::map<std::string, std::shared_ptr<const ExternalFile>> external_files_;
   std::vector<std::weak_ptr<StoredTensor>> tensors_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "tenon/onnx/proto.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -42,6 +43,14 @@ std::int64_t code_of(ElementType element) {
   if (found == dtypes_by_code.end())
     detail::fail(ErrorCode::Unsupported, "ONNX has no {}", element.dtype);
   return found - dtypes_by_code.begin();
+}
+
+std::int64_t proto::data_type_of(DType dtype) {
+  return code_of(dtype);
+}
+
+DType proto::dtype_of_data_type(std::int64_t data_type) {
+  return dtype_of_code(data_type);
 }
 
 void set_element_type(ValueInfo& info, std::int64_t code) {

@@ -6,6 +6,7 @@
 
 #include "core/tensor/context.hpp"
 #include "onnx/graph/blame.hpp"
+#include "onnx/operators/math/seeds.hpp"
 #include "onnx/session/feed.hpp"
 
 namespace tenon::onnx {
@@ -99,6 +100,15 @@ std::vector<Value> values_of(std::span<std::optional<Tensor>> tensors, const Pro
   return values;
 }
 
+std::vector<Donation> offered_by(const RunOptions& options, const std::vector<ValueInfo>& inputs) {
+  std::vector<Donation> offered;
+  for (const std::size_t input : input_positions(inputs, options.donated))
+    offered.push_back({input});
+  for (const std::size_t input : input_positions(inputs, options.extensible))
+    offered.push_back({.input = input, .keeps_elements = true});
+  return offered;
+}
+
 }  // namespace
 
 Executor::Executor(const Model& model, const SessionOptions& options,
@@ -106,6 +116,7 @@ Executor::Executor(const Model& model, const SessionOptions& options,
                    ConstantSet expendable)
     : threads_(threads), fallback_(options.fallback) {
   HeapContext context(threads);
+  const SeedScope seeds(options.seed);
   Plan plan = make_plan(graph_of(model), options, overridden);
   refuse_blockers(plan.report, fallback_);
   if (!std::ranges::all_of(model.outputs(), declares_every_size))
@@ -160,33 +171,42 @@ std::vector<Value> Executor::run(const std::vector<NamedValue>& given, const Run
     if (input.kind() == ValueKind::Strings) input = strings.borrow(input.strings());
   }
   const CopyGuard guard(fallback_);
+  Request request{std::move(inputs),
+                  offered_by(options, inputs_),
+                  options.leave_room,
+                  {outputs_, options.into},
+                  profiler};
   std::optional<std::vector<Value>> results;
-  if (unpadded_.program && options.donated.empty())
-    results = try_to_run(unpadded_, inputs, options, profiler);
-  if (!results) results = try_to_run(whole_, inputs, options, profiler);
-  return results ? std::move(*results) : run_on_heap(std::move(inputs), profiler);
+  if (unpadded_.program && options.donated.empty()) results = try_to_run(unpadded_, request);
+  if (!results) results = try_to_run(whole_, request);
+  if (!results) results = run_on_heap(std::move(request.inputs), profiler);
+  HeapContext context(threads_);
+  request.destinations.deliver(*results);
+  return std::move(*results);
 }
 
-std::optional<std::vector<Value>> Executor::try_to_run(Traced& traced,
-                                                       const std::vector<Value>& inputs,
-                                                       const RunOptions& options,
-                                                       Profiler* profiler) {
+std::optional<std::vector<Value>> Executor::try_to_run(Traced& traced, const Request& request) {
   const Program& program = *traced.program;
-  std::vector<std::size_t> offered = input_positions(inputs_, options.donated);
   if (traced.has_retreated || !program.may_be_traced()) return std::nullopt;
+  std::vector<Tensor> tensors(request.inputs.begin(), request.inputs.end());
+  std::vector<Donation> donated;
   // A run that may have to begin again must leave its inputs as they are.
-  if (!program.is_numeric()) offered.clear();
-  std::vector<Tensor> tensors(inputs.begin(), inputs.end());
-  std::vector<Donation> donated = accept_donations(tensors, offered, options.leave_room);
+  if (program.is_numeric() && &traced == &whole_) {
+    donated = request.destinations.donations(tensors);
+    donated.insert(donated.end(), request.offered.begin(), request.offered.end());
+    donated = accept_donations(tensors, std::move(donated), request.leaves_room);
+  }
+  std::vector<std::optional<Tensor>> spare = request.destinations.apart_from(tensors);
   const std::size_t tables =
       std::ranges::count(program.output_types, ValueKind::Sequence, &Type::kind);
   Invocation call{.function = program,
                   .threads = threads_,
                   .inputs = std::move(tensors),
                   .donated = std::move(donated),
-                  .leaves_capacity = options.leave_room,
+                  .leaves_capacity = request.leaves_room,
                   .outputs = std::vector<std::optional<Tensor>>(outputs_.size() + tables),
-                  .profiler = profiler};
+                  .spare_outputs = std::move(spare),
+                  .profiler = request.profiler};
   try {
     traced.workspaces->run(call);
   } catch (const Retreat&) {

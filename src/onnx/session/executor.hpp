@@ -5,6 +5,7 @@
 #include <list>
 
 #include "core/parallel/fork.hpp"
+#include "onnx/session/destinations.hpp"
 #include "onnx/session/program.hpp"
 #include "tenon/onnx/session.hpp"
 #include "trace/workspace.hpp"
@@ -44,11 +45,17 @@ class Executor : public std::enable_shared_from_this<Executor> {
     std::atomic<bool> has_retreated = false;
   };
 
+  struct Request {
+    std::vector<Value> inputs;
+    std::vector<tracing::Donation> offered;
+    bool leaves_room;
+    Destinations destinations;
+    tracing::Profiler* profiler;
+  };
+
   bool gives(const std::vector<std::string>& names) const;
   /// Nothing if it retreats.
-  std::optional<std::vector<Value>> try_to_run(Traced& traced, const std::vector<Value>& inputs,
-                                               const RunOptions& options,
-                                               tracing::Profiler* profiler);
+  std::optional<std::vector<Value>> try_to_run(Traced& traced, const Request& request);
   std::vector<Value> run_on_heap(std::vector<Value> inputs, tracing::Profiler* profiler) const;
 
   detail::ThreadPool& threads_;

@@ -83,13 +83,13 @@ void check_output(const ValueInfo& declared, const Value& value) {
 }
 
 void check_apart(const std::vector<NamedValue>& outputs) {
-  std::vector<Tensor> earlier;
-  for (const auto& [name, value] : outputs) {
-    const bool may_overlap = tracing::count_overlapping(value.tensor(), earlier) != 0;
-    earlier.push_back(value.tensor());
-    if (may_overlap && tracing::share_bytes(earlier))
-      reject("output {}: it shares memory with another output", detail::quoted(name));
-  }
+  std::vector<Tensor> tensors;
+  tensors.reserve(outputs.size());
+  for (const NamedValue& output : outputs) tensors.push_back(output.value.tensor());
+  if (!tracing::share_bytes(tensors)) return;
+  std::size_t last = 1;
+  while (!tracing::share_bytes(std::span(tensors).first(last + 1))) ++last;
+  reject("output {}: it shares memory with another output", detail::quoted(outputs[last].name));
 }
 
 }  // namespace
@@ -160,9 +160,7 @@ std::vector<std::optional<Tensor>> match_outputs(const std::vector<ValueInfo>& e
 
 std::vector<std::size_t> input_positions(const std::vector<ValueInfo>& expected,
                                          const std::vector<std::string>& names) {
-  std::vector<std::size_t> positions = Finder(expected, input_side).positions(names);
-  std::ranges::sort(positions);
-  return positions;
+  return Finder(expected, input_side).positions(names);
 }
 
 std::vector<std::size_t> output_positions(const std::vector<ValueInfo>& expected,

@@ -22,11 +22,11 @@ std::vector<Value> match_inputs(const std::vector<ValueInfo>& expected,
 std::vector<std::optional<Tensor>> match_outputs(const std::vector<ValueInfo>& expected,
                                                  const std::vector<NamedValue>& given);
 
-/// The positions of the inputs with these names, in order. Throws for a name that is unknown.
+/// The positions of the inputs with these names. Throws for a name that is unknown.
 std::vector<std::size_t> input_positions(const std::vector<ValueInfo>& expected,
                                          const std::vector<std::string>& names);
 
-/// The same for outputs, in the order of the names.
+/// The same for outputs.
 std::vector<std::size_t> output_positions(const std::vector<ValueInfo>& expected,
                                           const std::vector<std::string>& names);
 

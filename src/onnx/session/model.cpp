@@ -16,18 +16,22 @@ Model::Model(proto::Model definition) {
   });
 }
 
+Model::Model(proto::Model definition, const std::shared_ptr<WeightFiles>& files,
+             WeightAccess access)
+    : Model(std::move(definition)) {
+  paths_ = std::make_shared<const std::vector<std::filesystem::path>>(files->paths());
+  if (access == WeightAccess::Copy) files->read_all();
+  if (access == WeightAccess::Lazy) files_ = files;
+}
+
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
   const auto parse = [&](const FileReader& contents) {
     std::optional<ModelSkeleton> skeleton;
     if (contents.file()) skeleton.emplace(contents.file());
     const detail::SharedBytes bytes =
         skeleton ? skeleton->bytes() : contents.bytes(0, contents.size());
-    const auto files = std::make_shared<WeightFiles>(path, options.weights, std::move(skeleton));
-    Model model(parse_model_proto(bytes, *files));
-    model.paths_ = std::make_shared<const std::vector<std::filesystem::path>>(files->paths());
-    if (options.weights == WeightAccess::Copy) files->read_all();
-    if (options.weights == WeightAccess::Lazy) model.files_ = files;
-    return model;
+    const auto files = std::make_shared<WeightFiles>(path, options, std::move(skeleton));
+    return Model(parse_model_proto(bytes, *files), files, options.weights);
   };
   return detail::parse_file(path, {.mmap = options.weights == WeightAccess::Map},
                             detail::Format::Protobuf, parse);
@@ -37,14 +41,16 @@ std::vector<std::filesystem::path> Model::files() const {
   return paths_ ? *paths_ : std::vector<std::filesystem::path>();
 }
 
-Model Model::from_bytes(std::span<const std::byte> bytes) {
+Model Model::from_bytes(std::span<const std::byte> bytes, const LoadOptions& options) {
   return detail::within_memory([&] {
     const auto copy = std::make_shared<const std::string>(
         reinterpret_cast<const char*>(bytes.data()), bytes.size());
     const detail::SharedBytes own{*copy, copy};
+    const auto files = std::make_shared<WeightFiles>(options);
     return detail::parse_contents(
-        FileReader(own), detail::Format::Protobuf,
-        [&](const FileReader& /*contents*/) { return Model(parse_model_proto(own)); });
+        FileReader(own), detail::Format::Protobuf, [&](const FileReader& /*contents*/) {
+          return Model(parse_model_proto(own, *files), files, options.weights);
+        });
   });
 }
 

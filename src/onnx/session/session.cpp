@@ -12,6 +12,22 @@ namespace tenon::onnx {
 
 using namespace tracing;
 
+namespace {
+
+std::vector<NodeTime> times_of(const Profiler& profiler) {
+  const auto& turns = profiler.turns();
+  std::vector<NodeTime> times;
+  for (std::size_t index = 0; index + 1 < turns.size(); ++index) {
+    const auto& [origin, start, operations, kernels] = turns[index];
+    if (origin == nullptr) continue;
+    times.push_back({origin->name, origin->op, start - turns.front().start,
+                     turns[index + 1].start - start, operations, kernels});
+  }
+  return times;
+}
+
+}  // namespace
+
 struct Binding::State {
   /// These own the threads and the program of the call.
   Session session;
@@ -104,9 +120,11 @@ Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& op
     const std::shared_ptr<Executor> executor = state_->executor_for(inputs).giving(options.outputs);
     std::vector<NamedValue> named;
     named.reserve(executor->outputs().size());
-    for (Value& value : executor->run(inputs, options, nullptr))
+    std::optional<Profiler> profiler;
+    if (options.profile) profiler.emplace();
+    for (Value& value : executor->run(inputs, options, profiler ? &*profiler : nullptr))
       named.push_back({executor->outputs()[named.size()].name, std::move(value)});
-    return Outputs(std::move(named));
+    return Outputs(std::move(named), profiler ? times_of(*profiler) : std::vector<NodeTime>());
   });
 }
 
@@ -129,20 +147,7 @@ Binding Session::bind(const std::vector<NamedValue>& inputs,
 }
 
 std::vector<NodeTime> Session::profile(const std::vector<NamedValue>& inputs) const {
-  return detail::within(state_->budget, [&] {
-    Executor& executor = state_->executor_for(inputs);
-    Profiler profiler;
-    executor.run(inputs, {}, &profiler);
-    const auto& turns = profiler.turns();
-    std::vector<NodeTime> times;
-    for (std::size_t index = 0; index + 1 < turns.size(); ++index) {
-      const auto& [origin, start, operations, kernels] = turns[index];
-      if (origin == nullptr) continue;
-      times.push_back({origin->name, origin->op, start - turns.front().start,
-                       turns[index + 1].start - start, operations, kernels});
-    }
-    return times;
-  });
+  return run(inputs, {.profile = true}).times();
 }
 
 const Value& Outputs::at(std::string_view name) const {

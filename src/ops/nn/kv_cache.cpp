@@ -1,5 +1,7 @@
 #include "ops/nn/kv_cache.hpp"
 
+#include <algorithm>
+
 #include "core/tensor/context.hpp"
 #include "ops/dispatch/dispatch.hpp"
 #include "tenon/ops/movement.hpp"
@@ -35,6 +37,15 @@ Tensor write(const std::vector<Tensor>& inputs, const Shape& shape, std::size_t 
                   grows ? into(context.allocate_grown(past, shape)) : Output(), prepare);
 }
 
+/// Whether the tokens follow the whole of a past that grows in place. It reads the starts.
+bool extends(const Tensor& past, const Tensor& fresh, const CachePlace& place) {
+  const std::int64_t held = past.shape()[place.axis];
+  return place.length == held + fresh.shape()[place.axis] &&
+         Context::current().reserves_capacity(past) &&
+         std::ranges::all_of(place.starts.to_vector<std::int64_t>(),
+                             [&](std::int64_t start) { return start == held; });
+}
+
 }  // namespace
 
 Tensor append(const Tensor& past, const Tensor& fresh, std::int64_t axis) {
@@ -50,6 +61,8 @@ Tensor append(const Tensor& past, const Tensor& fresh, std::int64_t axis) {
 
 Tensor write_tokens(const Tensor& past, const Tensor& fresh, const CachePlace& place) {
   const std::int64_t length = std::max(place.length, past.shape()[place.axis]);
+  if (extends(past, fresh, place))
+    return append(past, fresh, static_cast<std::int64_t>(place.axis));
   return write({past, fresh, place.starts}, with_size(past.shape(), place.axis, length), place.axis,
                place.mode);
 }

@@ -3,11 +3,11 @@
 
 #include <bit>
 #include <cmath>
-#include <random>
 
 #include "core/tensor/context.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
+#include "onnx/operators/math/seeds.hpp"
 #include "ops/creation/streams.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
@@ -32,7 +32,7 @@ class Streams {
   static Streams of(NodePlan& node) {
     node.is_random();
     const std::optional<Seed> seed = node.attribute<Seed>("seed");
-    return Streams(seed ? key_of(*seed) : fresh_key());
+    return Streams(seed ? key_of(*seed) : SeedScope::next());
   }
 
   /// `draw(generator, out)` fills a new tensor, which no trace takes for a constant.
@@ -59,10 +59,6 @@ class Streams {
 
   static std::uint64_t key_of(std::int64_t seed) { return seed; }
   static std::uint64_t key_of(float seed) { return std::bit_cast<std::uint32_t>(seed); }
-  static std::uint64_t fresh_key() {
-    std::random_device device;
-    return std::uniform_int_distribution<std::uint64_t>()(device);
-  }
 
   std::uint64_t key_;
   kernels::StreamCounter taken_ = std::make_shared<std::atomic<std::uint64_t>>(0);
