@@ -5,6 +5,25 @@
 #include "core/tensor/tensor_access.hpp"
 
 namespace tenon::detail {
+namespace {
+
+/// Each text form of an ONNX model names its IR version first.
+void refuse_text_form(std::string_view text) {
+  if (text.find("ir_version") == std::string_view::npos &&
+      text.find("irVersion") == std::string_view::npos)
+    return;
+  const auto refuse = [](std::string_view name, std::string_view format) {
+    malformed(
+        "it is an ONNX model as {}, not a binary one: convert it with "
+        "onnx.save(onnx.load(path, format=\"{}\"), \"model.onnx\")",
+        name, format);
+  };
+  if (text.starts_with('{')) refuse("JSON", "json");
+  if (text.starts_with('<')) refuse("text", "onnxtxt");
+  if (text.starts_with("ir_version") || text.starts_with('#')) refuse("protobuf text", "textproto");
+}
+
+}  // namespace
 
 FileReader::FileReader(const std::filesystem::path& path, const ReadOptions& options) {
   if (options.mmap) {
@@ -52,6 +71,10 @@ void refuse_if_mistaken(std::string_view bytes, Format expected) {
   if (is_zip) return refuse_unless(Format::Npz, "a zip archive or a NumPy .npz file");
   if (head.starts_with("\x1f\x8b")) malformed("it is compressed with gzip: unpack it first");
   if (head.starts_with("GGUF")) malformed("it is a GGUF model, which tenon does not read");
+  if (head.find("ORTM") == 4)
+    malformed(
+        "it is in ONNX Runtime's own .ort format, which tenon does not read: use the .onnx file "
+        "that it was converted from");
   if (head.starts_with("version https://git-lfs"))
     malformed("it is a Git LFS pointer, not the file itself: fetch that with git lfs pull");
   const std::string_view text =
@@ -59,6 +82,7 @@ void refuse_if_mistaken(std::string_view bytes, Format expected) {
   if (text.starts_with("<!") || text.starts_with("<html") || text.starts_with("<HTML") ||
       text.starts_with("<?xml"))
     malformed("it is an HTML or XML page, not the file itself: download it from its raw link");
+  if (expected == Format::Protobuf) refuse_text_form(text);
 }
 
 }  // namespace tenon::detail

@@ -40,6 +40,7 @@ tenon_sources += files(
   'movement/view.cpp',
   'nn/attention.cpp',
   'nn/convolution.cpp',
+  'nn/experts.cpp',
   'nn/kv_cache.cpp',
   'nn/normalisation.cpp',
   'nn/pooling.cpp',

@@ -27,6 +27,11 @@ def matrix(tmp_path_factory):
     return folder, write_matrix(folder, CHOSEN)
 
 
+# Of the default domain, but with no schema in ONNX.
+RUNTIME_ONLY = {"SimplifiedLayerNormalization", "ImageScaler", "Affine", "Crop"}
+RUNTIME_ONLY |= {"Scale", "ScaledTanh", "ParametricSoftplus"}
+
+
 def test_every_pair_has_a_case(matrix):
     missing = [
         f"{pair}: {reason[:200]}"
@@ -79,7 +84,7 @@ def test_every_operator_is_listed_from_its_first_opset():
         (entry["domain"], entry["op"]): entry["first_opset"]
         for entry in tenon_json("caps", "--onnx")["operators"]
         if entry["domain"] not in ("com.microsoft", "tenon.wire")
-        and entry["op"] != "SimplifiedLayerNormalization"
+        and entry["op"] not in RUNTIME_ONLY
     }
     wrong = [key for key in first | listed if first.get(key) != listed.get(key)]
     assert [key for key in wrong if not CHOSEN or key[1] in CHOSEN] == []

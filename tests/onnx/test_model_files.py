@@ -73,6 +73,7 @@ MISTAKES = {
     "torch.onnx.export": pickle.dumps(0x1950A86A20F9469CFC6C, protocol=2),
     "gzip": gzip.compress(b"model"),
     "GGUF": b"GGUF\x03",
+    ".ort format": b"\x14\0\0\0ORTM\0\0",
 }
 
 
@@ -101,6 +102,12 @@ def test_a_file_that_is_no_model(content, message):
     Path("model.onnx").write_bytes(content)
     error = refusal("check", "model.onnx")
     assert error.startswith('error: "model.onnx": ') and message in error
+
+
+@pytest.mark.parametrize("form", ["json", "textproto", "onnxtxt"])
+def test_a_model_in_a_text_form(form):
+    onnx.save(onnx.load_from_string(sound_bytes()), "model.txt", form)
+    assert f'onnx.load(path, format="{form}")' in refusal("check", "model.txt")
 
 
 def test_a_path_that_is_no_file():

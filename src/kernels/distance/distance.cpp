@@ -19,12 +19,13 @@ MatrixReader points_of(const Layout& input, const Layout& output, DType dtype) {
 
 class DistanceStep : public Step {
  public:
-  DistanceStep(DType dtype, std::span<const Layout> inputs, const Layout& output)
+  DistanceStep(DType dtype, std::span<const Layout> inputs, const Layout& output, Distance distance)
       : left_(points_of(inputs[0], output, dtype)),
         right_(points_of(inputs[1], output, dtype)),
         result_(output, axis_range(0, output.rank() - 1), {output.rank() - 1}, dtype),
         kernel_(distance_kernel(dtype)),
         dtype_(dtype),
+        distance_(distance),
         grid_{.batch = batch_sizes(output.shape).numel(),
               .rows = {output.shape[-2], tile_side, DistanceTile::rows_at_once},
               .columns = {output.shape[-1], tile_side, granule(), Cost::of_scalar_steps(depth())},
@@ -59,8 +60,8 @@ class DistanceStep : public Step {
         left = left_.read(frame.inputs[0], {rows, axes}, inner);
         right_.load(frame.inputs[1], {others, axes}, right.transposed());
       }
-      kernel_(
-          {left, right, sums, rows.count, width, axes.count, first == 0, axes.end() == depth()});
+      kernel_({left, right, sums, rows.count, width, axes.count, first == 0,
+               axes.end() == depth() && distance_ == Distance::Plain});
     }
     result_.store(sums, frame.outputs[0], {rows, region.columns});
   }
@@ -70,14 +71,15 @@ class DistanceStep : public Step {
   MatrixWriter result_;
   DistanceKernel kernel_;
   DType dtype_;
+  Distance distance_;
   Grid grid_;
 };
 
 }  // namespace
 
 StepPointer prepare_distances(const Capability& row, std::span<const Layout> inputs,
-                              const Layout& output) {
-  return std::make_unique<DistanceStep>(widened(row.output), inputs, output);
+                              const Layout& output, Distance distance) {
+  return std::make_unique<DistanceStep>(widened(row.output), inputs, output, distance);
 }
 
 }  // namespace tenon::kernels

@@ -7,9 +7,11 @@
 
 namespace tenon::kernels {
 
+enum class Distance : bool { Plain, Squared };
+
 /// The leading axes of the inputs broadcast to those of the output.
 StepPointer prepare_distances(const Capability& row, std::span<const Layout> inputs,
-                              const Layout& output);
+                              const Layout& output, Distance distance);
 
 struct DistanceTile {
   /// `columns` is a multiple of this many bytes, and `sums` has room for a multiple of
@@ -27,7 +29,7 @@ struct DistanceTile {
   int64_t depth;
   /// Whether `sums` holds nothing yet, and whether its roots are then taken.
   bool is_first;
-  bool is_last;
+  bool takes_roots;
 };
 
 using DistanceKernel = void (*)(const DistanceTile&);

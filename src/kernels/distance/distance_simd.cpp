@@ -27,7 +27,7 @@ HWY_INLINE void add_squares(const DistanceTile& tile, int64_t row, int64_t colum
     ((totals[slot] = hn::MulAdd(gaps[slot], gaps[slot], totals[slot])), ...);
   }
   if (!tile.is_first) ((totals[slot] = totals[slot] + hn::LoadU(d, sums[slot])), ...);
-  if (tile.is_last) ((totals[slot] = hn::Sqrt(totals[slot])), ...);
+  if (tile.takes_roots) ((totals[slot] = hn::Sqrt(totals[slot])), ...);
   (store(totals[slot], sums[slot]), ...);
 }
 

@@ -1,9 +1,14 @@
 // The kernels that multiply by packed integer codes.
 #pragma once
 
+#include <array>
+
 #include "kernels/block.hpp"
 
 namespace tenon::kernels {
+
+/// The numbers that 4-bit codes stand for, before their scale, where those are not evenly spaced.
+using Codebook = std::array<float, 16>;
 
 /// A matrix is cut into groups of as many columns as a vector has 32-bit lanes. A group is a
 /// sequence of records, one for each block of depth. A record holds vectors of words, each word
@@ -20,6 +25,8 @@ struct RecordFormat {
   bool has_zero_points = false;
   /// What stands in for them.
   float zero = 0;
+  /// If it is set, there are no zero points.
+  const Codebook* codebook = nullptr;
 
   static constexpr int64_t largest_block = 256;
 
@@ -46,6 +53,9 @@ struct FloatCodeKernels {
 };
 
 FloatCodeKernels float_code_kernels(int bits);
+FloatCodeKernels codebook_kernels();
+/// Replaces codes, which are held as f32, by what they stand for.
+void look_up_codes(const Codebook& codebook, float* values, int64_t count);
 
 /// A block of the left operand, once it is rounded to bytes.
 struct RoundedBlock {

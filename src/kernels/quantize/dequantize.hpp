@@ -13,11 +13,14 @@ class Dequantizer {
       : codes_(layout.codes, computed),
         scales_(layout, computed),
         kernel_(quantization_rows(computed).dequantize),
-        pitch_(pitch_of(computed)) {}
+        pitch_(pitch_of(computed)),
+        codebook_(layout.codebook) {}
 
   /// The values of a row-major range, which must be short enough for a tile.
   void operator()(const QuantizedData& data, const Range& range, std::byte* values) const {
     codes_.load(data.codes, range, values);
+    if (codebook_ != nullptr)
+      look_up_codes(*codebook_, reinterpret_cast<float*>(values), range.count);
     scales_.for_each_row(data, range, [&](const ScaledRow& row, int64_t done) {
       kernel_(row, values + (done * pitch_));
     });
@@ -28,6 +31,7 @@ class Dequantizer {
   ScaleReader scales_;
   decltype(QuantizationRows::dequantize) kernel_;
   std::ptrdiff_t pitch_;
+  const Codebook* codebook_;
 };
 
 /// The inputs of the step are the parts of the tensor.

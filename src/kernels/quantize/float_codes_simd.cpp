@@ -8,6 +8,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/quantize/record_inl.hpp"
+#include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -20,7 +21,7 @@ class WordDecoder {
  public:
   static constexpr int codes = 32 / bits;
 
-  explicit HWY_INLINE WordDecoder(FloatVector zeros) {
+  HWY_INLINE WordDecoder(const RecordFormat& /*format*/, FloatVector zeros) {
     HWY_UNROLL(8)
     for (int place = 0; place < places; ++place) offsets_[place] = base(place) + zeros;
   }
@@ -49,14 +50,55 @@ class WordDecoder {
   std::array<FloatVector, places> offsets_;
 };
 
-template <int bits>
+/// The same for codes that stand for the entries of a codebook.
+class CodebookDecoder {
+ public:
+  static constexpr int codes = 8;
+
+  HWY_INLINE CodebookDecoder(const RecordFormat& format, FloatVector /*zeros*/)
+      : entries_(format.codebook->data()) {}
+
+  template <class Use>
+  HWY_INLINE void operator()(WordVector word, const Use& use) const {
+    HWY_UNROLL(8)
+    for (int index = 0; index < codes; ++index, word = hn::ShiftRight<4>(word))
+      use(index, look_up(entries_, hn::BitCast(Indices(), word & hn::Set(Words(), 15))));
+  }
+
+  using Indices = hn::RebindToSigned<Floats>;
+
+  static HWY_INLINE FloatVector look_up(const float* entries, hn::Vec<Indices> code) {
+    if constexpr (float_lanes == 16) {
+      return hn::TableLookupLanes(hn::LoadU(Floats(), entries), hn::IndicesFromVec(Floats(), code));
+    } else if constexpr (float_lanes == 8) {
+      return hn::TwoTablesLookupLanes(Floats(), hn::LoadU(Floats(), entries),
+                                      hn::LoadU(Floats(), entries + 8),
+                                      hn::IndicesFromVec(Floats(), code));
+    } else {
+      return hn::GatherIndex(Floats(), entries, code);
+    }
+  }
+
+ private:
+  const float* entries_;
+};
+
+void look_up_codes(const Codebook& codebook, float* values, int64_t count) {
+  for (int64_t done = 0; done < count; done += float_lanes) {
+    const auto codes = hn::ConvertTo(CodebookDecoder::Indices(),
+                                     load_bounded(Floats(), values + done, count - done));
+    store_bounded(CodebookDecoder::look_up(codebook.data(), codes), values + done, count - done);
+  }
+}
+
+template <class Decoder>
 void decode(const Groups& groups, int64_t blocks, const Block& tile) {
   const RecordReader reader(groups.format);
   const std::ptrdiff_t row_pitch = tile.row_pitch;
   for (int64_t block = 0; block < blocks; ++block) {
     const std::byte* record = groups.records + (block * reader.pitch);
     for (int64_t group = 0; group < groups.count; ++group, record += groups.format.group_bytes()) {
-      const WordDecoder<bits> decoder(reader.zeros(record));
+      const Decoder decoder(groups.format, reader.zeros(record));
       const FloatVector scales = reader.scales(record);
       std::byte* row = tile.from(block * groups.format.block, group * float_lanes).data;
       for (int64_t word = 0; word < reader.words; ++word) {
@@ -69,14 +111,13 @@ void decode(const Groups& groups, int64_t blocks, const Block& tile) {
   }
 }
 
-template <int bits>
-HWY_INLINE FloatVector block_sums(const RecordReader& reader, const std::byte* record,
+template <class Decoder>
+HWY_INLINE FloatVector block_sums(const Decoder& decoder, int64_t words, const std::byte* record,
                                   const float* left) {
-  const WordDecoder<bits> decoder(reader.zeros(record));
   // Several sums hide the latency of adding.
   std::array<FloatVector, 4> sums;
   sums.fill(hn::Zero(Floats()));
-  for (int64_t word = 0; word < reader.words; ++word, left += decoder.codes) {
+  for (int64_t word = 0; word < words; ++word, left += decoder.codes) {
     decoder(RecordReader::word(record, word), [&](int index, FloatVector code) HWY_ATTR {
       sums[index % 4] = hn::MulAdd(code, hn::Set(Floats(), left[index]), sums[index % 4]);
     });
@@ -84,7 +125,7 @@ HWY_INLINE FloatVector block_sums(const RecordReader& reader, const std::byte* r
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-template <int bits>
+template <class Decoder>
 HWY_NOINLINE void multiply_groups(const Groups& groups, const GroupStride& stride,
                                   const float* left, float* sums) {
   const RecordFormat& format = groups.format;
@@ -98,25 +139,33 @@ HWY_NOINLINE void multiply_groups(const Groups& groups, const GroupStride& strid
     HWY_UNROLL(1)
     for (int64_t stream = 0; stream < width; ++stream) {
       const std::byte* record = first + (stream * distance);
-      totals[stream] = hn::MulAdd(block_sums<bits>(reader, record, left + (block * format.block)),
-                                  reader.scales(record), totals[stream]);
+      const Decoder decoder(format, reader.zeros(record));
+      totals[stream] =
+          hn::MulAdd(block_sums(decoder, reader.words, record, left + (block * format.block)),
+                     reader.scales(record), totals[stream]);
     }
   }
   for (int64_t stream = 0; stream < width; ++stream)
     store(totals[stream], sums + ((stride.first + (stream * stride.distance)) * float_lanes));
 }
 
-template <int bits>
+template <class Decoder>
 void multiply_row(const Groups& groups, const float* left, float* sums) {
   const auto multiply = [&](const GroupStride& stride)
-                            HWY_ATTR { multiply_groups<bits>(groups, stride, left, sums); };
+                            HWY_ATTR { multiply_groups<Decoder>(groups, stride, left, sums); };
   for_each_group_stride<streams>(groups.count, multiply, multiply);
 }
 
+template <class Decoder>
+constexpr FloatCodeKernels kernels_with{float_lanes, decode<Decoder>, multiply_row<Decoder>};
+
 FloatCodeKernels float_code_kernels(int bits) {
-  if (bits == 2) return {float_lanes, decode<2>, multiply_row<2>};
-  if (bits == 4) return {float_lanes, decode<4>, multiply_row<4>};
-  return {float_lanes, decode<8>, multiply_row<8>};
+  if (bits == 2) return kernels_with<WordDecoder<2>>;
+  return bits == 4 ? kernels_with<WordDecoder<4>> : kernels_with<WordDecoder<8>>;
+}
+
+FloatCodeKernels codebook_kernels() {
+  return kernels_with<CodebookDecoder>;
 }
 
 }  // namespace
@@ -124,3 +173,6 @@ FloatCodeKernels float_code_kernels(int bits) {
 HWY_AFTER_NAMESPACE();
 
 TENON_EXPORT(float_code_kernels, (int bits), (bits))
+TENON_EXPORT(codebook_kernels, (), ())
+TENON_EXPORT(look_up_codes, (const Codebook& codebook, float* values, int64_t count),
+             (codebook, values, count))

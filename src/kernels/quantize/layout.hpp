@@ -6,7 +6,7 @@
 
 #include "core/layout.hpp"
 #include "core/value_range.hpp"
-#include "kernels/block.hpp"
+#include "kernels/quantize/code_kernels.hpp"
 
 namespace tenon::kernels {
 
@@ -30,6 +30,8 @@ struct QuantizedLayout {
   Shape blocks;
   /// What stands in for zero points.
   double zero = 0;
+  /// For u4 codes with no zero points that are read as f32. It is never freed.
+  const Codebook* codebook = nullptr;
 
   QuantizedLayout permuted(const IntList& order) const {
     QuantizedLayout result = *this;

@@ -26,6 +26,13 @@ float bias_of(DType codes) {
   return static_cast<float>(-finite_range(codes).low);
 }
 
+PackedCodes::Kernels kernels_for(const QuantizedLayout& layout, bool rounds_left) {
+  if (layout.codebook != nullptr) return codebook_kernels();
+  const int bits = info(layout.codes.dtype).bits;
+  if (rounds_left) return integer_code_kernels(bits);
+  return float_code_kernels(bits);
+}
+
 /// Fills the records of bands of columns.
 class Packer {
  public:
@@ -164,8 +171,7 @@ std::shared_ptr<const PackedCodes> PackedCodes::of(const QuantizedLayout& layout
   const int64_t block = record_block(layout);
   if (block == 0) return {};
   const int bits = info(codes.dtype).bits;
-  const Kernels kernels =
-      rounds_left ? Kernels(integer_code_kernels(bits)) : Kernels(float_code_kernels(bits));
+  const Kernels kernels = kernels_for(layout, rounds_left);
   const DType scales = layout.scales.dtype;
   const RecordFormat format{.bits = bits,
                             .lanes = std::visit([](const auto& own) { return own.lanes; }, kernels),
@@ -173,7 +179,8 @@ std::shared_ptr<const PackedCodes> PackedCodes::of(const QuantizedLayout& layout
                             .blocks = divide_up(codes.shape[0], block),
                             .scale_dtype = widened(scales) == scales ? DType::F32 : scales,
                             .has_zero_points = layout.zero_points.has_value(),
-                            .zero = static_cast<float>(layout.zero) + bias_of(codes.dtype)};
+                            .zero = static_cast<float>(layout.zero) + bias_of(codes.dtype),
+                            .codebook = layout.codebook};
   auto packed = std::make_shared<PackedCodes>(codes.shape[1], format, kernels);
   const Packer packer(layout.permuted({1, 0}), data, format);
   std::atomic<bool> fits = true;

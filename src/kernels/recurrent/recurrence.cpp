@@ -5,11 +5,12 @@
 #include "core/fail.hpp"
 #include "core/integer_math.hpp"
 #include "kernels/gemm/packed_panels.hpp"
+#include "kernels/quantize/dynamic_product.hpp"
 
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t most_rows = 48;
+constexpr int64_t most_rows = Recurrence::most_rows;
 
 /// Sequences that are walked together.
 struct Band {
@@ -40,11 +41,16 @@ class RecurrenceStep : public Step {
         gates_(gate_kernels(layer_.kind)),
         config_(matrix(0, 0).config()),
         width_(layer_.gates * layer_.hidden),
-        pitch_(round_up(width_, config_.nr) + config_.nr) {}
-
-  std::size_t workspace_bytes() const override {
-    return dense_bytes(DType::F32, {directions(), layer_.batch, pitch_});
+        pitch_(round_up(width_, config_.nr) + config_.nr) {
+    for (const RecurrentDirection& direction : layer_.directions) {
+      if (!direction.quantization) continue;
+      quantized_.push_back(prepare_dynamic_product(
+          *direction.matrices[0], direction.quantization->dtype, layer_.hidden,
+          {DType::F32, {layer_.batch, width_}, {pitch_, 1}}));
+    }
   }
+
+  std::size_t workspace_bytes() const override { return product_workspace(directions()); }
 
   double operations() const override {
     return 2 * static_cast<double>(layer_.steps * directions() * layer_.batch) *
@@ -63,7 +69,7 @@ class RecurrenceStep : public Step {
     const bool shares_products =
         sharers > 1 && layer_.batch < 2 * GemmConfig::mr * sharers &&
         Cost::of_multiply_adds(width_ * layer_.hidden).nanoseconds >= least_task.nanoseconds;
-    const int64_t least_bands = shares_products ? 1 : sharers;
+    const int64_t least_bands = shares_products || !quantized_.empty() ? 1 : sharers;
     const int64_t height =
         divide_up(layer_.batch, round_up(divide_up(layer_.batch, most_rows), least_bands));
     const int64_t bands = divide_up(layer_.batch, height);
@@ -80,6 +86,12 @@ class RecurrenceStep : public Step {
   int64_t directions() const { return std::ssize(layer_.directions); }
   const PackedPanels& matrix(int64_t direction, std::size_t stage) const {
     return static_cast<const PackedPanels&>(*layer_.directions[direction].matrices[stage]);
+  }
+  /// Where that of a direction's quantized product starts, after the sums of all.
+  std::size_t product_workspace(int64_t direction) const {
+    const std::size_t each = quantized_.empty() ? 0 : quantized_[0]->workspace_bytes();
+    return aligned_size(dense_bytes(DType::F32, {directions(), layer_.batch, pitch_})) +
+           (direction * aligned_size(each));
   }
   bool has_memory() const { return layer_.kind == CellKind::Lstm; }
 
@@ -116,7 +128,8 @@ class RecurrenceStep : public Step {
       find_live_rows(frame, band, direction.is_reversed ? layer_.steps - 1 - count : count, live);
       live.goes_backwards = count % 2 == 1;
       for (std::size_t stage = 0; stage < direction.matrices.size() && live.count != 0; ++stage) {
-        multiply(frame, band, stage, live);
+        quantized_.empty() ? multiply(frame, band, stage, live)
+                           : multiply_quantized(frame, band, live.recalled);
         for (int64_t row = 0; row < live.count; ++row) gates_[stage](live.rows[row]);
       }
     }
@@ -137,13 +150,14 @@ class RecurrenceStep : public Step {
         std::fill_n(out, layer_.hidden, 0.0F);
         continue;
       }
-      live.rows[live.count] = {.size = layer_.hidden,
-                               .fed = fed + (((time * layer_.batch) + row) * width_),
-                               .recalled = live.recalled.row_as<float>(live.count),
-                               .bias = bias,
-                               .hidden = output(1, row),
-                               .memory = has_memory() ? output(2, row) : nullptr,
-                               .out = out};
+      live.rows[live.count] = {
+          .size = layer_.hidden,
+          .fed = fed + (((time * layer_.batch) + row) * width_),
+          .recalled = live.recalled.row_as<float>(quantized_.empty() ? live.count : row),
+          .bias = bias,
+          .hidden = output(1, row),
+          .memory = has_memory() ? output(2, row) : nullptr,
+          .out = out};
       ++live.count;
     }
   }
@@ -183,12 +197,26 @@ class RecurrenceStep : public Step {
         });
   }
 
+  /// For all the sequences, live or not.
+  void multiply_quantized(const Frame& frame, const Band& band, const Block& recalled) const {
+    const RecurrentQuantization& places = layer_.directions[band.direction].quantization.value();
+    const std::array<const std::byte*, 3> inputs{
+        frame.outputs[1] + (state_offset(band, 0) * sizeof(float)), frame.inputs[places.scales],
+        frame.inputs[places.zero_points]};
+    quantized_[band.direction]->run({inputs,
+                                     {&recalled.data, 1},
+                                     frame.workspace + product_workspace(band.direction),
+                                     frame.threads});
+  }
+
   Recurrence layer_;
   std::array<GateKernel, 2> gates_;
   GemmConfig config_;
   /// Of all the gates.
   int64_t width_;
   int64_t pitch_;
+  /// One for each direction, or none.
+  std::vector<StepPointer> quantized_;
 };
 
 }  // namespace

@@ -196,7 +196,8 @@ void Functions::check_the_rest() const {
 
 std::int64_t Functions::opset_of(std::string_view domain, const CallFrame& frame) const {
   if (const std::optional<std::int64_t> own = find_opset(frame.opsets, domain)) return *own;
-  return find_opset(model_.opsets, domain).value_or(0);
+  // ONNX Runtime's tools may leave out the import of its domain, which has only one version.
+  return find_opset(model_.opsets, domain).value_or(domain == "com.microsoft" ? 1 : 0);
 }
 
 const proto::Function* Functions::callee(const proto::Node& node) const {

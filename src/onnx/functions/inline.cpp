@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/parallel/stop.hpp"
 #include "core/spelling.hpp"
+#include "io/file.hpp"
 #include "onnx/functions/functions.hpp"
 #include "onnx/functions/order.hpp"
 #include "onnx/graph/type.hpp"
@@ -14,6 +15,19 @@ namespace tenon::onnx {
 namespace {
 
 using detail::malformed;
+
+/// For tensors of numbers, which must have the same bits, or of strings.
+bool are_equal(const Value& first, const Value& second) {
+  if (first.kind() != second.kind()) return false;
+  if (first.kind() != ValueKind::Tensor) {
+    return first.strings().shape == second.strings().shape &&
+           first.strings().values == second.strings().values;
+  }
+  const Tensor one = first.tensor().contiguous();
+  const Tensor other = second.tensor().contiguous();
+  return one.dtype() == other.dtype() && one.shape() == other.shape() &&
+         detail::bytes_of(one) == detail::bytes_of(other);
+}
 
 class Inliner {
  public:
@@ -102,8 +116,10 @@ class Inliner {
       const auto [entry, is_new] = scope.names.emplace(name, omitted);
       if (is_new) entry->second = add_value(scope, name);
       GraphValue& value = graph_.values[entry->second];
-      if (value.initializer != nullptr)
-        malformed("two initializers are named {}", detail::quoted(name));
+      if (value.initializer != nullptr) {
+        if (are_equal(value.initializer->value(), constant.value())) continue;
+        malformed("two initializers that differ are named {}", detail::quoted(name));
+      }
       value.initializer = &constant;
       declare(entry->second, constant.info());
     }

@@ -20,7 +20,9 @@ extern const Family constant_operators;
 extern const Family control_flow_operators;
 extern const Family convolution_operators;
 extern const Family detection_operators;
+extern const Family distance_operators;
 extern const Family encoding_operators;
+extern const Family experimental_operators;
 extern const Family grid_operators;
 extern const Family group_query_attention_operators;
 extern const Family indexing_operators;
@@ -28,7 +30,10 @@ extern const Family linear_model_operators;
 extern const Family logic_operators;
 extern const Family loss_operators;
 extern const Family map_operators;
+extern const Family microsoft_bnb4_operators;
+extern const Family microsoft_expert_operators;
 extern const Family microsoft_fused_product_operators;
+extern const Family microsoft_gate_operators;
 extern const Family microsoft_gelu_operators;
 extern const Family microsoft_layer_norm_operators;
 extern const Family microsoft_qlinear_operators;
@@ -36,6 +41,7 @@ extern const Family microsoft_rotary_operators;
 extern const Family microsoft_block_quantized_operators;
 extern const Family movement_operators;
 extern const Family multi_head_attention_operators;
+extern const Family murmur_hash_operators;
 extern const Family ngram_operators;
 extern const Family normalisation_operators;
 extern const Family optional_operators;
@@ -78,7 +84,9 @@ std::vector<std::span<const Operator>> families() {
           control_flow_operators,
           convolution_operators,
           detection_operators,
+          distance_operators,
           encoding_operators,
+          experimental_operators,
           grid_operators,
           group_query_attention_operators,
           indexing_operators,
@@ -86,7 +94,10 @@ std::vector<std::span<const Operator>> families() {
           logic_operators,
           loss_operators,
           map_operators,
+          microsoft_bnb4_operators,
+          microsoft_expert_operators,
           microsoft_fused_product_operators,
+          microsoft_gate_operators,
           microsoft_gelu_operators,
           microsoft_layer_norm_operators,
           microsoft_qlinear_operators,
@@ -94,6 +105,7 @@ std::vector<std::span<const Operator>> families() {
           microsoft_block_quantized_operators,
           movement_operators,
           multi_head_attention_operators,
+          murmur_hash_operators,
           ngram_operators,
           normalisation_operators,
           optional_operators,
@@ -145,10 +157,22 @@ const std::map<Key, const Operator*>& registry() {
   return all;
 }
 
+/// Whether it is one that ONNX Runtime writes as it lays a model out for the machine at hand.
+bool has_machine_layout(const Node& node) {
+  if (node.domain == "com.microsoft")
+    return node.op_type.starts_with("Nhwc") || node.op_type == "QLinearConv";
+  return node.domain == "com.microsoft.nchwc" || node.domain == "com.ms.internal.nhwc";
+}
+
 const Operator& find_operator(const Node& node) {
   const auto found = registry().find({node.domain, node.op_type});
-  if (found == registry().end())
-    fail(ErrorCode::Unsupported, "unknown operator {}", detail::escaped(qualified_type(node)));
+  if (found == registry().end()) {
+    fail(ErrorCode::Unsupported, "unknown operator {}{}", detail::escaped(qualified_type(node)),
+         has_machine_layout(node)
+             ? ": ONNX Runtime saved this model in a layout for one machine; use the original, or "
+               "save it with graph_optimization_level ORT_ENABLE_EXTENDED"
+             : "");
+  }
   const Operator& entry = *found->second;
   if (node.opset <= 0)
     malformed("the model does not import {}",

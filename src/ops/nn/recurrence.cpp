@@ -31,6 +31,14 @@ std::array<Tensor, 3> recur(const RecurrentLayer& layer, const Output& out) {
     if (operand) inputs.push_back(*operand);
     return operand ? inputs.size() - 1 : kernels::Recurrence::absent;
   };
+  for (std::size_t index = 0; index < layer.directions.size(); ++index) {
+    const auto& [own_fed, matrices, is_reversed, scales, zero_points] = layer.directions[index];
+    if (!scales) continue;
+    walk.directions[index].quantization = {
+        .scales = place(scales->broadcast_to({fed.size(2)}).contiguous()),
+        .zero_points = place(zero_points.value().broadcast_to({fed.size(2)}).contiguous()),
+        .dtype = matrices[0].dtype};
+  }
   walk.bias = place(layer.bias);
   walk.lengths = place(layer.lengths);
   walk.initial_hidden = place(layer.hidden);

@@ -17,6 +17,9 @@ struct RecurrentLayer {
     /// From `pack_matrix_in_own_dtype`.
     std::vector<Weights> matrices;
     bool is_reversed = false;
+    /// For a matrix of bytes: one of each, or one for each of its columns.
+    std::optional<Tensor> scales = {};
+    std::optional<Tensor> zero_points = {};
   };
 
   kernels::CellKind kind;

@@ -8,6 +8,7 @@
 #include "kernels/distance/distance.hpp"
 #include "ops/dispatch/composition.hpp"
 #include "ops/dispatch/promotion.hpp"
+#include "ops/reduce/squared_distances.hpp"
 #include "tenon/ops/contraction.hpp"
 #include "tenon/ops/movement.hpp"
 #include "tenon/ops/operators.hpp"
@@ -104,6 +105,26 @@ Tensor covariances(std::string_view name, bool is_normalised, const Tensor& x,
   return compose({name, row, parts, size == 1 ? Shape() : Shape{size, size}}, out, multiply);
 }
 
+/// The operands must outlive it.
+Request distance_request(const std::array<Tensor, 2>& operands) {
+  constexpr std::string_view name = "cdist";
+  const auto& [a, b] = operands;
+  const Capability& row = supported_row(name, Op::Cdist, common_dtype(name, a.dtype(), b.dtype()));
+  if (a.rank() < 2 || b.rank() < 2 || a.size(-1) != b.size(-1))
+    reject("cdist: {} and {} are not matrices whose rows are equally long", describe(a),
+           describe(b));
+  Shape batch = batch_sizes(a.shape());
+  if (!broadcast_with(batch, batch_sizes(b.shape())))
+    reject("cdist: batch sizes do not broadcast: {} and {}", a.shape(), b.shape());
+  return {name, row, operands, concatenated(batch, {a.size(-2), b.size(-2)})};
+}
+
+Tensor euclidean(const Request& request, kernels::Distance distance, const Output& out) {
+  return dispatch(request, out, [distance](const Signature& signature) {
+    return kernels::prepare_distances(signature.row, signature.inputs, signature.output, distance);
+  });
+}
+
 }  // namespace
 
 Tensor average(const Tensor& x, const Axes& axes, const AverageOptions& options,
@@ -131,25 +152,18 @@ Tensor corrcoef(const Tensor& x, const CovarianceOptions& options, const Output&
   return covariances("corrcoef", true, x, options, out);
 }
 
-Tensor cdist(const Tensor& a, const Tensor& b, const DistanceOptions& options, const Output& out) {
-  constexpr std::string_view name = "cdist";
-  const Capability& row = supported_row(name, Op::Cdist, common_dtype(name, a.dtype(), b.dtype()));
-  if (a.rank() < 2 || b.rank() < 2 || a.size(-1) != b.size(-1))
-    reject("cdist: {} and {} are not matrices whose rows are equally long", describe(a),
-           describe(b));
-  if (!(options.order >= 0)) reject("cdist: the order must be 0 or more, not {}", options.order);
-  Shape batch = batch_sizes(a.shape());
-  if (!broadcast_with(batch, batch_sizes(b.shape())))
-    reject("cdist: batch sizes do not broadcast: {} and {}", a.shape(), b.shape());
+Tensor detail::squared_distances(const Tensor& a, const Tensor& b) {
   const std::array operands{a, b};
-  const Request request{name, row, operands, concatenated(batch, {a.size(-2), b.size(-2)})};
-  if (options.order == 2) {
-    return dispatch(request, out, [](const Signature& signature) {
-      return kernels::prepare_distances(signature.row, signature.inputs, signature.output);
-    });
-  }
+  return euclidean(distance_request(operands), kernels::Distance::Squared, {});
+}
+
+Tensor cdist(const Tensor& a, const Tensor& b, const DistanceOptions& options, const Output& out) {
+  const std::array operands{a, b};
+  const Request request = distance_request(operands);
+  if (!(options.order >= 0)) reject("cdist: the order must be 0 or more, not {}", options.order);
+  if (options.order == 2) return euclidean(request, kernels::Distance::Plain, out);
   return compose(request, out, [&](std::span<const Tensor> inputs, const Tensor& result) {
-    const DType dtype = working_dtype(row);
+    const DType dtype = working_dtype(request.row);
     fused(result.numel() * a.size(-1), [&] {
       const Tensor gaps = inputs[0].unsqueeze(-2).to(dtype) - inputs[1].unsqueeze(-3);
       copy(vector_norm(gaps, -1, {options.order}), into(result));

@@ -10,6 +10,7 @@
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/math.hpp"
 #include "tenon/ops/movement.hpp"
+#include "tenon/ops/rearrange.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -19,23 +20,26 @@ using detail::reject;
 
 class LinearAttention {
  public:
-  explicit LinearAttention(NodePlan& node)
+  /// In com.microsoft, several states may share a head of the queries or of the keys.
+  enum class Sharing : bool { None, AmongStates };
+
+  LinearAttention(NodePlan& node, Sharing sharing)
       : dtype_(dtype_of_all(node, {0, 1, 2, Decay, Rate})),
         state_dtype_(node.has_input(State) ? node.dtype(State) : dtype_),
         query_heads_(node.required<std::int64_t>("q_num_heads")),
         key_heads_(node.required<std::int64_t>("kv_num_heads")),
-        scale_(node.real("scale", 0)) {
+        scale_(node.real("scale", 0)),
+        shares_heads_(sharing == Sharing::AmongStates) {
     check_node(node);
     node.uses(Op::DotGeneral, dtype_);
     const Sizes query = split_heads(node, 0, query_heads_);
     const Size features = split_heads(node, 2, key_heads_)[3];
-    node.gives(dtype_, [&] { return Sizes{query[0], query[2], features * query_heads_}; });
+    node.gives(dtype_, [&] { return Sizes{query[0], query[2], features * result_heads()}; });
     node.gives(state_dtype_, [&] { return Sizes{query[0], key_heads_, query[3], features}; });
   }
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
-    const Heads heads{split("query", inputs[0], query_heads_), split("key", inputs[1], key_heads_),
-                      split("value", inputs[2], key_heads_)};
+    const Heads heads = read_heads(inputs);
     heads.check();
     const std::int64_t batch = heads.key.size(0);
     const std::int64_t tokens = heads.key.size(2);
@@ -48,7 +52,7 @@ class LinearAttention {
     expect_shape("past_state", past, state.shape());
     copy(past ? Operand(*past) : Operand(0), into(state));
 
-    const Tensor result = empty_heads({batch, query_heads_, tokens, state.size(3)}, dtype_, true);
+    const Tensor result = empty_heads({batch, result_heads(), tokens, state.size(3)}, dtype_, true);
     const Tensor queries = heads.grouped(heads.query);
     const Tensor answers = heads.grouped(result);
     const double scale = scale_ == 0 ? heads.usual_scale() : scale_;
@@ -74,9 +78,10 @@ class LinearAttention {
   };
 
   void check_node(const NodePlan& node) const {
-    if (query_heads_ <= 0 || key_heads_ <= 0 || query_heads_ % key_heads_ != 0) {
-      malformed("q_num_heads must be a positive multiple of kv_num_heads, but they are {} and {}",
-                query_heads_, key_heads_);
+    if (query_heads_ <= 0 || key_heads_ <= 0 ||
+        (query_heads_ % key_heads_ != 0 && (!shares_heads_ || key_heads_ % query_heads_ != 0))) {
+      malformed("q_num_heads must be a positive multiple {}of kv_num_heads, but they are {} and {}",
+                shares_heads_ ? "or divisor " : "", query_heads_, key_heads_);
     }
     if (!dtypes::floats.contains(state_dtype_))
       malformed("past_state cannot hold {}", state_dtype_);
@@ -95,12 +100,32 @@ class LinearAttention {
     return split_heads(name, x, heads);
   }
 
+  std::int64_t result_heads() const { return std::max(query_heads_, key_heads_); }
+
+  /// With a head for each state at least.
+  Tensor spread(const Tensor& x) const {
+    return x.size(1) < key_heads_ ? repeat(x, key_heads_ / x.size(1), 1) : x;
+  }
+
+  Heads read_heads(const Inputs& inputs) const {
+    const Tensor query = split("query", inputs[0], query_heads_);
+    std::int64_t keys = key_heads_;
+    if (shares_heads_ && inputs[1].rank() == 3 && query.size(3) != 0) {
+      keys = inputs[1].size(2) / query.size(3);
+      if (keys == 0 || key_heads_ % keys != 0)
+        reject("{} states cannot share the {} heads of the key", key_heads_, keys);
+    }
+    return {spread(query), spread(split("key", inputs[1], keys)),
+            split("value", inputs[2], key_heads_)};
+  }
+
   Gates read_gates(const Inputs& inputs, const Tensor& key) const {
     Gates gates;
     if (inputs.has(Decay)) {
       const Tensor& decay = inputs[Decay];
       const Shape for_each_head{key.size(0), key.size(2), key_heads_};
-      if (decay.shape() != for_each_head) expect_shape("decay", decay.shape(), inputs[1].shape());
+      if (decay.shape() != for_each_head)
+        expect_shape("decay", decay.shape(), {key.size(0), key.size(2), key_heads_ * key.size(3)});
       gates.decay = split("decay", decay, key_heads_);
     }
     if (inputs.has(Rate)) {
@@ -133,12 +158,14 @@ class LinearAttention {
   std::int64_t query_heads_;
   std::int64_t key_heads_;
   float scale_;
+  bool shares_heads_;
 };
 
+template <LinearAttention::Sharing sharing>
 OpKernel plan_linear_attention(NodePlan& node) {
   // A state in the dtype of the sums is a result. A narrower one has a whole copy for each text.
-  if (working_dtype(node.dtype(0)) == node.dtype(0)) return LinearAttention(node);
-  return tiled(LinearAttention(node),
+  if (working_dtype(node.dtype(0)) == node.dtype(0)) return LinearAttention(node, sharing);
+  return tiled(LinearAttention(node, sharing),
                [](const Inputs& inputs) { return Tiling::leading(inputs[0], 1); },
                {0, 1, 2, 3, 4, 5});
 }
@@ -211,11 +238,37 @@ OpKernel plan_causal_convolution(NodePlan& node) {
   };
 }
 
+void refuse_unless_default(const NodePlan& node, std::string_view name, std::int64_t usual) {
+  if (const std::int64_t given = node.integer(name, usual); given != usual)
+    detail::fail(ErrorCode::Unsupported, "{} must be {}; {} is not supported", name, usual, given);
+}
+
+OpKernel plan_microsoft_convolution(NodePlan& node) {
+  for (const auto* name : {"channels_last", "input_channel_offset", "input_channels",
+                           "state_length", "state_update_capacity", "state_window"})
+    refuse_unless_default(node, name, 0);
+  refuse_unless_default(node, "dilation", 1);
+  refuse_unless_default(node, "ndim", 1);
+  refuse_unless_default(node, "state_channels_last", -1);
+  return plan_causal_convolution(node);
+}
+
+OpKernel plan_microsoft_attention(NodePlan& node) {
+  refuse_unless_default(node, "state_window", 0);
+  return plan_linear_attention<LinearAttention::Sharing::AmongStates>(node);
+}
+
 }  // namespace
 
 extern constexpr Family state_space_operators{
     {"CausalConvWithState", 27, {2, 4}, takes::floats, plan_causal_convolution},
-    {"LinearAttention", 27, {3, 6}, takes::floats, plan_linear_attention},
+    {"LinearAttention",
+     27,
+     {3, 6},
+     takes::floats,
+     plan_linear_attention<LinearAttention::Sharing::None>},
+    {"com.microsoft.CausalConvWithState", 1, {2, 4}, takes::floats, plan_microsoft_convolution},
+    {"com.microsoft.LinearAttention", 1, {3, 6}, takes::floats, plan_microsoft_attention},
 };
 
 }  // namespace tenon::onnx

@@ -36,6 +36,10 @@ constexpr auto default_rows = std::to_array<AttributeRow>({
      "Sigmoid Sqrt Sub Sum Tanh",
      "consumed_inputs", 1, 5},
     {"Add And Div Equal Greater Less Mul Or Pow Sub Xor", "axis broadcast", 1, 6},
+    {"Affine ParametricSoftplus ScaledTanh", "alpha beta"},
+    {"Crop", "border scale"},
+    {"ImageScaler", "bias scale"},
+    {"Scale", "scale"},
     {"AffineGrid", "align_corners"},
     {"ArgMax ArgMin SplitToSequence", "axis keepdims"},
     {"ArgMax ArgMin", "select_last_index", 12},
@@ -244,19 +248,38 @@ constexpr auto microsoft_rows = std::to_array<AttributeRow>({
     {"Attention",
      "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes "
      "rotary_embedding_dim scale unidirectional"},
+    {"CDist", "metric"},
+    {"CausalConvWithState",
+     "activation channels_last dilation input_channel_offset input_channels ndim "
+     "state_channels_last state_length state_update_capacity state_window"},
     {"DequantizeLinear QLinearConcat QuantizeLinear", "axis"},
+    {"DynamicQuantizeLSTM",
+     "activation_alpha activation_beta activations clip direction hidden_size input_forget"},
     {"EmbedLayerNormalization", "epsilon mask_index_type"},
     {"FusedConv",
      "activation activation_params auto_pad dilations group kernel_shape pads strides"},
     {"FusedGemm",
      "activation activation_alpha activation_beta activation_gamma alpha beta transA transB"},
     {"FusedMatMul", "alpha transA transB transBatchA transBatchB"},
+    {"GatedRMSNorm", "activation epsilon"},
     {"GatherBlockQuantized", "bits block_size gather_axis quantize_axis"},
     {"GroupQueryAttention",
      "causal do_rotary k_norm_epsilon k_quant_type kv_cache_bit_width kv_num_heads "
      "local_window_size num_heads q_norm_epsilon qk_norm_epsilon qk_output rotary_interleaved "
      "scale sliding_window_cache smooth_softmax softcap v_quant_type"},
+    {"LinearAttention", "chunk_size kv_num_heads q_num_heads scale state_window update_rule"},
+    {"MRotaryEmbedding",
+     "interleaved is_packed_batching mrope_layout mrope_section num_heads rotary_embedding_dim "
+     "scale"},
+    {"MatMulBnb4", "K N block_size quant_type training_mode transB"},
     {"MatMulNBits", "K N accuracy_level bits block_size weight_prepacked"},
+    {"MoE QMoE",
+     "activation_alpha activation_beta activation_type k normalize_routing_weights swiglu_fusion "
+     "swiglu_limit swiglu_limit_after_activation use_sparse_mixer"},
+    {"QMoE",
+     "accuracy_level block_size expert_weight_bits fc1_expert_weight_bits fc2_expert_weight_bits "
+     "fc3_expert_weight_bits quant_type weights_prepacked"},
+    {"MurmurHash3", "positive seed"},
     {"MultiHeadAttention", "mask_filter_value num_heads scale unidirectional"},
     {"QAttention",
      "do_rotary mask_filter_value num_heads past_present_share_buffer scale unidirectional"},
@@ -268,6 +291,7 @@ constexpr auto microsoft_rows = std::to_array<AttributeRow>({
     {"QLinearLeakyRelu QuickGelu", "alpha"},
     {"QLinearSoftmax", "axis opset"},
     {"RotaryEmbedding", "interleaved is_packed_batching num_heads rotary_embedding_dim scale"},
+    {"Tokenizer", "mark mincharnum pad_value separators tokenexp"},
 });
 
 /// An operator that is in no row has no attributes.

@@ -1,70 +1,17 @@
 // Products with, and slices of, weights that are quantized in blocks.
-#include <bit>
-
 #include "core/axes.hpp"
 #include "core/integer_math.hpp"
-#include "core/tensor/tensor_access.hpp"
-#include "onnx/operators/framework/operator.hpp"
-#include "ops/quantize/quantized.hpp"
+#include "onnx/operators/microsoft/block_codes.hpp"
 
 namespace tenon::onnx {
 namespace {
 
 using detail::checked_multiply;
 using detail::Layout;
-using detail::layout_of;
 using detail::malformed;
 using detail::QuantizedView;
 using detail::reject;
 using std::int64_t;
-
-constexpr DTypeSet real_dtypes = dtypes::halves | DTypeSet{DType::F32};
-
-int64_t blocks_in(int64_t size, int64_t block) {
-  return (size / block) + (size % block != 0 ? 1 : 0);
-}
-
-int64_t checked_block_size(int64_t size) {
-  if (size < 16 || !std::has_single_bit(static_cast<std::uint64_t>(size)))
-    malformed("block_size must be a power of two, and 16 at least, not {}", size);
-  return size;
-}
-
-/// Unsigned codes that share the bytes of a u8 tensor, along its last axis.
-class CodesInBytes {
- public:
-  explicit CodesInBytes(int64_t bits) : bits_(bits) {
-    if (bits != 2 && bits != 4 && bits != 8)
-      detail::fail(ErrorCode::Unsupported, "bits must be 2, 4 or 8, not {}", bits);
-  }
-
-  DType dtype() const { return bits_ == 8 ? DType::U8 : (bits_ == 4 ? DType::U4 : DType::U2); }
-  int64_t per_byte() const { return 8 / bits_; }
-  /// The zero point where none is given.
-  double middle() const { return 1 << (bits_ - 1); }
-
-  /// The shape of the bytes that hold codes of this shape.
-  Shape bytes_for(Shape shape) const {
-    shape.back() = blocks_in(shape.back(), per_byte());
-    return shape;
-  }
-
-  /// Of codes in contiguous rows of `row_bytes`, which they need not fill.
-  Layout layout(const Shape& shape, int64_t row_bytes) const {
-    Shape padded = shape;
-    padded.back() = checked_multiply(row_bytes, per_byte());
-    return {dtype(), shape, Layout::contiguous(dtype(), padded).strides};
-  }
-
- private:
-  int64_t bits_;
-};
-
-/// Adds a part to the view, and gives its layout.
-Layout add_part(QuantizedView& view, const Tensor& tensor) {
-  view.parts.push_back(tensor);
-  return layout_of(tensor);
-}
 
 class MatMulNBits {
  public:
@@ -144,11 +91,6 @@ class MatMulNBits {
   int64_t block_;
   CodesInBytes codes_;
 };
-
-void expect_among(const NodePlan& node, std::size_t input, std::string_view role, DTypeSet dtypes) {
-  if (node.has_input(input) && !dtypes.contains(node.dtype(input)))
-    malformed("its {} cannot be {}", role, node.dtype(input));
-}
 
 OpKernel plan_matmul_n_bits(NodePlan& node) {
   using enum MatMulNBits::Input;

@@ -3,7 +3,6 @@
 #include "onnx/operators/math/matmul_shape.hpp"
 #include "onnx/operators/quantized/quantized_factors.hpp"
 #include "ops/dispatch/promotion.hpp"
-#include "ops/quantize/quantized.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -30,11 +29,8 @@ OpKernel plan_dynamic_matmul(NodePlan& node) {
   node.gives(dtype_of_all(node, {0, right.scale, bias}), [&] { return matmul_shape(node, 0, 1); });
   node.packs(matrix_packing(right.values));
   return node.product_kernel([](const Inputs& inputs, Epilogue epilogue) {
-    const Quantization found = detail::byte_quantization(inputs[0]);
-    const Tensor codes = quantize_with(inputs[0], DType::U8, found).codes();
-    const Factor left{detail::Weights::of(codes), found.zero_points, found.scales};
-    return scaled_product(left, Factor::of(inputs, right), inputs.optional(bias),
-                          std::move(epilogue));
+    return scaled_product(Factor::quantized(inputs[0]), Factor::of(inputs, right),
+                          inputs.optional(bias), std::move(epilogue));
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "ops/dispatch/promotion.hpp"
 #include "ops/elementwise/expression.hpp"
+#include "ops/quantize/quantized.hpp"
 #include "tenon/ops/creation.hpp"
 
 namespace tenon::onnx {
@@ -32,6 +33,11 @@ std::optional<Tensor> times(const std::optional<Tensor>& one, const std::optiona
 Factor Factor::of(const Inputs& inputs, const FactorInputs& positions) {
   return {inputs.weights(positions.values), inputs.optional(positions.zero_point),
           inputs.optional(positions.scale)};
+}
+
+Factor Factor::quantized(const Tensor& x) {
+  const Quantization found = detail::byte_quantization(x);
+  return {Weights::of(quantize_with(x, DType::U8, found).codes()), found.zero_points, found.scales};
 }
 
 Factor Factor::as_matrix(std::int64_t depth) const {

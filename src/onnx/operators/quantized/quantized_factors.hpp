@@ -20,6 +20,8 @@ struct FactorInputs {
 /// output channel of a filter.
 struct Factor {
   static Factor of(const Inputs& inputs, const FactorInputs& positions);
+  /// `x` as u8, with the one scale and zero point that cover its values.
+  static Factor quantized(const Tensor& x);
 
   /// A vector becomes a row or a column, and the parameters broadcast to the values. `depth` is the
   /// axis that is summed over: -1 or -2.

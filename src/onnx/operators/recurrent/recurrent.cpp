@@ -5,10 +5,10 @@
 #include "onnx/operators/framework/operator.hpp"
 #include "onnx/operators/recurrent/gate_weights.hpp"
 #include "onnx/operators/recurrent/recurrent_cell.hpp"
+#include "onnx/operators/recurrent/sequence_lengths.hpp"
 #include "ops/nn/recurrence.hpp"
 #include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/comparison.hpp"
-#include "tenon/ops/contraction.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/movement.hpp"
 #include "tenon/ops/views.hpp"
@@ -27,7 +27,7 @@ constexpr std::size_t hidden_input = 5;
 constexpr std::size_t memory_input = 6;
 constexpr std::size_t peepholes_input = 7;
 
-/// What sets the three operators apart.
+/// What sets the operators apart.
 struct Design {
   bool has_memory() const { return kind == CellKind::Lstm; }
   bool keeps_biases_apart() const { return kind == CellKind::GruResettingLast; }
@@ -36,6 +36,8 @@ struct Design {
   CellStep* step;
   std::int64_t gates;
   std::vector<std::string_view> activations;
+  FactorInputs weights = {weights_input};
+  FactorInputs recurrence = {recurrence_input};
 };
 
 enum class Direction : std::uint8_t { Forward, Reverse, Both };
@@ -63,46 +65,12 @@ struct Piece {
   std::optional<Tensor> memory;
 };
 
-/// The length of each sequence of a batch.
-class Lengths {
- public:
-  Lengths(const std::optional<Tensor>& given, std::int64_t steps)
-      : shortest_(steps), longest_(steps) {
-    if (!given || given->numel() == 0) return;
-    const auto [least, most] = std::ranges::minmax(given->to_vector<std::int64_t>());
-    kernels::check_sequence_length(least, steps);
-    kernels::check_sequence_length(most, steps);
-    shortest_ = least;
-    longest_ = most;
-    column_ = given->unsqueeze(1);
-  }
-
-  std::int64_t shortest() const { return shortest_; }
-  std::int64_t longest() const { return longest_; }
-  /// Which sequences have this step, as [batch, 1]. Only for lengths that differ.
-  Tensor reach(std::int64_t time) const { return greater(column_, time); }
-
- private:
-  std::int64_t shortest_;
-  std::int64_t longest_;
-  Tensor column_;
-};
-
-/// `x * weights + bias`, of which narrow floats keep the precision of their sums.
-Tensor project(const Tensor& x, const detail::Weights& weights, const std::optional<Tensor>& bias) {
-  const Tensor sums = empty({x.size(0), x.size(1), weights.shape[1]}, working_dtype(x.dtype()));
-  if (weights.dtype == sums.dtype())
-    return detail::linear(x, weights, {.addend = bias}, into(sums));
-  copy(bias ? Operand(*bias) : Operand(0), into(sums));
-  return dot_general(x, weights.tensor.value(), {2, 0}, {.beta = 1}, into(sums));
-}
-
 class Layer {
  public:
   Layer(NodePlan& node, Design design)
       : design_(std::move(design)),
-        dtype_(dtype_of_all(node, {x_input, weights_input, recurrence_input, bias_input,
-                                   hidden_input, memory_input, peepholes_input})),
+        dtype_(
+            dtype_of_all(node, {x_input, bias_input, hidden_input, memory_input, peepholes_input})),
         direction_(static_cast<Direction>(
             node.choice("direction", {"forward", "reverse", "bidirectional"}))),
         is_batch_first_(node.integer("layout", 0) != 0),
@@ -112,8 +80,8 @@ class Layer {
         hidden_size_(node.attribute<std::int64_t>("hidden_size")),
         clip_(node.attribute<float>("clip")),
         activations_(read_activations(node, design_.activations, directions())),
-        weights_(node, weights_input),
-        recurrence_(node, recurrence_input,
+        weights_(node, design_.weights),
+        recurrence_(node, design_.recurrence,
                     design_.kind == CellKind::Gru ? GateWeights::Cut::LastThirdApart
                                                   : GateWeights::Cut::Whole) {
     check_node(node);
@@ -147,7 +115,12 @@ class Layer {
   /// Between the node's layout and the one that has the batch second.
   Tensor swap_layout(const Tensor& x) const { return is_batch_first_ ? x.transpose(0, 1) : x; }
 
+  bool is_quantized() const { return recurrence_.is_quantized(); }
+  /// The axis of R that has the hidden size.
+  std::size_t hidden_axis() const { return is_quantized() ? 1 : 2; }
+
   void check_node(const NodePlan& node) const {
+    if (!is_quantized()) dtype_of_all(node, {x_input, weights_input, recurrence_input});
     if (const std::int64_t layout = node.integer("layout", 0); layout != 0 && layout != 1)
       detail::malformed("layout must be 0 or 1, not {}", layout);
     if (hidden_size_ && *hidden_size_ < 0)
@@ -163,7 +136,7 @@ class Layer {
     const Sizes recurrence = node.type(recurrence_input).shape.value_or(Sizes());
     const Size steps = x.size() == 3 ? x[is_batch_first_ ? 1 : 0] : Size();
     const Size batch = x.size() == 3 ? x[is_batch_first_ ? 0 : 1] : Size();
-    Size hidden = recurrence.size() == 3 ? recurrence[2] : Size();
+    Size hidden = recurrence.size() == 3 ? recurrence[hidden_axis()] : Size();
     if (hidden_size_) hidden = *hidden_size_;
     node.gives(dtype_, [&] {
       return is_batch_first_ ? Sizes{batch, steps, directions(), hidden}
@@ -180,13 +153,13 @@ class Layer {
   Extents checked_extents(const Inputs& inputs, const Tensor& x) const {
     const Shape recurrence = recurrence_.shape(inputs);
     expect_rank("R", recurrence, 3);
-    const std::int64_t hidden = hidden_size_.value_or(recurrence[2]);
+    const std::int64_t hidden = hidden_size_.value_or(recurrence[hidden_axis()]);
     if (hidden > std::numeric_limits<std::int32_t>::max())
       detail::reject("a hidden size of {} is too large", hidden);
     const std::int64_t batch = x.size(1);
     const std::int64_t width = design_.gates * hidden;
-    expect_shape("R", recurrence, {directions(), width, hidden});
-    expect_shape("W", weights_.shape(inputs), {directions(), width, x.size(2)});
+    recurrence_.check(inputs, "R", {directions(), width, hidden});
+    weights_.check(inputs, "W", {directions(), width, x.size(2)});
     expect_shape("B", inputs.optional(bias_input), {directions(), 2 * width});
     expect_shape("sequence_lens", inputs.optional(lengths_input), {batch});
     const Shape state =
@@ -209,7 +182,7 @@ class Layer {
       addend = bias(inputs, direction, 0);
       if (!design_.keeps_biases_apart()) addend = add(*addend, bias(inputs, direction, 1));
     }
-    return project(x, weights_.matrices(inputs, direction)[0], addend);
+    return weights_.project(inputs, direction, x, addend);
   }
 
   /// Row-major in the node's layout, with the batch next to last. It is empty if it is omitted.
@@ -221,7 +194,8 @@ class Layer {
   }
 
   /// In the node's dtype. The gates are held for one piece at a time, but sequences that have
-  /// lengths of their own are not cut in time.
+  /// lengths of their own are not cut in time. Nothing is cut that shares one scale when it is
+  /// quantized.
   Results walk_in_pieces(const Inputs& inputs, const Piece& whole, const Extents& all) const {
     const std::int64_t width = design_.gates * all.hidden;
     const std::int64_t rows = std::max<std::int64_t>(256, 65536 / std::max<std::int64_t>(width, 1));
@@ -230,7 +204,7 @@ class Layer {
     const auto rounded = [&](const Tensor& x) {
       return whole.lengths ? narrow(x, dtype_) : x.to(dtype_);
     };
-    if (all.steps == 0 || (band == all.batch && band <= 2 * rows / all.steps)) {
+    if (all.steps == 0 || is_quantized() || (band == all.batch && band <= 2 * rows / all.steps)) {
       const auto [history, last] = walk_piece(inputs, whole, all);
       return {rounded(history),
               {last.hidden.to(dtype_), design_.has_memory() ? last.memory.to(dtype_) : Tensor()}};
@@ -274,6 +248,7 @@ class Layer {
   /// Whether the kernel for whole sequences serves the call.
   bool is_usual(const Inputs& inputs, const Extents& extents) const {
     const bool is_packed = !inputs.has(recurrence_input);
+    if (is_quantized() && extents.batch > kernels::Recurrence::most_rows) return false;
     return is_packed && working_dtype(dtype_) == DType::F32 && extents.steps != 0 &&
            extents.batch != 0 && extents.hidden != 0 && !clip_ && !couples_input_and_forget_ &&
            !inputs.has(peepholes_input) && are_named(activations_, design_.activations);
@@ -284,6 +259,10 @@ class Layer {
     for (std::int64_t index = 0; index < directions(); ++index) {
       layer.directions.push_back({feed(inputs, index, piece.x[index]),
                                   recurrence_.matrices(inputs, index), is_reversed(index)});
+      if (!is_quantized()) continue;
+      const Factor factor = recurrence_.factor(inputs, index);
+      layer.directions.back().scales = factor.scale;
+      layer.directions.back().zero_points = factor.zero_point;
     }
     const auto dense = [](const Tensor& operand, DType dtype = DType::F32) {
       return operand.to(dtype).contiguous();
@@ -319,6 +298,7 @@ class Layer {
               .activations = std::span(activations_).subspan(direction * count, count),
               .clip = clip_,
               .couples_input_and_forget = couples_input_and_forget_};
+    if (is_quantized()) cell.quantized = recurrence_.factor(inputs, direction);
     for (detail::Weights& matrix : cell.recurrence) {
       // Otherwise every step would transpose it anew.
       if (matrix.tensor && steps > 1) matrix.tensor = matrix.tensor->contiguous();
@@ -339,7 +319,9 @@ class Layer {
     };
     CellState state{initial(piece.hidden), design_.has_memory() ? initial(piece.memory) : Tensor()};
     const std::int64_t steps = lengths.longest();
-    const Tensor fed = feed(inputs, direction, piece.x[direction].slice(0, {.stop = steps}));
+    const Tensor fed =
+        feed(inputs, direction,
+             is_quantized() ? piece.x[direction] : piece.x[direction].slice(0, {.stop = steps}));
     const Cell cell = make_cell(inputs, direction, steps);
     for (std::int64_t count = 0; count < steps; ++count) {
       const std::int64_t time = is_reversed(direction) ? steps - 1 - count : count;
@@ -393,12 +375,22 @@ OpKernel plan_lstm(NodePlan& node) {
   return Layer(node, {CellKind::Lstm, step_lstm, 4, {"Sigmoid", "Tanh", "Tanh"}});
 }
 
+OpKernel plan_quantized_lstm(NodePlan& node) {
+  return Layer(node, {CellKind::Lstm,
+                      step_lstm,
+                      4,
+                      {"Sigmoid", "Tanh", "Tanh"},
+                      {.values = weights_input, .zero_point = 9, .scale = 8},
+                      {.values = recurrence_input, .zero_point = 11, .scale = 10}});
+}
+
 }  // namespace
 
 extern constexpr Family recurrent_operators{
     {"GRU", 1, {3, 6}, takes::floats, plan_gru},
     {"LSTM", 1, {3, 8}, takes::floats, plan_lstm},
     {"RNN", 1, {3, 6}, takes::floats, plan_rnn},
+    {"com.microsoft.DynamicQuantizeLSTM", 1, {3, 12}, {{DType::F32}}, plan_quantized_lstm},
 };
 
 }  // namespace tenon::onnx

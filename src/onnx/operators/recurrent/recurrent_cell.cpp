@@ -169,7 +169,9 @@ CellState step_gru_resetting_last(const Cell& cell, const Tensor& fed, const Cel
 
 CellState step_lstm(const Cell& cell, const Tensor& fed, const CellState& state,
                     const Output& out) {
-  const Tensor sums = linear(state.hidden, cell.recurrence[0], {.addend = fed});
+  const Tensor sums = cell.quantized ? multiply_factors(Factor::quantized(state.hidden),
+                                                        *cell.quantized, {.epilogue = {{fed}}})
+                                     : linear(state.hidden, cell.recurrence[0], {.addend = fed});
   // Without peepholes no gate waits for the new memory, so one pass opens all three.
   const Tensor opened = cell.peepholes ? Tensor() : activate(cell, 0, gates(sums, state, 0, 3));
   const auto open = [&](std::int64_t gate, const Tensor& memory) {

@@ -1,7 +1,7 @@
 // One step in time of an RNN, a GRU or an LSTM, in one direction.
 #pragma once
 
-#include "onnx/operators/framework/node_plan.hpp"
+#include "onnx/operators/quantized/quantized_factors.hpp"
 
 namespace tenon::onnx {
 
@@ -43,6 +43,8 @@ struct Cell {
   /// [3, hidden]
   std::optional<Tensor> peepholes = {};
   bool couples_input_and_forget = false;
+  /// If it is set, an LSTM quantizes its state and multiplies by this in place of `recurrence`.
+  std::optional<Factor> quantized = {};
 };
 
 /// `fed` is what the input and the bias add to the gates, [batch, gates * hidden]. The new hidden

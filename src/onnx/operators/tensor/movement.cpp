@@ -1,5 +1,6 @@
 // Operators that join, repeat, pad and mask tensors.
 #include <algorithm>
+#include <ranges>
 
 #include "core/integer_math.hpp"
 #include "onnx/operators/tensor/rearranging.hpp"
@@ -14,7 +15,36 @@ using detail::malformed;
 using detail::reject;
 using std::int64_t;
 
-Sizes joined_shape(const NodePlan& node, int64_t axis) {
+/// A size of the result beside the joined axis. An operand that is empty along that axis has no say
+/// in it, unless all are, so one that may be empty only gives a likely size.
+Size size_beside(NodePlan& node, std::size_t along, std::size_t other) {
+  const auto shape_of = [&](std::size_t input) {
+    return node.type(input).shape.value_or(Sizes(std::max(along, other) + 1));
+  };
+  Size certain;
+  std::vector<Size> possible;
+  for (std::size_t input = 0; input < node.input_count(); ++input) {
+    const Sizes part = shape_of(input);
+    if (!part[along].is_number() || (input == 0 && part[along] == 0)) {
+      possible.push_back(part[other]);
+    } else if (part[along] != 0) {
+      certain = unify(certain, part[other]);
+    }
+  }
+  if (!certain.is_unknown() || possible.empty()) return certain;
+  const auto is_filled = [&](std::size_t input) {
+    const Size length = shape_of(input)[along];
+    return length.is_number() && length != 0;
+  };
+  if (std::ranges::none_of(std::views::iota(std::size_t{0}, node.input_count()), is_filled) &&
+      std::ranges::count(possible, possible[0]) == std::ssize(possible))
+    return possible[0];
+  Size likely;
+  for (const Size& size : possible) likely = likely.is_number() ? likely : unify(likely, size);
+  return node.presumed(likely);
+}
+
+Sizes joined_shape(NodePlan& node, int64_t axis) {
   std::optional<Sizes> joined;
   std::size_t along = 0;
   Size total = 0;
@@ -26,13 +56,28 @@ Sizes joined_shape(const NodePlan& node, int64_t axis) {
     if (part->size() != joined->size())
       reject("{} and {} differ in rank", to_string(*joined), to_string(*part));
     along = node.axis(input, axis);
-    for (std::size_t other = 0; other < part->size(); ++other) {
-      if (other != along) (*joined)[other] = unify((*joined)[other], (*part)[other]);
-    }
   }
   if (!joined) throw Undetermined();
-  (*joined)[along] = total;
+  for (std::size_t other = 0; other < joined->size(); ++other)
+    (*joined)[other] = other == along ? total : size_beside(node, along, other);
   return *joined;
+}
+
+/// Without those that are empty along the axis and differ from the rest in other sizes.
+std::vector<Tensor> fitting_parts(std::vector<Tensor> parts, int64_t axis) {
+  const int64_t rank = parts[0].rank();
+  if (axis < -rank || axis >= rank) return parts;
+  const auto is_empty = [&](const Tensor& part) {
+    return part.rank() == rank && part.size(axis) == 0;
+  };
+  const auto filled = std::ranges::find_if_not(parts, is_empty);
+  const Tensor& model = filled == parts.end() ? parts[0] : *filled;
+  if (model.rank() != rank) return parts;
+  Shape fitting = model.shape();
+  fitting[axis < 0 ? axis + rank : axis] = 0;
+  std::erase_if(parts,
+                [&](const Tensor& part) { return is_empty(part) && part.shape() != fitting; });
+  return parts;
 }
 
 OpKernel plan_concat(NodePlan& node) {
@@ -42,8 +87,8 @@ OpKernel plan_concat(NodePlan& node) {
   const auto join = [axis](const std::vector<Tensor>& parts) { return concat(parts, axis); };
   node.gives_values([&] { return moved_values(node, node.input_count(), join); });
   return single([axis](const Inputs& inputs) {
-    return inputs.size() == 2 ? detail::append(inputs[0], inputs[1], axis)
-                              : concat(inputs.tensors(), axis);
+    const std::vector<Tensor> parts = fitting_parts(inputs.tensors(), axis);
+    return parts.size() == 2 ? detail::append(parts[0], parts[1], axis) : concat(parts, axis);
   });
 }
 

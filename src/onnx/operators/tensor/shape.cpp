@@ -137,17 +137,16 @@ OpKernel plan_flatten(NodePlan& node) {
   });
 }
 
-Sizes squeezed(Sizes shape, const std::optional<Sizes>& axes) {
-  if (!axes) {
+Sizes squeezed(Sizes shape, const Sizes& axes) {
+  if (axes.empty()) {
     // An open size may turn out to be 1.
     if (!are_numbers(shape)) throw Undetermined();
     std::erase(shape, 1);
     return shape;
   }
-  if (!are_numbers(*axes) && axes->size() <= shape.size())
-    return Sizes(shape.size() - axes->size());
+  if (!are_numbers(axes) && axes.size() <= shape.size()) return Sizes(shape.size() - axes.size());
   const detail::AxisSet dropped =
-      detail::axis_set(detail::resolve_axes("its input", numbers(*axes), shape.size()));
+      detail::axis_set(detail::resolve_axes("its input", numbers(axes), shape.size()));
   Sizes kept;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (dropped[axis]) {
@@ -161,10 +160,10 @@ Sizes squeezed(Sizes shape, const std::optional<Sizes>& axes) {
 
 OpKernel plan_squeeze(NodePlan& node) {
   const ListArgument axes(node, "axes", 1);
-  gives_reshaped(node, [&] { return squeezed(node.shape(0), axes.find(node)); });
+  gives_reshaped(node, [&] { return squeezed(node.shape(0), axes(node)); });
   return single([axes](const Inputs& inputs) {
-    const auto given = axes.find(inputs);
-    return given ? inputs[0].squeeze(*given) : inputs[0].squeeze();
+    const std::vector<int64_t> given = axes(inputs);
+    return given.empty() ? inputs[0].squeeze() : inputs[0].squeeze(given);
   });
 }
 
