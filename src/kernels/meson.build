@@ -11,6 +11,8 @@ tenon_sources += files(
   'attention/decode_simd.cpp',
   'attention/decode_softmax_simd.cpp',
   'attention/kv_cache.cpp',
+  'attention/linear_attention.cpp',
+  'attention/linear_attention_simd.cpp',
   'attention/masked_keys.cpp',
   'attention/prefill_attention.cpp',
   'attention/prefill_simd.cpp',

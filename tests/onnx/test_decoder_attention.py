@@ -357,7 +357,6 @@ def test_bad_inputs_are_named(tmp_path, change, message):
     ("options", "message"),
     [
         ({"k_quant_type": "PER_TENSOR"}, "a quantized cache is not supported"),
-        ({"sliding_window_cache": 1}, "sliding_window_cache is not supported"),
     ],
 )
 def test_what_is_not_supported_is_refused_at_planning(tmp_path, options, message):

@@ -172,15 +172,18 @@ def save_random_decoder(family, folder):
     transformers.PreTrainedTokenizerFast(tokenizer_object=words).save_pretrained(folder)
 
 
-def decoder_feed(inputs, tokens):
+def decoder_feed(inputs, tokens, head_size):
     """A prompt, after empty caches and states of zeros."""
     feed = {}
+    sizes = {
+        "batch_size": 1,
+        "past_sequence_length": 0,
+        "past_sliding_length": 6,
+        "kv_cache_dim": head_size,
+    }
     for each in inputs:
-        sizes = {"batch_size": 1, "past_sequence_length": 0}
         shape = [sizes.get(size, tokens) if isinstance(size, str) else size for size in each.shape]
-        if each.name.endswith((".key", ".value")):
-            feed[each.name] = np.zeros(shape, np.float32)
-        elif each.type == "tensor(float)":
+        if each.type == "tensor(float)":
             feed[each.name] = normal(*shape) * (each.name == "inputs_embeds")
         else:
             numbers = np.arange(np.prod(shape), dtype=np.int64).reshape(shape)
@@ -203,6 +206,8 @@ def test_the_model_builder_of_genai(tmp_path, family, precision):
     command = [sys.executable, builder, *places, "-p", precision, "-e", "cpu", *options]
     subprocess.run(command, check=True)
     inputs = onnxruntime.InferenceSession(tmp_path / "model.onnx").get_inputs()
-    feeds = [decoder_feed(inputs, tokens) for tokens in (1, 9)]
+    feeds = [
+        decoder_feed(inputs, tokens, (DECODER | FAMILIES[family])["head_dim"]) for tokens in (1, 9)
+    ]
     op = "MoE" if precision == "fp32" else "QMoE"
     assert_agree(onnx.load(tmp_path / "model.onnx"), op, *feeds, tolerance=1e-3)

@@ -1,16 +1,14 @@
 // The layers of models that carry a state of fixed size from token to token, in place of a cache.
+#include "core/integer_math.hpp"
 #include "io/file.hpp"
 #include "onnx/operators/attention/heads.hpp"
 #include "onnx/operators/framework/layer_operands.hpp"
 #include "onnx/operators/framework/operator.hpp"
 #include "onnx/operators/framework/tiling.hpp"
 #include "ops/elementwise/expression.hpp"
-#include "tenon/ops/arithmetic.hpp"
-#include "tenon/ops/contraction.hpp"
+#include "ops/nn/linear_attention.hpp"
 #include "tenon/ops/creation.hpp"
-#include "tenon/ops/math.hpp"
 #include "tenon/ops/movement.hpp"
-#include "tenon/ops/rearrange.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -40,40 +38,32 @@ class LinearAttention {
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
     const Heads heads = read_heads(inputs);
-    heads.check();
     const std::int64_t batch = heads.key.size(0);
     const std::int64_t tokens = heads.key.size(2);
-    if (heads.query.size(2) != tokens)
-      reject("it has {} queries, but {} keys", heads.query.size(2), tokens);
-    const Gates gates = read_gates(inputs, heads.key);
-    const DType wide = working_dtype(state_dtype_ == DType::F64 ? state_dtype_ : dtype_);
-    const Tensor state = empty({batch, key_heads_, heads.key.size(3), heads.value.size(3)}, wide);
-    const std::optional<Tensor> past = inputs.optional(State);
-    expect_shape("past_state", past, state.shape());
-    copy(past ? Operand(*past) : Operand(0), into(state));
-
-    const Tensor result = empty_heads({batch, result_heads(), tokens, state.size(3)}, dtype_, true);
-    const Tensor queries = heads.grouped(heads.query);
-    const Tensor answers = heads.grouped(result);
-    const double scale = scale_ == 0 ? heads.usual_scale() : scale_;
-    if (state.numel() == 0) copy(0, into(result));
-    for (std::int64_t token = 0; token < tokens && state.numel() != 0; ++token) {
-      update(state, heads, gates, token);
-      const Tensor answer = answers.select(3, token);
-      const Tensor sums = dot_general(queries.select(3, token), state, {3, 2, {0, 1}, {0, 1}},
-                                      {.alpha = scale}, wide == dtype_ ? into(answer) : Output());
-      if (wide != dtype_) copy(sums, into(answer));
+    const Shape states{batch, key_heads_, heads.key.size(3), heads.value.size(3)};
+    expect_shape("past_state", inputs.optional(State), states);
+    const Tensor past = inputs.has(State) ? inputs[State] : zeros({}, dtype_).broadcast_to(states);
+    const auto [decay, rate] = read_gates(inputs, heads.key);
+    if (tokens == 0 || past.numel() == 0) {
+      outputs[0] =
+          zeros({batch, tokens, detail::checked_multiply(result_heads(), states[3])}, dtype_);
+      outputs[1] = past;
+      return;
     }
-    outputs[0] = merge_heads(result);
-    outputs[1] = state.to(state_dtype_);
+    const auto [answers, present] =
+        detail::linear_attention({heads.query, heads.key, heads.value, past, decay, rate},
+                                 working_dtype(state_dtype_ == DType::F64 ? state_dtype_ : dtype_),
+                                 scale_ == 0 ? heads.usual_scale() : scale_);
+    outputs[0] = answers;
+    outputs[1] = present.to(state_dtype_);
   }
 
  private:
   enum Input : std::uint8_t { State = 3, Decay, Rate };
 
-  /// Each broadcasts to the shape of the key.
+  /// Each has a head for each state.
   struct Gates {
-    std::optional<Tensor> decay;
+    Tensor decay;
     std::optional<Tensor> rate;
   };
 
@@ -102,11 +92,6 @@ class LinearAttention {
 
   std::int64_t result_heads() const { return std::max(query_heads_, key_heads_); }
 
-  /// With a head for each state at least.
-  Tensor spread(const Tensor& x) const {
-    return x.size(1) < key_heads_ ? repeat(x, key_heads_ / x.size(1), 1) : x;
-  }
-
   Heads read_heads(const Inputs& inputs) const {
     const Tensor query = split("query", inputs[0], query_heads_);
     std::int64_t keys = key_heads_;
@@ -115,12 +100,18 @@ class LinearAttention {
       if (keys == 0 || key_heads_ % keys != 0)
         reject("{} states cannot share the {} heads of the key", key_heads_, keys);
     }
-    return {spread(query), spread(split("key", inputs[1], keys)),
-            split("value", inputs[2], key_heads_)};
+    const Heads heads{query, split("key", inputs[1], keys), split("value", inputs[2], key_heads_)};
+    if (query.size(2) != heads.key.size(2))
+      reject("it has {} queries, but {} keys", query.size(2), heads.key.size(2));
+    // Only the numbers of their heads may differ in more ways than attention allows.
+    const Slice first{0, 1};
+    Heads{query.slice(1, first), heads.key.slice(1, first), heads.value.slice(1, first)}.check();
+    return heads;
   }
 
   Gates read_gates(const Inputs& inputs, const Tensor& key) const {
-    Gates gates;
+    const Shape each{key.size(0), key_heads_, key.size(2), 1};
+    Gates gates{zeros({}, dtype_).broadcast_to(each), {}};
     if (inputs.has(Decay)) {
       const Tensor& decay = inputs[Decay];
       const Shape for_each_head{key.size(0), key.size(2), key_heads_};
@@ -132,25 +123,9 @@ class LinearAttention {
       const Tensor& rate = inputs[Rate];
       const std::int64_t heads = rate.rank() == 3 && rate.size(2) == 1 ? 1 : key_heads_;
       expect_shape("beta", rate.shape(), {key.size(0), key.size(2), heads});
-      gates.rate = split("beta", rate, heads);
+      gates.rate = split("beta", rate, heads).broadcast_to(each);
     }
     return gates;
-  }
-
-  static void update(const Tensor& state, const Heads& heads, const Gates& gates,
-                     std::int64_t token) {
-    if (gates.decay) {
-      const Tensor kept = exp(gates.decay->select(2, token).to(state.dtype()));
-      mul(state, kept.unsqueeze(3), into(state));
-    }
-    const Tensor key = heads.key.select(2, token);
-    Tensor value = heads.value.select(2, token);
-    if (gates.rate) {
-      const Tensor recalled = dot_general(key, state, {2, 2, {0, 1}, {0, 1}});
-      value = mul(sub(value, recalled), gates.rate->select(2, token));
-    }
-    dot_general(key, value, {.left_batch = {0, 1}, .right_batch = {0, 1}}, {.beta = 1},
-                into(state));
   }
 
   DType dtype_;
@@ -194,7 +169,10 @@ struct History {
     const Tensor before = past.slice(0, texts).slice(2, {.start = first});
     const Tensor after = fresh.slice(0, texts).slice(
         2, {std::max<std::int64_t>(first - past.size(2), 0), first + count});
-    Tensor joined = empty({after.size(0), after.size(1), past.size(2) + count}, dtype);
+    // The depthwise kernel takes NHWC, and a state alone is an output.
+    const Shape shape{after.size(0), after.size(1), past.size(2) + count};
+    Tensor joined = count == 0 ? empty(shape, dtype)
+                               : empty({shape[0], shape[2], shape[1]}, dtype).transpose(1, 2);
     copy(before, into(joined.slice(2, {.stop = before.size(2)})));
     copy(after, into(joined.slice(2, {.start = before.size(2)})));
     return joined;
@@ -210,8 +188,8 @@ OpKernel plan_causal_convolution(NodePlan& node) {
   node.gives(dtype, [&] { return Sizes{node.size(0, 0), node.size(0, 1), node.size(1, 2) - 1}; });
   node.packs({1, [sums_dtype](const Tensor& filter) -> std::optional<detail::Weights> {
                 if (filter.rank() != 3 || filter.numel() == 0) return std::nullopt;
-                return detail::pack_filter(detail::aligned(filter).to(sums_dtype),
-                                           {filter.size(0), true, {}});
+                return detail::choose_filter(detail::aligned(filter).to(sums_dtype),
+                                             {filter.size(0), true, {}});
               }});
   return [=](const Inputs& inputs, std::span<Value> outputs) {
     const Tensor& x = inputs[0];
@@ -221,7 +199,7 @@ OpKernel plan_causal_convolution(NodePlan& node) {
     const Tensor result = empty(x.shape(), dtype);
     outputs[0] = result;
     if (x.numel() == 0) return;
-    constexpr std::int64_t tile_elements = 65536;
+    constexpr std::int64_t tile_elements = 196608;
     const std::int64_t tokens =
         std::min(x.size(2), std::max(tile_elements / x.size(1), filter.shape[2]));
     const std::int64_t texts =

@@ -18,7 +18,9 @@ ExpertWeights::ExpertWeights(NodePlan& node, std::string_view name, const Positi
     expect_dtype(node, positions.weights, name_ + "_experts_weights", node.dtype(0));
   }
   if (!node.has_input(positions.weights)) detail::malformed("{}_experts_weights is missing", name_);
-  const bool rounds_left = block_ != 0 && node.integer("accuracy_level", 0) == 4;
+  // The schema has blocks of 8 bits meet int8 tokens at every level.
+  const bool rounds_left =
+      block_ != 0 && (codes_.value().per_byte() == 1 || node.integer("accuracy_level", 0) == 4);
   const auto pack = [own = *this, has_bias = node.has_input(positions.bias),
                      rounds_left](Parts parts) -> std::optional<detail::Weights> {
     *own.packed_ = detail::pack_experts(own.layer_of(parts), has_bias, rounds_left);

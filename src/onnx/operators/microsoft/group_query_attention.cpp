@@ -1,9 +1,10 @@
 // GroupQueryAttention: a decoder's attention, with RoPE and a KV cache. The cache is
 // a buffer that the texts fill from its start, and it grows only if the longest does not fit.
+// With sliding_window_cache it never grows, and holds the latest tokens.
 #include "onnx/operators/microsoft/attention_operands.hpp"
 #include "ops/nn/kv_cache.hpp"
 #include "ops/nn/rope.hpp"
-#include "ops/nn/token_places.hpp"
+#include "ops/nn/sliding_cache.hpp"
 #include "tenon/ops/comparison.hpp"
 #include "tenon/ops/creation.hpp"
 #include "tenon/ops/normalisation.hpp"
@@ -41,7 +42,8 @@ void check_inputs(const NodePlan& node) {
                 node.text("v_quant_type", "NONE") != "NONE" || node.has_input(KeyScale) ||
                 node.has_input(ValueScale),
             "a quantized cache");
-  refuse_if(node.flag("sliding_window_cache"), "sliding_window_cache");
+  refuse_if(node.flag("sliding_window_cache") && node.has_input(Bias),
+            "attention_bias with sliding_window_cache");
   refuse_if(node.has_output(3), "the output of the scores");
   if (!node.has_input(LastIndices) || !node.has_input(Longest))
     malformed("it must have seqlens_k and total_sequence_length");
@@ -68,6 +70,7 @@ class GroupQueryAttention {
       : heads_(required_heads(node, "num_heads")),
         key_heads_(required_heads(node, "kv_num_heads")),
         window_(std::max<int64_t>(node.integer("local_window_size", -1), 0)),
+        slides_(node.flag("sliding_window_cache")),
         rotates_(node.flag("do_rotary")),
         is_interleaved_(node.flag("rotary_interleaved")),
         is_smooth_(node.integer("smooth_softmax", 0) == 1),
@@ -80,6 +83,7 @@ class GroupQueryAttention {
     if (heads_ % key_heads_ != 0)
       malformed("num_heads, {}, must be a multiple of kv_num_heads, {}", heads_, key_heads_);
     if (window_ != 0 && !options_.causal) malformed("local_window_size needs causal attention");
+    if (slides_ && window_ == 0) malformed("sliding_window_cache needs a local_window_size");
     if (rotates_ && !(node.has_input(Cosines) && node.has_input(Sines)))
       malformed("do_rotary needs cos_cache and sin_cache");
     const DType dtype = dtype_of_all(node, {Query, NewKey, NewValue, PastKey, PastValue, Cosines,
@@ -92,6 +96,7 @@ class GroupQueryAttention {
     const Tensor past_key = read_past(inputs, PastKey, heads.key);
     const Tensor past_value = read_past(inputs, PastValue, heads.value);
     expect_shape("past_value", past_value.shape(), past_key.shape());
+    if (slides_) return slide(inputs, heads, {past_key, past_value}, outputs);
     // A layer with no keys of its own reads the cache of another.
     const bool adds_keys = heads.key.size(2) != 0;
     const int64_t length =
@@ -107,19 +112,55 @@ class GroupQueryAttention {
     const Tensor value =
         adds_keys ? detail::write_tokens(past_value, heads.value, place) : past_value;
 
-    AttentionCall call{{heads.query, key.slice(2, {0, keys}), value.slice(2, {0, keys})},
+    outputs[0] = attend(inputs, {heads.query, key.slice(2, {0, keys}), value.slice(2, {0, keys})},
+                        places, bias);
+    outputs[1] = key;
+    outputs[2] = value;
+  }
+
+ private:
+  Tensor attend(const Inputs& inputs, const Heads& heads, const detail::TokenPlaces& places,
+                const std::optional<Tensor>& bias = {}) const {
+    AttentionCall call{heads,
                        options_,
                        {.lengths = for_each_text(places.lengths),
                         .offsets = for_each_text(places.starts),
                         .sinks = read_sinks(inputs),
                         .window = window_}};
     call.options.mask = bias;
-    outputs[0] = merge_heads(call.run());
-    outputs[1] = key;
-    outputs[2] = value;
+    return merge_heads(call.run());
   }
 
- private:
+  void slide(const Inputs& inputs, Heads heads, const std::array<Tensor, 2>& past,
+             std::span<Value> outputs) const {
+    refuse_if(heads.key.size(2) != heads.query.size(2), "sliding_window_cache without new keys");
+    const int64_t capacity = past[0].size(2);
+    if (capacity < window_) {
+      reject(
+          "with sliding_window_cache, past_key must be a buffer with room for the window of {} "
+          "tokens, but has the shape {}",
+          window_, past[0].shape());
+    }
+    constexpr int64_t unbounded = std::numeric_limits<std::int32_t>::max();
+    const detail::TokenPlaces places =
+        detail::place_tokens(read_counts(inputs, unbounded, unbounded));
+    prepare_tokens(inputs, places.positions, heads);
+    const detail::SlidingCache cache(places, capacity, window_);
+    // The first of several tokens may see keys that the last one evicts.
+    const bool is_staged = heads.query.size(2) != 1;
+    if (is_staged) {
+      outputs[0] = attend(
+          inputs,
+          {heads.query, cache.staged(past[0], heads.key), cache.staged(past[1], heads.value)},
+          cache.staged_places());
+    }
+    const Heads present{heads.query, cache.present(past[0], heads.key),
+                        cache.present(past[1], heads.value)};
+    if (!is_staged) outputs[0] = attend(inputs, present, cache.present_places());
+    outputs[1] = present.key;
+    outputs[2] = present.value;
+  }
+
   int64_t heads_in_query(bool is_packed) const {
     return is_packed ? heads_ + (2 * key_heads_) : heads_;
   }
@@ -204,6 +245,7 @@ class GroupQueryAttention {
   int64_t key_heads_;
   /// 0 for none.
   int64_t window_;
+  bool slides_;
   bool rotates_;
   bool is_interleaved_;
   bool is_smooth_;
