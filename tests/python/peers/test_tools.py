@@ -26,7 +26,7 @@ def normal(*shape):
     return f32(np.random.default_rng(shape).standard_normal(shape))
 
 
-def assert_agree(model, op, *feeds, tolerance=1e-5):
+def assert_agree(model, op, *feeds, tolerance=1e-5, outputs=None):
     assert op in {each.op_type for each in model.graph.node}
     # How ONNX Runtime quantizes the state of an LSTM depends on its threads.
     options = onnxruntime.SessionOptions()
@@ -35,7 +35,9 @@ def assert_agree(model, op, *feeds, tolerance=1e-5):
     theirs = onnxruntime.InferenceSession(model.SerializeToString(), options)
     ours = tenon.InferenceSession(model.SerializeToString())
     for feed in feeds:
-        for actual, expected in zip(ours.run(None, feed), theirs.run(None, feed), strict=True):
+        for actual, expected in zip(
+            ours.run(outputs, feed), theirs.run(outputs, feed), strict=True
+        ):
             np.testing.assert_allclose(actual, expected, tolerance, tolerance, strict=True)
 
 
@@ -210,4 +212,5 @@ def test_the_model_builder_of_genai(tmp_path, family, precision):
         decoder_feed(inputs, tokens, (DECODER | FAMILIES[family])["head_dim"]) for tokens in (1, 9)
     ]
     op = "MoE" if precision == "fp32" else "QMoE"
-    assert_agree(onnx.load(tmp_path / "model.onnx"), op, *feeds, tolerance=1e-3)
+    # The unused rows of a sliding cache may hold anything.
+    assert_agree(onnx.load(tmp_path / "model.onnx"), op, *feeds, tolerance=1e-3, outputs=["logits"])

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "onnx/operators/microsoft/block_codes.hpp"
-#include "ops/nn/experts.hpp"
+#include "ops/experts/experts.hpp"
 
 namespace tenon::onnx {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "kernels/recurrent/recurrence.hpp"
+#include "ops/nn/recurrence.hpp"
 #include "tenon/ops/comparison.hpp"
 
 namespace tenon::onnx {

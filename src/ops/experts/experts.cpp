@@ -1,4 +1,4 @@
-#include "ops/nn/experts.hpp"
+#include "ops/experts/experts.hpp"
 
 #include "core/parallel/stop.hpp"
 #include "ops/dispatch/dispatch.hpp"
