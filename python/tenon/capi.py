@@ -17,7 +17,7 @@ Fail = RuntimeException = errors.Error
 InvalidArgument = errors.InvalidArgument
 InvalidGraph = InvalidProtobuf = errors.InvalidFile
 NoSuchFile = errors.IoError
-NotImplemented = errors.Unsupported  # noqa: A001
+NotImplemented = errors.Unsupported
 
 
 class NeverRaised(errors.Error):

@@ -35,7 +35,7 @@ seed: int | None = None
 
 def set_seed(value: int, /) -> None:
     """Seeds the random operators of later sessions, where neither they nor the options have one."""
-    global seed  # noqa: PLW0603
+    global seed
     seed = value
 
 

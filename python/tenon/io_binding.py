@@ -28,7 +28,7 @@ def value_at(address: int, element_type: ElementType, shape: Sequence[int]) -> O
         raise InvalidArgument(f"there is no tensor of the shape {list(sizes)} at {address:#x}")
     elements = _core.empty((0,), dtype).numpy().dtype
     memory = (ctypes.c_byte * (math.prod(sizes) * elements.itemsize)).from_address(address)
-    array = np.frombuffer(memory, elements).reshape(sizes)
+    array = np.frombuffer(memoryview(memory), elements).reshape(sizes)
     return OrtValue(_core.asarray(array, copy=False))
 
 

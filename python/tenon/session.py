@@ -223,5 +223,5 @@ class InferenceSession:
 
     @functools.cached_property
     def _worker(self) -> ThreadPoolExecutor:
-        # Each run has all the session's threads, and memory of its own. A second lets a callback wait.
+        # Each run has all the session's threads. A second lets a callback wait for another run.
         return ThreadPoolExecutor(2, "tenon")

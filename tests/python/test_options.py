@@ -46,11 +46,8 @@ def test_the_keywords_of_the_backend_are_options():
         prepared.run(x, terminate=True)
 
 
-@pytest.mark.parametrize(
-    ("name", "on", "off"),
-    [("enable_profiling", True, False), ("optimized_model_filepath", "optimized.onnx", "")],
-)
-def test_an_option_that_promises_a_file_can_only_be_off(name, on, off):
+def test_an_option_that_promises_a_file_can_only_be_off():
+    name, on, off = "optimized_model_filepath", "optimized.onnx", ""
     options = tenon.SessionOptions(**{name: off})
     for turn_on in (
         lambda: setattr(options, name, on),
@@ -60,6 +57,19 @@ def test_an_option_that_promises_a_file_can_only_be_off(name, on, off):
         with pytest.raises(tenon.Unsupported, match=name):
             turn_on()
     assert options == tenon.SessionOptions()
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments"),
+    [
+        ("add_initializer", ("w", None)),
+        ("add_external_initializers", (["w"], [None])),
+        ("register_custom_ops_library", ("operators.so",)),
+    ],
+)
+def test_a_method_that_would_change_the_model_is_refused(method, arguments):
+    with pytest.raises(tenon.Unsupported):
+        getattr(tenon.SessionOptions(), method)(*arguments)
 
 
 def test_config_entries():
@@ -73,8 +83,9 @@ def test_config_entries():
         options.add_session_config_entry("max_bytes", "1")
 
 
-def test_a_stored_pickle_loads_whole():
-    """Its options carry names and values that cannot be set."""
+def test_a_stored_pickle_loads_whole(tmp_path, monkeypatch):
+    """Its options carry names and values that cannot be set, and ask for a profile."""
+    monkeypatch.chdir(tmp_path)
     stored = pickle.loads(Path(__file__).with_name("stored_session.pickle").read_bytes())
     for session in (stored, pickle.loads(pickle.dumps(stored))):
         assert session.run(None, {"x": f32([1, 2])})[0].tolist() == [-1, -2]

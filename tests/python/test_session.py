@@ -129,7 +129,7 @@ def test_sequences_maps_and_optionals():
         (None, {"X": 1}, r'no such input; it takes \["x"\]'),
         (None, {"x": np.ones((1, 1, 2))}, r"takes f32.*was given f64"),
         (None, {"x": np.array(["a"])}, 'input "x": tenon has no dtype'),
-        (None, {"x": None}, 'input "x": expected an array'),
+        (None, {"x": None}, 'input "x" is missing'),
         (["q"], {"x": [[[1, 2]]]}, 'output "q"'),
     ],
 )

@@ -146,5 +146,7 @@ def test_any_array_of_text_is_read():
         assert session.run(None, {"x": view(x)})[0].tolist() == view(expected).tolist()
     for given in ([["a", "bc"]], np.array([["a", "bc"]])):
         assert session.run(None, {"x": given})[0].tolist() == [["a", "bc"]]
+    gaps = np.array([["a", np.nan, None]], object)
+    assert session.run(None, {"x": gaps})[0].tolist() == [["a", "nan", "None"]]
     with pytest.raises(tenon.Error, match="a str"):
-        run(session, [["a", None]])
+        session.run(None, {"x": [["a", 1.5]]})

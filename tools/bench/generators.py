@@ -13,28 +13,43 @@ import peers
 from numpy.typing import NDArray
 
 
+MOST_TOKENS = 512
+
+
 class OnnxGenerator:
+    """Its caches have a fixed length, as that of llama.cpp does, and are filled where they lie."""
+
     def __init__(self, engine: str, model: Path, threads: int) -> None:
         library = peers.ENGINES[engine]()
         assert isinstance(library, peers.OnnxRuntime)
         self.version = library.version
         self.session = library.session(model, threads)
+        self.binding = self.session.io_binding()
+        logits, *presents = self.session.get_outputs()
+        self.logits = logits.name
+        self.binding.bind_output(self.logits)
+        self.caches = []
+        for past, present in zip(self.session.get_inputs()[2:], presents, strict=True):
+            zeros = np.zeros((1, past.shape[1], MOST_TOKENS, past.shape[3]), np.float32)
+            cache = library.module.OrtValue.ortvalue_from_numpy(zeros)
+            self.caches.append(cache)
+            self.binding.bind_ortvalue_input(past.name, cache)
+            self.binding.bind_ortvalue_output(present.name, cache)
         self.reset()
 
     def reset(self) -> None:
         self.length = 0
-        self.cache = {
-            past.name: np.zeros((1, past.shape[1], 0, past.shape[3]), np.float32)
-            for past in self.session.get_inputs()[2:]
-        }
 
     def read(self, tokens: list[int]) -> NDArray[np.float32]:
         """Gives the logits after the last."""
+        is_prompt = self.length == 0
         self.length += len(tokens)
-        feed = {"input_ids": np.array([tokens]), "attention_mask": np.ones((1, self.length), int)}
-        logits, *cache = self.session.run(None, feed | self.cache)
-        self.cache = dict(zip(self.cache, cache, strict=True))
-        return np.asarray(logits[0, -1])
+        mask = np.arange(self.length if is_prompt else MOST_TOKENS) < self.length
+        self.binding.bind_cpu_input("input_ids", np.array([tokens]))
+        self.binding.bind_cpu_input("attention_mask", mask[None].astype(np.int64))
+        self.binding.bind_output(self.logits)
+        self.session.run_with_iobinding(self.binding)
+        return np.asarray(self.binding.get_outputs()[0].numpy()[0, -1])
 
 
 class LlamaCpp:

@@ -37,15 +37,6 @@ Tensor write(const std::vector<Tensor>& inputs, const Shape& shape, std::size_t 
                   grows ? into(context.allocate_grown(past, shape)) : Output(), prepare);
 }
 
-/// Whether the tokens follow the whole of a past that grows in place. It reads the starts.
-bool extends(const Tensor& past, const Tensor& fresh, const CachePlace& place) {
-  const std::int64_t held = past.shape()[place.axis];
-  return place.length == held + fresh.shape()[place.axis] &&
-         Context::current().reserves_capacity(past) &&
-         std::ranges::all_of(place.starts.to_vector<std::int64_t>(),
-                             [&](std::int64_t start) { return start == held; });
-}
-
 }  // namespace
 
 Tensor append(const Tensor& past, const Tensor& fresh, std::int64_t axis) {
@@ -59,10 +50,16 @@ Tensor append(const Tensor& past, const Tensor& fresh, std::int64_t axis) {
   return write({past, fresh}, shape, along, kernels::CacheMode::Linear);
 }
 
+bool only_extends(const Tensor& past, const Tensor& fresh, const CachePlace& place) {
+  const std::int64_t held = past.shape()[place.axis];
+  return place.length == held + fresh.shape()[place.axis] &&
+         Context::current().reserves_capacity(past) &&
+         std::ranges::all_of(place.starts.to_vector<std::int64_t>(),
+                             [&](std::int64_t start) { return start == held; });
+}
+
 Tensor write_tokens(const Tensor& past, const Tensor& fresh, const CachePlace& place) {
   const std::int64_t length = std::max(place.length, past.shape()[place.axis]);
-  if (extends(past, fresh, place))
-    return append(past, fresh, static_cast<std::int64_t>(place.axis));
   return write({past, fresh, place.starts}, with_size(past.shape(), place.axis, length), place.axis,
                place.mode);
 }

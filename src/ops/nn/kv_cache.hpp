@@ -18,6 +18,11 @@ struct CachePlace {
   std::int64_t length = 0;
 };
 
+/// Whether the past grows in reserved capacity, and the tokens follow the whole of it, so that
+/// `append` will do. It may read the starts, and a trace can then not update in place a cache that
+/// was written to earlier and is still held.
+bool only_extends(const Tensor& past, const Tensor& fresh, const CachePlace& place);
+
 /// The past with the new tokens in it. The two differ in shape only along the axis.
 Tensor write_tokens(const Tensor& past, const Tensor& fresh, const CachePlace& place);
 

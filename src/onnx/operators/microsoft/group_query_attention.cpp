@@ -103,9 +103,13 @@ class GroupQueryAttention {
 
     prepare_tokens(inputs, places.positions, heads);
     const detail::CachePlace place{2, places.starts, kernels::CacheMode::Last, length};
-    const Tensor key = adds_keys ? detail::write_tokens(past_key, heads.key, place) : past_key;
-    const Tensor value =
-        adds_keys ? detail::write_tokens(past_value, heads.value, place) : past_value;
+    const bool appends = adds_keys && detail::only_extends(past_key, heads.key, place);
+    const auto with_tokens = [&](const Tensor& past, const Tensor& fresh) {
+      if (!adds_keys) return past;
+      return appends ? detail::append(past, fresh, 2) : detail::write_tokens(past, fresh, place);
+    };
+    const Tensor key = with_tokens(past_key, heads.key);
+    const Tensor value = with_tokens(past_value, heads.value);
 
     AttentionCall call{{heads.query, key.slice(2, {0, keys}), value.slice(2, {0, keys})},
                        options_,
