@@ -28,10 +28,11 @@ class OnnxGenerator:
         logits, *presents = self.session.get_outputs()
         self.logits = logits.name
         self.binding.bind_output(self.logits)
+        # The binding of ONNX Runtime does not keep their arrays alive.
         self.caches = []
         for past, present in zip(self.session.get_inputs()[2:], presents, strict=True):
             zeros = np.zeros((1, past.shape[1], MOST_TOKENS, past.shape[3]), np.float32)
-            cache = library.module.OrtValue.ortvalue_from_numpy(zeros)
+            cache = library.library.OrtValue.ortvalue_from_numpy(zeros)
             self.caches.append(cache)
             self.binding.bind_ortvalue_input(past.name, cache)
             self.binding.bind_ortvalue_output(present.name, cache)
