@@ -6,13 +6,13 @@ from pathlib import Path
 import exports
 import models
 import numpy as np
-import onnx
 import scenarios
 import untrained
 import variants
 from huggingface_hub import hf_hub_download
 from models import Workload
 from peers import Feed
+from steady_spectrum import hold_spectrum_steady
 
 KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
 
@@ -77,21 +77,7 @@ def kokoro() -> Workload:
 
 
 def steady_kokoro() -> Workload:
-    """Kokoro takes the phases of a spectrum, which jump by a whole turn where rounding changes the
-    sign of a zero. Here that spectrum is seeded numbers from 1 to 2."""
-
     def write(target: Path) -> None:
-        model = onnx.load(kokoro().model)
-        nodes = model.graph.node
-        place = [node.op_type for node in nodes].index("STFT")
-        spectrum, nodes[place].output[0] = nodes[place].output[0], "spectrum"
-        bins = np.random.default_rng(0).uniform(1, 2, (1, 50_000, 11, 2)).astype(np.float32)
-        constants: Feed = {"bins": bins, "corner": np.zeros(4, np.int64)}
-        for name, array in constants.items():
-            model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
-        make = onnx.helper.make_node
-        nodes.insert(place + 1, make("Shape", ["spectrum"], ["extent"]))
-        nodes.insert(place + 2, make("Slice", ["bins", "corner", "extent"], [spectrum]))
-        onnx.save(model, target)
+        hold_spectrum_steady(kokoro().model, target)
 
     return replace(kokoro(), model=variants.cached("kokoro-steady", write))

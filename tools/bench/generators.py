@@ -12,7 +12,6 @@ import numpy as np
 import peers
 from numpy.typing import NDArray
 
-
 MOST_TOKENS = 512
 
 

@@ -13,8 +13,9 @@ dependencies:
       - fastembed==0.10.1
       - kokoro-onnx==0.6.1
       - onnx==1.24.0
+      - onnx-ir==1.2.0
       - onnxruntime==1.32.0
       - optimum-onnx==0.1.0
       - piper-tts==1.8.0
       # Later releases need transformers 5.
-      - sentence-transformers==5.*
+      - sentence-transformers==5.7.0

@@ -6,15 +6,15 @@ import sys
 
 import numpy as np
 import pytest
-from checkout import BUILD
+from checkout import BUILD, ROOT
 from python.libraries import uses
 
 # Shares of the largest result.
-TOLERANCES = {"piper-tts": 1e-3, "kokoro-onnx": 0.1, "offline-tools": 0}
+TOLERANCES = {"piper-tts": 1e-3, "offline-tools": 0}
 
 
 def run(*arguments):
-    environment = os.environ | {"PYTHONPATH": str(BUILD / "python")}
+    environment = os.environ | {"PYTHONPATH": f"{BUILD}/python:{ROOT}/tools/bench"}
     subprocess.run([sys.executable, *arguments], check=True, env=environment)
 
 

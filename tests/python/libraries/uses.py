@@ -85,16 +85,15 @@ def piper(folder):
 
 
 def kokoro(folder):
-    """Gives the loudness of each 50 ms, since rounding changes the phases of its samples."""
     from huggingface_hub import hf_hub_download
     from kokoro_onnx import Kokoro
+    from steady_spectrum import hold_spectrum_steady
 
-    model = hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
+    published = hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
+    hold_spectrum_steady(published, model := folder / "kokoro.onnx")
     style = np.random.default_rng(0).normal(0, 0.1, (510, 1, 256)).astype(np.float32)
     np.savez(voices := folder / "voices.npz", seeded=style)
-    samples, rate = Kokoro(model, str(voices)).create(SENTENCES[0], "seeded", trim=False)
-    samples = samples.ravel()
-    return samples[: len(samples) // (rate // 20) * (rate // 20)].reshape(-1, rate // 20).std(1)
+    return Kokoro(str(model), str(voices)).create(SENTENCES[0], "seeded", trim=False)[0]
 
 
 def offline_tools(folder):
