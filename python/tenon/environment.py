@@ -18,6 +18,7 @@ __all__ = [
     "get_available_providers",
     "get_build_info",
     "get_device",
+    "get_ep_devices",
     "get_version_string",
     "preload_dlls",
     "set_default_logger_severity",
@@ -45,6 +46,11 @@ def get_available_providers() -> list[str]:
 
 def get_all_providers() -> list[str]:
     return [PROVIDER]
+
+
+def get_ep_devices() -> list[Any]:
+    """Only providers that are plugged in have any."""
+    return []
 
 
 def get_device() -> str:

@@ -111,6 +111,9 @@ class SessionOptions:
     def add_free_dimension_override_by_denotation(self, denotation: str, size: int) -> None:
         """Changes nothing: runs take any size there, and each size is prepared once."""
 
+    def has_providers(self) -> bool:
+        return False
+
     def add_initializer(self, name: str, value: object) -> NoReturn:
         raise Unsupported("add_initializer is not supported: save the weights with the model")
 

@@ -99,7 +99,6 @@ class InferenceSession:
                 unknown, list(inspect.signature(InferenceSession).parameters)[:-1], TypeError
             )
         warn_of_other_providers(providers)
-        self._providers = [PROVIDER]
         self._sess_options = options = copy.deepcopy(sess_options) or SessionOptions()
         if folder := options.config_entries.get(DATA_FOLDER):
             options.config_entries[DATA_FOLDER] = os.path.abspath(folder)
@@ -110,7 +109,9 @@ class InferenceSession:
             self._source = path_or_bytes
         else:
             self._source = os.path.abspath(path_or_bytes)
-        # Libraries read these two.
+        # Libraries read these four.
+        self._providers = [PROVIDER]
+        self._provider_options: dict[str, dict[str, str]] = {PROVIDER: {}}
         self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
         self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
         self._profile = Profile(options.profile_file_prefix) if options.enable_profiling else None
@@ -121,10 +122,15 @@ class InferenceSession:
             self._session.on_profile = self._profile.add_run
             self._write_profile = weakref.finalize(self, self._profile.write)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._source, self._sess_options), {"digests": self._files.digests}
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "source": self._source,
+            "options": self._sess_options,
+            "digests": self._files.digests,
+        }
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
+        InferenceSession.__init__(self, state["source"], state["options"])
         self._files.expect(state["digests"])
 
     def run(
@@ -206,7 +212,7 @@ class InferenceSession:
         return list(self._providers)
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
-        return {PROVIDER: {}}
+        return copy.deepcopy(self._provider_options)
 
     def set_providers(
         self,

@@ -1,5 +1,6 @@
 """The rest of what libraries ask of ONNX Runtime, and taking its place."""
 
+import copy
 import gc
 import json
 import pickle
@@ -45,6 +46,21 @@ def test_errors_are_caught_by_the_names_of_onnx_runtime(tmp_path):
         with pytest.raises(error) as caught:
             fail()
         assert isinstance(caught.value, Fail)
+
+
+class SessionOfLibrary(tenon.InferenceSession):
+    def __init__(self, *, model):
+        super().__init__(model)
+
+    def __getstate__(self):
+        return {"model": self._model_bytes}
+
+    def __setstate__(self, state):
+        self.__init__(**state)
+
+
+def test_a_subclass_chooses_its_own_state():
+    assert copy.deepcopy(SessionOfLibrary(model=MODEL)).run(None, FEED)[0].tolist() == [-1, -2]
 
 
 def test_none_in_a_feed_is_not_given():
