@@ -192,15 +192,19 @@ void bind_options(nb::module_& module) {
       .def(
           "__init__",
           [](onnx::SessionOptions* self, int threads, bool allow_fallback, bool optimize,
-             const std::map<std::string, int64_t>& dimensions, std::optional<std::uint64_t> seed) {
+             const std::map<std::string, int64_t>& dimensions, std::optional<std::uint64_t> seed,
+             std::vector<std::string> values, bool check_finite) {
             new (self) onnx::SessionOptions{
                 .threads = threads,
                 .fallback = allow_fallback ? Fallback::Allow : Fallback::Forbid,
                 .optimize = optimize,
                 .dimensions = dimensions,
-                .seed = seed};
+                .seed = seed,
+                .values = std::move(values),
+                .check_finite = check_finite};
           },
-          "threads"_a, "allow_fallback"_a, "optimize"_a, "dimensions"_a, "seed"_a.none());
+          "threads"_a, "allow_fallback"_a, "optimize"_a, "dimensions"_a, "seed"_a.none(),
+          "values"_a, "check_finite"_a);
   nb::class_<RunOptions>(module, "_RunOptions")
       .def(nb::init())
       .def_prop_rw(

@@ -2,7 +2,7 @@
 
 import difflib
 import enum
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
@@ -92,6 +92,9 @@ class SessionOptions:
     mmap: bool = False
     # This too: it seeds the random operators that have no seed.
     seed: int | None = None
+    # These two look inside the graph: values to give as further outputs, and a check of each node.
+    values: Sequence[str] = ()
+    check_finite: bool = False
 
     # A type checker that saw these would accept any name.
     if not TYPE_CHECKING:
@@ -147,6 +150,8 @@ class SessionOptions:
             optimize=optimize,
             dimensions=self.dimensions,
             seed=None if seed is None else seed % 2**64,
+            values=self.values,
+            check_finite=self.check_finite,
         )
 
 

@@ -90,6 +90,8 @@ class Pipeline::State {
  public:
   State(MPI_Comm ranks, const std::filesystem::path& folder, const PipelineOptions& options)
       : channel_(ranks), budget_(options.budget) {
+    if (!options.session.values.empty())
+      detail::fail(ErrorCode::Unsupported, "parts give no further values; run the whole model");
     std::optional<onnx::Model> part;
     std::string description;
     channel_.together([&] {

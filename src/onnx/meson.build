@@ -136,6 +136,7 @@ onnx_sources = files(
   'session/destinations.cpp',
   'session/executor.cpp',
   'session/feed.cpp',
+  'session/finite_check.cpp',
   'session/joins.cpp',
   'session/live_rows.cpp',
   'session/liveness.cpp',
@@ -146,4 +147,5 @@ onnx_sources = files(
   'session/session.cpp',
   'session/specialise.cpp',
   'session/unpadding.cpp',
+  'session/value_names.cpp',
 )

@@ -11,14 +11,39 @@
 #include "resident.hpp"
 #include "terminal.hpp"
 #include "text.hpp"
+#include "timing.hpp"
 
 namespace tenon::cli {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+constexpr int most_profiled_runs = 9;
 
-double milliseconds(Clock::duration duration) {
-  return std::chrono::duration<double, std::milli>(duration).count();
+bool ran_same_nodes(const std::vector<onnx::NodeTime>& one,
+                    const std::vector<onnx::NodeTime>& other) {
+  return std::ranges::equal(one, other, {}, &onnx::NodeTime::name, &onnx::NodeTime::name);
+}
+
+/// The nodes of one run, each with its median time in several, laid end to end.
+std::vector<onnx::NodeTime> median_profile(const onnx::Session& session, const Feed& feed,
+                                           int runs) {
+  std::vector<onnx::NodeTime> profile;
+  std::vector<std::vector<std::chrono::nanoseconds>> durations;
+  for (int run = 0; run < runs; ++run) {
+    const std::vector<onnx::NodeTime> times = session.profile(feed.values);
+    if (run == 0) profile = times;
+    // Random numbers may steer a run through other nodes.
+    if (!ran_same_nodes(profile, times)) continue;
+    durations.resize(times.size());
+    for (std::size_t node = 0; node < times.size(); ++node)
+      durations[node].push_back(times[node].duration);
+  }
+  std::chrono::nanoseconds start{0};
+  for (std::size_t node = 0; node < profile.size(); ++node) {
+    profile[node].start = start;
+    profile[node].duration = median_of(durations[node]);
+    start += profile[node].duration;
+  }
+  return profile;
 }
 
 void write_trace(const std::vector<onnx::NodeTime>& times, const std::string& path) {
@@ -68,7 +93,7 @@ std::vector<std::string> row_of(std::string_view name, const Total& part, const 
   return row;
 }
 
-void print_by_operator(const std::vector<onnx::NodeTime>& times) {
+void print_by_operator(const std::vector<onnx::NodeTime>& times, int runs) {
   std::map<std::string, Total> totals;
   for (const onnx::NodeTime& time : times) totals[time.op].add(time);
   std::vector<std::pair<std::string, Total>> ranked(totals.begin(), totals.end());
@@ -78,7 +103,7 @@ void print_by_operator(const std::vector<onnx::NodeTime>& times) {
   Table rows;
   for (const auto& [op, total] : ranked) rows.push_back(row_of(op, total, whole));
   rows.push_back(row_of("all", whole, whole));
-  fmt::print("one more run, by operator\n");
+  fmt::print("by operator, with each node's median in {} more runs\n", runs);
   print_table(rows, "  ");
 }
 
@@ -91,24 +116,22 @@ Status bench(const Arguments& arguments) {
                               arguments.session);
   const double load = milliseconds(Clock::now() - opened);
   const Feed feed = complete_inputs(arguments, session.inputs());
-  const auto time_one_run = [&] {
-    const Clock::time_point start = Clock::now();
-    session.run(feed.values);
-    return milliseconds(Clock::now() - start);
-  };
-  const double first = time_one_run();
+  const Clock::time_point started = Clock::now();
+  first_run(session, feed);
+  const double first = milliseconds(Clock::now() - started);
   std::vector<double> times(arguments.runs);
   Progress progress("runs", times.size());
   for (double& time : times) {
-    time = time_one_run();
+    time = time_run(session, feed.values);
     progress.advance();
   }
   progress.clear();
-  std::ranges::sort(times);
-  const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+  const double median = median_of(times);
+  const double fastest = std::ranges::min(times);
   const std::int64_t peak = peak_resident_bytes();
 
-  const std::vector<onnx::NodeTime> profile = session.profile(feed.values);
+  const int profiled = std::min(arguments.runs, most_profiled_runs);
+  const std::vector<onnx::NodeTime> profile = median_profile(session, feed, profiled);
   if (!arguments.profile.empty()) write_trace(profile, arguments.profile);
   if (arguments.json) {
     fmt::print("{}", json_text({{"version", 1},
@@ -117,7 +140,7 @@ Status bench(const Arguments& arguments) {
                                 {"load_ms", load},
                                 {"first_ms", first},
                                 {"median_ms", median},
-                                {"min_ms", times[0]},
+                                {"min_ms", fastest},
                                 {"peak_rss_bytes", peak},
                                 {"operations", total_of(profile).operations}}));
     return Done;
@@ -125,8 +148,8 @@ Status bench(const Arguments& arguments) {
   print_feed(feed);
   fmt::print("load {:.3f} ms, first run {:.3f} ms, peak memory {:.1f} MiB\n", load, first,
              static_cast<double>(peak) / (1 << 20));
-  fmt::print("{} runs: median {:.3f} ms, fastest {:.3f} ms\n", arguments.runs, median, times[0]);
-  print_by_operator(profile);
+  fmt::print("{} runs: median {:.3f} ms, fastest {:.3f} ms\n", arguments.runs, median, fastest);
+  print_by_operator(profile, profiled);
   return Done;
 }
 

@@ -46,6 +46,24 @@ CLI::Option* option(CLI::App& command, const std::string& form, Value& value,
       ->option_text(form.substr(space + 1));
 }
 
+constexpr const char* limits_group = "LIMITS, for files that you do not trust";
+
+bool is_limit(CLI::Option* option) {
+  return option->get_group() == limits_group;
+}
+
+/// Those that were given, with their values.
+std::string typed(const std::vector<CLI::Option*>& options) {
+  std::vector<std::string> words;
+  for (const CLI::Option* option : options) {
+    for (const std::string& value : option->results()) {
+      words.push_back(option->get_name());
+      if (option->get_expected_min() != 0) words.push_back(value);
+    }
+  }
+  return fmt::to_string(fmt::join(words, " "));
+}
+
 class Parser {
  public:
   Parser() : app_("Runs ONNX models, and says beforehand what is native.", "tenon") {
@@ -54,12 +72,13 @@ class Parser {
     app_.formatter(std::make_shared<HelpFormatter>());
     app_.footer(examples({"tenon check model.onnx", "tenon run model.onnx --input x.npy",
                           "tenon caps --op dot_general --dtype bf16", "tenon run --help"}) +
-                "\nExit status: 0 done, 1 results differ, 2 bad usage or input, 3 valid but "
-                "unsupported.\n");
+                "\nExit status: 0 done, 1 results differ or are not finite, 2 bad usage or input,\n"
+                "3 valid but unsupported.\n");
     add_run();
     add_check();
     add_caps();
     add_bench();
+    add_diff();
     add_verify();
     add_partition();
   }
@@ -71,9 +90,8 @@ class Parser {
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? Done : BadInput;
     }
-    arguments_.session.fallback = fallback_ == "forbid" ? Fallback::Forbid : Fallback::Allow;
-    arguments_.session.optimize = !skips_passes_;
-    arguments_.session.backends.assign(backends_.begin(), backends_.end());
+    settle_session();
+    if (chosen_ == diff) settle_ways();
     arguments_.words = argv;
     // Reading inputs and summing up outputs use the tensor API, which has threads of its own.
     set_threads(arguments_.session.threads);
@@ -88,6 +106,42 @@ class Parser {
 
   CLI::App& add_command(const std::string& name, const std::string& summary, Command command) {
     return *app_.add_subcommand(name, summary)->callback([this, command] { chosen_ = command; });
+  }
+
+  void settle_session() {
+    arguments_.session.fallback = fallback_ == "forbid" ? Fallback::Forbid : Fallback::Allow;
+    arguments_.session.optimize = !skips_passes_;
+    arguments_.session.backends.assign(backends_.begin(), backends_.end());
+  }
+
+  /// The two ways of `diff`.
+  void settle_ways() {
+    arguments_.session_label = typed(way_options_);
+    if (arguments_.session_label.empty() && !baseline_ && arguments_.expected.empty()) {
+      arguments_.session.optimize = false;
+      arguments_.session_label = "--no-optimize";
+    }
+    arguments_.baseline =
+        Parser().parse_baseline(baseline_.value_or(""), arguments_.session.threads);
+    arguments_.baseline_label = arguments_.expected.empty() ? baseline_.value_or("") : "expected";
+    for (std::string* label : {&arguments_.baseline_label, &arguments_.session_label}) {
+      if (label->empty()) *label = "default";
+    }
+  }
+
+  onnx::SessionOptions parse_baseline(const std::string& words, int threads) {
+    CLI::App way;
+    way.set_help_flag();
+    add_running(way);
+    for (CLI::Option* each : way.get_options(is_limit)) way.remove_option(each);
+    arguments_.session.threads = threads;
+    try {
+      way.parse(words);
+    } catch (const CLI::ParseError& error) {
+      refuse("--baseline takes the options of a session: {}", printable(error.what()));
+    }
+    settle_session();
+    return arguments_.session;
   }
 
   void check_command(std::string_view name) const {
@@ -105,7 +159,7 @@ class Parser {
 
   void add_limits(CLI::App& command) {
     const auto add = [&](const std::string& form, auto& value, const std::string& help) {
-      return option(command, form, value, help)->group("LIMITS, for files that you do not trust");
+      return option(command, form, value, help)->group(limits_group);
     };
     add("--timeout SECONDS", timeout_, "Give up after so long")->check(CLI::Range(0.0, 1e9));
     add("--max-bytes SIZE", limits_.bytes, "Memory in use, such as 2GB; by default the machine's")
@@ -166,6 +220,19 @@ class Parser {
         "Map the model's files, which must not change meanwhile");
   }
 
+  void add_values(CLI::App& command, const std::string& verb) {
+    option(command, "--value NAME", arguments_.session.values,
+           verb + " this value of the graph too, after the outputs. It may repeat")
+        ->allow_extra_args(false);
+  }
+
+  void add_tolerances(CLI::App& command) {
+    option(command, "--rtol NUMBER", arguments_.rtol, "Relative tolerance")
+        ->check(CLI::NonNegativeNumber);
+    option(command, "--atol NUMBER", arguments_.atol, "Absolute tolerance")
+        ->check(CLI::NonNegativeNumber);
+  }
+
   CLI::Option* add_json(CLI::App& command) {
     return command.add_flag("--json", arguments_.json, "Print JSON");
   }
@@ -174,7 +241,9 @@ class Parser {
     CLI::App& command = add_command("run", "Run a model, and print a summary of each output", run);
     command.footer(examples({"tenon run model.onnx --input image.npy",
                              "tenon run model.onnx --input ids=ids.npy --input mask=mask.npy",
-                             "tenon run model.onnx --input inputs.npz --output results"}));
+                             "tenon run model.onnx --input inputs.npz --output results",
+                             "tenon run model.onnx --input image.npy --value /conv1/Conv_output_0",
+                             "tenon run model.onnx --input image.npy --check-finite"}));
     add_model_or_parts(command);
     add_mapping(command);
     add_inputs(command);
@@ -187,6 +256,9 @@ class Parser {
            "npy (the default) names files by output, pb numbers them, and safetensors is one file")
         ->check(CLI::IsMember({"npy", "pb", "safetensors"}))
         ->needs(output);
+    add_values(command, "Give");
+    command.add_flag("--check-finite", arguments_.session.check_finite,
+                     "Fail at the first node that makes a NaN, or an infinity that is no mask");
     add_running(command);
   }
 
@@ -237,9 +309,41 @@ class Parser {
     option(command, "--runs N", arguments_.runs, "Timed runs after the first")
         ->check(CLI::Range(1, 100'000'000));
     option(command, "--profile FILE", arguments_.profile,
-           "Write a Chrome trace of one run to this file");
+           "Write a Chrome trace of the nodes' median times to this file");
     add_json(command);
     add_running(command);
+  }
+
+  void add_diff() {
+    CLI::App& command =
+        add_command("diff", "Run a model two ways, and find where the results part", diff);
+    command.footer(
+        "\nThe first way is the default, or --baseline. The second has the options given here; with"
+        "\nnone, it is --no-optimize.\n" +
+        examples({"tenon diff model.onnx --input image.npy",
+                  "tenon diff model.onnx --backend reference --baseline=--no-optimize",
+                  "tenon diff model.onnx --input test_data_set_0 --expected test_data_set_0"}));
+    add_model(command);
+    add_mapping(command);
+    add_inputs(command);
+    add_dimensions(command);
+    CLI::Option* baseline = option(command, "--baseline OPTIONS", baseline_,
+                                   "The options of the first way, as one word in quotes");
+    option(command, "--expected [NAME=]FILE", arguments_.expected,
+           "Compare with these outputs or inner values, in the forms of --input; a folder holds "
+           "output_0.pb, ... It may repeat")
+        ->allow_extra_args(false)
+        ->excludes(baseline);
+    add_values(command, "Compare");
+    add_tolerances(command);
+    add_json(command);
+    const std::size_t own = command.get_options().size();
+    add_running(command);
+    const std::vector<CLI::Option*> all = command.get_options();
+    // Threads change no result, so both ways have them.
+    for (CLI::Option* each : std::span(all).subspan(own)) {
+      if (!is_limit(each) && each->get_name() != "--threads") way_options_.push_back(each);
+    }
   }
 
   void add_verify() {
@@ -248,10 +352,7 @@ class Parser {
     command.footer(examples({"tenon verify cases", "tenon verify cases/resnet --atol 1e-5"}));
     option(command, "folders DIR...", arguments_.folders, "Searched for model.onnx, recursively")
         ->required();
-    option(command, "--rtol NUMBER", arguments_.rtol, "Relative tolerance")
-        ->check(CLI::NonNegativeNumber);
-    option(command, "--atol NUMBER", arguments_.atol, "Absolute tolerance")
-        ->check(CLI::NonNegativeNumber);
+    add_tolerances(command);
     add_json(command);
     add_running(command);
   }
@@ -280,6 +381,9 @@ class Parser {
   std::string fallback_ = "allow";
   std::vector<std::string> backends_;
   bool skips_passes_ = false;
+  std::optional<std::string> baseline_;
+  /// Those of `diff` that choose its second way.
+  std::vector<CLI::Option*> way_options_;
   Limits limits_;
   std::optional<double> timeout_;
   Command chosen_ = nullptr;
@@ -293,6 +397,9 @@ int execute(int argc, char** argv) {
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
       throw std::runtime_error("cannot write to standard output");
     return status;
+  } catch (const onnx::NotFinite& error) {
+    print_error(error.what());
+    return ResultsDiffer;
   } catch (const Error& error) {
     print_error(error.what());
     return status_of(error);

@@ -50,7 +50,13 @@ struct Arguments {
   int runs = 20;
   std::vector<std::string> dimensions;
   std::string profile;
-  // verify
+  // diff, whose second way is `session`
+  tenon::onnx::SessionOptions baseline;
+  /// The options of each way, as they were typed.
+  std::string baseline_label;
+  std::string session_label;
+  std::vector<std::string> expected;
+  // verify, and its tolerances for diff
   std::vector<std::string> folders;
   std::optional<double> rtol;
   std::optional<double> atol;
@@ -68,6 +74,7 @@ Status caps(const Arguments& arguments);
 /// `caps --onnx`
 Status onnx_caps(const Arguments& arguments);
 Status bench(const Arguments& arguments);
+Status diff(const Arguments& arguments);
 Status verify(const Arguments& arguments);
 Status partition(const Arguments& arguments);
 /// `run` and `bench` on a folder of parts.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <limits>
 #include <numeric>
 
 #include "tenon/ops/elementwise.hpp"
@@ -41,7 +42,25 @@ std::optional<std::string> find_difference(const Tensor& actual, const Tensor& e
                      ours.size(), first, element(actual), element(expected));
 }
 
-double default_absolute(const Tensor& expected, const Tolerance& tolerance) {
+/// Its share in the scale of a tensor. A mask has none, or it would hide every error beside it.
+double scale_of(Number value) {
+  constexpr double least_mask = 1e30;
+  const double size = std::abs(value);
+  const bool is_mask = (value.real() < 0 && size >= least_mask) || value.real() == -65504;
+  return is_mask || !std::isfinite(size) ? 0 : size;
+}
+
+bool are_same(Number ours, Number theirs) {
+  return ours == theirs || (is_nan(ours) && is_nan(theirs));
+}
+
+double default_absolute(const Tensor& expected, const Tolerance& tolerance, double relative) {
+  if (tolerance.is_scaled) {
+    double largest = 0;
+    for (const Number value : expected.to_vector<Number>())
+      largest = std::max(largest, scale_of(value));
+    return relative * largest;
+  }
   if (!tolerance.is_spectrum || expected.numel() == 0) return 1e-7;
   const double largest = max(abs(expected)).item<double>();
   return 1e-7 + (std::isfinite(largest) ? largest * default_relative(expected.dtype()) / 1024 : 0);
@@ -53,9 +72,10 @@ std::optional<std::string> tensor_difference(const Tensor& actual, const Tensor&
     return find_difference<std::int64_t>(actual, expected, std::equal_to());
   }
   const double relative = tolerance.relative.value_or(default_relative(actual.dtype()));
-  const double absolute = tolerance.absolute.value_or(default_absolute(expected, tolerance));
+  const double absolute =
+      tolerance.absolute ? *tolerance.absolute : default_absolute(expected, tolerance, relative);
   return find_difference<Number>(actual, expected, [&](Number ours, Number theirs) {
-    if (ours == theirs || (is_nan(ours) && is_nan(theirs))) return true;
+    if (are_same(ours, theirs)) return true;
     const double distance = std::abs(ours - theirs);
     return std::isfinite(distance) && distance <= absolute + (relative * std::abs(theirs));
   });
@@ -105,17 +125,79 @@ std::vector<onnx::Value> sorted_entries(const onnx::Value& map) {
   return {reordered(keys, order), reordered(map.values(), order)};
 }
 
+bool have_same_type(const onnx::Value& actual, const onnx::Value& expected) {
+  using enum onnx::ValueKind;
+  const onnx::ValueKind kind = actual.kind();
+  return kind == expected.kind() &&
+         ((kind != Tensor && kind != Strings) || type_text(actual) == type_text(expected));
+}
+
+/// Gathers the distances between the elements of two values.
+class Distances {
+ public:
+  void add(const onnx::Value& actual, const onnx::Value& expected) {
+    using enum onnx::ValueKind;
+    if (!have_same_type(actual, expected)) {
+      add_distance(infinity);
+    } else if (actual.kind() == Tensor) {
+      add_elements(actual.tensor().to_vector<Number>(), expected.tensor().to_vector<Number>());
+    } else if (actual.kind() == Sequence) {
+      add_items(actual.items(), expected.items());
+    } else if (actual.kind() == Map) {
+      add_items(sorted_entries(actual), sorted_entries(expected));
+    } else if (difference(actual, expected, {})) {
+      add_distance(infinity);
+    }
+  }
+
+  Deviation total() const {
+    return {greatest_, greatest_ == 0 ? 0 : static_cast<double>(std::sqrt(squares_ / scale_))};
+  }
+
+ private:
+  static constexpr double infinity = std::numeric_limits<double>::infinity();
+
+  void add_distance(double distance) {
+    greatest_ = std::max(greatest_, distance);
+    squares_ += static_cast<long double>(distance) * distance;
+  }
+
+  void add_elements(const std::vector<Number>& ours, const std::vector<Number>& theirs) {
+    for (std::size_t index = 0; index < ours.size(); ++index) {
+      const long double size = scale_of(theirs[index]);
+      scale_ += size * size;
+      if (are_same(ours[index], theirs[index])) continue;
+      const double distance = std::abs(ours[index] - theirs[index]);
+      add_distance(std::isnan(distance) ? infinity : distance);
+    }
+  }
+
+  void add_items(const std::vector<onnx::Value>& ours, const std::vector<onnx::Value>& theirs) {
+    if (ours.size() != theirs.size()) add_distance(infinity);
+    for (std::size_t index = 0; index < std::min(ours.size(), theirs.size()); ++index)
+      add(ours[index], theirs[index]);
+  }
+
+  double greatest_ = 0;
+  /// Sums of squares, which may be beyond the range of the elements.
+  long double squares_ = 0;
+  long double scale_ = 0;
+};
+
 }  // namespace
+
+Deviation deviation(const onnx::Value& actual, const onnx::Value& expected) {
+  Distances distances;
+  distances.add(actual, expected);
+  return distances.total();
+}
 
 std::optional<std::string> difference(const onnx::Value& actual, const onnx::Value& expected,
                                       const Tolerance& tolerance) {
   using enum onnx::ValueKind;
-  const onnx::ValueKind kind = actual.kind();
-  if (kind != expected.kind() ||
-      ((kind == Tensor || kind == Strings) && type_text(actual) != type_text(expected))) {
+  if (!have_same_type(actual, expected))
     return fmt::format("it is {} and should be {}", type_text(actual), type_text(expected));
-  }
-  switch (kind) {
+  switch (actual.kind()) {
     case Tensor: return tensor_difference(actual, expected, tolerance);
     case Strings: return strings_difference(actual.strings(), expected.strings());
     case Sequence: return items_difference(actual.items(), expected.items(), tolerance);

@@ -1,5 +1,7 @@
 #include "feed.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
@@ -54,6 +56,31 @@ Tensor made_up(DType dtype, const std::vector<onnx::Dimension>& dimensions, cons
   return values.to(dtype);
 }
 
+/// What follows the error of a run. It is empty if no input was made up.
+std::string advice_on(const Feed& feed, const std::vector<onnx::ValueInfo>& inputs) {
+  std::string lines;
+  std::set<std::string_view> names;
+  for (const auto& [name, value] : std::span(feed.values).subspan(feed.given_count)) {
+    names.insert(name);
+    lines += fmt::format("\n  {}: {}", printable(name), type_text(value));
+  }
+  if (names.empty()) return "";
+  std::set<std::string> options;
+  for (const onnx::ValueInfo& input : inputs) {
+    if (!names.contains(input.name) || !input.shape) continue;
+    for (const onnx::Dimension& axis : *input.shape) {
+      if (!axis.size && !axis.name.empty())
+        options.insert(fmt::format("--dim {}=SIZE", printable(axis.name)));
+    }
+  }
+  const std::string sizes =
+      options.empty() ? ""
+                      : fmt::format("set their open sizes with {}, or ", fmt::join(options, " "));
+  return fmt::format(
+      "\nthese inputs were made up, and may not suit the model:{}\n{}give real ones with --input",
+      lines, sizes);
+}
+
 }  // namespace
 
 Sizes parse_sizes(const std::vector<std::string>& arguments,
@@ -96,6 +123,14 @@ Feed complete_inputs(const Arguments& arguments, const std::vector<onnx::ValueIn
     }
   }
   return feed;
+}
+
+onnx::Outputs first_run(const onnx::Session& session, const Feed& feed) {
+  try {
+    return session.run(feed.values);
+  } catch (const Error& error) {
+    throw Error(error.code(), error.what() + advice_on(feed, session.inputs()));
+  }
 }
 
 Json feed_json(const Feed& feed) {

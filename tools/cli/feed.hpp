@@ -22,6 +22,8 @@ struct Feed {
 };
 
 Feed complete_inputs(const Arguments& arguments, const std::vector<onnx::ValueInfo>& inputs);
+/// If it fails, the error shows the inputs that were made up, and says how to give better ones.
+onnx::Outputs first_run(const onnx::Session& session, const Feed& feed);
 Json feed_json(const Feed& feed);
 void print_feed(const Feed& feed);
 

@@ -87,6 +87,48 @@ onnx::NamedValue read_lone_file(const fs::path& path, const std::vector<onnx::Va
   return named;
 }
 
+/// The outputs go by their order, and further values by the names that their files hold.
+std::vector<onnx::NamedValue> read_output_folder(const fs::path& folder,
+                                                 const std::vector<onnx::ValueInfo>& outputs) {
+  std::vector<onnx::NamedValue> named = read_numbered(folder, "output", outputs);
+  if (named.empty()) refuse("the folder {:?} has no output_0.pb", folder.native());
+  for (std::size_t index = 0; index < std::min(named.size(), outputs.size()); ++index)
+    named[index].name = outputs[index].name;
+  if (named.size() < outputs.size() ||
+      std::ranges::count(named, "", &onnx::NamedValue::name) != 0) {
+    refuse("{:?} holds {} outputs, but the model gives {}", folder.native(), named.size(),
+           outputs.size());
+  }
+  return named;
+}
+
+std::vector<onnx::NamedValue> read_expected_argument(const std::string& argument,
+                                                     const std::vector<onnx::ValueInfo>& outputs) {
+  if (const std::size_t separator = find_separator(argument, outputs);
+      separator != std::string::npos) {
+    const std::string name = argument.substr(0, separator);
+    return {{name, read_value(argument.substr(separator + 1), name, outputs).value}};
+  }
+  if (fs::is_directory(argument)) return read_output_folder(argument, outputs);
+  std::vector<onnx::NamedValue> named;
+  const std::string only = outputs.size() == 1 ? outputs[0].name : "";
+  if (const std::optional<TensorMap> archive = read_archive(argument)) {
+    for (const auto& [name, tensor] : *archive) named.push_back({name, tensor});
+    if (named.empty()) refuse("{:?} holds no tensor", argument);
+  } else {
+    named.push_back(read_value(argument, only, outputs));
+  }
+  // NumPy calls a tensor that was saved without a name arr_0.
+  if (named.size() == 1 && (named[0].name.empty() || named[0].name == "arr_0")) {
+    if (only.empty()) {
+      refuse("the model has {} outputs, so say which one {:?} is: --expected NAME=FILE",
+             outputs.size(), argument);
+    }
+    named[0].name = only;
+  }
+  return named;
+}
+
 }  // namespace
 
 std::vector<onnx::NamedValue> read_numbered(const fs::path& folder, std::string_view stem,
@@ -141,6 +183,14 @@ std::vector<onnx::NamedValue> read_inputs(const std::vector<std::string>& argume
       named.push_back(checked(read_lone_file(argument, inputs), argument));
     }
   }
+  return named;
+}
+
+std::vector<onnx::NamedValue> read_expected(const std::vector<std::string>& arguments,
+                                            const std::vector<onnx::ValueInfo>& outputs) {
+  std::vector<onnx::NamedValue> named;
+  for (const std::string& argument : arguments)
+    std::ranges::move(read_expected_argument(argument, outputs), std::back_inserter(named));
   return named;
 }
 

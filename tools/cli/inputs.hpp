@@ -25,6 +25,10 @@ std::vector<onnx::NamedValue> read_input_folder(const std::filesystem::path& fol
 std::vector<onnx::NamedValue> read_inputs(const std::vector<std::string>& arguments,
                                           const std::vector<onnx::ValueInfo>& inputs);
 
+/// All the values of `--expected`. They may have other names than `outputs`.
+std::vector<onnx::NamedValue> read_expected(const std::vector<std::string>& arguments,
+                                            const std::vector<onnx::ValueInfo>& outputs);
+
 /// Without `--request` there is one.
 std::size_t request_count(const Arguments& arguments);
 /// Its own inputs, and those of `--input`.

@@ -5,6 +5,8 @@ cli_sources = files(
   'check.cpp',
   'command_line.cpp',
   'compare.cpp',
+  'diff.cpp',
+  'divergence.cpp',
   'drawing.cpp',
   'feed.cpp',
   'inputs.cpp',

@@ -45,6 +45,8 @@ struct StepReport {
   std::vector<std::pair<std::string, std::string>> operands = {};
   /// Of a fused step: its parameters, such as "epsilon".
   std::vector<proto::Attribute> attributes = {};
+  /// The values of the main graph that it gives whole. To ask for them undoes no fusion.
+  std::vector<std::string> outputs = {};
 };
 
 /// Neighbouring nodes that another backend than "cpu" runs as one.

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "tenon/copy_guard.hpp"
+#include "tenon/error.hpp"
 #include "tenon/kernel_log.hpp"
 #include "tenon/onnx/backend.hpp"
 #include "tenon/onnx/binding.hpp"
@@ -38,6 +39,18 @@ struct SessionOptions {
   std::vector<BackendHandle> backends = {};
   /// For the random operators that have no seed of their own. Without it, each session differs.
   std::optional<std::uint64_t> seed = {};
+  /// The names of values of the graph, which become further outputs after the model's own. The
+  /// passes keep them, so nothing is fused across one.
+  std::vector<std::string> values = {};
+  /// Runs the model's own nodes one by one, and throws `NotFinite` at the first NaN or infinity.
+  /// The infinities of masks pass.
+  bool check_finite = false;
+};
+
+/// What `check_finite` throws. The message names the node, input or initializer.
+class NotFinite : public Error {
+ public:
+  explicit NotFinite(const std::string& message) : Error(ErrorCode::InvalidArgument, message) {}
 };
 
 struct RunOptions {

@@ -103,6 +103,8 @@ using ConstantSet = std::set<proto::Constant*, std::less<>>;
 /// What the library, but not its users, may do with a Model.
 struct ModelAccess {
   static const Graph& graph(const Model& model) { return *model.graph_; }
+  /// The model with further outputs, which its definition does not list.
+  static Model with_outputs(Model model, const std::vector<ValueId>& outputs);
   /// Reads any lazy weights, so that the model and its copies no longer need their files.
   static void detach_from_files(const Model& model);
   /// The constants that nothing sees but this copy of the model, so that its owner may empty them.

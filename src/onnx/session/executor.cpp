@@ -8,6 +8,7 @@
 #include "onnx/graph/blame.hpp"
 #include "onnx/operators/math/seeds.hpp"
 #include "onnx/session/feed.hpp"
+#include "onnx/session/finite_check.hpp"
 
 namespace tenon::onnx {
 
@@ -114,7 +115,7 @@ std::vector<Donation> offered_by(const RunOptions& options, const std::vector<Va
 Executor::Executor(const Model& model, const SessionOptions& options,
                    const std::vector<ValueId>& overridden, detail::ThreadPool& threads,
                    ConstantSet expendable)
-    : threads_(threads), fallback_(options.fallback) {
+    : threads_(threads), fallback_(options.fallback), checks_finite_(options.check_finite) {
   HeapContext context(threads);
   const SeedScope seeds(options.seed);
   Plan plan = make_plan(graph_of(model), options, overridden);
@@ -124,14 +125,21 @@ Executor::Executor(const Model& model, const SessionOptions& options,
   inputs_ = std::move(plan.report.inputs);
   outputs_ = std::move(plan.report.outputs);
   plan.report = {};
-  whole_.program = materialise(graph_of(model), std::move(plan),
-                               {.packs = options.optimize, .expendable = std::move(expendable)});
+  whole_.program =
+      materialise(graph_of(model), std::move(plan),
+                  {.packs = packs_weights(options), .expendable = std::move(expendable)});
   unpadded_.program = without_padding(*whole_.program);
+  if (!checks_finite_) return;
+  check_initializers(graph_of(model), *whole_.program);
+  for (const ValueInfo& output : model.definition().graph.outputs)
+    checked_outputs_.insert(output.name);
 }
 
 Executor::Executor(const Executor& whole, std::span<const std::size_t> positions)
     : threads_(whole.threads_),
       fallback_(whole.fallback_),
+      checks_finite_(whole.checks_finite_),
+      checked_outputs_(whole.checked_outputs_),
       inputs_(whole.inputs_),
       whole_{with_outputs(*whole.whole_.program, positions)},
       unpadded_{without_padding(*whole_.program)} {
@@ -177,7 +185,9 @@ std::vector<Value> Executor::run(const std::vector<NamedValue>& given, const Run
                   {outputs_, options.into},
                   profiler};
   std::optional<std::vector<Value>> results;
-  if (unpadded_.program && options.donated.empty()) results = try_to_run(unpadded_, request);
+  if (checks_finite_) results = run_checked(request.inputs, profiler);
+  if (!results && unpadded_.program && options.donated.empty())
+    results = try_to_run(unpadded_, request);
   if (!results) results = try_to_run(whole_, request);
   if (!results) results = run_on_heap(std::move(request.inputs), profiler);
   HeapContext context(threads_);
@@ -240,6 +250,25 @@ std::vector<Value> Executor::run_on_heap(std::vector<Value> inputs, Profiler* pr
     outputs[index] = blaming(
         [&] { return "output " + detail::quoted(outputs_[index].name); },
         [&] { return handed_over(outputs[index], whole_.program->output_types[index], strings); });
+  }
+  return outputs;
+}
+
+std::vector<Value> Executor::run_checked(std::vector<Value> inputs, Profiler* profiler) const {
+  HeapContext context(threads_);
+  FiniteCheck check;
+  for (std::size_t index = 0; index < inputs.size(); ++index)
+    check.check_input(inputs_[index].name, inputs[index]);
+  std::vector<Value> outputs;
+  try {
+    outputs = run_on_heap(std::move(inputs), profiler);
+  } catch (const Error& error) {
+    if (check.has_failed()) throw NotFinite(error.what());
+    throw;
+  }
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    if (checked_outputs_.contains(outputs_[index].name))
+      check.check_output(outputs_[index].name, outputs[index]);
   }
   return outputs;
 }

@@ -57,9 +57,13 @@ class Executor : public std::enable_shared_from_this<Executor> {
   /// Nothing if it retreats.
   std::optional<std::vector<Value>> try_to_run(Traced& traced, const Request& request);
   std::vector<Value> run_on_heap(std::vector<Value> inputs, tracing::Profiler* profiler) const;
+  std::vector<Value> run_checked(std::vector<Value> inputs, tracing::Profiler* profiler) const;
 
   detail::ThreadPool& threads_;
   Fallback fallback_;
+  bool checks_finite_;
+  /// The names of the model's own outputs, if it `checks_finite_`.
+  std::set<std::string> checked_outputs_;
   std::vector<ValueInfo> inputs_;
   std::vector<ValueInfo> outputs_;
   Traced whole_;

@@ -30,7 +30,7 @@ std::vector<std::size_t> input_positions(const std::vector<ValueInfo>& expected,
 std::vector<std::size_t> output_positions(const std::vector<ValueInfo>& expected,
                                           const std::vector<std::string>& names);
 
-/// The model with the `dimensions` and `constants` of the options written into it.
+/// The model with the `dimensions`, `constants` and `values` of the options written into it.
 Model specialised(Model model, const SessionOptions& options);
 
 }  // namespace tenon::onnx

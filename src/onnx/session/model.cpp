@@ -68,6 +68,13 @@ std::vector<ValueInfo> Model::outputs() const {
   return graph_->declarations(graph_->main.outputs);
 }
 
+Model ModelAccess::with_outputs(Model model, const std::vector<ValueId>& outputs) {
+  const auto graph = std::make_shared<Graph>(*model.graph_);
+  graph->main.outputs.insert(graph->main.outputs.end(), outputs.begin(), outputs.end());
+  model.graph_ = graph;
+  return model;
+}
+
 void ModelAccess::detach_from_files(const Model& model) {
   if (model.files_) model.files_->read_all();
 }

@@ -1,6 +1,7 @@
 #include "onnx/plan/plan.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/memory/budget.hpp"
 #include "core/tensor/context.hpp"
@@ -10,6 +11,7 @@
 #include "onnx/plan/infer.hpp"
 #include "onnx/plan/key.hpp"
 #include "onnx/session/feed.hpp"
+#include "onnx/session/finite_check.hpp"
 #include "onnx/session/program.hpp"
 
 namespace tenon::onnx {
@@ -22,13 +24,35 @@ void simplify(Plan& plan) {
   mark_constant_nodes(plan);
 }
 
+/// Of the passes, it keeps those that decide which nodes run and where f16 overflows.
+void prepare_finite_checks(const Graph& graph, Plan& plan, bool optimizes) {
+  if (optimizes) prune_dead_nodes(plan);
+  mark_constant_nodes(plan);
+  if (optimizes && widen_halves(graph, plan)) simplify(plan);
+  add_finite_checks(graph, plan);
+}
+
+/// The names of its outputs that are whole values of the model, or stand for one in f32.
+std::vector<std::string> whole_outputs(const Graph& graph, const Plan& plan, const Node& node) {
+  std::vector<std::string> names;
+  for (const ValueId id : without_omitted(node.outputs)) {
+    if (!plan.sliced.contains(id) && plan.model_value(id) < graph.values.size())
+      names.push_back(graph.name_of(plan.model_value(id)));
+  }
+  return names;
+}
+
 void list_steps(const Graph& graph, Plan& plan) {
   std::vector<StepReport>& steps = plan.report.steps;
+  std::unordered_set<const PlannedNode*> outermost;
+  for (const PlannedNode& planned : plan.main.nodes) outermost.insert(&planned);
   for_each_planned(plan.main, [&](const PlannedNode& planned) {
     if (planned.is_folded) return;
     const Node& node = *planned.node;
+    std::vector<std::string> outputs;
+    if (outermost.contains(&planned)) outputs = whole_outputs(graph, plan, node);
     if (!planned.backend) {
-      steps.push_back({node.name, qualified_type(node)});
+      steps.push_back({.name = node.name, .op = qualified_type(node), .outputs = outputs});
       for (const auto& [role, id] : planned.operands)
         steps.back().operands.emplace_back(role, graph.name_of(plan.model_value(id)));
       for (const auto& [name, content] : node.attributes) {
@@ -39,7 +63,8 @@ void list_steps(const Graph& graph, Plan& plan) {
     }
     const std::string backend(planned.backend->table().name());
     for (const ValueId id : node.inputs) steps.push_back({graph.name_of(id), "CopyTo", backend});
-    steps.push_back({node.name, node.op_type, backend});
+    steps.push_back(
+        {.name = node.name, .op = node.op_type, .backend = backend, .outputs = outputs});
     for (const ValueId id : node.outputs) steps.push_back({graph.name_of(id), "CopyFrom", backend});
   });
 }
@@ -79,6 +104,10 @@ class Planner {
     if (!options_.backends.empty()) {
       prune_dead_nodes(plan);
       collapse_subgraphs(graph, plan);
+    }
+    if (options_.check_finite) {
+      prepare_finite_checks(graph, plan, options_.optimize);
+      return plan;
     }
     if (!options_.optimize) return plan;
     simplify(plan);
@@ -124,7 +153,7 @@ class Planner {
     facts.is_random = body->plan.is_random();
     facts.has_doubts = body->plan.has_doubts;
     facts.hides_strings = body->plan.has_strings();
-    facts.prepare = [body, places, packs = options_.optimize](StringPool& strings) {
+    facts.prepare = [body, places, packs = packs_weights(options_)](StringPool& strings) {
       if (!body->program)
         body->program = materialise(body->graph, std::move(body->plan), {packs, &strings});
       return kernel_of(body->program, places);

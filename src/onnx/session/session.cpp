@@ -7,6 +7,7 @@
 
 #include "onnx/session/executor.hpp"
 #include "onnx/session/feed.hpp"
+#include "onnx/session/value_names.hpp"
 
 namespace tenon::onnx {
 
@@ -68,6 +69,20 @@ class Session::State {
                                          ModelAccess::private_constants(source))) {
     const Graph& graph = graph_of(source);
     for (const ValueId id : graph.optional_inputs) overridable.emplace(graph.name_of(id), id);
+    for (const ValueId id : main_values(graph)) value_names.push_back(graph.name_of(id));
+  }
+
+  /// As `Executor::giving`, whose error lacks the advice that the graph allows.
+  std::shared_ptr<Executor> giving(Executor& whole, const std::vector<std::string>& names) const {
+    try {
+      return whole.giving(names);
+    } catch (const Error& error) {
+      const auto unknown = std::ranges::find_if(names, [&](const std::string& name) {
+        return std::ranges::count(whole.outputs(), name, &ValueInfo::name) == 0;
+      });
+      if (unknown == names.end()) throw;
+      throw Error(error.code(), error.what() + advice_on_output(*unknown, value_names));
+    }
   }
 
   /// Initializers are folded and packed, so each set that runs override needs a program of its own.
@@ -94,6 +109,7 @@ class Session::State {
   std::optional<Model> model;
   std::shared_ptr<Executor> usual;
   std::unordered_map<std::string, ValueId> overridable;
+  std::vector<std::string> value_names;
   detail::Mutex mutex;
   std::map<std::vector<ValueId>, std::shared_ptr<Executor>> overriding;
 };
@@ -117,7 +133,8 @@ const std::vector<ValueInfo>& Session::outputs() const {
 Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& options) const {
   const StopGuard guard(options.stop);
   return detail::within(state_->budget, [&] {
-    const std::shared_ptr<Executor> executor = state_->executor_for(inputs).giving(options.outputs);
+    const std::shared_ptr<Executor> executor =
+        state_->giving(state_->executor_for(inputs), options.outputs);
     std::vector<NamedValue> named;
     named.reserve(executor->outputs().size());
     std::optional<Profiler> profiler;
@@ -131,6 +148,8 @@ Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& op
 Binding Session::bind(const std::vector<NamedValue>& inputs,
                       const std::vector<NamedValue>& outputs) const {
   return detail::within(state_->budget, [&] {
+    if (state_->options.check_finite)
+      detail::fail(ErrorCode::Unsupported, "bind: a binding cannot check_finite; use run");
     std::vector<std::string> names;
     const std::vector<std::optional<Tensor>> bound = match_outputs(this->outputs(), outputs);
     for (std::size_t index = 0; index < bound.size(); ++index) {

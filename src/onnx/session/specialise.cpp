@@ -3,6 +3,7 @@
 
 #include "core/fail.hpp"
 #include "onnx/session/feed.hpp"
+#include "onnx/session/value_names.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -55,14 +56,21 @@ void fix_inputs(proto::Graph& graph, const std::vector<NamedValue>& constants) {
     graph.initializers.push_back({named.name, constant_of(named)});
 }
 
-}  // namespace
-
-Model specialised(Model model, const SessionOptions& options) {
+Model with_fixed_inputs(Model model, const SessionOptions& options) {
   if (options.dimensions.empty() && options.constants.empty()) return model;
   proto::Model definition = model.definition();
   for (const auto& [name, size] : options.dimensions) fix_dimension(definition.graph, name, size);
   fix_inputs(definition.graph, options.constants);
   return Model(std::move(definition));
+}
+
+}  // namespace
+
+Model specialised(Model model, const SessionOptions& options) {
+  model = with_fixed_inputs(std::move(model), options);
+  if (options.values.empty()) return model;
+  const std::vector<ValueId> outputs = further_outputs(graph_of(model), options.values);
+  return ModelAccess::with_outputs(std::move(model), outputs);
 }
 
 }  // namespace tenon::onnx
