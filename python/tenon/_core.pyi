@@ -1937,6 +1937,8 @@ class _Options:
         optimize: builtins.bool,
         dimensions: Mapping[str, int],
         seed: int | None,
+        values: Sequence[str],
+        check_finite: builtins.bool,
     ) -> None: ...
 
 class _RunOptions:

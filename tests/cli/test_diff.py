@@ -96,18 +96,20 @@ def test_a_difference_that_only_a_fusion_makes_is_found():
 
 
 def test_the_first_node_is_found_among_many_and_inside_a_backend():
-    """The reference rounds a sum once, and keeps the 1."""
+    """Large terms cancel, and only the reference rounds their sum once."""
     nodes = [node("Identity", "x", "v0")]
     nodes += [node("Transpose", f"v{index}", f"v{index + 1}") for index in range(40)]
-    nodes += [node("ReduceSum", "v40", "sum", name="adding"), node("Softplus", "sum")]
-    save_model(make_model(nodes, [declare("x", shape=[3])]))
-    np.save("x.npy", f32([2**30, 1, -(2**30)]))
+    nodes += [node("MatMul", "v40,ones", "sum", name="adding"), node("Gather", "sum,first")]
+    constants = {"ones": np.ones((201, 8), np.float32), "first": i64(0)}
+    save_model(make_model(nodes, [declare("x", shape=[201])], constants=constants))
+    terms = f32(np.random.default_rng(0).uniform(2**29, 2**30, 100))
+    np.save("x.npy", f32([1, *terms, *-np.sort(terms)]))
     flags = [*GIVEN, "--backend", "reference"]
     first = tenon_json("diff", *flags, status=1)["first_difference"]
-    assert (first["node"], first["op"]) == ("adding", "ReduceSum")
-    assert (first["value"]["name"], first["value"]["max_abs_error"]) == ("sum", 1)
-    assert 'first differ at node "adding" (ReduceSum)' in tenon("diff", *flags, status=1).stdout
-    assert tenon("diff", *flags, "--atol", 1).stdout.endswith("they agree\n")
+    assert (first["node"], first["op"]) == ("adding", "MatMul")
+    assert first["value"]["name"] == "sum"
+    assert 'first differ at node "adding" (MatMul)' in tenon("diff", *flags, status=1).stdout
+    assert tenon("diff", *flags, "--atol", 2**20).stdout.endswith("they agree\n")
 
 
 def test_random_operators_draw_the_same_numbers():

@@ -80,6 +80,7 @@ void compare_with_files(const onnx::Model& model, const Arguments& arguments, Fi
   for (const auto& [name, value] : run_way(model, options, findings.feed, findings.second))
     actual.emplace(name, value);
   // Inner values have a run of their own, since they undo fusions on which the outputs may depend.
+  options.values.clear();
   for (const auto& [name, value] : expected) {
     if (!actual.contains(name)) options.values.push_back(name);
   }
