@@ -93,6 +93,8 @@ def test_a_difference_that_only_a_fusion_makes_is_found():
     report = tenon_json("diff", *GIVEN, status=1)
     assert "angle" in report["first_difference"]["node"]
     assert report["outputs"][0]["max_abs_error"] is None
+    tenon("run", *GIVEN, "--check-finite")
+    assert '"quotient" (Div' in refusal("run", *GIVEN, "--check-finite", "--no-optimize", status=1)
 
 
 def test_the_first_node_is_found_among_many_and_inside_a_backend():

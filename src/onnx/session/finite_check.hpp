@@ -7,7 +7,7 @@
 
 namespace tenon::onnx {
 
-/// Has each node check its outputs, and none folded. Constant nodes must be marked, and none fused.
+/// Has each node check its outputs, and none folded. Constant nodes must be marked.
 void add_finite_checks(const Graph& graph, Plan& plan);
 
 /// The check needs to see the weights as the model has them.

@@ -7,6 +7,7 @@
 #include "core/tensor/context.hpp"
 #include "onnx/functions/functions.hpp"
 #include "onnx/fusion/fuse.hpp"
+#include "onnx/fusion/rules.hpp"
 #include "onnx/passes/passes.hpp"
 #include "onnx/plan/infer.hpp"
 #include "onnx/plan/key.hpp"
@@ -24,11 +25,18 @@ void simplify(Plan& plan) {
   mark_constant_nodes(plan);
 }
 
-/// Of the passes, it keeps those that decide which nodes run and where f16 overflows.
+/// Of the passes, it keeps those without which a healthy model would have values that are not
+/// finite: in dead nodes, between f16 nodes, and in the quotient of a spelled-out `atan2`.
 void prepare_finite_checks(const Graph& graph, Plan& plan, bool optimizes) {
-  if (optimizes) prune_dead_nodes(plan);
-  mark_constant_nodes(plan);
-  if (optimizes && widen_halves(graph, plan)) simplify(plan);
+  if (optimizes) {
+    simplify(plan);
+    if (widen_halves(graph, plan)) simplify(plan);
+    UseDefIndex uses(graph, plan);
+    fuse_arctangents(uses);
+    prune_dead_nodes(plan);
+  } else {
+    mark_constant_nodes(plan);
+  }
   add_finite_checks(graph, plan);
 }
 
