@@ -7,7 +7,6 @@ import onnx
 import pytest
 import tenon
 from cli.models import f32
-
 from python.graphs import model_of
 
 INF = np.inf

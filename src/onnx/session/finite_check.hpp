@@ -28,12 +28,12 @@ class FiniteCheck {
     bool is_input = false;
   };
 
-  FiniteCheck() : outer_(std::exchange(current_, this)) {}
-  ~FiniteCheck() { current_ = outer_; }
+  FiniteCheck() : outer_(std::exchange(innermost, this)) {}
+  ~FiniteCheck() { innermost = outer_; }
   FiniteCheck(const FiniteCheck&) = delete;
   FiniteCheck& operator=(const FiniteCheck&) = delete;
 
-  static FiniteCheck& current() { return *current_; }
+  static FiniteCheck& current() { return *innermost; }
 
   /// These two throw `NotFinite`.
   void check_input(const std::string& name, const Value& value);
@@ -48,7 +48,7 @@ class FiniteCheck {
   bool has_failed() const { return has_failed_; }
 
  private:
-  static inline constinit thread_local FiniteCheck* current_ = nullptr;
+  static inline constinit thread_local FiniteCheck* innermost = nullptr;
   FiniteCheck* outer_;
   /// By the name of the value that holds the infinity.
   std::unordered_map<std::string, Source> sources_;
