@@ -18,6 +18,7 @@ __all__ = [
     "get_available_providers",
     "get_build_info",
     "get_device",
+    "get_ep_devices",
     "get_version_string",
     "preload_dlls",
     "set_default_logger_severity",
@@ -35,7 +36,7 @@ seed: int | None = None
 
 def set_seed(value: int, /) -> None:
     """Seeds the random operators of later sessions, where neither they nor the options have one."""
-    global seed  # noqa: PLW0603
+    global seed
     seed = value
 
 
@@ -45,6 +46,11 @@ def get_available_providers() -> list[str]:
 
 def get_all_providers() -> list[str]:
     return [PROVIDER]
+
+
+def get_ep_devices() -> list[Any]:
+    """Only providers that are plugged in have any."""
+    return []
 
 
 def get_device() -> str:
