@@ -173,11 +173,20 @@ void bind_reports(nb::module_& module) {
       .def("__repr__", [](const Node& self) {
         return fmt::format("<{:?} ({:?}): {}>", self.name, self.op, to_string(self.support));
       });
+  using Lowered = onnx::LoweredStep;
+  nb::class_<Lowered>(module, "LoweredStep", "A step whose products round their f32 operands.")
+      .def_ro("name", &Lowered::name)
+      .def_ro("op", &Lowered::op)
+      .def_ro("dtype", &Lowered::dtype)
+      .def("__repr__", [](const Lowered& self) {
+        return fmt::format("<{:?} ({:?}): {}>", self.name, self.op, to_string(self.dtype));
+      });
   nb::class_<Report>(module, "Report", "What a session would do with a model.")
       .def_prop_ro("is_runnable", &Report::is_runnable)
       .def_ro("inputs", &Report::inputs)
       .def_ro("outputs", &Report::outputs)
       .def_ro("nodes", &Report::nodes)
+      .def_ro("lowered", &Report::lowered)
       .def_ro("blockers", &Report::blockers)
       .def_ro("warnings", &Report::warnings)
       .def("__repr__", [](const Report& self) {
@@ -187,20 +196,28 @@ void bind_reports(nb::module_& module) {
       });
 }
 
+onnx::Precision precision_of(DType dtype) {
+  if (dtype == DType::BF16) return onnx::Precision::BF16;
+  return dtype == DType::I8 ? onnx::Precision::Int8 : onnx::Precision::Exact;
+}
+
 void bind_options(nb::module_& module) {
   nb::class_<onnx::SessionOptions>(module, "_Options")
       .def(
           "__init__",
           [](onnx::SessionOptions* self, int threads, bool allow_fallback, bool optimize,
-             const std::map<std::string, int64_t>& dimensions, std::optional<std::uint64_t> seed) {
+             const std::map<std::string, int64_t>& dimensions, std::optional<std::uint64_t> seed,
+             DType precision) {
             new (self) onnx::SessionOptions{
                 .threads = threads,
                 .fallback = allow_fallback ? Fallback::Allow : Fallback::Forbid,
                 .optimize = optimize,
                 .dimensions = dimensions,
-                .seed = seed};
+                .seed = seed,
+                .precision = precision_of(precision)};
           },
-          "threads"_a, "allow_fallback"_a, "optimize"_a, "dimensions"_a, "seed"_a.none());
+          "threads"_a, "allow_fallback"_a, "optimize"_a, "dimensions"_a, "seed"_a.none(),
+          "precision"_a);
   nb::class_<RunOptions>(module, "_RunOptions")
       .def(nb::init())
       .def_prop_rw(

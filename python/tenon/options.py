@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from tenon import environment
-from tenon._core import _Options, _RunOptions
+from tenon._core import DType, _Options, _RunOptions, bf16, f32, i8
 from tenon.errors import InvalidArgument, Unsupported
+from tenon.typing import DTypeLike
 
 DATA_FOLDER = "session.model_external_initializers_file_folder_path"
 # The options and config entries by which ONNX Runtime promises a result, and why tenon cannot.
@@ -36,6 +37,16 @@ def check_promise(name: str, value: object) -> None:
     reason = UNKEPT_PROMISES.get(name) or UNKEPT_PROMISES.get(name.removeprefix("session."))
     if reason and value and value != "0":
         raise Unsupported(f"{name} is not supported: {reason}")
+
+
+def precision_dtype(precision: object) -> DType:
+    """Raises unless it is None, or names f32, bf16 or int8 as any dtype may be named."""
+    if precision is None:
+        return f32
+    for dtype in (f32, bf16, i8):
+        if dtype.__eq__(precision) is True:
+            return dtype
+    raise InvalidArgument(f"precision must be None, 'f32', 'bf16' or 'int8', not {precision!r}")
 
 
 class GraphOptimizationLevel(enum.IntEnum):
@@ -92,6 +103,8 @@ class SessionOptions:
     mmap: bool = False
     # This too: it seeds the random operators that have no seed.
     seed: int | None = None
+    # And this: "bf16" or "int8" has the heavy products of an f32 model round their operands.
+    precision: DTypeLike | None = None
 
     # A type checker that saw these would accept any name.
     if not TYPE_CHECKING:
@@ -103,6 +116,8 @@ class SessionOptions:
         def __setattr__(self, name: str, value: object) -> None:
             check_names([name], self._names(), AttributeError)
             check_promise(name, value)
+            if name == "precision":
+                precision_dtype(value)
             super().__setattr__(name, value)
 
     def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
@@ -147,6 +162,7 @@ class SessionOptions:
             optimize=optimize,
             dimensions=self.dimensions,
             seed=None if seed is None else seed % 2**64,
+            precision=precision_dtype(self.precision),
         )
 
 

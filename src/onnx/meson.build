@@ -122,6 +122,7 @@ onnx_sources = files(
   'partition/wires.cpp',
   'passes/collapse.cpp',
   'passes/fold_reshapes.cpp',
+  'passes/lower_precision.cpp',
   'passes/marking.cpp',
   'passes/merge.cpp',
   'passes/push_slices.cpp',

@@ -41,6 +41,7 @@ tenon_sources += files(
   'nn/attention.cpp',
   'nn/convolution.cpp',
   'nn/kv_cache.cpp',
+  'nn/lowering.cpp',
   'nn/normalisation.cpp',
   'nn/pooling.cpp',
   'nn/recurrence.cpp',

@@ -34,6 +34,7 @@ def test_check_as_json():
         "outputs": outputs,
         "nodes": [masking | {"via": None, "bytes": None, "reason": "", "outputs": outputs}],
         "subgraphs": [],
+        "lowered": [],
         "warnings": [],
         "blockers": [],
         "totals": {"nodes": 1, "native": 1, "fallback_copy": 0, "unsupported": 0},

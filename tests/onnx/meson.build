@@ -9,6 +9,7 @@ test_sources += files(
   'model_builder.cpp',
   'network.cpp',
   'override_test.cpp',
+  'precision_test.cpp',
   'proto_test.cpp',
   'recurrence_test.cpp',
   'saving_test.cpp',

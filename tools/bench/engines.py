@@ -37,6 +37,8 @@ def saved_inputs(workload: Workload) -> Iterator[tuple[Path, list[str]]]:
                 file = file.with_suffix(".pb")
                 onnx.save_tensor(onnx.numpy_helper.from_array(array), file)
             arguments += ["--input", f"{input_name}={file}"]
+        if workload.precision:
+            arguments += ["--precision", workload.precision]
         yield folder, arguments
 
 

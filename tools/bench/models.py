@@ -32,6 +32,8 @@ class Workload:
     name: str
     model: Path
     feed: Feed
+    # For tenon alone.
+    precision: str | None = None
 
 
 def minilm(batch: int, tokens: int) -> Workload:

@@ -7,9 +7,11 @@ from functools import partial
 
 import contenders
 import engines
+import models
 import narrow_models
 import numpy as np
 import rounds
+import scenarios
 from contenders import Contender
 from figures import MEMORY, NARROW, TENON, TENON_F32, Figures, Row
 from models import Workload
@@ -23,6 +25,11 @@ from stopped import PeerError
 GREATEST_ERROR_RATIO = 1.5
 HALVES = ["f16", "bf16"]
 INT8_PEERS = ("onnxruntime", "onnxruntime-exact")
+F32_MODELS: dict[str, Callable[[], Workload]] = {
+    "MiniLM-L6 1x128": partial(models.minilm, 1, 128),
+    "ResNet-50": partial(models.resnet, 1, 50),
+    "whisper-tiny encoder": partial(scenarios.whisper_encoder, "script"),
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,11 @@ CASES = {
             partial(narrow_models.smol_in_4_bits, level)
         )
         for level in [0, 4]
+    },
+    **{
+        f"{name}, precision {kind}": Case(partial(narrow_models.at_precision, make, kind), ())
+        for name, make in F32_MODELS.items()
+        for kind in ["bf16", "int8"]
     },
 }
 

@@ -1,6 +1,7 @@
 """Models in narrow types with their inputs, each beside the f32 model that it was made from."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,12 @@ def resnet(kind: str) -> Pair:
         "int8": functools.partial(variants.to_static_int8, examples=examples),
     }
     return converted(models.resnet(1, 50), f"resnet50-{kind}", converters[kind])
+
+
+def at_precision(make: Callable[[], Workload], precision: str) -> Pair:
+    """The f32 model itself, whose products tenon is told to round."""
+    original = make()
+    return Pair(original, replace(original, precision=precision))
 
 
 def matmul(kind: str, size: int) -> Pair:

@@ -27,6 +27,8 @@ class OnnxRuntime:
 
     title = "ONNX Runtime"
     settings: ClassVar[dict[str, str]] = {}
+    # Only tenon has this option.
+    precision: str | None = None
 
     def __init__(self) -> None:
         import onnxruntime
@@ -37,6 +39,8 @@ class OnnxRuntime:
     def session(self, model: Path, threads: int) -> Any:
         options = self.library.SessionOptions()
         options.intra_op_num_threads = threads
+        if self.precision:
+            options.precision = self.precision
         for key, value in self.settings.items():
             options.add_session_config_entry(key, value)
         return self.library.InferenceSession(model, options, ["CPUExecutionProvider"])
@@ -148,6 +152,8 @@ def read_array(file: Path) -> NDArray[Any]:
 
 def start(arguments: argparse.Namespace) -> tuple[Run, Feed, dict[str, Any]]:
     engine = ENGINES[arguments.engine]()
+    if isinstance(engine, Tenon):
+        engine.precision = arguments.precision
     files = (given.rpartition("=") for given in arguments.input)
     feed = {name: read_array(Path(file)) for name, _, file in files}
     idle = peak_resident_bytes()
@@ -199,6 +205,7 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("--input", action="append", default=[], help="NAME=FILE.npy")
     parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--precision", help="of tenon's products")
     parser.add_argument("--open", action="store_true", help="the shapes will change")
     arguments = parser.parse_args()
 

@@ -52,6 +52,9 @@ Json report_json(const onnx::Report& report) {
   for (const auto& [backend, names, inputs, outputs] : report.subgraphs)
     subgraphs.push_back(
         {{"backend", backend}, {"nodes", names}, {"inputs", inputs}, {"outputs", outputs}});
+  Json lowered = Json::array();
+  for (const auto& [name, op, dtype] : report.lowered)
+    lowered.push_back({{"name", name}, {"op", op}, {"dtype", to_string(dtype)}});
   Json totals = {{"nodes", report.nodes.size()}};
   for (const Support level : {Support::Native, Support::FallbackCopy, Support::Unsupported}) {
     totals[std::string(to_string(level))] = report.count(level);
@@ -62,6 +65,7 @@ Json report_json(const onnx::Report& report) {
           {"outputs", values_json(report.outputs)},
           {"nodes", nodes},
           {"subgraphs", subgraphs},
+          {"lowered", lowered},
           {"blockers", report.blockers},
           {"warnings", report.warnings},
           {"totals", totals}};
@@ -182,14 +186,24 @@ void print_backends(const onnx::Report& report) {
   print_table(rows, "  ");
 }
 
-void print_report(const onnx::Report& report, bool names_backends) {
+void print_lowered(const onnx::Report& report) {
+  std::map<std::pair<std::string, std::string_view>, int> kinds;
+  for (const auto& [name, op, dtype] : report.lowered) ++kinds[{printable(op), to_string(dtype)}];
+  Table rows;
+  for (const auto& [kind, count] : kinds)
+    rows.push_back({fmt::format("{:>4}", count), kind.first, std::string(kind.second)});
+  fmt::print("steps in lower precision{}\n", rows.empty() ? ": none would gain on this CPU" : "");
+  print_table(rows, "  ");
+}
+
+void print_report(const onnx::Report& report, const onnx::SessionOptions& options) {
   print_values("inputs", report.inputs);
   print_values("outputs", report.outputs);
   std::map<std::vector<std::string>, int> kinds;
   for (const onnx::NodeReport& node : report.nodes) {
     std::vector kind{printable(node.op), std::string(node.dtype ? to_string(*node.dtype) : "?"),
                      painted(to_string(node.support), node.support)};
-    if (names_backends) kind.push_back(node.backend);
+    if (!options.backends.empty()) kind.push_back(node.backend);
     ++kinds[kind];
   }
   Table rows;
@@ -201,6 +215,7 @@ void print_report(const onnx::Report& report, bool names_backends) {
   print_table(rows, "  ");
   print_backends(report);
   print_copies(report);
+  if (options.precision != onnx::Precision::Exact && report.is_runnable()) print_lowered(report);
   if (!report.warnings.empty()) fmt::print("shapes that do not fit\n");
   for (const std::string& warning : report.warnings) fmt::print("  {}\n", warning);
   if (!report.is_runnable()) fmt::print("blockers\n");
@@ -225,7 +240,7 @@ Status check(const Arguments& arguments) {
     fmt::print("{}", json_text(json));
   } else {
     if (arguments.plan) print_steps(report, Trial(std::move(model), arguments));
-    print_report(report, !arguments.session.backends.empty());
+    print_report(report, arguments.session);
   }
   return report.is_runnable() ? Done : Unsupported;
 }

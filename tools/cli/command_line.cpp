@@ -73,6 +73,8 @@ class Parser {
     }
     arguments_.session.fallback = fallback_ == "forbid" ? Fallback::Forbid : Fallback::Allow;
     arguments_.session.optimize = !skips_passes_;
+    if (precision_ == "bf16") arguments_.session.precision = onnx::Precision::BF16;
+    if (precision_ == "int8") arguments_.session.precision = onnx::Precision::Int8;
     arguments_.session.backends.assign(backends_.begin(), backends_.end());
     arguments_.words = argv;
     // Reading inputs and summing up outputs use the tensor API, which has threads of its own.
@@ -148,6 +150,9 @@ class Parser {
     option(command, "--fallback allow|forbid", fallback_, "Whether fallback copies may be made")
         ->check(CLI::IsMember({"allow", "forbid"}));
     command.add_flag("--no-optimize", skips_passes_, "Do not fold, fuse or pack");
+    option(command, "--precision f32|bf16|int8", precision_,
+           "What the heavy products of an f32 model round to; by default f32, which is exact")
+        ->check(CLI::IsMember({"f32", "bf16", "int8"}));
     option(command, "--backend NAME", backends_,
            "Prefer this backend to cpu, such as reference. It may repeat")
         ->allow_extra_args(false);
@@ -279,6 +284,7 @@ class Parser {
   Arguments arguments_;
   std::string fallback_ = "allow";
   std::vector<std::string> backends_;
+  std::string precision_;
   bool skips_passes_ = false;
   Limits limits_;
   std::optional<double> timeout_;

@@ -47,6 +47,15 @@ struct StepReport {
   std::vector<proto::Attribute> attributes = {};
 };
 
+/// A step whose products round their f32 operands, as `SessionOptions::precision` allows.
+struct LoweredStep {
+  /// As in `StepReport`.
+  std::string name;
+  std::string op;
+  /// bf16 or i8.
+  DType dtype;
+};
+
 /// Neighbouring nodes that another backend than "cpu" runs as one.
 struct SubgraphReport {
   std::string backend;
@@ -69,6 +78,7 @@ struct Report {
   /// Empty unless the model runs.
   std::vector<StepReport> steps;
   std::vector<SubgraphReport> subgraphs = {};
+  std::vector<LoweredStep> lowered = {};
 
   bool is_runnable() const { return blockers.empty(); }
   /// The number of nodes at that level.

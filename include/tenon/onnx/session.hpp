@@ -21,6 +21,9 @@
 
 namespace tenon::onnx {
 
+/// What the heavy products of an f32 model round their operands to.
+enum class Precision : std::uint8_t { Exact, BF16, Int8 };
+
 struct SessionOptions {
   /// The caller's included; 0 means one for each CPU that the affinity mask and the cgroup allow.
   int threads = 0;
@@ -38,6 +41,9 @@ struct SessionOptions {
   std::vector<BackendHandle> backends = {};
   /// For the random operators that have no seed of their own. Without it, each session differs.
   std::optional<std::uint64_t> seed = {};
+  /// Trades accuracy for speed, where this CPU gains by it. The values between nodes stay f32. All
+  /// but `Exact` need `optimize`. `Report::lowered` lists the steps that change.
+  Precision precision = Precision::Exact;
 };
 
 struct RunOptions {

@@ -39,6 +39,8 @@ struct Attention {
   std::optional<AttentionInput> sinks = {};
   /// For each score a bool. Where one is false, the product counts as 0, whatever it is.
   std::optional<AttentionInput> select_mask = {};
+  /// Whether both products may round their operands to bf16, where that is faster.
+  bool allows_bf16 = false;
 };
 
 StepPointer prepare_attention(const Capability& row, const Attention& attention);

@@ -49,5 +49,8 @@ struct PrefillKernels {
 };
 
 PrefillKernels prefill_kernels(DType dtype);
+/// For f32, where `has_bf16_dots`. A row of weights holds two keys as bf16, and so does one of
+/// values.
+PrefillKernels bf16_prefill_kernels();
 
 }  // namespace tenon::kernels

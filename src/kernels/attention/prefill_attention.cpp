@@ -14,6 +14,7 @@ namespace {
 constexpr int64_t least_queries = 128;
 constexpr int64_t most_queries = 256;
 constexpr int64_t most_keys = 256;
+constexpr int64_t least_bf16_keys = 32;
 constexpr int64_t most_depth = 256;
 constexpr int64_t most_value_features = 512;
 
@@ -79,13 +80,14 @@ class PrefillStep : public AttentionStep {
   PrefillStep(const Capability& row, const Attention& attention)
       : AttentionStep(attention),
         dtype_(accumulator_dtype(row)),
-        kernels_(prefill_kernels(row.dtype)),
-        config_(config_of(row)),
+        is_bf16_(suits_bf16(row, attention)),
+        kernels_(is_bf16_ ? bf16_prefill_kernels() : prefill_kernels(row.dtype)),
+        config_(config_of(row, is_bf16_)),
         score_config_(in_whole_vectors(config_)),
         features_(config_, 1, feature_count()),
-        query_(config_, transposed(attention.query), dtype_),
+        query_(config_, transposed(attention.query), config_.right),
         key_(attention.key.reader(dtype_)),
-        value_(attention.value.reader(dtype_)),
+        value_(attention.value.reader(config_.right)),
         output_(attention.output.writer(dtype_)) {
     if (attention.mask) mask_.emplace(*attention.mask, dtype_);
     if (attention.select_mask) select_mask_.emplace(attention.select_mask->stack, dtype_);
@@ -115,8 +117,16 @@ class PrefillStep : public AttentionStep {
   }
 
  private:
-  static GemmConfig config_of(const Capability& row) {
-    GemmConfig config = plain_gemm_config(row.op, row.dtype);
+  /// Keys go in pairs from the start of a block, so no window may begin inside one.
+  static bool suits_bf16(const Capability& row, const Attention& attention) {
+    const int64_t features = attention.query.columns.size();
+    return attention.allows_bf16 && row.dtype == DType::F32 && has_bf16_dots() &&
+           attention.window == 0 && attention.key.rows.size() >= least_bf16_keys && features != 0 &&
+           features % 2 == 0 && features <= most_depth;
+  }
+
+  static GemmConfig config_of(const Capability& row, bool is_bf16) {
+    GemmConfig config = is_bf16 ? bf16_gemm_config() : plain_gemm_config(row.op, row.dtype);
     config.kc = most_depth;
     return config;
   }
@@ -198,11 +208,34 @@ class PrefillStep : public AttentionStep {
     for (int64_t first = all.first; first < all.end(); first += size) {
       TileScope scope;
       const Range keys = piece(first, size, all.end());
-      const KeyBlock block{
-          keys, keeps_features() ? read_keys(task, {keys, {0, feature_count()}}, scope) : Block(),
-          read_values(task, keys, scope)};
+      const KeyBlock block =
+          is_bf16_ ? round_block(task, keys, scope) : read_block(task, keys, scope);
       for (QueryPanel& panel : task.panels) attend(task, panel, block);
     }
+  }
+
+  KeyBlock read_block(const Task& task, const Range& keys, TileScope& scope) const {
+    return {keys, keeps_features() ? read_keys(task, {keys, {0, feature_count()}}, scope) : Block(),
+            read_values(task, keys, scope)};
+  }
+
+  /// The keys are rounded only once their centre is out. The values lie in pairs of keys.
+  KeyBlock round_block(const Task& task, const Range& keys, TileScope& scope) const {
+    const Range& columns = task.region.columns;
+    const int64_t rows = round_up(keys.count, 2);
+    const int64_t width = round_up(columns.count, config_.lanes);
+    const Block rounded = take_block(scope, DType::BF16, keys.count, feature_count());
+    const Block pairs = config_.panel_at(take_block(scope, DType::BF16, rows, width).data,
+                                         DType::BF16, columns.count);
+    TileScope own;
+    to_bf16_(read_keys(task, {keys, {0, feature_count()}}, own), rounded, keys.count,
+             feature_count());
+    const Block values = take_block(own, DType::BF16, rows, width);
+    if (rows != keys.count || width != columns.count)
+      std::memset(values.data, 0, rows * values.row_pitch);
+    value_.load(task.head.value, {keys, columns}, values);
+    config_.pack_right({values, pairs, rows, width});
+    return {keys, rounded, pairs};
   }
 
   ConstBlock read_keys(const Task& task, const Region& part, TileScope& scope) const {
@@ -291,6 +324,9 @@ class PrefillStep : public AttentionStep {
   }
 
   DType dtype_;
+  /// Whether both products round their operands.
+  bool is_bf16_;
+  Transfer to_bf16_{DType::F32, DType::BF16};
   PrefillKernels kernels_;
   CentringKernels centring_ = centring_kernels();
   GemmConfig config_;

@@ -246,6 +246,7 @@ class GemmStep : public InPlaceStep {
     TileScope scope;
     const int64_t blocks = depth_.blocks();
     const Range rows{0, grid_.rows.size};
+    left_->prepare(frame, rows);
     const Block partial =
         take_block(scope, config_.sum, blocks * rows.count, panels() * config_.nr);
     const Cost piece_cost = panel_cost() * (1.0 / static_cast<double>(blocks));

@@ -47,6 +47,7 @@ struct FusedAttention {
   bool zeroes_nan = false;
   /// Whether the weights under the select mask become 0.
   bool zeroes_masked = false;
+  bool allows_bf16 = false;
 };
 
 /// A matrix of the shape that `like` ends in, for each head.
@@ -172,7 +173,8 @@ std::optional<Tensor> FusedAttention::operator()(const Operands& operands) const
       {.mask = scores.mask, .scale = scores.scale},
       {.masked_row_gives_nan = true,
        .select_mask = scores.visible,
-       .zeroes_masked = zeroes_masked}};
+       .zeroes_masked = zeroes_masked,
+       .allows_bf16 = allows_bf16}};
   const Tensor mended = mend_masked_rows(*this, scores, stacked_values, call.run());
   return mended.reshape(stacked(last, mended.shape()));
 }
@@ -285,6 +287,10 @@ std::optional<Fusion> build(const Match& match) {
   Fusion fusion = fusion_with(match.uses, match.parts, "Attention", attention,
                               {{"stages", op_types(match.parts)}});
   fusion.row_role = role_of(attention, match.parts);
+  if (match.uses.written_dtype(attention.query) == DType::F32) {
+    attention.allows_bf16 = true;
+    fusion.facts.bf16_kernel = fusion_with(match.uses, match.parts, {}, attention).kernel;
+  }
   return fusion;
 }
 

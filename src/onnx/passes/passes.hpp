@@ -33,6 +33,10 @@ bool widen_halves(const Graph& graph, Plan& plan);
 /// those rows before the product. Constant nodes must be marked.
 void push_slices_back(const Graph& graph, Plan& plan);
 
+/// Has the heavy products of f32 round their operands, and lists their steps in the report. Nodes
+/// must be fused.
+void lower_precision(const Graph& graph, Plan& plan, Precision precision);
+
 /// Gives the nodes of the main graph their `row_role`, if it may have attention.
 void assign_row_roles(Plan& plan);
 

@@ -78,6 +78,7 @@ class Inference {
     std::size_t blockers = 0;
     std::size_t warnings = 0;
     std::size_t subgraphs = 0;
+    std::size_t lowered = 0;
   };
 
   void set_type(ValueId id, std::optional<Type> type) {
@@ -157,9 +158,14 @@ class Inference {
       report.blockers.resize(last.blockers);
       report.warnings.resize(last.warnings);
       report.subgraphs.resize(last.subgraphs);
+      report.lowered.resize(last.lowered);
     }
-    last = {&block, report.nodes.size(), report.blockers.size(), report.warnings.size(),
-            report.subgraphs.size()};
+    last = {&block,
+            report.nodes.size(),
+            report.blockers.size(),
+            report.warnings.size(),
+            report.subgraphs.size(),
+            report.lowered.size()};
   }
 
   /// Finds the blockers in the subgraphs that a node failed before planning.
@@ -279,6 +285,8 @@ class Inference {
       for (std::string& name : subgraph.nodes) name.insert(0, prefix);
       whole.subgraphs.push_back(std::move(subgraph));
     }
+    for (const auto& [name, op, dtype] : body.lowered)
+      whole.lowered.push_back({prefix + name, op, dtype});
     for (const std::string& blocker : body.blockers)
       whole.blockers.push_back(fmt::format("{}: {}", graph_.describe(call), blocker));
     for (const std::string& warning : body.warnings)

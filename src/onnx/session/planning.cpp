@@ -87,6 +87,7 @@ class Planner {
     push_slices_back(graph, plan);
     assign_row_roles(plan);
     fuse_nodes(graph, plan);
+    lower_precision(graph, plan, options_.precision);
     return plan;
   }
 
@@ -141,6 +142,8 @@ class Planner {
 
 Plan make_plan(const Graph& graph, const SessionOptions& options,
                const std::vector<ValueId>& overridden) {
+  if (options.precision != Precision::Exact && !options.optimize)
+    detail::reject("a precision of bf16 or int8 packs weights, so it needs optimization to be on");
   return Planner(options).make_plan(graph, overridden);
 }
 

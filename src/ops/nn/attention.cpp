@@ -91,7 +91,8 @@ StepPointer prepare(const Heads& heads, const AttentionOptions& options,
        .lengths = further(extras.lengths),
        .offsets = further(extras.offsets),
        .sinks = further(extras.sinks),
-       .select_mask = further(extras.select_mask, keys)});
+       .select_mask = further(extras.select_mask, keys),
+       .allows_bf16 = extras.allows_bf16});
 }
 
 }  // namespace

@@ -25,6 +25,8 @@ struct AttentionExtras {
   std::optional<Tensor> select_mask = {};
   /// Whether the weights under the select mask become 0 after the softmax.
   bool zeroes_masked = false;
+  /// Whether both products may round their operands to bf16, where that is faster.
+  bool allows_bf16 = false;
 };
 
 Tensor extended_attention(const std::array<Tensor, 3>& operands, const AttentionOptions& options,

@@ -225,6 +225,13 @@ std::optional<Weights> detail::choose_filter(const Tensor& filter, const FilterU
   return own ? Weights{filter.dtype(), filter.shape(), {}, own} : pack_filter(filter, use);
 }
 
+double detail::winograd_cost(const Shape& filter, const FilterUse& use) {
+  // The transforms take back part of what the products save.
+  const int side = winograd_side(filter, use);
+  if (side == 4) return 0.4;
+  return side == 2 || suits_line_winograd(filter, use) ? 0.6 : 1;
+}
+
 std::optional<Weights> detail::pack_transposed_filter(const Tensor& filter,
                                                       const ConvTransposeOptions& options) {
   const Shape& shape = filter.shape();

@@ -18,4 +18,7 @@ struct ConvShapes {
 StepPointer prepare_conv(const kernels::Product& product, const Weights& filter,
                          std::int64_t groups);
 
+/// The time that a filter of f32 takes with `choose_filter`, beside that of a plain convolution.
+double winograd_cost(const Shape& filter, const FilterUse& use);
+
 }  // namespace tenon::detail

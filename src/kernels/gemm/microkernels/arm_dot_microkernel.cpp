@@ -1,11 +1,11 @@
 // The int8 microkernel for Arm's dot product extension. Highway has it only in a target that needs
 // bf16 too, which Cortex-A55, Cortex-A76 and Neoverse N1 lack.
-#include "kernels/gemm/microkernel.hpp"
+#include "kernels/gemm/scaled_int8.hpp"
 
 #if defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 
-#include "kernels/gemm/microkernels/int8_rule_inl.hpp"
+#include "kernels/gemm/microkernels/scaled_int8_rule_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -33,6 +33,14 @@ std::optional<tenon::kernels::GemmConfig> tenon::kernels::arm_dot_gemm_config() 
 #if defined(__aarch64__) && defined(__linux__)
   if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0)
     return HWY_NAMESPACE::Int8Rule<HWY_NAMESPACE::ArmDot>::config("int8_sdot");
+#endif
+  return std::nullopt;
+}
+
+std::optional<tenon::kernels::ScaledInt8Kernels> tenon::kernels::arm_dot_scaled_int8_kernels() {
+#if defined(__aarch64__) && defined(__linux__)
+  if (arm_dot_gemm_config())
+    return HWY_NAMESPACE::ScaledInt8Rule<HWY_NAMESPACE::ArmDot>::kernels("scaled_int8_sdot");
 #endif
   return std::nullopt;
 }

@@ -1,5 +1,5 @@
 // The int8 microkernel of each of Highway's targets.
-#include "kernels/gemm/microkernel.hpp"
+#include "kernels/gemm/scaled_int8.hpp"
 
 // The first of the targets with dot instructions has all that int8 needs.
 #undef HWY_DISABLED_TARGETS
@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/gemm/microkernels/int8_microkernel_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/gemm/microkernels/int8_rule_inl.hpp"
+#include "kernels/gemm/microkernels/scaled_int8_rule_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -41,8 +41,17 @@ GemmConfig int8_gemm_config() {
       Int8Rule<PortableDot>::config(has_vnni ? "int8_vnni" : "int8_pairs"));
 }
 
+std::optional<ScaledInt8Kernels> scaled_int8_kernels() {
+#if HWY_ARCH_X86
+  return ScaledInt8Rule<PortableDot>::kernels(has_vnni ? "scaled_int8_vnni" : "scaled_int8_pairs");
+#else
+  return arm_dot_scaled_int8_kernels();
+#endif
+}
+
 }  // namespace
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 TENON_EXPORT(int8_gemm_config, (), ())
+TENON_EXPORT(scaled_int8_kernels, (), ())

@@ -57,10 +57,14 @@ class Attention {
     if (shown_scores_) node.widens(dtype_);
     plan_inputs(node);
     give_outputs(node);
+    if (dtype_ != DType::F32 || query_dtype_ != DType::F32) return;
+    Attention lowered = *this;
+    lowered.allows_bf16_ = true;
+    node.facts().bf16_kernel = lowered;
   }
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
-    AttentionCall call{read_heads(inputs), options_};
+    AttentionCall call{read_heads(inputs), options_, {.allows_bf16 = allows_bf16_}};
     Heads& heads = call.heads;
     outputs[1] = heads.key;
     outputs[2] = heads.value;
@@ -170,6 +174,7 @@ class Attention {
   std::optional<std::int64_t> left_window_;
   std::optional<std::int64_t> right_window_;
   AttentionOptions options_;
+  bool allows_bf16_ = false;
   std::optional<ScoreStage> shown_scores_;
 };
 

@@ -4,8 +4,29 @@
 
 #include "core/axes.hpp"
 #include "core/execution/table.hpp"
+#include "io/file.hpp"
+#include "ops/nn/lowering.hpp"
 
 namespace tenon::onnx {
+namespace {
+
+template <bool transposes, DType dtype>
+std::optional<detail::Weights> pack_lowered(const Tensor& given) {
+  const Tensor matrix = detail::aligned(given);
+  return detail::pack_lowered_matrix(transposes ? matrix.transpose() : matrix, dtype);
+}
+
+/// A plain function, so that nodes with the same weights share them.
+template <bool transposes>
+NodeFacts::Packing::Packer lowered_packer(const Shape& given, DType dtype) {
+  Shape shape = given;
+  if (transposes) std::ranges::reverse(shape);
+  if (!detail::suits_lowered_matrix(shape, dtype)) return nullptr;
+  return dtype == DType::I8 ? &pack_lowered<transposes, DType::I8>
+                            : &pack_lowered<transposes, DType::BF16>;
+}
+
+}  // namespace
 
 using detail::malformed;
 
@@ -194,7 +215,10 @@ void NodePlan::gives_values(Rule values) {
 
 void NodePlan::packs_matrix(std::size_t input, bool transposes) {
   if (!transposes) {
-    packs({.input = input, .pack = detail::pack_matrix, .pack_unread = detail::pack_unread_matrix});
+    packs({.input = input,
+           .pack = detail::pack_matrix,
+           .pack_unread = detail::pack_unread_matrix,
+           .lower = lowered_packer<false>});
     return;
   }
   const auto pack = [](const Tensor& matrix) { return detail::pack_matrix(matrix.transpose()); };
@@ -204,7 +228,7 @@ void NodePlan::packs_matrix(std::size_t input, bool transposes) {
     std::ranges::reverse(transposed.layout.strides);
     return detail::pack_unread_matrix(transposed);
   };
-  packs({.input = input, .pack = +pack, .pack_unread = pack_unread});
+  packs({.input = input, .pack = +pack, .pack_unread = pack_unread, .lower = lowered_packer<true>});
 }
 
 }  // namespace tenon::onnx

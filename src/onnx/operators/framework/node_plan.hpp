@@ -26,8 +26,10 @@ struct ProductForm {
 /// What planning learns of a node, besides its kernel.
 struct NodeFacts {
   struct Packing {
+    using Packer = std::function<std::optional<detail::Weights>(const Tensor&)>;
+
     std::size_t input;
-    std::function<std::optional<detail::Weights>(const Tensor&)> pack;
+    Packer pack;
     /// If set in place of `pack`, this takes the input and then its companions, such as scales. It
     /// is called only if all that are present are constant, and what it gives stands for them all.
     std::function<std::optional<detail::Weights>(std::span<const std::optional<Tensor>>)>
@@ -35,6 +37,9 @@ struct NodeFacts {
     std::vector<std::size_t> companions = {};
     /// If set, this is tried before `pack` on a weight that nothing else reads.
     std::optional<detail::Weights> (*pack_unread)(const detail::UnreadTensor&) = nullptr;
+    /// If set, this gives what packs f32 weights of a shape for a product in bf16 or i8, or null
+    /// where that would not pay.
+    std::function<Packer(const Shape&, DType)> lower = {};
   };
   struct Copy {
     DType dtype;
@@ -58,6 +63,8 @@ struct NodeFacts {
   /// Set if the node is a product of its first two inputs, which can take an epilogue.
   ProductKernel product;
   ProductForm product_form;
+  /// Set if the node is an attention on f32: its kernel with both products in bf16.
+  OpKernel bf16_kernel;
   /// Set if the node, given f32, is this function of its first input.
   std::optional<kernels::Activation> activation;
   /// Set if the node can join others in one pass over their elements.

@@ -1,5 +1,7 @@
 // Convolutions.
+#include "io/file.hpp"
 #include "onnx/operators/nn/geometry.hpp"
+#include "ops/nn/lowering.hpp"
 #include "tenon/ops/creation.hpp"
 
 namespace tenon::onnx {
@@ -7,6 +9,18 @@ namespace {
 
 using detail::malformed;
 using detail::reject;
+
+NodeFacts::Packing filter_packing(const detail::FilterUse& use) {
+  const auto lower = [use](const Shape& shape, DType dtype) -> NodeFacts::Packing::Packer {
+    if (!detail::suits_lowered_filter(shape, use, dtype)) return nullptr;
+    return [dtype](const Tensor& filter) {
+      return detail::pack_lowered_filter(detail::aligned(filter), dtype);
+    };
+  };
+  return {.input = 1,
+          .pack = [use](const Tensor& filter) { return detail::choose_filter(filter, use); },
+          .lower = lower};
+}
 
 OpKernel plan_conv(NodePlan& node) {
   const Geometry geometry(node);
@@ -16,7 +30,7 @@ OpKernel plan_conv(NodePlan& node) {
   if (const std::optional<Sizes>& output = node.facts().outputs[0].shape;
       output && output->size() > 2)
     use.pixels = product({output->begin() + 2, output->end()}).dimension().size;
-  node.packs({1, [use](const Tensor& filter) { return detail::choose_filter(filter, use); }});
+  node.packs(filter_packing(use));
   node.reads_narrow({1});
   const auto convolve = [geometry](const Inputs& inputs, detail::Epilogue epilogue) {
     const detail::Weights filter = inputs.weights(1);
