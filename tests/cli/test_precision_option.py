@@ -51,7 +51,10 @@ def test_run_bench_and_verify(precision, bound):
 
 
 def test_f32_is_the_default():
-    assert tenon("check", "model.onnx", "--precision", "f32").stdout == tenon("check", "model.onnx").stdout
+    assert (
+        tenon("check", "model.onnx", "--precision", "f32").stdout
+        == tenon("check", "model.onnx").stdout
+    )
     tenon("verify", ".", "--atol", 1e-3, "--precision", "f32", "--no-optimize")
 
 

@@ -23,7 +23,9 @@ def lowered(model, precision):
 
 
 def is_offered(precision):
-    return lowered(model_of("y = MatMul(x, w)", {"x": normal(1, 64)}, {"w": normal(64, 64)}), precision)
+    return lowered(
+        model_of("y = MatMul(x, w)", {"x": normal(1, 64)}, {"w": normal(64, 64)}), precision
+    )
 
 
 def run(model, feed, precision=None, threads=1):
@@ -164,7 +166,8 @@ SPELLED_OUT = (
 
 @pytest.mark.parametrize("text", [SPELLED_OUT, "y = Attention <is_causal = 1> (q, k, v)"])
 @pytest.mark.parametrize(
-    ("queries", "keys", "features", "width"), [(70, 70, 64, 64), (301, 601, 32, 75), (9, 33, 10, 40)]
+    ("queries", "keys", "features", "width"),
+    [(70, 70, 64, 64), (301, 601, 32, 75), (9, 33, 10, 40)],
 )
 def test_attention_takes_out_what_keys_share(text, queries, keys, features, width):
     feed = {
@@ -181,7 +184,7 @@ def test_attention_takes_out_what_keys_share(text, queries, keys, features, widt
     assert is_nan.sum() == width
 
 
-def test_the_values_of_attention_are_not_made_in_int8():
+def test_the_values_of_attention_get_the_next_better_precision():
     feed = {"x": normal(1, 1, 40, 64), "mask": normal(40)}
     constants = {"a": normal(64, 64), "b": normal(64, 64) * 2, "c": normal(64, 64) * 3}
     text = "q = MatMul(x, a) k = MatMul(x, b) v = MatMul(x, c) " + SPELLED_OUT
@@ -189,6 +192,8 @@ def test_the_values_of_attention_are_not_made_in_int8():
     expected = [("MatMul", tenon.i8)] * 2 if is_offered("int8") else []
     expected += [("MatMul", tenon.bf16), ("Attention", tenon.bf16)] if is_offered("bf16") else []
     assert lowered(model, "int8") == expected
+    expected = ["MatMul", "MatMul", "Attention"] if is_offered("bf16") else []
+    assert lowered(model, "bf16") == [(op, tenon.bf16) for op in expected]
 
 
 @each_precision

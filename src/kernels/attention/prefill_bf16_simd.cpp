@@ -29,21 +29,20 @@ class PairedColumn : public ScoreColumn<float> {
   }
 
  private:
-  /// As `weight_of`, but within 2^-13, which is enough for a weight that is rounded to 8 bits.
-  static HWY_INLINE V rough_weight_of(V shifted_score) {
+  using Words = hn::RebindToUnsigned<D>;
+
+  /// As `weight_of`, but cut to bf16, for which a polynomial within 2^-13 will do. The total is
+  /// that of the cut weights, so the result is still a mean, and what they lose on average cancels.
+  static HWY_INLINE V cut_weight_of(V shifted_score) {
     const V exponent = shifted_score * splat<V>(std::numbers::log2e);
     const auto [scale, rest] = split_power(exponent);
+    const V weight = polynomial(rest, 1, 0.693282938, 0.242210966, 0.0550089302) * scale;
     return hn::IfThenZeroElse(exponent < splat<V>(-100),
-                              polynomial(rest, 1, 0.693282938, 0.242210966, 0.0550089302) * scale);
+                              weight & hn::BitCast(D(), hn::Set(Words(), 0xffff0000U)));
   }
 
-  /// A NaN may be lost here, but it stays in the total, which divides the result.
   static HWY_INLINE V paired(V first, V second) {
-    const hn::RebindToUnsigned<D> words;
-    const auto half = hn::Set(words, 0x8000U);
-    return hn::BitCast(D(),
-                       hn::OrAnd(hn::ShiftRight<16>(hn::BitCast(words, first) + half),
-                                 hn::BitCast(words, second) + half, hn::Set(words, 0xffff0000U)));
+    return hn::BitCast(D(), hn::ShiftRight<16>(hn::BitCast(Words(), first))) | second;
   }
 
   template <class Keep>
@@ -51,13 +50,13 @@ class PairedColumn : public ScoreColumn<float> {
     V total = hn::Zero(D());
     int64_t key = 0;
     for (; key + 2 <= keys_; key += 2) {
-      const V first = rough_weight_of(hn::LoadU(D(), at(key)) - shift);
-      const V second = rough_weight_of(hn::LoadU(D(), at(key + 1)) - shift);
+      const V first = cut_weight_of(hn::LoadU(D(), at(key)) - shift);
+      const V second = cut_weight_of(hn::LoadU(D(), at(key + 1)) - shift);
       total = total + (first + second);
       store(paired(keep(first, key), keep(second, key + 1)), at(key / 2));
     }
     if (key == keys_) return total;
-    const V last = rough_weight_of(hn::LoadU(D(), at(key)) - shift);
+    const V last = cut_weight_of(hn::LoadU(D(), at(key)) - shift);
     store(paired(keep(last, key), hn::Zero(D())), at(key / 2));
     return total + last;
   }

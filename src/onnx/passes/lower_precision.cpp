@@ -18,7 +18,7 @@ ValueId attended_values(const PlannedNode& planned) {
 }
 
 /// What attention averages, before and after any views. A mean over many tokens shrinks what tells
-/// them apart, but not the rounding errors that they share, so these are too sensitive for int8.
+/// them apart, but not the rounding errors that they share, so these are the most sensitive.
 std::unordered_set<ValueId> averaged_values(const Plan& plan) {
   std::vector<const PlannedNode*> nodes;
   for_each_planned(plan.main, [&](const PlannedNode& planned) { nodes.push_back(&planned); });
@@ -30,6 +30,12 @@ std::unordered_set<ValueId> averaged_values(const Plan& plan) {
   }
   values.erase(omitted);
   return values;
+}
+
+/// A sensitive product gets the next better precision. Nothing for f32.
+std::optional<DType> dtype_for(Precision precision, bool is_sensitive) {
+  if (precision == Precision::Int8) return is_sensitive ? DType::BF16 : DType::I8;
+  return is_sensitive ? std::nullopt : std::optional(DType::BF16);
 }
 
 /// Says whether it changed any.
@@ -63,12 +69,11 @@ void lower_precision(const Graph& graph, Plan& plan, Precision precision) {
   for_each_planned(plan.main, [&](PlannedNode& planned) {
     const Node& node = *planned.node;
     if (planned.is_folded || planned.backend || node.outputs.empty()) return;
-    const bool takes_int8 = precision == Precision::Int8 && !averaged.contains(output_of(planned));
-    const DType dtype = takes_int8 ? DType::I8 : DType::BF16;
+    const std::optional<DType> dtype = dtype_for(precision, averaged.contains(output_of(planned)));
     const auto list = [&](DType own) {
       plan.report.lowered.push_back({graph.name_of(node), qualified_type(node), own});
     };
-    if (lower_packings(uses, planned, dtype)) list(dtype);
+    if (dtype && lower_packings(uses, planned, *dtype)) list(*dtype);
     if (lower_attention(planned)) list(DType::BF16);
   });
 }
