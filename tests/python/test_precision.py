@@ -158,6 +158,15 @@ def test_vectors_and_empty_operands(precision, shape):
     np.testing.assert_allclose(found, feed["x"] @ w, atol=0.3, strict=True)
 
 
+@each_precision
+@pytest.mark.parametrize("shape", [(0, 64, 3, 3), (2, 64, 0, 3)])
+def test_an_empty_image(precision, shape):
+    feed = {"x": normal(*shape)}
+    constants = {"w": normal(64, 64, 2, 2), "b": normal(64)}
+    model = model_of("y = Conv <pads = [1, 1, 1, 1]> (x, w, b)", feed, constants)
+    np.testing.assert_array_equal(run(model, feed, precision), run(model, feed), strict=True)
+
+
 SPELLED_OUT = (
     "t = Transpose <perm = [0, 1, 3, 2]> (k) s = MatMul(q, t) u = Mul(s, scale) m = Add(u, mask)"
     " p = Softmax(m) y = MatMul(p, v)"
@@ -182,6 +191,18 @@ def test_attention_takes_out_what_keys_share(text, queries, keys, features, widt
     is_nan = np.isnan(run(model, feed, "int8"))
     assert is_nan[0, 0, 3].all()
     assert is_nan.sum() == width
+
+
+def test_attention_with_a_select_mask():
+    feed = {"q": normal(2, 40, 16), "k": normal(2, 16, 51), "v": normal(2, 51, 16)}
+    feed["shown"] = np.arange(51) % 3 != 0
+    feed["k"][:, :, 3] = np.nan
+    text = (
+        "s = MatMul(q, k) m = Where(shown, s, low) p = Softmax(m) z = Where(shown, p, zero)"
+        " y = MatMul(z, v)"
+    )
+    model = model_of(text, feed, {"low": np.float32(3), "zero": np.float32(0)})
+    assert_rounds(model, feed, "bf16", slack=8)
 
 
 def test_the_values_of_attention_get_the_next_better_precision():

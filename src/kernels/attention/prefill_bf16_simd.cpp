@@ -23,9 +23,8 @@ class PairedColumn : public ScoreColumn<float> {
   HWY_INLINE V weigh(V shift, const ScoreRule& rule) const {
     if (!rule.zeroes_masked)
       return weigh_in_pairs(shift, [](V weight, int64_t) HWY_ATTR { return weight; });
-    return weigh_in_pairs(shift, [&](V weight, int64_t key) HWY_ATTR {
-      return selected(weight, load(select_mask_, key));
-    });
+    return weigh_in_pairs(
+        shift, [&](V weight, int64_t key) HWY_ATTR { return unless_masked(weight, key); });
   }
 
  private:
@@ -49,13 +48,13 @@ class PairedColumn : public ScoreColumn<float> {
   HWY_INLINE V weigh_in_pairs(V shift, const Keep& keep) const {
     V total = hn::Zero(D());
     int64_t key = 0;
-    for (; key + 2 <= keys_; key += 2) {
+    for (; key + 2 <= key_count(); key += 2) {
       const V first = cut_weight_of(hn::LoadU(D(), at(key)) - shift);
       const V second = cut_weight_of(hn::LoadU(D(), at(key + 1)) - shift);
       total = total + (first + second);
       store(paired(keep(first, key), keep(second, key + 1)), at(key / 2));
     }
-    if (key == keys_) return total;
+    if (key == key_count()) return total;
     const V last = cut_weight_of(hn::LoadU(D(), at(key)) - shift);
     store(paired(keep(last, key), hn::Zero(D())), at(key / 2));
     return total + last;

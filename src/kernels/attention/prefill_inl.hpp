@@ -86,13 +86,18 @@ class ScoreColumn {
   HWY_INLINE V weigh(V shift, const ScoreRule& rule) const {
     const V total = exponentiate(shift);
     for (int64_t key = 0; rule.zeroes_masked && key < keys_; ++key)
-      store(selected(hn::LoadU(D(), at(key)), load(select_mask_, key)), at(key));
+      store(unless_masked(hn::LoadU(D(), at(key)), key), at(key));
     return total;
   }
 
  protected:
   HWY_INLINE T* at(int64_t key) const { return scores_ + (key * score_stride<T>); }
+  HWY_INLINE int64_t key_count() const { return keys_; }
+  HWY_INLINE V unless_masked(V value, int64_t key) const {
+    return selected(value, load(select_mask_, key));
+  }
 
+ private:
   static HWY_INLINE V load(const ConstBlock& mask, int64_t key) {
     const T* row = mask.row_as<const T>(key);
     return mask.column_pitch == 0 ? hn::Set(D(), *row) : hn::LoadU(D(), row);
@@ -137,7 +142,7 @@ class ScoreColumn {
     const V first = hn::LoadU(D(), firsts.data());
     const V end = hn::LoadU(D(), ends.data());
     return score_each([&](V value, int64_t key) HWY_ATTR {
-      if (select_mask_.data != nullptr) value = selected(value, load(select_mask_, key));
+      if (select_mask_.data != nullptr) value = unless_masked(value, key);
       value = scorer.capped(scorer.scaled(value));
       if (mask_.data != nullptr) value = scorer.masked(value, load(mask_, key));
       const V place = splat<V>(key);
