@@ -43,6 +43,7 @@ tenon_sources += files(
   'nn/convolution.cpp',
   'nn/kv_cache.cpp',
   'nn/linear_attention.cpp',
+  'nn/lowering.cpp',
   'nn/normalisation.cpp',
   'nn/pooling.cpp',
   'nn/recurrence.cpp',

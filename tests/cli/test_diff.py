@@ -169,3 +169,14 @@ def test_made_up_inputs_that_fail_are_shown(command):
     assert all(part in message for part in ["x: f32[1]", "--dim length=SIZE", "--input"])
     assert "made up" not in refusal(command, *GIVEN)
     tenon(command, "model.onnx", "--dim", "length=4")
+
+
+def test_two_precisions_part_at_the_first_heavy_product():
+    weights = np.random.default_rng(0).standard_normal((128, 128), np.float32)
+    nodes = [node("Abs", "x", "size"), node("MatMul", "size w", name="product")]
+    save_model(make_model(nodes, [declare("x", shape=[32, 128])], ["y"], {"w": weights}))
+    report = tenon_json("diff", "model.onnx", "--precision", "int8", status=1)
+    assert [way["name"] for way in report["ways"]] == ["default", "--precision int8"]
+    assert report["first_difference"]["node"] == "product"
+    assert 1e-3 < report["outputs"][0]["relative_error"] < 0.05
+    assert "takes no precision" in refusal("run", *GIVEN, "--precision", "int8", "--check-finite")

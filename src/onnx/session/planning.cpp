@@ -124,6 +124,7 @@ class Planner {
     push_slices_back(graph, plan);
     assign_row_roles(plan);
     fuse_nodes(graph, plan);
+    lower_precision(graph, plan, options_.precision);
     return plan;
   }
 
@@ -178,6 +179,11 @@ class Planner {
 
 Plan make_plan(const Graph& graph, const SessionOptions& options,
                const std::vector<ValueId>& overridden) {
+  if (options.precision != Precision::Exact && !options.optimize)
+    detail::reject("a precision of bf16 or int8 packs weights, so it needs optimization to be on");
+  if (options.precision != Precision::Exact && options.check_finite)
+    detail::reject(
+        "the check for finite values runs the model's own nodes, so it takes no precision");
   return Planner(options).make_plan(graph, overridden);
 }
 
