@@ -46,6 +46,9 @@ enum class DType : std::uint8_t {
   U4,
   I2,
   U2,
+  // Storage dtypes of 6 bits. As in ml_dtypes, each element has the low bits of a byte of its own.
+  F6E2M3,
+  F6E3M2,
 };
 
 enum class DTypeKind : std::uint8_t { Bool, Unsigned, Signed, Float, Complex };
@@ -56,6 +59,7 @@ struct DTypeInfo {
   /// The spelling of NumPy, or of ml_dtypes where NumPy has none.
   std::string_view numpy_name;
   DTypeKind kind;
+  /// What an element takes in memory.
   int bits;
 };
 
@@ -87,6 +91,8 @@ inline constexpr auto dtype_infos = std::to_array<DTypeInfo>({
     {DType::U4, "u4", "uint4", DTypeKind::Unsigned, 4},
     {DType::I2, "i2", "int2", DTypeKind::Signed, 2},
     {DType::U2, "u2", "uint2", DTypeKind::Unsigned, 2},
+    {DType::F6E2M3, "f6e2m3", "float6_e2m3fn", DTypeKind::Float, 8},
+    {DType::F6E3M2, "f6e3m2", "float6_e3m2fn", DTypeKind::Float, 8},
 });
 
 inline constexpr std::size_t dtype_count = dtype_infos.size();
@@ -134,6 +140,10 @@ constexpr bool is_complex(DType dtype) {
 }
 constexpr bool is_packed(DType dtype) {
   return info(dtype).bits < 8;
+}
+/// The bits that encode a value, without those that only fill its byte.
+constexpr int encoding_bits(DType dtype) {
+  return dtype == DType::F6E2M3 || dtype == DType::F6E3M2 ? 6 : info(dtype).bits;
 }
 
 namespace detail {

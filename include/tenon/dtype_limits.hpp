@@ -32,7 +32,7 @@ struct FloatInfo {
 constexpr FloatInfo finfo(DType dtype) {
   const DType part = real_dtype(dtype);
   const auto of = [=](double eps, double max, double normal) {
-    return FloatInfo{part, info(part).bits, eps, -max, max, normal, normal * eps};
+    return FloatInfo{part, encoding_bits(part), eps, -max, max, normal, normal * eps};
   };
   switch (part) {
     case DType::F16: return of(0x1p-10, 65504, 0x1p-14);
@@ -45,6 +45,8 @@ constexpr FloatInfo finfo(DType dtype) {
     case DType::F8E5M2FNUZ: return of(0x1p-2, 57344, 0x1p-15);
     case DType::F8E8M0: return {part, 8, 1, 0x1p-127, 0x1p127, 0x1p-127, 0x1p-127};
     case DType::F4E2M1: return of(0.5, 6, 1);
+    case DType::F6E2M3: return of(0x1p-3, 7.5, 1);
+    case DType::F6E3M2: return of(0x1p-2, 28, 0x1p-2);
     default: detail::refuse_dtype("finfo", dtype, "a float or complex");
   }
 }
@@ -76,9 +78,10 @@ constexpr bool can_cast(DType from, DType to) {
     const auto greatest = static_cast<double>(iinfo(from).max);
     return greatest < 2 / target.eps && greatest < target.max;
   }
-  // Of the storage floats, no two have the same special values.
+  // Of the storage floats, those of under 8 bits have no special values, and no two others have the
+  // same.
   const FloatInfo source = finfo(from);
-  return (to == arithmetic_dtype(to) || from == DType::F4E2M1) && target.eps <= source.eps &&
+  return (to == arithmetic_dtype(to) || source.bits < 8) && target.eps <= source.eps &&
          target.max >= source.max && target.smallest_subnormal <= source.smallest_subnormal;
 }
 

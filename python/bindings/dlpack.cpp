@@ -90,6 +90,8 @@ nb::object export_dlpack(const Tensor& tensor, const DlpackRequest& request) {
   if (!copies && obstacle != nullptr) throw nb::buffer_error(obstacle);
   if (!copies && !request.is_versioned && !tensor.is_writable())
     throw nb::buffer_error("the tensor is read-only, which needs DLPack 1; copy it first");
+  if (!request.is_versioned && encoding_bits(tensor.dtype()) < info(tensor.dtype()).bits)
+    throw nb::buffer_error("each 6-bit float is padded to a byte, which needs DLPack 1");
   Versioned* inner = to_dlpack(copies ? compute([&] { return tensor.clone(); }) : tensor);
   if (copies) inner->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
   if (request.is_versioned) return offer(inner);

@@ -82,7 +82,8 @@ void bind_totals(nb::module_& module) {
        Named<Reduction<ScanOptions>>{{"cumulative_sum", cumulative_sum},
                                      {"cumulative_prod", cumulative_prod},
                                      {"cumsum", cumsum},
-                                     {"cumprod", cumprod}}) {
+                                     {"cumprod", cumprod},
+                                     {"logcumsumexp", logcumsumexp}}) {
     define(
         module, name,
         [call = function](In x, const Axes& axis, OptionalDType dtype, bool include_initial,

@@ -40,6 +40,8 @@ std::string element_name(const ValueInfo& value) {
     case DType::F64: return "double";
     case DType::F8E8M0: return "float8e8m0";
     case DType::F4E2M1: return "float4e2m1";
+    case DType::F6E2M3: return "float6e2m3";
+    case DType::F6E3M2: return "float6e3m2";
     default: break;
   }
   std::string name(info(*value.dtype).numpy_name);

@@ -6,4 +6,5 @@ tenon_sources += files(
   'npz.cpp',
   'print.cpp',
   'safetensors.cpp',
+  'six_bit_floats.cpp',
 )

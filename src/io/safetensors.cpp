@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "io/file_reader.hpp"
+#include "io/six_bit_floats.hpp"
 #include "tenon/archives.hpp"
 
 namespace tenon {
@@ -30,6 +31,7 @@ constexpr auto type_names = std::to_array<TypeName>({
     {F16, "F16"}, {BF16, "BF16"}, {F32, "F32"}, {F64, "F64"}, {C64, "C64"},
     {F8E4M3FN, "F8_E4M3"}, {F8E4M3FNUZ, "F8_E4M3FNUZ"}, {F8E5M2, "F8_E5M2"},
     {F8E5M2FNUZ, "F8_E5M2FNUZ"}, {F8E8M0, "F8_E8M0"}, {F4E2M1, "F4"},
+    {F6E2M3, "F6_E2M3"}, {F6E3M2, "F6_E3M2"},
 });
 // clang-format on
 
@@ -60,7 +62,8 @@ Tensor parse_entry(const Json& entry, const FileReader& contents, std::size_t st
   if (type == type_names.end())
     fail(ErrorCode::Unsupported, "tenon has no dtype for {}", detail::quoted(name));
   const Layout layout = Layout::contiguous(type->dtype, counts_in(entry, "shape"));
-  const std::size_t size = dense_bytes(layout.dtype, layout.shape);
+  const Layout stored = stored_layout(layout);
+  const std::size_t size = dense_bytes(stored.dtype, stored.shape);
   const std::vector<std::int64_t> ends = counts_in(entry, "data_offsets");
   if (ends.size() != 2 || ends[1] - ends[0] != static_cast<std::int64_t>(size)) {
     malformed("{} takes {} bytes, but its offsets are {}", describe(layout.dtype, layout.shape),
@@ -70,7 +73,7 @@ Tensor parse_entry(const Json& entry, const FileReader& contents, std::size_t st
     malformed("the file is cut off: the data ends at byte {} of {}", ends[1],
               contents.size() - start);
   }
-  return contents.tensor(start + ends[0], layout);
+  return from_stored(contents.tensor(start + ends[0], stored), layout);
 }
 
 /// The JSON library would keep the last entry of a name, and hold any amount of nesting.
@@ -154,7 +157,7 @@ Safetensors load_shards(const std::filesystem::path& index, const ReadOptions& o
   return whole;
 }
 
-Json entry_for(const std::string& name, const Tensor& tensor, std::size_t offset) {
+Json entry_for(const std::string& name, const Tensor& tensor, std::size_t offset, std::size_t end) {
   const auto* type = std::ranges::find(type_names, tensor.dtype(), &TypeName::dtype);
   if (type == type_names.end()) {
     fail(ErrorCode::Unsupported, "tensor {}: safetensors has no dtype for {}", detail::quoted(name),
@@ -162,13 +165,13 @@ Json entry_for(const std::string& name, const Tensor& tensor, std::size_t offset
   }
   if (name == metadata_key)
     reject("tensor {}: safetensors reserves that name", detail::quoted(name));
-  if (is_packed(tensor.dtype()) && tensor.numel() % 2 != 0) {
+  if (tensor.numel() % 8 * encoding_bits(tensor.dtype()) % 8 != 0) {
     reject("tensor {}: in safetensors, {} must fill whole bytes", detail::quoted(name),
            tensor.dtype());
   }
   return {{"dtype", type->name},
           {"shape", std::vector(tensor.shape().begin(), tensor.shape().end())},
-          {"data_offsets", {offset, offset + tensor.nbytes()}}};
+          {"data_offsets", {offset, end}}};
 }
 
 }  // namespace
@@ -190,8 +193,9 @@ void save_safetensors(const std::filesystem::path& path, const Safetensors& cont
   std::vector<std::string_view> pieces(2);
   std::size_t offset = 0;
   for (auto& [name, tensor] : ordered) {
-    header[name] = entry_for(name, tensor, offset);
-    tensor = tensor.contiguous();
+    Tensor stored = to_stored(tensor);
+    header[name] = entry_for(name, tensor, offset, offset + stored.nbytes());
+    tensor = std::move(stored);
     pieces.push_back(bytes_of(tensor));
     offset += tensor.nbytes();
   }

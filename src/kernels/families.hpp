@@ -34,7 +34,7 @@ inline constexpr Family activation{.first = Op::Sigmoid, .last = Op::Softplus};
 inline constexpr Family fold{.first = Op::ReduceSum, .last = Op::ReduceMin};
 inline constexpr Family search{.first = Op::Argmax, .last = Op::Argmin};
 inline constexpr Family statistic{.first = Op::ReduceVar, .last = Op::ReduceNorm};
-inline constexpr Family scan{.first = Op::CumulativeSum, .last = Op::CumulativeProd};
+inline constexpr Family scan{.first = Op::CumulativeSum, .last = Op::CumulativeLogsumexp};
 inline constexpr Family normalise{.first = Op::Softmax, .last = Op::LayerNorm};
 inline constexpr Family pool{.first = Op::MaxPool, .last = Op::AveragePool};
 inline constexpr Family resampling{.first = Op::Resize, .last = Op::Resize};

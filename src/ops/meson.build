@@ -32,6 +32,7 @@ tenon_sources += files(
   'ml/row_step.cpp',
   'ml/small_trees.cpp',
   'movement/copy.cpp',
+  'movement/digit_packing.cpp',
   'movement/indexing.cpp',
   'movement/masking.cpp',
   'movement/movement.cpp',

@@ -33,6 +33,8 @@ Format format_of(DType dtype) {
     case DType::F8E4M3FN: return {3, 7, 448, not_a_number};
     case DType::F8E4M3FNUZ: return {3, 8, 240, not_a_number, false};
     case DType::F8E8M0: return {0, 128, 0x1p127L, not_a_number};
+    case DType::F6E2M3: return {3, 1, 7.5, 7.5};
+    case DType::F6E3M2: return {2, 3, 28, 28};
     default: return {1, 1, 6, 6};
   }
 }
@@ -43,7 +45,7 @@ Real decode_float(std::uint64_t code, DType dtype) {
     return code == 255 ? not_a_number : std::ldexp(1.0L, static_cast<int>(code) - 127);
   }
   const Format format = format_of(dtype);
-  const std::uint64_t sign = std::uint64_t{1} << (info(dtype).bits - 1);
+  const std::uint64_t sign = std::uint64_t{1} << (encoding_bits(dtype) - 1);
   if (code == sign && !format.has_negative_zero) return not_a_number;
   const std::uint64_t magnitude = code & (sign - 1);
   const std::uint64_t field = std::max<std::uint64_t>(magnitude >> format.mantissa_bits, 1);
@@ -59,7 +61,7 @@ Real decode_float(std::uint64_t code, DType dtype) {
 std::uint64_t encode_float(Real value, DType dtype) {
   if (dtype == DType::F8E8M0) return std::isnan(value) ? 255 : std::ilogb(value) + 127;
   const Format format = format_of(dtype);
-  const std::uint64_t sign = std::uint64_t{1} << (info(dtype).bits - 1);
+  const std::uint64_t sign = std::uint64_t{1} << (encoding_bits(dtype) - 1);
   if (std::isnan(value)) return format.has_negative_zero ? sign - 1 : sign;
   if (dtype == DType::F32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
   const Real magnitude = std::min(std::abs(value), std::ldexp(1.0L, format.bias + 2));
@@ -114,7 +116,7 @@ Real unit_in_last_place(Real value, DType dtype) {
 Real rounded(Real value, DType dtype) {
   if (real_dtype(dtype) == DType::F32) return static_cast<float>(value);
   const Format format = format_of(dtype);
-  if (dtype == DType::F4E2M1 && std::isnan(value)) return 0;
+  if (std::isfinite(format.overflow) && std::isnan(value)) return 0;
   if (dtype == DType::F8E8M0) {
     if (!(value > 0)) return not_a_number;
     value = std::max(value, 0x1p-127L);

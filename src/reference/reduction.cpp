@@ -58,6 +58,18 @@ Real log_of_summed_powers(const Source& x) {
   return top + std::log(sum_of(x, [&](Number value) { return std::exp(value.real() - top); }));
 }
 
+Real empty_total(Op scan) {
+  if (scan == Op::CumulativeLogsumexp) return -HUGE_VALL;
+  return scan == Op::CumulativeSum ? 0 : 1;
+}
+
+Number next_total(Op scan, Number total, Number term, DType dtype) {
+  if (scan == Op::CumulativeLogsumexp)
+    return log_of_summed_powers(
+        {DType::F64, {2}, [&](int64_t at) { return at == 0 ? total : term; }});
+  return (scan == Op::CumulativeSum ? plus : times)(total, term, dtype);
+}
+
 Real variance_of(const Source& x, Real correction) {
   const Number mean = mean_of(x);
   return sum_of(x, [&](Number value) { return std::norm(value - mean); }) /
@@ -77,10 +89,13 @@ std::function<Real(Real)> mapping_for(const Normalisation& layer, const Source& 
   if (layer.op == Op::Softmax || layer.op == Op::LogSoftmax) {
     // Without the greatest element taken out, large ones would leave the total too few bits.
     const Real top = fold({Op::ReduceMax}, lane).real();
-    Real total = 0;
-    for (const Number value : lane.values()) total += std::exp(value.real() - top);
-    if (layer.op == Op::Softmax) return [=](Real x) { return std::exp(x - top) / total; };
-    return [=](Real x) { return x - top - std::log(total); };
+    // Beside the 1 of the greatest element, small terms would be rounded away.
+    const int64_t greatest = extreme_of(lane, 1).position;
+    Real others = std::isfinite(top) ? 0 : std::numeric_limits<Real>::quiet_NaN();
+    for (int64_t at = 0; at < lane.size(); ++at)
+      others += at == greatest ? 0 : std::exp(lane[at].real() - top);
+    if (layer.op == Op::Softmax) return [=](Real x) { return std::exp(x - top) / (1 + others); };
+    return [=](Real x) { return x - top - std::log1p(others); };
   }
   const Real centre = layer.op == Op::RmsNorm ? 0 : fold({Op::ReduceMean}, lane).real();
   Real squares = 0;
@@ -133,7 +148,6 @@ void reduce(const Reduction& reduction, const Source& x, const IntList& axes, Si
 }
 
 void scan(const Scan& scan, const Source& x, Sink out) {
-  const bool is_sum = scan.op == Op::CumulativeSum;
   const IntList axis{static_cast<int64_t>(scan.axis)};
   Shape shape = x.shape;
   shape[scan.axis] += scan.include_initial ? 1 : 0;
@@ -145,11 +159,11 @@ void scan(const Scan& scan, const Source& x, Sink out) {
     return walk(scan.reverse ? walk.size() - 1 - step : step);
   };
   for (int64_t lane = 0; lane < write_starts.size(); ++lane) {
-    Number running = is_sum ? 0 : 1;
+    Number running = empty_total(scan.op);
     for (int64_t step = 0; step < writes.size(); ++step) {
       const Number before = running;
       if (step < reads.size())
-        running = (is_sum ? plus : times)(running, x[read_starts(lane) + at(reads, step)], x.dtype);
+        running = next_total(scan.op, running, x[read_starts(lane) + at(reads, step)], x.dtype);
       out(write_starts(lane) + at(writes, step),
           scan.exclusive || scan.include_initial ? before : running);
     }

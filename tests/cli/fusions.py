@@ -32,6 +32,11 @@ GROUPS = "a = Reshape(x, as_groups) b = InstanceNormalization(a, pair, twin) "
 NORMS = [
     (NORM, "LayerNormalization"),
     (
+        "m = ReduceMax<axes = [-1]>(x) d = Sub(x, m) e = Exp(d) last = Constant<value_ints = [-1]>() "
+        "s = ReduceSum(e, last) l = Log(s) y = Sub(d, l)",
+        "LogSoftmax",
+    ),
+    (
         NORM.replace("[-1]", "[1]").replace("gain", "plane").replace("bias", "shift"),
         "LayerNormalization",
     ),

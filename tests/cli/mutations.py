@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnx.parser
+from cli.official import official_data
 from onnx import TensorProto, helper, numpy_helper
 
-DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 INTEGERS = [0, 1, -1, 2, -2, 3, 7, -7, 65, 2**31 - 1, 2**31, -(2**31), 2**32, 2**40]
 INTEGERS += [2**57, 2**62, -(2**62), 2**63 - 1, -(2**63)]
 FLOATS = [0.0, -1.0, 0.5, 1e-30, 3e9, 1e18, 1e30, -1e30, np.inf, -np.inf, np.nan]
@@ -56,7 +56,7 @@ class Case:
 
 def official_cases():
     """Those that have few nodes and small inputs."""
-    for path in sorted(DATA.glob("*/*/model.onnx")):
+    for path in sorted(official_data().glob("*/*/model.onnx")):
         files = list(path.parent.glob("test_data_set_0/input_*.pb"))
         if sum(file.stat().st_size for file in [path, *files]) > 20_000:
             continue
@@ -270,7 +270,7 @@ def change_results(rng, case, node):
 
 
 def change_opset(rng, case, node):
-    version = rng.randint(1, 5 if node.domain else 27)
+    version = rng.randint(1, 5 if node.domain else 29)
     for opset in case.model.opset_import:
         if opset.domain == node.domain:
             opset.version = version

@@ -99,6 +99,20 @@ def test_safetensors_need_no_alignment_and_may_be_narrow(tmp_path):
         assert_matches(tenon.load_safetensors(path)["x"], array, ulps=0)
 
 
+def test_safetensors_hold_four_six_bit_floats_in_three_bytes(tmp_path):
+    path = tmp_path / "a"
+    array = np.uint8([1, 2, 3, 63]).view("float6_e2m3fn")
+    stream = (1 + (2 << 6) + (3 << 12) + (63 << 18)).to_bytes(3, "little")
+    entry = {"dtype": "F6_E2M3", "shape": [4], "data_offsets": [0, 3]}
+    path.write_bytes(safetensors_bytes(entry, stream))
+    assert_matches(tenon.load_safetensors(path)["x"], array, ulps=0)
+    tenon.save_safetensors(path, {"x": array})
+    assert path.read_bytes().endswith(stream)
+    assert_matches(tenon.load_safetensors(path)["x"], array, ulps=0)
+    with pytest.raises(tenon.Error, match="must fill whole bytes"):
+        tenon.save_safetensors(path, {"x": array[:2]})
+
+
 GOOD = {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}
 
 

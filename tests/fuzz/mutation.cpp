@@ -42,7 +42,7 @@ class Mutator {
     if (choice < 95) return change_operator(node);
     if (choice < 98) {
       model_.opsets[node.domain] =
-          1 + static_cast<std::int64_t>(below(node.domain.empty() ? 27 : 5));
+          1 + static_cast<std::int64_t>(below(node.domain.empty() ? 29 : 5));
       return;
     }
     model_.metadata["mode"] = pick({"", "", "n", "t", "r"});

@@ -7,7 +7,8 @@ import zlib
 import numpy as np
 import onnx
 import safetensors.numpy
-from cli.mutations import DATA, unofficial_cases
+from cli.mutations import unofficial_cases
+from cli.official import official_data
 from onnx import helper, numpy_helper
 
 LARGEST = 12_000
@@ -64,7 +65,9 @@ def read_folder(folder):
 def examples(folders):
     """One for each combination of operators, attributes and dtypes."""
     found = [
-        read_folder(path.parent) for f in [DATA, *folders] for path in sorted(f.rglob("model.onnx"))
+        read_folder(path.parent)
+        for f in [official_data(), *folders]
+        for path in sorted(f.rglob("model.onnx"))
     ]
     for case in unofficial_cases():
         values = [numpy_helper.from_array(array) for array in case.inputs.values()]

@@ -12,6 +12,7 @@ from onnx import helper, numpy_helper
 
 NUMPY_DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 OTHER_DTYPES = ["bfloat16", "float8_e4m3fn", "float8_e5m2fnuz", "float4_e2m1fn", "int4", "uint2"]
+OTHER_DTYPES += ["float6_e2m3fn", "float6_e3m2fn"]
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""The official cases that ship in the onnx package.
+"""The official cases of the onnx package.
 
 TENON_OPERATORS=Pad,Tile limits them to the cases that use one of those operators.
 """
@@ -10,13 +10,15 @@ from pathlib import Path
 
 import onnx
 import pytest
+from cli.official import official_data
 from cli.program import assert_all_pass, tenon_json
 
-DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
-SUITES = [DATA / name for name in ("node", "pytorch-converted", "pytorch-operator", "simple")]
+SUITES = ("node", "simple")
 CHOSEN = set(os.environ.get("TENON_OPERATORS", "").split(",")) - {""}
 LINES = Path(__file__).with_name("exceptions.txt").read_text().splitlines()
 EXCEPTIONS = [line.split()[0] for line in LINES if not line.startswith("#")]
+# Node by node, these round a sum near 1 and lose the result. They pass only as one fused step.
+NEED_FUSION = "test_logsoftmax_small_log_probability_*_expanded*"
 
 
 def operators_in(graph):
@@ -24,8 +26,15 @@ def operators_in(graph):
     return {node.op_type for node in graph.node}.union(*map(operators_in, bodies))
 
 
-def is_excepted(folder):
-    return any(fnmatch.fnmatch(folder.name, pattern) for pattern in EXCEPTIONS)
+def case_folders():
+    return [
+        path.parent for suite in SUITES for path in official_data().glob(f"{suite}/*/model.onnx")
+    ]
+
+
+def is_excepted(folder, is_fused):
+    patterns = EXCEPTIONS if is_fused else [*EXCEPTIONS, NEED_FUSION]
+    return any(fnmatch.fnmatch(folder.name, pattern) for pattern in patterns)
 
 
 def is_left_to_chance(model):
@@ -44,9 +53,7 @@ def outcomes(folders, *flags):
 
 @pytest.fixture(scope="module")
 def models():
-    found = {
-        path.parent: onnx.load(path) for suite in SUITES for path in suite.glob("*/model.onnx")
-    }
+    found = {folder: onnx.load(folder / "model.onnx") for folder in case_folders()}
     return {
         folder: model
         for folder, model in found.items()
@@ -61,7 +68,12 @@ def official(models):
 
 @pytest.fixture(scope="module")
 def passing(official):
-    return sorted(folder for folder, case in official.items() if case["status"] == "passed")
+    """Those that also pass where their nodes run one by one, as folded ones do."""
+    return sorted(
+        folder
+        for folder, case in official.items()
+        if case["status"] == "passed" and not is_excepted(folder, is_fused=False)
+    )
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-optimize"]], ids=["optimized", "plain"])
@@ -69,18 +81,18 @@ def test_every_case_passes_but_the_exceptions(models, flags):
     wrong = [
         f"{folder.name}: {case['status']} {case['problem']}"
         for folder, case in outcomes(models, *flags).items()
-        if (case["status"] == "passed") == is_excepted(folder)
+        if (case["status"] == "passed") == is_excepted(folder, is_fused=not flags)
     ]
     assert not wrong, "\n".join(wrong)
 
 
 def test_no_exception_is_stale():
-    names = [folder.name for suite in SUITES for folder in suite.iterdir()]
+    names = [folder.name for folder in case_folders()]
     assert [pattern for pattern in EXCEPTIONS if not fnmatch.filter(names, pattern)] == []
 
 
 def test_the_light_models_run():
-    for model in sorted((DATA / "light").glob("*.onnx")):
+    for model in sorted(official_data().glob("light/*.onnx")):
         assert tenon_json("bench", model, "--runs", "1")["runs"] == 1
 
 
@@ -162,8 +174,7 @@ def test_shapes_are_inferred_from_shapes_and_small_constants(models, passing, tm
     assert not wrong, "\n".join(wrong)
 
 
-def test_the_reference_backend_passes_what_the_cpu_does(official):
-    passing = [folder for folder, case in official.items() if case["status"] == "passed"]
+def test_the_reference_backend_passes_what_the_cpu_does(passing):
     cases = outcomes(passing, "--backend", "reference")
     assert cases.keys() == set(passing)
     assert {folder.name: case["problem"] for folder, case in cases.items() if case["problem"]} == {}

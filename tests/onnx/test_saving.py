@@ -8,9 +8,8 @@ import numpy as np
 import onnx
 from checkout import BUILD
 from cli.models import make_model, node
+from cli.official import official_data
 from onnx import helper, numpy_helper
-
-DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 
 
 def canonical(message):
@@ -47,7 +46,7 @@ def saved_again(source, folder, external_data=False):
 
 
 def test_official_models_are_saved_as_they_were(tmp_path):
-    paths = sorted(DATA.rglob("*.onnx"))
+    paths = sorted(official_data().rglob("*.onnx"))
     assert paths
     targets = {path: tmp_path / f"{number}.onnx" for number, path in enumerate(paths)}
     save_again(targets, tmp_path)

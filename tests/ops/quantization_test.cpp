@@ -42,7 +42,8 @@ double magnitude(const Tensor& x) {
 }
 
 TEST_CASE("chosen scales keep every value within half a step") {
-  const DType dtype = GENERATE(I2, U2, I4, U4, I8, U8, I16, U16, F4E2M1, F8E4M3FN, F8E5M2FNUZ);
+  const DType dtype =
+      GENERATE(I2, U2, I4, U4, I8, U8, I16, U16, F4E2M1, F6E2M3, F6E3M2, F8E4M3FN, F8E5M2FNUZ);
   Random random(static_cast<std::uint64_t>(dtype));
   const Tensor x = values(random, {5, 37, 3});
   for (const DType scale_dtype : {F32, F64, F16, BF16, F8E8M0}) {

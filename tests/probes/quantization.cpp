@@ -60,10 +60,9 @@ struct Sharing {
 };
 
 Real saturated(Real value, DType dtype) {
-  static const std::map<DType, Real> greatest{{DType::F4E2M1, 6},
-                                              {DType::F8E4M3FN, 448},
-                                              {DType::F8E4M3FNUZ, 240},
-                                              {DType::F8E5M2, 57344},
+  static const std::map<DType, Real> greatest{{DType::F4E2M1, 6},        {DType::F6E2M3, 7.5},
+                                              {DType::F6E3M2, 28},       {DType::F8E4M3FN, 448},
+                                              {DType::F8E4M3FNUZ, 240},  {DType::F8E5M2, 57344},
                                               {DType::F8E5M2FNUZ, 57344}};
   if (is_float(dtype)) return std::clamp(value, -greatest.at(dtype), greatest.at(dtype));
   const Real count = std::ldexp(1.0L, info(dtype).bits);

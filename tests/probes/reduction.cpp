@@ -161,6 +161,22 @@ Trial scan_trial(DType dtype, Random& random) {
           }};
 }
 
+Trial log_scan_trial(DType dtype, Random& random) {
+  const Shape shape = random.shape();
+  const int64_t axis = random.integer(0, std::ssize(shape) - 1);
+  const int64_t start = random.integer(0, 3);
+  const ScanOptions options{
+      .include_initial = start == 1, .exclusive = start == 2, .reverse = random.coin()};
+  const bool gives_f64 = capability(Op::CumulativeLogsumexp, dtype).output == DType::F64;
+  const Real ulps = gives_f64 ? 2 * static_cast<Real>(shape[axis]) : 1;
+  return {
+      {random.array(dtype, shape, {.has_extremes = is_float(dtype) && random.coin()})},
+      [=](const Tensors& x, const Output& out) { return logcumsumexp(x[0], axis, options, out); },
+      [=](const Arrays& x) -> Expected {
+        return {running_totals(x[0], axis, options, Op::CumulativeLogsumexp), {ulps, 4}};
+      }};
+}
+
 const ProbeList reduction_probes({
     probe({Op::ReduceSum, "sum", sum, [](Real length) { return Accuracy{4, 4 * length}; }}),
     probe({Op::ReduceProd, "prod", prod, [](Real length) { return Accuracy{2 * length}; }}),
@@ -184,6 +200,7 @@ const ProbeList reduction_probes({
     norm_probe("norm_least", -HUGE_VAL),
     {Op::CumulativeSum, "cumulative_sum", scan_trial<Op::CumulativeSum>},
     {Op::CumulativeProd, "cumulative_prod", scan_trial<Op::CumulativeProd>},
+    {Op::CumulativeLogsumexp, "logcumsumexp", log_scan_trial},
 });
 
 }  // namespace

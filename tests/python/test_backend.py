@@ -16,7 +16,7 @@ EXCEPTIONS = [line.split()[0] for line in LINES if not line.startswith("#")]
 # zeros of a transform in f32 an error of only 1e-7.
 EXCEPTIONS += ["test_loop16_seq_none", "test_dft", "test_dft_opset19", "test_dft_axis*"]
 # The models of the suite called Real would be downloaded.
-SUITES = ["Node", "Simple", "PyTorchConverted", "PyTorchOperator"]
+SUITES = ["Node", "Simple"]
 
 
 @pytest.fixture(scope="module")

@@ -31,6 +31,8 @@ NARROW = [
     "float8_e5m2",
     "float8_e5m2fnuz",
     "float8_e8m0fnu",
+    "float6_e2m3fn",
+    "float6_e3m2fn",
 ]
 PACKED = ["float4_e2m1fn", "int4", "uint4", "int2", "uint2"]
 
@@ -62,6 +64,14 @@ def test_bf16_goes_through_dlpack_old_and_new():
     tenon.from_dlpack(tensor)[0] = 1.5
     tenon.asarray(Old())[1] = 2.5
     assert tensor.tolist() == [1.5, 2.5]
+
+
+def test_six_bit_floats_go_through_dlpack_as_padded():
+    tensor = tenon.zeros(3, "f6e3m2")
+    tenon.from_dlpack(tensor)[1] = -28
+    assert tensor.numpy().view(np.uint8).tolist() == [0, 63, 0]
+    with pytest.raises(BufferError, match="padded to a byte, which needs DLPack 1"):
+        tensor.__dlpack__()
 
 
 @pytest.mark.parametrize("name", PACKED)

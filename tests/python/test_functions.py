@@ -155,6 +155,7 @@ OWN = [
     ("softplus", (Y,), {}, np.log1p(np.exp(Y))),
     ("leaky_relu", (Y, 0.5), {}, np.maximum(Y, Y / 2)),
     ("gelu", (1.0,), {"approximate": "tanh"}, 0.8411919906082768),
+    ("logcumsumexp", (Y, 0), {}, np.logaddexp.accumulate(Y, 0)),
     ("logsumexp", (Y, 0), {}, np.log(np.exp(Y).sum(0))),
     ("softmax", (Y, 0), {}, softmax(Y, 0)),
     ("log_softmax", (Y,), {}, np.log(softmax(Y))),

@@ -9,11 +9,11 @@ import re
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import onnx
 from cli.models import write_data_set
+from cli.official import official_data
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from schemas import samples
@@ -29,7 +29,6 @@ from schemas.elements import (
     widened,
 )
 
-NODE_CASES = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 OPSETS = {"": onnx.defs.onnx_opset_version(), "ai.onnx.ml": 5, "ai.onnx.preview": 1}
 # The attributes that choose the type of an output.
 TYPE_ATTRIBUTES = ("to", "dtype", "output_datatype", "output_dtype")
@@ -62,7 +61,7 @@ def schemas():
 def official_calls():
     """For each operator, its cases that are one node of the newest version on plain tensors."""
     calls = defaultdict(list)
-    for path in sorted(NODE_CASES.glob("*/model.onnx")):
+    for path in sorted(official_data().glob("node/*/model.onnx")):
         model = onnx.load(path)
         graph = model.graph
         values = [*graph.input, *graph.output]

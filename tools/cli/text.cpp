@@ -25,6 +25,7 @@ std::string dtype_list(DTypeSet set) {
        {"complex", dtypes::complexes},
        {"8-bit floats",
         {DType::F8E4M3FN, DType::F8E4M3FNUZ, DType::F8E5M2, DType::F8E5M2FNUZ, DType::F8E8M0}},
+       {"6-bit floats", dtypes::six_bit_floats},
        {"packed integers", {DType::I4, DType::U4, DType::I2, DType::U2}}});
   std::vector<std::string_view> names;
   for (const DTypeInfo& type : dtype_infos) {

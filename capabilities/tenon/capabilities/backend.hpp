@@ -88,7 +88,7 @@ class Backend {
   static constexpr DType working_dtype(const Capability& own, DType output) {
     const Op op = own.op;
     const DType result = arithmetic_dtype(own.output);
-    const bool is_scan = op == Op::CumulativeSum || op == Op::CumulativeProd;
+    const bool is_scan = op >= Op::CumulativeSum && op <= Op::CumulativeLogsumexp;
     if (is_scan && !is_integer(result) && real_dtype(output) == DType::F64)
       return is_complex(result) ? DType::C128 : DType::F64;
     if (op == Op::DotGeneral || op == Op::Einsum || op == Op::Correlate) {

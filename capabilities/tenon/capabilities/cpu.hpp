@@ -68,6 +68,8 @@ inline constexpr Backend cpu_backend = [] {
     {{ReduceProd, CumulativeProd}, complexes, overwriting, Scalar},
     {{ReduceMean, ReduceVar, ReduceNorm, ReduceLogsumexp}, floats, overwriting},
     {{ReduceMean, ReduceVar, ReduceNorm, ReduceLogsumexp}, wholes, overwriting, Simd, F64},
+    {{CumulativeLogsumexp}, floats, overwriting},
+    {{CumulativeLogsumexp}, wholes, overwriting, Simd, F64},
     {{ReduceMean}, complexes, overwriting},
     {{ReduceVar, ReduceNorm}, {C64}, overwriting, Simd, F32},
     {{ReduceVar, ReduceNorm}, {C128}, overwriting, Simd, F64},

@@ -38,7 +38,7 @@ enum class Op : std::uint16_t {
   Argmax, Argmin,
   // ReduceVar is var and std.
   ReduceVar, ReduceLogsumexp, ReduceNorm,
-  CumulativeSum, CumulativeProd,
+  CumulativeSum, CumulativeProd, CumulativeLogsumexp,
   // Normalisation.
   Softmax, LogSoftmax, RmsNorm, GroupNorm, BatchNorm, LayerNorm,
   // Pooling and resampling.
@@ -115,6 +115,7 @@ inline constexpr auto op_infos = std::to_array<OpInfo>({
     {Op::ReduceVar, "reduce_var"}, {Op::ReduceLogsumexp, "reduce_logsumexp"},
     {Op::ReduceNorm, "reduce_norm"},
     {Op::CumulativeSum, "cumulative_sum"}, {Op::CumulativeProd, "cumulative_prod"},
+    {Op::CumulativeLogsumexp, "cumulative_logsumexp"},
     {Op::Softmax, "softmax"}, {Op::LogSoftmax, "log_softmax"}, {Op::RmsNorm, "rms_norm"},
     {Op::GroupNorm, "group_norm"}, {Op::BatchNorm, "batch_norm"}, {Op::LayerNorm, "layer_norm"},
     {Op::MaxPool, "max_pool"}, {Op::AveragePool, "average_pool"},

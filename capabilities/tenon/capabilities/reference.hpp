@@ -18,7 +18,7 @@ inline constexpr Backend reference_backend = [] {
                      ReduceMean};
   const auto real_math = {Erf, Logaddexp, Hypot, Copysign, Atan2, Angle, Sigmoid, LeakyRelu, Gelu,
                           Silu, Softplus, Cbrt, Erfc, Erfinv, Lgamma, ReduceVar, ReduceNorm,
-                          ReduceLogsumexp};
+                          ReduceLogsumexp, CumulativeLogsumexp};
   const auto totals = {ReduceSum, ReduceProd, CumulativeSum, CumulativeProd};
 
   return Backend("reference", {

@@ -48,13 +48,16 @@ inline constexpr DTypeSet reals = integers | floats;
 inline constexpr DTypeSet ordered = bools | reals;
 inline constexpr DTypeSet numbers = reals | complexes;
 inline constexpr DTypeSet arithmetic = bools | numbers;
-inline constexpr DTypeSet unpacked_storage{DType::Bool32, DType::F8E4M3FN,   DType::F8E4M3FNUZ,
-                                           DType::F8E5M2, DType::F8E5M2FNUZ, DType::F8E8M0};
+inline constexpr DTypeSet six_bit_floats{DType::F6E2M3, DType::F6E3M2};
+inline constexpr DTypeSet unpacked_storage =
+    six_bit_floats | DTypeSet{DType::Bool32, DType::F8E4M3FN,   DType::F8E4M3FNUZ,
+                              DType::F8E5M2, DType::F8E5M2FNUZ, DType::F8E8M0};
 inline constexpr DTypeSet packed{DType::F4E2M1, DType::I4, DType::U4, DType::I2, DType::U2};
 /// What the codes of a quantized tensor can be.
 inline constexpr DTypeSet codes =
-    packed | DTypeSet{DType::I8,       DType::U8,         DType::I16,    DType::U16,
-                      DType::F8E4M3FN, DType::F8E4M3FNUZ, DType::F8E5M2, DType::F8E5M2FNUZ};
+    packed | six_bit_floats | DTypeSet{DType::I8,     DType::U8,        DType::I16,
+                                       DType::U16,    DType::F8E4M3FN,  DType::F8E4M3FNUZ,
+                                       DType::F8E5M2, DType::F8E5M2FNUZ};
 }  // namespace dtypes
 
 namespace modes {

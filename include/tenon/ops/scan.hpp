@@ -47,6 +47,14 @@ Tensor cumprod(const Tensor& x, const Axes& axis, const ScanOptions& options, co
                                     const ScanOptions& options = {}) {
   return cumprod(x, axis, options, {});
 }
+/// The running `logsumexp`, which is totalled in f64 and does not overflow. Its empty sum is minus
+/// infinity. Bools and integers give f64.
+Tensor logcumsumexp(const Tensor& x, const Axes& axis, const ScanOptions& options,
+                    const Output& out);
+[[nodiscard]] inline Tensor logcumsumexp(const Tensor& x, const Axes& axis = {},
+                                         const ScanOptions& options = {}) {
+  return logcumsumexp(x, axis, options, {});
+}
 
 // The same without options: `cumsum(x, 1, into(y))`.
 
@@ -61,6 +69,9 @@ Tensor cumsum(const Tensor& x, const Axes& axis, std::same_as<Output> auto const
 }
 Tensor cumprod(const Tensor& x, const Axes& axis, std::same_as<Output> auto const& out) {
   return cumprod(x, axis, {}, out);
+}
+Tensor logcumsumexp(const Tensor& x, const Axes& axis, std::same_as<Output> auto const& out) {
+  return logcumsumexp(x, axis, {}, out);
 }
 
 }  // namespace tenon

@@ -135,6 +135,8 @@ RowKernel narrow_float_codec(DType narrow, bool decodes) {
     case DType::F8E5M2FNUZ: return codec<Minifloat<8, 2, 16, NegativeZeroIsNan>>(decodes);
     case DType::F8E8M0: return codec<PowerOfTwo>(decodes);
     case DType::F4E2M1: return codec<Minifloat<4, 1, 1, None>>(decodes);
+    case DType::F6E2M3: return codec<Minifloat<6, 3, 1, None>>(decodes);
+    case DType::F6E3M2: return codec<Minifloat<6, 2, 3, None>>(decodes);
     default: return nullptr;
   }
 }

@@ -74,11 +74,11 @@ struct Peak : Greatest {
   }
 };
 
-template <class T, bool is_logarithm>
+template <class T>
 struct Softmax {
   using V = hn::Vec<hn::ScalableTag<T>>;
   /// Whether `accumulate` can leave the exponentials, in whole vectors, for `scale_terms`.
-  static constexpr bool keeps_terms = !is_logarithm;
+  static constexpr bool keeps_terms = true;
   /// Exponentials are this many times too large.
   static constexpr double lift = is_single<V> ? int64_t{1} << exponential_lift : 1;
 
@@ -129,9 +129,8 @@ struct Softmax {
   }
 
   static HWY_INLINE Factors factors(const Summary& summary, double /*epsilon*/) {
-    const auto sum = static_cast<T>(summary.spread);
     return {.peak = static_cast<T>(summary.centre),
-            .norm = is_logarithm ? std::log(sum) : static_cast<T>(1 / lift) / sum};
+            .norm = static_cast<T>(1 / lift) / static_cast<T>(summary.spread)};
   }
 
   static HWY_INLINE void write(const NormTile& tile, int64_t row, Factors factors) {
@@ -139,7 +138,7 @@ struct Softmax {
     const V norm = splat<V>(factors.norm);
     for_each_vector<T>(tile.columns, [&](auto at) HWY_ATTR {
       const V shifted = at.trim(at.load(tile.x.row(row)) - peak);
-      at.store(is_logarithm ? shifted - norm : exponential(shifted) * norm, tile.out.row(row));
+      at.store(exponential(shifted) * norm, tile.out.row(row));
     });
   }
 
@@ -147,6 +146,66 @@ struct Softmax {
     const V norm = splat<V>(factors.norm);
     for_each_vector<T>(count, [&](auto at) HWY_ATTR {
       at.store(load(hn::DFromV<V>(), terms + at.index) * norm, out);
+    });
+  }
+};
+
+/// The peak's own term of 1 would round away the small ones beside it, which are all of its result.
+/// So the spread of a summary leaves it out, and is -1 for a part that is all masked out.
+template <class T>
+struct LogSoftmax : Softmax<T> {
+  using Base = Softmax<T>;
+  using V = typename Base::V;
+  using Factors = typename Base::Factors;
+  static constexpr bool keeps_terms = false;
+
+  struct Sums {
+    /// How many elements equal the peak.
+    V peaks;
+    V others;
+  };
+
+  static HWY_INLINE Sums accumulate(const T* x, int64_t count, T peak, Meanwhile<T> meanwhile) {
+    const V shift = splat<V>(peak == Peak::identity<T> ? 0 : peak);
+    Sums total{splat<V>(0), splat<V>(0)};
+    for_each_part(count, [&](int64_t first, int64_t length) HWY_ATTR {
+      V sum = splat<V>(0);
+      for_each_vector<T>(length, [&](auto at) HWY_ATTR {
+        meanwhile.fetch(first + at.index);
+        const V shifted = at.trim(at.load(x + first) - shift);
+        const auto is_peak = shifted == splat<V>(0);
+        sum = sum + hn::IfThenZeroElse(is_peak, Base::exponential(shifted));
+        total.peaks = total.peaks + at.trim(hn::IfThenElseZero(is_peak, splat<V>(1)));
+      });
+      total.others = total.others + sum;
+    });
+    return total;
+  }
+
+  static HWY_INLINE Summary summarise(Sums sums, int64_t /*count*/, T peak) {
+    return {
+        .centre = peak,
+        .spread = (sum_of_lanes(sums.peaks) - 1) + (sum_of_lanes(sums.others) * (1 / Base::lift))};
+  }
+
+  static Summary merge(const Summary& first, const Summary& second) {
+    if (first.spread == -1) return second;
+    const Summary& high = first.centre < second.centre ? second : first;
+    const Summary& low = first.centre < second.centre ? first : second;
+    return {.centre = high.centre,
+            .spread = high.spread + ((1 + low.spread) * std::exp(low.centre - high.centre))};
+  }
+
+  static HWY_INLINE Factors factors(const Summary& summary, double /*epsilon*/) {
+    return {.peak = static_cast<T>(summary.centre),
+            .norm = std::log1p(static_cast<T>(summary.spread))};
+  }
+
+  static HWY_INLINE void write(const NormTile& tile, int64_t row, Factors factors) {
+    const V peak = splat<V>(factors.peak);
+    const V norm = splat<V>(factors.norm);
+    for_each_vector<T>(tile.columns, [&](auto at) HWY_ATTR {
+      at.store(at.load(tile.x.row(row)) - peak - norm, tile.out.row(row));
     });
   }
 };

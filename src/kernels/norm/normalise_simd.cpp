@@ -132,7 +132,7 @@ struct Factory {
       return Stages<T, RmsNorm<T>>::kernels;
     } else {
       static_assert(op == Op::Softmax || op == Op::LogSoftmax);
-      return Stages<T, Softmax<T, op == Op::LogSoftmax>>::kernels;
+      return Stages<T, std::conditional_t<op == Op::Softmax, Softmax<T>, LogSoftmax<T>>>::kernels;
     }
   }
 };
@@ -184,26 +184,43 @@ HWY_INLINE void for_each_column_vector(const NormTile tile, const Visit& visit) 
                          [&](auto at) HWY_ATTR { visit(Columns<decltype(at)>{tile, at}); });
 }
 
-/// The peak may lose a NaN, which then spoils the sum.
-template <bool is_logarithm>
+/// It may lose a NaN, which then spoils the sum.
+template <class At>
+HWY_INLINE V peak_of(const Columns<At>& columns) {
+  V peak = columns.x(0);
+  for (int64_t row = 1; row < columns.tile.rows; ++row) peak = hn::Max(peak, columns.x(row));
+  return peak;
+}
+
 void softmax(const NormTile& tile) {
   const int64_t rows = tile.rows;
   for_each_column_vector(tile, [rows](auto columns) HWY_ATTR {
-    V peak = columns.x(0);
-    for (int64_t row = 1; row < rows; ++row) peak = hn::Max(peak, columns.x(row));
+    const V peak = peak_of(columns);
     const V total = columns.sum([&](int64_t row) HWY_ATTR {
       const V power = lifted_exp(columns.x(row) - peak);
-      if constexpr (!is_logarithm) columns.set(row, power);
+      columns.set(row, power);
       return power;
     });
-    if constexpr (is_logarithm) {
-      const V norm = log(total * splat<V>(1.0 / (int64_t{1} << exponential_lift)));
-      for (int64_t row = 0; row < rows; ++row) columns.set(row, columns.x(row) - peak - norm);
-    } else {
-      const V norm = splat<V>(1) / total;
-      for (int64_t row = 0; row < rows; ++row)
-        columns.set(row, columns.at.load(columns.tile.out.row(row)) * norm);
-    }
+    const V norm = splat<V>(1) / total;
+    for (int64_t row = 0; row < rows; ++row)
+      columns.set(row, columns.at.load(columns.tile.out.row(row)) * norm);
+  });
+}
+
+/// As along rows, the terms of the peak are counted apart from the others.
+void log_softmax(const NormTile& tile) {
+  const int64_t rows = tile.rows;
+  for_each_column_vector(tile, [rows](auto columns) HWY_ATTR {
+    const V peak = peak_of(columns);
+    V ties = splat<V>(-1);
+    const V others = columns.sum([&](int64_t row) HWY_ATTR {
+      const V shifted = columns.x(row) - peak;
+      const auto is_peak = shifted == splat<V>(0);
+      ties = ties + hn::IfThenElseZero(is_peak, splat<V>(1));
+      return hn::IfThenZeroElse(is_peak, lifted_exp(shifted));
+    });
+    const V norm = log1p(hn::MulAdd(others, splat<V>(1 / Softmax<float>::lift), ties));
+    for (int64_t row = 0; row < rows; ++row) columns.set(row, columns.x(row) - peak - norm);
   });
 }
 
@@ -240,8 +257,8 @@ void rms_norm(const NormTile& tile) {
 
 ColumnNormKernel column_norm_kernel(Op op) {
   switch (op) {
-    case Op::Softmax: return softmax<false>;
-    case Op::LogSoftmax: return softmax<true>;
+    case Op::Softmax: return softmax;
+    case Op::LogSoftmax: return log_softmax;
     case Op::RmsNorm: return rms_norm;
     default: return layer_norm;
   }

@@ -90,7 +90,7 @@ class ByteScaleStep : public Step {
     const auto low = static_cast<float>(all.low);
     const float width = static_cast<float>(all.high) - low;
     // Zeros have no range, but a scale of 0 could not be divided by.
-    const float scale = (width == 0 ? 1 : width) / 255;
+    const float scale = width == 0 ? 1 : width / 255;
     const float zero = std::nearbyint(-low / scale);
     *reinterpret_cast<float*>(frame.outputs[0]) = scale;
     *frame.outputs[1] = static_cast<std::byte>(zero > 0 ? std::min(zero, 255.0F) : 0);

@@ -2,6 +2,8 @@
 // threads by finding the carry into each tile first, which gives the same bits.
 #include "kernels/reduce/scan.hpp"
 
+#include <limits>
+
 #include "core/integer_math.hpp"
 #include "kernels/access/matrix.hpp"
 #include "kernels/reduce/reduction.hpp"
@@ -48,10 +50,15 @@ bool runs_along(const Scans& input, DType dtype) {
   return !is_short(input.across, 8) && vectors_run_along(input.across, input.along);
 }
 
+double identity_of(Op op) {
+  if (op == Op::CumulativeLogsumexp) return -std::numeric_limits<double>::infinity();
+  return op == Op::CumulativeProd ? 1 : 0;
+}
+
 class ScanStep : public Step {
  public:
   ScanStep(const Capability& row, const Scans& input, const Scans& output, bool has_initial)
-      : kernels_(scan_kernels(row.op, totalled_dtype(row))),
+      : kernels_(scan_kernels(row.op, row.output)),
         dtype_(widened(row.output)),
         runs_along_(runs_along(input, dtype_)),
         reader_(input.matrix<MatrixReader>(runs_along_, dtype_)),
@@ -61,8 +68,8 @@ class ScanStep : public Step {
         scans_(input.across.size()),
         shift_(has_initial ? 1 : 0),
         length_(output.along.size() - shift_),
-        identity_(row.op == Op::CumulativeProd),
-        spread_(DType::Bool, dtype_) {
+        identity_(identity_of(row.op)),
+        spread_(DType::F64, dtype_) {
     if (runs_along_) {
       // Taking several rows at once lets a transposing copy use whole cache lines.
       const int64_t rows = reader_.is_direct() ? 1 : 8;
@@ -180,8 +187,7 @@ class ScanStep : public Step {
   int64_t shift_;
   /// The elements that each scan reads.
   int64_t length_;
-  /// 0 or 1.
-  bool identity_;
+  double identity_;
   Transfer spread_;
   /// The scans of a task, and the steps of each that make a tile.
   int64_t band_ = 1;

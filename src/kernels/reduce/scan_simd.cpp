@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/reduce/fold_inl.hpp"
+#include "kernels/simd/math_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -31,6 +32,21 @@ HWY_INLINE auto convert_lanes(V value) {
     return hn::DemoteTo(Like<To, V>(), value);
   }
 }
+
+/// The sum of numbers that are held as their logarithms.
+struct LogSum {
+  template <class T>
+  static constexpr T identity = -std::numeric_limits<T>::infinity();
+  /// It is long, and a scan has it in many places.
+  template <class V>
+  static HWY_NOINLINE V combine(V a, V b) {
+    return logaddexp(a, b);
+  }
+  static double combine(double a, double b) {
+    const hn::FixedTag<double, 1> d;
+    return hn::GetLane(combine(hn::Set(d, a), hn::Set(d, b)));
+  }
+};
 
 /// `T` is a real element, or with two `parts` a part of a complex one.
 template <class Fold, class T, int64_t parts = 1>
@@ -86,7 +102,8 @@ class VectorScan {
   static constexpr int64_t lanes = hn::MaxLanes(D());
   static constexpr int64_t few = 4;
   /// Adding -0.0 changes no float, not even the sign of a zero.
-  static constexpr Wide neutral = std::is_same_v<Fold, Sum> ? -Wide{0} : Wide{1};
+  static constexpr Wide neutral =
+      std::is_same_v<Fold, Sum> ? -Wide{0} : Fold::template identity<Wide>;
 
   static HWY_INLINE V load_wide(const T* x) { return convert_lanes<Wide>(load(D(), x)); }
 
@@ -223,7 +240,10 @@ struct Factory {
   static constexpr ScanKernels make() {
     constexpr Capability row = capability(op, dtype);
     using T = ElementOf<unsigned_of(widened(is_integer(dtype) ? dtype : row.output))>;
-    if constexpr (row.engine == Engine::Scalar) {
+    if constexpr (op == Op::CumulativeLogsumexp) {
+      using Kernels = VectorScan<LogSum, ElementOf<widened(row.output)>>;
+      return {Kernels::start, Kernels::along_rows, Kernels::down_columns, Kernels::chain};
+    } else if constexpr (row.engine == Engine::Scalar) {
       using Kernels = ComplexProductScan<T>;
       static_assert(op == Op::CumulativeProd && is_complex(dtype));
       return {Kernels::start, Kernels::along_rows, Kernels::down_columns, nullptr};

@@ -72,6 +72,7 @@ constexpr auto plain_operators = std::to_array<std::string_view>({
     "Identity",
     "InstanceNormalization",
     "LayerNormalization",
+    "LogCumSumExp",
     "LogSoftmax",
     "MatMul",
     "MaxPool",

@@ -5,6 +5,7 @@
 
 #include "core/memory/allocator.hpp"
 #include "core/tensor/tensor_access.hpp"
+#include "io/six_bit_floats.hpp"
 #include "onnx/graph/blame.hpp"
 #include "onnx/graph/element_type.hpp"
 #include "tenon/ops/creation.hpp"
@@ -57,6 +58,12 @@ Strings decode_strings(std::string_view message, const Shape& shape) {
     if (entry.number() == field::string_data) strings.values.push_back(entry.text());
   }
   return strings;
+}
+
+/// For raw or external data. 6-bit floats are unpacked as they are read, so they have no parts.
+WeightFiles::Read unpacking(WeightFiles::Read stored, const Layout& layout) {
+  if (!stored.whole || stored_layout(layout).dtype == layout.dtype) return stored;
+  return {[=] { return from_stored(stored().tensor(), layout); }};
 }
 
 std::vector<Dimension> dimensions_of(const Shape& shape) {
@@ -143,9 +150,11 @@ proto::Initializer parse_tensor_proto(const SharedBytes& message, WeightFiles& f
       reference.set(find_field(entry, 1), find_field(entry, 2));
     if (!info.dtype || !(raw || is_external)) return;
     const Layout layout = Layout::contiguous(*info.dtype, shape);
-    if (!is_external) check_size(raw->size(), layout);
-    read_stored = is_external ? files.external(reference, layout)
-                              : files.embedded(message.part(*raw), layout);
+    const Layout stored = stored_layout(layout);
+    if (!is_external) check_size(raw->size(), stored);
+    read_stored = unpacking(is_external ? files.external(reference, stored)
+                                        : files.embedded(message.part(*raw), stored),
+                            layout);
   });
   if (read_stored.whole) {
     read_stored.whole = [context, whole = read_stored.whole] { return blaming(context, whole); };
@@ -155,7 +164,8 @@ proto::Initializer parse_tensor_proto(const SharedBytes& message, WeightFiles& f
     const ElementType element = element_type_of(code);
     if (element.is_string) return decode_strings(message.view, shape);
     const Layout layout = Layout::contiguous(element.dtype, shape);
-    const SharedBytes bytes = raw ? message.part(*raw) : decode_listed(message.view, layout.dtype);
+    if (raw) return from_stored(tensor_on(message.part(*raw), stored_layout(layout)), layout);
+    const SharedBytes bytes = decode_listed(message.view, layout.dtype);
     check_size(bytes.view.size(), layout);
     return tensor_on(bytes, layout);
   };
@@ -212,7 +222,7 @@ MessageWriter write_tensor_proto(std::string_view name, const Value& value,
     for (const std::string& text : value.strings().values) message.bytes(field::string_data, text);
     return message;
   }
-  const auto elements = std::make_shared<Tensor>(value.tensor().contiguous());
+  const auto elements = std::make_shared<Tensor>(to_stored(value.tensor()));
   const SharedBytes bytes{bytes_of(*elements), elements};
   if (external == nullptr || bytes.view.size() < ExternalDataWriter::least_bytes) {
     message.shared(field::raw_data, bytes);

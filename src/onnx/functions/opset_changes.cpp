@@ -31,6 +31,7 @@ constexpr auto changes = std::to_array<Change>({
     {20, "DFT GridSample"},
     {21, "GroupNormalization"},
     {24, "Attention"},
+    {29, "Gemm HammingWindow"},
 });
 
 /// Before it, too much differs to list.

@@ -54,13 +54,10 @@ std::optional<Channels> channels_of(const UseDefIndex& uses, const PlannedNode& 
     return Channels{(*weights)[1] * groups, 1, groups, rank, rank - 2, true};
   }
   if (rank != 2 || weights->numel() > largest_matrix) return std::nullopt;
-  if (is_operator(product, "Gemm")) {
-    const std::size_t axis = product.facts.product_form.transposes_right ? 0 : 1;
-    return Channels{(*weights)[axis], axis, 1, 2};
-  }
   const std::int64_t axes = uses.rank(output_of(product)).value_or(1);
-  if (!is_operator(product, "MatMul") || axes < 1) return std::nullopt;
-  return Channels{(*weights)[1], 1, 1, axes};
+  if (!is_one_of(product, {"Gemm", "MatMul"}) || axes < 1) return std::nullopt;
+  const std::size_t axis = product.facts.product_form.transposes_right ? 0 : 1;
+  return Channels{(*weights)[axis], axis, 1, axes};
 }
 
 /// What a node multiplies its operand by.

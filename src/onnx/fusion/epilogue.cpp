@@ -1,5 +1,6 @@
 // Sums and an activation after a product, also where views lie between them.
 #include "onnx/fusion/rules.hpp"
+#include "onnx/operators/math/matmul_shape.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -59,7 +60,7 @@ struct FusedProduct {
   void move_terms_before_views(const Inputs& inputs, const Operands& operands, Epilogue& late,
                                Epilogue& early) const {
     if (inputs[0].rank() < 2) return;
-    Shape shape = (transposes_left ? inputs[0].transpose() : inputs[0]).shape();
+    Shape shape = left_operand(inputs[0], transposes_left).shape();
     shape.back() = tail.columns;
     for (const Tensor& term : early.terms) {
       if (!broadcasts_to(term.shape(), shape)) return;

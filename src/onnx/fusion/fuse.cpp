@@ -44,9 +44,9 @@ void fuse_quantized_nodes(const Graph& graph, Plan& plan) {
 
 void fuse_nodes(const Graph& graph, Plan& plan) {
   // The more general come later, since they would take nodes that the others end or begin with.
-  static const std::array rules{padding_rule(),    activation_rule(), layer_norm_rule(),
-                                group_norm_rule(), attention_rule(),  affine_rule(),
-                                batch_norm_rule(), epilogue_rule(),   chain_rule()};
+  static const std::array rules{
+      padding_rule(),   activation_rule(), layer_norm_rule(), group_norm_rule(), log_softmax_rule(),
+      attention_rule(), affine_rule(),     batch_norm_rule(), epilogue_rule(),   chain_rule()};
   if (has_quantized_node(plan)) fuse_quantized_nodes(graph, plan);
   UseDefIndex uses(graph, plan);
   fuse_arctangents(uses);

@@ -17,23 +17,6 @@ constexpr Symbol epsilon{"epsilon"};
 constexpr Symbol mean{"mean"};
 constexpr Symbol variance{"variance"};
 
-/// Those of a mean that keeps them, counted from the end if the rank is known. Otherwise none.
-List axes_of(const UseDefIndex& uses, const PlannedNode& node) {
-  if (attribute_of<std::int64_t>(node, "keepdims") == 0) return {};
-  const std::optional<List> listed = input_of(node, 1) != omitted
-                                         ? uses.integers(input_of(node, 1))
-                                         : attribute_of<List>(node, "axes");
-  List axes = listed.value_or(List());
-  const std::int64_t rank = uses.rank(input_of(node, 0)).value_or(0);
-  if (is_operator(node, "GlobalAveragePool")) {
-    axes.resize(std::max<std::int64_t>(rank - 2, 0));
-    std::iota(axes.begin(), axes.end(), 2);
-  }
-  for (std::int64_t& axis : axes) axis -= axis >= 0 && axis < rank ? rank : 0;
-  std::ranges::sort(axes);
-  return std::ranges::adjacent_find(axes) == axes.end() ? axes : List();
-}
-
 /// An instance norm of images in NHWC, which `group_norm` takes without turning them.
 std::optional<Tensor> by_channels(const Tensor& images, const List& axes, NormOptions options) {
   if (images.rank() < 3 || images.strides()[1] != 1 || images.size(1) == 1 ||
@@ -51,10 +34,11 @@ std::optional<Tensor> by_channels(const Tensor& images, const List& axes, NormOp
 }
 
 std::optional<Fusion> build(const Match& match) {
-  const List axes = axes_of(match.uses, match.node(variance));
+  const List axes = kept_axes_of(match.uses, match.node(variance));
   const std::optional<double> tiny = match.uses.scalar(match[epsilon], match[variance]);
   const bool centres = match.has(mean);
-  if (axes.empty() || !(tiny >= 0) || (centres && axes_of(match.uses, match.node(mean)) != axes))
+  if (axes.empty() || !(tiny >= 0) ||
+      (centres && kept_axes_of(match.uses, match.node(mean)) != axes))
     return std::nullopt;
   const ValueId input = match[x];
   const ValueId weight = match[gain];
@@ -99,6 +83,22 @@ Pattern normalised(const Pattern& deviation) {
 }
 
 }  // namespace
+
+List kept_axes_of(const UseDefIndex& uses, const PlannedNode& node) {
+  if (attribute_of<std::int64_t>(node, "keepdims") == 0) return {};
+  const std::optional<List> listed = input_of(node, 1) != omitted
+                                         ? uses.integers(input_of(node, 1))
+                                         : attribute_of<List>(node, "axes");
+  List axes = listed.value_or(List());
+  const std::int64_t rank = uses.rank(input_of(node, 0)).value_or(0);
+  if (is_operator(node, "GlobalAveragePool")) {
+    axes.resize(std::max<std::int64_t>(rank - 2, 0));
+    std::iota(axes.begin(), axes.end(), 2);
+  }
+  for (std::int64_t& axis : axes) axis -= axis >= 0 && axis < rank ? rank : 0;
+  std::ranges::sort(axes);
+  return std::ranges::adjacent_find(axes) == axes.end() ? axes : List();
+}
 
 FusionRule layer_norm_rule() {
   const Pattern centre = mean_of(x).as(mean);

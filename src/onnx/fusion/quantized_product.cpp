@@ -2,6 +2,7 @@
 // saturates, so the result differs only where a number is all but halfway between two steps.
 #include "onnx/fusion/conversion.hpp"
 #include "onnx/fusion/rules.hpp"
+#include "onnx/operators/math/matmul_shape.hpp"
 #include "onnx/operators/quantized/quantized_factors.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "tenon/ops/arithmetic.hpp"
@@ -114,6 +115,10 @@ std::optional<Fusion> build(const Match& match) {
   const std::optional<Conversion> left = conversion_of(uses, match.node(left_factor));
   const std::optional<Conversion> right = conversion_of(uses, match.node(right_factor));
   if (!left || !right || left->axis) return std::nullopt;
+  // The kernel's Gemm takes only matrices.
+  if (is_operator(product, "Gemm") && product.node->opset >= first_batched_gemm_opset &&
+      uses.rank(left->input) != 2)
+    return std::nullopt;
   const QuantizedProduct kernel(uses, product);
   const std::optional<Sizes>& sizes = uses.type(right->input).shape;
   if (!sizes || !kernel.takes(*sizes, right->axis)) return std::nullopt;

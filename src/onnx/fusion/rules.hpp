@@ -13,6 +13,7 @@ FusionRule chain_rule();
 FusionRule epilogue_rule();
 FusionRule group_norm_rule();
 FusionRule layer_norm_rule();
+FusionRule log_softmax_rule();
 FusionRule padding_rule();
 
 FusionRule byte_arithmetic_rule();
@@ -25,6 +26,10 @@ FusionRule weight_only_product_rule();
 
 /// A BatchNormalization with constant parameters, which does not train.
 Pattern batch_norm_of(const Pattern& input);
+
+/// The axes of a reduction that keeps them, counted from the end if the rank is known. Otherwise
+/// none.
+std::vector<std::int64_t> kept_axes_of(const UseDefIndex& uses, const PlannedNode& node);
 
 // These survey the plan before they apply their rules.
 void fuse_arctangents(UseDefIndex& uses);

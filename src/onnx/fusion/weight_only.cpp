@@ -1,6 +1,7 @@
 // MatMul, Gemm and Gather read the codes of a constant that is dequantized for them, so that it is
 // never expanded.
 #include "onnx/fusion/rules.hpp"
+#include "onnx/operators/math/matmul_shape.hpp"
 #include "onnx/operators/quantized/quantization.hpp"
 #include "ops/dispatch/promotion.hpp"
 #include "ops/quantize/quantized.hpp"
@@ -33,17 +34,18 @@ struct Reading {
 
 struct Product {
   Reading reading;
-  bool is_gemm;
+  bool needs_matrix;
   bool transposes_left;
 
   Tensor operator()(const Inputs& inputs, detail::Epilogue epilogue) const {
-    const Tensor left = transposes_left ? inputs[First].transpose() : inputs[First];
-    if (is_gemm && left.rank() != 2)
+    const Tensor left = left_operand(inputs[First], transposes_left);
+    if (needs_matrix && left.rank() != 2)
       detail::reject("its left operand must be a matrix, not {}", left.shape());
     const auto multiply = [&](const auto& right, const Shape& shape) {
-      if (inputs.has(Addend)) {
-        detail::check_broadcasts_to("matmul", "the addend", inputs[Addend],
-                                    {left.size(0), shape[1]});
+      if (inputs.has(Addend) && left.rank() != 0) {
+        Shape result = left.shape();
+        result.back() = shape[1];
+        detail::check_broadcasts_to("matmul", "the addend", inputs[Addend], result);
         epilogue.terms.insert(epilogue.terms.begin(), inputs[Addend]);
       }
       return detail::quantized_linear(left, right, std::move(epilogue));
@@ -83,7 +85,9 @@ std::optional<Fusion> build_product(const Match& match) {
   const auto pack = [reading](std::span<const std::optional<Tensor>> parts) {
     return detail::pack_codes(reading.view(parts[0].value(), parts[1].value(), parts[2]), false);
   };
-  const Product kernel{reading, is_operator(match.root, "Gemm"), form.transposes_left};
+  const bool needs_matrix =
+      is_operator(match.root, "Gemm") && match.root.node->opset < first_batched_gemm_opset;
+  const Product kernel{reading, needs_matrix, form.transposes_left};
   return reading_codes(match, product_fusion({}, {match[roles::input], match[roles::bias]}, kernel,
                                              form, {{Codes, {}, pack, {Scale, ZeroPoint}}}));
 }

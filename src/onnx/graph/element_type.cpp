@@ -14,9 +14,9 @@ constexpr std::int64_t string_code = 8;
 
 /// By `TensorProto.DataType`.
 constexpr auto dtypes_by_code = std::to_array<std::optional<DType>>(
-    {std::nullopt, F32,    U8,         I8,  U16, I16,    I32,    I64,  std::nullopt,
-     Bool,         F16,    F64,        U32, U64, C64,    C128,   BF16, F8E4M3FN,
-     F8E4M3FNUZ,   F8E5M2, F8E5M2FNUZ, U4,  I4,  F4E2M1, F8E8M0, U2,   I2});
+    {std::nullopt, F32, U8,  I8,     U16,    I16,  I32,  I64,      std::nullopt, Bool,
+     F16,          F64, U32, U64,    C64,    C128, BF16, F8E4M3FN, F8E4M3FNUZ,   F8E5M2,
+     F8E5M2FNUZ,   U4,  I4,  F4E2M1, F8E8M0, U2,   I2,   F6E2M3,   F6E3M2});
 
 /// Nothing for a number that tenon does not know.
 std::optional<ElementType> find_element_type(std::int64_t code) {

@@ -14,15 +14,18 @@ namespace tenon::onnx {
 extern const Family activation_operators;
 extern const Family arithmetic_operators;
 extern const Family attention_operators;
+extern const Family bit_packing_operators;
 extern const Family block_operators;
 extern const Family cast_operators;
 extern const Family constant_operators;
 extern const Family control_flow_operators;
 extern const Family convolution_operators;
+extern const Family dequantize_packed_operators;
 extern const Family detection_operators;
 extern const Family encoding_operators;
 extern const Family grid_operators;
 extern const Family group_query_attention_operators;
+extern const Family grouped_product_operators;
 extern const Family indexing_operators;
 extern const Family linear_model_operators;
 extern const Family logic_operators;
@@ -72,15 +75,18 @@ std::vector<std::span<const Operator>> families() {
   return {activation_operators,
           arithmetic_operators,
           attention_operators,
+          bit_packing_operators,
           block_operators,
           cast_operators,
           constant_operators,
           control_flow_operators,
           convolution_operators,
+          dequantize_packed_operators,
           detection_operators,
           encoding_operators,
           grid_operators,
           group_query_attention_operators,
+          grouped_product_operators,
           indexing_operators,
           linear_model_operators,
           logic_operators,
@@ -123,7 +129,7 @@ std::vector<std::span<const Operator>> families() {
 }
 
 std::int64_t newest_opset(std::string_view domain) {
-  if (domain.empty()) return 27;
+  if (domain.empty()) return 29;
   return domain == "ai.onnx.ml" ? 5 : 1;
 }
 

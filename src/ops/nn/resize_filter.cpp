@@ -15,22 +15,22 @@ Position position_of(std::int64_t output, const ResizedAxis& axis, ResizeCoordin
   const auto x = static_cast<Position>(output);
   const auto size = static_cast<Position>(axis.input);
   const auto [to, from] = axis.scale;
+  const auto last = static_cast<Position>(axis.output - 1);
   const Position centre = (x + 0.5) * from / to;
   switch (coordinates) {
     case ResizeCoordinates::HalfPixel: return centre - 0.5;
     case ResizeCoordinates::HalfPixelSymmetric:
-      return ((size - 1) / 2) + ((x - (static_cast<Position>(axis.output - 1) / 2)) * from / to);
+      return ((size - 1) / 2) + ((x - (last / 2)) * from / to);
     case ResizeCoordinates::PytorchHalfPixel: return axis.output > 1 ? centre - 0.5 : 0;
     case ResizeCoordinates::TfHalfPixel: return centre;
-    case ResizeCoordinates::AlignCorners:
-      return axis.length > 1 ? x * (size - 1) * from / ((size * to) - from) : 0;
+    case ResizeCoordinates::AlignCorners: return last > 0 ? x * (size - 1) / last : 0;
     case ResizeCoordinates::Asymmetric: return x * from / to;
     case ResizeCoordinates::Crop: break;
   }
-  if (axis.length <= 1) return (axis.start + axis.end) * (size - 1) / 2;
+  if (last == 0) return (axis.start + axis.end) * (size - 1) / 2;
   // The last position must not round to just outside a region that ends on the edge.
-  if (x == axis.length - 1) return axis.end * (size - 1);
-  return (axis.start * (size - 1)) + (x * (axis.end - axis.start) * (size - 1) / (axis.length - 1));
+  if (x == last) return axis.end * (size - 1);
+  return (axis.start * (size - 1)) + (x * (axis.end - axis.start) * (size - 1) / last);
 }
 
 Position nearest(Position position, ResizeRounding rounding) {

@@ -33,7 +33,8 @@ struct Reduction {
 };
 
 bool is_total(Op op) {
-  return op == Op::ReduceSum || op == Op::ReduceProd || kernels::family::scan.contains(op);
+  return op == Op::ReduceSum || op == Op::ReduceProd || op == Op::CumulativeSum ||
+         op == Op::CumulativeProd;
 }
 
 /// The row for reducing `x` in the dtype that was `asked` for, if any. Its output is that dtype,
@@ -319,6 +320,11 @@ Tensor cumsum(const Tensor& x, const Axes& axis, const ScanOptions& options, con
 
 Tensor cumprod(const Tensor& x, const Axes& axis, const ScanOptions& options, const Output& out) {
   return scan("cumprod", Op::CumulativeProd, x, axis, options, out);
+}
+
+Tensor logcumsumexp(const Tensor& x, const Axes& axis, const ScanOptions& options,
+                    const Output& out) {
+  return scan("logcumsumexp", Op::CumulativeLogsumexp, x, axis, options, out);
 }
 
 }  // namespace tenon

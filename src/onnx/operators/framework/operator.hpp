@@ -35,7 +35,7 @@ inline constexpr Takes arithmetic{dtypes::arithmetic};
 inline constexpr Takes strings{{}, true};
 /// Every dtype that ONNX has.
 inline constexpr Takes any_dtype{
-    dtypes::arithmetic | dtypes::packed |
+    dtypes::arithmetic | dtypes::packed | dtypes::six_bit_floats |
     DTypeSet{DType::F8E4M3FN, DType::F8E4M3FNUZ, DType::F8E5M2, DType::F8E5M2FNUZ, DType::F8E8M0}};
 inline constexpr Takes anything{any_dtype.dtypes, true};
 

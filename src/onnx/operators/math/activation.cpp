@@ -81,9 +81,13 @@ OpKernel plan_selu(NodePlan& node) {
       node, [=](const Expression& x) { return gamma * where(x < 0, alpha * expm1(x), x); });
 }
 
+bool is_exact_gelu(const NodePlan& node) {
+  return node.choice("approximate", {"none", "tanh"}) == 0;
+}
+
 OpKernel plan_gelu(NodePlan& node) {
   node.gives_like(node.uses(Op::Gelu, node.dtype(0)), 0);
-  const bool is_exact = node.choice("approximate", {"none", "tanh"}) == 0;
+  const bool is_exact = is_exact_gelu(node);
   const auto form = is_exact ? GeluApproximation::None : GeluApproximation::Tanh;
   return plan_activation(node, is_exact ? ActivationKind::Gelu : ActivationKind::TanhGelu,
                          single([form](const Inputs& inputs) { return gelu(inputs[0], {form}); }));
@@ -100,10 +104,38 @@ OpKernel plan_hard_swish(NodePlan& node) {
   return plan_activation(node, ActivationKind::HardSwish, plan_formula(node, formula));
 }
 
+Expression swish(const Expression& x, float alpha) {
+  return alpha == 1 ? Expression::of(Op::Silu, {x}) : x * sigmoid(alpha * x);
+}
+
 OpKernel plan_swish(NodePlan& node) {
   const float alpha = node.real("alpha", 1);
   if (alpha == 1) return plan_activation(node, ActivationKind::Silu, plan_unary<Op::Silu>(node));
-  return plan_formula(node, [=](const Expression& x) { return x * sigmoid(alpha * x); });
+  return plan_formula(node, [=](const Expression& x) { return swish(x, alpha); });
+}
+
+/// A gated linear unit: a formula of the first input times the second, which has the same shape.
+OpKernel plan_gated(NodePlan& node, Formula gate) {
+  const DType dtype = node.shared_dtype();
+  node.gives(dtype, [&] { return node.broadcast_shape(); });
+  ChainFormula formula = [gate = std::move(gate)](Arguments x) {
+    if (x[0].shape() && x[1].shape() && x[0].shape() != x[1].shape())
+      detail::reject("A and B must have one shape, not {} and {}", *x[0].shape(), *x[1].shape());
+    return gate(x[0]) * x[1];
+  };
+  joins_chains(node, formula);
+  return formula_kernel(std::move(formula), dtype);
+}
+
+OpKernel plan_swiglu(NodePlan& node) {
+  const float alpha = node.real("alpha", 1);
+  return plan_gated(node, [=](const Expression& x) { return swish(x, alpha); });
+}
+
+OpKernel plan_geglu(NodePlan& node) {
+  const Form form = is_exact_gelu(node) ? Form::Plain : Form::Variant;
+  return plan_gated(
+      node, [=](const Expression& x) { return Expression::of({"gelu", Op::Gelu, form}, {x}); });
 }
 
 OpKernel plan_mish(NodePlan& node) {
@@ -137,6 +169,7 @@ OpKernel plan_shrink(NodePlan& node) {
 extern constexpr Family activation_operators{
     {"Celu", 12, {1}, takes::floats, plan_celu},
     {"Elu", 1, {1}, takes::floats, plan_elu},
+    {"GeGLU", 29, {2}, takes::floats, plan_geglu},
     {"Gelu", 20, {1}, takes::floats, plan_gelu},
     {"HardSigmoid", 1, {1}, takes::floats, plan_hard_sigmoid},
     {"HardSwish", 14, {1}, takes::floats, plan_hard_swish},
@@ -149,6 +182,7 @@ extern constexpr Family activation_operators{
     {"Sigmoid", 1, {1}, takes::floats, plan_sigmoid},
     {"Softplus", 1, {1}, takes::floats, plan_unary<Op::Softplus>},
     {"Softsign", 1, {1}, takes::floats, plan_softsign},
+    {"SwiGLU", 28, {2}, takes::floats, plan_swiglu},
     {"Swish", 24, {1}, takes::floats, plan_swish},
     {"ThresholdedRelu", 10, {1}, takes::floats, plan_thresholded_relu},
 };

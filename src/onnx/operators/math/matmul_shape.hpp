@@ -7,6 +7,14 @@
 
 namespace tenon::onnx {
 
+/// From it on, the left operand of Gemm may have any number of axes but none.
+inline constexpr std::int64_t first_batched_gemm_opset = 29;
+
+/// Transposing swaps the last two axes, and leaves a vector as it is.
+inline Tensor left_operand(const Tensor& x, bool transposes) {
+  return transposes && x.rank() > 1 ? x.transpose(-2, -1) : x;
+}
+
 /// The axes before those of the matrices.
 inline Sizes batch_of(const Sizes& shape) {
   return {shape.begin(), shape.end() - std::min<std::ptrdiff_t>(std::ssize(shape), 2)};

@@ -32,6 +32,7 @@ OpKernel plan_matmul(NodePlan& node) {
 
 /// `alpha * left * right + beta * addend`
 struct Gemm {
+  bool needs_matrix;
   bool transposes_left;
   bool transposes_right;
   double alpha;
@@ -46,19 +47,22 @@ struct Gemm {
       if (is_transposed) std::swap(shape[0], shape[1]);
       return shape;
     };
-    const Sizes left = matrix(0, transposes_left);
     const Sizes right = matrix(1, transposes_right);
-    unify(left[1], right[0]);
-    return {left[0], right[1]};
+    Sizes shape = needs_matrix ? matrix(0, false) : node.shape(0);
+    if (shape.empty()) reject("its input 0 must have an axis");
+    if (transposes_left && shape.size() > 1) std::swap(shape.back(), shape[shape.size() - 2]);
+    unify(shape.back(), right[0]);
+    shape.back() = right[1];
+    return shape;
   }
 
   Tensor operator()(const Inputs& inputs, detail::Epilogue epilogue) const {
     Weights right = inputs.weights(1);
-    if (inputs[0].rank() != 2 || right.shape.size() != 2) {
+    if (needs_matrix && (inputs[0].rank() != 2 || right.shape.size() != 2))
       reject("its operands must be matrices, not {} and {}", inputs[0].shape(), right.shape);
-    }
+    if (right.shape.size() != 2) reject("its input 1 must be a matrix, not {}", right.shape);
     if (right.tensor && transposes_right) right = Weights::of(right.tensor->transpose());
-    const Tensor left = transposes_left ? inputs[0].transpose() : inputs[0];
+    const Tensor left = left_operand(inputs[0], transposes_left);
     const std::optional<Tensor> addend = beta == 0 ? std::nullopt : inputs.optional(2);
     if (is_integer(left.dtype())) return combine_integers(left, right, addend).to(left.dtype());
     return detail::linear(left, right, {addend, alpha, beta, std::move(epilogue)});
@@ -82,7 +86,8 @@ struct Gemm {
 };
 
 OpKernel plan_gemm(NodePlan& node) {
-  const Gemm gemm{.transposes_left = node.flag("transA"),
+  const Gemm gemm{.needs_matrix = node.opset() < first_batched_gemm_opset,
+                  .transposes_left = node.flag("transA"),
                   .transposes_right = node.flag("transB"),
                   .alpha = node.real("alpha", 1),
                   .beta = node.has_input(2) ? node.real("beta", 1) : 0};

@@ -197,6 +197,15 @@ OpKernel plan_cumulative(NodePlan& node) {
   });
 }
 
+OpKernel plan_log_cumulative(NodePlan& node) {
+  const std::int64_t axis = node.integer("axis", 0);
+  node.gives(node.uses(Op::CumulativeLogsumexp, node.dtype(0)), [&] {
+    node.axis(0, axis);
+    return node.shape(0);
+  });
+  return single([axis](const Inputs& inputs) { return logcumsumexp(inputs[0], axis); });
+}
+
 }  // namespace
 
 extern constexpr Family reduction_operators{
@@ -207,6 +216,7 @@ extern constexpr Family reduction_operators{
     {"GlobalAveragePool", 1, {1}, takes::floats, plan_global_pool<Op::ReduceMean>},
     {"GlobalLpPool", 1, {1}, takes::floats, plan_global_lp_pool},
     {"GlobalMaxPool", 1, {1}, takes::ordered, plan_global_pool<Op::ReduceMax>},
+    {"LogCumSumExp", 29, {1}, takes::floats, plan_log_cumulative},
     {"ReduceL1", 1, {1, 2}, takes::reals, plan_reduce<Op::ReduceNorm, sum_of_magnitudes>},
     {"ReduceL2", 1, {1, 2}, takes::reals, plan_reduce<Op::ReduceNorm, euclidean_norm>},
     {"ReduceLogSum", 1, {1, 2}, takes::reals, plan_reduce<Op::ReduceSum, log_of_sum>},

@@ -168,15 +168,13 @@ struct CosineWindow {
 };
 
 constexpr CosineWindow blackman{0.42, 0.5, 0.08};
-constexpr CosineWindow hamming{25.0 / 46, 21.0 / 46};
 constexpr CosineWindow hann{0.5, 0.5};
 
-template <const CosineWindow& window>
-OpKernel plan_window(NodePlan& node) {
+OpKernel plan_cosine_window(NodePlan& node, const CosineWindow& window) {
   expect_integer(node, 0);
   const DType dtype = output_dtype(node);
   node.gives(dtype, [&] { return Sizes{sizes::only(node, 0)}; });
-  return single([dtype, is_periodic = node.flag("periodic", true)](const Inputs& inputs) {
+  return single([=, is_periodic = node.flag("periodic", true)](const Inputs& inputs) {
     const std::int64_t size = integer_from(inputs, 0, 0);
     return from_positions({size}, dtype, [&](const Expression& position) {
       const Expression turns = position / (is_periodic ? size : size - 1);
@@ -186,6 +184,16 @@ OpKernel plan_window(NodePlan& node) {
       return (wave(2) * window.second) - (wave(1) * window.first) + window.constant;
     });
   });
+}
+
+template <const CosineWindow& window>
+OpKernel plan_window(NodePlan& node) {
+  return plan_cosine_window(node, window);
+}
+
+OpKernel plan_hamming(NodePlan& node) {
+  if (node.opset() < 29) return plan_cosine_window(node, {25.0 / 46, 21.0 / 46});
+  return plan_cosine_window(node, {node.real("alpha", 0.54F), node.real("beta", 0.46F)});
 }
 
 /// The bins of the spectrum at which the triangles of MelWeightMatrix begin, peak and end.
@@ -232,7 +240,7 @@ OpKernel plan_mel_weights(NodePlan& node) {
 extern constexpr Family signal_operators{
     {"BlackmanWindow", 17, {1}, takes::reals.at(1), plan_window<blackman>},
     {"DFT", 17, {1, 3}, takes::floats, plan_dft},
-    {"HammingWindow", 17, {1}, takes::reals.at(1), plan_window<hamming>},
+    {"HammingWindow", 17, {1}, takes::reals.at(1), plan_hamming},
     {"HannWindow", 17, {1}, takes::reals.at(1), plan_window<hann>},
     {"MelWeightMatrix", 17, {5}, takes::reals.at(5), plan_mel_weights},
     {"STFT", 17, {2, 4}, takes::floats, plan_stft},

@@ -306,9 +306,9 @@ OpKernel plan_lp_norm(NodePlan& node) {
 
 OpKernel plan_mean_variance_norm(NodePlan& node) {
   const auto listed = node.integers("axes").value_or(std::vector<std::int64_t>{0, 2, 3});
-  return widened(node, [axes = listed.empty() ? Axes() : Axes(listed)](const Tensor& x) {
-    // The operator's definition adds this to the deviation, and not to the variance.
-    constexpr double epsilon = 1e-9;
+  // The operator's definition adds this to the deviation, and not to the variance.
+  const double epsilon = node.real("epsilon", 1e-9F);
+  return widened(node, [epsilon, axes = listed.empty() ? Axes() : Axes(listed)](const Tensor& x) {
     const Moments moments = moments_of(x, axes);
     return tenon::div(sub(x, moments.mean), add(tenon::sqrt(moments.variance), epsilon));
   });

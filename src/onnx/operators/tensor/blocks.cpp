@@ -31,9 +31,14 @@ auto image_sizes(const List& shape) {
   return std::array{shape[0], shape[1], shape[2], shape[3]};
 }
 
+/// Whether the channels count the places in a block first, and then the depth.
+bool has_depth_last(const NodePlan& node) {
+  return node.choice("mode", {"DCR", "CRD"}) == 0;
+}
+
 OpKernel plan_depth_to_space(NodePlan& node) {
   const int64_t side = block_side(node);
-  const bool is_depth_last = node.choice("mode", {"DCR", "CRD"}) == 0;
+  const bool is_depth_last = has_depth_last(node);
   node.gives(node.moves(Op::View, node.element(0)), [&] {
     const auto [batch, channels, height, width] =
         image_sizes(node.type(0).shape.value_or(Sizes(4)));
@@ -59,12 +64,12 @@ OpKernel plan_space_to_depth(NodePlan& node) {
         image_sizes(node.type(0).shape.value_or(Sizes(4)));
     return Sizes{batch, channels * (side * side), height / side, width / side};
   });
-  return rearranging([side](const Tensor& x, const Inputs&) {
+  return rearranging([side, is_depth_last = has_depth_last(node)](const Tensor& x, const Inputs&) {
     const auto [batch, channels, height, width] = image_sizes(x.shape());
     if (height % side != 0 || width % side != 0)
       reject("blocks of side {} do not tile an image of {} by {}", side, height, width);
     const Tensor blocks = x.reshape({batch, channels, height / side, side, width / side, side});
-    return blocks.permute({0, 3, 5, 1, 2, 4})
+    return (is_depth_last ? blocks.permute({0, 3, 5, 1, 2, 4}) : blocks.permute({0, 1, 3, 5, 2, 4}))
         .reshape({batch, channels * side * side, height / side, width / side});
   });
 }

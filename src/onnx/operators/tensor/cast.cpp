@@ -201,9 +201,9 @@ OpKernel plan_cast_like(NodePlan& node) {
 OpKernel plan_bit_cast(NodePlan& node) {
   const DType source = node.dtype(0);
   const DType target = dtype_of_code(node.required<std::int64_t>("to"));
-  if (info(source).bits != info(target).bits) {
-    detail::malformed("{} has {} bits, but {} has {}", source, info(source).bits, target,
-                      info(target).bits);
+  if (encoding_bits(source) != encoding_bits(target)) {
+    detail::malformed("{} has {} bits, but {} has {}", source, encoding_bits(source), target,
+                      encoding_bits(target));
   }
   node.gives_like(target, 0);
   return single([=](const Inputs& inputs) {

@@ -89,21 +89,60 @@ struct Scattering {
   ScatterOptions options;
   /// Whether strings meet in a reduction, which their numbers cannot serve.
   bool needs_texts;
+  bool takes_mean = false;
 };
+
+/// The dtype in which the terms of a mean are added.
+DType mean_dtype(DType dtype) {
+  if (is_float(dtype)) return DType::F64;
+  return dtype == DType::U64 ? dtype : DType::I64;
+}
+
+/// How a node's indices reach a tensor that is shaped like its data.
+struct Places {
+  detail::FunctionRef<Tensor(const Tensor& x, const Operand& updates)> write;
+  detail::FunctionRef<Tensor(const Tensor& x)> read;
+};
+
+/// The mean of each element and its updates. That of integers is floored, and is exact because
+/// their quotients and remainders are added apart, which cannot overflow.
+Tensor scattered_mean(const Inputs& inputs, const Places& places) {
+  const DType dtype = inputs[0].dtype();
+  const DType wide = mean_dtype(dtype);
+  const Tensor x = widen(inputs[0], wide);
+  const Tensor updates = widen(inputs[2], wide);
+  const Tensor counts = places.write(ones(x.shape(), wide), 1);
+  if (is_float(dtype)) return div(places.write(x, updates), counts).to(dtype);
+  const Tensor divisors = places.read(counts);
+  const Tensor quotients = places.write(floor_divide(x, counts), floor_divide(updates, divisors));
+  const Tensor remainders = places.write(mod(x, counts), mod(updates, divisors));
+  return add(quotients, floor_divide(remainders, counts)).to(dtype);
+}
+
+void plan_mean(NodePlan& node) {
+  const ElementType element = node.element(0);
+  if (element.is_string || !dtypes::reals.contains(element.dtype))
+    malformed("the reduction mean takes integers and floats, not {}", to_string(element));
+  const DType wide = mean_dtype(element.dtype);
+  if (wide != element.dtype) node.widens(element.dtype, wide);
+}
 
 /// For a node whose inputs are the data, the indices and the updates.
 Scattering plan_scattering(NodePlan& node) {
   using enum ScatterReduction;
-  constexpr std::array reductions{None, Sum, Prod, Max, Min};
-  constexpr std::array ops{Op::Scatter, Op::ScatterSum, Op::ScatterProd, Op::ScatterMax,
-                           Op::ScatterMin};
-  const std::size_t chosen = node.choice("reduction", {"none", "add", "mul", "max", "min"});
+  constexpr std::array reductions{None, Sum, Prod, Max, Min, Sum};
+  constexpr std::array ops{Op::Scatter,    Op::ScatterSum, Op::ScatterProd,
+                           Op::ScatterMax, Op::ScatterMin, Op::ScatterSum};
+  const std::size_t chosen = node.choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
+  const bool takes_mean = chosen + 1 == reductions.size();
   if (!dtypes::integers.contains(node.dtype(1)))
     malformed("its input 1 must hold integers, not {}", node.dtype(1));
   expect_updates_like_data(node, 2);
   if (node.element(0).is_string && reductions[chosen] == Prod) malformed("strings have no product");
+  if (takes_mean) plan_mean(node);
   node.gives_like(node.moves(ops[chosen], node.element(0)), 0);
-  return {{reductions[chosen]}, node.element(0).is_string && reductions[chosen] != None};
+  return {
+      {reductions[chosen]}, node.element(0).is_string && reductions[chosen] != None, takes_mean};
 }
 
 /// The row-major position of each element.
@@ -128,14 +167,22 @@ Tensor scatter_texts(const Inputs& inputs, const Tensor& targets, ScatterReducti
   return inputs.strings().intern(result);
 }
 
+Tensor scattered(const Inputs& inputs, const Scattering& how, const Places& places) {
+  if (how.takes_mean) return scattered_mean(inputs, places);
+  if (!how.needs_texts) return places.write(inputs[0], inputs[2]);
+  return scatter_texts(inputs, places.read(positions_in(inputs[0])), how.options.reduction);
+}
+
 OpKernel plan_scatter_elements(NodePlan& node) {
-  return single([how = plan_scattering(node),
-                 axis = node.integer("axis", 0)](const Inputs& inputs) {
-    const Tensor& x = inputs[0];
-    check_updates(inputs[2], inputs[1].shape());
-    if (!how.needs_texts) return scatter(x, inputs[1], inputs[2], axis, how.options);
-    return scatter_texts(inputs, gather(positions_in(x), inputs[1], axis), how.options.reduction);
-  });
+  return single(
+      [how = plan_scattering(node), axis = node.integer("axis", 0)](const Inputs& inputs) {
+        check_updates(inputs[2], inputs[1].shape());
+        const auto write = [&](const Tensor& data, const Operand& updates) {
+          return scatter(data, inputs[1], updates, axis, how.options);
+        };
+        const auto read = [&](const Tensor& data) { return gather(data, inputs[1], axis); };
+        return scattered(inputs, how, {write, read});
+      });
 }
 
 /// The shape of the slices of `x` at coordinates of this shape.
@@ -150,10 +197,12 @@ Shape picked_shape(const Shape& x, const Shape& indices) {
 
 OpKernel plan_scatter_nd(NodePlan& node) {
   return single([how = plan_scattering(node)](const Inputs& inputs) {
-    const Tensor& x = inputs[0];
-    check_updates(inputs[2], picked_shape(x.shape(), inputs[1].shape()));
-    if (!how.needs_texts) return scatter_nd(x, inputs[1], inputs[2], how.options);
-    return scatter_texts(inputs, gather_nd(positions_in(x), inputs[1]), how.options.reduction);
+    check_updates(inputs[2], picked_shape(inputs[0].shape(), inputs[1].shape()));
+    const auto write = [&](const Tensor& data, const Operand& updates) {
+      return scatter_nd(data, inputs[1], updates, how.options);
+    };
+    const auto read = [&](const Tensor& data) { return gather_nd(data, inputs[1]); };
+    return scattered(inputs, how, {write, read});
   });
 }
 
