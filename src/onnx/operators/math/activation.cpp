@@ -133,7 +133,7 @@ OpKernel plan_swiglu(NodePlan& node) {
 }
 
 OpKernel plan_geglu(NodePlan& node) {
-  const Form form = is_exact_gelu(node) ? Form::Plain : Form::Variant;
+  const auto form = is_exact_gelu(node) ? detail::Form::Plain : detail::Form::Variant;
   return plan_gated(
       node, [=](const Expression& x) { return Expression::of({"gelu", Op::Gelu, form}, {x}); });
 }
