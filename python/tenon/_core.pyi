@@ -129,6 +129,14 @@ u2: DType = ...
 
 uint2: DType = ...
 
+f6e2m3: DType = ...
+
+float6_e2m3fn: DType = ...
+
+f6e3m2: DType = ...
+
+float6_e3m2fn: DType = ...
+
 def promote_types(first: DTypeLike, second: DTypeLike) -> DType | None: ...
 
 class FloatInfo:
@@ -1100,6 +1108,16 @@ def cumsum(
     out: Output | None = None,
 ) -> Tensor: ...
 def cumprod(
+    x: TensorLike,
+    axis: Integers | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    include_initial: builtins.bool = False,
+    exclusive: builtins.bool = False,
+    reverse: builtins.bool = False,
+    out: Output | None = None,
+) -> Tensor: ...
+def logcumsumexp(
     x: TensorLike,
     axis: Integers | None = None,
     *,

@@ -125,7 +125,7 @@ GOOD = {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}
         (safetensors_bytes(GOOD | {"shape": [-2]}, bytes(8)), "not a list of counts"),
         (safetensors_bytes(GOOD | {"shape": [2**40, 2**40]}, bytes(8)), "more than 2"),
         (safetensors_bytes(GOOD | {"data_offsets": [8, 0]}, bytes(8)), "offsets"),
-        (safetensors_bytes(GOOD | {"dtype": "F6_E2M3"}, bytes(8)), "no dtype"),
+        (safetensors_bytes(GOOD | {"dtype": "F5_E2M2"}, bytes(8)), "no dtype"),
         (safetensors_bytes({"shape": [2]}, bytes(8)), "header is not valid"),
         (struct.pack("<Q", 2**62) + b"{}", "past the limit"),
         (b"PK\3\4 a pickled checkpoint", "not a safetensors file"),

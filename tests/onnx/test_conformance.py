@@ -18,7 +18,7 @@ CHOSEN = set(os.environ.get("TENON_OPERATORS", "").split(",")) - {""}
 LINES = Path(__file__).with_name("exceptions.txt").read_text().splitlines()
 EXCEPTIONS = [line.split()[0] for line in LINES if not line.startswith("#")]
 # Node by node, these round a sum near 1 and lose the result. They pass only as one fused step.
-NEED_FUSION = "test_logsoftmax_small_log_probability_*_expanded*"
+NEED_FUSION = [f"test_logsoftmax_small_log_probability_*_expanded{end}" for end in ("", "_ver18")]
 
 
 def operators_in(graph):
@@ -33,7 +33,7 @@ def case_folders():
 
 
 def is_excepted(folder, is_fused):
-    patterns = EXCEPTIONS if is_fused else [*EXCEPTIONS, NEED_FUSION]
+    patterns = EXCEPTIONS if is_fused else EXCEPTIONS + NEED_FUSION
     return any(fnmatch.fnmatch(folder.name, pattern) for pattern in patterns)
 
 

@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from cli.models import declare, i64, make_model, node, save_model, write_data_set
-from cli.program import assert_all_pass, refusal
+from cli.program import assert_all_pass, refusal, verdicts
 from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
@@ -119,7 +119,6 @@ def test_many_blocks_are_computed_in_f32_and_converted_once(exactly, tmp_path, d
         (node("Unpack", "x,n", bits=3), [BYTES, i64(8)], "8 codes take 3 words of u8, not 18"),
         (node("Unpack", "x,n", bits=3), [BYTES, i64(-1)], "count cannot be -1"),
         (node("DequantizePacked", format="q4_0", shape=[32]), [BYTES], '"q4_0" is no format'),
-        (node("DequantizePacked", format="gguf:iq1_s", shape=[256]), [BYTES], "needs a codebook"),
         (node("DequantizePacked", format="gguf:q4_0", shape=[32, 1]), [BYTES], "multiple of 32"),
         (node("DequantizePacked", format="gguf:q4_0", shape=[64]), [BYTES], "[36], not [18]"),
     ],
@@ -128,3 +127,12 @@ def test_refusals_name_their_cause(tmp_path, step, inputs, cause):
     write_data_set(tmp_path / "test_data_set_0", inputs)
     save_model(model_of(step, inputs), tmp_path / "model.onnx")
     assert cause in refusal("verify", tmp_path)
+
+
+def test_a_format_with_a_codebook_is_unsupported(tmp_path):
+    step = node("DequantizePacked", format="gguf:iq1_s", shape=[256])
+    write_data_set(tmp_path / "test_data_set_0", [np.zeros(50, np.uint8)])
+    save_model(model_of(step, [BYTES]), tmp_path / "model.onnx")
+    [(label, line)] = verdicts(tmp_path).values()
+    assert label == "UNSUPPORTED"
+    assert "gguf:iq1_s needs a codebook" in line

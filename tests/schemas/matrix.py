@@ -177,6 +177,9 @@ def retyped_call(schema, call, variable, element):
         )
     ):
         return None
+    # ONNX gives complex numbers no order, although onnx.reference borrows that of NumPy.
+    if "complex" in element and any(field.s in (b"max", b"min") for field in node.attribute):
+        return None
     settle_attributes(node, schema, variable, element)
     if schema.name == "BitCast":
         inputs = [retyped(inputs[0], element)]
