@@ -9,46 +9,43 @@
 #include "core/integer_math.hpp"
 #include "ops/elementwise/expression.hpp"
 #include "tenon/ops/creation.hpp"
-#include "tenon/ops/movement.hpp"
 
 namespace tenon::detail {
 namespace {
 
 using std::int64_t;
 
-/// Bytes whose last axis repeats a pattern.
+/// Bytes whose last axis repeats a pattern: whole periods of it, or a single one that is cut short.
 struct Periodic {
   Tensor elements;
   int64_t period;
 
-  Tensor place(int64_t index) const { return elements.slice(-1, {.start = index, .step = period}); }
-  Periodic leading(int64_t periods) const {
-    return {elements.slice(-1, {.stop = periods * period}), period};
+  int64_t size() const { return elements.size(-1); }
+  Periodic periods(int64_t first, int64_t count) const {
+    return {elements.slice(-1, {first * period, (first + count) * period}), period};
   }
-  Tensor after(int64_t periods) const { return elements.slice(-1, {.start = periods * period}); }
-  Periodic zeros_like(int64_t periods) const {
+  Tensor place(int64_t index) const { return elements.slice(-1, {.start = index, .step = period}); }
+
+  /// A place that was cut off reads as zeros.
+  Expression read(int64_t index) const {
+    if (index < size()) return Expression(place(index));
     Shape shape = elements.shape();
-    shape.back() = periods * period;
-    return {zeros(shape, DType::U8), period};
+    shape.back() = 1;
+    return Expression(zeros({}, DType::U8).broadcast_to(shape));
+  }
+  void write(int64_t index, const Expression& formula) const {
+    if (index < size()) formula.evaluate_into(place(index));
   }
 };
 
-/// Converts the whole periods where they lie, and the rest padded with zeros.
+/// Converts the periods that are whole on both sides at once, and the few others one by one.
 template <class Convert>
 void by_periods(const Periodic& source, const Periodic& target, const Convert& convert) {
   if (target.elements.numel() == 0) return;
-  const int64_t whole =
-      std::min(source.elements.size(-1) / source.period, target.elements.size(-1) / target.period);
-  if (whole != 0) convert(source.leading(whole), target.leading(whole));
-  const Tensor unwritten = target.after(whole);
-  if (unwritten.numel() == 0) return;
-  const int64_t periods = divide_up(unwritten.size(-1), target.period);
-  const Tensor unread = source.after(whole).slice(-1, {.stop = periods * source.period});
-  const Periodic padded = source.zeros_like(periods);
-  const Periodic converted = target.zeros_like(periods);
-  copy(unread, into(padded.elements.slice(-1, {.stop = unread.size(-1)})));
-  convert(padded, converted);
-  copy(converted.elements.slice(-1, {.stop = unwritten.size(-1)}), into(unwritten));
+  const int64_t whole = std::min(source.size() / source.period, target.size() / target.period);
+  if (whole != 0) convert(source.periods(0, whole), target.periods(0, whole));
+  for (int64_t index = whole; index < divide_up(target.size(), target.period); ++index)
+    convert(source.periods(index, 1), target.periods(index, 1));
 }
 
 int64_t groups_per_period(const DigitPacking& packing) {
@@ -90,8 +87,7 @@ Expression bits_of(const Field& field, int64_t width, const Range& bits) {
 void pack_periods(const DigitPacking& packing, const Periodic& codes, const Periodic& bytes) {
   const auto group = [&](int64_t index) {
     const auto digit = [&](int64_t place) {
-      return Expression(codes.place((index * packing.group_size()) + place))
-          .to(group_dtype(packing));
+      return codes.read((index * packing.group_size()) + place).to(group_dtype(packing));
     };
     Expression number = digit(packing.group_size() - 1);
     for (int64_t place = packing.group_size() - 2; place >= 0; --place)
@@ -99,13 +95,11 @@ void pack_periods(const DigitPacking& packing, const Periodic& codes, const Peri
     return masked(packing, number);
   };
   for (int64_t index = 0; index < bytes.period; ++index)
-    bits_of(group, packing.group_bits(), {8 * index, 8}).evaluate_into(bytes.place(index));
+    bytes.write(index, bits_of(group, packing.group_bits(), {8 * index, 8}));
 }
 
 void unpack_periods(const DigitPacking& packing, const Periodic& bytes, const Periodic& codes) {
-  const auto byte = [&](int64_t index) {
-    return Expression(bytes.place(index)).to(group_dtype(packing));
-  };
+  const auto byte = [&](int64_t index) { return bytes.read(index).to(group_dtype(packing)); };
   const int64_t width = packing.group_bits();
   for (int64_t group = 0; group < groups_per_period(packing); ++group) {
     const Expression number = masked(packing, bits_of(byte, 8, {group * width, width}));
@@ -114,7 +108,7 @@ void unpack_periods(const DigitPacking& packing, const Periodic& bytes, const Pe
       Expression digit = place == 0 ? number : number / power;
       if (place + 1 < packing.group_size())
         digit = Expression::of(Op::Rem, {digit, packing.radix()});
-      digit.evaluate_into(codes.place((group * packing.group_size()) + place));
+      codes.write((group * packing.group_size()) + place, digit);
     }
   }
 }

@@ -49,7 +49,9 @@ class LinearAttention {
     if (heads.query.size(2) != tokens)
       reject("it has {} queries, but {} keys", heads.query.size(2), tokens);
     const Gates gates = read_gates(inputs, heads.key);
-    const DType wide = working_dtype(state_dtype_ == DType::F64 ? state_dtype_ : dtype_);
+    const DType wide = tokens == 0
+                           ? state_dtype_
+                           : working_dtype(state_dtype_ == DType::F64 ? state_dtype_ : dtype_);
     const Tensor state = empty({batch, value_heads_, heads.key.size(3), heads.value.size(3)}, wide);
     const std::optional<Tensor> past = inputs.optional(State);
     expect_shape("past_state", past, state.shape());
