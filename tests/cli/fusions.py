@@ -32,8 +32,8 @@ GROUPS = "a = Reshape(x, as_groups) b = InstanceNormalization(a, pair, twin) "
 NORMS = [
     (NORM, "LayerNormalization"),
     (
-        "m = ReduceMax<axes = [-1]>(x) d = Sub(x, m) e = Exp(d) last = Constant<value_ints = [-1]>() "
-        "s = ReduceSum(e, last) l = Log(s) y = Sub(d, l)",
+        "m = ReduceMax<axes = [-1]>(x) d = Sub(x, m) e = Exp(d) "
+        "last = Constant<value_ints = [-1]>() s = ReduceSum(e, last) l = Log(s) y = Sub(d, l)",
         "LogSoftmax",
     ),
     (
