@@ -99,6 +99,20 @@ def test_safetensors_need_no_alignment_and_may_be_narrow(tmp_path):
         assert_matches(tenon.load_safetensors(path)["x"], array, ulps=0)
 
 
+def test_safetensors_hold_four_six_bit_floats_in_three_bytes(tmp_path):
+    path = tmp_path / "a"
+    array = np.uint8([1, 2, 3, 63]).view("float6_e2m3fn")
+    stream = (1 + (2 << 6) + (3 << 12) + (63 << 18)).to_bytes(3, "little")
+    entry = {"dtype": "F6_E2M3", "shape": [4], "data_offsets": [0, 3]}
+    path.write_bytes(safetensors_bytes(entry, stream))
+    assert_matches(tenon.load_safetensors(path)["x"], array, ulps=0)
+    tenon.save_safetensors(path, {"x": array})
+    assert path.read_bytes().endswith(stream)
+    assert_matches(tenon.load_safetensors(path)["x"], array, ulps=0)
+    with pytest.raises(tenon.Error, match="must fill whole bytes"):
+        tenon.save_safetensors(path, {"x": array[:2]})
+
+
 GOOD = {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}
 
 
@@ -111,7 +125,7 @@ GOOD = {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}
         (safetensors_bytes(GOOD | {"shape": [-2]}, bytes(8)), "not a list of counts"),
         (safetensors_bytes(GOOD | {"shape": [2**40, 2**40]}, bytes(8)), "more than 2"),
         (safetensors_bytes(GOOD | {"data_offsets": [8, 0]}, bytes(8)), "offsets"),
-        (safetensors_bytes(GOOD | {"dtype": "F6_E2M3"}, bytes(8)), "no dtype"),
+        (safetensors_bytes(GOOD | {"dtype": "F5_E2M2"}, bytes(8)), "no dtype"),
         (safetensors_bytes({"shape": [2]}, bytes(8)), "header is not valid"),
         (struct.pack("<Q", 2**62) + b"{}", "past the limit"),
         (b"PK\3\4 a pickled checkpoint", "not a safetensors file"),

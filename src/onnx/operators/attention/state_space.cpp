@@ -26,36 +26,60 @@ class LinearAttention {
         state_dtype_(node.has_input(State) ? node.dtype(State) : dtype_),
         query_heads_(node.required<std::int64_t>("q_num_heads")),
         key_heads_(node.required<std::int64_t>("kv_num_heads")),
+        state_heads_(head_count(node, "v_num_heads")),
         scale_(node.real("scale", 0)),
+        gives_states_(node.has_output(2)),
         shares_heads_(sharing == Sharing::AmongStates) {
     check_node(node);
+    if (state_heads_ == 0) state_heads_ = key_heads_;
     node.uses(Op::DotGeneral, dtype_);
     const Sizes query = split_heads(node, 0, query_heads_);
-    const Size features = split_heads(node, 2, key_heads_)[3];
+    const Size features = split_heads(node, 2, state_heads_)[3];
     node.gives(dtype_, [&] { return Sizes{query[0], query[2], features * result_heads()}; });
-    node.gives(state_dtype_, [&] { return Sizes{query[0], key_heads_, query[3], features}; });
+    node.gives(state_dtype_, [&] { return Sizes{query[0], state_heads_, query[3], features}; });
+    node.gives(state_dtype_,
+               [&] { return Sizes{query[0], query[2], state_heads_, query[3], features}; });
   }
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
     const Heads heads = read_heads(inputs);
     const std::int64_t batch = heads.key.size(0);
     const std::int64_t tokens = heads.key.size(2);
-    const Shape states{batch, key_heads_, heads.key.size(3), heads.value.size(3)};
+    const Shape states{batch, state_heads_, heads.key.size(3), heads.value.size(3)};
     expect_shape("past_state", inputs.optional(State), states);
     const Tensor past = inputs.has(State) ? inputs[State] : zeros({}, dtype_).broadcast_to(states);
-    const auto [decay, rate] = read_gates(inputs, heads.key);
+    const Gates gates = read_gates(inputs, heads.key);
+    if (gives_states_)
+      outputs[2] = empty({batch, tokens, state_heads_, states[2], states[3]}, state_dtype_);
+    const Shape result{batch, tokens, detail::checked_multiply(result_heads(), states[3])};
     if (tokens == 0 || past.numel() == 0) {
-      outputs[0] =
-          zeros({batch, tokens, detail::checked_multiply(result_heads(), states[3])}, dtype_);
+      outputs[0] = zeros(result, dtype_);
       outputs[1] = past;
       return;
     }
-    const auto [answers, present] =
-        detail::linear_attention({heads.query, heads.key, heads.value, past, decay, rate},
-                                 working_dtype(state_dtype_ == DType::F64 ? state_dtype_ : dtype_),
-                                 scale_ == 0 ? heads.usual_scale() : scale_);
-    outputs[0] = answers;
-    outputs[1] = present.to(state_dtype_);
+    const auto attend = [&](const Slice& part, const Tensor& state) {
+      const auto of = [&](const Tensor& x) { return x.slice(2, part); };
+      return detail::linear_attention(
+          {of(heads.query), of(heads.key), of(heads.value), state, of(gates.decay),
+           gates.rate ? std::optional(of(*gates.rate)) : std::nullopt},
+          working_dtype(state_dtype_ == DType::F64 ? state_dtype_ : dtype_),
+          scale_ == 0 ? heads.usual_scale() : scale_);
+    };
+    if (!gives_states_) {
+      const auto [answers, present] = attend({}, past);
+      outputs[0] = answers;
+      outputs[1] = present.to(state_dtype_);
+      return;
+    }
+    outputs[0] = empty(result, dtype_);
+    Tensor state = past;
+    for (std::int64_t token = 0; token < tokens; ++token) {
+      const auto [answer, next] = attend({token, token + 1}, state);
+      copy(answer, into(outputs[0].tensor().slice(1, {token, token + 1})));
+      copy(next, into(outputs[2].tensor().select(1, token)));
+      state = next;
+    }
+    outputs[1] = state.to(state_dtype_);
   }
 
  private:
@@ -72,6 +96,12 @@ class LinearAttention {
         (query_heads_ % key_heads_ != 0 && (!shares_heads_ || key_heads_ % query_heads_ != 0))) {
       malformed("q_num_heads must be a positive multiple {}of kv_num_heads, but they are {} and {}",
                 shares_heads_ ? "or divisor " : "", query_heads_, key_heads_);
+    }
+    if (state_heads_ != 0 && (query_heads_ != key_heads_ || state_heads_ % key_heads_ != 0)) {
+      malformed(
+          "v_num_heads must be a multiple of kv_num_heads, which must equal q_num_heads, but they "
+          "are {}, {} and {}",
+          state_heads_, key_heads_, query_heads_);
     }
     if (!dtypes::floats.contains(state_dtype_))
       malformed("past_state cannot hold {}", state_dtype_);
@@ -90,7 +120,7 @@ class LinearAttention {
     return split_heads(name, x, heads);
   }
 
-  std::int64_t result_heads() const { return std::max(query_heads_, key_heads_); }
+  std::int64_t result_heads() const { return std::max(query_heads_, state_heads_); }
 
   Heads read_heads(const Inputs& inputs) const {
     const Tensor query = split("query", inputs[0], query_heads_);
@@ -100,7 +130,8 @@ class LinearAttention {
       if (keys == 0 || key_heads_ % keys != 0)
         reject("{} states cannot share the {} heads of the key", key_heads_, keys);
     }
-    const Heads heads{query, split("key", inputs[1], keys), split("value", inputs[2], key_heads_)};
+    const Heads heads{query, split("key", inputs[1], keys),
+                      split("value", inputs[2], state_heads_)};
     if (query.size(2) != heads.key.size(2))
       reject("it has {} queries, but {} keys", query.size(2), heads.key.size(2));
     // Only the numbers of their heads may differ in more ways than attention allows.
@@ -110,18 +141,20 @@ class LinearAttention {
   }
 
   Gates read_gates(const Inputs& inputs, const Tensor& key) const {
-    const Shape each{key.size(0), key_heads_, key.size(2), 1};
+    const Shape each{key.size(0), state_heads_, key.size(2), 1};
     Gates gates{zeros({}, dtype_).broadcast_to(each), {}};
     if (inputs.has(Decay)) {
       const Tensor& decay = inputs[Decay];
-      const Shape for_each_head{key.size(0), key.size(2), key_heads_};
+      const Shape for_each_head{key.size(0), key.size(2), state_heads_};
       if (decay.shape() != for_each_head)
-        expect_shape("decay", decay.shape(), {key.size(0), key.size(2), key_heads_ * key.size(3)});
-      gates.decay = split("decay", decay, key_heads_);
+        expect_shape(
+            "decay", decay.shape(),
+            {key.size(0), key.size(2), detail::checked_multiply(state_heads_, key.size(3))});
+      gates.decay = split("decay", decay, state_heads_);
     }
     if (inputs.has(Rate)) {
       const Tensor& rate = inputs[Rate];
-      const std::int64_t heads = rate.rank() == 3 && rate.size(2) == 1 ? 1 : key_heads_;
+      const std::int64_t heads = rate.rank() == 3 && rate.size(2) == 1 ? 1 : state_heads_;
       expect_shape("beta", rate.shape(), {key.size(0), key.size(2), heads});
       gates.rate = split("beta", rate, heads).broadcast_to(each);
     }
@@ -132,7 +165,9 @@ class LinearAttention {
   DType state_dtype_;
   std::int64_t query_heads_;
   std::int64_t key_heads_;
+  std::int64_t state_heads_;
   float scale_;
+  bool gives_states_;
   bool shares_heads_;
 };
 
@@ -150,15 +185,17 @@ struct History {
   Tensor past;
   Tensor fresh;
 
-  static History of(const Inputs& inputs, const Shape& filter) {
+  static History of(const Inputs& inputs, const Shape& filter, std::int64_t dilation) {
     const Tensor& x = inputs[0];
     expect_rank("input", x.shape(), 3);
     expect_rank("weight", filter, 3);
     expect_shape("weight", filter, {x.size(1), 1, filter[2]});
     expect_shape("bias", inputs.optional(2), {x.size(1)});
-    const std::int64_t carried = filter[2] - 1;
-    if (carried < 0 || carried > std::numeric_limits<std::int64_t>::max() - x.size(2))
-      reject("its kernel cannot have the size {}", filter[2]);
+    const std::int64_t room =
+        std::numeric_limits<std::int64_t>::max() - std::max<std::int64_t>(x.size(2), 1);
+    if (filter[2] < 1 || filter[2] - 1 > room / dilation)
+      reject("its kernel cannot have the size {} with a dilation of {}", filter[2], dilation);
+    const std::int64_t carried = (filter[2] - 1) * dilation;
     const Shape state{x.size(0), x.size(1), carried};
     expect_shape("past_state", inputs.optional(3), state);
     return {inputs.has(3) ? inputs[3] : zeros({}, x.dtype()).broadcast_to(state), x};
@@ -169,10 +206,7 @@ struct History {
     const Tensor before = past.slice(0, texts).slice(2, {.start = first});
     const Tensor after = fresh.slice(0, texts).slice(
         2, {std::max<std::int64_t>(first - past.size(2), 0), first + count});
-    // The depthwise kernel takes NHWC, and a state alone is an output.
-    const Shape shape{after.size(0), after.size(1), past.size(2) + count};
-    Tensor joined = count == 0 ? empty(shape, dtype)
-                               : empty({shape[0], shape[2], shape[1]}, dtype).transpose(1, 2);
+    Tensor joined = empty({after.size(0), after.size(1), past.size(2) + count}, dtype);
     copy(before, into(joined.slice(2, {.stop = before.size(2)})));
     copy(after, into(joined.slice(2, {.start = before.size(2)})));
     return joined;
@@ -182,34 +216,38 @@ struct History {
 OpKernel plan_causal_convolution(NodePlan& node) {
   const DType dtype = node.shared_dtype();
   const bool has_silu = node.choice("activation", {"none", "silu", "swish"}) != 0;
+  const std::int64_t dilation = node.integer("dilation", 1);
+  if (dilation < 1) malformed("dilation must be positive, not {}", dilation);
   // The sums of narrow floats are not rounded before their activation.
   const DType sums_dtype = has_silu ? working_dtype(dtype) : dtype;
   node.gives_like(node.uses(Op::Conv, dtype), 0);
-  node.gives(dtype, [&] { return Sizes{node.size(0, 0), node.size(0, 1), node.size(1, 2) - 1}; });
-  node.packs({1, [sums_dtype](const Tensor& filter) -> std::optional<detail::Weights> {
+  node.gives(dtype, [&] {
+    return Sizes{node.size(0, 0), node.size(0, 1), (node.size(1, 2) - 1) * dilation};
+  });
+  node.packs({1, [=](const Tensor& filter) -> std::optional<detail::Weights> {
                 if (filter.rank() != 3 || filter.numel() == 0) return std::nullopt;
                 return detail::choose_filter(detail::aligned(filter).to(sums_dtype),
-                                             {filter.size(0), true, {}});
+                                             {filter.size(0), dilation == 1, {}});
               }});
   return [=](const Inputs& inputs, std::span<Value> outputs) {
     const Tensor& x = inputs[0];
     const detail::Weights filter = inputs.weights(1);
-    const History history = History::of(inputs, filter.shape);
+    const History history = History::of(inputs, filter.shape, dilation);
     outputs[1] = history.window({}, x.size(2), 0, dtype);
     const Tensor result = empty(x.shape(), dtype);
     outputs[0] = result;
     if (x.numel() == 0) return;
     constexpr std::int64_t tile_elements = 196608;
-    const std::int64_t tokens =
-        std::min(x.size(2), std::max(tile_elements / x.size(1), filter.shape[2]));
+    const std::int64_t reach = history.past.size(2) + 1;
+    const std::int64_t tokens = std::min(x.size(2), std::max(tile_elements / x.size(1), reach));
     const std::int64_t texts =
-        std::max<std::int64_t>(tile_elements / x.size(1) / (tokens + filter.shape[2]), 1);
+        std::max<std::int64_t>(tile_elements / x.size(1) / (tokens + reach), 1);
     for (std::int64_t text = 0; text < x.size(0); text += texts) {
       for (std::int64_t first = 0; first < x.size(2); first += tokens) {
         const Tensor tile = result.slice(0, {text, text + texts}).slice(2, {first, first + tokens});
-        const detail::Expression sums(
-            detail::convolve(history.window({text, text + texts}, first, tile.size(2), sums_dtype),
-                             filter, {.bias = inputs.optional(2), .groups = x.size(1)}));
+        const detail::Expression sums(detail::convolve(
+            history.window({text, text + texts}, first, tile.size(2), sums_dtype), filter,
+            {.bias = inputs.optional(2), .dilation = {dilation}, .groups = x.size(1)}));
         (has_silu ? detail::Expression::of(Op::Silu, {sums}) : sums).evaluate_into(tile);
       }
     }
