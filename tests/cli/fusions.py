@@ -33,7 +33,7 @@ NORMS = [
     (NORM, "LayerNormalization"),
     (
         "m = ReduceMax<axes = [-1]>(x) d = Sub(x, m) e = Exp(d) "
-        "last = Constant<value_ints = [-1]>() s = ReduceSum(e, last) l = Log(s) y = Sub(d, l)",
+        "s = ReduceSum(e, last) l = Log(s) y = Sub(d, l)",
         "LogSoftmax",
     ),
     (

@@ -29,8 +29,8 @@ struct Quantization {
 /// Like a Tensor, it is a handle: it shares the tensors that it is made of.
 class QuantizedTensor {
  public:
-  /// The codes are 16-, 8-, 4- or 2-bit integers, or 8- or 4-bit floats. Throws if `quantization`
-  /// does not fit them.
+  /// The codes are 16-, 8-, 4- or 2-bit integers, or 8-, 6- or 4-bit floats. Throws if
+  /// `quantization` does not fit them.
   QuantizedTensor(Tensor codes, Quantization quantization);
 
   const Tensor& codes() const { return codes_; }

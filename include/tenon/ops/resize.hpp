@@ -21,11 +21,11 @@ enum class ResizeCoordinates : std::uint8_t {
   PytorchHalfPixel,
   /// `(x + 0.5) / scale`
   TfHalfPixel,
-  /// `x * (size - 1) / (length - 1)`
+  /// `x * (size - 1) / (count - 1)`, for a result of `count` elements.
   AlignCorners,
   /// `x / scale`
   Asymmetric,
-  /// `AlignCorners` within `ResizeOptions::region`, or its centre if `length` is 1.
+  /// `AlignCorners` within `ResizeOptions::region`, or its centre for a result of size 1.
   Crop,
 };
 
