@@ -206,7 +206,10 @@ struct History {
     const Tensor before = past.slice(0, texts).slice(2, {.start = first});
     const Tensor after = fresh.slice(0, texts).slice(
         2, {std::max<std::int64_t>(first - past.size(2), 0), first + count});
-    Tensor joined = empty({after.size(0), after.size(1), past.size(2) + count}, dtype);
+    // The depthwise kernel takes NHWC, and a state alone is an output.
+    const Shape shape{after.size(0), after.size(1), past.size(2) + count};
+    Tensor joined = count == 0 ? empty(shape, dtype)
+                               : empty({shape[0], shape[2], shape[1]}, dtype).transpose(1, 2);
     copy(before, into(joined.slice(2, {.stop = before.size(2)})));
     copy(after, into(joined.slice(2, {.start = before.size(2)})));
     return joined;
