@@ -1968,9 +1968,9 @@ class _Options:
         optimize: builtins.bool,
         dimensions: Mapping[str, int],
         seed: int | None,
+        precision: DTypeLike,
         values: Sequence[str],
         check_finite: builtins.bool,
-        precision: DTypeLike,
     ) -> None: ...
 
 class _RunOptions:
