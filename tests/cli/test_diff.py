@@ -173,7 +173,7 @@ def test_made_up_inputs_that_fail_are_shown(command):
 
 def test_two_precisions_part_at_the_first_heavy_product():
     weights = np.random.default_rng(0).standard_normal((128, 128), np.float32)
-    nodes = [node("Abs", "x", "size"), node("MatMul", "size w", name="product")]
+    nodes = [node("Abs", "x", "size"), node("MatMul", "size,w", name="product")]
     save_model(make_model(nodes, [declare("x", shape=[32, 128])], ["y"], {"w": weights}))
     report = tenon_json("diff", "model.onnx", "--precision", "int8", status=1)
     assert [way["name"] for way in report["ways"]] == ["default", "--precision int8"]

@@ -118,7 +118,9 @@ def quantized_call(normal, bits=4, block=16, has_zero_points=False, tokens=9):
     return node, (x, logits, layers, ACTIVATIONS["swiglu"])
 
 
-@pytest.mark.parametrize("form", itertools.product([2, 4, 8], [0, 16], [False, True]), ids=str)
+@pytest.mark.parametrize(
+    "form", list(itertools.product([2, 4, 8], [0, 16], [False, True])), ids=str
+)
 def test_quantized_experts(tmp_path, normal, form):
     node, operands = quantized_call(normal, *form)
     rounds_tokens = form[:2] == (8, 16)

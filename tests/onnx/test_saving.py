@@ -23,7 +23,8 @@ def canonical(message):
             items = [canonical(item) for item in items]
         if field.name in ("opset_import", "metadata_props"):
             items.sort(key=repr)
-        if field.is_repeated or field.name == "shape" or items not in ([""], [b""], [{}]):
+        nothing = [[0]] if field.name == "model_version" else [[""], [b""], [{}]]
+        if field.is_repeated or field.name == "shape" or items not in nothing:
             fields[field.name] = repr(items)
     return fields
 

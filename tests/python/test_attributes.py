@@ -6,8 +6,6 @@ from schemas.attributes import CONSTANT_FORMS, differences
 
 def test_every_operator_takes_the_attributes_of_its_schema():
     assert differences(onnx.defs.get_all_schemas_with_history()) == {
-        # ONNX Runtime has a newer schema.
-        "Attention": {"left_window_size", "right_window_size"},
         "Constant": CONSTANT_FORMS,
         "LayerNormalization": None,
     }
