@@ -20,6 +20,7 @@ dependencies:
       - gguf==0.19.0
       # The makers' own build: it is newer than conda-forge's.
       - onnxruntime==1.32.0
+      - onnxruntime-genai==0.18.0
       - onnxscript==0.7.2
       - openvino==2026.5.1
       - silero-vad==6.3

@@ -199,8 +199,6 @@ def decoder_feed(inputs, tokens, head_size):
 )
 def test_the_model_builder_of_genai(tmp_path, family, precision):
     package = importlib.util.find_spec("onnxruntime_genai")
-    if package is None:
-        pytest.skip("it needs onnxruntime-genai")
     save_random_decoder(family, tmp_path / "source")
     builder = Path(package.origin).parent / "models" / "builder.py"
     options = ["--extra_options", "hf_token=false", "accuracy_level=1"]
