@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 
 #include "define.hpp"
 #include "strings.hpp"
@@ -146,7 +147,13 @@ auto metadata_of(const Model& model) {
                     text_to_python(own.domain), own.version);
 }
 
-void bind_element_types(nb::module_& module) {
+void bind_values(nb::module_& module) {
+  module.def(
+      "_tensor_at",
+      [](std::uintptr_t address, DType dtype, const Shape& shape) {
+        return Tensor::borrow(dtype, std::bit_cast<void*>(address), shape);
+      },
+      "address"_a, "dtype"_a, "shape"_a);
   module.def("_code_of", onnx::proto::data_type_of, "dtype"_a);
   module.def("_dtype_of_code", onnx::proto::dtype_of_data_type, "code"_a);
   module.def("_type_name", [](DType dtype) { return type_name({.dtype = dtype}); }, "dtype"_a);
@@ -233,7 +240,7 @@ void bind_options(nb::module_& module) {
 }  // namespace
 
 void bind_models(nb::module_& module) {
-  bind_element_types(module);
+  bind_values(module);
   bind_reports(module);
   bind_options(module);
   nb::class_<Model>(module, "_Model")

@@ -1,11 +1,7 @@
 """Running a session on memory that the caller chooses."""
 
-import ctypes
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from tenon import _core
 from tenon._core import Tensor
@@ -20,16 +16,9 @@ __all__ = ["IOBinding"]
 
 
 def value_at(address: int, element_type: ElementType, shape: Sequence[int]) -> OrtValue:
-    sizes = tuple(int(size) for size in shape)
-    dtype = dtype_of(element_type)
-    if math.prod(sizes) == 0:
-        return OrtValue(_core.empty(sizes, dtype))
-    if not address or min(sizes, default=1) < 0:
-        raise InvalidArgument(f"there is no tensor of the shape {list(sizes)} at {address:#x}")
-    elements = _core.empty((0,), dtype).numpy().dtype
-    memory = (ctypes.c_byte * (math.prod(sizes) * elements.itemsize)).from_address(address)
-    array = np.frombuffer(memoryview(memory), elements).reshape(sizes)
-    return OrtValue(_core.asarray(array, copy=False))
+    if not address and 0 not in shape:
+        raise InvalidArgument(f"there is no tensor of the shape {list(shape)} at the address 0")
+    return OrtValue(_core._tensor_at(address, dtype_of(element_type), shape))
 
 
 class IOBinding:

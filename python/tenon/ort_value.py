@@ -1,6 +1,7 @@
 """The values that an IOBinding takes and gives."""
 
 import enum
+import functools
 import threading
 from collections.abc import Sequence
 from typing import Any, Self
@@ -25,6 +26,7 @@ def check_device(device_type: str) -> None:
         raise Unsupported(f"tenon has only the device 'cpu', not {device_type!r}")
 
 
+@functools.cache
 def dtype_of(element_type: ElementType) -> DType:
     if isinstance(element_type, int):
         return _core._dtype_of_code(element_type)

@@ -174,6 +174,7 @@ def test_mistakes_are_named():
         binding.bind_output("y", "cuda")
     with pytest.raises(ValueError, match="no tensor of the shape"):
         binding.bind_input("x", "cpu", 0, np.float32, [2], 0)
+    binding.bind_input("x", "cpu", 0, np.float32, [0], 0)
     with pytest.raises(ValueError, match="no output is bound"):
         session.run_with_iobinding(binding)
     binding.bind_cpu_input("x", x)
