@@ -87,6 +87,7 @@ onnx_sources = files(
   'operators/microsoft/qlinear.cpp',
   'operators/microsoft/quantized_matmul.cpp',
   'operators/microsoft/rotary_embedding.cpp',
+  'operators/microsoft/sparse_attention.cpp',
   'operators/ml/affine.cpp',
   'operators/ml/encoding.cpp',
   'operators/ml/linear.cpp',

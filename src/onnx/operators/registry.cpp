@@ -67,6 +67,7 @@ extern const Family shape_operators;
 extern const Family signal_operators;
 extern const Family slicing_operators;
 extern const Family sorting_operators;
+extern const Family sparse_attention_operators;
 extern const Family state_space_operators;
 extern const Family svm_operators;
 extern const Family text_operators;
@@ -134,6 +135,7 @@ std::vector<std::span<const Operator>> families() {
           signal_operators,
           slicing_operators,
           sorting_operators,
+          sparse_attention_operators,
           state_space_operators,
           svm_operators,
           text_operators,

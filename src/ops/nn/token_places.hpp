@@ -1,4 +1,4 @@
-// Where the new tokens of GroupQueryAttention stand in their texts. A step works that out, so a
+// Where the new tokens of a decoder's attention stand in their texts. A step works that out, so a
 // session replays the node whatever the lengths are.
 #pragma once
 

@@ -301,6 +301,8 @@ constexpr auto microsoft_rows = std::to_array<AttributeRow>({
     {"QLinearLeakyRelu QuickGelu", "alpha"},
     {"QLinearSoftmax", "axis opset"},
     {"RotaryEmbedding", "interleaved is_packed_batching num_heads rotary_embedding_dim scale"},
+    {"SparseAttention",
+     "do_rotary kv_num_heads num_heads rotary_interleaved scale sparse_block_size"},
     {"Tokenizer", "mark mincharnum pad_value separators tokenexp"},
 });
 

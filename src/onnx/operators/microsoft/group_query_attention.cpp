@@ -1,7 +1,7 @@
 // GroupQueryAttention: a decoder's attention, with RoPE and a KV cache. The cache is
 // a buffer that the texts fill from its start, and it grows only if the longest does not fit.
 // With sliding_window_cache it never grows, and holds the latest tokens.
-#include "onnx/operators/microsoft/attention_operands.hpp"
+#include "onnx/operators/microsoft/grouped_heads.hpp"
 #include "ops/nn/kv_cache.hpp"
 #include "ops/nn/rope.hpp"
 #include "ops/nn/sliding_cache.hpp"
@@ -47,7 +47,6 @@ void check_inputs(const NodePlan& node) {
   refuse_if(node.has_output(3), "the output of the scores");
   if (!node.has_input(LastIndices) || !node.has_input(Longest))
     malformed("it must have seqlens_k and total_sequence_length");
-  expect_both_or_neither(node, NewKey, "key and value");
   expect_both_or_neither(node, PastKey, "past_key and past_value");
   expect_both_or_neither(node, QueryGain, "q_norm_weight and k_norm_weight");
   expect_integer_inputs(node, {LastIndices, Longest, PositionIds, Unpadded});
@@ -67,8 +66,7 @@ Tensor for_each_text(const Tensor& numbers) {
 class GroupQueryAttention {
  public:
   explicit GroupQueryAttention(NodePlan& node)
-      : heads_(required_heads(node, "num_heads")),
-        key_heads_(required_heads(node, "kv_num_heads")),
+      : heads_(node),
         window_(std::max<int64_t>(node.integer("local_window_size", -1), 0)),
         slides_(node.flag("sliding_window_cache")),
         rotates_(node.flag("do_rotary")),
@@ -80,19 +78,17 @@ class GroupQueryAttention {
                  .scale = given_scale(node),
                  .softcap = softcap_of(node)} {
     check_inputs(node);
-    if (heads_ % key_heads_ != 0)
-      malformed("num_heads, {}, must be a multiple of kv_num_heads, {}", heads_, key_heads_);
     if (window_ != 0 && !options_.causal) malformed("local_window_size needs causal attention");
     if (slides_ && window_ == 0) malformed("sliding_window_cache needs a local_window_size");
     if (rotates_ && !(node.has_input(Cosines) && node.has_input(Sines)))
       malformed("do_rotary needs cos_cache and sin_cache");
     const DType dtype = dtype_of_all(node, {Query, NewKey, NewValue, PastKey, PastValue, Cosines,
                                             Sines, Bias, Sinks, QueryGain, KeyGain});
-    give_outputs(node, node.uses(Op::Attention, dtype));
+    heads_.give_outputs(node, node.uses(Op::Attention, dtype));
   }
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
-    Heads heads = read_heads(inputs);
+    Heads heads = heads_.read(inputs);
     const Tensor past_key = read_past(inputs, PastKey, heads.key);
     const Tensor past_value = read_past(inputs, PastValue, heads.value);
     expect_shape("past_value", past_value.shape(), past_key.shape());
@@ -165,34 +161,6 @@ class GroupQueryAttention {
     outputs[2] = present.value;
   }
 
-  int64_t heads_in_query(bool is_packed) const {
-    return is_packed ? heads_ + (2 * key_heads_) : heads_;
-  }
-
-  void give_outputs(NodePlan& node, DType dtype) const {
-    const Sizes query = split_heads(node, Query, heads_in_query(!node.has_input(NewKey)));
-    node.gives(dtype, [&] { return Sizes{query[0], query[2], query[3] * heads_}; });
-    for (int cache = 0; cache < 2; ++cache)
-      node.gives(dtype, [&] { return Sizes{query[0], key_heads_, Size(), query[3]}; });
-  }
-
-  Heads read_heads(const Inputs& inputs) const {
-    expect_rank("query", inputs[Query].shape(), 3);
-    const Tensor query = split_heads("query", inputs[Query], heads_in_query(!inputs.has(NewKey)));
-    if (!inputs.has(NewKey)) {
-      const int64_t values = heads_ + key_heads_;
-      return {query.slice(1, {0, heads_}), query.slice(1, {heads_, values}),
-              query.slice(1, {.start = values})};
-    }
-    expect_rank("key", inputs[NewKey].shape(), 3);
-    const int64_t tokens = inputs[NewKey].size(1) == 0 ? 0 : query.size(2);
-    expect_shape("key", inputs[NewKey].shape(),
-                 {query.size(0), tokens, key_heads_ * query.size(3)});
-    expect_shape("value", inputs[NewValue].shape(), inputs[NewKey].shape());
-    return {query, split_heads("key", inputs[NewKey], key_heads_),
-            split_heads("value", inputs[NewValue], key_heads_)};
-  }
-
   static Tensor read_past(const Inputs& inputs, Input input, const Tensor& fresh) {
     if (!inputs.has(input)) return fresh.slice(2, {0, 0});
     expect_past(input == PastKey ? "past_key" : "past_value", inputs[input], fresh);
@@ -241,12 +209,11 @@ class GroupQueryAttention {
 
   std::optional<Tensor> read_sinks(const Inputs& inputs) const {
     if (!inputs.has(Sinks)) return is_smooth_ ? std::optional(zeros({}, DType::F32)) : std::nullopt;
-    expect_shape("head_sink", inputs[Sinks].shape(), {heads_});
+    expect_shape("head_sink", inputs[Sinks].shape(), {heads_.count()});
     return inputs[Sinks].unsqueeze({1, 2});
   }
 
-  int64_t heads_;
-  int64_t key_heads_;
+  GroupedHeads heads_;
   /// 0 for none.
   int64_t window_;
   bool slides_;
