@@ -70,5 +70,5 @@ def test_a_prompt_and_the_tokens_after_it(prompt, room):
 def test_a_text_that_outgrows_the_layouts_is_refused():
     text = Text(BLOCK * BLOCKS)
     cache = np.zeros((2, KEY_HEADS, 0, SIZE), np.float32)
-    with pytest.raises(tenon.InvalidArgument, match="is 641, but .* layouts for 640"):
+    with pytest.raises(tenon.InvalidArgument, match=r"is 641, but .* layouts for 640"):
         session_of(text.model(cache)).run(None, text.feed(0, 641, cache, cache))
