@@ -99,6 +99,11 @@ def test_every_operator_takes_the_attributes_that_onnx_runtime_does():
         "Constant": CONSTANT_FORMS,
         "LayerNormalization": None,
         "SimplifiedLayerNormalization": None,
+        # These came with opset 29, which it lacks.
+        "CausalConvWithState": {"dilation"},
+        "HammingWindow": {"alpha", "beta"},
+        "LinearAttention": {"v_num_heads"},
+        "MeanVarianceNormalization": {"epsilon"},
     }
 
 
