@@ -5,6 +5,8 @@ channels:
 dependencies:
   # Toolchain
   - gxx=14
+  # The oldest glibc that the wheel runs on.
+  - sysroot_linux-64=2.28
   - clangxx=22
   - clang-tools=22
   - meson=1.12
@@ -19,9 +21,9 @@ dependencies:
   - libblas=*=*blis
   - libzip=1.12
   - dlpack=1.3
-  # Later builds bring 40 libraries of Abseil. They also need a newer libstdc++ than many systems
-  # have, and Python has the system's once it has imported ONNX Runtime.
-  - re2=2023.03.02
+  # Later builds need a newer libstdc++ than systems with that glibc have, and then 40 libraries of
+  # Abseil.
+  - re2=2022.02.01
   - mpich=5.0
   - fmt=12
   - nlohmann_json=3.12
@@ -34,6 +36,7 @@ dependencies:
   - pip=26
   - auditwheel=6
   - patchelf=0.19
+  - wheel
   # What tensors are tried with
   - eigen=5
   - mdspan=0.6

@@ -14,6 +14,7 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
+fs = import('fs')
 is_top_level = not meson.is_subproject()
 is_sanitized = get_option('b_sanitize') != 'none'
 if get_option('fuzz')
@@ -36,6 +37,7 @@ private_includes = include_directories('src')
 builds_program = get_option('program').disable_auto_if(not is_top_level).allowed()
 builds_tests = get_option('tests').disable_auto_if(not is_top_level).allowed()
 builds_python = get_option('python')
+is_cut = get_option('dtypes') + get_option('families') + get_option('operators') != []
 
 subdir('packaging/dependencies')
 subdir('src')
@@ -51,7 +53,7 @@ endif
 
 # Programs are declared here so that they land at the top of the build folder.
 if builds_program
-  to_libraries = import('fs').relative_to(
+  to_libraries = fs.relative_to(
     get_option('prefix') / get_option('libdir'),
     get_option('prefix') / get_option('bindir'),
   )
@@ -134,3 +136,4 @@ endif
 if builds_tests
   subdir('tests')
 endif
+subdir('packaging/summary')

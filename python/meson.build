@@ -8,6 +8,12 @@ if located.returncode() != 0
 endif
 nanobind = located.stdout().strip()
 nanobind_args = ['-isystem' + nanobind / 'include', '-isystem' + nanobind / 'ext/robin_map/include']
+# nanobind has the stable ABI from Python 3.12 on.
+limited_api = ''
+if get_option('python.allow_limited_api') and python.language_version().version_compare('>=3.12')
+  limited_api = '3.12'
+  nanobind_args += '-DPy_LIMITED_API=0x030c0000'
+endif
 binding_options = own_options + ['optimization=' + (optimization in ['0', 'g'] ? '0' : '1')]
 nanobind_dep = declare_dependency(
   compile_args: nanobind_args,

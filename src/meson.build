@@ -16,15 +16,25 @@ if get_option('simd') == 'host'
   simd_args += ['-march=native', '-DHWY_COMPILE_ONLY_STATIC']
 endif
 
+# With these, a program holds only the functions that it can reach.
+section_args = ['-ffunction-sections', '-fdata-sections']
+section_link_args = ['-Wl,--gc-sections']
+
 library_options = {
   'include_directories': [public_includes, private_includes],
   'implicit_include_directories': false,
   # Only an explicit MulAdd fuses, so that results do not depend on the compiler's choices.
-  'cpp_args': simd_args + public_args + private_args + cpp.get_supported_arguments('-ffp-contract=off', '-fno-math-errno', '-Wno-psabi'),
+  'cpp_args': simd_args + public_args + private_args + cpp.get_supported_arguments(
+    '-ffp-contract=off',
+    '-fno-math-errno',
+    '-Wno-psabi',
+    # GCC takes the files of a unit for headers.
+    '-Wno-subobject-linkage',
+  ) + section_args,
   # A plugin that links tenon statically must not export it.
   'cpp_static_args': ['-fvisibility=hidden'],
   'cpp_shared_args': ['-fvisibility-inlines-hidden', '-fno-semantic-interposition'],
-  'link_args': '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  'link_args': section_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
   'link_depends': 'exports.map',
   'install_rpath': '$ORIGIN',
   'version': meson.project_version(),
@@ -33,9 +43,31 @@ library_options = {
 }
 
 tenon_sources = []
-foreach layer : ['core', 'kernels', 'reference', 'ops', 'trace', 'io']
+tenon_units = {}
+foreach layer : ['core', 'kernels', 'reference', 'ops', 'trace', 'io', 'onnx']
   subdir(layer)
 endforeach
+
+# A unity build: the files of a unit are compiled as one, and so must not share a private name. One by one,
+# they would spend most of their time on the same templates.
+onnx_sources = []
+foreach name, members : simd_units + tenon_units + onnx_units
+  includes = []
+  foreach member : members
+    includes += '#include "@0@"'.format(fs.relative_to(member, meson.current_source_dir()))
+  endforeach
+  unit = configure_file(
+    input: 'unit.cpp.in',
+    output: name + '.cpp',
+    configuration: {'name': name, 'is_simd': (name in simd_units).to_int(), 'includes': '\n'.join(includes)},
+  )
+  if name in onnx_units
+    onnx_sources += unit
+  else
+    tenon_sources += unit
+  endif
+endforeach
+
 tenon_lib = library(
   'tenon',
   tenon_sources,
@@ -48,16 +80,34 @@ tenon_dep = declare_dependency(
   include_directories: public_includes,
   link_with: tenon_lib,
   compile_args: public_args,
+  link_args: section_link_args,
   dependencies: fmt_dep,
 )
 meson.override_dependency('tenon', tenon_dep)
 
-subdir('onnx')
-# A library of its own keeps the flags of RE2 and Abseil from every other file.
+# A name that no file defines is most likely a slip.
+operators = get_option('operators')
+operator_args = []
+if operators != []
+  definitions = fs.read('onnx/operators/text/regex.cpp')
+  foreach _, members : onnx_units
+    foreach member : members
+      definitions += fs.read(member).split('extern constexpr Family').get(1, '')
+    endforeach
+  endforeach
+  foreach name : operators
+    if not definitions.contains('{"@0@",'.format(name))
+      error('operators: @0@ is unknown. docs/operators.md has the names, such as Conv and com.microsoft.Gelu'.format(name))
+    endif
+  endforeach
+  operator_args = ['-DTENON_OPERATORS=' + ','.join(operators)]
+endif
+
+# A library of its own keeps the flags of RE2 and Abseil from every other file. An older RE2 asks for C++11.
 regex_lib = static_library(
   'tenon-regex',
   'onnx/operators/text/regex.cpp',
-  cpp_args: re2_dep.found() ? [] : ['-DTENON_WITHOUT_RE2'],
+  cpp_args: ['-std=c++20'] + private_args + operator_args + section_args + (re2_dep.found() ? [] : ['-DTENON_WITHOUT_RE2']),
   dependencies: [re2_dep, tenon_dep.partial_dependency(compile_args: true, includes: true)],
   include_directories: private_includes,
   implicit_include_directories: false,
@@ -72,7 +122,7 @@ tenon_onnx_lib = library(
   dependencies: [tenon_dep, re2_dep.partial_dependency(link_args: true)],
   cpp_pch: 'onnx/precompiled/executor.hpp',
   override_options: outer_options,
-  kwargs: library_options,
+  kwargs: library_options + {'cpp_args': library_options['cpp_args'] + operator_args},
 )
 tenon_onnx_dep = declare_dependency(link_with: tenon_onnx_lib, dependencies: tenon_dep)
 meson.override_dependency('tenon-onnx', tenon_onnx_dep)

@@ -16,6 +16,13 @@ test_options = {
   'cpp_args': simd_args,
   'override_options': own_options + ['optimization=0'],
 }
+# The other tests need every kernel.
+if is_cut
+  test_program = executable('tenon-tests', table_test_sources, dependencies: [tenon_dep, hwy_dep, catch2_dep], kwargs: test_options)
+  test('table', test_program, timeout: 1800)
+  subdir_done()
+endif
+
 test_program = executable(
   'tenon-tests',
   test_sources,
@@ -23,6 +30,16 @@ test_program = executable(
   kwargs: test_options,
 )
 test('tenon', test_program, timeout: 1800)
+
+if builds_program
+  executable(
+    'tenon-simulated',
+    cli_main_source + cli_twin_source + simulated_selection,
+    include_directories: private_includes,
+    link_with: cli_lib,
+    kwargs: cli_options,
+  )
+endif
 
 # For tools/dev arm.
 if meson.is_cross_build()

@@ -43,14 +43,25 @@ def all_sources() -> list[Path]:
     return [ROOT / name for name in names if (ROOT / name).exists()]
 
 
-def build_flags(build: Path) -> dict[Path, list[str]]:
-    """The macros and system folders of each source that the build compiles."""
+def compiled_sources(build: Path) -> dict[Path, list[str]]:
+    """Each source that the build compiles, alone or in a unit of its making, with its flags."""
     flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["directory"], entry["file"]).resolve()
-        words = shlex.split(entry["command"])
-        flags[source] = [word for word in words if word.startswith(("-D", "-isystem"))]
+        members = [source]
+        if build.resolve() in source.parents:
+            names = INCLUDE.findall(source.read_text())
+            members = [(ROOT / "src" / name).resolve() for name in names]
+        flags |= dict.fromkeys(members, shlex.split(entry["command"]))
     return flags
+
+
+def build_flags(build: Path) -> dict[Path, list[str]]:
+    """The macros and system folders of each."""
+    return {
+        source: [word for word in words if word.startswith(("-D", "-isystem"))]
+        for source, words in compiled_sources(build).items()
+    }
 
 
 @functools.cache

@@ -47,8 +47,13 @@ void bind_all(nb::module_& module) {
   module.def("trim_cache", trim_cache, "bytes"_a = 0,
              "Gives the memory of dead tensors back to the system.");
   module.def("_run_program", run_program, "arguments"_a);
-  module.def("_method",
-             [](nb::handle function) { return nb::steal(PyInstanceMethod_New(function.ptr())); });
+  module.def(
+      "_bind",
+      [bound = nb::handle(nb::object(nb::module_::import_("types").attr("MethodType")).release())](
+          nb::handle function, nb::handle instance, nb::handle /*owner*/) {
+        return instance.is_none() ? nb::borrow(function) : bound(function, instance);
+      },
+      "function"_a, "instance"_a.none(), "owner"_a.none());
   nb::module_::import_("tenon.functions").attr("complete")(module);
 }
 

@@ -69,7 +69,7 @@ void bind_filters(nb::module_& module) {
   define_filter("correlate", with_output(correlate), "valid");
 }
 
-void bind_windows(nb::module_& module) {
+void bind_window_functions(nb::module_& module) {
   for (const auto& [name, function] :
        Named<decltype(with_output(hanning))>{{"hanning", hanning},
                                              {"hamming", hamming},
@@ -140,7 +140,7 @@ void bind_transforms(nb::module_& module) {
 void bind_signals(nb::module_& module) {
   bind_differences(module);
   bind_filters(module);
-  bind_windows(module);
+  bind_window_functions(module);
   bind_transforms(module);
 }
 

@@ -1,9 +1,7 @@
 #include "strings.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 
 #include "buffer.hpp"
 #include "numpy.hpp"
@@ -45,28 +43,10 @@ void append_text(const nb::object& source, std::vector<std::string>& texts) {
   append_text(encoded, texts);
 }
 
-/// False for under 4 bytes. Words overlap at the end, so that short texts of any length take the
-/// same branches.
-bool is_surely_ascii(std::string_view text) {
-  std::uint32_t word = 0;
-  if (text.size() < sizeof word) return false;
-  std::uint32_t all_bits = 0;
-  for (std::size_t first = 0; first < text.size(); first += 16) {
-    for (const std::size_t offset : {0, 4, 8, 12}) {
-      std::memcpy(&word, &text[std::min(first + offset, text.size() - sizeof word)], sizeof word);
-      all_bits |= word;
-    }
-  }
-  return (all_bits & 0x80808080) == 0;
-}
-
 nb::object decode_anew(std::string_view text) {
-  const bool is_ascii = is_surely_ascii(text);
   nb::object object =
-      nb::steal(is_ascii ? PyUnicode_New(std::ssize(text), 127)
-                         : PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+      nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
   if (!object) throw nb::python_error();
-  if (is_ascii) std::memcpy(PyUnicode_DATA(object.ptr()), text.data(), text.size());
   return object;
 }
 

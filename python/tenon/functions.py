@@ -46,6 +46,11 @@ class Function(functools.partial[Any]):
         return named, (self.func.__qualname__,)
 
 
+# One that binds to an instance: `complete` gives it a compiled `__get__`.
+class Method(Function):
+    __doc__ = Function.__dict__["__doc__"]
+
+
 def named(name: str) -> Any:
     return operator.attrgetter(name)(importlib.import_module("tenon._core"))
 
@@ -75,6 +80,7 @@ def array_function(self: Any, function: Any, types: Any, arguments: Any, keyword
 
 def complete(core: ModuleType) -> None:
     """The extension module calls this, once it has defined all else."""
+    Method.__get__ = core._bind  # type: ignore[attr-defined]
     compiled = type(core.add)
     for name, value in vars(core).copy().items():
         if isinstance(value, compiled):
@@ -84,9 +90,9 @@ def complete(core: ModuleType) -> None:
     for owner in (core.Tensor, core.Generator):
         for name, value in vars(owner).copy().items():
             if isinstance(value, method) and (not name.startswith("__") or name == "__dlpack__"):
-                setattr(owner, name, core._method(Function(value)))
+                setattr(owner, name, Method(value))
     for name in METHODS:
-        setattr(core.Tensor, name, core._method(getattr(core, name)))
+        setattr(core.Tensor, name, Method(getattr(core, name).func))
     core.Tensor.__array_namespace__ = array_namespace
     core.Tensor.__array_function__ = array_function
     core.Tensor.to_device = to_device

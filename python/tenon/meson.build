@@ -12,7 +12,8 @@ core = python.extension_module(
     '-static-libstdc++',
     '-static-libgcc',
   ),
-  override_options: binding_options,
+  override_options: binding_options + ['unity=on', 'unity_size=7'],
+  limited_api: limited_api,
   subdir: 'tenon',
   install: true,
   install_tag: 'python-runtime',
@@ -46,7 +47,7 @@ modules = [
   'typing.py',
 ]
 foreach name : modules
-  copies += import('fs').copyfile(name)
+  copies += fs.copyfile(name)
   python.install_sources(name, subdir: 'tenon')
 endforeach
 alias_target('package', core, copies)

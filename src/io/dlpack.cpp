@@ -35,7 +35,7 @@ namespace {
 
 using detail::fail;
 
-std::uint8_t type_code(DType dtype) {
+std::uint8_t dlpack_code(DType dtype) {
   switch (dtype) {
     case DType::BF16: return kDLBfloat;
     case DType::F8E4M3FN: return kDLFloat8_e4m3fn;
@@ -54,7 +54,7 @@ std::uint8_t type_code(DType dtype) {
 
 DType dtype_of_code(const DLDataType& type) {
   for (const DTypeInfo& entry : dtype_infos) {
-    if (type_code(entry.dtype) == type.code && encoding_bits(entry.dtype) == type.bits &&
+    if (dlpack_code(entry.dtype) == type.code && encoding_bits(entry.dtype) == type.bits &&
         type.lanes == 1)
       return entry.dtype;
   }
@@ -118,7 +118,7 @@ DLManagedTensorVersioned* to_dlpack(const Tensor& tensor) {
       .dl_tensor = {.data = const_cast<void*>(tensor.raw_data()),
                     .device = {kDLCPU, 0},
                     .ndim = static_cast<std::int32_t>(tensor.rank()),
-                    .dtype = {type_code(tensor.dtype()),
+                    .dtype = {dlpack_code(tensor.dtype()),
                               static_cast<std::uint8_t>(encoding_bits(tensor.dtype())), 1},
                     .shape = owner->shape.data(),
                     .strides = owner->strides.data(),

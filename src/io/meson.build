@@ -1,10 +1,12 @@
-tenon_sources += files(
-  'dlpack.cpp',
-  'file.cpp',
-  'file_reader.cpp',
-  'npy.cpp',
-  'npz.cpp',
-  'print.cpp',
-  'safetensors.cpp',
-  'six_bit_floats.cpp',
-)
+tenon_units += {
+  'io': files(
+    'dlpack.cpp',
+    'file.cpp',
+    'file_reader.cpp',
+    'npy.cpp',
+    'npz.cpp',
+    'print.cpp',
+    'safetensors.cpp',
+    'six_bit_floats.cpp',
+  ),
+}

@@ -50,6 +50,9 @@ inline Block dense_block(std::byte* data, DType dtype, int64_t columns) {
   return {.data = data, .row_pitch = columns * pitch_of(dtype), .column_pitch = pitch_of(dtype)};
 }
 
+/// In lanes of f32. Kernels read rows of scratch in whole vectors.
+inline constexpr int64_t widest_vector = 16;
+
 /// Maps `count` contiguous elements of each input to the output, which may be one of the inputs.
 using RowKernel = void (*)(const void* const* inputs, void* output, std::size_t count);
 

@@ -6,8 +6,8 @@
 #include "core/fail.hpp"
 #include "core/layout.hpp"
 #include "core/tensor/storage.hpp"
+#include "kernels/instantiate.hpp"
 #include "precompiled/standard.hpp"
-#include "tenon/capability.hpp"
 #include "tenon/operand.hpp"
 
 #if HWY_ARCH_X86

@@ -1,9 +1,11 @@
-tenon_sources += files(
-  'formula.cpp',
-  'movement.cpp',
-  'number.cpp',
-  'product.cpp',
-  'reduction.cpp',
-  'source.cpp',
-  'window.cpp',
-)
+tenon_units += {
+  'reference': files(
+    'formula.cpp',
+    'movement.cpp',
+    'number.cpp',
+    'product.cpp',
+    'reduction.cpp',
+    'source.cpp',
+    'window.cpp',
+  ),
+}

@@ -7,12 +7,12 @@
 namespace tenon::reference {
 namespace {
 
-Number plus(Number a, Number b, DType dtype) {
+Number sum_in(Number a, Number b, DType dtype) {
   if (!is_integer(dtype)) return a + b;
   return wrapped(static_cast<Integer>(a.real()) + static_cast<Integer>(b.real()), dtype);
 }
 
-Number times(Number a, Number b, DType dtype) {
+Number product_in(Number a, Number b, DType dtype) {
   if (is_complex(dtype)) return a * b;
   if (!is_integer(dtype)) return a.real() * b.real();
   const auto bits = [](Number x) {
@@ -67,7 +67,7 @@ Number next_total(Op scan, Number total, Number term, DType dtype) {
   if (scan == Op::CumulativeLogsumexp)
     return log_of_summed_powers(
         {DType::F64, {2}, [&](int64_t at) { return at == 0 ? total : term; }});
-  return (scan == Op::CumulativeSum ? plus : times)(total, term, dtype);
+  return (scan == Op::CumulativeSum ? sum_in : product_in)(total, term, dtype);
 }
 
 Real variance_of(const Source& x, Real correction) {
@@ -135,7 +135,8 @@ Number fold(const Reduction& reduction, const Source& x) {
   }
   const bool is_sum = reduction.op == Op::ReduceSum;
   Number result = is_sum ? 0 : 1;
-  for (const Number value : x.values()) result = (is_sum ? plus : times)(result, value, x.dtype);
+  for (const Number value : x.values())
+    result = (is_sum ? sum_in : product_in)(result, value, x.dtype);
   return result;
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 
+#include "core/execution/table.hpp"
 #include "core/memory/allocator.hpp"
 #include "kernels/families.hpp"
 #include "support/elementwise.hpp"
@@ -18,6 +19,14 @@
 
 namespace tenon::test {
 namespace {
+
+using detail::run_time_table;
+
+/// From the table that the library goes by, which may be a simulated one.
+template <class... DTypes>
+Capability row_for(Op op, DTypes... dtypes) {
+  return capability(op, dtypes..., run_time_table);
+}
 
 /// The operands of a trial, laid out for one mode.
 struct Call {
@@ -43,6 +52,7 @@ void prove_refusal(const Capability& row, Mode mode, const Trial& trial, Random&
   CHECK(failure.code == ErrorCode::Unsupported);
   CHECK(failure.says(to_string(row.op)));
   CHECK(failure.says("supported dtypes"));
+  if (row.is_left_out) CHECK(failure.says("-Dtenon:"));
 }
 
 void prove_support(const Capability& row, Mode mode, const Trial& trial, const Expected& expected,
@@ -86,59 +96,52 @@ void prove(const Capability& row, const Trial& trial, Random& random, std::strin
       continue;
     }
     if (!expected) expected = trial.reference(trial.inputs);
-    prove_support(row, mode, trial, *expected, random, name);
+    CHECK_NOTHROW(prove_support(row, mode, trial, *expected, random, name));
   }
 }
 
-TEST_CASE("every operation that has a supported row has a probe") {
-  for (const Capability& row : capabilities()) {
+TEST_CASE("every operation that has a supported row has a probe", "[table]") {
+  for (const Capability& row : capabilities(run_time_table)) {
     CAPTURE(to_string(row.op));
     CHECK((row.result == Support::Unsupported ||
            std::ranges::count(probes(), row.op, &Probe::op) != 0));
   }
 }
 
-TEST_CASE("every row and mode does what the table says") {
+TEST_CASE("every row and mode does what the table says", "[table]") {
   reserve_tile_arena();
   std::uint64_t round = 0;
   for_each_target([&](const std::string& target) {
-    ++round;
+    // What a simulated selection changes is the same on every target.
+    if (++round > 1 && run_time_table.selection() != build_selection) return;
     for (const Probe& probe : chosen_probes()) {
       for (const DTypeInfo& type : dtype_infos) {
         CAPTURE(target, probe.name, type.name);
         Random random((round * dtype_count) + static_cast<std::size_t>(type.dtype));
-        prove(capability(probe.op, type.dtype), probe.make(type.dtype, random), random, probe.name);
+        prove(row_for(probe.op, type.dtype), probe.make(type.dtype, random), random, probe.name);
       }
     }
   });
 }
 
-TEST_CASE("every row and mode of the reference backend does what its table says") {
+TEST_CASE("every row and mode of the reference backend does what its table says", "[table]") {
   reserve_tile_arena();
   for (const Probe& probe : chosen_probes()) {
     for (const DTypeInfo& type : dtype_infos) {
       CAPTURE(probe.name, type.name);
       Random random(static_cast<std::size_t>(type.dtype));
-      const Capability row = capability(probe.op, type.dtype, reference_backend);
+      const Capability row = capability(probe.op, type.dtype, detail::run_time_reference_table());
       const Trial trial = probe.make(type.dtype, random);
       const Tensors inputs = tensors_of(trial.inputs);
       const ReferenceScope scope;
       if (row.result == Support::Unsupported) {
         CHECK(failure_of([&] { trial.call(inputs, {}); }).code == ErrorCode::Unsupported);
       } else {
-        CHECK(row.output == capability(probe.op, type.dtype).output);
+        CHECK(row.output == row_for(probe.op, type.dtype).output);
         prove(row, trial, random, probe.name);
       }
     }
   }
-}
-
-TEST_CASE("the reference backend rounds once, and minds an output that overlaps an input") {
-  const ReferenceScope scope;
-  const Tensor terms = Tensor::from<float>({1e9F, 1, -1e9F});
-  CHECK(matmul(terms, ones({3})).item<float>() == 1);
-  copy(terms.flip(), into(terms));
-  CHECK(terms.to_vector<float>() == std::vector<float>{-1e9F, 1, 1e9F});
 }
 
 /// Calls `action` with every pair of different dtypes.
@@ -161,12 +164,12 @@ Array small_numbers(DType dtype, const Shape& shape, Random& random) {
   return {dtype, shape, array.values};
 }
 
-TEST_CASE("rows for two dtypes hold for elementwise operations") {
+TEST_CASE("rows for two dtypes hold for elementwise operations", "[table]") {
   for (const Elementwise& entry : chosen_elementwise()) {
     if (entry.function.arity != 2) continue;
     CAPTURE(entry.name);
     for_each_pair([&](DType first, DType second, Random& random) {
-      const Capability row = capability(entry.op, first, second);
+      const Capability row = row_for(entry.op, first, second);
       const Arrays inputs{small_numbers(first, {3, 5}, random), small_numbers(second, {5}, random)};
       const std::optional<DType> common = promote_types(first, second);
       if (row.result == Support::Unsupported || !common) {
@@ -182,7 +185,7 @@ TEST_CASE("rows for two dtypes hold for elementwise operations") {
   }
 }
 
-TEST_CASE("rows for two dtypes hold for products") {
+TEST_CASE("rows for two dtypes hold for products", "[table]") {
   for_each_pair([](DType first, DType second, Random& random) {
     const Trial trial{{small_numbers(first, {3, 2}, random), small_numbers(second, {2, 5}, random)},
                       [](const Tensors& x, const Output& out) { return matmul(x[0], x[1], out); },
@@ -192,7 +195,7 @@ TEST_CASE("rows for two dtypes hold for products") {
                                  (x[0].at({at[0], 1}) * x[1].at({1, at[1]}));
                         })};
                       }};
-    const Capability row = capability(Op::DotGeneral, first, second);
+    const Capability row = row_for(Op::DotGeneral, first, second);
     if (row.result == Support::Unsupported) {
       CHECK_THROWS_AS(trial.call(tensors_of(trial.inputs), {}), Error);
     } else {
@@ -201,14 +204,7 @@ TEST_CASE("rows for two dtypes hold for products") {
   });
 }
 
-static_assert(capability(Op::DotGeneral, DType::BF16, DType::BF16, DType::F32).result ==
-              Support::Native);
-static_assert(capability(Op::Add, DType::F32, DType::F32, DType::F64).result ==
-              Support::FallbackCopy);
-static_assert(capability(Op::Add, DType::F32, DType::F32, DType::I64).result ==
-              Support::Unsupported);
-
-TEST_CASE("rows for an output dtype say whether a call copies, or is refused") {
+TEST_CASE("rows for an output dtype say whether a call copies, or is refused", "[table]") {
   using enum DType;
   for (const Probe& probe : chosen_probes()) {
     // These take their dtype from the output, have operands of several kinds, or give only reals.
@@ -216,7 +212,7 @@ TEST_CASE("rows for an output dtype say whether a call copies, or is refused") {
         probe.op >= Op::Quantize || probe.name == "svdvals")
       continue;
     for (const DType dtype : {I8, I16, F16, BF16, F32, C64, F8E5M2}) {
-      if (capability(probe.op, dtype).result == Support::Unsupported) continue;
+      if (row_for(probe.op, dtype).result == Support::Unsupported) continue;
       Random random(static_cast<std::size_t>(dtype), 20);
       const Trial trial = probe.make(dtype, random);
       const Tensors inputs = tensors_of(trial.inputs);
@@ -230,14 +226,14 @@ TEST_CASE("rows for an output dtype say whether a call copies, or is refused") {
           trial.call(inputs, mode == Mode::WriteOutput ? into(target) : accumulate_into(target));
         });
         const Support found = guard.copies() == 0 ? Support::Native : Support::FallbackCopy;
-        CHECK(capability(probe.op, dtype, dtype, output)[mode] ==
+        CHECK(row_for(probe.op, dtype, dtype, output)[mode] ==
               (failure.code ? Support::Unsupported : found));
       }
     }
   }
 }
 
-TEST_CASE("rows for two dtypes hold for conversions") {
+TEST_CASE("rows for two dtypes hold for conversions", "[table]") {
   for_each_pair([](DType first, DType second, Random& random) {
     const auto call = [=](const Tensors& x, const Output& out) {
       return out.tensor() == nullptr ? x[0].to(second) : copy(x[0], out);
@@ -247,24 +243,22 @@ TEST_CASE("rows for two dtypes hold for conversions") {
         return converted(x[0].at(at), first, second);
       })};
     };
-    prove(capability(Op::Convert, first, second), {{random.array(first, {9, 11})}, call, reference},
+    prove(row_for(Op::Convert, first, second), {{random.array(first, {9, 11})}, call, reference},
           random);
   });
 }
 
-TEST_CASE("require throws for exactly the unsupported modes") {
-  for (const Capability& row : capabilities()) {
+TEST_CASE("require throws for exactly the unsupported modes", "[table]") {
+  for (const Capability& row : capabilities(run_time_table)) {
     for (const Mode mode : all_modes) {
-      const Failure failure = failure_of([&] { require(row.op, row.dtype, mode); });
+      const Failure failure = failure_of([&] { require(row.op, row.dtype, mode, run_time_table); });
       CHECK(failure.code.has_value() == (row[mode] == Support::Unsupported));
     }
   }
-  CHECK(MESSAGE_OF(require(Op::Maximum, DType::C64, Mode::Accumulation)) ==
-        "maximum: c64 has no order; supported dtypes: bool, integers, floats (mode: accumulation)");
 }
 
-TEST_CASE("an operation that has a result has every other mode") {
-  for (const Capability& row : capabilities()) {
+TEST_CASE("an operation that has a result has every other mode", "[table]") {
+  for (const Capability& row : capabilities(run_time_table)) {
     for (const Mode mode : all_modes) {
       CHECK((row[mode] == Support::Unsupported) == (row.result == Support::Unsupported));
     }

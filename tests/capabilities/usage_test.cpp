@@ -2,8 +2,13 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include "support/failure.hpp"
 #include "support/targets.hpp"
 #include "tenon/cpu_info.hpp"
+#include "tenon/ops/contraction.hpp"
+#include "tenon/ops/creation.hpp"
+#include "tenon/ops/movement.hpp"
+#include "tenon/reference.hpp"
 
 namespace tenon::test {
 namespace {
@@ -15,6 +20,26 @@ constexpr Backend accelerator("accelerator", {{{Op::Add}, dtypes::floats, modes:
 static_assert(accelerator.row(Op::Add, DType::F16).engine_name() == "systolic");
 static_assert(accelerator.row(Op::Add, DType::F8E5M2).engine_name() == "systolic");
 static_assert(accelerator.row(Op::Mul, DType::F16).engine_name() == "none");
+
+static_assert(capability(Op::DotGeneral, DType::BF16, DType::BF16, DType::F32).result ==
+              Support::Native);
+static_assert(capability(Op::Add, DType::F32, DType::F32, DType::F64).result ==
+              Support::FallbackCopy);
+static_assert(capability(Op::Add, DType::F32, DType::F32, DType::I64).result ==
+              Support::Unsupported);
+
+TEST_CASE("a refusal names the dtypes that would work") {
+  CHECK(MESSAGE_OF(require(Op::Maximum, DType::C64, Mode::Accumulation)) ==
+        "maximum: c64 has no order; supported dtypes: bool, integers, floats (mode: accumulation)");
+}
+
+TEST_CASE("the reference backend rounds once, and minds an output that overlaps an input") {
+  const ReferenceScope scope;
+  const Tensor terms = Tensor::from<float>({1e9F, 1, -1e9F});
+  CHECK(matmul(terms, ones({3})).item<float>() == 1);
+  copy(terms.flip(), into(terms));
+  CHECK(terms.to_vector<float>() == std::vector<float>{-1e9F, 1, 1e9F});
+}
 
 TEST_CASE("the query of the CPU names the target that kernels dispatch to") {
   for_each_target([](const std::string& target) {

@@ -1,10 +1,13 @@
 """Runs the tenon program."""
 
 import json
+import os
 import resource
 import subprocess
 
-from checkout import PROGRAM, SANITIZER
+from checkout import BUILD, PROGRAM, SANITIZER
+
+SIMULATED = BUILD / "tests" / "tenon-simulated"
 
 
 def tenon(*arguments, status=0):
@@ -50,10 +53,29 @@ def verdicts(*arguments):
     return {line.split(" ", 1)[1].split(": ")[0]: (line.split()[0], line) for line in lines}
 
 
+def values_in(line):
+    """From the words of --meson-options."""
+    return dict(word.removeprefix("-Dtenon:").split("=") for word in line.split())
+
+
+def run_as_if(values, *command):
+    """As a build with those options would. See capabilities/simulated_selection.cpp."""
+    variables = {f"TENON_{name.upper()}": values.get(name, "") for name in ("dtypes", "families")}
+    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+
+
+def assert_runs_with_its_options(case):
+    values = values_in(tenon("check", f"{case}/model.onnx", "--meson-options").stdout)
+    result = run_as_if(values, SIMULATED, "verify", case)
+    assert "-Dtenon" not in result.stdout + result.stderr
+
+
 def assert_all_pass(folder):
-    """With passes on and off."""
+    """With passes on and off, and some in a build of just what they need."""
     for flags in ([], ["--no-optimize"]):
         found = verdicts(folder, *flags)
         assert found
         problems = [line for label, line in found.values() if label != "pass"]
         assert not problems, "\n".join([*flags, *problems])
+    for case in list(found)[:: len(found) // 8 + 1]:
+        assert_runs_with_its_options(case)

@@ -248,7 +248,9 @@ Trial recurrence_trial(DType dtype, Random& random) {
   const int64_t batch = count_of(random, 200);
   const Array weights =
       random.array(DType::F32, {size, gates * size}, {.low = -0.25, .high = 0.25});
-  const detail::Weights packed = detail::pack_matrix_in_own_dtype(weights.tensor()).value();
+  // A build without products packs nothing, and refuses the call.
+  const detail::Weights packed = detail::pack_matrix_in_own_dtype(weights.tensor())
+                                     .value_or(detail::Weights::of(weights.tensor()));
   return {{random.array(dtype, {3, batch, gates * size})},
           [=](const Tensors& x, const Output& out) {
             return detail::recur({kind, {{x[0], {packed}}}}, out)[0];

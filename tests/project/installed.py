@@ -30,6 +30,7 @@ def assert_pkg_config_works(prefix, folder):
 
 def assert_cmake_works(prefix, folder):
     place = f"-Dtenon_DIR={library_folder(prefix) / 'cmake' / 'tenon'}"
-    output_of("cmake", "-GNinja", "-S", CONSUMER, "-B", folder, place)
+    without_pkg_config = "-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON"
+    output_of("cmake", "-GNinja", "-S", CONSUMER, "-B", folder, place, without_pkg_config)
     output_of("cmake", "--build", folder)
     assert output_of(folder / "predict", *DIGITS) == "7\n"

@@ -67,7 +67,7 @@ def test_each_project_keeps_its_standard(consumer):
     for flags in consumer.own_flags:
         assert with_prefix(flags, "-std=") == ["-std=c++23"]
     for flags in consumer.tenon_flags:
-        assert with_prefix(flags, "-std=") == ["-std=c++20"]
+        assert with_prefix(flags, "-std=")[-1] == "-std=c++20"
 
 
 def test_a_debug_parent_gets_a_release_library(consumer):

@@ -1,19 +1,19 @@
 """Includes point one way, and the build knows every source file."""
 
-import json
 import re
 from collections import Counter, defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 from checkout import BUILD, ROOT
+from tidy import compiled_sources
 
 # From the lowest layer up. A file belongs to the layer that has the longest prefix of its path.
 LAYERS = {
     "dtype": ["include/tenon/dtype.hpp"],
     "capabilities": ["capabilities/"],
-    "core": ["src/core/", "src/precompiled/", "include/tenon/"],
-    "kernels": ["src/kernels/"],
+    "core": ["src/core/", "include/tenon/"],
+    "kernels": ["src/kernels/", "src/precompiled/"],
     "reference": ["src/reference/"],
     "ops": ["src/ops/", "include/tenon/ops/"],
     "trace": ["src/trace/"],
@@ -119,8 +119,7 @@ def test_kernels_know_no_tensor():
 
 
 def test_every_source_is_built():
-    entries = json.loads((BUILD / "compile_commands.json").read_text())
-    built = {Path(entry["directory"], entry["file"]).resolve() for entry in entries}
+    built = compiled_sources(BUILD)
     sources = files_in("src", "tools", "tests", "examples", "python", pattern="*.cpp")
     consumer = ROOT / "examples" / "consumer"
     missing = [file for file in sources if file not in built and consumer not in file.parents]

@@ -231,6 +231,10 @@ void print_report(const onnx::Report& report, const onnx::SessionOptions& option
 
 Status check(const Arguments& arguments) {
   onnx::Model model = onnx::Model::load(arguments.model, arguments.load);
+  if (arguments.meson_options) {
+    fmt::print("{}\n", onnx::meson_options(model, arguments.session));
+    return Done;
+  }
   const onnx::Report report = onnx::check(model, arguments.session);
   if (arguments.dot) {
     fmt::print("{}", drawing(model, report));

@@ -276,8 +276,15 @@ class Parser {
         "--plan", arguments_.plan, "List the steps left after the passes, and trace their kernels");
     add_inputs(command);
     add_dimensions(command);
-    command.add_flag("--dot", arguments_.dot, "Draw the graph for Graphviz, coloured by support")
-        ->excludes(plan, add_json(command));
+    CLI::Option* json = add_json(command);
+    CLI::Option* dot =
+        command
+            .add_flag("--dot", arguments_.dot, "Draw the graph for Graphviz, coloured by support")
+            ->excludes(plan, json);
+    command
+        .add_flag("--meson-options", arguments_.meson_options,
+                  "Print the options that build just what the model needs")
+        ->excludes(plan, json, dot);
     add_planning(command);
   }
 

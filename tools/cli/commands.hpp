@@ -39,6 +39,7 @@ struct Arguments {
   // check
   bool plan = false;
   bool dot = false;
+  bool meson_options = false;
   // caps
   std::string op;
   std::string dtype;

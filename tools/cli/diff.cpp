@@ -114,7 +114,7 @@ Json findings_json(const Findings& findings) {
           {"ways", ways}, {"outputs", outputs},        {"first_difference", first}};
 }
 
-std::vector<std::string> row_of(const Comparison& value) {
+std::vector<std::string> difference_row(const Comparison& value) {
   return {
       printable(value.name),
       value.problem ? painted("DIFFERS", Support::Unsupported) : painted("agrees", Support::Native),
@@ -122,22 +122,23 @@ std::vector<std::string> row_of(const Comparison& value) {
       fmt::format("relative error {:.3g}", value.deviation.relative)};
 }
 
-std::vector<std::string> row_of(std::string title, const WayTime& way) {
+std::vector<std::string> difference_row(std::string title, const WayTime& way) {
   return {std::move(title), printable(way.label),
           way.milliseconds ? fmt::format("{:.3f} ms", *way.milliseconds) : ""};
 }
 
 void print_findings(const Findings& findings) {
   print_feed(findings.feed);
-  print_table({row_of("first way", findings.first), row_of("second way", findings.second)});
+  print_table(
+      {difference_row("first way", findings.first), difference_row("second way", findings.second)});
   Table rows;
-  for (const Comparison& value : findings.values) rows.push_back(row_of(value));
+  for (const Comparison& value : findings.values) rows.push_back(difference_row(value));
   print_table(rows, "  ");
   if (findings.agree()) {
     fmt::print("they agree\n");
   } else if (const std::optional<Divergence>& found = findings.divergence) {
     fmt::print("they first differ at node {:?} ({})\n", found->node, printable(found->op));
-    print_table({row_of(found->value)}, "  ");
+    print_table({difference_row(found->value)}, "  ");
     fmt::print("  {}\n", found->value.problem.value_or(""));
   } else {
     fmt::print("they differ, but at no node whose result can be compared on its own\n");

@@ -27,7 +27,7 @@ cli_twin_source = files('twin.cpp')
 cli_deps = [tenon_onnx_dep, cli11_dep, json_dep]
 cli_options = {
   'dependencies': cli_deps,
-  'override_options': own_options + ['optimization=' + (optimization == 'g' ? '0' : '1')],
+  'override_options': own_options + ['optimization=' + (optimization in ['0', 'g'] ? '0' : 's')],
 }
 # The Python package holds the program too.
 cli_lib = static_library(
@@ -36,5 +36,5 @@ cli_lib = static_library(
   cpp_args: '-DTENON_VERSION="@0@"'.format(meson.project_version()),
   cpp_pch: 'precompiled/json.hpp',
   include_directories: private_includes,
-  kwargs: cli_options,
+  kwargs: cli_options + {'override_options': cli_options['override_options'] + ['unity=on', 'unity_size=10']},
 )

@@ -7,15 +7,18 @@
 #include <span>
 #include <string_view>
 
-#include "tenon/capabilities/rule.hpp"
+#include "tenon/capabilities/selection.hpp"
 
 namespace tenon {
 
 class Backend {
  public:
   /// A later rule replaces an earlier one where both apply. A storage dtype that no rule names goes
-  /// through a copy in its `arithmetic_dtype`, where that has a kernel. The rest is unsupported.
-  constexpr Backend(std::string_view name, std::initializer_list<Rule> rules) : name_(name) {
+  /// through a copy in its `arithmetic_dtype`, where that has a kernel. The rest is unsupported,
+  /// and so are the rows that the selection leaves out.
+  constexpr Backend(std::string_view name, std::initializer_list<Rule> rules,
+                    const Selection& selection = {})
+      : name_(name), selection_(selection) {
     for (const OpInfo& operation : op_infos) {
       for (const DTypeInfo& type : dtype_infos) {
         rows_[index(operation.op, type.dtype)] = unsupported(operation.op, type.dtype);
@@ -28,9 +31,15 @@ class Backend {
       row = copied(rows_[index(row.op, via)], row.dtype);
       if (row.engine != Engine::None && row.output == via) row.output = row.dtype;
     }
+    if (selection == Selection()) return;
+    for (Capability& row : rows_) {
+      if (row.engine != Engine::None && !selection.includes(Selection::of(row)))
+        row = left_out(row);
+    }
   }
 
   constexpr std::string_view name() const { return name_; }
+  constexpr const Selection& selection() const { return selection_; }
   constexpr std::span<const Capability> rows() const { return rows_; }
   constexpr const Capability& row(Op op, DType dtype) const { return rows_[index(op, dtype)]; }
 
@@ -58,9 +67,10 @@ class Backend {
   constexpr Capability row(Op op, DType first, DType second, DType output) const {
     if (op == Op::Convert) return conversion(first, output);
     const Capability own = row(op, first, second);
-    if (own.engine == Engine::None || detail::kind_rank(output) < detail::kind_rank(own.output))
-      return unsupported(op, first);
+    if (own.engine == Engine::None) return own;
+    if (detail::kind_rank(output) < detail::kind_rank(own.output)) return unsupported(op, first);
     Capability given = unrounded(own, output).value_or(own);
+    if (given.is_left_out) return given;
     if (own.via) given = own;
     if (given.output != output || own.via) {
       given.read_inputs = given.write_output = given.strided_output = given.accumulation =
@@ -114,8 +124,19 @@ class Backend {
     return {.backend = name_, .op = op, .dtype = dtype, .output = dtype};
   }
 
+  /// It keeps the dtypes of the row, which tell what would bring it back.
+  constexpr Capability left_out(const Capability& row) const {
+    return {.backend = name_,
+            .op = row.op,
+            .dtype = row.dtype,
+            .output = row.output,
+            .via = row.via,
+            .is_left_out = true};
+  }
+
   /// `kernel` as it is reached from `dtype`, through a copy.
   constexpr Capability copied(Capability kernel, DType dtype) const {
+    if (kernel.is_left_out) return kernel;
     if (kernel.engine == Engine::None) return unsupported(kernel.op, dtype);
     kernel.via = kernel.via.value_or(kernel.dtype);
     kernel.dtype = dtype;
@@ -139,11 +160,12 @@ class Backend {
     const DType real = op == Op::Dequantize ? second : first;
     Capability both = row(op, op == Op::Dequantize ? first : second);
     const bool is_too_wide = op == Op::QuantizedMatmul && real == DType::F64;
-    if (both.engine == Engine::None || !dtypes::floats.contains(real) || is_too_wide)
+    if ((both.engine == Engine::None && !both.is_left_out) || !dtypes::floats.contains(real) ||
+        is_too_wide)
       return unsupported(op, first);
     both.dtype = first;
     if (op != Op::Quantize) both.output = real;
-    return both;
+    return selection_.dtypes.contains(real) ? both : left_out(both);
   }
 
   constexpr void apply(const Rule& rule) {
@@ -171,6 +193,7 @@ class Backend {
   }
 
   std::string_view name_;
+  Selection selection_;
   std::array<Capability, op_count * dtype_count> rows_{};
 };
 

@@ -5,15 +5,12 @@
 
 namespace tenon {
 
-#ifdef TENON_WITHOUT_LAPACK
-inline constexpr bool has_lapack = false;
-#else
 /// Whether the library was built with LAPACK, which singular values and eigenvalues need.
-inline constexpr bool has_lapack = true;
-#endif
+inline constexpr bool has_lapack = build_selection.has_lapack;
 
 // clang-format off
-inline constexpr Backend cpu_backend = [] {
+/// The table that a build with that selection has.
+constexpr Backend cpu_table(const Selection& selection) {
   using namespace dtypes;
   using enum Op;
   using enum DType;
@@ -27,7 +24,6 @@ inline constexpr Backend cpu_backend = [] {
   const auto totals = {ReduceSum, ReduceProd, CumulativeSum, CumulativeProd};
   const auto factorizations = {Solve, SolveTriangular, Inverse, Lu, Determinant, Cholesky, Qr};
   const ModeSet dense_output{Mode::Result, Mode::ReadInputs, Mode::WriteOutput};
-  const auto with_lapack = [](DTypeSet set) { return has_lapack ? set : DTypeSet(); };
 
   return Backend("cpu", {
     // Arithmetic. On bools, add is or and mul is and.
@@ -96,7 +92,7 @@ inline constexpr Backend cpu_backend = [] {
     // Products. BLIS gets those that it is as fast at, and tenon's own GEMM the rest.
     {{DotGeneral, Einsum}, arithmetic},
     {{DotGeneral, Einsum}, {I8, U8}, all, Simd, I32},
-    {{DotGeneral, Einsum}, {F32, F64}, all, Blis},
+    {{DotGeneral, Einsum}, {F32, F64}, all, selection.has_blis ? Blis : Simd},
 
     // Movement. A packed tensor is always contiguous, so its views are copies.
     {{Convert}, arithmetic},
@@ -148,15 +144,15 @@ inline constexpr Backend cpu_backend = [] {
     {factorizations, {F32, F64, C64, C128}, none},
     {factorizations, halves, none, Simd, {}, F32},
     {factorizations, wholes, none, Simd, F64, F64},
-    {{Svd, Eigh}, with_lapack({F32, F64, C64, C128}), none, Lapack},
-    {{Svd, Eigh}, with_lapack(halves), none, Lapack, {}, F32},
-    {{Svd, Eigh}, with_lapack(wholes), none, Lapack, F64, F64},
-    {{Eigh}, with_lapack({C64}), none, Lapack, F32},
-    {{Eigh}, with_lapack({C128}), none, Lapack, F64},
-    {{Eig}, with_lapack({F32, C64}), none, Lapack, C64},
-    {{Eig}, with_lapack({F64, C128}), none, Lapack, C128},
-    {{Eig}, with_lapack(halves), none, Lapack, C64, F32},
-    {{Eig}, with_lapack(wholes), none, Lapack, C128, F64},
+    {{Svd, Eigh}, {F32, F64, C64, C128}, none, Lapack},
+    {{Svd, Eigh}, halves, none, Lapack, {}, F32},
+    {{Svd, Eigh}, wholes, none, Lapack, F64, F64},
+    {{Eigh}, {C64}, none, Lapack, F32},
+    {{Eigh}, {C128}, none, Lapack, F64},
+    {{Eig}, {F32, C64}, none, Lapack, C64},
+    {{Eig}, {F64, C128}, none, Lapack, C128},
+    {{Eig}, halves, none, Lapack, C64, F32},
+    {{Eig}, wholes, none, Lapack, C128, F64},
 
     // Statistics and signals. Weights make a count f64.
     {{Quantile, Cdist, Unwrap, Window}, floats, overwriting},
@@ -181,8 +177,10 @@ inline constexpr Backend cpu_backend = [] {
     {{Quantize}, codes, overwriting},
     {{Dequantize}, codes | DTypeSet{I32}, overwriting, Simd, F32},
     {{QuantizedMatmul}, codes, all, Simd, F32},
-  });
-}();
+  }, selection);
+}
 // clang-format on
+
+inline constexpr Backend cpu_backend = cpu_table(build_selection);
 
 }  // namespace tenon

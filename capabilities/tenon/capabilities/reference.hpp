@@ -6,7 +6,8 @@
 namespace tenon {
 
 // clang-format off
-inline constexpr Backend reference_backend = [] {
+/// The table that a build with that selection has.
+constexpr Backend reference_table(const Selection& selection) {
   using namespace dtypes;
   using enum Op;
   using enum DType;
@@ -55,8 +56,10 @@ inline constexpr Backend reference_backend = [] {
     {{Convert}, arithmetic | unpacked_storage | packed, all, Scalar},
     {{View}, arithmetic | unpacked_storage, all, Engine::View},
     {{Concat, Take}, arithmetic | unpacked_storage, all, Scalar},
-  });
-}();
+  }, selection);
+}
 // clang-format on
+
+inline constexpr Backend reference_backend = reference_table(build_selection);
 
 }  // namespace tenon

@@ -64,6 +64,8 @@ struct Capability {
   Support accumulation = Support::Unsupported;
   /// The name of an engine that is `Engine::Own`.
   std::string_view own_engine = {};
+  /// Whether it is unsupported only because the options of this build leave it out.
+  bool is_left_out = false;
 
   constexpr std::string_view engine_name() const {
     return engine == Engine::Own ? own_engine : to_string(engine);

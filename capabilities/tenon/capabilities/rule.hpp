@@ -14,9 +14,16 @@ template <class Enum>
 struct EnumSet {
   constexpr EnumSet() = default;
   constexpr EnumSet(std::initializer_list<Enum> members) {
-    for (const Enum member : members) bits |= std::uint64_t{1} << static_cast<int>(member);
+    for (const Enum member : members) insert(member);
+  }
+  /// The first `count` values of the enum.
+  static constexpr EnumSet first(std::size_t count) {
+    EnumSet set;
+    set.bits = (std::uint64_t{1} << count) - 1;
+    return set;
   }
 
+  constexpr void insert(Enum member) { bits |= std::uint64_t{1} << static_cast<int>(member); }
   constexpr bool contains(Enum member) const { return (bits >> static_cast<int>(member) & 1) != 0; }
 
   friend constexpr EnumSet operator|(EnumSet left, EnumSet right) {

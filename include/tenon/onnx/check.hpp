@@ -91,4 +91,8 @@ struct Report {
 /// the report; a model that is not valid throws.
 Report check(const Model& model, const SessionOptions& options = {});
 
+/// The options for a build of tenon with just what such a session needs, for inputs of any shapes:
+/// "-Dtenon:dtypes=bool,i64,f32 ...". Throws for a model that does not run.
+std::string meson_options(const Model& model, const SessionOptions& options = {});
+
 }  // namespace tenon::onnx

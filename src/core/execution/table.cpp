@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "tenon/capabilities/reference.hpp"
 #include "tenon/visit.hpp"
 
 namespace tenon {
@@ -48,16 +49,32 @@ std::string supported_dtypes(const Backend& backend, Op op, Mode mode) {
   return names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "));
 }
 
-std::string refusal_by(const Backend& backend, Op op, DType dtype, Mode mode) {
+std::string remedy_in(const Selection& selection, const Selection& needed) {
+  std::vector<std::string> steps;
+  for (const DTypeInfo& type : dtype_infos) {
+    if (needed.dtypes.contains(type.dtype) && !selection.dtypes.contains(type.dtype))
+      steps.push_back(fmt::format("add {} to -Dtenon:dtypes", type.name));
+  }
+  for (const OpFamilyInfo& entry : op_family_infos) {
+    if (needed.families.contains(entry.family) && !selection.families.contains(entry.family))
+      steps.push_back(fmt::format("add {} to -Dtenon:families", entry.name));
+  }
+  if (needed.has_lapack && !selection.has_lapack) steps.emplace_back("set -Dtenon:lapack=enabled");
+  return fmt::to_string(fmt::join(steps, " and "));
+}
+
+std::string refusal_by(const Backend& backend, const Capability& row, Mode mode) {
   constexpr std::array ordering{
       Op::Maximum,   Op::Minimum, Op::Clamp,       Op::Relu,      Op::CompareOrder, Op::ReduceMax,
       Op::ReduceMin, Op::Argmax,  Op::Argmin,      Op::MaxPool,   Op::ScatterMax,   Op::ScatterMin,
       Op::Sort,      Op::Argsort, Op::Topk,        Op::Partition, Op::Quantile,     Op::Lexsort,
       Op::Fmax,      Op::Fmin,    Op::Searchsorted};
-  const bool needs_order = is_complex(dtype) && std::ranges::count(ordering, op) != 0;
-  return fmt::format("{} {}; supported dtypes: {} (mode: {})", dtype,
-                     needs_order ? "has no order" : "is not supported",
-                     supported_dtypes(backend, op, mode), to_string(mode));
+  const bool needs_order = is_complex(row.dtype) && std::ranges::count(ordering, row.op) != 0;
+  std::string cause = needs_order ? "has no order" : "is not supported";
+  if (row.is_left_out)
+    cause = "is left out of this build: " + remedy_in(backend.selection(), Selection::of(row));
+  return fmt::format("{} {}; supported dtypes: {} (mode: {})", row.dtype, cause,
+                     supported_dtypes(backend, row.op, mode), to_string(mode));
 }
 
 }  // namespace
@@ -65,21 +82,29 @@ std::string refusal_by(const Backend& backend, Op op, DType dtype, Mode mode) {
 void require(Op op, DType dtype, Mode mode, const Backend& backend) {
   if (backend.row(op, dtype)[mode] != Support::Unsupported) return;
   detail::fail(ErrorCode::Unsupported, "{}: {}", to_string(op),
-               refusal_by(backend, op, dtype, mode));
+               refusal_by(backend, backend.row(op, dtype), mode));
 }
 
 namespace detail {
 
+// Before any tensor that a program makes ahead of `main`.
+[[gnu::init_priority(101)]] const Backend run_time_table = cpu_table(run_time_selection());
+
+const Backend& run_time_reference_table() {
+  static const Backend table = reference_table(run_time_selection());
+  return table;
+}
+
 const Capability& table_row(Op op, DType dtype) {
-  return cpu_backend.row(op, dtype);
+  return run_time_table.row(op, dtype);
 }
 
 Capability table_row(Op op, DType first, DType second) {
-  return cpu_backend.row(op, first, second);
+  return run_time_table.row(op, first, second);
 }
 
 std::optional<Capability> unrounded_row(const Capability& row, DType output) {
-  return cpu_backend.unrounded(row, output);
+  return run_time_table.unrounded(row, output);
 }
 
 void refuse_visit(DType dtype, DTypeSet allowed) {
@@ -91,16 +116,25 @@ void refuse_visit(DType dtype, DTypeSet allowed) {
        fmt::to_string(fmt::join(names, ", ")));
 }
 
+std::string remedy_for(const Selection& needed) {
+  return remedy_in(run_time_table.selection(), needed);
+}
+
 std::string refusal(Op op, DType dtype, Mode mode) {
-  return refusal_by(cpu_backend, op, dtype, mode);
+  return refusal_by(run_time_table, table_row(op, dtype), mode);
+}
+
+void refuse_row(std::string_view caller, const Capability& row, Mode mode) {
+  const std::string_view op = to_string(row.op);
+  const std::string name =
+      caller.empty() || caller == op ? std::string(op) : fmt::format("{} ({})", caller, op);
+  fail(ErrorCode::Unsupported, "{}: {}", name, refusal_by(run_time_table, row, mode));
 }
 
 const Capability& supported_row(std::string_view caller, Op op, DType dtype, Mode mode) {
   const Capability& row = table_row(op, dtype);
-  if (row[mode] != Support::Unsupported) return row;
-  const std::string name =
-      caller == to_string(op) ? std::string(caller) : fmt::format("{} ({})", caller, to_string(op));
-  fail(ErrorCode::Unsupported, "{}: {}", name, refusal(op, dtype, mode));
+  if (row[mode] == Support::Unsupported) refuse_row(caller, row, mode);
+  return row;
 }
 
 }  // namespace detail

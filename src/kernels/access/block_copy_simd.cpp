@@ -6,10 +6,6 @@
 #include "kernels/access/stream.hpp"
 #include "kernels/access/transfer.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/access/block_copy_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/access/bytes_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

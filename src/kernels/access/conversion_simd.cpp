@@ -3,10 +3,6 @@
 
 #include "kernels/instantiate.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/access/conversion_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/simd/lanes_inl.hpp"
 #include "kernels/simd/minifloat_inl.hpp"
 #include "kernels/simd/small_integer_inl.hpp"

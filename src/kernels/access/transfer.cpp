@@ -6,7 +6,7 @@ namespace tenon::kernels {
 namespace {
 
 /// Below this, the call for each row costs more than gathering the rows.
-constexpr int64_t long_row = 32;
+constexpr int64_t long_transfer_row = 32;
 constexpr int64_t staged_bytes = 8192;
 
 bool is_dense(const ConstBlock& block, DType dtype, int64_t rows, int64_t columns) {
@@ -17,7 +17,7 @@ bool is_dense(const ConstBlock& block, DType dtype, int64_t rows, int64_t column
 /// Whether a conversion can write it where it lies.
 bool lies_in_rows(const ConstBlock& block, DType dtype, int64_t rows, int64_t columns) {
   return is_dense(block, dtype, rows, columns) ||
-         (block.column_pitch == pitch_of(dtype) && columns >= long_row);
+         (block.column_pitch == pitch_of(dtype) && columns >= long_transfer_row);
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ void Transfer::convert(const ConstBlock& source, const Block& destination, int64
     return;
   }
   if (source.column_pitch == pitch_of(from_) && destination.column_pitch == pitch_of(to_) &&
-      columns >= long_row) {
+      columns >= long_transfer_row) {
     for (int64_t row = 0; row < rows; ++row) {
       conversion_(source.row(row), destination.row(row), columns);
     }

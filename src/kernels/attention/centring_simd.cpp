@@ -2,10 +2,7 @@
 #include "core/memory/tile_scope.hpp"
 #include "kernels/attention/centring.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/attention/centring_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/stored_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -62,7 +59,8 @@ void subtract(const KeyCentre& centre, const ConstBlock& keys, const Region& par
 }
 
 CentringKernels centring_kernels() {
-  return {find, subtract};
+  return kernel_for<CentringKernels, Op::Attention, DType::F32>(
+      [&]() -> CentringKernels { return {find, subtract}; });
 }
 
 }  // namespace

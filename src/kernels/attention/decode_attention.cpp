@@ -9,11 +9,9 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t most_keys = 256;
-constexpr int64_t most_depth = 256;
-constexpr int64_t most_value_features = 1024;
-/// The kernels read rows of scratch in whole vectors, of up to this many floats.
-constexpr int64_t widest_vector = 16;
+constexpr int64_t most_decode_keys = 256;
+constexpr int64_t most_decode_depth = 256;
+constexpr int64_t most_decode_features = 1024;
 
 /// The keys or the values. Halves are taken as they are.
 struct Cache {
@@ -66,16 +64,16 @@ class DecodeStep : public AttentionStep {
 
   std::size_t workspace_bytes() const override {
     if (!splits_keys()) return 0;
-    return head_count() * divide_up(key_count(), most_keys) * Gathered::bytes_for(whole());
+    return head_count() * divide_up(key_count(), most_decode_keys) * Gathered::bytes_for(whole());
   }
 
   KernelChoice kernel() const override { return {"decode_attention"}; }
 
   void run(const Frame& frame) const override {
     const Range seen = visible_at_all(frame);
-    if (splits_keys() && seen.end() > most_keys) {
-      const int64_t skipped = seen.first / most_keys;
-      run_by_keys(frame, {skipped, divide_up(seen.end(), most_keys) - skipped});
+    if (splits_keys() && seen.end() > most_decode_keys) {
+      const int64_t skipped = seen.first / most_decode_keys;
+      run_by_keys(frame, {skipped, divide_up(seen.end(), most_decode_keys) - skipped});
     } else {
       run_by_heads(frame, seen);
     }
@@ -83,7 +81,7 @@ class DecodeStep : public AttentionStep {
 
  private:
   bool splits_keys() const {
-    return key_count() > most_keys && whole().columns.count <= most_value_features;
+    return key_count() > most_decode_keys && whole().columns.count <= most_decode_features;
   }
 
   /// Of one query and one key, which wait for memory.
@@ -97,7 +95,7 @@ class DecodeStep : public AttentionStep {
     const Grid grid{
         head_count(), Grid::Axis::fixed(rows.count, rows.count),
         Grid::Axis::fixed(columns.count,
-                          even_block(columns.count, most_value_features, widest_vector)),
+                          even_block(columns.count, most_decode_features, widest_vector)),
         pair_cost() * (static_cast<double>(seen.count + 1) / static_cast<double>(columns.count))};
     parallel_tiles(frame.threads, grid, [&](int64_t batch, const Region& region) {
       TileScope scope;
@@ -113,10 +111,10 @@ class DecodeStep : public AttentionStep {
       return Gathered(frame.workspace + (task * Gathered::bytes_for(whole())), whole());
     };
     parallel_for_each(frame.threads, head_count() * parts.count,
-                      pair_cost() * whole().rows.count * most_keys, [&](int64_t task) {
+                      pair_cost() * whole().rows.count * most_decode_keys, [&](int64_t task) {
                         const int64_t part = parts.first + (task % parts.count);
-                        gather(head_at(frame, task / parts.count), {part * most_keys, most_keys},
-                               gathered(task));
+                        gather(head_at(frame, task / parts.count),
+                               {part * most_decode_keys, most_decode_keys}, gathered(task));
                       });
     for (int64_t batch = 0; batch < head_count(); ++batch) {
       const Gathered joined = gathered(batch * parts.count);
@@ -137,9 +135,9 @@ class DecodeStep : public AttentionStep {
                         SoftmaxState{gathered.sums.row_as<float>(row), columns.count});
     }
     const Range seen = overlap(visible_to_rows(head, rows).to_any, part);
-    for (int64_t first = seen.first; first < seen.end(); first += most_keys) {
+    for (int64_t first = seen.first; first < seen.end(); first += most_decode_keys) {
       TileScope scope;
-      const Range keys = piece(first, most_keys, seen.end());
+      const Range keys = piece(first, most_decode_keys, seen.end());
       const Block scores = take_rows(scope, rows.count, keys.count);
       multiply_keys(head, keys, scores);
       weigh(head, keys, scores, gathered.states);
@@ -152,10 +150,10 @@ class DecodeStep : public AttentionStep {
   void multiply_keys(const AttentionHead& head, const Range& keys, const Block& scores) const {
     const Range rows = whole().rows;
     std::memset(scores.data, 0, rows.count * scores.row_pitch);
-    for (int64_t first = 0; first < feature_count(); first += most_depth) {
+    for (int64_t first = 0; first < feature_count(); first += most_decode_depth) {
       check_stop();
       TileScope scope;
-      const Range depth = piece(first, most_depth, feature_count());
+      const Range depth = piece(first, most_decode_depth, feature_count());
       key_.kernels.add_dots({query_.read(head.query, {rows, depth}, scope), rows.count,
                              key_.reader.read(head.key, {keys, depth}, scope), keys.count,
                              depth.count, scores});

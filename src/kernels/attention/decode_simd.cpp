@@ -5,10 +5,7 @@
 
 #include "kernels/attention/decode.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/attention/decode_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/stored_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -130,7 +127,8 @@ struct Products {
 };
 
 DecodeKernels decode_kernels(DType cache) {
-  return for_stored(cache, []<class Cache>(Cache) {
+  return kernel_for<DecodeKernels, Op::Attention, stored_floats>(cache, [&]<class T>() {
+    using Cache = Stored<dtype_of<T>>;
     return DecodeKernels{Products<Cache>::add_dots, Products<Cache>::add_rows};
   });
 }

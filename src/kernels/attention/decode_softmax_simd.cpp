@@ -3,11 +3,8 @@
 
 #include "kernels/attention/decode_softmax.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/attention/decode_softmax_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/attention/score_inl.hpp"
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/stored_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -87,7 +84,9 @@ void finish(const SoftmaxState& state, float* out) {
 }
 
 DecodeSoftmaxKernels decode_softmax_kernels() {
-  return {.weigh = weigh, .absorb = absorb, .finish = finish};
+  return kernel_for<DecodeSoftmaxKernels, Op::Attention, DType::F32>([&]() -> DecodeSoftmaxKernels {
+    return {.weigh = weigh, .absorb = absorb, .finish = finish};
+  });
 }
 
 }  // namespace

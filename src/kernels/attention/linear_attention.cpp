@@ -7,7 +7,7 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t tile_elements = 16384;
+constexpr int64_t state_tile_elements = 16384;
 
 /// An input of [batch, heads, rows, columns].
 class HeadReader {
@@ -60,7 +60,7 @@ class LinearAttentionStep : public Step {
   void run(const Frame& frame) const override {
     const int64_t size = states_[2] * states_[3];
     const int64_t span =
-        std::max<int64_t>(tile_elements / group_ / std::max(states_[2], states_[3]), 1);
+        std::max<int64_t>(state_tile_elements / group_ / std::max(states_[2], states_[3]), 1);
     const Cost cost = Cost::of_multiply_adds(4 * size) * tokens_ * passes();
     parallel_for_each(frame.threads, states_[0] * states_[1], cost, [&](int64_t head) {
       const Block state =

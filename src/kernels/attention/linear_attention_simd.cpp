@@ -2,10 +2,7 @@
 // in the first cache.
 #include "kernels/attention/linear_attention.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/attention/linear_attention_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -82,7 +79,8 @@ void add_tokens(const DeltaRuleTile& tile) {
 }
 
 DeltaRuleKernel delta_rule_kernel(DType dtype) {
-  return dtype == DType::F32 ? add_tokens<float> : add_tokens<double>;
+  return kernel_for<DeltaRuleKernel, Op::Attention, wide_floats>(
+      dtype, [&]<class T>() { return add_tokens<T>; });
 }
 
 }  // namespace

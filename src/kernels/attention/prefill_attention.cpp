@@ -328,7 +328,7 @@ class PrefillStep : public AttentionStep {
   bool is_bf16_;
   Transfer to_bf16_{DType::F32, DType::BF16};
   PrefillKernels kernels_;
-  CentringKernels centring_ = centring_kernels();
+  CentringKernels centring_ = dtype_ == DType::F32 ? centring_kernels() : CentringKernels();
   GemmConfig config_;
   GemmConfig score_config_;
   Depth features_;

@@ -1,5 +1,6 @@
 // The kernels of attention on many queries whose products are in bf16.
 #include "kernels/attention/prefill.hpp"
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/dot_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -62,7 +63,10 @@ class PairedColumn : public ScoreColumn<float> {
 };
 
 PrefillKernels bf16_prefill_kernels() {
-  return Prefill<float, PairedColumn>::kernels(multiply_pairs<WeightedMeanRule<float, PairedRule>>);
+  return kernel_for<PrefillKernels, Op::Attention, DType::BF16>([&]() -> PrefillKernels {
+    return Prefill<float, PairedColumn>::kernels(
+        multiply_pairs<WeightedMeanRule<float, PairedRule>>);
+  });
 }
 
 #else

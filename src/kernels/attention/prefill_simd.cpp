@@ -2,17 +2,13 @@
 #include "kernels/attention/prefill.hpp"
 #include "kernels/instantiate.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/attention/prefill_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/attention/prefill_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
 
-struct Factory {
+struct PrefillFactory {
   template <Op op, DType dtype>
   static constexpr PrefillKernels make() {
     using T = ElementOf<widened(dtype)>;
@@ -23,7 +19,7 @@ struct Factory {
 constexpr Family attention{.first = Op::Attention, .last = Op::Attention};
 
 PrefillKernels prefill_kernels(DType dtype) {
-  return kernel_for<PrefillKernels, Factory, attention>(Op::Attention, dtype);
+  return kernel_for<PrefillKernels, PrefillFactory, attention>(Op::Attention, dtype);
 }
 
 }  // namespace

@@ -1,10 +1,7 @@
 // The row kernels of RoPE.
 #include "kernels/attention/rope.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/attention/rope_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/lanes_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -49,8 +46,9 @@ void turn_neighbours(const TokenTurn& turn) {
 }
 
 TurnKernel turn_kernel(DType dtype, bool is_interleaved) {
-  if (dtype == DType::F64) return is_interleaved ? turn_neighbours<double> : turn_halves<double>;
-  return is_interleaved ? turn_neighbours<float> : turn_halves<float>;
+  return kernel_for<TurnKernel, Op::RotaryEmbedding, wide_floats>(widened(dtype), [&]<class T>() {
+    return is_interleaved ? turn_neighbours<T> : turn_halves<T>;
+  });
 }
 
 }  // namespace

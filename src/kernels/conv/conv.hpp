@@ -6,9 +6,6 @@
 
 namespace tenon::kernels {
 
-/// In lanes of f32.
-inline constexpr int64_t widest_vector = 16;
-
 /// A constant filter.
 struct Filter {
   Layout layout;

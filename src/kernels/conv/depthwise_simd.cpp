@@ -4,11 +4,8 @@
 #include "core/integer_math.hpp"
 #include "kernels/conv/depthwise.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/conv/depthwise_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/conv/pixel_output_inl.hpp"
+#include "kernels/instantiate.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -67,7 +64,8 @@ void convolve_pixels(const DepthwisePixels& given) {
 
 DepthwiseKernel depthwise_kernel(DType dtype, int64_t members) {
   if (members >= float_lanes || float_lanes % members != 0) return nullptr;
-  return for_stored(dtype, [&]<class Image>(Image) -> DepthwiseKernel {
+  return kernel_for<DepthwiseKernel, Op::Conv, stored_floats>(dtype, [&]<class T>() {
+    using Image = Stored<dtype_of<T>>;
     return members == 1 ? convolve_pixels<Image, false> : convolve_pixels<Image, true>;
   });
 }
@@ -138,7 +136,8 @@ class Sliding {
 
 template <int64_t taps>
 SlidingKernel with_stride(DType dtype, int64_t stride) {
-  return for_stored(dtype, [&]<class Image>(Image) -> SlidingKernel {
+  return kernel_for<SlidingKernel, Op::Conv, stored_floats>(dtype, [&]<class T>() {
+    using Image = Stored<dtype_of<T>>;
     return stride == 1 ? Sliding<Image, taps, 1>::convolve_line
                        : Sliding<Image, taps, 2>::convolve_line;
   });

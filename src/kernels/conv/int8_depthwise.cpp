@@ -8,8 +8,8 @@ namespace tenon::kernels {
 namespace {
 
 constexpr int64_t most_pixels = 120;
-constexpr int64_t most_channels = 1024;
-constexpr int64_t most_taps = 1024;
+constexpr int64_t most_int8_channels = 1024;
+constexpr int64_t most_int8_taps = 1024;
 
 /// A row for each tap.
 struct Taps {
@@ -28,7 +28,7 @@ class Int8DepthwiseStep : public Step {
         output_(gemm, int8_gemm_config()),
         operations_(gemm.operations(walk_.taps())),
         grid_{.rows = {gemm.terms.output.rows.size(), most_pixels, GemmConfig::mr},
-              .columns = {gemm.terms.output.columns.size(), most_channels, cache_line,
+              .columns = {gemm.terms.output.columns.size(), most_int8_channels, cache_line,
                           Cost::of_bytes(8 * walk_.taps())},
               .element = Cost::of_multiply_adds(4 * walk_.taps())} {}
 
@@ -107,7 +107,7 @@ class Int8DepthwiseFilter : public PackedWeights {
 
 bool suits_int8_depthwise(const Shape& filter, int64_t groups) {
   return groups > 1 && filter[0] == groups && filter[1] == 1 && filter.numel() != 0 &&
-         filter.numel() / groups <= most_taps;
+         filter.numel() / groups <= most_int8_taps;
 }
 
 StepPointer prepare_int8_depthwise(const Product& product) {

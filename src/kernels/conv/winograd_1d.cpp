@@ -14,11 +14,11 @@ constexpr int64_t side = line_tile_side;
 constexpr int64_t positions = (2 * side) - 1;
 /// Fewer tiles in a sequence do not pay for reading a filter that is larger.
 constexpr int64_t least_tiles = 24;
-constexpr int64_t most_tiles = 144;
+constexpr int64_t most_line_tiles = 144;
 /// What the patches and sums of a task may take, so that they stay in the L2 cache.
 constexpr int64_t task_bytes = 700'000;
 
-struct Transformed {
+struct TransformedLine {
   int64_t taps;
   int64_t inputs;
   int64_t outputs;
@@ -37,7 +37,7 @@ MatrixStack by_position(int64_t rows, int64_t row_pitch, int64_t columns, int64_
 
 class LineStep : public Step {
  public:
-  LineStep(const Product& product, const Transformed& filter)
+  LineStep(const Product& product, const TransformedLine& filter)
       : filter_(filter),
         axis_(product.window[0]),
         images_(product.output.shape[0]),
@@ -85,7 +85,7 @@ class LineStep : public Step {
         task_bytes / (positions * (filter_.inputs + filter_.outputs) * pitch_of(DType::F32));
     const int64_t shared = images_ * axis_.dilation * sequence_tiles_ / 4;
     return even_block(sequence_tiles_,
-                      std::clamp(std::min(fitting, shared), 2 * least_tiles, most_tiles),
+                      std::clamp(std::min(fitting, shared), 2 * least_tiles, most_line_tiles),
                       paired_tile_rows);
   }
 
@@ -197,7 +197,7 @@ class LineStep : public Step {
                       {0, filter_.outputs});
   }
 
-  const Transformed& filter_;
+  const TransformedLine& filter_;
   WindowAxis axis_;
   int64_t images_;
   PixelOutput output_;
@@ -214,7 +214,7 @@ class LineStep : public Step {
 
 class LineFilter : public PackedWeights {
  public:
-  LineFilter(Transformed filter, ThreadPool& threads) : filter_(std::move(filter)) {
+  LineFilter(TransformedLine filter, ThreadPool& threads) : filter_(std::move(filter)) {
     const int64_t depth = filter_.pieces() * filter_.inputs;
     const int64_t pitch = depth * filter_.outputs;
     const Buffer buffer(positions * pitch * sizeof(float));
@@ -257,7 +257,7 @@ class LineFilter : public PackedWeights {
     kernels_.filter({taps.row_as<const float>(0), filter_.outputs}, out, filter_.outputs);
   }
 
-  Transformed filter_;
+  TransformedLine filter_;
   WinogradKernels kernels_ = winograd_line_kernels();
 };
 
@@ -271,7 +271,8 @@ PackedFilter winograd_line_filter(const Filter& filter, ThreadPool& threads) {
   std::optional<FilterProfile> profile = line_profile_of(*plain, shape);
   if (!profile) return nullptr;
   return std::make_shared<LineFilter>(
-      Transformed{shape[2], shape[1], shape[0], std::move(plain), std::move(*profile)}, threads);
+      TransformedLine{shape[2], shape[1], shape[0], std::move(plain), std::move(*profile)},
+      threads);
 }
 
 }  // namespace tenon::kernels

@@ -5,10 +5,7 @@
 #include "core/memory/tile_scope.hpp"
 #include "kernels/conv/winograd_guard.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/conv/winograd_guard_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/vector_folds_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -290,7 +287,8 @@ void judge_line(const PixelSequence& sequence, const FilterProfile& profile,
 }
 
 GuardKernels guard_kernels(DType dtype) {
-  return for_stored(dtype, []<class Image>(Image) {
+  return kernel_for<GuardKernels, Op::Conv, stored_floats>(dtype, [&]<class T>() {
+    using Image = Stored<dtype_of<T>>;
     return GuardKernels{measure, judge<Image>, judge_line<Image>};
   });
 }

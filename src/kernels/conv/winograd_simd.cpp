@@ -4,11 +4,8 @@
 
 #include "kernels/conv/winograd.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/conv/winograd_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/conv/pixel_output_inl.hpp"
+#include "kernels/instantiate.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -226,13 +223,16 @@ void line_to_outputs(Positions<const float> sums, const OutputTile& given, const
 }
 
 WinogradKernels winograd_line_kernels() {
-  return {line_to_positions<4, WinogradLine::filter, Positions<const float>>,
-          line_to_positions<7, WinogradLine::input, const std::byte* const*>,
-          line_to_outputs<7, WinogradLine::output>, line_to_outputs<4, unchanged<4>>};
+  return kernel_for<WinogradKernels, Op::Conv, DType::F32>([&]() -> WinogradKernels {
+    return {line_to_positions<4, WinogradLine::filter, Positions<const float>>,
+            line_to_positions<7, WinogradLine::input, const std::byte* const*>,
+            line_to_outputs<7, WinogradLine::output>, line_to_outputs<4, unchanged<4>>};
+  });
 }
 
 WinogradKernels winograd_kernels(DType dtype, int side) {
-  return for_stored(dtype, [&]<class Image>(Image) {
+  return kernel_for<WinogradKernels, Op::Conv, stored_floats>(dtype, [&]<class T>() {
+    using Image = Stored<dtype_of<T>>;
     return side == 2 ? Transforms<Image, Winograd2x2>::kernels
                      : Transforms<Image, Winograd4x4>::kernels;
   });

@@ -3,10 +3,7 @@
 
 #include "kernels/correlate/correlate.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/correlate/correlate_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -76,9 +73,13 @@ class Correlator {
 };
 
 CorrelationKernel correlation_kernel(DType dtype) {
-  if (is_float(dtype))
-    return dtype == DType::F32 ? Correlator<float>::run : Correlator<double>::run;
-  return itemsize(dtype) == 4 ? Correlator<std::uint32_t>::run : Correlator<std::uint64_t>::run;
+  if (is_float(dtype)) {
+    return kernel_for<CorrelationKernel, Op::Correlate, wide_floats>(
+        dtype, []<class T>() { return Correlator<T>::run; });
+  }
+  return kernel_for<CorrelationKernel, Op::Correlate, DType::I64>([&] {
+    return itemsize(dtype) == 4 ? Correlator<std::uint32_t>::run : Correlator<std::uint64_t>::run;
+  });
 }
 
 }  // namespace

@@ -1,10 +1,6 @@
 #include "kernels/creation/creation.hpp"
 #include "kernels/instantiate.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/creation/ramp_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -65,7 +61,7 @@ void real_ramp(const RealRamp& ramp, Range range, double* out) {
   }
 }
 
-struct Factory {
+struct RampFactory {
   template <Op op, DType dtype>
   static constexpr RampKernels make() {
     if constexpr (op == Op::Eye) {
@@ -81,7 +77,7 @@ struct Factory {
 };
 
 RampKernels ramp_kernels(Op op, DType dtype) {
-  return kernel_for<RampKernels, Factory, family::creation>(op, dtype);
+  return kernel_for<RampKernels, RampFactory, family::creation>(op, dtype);
 }
 
 }  // namespace

@@ -1,10 +1,7 @@
 // A tile of squared differences stays in registers, as that of a product does.
 #include "kernels/distance/distance.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/distance/distance_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -42,7 +39,8 @@ void distances(const DistanceTile& tile) {
 }
 
 DistanceKernel distance_kernel(DType dtype) {
-  return dtype == DType::F32 ? distances<float> : distances<double>;
+  return kernel_for<DistanceKernel, Op::Cdist, wide_floats>(
+      dtype, [&]<class T>() { return distances<T>; });
 }
 
 }  // namespace

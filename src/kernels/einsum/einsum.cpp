@@ -26,9 +26,9 @@ struct Roles {
   IntList depth;
 };
 
-struct Value {
-  static Value of(const Layout& layout, const IntList& labels, Place place) {
-    Value value{.dtype = layout.dtype, .place = place, .elements = layout.shape.numel()};
+struct EinsumValue {
+  static EinsumValue of(const Layout& layout, const IntList& labels, Place place) {
+    EinsumValue value{.dtype = layout.dtype, .place = place, .elements = layout.shape.numel()};
     for (std::size_t axis = 0; axis < labels.size(); ++axis) {
       if (layout.shape[axis] != 1) value.pitches[labels[axis]] += layout.byte_stride(axis);
     }
@@ -53,12 +53,12 @@ struct Value {
   std::size_t bytes = 0;
 };
 
-const Value& larger(const Value& first, const Value& second) {
-  return std::ranges::max(first, second, {}, &Value::elements);
+const EinsumValue& larger(const EinsumValue& first, const EinsumValue& second) {
+  return std::ranges::max(first, second, {}, &EinsumValue::elements);
 }
 
 /// Where one side has no axis to itself, the product is a batch of inner products.
-Roles roles_of(const Value& left, const Value& right, const IntList& kept) {
+Roles roles_of(const EinsumValue& left, const EinsumValue& right, const IntList& kept) {
   Roles roles;
   for (const int64_t label : kept) {
     IntList& alone = left.has(label) ? roles.rows : roles.columns;
@@ -83,13 +83,13 @@ class Builder {
       : einsum_(einsum), row_(row) {
     for (std::size_t input = 0; input < inputs.size(); ++input) {
       values_.push_back(
-          Value::of(inputs[input], einsum.equation.inputs[input], Place::input(input)));
+          EinsumValue::of(inputs[input], einsum.equation.inputs[input], Place::input(input)));
       values_.back().is_conjugated = einsum.is_conjugated[input] && is_complex(inputs[input].dtype);
     }
   }
 
   StepPointer build(const Layout& output, Write write) {
-    const Value result = Value::of(output, einsum_.equation.output, Place::output());
+    const EinsumValue result = EinsumValue::of(output, einsum_.equation.output, Place::output());
     if (contains(einsum_.equation.sizes, 0)) return sum_of_nothing(result, write);
     if (is_rearrangement()) return rearrangement(output, write);
     for (const Contraction& contraction :
@@ -101,7 +101,7 @@ class Builder {
   }
 
  private:
-  AxisGroup group(const Value& value, const IntList& labels) const {
+  AxisGroup group(const EinsumValue& value, const IntList& labels) const {
     AxisGroup axes;
     for (const int64_t label : labels) {
       axes.append(einsum_.equation.sizes[label], value.pitch(label));
@@ -109,7 +109,7 @@ class Builder {
     return axes;
   }
 
-  Gemm gemm_into(const Value& result, const Roles& roles, Write write) const {
+  Gemm gemm_into(const EinsumValue& result, const Roles& roles, Write write) const {
     Gemm gemm{row_,
               {{result.dtype, group(result, roles.batch), group(result, roles.rows),
                 group(result, roles.columns)}}};
@@ -118,7 +118,7 @@ class Builder {
   }
 
   /// Contracting pair by pair would multiply the other operands by 0, which keeps a NaN.
-  StepPointer sum_of_nothing(const Value& result, Write write) const {
+  StepPointer sum_of_nothing(const EinsumValue& result, Write write) const {
     const Roles roles{.batch = einsum_.equation.output, .rows = {}, .columns = {}, .depth = {}};
     const MatrixStack nothing{values_[0].dtype, {result.elements, 0}, {}, {0, 0}};
     return prepare_row_sums(nothing, gemm_into(result, roles, write));
@@ -138,10 +138,10 @@ class Builder {
   }
 
   void add_intermediate(const Contraction& contraction) {
-    const Value& left = values_[contraction.inputs[0]];
-    const Value& right = values_[contraction.inputs.back()];
+    const EinsumValue& left = values_[contraction.inputs[0]];
+    const EinsumValue& right = values_[contraction.inputs.back()];
     const Roles roles = roles_of(left, right, contraction.labels);
-    Value result = temporary(roles);
+    EinsumValue result = temporary(roles);
     add_product({&left, &right}, roles, result, Write::Overwrite);
     for (const int64_t input : contraction.inputs) {
       if (values_[input].bytes != 0) spare_.emplace(values_[input].bytes, values_[input].place);
@@ -149,9 +149,9 @@ class Builder {
     values_.push_back(std::move(result));
   }
 
-  void add_last(const Contraction& contraction, const Value& result, Write write) {
-    const Value* left = &values_[contraction.inputs[0]];
-    const Value* right = &values_[contraction.inputs.back()];
+  void add_last(const Contraction& contraction, const EinsumValue& result, Write write) {
+    const EinsumValue* left = &values_[contraction.inputs[0]];
+    const EinsumValue* right = &values_[contraction.inputs.back()];
     // The kernels write along the columns, which come from the right.
     IntList labels = contraction.labels;
     result.arrange(labels);
@@ -164,14 +164,14 @@ class Builder {
   }
 
   /// One value in both places is summed alone.
-  void add_product(std::array<const Value*, 2> factors, const Roles& roles, const Value& result,
-                   Write write) {
+  void add_product(std::array<const EinsumValue*, 2> factors, const Roles& roles,
+                   const EinsumValue& result, Write write) {
     // Inner products choose their direction by the left operand.
     if (roles.columns.empty() && factors[0]->elements < factors[1]->elements) {
       std::swap(factors[0], factors[1]);
     }
-    const Value& left = *factors[0];
-    const Value& right = *factors[1];
+    const EinsumValue& left = *factors[0];
+    const EinsumValue& right = *factors[1];
     const MatrixStack rows{left.dtype, group(left, roles.batch), group(left, roles.rows),
                            group(left, roles.depth)};
     Gemm gemm = gemm_into(result, roles, write);
@@ -184,7 +184,7 @@ class Builder {
   }
 
   /// An intermediate, in the workspace of a spent one if that has room.
-  Value temporary(const Roles& roles) {
+  EinsumValue temporary(const Roles& roles) {
     IntList labels;
     Shape shape;
     for (const IntList* role : {&roles.batch, &roles.rows, &roles.columns}) {
@@ -196,7 +196,7 @@ class Builder {
     // Bools do not stay counts, whose products could wrap to 0.
     const DType dtype = is_bool(row_.output) ? DType::Bool : accumulator_dtype(row_);
     const Layout layout = Layout::contiguous(dtype, shape);
-    Value value = Value::of(layout, labels, {});
+    EinsumValue value = EinsumValue::of(layout, labels, {});
     value.bytes = dense_bytes(dtype, shape);
     if (const auto room = spare_.lower_bound(value.bytes); room != spare_.end()) {
       std::tie(value.bytes, value.place) = *room;
@@ -210,7 +210,7 @@ class Builder {
 
   const Einsum& einsum_;
   const Capability& row_;
-  std::vector<Value> values_;
+  std::vector<EinsumValue> values_;
   std::multimap<std::size_t, Place> spare_;
   int64_t reserved_bytes_ = 0;
   std::unique_ptr<Sequence> sequence_ = std::make_unique<Sequence>();

@@ -3,10 +3,7 @@
 
 #include "kernels/elementwise/formulas.hpp"
 #include "kernels/elementwise/fused_activation.hpp"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/elementwise/activation_simd.cpp"
-#include <hwy/foreach_target.h>
+#include "kernels/instantiate.hpp"
 
 #include "kernels/elementwise/formula_inl.hpp"
 #include "kernels/simd/extended_inl.hpp"
@@ -119,14 +116,16 @@ struct HardSwish {
 };
 
 RowKernel activation_row_kernel(ActivationKind kind) {
-  switch (kind) {
-    case ActivationKind::Gelu: return VectorRow<Gelu, float, float>::run;
-    case ActivationKind::TanhGelu: return VectorRow<TanhGelu, float, float>::run;
-    case ActivationKind::Silu: return VectorRow<Silu, float, float>::run;
-    case ActivationKind::HardSwish: return VectorRow<HardSwish, float, float>::run;
-    case ActivationKind::Sigmoid: return row_kernels(Op::Sigmoid, DType::F32).apply;
-    default: return row_kernels(Op::Tanh, DType::F32).apply;
-  }
+  return kernel_for<RowKernel, Op::Sigmoid, DType::F32>([&]() -> RowKernel {
+    switch (kind) {
+      case ActivationKind::Gelu: return VectorRow<Gelu, float, float>::run;
+      case ActivationKind::TanhGelu: return VectorRow<TanhGelu, float, float>::run;
+      case ActivationKind::Silu: return VectorRow<Silu, float, float>::run;
+      case ActivationKind::HardSwish: return VectorRow<HardSwish, float, float>::run;
+      case ActivationKind::Sigmoid: return row_kernels(Op::Sigmoid, DType::F32).apply;
+      default: return row_kernels(Op::Tanh, DType::F32).apply;
+    }
+  });
 }
 
 }  // namespace

@@ -2,10 +2,6 @@
 #include <cmath>
 #include <complex>
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/elementwise/algebra_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/elementwise/division_inl.hpp"
 #include "kernels/elementwise/formula_inl.hpp"
 #include "kernels/simd/complex_inl.hpp"
@@ -189,7 +185,7 @@ struct AlgebraMaker {
     if constexpr (op != Op::Nextafter) {
       return FromFormula::make<op, dtype>();
     } else {
-      constexpr DType own = capability(op, dtype).output;
+      constexpr DType own = whole_row(op, dtype).output;
       using Code = hwy::SignedFromSize<itemsize(own)>;
       RowKernels kernels{.apply = VectorRow<NextCode<infinity_bits(own)>, Code, Code, Code>::run,
                          .operands = {own, own, DType::C64},

@@ -1,9 +1,6 @@
 #include "kernels/elementwise/arithmetic_run.hpp"
 #include "kernels/elementwise/code.hpp"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/elementwise/arithmetic_run_simd.cpp"
-#include <hwy/foreach_target.h>
+#include "kernels/instantiate.hpp"
 
 #include "kernels/simd/complex_inl.hpp"
 
@@ -214,17 +211,11 @@ HWY_FLATTEN void run_program(std::span<const MicroOp> program, const Block* valu
 }
 
 RunKernel run_kernel(DType dtype) {
-  switch (dtype) {
-    case DType::I32:
-    case DType::U32: return run_program<std::uint32_t>;
-    case DType::I64:
-    case DType::U64: return run_program<std::uint64_t>;
-    case DType::F32: return run_program<float>;
-    case DType::F64: return run_program<double>;
-    case DType::C64: return run_program<std::complex<float>>;
-    case DType::C128: return run_program<std::complex<double>>;
-    default: return nullptr;
-  }
+  // Row kernels add to an output whose dtype is left out.
+  if (table_row(Op::Sub, dtype).is_left_out) return nullptr;
+  constexpr DTypeSet words{DType::I32, DType::I64, DType::U32, DType::U64};
+  return kernel_for<RunKernel, Op::Sub, words | wide_floats | dtypes::complexes>(
+      dtype, []<class T>() { return run_program<ElementOf<unsigned_of(dtype_of<T>)>>; });
 }
 
 struct ImaginaryPart {

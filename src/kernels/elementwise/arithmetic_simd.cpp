@@ -2,10 +2,6 @@
 #include <cmath>
 #include <complex>
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/elementwise/arithmetic_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/elementwise/division_inl.hpp"
 #include "kernels/elementwise/formula_inl.hpp"
 #include "kernels/simd/complex_inl.hpp"

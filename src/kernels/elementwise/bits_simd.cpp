@@ -1,10 +1,6 @@
 // The formulas of bitwise and logical operations.
 #include <type_traits>
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/elementwise/bits_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/elementwise/formula_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

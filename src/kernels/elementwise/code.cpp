@@ -45,7 +45,7 @@ ElementwiseCode ElementwiseCode::of(RowKernel kernel, std::span<const DType> ope
   ElementwiseCode code;
   std::array<Value, max_arity> sources{};
   for (std::size_t input = 0; input < operands.size(); ++input) {
-    sources[input] = code.load(input, operands[input]);
+    sources.at(input) = code.load(input, operands[input]);
   }
   code.apply(kernel, std::span(sources).first(operands.size()), result, op);
   return code;

@@ -11,7 +11,7 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t tile_bytes = 2 * whole_run_bytes;
+constexpr int64_t flat_tile_bytes = 2 * whole_run_bytes;
 /// Less is fetched ahead at a time, and so more evenly.
 constexpr int64_t streamed_tile_bytes = whole_run_bytes;
 /// Tiles of a multiple of this many elements need no partial vector in f32.
@@ -109,7 +109,7 @@ class FlatStep : public ElementwiseStep {
       needs_tiles |= periods_.of(value) != 0 && !interpreter().takes_number(value);
     if (!needs_tiles) return task_bytes / interpreter().widest_element();
     const int64_t capacity =
-        (interpreter().gains_by_lookahead(count_) ? streamed_tile_bytes : tile_bytes) /
+        (interpreter().gains_by_lookahead(count_) ? streamed_tile_bytes : flat_tile_bytes) /
         interpreter().widest_element();
     const int64_t period = std::max<int64_t>(periods_.longest, 1);
     const int64_t even = std::lcm(period, whole_vectors);

@@ -179,7 +179,7 @@ constexpr RowKernels kernels_of(std::index_sequence<input...> /*inputs*/) {
 struct FromFormula {
   template <Op op, DType dtype>
   static constexpr RowKernels make() {
-    constexpr Capability row = capability(op, dtype);
+    constexpr Capability row = whole_row(op, dtype);
     using Traits = Formula<op, float>;
     constexpr auto shared = [](DType exact) {
       return Traits::sign == Sign::Ignored ? unsigned_of(exact) : exact;

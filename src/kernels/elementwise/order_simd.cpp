@@ -1,10 +1,6 @@
 // The formulas that compare and choose.
 #include <complex>
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/elementwise/order_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/elementwise/formula_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,9 +1,5 @@
 // The formulas that round and classify.
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/elementwise/rounding_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/elementwise/formula_inl.hpp"
 #include "kernels/simd/math_inl.hpp"
 #include "kernels/simd/position_inl.hpp"

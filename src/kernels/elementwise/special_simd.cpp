@@ -3,10 +3,6 @@
 #include <cmath>
 #include <numbers>
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/elementwise/special_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/elementwise/formula_inl.hpp"
 #include "kernels/simd/power_inl.hpp"
 

@@ -5,10 +5,6 @@
 #include "kernels/fourier/butterfly.hpp"
 #include "kernels/instantiate.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/fourier/butterfly_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/simd/lanes_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -222,7 +218,7 @@ struct Sweeps {
 struct Factory {
   template <Op op, DType dtype>
   static constexpr FourierKernels make() {
-    using T = ElementOf<widened(real_dtype(capability(op, dtype).output))>;
+    using T = ElementOf<widened(real_dtype(whole_row(op, dtype).output))>;
     return {.dtype = dtype_of<std::complex<T>>,
             .pass = run_pass<T>,
             .scale = scale<T>,

@@ -1,10 +1,7 @@
 // The dot kernels.
 #include "kernels/gemm/gemv.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/gemm/dot_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/reduce/fold_inl.hpp"
 #include "kernels/simd/stored_inl.hpp"
 
@@ -226,34 +223,39 @@ void column_dots(const std::byte* factors, const ConstBlock& right, int64_t rows
              sums + whole, count - whole);
 }
 
-ColumnDotKernel column_dot_kernel(DType operand) {
-  switch (operand) {
-    case DType::I32:
-    case DType::U32: return column_dots<RealRule<Lanes<std::uint32_t>>>;
-    case DType::F16: return column_dots<RealRule<HalfLanes<DType::F16>>>;
-    case DType::BF16: return column_dots<RealRule<HalfLanes<DType::BF16>>>;
-    case DType::F32: return column_dots<RealRule<Lanes<float>>>;
-    case DType::F64: return column_dots<RealRule<Lanes<double>>>;
-    case DType::C64: return column_dots<ComplexRule<float>>;
-    case DType::C128: return column_dots<ComplexRule<double>>;
-    default: return nullptr;
+template <class T>
+constexpr auto dot_rule_of() {
+  constexpr DType dtype = dtype_of<T>;
+  if constexpr (is_complex(dtype)) {
+    return std::type_identity<ComplexRule<Lane<T>>>();
+  } else if constexpr (dtype != widened(dtype)) {
+    return std::type_identity<RealRule<HalfLanes<dtype>>>();
+  } else if constexpr (sizeof(T) == 1) {
+    return std::type_identity<ByteRule<T>>();
+  } else {
+    return std::type_identity<RealRule<Lanes<ElementOf<unsigned_of(dtype)>>>>();
   }
 }
 
+template <class T>
+using DotRule = typename decltype(dot_rule_of<T>())::type;
+
+ColumnDotKernel column_dot_kernel(DType operand) {
+  constexpr DTypeSet words{DType::I32, DType::U32};
+  return kernel_for<ColumnDotKernel, Op::DotGeneral, words | dtypes::floats | dtypes::complexes>(
+      operand, []<class T>() { return column_dots<DotRule<T>>; });
+}
+
 DotKernel dot_kernel(DType operand) {
-  switch (operand) {
-    case DType::I8: return dots<ByteRule<std::int8_t>>;
-    case DType::U8: return dots<ByteRule<std::uint8_t>>;
-    case DType::U32: return dots<RealRule<Lanes<std::uint32_t>>>;
-    case DType::U64: return dots<RealRule<Lanes<std::uint64_t>>>;
-    case DType::F16: return dots<RealRule<HalfLanes<DType::F16>>>;
-    case DType::BF16: return dots<RealRule<HalfLanes<DType::BF16>>>;
-    case DType::F32: return dots<RealRule<Lanes<float>>>;
-    case DType::F64: return dots<RealRule<Lanes<double>>>;
-    case DType::C64: return dots<ComplexRule<float>>;
-    case DType::C128: return dots<ComplexRule<double>>;
-    default: return nullptr;
+  // Every wider integer, and bool, is summed in one of these.
+  if (operand == DType::U32 || operand == DType::U64) {
+    return kernel_for<DotKernel, Op::DotGeneral, DType::I64>([&] {
+      return operand == DType::U32 ? dots<DotRule<std::uint32_t>> : dots<DotRule<std::uint64_t>>;
+    });
   }
+  constexpr DTypeSet bytes{DType::I8, DType::U8};
+  return kernel_for<DotKernel, Op::DotGeneral, bytes | dtypes::floats | dtypes::complexes>(
+      operand, []<class T>() { return dots<DotRule<T>>; });
 }
 
 }  // namespace

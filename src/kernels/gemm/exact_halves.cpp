@@ -9,7 +9,7 @@ namespace tenon::kernels {
 namespace {
 
 constexpr int64_t sample_elements = 256;
-constexpr int64_t chunk_elements = 1 << 15;
+constexpr int64_t tested_elements = 1 << 15;
 
 class RoundTrip {
  public:
@@ -41,9 +41,10 @@ std::optional<DType> exact_half(int64_t count, const ReadBytes& read, ThreadPool
     const RoundTrip trip(half, read);
     if (!trip.keeps(piece(0, sample_elements, count))) continue;
     std::atomic<bool> is_exact = true;
-    parallel_for_each(threads, divide_up(count, chunk_elements),
-                      Cost::of_bytes(16 * chunk_elements), [&](int64_t chunk) {
-                        const Range elements = piece(chunk * chunk_elements, chunk_elements, count);
+    parallel_for_each(threads, divide_up(count, tested_elements),
+                      Cost::of_bytes(16 * tested_elements), [&](int64_t chunk) {
+                        const Range elements =
+                            piece(chunk * tested_elements, tested_elements, count);
                         if (is_exact && !trip.keeps(elements)) is_exact = false;
                       });
     if (is_exact) return half;

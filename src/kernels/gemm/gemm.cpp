@@ -4,6 +4,7 @@
 #include "core/axes.hpp"
 #include "kernels/gemm/blis.hpp"
 #include "kernels/gemm/gemv.hpp"
+#include "tenon/capabilities/selection.hpp"
 
 namespace tenon::kernels {
 
@@ -34,7 +35,9 @@ StepPointer prepare_matmul(const MatrixStack& left, const MatrixStack& right, Ge
   const bool has_parameters =
       gemm.int8.left_zero || gemm.int8.right_zero || gemm.int8.bias || gemm.int8.scale;
   if (StepPointer gemv = has_parameters ? nullptr : prepare_gemv(left, right, gemm)) return gemv;
-  if (suits_blis(left, right, gemm)) return prepare_blis(left, right, gemm);
+  if constexpr (build_selection.has_blis) {
+    if (suits_blis(left, right, gemm)) return prepare_blis(left, right, gemm);
+  }
   // Pairing the steps of depth of a panel takes some rows and columns to pay.
   const bool pairs = depth % 2 == 0 && rows > 2 * GemmConfig::mr && gemm.row.dtype == DType::BF16 &&
                      right.columns.size() >= bf16_gemm_config().nr;

@@ -287,7 +287,8 @@ class GemmStep : public InPlaceStep {
   double operations_;
   PanelKernels kernels_;
   Grid grid_;
-  std::optional<PairingKernels> pairing_ = pairing_kernels();
+  std::optional<PairingKernels> pairing_ =
+      config_.sum == DType::F32 ? pairing_kernels() : std::nullopt;
   /// Null unless the products are paired.
   const WeightProfile* profile_ = nullptr;
   RowKernel add_ = row_kernels(Op::Add, config_.sum).apply;

@@ -245,7 +245,7 @@ StepPointer prepare_sums(std::span<Operand> operands, Gemm gemm) {
 
 Capability row_with_room_to_count(const Capability& row, int64_t depth) {
   const bool could_wrap = is_bool(row.output) && depth >= std::numeric_limits<std::uint32_t>::max();
-  return could_wrap ? table_row(row.op, DType::U64) : row;
+  return could_wrap ? table_row(row.op, DType::I64) : row;
 }
 
 StepPointer prepare_gemv(const MatrixStack& left, const MatrixStack& right, const Gemm& gemm) {

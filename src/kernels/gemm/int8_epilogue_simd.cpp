@@ -1,11 +1,8 @@
 // Stores the sums of an int8 product, as they are, scaled or requantized.
 #include "kernels/gemm/microkernel.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/gemm/int8_epilogue_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/gemm/clamp_inl.hpp"
+#include "kernels/instantiate.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -135,9 +132,11 @@ void store_sums(const TileEpilogue& given, const Block& given_sums, const Range&
 }
 
 TileEpilogue::Store int8_store(DType output, bool quantizes_twice) {
-  if (output == DType::I32) return store_sums<IntegerResult>;
-  if (output == DType::F32) return store_sums<RealResult>;
-  return quantizes_twice ? store_sums<ByteResult<true>> : store_sums<ByteResult<false>>;
+  return kernel_for<TileEpilogue::Store, Op::DotGeneral, DType::I8>([&]() -> TileEpilogue::Store {
+    if (output == DType::I32) return store_sums<IntegerResult>;
+    if (output == DType::F32) return store_sums<RealResult>;
+    return quantizes_twice ? store_sums<ByteResult<true>> : store_sums<ByteResult<false>>;
+  });
 }
 
 }  // namespace

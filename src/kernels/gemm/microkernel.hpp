@@ -181,6 +181,8 @@ struct GemmConfig {
 
 /// For a row of the product family.
 GemmConfig plain_gemm_config(Op op, DType dtype);
+/// For f32 sums of a panel that is packed in f16 or bf16.
+Microkernel widening_microkernel(DType half);
 /// Fast only where the CPU has dot instructions for bf16, which take subnormal numbers for zeros.
 /// Every segment of depth must be even.
 GemmConfig bf16_gemm_config();

@@ -184,17 +184,4 @@ auto Bidiagonalisation<T>::operator()(const Blas<T>& blas, const MatrixView<T>& 
   return steps.result;
 }
 
-template struct ReductionScratch<float>;
-template struct ReductionScratch<double>;
-template struct ReductionScratch<std::complex<float>>;
-template struct ReductionScratch<std::complex<double>>;
-template class Tridiagonalisation<float>;
-template class Tridiagonalisation<double>;
-template class Tridiagonalisation<std::complex<float>>;
-template class Tridiagonalisation<std::complex<double>>;
-template class Bidiagonalisation<float>;
-template class Bidiagonalisation<double>;
-template class Bidiagonalisation<std::complex<float>>;
-template class Bidiagonalisation<std::complex<double>>;
-
 }  // namespace tenon::kernels

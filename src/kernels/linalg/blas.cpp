@@ -181,9 +181,4 @@ void Blas<T>::split(int64_t count, int64_t work,
                  [&](int64_t, const Region& part) { compute(Blas(kernels_, alone), part.rows); });
 }
 
-template class Blas<float>;
-template class Blas<double>;
-template class Blas<std::complex<float>>;
-template class Blas<std::complex<double>>;
-
 }  // namespace tenon::kernels

@@ -359,10 +359,10 @@ class Eigh : public TypedBatch<T> {
   std::optional<Vectors> vectors_;
 };
 
-struct Factory {
+struct DecompositionFactory {
   template <Op op, DType dtype>
   static constexpr PrepareMatrices make() {
-    using T = ElementOf<capability(op, dtype).via.value_or(dtype)>;
+    using T = ElementOf<whole_row(op, dtype).via.value_or(dtype)>;
     using Steps = std::tuple<Cholesky<T>, Qr<T>, Svd<T>, Eigh<T>>;
     return prepare_batch<std::tuple_element_t<family::decomposition.index(op), Steps>>;
   }
@@ -371,8 +371,8 @@ struct Factory {
 }  // namespace
 
 StepPointer prepare_decomposition(const MatrixProblem& problem) {
-  return kernel_for<PrepareMatrices, Factory, family::decomposition>(problem.op,
-                                                                     problem.dtype)(problem);
+  return kernel_for<PrepareMatrices, DecompositionFactory, family::decomposition>(
+      problem.op, problem.dtype)(problem);
 }
 
 }  // namespace tenon::kernels

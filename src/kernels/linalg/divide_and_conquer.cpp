@@ -271,7 +271,4 @@ bool DivideAndConquer<Real>::find_singular_vectors(const Diagonals<Real>& matrix
   return true;
 }
 
-template class DivideAndConquer<float>;
-template class DivideAndConquer<double>;
-
 }  // namespace tenon::kernels

@@ -1,5 +1,6 @@
 // The eigenvalues and eigenvectors of any square matrix, from the Schur form of its balanced copy.
 #include "core/parallel/fork.hpp"
+#include "kernels/instantiate.hpp"
 #include "kernels/linalg/lapack.hpp"
 #include "kernels/linalg/schur.hpp"
 #include "kernels/linalg/working_matrix.hpp"
@@ -224,12 +225,8 @@ class Eig : public TypedBatch<T> {
 }  // namespace
 
 StepPointer prepare_eig(const MatrixProblem& problem) {
-  switch (problem.dtype) {
-    case DType::F32: return prepare_batch<Eig<float>>(problem);
-    case DType::F64: return prepare_batch<Eig<double>>(problem);
-    case DType::C64: return prepare_batch<Eig<std::complex<float>>>(problem);
-    default: return prepare_batch<Eig<std::complex<double>>>(problem);
-  }
+  return kernel_for<StepPointer, Op::Eig, wide_floats | dtypes::complexes>(
+      problem.dtype, [&]<class T>() { return prepare_batch<Eig<T>>(problem); });
 }
 
 }  // namespace tenon::kernels

@@ -190,10 +190,10 @@ class Determinants : public LuBatch<T> {
   std::optional<ResultWriter> logarithm_;
 };
 
-struct Factory {
+struct EliminationFactory {
   template <Op op, DType dtype>
   static constexpr PrepareMatrices make() {
-    using T = ElementOf<capability(op, dtype).via.value_or(dtype)>;
+    using T = ElementOf<whole_row(op, dtype).via.value_or(dtype)>;
     using Steps =
         std::tuple<Solve<T>, SolveTriangular<T>, Inverse<T>, LuFactors<T>, Determinants<T>>;
     return prepare_batch<std::tuple_element_t<family::elimination.index(op), Steps>>;
@@ -203,8 +203,8 @@ struct Factory {
 }  // namespace
 
 StepPointer prepare_elimination(const MatrixProblem& problem) {
-  return kernel_for<PrepareMatrices, Factory, family::elimination>(problem.op,
-                                                                   problem.dtype)(problem);
+  return kernel_for<PrepareMatrices, EliminationFactory, family::elimination>(
+      problem.op, problem.dtype)(problem);
 }
 
 }  // namespace tenon::kernels

@@ -86,9 +86,4 @@ void HessenbergReduction<T>::reduce_panel(const Blas<T>& blas, const View& a, Ra
   blas.subtract_product(amounts, v.adjoint(), above);
 }
 
-template class HessenbergReduction<float>;
-template class HessenbergReduction<double>;
-template class HessenbergReduction<std::complex<float>>;
-template class HessenbergReduction<std::complex<double>>;
-
 }  // namespace tenon::kernels

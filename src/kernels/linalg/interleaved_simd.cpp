@@ -2,10 +2,7 @@
 // rotations, which come in a fixed order.
 #include "kernels/linalg/interleaved.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/linalg/interleaved_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/linalg/matrix_lanes_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -361,12 +358,8 @@ InterleavedKernel kernel_of(Op op) {
 }
 
 InterleavedKernel interleaved_kernel(Op op, DType dtype) {
-  switch (dtype) {
-    case DType::F32: return kernel_of<float>(op);
-    case DType::F64: return kernel_of<double>(op);
-    case DType::C64: return kernel_of<std::complex<float>>(op);
-    default: return kernel_of<std::complex<double>>(op);
-  }
+  return kernel_for<InterleavedKernel, Op::Solve, wide_floats | dtypes::complexes>(
+      dtype, [&]<class T>() { return kernel_of<T>(op); });
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 
 #include "core/axes.hpp"
 #include "kernels/families.hpp"
-#include "tenon/capabilities/cpu.hpp"
 
 namespace tenon::kernels {
 namespace {
@@ -44,9 +43,7 @@ bool fits_lapack(const MatrixProblem& problem) {
 
 StepPointer prepare_matrices(const MatrixProblem& problem) {
   if (StepPointer interleaved = prepare_interleaved(problem)) return interleaved;
-  if constexpr (has_lapack) {
-    if (problem.op == Op::Eig) return prepare_eig(problem);
-  }
+  if (problem.op == Op::Eig) return prepare_eig(problem);
   return family::elimination.contains(problem.op) ? prepare_elimination(problem)
                                                   : prepare_decomposition(problem);
 }

@@ -452,9 +452,4 @@ bool SchurSolver<T>::operator()(const Blas<T>& blas, const View& h, const View& 
                                   : Iteration(*this, blas, h, vectors, scratch).run();
 }
 
-template class SchurSolver<float>;
-template class SchurSolver<double>;
-template class SchurSolver<std::complex<float>>;
-template class SchurSolver<std::complex<double>>;
-
 }  // namespace tenon::kernels

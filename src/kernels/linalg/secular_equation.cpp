@@ -67,7 +67,4 @@ Real SecularEquation<Real>::solve(int64_t index, Real* gaps, Real* spare) const 
   return root.pole + root.offset;
 }
 
-template struct SecularEquation<float>;
-template struct SecularEquation<double>;
-
 }  // namespace tenon::kernels

@@ -3,10 +3,7 @@
 
 #include "kernels/linalg/vector_kernels.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/linalg/vector_kernels_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/linalg/column_lanes_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -334,13 +331,26 @@ constexpr SecularKernels<Real> secular_kernels{.rot = rot<Real>,
                                                .gaps = find_gaps<Real>,
                                                .multiply_by_ratios = multiply_by_ratios<Real>};
 
+// These are empty for the dtypes that the build leaves out, for which no step is instantiated.
+template <class T>
+constexpr VectorKernels<T> compiled_vector_kernels() {
+  if constexpr (is_compiled(Op::Solve, dtype_of<T>)) return vector_kernels<T>;
+  return {};
+}
+
+template <class Real>
+constexpr SecularKernels<Real> compiled_secular_kernels() {
+  if constexpr (is_compiled(Op::Svd, dtype_of<Real>)) return secular_kernels<Real>;
+  return {};
+}
+
 const FactorisationKernels& factorisation_kernels() {
-  static constexpr FactorisationKernels kernels{vector_kernels<float>,
-                                                vector_kernels<double>,
-                                                vector_kernels<std::complex<float>>,
-                                                vector_kernels<std::complex<double>>,
-                                                secular_kernels<float>,
-                                                secular_kernels<double>};
+  static constexpr FactorisationKernels kernels{compiled_vector_kernels<float>(),
+                                                compiled_vector_kernels<double>(),
+                                                compiled_vector_kernels<std::complex<float>>(),
+                                                compiled_vector_kernels<std::complex<double>>(),
+                                                compiled_secular_kernels<float>(),
+                                                compiled_secular_kernels<double>()};
   return kernels;
 }
 

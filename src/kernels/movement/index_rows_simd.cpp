@@ -1,9 +1,5 @@
 #include "kernels/movement/selection.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/movement/index_rows_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/simd/lanes_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

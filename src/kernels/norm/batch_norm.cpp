@@ -8,7 +8,7 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t tile_elements = 16384;
+constexpr int64_t batch_tile_elements = 16384;
 constexpr int64_t shortest_plane = 16;
 /// Across channels, the parameters of a tile stay in the first cache, and serve many rows.
 constexpr int64_t widest_across = 1024;
@@ -57,8 +57,8 @@ class BatchNormStep : public InPlaceStep {
 
   void run(const Frame& frame) const override {
     const int64_t columns = x_.columns().size();
-    const int64_t width = even_block(columns, is_by_row_ ? tile_elements : widest_across, 16);
-    const Grid grid = x_.grid(width, tile_elements, Cost::of_bytes(itemsize(dtype_)));
+    const int64_t width = even_block(columns, is_by_row_ ? batch_tile_elements : widest_across, 16);
+    const Grid grid = x_.grid(width, batch_tile_elements, Cost::of_bytes(itemsize(dtype_)));
     parallel_tiles(frame.threads, grid,
                    [&](int64_t, const Region& tile) { normalise(frame, tile); });
   }

@@ -78,7 +78,7 @@ StepPointer prepare_column_norm(const Capability& row, const Normalisation& oper
   return std::make_unique<ColumnNormStep>(row.op, operands, output, axes);
 }
 
-constexpr int64_t tile_elements = 4096;
+constexpr int64_t norm_tile_elements = 4096;
 /// Of all the passes over an element.
 constexpr Cost element_cost = Cost::of_bytes(6);
 /// With this many bands of rows, threads have enough to share.
@@ -99,7 +99,7 @@ class NormalisationStep : public Step {
         output_(output, axes.others, axes.chosen, dtype_),
         width_(std::clamp<int64_t>(x_.columns().size(), 1, longest_norm_part)),
         // Gathering several rows at once lets a transposing copy use whole cache lines.
-        height_(std::max<int64_t>(tile_elements / width_,
+        height_(std::max<int64_t>(norm_tile_elements / width_,
                                   x_.is_direct() && output_.is_direct() ? 1 : 32)) {
     const auto reader = [&](const Layout& layout) {
       return MatrixReader(layout.broadcast_to(output.shape), axes.others, axes.chosen, dtype_);

@@ -4,10 +4,6 @@
 #include "kernels/instantiate.hpp"
 #include "kernels/norm/normalise.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/norm/normalise_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/norm/normalise_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -120,7 +116,7 @@ struct BatchNorm {
   static constexpr BatchNormKernels kernels{make_scales, by_row, by_column};
 };
 
-struct Factory {
+struct NormFactory {
   template <Op op, DType dtype>
   static constexpr NormKernels make() {
     using T = ElementOf<widened(dtype)>;
@@ -138,11 +134,12 @@ struct Factory {
 };
 
 NormKernels norm_kernels(Op op, DType dtype) {
-  return kernel_for<NormKernels, Factory, family::normalise>(op, dtype);
+  return kernel_for<NormKernels, NormFactory, family::normalise>(op, dtype);
 }
 
 BatchNormKernels batch_norm_kernels(DType dtype) {
-  return dtype == DType::F64 ? BatchNorm<double>::kernels : BatchNorm<float>::kernels;
+  return kernel_for<BatchNormKernels, Op::BatchNorm, wide_floats>(
+      widened(dtype), [&]<class T>() { return BatchNorm<T>::kernels; });
 }
 
 using V = hn::Vec<hn::ScalableTag<float>>;
@@ -256,12 +253,14 @@ void rms_norm(const NormTile& tile) {
 }
 
 ColumnNormKernel column_norm_kernel(Op op) {
-  switch (op) {
-    case Op::Softmax: return softmax;
-    case Op::LogSoftmax: return log_softmax;
-    case Op::RmsNorm: return rms_norm;
-    default: return layer_norm;
-  }
+  return kernel_for<ColumnNormKernel, Op::Softmax, DType::F32>([&]() -> ColumnNormKernel {
+    switch (op) {
+      case Op::Softmax: return softmax;
+      case Op::LogSoftmax: return log_softmax;
+      case Op::RmsNorm: return rms_norm;
+      default: return layer_norm;
+    }
+  });
 }
 
 }  // namespace

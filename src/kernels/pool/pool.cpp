@@ -150,7 +150,7 @@ StepPointer prepare_direct_pool(Op op, const Pooling& pooling, const Layout& out
   return nullptr;
 }
 
-constexpr int64_t tile_elements = 4096;
+constexpr int64_t pool_tile_elements = 4096;
 
 /// A task keeps the totals of some pixels and channels in a tile, and folds in one tap at a time.
 class PoolStep : public Step {
@@ -172,7 +172,7 @@ class PoolStep : public Step {
 
   void run(const Frame& frame) const override {
     const Grid grid =
-        output_.grid(width_, tile_elements, Cost::of_bytes(itemsize(dtype_)) * walk_.taps());
+        output_.grid(width_, pool_tile_elements, Cost::of_bytes(itemsize(dtype_)) * walk_.taps());
     parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) { pool(frame, tile); });
   }
 

@@ -9,7 +9,7 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t tile_elements = 2048;
+constexpr int64_t index_tile_elements = 2048;
 constexpr int64_t most_channels = 64;
 
 /// `T` tells all values of the image apart.
@@ -25,7 +25,7 @@ class PoolIndicesStep : public Step {
 
   void run(const Frame& frame) const override {
     const int64_t width = even_block(output_.columns().size(), most_channels);
-    const Grid grid = output_.grid(width, tile_elements, Cost::of_scalar_steps(walk_.taps()));
+    const Grid grid = output_.grid(width, index_tile_elements, Cost::of_scalar_steps(walk_.taps()));
     parallel_tiles(frame.threads, grid, [&](int64_t, const Region& tile) { search(frame, tile); });
   }
 

@@ -1,34 +1,32 @@
 // Pooling with the totals of each window in registers.
 #include "kernels/pool/pool.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/pool/pool_lines_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/reduce/fold_inl.hpp"
 #include "kernels/simd/position_inl.hpp"
+#include "kernels/simd/stored_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
 
-using D = hn::ScalableTag<float>;
-using V = hn::Vec<D>;
-constexpr int64_t lanes = hn::MaxLanes(D());
-static_assert(4 * lanes <= pool_overrun);
+static_assert(4 * float_lanes <= pool_overrun);
 
 /// Every `stride`th float. It reads `stride` whole vectors.
 template <int64_t stride>
 struct EvenlySpaced {
-  HWY_INLINE V operator()(const float* first, int64_t /*count*/) const {
-    std::array<V, stride> phases;
-    if constexpr (stride == 1) phases[0] = hn::LoadU(D(), first);
+  HWY_INLINE FloatVector operator()(const float* first, int64_t /*count*/) const {
+    std::array<FloatVector, stride> phases;
+    if constexpr (stride == 1) phases[0] = hn::LoadU(Floats(), first);
     if constexpr (stride == 2)
-      phases[0] = hn::ConcatEven(D(), hn::LoadU(D(), first + lanes), hn::LoadU(D(), first));
-    if constexpr (stride == 3) hn::LoadInterleaved3(D(), first, phases[0], phases[1], phases[2]);
+      phases[0] = hn::ConcatEven(Floats(), hn::LoadU(Floats(), first + float_lanes),
+                                 hn::LoadU(Floats(), first));
+    if constexpr (stride == 3)
+      hn::LoadInterleaved3(Floats(), first, phases[0], phases[1], phases[2]);
     if constexpr (stride == 4) {
       const EvenlySpaced<2> halve;
-      phases[0] = hn::ConcatEven(D(), halve(first + (2 * lanes), lanes), halve(first, lanes));
+      phases[0] = hn::ConcatEven(Floats(), halve(first + (2 * float_lanes), float_lanes),
+                                 halve(first, float_lanes));
     }
     return phases[0];
   }
@@ -49,9 +47,9 @@ struct Pool {
   };
 
   template <class... At>
-  static HWY_INLINE std::array<V, sizeof...(At)> fold(const Taps& taps, At... at) {
-    std::array<V, sizeof...(At)> totals;
-    totals.fill(splat<V>(identity));
+  static HWY_INLINE std::array<FloatVector, sizeof...(At)> fold(const Taps& taps, At... at) {
+    std::array<FloatVector, sizeof...(At)> totals;
+    totals.fill(splat<FloatVector>(identity));
     for (int64_t row = 0; row < taps.rows; ++row) {
       const float* input = taps.first + (row * taps.row_pitch);
       for (int64_t column = 0; column < taps.columns; ++column, input += taps.column_pitch) {
@@ -72,12 +70,13 @@ struct Pool {
         const Reach columns = work.across.reaches[pixel];
         const Taps taps{work.input + rows.offset + columns.offset, rows.taps, work.down.tap_pitch,
                         columns.taps, work.across.tap_pitch};
-        const V size = splat<V>(averages ? work.down.sizes[line] * work.across.sizes[pixel] : 1);
+        const FloatVector size =
+            splat<FloatVector>(averages ? work.down.sizes[line] * work.across.sizes[pixel] : 1);
         float* out =
             work.output + (line * work.down.output_pitch) + (pixel * work.across.output_pitch);
         for_each_four_vectors<float>(work.channels, [&](auto... at) HWY_ATTR {
           const auto totals = fold(taps, at...);
-          const V* total = totals.data();
+          const FloatVector* total = totals.data();
           (at.store(averages ? *total++ / size : *total++, out), ...);
         });
       }
@@ -93,8 +92,8 @@ struct Pool {
       float* padded = work.padded + (index * work.padded_length) + across.pad_before;
       for_each_four_vectors<float>(across.input, [&](auto... at) HWY_ATTR {
         const auto totals = fold(taps, at...);
-        const V* total = totals.data();
-        (store(at.pad(*total++, splat<V>(identity)), padded + at.index), ...);
+        const FloatVector* total = totals.data();
+        (store(at.pad(*total++, splat<FloatVector>(identity)), padded + at.index), ...);
       });
     }
   }
@@ -107,11 +106,11 @@ struct Pool {
     for (int64_t index = 0; index < work.lines.count; ++index) {
       const int64_t line = work.lines.first + index;
       const float* padded = work.padded + (index * work.padded_length);
-      const V rows = splat<V>(work.down.sizes[line]);
+      const FloatVector rows = splat<FloatVector>(work.down.sizes[line]);
       float* out = work.output + (line * work.down.output_pitch);
       for_each_vector<float>(across.output, [&](auto at) HWY_ATTR {
         const float* first = padded + (at.index * across.stride);
-        V total = load(first, at.count);
+        FloatVector total = load(first, at.count);
         for (int64_t tap = 1; tap < across.kernel; ++tap)
           total = Fold::combine(total, load(first + (tap * across.dilation), at.count));
         at.store(averages ? total / (rows * at.load(sizes)) : total, out);
@@ -123,10 +122,11 @@ struct Pool {
     const PoolLines work = given;
     fold_down(work);
     const int64_t stride = work.across.window.stride;
-    const hn::RebindToSigned<D> integers;
+    const hn::RebindToSigned<Floats> integers;
     const auto offsets = hn::Iota(integers, 0) * hn::Set(integers, static_cast<int>(stride));
     const auto gather = [&](const float* first, int64_t count) HWY_ATTR {
-      return hn::GatherIndex(D(), first, hn::IfThenElseZero(hn::FirstN(integers, count), offsets));
+      return hn::GatherIndex(Floats(), first,
+                             hn::IfThenElseZero(hn::FirstN(integers, count), offsets));
     };
     switch (stride) {
       case 1: fold_across(work, EvenlySpaced<1>()); break;
@@ -143,7 +143,9 @@ struct Pool {
 };
 
 PoolKernels pool_kernels(Op op) {
-  return op == Op::MaxPool ? Pool<Greatest>::kernels : Pool<Sum>::kernels;
+  return kernel_for<PoolKernels, Op::MaxPool, DType::F32>([&]() -> PoolKernels {
+    return op == Op::MaxPool ? Pool<Greatest>::kernels : Pool<Sum>::kernels;
+  });
 }
 
 }  // namespace

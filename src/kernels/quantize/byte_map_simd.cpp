@@ -3,10 +3,7 @@
 
 #include "kernels/quantize/byte_map.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/quantize/byte_map_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/lanes_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -62,7 +59,7 @@ void combine_as(const ByteTile& tile, const ByteArithmetic& arithmetic) {
 }
 
 template <class T>
-void combine(const ByteTile& tile, const ByteArithmetic& arithmetic) {
+void combine_bytes(const ByteTile& tile, const ByteArithmetic& arithmetic) {
   arithmetic.is_product ? combine_as<T, true>(tile, arithmetic)
                         : combine_as<T, false>(tile, arithmetic);
 }
@@ -95,7 +92,9 @@ void look_up(const ByteTile& given, const std::byte* table) {
 }
 
 ByteMapKernels byte_map_kernels(DType dtype) {
-  return {dtype == DType::I8 ? combine<std::int8_t> : combine<std::uint8_t>, look_up};
+  return kernel_for<ByteMapKernels, Op::Quantize, DType::I8>([&]() -> ByteMapKernels {
+    return {dtype == DType::I8 ? combine_bytes<std::int8_t> : combine_bytes<std::uint8_t>, look_up};
+  });
 }
 
 }  // namespace

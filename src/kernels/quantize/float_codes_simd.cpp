@@ -3,10 +3,7 @@
 
 #include "kernels/quantize/code_kernels.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/quantize/float_codes_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/quantize/record_inl.hpp"
 #include "kernels/simd/position_inl.hpp"
 
@@ -160,12 +157,15 @@ template <class Decoder>
 constexpr FloatCodeKernels kernels_with{float_lanes, decode<Decoder>, multiply_row<Decoder>};
 
 FloatCodeKernels float_code_kernels(int bits) {
-  if (bits == 2) return kernels_with<WordDecoder<2>>;
-  return bits == 4 ? kernels_with<WordDecoder<4>> : kernels_with<WordDecoder<8>>;
+  return kernel_for<FloatCodeKernels, Op::QuantizedMatmul, DType::I8>([&]() -> FloatCodeKernels {
+    if (bits == 2) return kernels_with<WordDecoder<2>>;
+    return bits == 4 ? kernels_with<WordDecoder<4>> : kernels_with<WordDecoder<8>>;
+  });
 }
 
 FloatCodeKernels codebook_kernels() {
-  return kernels_with<CodebookDecoder>;
+  return kernel_for<FloatCodeKernels, Op::QuantizedMatmul, DType::I8>(
+      [&]() -> FloatCodeKernels { return kernels_with<CodebookDecoder>; });
 }
 
 }  // namespace

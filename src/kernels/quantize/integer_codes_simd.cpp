@@ -13,6 +13,7 @@
 #define HWY_TARGET_INCLUDE "kernels/quantize/integer_codes_simd.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/instantiate.hpp"
 #include "kernels/quantize/record_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -206,8 +207,11 @@ void round_blocks(const RecordFormat& format, const float* values, int64_t block
 }
 
 IntegerCodeKernels integer_code_kernels(int bits) {
-  if (bits == 2) return {float_lanes, round_blocks, multiply<2>};
-  return {float_lanes, round_blocks, bits == 4 ? multiply<4> : multiply<8>};
+  return kernel_for<IntegerCodeKernels, Op::QuantizedMatmul, DType::I8>(
+      [&]() -> IntegerCodeKernels {
+        if (bits == 2) return {float_lanes, round_blocks, multiply<2>};
+        return {float_lanes, round_blocks, bits == 4 ? multiply<4> : multiply<8>};
+      });
 }
 
 }  // namespace

@@ -2,11 +2,8 @@
 
 #include "kernels/quantize/rows.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/quantize/rows_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/gemm/clamp_inl.hpp"
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/minifloat_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -85,12 +82,14 @@ void quantize(const ScaledRow& row, const Rounding& rounding, const std::byte* v
 }
 
 QuantizationRows quantization_rows(DType precision) {
-  switch (precision) {
-    case DType::F64: return {dequantize<double>, quantize<double, double>, nullptr};
-    case DType::F16: return {dequantize<float>, quantize<float, float, HalfFloat>, nullptr};
-    case DType::BF16: return {dequantize<float>, quantize<float, float, BrainFloat>, nullptr};
-    default: return {dequantize<float>, quantize<float, float>, quantize<float, std::uint8_t>};
-  }
+  return kernel_for<QuantizationRows, Op::Quantize, DType::I8>([&]() -> QuantizationRows {
+    switch (precision) {
+      case DType::F64: return {dequantize<double>, quantize<double, double>, nullptr};
+      case DType::F16: return {dequantize<float>, quantize<float, float, HalfFloat>, nullptr};
+      case DType::BF16: return {dequantize<float>, quantize<float, float, BrainFloat>, nullptr};
+      default: return {dequantize<float>, quantize<float, float>, quantize<float, std::uint8_t>};
+    }
+  });
 }
 
 ValueRange range_with_zero(const float* values, int64_t count) {

@@ -5,10 +5,6 @@
 #include "kernels/instantiate.hpp"
 #include "kernels/random/draw.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/random/distribution_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -200,7 +196,7 @@ void extend_permutation(Distribution /*distribution*/, Samples samples) {
   }
 }
 
-struct Factory {
+struct SampleFactory {
   template <Op op, DType dtype>
   static constexpr SampleKernel make() {
     using Part = Lane<ElementOf<sampled_dtype(op, dtype)>>;
@@ -220,7 +216,7 @@ struct Factory {
 };
 
 SampleKernel sample_kernel(Op op, DType dtype) {
-  return kernel_for<SampleKernel, Factory, family::random>(op, dtype);
+  return kernel_for<SampleKernel, SampleFactory, family::random>(op, dtype);
 }
 
 }  // namespace

@@ -9,13 +9,13 @@ namespace {
 
 constexpr Cost draw_cost = Cost::of_bytes(8);
 
-DType computed_dtype(const Draw& draw) {
+DType drawn_dtype(const Draw& draw) {
   return sampled_dtype(draw.row.op, draw.row.dtype);
 }
 
 int64_t elements_in_a_block(const Draw& draw) {
   if (draw.row.op == Op::RandomBernoulli) return 2;
-  return draw.distribution.is_wide() ? 1 : philox_block_bytes / pitch_of(computed_dtype(draw));
+  return draw.distribution.is_wide() ? 1 : philox_block_bytes / pitch_of(drawn_dtype(draw));
 }
 
 class Sampler {
@@ -53,7 +53,7 @@ class Sampler {
 class BernoulliStep : public FillStep {
  public:
   BernoulliStep(const Draw& draw, const Layout& probabilities, const Layout& output)
-      : FillStep(output, computed_dtype(draw), draw_cost),
+      : FillStep(output, drawn_dtype(draw), draw_cost),
         sampler_(draw),
         given_(probabilities, DType::F64),
         broadcast_(probabilities.broadcast_to(output.shape), DType::F64) {}
@@ -86,7 +86,7 @@ class BernoulliStep : public FillStep {
 class PermutationStep : public Step {
  public:
   PermutationStep(const Draw& draw, const Layout& output)
-      : sampler_(draw), writer_(output, computed_dtype(draw)) {}
+      : sampler_(draw), writer_(output, drawn_dtype(draw)) {}
 
   std::size_t workspace_bytes() const override { return writer_.tile_bytes(writer_.size()); }
 
@@ -111,7 +111,7 @@ StepPointer prepare_fill(const Draw& draw, std::span<const Layout> inputs, const
   if (draw.row.op == Op::RandomPermutation) return std::make_unique<PermutationStep>(draw, output);
   const auto fill = [sampler = Sampler(draw)](const Frame& frame, const Range& range,
                                               std::byte* out) { sampler(frame, range, out); };
-  return fill_step_of(fill, output, computed_dtype(draw), draw_cost);
+  return fill_step_of(fill, output, drawn_dtype(draw), draw_cost);
 }
 
 /// Gives a draw its stream, as a second input.

@@ -1,9 +1,5 @@
 #include "kernels/random/philox.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/random/philox_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

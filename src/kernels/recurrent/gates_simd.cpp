@@ -3,10 +3,7 @@
 
 #include "kernels/recurrent/gates.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/recurrent/gates_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/math_inl.hpp"
 #include "kernels/simd/position_inl.hpp"
 
@@ -132,12 +129,15 @@ void step_lstm(const GateRow& row) {
 }
 
 std::array<GateKernel, 2> gate_kernels(CellKind kind) {
-  switch (kind) {
-    case CellKind::Rnn: return {step_rnn, nullptr};
-    case CellKind::Gru: return {open_gru, close_gru};
-    case CellKind::GruResettingLast: return {step_gru_resetting_last, nullptr};
-    default: return {step_lstm, nullptr};
-  }
+  return kernel_for<std::array<GateKernel, 2>, Op::Lstm, DType::F32>(
+      [&]() -> std::array<GateKernel, 2> {
+        switch (kind) {
+          case CellKind::Rnn: return {step_rnn, nullptr};
+          case CellKind::Gru: return {open_gru, close_gru};
+          case CellKind::GruResettingLast: return {step_gru_resetting_last, nullptr};
+          default: return {step_lstm, nullptr};
+        }
+      });
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t most_rows = Recurrence::most_rows;
 
 /// Sequences that are walked together.
-struct Band {
+struct GateBand {
   int64_t direction;
   Range rows;
 };
@@ -100,11 +100,12 @@ class RecurrenceStep : public Step {
     return lengths != nullptr ? lengths[row] : layer_.steps;
   }
 
-  int64_t state_offset(const Band& band, int64_t row) const {
+  int64_t state_offset(const GateBand& band, int64_t row) const {
     return ((band.direction * layer_.batch) + row) * layer_.hidden;
   }
 
-  void start(const Frame& frame, const Band& band, std::size_t initial, std::byte* states) const {
+  void start(const Frame& frame, const GateBand& band, std::size_t initial,
+             std::byte* states) const {
     const auto* given = input_at<float>(frame, initial);
     for (int64_t row = band.rows.first; row < band.rows.end(); ++row) {
       float* state = reinterpret_cast<float*>(states) + state_offset(band, row);
@@ -116,7 +117,7 @@ class RecurrenceStep : public Step {
     }
   }
 
-  void walk(const Frame& frame, const Band& band) const {
+  void walk(const Frame& frame, const GateBand& band) const {
     start(frame, band, layer_.initial_hidden, frame.outputs[1]);
     if (has_memory()) start(frame, band, layer_.initial_memory, frame.outputs[2]);
     LiveRows live;
@@ -136,7 +137,8 @@ class RecurrenceStep : public Step {
   }
 
   /// The history of the others gets zeros.
-  void find_live_rows(const Frame& frame, const Band& band, int64_t time, LiveRows& live) const {
+  void find_live_rows(const Frame& frame, const GateBand& band, int64_t time,
+                      LiveRows& live) const {
     const auto output = [&](std::size_t index, int64_t row) {
       return reinterpret_cast<float*>(frame.outputs[index]) + state_offset(band, row);
     };
@@ -168,7 +170,7 @@ class RecurrenceStep : public Step {
     return piece(stage == 0 ? 0 : 2 * layer_.hidden, 2 * layer_.hidden, width_);
   }
 
-  void multiply(const Frame& frame, const Band& band, std::size_t stage,
+  void multiply(const Frame& frame, const GateBand& band, std::size_t stage,
                 const LiveRows& live) const {
     std::array<const std::byte*, most_rows> pointers;
     for (int64_t row = 0; row < live.count; ++row) {
@@ -198,7 +200,7 @@ class RecurrenceStep : public Step {
   }
 
   /// For all the sequences, live or not.
-  void multiply_quantized(const Frame& frame, const Band& band, const Block& recalled) const {
+  void multiply_quantized(const Frame& frame, const GateBand& band, const Block& recalled) const {
     const RecurrentQuantization& places = layer_.directions[band.direction].quantization.value();
     const std::array<const std::byte*, 3> inputs{
         frame.outputs[1] + (state_offset(band, 0) * sizeof(float)), frame.inputs[places.scales],

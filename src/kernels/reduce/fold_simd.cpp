@@ -4,10 +4,6 @@
 #include "kernels/instantiate.hpp"
 #include "kernels/reduce/fold.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/reduce/fold_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/reduce/fold_inl.hpp"
 #include "kernels/simd/stored_inl.hpp"
 
@@ -174,7 +170,7 @@ struct ComplexProduct {
 template <DType dtype>
 using Ordered = Lane<ElementOf<widened(dtype)>>;
 
-struct Factory {
+struct FoldFactory {
   template <class Kernels>
   static constexpr FoldKernels kernels{.along_rows = Kernels::along_rows,
                                        .down_columns = Kernels::down_columns,
@@ -182,7 +178,7 @@ struct Factory {
 
   template <Op op, DType dtype>
   static constexpr auto make() {
-    constexpr Capability row = capability(op, dtype);
+    constexpr Capability row = whole_row(op, dtype);
     using Total = ElementOf<unsigned_of(
         widened(is_integer(dtype) && is_integer(row.output) ? dtype : row.output))>;
     if constexpr (op == Op::ReduceAny || (op == Op::ReduceMax && dtype == DType::Bool)) {
@@ -206,14 +202,15 @@ struct Factory {
 };
 
 FoldKernels fold_kernels(Op op, DType dtype) {
-  if (family::pool.contains(op)) return kernel_for<FoldKernels, Factory, family::pool>(op, dtype);
-  return kernel_for<FoldKernels, Factory, family::fold>(op, dtype);
+  if (family::pool.contains(op))
+    return kernel_for<FoldKernels, FoldFactory, family::pool>(op, dtype);
+  return kernel_for<FoldKernels, FoldFactory, family::fold>(op, dtype);
 }
 
 template <DType dtype>
 std::optional<FoldKernels> find_half_fold(Op op) {
   const auto of = []<class Fold>(Fold) {
-    return Factory::kernels<VectorFold<Fold, float, HalfLanes<dtype>>>;
+    return FoldFactory::kernels<VectorFold<Fold, float, HalfLanes<dtype>>>;
   };
   if (op == Op::ReduceSum || op == Op::ReduceMean) return of(Sum());
   if (op == Op::ReduceMax) return of(Greatest());
@@ -236,7 +233,7 @@ template <class Source>
 FoldKernels skipping_fold(Op op) {
   const auto of = []<class Fold>(Fold) {
     using T = hn::TFromD<typename Source::D>;
-    return Factory::kernels<VectorFold<Fold, T, WithoutNan<Fold, Source>>>;
+    return FoldFactory::kernels<VectorFold<Fold, T, WithoutNan<Fold, Source>>>;
   };
   if (op == Op::ReduceMax) return of(OfNumbers<Greatest>());
   if (op == Op::ReduceMin) return of(OfNumbers<Least>());
@@ -244,7 +241,8 @@ FoldKernels skipping_fold(Op op) {
 }
 
 FoldKernels skipping_fold_kernels(Op op, DType dtype) {
-  return dtype == DType::F64 ? skipping_fold<Lanes<double>>(op) : skipping_fold<Lanes<float>>(op);
+  return kernel_for<FoldKernels, Op::ReduceSum, wide_floats>(
+      dtype, [&]<class T>() { return skipping_fold<Lanes<T>>(op); });
 }
 
 /// Narrow integers as the source of a fold in 64 bits.
@@ -264,22 +262,23 @@ struct IntegerLanes {
 
 template <class T>
 constexpr FoldKernels integer_sum =
-    Factory::kernels<VectorFold<Sum, std::uint64_t, IntegerLanes<T>>>;
+    FoldFactory::kernels<VectorFold<Sum, std::uint64_t, IntegerLanes<T>>>;
 
 std::optional<FoldKernels> widening_fold_kernels(Op op, DType dtype) {
-  if (dtype == DType::F16) return find_half_fold<DType::F16>(op);
-  if (dtype == DType::BF16) return find_half_fold<DType::BF16>(op);
-  if (op != Op::ReduceSum) return {};
-  switch (dtype) {
-    case DType::Bool: return FoldKernels{TrueCount::along_rows, TrueCount::down_columns, nullptr};
-    case DType::I8: return integer_sum<std::int8_t>;
-    case DType::I16: return integer_sum<std::int16_t>;
-    case DType::I32: return integer_sum<std::int32_t>;
-    case DType::U8: return integer_sum<std::uint8_t>;
-    case DType::U16: return integer_sum<std::uint16_t>;
-    case DType::U32: return integer_sum<std::uint32_t>;
-    default: return {};
-  }
+  constexpr DTypeSet narrow{DType::Bool, DType::I8,  DType::I16, DType::I32,
+                            DType::U8,   DType::U16, DType::U32};
+  using Found = std::optional<FoldKernels>;
+  return kernel_for<Found, Op::ReduceMax, narrow | dtypes::halves>(dtype, [&]<class T>() -> Found {
+    if constexpr (dtypes::halves.contains(dtype_of<T>)) {
+      return find_half_fold<dtype_of<T>>(op);
+    } else if (op != Op::ReduceSum) {
+      return {};
+    } else if constexpr (std::is_same_v<T, bool>) {
+      return FoldKernels{TrueCount::along_rows, TrueCount::down_columns, nullptr};
+    } else {
+      return integer_sum<T>;
+    }
+  });
 }
 
 }  // namespace

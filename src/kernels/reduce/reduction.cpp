@@ -16,10 +16,10 @@ namespace {
 constexpr int64_t row_chunk = 4096;
 constexpr int64_t column_chunk = 256;
 /// Of what is folded at a time, unless a chunk needs more.
-constexpr int64_t tile_bytes = 65536;
+constexpr int64_t fold_tile_bytes = 65536;
 constexpr int64_t column_tile_bytes = 262144;
 /// Of each row of a task that folds down columns. Memory is read faster in long pieces.
-constexpr int64_t band_bytes = 8192;
+constexpr int64_t fold_band_bytes = 8192;
 
 /// The kernels of a pass, and the dtypes that they take and give.
 struct Folding {
@@ -73,8 +73,8 @@ class FoldPass : public Step {
         reduced_(source.reduced.size()),
         chunk_(std::clamp<int64_t>(reduced_, 1, source.chunk())),
         divisor_(divisor) {
-    const int64_t band = reader_.is_in_place() ? chunk_ * band_bytes : column_tile_bytes;
-    const int64_t bytes = folds_rows_ ? tile_bytes : band;
+    const int64_t band = reader_.is_in_place() ? chunk_ * fold_band_bytes : column_tile_bytes;
+    const int64_t bytes = folds_rows_ ? fold_tile_bytes : band;
     const int64_t widest = std::clamp<int64_t>(bytes / pitch_of(operand_) / chunk_, 1, 4096);
     // Rows that interleave are gathered together.
     const int64_t least = reader_.is_direct() ? 1 : 4;

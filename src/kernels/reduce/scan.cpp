@@ -11,8 +11,8 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t tile_elements = 16384;
-constexpr int64_t widest_band = 2048;
+constexpr int64_t scan_tile_elements = 16384;
+constexpr int64_t widest_scan_band = 2048;
 constexpr Cost element_cost = Cost::of_bytes(8);
 /// With this many bands, threads have enough to share.
 constexpr int64_t many_bands = 16;
@@ -74,13 +74,13 @@ class ScanStep : public Step {
       // Taking several rows at once lets a transposing copy use whole cache lines.
       const int64_t rows = reader_.is_direct() ? 1 : 8;
       const int64_t longest =
-          tile_elements / (writer_.is_direct() ? rows : std::clamp<int64_t>(scans_, rows, 64));
+          scan_tile_elements / (writer_.is_direct() ? rows : std::clamp<int64_t>(scans_, rows, 64));
       tile_ = std::clamp<int64_t>(length_, 1, longest);
-      band_ = even_block(scans_, std::min(tile_elements / tile_, widest_band));
+      band_ = even_block(scans_, std::min(scan_tile_elements / tile_, widest_scan_band));
     } else {
-      const int64_t narrowest = std::max<int64_t>(tile_elements / (length_ + 1), 256);
-      band_ = even_block(scans_, std::min(std::max(scans_ / 8, narrowest), widest_band), 16);
-      tile_ = tile_elements / band_;
+      const int64_t narrowest = std::max<int64_t>(scan_tile_elements / (length_ + 1), 256);
+      band_ = even_block(scans_, std::min(std::max(scans_ / 8, narrowest), widest_scan_band), 16);
+      tile_ = scan_tile_elements / band_;
     }
   }
 

@@ -5,10 +5,6 @@
 #include "kernels/instantiate.hpp"
 #include "kernels/reduce/scan.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/reduce/scan_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/reduce/fold_inl.hpp"
 #include "kernels/simd/math_inl.hpp"
 
@@ -235,10 +231,10 @@ struct ComplexProductScan {
   }
 };
 
-struct Factory {
+struct ScanFactory {
   template <Op op, DType dtype>
   static constexpr ScanKernels make() {
-    constexpr Capability row = capability(op, dtype);
+    constexpr Capability row = whole_row(op, dtype);
     using T = ElementOf<unsigned_of(widened(is_integer(dtype) ? dtype : row.output))>;
     if constexpr (op == Op::CumulativeLogsumexp) {
       using Kernels = VectorScan<LogSum, ElementOf<widened(row.output)>>;
@@ -258,7 +254,7 @@ struct Factory {
 };
 
 ScanKernels scan_kernels(Op op, DType dtype) {
-  return kernel_for<ScanKernels, Factory, family::scan>(op, dtype);
+  return kernel_for<ScanKernels, ScanFactory, family::scan>(op, dtype);
 }
 
 }  // namespace

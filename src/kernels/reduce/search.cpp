@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t chunk_bytes = 16384;
 /// Of what is gathered at a time.
-constexpr int64_t tile_bytes = 65536;
+constexpr int64_t search_tile_bytes = 65536;
 constexpr int64_t many_rows = 64;
 
 struct Searching {
@@ -46,7 +46,7 @@ class RowSearchStep : public Step {
   }
 
   void run(const Frame& frame) const override {
-    const Grid::Axis rows{.size = rows_, .most = divide_up(tile_bytes, bytes_of(chunk_))};
+    const Grid::Axis rows{.size = rows_, .most = divide_up(search_tile_bytes, bytes_of(chunk_))};
     const Cost element = Cost::of_bytes(bytes_of(1)) + searching_.reader.cost();
     // Threads share the chunks of a few rows. Otherwise a row is searched while it is in the cache.
     const bool shares_rows = chunks_ > 1 && rows_ < many_rows;
@@ -143,7 +143,7 @@ class ColumnSearchStep : public Step {
     const int64_t length = searching_.reader.rows().size();
     const int64_t bytes = columns.count * pitch_of(searching_.dtype);
     const int64_t staged_rows =
-        std::clamp<int64_t>(tile_bytes / bytes, 16, ColumnSearch::most_rows);
+        std::clamp<int64_t>(search_tile_bytes / bytes, 16, ColumnSearch::most_rows);
     const int64_t height = searching_.reader.is_in_place() ? ColumnSearch::most_rows : staged_rows;
     TileScope scope;
     ColumnSearch search{.block = {},

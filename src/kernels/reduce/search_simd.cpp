@@ -3,10 +3,6 @@
 #include "kernels/instantiate.hpp"
 #include "kernels/reduce/reduction.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/reduce/search_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/reduce/fold_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -129,7 +125,7 @@ struct TruthSearch : Search<Fold, Truths> {
   }
 };
 
-struct Factory {
+struct SearchFactory {
   template <Op op, DType dtype>
   static constexpr SearchKernels make() {
     using Fold = std::conditional_t<op == Op::Argmax, Greatest, Least>;
@@ -140,7 +136,7 @@ struct Factory {
 };
 
 SearchKernels search_kernels(Op op, DType dtype) {
-  return kernel_for<SearchKernels, Factory, family::search>(op, dtype);
+  return kernel_for<SearchKernels, SearchFactory, family::search>(op, dtype);
 }
 
 }  // namespace

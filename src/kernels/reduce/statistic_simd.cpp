@@ -4,10 +4,6 @@
 #include "kernels/instantiate.hpp"
 #include "kernels/reduce/statistic.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/reduce/statistic_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/reduce/statistic_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -220,16 +216,17 @@ StatisticKernels kernels_for_order(double order) {
 
 using Chooser = StatisticKernels (*)(double order);
 
-struct Factory {
+struct StatisticFactory {
   template <Op op, DType dtype>
   static constexpr Chooser make() {
-    constexpr DType computed = is_complex(dtype) ? dtype : widened(capability(op, dtype).output);
+    constexpr DType computed = is_complex(dtype) ? dtype : widened(whole_row(op, dtype).output);
     return kernels_for_order<op, ElementOf<computed>>;
   }
 };
 
 StatisticKernels statistic_kernels(const Capability& row, const Statistic& statistic) {
-  return kernel_for<Chooser, Factory, family::statistic>(row.op, row.dtype)(statistic.order);
+  return kernel_for<Chooser, StatisticFactory, family::statistic>(row.op,
+                                                                  row.dtype)(statistic.order);
 }
 
 }  // namespace

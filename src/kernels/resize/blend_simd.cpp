@@ -2,10 +2,6 @@
 #include "kernels/instantiate.hpp"
 #include "kernels/resize/blend.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/resize/blend_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -3,29 +3,27 @@
 
 #include "kernels/resize/blend.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/resize/pairs_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/position_inl.hpp"
+#include "kernels/simd/stored_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
 namespace {
 
-using D = hn::ScalableTag<float>;
-using V = hn::Vec<D>;
-constexpr int64_t lanes = hn::MaxLanes(D());
-static_assert(lanes <= blend_overrun);
+static_assert(float_lanes <= blend_overrun);
 
 struct Weights {
-  V first;
-  V second;
+  FloatVector first;
+  FloatVector second;
 
   static HWY_INLINE Weights at(const PairAxis& axis, int64_t output) {
-    return {splat<V>(axis.first_weights[output]), splat<V>(axis.second_weights[output])};
+    return {splat<FloatVector>(axis.first_weights[output]),
+            splat<FloatVector>(axis.second_weights[output])};
   }
-  HWY_INLINE V mix(V one, V other) const { return hn::MulAdd(second, other, first * one); }
+  HWY_INLINE FloatVector mix(FloatVector one, FloatVector other) const {
+    return hn::MulAdd(second, other, first * one);
+  }
 };
 
 template <bool picks>
@@ -41,7 +39,7 @@ HWY_INLINE void resize_pixels(const PairLines& work, int64_t line) {
     const Weights horizontal = Weights::at(across, pixel);
     float* out = out_line + (pixel * across.output_pitch);
     for_each_vector<float>(work.channels, [&](auto at) HWY_ATTR {
-      V value = at.load(upper + left);
+      FloatVector value = at.load(upper + left);
       if constexpr (!picks) {
         value = horizontal.mix(value, at.load(upper + right));
         if (lower != upper)
@@ -77,10 +75,10 @@ class Stretcher {
   template <class Write>
   HWY_INLINE void operator()(const float* line, const Write& write) const {
     for_each_vector<float>(output_, [&](auto at) HWY_ATTR {
-      V value = gather(line, first_ + at.index);
+      FloatVector value = gather(line, first_ + at.index);
       if constexpr (!picks) {
-        const Weights weights{hn::LoadU(D(), first_weights_ + at.index),
-                              hn::LoadU(D(), second_weights_ + at.index)};
+        const Weights weights{hn::LoadU(Floats(), first_weights_ + at.index),
+                              hn::LoadU(Floats(), second_weights_ + at.index)};
         value = weights.mix(value, gather(line, second_ + at.index));
       }
       write(at, value);
@@ -89,15 +87,16 @@ class Stretcher {
 
  private:
   /// Along a gentle axis the sources of a vector lie within one vector, and a shuffle finds them.
-  HWY_INLINE V gather(const float* line, const std::int32_t* sources) const {
-    const hn::RebindToSigned<D> integers;
+  HWY_INLINE FloatVector gather(const float* line, const std::int32_t* sources) const {
+    const hn::RebindToSigned<Floats> integers;
     const auto positions = hn::LoadU(integers, sources);
-    if (!is_gentle_) return hn::GatherIndex(D(), line, positions);
+    if (!is_gentle_) return hn::GatherIndex(Floats(), line, positions);
     const std::int32_t start = sources[0];
-    const V near = start + lanes <= input_ ? hn::LoadU(D(), line + start)
-                                           : load_first(D(), line + start, input_ - start);
+    const FloatVector near = start + float_lanes <= input_
+                                 ? hn::LoadU(Floats(), line + start)
+                                 : load_first(Floats(), line + start, input_ - start);
     return hn::TableLookupLanes(near,
-                                hn::IndicesFromVec(D(), positions - hn::Set(integers, start)));
+                                hn::IndicesFromVec(Floats(), positions - hn::Set(integers, start)));
   }
 
   int64_t input_;
@@ -118,9 +117,10 @@ void pick_planar(const PairLines& given) {
     int64_t copies = 1;
     while (line + copies < work.lines.end() && work.down.first[line + copies] == source) ++copies;
     float* out = work.output + (line * pitch);
-    stretch(work.input + (source * work.down.input_pitch), [&](auto at, V value) HWY_ATTR {
-      for (int64_t copy = 0; copy < copies; ++copy) at.store(value, out + (copy * pitch));
-    });
+    stretch(work.input + (source * work.down.input_pitch),
+            [&](auto at, FloatVector value) HWY_ATTR {
+              for (int64_t copy = 0; copy < copies; ++copy) at.store(value, out + (copy * pitch));
+            });
     line += copies;
   }
 }
@@ -130,7 +130,7 @@ void blend_planar(const PairLines& given) {
   const PairLines work = given;
   const Stretcher<false> stretch(work.across);
   if (work.down.input == 1 && work.down.output == 1) {
-    stretch(work.input, [&](auto at, V value) HWY_ATTR { at.store(value, work.output); });
+    stretch(work.input, [&](auto at, FloatVector value) HWY_ATTR { at.store(value, work.output); });
     return;
   }
   std::array<int64_t, 2> held{-1, -1};
@@ -139,7 +139,7 @@ void blend_planar(const PairLines& given) {
     float* line = work.scratch + ((source & 1) * work.scratch_pitch);
     if (std::exchange(held[source & 1], source) != source) {
       stretch(work.input + (source * work.down.input_pitch),
-              [&](auto at, V value) HWY_ATTR { store(value, line + at.index); });
+              [&](auto at, FloatVector value) HWY_ATTR { store(value, line + at.index); });
     }
     return line;
   };
@@ -149,14 +149,17 @@ void blend_planar(const PairLines& given) {
     const Weights weights = Weights::at(work.down, line);
     float* out = work.output + (line * work.down.output_pitch);
     for_each_vector<float>(work.across.output, [&](auto at) HWY_ATTR {
-      at.store(weights.mix(load(D(), upper + at.index), load(D(), lower + at.index)), out);
+      at.store(weights.mix(load(Floats(), upper + at.index), load(Floats(), lower + at.index)),
+               out);
     });
   }
 }
 
 PairKernels pair_kernels(bool picks) {
-  return picks ? PairKernels{interleaved<true>, pick_planar}
-               : PairKernels{interleaved<false>, blend_planar};
+  return kernel_for<PairKernels, Op::Resize, DType::F32>([&]() -> PairKernels {
+    return picks ? PairKernels{interleaved<true>, pick_planar}
+                 : PairKernels{interleaved<false>, blend_planar};
+  });
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace tenon::kernels {
 namespace {
 
-constexpr int64_t tile_elements = 8192;
+constexpr int64_t sampled_tile_elements = 8192;
 
 DType computed_dtype(DType stored, TapFold fold) {
   if (fold == TapFold::Pick) return stored;
@@ -103,7 +103,7 @@ void SamplingStep::run(const Frame& frame) const {
   const int64_t width = even_block(channels, TapTile::most_channels, 16);
   const Grid grid{.batch = groups_,
                   .rows = {.size = output_.rows().size(),
-                           .most = std::min(tile_elements / width, TapTile::most_pixels),
+                           .most = std::min(sampled_tile_elements / width, TapTile::most_pixels),
                            .overhead = Cost::of_scalar_steps(32)},
                   .columns = Grid::Axis::fixed(channels, width),
                   .element = Cost::of_bytes(16)};

@@ -4,10 +4,7 @@
 
 #include "kernels/sampling/sampling_step.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/sampling/tap_fold_simd.cpp"
-#include <hwy/foreach_target.h>
-
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/lanes_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -64,8 +61,10 @@ void fold_taps(const TapBatch& batch) {
 
 TapKernel tap_kernel(TapFold fold, DType dtype) {
   using enum TapFold;
-  if (dtype == DType::F32) return fold == Sum ? fold_taps<Sum, float> : fold_taps<Max, float>;
-  return fold == Sum ? fold_taps<Sum, double> : fold_taps<Max, double>;
+  return kernel_for<TapKernel, Op::GridSample, DType::I64>([&] {
+    if (dtype == DType::F32) return fold == Sum ? fold_taps<Sum, float> : fold_taps<Max, float>;
+    return fold == Sum ? fold_taps<Sum, double> : fold_taps<Max, double>;
+  });
 }
 
 }  // namespace

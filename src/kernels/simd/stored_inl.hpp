@@ -66,13 +66,6 @@ struct HalfLanes {
   }
 };
 
-/// `choose(Stored<dtype>())`, for a dtype that is known only now.
-template <class Choose>
-auto for_stored(DType dtype, const Choose& choose) {
-  if (dtype == DType::F16) return choose(Stored<DType::F16>());
-  return dtype == DType::BF16 ? choose(Stored<DType::BF16>()) : choose(Stored<DType::F32>());
-}
-
 }  // namespace tenon::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -3,10 +3,6 @@
 #include "kernels/instantiate.hpp"
 #include "kernels/sort/sorter.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/sort/keys_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/simd/position_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -150,7 +146,7 @@ int64_t split(void* untyped, int64_t count, std::uint64_t bound, void* scratch) 
   return below;
 }
 
-struct Factory {
+struct KeyFactory {
   template <Op op, DType whole>
   static constexpr KeyKernels make() {
     constexpr DType dtype = real_dtype(whole);
@@ -164,7 +160,7 @@ struct Factory {
 };
 
 KeyKernels key_kernels(Op op, DType dtype) {
-  return kernel_for<KeyKernels, Factory, family::sorting>(op, dtype);
+  return kernel_for<KeyKernels, KeyFactory, family::sorting>(op, dtype);
 }
 
 }  // namespace

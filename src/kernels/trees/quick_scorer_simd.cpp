@@ -4,10 +4,6 @@
 #include "core/parallel/stop.hpp"
 #include "kernels/trees/quick_scorer.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/trees/quick_scorer_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/simd/stored_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/execution/table.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
 #include "onnx/session/program.hpp"
-#include "tenon/capabilities/cpu.hpp"
 #include "tenon/onnx/session.hpp"
 #include "tenon/reference.hpp"
 
@@ -37,7 +37,7 @@ class CpuGraph : public CompiledGraph {
 
 class CpuBackend : public ExecutionBackend {
  public:
-  const Backend& table() const override { return cpu_backend; }
+  const Backend& table() const override { return detail::run_time_table; }
   std::optional<std::string> decline(const NodeInfo& /*node*/) const override {
     return std::nullopt;
   }
@@ -118,7 +118,7 @@ class ReferenceGraph : public CompiledGraph {
 
 class ReferenceBackend : public ExecutionBackend {
  public:
-  const Backend& table() const override { return reference_backend; }
+  const Backend& table() const override { return detail::run_time_reference_table(); }
 
   std::optional<std::string> decline(const NodeInfo& node) const override {
     const bool is_plain = is_elementwise_operator(node.op_type) ||

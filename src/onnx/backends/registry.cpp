@@ -13,21 +13,21 @@ namespace {
 using detail::malformed;
 using detail::reject;
 
-struct Registry {
+struct BackendRegistry {
   detail::Mutex mutex;
   std::map<std::string, BackendFactory> factories{{"cpu", make_cpu_backend},
                                                   {"reference", make_reference_backend}};
 };
 
-Registry& registry() {
-  static Registry all;
+BackendRegistry& backend_registry() {
+  static BackendRegistry all;
   return all;
 }
 
 BackendFactory factory_of(const std::string& name) {
-  const std::scoped_lock lock(registry().mutex);
-  const auto found = registry().factories.find(name);
-  return found == registry().factories.end() ? nullptr : found->second;
+  const std::scoped_lock lock(backend_registry().mutex);
+  const auto found = backend_registry().factories.find(name);
+  return found == backend_registry().factories.end() ? nullptr : found->second;
 }
 
 std::shared_ptr<ExecutionBackend> construct(const std::string& name) {
@@ -87,15 +87,15 @@ void register_backend(const std::string& name, BackendFactory factory) {
   if (name.empty() || detail::escaped(name) != name || !factory)
     reject("backend {}: it needs a factory, and a name of printable characters",
            detail::quoted(name));
-  const std::scoped_lock lock(registry().mutex);
-  if (!registry().factories.insert({name, std::move(factory)}).second)
+  const std::scoped_lock lock(backend_registry().mutex);
+  if (!backend_registry().factories.insert({name, std::move(factory)}).second)
     reject("backend {}: it is registered already", detail::quoted(name));
 }
 
 std::vector<std::string> backend_names() {
-  const std::scoped_lock lock(registry().mutex);
+  const std::scoped_lock lock(backend_registry().mutex);
   std::vector<std::string> names;
-  for (const auto& [name, factory] : registry().factories) names.push_back(name);
+  for (const auto& [name, factory] : backend_registry().factories) names.push_back(name);
   return names;
 }
 

@@ -18,25 +18,25 @@ constexpr std::size_t longest_field_head = 20;
 /// Messages that lie deeper are read whole.
 constexpr int deepest_search = 32;
 
-enum class Content : std::uint8_t { Model, Function, Graph, Node, Attribute, Tensor, RawData };
+enum class MessageKind : std::uint8_t { Model, Function, Graph, Node, Attribute, Tensor, RawData };
 
 /// A field of onnx.proto on the way to raw data.
 struct Route {
-  Content outer;
+  MessageKind outer;
   std::uint64_t field;
-  Content inner;
+  MessageKind inner;
 };
 
 constexpr auto routes = std::to_array<Route>({
-    {Content::Model, 7, Content::Graph},
-    {Content::Model, 25, Content::Function},
-    {Content::Function, 7, Content::Node},
-    {Content::Graph, 1, Content::Node},
-    {Content::Graph, 5, Content::Tensor},
-    {Content::Node, 5, Content::Attribute},
-    {Content::Attribute, 5, Content::Tensor},
-    {Content::Attribute, 6, Content::Graph},
-    {Content::Tensor, 9, Content::RawData},
+    {MessageKind::Model, 7, MessageKind::Graph},
+    {MessageKind::Model, 25, MessageKind::Function},
+    {MessageKind::Function, 7, MessageKind::Node},
+    {MessageKind::Graph, 1, MessageKind::Node},
+    {MessageKind::Graph, 5, MessageKind::Tensor},
+    {MessageKind::Node, 5, MessageKind::Attribute},
+    {MessageKind::Attribute, 5, MessageKind::Tensor},
+    {MessageKind::Attribute, 6, MessageKind::Graph},
+    {MessageKind::Tensor, 9, MessageKind::RawData},
 });
 
 /// Addresses for all of a file, whose pages take memory only once they are read into.
@@ -75,10 +75,10 @@ class SparseCopy {
 };
 
 /// Gives `fetch` all of a message but its gaps, from its start to its end.
-void find_gaps(std::string_view message, Content content, int depth,
+void find_gaps(std::string_view message, MessageKind kind, int depth,
                detail::FunctionRef<void(std::string_view)> fetch, std::set<const char*>& gaps) {
   if (message.size() < least_gap || depth == deepest_search) return fetch(message);
-  if (content == Content::RawData) {
+  if (kind == MessageKind::RawData) {
     gaps.insert(message.data());
     return;
   }
@@ -86,7 +86,7 @@ void find_gaps(std::string_view message, Content content, int depth,
     fetch(message.substr(0, longest_field_head));
     const Field field = *Message(message);
     const auto* route = std::ranges::find_if(routes, [&](const Route& known) {
-      return known.outer == content && known.field == field.number();
+      return known.outer == kind && known.field == field.number();
     });
     route != routes.end() ? find_gaps(field.bytes(), route->inner, depth + 1, fetch, gaps)
                           : fetch(field.encoded());
@@ -102,7 +102,7 @@ ModelSkeleton::ModelSkeleton(std::shared_ptr<const detail::InputFile> file)
   const auto copy = std::make_shared<SparseCopy>(file_->size());
   bytes_ = {copy->view(), copy};
   const auto fetch = [&](std::string_view part) { copy->fetch(*file_, part); };
-  find_gaps(bytes_.view, Content::Model, 0, fetch, gaps_);
+  find_gaps(bytes_.view, MessageKind::Model, 0, fetch, gaps_);
 }
 
 std::optional<std::size_t> ModelSkeleton::gap_at(std::string_view part) const {

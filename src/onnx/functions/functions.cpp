@@ -16,7 +16,7 @@ using detail::malformed;
 constexpr std::size_t node_bytes = 1024;
 constexpr std::size_t entry_bytes = 32;
 
-std::size_t bytes_of(const proto::Node& node) {
+std::size_t expanded_bytes(const proto::Node& node) {
   std::size_t bytes = node.name.size() + node.op_type.size() + node.domain.size() +
                       node.overload.size() + (node.attributes.size() * entry_bytes);
   for (const auto* names : {&node.inputs, &node.outputs}) {
@@ -35,7 +35,7 @@ class Census {
     detail::check_depth("subgraphs and functions", depth);
     detail::check_stop();
     for (const proto::Node& node : nodes) {
-      count(1, bytes_of(node) / node_bytes);
+      count(1, expanded_bytes(node) / node_bytes);
       if (const proto::Function* function = functions_.callee(node)) {
         visit_call(Call(*function, node, scope), depth + 1);
       } else {

@@ -1,4 +1,4 @@
-// SiLU, HardSwish and both forms of GELU: `x` times a gate, however their terms are arranged.
+// SiLU, HardSwish and both forms of GELU: the input times a gate, however their terms are arranged.
 #include <algorithm>
 #include <numbers>
 
@@ -10,7 +10,6 @@ namespace {
 
 using kernels::ActivationKind;
 
-constexpr Symbol x{"input"};
 constexpr Symbol kind{"kind"};
 
 /// How far a match looks back from one node.
@@ -19,7 +18,7 @@ constexpr int deepest = 6;
 /// The coefficients of a polynomial, from the constant up.
 using Cubic = std::array<double, 4>;
 
-Cubic scaled(Cubic cubic, double factor) {
+Cubic scaled_cubic(Cubic cubic, double factor) {
   for (double& coefficient : cubic) coefficient *= factor;
   return cubic;
 }
@@ -44,7 +43,7 @@ std::optional<Cubic> combined(const PlannedNode& node, Cubic left, const Cubic& 
     return left;
   }
   if (right != Cubic{right[0]}) return std::nullopt;
-  if (is_operator(node, "Div")) return scaled(left, 1 / right[0]);
+  if (is_operator(node, "Div")) return scaled_cubic(left, 1 / right[0]);
   const std::optional<Cubic> square = product_of(left, left);
   if (square && right[0] == 3) return product_of(*square, left);
   return right[0] == 2 ? square : std::nullopt;
@@ -82,7 +81,7 @@ struct Factors {
 /// `number * x * gate`, in any order and with any number.
 Pattern gated(const Pattern& gate) {
   return Pattern(
-      [gate, input = Pattern(x)](Match& match, Use /*use*/, Pattern::Next next) {
+      [gate, input = Pattern(roles::input)](Match& match, Use /*use*/, Pattern::Next next) {
         if (!Factors::multiplies(match.uses, match.root)) return false;
         const Factors factors(match.uses, match.root);
         const auto has_x_at = [&](std::size_t side) {
@@ -96,14 +95,14 @@ Pattern gated(const Pattern& gate) {
 }
 
 /// The number in `gated`.
-double factor_of(const Match& match) {
+double overall_factor(const Match& match) {
   return Factors(match.uses, match.root).number;
 }
 
-/// The value as a polynomial in `x`. Its nodes are added to `parts`.
+/// The value as a polynomial in the input. Its nodes are added to `parts`.
 std::optional<Cubic> cubic_of(const Match& match, ValueId value, int depth, Parts& parts) {
-  if (value == match[x]) return Cubic{0, 1};
-  if (const std::optional<double> number = match.uses.scalar(value, match[x]))
+  if (value == match[roles::input]) return Cubic{0, 1};
+  if (const std::optional<double> number = match.uses.scalar(value, match[roles::input]))
     return Cubic{*number};
   PlannedNode* node = match.uses.producer(value);
   if (node == nullptr || depth == deepest || !is_one_of(*node, {"Add", "Mul", "Div", "Pow"}))
@@ -115,14 +114,14 @@ std::optional<Cubic> cubic_of(const Match& match, ValueId value, int depth, Part
   return right ? combined(*node, *left, *right) : std::nullopt;
 }
 
-/// Any arithmetic that gives this polynomial in `x`, perhaps over the number in `gated`.
+/// Any arithmetic that gives this polynomial in the input, perhaps over the number in `gated`.
 Pattern cubic(const Cubic& coefficients, bool is_over_factor = false) {
   return Pattern([=](Match& match, Use use, Pattern::Next next) {
     Parts parts;
     const std::optional<Cubic> found = cubic_of(match, use.value, 0, parts);
-    const Cubic wanted = scaled(coefficients, is_over_factor ? 1 / factor_of(match) : 1);
+    const Cubic wanted = scaled_cubic(coefficients, is_over_factor ? 1 / overall_factor(match) : 1);
     const auto agree = [&](double one, double other) {
-      return is_near(one, other, match.uses.written_dtype(match[x]));
+      return is_near(one, other, match.uses.written_dtype(match[roles::input]));
     };
     return found && std::ranges::equal(*found, wanted, agree) && with_parts(match, parts, next);
   });
@@ -130,7 +129,7 @@ Pattern cubic(const Cubic& coefficients, bool is_over_factor = false) {
 
 /// Whether the number in `gated` and the kind's own parameters are those of its activation.
 bool is_standard_gate(const Match& match, const PlannedNode& node) {
-  const double factor = factor_of(match);
+  const double factor = overall_factor(match);
   if (is_operator(node, "Sigmoid")) return factor == 1;
   if (is_operator(node, "HardSigmoid")) {
     return factor == 1 && is_near(attribute_of<float>(node, "alpha").value_or(0.2F), 1.0 / 6) &&
@@ -139,17 +138,17 @@ bool is_standard_gate(const Match& match, const PlannedNode& node) {
   if (!is_operator(node, "Clip")) return is_near(factor, 0.5);
   const std::optional<kernels::ClampBounds> bounds = bounds_of(match.uses, node);
   return bounds && bounds->low == 0 &&
-         is_near(bounds->high * factor, 1, match.uses.written_dtype(match[x]));
+         is_near(bounds->high * factor, 1, match.uses.written_dtype(match[roles::input]));
 }
 
 Fusion activation_fusion(const Match& match, std::string op_type, ActivationKind kind) {
-  Fusion fusion{std::move(op_type), {match[x]}, activation_kernel(kind)};
+  Fusion fusion{std::move(op_type), {match[roles::input]}, activation_kernel(kind)};
   if (kind == ActivationKind::TanhGelu) fusion.parameters = {{"approximate", "tanh"}};
   note_activation(fusion.facts, kind);
   return fusion;
 }
 
-std::optional<Fusion> build(const Match& match) {
+std::optional<Fusion> build_activation(const Match& match) {
   const PlannedNode& node = match.node(kind);
   if (!is_standard_gate(match, node)) return std::nullopt;
   if (is_operator(node, "Sigmoid")) return activation_fusion(match, "Silu", ActivationKind::Silu);
@@ -162,11 +161,12 @@ std::optional<Fusion> build(const Match& match) {
 
 FusionRule activation_rule() {
   constexpr double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  const Pattern sigmoid =
-      op("Sigmoid", {x}) | op("HardSigmoid", {x}) | op("Clip", {cubic({0.5, 1.0 / 6}, true)});
+  const Pattern sigmoid = op("Sigmoid", {roles::input}) | op("HardSigmoid", {roles::input}) |
+                          op("Clip", {cubic({0.5, 1.0 / 6}, true)});
   const Pattern odd_curve = op("Erf", {cubic({0, 1 / std::numbers::sqrt2})}) |
                             op("Tanh", {cubic({0, slope, 0, slope * 0.044715})});
-  return {gated(sigmoid.as(kind) | (odd_curve.as(kind) + cubic({1}))), build, computed_in_f32};
+  return {gated(sigmoid.as(kind) | (odd_curve.as(kind) + cubic({1}))), build_activation,
+          computed_in_f32};
 }
 
 }  // namespace tenon::onnx

@@ -19,7 +19,7 @@ using detail::Expression;
 
 constexpr Symbol parameter{"parameter", true};
 
-constexpr std::size_t most_steps = 8;
+constexpr std::size_t most_affine_steps = 8;
 /// Scaling holds a second copy of a matrix, and saves only one pass over the product.
 constexpr std::int64_t largest_matrix = std::int64_t{1} << 22;
 
@@ -61,7 +61,7 @@ std::optional<Channels> channels_of(const UseDefIndex& uses, const PlannedNode& 
 }
 
 /// What a node multiplies its operand by.
-struct Factor {
+struct AffineFactor {
   enum class Kind : std::uint8_t { One, MinusOne, Times, Over, BatchNorm };
 
   Kind kind;
@@ -90,9 +90,9 @@ bool is_per_channel(const UseDefIndex& uses, ValueId value, const Channels& chan
 }
 
 /// Nothing unless the node is the same function all over a channel.
-std::optional<Factor> factor_of(const Match& match, const PlannedNode& node,
-                                const Channels& channels) {
-  using enum Factor::Kind;
+std::optional<AffineFactor> factor_of(const Match& match, const PlannedNode& node,
+                                      const Channels& channels) {
+  using enum AffineFactor::Kind;
   if (is_operator(node, "BatchNormalization")) {
     const auto lists_channels = [&](ValueId id) {
       return constant_shape(match.uses, id) == Shape{channels.count};
@@ -100,14 +100,14 @@ std::optional<Factor> factor_of(const Match& match, const PlannedNode& node,
     if (channels.result_axes - channels.trailing_axes != 2 ||
         !std::ranges::all_of(std::span(node.node->inputs).subspan(1), lists_channels))
       return std::nullopt;
-    return Factor{BatchNorm, input_of(node, 1), input_of(node, 4),
-                  attribute_of<float>(node, "epsilon").value_or(1e-5F)};
+    return AffineFactor{BatchNorm, input_of(node, 1), input_of(node, 4),
+                        attribute_of<float>(node, "epsilon").value_or(1e-5F)};
   }
   const ValueId other = match.input(node, parameter);
   if (!is_per_channel(match.uses, other, channels)) return std::nullopt;
-  if (is_operator(node, "Mul")) return Factor{Times, other};
-  if (is_operator(node, "Div")) return Factor{Over, other};
-  return Factor{is_operator(node, "Sub") && other == input_of(node, 0) ? MinusOne : One};
+  if (is_operator(node, "Mul")) return AffineFactor{Times, other};
+  if (is_operator(node, "Div")) return AffineFactor{Over, other};
+  return AffineFactor{is_operator(node, "Sub") && other == input_of(node, 0) ? MinusOne : One};
 }
 
 /// The product with scaled weights. Its bias is what the nodes after it make of the old bias, which
@@ -116,7 +116,7 @@ std::optional<Factor> factor_of(const Match& match, const PlannedNode& node,
 class ShiftedProduct {
  public:
   ShiftedProduct(const UseDefIndex& uses, const Parts& parts, const Channels& channels,
-                 std::vector<Factor> factors)
+                 std::vector<AffineFactor> factors)
       : product_(parts[0]->facts.product),
         steps_(members_of(uses, std::span(parts).subspan(1))),
         result_(output_of(*parts[0])),
@@ -163,7 +163,7 @@ class ShiftedProduct {
   std::optional<Tensor> scaled_weights(const Inputs& inputs) const {
     const Operands operands(ids_, inputs);
     Expression scale = Expression(uniform(1, {channels_.count})).to(DType::F64);
-    for (const Factor& factor : factors_) {
+    for (const AffineFactor& factor : factors_) {
       scale = factor.applied_to(scale, operands);
       if (!is_moderate(scale)) return std::nullopt;
     }
@@ -194,14 +194,15 @@ class ShiftedProduct {
   /// What the first step reads.
   ValueId result_;
   Channels channels_;
-  std::vector<Factor> factors_;
+  std::vector<AffineFactor> factors_;
   float beta_;
   std::vector<ValueId> ids_;
   /// In a branch, folding may be left to the runs, each of which comes to the same answer.
   std::atomic<bool> is_folded_ = false;
 };
 
-Fusion affine_fusion(const Match& match, const Channels& channels, std::vector<Factor> factors) {
+Fusion affine_fusion(const Match& match, const Channels& channels,
+                     std::vector<AffineFactor> factors) {
   const PlannedNode& product = *match.parts[0];
   const ValueId weights = match[roles::weights];
   const bool scales = !factors.empty();
@@ -219,7 +220,7 @@ Fusion affine_fusion(const Match& match, const Channels& channels, std::vector<F
   return fusion;
 }
 
-std::optional<Fusion> build(const Match& match) {
+std::optional<Fusion> build_affine(const Match& match) {
   const UseDefIndex& uses = match.uses;
   const PlannedNode& product = *match.parts[0];
   const ValueId weights = match[roles::weights];
@@ -231,11 +232,11 @@ std::optional<Fusion> build(const Match& match) {
                             : !is_per_channel(uses, bias, *channels))
       return std::nullopt;
   }
-  std::vector<Factor> factors;
+  std::vector<AffineFactor> factors;
   for (const PlannedNode* step : std::span(match.parts).subspan(1)) {
-    const std::optional<Factor> factor = factor_of(match, *step, *channels);
+    const std::optional<AffineFactor> factor = factor_of(match, *step, *channels);
     if (!factor) return std::nullopt;
-    if (factor->kind != Factor::Kind::One) factors.push_back(*factor);
+    if (factor->kind != AffineFactor::Kind::One) factors.push_back(*factor);
   }
   // An epilogue adds the bias of a MatMul as it is.
   if (is_operator(product, "MatMul") && match.parts.size() == 2 && factors.empty())
@@ -252,7 +253,8 @@ Pattern affine_step(const Pattern& x) {
 }  // namespace
 
 FusionRule affine_rule() {
-  return {affine_step(repeated(any_product(), most_steps - 1, &affine_step)), build, only_f32};
+  return {affine_step(repeated(any_product(), most_affine_steps - 1, &affine_step)), build_affine,
+          only_f32};
 }
 
 }  // namespace tenon::onnx

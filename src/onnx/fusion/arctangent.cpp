@@ -49,7 +49,7 @@ Expression arctangent(Arguments operands) {
                Expression::of(Op::Atan, {y / x}));
 }
 
-Fusion build(const Match& match) {
+Fusion build_arctangent(const Match& match) {
   Fusion fusion{"Atan2",
                 {match[ordinate], match[abscissa]},
                 formula_kernel(arctangent, match.uses.type(output_of(match.root)).dtype)};
@@ -65,7 +65,7 @@ void fuse_arctangents(UseDefIndex& uses) {
   if (tests.of_negativity.empty()) return;
   const Pattern y = among(tests.of_sign, ordinate);
   const Pattern x = among(tests.of_negativity, abscissa);
-  apply_rule({op("Atan", {(y / x) | through("Div", {y, x})}), build}, uses);
+  apply_rule({op("Atan", {(y / x) | through("Div", {y, x})}), build_arctangent}, uses);
 }
 
 }  // namespace tenon::onnx

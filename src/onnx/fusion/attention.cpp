@@ -257,7 +257,7 @@ RowRole role_of(const FusedAttention& attention, const Parts& parts) {
   return role.mask != omitted ? role : RowRole();
 }
 
-std::optional<Fusion> build(const Match& match) {
+std::optional<Fusion> build_attention(const Match& match) {
   FusedAttention attention{match[symbols::query], match[symbols::keys], match[symbols::values]};
   std::optional<SelectMask> zeroing;
   for (const PlannedNode* part : match.parts) {
@@ -340,7 +340,7 @@ FusionRule attention_rule() {
       op("Softmax", {repeated(product, most_stages, score_stage)}).where(is_over_last_axis);
   return {op("MatMul",
              {repeated(weights.as(symbols::softmax), most_stages, weight_stage), symbols::values}),
-          build, computed_in_f32};
+          build_attention, computed_in_f32};
 }
 
 }  // namespace tenon::onnx

@@ -6,10 +6,6 @@
 namespace tenon::onnx {
 namespace {
 
-constexpr Symbol x{"input"};
-constexpr Symbol gain{"gain"};
-constexpr Symbol bias{"bias"};
-
 /// The inputs of the batch norm come first, and then the gain and the bias.
 constexpr std::size_t own_inputs = 5;
 
@@ -27,10 +23,10 @@ Expression scaled_norm(const ChainFormula& norm, Arguments given) {
   return norm(std::array{given[0], Expression(*scale), Expression(shifted), given[3], given[4]});
 }
 
-std::optional<Fusion> build(const Match& match) {
+std::optional<Fusion> build_batch_norm(const Match& match) {
   const UseDefIndex& uses = match.uses;
   const PlannedNode& norm = *match.parts[0];
-  const std::int64_t rank = uses.rank(match[x]).value_or(0);
+  const std::int64_t rank = uses.rank(match[roles::input]).value_or(0);
   const std::optional<Shape> listed = uses.fixed_shape(input_of(norm, 1));
   if (rank < 2 || !listed || listed->size() != 1 || listed->numel() == 0 ||
       uses.fixed_shape(input_of(norm, 2)) != listed)
@@ -38,7 +34,7 @@ std::optional<Fusion> build(const Match& match) {
   Shape channels = std::vector<std::int64_t>(rank, 1);
   channels[1] = listed->numel();
   std::vector<ValueId> inputs = norm.node->inputs;
-  for (const ValueId parameter : {match[gain], match[bias]}) {
+  for (const ValueId parameter : {match[roles::gain], match[roles::bias]}) {
     const std::optional<Shape> shape = uses.fixed_shape(parameter);
     if (!shape || !broadcasts_to(*shape, channels)) return std::nullopt;
     inputs.push_back(parameter);
@@ -62,7 +58,8 @@ Pattern batch_norm_of(const Pattern& input) {
 }
 
 FusionRule batch_norm_rule() {
-  return {constant(bias) + (constant(gain) * batch_norm_of(x)), build, only_f32};
+  return {constant(roles::bias) + (constant(roles::gain) * batch_norm_of(roles::input)),
+          build_batch_norm, only_f32};
 }
 
 }  // namespace tenon::onnx

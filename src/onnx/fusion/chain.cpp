@@ -99,7 +99,7 @@ bool match_chain(Match& match, Use /*use*/, Pattern::Next next) {
   return parts.size() > 1 && with_parts(match, parts, next);
 }
 
-Fusion build(const Match& match) {
+Fusion build_chain(const Match& match) {
   std::vector<Link> links;
   for (const PlannedNode* part : match.parts) {
     const ValueId output = output_of(*part);
@@ -118,7 +118,7 @@ Fusion build(const Match& match) {
 }  // namespace
 
 FusionRule chain_rule() {
-  return {Pattern(match_chain), build};
+  return {Pattern(match_chain), build_chain};
 }
 
 }  // namespace tenon::onnx

@@ -111,7 +111,7 @@ std::optional<Tail> tail_of(const Match& match) {
   return tail;
 }
 
-std::optional<Fusion> build(const Match& match) {
+std::optional<Fusion> build_epilogue(const Match& match) {
   std::optional<Tail> tail = tail_of(match);
   if (!tail) return std::nullopt;
   const PlannedNode& product = *match.parts[0];
@@ -139,8 +139,8 @@ FusionRule epilogue_rule() {
   const Pattern product = any_product();
   const Pattern viewed = view(repeated(repeated(product, most_terms, plus), most_views - 1, view));
   const Pattern summed = plus(repeated(viewed | product, most_terms - 1, plus));
-  return {summed | node_if(is_activation, {summed | viewed | product}), build, computed_in_f32,
-          true};
+  return {summed | node_if(is_activation, {summed | viewed | product}), build_epilogue,
+          computed_in_f32, true};
 }
 
 }  // namespace tenon::onnx

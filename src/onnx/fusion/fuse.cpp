@@ -1,7 +1,10 @@
 #include "onnx/fusion/fuse.hpp"
 
+#include "core/execution/table.hpp"
 #include "onnx/fusion/rules.hpp"
+#include "onnx/operators/framework/needs.hpp"
 #include "onnx/passes/passes.hpp"
+#include "tenon/capabilities/backend.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -16,41 +19,60 @@ bool has_quantized_node(const Plan& plan) {
   return has_one;
 }
 
-void apply_rules(std::span<const FusionRule> rules, UseDefIndex&& uses) {
-  for (const FusionRule& rule : rules) apply_rule(rule, uses);
+/// For a rule whose kernel needs what its nodes may not. A build that lacks it goes without.
+template <FusionRule (*make)(), Extras extras = Extras()>
+void fuse(UseDefIndex& uses) {
+  constexpr Selection needed{
+      .dtypes = extras.dtypes, .families = extras.families, .has_lapack = false};
+  if constexpr (build_selection.includes(needed)) {
+    static const FusionRule rule = make();
+    if (detail::run_time_table.selection().includes(needed) && apply_rule(rule, uses))
+      Needs::note(needed);
+  }
 }
 
 /// These rules look through conversions, and pruning drops those that are left without a consumer.
 void fuse_quantized_nodes(const Graph& graph, Plan& plan) {
-  static const std::array round_trips{round_trip_rule()};
-  static const std::array products{integer_product_rule(), linear_sum_rule(),
-                                   quantized_product_rule()};
-  // Weights stay narrow in a product that did not get both its operands as bytes.
-  static const std::array others{byte_arithmetic_rule(), weight_only_product_rule(),
-                                 weight_only_gather_rule()};
-  apply_rules(round_trips, {graph, plan});
+  {
+    UseDefIndex uses(graph, plan);
+    fuse<round_trip_rule, also::quantization>(uses);
+  }
   // The nodes so far are still those of operators, so it can be told which are equal.
   merge_equal_values(plan);
   prune_dead_nodes(plan);
-  UseDefIndex uses(graph, plan);
-  for (const FusionRule& rule : products) apply_rule(rule, uses);
-  fuse_lookups(uses);
+  {
+    UseDefIndex uses(graph, plan);
+    fuse<integer_product_rule, also::quantization>(uses);
+    fuse<linear_sum_rule, also::quantization>(uses);
+    fuse<quantized_product_rule, also::quantization>(uses);
+    if constexpr (build_selection.families.contains(OpFamily::Quantization)) fuse_lookups(uses);
+  }
   prune_dead_nodes(plan);
-  apply_rules(others, {graph, plan});
+  // Weights stay narrow in a product that did not get both its operands as bytes.
+  UseDefIndex uses(graph, plan);
+  fuse<byte_arithmetic_rule, also::quantization>(uses);
+  fuse<weight_only_product_rule, also::quantization>(uses);
+  fuse<weight_only_gather_rule, also::quantization>(uses);
   prune_dead_nodes(plan);
 }
 
 }  // namespace
 
 void fuse_nodes(const Graph& graph, Plan& plan) {
-  // The more general come later, since they would take nodes that the others end or begin with.
-  static const std::array rules{
-      padding_rule(),   activation_rule(), layer_norm_rule(), group_norm_rule(), log_softmax_rule(),
-      attention_rule(), affine_rule(),     batch_norm_rule(), epilogue_rule(),   chain_rule()};
   if (has_quantized_node(plan)) fuse_quantized_nodes(graph, plan);
   UseDefIndex uses(graph, plan);
-  fuse_arctangents(uses);
-  for (const FusionRule& rule : rules) apply_rule(rule, uses);
+  if constexpr (build_selection.families.contains(OpFamily::Math)) fuse_arctangents(uses);
+  // The more general come later, since they would take nodes that the others end or begin with.
+  fuse<padding_rule>(uses);
+  fuse<activation_rule, also::math>(uses);
+  fuse<layer_norm_rule, also::normalisation>(uses);
+  fuse<group_norm_rule, also::normalisation>(uses);
+  fuse<log_softmax_rule, also::normalisation>(uses);
+  fuse<attention_rule, also::attention>(uses);
+  fuse<affine_rule, also::products | also::math | also::f64>(uses);
+  fuse<batch_norm_rule, also::normalisation>(uses);
+  fuse<epilogue_rule, also::products>(uses);
+  fuse<chain_rule>(uses);
 }
 
 }  // namespace tenon::onnx

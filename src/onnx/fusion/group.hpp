@@ -63,10 +63,11 @@ Fusion product_fusion(std::string op_type, std::vector<ValueId> inputs, ProductK
 /// A node of an operator, which is planned anew.
 Fusion operator_fusion(const UseDefIndex& uses, Node node);
 
-/// The names that the operands of every product have.
+/// The names that the operands of products and normalisations have.
 namespace roles {
 inline constexpr Symbol input{"input"};
 inline constexpr Symbol weights{"weights"};
+inline constexpr Symbol gain{"gain"};
 inline constexpr Symbol bias{"bias"};
 }  // namespace roles
 

@@ -54,7 +54,7 @@ struct GroupNorm {
   }
 };
 
-Fusion build(const Match& match) {
+Fusion build_group_norm(const Match& match) {
   const GroupNorm norm{{match.uses, *match.parts[0]},
                        {match.uses, *match.parts[2]},
                        {match[group_gain], match[group_bias]},
@@ -69,7 +69,8 @@ Fusion build(const Match& match) {
 FusionRule group_norm_rule() {
   const Pattern norm =
       op("InstanceNormalization", {op("Reshape", {roles::input}), group_gain, group_bias});
-  return {with_gain_and_bias(op("Reshape", {norm}), channel_gain, channel_bias), build, only_f32};
+  return {with_gain_and_bias(op("Reshape", {norm}), channel_gain, channel_bias), build_group_norm,
+          only_f32};
 }
 
 }  // namespace tenon::onnx

@@ -10,9 +10,6 @@ namespace {
 
 using List = std::vector<std::int64_t>;
 
-constexpr Symbol x{"input"};
-constexpr Symbol gain{"gain"};
-constexpr Symbol bias{"bias"};
 constexpr Symbol epsilon{"epsilon"};
 constexpr Symbol mean{"mean"};
 constexpr Symbol variance{"variance"};
@@ -33,16 +30,16 @@ std::optional<Tensor> by_channels(const Tensor& images, const List& axes, NormOp
   return group_norm(images, channels[1], options);
 }
 
-std::optional<Fusion> build(const Match& match) {
+std::optional<Fusion> build_layer_norm(const Match& match) {
   const List axes = kept_axes_of(match.uses, match.node(variance));
   const std::optional<double> tiny = match.uses.scalar(match[epsilon], match[variance]);
   const bool centres = match.has(mean);
   if (axes.empty() || !(tiny >= 0) ||
       (centres && kept_axes_of(match.uses, match.node(mean)) != axes))
     return std::nullopt;
-  const ValueId input = match[x];
-  const ValueId weight = match[gain];
-  const ValueId shift = match[bias];
+  const ValueId input = match[roles::input];
+  const ValueId weight = match[roles::gain];
+  const ValueId shift = match[roles::bias];
   const auto normalise = [=](const Operands& operands) -> std::optional<Tensor> {
     const Tensor& values = operands[input];
     const NormOptions options{operands.optional(weight), operands.optional(shift), *tiny};
@@ -101,14 +98,15 @@ List kept_axes_of(const UseDefIndex& uses, const PlannedNode& node) {
 }
 
 FusionRule layer_norm_rule() {
-  const Pattern centre = mean_of(x).as(mean);
-  const Pattern deviation = (x - centre).as({"deviation"});
-  const Pattern usual = with_gain_and_bias(normalised(deviation) | normalised(x), gain, bias);
+  const Pattern centre = mean_of(roles::input).as(mean);
+  const Pattern deviation = (roles::input - centre).as({"deviation"});
+  const Pattern usual = with_gain_and_bias(normalised(deviation) | normalised(roles::input),
+                                           roles::gain, roles::bias);
   // TensorFlow multiplies the difference out.
   const Pattern inverse = inverse_root_of(spread_of(deviation));
-  const Pattern factor = ((constant(gain) * inverse) | inverse).as({"factor"});
-  const Pattern distributed = (bias - (factor * centre)) + (x * factor);
-  return {distributed | usual, build, computed_in_f32};
+  const Pattern factor = ((constant(roles::gain) * inverse) | inverse).as({"factor"});
+  const Pattern distributed = (roles::bias - (factor * centre)) + (roles::input * factor);
+  return {distributed | usual, build_layer_norm, computed_in_f32};
 }
 
 }  // namespace tenon::onnx

@@ -11,9 +11,9 @@ constexpr std::size_t first_term = 0;
 constexpr std::size_t second_term = 3;
 constexpr std::size_t before_result = 5;
 
-constexpr std::size_t residual_input = 9;
+constexpr std::size_t summand_input = 9;
 
-std::optional<Fusion> build(const Match& match) {
+std::optional<Fusion> build_linear_sum(const Match& match) {
   const UseDefIndex& uses = match.uses;
   const PlannedNode& conv = *match.parts[0];
   const PlannedNode& sum = match.root;
@@ -30,14 +30,14 @@ std::optional<Fusion> build(const Match& match) {
   if (!first || !inverse || !second || !residual || !inverse->is_like(*first)) return std::nullopt;
 
   std::vector<ValueId> inputs = conv.node->inputs;
-  inputs.resize(residual_input, omitted);
+  inputs.resize(summand_input, omitted);
   inputs.push_back(input_of(sum, other));
   const kernels::Requantization requantization{*first, second, residual, true};
   const Geometry geometry(NodePlan(*conv.node, uses.types()));
   Fusion fusion{joined_type(match.parts), inputs, single([=](const Inputs& given) {
                   return convolve_linear(
                       geometry, given,
-                      {.requantization = requantization, .residual = given[residual_input]});
+                      {.requantization = requantization, .residual = given[summand_input]});
                 })};
   fusion.facts.packings = conv.facts.packings;
   return fusion;
@@ -53,7 +53,7 @@ FusionRule linear_sum_rule() {
   const Pattern conv = op("QLinearConv", {roles::input, any, any, roles::weights});
   const Symbol residual{"residual"};
   return {node_if(is_sum, {conv, any, any, residual}) | node_if(is_sum, {residual, any, any, conv}),
-          build, std::nullopt, true};
+          build_linear_sum, std::nullopt, true};
 }
 
 }  // namespace tenon::onnx

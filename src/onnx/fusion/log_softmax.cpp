@@ -6,15 +6,14 @@
 namespace tenon::onnx {
 namespace {
 
-constexpr Symbol x{"input"};
 constexpr Symbol peak{"peak"};
 constexpr Symbol total{"total"};
 
-std::optional<Fusion> build(const Match& match) {
+std::optional<Fusion> build_log_softmax(const Match& match) {
   const std::vector<std::int64_t> axes = kept_axes_of(match.uses, match.node(total));
   if (axes.empty() || kept_axes_of(match.uses, match.node(peak)) != axes) return std::nullopt;
-  const auto normalise = [axes,
-                          input = match[x]](const Operands& operands) -> std::optional<Tensor> {
+  const auto normalise =
+      [axes, input = match[roles::input]](const Operands& operands) -> std::optional<Tensor> {
     const Tensor& values = operands[input];
     if (values.rank() == 0 || values.numel() == 0) return std::nullopt;
     return log_softmax(values, axes);
@@ -25,9 +24,9 @@ std::optional<Fusion> build(const Match& match) {
 }  // namespace
 
 FusionRule log_softmax_rule() {
-  const Pattern shifted = (x - op("ReduceMax", {x}).as(peak)).as({"shifted"});
+  const Pattern shifted = (roles::input - op("ReduceMax", {roles::input}).as(peak)).as({"shifted"});
   const Pattern sum = op("ReduceSum", {op("Exp", {shifted})}).as(total);
-  return {shifted - op("Log", {sum}), build, dtypes::floats};
+  return {shifted - op("Log", {sum}), build_log_softmax, dtypes::floats};
 }
 
 }  // namespace tenon::onnx

@@ -45,7 +45,7 @@ bool add_own_pads(const PlannedNode& conv, List& pads) {
   return true;
 }
 
-std::optional<Fusion> build(const Match& match) {
+std::optional<Fusion> build_padding(const Match& match) {
   const PlannedNode& pad = *match.parts[0];
   const std::int64_t rank = match.uses.rank(match[roles::weights]).value_or(0);
   if (rank < 3 || !pads_with_zeros(match.uses, pad)) return std::nullopt;
@@ -68,7 +68,7 @@ std::optional<Fusion> build(const Match& match) {
 }  // namespace
 
 FusionRule padding_rule() {
-  return {op("Conv", {op("Pad", {roles::input}), roles::weights, roles::bias}), build,
+  return {op("Conv", {op("Pad", {roles::input}), roles::weights, roles::bias}), build_padding,
           computed_in_f32};
 }
 

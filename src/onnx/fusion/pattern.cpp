@@ -206,14 +206,18 @@ Pattern repeated(const Pattern& inner, std::size_t most, Wrapper wrap) {
   return most == 0 ? inner : wrap(repeated(inner, most - 1, wrap)) | inner;
 }
 
-void apply_rule(const FusionRule& rule, UseDefIndex& uses) {
+bool apply_rule(const FusionRule& rule, UseDefIndex& uses) {
+  bool has_fused = false;
   uses.rewrite([&](PlannedNode& root) -> std::optional<Fusion> {
     if (!can_give(rule.pattern.roots(), &root)) return std::nullopt;
     if (rule.dtypes && !rule.dtypes->contains(uses.type(output_of(root)).dtype))
       return std::nullopt;
     Match match{uses, root};
-    return fusion_at(rule, match);
+    std::optional<Fusion> fusion = fusion_at(rule, match);
+    has_fused |= fusion.has_value();
+    return fusion;
   });
+  return has_fused;
 }
 
 }  // namespace tenon::onnx

@@ -128,6 +128,7 @@ struct FusionRule {
 };
 
 /// Fuses wherever the rule matches. Later roots are tried first, so the longest match wins.
-void apply_rule(const FusionRule& rule, UseDefIndex& uses);
+/// Says whether it did anywhere.
+bool apply_rule(const FusionRule& rule, UseDefIndex& uses);
 
 }  // namespace tenon::onnx

@@ -109,7 +109,7 @@ std::optional<kernels::Requantization> requantization_of(const Match& match) {
   return steps.residual ? std::optional(steps) : std::nullopt;
 }
 
-std::optional<Fusion> build(const Match& match) {
+std::optional<Fusion> build_quantized_product(const Match& match) {
   const UseDefIndex& uses = match.uses;
   const PlannedNode& product = *match.parts[0];
   const std::optional<Conversion> left = conversion_of(uses, match.node(left_factor));
@@ -161,7 +161,7 @@ FusionRule quantized_product_rule() {
   const Pattern again = op("DequantizeLinear", {bytes}).as(restored);
   const Pattern twice =
       clamped_and_quantized((again + dequantized(residual, residual_term)) | again);
-  return {twice | bytes | product, build, std::nullopt, true};
+  return {twice | bytes | product, build_quantized_product, std::nullopt, true};
 }
 
 }  // namespace tenon::onnx

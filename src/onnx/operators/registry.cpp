@@ -7,6 +7,7 @@
 #include "onnx/operators/framework/attribute_table.hpp"
 #include "onnx/operators/framework/custom.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
+#include "onnx/operators/framework/needs.hpp"
 #include "tenon/onnx/operators.hpp"
 
 namespace tenon::onnx {
@@ -206,6 +207,24 @@ void check_counts(const Node& node, const Operator::Count& inputs) {
   if (node.outputs.empty()) malformed("it has no output");
 }
 
+OpKernel plan_with(const Operator& entry, NodePlan& node) {
+  if (entry.plan == nullptr) {
+    fail(ErrorCode::Unsupported, "{0} is left out of this build: add {0} to -Dtenon:operators",
+         entry.type);
+  }
+  Needs::note_operator(entry.type);
+  node.needs(entry.extras);
+  return entry.plan(node);
+}
+
+/// Its kernel may do basic operations on any of them.
+void note_dtypes(NodePlan& node) {
+  for (std::size_t index = 0; index < node.input_count(); ++index) {
+    if (node.has_input(index)) Needs::note(node.type(index).element().dtype);
+  }
+  for (const Type& output : node.facts().outputs) Needs::note(output.element().dtype);
+}
+
 OperatorInfo info_for(const Key& key, const Operator& entry) {
   return {key.first,          key.second,         entry.since, newest_opset(key.first),
           entry.takes.dtypes, entry.takes.strings};
@@ -254,7 +273,8 @@ OpKernel plan_operator(const Node& node, NodePlan& plan) {
   check_counts(node, entry.inputs);
   const bool has_input = plan.has_input(entry.takes.input);
   if (has_input) check_element(entry.takes, plan.type(entry.takes.input).element());
-  OpKernel kernel = entry.plan(plan);
+  OpKernel kernel = plan_with(entry, plan);
+  note_dtypes(plan);
   const std::vector<Type>& outputs = plan.facts().outputs;
   check_output_count(node, outputs.size());
   if (!has_input && !outputs.empty()) check_element(entry.takes, outputs[0].element());
@@ -269,12 +289,14 @@ bool is_elementwise_operator(std::string_view op_type) {
 }
 
 OpKernel plan_as(std::string_view op_type, NodePlan& node) {
-  return registry().at({"", op_type})->plan(node);
+  return plan_with(*registry().at({"", op_type}), node);
 }
 
 std::vector<OperatorInfo> operators() {
   std::vector<OperatorInfo> all;
-  for (const auto& [key, entry] : registry()) all.push_back(info_for(key, *entry));
+  for (const auto& [key, entry] : registry()) {
+    if (entry->plan != nullptr) all.push_back(info_for(key, *entry));
+  }
   for (const CustomOperator* custom : custom_operators()) all.push_back(info_for(*custom));
   std::ranges::sort(all, {},
                     [](const OperatorInfo& each) { return Key(each.domain, each.op_type); });
@@ -285,8 +307,8 @@ std::optional<OperatorInfo> operator_info(std::string_view op_type, std::string_
   if (const CustomOperator* custom = find_custom_operator(domain, op_type))
     return info_for(*custom);
   const auto found = registry().find({canonical_domain(domain), op_type});
-  return found == registry().end() ? std::nullopt
-                                   : std::optional(info_for(found->first, *found->second));
+  if (found == registry().end() || found->second->plan == nullptr) return std::nullopt;
+  return info_for(found->first, *found->second);
 }
 
 }  // namespace tenon::onnx

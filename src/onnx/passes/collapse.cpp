@@ -40,7 +40,7 @@ std::unordered_map<ValueId, proto::Constant> constants_of(const Graph& graph, co
 
 using Copy = std::optional<NodeFacts::Copy>;
 
-proto::Constant widened(const proto::Constant& constant, const Copy& copy) {
+proto::Constant widened_copy(const proto::Constant& constant, const Copy& copy) {
   if (!copy || constant.info().dtype != copy->dtype) return constant;
   ValueInfo info = constant.info();
   info.dtype = copy->via;
@@ -150,7 +150,7 @@ class Extractor {
     if (names_.contains(id)) return names_.at(id);
     const std::string& name = define(id);
     if (const auto found = around_.constants.find(id); found != around_.constants.end()) {
-      model_.graph.initializers.push_back({name, widened(found->second, first_.facts.copy)});
+      model_.graph.initializers.push_back({name, widened_copy(found->second, first_.facts.copy)});
     } else {
       model_.graph.inputs.push_back(declaration_of(id));
       node_.inputs.push_back(id);

@@ -3,6 +3,8 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "core/execution/table.hpp"
+#include "onnx/operators/framework/needs.hpp"
 #include "onnx/passes/passes.hpp"
 #include "onnx/passes/use_def.hpp"
 #include "ops/nn/lowering.hpp"
@@ -64,6 +66,10 @@ bool lower_attention(PlannedNode& planned) {
 
 void lower_precision(const Graph& graph, Plan& plan, Precision precision) {
   if (precision == Precision::Exact) return;
+  for (const bool is_sensitive : {false, true}) {
+    if (const std::optional<DType> dtype = dtype_for(precision, is_sensitive))
+      Needs::note(detail::supported_row("precision", Op::DotGeneral, *dtype));
+  }
   const UseDefIndex uses(graph, plan);
   const std::unordered_set<ValueId> averaged = averaged_values(plan);
   for_each_planned(plan.main, [&](PlannedNode& planned) {

@@ -18,7 +18,7 @@ namespace tenon::onnx {
 namespace {
 
 /// What a Slice or a Gather does to its first input.
-struct Pick {
+struct PickedPart {
   std::int64_t rank;
   /// Counted from the end, as broadcasting aligns them, so it is negative.
   std::int64_t axis;
@@ -29,7 +29,7 @@ struct Pick {
 /// Which of those broadcast along the axis is known only now.
 struct PickRows {
   OpKernel original;
-  Pick pick;
+  PickedPart pick;
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
     const std::size_t first = inputs.size() - outputs.size();
@@ -61,7 +61,7 @@ struct PickRows {
   }
 };
 
-std::optional<Pick> pick_of(const PlannedNode& planned, std::span<const Type> types) {
+std::optional<PickedPart> pick_of(const PlannedNode& planned, std::span<const Type> types) {
   if (!is_one_of(planned, {"Gather", "Slice"}) || planned.is_folded || planned.backend ||
       planned.facts.copy || !types[input_of(planned, 0)].shape)
     return std::nullopt;
@@ -80,7 +80,7 @@ std::optional<Pick> pick_of(const PlannedNode& planned, std::span<const Type> ty
     axis = types[axes].constant->item<std::int64_t>();
   }
   if (axis < -rank || axis >= rank) return std::nullopt;
-  return Pick{rank, axis < 0 ? axis : axis - rank, drops_axis};
+  return PickedPart{rank, axis < 0 ? axis : axis - rank, drops_axis};
 }
 
 class SlicePusher {
@@ -99,12 +99,12 @@ class SlicePusher {
     }
     nodes_ = block.nodes;
     producers_.clear();
-    std::map<std::size_t, std::pair<Pick, Region>> regions;
+    std::map<std::size_t, std::pair<PickedPart, Region>> regions;
     for (std::size_t position = 0; position < nodes_.size(); ++position) {
       detail::check_stop();
       const Node& node = *nodes_[position].node;
       if (!node.outputs.empty()) producers_.emplace(node.outputs[0], position);
-      const std::optional<Pick> pick = pick_of(nodes_[position], plan_.types);
+      const std::optional<PickedPart> pick = pick_of(nodes_[position], plan_.types);
       if (!pick) continue;
       Region region = from_products_on(region_before(node.inputs[0], *pick));
       if (!region.empty()) regions.emplace(position, std::pair(*pick, std::move(region)));
@@ -129,7 +129,7 @@ class SlicePusher {
   using Region = std::map<std::size_t, RowWise>;
 
   /// Whether it may differ along the axis.
-  bool has_rows(ValueId id, const Pick& pick) const {
+  bool has_rows(ValueId id, const PickedPart& pick) const {
     if (id == omitted) return false;
     const Sizes& shape = plan_.types[id].shape.value();
     return std::ssize(shape) >= -pick.axis && shape.end()[pick.axis] != 1;
@@ -140,7 +140,7 @@ class SlicePusher {
   }
 
   /// The row-wise nodes whose results only reach the picked value, which is used once.
-  Region region_before(ValueId picked, const Pick& pick) const {
+  Region region_before(ValueId picked, const PickedPart& pick) const {
     Region region;
     // How often the region uses the output of each node. The latest has no use left to be found.
     std::map<std::size_t, std::size_t> candidates;
@@ -179,13 +179,13 @@ class SlicePusher {
     return kept;
   }
 
-  Type with_fewer_rows(ValueId id, const Pick& pick) const {
+  Type with_fewer_rows(ValueId id, const PickedPart& pick) const {
     Sizes shape = plan_.types[id].shape.value();
     shape.end()[pick.axis] = Size();
     return Type::tensor(plan_.types[id].dtype, std::move(shape));
   }
 
-  ValueId add_rows_of(ValueId whole, const Pick& pick) {
+  ValueId add_rows_of(ValueId whole, const PickedPart& pick) {
     const ValueId rows = plan_.add_value(with_fewer_rows(whole, pick));
     (plan_.widened.contains(whole) ? plan_.widened : plan_.sliced)
         .emplace(rows, plan_.model_value(whole));
@@ -203,7 +203,8 @@ class SlicePusher {
   }
 
   /// The nodes that take the place of a Slice or Gather. Those of its region are taken out.
-  std::vector<PlannedNode> rewritten(PlannedNode& slice, const Pick& pick, const Region& region) {
+  std::vector<PlannedNode> rewritten(PlannedNode& slice, const PickedPart& pick,
+                                     const Region& region) {
     const Node& old = *slice.node;
     Node& picker = add_node_like(old);
     picker.op_type += "Rows";

@@ -22,7 +22,7 @@ using row_roles::Attention;
 constexpr std::int64_t least_rows = 32;
 /// The packed rows are a whole number of such parts of all, since each count has steps of its own.
 constexpr std::int64_t parts = 32;
-constexpr std::int64_t most_parts = 29;
+constexpr std::int64_t most_row_parts = 29;
 
 void expect(bool holds) {
   if (!holds) throw Retreat();
@@ -67,7 +67,7 @@ OpKernel find_live_rows(Attention::Hides hides, std::vector<std::int64_t> picked
     const Tensor live = live_tokens(visible_keys(mask, hides), picked);
     const Tensor counts = live.to(DType::I64);
     const std::int64_t part = detail::divide_up(rows, parts);
-    const std::int64_t most = rows * most_parts / parts / part;
+    const std::int64_t most = rows * most_row_parts / parts / part;
     const auto used =
         minimum(floor_divide(add(sum(counts), part - 1), part), most + 1).item<std::int64_t>();
     if (used > most) return;

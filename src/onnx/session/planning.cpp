@@ -8,6 +8,7 @@
 #include "onnx/functions/functions.hpp"
 #include "onnx/fusion/fuse.hpp"
 #include "onnx/fusion/rules.hpp"
+#include "onnx/operators/framework/needs.hpp"
 #include "onnx/passes/passes.hpp"
 #include "onnx/plan/infer.hpp"
 #include "onnx/plan/key.hpp"
@@ -218,6 +219,13 @@ Report check(const Model& model, const SessionOptions& options) {
     if (plan.report.is_runnable()) list_steps(graph_of(fixed), plan);
     return std::move(plan.report);
   });
+}
+
+std::string meson_options(const Model& model, const SessionOptions& options) {
+  const Needs needs;
+  const Report report = check(model, options);
+  if (!report.is_runnable()) detail::fail(ErrorCode::Unsupported, "{}", report.blockers[0]);
+  return needs.meson_options();
 }
 
 std::size_t Report::count(Support support) const {

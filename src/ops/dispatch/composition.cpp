@@ -3,15 +3,15 @@
 #include "core/execution/copy_counter.hpp"
 #include "core/fail.hpp"
 #include "core/tensor/context.hpp"
+#include "ops/dispatch/promotion.hpp"
 #include "tenon/compile.hpp"
-#include "tenon/ops/arithmetic.hpp"
 #include "tenon/ops/movement.hpp"
 
 namespace tenon::detail {
 namespace {
 
 /// Why a result of that dtype cannot be written where it belongs; empty if it can.
-std::string_view output_obstacle(const Request& request, DType dtype, const Output& out) {
+std::string_view composed_output_obstacle(const Request& request, DType dtype, const Output& out) {
   const Tensor* given = out.tensor();
   if ((given != nullptr ? given->dtype() : request.row.output) != dtype)
     return "an output of another dtype takes a copy";
@@ -48,15 +48,21 @@ Tensor compose(const Request& request, const Output& out, Composition compositio
           fail(ErrorCode::Unsupported, "the reference backend has no code for this");
         std::vector<Tensor> inputs;
         for (const Tensor& input : request.inputs) inputs.push_back(in_arithmetic(input));
-        const std::string_view obstacle = output_obstacle(request, dtype, out);
+        const std::string_view obstacle = composed_output_obstacle(request, dtype, out);
         if (!obstacle.empty()) count_copies(1, dense_bytes(dtype, request.shape), obstacle);
         Tensor result =
             given != nullptr && obstacle.empty() ? *given : new_result(dtype, request.shape);
         composition(inputs, result);
         if (obstacle.empty()) return result;
         if (given == nullptr) return result.to(request.row.output);
-        // The sum is rounded to the output's dtype, and its term is not.
-        return copy(out.accumulates() ? add(in_arithmetic(*given), result) : result, into(*given));
+        if (!out.accumulates()) return copy(result, out);
+        // The sum is rounded to the output's dtype, and its term is not. Unlike `add`, a copy can
+        // accumulate in a dtype that the build leaves out.
+        const Tensor held = in_arithmetic(*given);
+        const Tensor sum =
+            new_result(common_dtype(request.name, held.dtype(), dtype), request.shape);
+        copy(held, into(sum));
+        return copy(copy(result, accumulate_into(sum)), into(*given));
       });
 }
 

@@ -108,6 +108,7 @@ Tensor new_result(DType dtype, const Shape& shape) {
 
 Tensor dispatch(const Request& request, const Output& out, Prepare prepare,
                 const std::optional<Reference>& routine) {
+  if (request.row.is_left_out) refuse_row(request.name, request.row);
   Context& context = Context::current();
   const Tensor* given = out.tensor();
   if (given != nullptr) {

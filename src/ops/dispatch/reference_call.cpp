@@ -81,9 +81,9 @@ void write_results(const Request& request, Sources inputs, const Output& output,
 
 void run_reference(const Request& request, const Output& output, bool overlaps_input,
                    const std::optional<Reference>& routine) {
-  require(request.row.op, request.row.dtype, Mode::Result, reference_backend);
+  require(request.row.op, request.row.dtype, Mode::Result, run_time_reference_table());
   if (!routine) fail(ErrorCode::Unsupported, "the reference backend has no code for this");
-  const Capability& row = reference_backend.row(request.row.op, request.row.dtype);
+  const Capability& row = run_time_reference_table().row(request.row.op, request.row.dtype);
   std::vector<Source> inputs;
   for (const Tensor& input : request.inputs) inputs.push_back(source_of(readable(input, row)));
   if (request.reads_output) inputs.push_back(source_of(*output.tensor()));

@@ -21,7 +21,7 @@ using namespace detail;
 using kernels::FourierAxis;
 using kernels::Heading;
 
-struct Function {
+struct FftFunction {
   std::string_view name;
   Op op;
   Heading heading;
@@ -46,7 +46,7 @@ IntList chosen_axes(std::string_view name, const Tensor& x, const FftnOptions& o
 }
 
 /// The transforms of single axes, in the order in which they run.
-std::vector<FourierAxis> plan_stages(const Function& function, const Tensor& x,
+std::vector<FourierAxis> plan_stages(const FftFunction& function, const Tensor& x,
                                      const FftnOptions& options) {
   const IntList axes = chosen_axes(function.name, x, options);
   if (axes.empty() && function.op != Op::Fft) {
@@ -107,7 +107,7 @@ StepPointer prepare_stages(const std::vector<FourierAxis>& stages, const Signatu
   return sequence;
 }
 
-Tensor transform(const Function& function, const Tensor& x, const FftnOptions& options,
+Tensor transform(const FftFunction& function, const Tensor& x, const FftnOptions& options,
                  const Output& out) {
   const Capability& row = supported_row(function.name, function.op, x.dtype());
   const std::vector<FourierAxis> stages = plan_stages(function, x, options);
@@ -122,7 +122,7 @@ Tensor transform(const Function& function, const Tensor& x, const FftnOptions& o
                   [&](const Signature& signature) { return prepare_stages(stages, signature); });
 }
 
-Tensor transform_axis(const Function& function, const Tensor& x, const FftOptions& options,
+Tensor transform_axis(const FftFunction& function, const Tensor& x, const FftOptions& options,
                       const Output& out) {
   if (options.n && *options.n < 1) {
     reject("{}: n must be at least 1, not {}", function.name, *options.n);
@@ -131,7 +131,7 @@ Tensor transform_axis(const Function& function, const Tensor& x, const FftOption
   return transform(function, x, {lengths, options.axis, options.norm}, out);
 }
 
-Tensor transform_plane(const Function& function, const Tensor& x, FftnOptions options,
+Tensor transform_plane(const FftFunction& function, const Tensor& x, FftnOptions options,
                        const Output& out) {
   if (options.axes.is_all()) options.axes = {-2, -1};
   return transform(function, x, options, out);

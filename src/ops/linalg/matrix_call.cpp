@@ -6,17 +6,6 @@
 #include "ops/dispatch/promotion.hpp"
 
 namespace tenon::detail {
-namespace {
-
-Capability lapack_row(std::string_view name, Op op, DType dtype) {
-  if (table_row(op, DType::F64).engine == Engine::None) {
-    fail(ErrorCode::Unsupported, "{}: this build lacks LAPACK, so {} has no supported dtypes", name,
-         to_string(op));
-  }
-  return supported_row(name, op, dtype);
-}
-
-}  // namespace
 
 void expect_matrices(std::string_view caller, const Tensor& x, bool are_square) {
   if (x.rank() < 2) reject("{}: {} is not a matrix or a batch of them", caller, describe(x));
@@ -40,8 +29,8 @@ MatrixCall::MatrixCall(std::string_view name, Op op, const MatrixOperand& x,
                        const std::optional<Tensor>& right)
     : name_(name),
       inputs_{x.tensor()},
-      row_(lapack_row(name, op,
-                      common_dtype(name, x.tensor().dtype(), right.value_or(x.tensor()).dtype()))) {
+      row_(supported_row(
+          name, op, common_dtype(name, x.tensor().dtype(), right.value_or(x.tensor()).dtype()))) {
   expect_matrices(name, x.tensor(), op != Op::Qr && op != Op::Svd && op != Op::Lu);
   if (right) inputs_.push_back(*right);
   problem = {.op = op,

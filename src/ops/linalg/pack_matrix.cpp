@@ -26,7 +26,7 @@ std::optional<Weights> packed_from(const Layout& matrix, const PackedPanels::Sou
   if (half) {
     config.name = half == DType::F16 ? "f32_f16" : "f32_bf16";
     config.packed = *half;
-    config.widening_microkernel = kernels::plain_gemm_config(row.op, *half).widening_microkernel;
+    config.widening_microkernel = kernels::widening_microkernel(*half);
   }
   return Weights{
       .dtype = matrix.dtype,

@@ -20,12 +20,11 @@ Tensor unravel_index(const Tensor& positions, const Shape& shape, const Output& 
   const auto divide_out = [&](std::span<const Tensor> inputs, const Tensor& result) {
     const std::int64_t count = shape.numel();
     if (positions.numel() == 0) return;
-    // Without its sign, a negative number is greater than any other.
-    const DType dtype = inputs[0].dtype();
-    const Tensor greatest = max(inputs[0].view(kernels::unsigned_of(dtype))).view(dtype);
-    if (greatest.item<double>() < 0 ||
-        std::cmp_greater_equal(greatest.item<std::uint64_t>(), count))
-      reject("the position {} is outside the shape {}", greatest, shape);
+    const Tensor least = min(inputs[0]);
+    const bool is_negative = least.item<double>() < 0;
+    const Tensor extreme = is_negative ? least : max(inputs[0]);
+    if (is_negative || std::cmp_greater_equal(extreme.item<std::uint64_t>(), count))
+      reject("the position {} is outside the shape {}", extreme, shape);
     if (shape.empty()) return;
     // Each axis passes its quotient on to the one before.
     copy(inputs[0], into(result[-1]));

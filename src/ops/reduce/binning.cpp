@@ -98,10 +98,9 @@ Tensor bincount(const Tensor& x, const BincountOptions& options, const Output& o
   if (options.minlength < 0) reject("bincount: minlength is {}", options.minlength);
   std::int64_t bins = options.minlength;
   if (x.numel() != 0) {
-    // Without its sign, a negative number is greater than any other.
-    const DType dtype = inputs[0].dtype();
-    const Tensor greatest = max(inputs[0].view(kernels::unsigned_of(dtype))).view(dtype);
-    if (greatest.item<double>() < 0) reject("bincount: the element {} is negative", greatest);
+    const Tensor least = min(inputs[0]);
+    const Tensor greatest = max(inputs[0]);
+    if (least.item<double>() < 0) reject("bincount: the element {} is negative", least);
     if (greatest.item<double>() > 0x1p60)
       fail(ErrorCode::OutOfMemory, "bincount: the element {} needs too many bins", greatest);
     bins = std::max(bins, greatest.item<std::int64_t>() + 1);

@@ -1,5 +1,6 @@
 // The microkernel that takes bf16 two steps of depth at a time.
 #include "kernels/gemm/microkernel.hpp"
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/dot_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -25,18 +26,20 @@ void pack_pairs(const PackArgs& args) {
 }
 
 GemmConfig bf16_gemm_config() {
-  constexpr int64_t nr = panel_vectors * PairedRule::lanes;
-  return {.name = "bf16_dot",
-          .left = DType::BF16,
-          .sum = DType::F32,
-          .nr = nr,
-          .lanes = PairedRule::has_narrow_tiles ? PairedRule::lanes : nr,
-          .granule = PairedRule::has_narrow_tiles ? 1 : nr,
-          .kr = 2,
-          .cost = 0.5,
-          .fuses = GemmConfig::Fuses::Epilogue,
-          .microkernel = multiply_pairs<PairedRule>,
-          .pack_right = pack_pairs};
+  return kernel_for<GemmConfig, Op::DotGeneral, DType::BF16>([&]() -> GemmConfig {
+    constexpr int64_t nr = panel_vectors * PairedRule::lanes;
+    return {.name = "bf16_dot",
+            .left = DType::BF16,
+            .sum = DType::F32,
+            .nr = nr,
+            .lanes = PairedRule::has_narrow_tiles ? PairedRule::lanes : nr,
+            .granule = PairedRule::has_narrow_tiles ? 1 : nr,
+            .kr = 2,
+            .cost = 0.5,
+            .fuses = GemmConfig::Fuses::Epilogue,
+            .microkernel = multiply_pairs<PairedRule>,
+            .pack_right = pack_pairs};
+  });
 }
 
 bool has_bf16_dots() {

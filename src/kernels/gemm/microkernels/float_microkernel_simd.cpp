@@ -2,10 +2,6 @@
 #include "kernels/gemm/microkernel.hpp"
 #include "kernels/instantiate.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/gemm/microkernels/float_microkernel_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/gemm/microkernels/plain_rule_inl.hpp"
 #include "kernels/simd/stored_inl.hpp"
 
@@ -110,7 +106,7 @@ void multiply_complex(const MicrokernelArgs& given) {
   multiply_panel<PlainRule<T>>(args);
 }
 
-struct Factory {
+struct GemmFactory {
   template <Op op, DType dtype>
   static constexpr GemmConfig make() {
     if constexpr (is_complex(dtype)) {
@@ -126,7 +122,7 @@ struct Factory {
               .microkernel = multiply_complex<T>,
               .pack_right = pack_complex<T>};
     } else {
-      constexpr DType sum = accumulator_dtype(capability(op, dtype));
+      constexpr DType sum = accumulator_dtype(whole_row(op, dtype));
       using Rule = PlainRule<ElementOf<sum>>;
       constexpr int64_t nr = panel_vectors * Rule::lanes;
       GemmConfig config{
@@ -149,7 +145,14 @@ struct Factory {
 };
 
 GemmConfig plain_gemm_config(Op op, DType dtype) {
-  return kernel_for<GemmConfig, Factory, family::product>(op, dtype);
+  return kernel_for<GemmConfig, GemmFactory, family::product>(op, dtype);
+}
+
+Microkernel widening_microkernel(DType half) {
+  return kernel_for<Microkernel, Op::DotGeneral, DType::F32>([&] {
+    return half == DType::F16 ? multiply_panel<HalfRule<DType::F16>>
+                              : multiply_panel<HalfRule<DType::BF16>>;
+  });
 }
 
 RowKernel clamp_kernel() {
@@ -161,4 +164,5 @@ RowKernel clamp_kernel() {
 HWY_AFTER_NAMESPACE();
 
 TENON_EXPORT(plain_gemm_config, (Op op, DType dtype), (op, dtype))
+TENON_EXPORT(widening_microkernel, (DType half), (half))
 TENON_EXPORT(clamp_kernel, (), ())

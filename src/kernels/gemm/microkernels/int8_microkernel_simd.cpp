@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/gemm/microkernels/scaled_int8_rule_inl.hpp"
+#include "kernels/instantiate.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -37,16 +38,22 @@ struct PortableDot {
 };
 
 GemmConfig int8_gemm_config() {
-  return arm_dot_gemm_config().value_or(
-      Int8Rule<PortableDot>::config(has_vnni ? "int8_vnni" : "int8_pairs"));
+  return kernel_for<GemmConfig, Op::DotGeneral, DType::I8>([&]() -> GemmConfig {
+    return arm_dot_gemm_config().value_or(
+        Int8Rule<PortableDot>::config(has_vnni ? "int8_vnni" : "int8_pairs"));
+  });
 }
 
 std::optional<ScaledInt8Kernels> scaled_int8_kernels() {
+  return kernel_for<std::optional<ScaledInt8Kernels>, Op::DotGeneral, DType::I8>(
+      [&]() -> std::optional<ScaledInt8Kernels> {
 #if HWY_ARCH_X86
-  return ScaledInt8Rule<PortableDot>::kernels(has_vnni ? "scaled_int8_vnni" : "scaled_int8_pairs");
+        return ScaledInt8Rule<PortableDot>::kernels(has_vnni ? "scaled_int8_vnni"
+                                                             : "scaled_int8_pairs");
 #else
-  return arm_dot_scaled_int8_kernels();
+        return arm_dot_scaled_int8_kernels();
 #endif
+      });
 }
 
 }  // namespace

@@ -6,11 +6,8 @@
 
 #include <cstring>
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/gemm/microkernels/narrow_microkernel_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/gemm/microkernels/plain_rule_inl.hpp"
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/stored_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -191,10 +188,12 @@ Microkernel kernel_for_panel([[maybe_unused]] int64_t columns, [[maybe_unused]] 
 }
 
 Microkernel narrow_microkernel(int64_t columns, int64_t depth) {
-  // Folding the lanes would outweigh fewer steps.
-  constexpr int64_t least_depth = 8;
-  constexpr int64_t most_shallow_depth = 47;
-  return depth >= least_depth ? kernel_for_panel(columns, depth <= most_shallow_depth) : nullptr;
+  return kernel_for<Microkernel, Op::DotGeneral, DType::F32>([&]() -> Microkernel {
+    // Folding the lanes would outweigh fewer steps.
+    constexpr int64_t least_depth = 8;
+    constexpr int64_t most_shallow_depth = 47;
+    return depth >= least_depth ? kernel_for_panel(columns, depth <= most_shallow_depth) : nullptr;
+  });
 }
 
 }  // namespace

@@ -214,9 +214,9 @@ HWY_INLINE void for_each_thirds(const float* row, int64_t depth, const Visit& vi
 }
 
 /// Scales a row into its thirds, and sums by lane what the guard needs of it.
-struct ScaledRow {
-  HWY_INLINE ScaledRow(const float* source, int64_t depth, FloatVector scale, FloatVector most,
-                       float* out) {
+struct GuardedRow {
+  HWY_INLINE GuardedRow(const float* source, int64_t depth, FloatVector scale, FloatVector most,
+                        float* out) {
     using V = FloatVector;
     for_each_thirds(source, depth, [&](int64_t at, V first, V second, V third) HWY_ATTR {
       store(first = first * scale, out + at);
@@ -262,9 +262,9 @@ inline PairedRows pack_rows(const LeftRows& left, float size, TileScope& scope) 
     VectorSquare cross_sizes = sums;
     VectorSquare clipped = sums;
     for (int64_t row = 0; row < count; ++row) {
-      const ScaledRow scaled(sources[row], depth, splat<V>(scales[row]),
-                             splat<V>(clipped_size * size),
-                             thirds + ((first + row) * 3 * third_pitch));
+      const GuardedRow scaled(sources[row], depth, splat<V>(scales[row]),
+                              splat<V>(clipped_size * size),
+                              thirds + ((first + row) * 3 * third_pitch));
       sums[row] = scaled.cross * hn::OddEven(splat<V>(-0.5), splat<V>(0.5));
       cross_sizes[row] = scaled.cross_sizes;
       clipped[row] = scaled.clipped;

@@ -1,12 +1,9 @@
 // The microkernel of paired products, and its guard. Sixteen registers are too few for it.
 #include "kernels/gemm/pairing.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/gemm/microkernels/pairing_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/gemm/microkernels/pairing_guard_inl.hpp"
 #include "kernels/gemm/microkernels/plain_rule_inl.hpp"
+#include "kernels/instantiate.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::HWY_NAMESPACE {
@@ -237,11 +234,14 @@ void multiply_paired(const MicrokernelArgs& given) {
 }
 
 std::optional<PairingKernels> pairing_kernels() {
-  if (!__builtin_cpu_is("amd")) return std::nullopt;
-  // Zen 4 takes two cycles for an FMA of 512 bits on each unit. Later cores take one.
-  return PairingKernels{
-      size_of, profile_of, pack_rows,
-      __builtin_cpu_is("amdfam19h") ? multiply_paired<true> : multiply_paired<false>};
+  return kernel_for<std::optional<PairingKernels>, Op::DotGeneral, DType::F32>(
+      [&]() -> std::optional<PairingKernels> {
+        if (!__builtin_cpu_is("amd")) return std::nullopt;
+        // Zen 4 takes two cycles for an FMA of 512 bits on each unit. Later cores take one.
+        return PairingKernels{
+            size_of, profile_of, pack_rows,
+            __builtin_cpu_is("amdfam19h") ? multiply_paired<true> : multiply_paired<false>};
+      });
 }
 
 #else

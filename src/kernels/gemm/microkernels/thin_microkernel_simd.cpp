@@ -2,11 +2,8 @@
 // along the depth instead.
 #include "kernels/gemm/thin_microkernel.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/gemm/microkernels/thin_microkernel_simd.cpp"
-#include <hwy/foreach_target.h>
-
 #include "kernels/gemm/microkernels/plain_rule_inl.hpp"
+#include "kernels/instantiate.hpp"
 #include "kernels/simd/vector_folds_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -63,9 +60,11 @@ void multiply_thin(const MicrokernelArgs& given) {
 }
 
 Microkernel thin_microkernel(int64_t columns, int64_t segment_depth) {
-  const bool pays = columns <= std::min(most_thin_columns, float_lanes / 4) &&
-                    segment_depth >= float_lanes * columns;
-  return pays ? multiply_thin : nullptr;
+  return kernel_for<Microkernel, Op::DotGeneral, DType::F32>([&]() -> Microkernel {
+    const bool pays = columns <= std::min(most_thin_columns, float_lanes / 4) &&
+                      segment_depth >= float_lanes * columns;
+    return pays ? multiply_thin : nullptr;
+  });
 }
 
 }  // namespace

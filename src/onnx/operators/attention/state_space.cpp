@@ -280,14 +280,25 @@ OpKernel plan_microsoft_attention(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family state_space_operators{
-    {"CausalConvWithState", 27, {2, 4}, takes::floats, plan_causal_convolution},
+    {"CausalConvWithState", 27, {2, 4}, takes::floats, plan_causal_convolution, also::math},
     {"LinearAttention",
      27,
      {3, 6},
      takes::floats,
-     plan_linear_attention<LinearAttention::Sharing::None>},
-    {"com.microsoft.CausalConvWithState", 1, {2, 4}, takes::floats, plan_microsoft_convolution},
-    {"com.microsoft.LinearAttention", 1, {3, 6}, takes::floats, plan_microsoft_attention},
+     plan_linear_attention<LinearAttention::Sharing::None>,
+     also::attention},
+    {"com.microsoft.CausalConvWithState",
+     1,
+     {2, 4},
+     takes::floats,
+     plan_microsoft_convolution,
+     also::math},
+    {"com.microsoft.LinearAttention",
+     1,
+     {3, 6},
+     takes::floats,
+     plan_microsoft_attention,
+     also::attention},
 };
 
 }  // namespace tenon::onnx

@@ -138,7 +138,7 @@ Size common_length(const NodePlan& node, const Size& size) {
   return is_even ? first : Size();
 }
 
-OpKernel plan_split(NodePlan& node) {
+OpKernel plan_split_to_sequence(NodePlan& node) {
   node.expect_integers(1);
   const std::int64_t axis = node.integer("axis", 0);
   const bool keeps_axis = node.has_input(1) || node.flag("keepdims", true);
@@ -163,7 +163,7 @@ OpKernel plan_split(NodePlan& node) {
   });
 }
 
-OpKernel plan_concat(NodePlan& node) {
+OpKernel plan_concat_from_sequence(NodePlan& node) {
   const Type& item = item_type(node);
   if (!item.is_tensor())
     malformed("its sequence must hold tensors, not {}", to_string(item.info()));
@@ -229,7 +229,7 @@ constexpr Takes numbers_or_strings{dtypes::arithmetic, true};
 }  // namespace
 
 extern constexpr Family sequence_operators{
-    {"ConcatFromSequence", 11, {1}, takes::anything, plan_concat},
+    {"ConcatFromSequence", 11, {1}, takes::anything, plan_concat_from_sequence},
     {"SequenceAt", 11, {2}, takes::anything, plan_at},
     {"SequenceConstruct", 11, {1, Operator::unbounded}, takes::anything, plan_construct},
     {"SequenceEmpty", 11, {0}, takes::anything, plan_empty},
@@ -237,7 +237,7 @@ extern constexpr Family sequence_operators{
     {"SequenceInsert", 11, {2, 3}, takes::anything, plan_insert},
     {"SequenceLength", 11, {1}, takes::anything, plan_length},
     {"SequenceMap", 17, {1, Operator::unbounded}, takes::anything, plan_map},
-    {"SplitToSequence", 11, {1, 2}, numbers_or_strings, plan_split},
+    {"SplitToSequence", 11, {1, 2}, numbers_or_strings, plan_split_to_sequence},
 };
 
 }  // namespace tenon::onnx

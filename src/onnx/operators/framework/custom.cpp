@@ -9,13 +9,13 @@ namespace {
 
 using detail::reject;
 
-struct Registry {
+struct CustomRegistry {
   detail::Mutex mutex;
   std::map<std::pair<std::string, std::string>, CustomOperator> operators;
 };
 
-Registry& registry() {
-  static Registry all;
+CustomRegistry& custom_registry() {
+  static CustomRegistry all;
   return all;
 }
 
@@ -68,23 +68,23 @@ void register_operator(CustomOperator definition) {
   if (definition.op_type.empty() || !definition.run)
     reject("operator {}: it needs an op_type and a function to run", name);
   std::pair key(domain, definition.op_type);
-  const std::scoped_lock lock(registry().mutex);
-  if (!registry().operators.insert({std::move(key), std::move(definition)}).second)
+  const std::scoped_lock lock(custom_registry().mutex);
+  if (!custom_registry().operators.insert({std::move(key), std::move(definition)}).second)
     reject("operator {}: it is registered already", name);
 }
 
 std::vector<const CustomOperator*> custom_operators() {
-  const std::scoped_lock lock(registry().mutex);
+  const std::scoped_lock lock(custom_registry().mutex);
   std::vector<const CustomOperator*> all;
-  for (const auto& [key, definition] : registry().operators) all.push_back(&definition);
+  for (const auto& [key, definition] : custom_registry().operators) all.push_back(&definition);
   return all;
 }
 
 const CustomOperator* find_custom_operator(std::string_view domain, std::string_view op_type) {
   if (is_standard(domain)) return nullptr;
-  const std::scoped_lock lock(registry().mutex);
-  const auto found = registry().operators.find({std::string(domain), std::string(op_type)});
-  return found == registry().operators.end() ? nullptr : &found->second;
+  const std::scoped_lock lock(custom_registry().mutex);
+  const auto found = custom_registry().operators.find({std::string(domain), std::string(op_type)});
+  return found == custom_registry().operators.end() ? nullptr : &found->second;
 }
 
 OpKernel plan_custom(const CustomOperator& definition, const Node& node, NodePlan& plan) {

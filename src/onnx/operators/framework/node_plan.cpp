@@ -5,7 +5,9 @@
 #include "core/axes.hpp"
 #include "core/execution/table.hpp"
 #include "io/file.hpp"
+#include "onnx/operators/framework/needs.hpp"
 #include "ops/nn/lowering.hpp"
+#include "tenon/capabilities/backend.hpp"
 
 namespace tenon::onnx {
 namespace {
@@ -149,12 +151,22 @@ DType NodePlan::uses(Op op, DType dtype) {
   if (!facts_.dtype) facts_.dtype = dtype;
   const Capability& row = detail::supported_row(to_string(op), op, dtype);
   facts_.rows.emplace_back(op, dtype);
+  Needs::note(row);
   if (row.result == Support::FallbackCopy && !facts_.copy) {
     const DType via = row.via.value_or(dtype);
     facts_.copy = {dtype, via,
                    fmt::format("{} on {} takes a copy in {}", to_string(op), dtype, via)};
   }
   return row.output;
+}
+
+void NodePlan::needs(const Extras& extras) const {
+  const Selection needed{.dtypes = extras.dtypes, .families = extras.families, .has_lapack = false};
+  if (!detail::run_time_table.selection().includes(needed)) {
+    detail::fail(ErrorCode::Unsupported, "this build leaves out kernels that it needs: {}",
+                 detail::remedy_for(needed));
+  }
+  Needs::note(needed);
 }
 
 ElementType NodePlan::moves(Op op, ElementType element) {
@@ -169,6 +181,7 @@ DType NodePlan::widens(DType dtype) {
 }
 
 void NodePlan::widens(DType dtype, DType via) {
+  Needs::note(via);
   if (!facts_.dtype) facts_.dtype = dtype;
   if (via == dtype || facts_.copy) return;
   facts_.copy = {dtype, via, fmt::format("{} on {} takes a copy in {}", node_.op_type, dtype, via)};

@@ -4,8 +4,8 @@
 #include "core/fail.hpp"
 #include "onnx/graph/graph.hpp"
 #include "onnx/graph/type.hpp"
+#include "onnx/operators/framework/extras.hpp"
 #include "onnx/operators/framework/kernel.hpp"
-#include "tenon/capabilities/op.hpp"
 
 namespace tenon::detail {
 class Expression;
@@ -178,7 +178,9 @@ class NodePlan {
 
   /// Says that the kernel calls an operation on this dtype. Returns the dtype of its result.
   DType uses(Op op, DType dtype);
-  /// The same for an operation that only moves elements, which may be strings. Returns `element`.
+  /// Says what else the build must have. Basic operations on the node's own dtypes go unsaid.
+  void needs(const Extras& extras) const;
+  /// As `uses`, for an operation that only moves elements, which may be strings. Returns `element`.
   ElementType moves(Op op, ElementType element);
   /// Says that the kernel copies narrow floats whole to f32, with `widen`. Returns f32 for those,
   /// and any other dtype as it is.

@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "onnx/operators/framework/node_plan.hpp"
-#include "tenon/capabilities/rule.hpp"
+#include "tenon/capabilities/selection.hpp"
 
 namespace tenon::onnx {
 
@@ -41,12 +41,31 @@ inline constexpr Takes anything{any_dtype.dtypes, true};
 
 }  // namespace takes
 
+/// Whether the option `operators` keeps it. The passes make nodes of a few, which are always kept.
+consteval bool is_selected([[maybe_unused]] std::string_view type) {
+#ifdef TENON_OPERATORS
+  return detail::is_listed(type, "Cast,Constant,Squeeze," TENON_TEXT_OF(TENON_OPERATORS));
+#else
+  return true;
+#endif
+}
+
 struct Operator {
+  using Planner = OpKernel (*)(NodePlan& node);
   struct Count {
     std::size_t least;
     std::size_t most = least;
   };
   static constexpr std::size_t unbounded = std::numeric_limits<std::size_t>::max();
+
+  consteval Operator(std::string_view type, std::int64_t since, Count inputs, Takes takes,
+                     Planner plan, Extras extras = {})
+      : type(type),
+        since(since),
+        inputs(inputs),
+        takes(takes),
+        plan(is_selected(type) ? plan : nullptr),
+        extras(extras) {}
 
   /// With its domain, unless that is the default one: "ai.onnx.ml.Scaler".
   std::string_view type;
@@ -54,7 +73,10 @@ struct Operator {
   std::int64_t since;
   Count inputs;
   Takes takes;
-  OpKernel (*plan)(NodePlan& node);
+  /// Null if the build leaves it out. Then nothing refers to its code, which is never generated.
+  Planner plan;
+  /// For `NodePlan::needs`, whatever the node.
+  Extras extras;
 };
 
 /// The operators of one file, which defines it as `extern constexpr`.

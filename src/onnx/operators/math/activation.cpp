@@ -158,6 +158,7 @@ Expression lowered(const Expression& x, double amount) {
 OpKernel plan_shrink(NodePlan& node) {
   const float bias = node.real("bias", 0);
   const float limit = node.real("lambd", 0.5F);
+  if (!is_float(node.dtype(0))) node.needs(also::f64);
   return plan_formula(node, [=](const Expression& x) {
     const Expression real = is_float(x.dtype()) ? x : x.to(DType::F64);
     return where(real < -limit, lowered(x, -bias), where(real > limit, lowered(x, bias), 0));
@@ -167,23 +168,23 @@ OpKernel plan_shrink(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family activation_operators{
-    {"Celu", 12, {1}, takes::floats, plan_celu},
-    {"Elu", 1, {1}, takes::floats, plan_elu},
-    {"GeGLU", 29, {2}, takes::floats, plan_geglu},
-    {"Gelu", 20, {1}, takes::floats, plan_gelu},
+    {"Celu", 12, {1}, takes::floats, plan_celu, also::math},
+    {"Elu", 1, {1}, takes::floats, plan_elu, also::math},
+    {"GeGLU", 29, {2}, takes::floats, plan_geglu, also::math},
+    {"Gelu", 20, {1}, takes::floats, plan_gelu, also::math},
     {"HardSigmoid", 1, {1}, takes::floats, plan_hard_sigmoid},
-    {"HardSwish", 14, {1}, takes::floats, plan_hard_swish},
+    {"HardSwish", 14, {1}, takes::floats, plan_hard_swish, also::math},
     {"LeakyRelu", 1, {1}, takes::floats, plan_leaky_relu},
-    {"Mish", 18, {1}, takes::floats, plan_mish},
-    {"PRelu", 1, {2}, takes::reals, plan_prelu},
+    {"Mish", 18, {1}, takes::floats, plan_mish, also::math},
+    {"PRelu", 1, {2}, takes::reals, plan_prelu, also::math},
     {"Relu", 1, {1}, {dtypes::reals | byte_floats}, plan_relu},
-    {"Selu", 1, {1}, takes::floats, plan_selu},
+    {"Selu", 1, {1}, takes::floats, plan_selu, also::math},
     {"Shrink", 9, {1}, takes::reals, plan_shrink},
     {"Sigmoid", 1, {1}, takes::floats, plan_sigmoid},
     {"Softplus", 1, {1}, takes::floats, plan_unary<Op::Softplus>},
     {"Softsign", 1, {1}, takes::floats, plan_softsign},
-    {"SwiGLU", 28, {2}, takes::floats, plan_swiglu},
-    {"Swish", 24, {1}, takes::floats, plan_swish},
+    {"SwiGLU", 28, {2}, takes::floats, plan_swiglu, also::math},
+    {"Swish", 24, {1}, takes::floats, plan_swish, also::math},
     {"ThresholdedRelu", 10, {1}, takes::floats, plan_thresholded_relu},
 };
 

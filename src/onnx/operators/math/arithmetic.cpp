@@ -26,6 +26,7 @@ OpKernel plan_tanh(NodePlan& node) {
 
 /// Opset 9 allows integers, which keep their dtype.
 OpKernel plan_erf(NodePlan& node) {
+  node.needs(is_float(node.dtype(0)) ? also::math : also::math | also::f64);
   return plan_formula(node, [](const Expression& x) { return Expression::of(Op::Erf, {x}); });
 }
 
@@ -111,6 +112,7 @@ OpKernel plan_pow(NodePlan& node) {
   }
   const Alignment alignment(node);
   node.gives(dtype, [&] { return alignment.shape(node); });
+  if (is_float(dtype) != is_float(node.dtype(1))) node.needs(also::f64);
   const int factors = is_float(dtype) ? small_exponent(node) : 0;
   const auto formula = [factors](Arguments operands) {
     const Expression& x = operands[0];

@@ -81,7 +81,7 @@ class GroupedMatMul {
 }  // namespace
 
 extern constexpr Family grouped_product_operators{
-    {"GroupedMatMul", 29, {3, 4}, takes::floats, plan_kernel<GroupedMatMul>},
+    {"GroupedMatMul", 29, {3, 4}, takes::floats, plan_kernel<GroupedMatMul>, also::sorting},
 };
 
 }  // namespace tenon::onnx

@@ -93,6 +93,7 @@ OpKernel plan_gemm(NodePlan& node) {
                   .beta = node.has_input(2) ? node.real("beta", 1) : 0};
   const DType dtype = node.shared_dtype();
   node.uses(Op::DotGeneral, dtype);
+  if (is_integer(dtype)) node.needs(also::f64);
   node.gives(dtype, [&] { return gemm.result_shape(node); });
   node.packs_matrix(1, gemm.transposes_right);
   node.reads_narrow({0, 1});

@@ -192,6 +192,7 @@ OpKernel plan_dropout(NodePlan& node) {
     outputs[1] = one.broadcast_to(inputs[0].shape());
   };
   if (!dropout_can_train(node)) return keep_all;
+  node.needs(also::random);
   const DType wide = node.widens(dtype);
   const double usual_ratio = node.real("ratio", 0.5F);
   const Streams streams = Streams::of<std::int64_t>(node);
@@ -214,7 +215,12 @@ OpKernel plan_dropout(NodePlan& node) {
 extern constexpr Family random_operators{
     {"Bernoulli", 15, {1}, takes::floats, plan_bernoulli},
     {"Dropout", 1, {1, 3}, {dtypes::floats | byte_floats}, plan_dropout},
-    {"Multinomial", 7, {1}, takes::floats, plan_multinomial},
+    {"Multinomial",
+     7,
+     {1},
+     takes::floats,
+     plan_multinomial,
+     also::random | also::statistics | also::sorting | also::f64},
     {"RandomNormal", 1, {0}, takes::floats, plan_normal},
     {"RandomNormalLike", 1, {1}, takes::anything, plan_normal},
     {"RandomUniform", 1, {0}, takes::floats, plan_uniform},

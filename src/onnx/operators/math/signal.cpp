@@ -81,10 +81,15 @@ Sizes dft_shape(const NodePlan& node, const Transform& transform, const Size& ax
   return shape;
 }
 
+Extras for_transforms_in(DType real) {
+  return {{OpFamily::Fft}, {real == DType::F64 ? DType::C128 : DType::C64}};
+}
+
 OpKernel plan_dft(NodePlan& node) {
   node.expect_integers(1);
   const DType dtype = node.dtype(0);
   const DType wide = node.widens(dtype);
+  node.needs(for_transforms_in(wide));
   const Transform transform{.is_inverse = node.flag("inverse"),
                             .is_one_sided = node.flag("onesided")};
   const std::int64_t usual_axis = node.opset() < 20 ? node.integer("axis", 1) : -2;
@@ -128,6 +133,7 @@ OpKernel plan_stft(NodePlan& node) {
   const DType dtype = node.dtype(0);
   expect_dtype(node, 2, "its window", dtype);
   const DType wide = node.widens(dtype);
+  node.needs(for_transforms_in(wide));
   const Transform transform{.is_inverse = false, .is_one_sided = node.flag("onesided", true)};
   node.gives(dtype, [&] { return stft_shape(node, transform); });
   return single([=](const Inputs& inputs) {
@@ -238,11 +244,11 @@ OpKernel plan_mel_weights(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family signal_operators{
-    {"BlackmanWindow", 17, {1}, takes::reals.at(1), plan_window<blackman>},
+    {"BlackmanWindow", 17, {1}, takes::reals.at(1), plan_window<blackman>, also::math | also::f64},
     {"DFT", 17, {1, 3}, takes::floats, plan_dft},
-    {"HammingWindow", 17, {1}, takes::reals.at(1), plan_hamming},
-    {"HannWindow", 17, {1}, takes::reals.at(1), plan_window<hann>},
-    {"MelWeightMatrix", 17, {5}, takes::reals.at(5), plan_mel_weights},
+    {"HammingWindow", 17, {1}, takes::reals.at(1), plan_hamming, also::math | also::f64},
+    {"HannWindow", 17, {1}, takes::reals.at(1), plan_window<hann>, also::math | also::f64},
+    {"MelWeightMatrix", 17, {5}, takes::reals.at(5), plan_mel_weights, also::math | also::f64},
     {"STFT", 17, {2, 4}, takes::floats, plan_stft},
 };
 

@@ -212,8 +212,18 @@ constexpr Takes tables{{DType::U8, DType::I4, DType::U4, DType::F4E2M1, DType::F
 }  // namespace
 
 extern constexpr Family microsoft_block_quantized_operators{
-    {"com.microsoft.GatherBlockQuantized", 1, {3, 4}, tables, plan_gather_block_quantized},
-    {"com.microsoft.MatMulNBits", 1, {3, 6}, {real_dtypes}, plan_matmul_n_bits},
+    {"com.microsoft.GatherBlockQuantized",
+     1,
+     {3, 4},
+     tables,
+     plan_gather_block_quantized,
+     also::quantization | also::packed_codes},
+    {"com.microsoft.MatMulNBits",
+     1,
+     {3, 6},
+     {real_dtypes},
+     plan_matmul_n_bits,
+     also::quantization | also::packed_codes},
 };
 
 }  // namespace tenon::onnx

@@ -118,7 +118,12 @@ OpKernel plan_matmul_bnb4(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family microsoft_bnb4_operators{
-    {"com.microsoft.MatMulBnb4", 1, {3}, {real_dtypes}, plan_matmul_bnb4},
+    {"com.microsoft.MatMulBnb4",
+     1,
+     {3},
+     {real_dtypes},
+     plan_matmul_bnb4,
+     also::quantization | also::packed_codes},
 };
 
 }  // namespace tenon::onnx

@@ -142,7 +142,12 @@ OpKernel plan_quantized_experts(NodePlan& node) {
 
 extern constexpr Family microsoft_expert_operators{
     {"com.microsoft.MoE", 1, {3, 8}, {{DType::F16, DType::F32}}, plan_experts},
-    {"com.microsoft.QMoE", 1, {3, 21}, {real_dtypes}, plan_quantized_experts},
+    {"com.microsoft.QMoE",
+     1,
+     {3, 21},
+     {real_dtypes},
+     plan_quantized_experts,
+     also::quantization | also::normalisation | also::packed_codes},
 };
 
 }  // namespace tenon::onnx

@@ -178,8 +178,8 @@ OpKernel plan_fused_conv(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family microsoft_fused_product_operators{
-    {"com.microsoft.FusedConv", 1, {2, 4}, takes::floats, plan_fused_conv},
-    {"com.microsoft.FusedGemm", 1, {2, 3}, takes::floats, plan_fused_gemm},
+    {"com.microsoft.FusedConv", 1, {2, 4}, takes::floats, plan_fused_conv, also::math},
+    {"com.microsoft.FusedGemm", 1, {2, 3}, takes::floats, plan_fused_gemm, also::math},
     {"com.microsoft.FusedMatMul", 1, {2}, takes::floats, plan_fused_matmul},
 };
 

@@ -74,9 +74,14 @@ OpKernel plan_linear_attention_gate(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family microsoft_gate_operators{
-    {"com.microsoft.GatedAdd", 1, {3, 4}, attention_floats, plan_gated_add},
+    {"com.microsoft.GatedAdd", 1, {3, 4}, attention_floats, plan_gated_add, also::math},
     {"com.microsoft.GatedRMSNorm", 1, {3}, attention_floats, plan_gated_rms_norm},
-    {"com.microsoft.LinearAttentionGate", 1, {3, 4}, attention_floats, plan_linear_attention_gate},
+    {"com.microsoft.LinearAttentionGate",
+     1,
+     {3, 4},
+     attention_floats,
+     plan_linear_attention_gate,
+     also::math},
 };
 
 }  // namespace tenon::onnx

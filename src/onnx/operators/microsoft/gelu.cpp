@@ -80,11 +80,21 @@ OpKernel plan_bias_split_gelu(NodePlan& node) {
 
 extern constexpr Family microsoft_gelu_operators{
     {"com.microsoft.BiasAdd", 1, {3}, takes::floats, plan_bias_add},
-    {"com.microsoft.BiasGelu", 1, {2}, takes::floats, plan_bias_gelu<ActivationKind::Gelu>},
-    {"com.microsoft.BiasSplitGelu", 1, {2}, takes::floats, plan_bias_split_gelu},
-    {"com.microsoft.FastGelu", 1, {1, 2}, takes::floats, plan_bias_gelu<ActivationKind::TanhGelu>},
-    {"com.microsoft.Gelu", 1, {1}, takes::floats, plan_as_standard},
-    {"com.microsoft.QuickGelu", 1, {1}, takes::floats, plan_quick_gelu},
+    {"com.microsoft.BiasGelu",
+     1,
+     {2},
+     takes::floats,
+     plan_bias_gelu<ActivationKind::Gelu>,
+     also::math},
+    {"com.microsoft.BiasSplitGelu", 1, {2}, takes::floats, plan_bias_split_gelu, also::math},
+    {"com.microsoft.FastGelu",
+     1,
+     {1, 2},
+     takes::floats,
+     plan_bias_gelu<ActivationKind::TanhGelu>,
+     also::math},
+    {"com.microsoft.Gelu", 1, {1}, takes::floats, plan_as_standard, also::math},
+    {"com.microsoft.QuickGelu", 1, {1}, takes::floats, plan_quick_gelu, also::math},
 };
 
 }  // namespace tenon::onnx

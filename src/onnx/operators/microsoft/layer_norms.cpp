@@ -241,7 +241,7 @@ extern constexpr Family microsoft_layer_norm_operators{
     {"com.microsoft.EmbedLayerNormalization", 1, {1, 9}, takes::floats.at(EmbeddingNorm::Words),
      plan_embedding_norm<false>},
     {"com.microsoft.QEmbedLayerNormalization", 1, {1, 18}, byte_takes.at(EmbeddingNorm::Words),
-     plan_embedding_norm<true>},
+     plan_embedding_norm<true>, also::quantization},
     {"com.microsoft.SkipLayerNormalization", 1, {3, 5}, takes::floats,
      plan_skip_norm<Op::LayerNorm>},
     {"com.microsoft.SkipSimplifiedLayerNormalization", 1, {3, 4}, takes::floats,

@@ -328,7 +328,12 @@ extern constexpr Family multi_head_attention_operators{
      {1, 10},
      attention_floats,
      plan_kernel<MultiHeadAttention>},
-    {"com.microsoft.QAttention", 1, {5, 9}, {byte_integers}, plan_quantized_attention},
+    {"com.microsoft.QAttention",
+     1,
+     {5, 9},
+     {byte_integers},
+     plan_quantized_attention,
+     also::quantization | also::attention},
 };
 
 }  // namespace tenon::onnx

@@ -84,7 +84,7 @@ constexpr Takes keys{{DType::I32, DType::U32, DType::I64, DType::U64, DType::F32
 }  // namespace
 
 extern constexpr Family murmur_hash_operators{
-    {"com.microsoft.MurmurHash3", 1, {1}, keys, plan_murmur_hash},
+    {"com.microsoft.MurmurHash3", 1, {1}, keys, plan_murmur_hash, also::u32 | also::u64},
 };
 
 }  // namespace tenon::onnx

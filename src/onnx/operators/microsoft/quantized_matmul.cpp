@@ -86,9 +86,19 @@ OpKernel plan_quantized_gemm(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family quantized_matmul_operators{
-    {"com.microsoft.DynamicQuantizeMatMul", 1, {3, 5}, {{DType::F32}}, plan_dynamic_matmul},
-    {"com.microsoft.MatMulIntegerToFloat", 1, {4, 7}, {byte_integers}, plan_integer_to_float},
-    {"com.microsoft.QGemm", 1, {5, 9}, {byte_integers}, plan_quantized_gemm},
+    {"com.microsoft.DynamicQuantizeMatMul",
+     1,
+     {3, 5},
+     {{DType::F32}},
+     plan_dynamic_matmul,
+     also::quantization},
+    {"com.microsoft.MatMulIntegerToFloat",
+     1,
+     {4, 7},
+     {byte_integers},
+     plan_integer_to_float,
+     also::quantization},
+    {"com.microsoft.QGemm", 1, {5, 9}, {byte_integers}, plan_quantized_gemm, also::quantization},
 };
 
 }  // namespace tenon::onnx

@@ -128,7 +128,12 @@ OpKernel plan_multimodal_embedding(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family microsoft_rotary_operators{
-    {"com.microsoft.MRotaryEmbedding", 1, {4}, attention_floats, plan_multimodal_embedding},
+    {"com.microsoft.MRotaryEmbedding",
+     1,
+     {4},
+     attention_floats,
+     plan_multimodal_embedding,
+     also::u64},
     {"com.microsoft.RotaryEmbedding", 1, {4}, attention_floats, plan_rotary_embedding},
 };
 

@@ -16,16 +16,16 @@ namespace {
 using detail::reject;
 using std::int64_t;
 
-enum Input : std::uint8_t {
-  PastKey = 3,
-  PastValue,
+enum SparseInput : std::uint8_t {
+  KeyCache = 3,
+  ValueCache,
   RowStarts,
   Columns,
-  Longest,
+  TotalLength,
   Lengths,
-  Cosines,
-  Sines,
-  InputCount,
+  CosineCache,
+  SineCache,
+  SparseInputCount,
 };
 
 /// The blocks that are seen, in compressed sparse rows. The heads take its layouts in turn.
@@ -78,30 +78,31 @@ class SparseAttention {
         rotates_(node.flag("do_rotary")),
         is_interleaved_(node.flag("rotary_interleaved")),
         scale_(given_scale(node)) {
-    for (const Input input : {PastKey, PastValue, RowStarts, Columns, Longest, Lengths}) {
+    for (const SparseInput input :
+         {KeyCache, ValueCache, RowStarts, Columns, TotalLength, Lengths}) {
       if (!node.has_input(input)) detail::malformed("its input {} is missing", int{input});
     }
-    if (rotates_ && !(node.has_input(Cosines) && node.has_input(Sines)))
+    if (rotates_ && !(node.has_input(CosineCache) && node.has_input(SineCache)))
       detail::malformed("do_rotary needs cos_cache and sin_cache");
-    expect_integer_inputs(node, {RowStarts, Columns, Longest, Lengths});
-    const DType dtype = dtype_of_all(node, {0, 1, 2, PastKey, PastValue, Cosines, Sines});
+    expect_integer_inputs(node, {RowStarts, Columns, TotalLength, Lengths});
+    const DType dtype = dtype_of_all(node, {0, 1, 2, KeyCache, ValueCache, CosineCache, SineCache});
     heads_.give_outputs(node, node.uses(Op::Attention, dtype));
   }
 
   void operator()(const Inputs& inputs, std::span<Value> outputs) const {
     Heads heads = heads_.read(inputs);
     if (heads.key.size(2) != heads.query.size(2)) reject("it needs a key for each query");
-    expect_past("past_key", inputs[PastKey], heads.key);
-    expect_shape("past_value", inputs[PastValue].shape(), inputs[PastKey].shape());
+    expect_past("past_key", inputs[KeyCache], heads.key);
+    expect_shape("past_value", inputs[ValueCache].shape(), inputs[KeyCache].shape());
     const BlockLayouts layouts(inputs, heads_.count(), block_);
-    const Tensor longest = inputs[Longest].reshape({1});
+    const Tensor longest = inputs[TotalLength].reshape({1});
     const auto keys = longest.item<int64_t>();
     if (keys < heads.key.size(2) || keys > layouts.most_tokens()) {
       reject("total_sequence_length is {}, but it has {} new tokens, and layouts for {}", keys,
              heads.key.size(2), layouts.most_tokens());
     }
     expect_shape("key_total_sequence_lengths", inputs[Lengths].shape(), {heads.key.size(0)});
-    const int64_t held = inputs[PastKey].size(2);
+    const int64_t held = inputs[KeyCache].size(2);
     const detail::TokenPlaces places =
         detail::place_tokens({.last_indices = sub(inputs[Lengths], 1),
                               .longest = longest,
@@ -112,13 +113,13 @@ class SparseAttention {
                               .most_after = keys});
     for (Tensor* x : {&heads.query, &heads.key}) {
       if (!rotates_ || x->numel() == 0) continue;
-      *x = detail::rotate(*x, {inputs[Cosines], inputs[Sines], places.positions, is_interleaved_},
-                          false);
+      *x = detail::rotate(
+          *x, {inputs[CosineCache], inputs[SineCache], places.positions, is_interleaved_}, false);
     }
     const detail::CachePlace place{2, places.starts, kernels::CacheMode::Last,
                                    std::max(keys, held)};
-    const Tensor key = detail::write_tokens(inputs[PastKey], heads.key, place);
-    const Tensor value = detail::write_tokens(inputs[PastValue], heads.value, place);
+    const Tensor key = detail::write_tokens(inputs[KeyCache], heads.key, place);
+    const Tensor value = detail::write_tokens(inputs[ValueCache], heads.value, place);
     outputs[0] =
         attend({heads.query, key.slice(2, {0, keys}), value.slice(2, {0, keys})}, places, layouts);
     outputs[1] = key;
@@ -162,7 +163,7 @@ class SparseAttention {
 extern constexpr Family sparse_attention_operators{
     {"com.microsoft.SparseAttention",
      1,
-     {9, InputCount},
+     {9, SparseInputCount},
      attention_floats,
      plan_kernel<SparseAttention>},
 };

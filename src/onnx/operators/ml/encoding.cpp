@@ -101,9 +101,14 @@ constexpr Takes labels{takes::features.dtypes | DTypeSet{DType::I16}, true};
 }  // namespace
 
 extern constexpr Family encoding_operators{
-    {"ai.onnx.ml.CategoryMapper", 1, {1}, {{DType::I64}, true}, plan_category_mapper},
-    {"ai.onnx.ml.LabelEncoder", 1, {1}, labels, plan_label_encoder},
-    {"ai.onnx.ml.OneHotEncoder", 1, {1}, labels, by_examples<plan_one_hot_encoder>},
+    {"ai.onnx.ml.CategoryMapper",
+     1,
+     {1},
+     {{DType::I64}, true},
+     plan_category_mapper,
+     also::sorting},
+    {"ai.onnx.ml.LabelEncoder", 1, {1}, labels, plan_label_encoder, also::sorting},
+    {"ai.onnx.ml.OneHotEncoder", 1, {1}, labels, by_examples<plan_one_hot_encoder>, also::sorting},
 };
 
 }  // namespace tenon::onnx

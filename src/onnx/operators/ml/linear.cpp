@@ -24,7 +24,7 @@ bool has_one_row(NodePlan& node) {
   return features && features->front() == float_list(node, "coefficients").numel();
 }
 
-OpKernel plan_classifier(NodePlan& node) {
+OpKernel plan_linear_classifier(NodePlan& node) {
   const Classes classes(node, "classlabels_ints");
   const bool is_binary = classes.count() == 2 && has_one_row(node);
   const Affine model = model_of(node, is_binary ? 1 : classes.count());
@@ -36,7 +36,7 @@ OpKernel plan_classifier(NodePlan& node) {
   };
 }
 
-OpKernel plan_regressor(NodePlan& node) {
+OpKernel plan_linear_regressor(NodePlan& node) {
   const std::int64_t targets = node.integer("targets", 1);
   const Affine model = model_of(node, targets);
   gives_rows(node, DType::F32, targets);
@@ -48,8 +48,18 @@ OpKernel plan_regressor(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family linear_model_operators{
-    {"ai.onnx.ml.LinearClassifier", 1, {1}, takes::features, by_examples<plan_classifier>},
-    {"ai.onnx.ml.LinearRegressor", 1, {1}, takes::features, by_examples<plan_regressor>},
+    {"ai.onnx.ml.LinearClassifier",
+     1,
+     {1},
+     takes::features,
+     by_examples<plan_linear_classifier>,
+     also::normalisation | also::products | also::f32 | also::f64},
+    {"ai.onnx.ml.LinearRegressor",
+     1,
+     {1},
+     takes::features,
+     by_examples<plan_linear_regressor>,
+     also::normalisation | also::products | also::f32 | also::f64},
 };
 
 }  // namespace tenon::onnx

@@ -104,9 +104,14 @@ OpKernel plan_zip_map(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family map_operators{
-    {"ai.onnx.ml.CastMap", 1, {1}, {{DType::F32}, true}, plan_cast_map},
-    {"ai.onnx.ml.DictVectorizer", 1, {1}, {takes::features.dtypes, true}, plan_dict_vectorizer},
-    {"ai.onnx.ml.ZipMap", 1, {1}, {{DType::F32}}, plan_zip_map},
+    {"ai.onnx.ml.CastMap", 1, {1}, {{DType::F32}, true}, plan_cast_map, also::sorting},
+    {"ai.onnx.ml.DictVectorizer",
+     1,
+     {1},
+     {takes::features.dtypes, true},
+     plan_dict_vectorizer,
+     also::sorting},
+    {"ai.onnx.ml.ZipMap", 1, {1}, {{DType::F32}}, plan_zip_map, also::sorting},
 };
 
 }  // namespace tenon::onnx

@@ -144,7 +144,12 @@ extern constexpr Family preprocessing_operators{
      takes::features,
      plan_feature_vectorizer},
     {"ai.onnx.ml.Imputer", 1, {1}, takes::features, by_examples<plan_imputer>},
-    {"ai.onnx.ml.Normalizer", 1, {1}, takes::features, by_examples<plan_normalizer>},
+    {"ai.onnx.ml.Normalizer",
+     1,
+     {1},
+     takes::features,
+     by_examples<plan_normalizer>,
+     also::statistics},
     {"ai.onnx.ml.Scaler", 1, {1}, takes::features, plan_scaler},
 };
 

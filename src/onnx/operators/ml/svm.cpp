@@ -198,7 +198,7 @@ OpKernel plan_tournament(NodePlan& node, const Classes& classes, const Tournamen
   };
 }
 
-OpKernel plan_classifier(NodePlan& node) {
+OpKernel plan_svm_classifier(NodePlan& node) {
   node.uses(Op::DotGeneral, node.dtype(0));
   const Classes classes(node, "classlabels_ints");
   const auto counts = node.integers("vectors_per_class").value_or(std::vector<std::int64_t>());
@@ -226,7 +226,7 @@ std::function<Tensor(const Tensor&)> regression_of(const NodePlan& node) {
   };
 }
 
-OpKernel plan_regressor(NodePlan& node) {
+OpKernel plan_svm_regressor(NodePlan& node) {
   node.uses(Op::DotGeneral, node.dtype(0));
   gives_rows(node, DType::F32, 1);
   const bool is_one_class = node.integer("one_class", 0) != 0;
@@ -241,8 +241,18 @@ OpKernel plan_regressor(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family svm_operators{
-    {"ai.onnx.ml.SVMClassifier", 1, {1}, takes::features, by_examples<plan_classifier>},
-    {"ai.onnx.ml.SVMRegressor", 1, {1}, takes::features, by_examples<plan_regressor>},
+    {"ai.onnx.ml.SVMClassifier",
+     1,
+     {1},
+     takes::features,
+     by_examples<plan_svm_classifier>,
+     also::normalisation | also::products | also::f32 | also::f64},
+    {"ai.onnx.ml.SVMRegressor",
+     1,
+     {1},
+     takes::features,
+     by_examples<plan_svm_regressor>,
+     also::normalisation | also::products | also::f32 | also::f64},
 };
 
 }  // namespace tenon::onnx

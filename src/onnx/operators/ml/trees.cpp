@@ -197,7 +197,7 @@ bool all_votes_are_for(const Forest& forest, std::int64_t target) {
 
 /// Exporters give a binary classifier one score, that of the second class, and mostly file it under
 /// the first. With no negative weight it is a share of 1, and otherwise a margin.
-OpKernel plan_classifier(NodePlan& node) {
+OpKernel plan_tree_classifier(NodePlan& node) {
   const Classes classes(node, "classlabels_int64s");
   Forest forest = NamedNodes(node).forest("class");
   const bool is_folded = classes.count() == 2 && all_votes_are_for(forest, 0);
@@ -219,7 +219,7 @@ OpKernel plan_classifier(NodePlan& node) {
   };
 }
 
-OpKernel plan_regressor(NodePlan& node) {
+OpKernel plan_tree_regressor(NodePlan& node) {
   using enum Forest::Aggregate;
   Forest forest = NamedNodes(node).forest("target");
   forest.targets = target_count(node, forest);
@@ -303,9 +303,24 @@ OpKernel plan_ensemble(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family tree_operators{
-    {"ai.onnx.ml.TreeEnsemble", 5, {1}, takes::floats, by_examples<plan_ensemble>},
-    {"ai.onnx.ml.TreeEnsembleClassifier", 1, {1}, takes::features, by_examples<plan_classifier>},
-    {"ai.onnx.ml.TreeEnsembleRegressor", 1, {1}, takes::features, by_examples<plan_regressor>},
+    {"ai.onnx.ml.TreeEnsemble",
+     5,
+     {1},
+     takes::floats,
+     by_examples<plan_ensemble>,
+     also::normalisation | also::f64},
+    {"ai.onnx.ml.TreeEnsembleClassifier",
+     1,
+     {1},
+     takes::features,
+     by_examples<plan_tree_classifier>,
+     also::normalisation | also::f64},
+    {"ai.onnx.ml.TreeEnsembleRegressor",
+     1,
+     {1},
+     takes::features,
+     by_examples<plan_tree_regressor>,
+     also::normalisation | also::f64},
 };
 
 }  // namespace tenon::onnx

@@ -161,7 +161,7 @@ OpKernel plan_deform_conv(NodePlan& node) {
 extern constexpr Family convolution_operators{
     {"Conv", 1, {2, 3}, takes::floats, plan_conv},
     {"ConvTranspose", 1, {2, 3}, takes::floats, plan_conv_transpose},
-    {"DeformConv", 19, {3, 5}, takes::floats, plan_deform_conv},
+    {"DeformConv", 19, {3, 5}, takes::floats, plan_deform_conv, also::vision},
 };
 
 }  // namespace tenon::onnx

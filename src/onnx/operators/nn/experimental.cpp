@@ -92,9 +92,9 @@ extern constexpr Family experimental_operators{
     {"Affine", 1, {1}, takes::floats, plan_affine},
     {"Crop", 1, {1}, takes::floats, plan_crop},
     {"ImageScaler", 1, {1}, takes::floats, plan_image_scaler},
-    {"ParametricSoftplus", 1, {1}, takes::floats, plan_parametric_softplus},
+    {"ParametricSoftplus", 1, {1}, takes::floats, plan_parametric_softplus, also::math},
     {"Scale", 1, {1}, takes::floats, plan_scale},
-    {"ScaledTanh", 1, {1}, takes::floats, plan_scaled_tanh},
+    {"ScaledTanh", 1, {1}, takes::floats, plan_scaled_tanh, also::math},
 };
 
 }  // namespace tenon::onnx

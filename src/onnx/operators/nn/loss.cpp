@@ -127,7 +127,7 @@ OpKernel plan_cross_entropy(NodePlan& node) {
 
 extern constexpr Family loss_operators{
     {"NegativeLogLikelihoodLoss", 12, {2, 3}, takes::floats, plan_likelihood},
-    {"SoftmaxCrossEntropyLoss", 12, {2, 3}, takes::floats, plan_cross_entropy},
+    {"SoftmaxCrossEntropyLoss", 12, {2, 3}, takes::floats, plan_cross_entropy, also::normalisation},
 };
 
 }  // namespace tenon::onnx

@@ -176,6 +176,7 @@ bool batch_norm_trains(const NodePlan& node) {
 /// The outputs after the first are the running mean and variance, and before opset 14 also those of
 /// the batch.
 OpKernel plan_batch_norm_training(NodePlan& node, bool is_spatial) {
+  node.needs(also::f64);
   const auto output_for = plan_mixed_layer(node, Op::LayerNorm, node.dtype(0), 3);
   for (std::size_t pair = 0; pair < (node.opset() < 14 ? 2 : 1); ++pair) {
     for (const std::size_t input : {3, 4}) node.gives_like(node.dtype(input), input);
@@ -321,12 +322,12 @@ extern constexpr Family normalisation_operators{
     {"GroupNormalization", 18, {3}, takes::floats, plan_group_norm},
     {"Hardmax", 1, {1}, takes::ordered, plan_hardmax},
     {"InstanceNormalization", 1, {3}, takes::floats, plan_instance_norm},
-    {"LRN", 1, {1}, takes::floats, plan_local_response_norm},
+    {"LRN", 1, {1}, takes::floats, plan_local_response_norm, also::math},
     // ONNX has it from opset 17, but ONNX Runtime's optimizer writes it into older models too.
     {"LayerNormalization", 1, {2, 3}, takes::floats, plan_layer_norm},
     {"LogSoftmax", 1, {1}, takes::floats, plan_softmax<Op::LogSoftmax, log_softmax>},
-    {"LpNormalization", 1, {1}, takes::floats, plan_lp_norm},
-    {"MeanVarianceNormalization", 9, {1}, takes::floats, plan_mean_variance_norm},
+    {"LpNormalization", 1, {1}, takes::floats, plan_lp_norm, also::statistics},
+    {"MeanVarianceNormalization", 9, {1}, takes::floats, plan_mean_variance_norm, also::statistics},
     {"RMSNormalization", 23, {2}, takes::floats, plan_rms_norm},
     {"Softmax", 1, {1}, takes::floats, plan_softmax<Op::Softmax, softmax>},
 };

@@ -181,7 +181,7 @@ OpKernel plan_max_unpool(NodePlan& node) {
 
 extern constexpr Family pooling_operators{
     {"AveragePool", 1, {1}, takes::floats, plan_average_pool},
-    {"LpPool", 1, {1}, takes::floats, plan_lp_pool},
+    {"LpPool", 1, {1}, takes::floats, plan_lp_pool, also::pooling | also::math},
     {"MaxPool", 1, {1}, takes::ordered, plan_max_pool},
     {"MaxUnpool", 9, {2, 3}, takes::reals, plan_max_unpool},
 };

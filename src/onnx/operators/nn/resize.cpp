@@ -44,6 +44,7 @@ ElementType plan_elements(NodePlan& node, ResizeOptions& options) {
   } else if (element.dtype == DType::Bool) {
     options.fill = node.real("extrapolation_value", 0) != 0;
     node.uses(Op::Convert, DType::Bool);
+    node.needs({{OpFamily::Resize}, {DType::U8}});
   } else {
     node.uses(Op::Resize, real_dtype(element.dtype));
   }

@@ -78,8 +78,8 @@ OpKernel plan_unpack(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family bit_packing_operators{
-    {"Pack", 29, {1}, {DTypeSet{DType::U8}}, plan_pack},
-    {"Unpack", 29, {2}, {word_dtypes}, plan_unpack},
+    {"Pack", 29, {1}, {DTypeSet{DType::U8}}, plan_pack, also::u8 | also::u32 | also::u64},
+    {"Unpack", 29, {2}, {word_dtypes}, plan_unpack, also::u8 | also::u32 | also::u64},
 };
 
 }  // namespace tenon::onnx

@@ -61,7 +61,12 @@ OpKernel plan_dequantize_packed(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family dequantize_packed_operators{
-    {"DequantizePacked", 29, {1}, {DTypeSet{DType::U8}}, plan_dequantize_packed},
+    {"DequantizePacked",
+     29,
+     {1},
+     {DTypeSet{DType::U8}},
+     plan_dequantize_packed,
+     also::quantization | also::u16 | also::u32 | also::u64},
 };
 
 }  // namespace tenon::onnx

@@ -97,9 +97,24 @@ OpKernel plan_dynamic_quantize(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family quantization_operators{
-    {"DequantizeLinear", 10, {2, 3}, {dtypes::codes | DTypeSet{DType::I32}}, plan_dequantize},
-    {"DynamicQuantizeLinear", 11, {1}, {DTypeSet{DType::F32}}, plan_dynamic_quantize},
-    {"QuantizeLinear", 10, {2, 3}, {dtypes::floats | DTypeSet{DType::I32}}, plan_quantize},
+    {"DequantizeLinear",
+     10,
+     {2, 3},
+     {dtypes::codes | DTypeSet{DType::I32}},
+     plan_dequantize,
+     also::quantization},
+    {"DynamicQuantizeLinear",
+     11,
+     {1},
+     {DTypeSet{DType::F32}},
+     plan_dynamic_quantize,
+     also::quantization},
+    {"QuantizeLinear",
+     10,
+     {2, 3},
+     {dtypes::floats | DTypeSet{DType::I32}},
+     plan_quantize,
+     also::quantization},
 };
 
 }  // namespace tenon::onnx

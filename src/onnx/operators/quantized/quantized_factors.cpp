@@ -13,7 +13,7 @@ using detail::reject;
 using detail::Weights;
 
 /// `align` shapes a parameter that is not a single number.
-Factor aligned(Factor factor, detail::FunctionRef<Tensor(const Tensor&)> align) {
+Factor with_aligned_parameters(Factor factor, detail::FunctionRef<Tensor(const Tensor&)> align) {
   for (std::optional<Tensor>* parameter : {&factor.zero_point, &factor.scale}) {
     if (!*parameter) continue;
     const Tensor given = **parameter;
@@ -47,7 +47,7 @@ Factor Factor::as_matrix(std::int64_t depth) const {
     matrix.values = Weights::of(values.tensor->unsqueeze(depth == -1 ? 0 : 1));
   Shape lines = matrix.values.shape;
   lines[lines.size() + depth] = 1;
-  return aligned(matrix, [&](const Tensor& parameter) {
+  return with_aligned_parameters(matrix, [&](const Tensor& parameter) {
     Tensor shaped = parameter.rank() == 1 ? parameter.unsqueeze(depth) : parameter;
     detail::check_broadcasts_to("matmul", "a scale or zero point", shaped, lines);
     return shaped;
@@ -118,9 +118,9 @@ Tensor multiply_factors(const Factor& left, const Factor& right, detail::Rescali
 Tensor convolve_factors(const Geometry& geometry, const Factor& image, const Factor& filter,
                         detail::Rescaling rescaling) {
   const Shape& sizes = filter.values.shape;
-  const Factor pixels = aligned(image, &single_value);
+  const Factor pixels = with_aligned_parameters(image, &single_value);
   const Factor weights =
-      aligned(filter, [&](const Tensor& list) { return by_channel(list, sizes); });
+      with_aligned_parameters(filter, [&](const Tensor& list) { return by_channel(list, sizes); });
   rescaling.scale = times(times(pixels.scale, weights.scale), rescaling.scale);
   if (const auto none = geometry.windowless_convolution(image.values.shape, sizes))
     return rescaling.apply(empty(*none, DType::I32));

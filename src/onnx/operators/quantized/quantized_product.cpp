@@ -123,10 +123,15 @@ Tensor convolve_linear(const Geometry& geometry, const Inputs& inputs, Rescaling
 }
 
 extern constexpr Family quantized_product_operators{
-    {"ConvInteger", 10, {2, 4}, {byte_integers}, plan_conv_integer},
-    {"MatMulInteger", 10, {2, 4}, {byte_integers}, plan_matmul_integer},
-    {"QLinearConv", 10, {8, 9}, {byte_integers}, plan_qlinear_conv},
-    {"QLinearMatMul", 10, {8}, {byte_integers | byte_floats}, plan_qlinear_matmul},
+    {"ConvInteger", 10, {2, 4}, {byte_integers}, plan_conv_integer, also::quantization},
+    {"MatMulInteger", 10, {2, 4}, {byte_integers}, plan_matmul_integer, also::quantization},
+    {"QLinearConv", 10, {8, 9}, {byte_integers}, plan_qlinear_conv, also::quantization},
+    {"QLinearMatMul",
+     10,
+     {8},
+     {byte_integers | byte_floats},
+     plan_qlinear_matmul,
+     also::quantization},
 };
 
 }  // namespace tenon::onnx

@@ -387,10 +387,15 @@ OpKernel plan_quantized_lstm(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family recurrent_operators{
-    {"GRU", 1, {3, 6}, takes::floats, plan_gru},
-    {"LSTM", 1, {3, 8}, takes::floats, plan_lstm},
-    {"RNN", 1, {3, 6}, takes::floats, plan_rnn},
-    {"com.microsoft.DynamicQuantizeLSTM", 1, {3, 12}, {{DType::F32}}, plan_quantized_lstm},
+    {"GRU", 1, {3, 6}, takes::floats, plan_gru, also::recurrent},
+    {"LSTM", 1, {3, 8}, takes::floats, plan_lstm, also::recurrent},
+    {"RNN", 1, {3, 6}, takes::floats, plan_rnn, also::recurrent},
+    {"com.microsoft.DynamicQuantizeLSTM",
+     1,
+     {3, 12},
+     {{DType::F32}},
+     plan_quantized_lstm,
+     also::recurrent | also::quantization},
 };
 
 }  // namespace tenon::onnx

@@ -157,6 +157,8 @@ Tensor read_numbers(const Tensor& texts, DType target) {
 
 OpKernel plan_cast_to(NodePlan& node, ElementType target) {
   const ElementType source = node.moves(Op::Convert, node.element(0));
+  if (target == DType::F8E8M0) node.needs(also::f64 | also::u64);
+  if (source.is_string && byte_floats.contains(target.dtype)) node.needs(also::f64);
   node.gives_like(target, 0);
   if (target.is_string) {
     if (is_complex(source.dtype)) detail::malformed("{} cannot be cast to string", source.dtype);

@@ -119,7 +119,7 @@ Tensor scattered_mean(const Inputs& inputs, const Places& places) {
   return add(quotients, floor_divide(remainders, counts)).to(dtype);
 }
 
-void plan_mean(NodePlan& node) {
+void plan_scattered_mean(NodePlan& node) {
   const ElementType element = node.element(0);
   if (element.is_string || !dtypes::reals.contains(element.dtype))
     malformed("the reduction mean takes integers and floats, not {}", to_string(element));
@@ -139,7 +139,7 @@ Scattering plan_scattering(NodePlan& node) {
     malformed("its input 1 must hold integers, not {}", node.dtype(1));
   expect_updates_like_data(node, 2);
   if (node.element(0).is_string && reductions[chosen] == Prod) malformed("strings have no product");
-  if (takes_mean) plan_mean(node);
+  if (takes_mean) plan_scattered_mean(node);
   node.gives_like(node.moves(ops[chosen], node.element(0)), 0);
   return {
       {reductions[chosen]}, node.element(0).is_string && reductions[chosen] != None, takes_mean};

@@ -96,7 +96,7 @@ OpKernel plan_unique(NodePlan& node) {
 
 extern constexpr Family sorting_operators{
     {"TopK", 1, {1, 2}, takes::ordered, plan_top_k},
-    {"Unique", 11, {1}, {dtypes::arithmetic, true}, plan_unique},
+    {"Unique", 11, {1}, {dtypes::arithmetic, true}, plan_unique, also::sorting},
 };
 
 }  // namespace tenon::onnx

@@ -156,7 +156,12 @@ OpKernel plan_vectorizer(NodePlan& node) {
 }  // namespace
 
 extern constexpr Family ngram_operators{
-    {"TfIdfVectorizer", 9, {1}, {{DType::I32, DType::I64}, true}, by_examples<plan_vectorizer>},
+    {"TfIdfVectorizer",
+     9,
+     {1},
+     {{DType::I32, DType::I64}, true},
+     by_examples<plan_vectorizer>,
+     also::sorting},
 };
 
 }  // namespace tenon::onnx

@@ -191,7 +191,7 @@ struct Normalizer {
   }
 };
 
-OpKernel plan_normalizer(NodePlan& node) {
+OpKernel plan_string_normalizer(NodePlan& node) {
   const auto wanted =
       static_cast<Case>(node.choice("case_change_action", {"NONE", "LOWER", "UPPER"}));
   if (wanted != Case::Same) unicode_locale();
@@ -228,7 +228,7 @@ OpKernel plan_normalizer(NodePlan& node) {
 
 extern constexpr Family text_operators{
     {"StringConcat", 20, {2}, takes::strings, plan_concat},
-    {"StringNormalizer", 10, {1}, takes::strings, plan_normalizer},
+    {"StringNormalizer", 10, {1}, takes::strings, plan_string_normalizer},
     {"StringSplit", 20, {1}, takes::strings, plan_split},
 };
 
