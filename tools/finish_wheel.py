@@ -36,6 +36,9 @@ def carry_libgcc(libraries: Path) -> None:
     highway = only_entry(libraries, "libhwy-*")
     run("patchelf", "--replace-needed", "libgcc_s.so.1", own.name, highway)
     run("patchelf", "--set-rpath", "$ORIGIN", highway)
+    # auditwheel takes a version of that name for the system's, whichever library defines it.
+    for path in (own, highway):
+        path.write_bytes(path.read_bytes().replace(b"GCC_12.0.0\0", b"OWN_12.0.0\0"))
 
 
 def packages_in(libraries: Path) -> list[dict[str, Any]]:

@@ -14,7 +14,15 @@ endif
 found = {}
 missing = []
 foreach name, need : needs
-  dep = dependency(name, version: '>=' + need[0], include_type: 'system', required: false, allow_fallback: true)
+  dep = dependency(
+    name,
+    version: '>=' + need[0],
+    include_type: 'system',
+    required: false,
+    allow_fallback: true,
+    # A wrap would otherwise take a parent's.
+    default_options: ['warning_level=0', 'werror=false'],
+  )
   if not dep.found()
     missing += '  @0@ @1@ or later: @2@ in Debian 13, @3@ in conda-forge'.format(name, need[0], need[1], need[2])
   endif

@@ -7,7 +7,7 @@
 namespace tenon {
 namespace {
 
-[[noreturn]] void refuse() {
+[[noreturn]] void refuse_without_dlpack() {
   detail::fail(ErrorCode::Unsupported,
                "this build of tenon has no DLPack; enable the option dlpack");
 }
@@ -15,13 +15,13 @@ namespace {
 }  // namespace
 
 DLManagedTensorVersioned* to_dlpack(const Tensor& /*tensor*/) {
-  refuse();
+  refuse_without_dlpack();
 }
 Tensor from_dlpack(DLManagedTensorVersioned* /*managed*/) {
-  refuse();
+  refuse_without_dlpack();
 }
 Tensor from_dlpack(DLManagedTensor* /*managed*/) {
-  refuse();
+  refuse_without_dlpack();
 }
 
 }  // namespace tenon

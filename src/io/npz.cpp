@@ -8,7 +8,7 @@
 namespace tenon {
 namespace {
 
-[[noreturn]] void refuse() {
+[[noreturn]] void refuse_without_zip() {
   detail::fail(ErrorCode::Unsupported,
                "this build of tenon has no .npz files; enable the option zip");
 }
@@ -16,11 +16,11 @@ namespace {
 }  // namespace
 
 TensorMap load_npz(const std::filesystem::path& /*path*/) {
-  refuse();
+  refuse_without_zip();
 }
 void save_npz(const std::filesystem::path& /*path*/, const TensorMap& /*tensors*/,
               const NpzOptions& /*options*/) {
-  refuse();
+  refuse_without_zip();
 }
 
 }  // namespace tenon

@@ -94,6 +94,12 @@ def test_the_summary_says_what_is_lost(tmp_path):
     assert "NO" in lines["blis"] and "own GEMM" in lines["blis"]
 
 
+def test_the_files_of_features_that_are_off_compile(tmp_path):
+    assert configure(tmp_path, "-Doptimization=0", "-Dwerror=true").returncode == 0
+    units = [f"src/libtenon.a.p/meson-generated_.._{name}.cpp.o" for name in ("io", "kernels_gemm")]
+    output_of("ninja", "-C", tmp_path, *units, "src/libtenon-regex.a")
+
+
 @pytest.mark.slow
 def test_a_real_build_for_one_model(tmp_path):
     options = tenon("check", DIGITS[0], "--meson-options").stdout.replace("tenon:", "").split()

@@ -80,8 +80,9 @@ class NarrowKernel {
         lines[step] =
             step < steps ? PlainRule<float>::load(source.row(step), output) : hn::Zero(Floats());
       lines = interleaved(lines);
+      const int64_t end = std::min((output + 1) * kr, vectors);
       HWY_UNROLL(4)
-      for (int64_t vector = output * kr; vector < std::min((output + 1) * kr, vectors); ++vector)
+      for (int64_t vector = output * kr; vector < end; ++vector)
         hn::StoreU(lines[vector % kr], Floats(), group + (vector * float_lanes));
     }
   }
