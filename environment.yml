@@ -5,8 +5,6 @@ channels:
 dependencies:
   # Toolchain
   - gxx=14
-  # The oldest glibc that the wheel runs on.
-  - sysroot_linux-64=2.28
   - clangxx=22
   - clang-tools=22
   - meson=1.12
@@ -21,8 +19,8 @@ dependencies:
   - libblas=*=*blis
   - libzip=1.12
   - dlpack=1.3
-  # Later builds need a newer libstdc++ than systems with that glibc have, and then 40 libraries of
-  # Abseil.
+  # Later builds need a newer libstdc++ than systems with glibc 2.28 have, which the wheels
+  # support, and then 40 libraries of Abseil.
   - re2=2022.02.01
   - mpich=5.0
   - fmt=12

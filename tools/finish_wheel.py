@@ -1,4 +1,4 @@
-"""Gives a wheel the libraries that it needs, and their licence texts. It runs in the environment."""
+"""Gives a wheel the libraries that it needs and their licence texts, from the environment."""
 
 import argparse
 import json

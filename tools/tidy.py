@@ -45,7 +45,7 @@ def all_sources() -> list[Path]:
 
 def compiled_sources(build: Path) -> dict[Path, list[str]]:
     """Each source that the build compiles, alone or in a unit of its making, with its flags."""
-    flags = {}
+    flags: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["directory"], entry["file"]).resolve()
         members = [source]

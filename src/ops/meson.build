@@ -7,7 +7,6 @@ tenon_units += {
     'dispatch/reference_call.cpp',
     'elementwise/arithmetic.cpp',
     'elementwise/comparison.cpp',
-    'elementwise/elementwise.cpp',
     'elementwise/expression.cpp',
     'elementwise/math.cpp',
   ),
@@ -18,7 +17,6 @@ tenon_units += {
     'linalg/epilogue.cpp',
     'linalg/least_squares.cpp',
     'linalg/linear_algebra.cpp',
-    'linalg/matmul.cpp',
     'linalg/matrix_call.cpp',
     'linalg/matrix_functions.cpp',
     'linalg/pack_matrix.cpp',
@@ -41,7 +39,6 @@ tenon_units += {
     'creation/creation.cpp',
     'creation/random.cpp',
     'creation/ranges.cpp',
-    'movement/copy.cpp',
     'movement/digit_packing.cpp',
     'movement/indexing.cpp',
     'movement/masking.cpp',
@@ -82,3 +79,6 @@ tenon_units += {
     'signal/windows.cpp',
   ),
 }
+
+# Calls on tiny tensors rely on inlining, and in a unit GCC's budget for that runs out.
+tenon_sources += files('elementwise/elementwise.cpp', 'linalg/matmul.cpp', 'movement/copy.cpp')

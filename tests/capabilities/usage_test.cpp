@@ -4,6 +4,7 @@
 
 #include "support/failure.hpp"
 #include "support/targets.hpp"
+#include "tenon/capability.hpp"
 #include "tenon/cpu_info.hpp"
 #include "tenon/ops/contraction.hpp"
 #include "tenon/ops/creation.hpp"

@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from graphlib import TopologicalSorter
-from pathlib import Path
 
 from checkout import BUILD, ROOT
 from tidy import compiled_sources

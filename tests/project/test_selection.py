@@ -27,6 +27,12 @@ def test_every_row_holds_with_one_alone(option, name):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+def test_large_operands_need_no_other_dtype():
+    case = "results are right\\, and have the same bits\\, on any number of threads"
+    result = run_as_if({"dtypes": "f32"}, BUILD / "tests" / "tenon-tests", case)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
 def test_the_options_offer_every_dtype_of_the_table():
     rows = tenon_json("caps", "--op", "add")["capabilities"]
     assert [row["dtype"] for row in rows] == CHOICES["dtypes"]

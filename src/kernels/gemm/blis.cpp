@@ -135,7 +135,8 @@ bool suits_blis(const MatrixStack& left, const MatrixStack& right, const Gemm& g
   // With AVX-512 the driver is faster, unless it must transpose the left operand.
   const arch_t id = blis_kernels().id;
   if (id == BLIS_ARCH_SKX) return left.columns.pitch() != pitch_of(dtype);
-  return id != BLIS_ARCH_GENERIC && plain_gemm_config(gemm.row.op, DType::F32).lanes <= 8;
+  return id != BLIS_ARCH_GENERIC &&
+         plain_gemm_config(gemm.row.op, dtype).lanes * pitch_of(dtype) <= 32;
 }
 
 StepPointer prepare_blis(const MatrixStack& left, const MatrixStack& right, const Gemm& gemm) {
