@@ -28,7 +28,9 @@ own_options = ['cpp_std=c++20', 'b_ndebug=if-release']
 # A run spends its time in the tensor library, so more optimisation would only make the other
 # libraries larger, or slower to build.
 optimization = get_option('optimization')
-outer_options = own_options + ['optimization=' + {'3': '2', 'g': '0'}.get(optimization, optimization)]
+# Whoever picks operators is after a small program.
+outer_level = get_option('operators') == [] ? '2' : 's'
+outer_options = own_options + ['optimization=' + {'3': outer_level, 'g': '0'}.get(optimization, optimization)]
 
 # Both folders hold only tenon/..., so nothing in a parent can shadow them or be shadowed.
 public_includes = include_directories('include', 'capabilities')

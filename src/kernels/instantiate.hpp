@@ -49,7 +49,7 @@ constexpr bool is_compiled(Op op, DType dtype) {
 
 /// Throws if the build leaves that kernel out.
 inline void expect_compiled(Op op, DType dtype) {
-  const Capability& row = table_row(op, dtype);
+  const Capability& row = run_time_table.row(op, dtype);
   if (row.is_left_out && !is_shared(op, dtype)) refuse_row({}, row);
 }
 

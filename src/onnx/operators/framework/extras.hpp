@@ -25,6 +25,7 @@ inline constexpr Extras products{{OpFamily::Products}};
 inline constexpr Extras normalisation{{OpFamily::Normalisation}};
 inline constexpr Extras pooling{{OpFamily::Pooling}};
 inline constexpr Extras attention{{OpFamily::Attention}};
+inline constexpr Extras resize{{OpFamily::Resize}};
 inline constexpr Extras vision{{OpFamily::Vision}};
 inline constexpr Extras recurrent{{OpFamily::Recurrent}};
 inline constexpr Extras quantization{{OpFamily::Quantization}, {DType::U8, DType::F32, DType::F64}};

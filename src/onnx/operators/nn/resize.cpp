@@ -44,7 +44,7 @@ ElementType plan_elements(NodePlan& node, ResizeOptions& options) {
   } else if (element.dtype == DType::Bool) {
     options.fill = node.real("extrapolation_value", 0) != 0;
     node.uses(Op::Convert, DType::Bool);
-    node.needs({{OpFamily::Resize}, {DType::U8}});
+    node.needs(also::u8);
   } else {
     node.uses(Op::Resize, real_dtype(element.dtype));
   }
@@ -193,8 +193,8 @@ constexpr Takes resizable{dtypes::arithmetic, true};
 }  // namespace
 
 extern constexpr Family resize_operators{
-    {"Resize", 10, {1, 4}, resizable, plan_resize},
-    {"Upsample", 1, {1, 2}, resizable, plan_upsample},
+    {"Resize", 10, {1, 4}, resizable, plan_resize, also::resize},
+    {"Upsample", 1, {1, 2}, resizable, plan_upsample, also::resize},
 };
 
 }  // namespace tenon::onnx
