@@ -113,6 +113,11 @@ OpKernel plan_reduce(NodePlan& node) {
   });
 }
 
+OpKernel plan_log_of_sum(NodePlan& node) {
+  node.needs(is_float(node.dtype(0)) ? also::math : also::math | also::f64);
+  return plan_reduce<Op::ReduceSum, log_of_sum>(node);
+}
+
 // Models count elements with these two. Their rules for values apply where the output has one
 // element, and only to i64: sizes do not wrap as narrower integers would.
 
@@ -229,7 +234,7 @@ extern constexpr Family reduction_operators{
      takes::reals,
      plan_reduce<Op::ReduceNorm, euclidean_norm>,
      also::statistics},
-    {"ReduceLogSum", 1, {1, 2}, takes::reals, plan_reduce<Op::ReduceSum, log_of_sum>, also::math},
+    {"ReduceLogSum", 1, {1, 2}, takes::reals, plan_log_of_sum},
     {"ReduceLogSumExp", 1, {1, 2}, takes::reals, plan_reduce<Op::ReduceLogsumexp, log_sum_exp>},
     {"ReduceMax", 1, {1, 2}, takes::ordered, plan_reduce<Op::ReduceMax>},
     {"ReduceMean", 1, {1, 2}, takes::numbers, plan_reduce<Op::ReduceMean, average>},
