@@ -19,13 +19,15 @@ Tensor significant(const Tensor& values, const Tensor& x, const RankOptions& opt
                                                       : std::numeric_limits<float>::epsilon();
   const OwnedOperand given =
       options.rtol.value_or(epsilon * static_cast<double>(std::max(x.size(-2), x.size(-1))));
-  const Tensor share = to_tensor("rtol", given, DType::F64).to(values.dtype());
-  if (!all(share >= 0).item<bool>()) reject("rtol must be 0 or more, not {}", share);
+  const Tensor share = to_tensor("rtol", given, DType::F64);
+  // Compared here, since a build may have no kernels for f64.
+  if (!std::ranges::all_of(share.to_vector<double>(), [](double each) { return each >= 0; }))
+    reject("rtol must be 0 or more, not {}", share);
   check_broadcasts_to("rtol", "the tensor", share, batch_sizes(x.shape()));
   const Tensor greatest = values.slice(-1, {0, 1});
   if (any(tenon::isinf(greatest)).item<bool>())
     reject("the greatest singular value overflows {}; scale the matrix down", values.dtype());
-  return values > greatest * share.unsqueeze(-1);
+  return values > greatest * share.to(values.dtype()).unsqueeze(-1);
 }
 
 /// Each row of `x` over its singular value, or 0 if that does not count.
