@@ -22,8 +22,7 @@ bool has_quantized_node(const Plan& plan) {
 /// For a rule whose kernel needs what its nodes may not. A build that lacks it goes without.
 template <FusionRule (*make)(), Extras extras = Extras()>
 void fuse(UseDefIndex& uses) {
-  constexpr Selection needed{
-      .dtypes = extras.dtypes, .families = extras.families, .has_lapack = false};
+  constexpr Selection needed = extras.selection();
   if constexpr (build_selection.includes(needed)) {
     static const FusionRule rule = make();
     if (detail::run_time_table.selection().includes(needed) && apply_rule(rule, uses))

@@ -2,13 +2,17 @@
 // nor its copies, but a build must have it.
 #pragma once
 
-#include "tenon/capabilities/family.hpp"
+#include "tenon/capabilities/selection.hpp"
 
 namespace tenon::onnx {
 
 struct Extras {
   friend constexpr Extras operator|(const Extras& left, const Extras& right) {
     return {left.families | right.families, left.dtypes | right.dtypes};
+  }
+
+  constexpr Selection selection() const {
+    return {.dtypes = dtypes, .families = families, .has_lapack = false};
   }
 
   OpFamilySet families = {};

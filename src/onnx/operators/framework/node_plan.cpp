@@ -161,7 +161,7 @@ DType NodePlan::uses(Op op, DType dtype) {
 }
 
 void NodePlan::needs(const Extras& extras) const {
-  const Selection needed{.dtypes = extras.dtypes, .families = extras.families, .has_lapack = false};
+  const Selection needed = extras.selection();
   if (!detail::run_time_table.selection().includes(needed)) {
     detail::fail(ErrorCode::Unsupported, "this build leaves out kernels that it needs: {}",
                  detail::remedy_for(needed));
