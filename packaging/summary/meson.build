@@ -6,7 +6,7 @@ endforeach
 summary(selected + {'simd': get_option('simd')}, section: 'Kernels', list_sep: ', ')
 
 features = {
-  'blis': [blis_dep, 'tenon\'s own GEMM runs every product, at about the same speed'],
+  'blis': [blis_dep, 'tenon\'s own GEMM runs every product'],
   'lapack': [lapack_dep, 'svd, eigh and eig are unsupported, and so are pinv, lstsq and the like'],
   'zip': [zip_dep, '.npz files cannot be read or written'],
   'dlpack': [dlpack_dep, 'to_dlpack and from_dlpack are unsupported'],
