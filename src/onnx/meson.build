@@ -121,9 +121,10 @@ onnx_units = {
   ),
   'onnx_nn': files(
     'operators/attention/attention.cpp',
+    'operators/attention/causal_convolution.cpp',
     'operators/attention/heads.cpp',
+    'operators/attention/linear_attention.cpp',
     'operators/attention/rotary_embedding.cpp',
-    'operators/attention/state_space.cpp',
     'operators/nn/convolution.cpp',
     'operators/nn/detection.cpp',
     'operators/nn/experimental.cpp',

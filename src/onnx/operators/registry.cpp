@@ -18,6 +18,7 @@ extern const Family attention_operators;
 extern const Family bit_packing_operators;
 extern const Family block_operators;
 extern const Family cast_operators;
+extern const Family causal_convolution_operators;
 extern const Family constant_operators;
 extern const Family control_flow_operators;
 extern const Family convolution_operators;
@@ -30,6 +31,7 @@ extern const Family grid_operators;
 extern const Family group_query_attention_operators;
 extern const Family grouped_product_operators;
 extern const Family indexing_operators;
+extern const Family linear_attention_operators;
 extern const Family linear_model_operators;
 extern const Family logic_operators;
 extern const Family loss_operators;
@@ -69,7 +71,6 @@ extern const Family signal_operators;
 extern const Family slicing_operators;
 extern const Family sorting_operators;
 extern const Family sparse_attention_operators;
-extern const Family state_space_operators;
 extern const Family svm_operators;
 extern const Family text_operators;
 extern const Family tree_operators;
@@ -86,6 +87,7 @@ std::vector<std::span<const Operator>> families() {
           bit_packing_operators,
           block_operators,
           cast_operators,
+          causal_convolution_operators,
           constant_operators,
           control_flow_operators,
           convolution_operators,
@@ -98,6 +100,7 @@ std::vector<std::span<const Operator>> families() {
           group_query_attention_operators,
           grouped_product_operators,
           indexing_operators,
+          linear_attention_operators,
           linear_model_operators,
           logic_operators,
           loss_operators,
@@ -137,7 +140,6 @@ std::vector<std::span<const Operator>> families() {
           slicing_operators,
           sorting_operators,
           sparse_attention_operators,
-          state_space_operators,
           svm_operators,
           text_operators,
           tree_operators};

@@ -39,6 +39,12 @@ inline void expect_both_or_neither(const NodePlan& node, std::size_t first,
     detail::malformed("it must have both {}, or neither", names);
 }
 
+/// Throws if an integer attribute has another value than the one that is supported.
+inline void refuse_unless_default(const NodePlan& node, std::string_view name, std::int64_t usual) {
+  if (const std::int64_t given = node.integer(name, usual); given != usual)
+    detail::fail(ErrorCode::Unsupported, "{} must be {}; {} is not supported", name, usual, given);
+}
+
 /// The axis that an attribute names, alone or with all that follow it.
 struct NormalisedAxes {
   std::int64_t first;
