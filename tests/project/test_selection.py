@@ -60,6 +60,11 @@ def test_a_refusal_names_the_option():
     assert "add convolution to -Dtenon:families" in result.stdout
 
 
+def test_an_operator_lists_only_the_dtypes_that_are_built():
+    result = run_as_if({"dtypes": "f32"}, SIMULATED, "caps", "--onnx", "--op", "Add", "--json")
+    assert json.loads(result.stdout)["operators"][0]["dtypes"] == ["i64", "f32"]
+
+
 def test_a_precision_needs_its_dtypes():
     line = tenon("check", DIGITS[0], "--meson-options", "--precision", "int8").stdout
     assert {"i8", "bf16"} <= set(values_in(line)["dtypes"].split(","))

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/execution/table.hpp"
 #include "onnx/operators/framework/attribute_table.hpp"
 #include "onnx/operators/framework/custom.hpp"
 #include "onnx/operators/framework/elementwise.hpp"
@@ -228,8 +229,8 @@ void note_dtypes(NodePlan& node) {
 }
 
 OperatorInfo info_for(const Key& key, const Operator& entry) {
-  return {key.first,          key.second,         entry.since, newest_opset(key.first),
-          entry.takes.dtypes, entry.takes.strings};
+  const DTypeSet dtypes = entry.takes.dtypes & detail::run_time_table.selection().dtypes;
+  return {key.first, key.second, entry.since, newest_opset(key.first), dtypes, entry.takes.strings};
 }
 
 OperatorInfo info_for(const CustomOperator& custom) {
