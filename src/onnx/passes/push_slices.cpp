@@ -62,25 +62,14 @@ struct PickRows {
 };
 
 std::optional<PickedPart> pick_of(const PlannedNode& planned, std::span<const Type> types) {
-  if (!is_one_of(planned, {"Gather", "Slice"}) || planned.is_folded || planned.backend ||
-      planned.facts.copy || !types[input_of(planned, 0)].shape)
-    return std::nullopt;
+  const std::optional<std::int64_t> axis = picked_axis(planned, types);
+  if (!axis || planned.is_folded || planned.backend || planned.facts.copy) return std::nullopt;
   const std::int64_t rank = std::ssize(*types[input_of(planned, 0)].shape);
-  std::int64_t axis = attribute_of<std::int64_t>(planned, "axis").value_or(0);
-  bool drops_axis = false;
-  if (is_operator(planned, "Gather")) {
-    // More indices might make more rows than there were.
-    const std::optional<Sizes>& indices = types[input_of(planned, 1)].shape;
-    if (!indices || indices->size() > 1 || product(*indices) != 1) return std::nullopt;
-    drops_axis = indices->empty();
-  } else {
-    const ValueId axes = input_of(planned, 3);
-    if (axes == omitted || !types[axes].constant || types[axes].constant->numel() != 1)
-      return std::nullopt;
-    axis = types[axes].constant->item<std::int64_t>();
-  }
-  if (axis < -rank || axis >= rank) return std::nullopt;
-  return PickedPart{rank, axis < 0 ? axis : axis - rank, drops_axis};
+  if (is_operator(planned, "Slice")) return PickedPart{rank, *axis, false};
+  // More indices might make more rows than there were.
+  const std::optional<Sizes>& indices = types[input_of(planned, 1)].shape;
+  if (!indices || indices->size() > 1 || product(*indices) != 1) return std::nullopt;
+  return PickedPart{rank, *axis, indices->empty()};
 }
 
 class SlicePusher {

@@ -49,15 +49,22 @@ RowRole role_of(const PlannedNode& planned, std::span<const Type> types,
 
 }  // namespace
 
-std::optional<std::int64_t> picked_token(const PlannedNode& planned, std::span<const Type> types) {
+std::optional<std::int64_t> picked_axis(const PlannedNode& planned, std::span<const Type> types) {
   if (!is_one_of(planned, {"Gather", "Slice"})) return std::nullopt;
   const std::optional<Sizes>& shape = types[input_of(planned, 0)].shape;
-  const bool gathers = is_operator(planned, "Gather");
   const std::optional<std::int64_t> axis =
-      gathers ? attribute_of<std::int64_t>(planned, "axis") : only_element(planned, 3, types);
+      is_operator(planned, "Gather") ? attribute_of<std::int64_t>(planned, "axis").value_or(0)
+                                     : only_element(planned, 3, types);
+  if (!shape || !axis || *axis < -std::ssize(*shape) || *axis >= std::ssize(*shape))
+    return std::nullopt;
+  return *axis < 0 ? *axis : *axis - std::ssize(*shape);
+}
+
+std::optional<std::int64_t> picked_token(const PlannedNode& planned, std::span<const Type> types) {
+  if (picked_axis(planned, types) != -2 || types[input_of(planned, 0)].shape->size() != 3)
+    return std::nullopt;
   const std::optional<std::int64_t> token = only_element(planned, 1, types);
-  if (!shape || shape->size() != 3 || (axis != 1 && axis != -2) || !token) return std::nullopt;
-  if (gathers) return token;
+  if (!token || is_operator(planned, "Gather")) return token;
   const std::optional<std::int64_t> end = only_element(planned, 2, types);
   const bool steps_by_one = input_of(planned, 4) == omitted || only_element(planned, 4, types) == 1;
   return steps_by_one && end && (token == -1 || (*end > *token && *end - 1 == *token))
