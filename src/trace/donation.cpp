@@ -69,12 +69,6 @@ const Tensor* whole_of(const Tensor& tensor) {
 
 }  // namespace
 
-std::size_t count_overlapping(const Tensor& tensor, std::span<const Tensor> others) {
-  const Extent own = bounds_of(tensor);
-  return std::ranges::count_if(others,
-                               [&](const Tensor& other) { return overlap(own, bounds_of(other)); });
-}
-
 bool share_bytes(std::span<const Tensor> tensors) {
   std::vector<Extent> pieces;
   for (const Tensor& tensor : tensors) {

@@ -11,9 +11,6 @@
 
 namespace tenon::tracing {
 
-/// Goes by the bytes between the first and last elements, so views that interleave count too.
-std::size_t count_overlapping(const Tensor& tensor, std::span<const Tensor> others);
-
 /// Whether a byte belongs to two elements, of one tensor or of two.
 bool share_bytes(std::span<const Tensor> tensors);
 
@@ -30,7 +27,8 @@ struct Donation {
   friend bool operator==(const Donation&, const Donation&) = default;
 };
 
-/// The memory of some tensors, each from its first element to its last.
+/// The memory of some tensors, each from its first element to its last, so views that interleave
+/// overlap too.
 class Extents {
  public:
   explicit Extents(std::span<const Tensor> tensors);

@@ -59,7 +59,7 @@ class Delivery {
   }
 
   bool overlaps_an_input(const std::optional<Tensor>& bound) const {
-    return bound && count_overlapping(*bound, call_.inputs) != 0;
+    return bound && Extents(call_.inputs).overlap(*bound);
   }
 
   /// A result that views an input could be overwritten before it is copied.

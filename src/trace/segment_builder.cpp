@@ -74,22 +74,23 @@ void SegmentBuilder::add(SharedStep step, const Origin* origin, std::span<const 
 
 void SegmentBuilder::offer_inputs(const Step& step, std::span<const Tensor> inputs,
                                   const Tensor& output) {
-  const InPlaceStep* in_place = nullptr;
-  const auto is_overwritable = [&](int slot) {
-    if (slot == slot_of(output) || planner_.bytes(slot) != planner_.bytes(slot_of(output)))
-      return false;
-    in_place = dynamic_cast<const InPlaceStep*>(&step);
-    if (in_place == nullptr) return false;
+  const auto may_overwrite = [&](const InPlaceStep& in_place, int slot) {
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       if (slot_of(inputs[index]) != slot) continue;
-      if (offset_of(inputs[index]) != offset_of(output) || !in_place->may_overwrite(index))
+      if (offset_of(inputs[index]) != offset_of(output) || !in_place.may_overwrite(index))
         return false;
     }
     return true;
   };
   for (const Tensor& input : inputs) {
-    if (!varies(input) || !is_overwritable(slot_of(input))) continue;
-    planner_.offer(slot_of(input), slot_of(output),
+    if (!varies(input)) continue;
+    const int slot = slot_of(input);
+    if (slot == slot_of(output) || planner_.bytes(slot) != planner_.bytes(slot_of(output)))
+      continue;
+    // The cast is slow, so it comes after the cheap tests.
+    const auto* in_place = dynamic_cast<const InPlaceStep*>(&step);
+    if (in_place == nullptr || !may_overwrite(*in_place, slot)) continue;
+    planner_.offer(slot, slot_of(output),
                    in_place->only_appends() ? WriteAccess::Append : WriteAccess::Overwrite);
   }
 }
