@@ -64,8 +64,10 @@ def test_a_tolerance_settles_the_rank(dtype):
     assert tenon.matrix_rank(x, rtol=1e-3).item() == 2
     check(tenon.pinv(x, rtol=1e-3), np.diag([1, 100, 0]), dtype)
     check(tenon.lstsq(x, np.ones(3, dtype), 1e-3)[0], [1, 100, 0], dtype)
-    with pytest.raises(ValueError, match="pinv: rtol must be 0 or more"):
-        tenon.pinv(x, rtol=-1)
+    # The second is -0 in f32.
+    for negative in (-1, -1e-60):
+        with pytest.raises(ValueError, match="pinv: rtol must be 0 or more"):
+            tenon.pinv(x, rtol=negative)
 
 
 @pytest.mark.parametrize("order", ["fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf])
