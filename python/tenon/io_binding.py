@@ -75,7 +75,7 @@ class IOBinding:
             self._bind_output(name, value_at(buffer_ptr, element_type, shape))
 
     def bind_ortvalue_output(self, name: str, ortvalue: OrtValue) -> None:
-        """It may be an input too, which the run then updates where it lies."""
+        """It may be an input too, which the run then updates in place."""
         self._bind_output(name, ortvalue)
 
     def get_outputs(self) -> list[OrtValue]:
