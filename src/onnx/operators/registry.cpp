@@ -229,7 +229,7 @@ void note_dtypes(NodePlan& node) {
 }
 
 OperatorInfo info_for(const Key& key, const Operator& entry) {
-  const DTypeSet dtypes = entry.takes.dtypes & detail::run_time_table.selection().dtypes;
+  const DTypeSet dtypes = entry.takes.dtypes & detail::run_time_selection().dtypes;
   return {key.first, key.second, entry.since, newest_opset(key.first), dtypes, entry.takes.strings};
 }
 
