@@ -144,14 +144,17 @@ TEST_CASE("a fork lets the holder of a mutex wait for a thread that needs a guar
   detail::Mutex mutex;
   std::atomic<bool> is_held = false;
   std::atomic<bool> has_worked = false;
-  const std::jthread holder([&] {
-    const std::scoped_lock lock(mutex);
+  const std::jthread holder([&](const std::stop_token& token) {
+    std::unique_lock lock(mutex);
     is_held = true;
     std::this_thread::sleep_for(50ms);
     std::thread([&] {
       const detail::ForkGuard guard;
       has_worked = true;
     }).join();
+    lock.unlock();
+    // In the child, TSan would take a thread that had ended by the fork for a leak.
+    while (!token.stop_requested()) std::this_thread::sleep_for(1ms);
   });
   while (!is_held) std::this_thread::yield();
   CHECK(succeeds_in_child([&] { return has_worked.load(); }));
