@@ -78,7 +78,7 @@ struct PairingKernels {
   Microkernel microkernel;
 };
 
-/// Nothing unless the CPU gains by them, which AMD's with AVX-512 do.
+/// Nothing unless the CPU gains by them, as Zen 4 does.
 std::optional<PairingKernels> pairing_kernels();
 
 }  // namespace tenon::kernels

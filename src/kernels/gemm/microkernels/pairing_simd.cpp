@@ -108,8 +108,7 @@ const float* scaled(const float* weights, int64_t depth, const PanelProfile& pro
   return copy;
 }
 
-/// Passes rows by a panel, four at a time. A CPU that `loads_freely` has two loads to each FMA.
-template <bool loads_freely>
+/// Passes rows by a panel, four at a time.
 class PairedProduct {
  public:
   PairedProduct(const MicrokernelArgs& args, int64_t rows, TileScope& scope)
@@ -187,9 +186,7 @@ class PairedProduct {
       const auto second = splat<FloatVector>(own[third_pitch]);
       HWY_UNROLL(4)
       for (int64_t vector = 0; vector < panel_vectors; ++vector) {
-        const FloatVector factor =
-            loads_freely ? combine<subtracts>(right[1][vector], own[0])
-                         : combine<subtracts>(right[1][vector], splat<FloatVector>(own[0]));
+        const FloatVector factor = combine<subtracts>(right[1][vector], own[0]);
         add_product(sums[row][vector], right[2][vector], own[2 * third_pitch]);
         add_product<subtracts>(sums[row][vector], factor,
                                combine<subtracts>(right[0][vector], second));
@@ -217,7 +214,6 @@ class PairedProduct {
   int64_t wait_;
 };
 
-template <bool loads_freely>
 void multiply_paired(const MicrokernelArgs& given) {
   TileScope scope;
   const auto& operands = *static_cast<const PairedOperands*>(given.format);
@@ -226,7 +222,7 @@ void multiply_paired(const MicrokernelArgs& given) {
   MicrokernelArgs args = given;
   // The larger part fetches the next panel.
   if (safe.size() < refused.size()) args.prefetch = {};
-  PairedProduct<loads_freely> product(args, std::ssize(safe), scope);
+  PairedProduct product(args, std::ssize(safe), scope);
   for (int64_t first = 0; first < std::ssize(safe); first += paired_tile_rows)
     product.multiply(safe.subspan(first, piece(first, paired_tile_rows, std::ssize(safe)).count));
   args.prefetch = safe.size() < refused.size() ? given.prefetch : PrefetchRange();
@@ -236,11 +232,10 @@ void multiply_paired(const MicrokernelArgs& given) {
 std::optional<PairingKernels> pairing_kernels() {
   return kernel_for<std::optional<PairingKernels>, Op::DotGeneral, DType::F32>(
       [&]() -> std::optional<PairingKernels> {
-        if (!__builtin_cpu_is("amd")) return std::nullopt;
-        // Zen 4 takes two cycles for an FMA of 512 bits on each unit. Later cores take one.
-        return PairingKernels{
-            size_of, profile_of, pack_rows,
-            __builtin_cpu_is("amdfam19h") ? multiply_paired<true> : multiply_paired<false>};
+        // Zen 4 takes two cycles for an FMA of 512 bits on each unit. Zen 5 takes one, and there
+        // pairs gain 5% at best, and mostly lose a tenth.
+        if (!__builtin_cpu_is("amdfam19h")) return std::nullopt;
+        return PairingKernels{size_of, profile_of, pack_rows, multiply_paired};
       });
 }
 
