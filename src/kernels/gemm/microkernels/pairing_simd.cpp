@@ -233,7 +233,7 @@ std::optional<PairingKernels> pairing_kernels() {
   return kernel_for<std::optional<PairingKernels>, Op::DotGeneral, DType::F32>(
       [&]() -> std::optional<PairingKernels> {
         // Zen 4 takes two cycles for an FMA of 512 bits on each unit. Zen 5 takes one, and there
-        // pairs gain 5% at best, and mostly lose a tenth.
+        // pairs gain 6% at best, and mostly lose a tenth.
         if (!__builtin_cpu_is("amdfam19h")) return std::nullopt;
         return PairingKernels{size_of, profile_of, pack_rows, multiply_paired};
       });
